@@ -1,0 +1,41 @@
+/*
+ * Memory with one lifetime: a run, a host, a render or a state. Allocation never fails; a process
+ * that is out of memory ends. All memory comes zeroed.
+ */
+#ifndef THINCTL_BASE_ARENA_H
+#define THINCTL_BASE_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/macros.h"
+
+struct arena;
+
+struct arena *arena_new(void) NONNULL_RESULT;
+void arena_free(struct arena *);
+
+void *arena_alloc(struct arena *, size_t size) NONNULL_RESULT;
+void *arena_array(struct arena *, size_t count, size_t size) NONNULL_RESULT;
+#define ARENA_NEW(ar, type) ((type *)arena_alloc((ar), sizeof(type)))
+
+/* Returns `items`, or a larger copy, with room for item number `len`. Updates `*capacity`. */
+void *arena_reserve(
+    struct arena *, void *items, size_t len, size_t *capacity, size_t size) NONNULL_RESULT;
+
+/* Bytes handed out so far. */
+size_t arena_size(const struct arena *);
+
+/* Makes `child` part of `parent`: freed, frozen and watched with it. */
+void arena_adopt(struct arena *parent, struct arena *child);
+
+/*
+ * Lists and dicts ask their arena before they change. A frozen arena says no, which lets a template
+ * be tried without side effects. Either way the request is remembered until the next call of
+ * arena_take_written().
+ */
+void arena_freeze(struct arena *, bool frozen);
+bool arena_may_write(struct arena *);
+bool arena_take_written(struct arena *);
+
+#endif

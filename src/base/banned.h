@@ -1,0 +1,13 @@
+/* Forced into every source file: functions that cannot be used safely do not compile. */
+#ifndef THINCTL_BASE_BANNED_H
+#define THINCTL_BASE_BANNED_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#undef sprintf
+#pragma GCC poison strcpy strcat strncpy strncat strtok sprintf vsprintf gets atoi atol
+#pragma GCC poison popen mktemp tmpnam
+
+#endif

@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/str.h"
+
+#define EXCERPT_REACH 100
+
+/* Formats into a copy first, since an argument may be the error's own text. */
+PRINTF_LIKE(3, 0)
+static void
+write_at(struct err *e, size_t at, const char *fmt, va_list ap)
+{
+	char text[sizeof(e->text)];
+
+	vsnprintf(text, sizeof(text) - at, fmt, ap);
+	memcpy(e->text + at, text, strlen(text) + 1);
+}
+
+void
+err_format(struct err *e, const char *fmt, ...)
+{
+	va_list ap;
+
+	e->sys = 0;
+	va_start(ap, fmt);
+	write_at(e, 0, fmt, ap);
+	va_end(ap);
+}
+
+void
+err_format_sys(struct err *e, const char *fmt, ...)
+{
+	va_list ap;
+
+	e->sys = errno;
+	va_start(ap, fmt);
+	write_at(e, 0, fmt, ap);
+	va_end(ap);
+	err_append(e, ": %s", strerror(e->sys));
+}
+
+void
+err_prepend(struct err *e, const char *fmt, ...)
+{
+	struct err cause = *e;
+	va_list ap;
+
+	va_start(ap, fmt);
+	write_at(e, 0, fmt, ap);
+	va_end(ap);
+	err_append(e, ": %s", cause.text);
+}
+
+void
+err_append(struct err *e, const char *fmt, ...)
+{
+	va_list ap;
+
+	va_start(ap, fmt);
+	write_at(e, strlen(e->text), fmt, ap);
+	va_end(ap);
+}
+
+static bool
+continues_character(char c)
+{
+	return ((unsigned char)c & 0xc0) == 0x80;
+}
+
+void
+err_show_source(struct err *e, struct str source, size_t offset)
+{
+	size_t at = MIN_OF(offset, source.len);
+	size_t start = at;
+	size_t end = at;
+
+	while (start > 0 && source.ptr[start - 1] != '\n' &&
+	    (at - start < EXCERPT_REACH || continues_character(source.ptr[start])))
+		start--;
+	while (end < source.len && source.ptr[end] != '\n' && source.ptr[end] != '\r' &&
+	    (end - at < EXCERPT_REACH || continues_character(source.ptr[end])))
+		end++;
+	err_append(e, "\n    %.*s\n    ", STR_ARG(str_slice(source, start, end)));
+	for (size_t i = start; i < at; i++)
+		if (!continues_character(source.ptr[i]))
+			err_append(e, "%c", source.ptr[i] == '\t' ? '\t' : ' ');
+	err_append(e, "^");
+}

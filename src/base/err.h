@@ -1,0 +1,50 @@
+/*
+ * The one error type. A function that fails fills in its `struct err` and returns -1, or NULL if it
+ * returns a pointer. Callers add only what the callee could not know; the top prints it once.
+ */
+#ifndef THINCTL_BASE_ERR_H
+#define THINCTL_BASE_ERR_H
+
+#include <stddef.h>
+
+#include "base/macros.h"
+#include "base/str.h"
+
+struct err {
+	int sys; /* errno of the call that failed, or 0 */
+	char text[8192]; /* its own storage, so that it outlives any arena */
+};
+
+/* Replaces the text. */
+void err_format(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Replaces the text, and ends it with ": " and strerror(errno). */
+void err_format_sys(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Puts context and ": " in front of the text. */
+void err_prepend(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Adds to the end of the text. */
+void err_append(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
+
+static inline int
+err_failure(void)
+{
+	return -1;
+}
+
+static inline void *
+err_nothing(void)
+{
+	return NULL;
+}
+
+/* The same as expressions to return: -1, or NULL for the err_null forms. */
+#define err_set(...) (err_format(__VA_ARGS__), err_failure())
+#define err_sys(...) (err_format_sys(__VA_ARGS__), err_failure())
+#define err_wrap(...) (err_prepend(__VA_ARGS__), err_failure())
+#define err_null(...) (err_format(__VA_ARGS__), err_nothing())
+#define err_null_sys(...) (err_format_sys(__VA_ARGS__), err_nothing())
+#define err_null_wrap(...) (err_prepend(__VA_ARGS__), err_nothing())
+
+/* Adds the line of `source` that holds byte `offset`, and a caret under that byte. */
+void err_show_source(struct err *, struct str source, size_t offset);
+
+#endif

@@ -1,0 +1,256 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "base/str.h"
+
+#define PIECE_SIZE (128 * KIB)
+
+static int
+write_to_buf(void *context, struct str piece, struct err *e)
+{
+	struct buf *b = context;
+
+	if (b->len + piece.len > FS_READ_MAX)
+		return err_set(e, "more than %zu MiB cannot be held in memory", FS_READ_MAX / MIB);
+	buf_add(b, piece);
+	return 0;
+}
+
+struct sink
+sink_to_buf(struct buf *b)
+{
+	return (struct sink){ write_to_buf, b };
+}
+
+int
+fd_write(int fd, struct str s)
+{
+	while (s.len > 0) {
+		ssize_t written = write(fd, s.ptr, s.len);
+
+		if (written < 0 && errno != EINTR)
+			return -1;
+		s = str_from(s, written < 0 ? 0 : (size_t)written);
+	}
+	return 0;
+}
+
+void
+fd_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+int
+fs_stream(const char *path, struct sink sink, struct err *e)
+{
+	char piece[PIECE_SIZE];
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int rc = 0;
+
+	if (fd < 0)
+		return err_sys(e, "cannot open %s", path);
+	while (rc == 0) {
+		ssize_t size = read(fd, piece, sizeof(piece));
+
+		if (size == 0)
+			break;
+		if (size > 0)
+			rc = sink.write(sink.context, (struct str){ piece, (size_t)size }, e);
+		else if (errno != EINTR)
+			rc = err_sys(e, "cannot read %s", path);
+	}
+	close(fd);
+	return rc;
+}
+
+int
+fs_read(struct arena *ar, const char *path, struct str *contents, struct err *e)
+{
+	struct buf b = buf_new(ar);
+
+	if (fs_stream(path, sink_to_buf(&b), e) < 0)
+		return e->sys != 0 ? -1 : err_wrap(e, "%s", path);
+	*contents = buf_str(&b);
+	return 0;
+}
+
+const char *
+fs_read_optional(struct arena *ar, const char *path)
+{
+	struct str contents;
+	struct err ignored;
+
+	if (fs_read(ar, path, &contents, &ignored) < 0)
+		return NULL;
+	return str_dup(ar, str_trim_right(contents));
+}
+
+char *
+fs_read_link(struct arena *ar, const char *path, struct err *e)
+{
+	char target[PATH_MAX];
+	ssize_t len = readlink(path, target, sizeof(target));
+
+	if (len < 0)
+		return err_null_sys(e, "cannot read the link %s", path);
+	return str_dup(ar, (struct str){ target, (size_t)len });
+}
+
+bool
+fs_exists(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0;
+}
+
+bool
+fs_is_dir(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool
+fs_is_file(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char **
+read_names(struct arena *ar, DIR *dir)
+{
+	char **names = NULL;
+	size_t len = 0;
+	size_t capacity = 0;
+
+	for (;;) {
+		names = arena_reserve(ar, names, len, &capacity, sizeof(char *));
+		errno = 0;
+		const struct dirent *entry = readdir(dir);
+		if (entry == NULL)
+			break;
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			names[len++] = str_dup(ar, str_of(entry->d_name));
+	}
+	if (errno != 0)
+		return NULL;
+	qsort(names, len, sizeof(char *), compare_names);
+	return names;
+}
+
+char **
+fs_list(struct arena *ar, const char *path, struct err *e)
+{
+	DIR *dir = opendir(path);
+	char **names = dir == NULL ? NULL : read_names(ar, dir);
+
+	if (names == NULL)
+		err_format_sys(e, "cannot list %s", path);
+	if (dir != NULL)
+		closedir(dir);
+	return names;
+}
+
+int
+fs_make_dirs(const char *path, mode_t mode, struct err *e)
+{
+	if (*path == '\0' || fs_is_dir(path))
+		return 0;
+	struct arena *ar = arena_new();
+	int rc = fs_make_dirs(path_dirname(ar, path), mode, e);
+
+	if (rc == 0 && mkdir(path, mode) < 0 && !(errno == EEXIST && fs_is_dir(path)))
+		rc = err_sys(e, "cannot create the directory %s", path);
+	arena_free(ar);
+	return rc;
+}
+
+/* Works through descriptors, so that a directory swapped for a link leads nowhere else. */
+static int
+remove_at(int parent, const char *name, const char *shown, struct err *e)
+{
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	int unlink_errno = errno;
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return 0;
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	if (dir == NULL) {
+		if (errno == ENOTDIR || errno == ELOOP)
+			errno = unlink_errno;
+		err_format_sys(e, "cannot remove %s", shown);
+		fd_close(&fd);
+		return -1;
+	}
+
+	struct arena *ar = arena_new();
+	char **names = read_names(ar, dir);
+	int rc = names == NULL ? err_sys(e, "cannot list %s", shown) : 0;
+
+	for (; rc == 0 && *names != NULL; names++)
+		rc = remove_at(fd, *names, path_join(ar, shown, *names), e);
+	closedir(dir);
+	arena_free(ar);
+	if (rc == 0 && unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
+		return err_sys(e, "cannot remove %s", shown);
+	return rc;
+}
+
+int
+fs_remove(const char *path, struct err *e)
+{
+	return remove_at(AT_FDCWD, path, path, e);
+}
+
+char *
+fs_name_beside(struct arena *ar, const char *path)
+{
+	return path_join(
+	    ar, path_dirname(ar, path), str_printf(ar, ".thinctl-%s", random_hex(ar, 8)));
+}
+
+int
+fs_replace(const char *path, struct str contents, mode_t mode, struct err *e)
+{
+	struct arena *ar = arena_new();
+	const char *temporary = fs_name_beside(ar, path);
+	int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int rc = 0;
+
+	if (fd < 0 || fd_write(fd, contents) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0) {
+		rc = err_sys(e, "cannot write %s", path);
+		if (fd >= 0)
+			unlink(temporary);
+	}
+	fd_close(&fd);
+	arena_free(ar);
+	return rc;
+}

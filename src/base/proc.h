@@ -1,0 +1,81 @@
+/*
+ * The one way to start a program. Each child leads a session of its own, so that a terminal's
+ * signals miss it and its whole process group can be ended.
+ */
+#ifndef THINCTL_BASE_PROC_H
+#define THINCTL_BASE_PROC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/str.h"
+
+#define PROC_OUTPUT_MAX (16 * MIB)
+
+struct proc_identity {
+	uid_t uid;
+	gid_t gid;
+	const gid_t *groups;
+	size_t group_count;
+};
+
+struct proc_spec {
+	const char *const *argv; /* argv[0] is looked up in the PATH of `env` */
+	const char *const *env; /* NULL: this process's */
+	const char *cwd;
+	const struct proc_identity *identity;
+	const mode_t *umask;
+	bool merge_stderr; /* into stdout */
+	bool discard_output;
+	bool die_with_parent;
+	/* Called in the child, once it leads its process group and before anything else. */
+	void (*announce)(const void *context, pid_t);
+	const void *announce_context;
+
+	/* For proc_run() only. */
+	struct str input;
+	double timeout; /* seconds, after which the process group is killed; 0 for none */
+	const struct sink *output; /* takes stdout, which the result then lacks */
+};
+
+/* The parent's ends of the child's standard streams: non-blocking, or -1. */
+struct proc {
+	pid_t pid;
+	int in;
+	int out;
+	int err;
+};
+
+struct proc_result {
+	pid_t pid;
+	int status; /* the exit status, or minus the number of the signal that ended it */
+	bool timed_out;
+	bool truncated; /* a stream went past PROC_OUTPUT_MAX, and the rest was dropped */
+	struct str out; /* both are terminated */
+	struct str err;
+};
+
+/* A program that cannot be started is an error. */
+int proc_start(const struct proc_spec *, struct proc *, struct err *);
+/* Closes what is still open, waits, and returns the status as in `struct proc_result`. */
+int proc_finish(struct proc *);
+
+/*
+ * Runs a program to its end; one that fails is not an error. Returns when it exits, even if
+ * something that it started still holds its output. SIGPIPE must be ignored.
+ */
+int proc_run(struct arena *, const struct proc_spec *, struct proc_result *, struct err *);
+
+/* Decodes a status from waitpid(). */
+int proc_status(int wait_status);
+/* "exit status 3" or "signal 9 (Killed)". */
+const char *proc_describe(struct arena *, int status);
+/* Where `name` is found in `search_path`, or in PATH if that is NULL. NULL if nowhere. */
+const char *proc_which(struct arena *, const char *name, const char *search_path);
+
+#endif

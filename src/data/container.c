@@ -1,0 +1,427 @@
+/* Smaller dicts are searched key by key. */
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/value.h"
+
+#define INDEXED_FROM 9
+
+struct value_store {
+	struct arena *arena;
+	size_t capacity;
+	/* Open addressing; a slot holds a position plus one. Built at the first look-up. */
+	uint32_t *slots;
+	size_t slot_count;
+};
+
+static bool
+has_keys(const struct value *v)
+{
+	return value_is(v, VALUE_DICT) || value_is(v, VALUE_SET);
+}
+
+static bool
+may_write(const struct value *v)
+{
+	if (v->store == NULL)
+		log_fatal("a %s was changed like a container", value_type_name(v));
+	return arena_may_write(v->store->arena);
+}
+
+struct value *
+container_new(struct arena *ar, enum value_kind kind)
+{
+	struct value *v = ARENA_NEW(ar, struct value);
+
+	v->kind = kind;
+	v->store = ARENA_NEW(ar, struct value_store);
+	v->store->arena = ar;
+	return v;
+}
+
+static void
+append(struct value *v, struct value *key, struct value *item)
+{
+	struct value_store *store = v->store;
+	size_t capacity = store->capacity;
+
+	v->items =
+	    arena_reserve(store->arena, v->items, v->len, &store->capacity, sizeof(struct value *));
+	v->items[v->len] = item;
+	if (has_keys(v)) {
+		v->keys =
+		    arena_reserve(store->arena, v->keys, v->len, &capacity, sizeof(struct value *));
+		v->keys[v->len] = key;
+	}
+	v->len++;
+}
+
+struct value *
+container_clone(struct arena *ar, const struct value *v)
+{
+	struct value *clone = container_new(ar, v->kind);
+
+	clone->flavor = v->flavor == FLAVOR_ORDERED ? FLAVOR_ORDERED : FLAVOR_PLAIN;
+	for (size_t i = 0; i < v->len; i++)
+		append(clone, has_keys(v) ? v->keys[i] : NULL, v->items[i]);
+	return clone;
+}
+
+void
+container_remove_at(struct value *v, size_t index)
+{
+	if (index >= v->len || !may_write(v))
+		return;
+	size_t bytes = (v->len - index - 1) * sizeof(struct value *);
+	memmove(v->items + index, v->items + index + 1, bytes);
+	if (has_keys(v))
+		memmove(v->keys + index, v->keys + index + 1, bytes);
+	v->len--;
+	if (v->store->slots != NULL)
+		v->store->slots[v->store->slot_count] = 0;
+}
+
+void
+container_clear(struct value *v)
+{
+	while (v->len > 0 && may_write(v))
+		container_remove_at(v, v->len - 1);
+}
+
+/* Whether no template could tell the two apart. */
+static bool
+indistinguishable(const struct value *a, const struct value *b)
+{
+	return a == b ||
+	    (a->kind == b->kind && a->kind < VALUE_LIST && a->kind != VALUE_FLOAT &&
+		value_equal(a, b));
+}
+
+void
+container_replace(struct value *v, size_t index, struct value *item)
+{
+	if (index < v->len && !indistinguishable(v->items[index], item) && may_write(v))
+		v->items[index] = item;
+}
+
+struct value *
+list_new(struct arena *ar)
+{
+	return container_new(ar, VALUE_LIST);
+}
+
+struct value *
+tuple_pair(struct arena *ar, struct value *first, struct value *second)
+{
+	struct value *pair = container_new(ar, VALUE_TUPLE);
+
+	append(pair, NULL, first);
+	append(pair, NULL, second);
+	return pair;
+}
+
+void
+list_add(struct value *list, struct value *item)
+{
+	if (may_write(list))
+		append(list, NULL, item);
+}
+
+void
+list_add_text(struct value *list, const char *text)
+{
+	list_add(list, value_text(list->store->arena, text));
+}
+
+void
+list_insert(struct value *list, size_t index, struct value *item)
+{
+	if (!may_write(list))
+		return;
+	index = MIN_OF(index, list->len);
+	append(list, NULL, item);
+	memmove(list->items + index + 1, list->items + index,
+	    (list->len - index - 1) * sizeof(struct value *));
+	list->items[index] = item;
+}
+
+void
+list_extend(struct value *list, const struct value *more)
+{
+	size_t count = more == NULL ? 0 : more->len;
+
+	for (size_t i = 0; i < count; i++)
+		list_add(list, more->items[i]);
+}
+
+size_t
+list_find(const struct value *list, const struct value *item)
+{
+	for (size_t i = 0; list != NULL && i < list->len; i++)
+		if (list->items[i] == item || value_equal(list->items[i], item))
+			return i;
+	return CONTAINER_NOT_FOUND;
+}
+
+bool
+list_has_text(const struct value *list, const char *text)
+{
+	struct value item = { .kind = VALUE_STR, .str = str_of(text) };
+
+	return list_find(list, &item) != CONTAINER_NOT_FOUND;
+}
+
+struct value *
+list_of(struct arena *ar, struct value *v)
+{
+	if (value_is_sequence(v))
+		return v;
+	struct value *list = list_new(ar);
+	if (value_given(v))
+		append(list, NULL, v);
+	return list;
+}
+
+struct value *
+list_split(struct arena *ar, struct value *v, const char *separator)
+{
+	if (!value_is(v, VALUE_STR))
+		return list_of(ar, v);
+	struct value *list = list_new(ar);
+	struct str rest = v->str;
+	struct str field;
+
+	while (str_next_field(&rest, separator, &field))
+		if (str_trim(field).len > 0)
+			append(list, NULL, value_str(ar, str_trim(field)));
+	return list;
+}
+
+struct value *
+dict_new(struct arena *ar)
+{
+	return container_new(ar, VALUE_DICT);
+}
+
+struct value *
+dict_new_ordered(struct arena *ar)
+{
+	struct value *dict = dict_new(ar);
+
+	dict->flavor = FLAVOR_ORDERED;
+	return dict;
+}
+
+/* The slot that holds `key`, or the free one where it belongs. */
+static uint32_t *
+probe(const struct value *dict, const struct value *key)
+{
+	const struct value_store *store = dict->store;
+	size_t at = value_hash(key) & (store->slot_count - 1);
+
+	while (store->slots[at] != 0 && !value_equal(dict->keys[store->slots[at] - 1], key))
+		at = (at + 1) & (store->slot_count - 1);
+	return &store->slots[at];
+}
+
+/* Brings the index up to date. The entry after the last slot counts the keys that it covers. */
+static void
+refresh_index(const struct value *dict)
+{
+	struct value_store *store = dict->store;
+
+	if (store->slot_count < 2 * dict->len) {
+		store->slot_count = MAX_OF(store->slot_count, 32);
+		while (store->slot_count < 3 * dict->len)
+			store->slot_count *= 2;
+		store->slots = arena_array(store->arena, store->slot_count + 1, sizeof(uint32_t));
+	}
+	uint32_t *covered = &store->slots[store->slot_count];
+	if (*covered == 0)
+		memset(store->slots, 0, store->slot_count * sizeof(uint32_t));
+	for (; *covered < dict->len; (*covered)++)
+		*probe(dict, dict->keys[*covered]) = *covered + 1;
+}
+
+size_t
+dict_index(const struct value *dict, const struct value *key)
+{
+	if (!has_keys(dict))
+		return CONTAINER_NOT_FOUND;
+	if (dict->len >= INDEXED_FROM) {
+		refresh_index(dict);
+		uint32_t slot = *probe(dict, key);
+		return slot == 0 ? CONTAINER_NOT_FOUND : slot - 1;
+	}
+	for (size_t i = 0; i < dict->len; i++)
+		if (value_equal(dict->keys[i], key))
+			return i;
+	return CONTAINER_NOT_FOUND;
+}
+
+static size_t
+index_of_text(const struct value *dict, const char *text)
+{
+	struct value key = { .kind = VALUE_STR, .str = str_of(text) };
+
+	return dict_index(dict, &key);
+}
+
+static struct value *
+item_at(const struct value *dict, size_t index)
+{
+	return dict == NULL || index == CONTAINER_NOT_FOUND ? NULL : dict->items[index];
+}
+
+struct value *
+dict_find(const struct value *dict, const struct value *key)
+{
+	return item_at(dict, dict_index(dict, key));
+}
+
+struct value *
+dict_get(const struct value *dict, const char *key)
+{
+	return item_at(dict, index_of_text(dict, key));
+}
+
+const char *
+dict_text(const struct value *dict, const char *key)
+{
+	const struct value *item = dict_get(dict, key);
+
+	return value_is(item, VALUE_STR) ? item->str.ptr : NULL;
+}
+
+int64_t
+dict_int(const struct value *dict, const char *key, int64_t fallback)
+{
+	const struct value *item = dict_get(dict, key);
+
+	return value_is(item, VALUE_INT) ? item->integer : fallback;
+}
+
+void
+dict_put(struct value *dict, struct value *key, struct value *item)
+{
+	size_t index = dict_index(dict, key);
+
+	if (index != CONTAINER_NOT_FOUND)
+		container_replace(dict, index, item);
+	else if (may_write(dict))
+		append(dict, key, item);
+}
+
+void
+dict_set(struct value *dict, const char *key, struct value *item)
+{
+	dict_put(dict, value_text(dict->store->arena, key), item);
+}
+
+void
+dict_set_text(struct value *dict, const char *key, const char *text)
+{
+	dict_set(dict, key, value_text(dict->store->arena, text));
+}
+
+void
+dict_set_int(struct value *dict, const char *key, int64_t number)
+{
+	dict_set(dict, key, value_int(dict->store->arena, number));
+}
+
+void
+dict_set_bool(struct value *dict, const char *key, bool truth)
+{
+	dict_set(dict, key, value_bool(truth));
+}
+
+struct value *
+dict_ensure(struct value *dict, const char *key, enum value_kind kind)
+{
+	struct value *item = dict_get(dict, key);
+
+	if (!value_is(item, kind)) {
+		item = container_new(dict->store->arena, kind);
+		dict_set(dict, key, item);
+	}
+	return item;
+}
+
+struct value *
+dict_take(struct value *dict, const char *key)
+{
+	size_t index = index_of_text(dict, key);
+	struct value *item = item_at(dict, index);
+
+	if (item != NULL)
+		container_remove_at(dict, index);
+	return item;
+}
+
+void
+dict_extend(struct value *dict, const struct value *more)
+{
+	for (size_t i = 0; has_keys(more) && i < more->len; i++)
+		dict_put(dict, more->keys[i], more->items[i]);
+}
+
+struct value *
+dict_keys(struct arena *ar, const struct value *dict)
+{
+	struct value *keys = list_new(ar);
+
+	for (size_t i = 0; has_keys(dict) && i < dict->len; i++)
+		append(keys, NULL, dict->keys[i]);
+	return keys;
+}
+
+void
+set_add(struct value *set, struct value *member)
+{
+	if (dict_find(set, member) == NULL)
+		dict_put(set, member, member);
+}
+
+static struct value *
+copy_scalar(struct arena *ar, const struct value *v)
+{
+	struct value *copy = ARENA_NEW(ar, struct value);
+
+	*copy = *v;
+	if (v->kind == VALUE_STR || v->kind == VALUE_BYTES || v->kind == VALUE_BIGINT)
+		copy->str.ptr = str_dup(ar, v->str);
+	return copy;
+}
+
+struct value *
+value_copy(struct arena *ar, struct value *v)
+{
+	if (v->kind <= VALUE_BOOL || v->kind == VALUE_OBJECT)
+		return v;
+	if (!value_is_container(v))
+		return copy_scalar(ar, v);
+
+	struct value *copy = container_new(ar, v->kind);
+	size_t size_before = arena_size(ar);
+
+	copy->flavor = v->flavor;
+	if (!value_descend(v))
+		return copy;
+	for (size_t i = 0; i < v->len; i++) {
+		if (arena_size(ar) - size_before > 1024 * MIB) {
+			value_abandon_walk();
+			break;
+		}
+		append(copy, has_keys(v) ? value_copy(ar, v->keys[i]) : NULL,
+		    value_copy(ar, v->items[i]));
+	}
+	value_ascend();
+	return copy;
+}

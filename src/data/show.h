@@ -1,0 +1,26 @@
+/* Values as Python prints them. */
+#ifndef THINCTL_DATA_SHOW_H
+#define THINCTL_DATA_SHOW_H
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/value.h"
+
+#define SHOW_SIZE_MAX (256 * MIB)
+
+/* str() and repr(). */
+void value_add_str(struct buf *, const struct value *);
+void value_add_repr(struct buf *, const struct value *);
+/* Terminated. For a str, value_show() returns its own bytes. */
+struct str value_show(struct arena *, const struct value *);
+const char *value_show_text(struct arena *, const struct value *) NONNULL_RESULT;
+const char *value_repr(struct arena *, const struct value *) NONNULL_RESULT;
+/* str() of each item, with `separator` between them. */
+struct str value_join(struct arena *, const struct value *items, const char *separator);
+
+/* The shortest digits that read back as the same number. */
+void show_float(struct buf *, double);
+
+#endif

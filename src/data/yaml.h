@@ -1,0 +1,62 @@
+/*
+ * YAML 1.1 as Salt reads and writes it: a leading zero does not make a number octal, dates stay
+ * text, and a duplicate key is an error.
+ */
+#ifndef THINCTL_DATA_YAML_H
+#define THINCTL_DATA_YAML_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/value.h"
+
+#define YAML_DEPTH_MAX 200
+/* How many values all aliases of a document may stand for together. */
+#define YAML_EXPANSION_MAX 1000000
+
+/* All of it is optional. */
+struct yaml_source {
+	const char *file; /* for errors, and for the origins of keys; must outlive the values */
+	bool ordered; /* make dicts of FLAVOR_ORDERED */
+	/* For text that a template wrote: where line `line` of it came from. */
+	struct origin (*trace)(const void *context, size_t line);
+	const void *context;
+};
+
+/* An empty document is None. `source` may be NULL. */
+struct value *yaml_load(struct arena *, struct str text, const struct yaml_source *, struct err *);
+struct value *yaml_load_file(struct arena *, const char *path, struct err *);
+
+/* What an unquoted scalar stands for. NULL for an integer that is too large. */
+struct value *yaml_scalar(struct arena *, struct str text);
+/* Whether a str needs quotes, lest some YAML 1.1 reader take it for something else. */
+bool yaml_needs_quotes(struct arena *, struct str text);
+/* A word of a command line: a scalar or a flow collection, or else the word itself. */
+struct value *yaml_argument(struct arena *, struct str word) NONNULL_RESULT;
+
+enum yaml_layout {
+	YAML_LAYOUT_MIXED, /* flow style for collections of scalars only */
+	YAML_LAYOUT_FLOW,
+	YAML_LAYOUT_BLOCK,
+};
+
+struct yaml_format {
+	enum yaml_layout layout;
+	int indent; /* 0: 2 */
+	int width; /* 0: 80; -1: no limit */
+	char quote; /* '"', '\'', '|' or '>' for every scalar; 0 to choose */
+	bool ascii;
+	bool keep_order; /* do not sort the keys of any dict */
+	bool explicit_start;
+	bool explicit_end;
+};
+
+/* Adds one document, as PyYAML's safe_dump() writes it. */
+int yaml_dump(struct buf *, const struct value *, struct yaml_format, struct err *);
+
+#endif
