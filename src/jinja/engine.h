@@ -1,0 +1,112 @@
+/* The evaluator's own state, shared by the files that walk the tree. */
+#ifndef THINCTL_JINJA_ENGINE_H
+#define THINCTL_JINJA_ENGINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/buf.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "jinja/ast.h"
+#include "jinja/jinja.h"
+#include "jinja/runtime.h"
+
+enum flow {
+	FLOW_ERROR = -1,
+	FLOW_NEXT,
+	FLOW_BREAK,
+	FLOW_CONTINUE,
+};
+
+/* A template together with those that it extends. */
+struct scope;
+
+struct family {
+	struct scope *top;
+	struct value *blocks; /* name: its definitions, the most derived first */
+	const struct jinja_template *parent; /* set by extends, and rendered next */
+	struct buf dropped; /* takes the place of the output after an extends */
+};
+
+struct scope {
+	struct scope *parent;
+	struct value *variables; /* NULL until there is one */
+	const struct jinja_template *template;
+	struct family *family;
+};
+
+/* The output from `offset` on was written at `origin`. */
+struct mark {
+	size_t offset;
+	struct origin origin;
+	bool literal;
+};
+
+struct engine {
+	struct buf *out;
+	struct buf root;
+	struct mark *marks;
+	size_t mark_count;
+	size_t mark_capacity;
+	struct value *modules; /* file: what it gave when it was imported without context */
+	size_t depth;
+	size_t call_depth;
+	size_t steps;
+	size_t memory_before;
+	bool located; /* the error has its place */
+	size_t chain_length;
+	const char *left; /* the macro or template that the error has just come out of */
+};
+
+/* scope.c */
+struct scope *scope_new(struct jinja *, struct scope *parent) NONNULL_RESULT;
+void scope_set(struct jinja *, struct scope *, struct value *name, struct value *);
+struct value *scope_get(struct jinja *, const struct scope *, struct value *name) NONNULL_RESULT;
+/* Every variable in sight, as it is now. */
+struct value *scope_flatten(struct jinja *, const struct scope *) NONNULL_RESULT;
+int scope_assign(struct jinja *, struct scope *, const struct node *target, struct value *);
+
+/* undefined.c */
+struct value *engine_missing_variable(
+    struct jinja *, const struct scope *, struct value *name) NONNULL_RESULT;
+void *engine_fail_undefined(struct jinja *, const struct value *undefined);
+
+/* render.c: the limits, the output and the places of errors. */
+int engine_descend(struct jinja *);
+void engine_ascend(struct jinja *);
+/* Around a macro, an included template or the like; `what` is "macro" and so on. */
+int engine_enter(struct jinja *);
+void engine_leave(struct jinja *, bool failed, const char *what, const char *name);
+void engine_locate(struct jinja *, const struct scope *, const struct node *);
+int engine_write(struct jinja *, const struct scope *, const struct node *, struct value *);
+/* Sends the output to `buffer`, and returns where it went before. */
+struct buf *engine_redirect(struct jinja *, struct buf *buffer);
+/* Ends a redirection, and returns what was written. */
+struct value *engine_collect(struct jinja *, struct buf *outer) NONNULL_RESULT;
+
+/* evaluate.c. `input` is what a block's innermost filter gets. */
+struct value *engine_evaluate(struct jinja *, struct scope *, const struct node *);
+struct value *engine_filter(
+    struct jinja *, struct scope *, const struct node *, struct value *input);
+struct value *engine_call(
+    struct jinja *, struct scope *, const struct node *call, struct value *caller);
+
+/* execute.c */
+enum flow engine_execute(struct jinja *, struct scope *, const struct node *statements);
+
+/* loop.c */
+enum flow engine_loop(struct jinja *, struct scope *, const struct node *);
+
+/* macro.c */
+struct value *engine_macro(struct jinja *, struct scope *, const struct node *) NONNULL_RESULT;
+
+/* templates.c. engine_run_template() returns the top scope. */
+struct scope *engine_run_template(
+    struct jinja *, const struct jinja_template *, struct scope *outer);
+int engine_block(struct jinja *, struct scope *, const struct node *);
+int engine_extends(struct jinja *, struct scope *, const struct node *);
+int engine_include(struct jinja *, struct scope *, const struct node *);
+int engine_import(struct jinja *, struct scope *, const struct node *);
+
+#endif

@@ -1,0 +1,343 @@
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "jinja/ast.h"
+#include "jinja/builtin.h"
+#include "jinja/engine.h"
+#include "jinja/operators.h"
+#include "jinja/runtime.h"
+
+struct arguments {
+	struct value *positional;
+	struct value *keywords;
+};
+
+static struct value *
+defined(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *v = jinja_defined(j, engine_evaluate(j, scope, n));
+
+	if (v == NULL)
+		engine_locate(j, scope, n);
+	return v;
+}
+
+/* A variable, or the dict that it stands in for. `key` is all that is wanted of that, or NULL. */
+static struct value *
+variable(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
+{
+	struct value *v = scope_get(j, scope, n->value);
+
+	if (v->kind == VALUE_OBJECT && jinja_class_of(v)->resolve != NULL)
+		return jinja_class_of(v)->resolve(j, v, key);
+	return v;
+}
+
+/* Evaluates something from which only `key` will be taken. */
+static struct value *
+owner_of(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
+{
+	return n->kind == NODE_NAME ? variable(j, scope, n, key) : engine_evaluate(j, scope, n);
+}
+
+static struct value *
+evaluate_attribute(
+    struct jinja *j, struct scope *scope, const struct node *n, const struct value *first_argument)
+{
+	const struct value *key = n->value;
+
+	if (n->left->kind == NODE_NAME &&
+	    str_among(key->str.ptr, "get items keys values copy update pop setdefault"))
+		key = value_is_text(key, "get") ? first_argument : NULL;
+	struct value *owner = owner_of(j, scope, n->left, key);
+	return owner != NULL ? jinja_attribute(j, owner, n->value) : NULL;
+}
+
+static struct value *
+evaluate_item(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	/* Reading a variable has no effect, so its key may be worked out first. */
+	bool named = n->left->kind == NODE_NAME;
+	struct value *owner = named ? NULL : engine_evaluate(j, scope, n->left);
+	struct value *key = named || owner != NULL ? engine_evaluate(j, scope, n->right) : NULL;
+
+	if (key != NULL && named)
+		owner = variable(j, scope, n->left, key);
+	return key != NULL && owner != NULL ? jinja_item(j, owner, key) : NULL;
+}
+
+static struct value *
+evaluate_items(struct jinja *j, struct scope *scope, const struct node *n, enum value_kind kind)
+{
+	struct value *list = container_new(j->arena, kind);
+
+	for (const struct node *item = n->items; item != NULL; item = item->next) {
+		struct value *v = engine_evaluate(j, scope, item);
+
+		if (v == NULL)
+			return NULL;
+		list_add(list, v);
+	}
+	return list;
+}
+
+static struct value *
+evaluate_dict(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *dict = dict_new(j->arena);
+
+	for (const struct node *item = n->items; item != NULL; item = item->next->next) {
+		struct value *key = defined(j, scope, item);
+		struct value *v = key != NULL ? engine_evaluate(j, scope, item->next) : NULL;
+
+		if (v == NULL || jinja_check_key(j, key) < 0)
+			return NULL;
+		dict_put(dict, key, v);
+	}
+	return dict;
+}
+
+static struct value *
+evaluate_slice(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *whole = defined(j, scope, n->left);
+	const struct value *bounds = whole != NULL ? evaluate_items(j, scope, n, VALUE_LIST) : NULL;
+
+	return bounds != NULL ? jinja_slice(j, whole, bounds->items) : NULL;
+}
+
+static int
+add_keyword(struct jinja *j, struct value *keywords, struct value *name, struct value *v)
+{
+	if (name->kind != VALUE_STR)
+		return err_set(
+		    j->err, "the name of an argument must be text, not %s", value_type_name(name));
+	if (dict_find(keywords, name) != NULL)
+		return err_set(j->err, "the argument '%s' is given twice", name->str.ptr);
+	dict_put(keywords, name, v);
+	return 0;
+}
+
+static int
+add_argument(struct jinja *j, const struct node *item, struct value *v, struct arguments *args)
+{
+	if (item->kind == NODE_KEYWORD)
+		return add_keyword(j, args->keywords, item->value, v);
+	if (item->kind == NODE_SPREAD) {
+		v = jinja_iterate(j, v);
+		list_extend(args->positional, v);
+		return v != NULL ? 0 : -1;
+	}
+	if (item->kind != NODE_SPREAD_KEYWORDS) {
+		list_add(args->positional, v);
+		return 0;
+	}
+	if ((v = jinja_defined(j, v)) == NULL)
+		return -1;
+	if (v->kind != VALUE_DICT)
+		return err_set(j->err, "** needs a dict, not %s", value_type_name(v));
+	for (size_t i = 0; i < v->len; i++)
+		if (add_keyword(j, args->keywords, v->keys[i], v->items[i]) < 0)
+			return -1;
+	return 0;
+}
+
+static int
+evaluate_arguments(
+    struct jinja *j, struct scope *scope, const struct node *n, struct arguments *args)
+{
+	args->positional = list_new(j->arena);
+	args->keywords = dict_new(j->arena);
+	for (const struct node *item = n->items; item != NULL; item = item->next) {
+		struct value *v =
+		    engine_evaluate(j, scope, item->kind >= NODE_KEYWORD ? item->right : item);
+
+		if (v == NULL || add_argument(j, item, v, args) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+struct value *
+engine_call(struct jinja *j, struct scope *scope, const struct node *n, struct value *caller)
+{
+	const struct value *first =
+	    n->items != NULL && n->items->kind == NODE_CONSTANT ? n->items->value : NULL;
+	struct value *callee = n->left->kind == NODE_ATTRIBUTE ?
+	    evaluate_attribute(j, scope, n->left, first) :
+	    engine_evaluate(j, scope, n->left);
+	struct arguments args;
+
+	if (callee == NULL || evaluate_arguments(j, scope, n, &args) < 0)
+		return NULL;
+	if (caller != NULL)
+		dict_set(args.keywords, "caller", caller);
+	return jinja_call(j, callee, args.positional, args.keywords);
+}
+
+static struct value *
+apply_builtin(struct jinja *j, struct scope *scope, const struct node *n, struct value *input)
+{
+	const struct jinja_builtin *builtin = n->builtin;
+	struct arguments args = { 0 };
+
+	if (input == NULL)
+		return NULL;
+	if (builtin == NULL)
+		builtin = builtin_require(
+		    j, n->kind == NODE_FILTER ? BUILTIN_FILTER : BUILTIN_TEST, n->value->str.ptr);
+	if (builtin == NULL || (n->items != NULL && evaluate_arguments(j, scope, n, &args) < 0))
+		return NULL;
+	return builtin_run(j, builtin, input, args.positional, args.keywords);
+}
+
+struct value *
+engine_filter(struct jinja *j, struct scope *scope, const struct node *n, struct value *input)
+{
+	if (n == NULL)
+		return input;
+	if (engine_descend(j) < 0)
+		return NULL;
+	struct value *v = apply_builtin(j, scope, n, engine_filter(j, scope, n->left, input));
+	engine_ascend(j);
+	return v;
+}
+
+static struct value *
+evaluate_binary(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *a = defined(j, scope, n->left);
+	struct value *b = a != NULL ? defined(j, scope, n->right) : NULL;
+
+	return b != NULL ? jinja_arithmetic(j, n->op, a, b) : NULL;
+}
+
+static struct value *
+evaluate_concat(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct buf text = buf_new(j->arena);
+
+	for (const struct node *item = n->items; item != NULL; item = item->next) {
+		const struct value *v = defined(j, scope, item);
+
+		if (v == NULL)
+			return NULL;
+		value_add_str(&text, v);
+		if (jinja_check_text(j, (double)text.len) < 0)
+			return NULL;
+	}
+	return value_from_buf(&text);
+}
+
+static struct value *
+evaluate_logic(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *left =
+	    engine_evaluate(j, scope, n->kind == NODE_CONDITION ? n->test : n->left);
+	int truth = jinja_truth(j, left);
+
+	if (truth < 0)
+		return NULL;
+	if (n->kind == NODE_NOT)
+		return value_bool(!truth);
+	if (n->kind != NODE_CONDITION)
+		return truth == (n->kind == NODE_OR) ? left : engine_evaluate(j, scope, n->right);
+	if (!truth && n->right == NULL)
+		return jinja_blank(j);
+	return engine_evaluate(j, scope, truth ? n->left : n->right);
+}
+
+static struct value *
+evaluate_compare(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *a = engine_evaluate(j, scope, n->left);
+
+	for (const struct node *link = n->items; a != NULL && link != NULL; link = link->next) {
+		bool membership = link->op == OP_IN || link->op == OP_NOT_IN;
+		struct value *b = membership ? owner_of(j, scope, link->right, a) :
+					       engine_evaluate(j, scope, link->right);
+
+		if (jinja_defined(j, b) == NULL)
+			return NULL;
+		/* Nothing is in an empty list, so Python never looks at the value. */
+		if (!(membership && value_is_sequence(b) && b->len == 0) &&
+		    jinja_defined(j, a) == NULL)
+			return NULL;
+		int holds = jinja_compare(
+		    j, link->op, a, membership && jinja_is_undefined(b) ? list_new(j->arena) : b);
+		if (holds <= 0)
+			return holds < 0 ? NULL : value_bool(false);
+		a = b;
+	}
+	return a != NULL ? value_bool(true) : NULL;
+}
+
+static struct value *
+evaluate_sign(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *v = defined(j, scope, n->left);
+
+	if (v != NULL)
+		v = jinja_negate(j, v);
+	return v != NULL && n->kind == NODE_PLUS ? jinja_negate(j, v) : v;
+}
+
+static struct value *
+evaluate_node(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	switch (n->kind) {
+	case NODE_NAME:
+		return variable(j, scope, n, NULL);
+	case NODE_LIST:
+		return evaluate_items(j, scope, n, VALUE_LIST);
+	case NODE_TUPLE:
+		return evaluate_items(j, scope, n, VALUE_TUPLE);
+	case NODE_DICT:
+		return evaluate_dict(j, scope, n);
+	case NODE_ATTRIBUTE:
+		return evaluate_attribute(j, scope, n, NULL);
+	case NODE_ITEM:
+		return evaluate_item(j, scope, n);
+	case NODE_SLICE:
+		return evaluate_slice(j, scope, n);
+	case NODE_CALL:
+		return engine_call(j, scope, n, NULL);
+	case NODE_FILTER:
+	case NODE_TEST:
+		return apply_builtin(j, scope, n, engine_evaluate(j, scope, n->left));
+	case NODE_NEGATE:
+	case NODE_PLUS:
+		return evaluate_sign(j, scope, n);
+	case NODE_BINARY:
+		return evaluate_binary(j, scope, n);
+	case NODE_CONCAT:
+		return evaluate_concat(j, scope, n);
+	case NODE_NOT:
+	case NODE_AND:
+	case NODE_OR:
+	case NODE_CONDITION:
+		return evaluate_logic(j, scope, n);
+	case NODE_COMPARE:
+		return evaluate_compare(j, scope, n);
+	default:
+		return n->value;
+	}
+}
+
+struct value *
+engine_evaluate(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *v = NULL;
+
+	if (engine_descend(j) == 0) {
+		v = evaluate_node(j, scope, n);
+		engine_ascend(j);
+	}
+	if (v != NULL && value_check_walk(j->err) == 0)
+		return v;
+	engine_locate(j, scope, n);
+	return NULL;
+}

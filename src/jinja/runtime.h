@@ -1,0 +1,81 @@
+/*
+ * What filters, tests, functions and objects may use while a template renders. A function that
+ * fails sets `j->err` and returns NULL or -1; the engine adds the place.
+ */
+#ifndef THINCTL_JINJA_RUNTIME_H
+#define THINCTL_JINJA_RUNTIME_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "jinja/jinja.h"
+
+struct engine;
+
+struct jinja {
+	struct arena *arena;
+	struct err *err;
+	const struct jinja_env *env;
+	void *context; /* as given to jinja_render() */
+	struct value *globals; /* what a template that is imported without context sees */
+	bool autoescape;
+	struct engine *engine;
+};
+
+/* The class of every object. A member that is NULL means that the object cannot do that. */
+struct jinja_class {
+	struct value_class base;
+	/* Also for object[name]. Returns jinja_missing() for a name that it lacks. */
+	struct value *(*attribute)(struct jinja *, struct value *self, struct value *name);
+	struct value *(*call)(
+	    struct jinja *, struct value *self, struct value *positional, struct value *keywords);
+	int (*contains)(struct jinja *, struct value *self, struct value *part);
+	/* For an object that is not known to be defined until a template asks. */
+	int (*exists)(struct jinja *, struct value *self);
+	/*
+	 * For a stand-in for a dict that is costly to complete. Returns the dict, with at least
+	 * `key` worked out, or with everything if that is NULL. No template ever holds the
+	 * stand-in.
+	 */
+	struct value *(*resolve)(struct jinja *, struct value *self, const struct value *key);
+};
+
+const struct jinja_class *jinja_class_of(const struct value *object) NONNULL_RESULT;
+
+/* The undefined value for a key or attribute that `owner` lacks. */
+struct value *jinja_missing(struct jinja *, struct value *owner, struct value *key) NONNULL_RESULT;
+/* An undefined value whose use fails with `reason`. */
+struct value *jinja_undefined(struct jinja *, const char *reason) NONNULL_RESULT;
+/* One that prints as nothing and counts as false or empty, like "a if b" without an else. */
+struct value *jinja_blank(struct jinja *) NONNULL_RESULT;
+bool jinja_is_undefined(const struct value *);
+/* Returns `v`, or fails if it is undefined; a blank one becomes "". NULL is passed on. */
+struct value *jinja_defined(struct jinja *, struct value *v);
+
+/* These four take NULL and undefined values, and fail on them. */
+int jinja_truth(struct jinja *, struct value *);
+/* str() as a value. */
+struct value *jinja_text(struct jinja *, struct value *);
+/* The same with HTML's special characters escaped, unless it is markup already. */
+struct value *jinja_escape(struct jinja *, struct value *);
+/* What a loop over the value sees, as a list or tuple. Do not change it: it may be the value. */
+struct value *jinja_iterate(struct jinja *, struct value *);
+
+/* value.name and value[key]. What is not there is undefined, not an error. */
+struct value *jinja_attribute(struct jinja *, struct value *, struct value *name);
+struct value *jinja_item(struct jinja *, struct value *, struct value *key);
+/* `positional` is a list and `keywords` a dict, which the callee may change. */
+struct value *jinja_call(
+    struct jinja *, struct value *callee, struct value *positional, struct value *keywords);
+/* Puts a dict, or pairs, into `dict`, as Python's dict.update() does. */
+int jinja_update(struct jinja *, struct value *dict, struct value *more);
+
+/* Ask these before making a text or a list whose size a template chose, or a dict's key. */
+int jinja_check_text(struct jinja *, double bytes);
+int jinja_check_items(struct jinja *, double count);
+int jinja_check_key(struct jinja *, struct value *key);
+
+#endif
