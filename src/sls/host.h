@@ -1,0 +1,83 @@
+/* Everything that the master knows about one host while it compiles and renders for it. */
+#ifndef THINCTL_SLS_HOST_H
+#define THINCTL_SLS_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "sls/roots.h"
+
+/* The way to an agent, which src/fleet supplies. */
+struct sls_endpoint {
+	/*
+	 * Sends a call and returns the agent's answer, in the arena. While it waits it passes the
+	 * agent's own messages to sls_serve().
+	 */
+	struct value *(*call)(void *context, struct arena *, struct value *request, struct err *);
+	void *context;
+};
+
+struct sls_run;
+
+struct sls_host {
+	/* Values that all templates share, such as pillar. Frozen while a template is only tried.
+	 */
+	struct arena *arena;
+	/* The master's own notes, which no template can reach. */
+	struct arena *notes;
+	const char *id;
+	struct value *opts;
+	struct roots files;
+	struct roots pillar_files;
+	struct sls_endpoint target;
+	/* An agent on the master, for the functions that pillar templates call. */
+	struct sls_endpoint master;
+
+	struct value *grains;
+	struct value *slow_grains; /* names that the agent has yet to work out */
+	struct value *configured_grains; /* these override the agent's */
+
+	struct value *pillar; /* NULL until it is needed */
+	struct value *pillar_errors;
+	struct value *pillar_override;
+
+	struct value *templates; /* those parsed so far */
+	struct value *agent_functions; /* NULL until a template asks what exists */
+	struct value *grants; /* the salt:// paths that the target may read */
+	struct value *blobs; /* digest: what the target may fetch by it */
+	struct value *digests; /* place on the master: what was found there */
+	struct sls_run *run; /* the plan that the agent is working on */
+
+	bool attempting;
+	bool attempt_abandoned;
+	size_t render_depth;
+	size_t serve_depth;
+};
+
+/* `opts` must hold file_roots and pillar_roots, as dicts of lists of text; it is copied. */
+struct sls_host *sls_host_new(
+    const char *id, struct value *opts, struct value *configured_grains) NONNULL_RESULT;
+void sls_host_free(struct sls_host *);
+
+/* Takes the grains from an agent's greeting. */
+int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);
+/* The grains, complete at least as to the top-level name that `path` starts with; NULL for all. */
+struct value *sls_grains(struct sls_host *, const char *path, struct err *);
+/* The pillar, compiled on first use. Fails if that had errors. */
+struct value *sls_pillar(struct sls_host *, struct err *);
+
+/* Call this before anything that has an effect. It fails if a template is only being tried. */
+int sls_host_allow_effect(struct sls_host *, struct err *);
+/* Calls an execution function of an agent. `retcode` may be NULL. */
+struct value *sls_host_call(struct sls_host *, const struct sls_endpoint *, struct arena *,
+    struct value *request, int *retcode, struct err *);
+
+/* A setting that is text, or `fallback`. */
+const char *sls_option(const struct sls_host *, const char *name, const char *fallback);
+bool sls_flag(const struct sls_host *, const char *name);
+
+#endif

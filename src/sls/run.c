@@ -1,0 +1,205 @@
+/* Arguments that only templates read: a URL in them is not a source. */
+
+#include <string.h>
+
+#include "base/err.h"
+#include "base/str.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/content.h"
+#include "sls/function.h"
+#include "sls/grant.h"
+#include "sls/high.h"
+#include "sls/host.h"
+#include "sls/place.h"
+#include "sls/requisites.h"
+#include "sls/roots.h"
+#include "sls/run.h"
+
+#define TEMPLATE_DATA "context defaults contents"
+
+static struct value *
+plan_entry(struct sls_host *h, const struct low *low, struct value *files)
+{
+	struct arena *ar = h->notes;
+	const char *env = content_env(ar, low->data);
+	struct value *entry = dict_new(ar);
+	struct value *arguments = dict_ensure(entry, "low", VALUE_DICT);
+
+	for (size_t i = 0; i < low->data->len; i++) {
+		const char *key = low->data->keys[i]->str.ptr;
+
+		if (str_among(key, REQUISITES_FORWARD " " REQUISITES_REVERSED " order"))
+			continue;
+		dict_put(arguments, low->data->keys[i], low->data->items[i]);
+		if (!str_among(key, TEMPLATE_DATA))
+			grant_urls(h, low->data->items[i], env, strcmp(key, "source") == 0, files);
+	}
+	dict_set_text(entry, "where", place_of_key(ar, low->declared_at, "the command line"));
+	return entry;
+}
+
+/* If one template changes what others see, their order matters, and all wait for their turn. */
+static void
+prepare_contents(struct sls_host *h, const struct lows *lows, struct value *entries)
+{
+	bool changed_shared = false;
+
+	for (size_t i = 0; i < lows->len && !changed_shared; i++) {
+		struct value *prepared = content_prepare(h, lows->items[i].data, &changed_shared);
+
+		if (prepared != NULL)
+			dict_set(entries->items[i], "prepared", prepared);
+	}
+	for (size_t i = 0; i < lows->len && changed_shared; i++)
+		dict_take(entries->items[i], "prepared");
+}
+
+static struct value *
+build_plan(struct sls_host *h, const struct lows *lows, const char *only)
+{
+	struct value *plan = dict_new(h->notes);
+	struct value *entries = dict_ensure(plan, "states", VALUE_LIST);
+	struct value *files = dict_ensure(plan, "files", VALUE_DICT);
+
+	for (size_t i = 0; i < lows->len; i++)
+		list_add(entries, plan_entry(h, &lows->items[i], files));
+	requisites_resolve(h->notes, lows, entries);
+	prepare_contents(h, lows, entries);
+	dict_set_text(plan, "only", only);
+	dict_set_bool(plan, "failhard", sls_flag(h, "failhard"));
+	dict_set_bool(plan, "allow_unsupported", sls_flag(h, "allow_unsupported"));
+	return plan;
+}
+
+/* A tree's own Python module replaces Salt's of that name, so thinctl's is no stand-in for it. */
+static void
+mark_python_states(struct sls_host *h, const struct lows *lows, struct value *entries)
+{
+	struct arena *ar = h->notes;
+	struct value *places = dict_new(ar);
+
+	for (size_t i = 0; i < lows->len; i++) {
+		const char *module = dict_text(lows->items[i].data, "state");
+		const char *env = content_env(ar, lows->items[i].data);
+		const char *key = str_printf(ar, "%s|%s", env, module);
+
+		if (dict_get(places, key) == NULL)
+			dict_set_text(places, key,
+			    roots_find(
+				ar, &h->files, env, str_printf(ar, "_states/%s.py", module)));
+		if (dict_text(places, key) != NULL)
+			dict_set(entries->items[i], "unsupported",
+			    value_printf(ar,
+				"the state module '%s' is Python (%s), which thinctl cannot run",
+				module, dict_text(places, key)));
+	}
+}
+
+const struct value *
+run_state(const struct sls_host *h, const struct value *message, struct err *e)
+{
+	int64_t number = dict_int(message, "state", -1);
+
+	if (h->run == NULL || number < 0 || (uint64_t)number >= h->run->lows.len)
+		return err_null(e, "the agent spoke of a state that is not in the plan");
+	return h->run->lows.items[number].data;
+}
+
+static void
+copy_member(
+    struct arena *ar, struct value *to, const char *name, const struct value *from, const char *key)
+{
+	if (dict_get(from, key) != NULL)
+		dict_set(to, name, value_copy(ar, dict_get(from, key)));
+}
+
+int
+run_record(struct sls_host *h, const struct value *report, struct err *e)
+{
+	struct arena *ar = h->notes;
+	const struct value *low = run_state(h, report, e);
+	const struct value *result = dict_get(report, "result");
+	bool listener = value_truthy(dict_get(report, "listener"));
+
+	if (low == NULL)
+		return -1;
+	if (result == NULL || result->kind > VALUE_BOOL || dict_text(report, "comment") == NULL ||
+	    !value_is(dict_get(report, "changes"), VALUE_DICT) ||
+	    dict_int(report, "number", -1) < 0)
+		return err_set(e, "the agent sent a malformed result");
+
+	const char *id =
+	    str_printf(ar, "%s%s", listener ? "listener_" : "", dict_text(low, "__id__"));
+	const char *name = str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), id,
+	    value_show_text(ar, dict_get(low, "name")),
+	    listener ? "mod_watch" : dict_text(low, "fun"));
+	struct value *entry = dict_new(ar);
+
+	if (++h->run->report_count > 2 * h->run->lows.len)
+		return err_set(e, "the agent sent more results than there are states");
+	dict_set(entry, "name", dict_get(low, "name"));
+	copy_member(ar, entry, "changes", report, "changes");
+	copy_member(ar, entry, "result", report, "result");
+	copy_member(ar, entry, "comment", report, "comment");
+	copy_member(ar, entry, "warnings", report, "warnings");
+	copy_member(ar, entry, "__state_ran__", report, "ran");
+	dict_set(entry, "__sls__", dict_get(low, "__sls__"));
+	copy_member(ar, entry, "__run_num__", report, "number");
+	copy_member(ar, entry, "start_time", report, "start_time");
+	copy_member(ar, entry, "duration", report, "duration");
+	dict_set_text(entry, "__id__", id);
+	dict_set(h->run->results, name, entry);
+	h->run->failed |= value_given(result) && !result->boolean;
+	return 0;
+}
+
+/* A host that is lost keeps the results that it sent, and gains one that says what happened. */
+static void
+record_loss(struct sls_run *run, struct arena *ar, const char *reason)
+{
+	struct value *entry = dict_new(ar);
+
+	dict_set_text(entry, "name", "session");
+	dict_set(entry, "changes", dict_new(ar));
+	dict_set_bool(entry, "result", false);
+	dict_set(entry, "comment",
+	    value_printf(ar,
+		"The run did not finish, and the outcome of the next state is unknown: %s",
+		reason));
+	dict_set_int(entry, "__run_num__", (int64_t)(2 * run->lows.len));
+	dict_set_text(entry, "__id__", "session");
+	dict_set(run->results, "thinctl_|-session_|-session_|-finished", entry);
+	run->failed = true;
+}
+
+struct value *
+run_states(struct sls_call *c, struct lows lows, const char *only)
+{
+	struct sls_host *h = c->host;
+	struct sls_run run = { .lows = lows, .results = dict_new_ordered(h->notes) };
+	struct value *request = dict_new(h->notes);
+	struct value *plan = build_plan(h, &lows, only);
+
+	mark_python_states(h, &lows, dict_get(plan, "states"));
+	dict_set(request, "plan", plan);
+	dict_set_bool(request, "last", true);
+	h->run = &run;
+	struct value *answer = sls_host_call(h, &h->target, c->arena, request, NULL, c->err);
+	h->run = NULL;
+
+	if (value_is(answer, VALUE_LIST) && run.report_count == 0) {
+		c->retcode = 1;
+		return answer;
+	}
+	if (answer != NULL && !value_equal(answer, value_int(c->arena, (int64_t)run.report_count)))
+		answer = err_null(c->err, "some results did not arrive");
+	if (answer == NULL && run.report_count == 0)
+		return NULL;
+	if (answer == NULL)
+		record_loss(&run, h->notes, c->err->text);
+	c->retcode = run.failed;
+	return run.results;
+}

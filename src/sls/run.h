@@ -1,0 +1,31 @@
+/* A state run: the plan that goes to the agent, and the results that come back. */
+#ifndef THINCTL_SLS_RUN_H
+#define THINCTL_SLS_RUN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/err.h"
+#include "data/value.h"
+#include "sls/function.h"
+#include "sls/high.h"
+#include "sls/host.h"
+
+struct sls_run {
+	struct lows lows;
+	struct value *results; /* Salt's state names: results */
+	size_t report_count;
+	bool failed;
+};
+
+/*
+ * Has the agent run the states, or only those of the ID `only` and what they need. Returns the
+ * results, or a list of the reasons why none was run. Sets the call's retcode if any failed.
+ */
+struct value *run_states(struct sls_call *, struct lows, const char *only);
+/* Takes one state's result from the agent. */
+int run_record(struct sls_host *, const struct value *report, struct err *);
+/* The state with the number that the agent names, or NULL with an error. */
+const struct value *run_state(const struct sls_host *, const struct value *message, struct err *);
+
+#endif
