@@ -1,0 +1,12 @@
+/* The families of states and execution functions, each in a folder of its own. */
+#ifndef THINCTL_STATES_FAMILIES_H
+#define THINCTL_STATES_FAMILIES_H
+
+#include "thin/family.h"
+
+extern const struct family family_command;
+extern const struct family family_file;
+extern const struct family family_pkg;
+extern const struct family family_test;
+
+#endif

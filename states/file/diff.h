@@ -1,0 +1,16 @@
+/* Larger files are not compared line by line. */
+#ifndef THINCTL_STATES_FILE_DIFF_H
+#define THINCTL_STATES_FILE_DIFF_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "base/str.h"
+
+#define DIFF_INPUT_MAX ((int64_t)(5 * MIB))
+
+/* A unified diff, cut short if it is long, or a line that says why there is none. */
+const char *diff_unified(struct arena *, struct str old, struct str new) NONNULL_RESULT;
+
+#endif

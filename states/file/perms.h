@@ -1,0 +1,37 @@
+/* The owner, group and mode that a state wants a path to have. */
+#ifndef THINCTL_STATES_FILE_PERMS_H
+#define THINCTL_STATES_FILE_PERMS_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "data/args.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+
+#define PERMS_ANY_ID ((uid_t)-1)
+
+struct perms {
+	const char *user; /* as the state names them; NULL for any */
+	const char *group;
+	uid_t uid;
+	gid_t gid;
+	int mode; /* ARG_NO_MODE for any */
+};
+
+#define PERMS_ANY ((struct perms){ .uid = PERMS_ANY_ID, .gid = PERMS_ANY_ID, .mode = ARG_NO_MODE })
+
+/* An unknown account is an error, except in a dry run, where an earlier state may yet add it. */
+int perms_resolve(struct state *, const char *user, const char *group, int mode, struct perms *);
+/* Puts what differs into `changes`, under user, group and mode. Returns whether anything does. */
+bool perms_differences(const struct perms *, const struct stat *, struct value *changes);
+/* Changes what differs on an open file or directory. `path` is for errors. */
+int perms_apply(struct task *, const struct perms *, int fd, const char *path);
+/* The same by path, where a final symbolic link is not followed. */
+int perms_apply_path(struct task *, const struct perms *, const char *path);
+/* Makes a directory and its missing parents; each new one gets the perms. */
+int perms_make_dirs(struct task *, const struct perms *, const char *dir);
+
+#endif

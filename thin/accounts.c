@@ -1,0 +1,179 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/fs.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+#include "thin/tool.h"
+
+#define PASSWD_FIELDS 7
+#define GROUP_FIELDS 4
+#define ID_FIELD 2
+
+static struct value *
+fields_of(struct arena *ar, struct str line)
+{
+	struct value *fields = list_new(ar);
+	struct str field;
+
+	while (str_next_field(&line, ":", &field))
+		list_add(fields, value_str(ar, field));
+	return fields;
+}
+
+static int64_t
+id_in(const struct value *fields, size_t index)
+{
+	int64_t id;
+
+	return index < fields->len && str_to_int(fields->items[index]->str, 10, &id) && id >= 0 &&
+		id < UINT32_MAX ?
+	    id :
+	    -1;
+}
+
+static bool
+is_whole(const struct value *fields, const char *database)
+{
+	return fields->len >= (strcmp(database, "passwd") == 0 ? PASSWD_FIELDS : GROUP_FIELDS) &&
+	    id_in(fields, ID_FIELD) >= 0;
+}
+
+static const char *
+from_file(struct task *t, const char *database)
+{
+	const char *text = fs_read_optional(t->arena, str_printf(t->arena, "/etc/%s", database));
+
+	return text != NULL ? text : "";
+}
+
+/* `key` is NULL for the whole database. */
+static const char *
+from_getent(struct task *t, const char *database, const char *key)
+{
+	const char *text = tool_output_optional(t, WORDS("getent", database, key));
+
+	return text != NULL ? text : "";
+}
+
+static const struct value *
+find_in(struct task *t, const char *text, const char *database, const char *key, bool by_id)
+{
+	const char *wanted = str_printf(t->arena, by_id ? ":%s:" : "%s:", key);
+	struct str rest = str_of(text);
+	struct str line;
+
+	while (str_next_line(&rest, &line)) {
+		if (by_id ? str_find(line, str_of(wanted)) == STR_NOT_FOUND :
+			    !str_starts(line, wanted))
+			continue;
+		const struct value *fields = fields_of(t->arena, line);
+		if (is_whole(fields, database) &&
+		    value_is_text(fields->items[by_id ? ID_FIELD : 0], key))
+			return fields;
+	}
+	return NULL;
+}
+
+static const struct value *
+find(struct task *t, const char *database, const char *key)
+{
+	bool by_id = str_only(str_of(key), "0123456789");
+	const struct value *fields = find_in(t, from_file(t, database), database, key, by_id);
+
+	if (fields != NULL || *key == '\0' || *key == '-')
+		return fields;
+	/* A directory service may answer with another spelling of the name. */
+	fields = fields_of(t->arena, str_of(from_getent(t, database, key)));
+	return is_whole(fields, database) ? fields : NULL;
+}
+
+bool
+accounts_user(struct task *t, const char *who, struct user *user)
+{
+	const struct value *fields = find(t, "passwd", who);
+
+	if (fields == NULL || id_in(fields, 3) < 0)
+		return false;
+	*user = (struct user){
+		.name = fields->items[0]->str.ptr,
+		.password = fields->items[1]->str.ptr,
+		.uid = (uid_t)id_in(fields, 2),
+		.gid = (gid_t)id_in(fields, 3),
+		.gecos = fields->items[4]->str.ptr,
+		.home = fields->items[5]->str.ptr,
+		.shell = fields->items[6]->str.ptr,
+	};
+	return true;
+}
+
+bool
+accounts_group(struct task *t, const char *which, struct group *group)
+{
+	const struct value *fields = find(t, "group", which);
+
+	if (fields == NULL)
+		return false;
+	*group = (struct group){ fields->items[0]->str.ptr, fields->items[1]->str.ptr,
+		(gid_t)id_in(fields, 2), list_split(t->arena, fields->items[3], ",") };
+	return true;
+}
+
+static const char *
+name_of(struct task *t, const char *database, unsigned id)
+{
+	const char *number = str_printf(t->arena, "%u", id);
+	const struct value *fields = find(t, database, number);
+
+	return fields != NULL ? fields->items[0]->str.ptr : number;
+}
+
+const char *
+accounts_user_name(struct task *t, uid_t uid)
+{
+	return name_of(t, "passwd", uid);
+}
+
+const char *
+accounts_group_name(struct task *t, gid_t gid)
+{
+	return name_of(t, "group", gid);
+}
+
+struct value *
+accounts_entries(struct task *t, const char *database)
+{
+	const char *text = from_getent(t, database, NULL);
+	struct str rest = str_of(*text != '\0' ? text : from_file(t, database));
+	struct value *entries = list_new(t->arena);
+	struct str line;
+
+	while (str_next_line(&rest, &line)) {
+		struct value *fields = fields_of(t->arena, line);
+
+		if (is_whole(fields, database))
+			list_add(entries, fields);
+	}
+	return entries;
+}
+
+struct proc_identity
+accounts_identity(struct task *t, const struct user *user)
+{
+	const char *listed = tool_output_optional(t, WORDS("id", "-G", "--", user->name));
+	struct str rest = str_of(listed != NULL ? listed : "");
+	gid_t *groups = arena_array(t->arena, rest.len + 1, sizeof(gid_t));
+	size_t count = 0;
+	struct str word;
+	int64_t gid;
+
+	groups[count++] = user->gid;
+	while (str_next_word(&rest, &word))
+		if (str_to_int(word, 10, &gid) && (gid_t)gid != user->gid)
+			groups[count++] = (gid_t)gid;
+	return (struct proc_identity){ user->uid, user->gid, groups, count };
+}

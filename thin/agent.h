@@ -1,0 +1,47 @@
+/* The agent: one process on the target that serves the master's calls until the session ends. */
+#ifndef THINCTL_THIN_AGENT_H
+#define THINCTL_THIN_AGENT_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "data/value.h"
+#include "wire/channel.h"
+#include "wire/options.h"
+
+struct agent {
+	struct arena *arena; /* lives as long as the session */
+	struct channel channel;
+	struct options options;
+	const char *dir; /* the thin directory */
+	const char *run_dir; /* this session's own directory in it, which may not exist yet */
+	int janitor; /* the pipe to it */
+	struct value *grains;
+	/* What back ends want to remember between states, by a name of their own; in `arena`. */
+	struct value *memory;
+	/* While a plan runs: what the master has said of its files, and contents that came early.
+	 */
+	const struct value *files;
+	struct value *kept;
+	struct arena *kept_arena;
+	struct link_lock *lock;
+};
+
+/* What an execution function, a state or a back end works with. Its memory ends with the task. */
+struct task {
+	struct arena *arena;
+	struct err *err;
+	struct agent *agent;
+	const char *saltenv;
+	const char *runas; /* a state's `runas`: the user for commands that name none */
+	bool from_command_line;
+	int retcode; /* a function that returns a value but has failed sets it */
+};
+
+/* Greets the master and serves it. Returns the exit status. */
+int agent_serve(struct agent *);
+/* Answers one call. Returns 1 if it failed, 0 if not, or -1 if the connection is lost. */
+int agent_answer(struct agent *, struct arena *, const struct value *call, struct err *);
+
+#endif

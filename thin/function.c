@@ -1,0 +1,84 @@
+/* Stops at `name`, or else adds every name to `names`. */
+
+#include <string.h>
+
+#include "base/err.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/family.h"
+#include "thin/function.h"
+#include "thin/master.h"
+
+static const struct function_def *
+scan(const char *name, struct value *names)
+{
+	for (const struct family *const *family = agent_families; *family != NULL; family++) {
+		for (const struct function_def *const *table = (*family)->functions;
+		     table != NULL && *table != NULL; table++) {
+			for (const struct function_def *f = *table; f->run != NULL; f++) {
+				if (names != NULL)
+					list_add_text(names, f->signature.name);
+				else if (strcmp(f->signature.name, name) == 0)
+					return f;
+			}
+		}
+	}
+	return NULL;
+}
+
+const struct function_def *
+function_find(const char *name)
+{
+	return scan(name, NULL);
+}
+
+struct value *
+function_names(struct arena *ar)
+{
+	struct value *names = list_new(ar);
+
+	scan("", names);
+	return names;
+}
+
+int
+function_exists(struct task *t, const char *name)
+{
+	if (function_find(name) != NULL)
+		return 1;
+	struct value *question = dict_new(t->arena);
+	dict_set_text(question, "function", name);
+	const struct value *answer = master_ask(t, "has_function", question);
+	return answer != NULL ? value_truthy(answer) : -1;
+}
+
+static struct value *
+call_master(struct task *t, const char *name, struct value *positional, struct value *keywords)
+{
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "function", name);
+	dict_set(question, "args", positional != NULL ? positional : list_new(t->arena));
+	dict_set(question, "kwargs", keywords != NULL ? keywords : dict_new(t->arena));
+	const struct value *answer = master_ask(t, "function", question);
+	t->retcode = (int)dict_int(answer, "retcode", 0);
+	return dict_get(answer, "return");
+}
+
+struct value *
+function_call(struct task *t, const char *name, struct value *positional, struct value *keywords)
+{
+	const struct function_def *f = function_find(name);
+
+	if (f == NULL)
+		return call_master(t, name, positional, keywords);
+	/* A function that takes any keyword would swallow this one, and go ahead. */
+	if (value_truthy(dict_get(keywords, "test")) && !str_starts(str_of(name), "test.") &&
+	    args_find(args_rows(t->arena, &f->signature), "test") == NULL)
+		return err_null(t->err, "%s has no dry run, so it was not run", name);
+	const void *args = args_bind(t->arena, &f->signature, positional, keywords, t->err);
+	return args != NULL ? f->run(t, args) : NULL;
+}

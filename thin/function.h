@@ -1,0 +1,27 @@
+/* Execution functions that run on the target. A table of them ends with a row of zeros. */
+#ifndef THINCTL_THIN_FUNCTION_H
+#define THINCTL_THIN_FUNCTION_H
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/args.h"
+#include "data/value.h"
+#include "thin/agent.h"
+
+struct function_def {
+	struct signature signature;
+	/* Returns NULL, with the task's error set, if it fails. */
+	struct value *(*run)(struct task *, const void *args);
+};
+
+/* NULL if the agent has no such function. */
+const struct function_def *function_find(const char *name);
+/* Whether the agent or the master has it. Returns 1, 0 or -1. */
+int function_exists(struct task *, const char *name);
+/* Calls a function of the agent's, or else of the master's. Either argument may be NULL. */
+struct value *function_call(
+    struct task *, const char *name, struct value *positional, struct value *keywords);
+/* The names of the agent's functions. */
+struct value *function_names(struct arena *) NONNULL_RESULT;
+
+#endif

@@ -1,0 +1,246 @@
+/* How much may wait in memory for its state's turn. */
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/master.h"
+#include "wire/channel.h"
+
+#define KEPT_MAX (8 * MIB)
+
+struct link_lock {
+	pthread_mutex_t mutex;
+};
+
+/* Checks and passes on a file as it arrives. */
+struct receiver {
+	struct sink sink;
+	struct digest digest;
+};
+
+int
+master_share_link(struct agent *agent, struct err *e)
+{
+	pthread_mutexattr_t attributes;
+
+	if (agent->lock != NULL)
+		return 0;
+	void *shared = mmap(NULL, sizeof(struct link_lock), PROT_READ | PROT_WRITE,
+	    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		return err_sys(e, "cannot share memory");
+	agent->lock = shared;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+	pthread_mutex_init(&agent->lock->mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+	return 0;
+}
+
+static void
+lock_link(struct agent *agent)
+{
+	/* A holder that died may have left half a frame. */
+	if (agent->lock != NULL && pthread_mutex_lock(&agent->lock->mutex) != 0)
+		agent->channel.broken = true;
+}
+
+static void
+unlock_link(struct agent *agent)
+{
+	if (agent->lock != NULL)
+		pthread_mutex_unlock(&agent->lock->mutex);
+}
+
+int
+master_tell(struct agent *agent, enum message_type type, const struct value *body, struct err *e)
+{
+	lock_link(agent);
+	int rc = channel_send(&agent->channel, type, body, e);
+	unlock_link(agent);
+	return rc;
+}
+
+/* Reads on to the answer even if `data` fails, so that the connection stays in step. */
+static struct value *
+await_answer(struct task *t, const struct sink *data)
+{
+	struct channel *channel = &t->agent->channel;
+	struct value *answer = NULL;
+	struct err data_error = { 0 };
+	bool data_failed = false;
+
+	for (bool waiting = true; waiting;) {
+		struct arena *ar = arena_new();
+		struct message message;
+
+		if (channel_expect(channel, ar, &message, t->err) < 0) {
+			waiting = false;
+		} else if (message.type == MESSAGE_CALL) {
+			waiting = agent_answer(t->agent, ar, message.body, t->err) >= 0;
+		} else if (message.type == MESSAGE_DATA && data != NULL &&
+		    message.body->kind == VALUE_BYTES) {
+			data_failed = data_failed ||
+			    data->write(data->context, message.body->str, &data_error) < 0;
+		} else {
+			answer = channel_outcome(channel, &message, t->err);
+			answer = answer != NULL ? value_copy(t->arena, answer) : NULL;
+			waiting = false;
+		}
+		arena_free(ar);
+	}
+	if (data_failed)
+		*t->err = data_error;
+	return data_failed ? NULL : answer;
+}
+
+static struct value *
+exchange(struct task *t, const char *ask, struct value *question, const struct sink *data)
+{
+	dict_set_text(question, "ask", ask);
+	dict_set_text(question, "saltenv", t->saltenv);
+	lock_link(t->agent);
+	struct value *answer = channel_send(&t->agent->channel, MESSAGE_ASK, question, t->err) < 0 ?
+	    NULL :
+	    await_answer(t, data);
+	unlock_link(t->agent);
+	return answer;
+}
+
+struct value *
+master_ask(struct task *t, const char *ask, struct value *question)
+{
+	return exchange(t, ask, question, NULL);
+}
+
+static struct value *
+ask_about(struct task *t, const char *ask, const char *url)
+{
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "url", url);
+	return master_ask(t, ask, question);
+}
+
+struct master_file
+master_file_of(const struct value *description)
+{
+	return (struct master_file){
+		.is_dir = value_is_text(dict_get(description, "kind"), "dir"),
+		.mode = (int)dict_int(description, "mode", 0),
+		.size = dict_int(description, "size", 0),
+		.digest = dict_text(description, "digest"),
+	};
+}
+
+int
+master_describe(struct task *t, const char *url, struct master_file *file)
+{
+	const struct value *description =
+	    dict_get(t->agent->files, str_printf(t->arena, "%s|%s", t->saltenv, url));
+
+	if (description == NULL && (description = ask_about(t, "describe", url)) == NULL)
+		return -1;
+	*file = master_file_of(description);
+	return value_given(description);
+}
+
+struct value *
+master_list(struct task *t, const char *url)
+{
+	return ask_about(t, "list", url);
+}
+
+void
+master_keep(struct agent *agent, const char *digest, struct str contents)
+{
+	/* Starting afresh bounds the memory; what is lost is only fetched again. */
+	if (agent->kept_arena == NULL || arena_size(agent->kept_arena) > 2 * KEPT_MAX) {
+		arena_free(agent->kept_arena);
+		agent->kept_arena = arena_new();
+		agent->kept = dict_new(agent->kept_arena);
+	}
+	dict_set(agent->kept, digest, value_bytes(agent->kept_arena, contents));
+}
+
+bool
+master_has_kept(const struct agent *agent, const struct master_file *file)
+{
+	return file->size == 0 || dict_get(agent->kept, file->digest) != NULL;
+}
+
+static int
+receive_piece(void *context, struct str piece, struct err *e)
+{
+	struct receiver *receiver = context;
+
+	digest_add(&receiver->digest, piece);
+	return receiver->sink.write(receiver->sink.context, piece, e);
+}
+
+int
+master_fetch(struct task *t, const struct master_file *file, struct sink sink)
+{
+	struct receiver receiver = { .sink = sink };
+	struct sink checked = { receive_piece, &receiver };
+
+	if (file->digest == NULL)
+		return err_set(t->err, "the source is a directory, not a file");
+	const struct value *kept = dict_get(t->agent->kept, file->digest);
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "digests", file->digest);
+	digest_start(&receiver.digest, DIGEST_SHA256);
+	if (kept != NULL ? receive_piece(&receiver, kept->str, t->err) < 0 :
+			   file->size > 0 && exchange(t, "fetch", question, &checked) == NULL)
+		return -1;
+	if (strcmp(digest_finish(t->arena, &receiver.digest), file->digest) != 0)
+		return err_set(t->err, "the source changed on the master during the run");
+	return 0;
+}
+
+int
+master_prefetch(struct task *t, const struct master_file *files, size_t count)
+{
+	struct value *sizes = dict_new(t->arena);
+	struct value *question = dict_new(t->arena);
+	struct buf all = buf_new(t->arena);
+	struct sink sink = sink_to_buf(&all);
+	int64_t total = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (files[i].digest == NULL || master_has_kept(t->agent, &files[i]) ||
+		    dict_get(sizes, files[i].digest) != NULL ||
+		    total + files[i].size > (int64_t)KEPT_MAX)
+			continue;
+		dict_set_int(sizes, files[i].digest, files[i].size);
+		total += files[i].size;
+	}
+	dict_set(question, "digests", dict_keys(t->arena, sizes));
+	buf_room(&all, (size_t)total);
+	if (sizes->len > 0 && exchange(t, "fetch", question, &sink) == NULL)
+		return -1;
+
+	/* If a file has changed its size, the pieces cannot be told apart. */
+	struct str rest = buf_str(&all);
+	for (size_t i = 0; i < sizes->len && all.len == (size_t)total; i++) {
+		size_t size = (size_t)sizes->items[i]->integer;
+
+		master_keep(t->agent, sizes->keys[i]->str.ptr, str_slice(rest, 0, size));
+		rest = str_from(rest, size);
+	}
+	return 0;
+}

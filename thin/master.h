@@ -1,0 +1,48 @@
+/* What the agent can ask of the master while it works on a call. */
+#ifndef THINCTL_THIN_MASTER_H
+#define THINCTL_THIN_MASTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "wire/channel.h"
+
+/* A file or directory in the master's roots, or a template that the master has rendered. */
+struct master_file {
+	bool is_dir;
+	int mode; /* on the master; 0 for a rendered template */
+	int64_t size;
+	const char *digest; /* SHA-256; NULL for a directory */
+};
+
+/* `question` gains the member "ask". The answer is in the task's arena. */
+struct value *master_ask(struct task *, const char *ask, struct value *question);
+/* Sends a message that needs no answer. */
+int master_tell(struct agent *, enum message_type, const struct value *, struct err *);
+/* Lets processes that the agent forks take turns on the connection. Call it before the fork. */
+int master_share_link(struct agent *, struct err *);
+
+/* Looks a salt:// URL up. Returns 1, 0 if there is nothing there, or -1. */
+int master_describe(struct task *, const char *url, struct master_file *);
+/*
+ * What lies below a salt:// directory, as a dict from relative paths to descriptions for
+ * master_file_of(). A symbolic link also has `link`; one that leads nowhere has only that.
+ */
+struct value *master_list(struct task *, const char *url);
+struct master_file master_file_of(const struct value *description);
+
+/* Passes a file's contents on, and fails at their end if they do not have its digest. */
+int master_fetch(struct task *, const struct master_file *, struct sink);
+/* Fetches small files in one round trip, so that master_fetch() finds them here. */
+int master_prefetch(struct task *, const struct master_file *, size_t count);
+/* Keeps contents that came along with an answer, in the same way. */
+void master_keep(struct agent *, const char *digest, struct str contents);
+bool master_has_kept(const struct agent *, const struct master_file *);
+
+#endif

@@ -1,0 +1,297 @@
+/* What a state's requisites, taken together, say about running it. */
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "thin/runner/plan.h"
+#include "thin/state.h"
+
+enum verdict {
+	VERDICT_RUN,
+	VERDICT_WATCHED_CHANGE,
+	VERDICT_FAILED,
+	VERDICT_NO_PREREQ_CHANGE,
+	VERDICT_NO_FAILURE,
+	VERDICT_NO_CHANGE,
+};
+
+enum sense {
+	SENSE_REQUIRE,
+	SENSE_WATCH,
+	SENSE_PREREQ,
+	SENSE_ONFAIL,
+	SENSE_ONCHANGES,
+};
+
+/* In the order in which they run. With `any`, one good target makes up for the others. */
+static const struct kind {
+	const char *name;
+	enum sense sense;
+	bool any;
+} kinds[] = {
+	{ "require", SENSE_REQUIRE, false },
+	{ "require_any", SENSE_REQUIRE, true },
+	{ "watch", SENSE_WATCH, false },
+	{ "watch_any", SENSE_WATCH, true },
+	{ "prereq", SENSE_PREREQ, false },
+	{ "onfail", SENSE_ONFAIL, true },
+	{ "onfail_any", SENSE_ONFAIL, true },
+	{ "onfail_all", SENSE_ONFAIL, false },
+	{ "onchanges", SENSE_ONCHANGES, false },
+	{ "onchanges_any", SENSE_ONCHANGES, true },
+	{ "prerequired", SENSE_REQUIRE, false },
+};
+
+/* How the targets of one kind came out. */
+struct tally {
+	size_t total;
+	size_t failed;
+	size_t succeeded;
+	size_t pending;
+	size_t ran_well; /* neither failed nor skipped */
+	size_t changed; /* and did not fail */
+};
+
+static void forecast(struct plan *, struct step *, const struct step *needed_by);
+
+const struct value *
+order_requisites(const struct step *step, const char *kind)
+{
+	static const struct value none = { .kind = VALUE_LIST };
+	const struct value *numbers = dict_get(dict_get(step->entry, "requisites"), kind);
+
+	return numbers != NULL ? numbers : &none;
+}
+
+/* A dry run for a `prereq` comes before the states that asked for it, so it cannot wait for them.
+ */
+static const struct value *
+targets_of(const struct step *step, const struct kind *kind, bool forecasting)
+{
+	return order_requisites(
+	    step, forecasting && strcmp(kind->name, "prerequired") == 0 ? "" : kind->name);
+}
+
+static const struct outcome *
+outcome_for(const struct step *target, const struct kind *kind)
+{
+	return kind->sense == SENSE_PREREQ && target->forecast_progress == STEP_DONE ?
+	    &target->forecast :
+	    &target->outcome;
+}
+
+static struct tally
+count(const struct plan *plan, const struct value *numbers, const struct kind *kind)
+{
+	struct tally tally = { .total = numbers->len };
+
+	for (size_t i = 0; i < numbers->len; i++) {
+		const struct outcome *outcome =
+		    outcome_for(&plan->steps[numbers->items[i]->integer], kind);
+		bool failed = outcome->result == STATE_FAILED;
+
+		tally.failed += failed;
+		tally.succeeded += outcome->result == STATE_SUCCEEDED;
+		tally.pending += outcome->result == STATE_PENDING;
+		tally.ran_well += !failed && !outcome->skipped;
+		tally.changed += !failed && outcome->changed;
+	}
+	return tally;
+}
+
+static bool
+fails(const struct tally *tally, const struct kind *kind)
+{
+	size_t good = kind->sense == SENSE_ONCHANGES ? tally->changed : tally->ran_well;
+
+	return kind->sense != SENSE_ONFAIL && tally->failed > 0 && !(kind->any && good > 0);
+}
+
+static enum verdict
+judge(const struct plan *plan, const struct step *step, bool forecasting)
+{
+	bool watched_change = false;
+	bool has_prereq = false;
+	bool prereq_pending = false;
+	bool has_onchanges = false;
+	bool onchanges_met = false;
+	bool onfail_unmet = false;
+
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		struct tally tally = count(plan, targets_of(step, kind, forecasting), kind);
+
+		if (fails(&tally, kind))
+			return VERDICT_FAILED;
+		if (tally.total == 0)
+			continue;
+		watched_change |= kind->sense == SENSE_WATCH && tally.changed > 0;
+		has_prereq |= kind->sense == SENSE_PREREQ;
+		prereq_pending |= kind->sense == SENSE_PREREQ && tally.pending > 0;
+		has_onchanges |= kind->sense == SENSE_ONCHANGES;
+		onchanges_met |= kind->sense == SENSE_ONCHANGES && tally.changed > 0;
+		onfail_unmet |= kind->sense == SENSE_ONFAIL &&
+		    (kind->any ? tally.succeeded == tally.total : tally.succeeded > 0);
+	}
+	watched_change &= step->def != NULL && step->def->watch != NULL;
+
+	if (has_prereq && !prereq_pending)
+		return VERDICT_NO_PREREQ_CHANGE;
+	if (onfail_unmet && !(onchanges_met && watched_change))
+		return VERDICT_NO_FAILURE;
+	if (has_onchanges && !onchanges_met)
+		return VERDICT_NO_CHANGE;
+	return watched_change ? VERDICT_WATCHED_CHANGE : VERDICT_RUN;
+}
+
+static const char *
+failed_requisites(const struct plan *plan, const struct step *step, struct arena *ar)
+{
+	struct value *names = container_new(ar, VALUE_SET);
+
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		const struct value *numbers = order_requisites(step, kind->name);
+
+		for (size_t i = 0; i < numbers->len && kind->sense != SENSE_ONFAIL; i++) {
+			const struct step *target = &plan->steps[numbers->items[i]->integer];
+
+			if (outcome_for(target, kind)->result == STATE_FAILED)
+				set_add(names,
+				    value_printf(ar, "%s.%s",
+					value_show_text(ar, dict_get(target->low, "__sls__")),
+					target->id));
+		}
+	}
+	return str_printf(ar, "One or more requisite failed: %s", value_join(ar, names, ", ").ptr);
+}
+
+static const char *
+describe_cycle(struct arena *ar, const struct step *last, const struct step *first)
+{
+	struct value *chain = list_new(ar);
+
+	list_add_text(chain, first->id);
+	for (const struct step *step = last; step != NULL && chain->len < 1000;
+	     step = step == first ? NULL : step->needed_by)
+		list_insert(chain, 0,
+		    value_printf(ar, "%s (%s)", step->id, dict_text(step->entry, "where")));
+	return str_printf(ar, "The requisites form a cycle: %s", value_join(ar, chain, " -> ").ptr);
+}
+
+/* Returns the step that closes a cycle, or NULL. */
+static const struct step *
+run_requisites(struct plan *plan, const struct step *step, bool forecasting)
+{
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		const struct value *numbers = targets_of(step, kind, forecasting);
+
+		for (size_t i = 0; i < numbers->len && !plan->stopped; i++) {
+			struct step *target = &plan->steps[numbers->items[i]->integer];
+			bool dry = kind->sense == SENSE_PREREQ;
+
+			if ((dry ? target->forecast_progress : target->progress) == STEP_ACTIVE)
+				return target;
+			if (dry)
+				forecast(plan, target, step);
+			else
+				order_run(plan, target, step);
+		}
+	}
+	/* Only now, so that those that run in parallel have all been started. */
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		const struct value *numbers = targets_of(step, kind, forecasting);
+
+		for (size_t i = 0; i < numbers->len; i++)
+			parallel_finish(plan, &plan->steps[numbers->items[i]->integer]);
+	}
+	return NULL;
+}
+
+static void
+forecast(struct plan *plan, struct step *step, const struct step *needed_by)
+{
+	if (step->forecast_progress == STEP_DONE || step->progress >= STEP_PARALLEL)
+		return;
+	step->forecast_progress = STEP_ACTIVE;
+	if (step->progress != STEP_ACTIVE)
+		step->needed_by = needed_by;
+	bool broken =
+	    dict_get(step->entry, "missing") != NULL || run_requisites(plan, step, true) != NULL;
+	enum verdict verdict = broken ? VERDICT_FAILED : judge(plan, step, true);
+
+	step->forecast = (struct outcome){ .result = verdict == VERDICT_FAILED ? STATE_FAILED :
+										 STATE_SUCCEEDED };
+	if (verdict <= VERDICT_WATCHED_CHANGE && !plan->stopped) {
+		struct arena *ar = arena_new();
+
+		step->forecast = invoke_outcome(invoke_step(plan, step, INVOKE_FORECAST, ar));
+		if (verdict == VERDICT_WATCHED_CHANGE && step->forecast.result == STATE_SUCCEEDED)
+			step->forecast.result = STATE_PENDING;
+		arena_free(ar);
+	}
+	step->forecast_progress = STEP_DONE;
+}
+
+static struct value *
+skip(struct arena *ar, const char *reason)
+{
+	struct value *report = invoke_report(ar, STATE_SUCCEEDED, reason);
+
+	dict_set_bool(report, "ran", false);
+	return report;
+}
+
+/* NULL if the step was started in parallel. */
+static struct value *
+settle(struct plan *plan, struct step *step, const struct step *cycle, struct arena *ar)
+{
+	if (dict_text(step->entry, "missing") != NULL)
+		return invoke_report(ar, STATE_FAILED, dict_text(step->entry, "missing"));
+	if (cycle != NULL)
+		return invoke_report(ar, STATE_FAILED, describe_cycle(ar, step, cycle));
+
+	enum verdict verdict = judge(plan, step, false);
+	enum invocation invocation =
+	    verdict == VERDICT_WATCHED_CHANGE ? INVOKE_WATCH : INVOKE_PLAIN;
+
+	if (verdict == VERDICT_FAILED)
+		return invoke_report(ar, STATE_FAILED, failed_requisites(plan, step, ar));
+	if (verdict == VERDICT_NO_PREREQ_CHANGE)
+		return invoke_report(ar, STATE_SUCCEEDED, "No changes detected");
+	if (verdict == VERDICT_NO_FAILURE)
+		return skip(ar, "State was not run because none of the onfail requisites failed");
+	if (verdict == VERDICT_NO_CHANGE)
+		return skip(
+		    ar, "State was not run because none of the onchanges requisites changed");
+	if (!value_truthy(dict_get(step->low, "parallel")))
+		return invoke_step(plan, step, invocation, ar);
+	return parallel_start(plan, step, invocation, plan->task->err) < 0 ?
+	    invoke_report(ar, STATE_FAILED, plan->task->err->text) :
+	    NULL;
+}
+
+void
+order_run(struct plan *plan, struct step *step, const struct step *needed_by)
+{
+	if (step->progress != STEP_WAITING)
+		return;
+	step->progress = STEP_ACTIVE;
+	step->needed_by = needed_by;
+	const struct step *cycle =
+	    dict_get(step->entry, "missing") == NULL ? run_requisites(plan, step, false) : NULL;
+
+	if (plan->stopped)
+		return;
+	struct arena *ar = arena_new();
+	struct value *report = settle(plan, step, cycle, ar);
+
+	if (report != NULL) {
+		step->outcome = plan_report(plan, step, report, plan->next_run_number++);
+		step->progress = STEP_DONE;
+	}
+	arena_free(ar);
+}

@@ -1,0 +1,77 @@
+/* `parallel: True` runs a state in a fork of the agent, which hands its report back by a pipe. */
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "thin/master.h"
+#include "thin/runner/plan.h"
+#include "thin/state.h"
+#include "wire/channel.h"
+
+_Noreturn static void
+run_in_child(
+    struct plan *plan, const struct step *step, enum invocation invocation, int out, pid_t parent)
+{
+	struct channel to_parent = { .in = -1, .out = out };
+	struct err e;
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+		_exit(1);
+	_exit(channel_reply(
+		  &to_parent, invoke_step(plan, step, invocation, plan->task->arena), &e) < 0);
+}
+
+int
+parallel_start(struct plan *plan, struct step *step, enum invocation invocation, struct err *e)
+{
+	pid_t parent = getpid();
+	int ends[2];
+
+	if (master_share_link(plan->task->agent, e) < 0)
+		return -1;
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return err_sys(e, "cannot run the state in parallel");
+	if ((step->pid = fork()) == 0)
+		run_in_child(plan, step, invocation, ends[1], parent);
+	if (step->pid < 0) {
+		err_format_sys(e, "cannot run the state in parallel");
+		close(ends[0]);
+	}
+	close(ends[1]);
+	if (step->pid < 0)
+		return -1;
+	step->from_child = (struct channel){ .in = ends[0], .out = -1 };
+	step->run_number = plan->next_run_number++;
+	step->progress = STEP_PARALLEL;
+	return 0;
+}
+
+void
+parallel_finish(struct plan *plan, struct step *step)
+{
+	struct message message;
+	struct err e;
+
+	if (step->progress != STEP_PARALLEL)
+		return;
+	struct arena *ar = arena_new();
+	struct value *report = channel_expect(&step->from_child, ar, &message, &e) < 0 ?
+	    NULL :
+	    channel_outcome(&step->from_child, &message, &e);
+
+	if (report == NULL)
+		report = invoke_report(ar, STATE_FAILED,
+		    str_printf(ar, "The parallel process gave no result: %s", e.text));
+	close(step->from_child.in);
+	waitpid(step->pid, NULL, 0);
+	step->outcome = plan_report(plan, step, report, step->run_number);
+	step->progress = STEP_DONE;
+	arena_free(ar);
+}

@@ -1,0 +1,152 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/master.h"
+#include "thin/runner/plan.h"
+#include "thin/state.h"
+#include "wire/channel.h"
+
+static int
+read_step(struct arena *ar, const struct value *entry, size_t step_count, struct step *step,
+    struct err *e)
+{
+	struct value *low = dict_get(entry, "low");
+	const struct value *requisites = dict_get(entry, "requisites");
+	const struct value *env =
+	    dict_get(low, value_given(dict_get(low, "saltenv")) ? "saltenv" : "__env__");
+
+	if (dict_text(low, "state") == NULL || dict_text(low, "fun") == NULL ||
+	    dict_text(low, "__id__") == NULL || dict_get(low, "name") == NULL || env == NULL ||
+	    dict_text(entry, "where") == NULL)
+		return err_set(e, "a state of the plan is incomplete");
+	for (size_t i = 0; requisites != NULL && i < requisites->len; i++)
+		for (size_t k = 0; k < requisites->items[i]->len; k++)
+			if (requisites->items[i]->items[k]->kind != VALUE_INT ||
+			    (uint64_t)requisites->items[i]->items[k]->integer >= step_count)
+				return err_set(e, "a requisite points outside the plan");
+
+	step->entry = entry;
+	step->low = low;
+	step->function = str_printf(ar, "%s.%s", dict_text(low, "state"), dict_text(low, "fun"));
+	step->id = dict_text(low, "__id__");
+	step->name = value_show_text(ar, dict_get(low, "name"));
+	step->saltenv = value_show_text(ar, env);
+	step->def = state_find(step->function, NULL);
+	step->refusal = support_refusal(ar, step);
+	return 0;
+}
+
+static struct value *
+refusals(const struct plan *plan)
+{
+	struct arena *ar = plan->task->arena;
+	struct value *reasons = list_new(ar);
+
+	for (size_t i = 0; i < plan->len; i++) {
+		const struct step *step = &plan->steps[i];
+
+		if (step->refusal != NULL)
+			list_add(reasons,
+			    value_printf(ar, "%s: ID '%s': %s", dict_text(step->entry, "where"),
+				step->id, step->refusal));
+	}
+	return reasons;
+}
+
+struct outcome
+plan_report(struct plan *plan, const struct step *step, struct value *report, int64_t run_number)
+{
+	struct agent *agent = plan->task->agent;
+	struct outcome outcome = invoke_outcome(report);
+	const struct value *failhard = dict_get(step->low, "failhard");
+
+	dict_set_int(report, "state", step - plan->steps);
+	dict_set_int(report, "number", run_number);
+	plan->report_count++;
+	if (master_tell(agent, MESSAGE_STATE, report, plan->task->err) < 0 &&
+	    !agent->channel.broken) {
+		/* Too large to send. That the state has run must not be lost. */
+		dict_set_text(report, "comment", "The result is too large to report");
+		dict_set(report, "changes", dict_new(plan->task->arena));
+		master_tell(agent, MESSAGE_STATE, report, plan->task->err);
+	}
+	if (outcome.result == STATE_FAILED && !agent->options.test &&
+	    (failhard != NULL ? value_truthy(failhard) : plan->failhard))
+		plan->stopped = true;
+	plan->stopped |= agent->channel.broken;
+	return outcome;
+}
+
+static bool
+has_heard_a_change(const struct plan *plan, const struct step *step)
+{
+	const struct value *numbers = order_requisites(step, "listen");
+
+	for (size_t i = 0; i < numbers->len; i++)
+		if (plan->steps[numbers->items[i]->integer].outcome.changed)
+			return true;
+	return false;
+}
+
+static void
+run_listeners(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->len && !plan->stopped; i++) {
+		const struct step *step = &plan->steps[i];
+		const char *missing = dict_text(step->entry, "missing_listen");
+
+		if (missing == NULL && !has_heard_a_change(plan, step))
+			continue;
+		struct arena *ar = arena_new();
+		struct value *report = missing != NULL ?
+		    invoke_report(ar, STATE_FAILED, missing) :
+		    invoke_step(plan, step, INVOKE_LISTENER, ar);
+
+		dict_set_bool(report, "listener", true);
+		plan_report(plan, step, report, plan->next_run_number++);
+		arena_free(ar);
+	}
+}
+
+static void
+run_steps(struct plan *plan, const char *only)
+{
+	for (size_t i = 0; i < plan->len && !plan->stopped; i++)
+		if (only == NULL || strcmp(only, plan->steps[i].id) == 0)
+			order_run(plan, &plan->steps[i], NULL);
+	for (size_t i = 0; i < plan->len; i++)
+		parallel_finish(plan, &plan->steps[i]);
+	if (only == NULL)
+		run_listeners(plan);
+}
+
+struct value *
+plan_run(struct task *t, const struct value *description)
+{
+	const struct value *entries = list_of(t->arena, dict_get(description, "states"));
+	struct plan plan = { .task = t,
+		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
+		.len = entries->len,
+		.failhard = value_truthy(dict_get(description, "failhard")) };
+
+	for (size_t i = 0; i < plan.len; i++)
+		if (read_step(t->arena, entries->items[i], plan.len, &plan.steps[i], t->err) < 0)
+			return NULL;
+	struct value *reasons = refusals(&plan);
+	if (reasons->len > 0 && !value_truthy(dict_get(description, "allow_unsupported"))) {
+		list_add_text(reasons,
+		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
+		    "only these.");
+		return reasons;
+	}
+	t->agent->files = dict_get(description, "files");
+	run_steps(&plan, dict_text(description, "only"));
+	t->agent->files = NULL;
+	return value_int(t->arena, plan.report_count);
+}

@@ -1,0 +1,116 @@
+/* The state runner: it checks a plan, and runs its states in the order that their requisites say.
+ */
+#ifndef THINCTL_THIN_RUNNER_PLAN_H
+#define THINCTL_THIN_RUNNER_PLAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+#include "wire/channel.h"
+
+enum step_progress {
+	STEP_WAITING,
+	STEP_ACTIVE, /* its requisites are being run */
+	STEP_PARALLEL,
+	STEP_DONE,
+};
+
+/* As much of a result as other states go by. */
+struct outcome {
+	enum state_result result;
+	bool changed;
+	bool skipped; /* by onchanges or onfail */
+};
+
+struct step {
+	const struct value *entry;
+	struct value *low;
+	const char *function;
+	const char *id;
+	const char *name;
+	const char *saltenv;
+	const struct state_def *def; /* NULL if there is no such function */
+	const char *refusal; /* why thinctl cannot run it, or NULL */
+
+	enum step_progress progress;
+	const struct step *needed_by; /* while it is active */
+	struct outcome outcome;
+	/* The dry run that a `prereq` asked for. */
+	enum step_progress forecast_progress;
+	struct outcome forecast;
+
+	/* While it runs in parallel. */
+	pid_t pid;
+	struct channel from_child;
+	int64_t run_number;
+};
+
+struct plan {
+	struct task *task;
+	struct step *steps;
+	size_t len;
+	bool failhard;
+	bool stopped; /* by failhard, or because the master is gone */
+	bool prepared_void; /* what the master rendered ahead is out of date */
+	size_t prefetched; /* the steps before this one have been looked ahead at */
+	int64_t next_run_number;
+	int64_t report_count;
+};
+
+enum invocation {
+	INVOKE_PLAIN,
+	INVOKE_WATCH, /* a watched state has changed */
+	INVOKE_LISTENER, /* only the watch function */
+	INVOKE_FORECAST,
+};
+
+/* The arguments that belong to the runner rather than to a state's function. */
+#define RUNNER_ARGUMENTS \
+	"state fun __id__ __sls__ __env__ check_cmd cmd_opts_exclude failhard onlyif unless " \
+	"creates retry parallel reload_modules reload_grains reload_pillar runas runas_password " \
+	"fire_event saltenv umask aggregate"
+
+/* plan.c. Returns how many results were sent, or a list of the reasons why nothing was run. */
+struct value *plan_run(struct task *, const struct value *plan);
+/* Sends a result to the master, and returns what other states need of it. */
+struct outcome plan_report(
+    struct plan *, const struct step *, struct value *report, int64_t run_number);
+
+/* support.c: why thinctl cannot do what Salt would do with this state, or NULL. */
+const char *support_refusal(struct arena *, const struct step *);
+
+/* order.c: runs a step, after whatever it needs. */
+void order_run(struct plan *, struct step *, const struct step *needed_by);
+/* The numbers of the steps in one kind of requisite. */
+const struct value *order_requisites(const struct step *, const char *kind) NONNULL_RESULT;
+
+/* invoke.c: runs a step's own function, with its conditions and retries. Returns its report. */
+struct value *invoke_step(
+    struct plan *, const struct step *, enum invocation, struct arena *) NONNULL_RESULT;
+struct value *invoke_report(struct arena *, enum state_result, const char *comment) NONNULL_RESULT;
+struct outcome invoke_outcome(const struct value *report);
+
+/* conditions.c. Returns 1 if onlyif, unless or creates says to skip the state, 0 if not, or -1. */
+int conditions_skip(struct state *);
+/* Lets `check_cmd` decide the result. */
+int conditions_check_result(struct state *);
+
+/* slots.c: replaces each "__slot__:salt:..." in the state's arguments by its value. */
+int slots_fill(struct state *);
+/* The same in one value. Returns `v` itself if it has no slots. */
+struct value *slots_in(struct task *, struct value *v);
+
+/* parallel.c */
+int parallel_start(struct plan *, struct step *, enum invocation, struct err *);
+/* Waits for the step, and reports it. */
+void parallel_finish(struct plan *, struct step *);
+
+#endif

@@ -1,0 +1,125 @@
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/spell.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "thin/family.h"
+#include "thin/state.h"
+
+const struct state_def *
+state_find(const char *name, struct spelling *spelling)
+{
+	for (const struct family *const *family = agent_families; *family != NULL; family++) {
+		for (const struct state_def *const *table = (*family)->states;
+		     table != NULL && *table != NULL; table++) {
+			for (const struct state_def *def = *table; def->run != NULL; def++) {
+				if (strcmp(def->signature.name, name) == 0)
+					return def;
+				if (spelling != NULL)
+					spell_consider(spelling, def->signature.name);
+			}
+		}
+	}
+	return NULL;
+}
+
+PRINTF_LIKE(3, 0)
+static void
+add_comment(struct state *st, const char *prefix, const char *fmt, va_list ap)
+{
+	buf_separate(&st->comment, "\n");
+	buf_add_text(&st->comment, prefix);
+	buf_vprintf(&st->comment, fmt, ap);
+}
+
+static void
+report_planned(struct state *st)
+{
+	dict_extend(st->changes, st->planned);
+	container_clear(st->planned);
+}
+
+int
+state_ok(struct state *st, const char *fmt, ...)
+{
+	va_list ap;
+
+	va_start(ap, fmt);
+	add_comment(st, "", fmt, ap);
+	va_end(ap);
+	return 0;
+}
+
+bool
+state_may_change(struct state *st, const char *fmt, ...)
+{
+	va_list ap;
+
+	st->gate_open = !st->test;
+	if (st->gate_open)
+		return true;
+	va_start(ap, fmt);
+	add_comment(st, "Would ", fmt, ap);
+	va_end(ap);
+	report_planned(st);
+	st->result = MAX_OF(st->result, STATE_PENDING);
+	return false;
+}
+
+int
+state_done(struct state *st, const char *fmt, ...)
+{
+	va_list ap;
+
+	va_start(ap, fmt);
+	add_comment(st, "", fmt, ap);
+	va_end(ap);
+	report_planned(st);
+	st->gate_open = false;
+	return 0;
+}
+
+void
+state_plan(struct state *st, const char *key, struct value *change)
+{
+	dict_set(st->planned, key, change);
+}
+
+void
+state_plan_text(struct state *st, const char *key, const char *text)
+{
+	dict_set_text(st->planned, key, text);
+}
+
+void
+state_plan_old_new(struct state *st, const char *key, struct value *old, struct value *new)
+{
+	struct value *change = dict_ensure(st->planned, key, VALUE_DICT);
+
+	dict_set(change, "old", old);
+	dict_set(change, "new", new);
+}
+
+void
+state_warn(struct state *st, const char *fmt, ...)
+{
+	struct buf text = buf_new(st->arena);
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	list_add(st->warnings, value_from_buf(&text));
+}
+
+int
+state_require_gate(struct state *st)
+{
+	return st->gate_open ?
+	    0 :
+	    err_set(st->err, "internal error: a change was tried without passing the gate");
+}

@@ -1,0 +1,122 @@
+/* Of a long complaint, the end says most. */
+
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+#include "thin/janitor.h"
+#include "thin/tool.h"
+
+#define SAID_MAX 4000
+
+struct registration {
+	const struct agent *agent;
+	bool delicate;
+};
+
+static void
+announce(const void *context, pid_t group)
+{
+	const struct registration *registration = context;
+
+	janitor_watch_group(registration->agent, group, registration->delicate);
+}
+
+int
+agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
+{
+	struct registration registration = { t->agent, delicate };
+
+	spec.announce = announce;
+	spec.announce_context = &registration;
+	int rc = proc_run(t->arena, &spec, result, t->err);
+
+	/* What the program has left running, it has left on purpose. */
+	if (result->pid > 0)
+		janitor_forget_group(t->agent, result->pid);
+	return rc;
+}
+
+int
+tool_run(struct task *t, struct tool tool, struct proc_result *result)
+{
+	struct words env = words_environment(t->arena);
+	struct proc_spec spec = { .argv = tool.argv,
+		.cwd = tool.cwd,
+		.input = tool.input,
+		.timeout = tool.timeout,
+		.output = tool.output };
+	struct proc_identity identity;
+	struct user user;
+
+	*result = (struct proc_result){ .out = STR(""), .err = STR("") };
+	words_setenv(&env, "LC_ALL", "C");
+	words_setenv(&env, "LANGUAGE", NULL);
+	if (tool.user != NULL) {
+		if (!accounts_user(t, tool.user, &user))
+			return err_set(t->err, "there is no user '%s'", tool.user);
+		identity = accounts_identity(t, &user);
+		spec.identity = &identity;
+		words_setenv(&env, "HOME", user.home);
+		words_setenv(&env, "USER", user.name);
+		words_setenv(&env, "LOGNAME", user.name);
+	}
+	if (spec.cwd == NULL)
+		spec.cwd = "/";
+	for (const char *const *entry = tool.env; entry != NULL && *entry != NULL; entry++) {
+		struct str name;
+		struct str value;
+
+		str_cut(str_of(*entry), "=", &name, &value);
+		words_setenv(&env, str_dup(t->arena, name), value.ptr);
+	}
+	spec.env = env.items;
+	if (agent_run(t, spec, tool.delicate, result) < 0)
+		return -1;
+	if (result->truncated)
+		return err_set(
+		    t->err, "%s wrote more than %zu MiB", tool.argv[0], PROC_OUTPUT_MAX / MIB);
+	return 0;
+}
+
+int
+tool_failed(struct task *t, const char *const *argv, const struct proc_result *result)
+{
+	struct str said = str_trim(str_trim(result->err).len > 0 ? result->err : result->out);
+
+	said = str_from(said, said.len > SAID_MAX ? said.len - SAID_MAX : 0);
+	return err_set(t->err, "%.1000s %s%s%s%.*s", words_quote(t->arena, argv),
+	    result->timed_out ? "timed out" : "failed with ",
+	    result->timed_out ? "" : proc_describe(t->arena, result->status),
+	    said.len > 0 ? ":\n" : "", STR_ARG(said));
+}
+
+const char *
+tool_check(struct task *t, struct tool tool)
+{
+	struct proc_result result;
+
+	if (tool_run(t, tool, &result) < 0 ||
+	    (result.status != 0 && tool_failed(t, tool.argv, &result) < 0))
+		return NULL;
+	return str_dup(t->arena, str_trim_right(result.out));
+}
+
+const char *
+tool_output_optional(struct task *t, const char *const *argv)
+{
+	struct task quiet = *t;
+	struct err ignored;
+
+	quiet.err = &ignored;
+	return tool_check(&quiet, (struct tool){ .argv = argv });
+}
+
+bool
+tool_exists(struct task *t, const char *name)
+{
+	return proc_which(t->arena, name, NULL) != NULL;
+}

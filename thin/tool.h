@@ -1,0 +1,37 @@
+/* Starting programs on the target. Every one is registered with the janitor. */
+#ifndef THINCTL_THIN_TOOL_H
+#define THINCTL_THIN_TOOL_H
+
+#include <stdbool.h>
+
+#include "base/fs.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "thin/agent.h"
+
+/* proc_run() for the agent. See janitor_watch_group() for `delicate`. */
+int agent_run(struct task *, struct proc_spec, bool delicate, struct proc_result *);
+
+/* A helper program whose output thinctl reads, such as dpkg-query. It runs in the C locale. */
+struct tool {
+	const char *const *argv;
+	const char *const *env; /* NAME=value, on top of the agent's environment; may be NULL */
+	const char *cwd;
+	const char *user; /* run it as this user, with that user's HOME */
+	struct str input;
+	const struct sink *output;
+	double timeout;
+	bool delicate;
+};
+
+/* A status other than 0 is not an error. */
+int tool_run(struct task *, struct tool, struct proc_result *);
+/* The standard output, without white space at its end. A status other than 0 is an error. */
+const char *tool_check(struct task *, struct tool);
+/* The same, but NULL, with no error, if the program is missing or fails. */
+const char *tool_output_optional(struct task *, const char *const *argv);
+/* Sets the error for a tool that failed: the command, its status and what it said. Returns -1. */
+int tool_failed(struct task *, const char *const *argv, const struct proc_result *);
+bool tool_exists(struct task *, const char *name);
+
+#endif
