@@ -1,0 +1,252 @@
+AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -include $(srcdir)/src/base/banned.h \
+	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPCRE2_CODE_UNIT_WIDTH=8 \
+	-DOPENSSL_SUPPRESS_DEPRECATED -DPKGLIBEXECDIR='"$(pkglibexecdir)"' $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla $(WERROR) \
+	-fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections
+AM_LDFLAGS = -Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro,-z,now
+ARFLAGS = cr
+
+if SANITIZERS
+AM_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+else
+AM_CPPFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+AGENT_LINKAGE = -static
+endif
+
+LIBRARIES_USED = $(ARCHIVE_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) \
+	$(JANSSON_LIBS) -lm
+
+bin_PROGRAMS = thinctl
+thinctl_SOURCES = src/cli/thinctl.c
+thinctl_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)
+
+# What travels is the stripped copy; the other keeps the symbols for a debugger.
+noinst_PROGRAMS = thinctl-agent.debug
+pkglibexec_SCRIPTS = thinctl-agent
+thinctl_agent_debug_LDFLAGS = $(AM_LDFLAGS) $(AGENT_LINKAGE)
+thinctl_agent_debug_LDADD = libcommon.a $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) \
+	$(NETTLE_LIBS) -lbz2 -lpthread
+
+if SANITIZERS
+STRIP_LEVEL = --strip-debug
+endif
+
+thinctl-agent: thinctl-agent.debug
+	$(AM_V_GEN)$(STRIP) $(STRIP_LEVEL) -o $@ thinctl-agent.debug
+
+shim/shim_line.c: shim/shim.sh shim/fold.awk
+	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=shim_line -f $(srcdir)/shim/fold.awk \
+	    $(srcdir)/shim/shim.sh >$@.new && mv $@.new $@
+
+noinst_LIBRARIES = libcommon.a libmaster.a
+nodist_libmaster_a_SOURCES = shim/shim_line.c
+CLEANFILES = thinctl-agent shim/shim_line.c
+
+libcommon_a_SOURCES = \
+	src/base/arena.c \
+	src/base/arena.h \
+	src/base/banned.h \
+	src/base/buf.c \
+	src/base/buf.h \
+	src/base/clock.c \
+	src/base/clock.h \
+	src/base/digest.c \
+	src/base/digest.h \
+	src/base/encode.c \
+	src/base/encode.h \
+	src/base/err.c \
+	src/base/err.h \
+	src/base/fs.c \
+	src/base/fs.h \
+	src/base/log.c \
+	src/base/log.h \
+	src/base/macros.h \
+	src/base/path.c \
+	src/base/path.h \
+	src/base/proc.c \
+	src/base/proc.h \
+	src/base/random.c \
+	src/base/random.h \
+	src/base/regex.c \
+	src/base/regex.h \
+	src/base/spell.c \
+	src/base/spell.h \
+	src/base/str.c \
+	src/base/str.h \
+	src/base/utf8.c \
+	src/base/utf8.h \
+	src/base/words.c \
+	src/base/words.h \
+	src/data/args.c \
+	src/data/args.h \
+	src/data/compare.c \
+	src/data/compare.h \
+	src/data/container.c \
+	src/data/container.h \
+	src/data/contents.c \
+	src/data/contents.h \
+	src/data/json.c \
+	src/data/json.h \
+	src/data/merge.c \
+	src/data/merge.h \
+	src/data/show.c \
+	src/data/show.h \
+	src/data/value.c \
+	src/data/value.h \
+	src/data/yaml.h \
+	src/data/yaml_dump.c \
+	src/data/yaml_load.c \
+	src/data/yaml_scalar.c \
+	src/wire/channel.c \
+	src/wire/channel.h \
+	src/wire/codec.c \
+	src/wire/codec.h \
+	src/wire/options.c \
+	src/wire/options.h
+
+libmaster_a_SOURCES = \
+	src/bundle/thin.c \
+	src/bundle/thin.h \
+	src/cli/command_line.c \
+	src/cli/command_line.h \
+	src/cli/config.c \
+	src/cli/config.h \
+	src/cli/dry_run.c \
+	src/cli/dry_run.h \
+	src/cli/output.c \
+	src/cli/output.h \
+	src/cli/output_highstate.c \
+	src/cli/output_nested.c \
+	src/fleet/fanout.c \
+	src/fleet/fanout.h \
+	src/fleet/job.c \
+	src/fleet/job.h \
+	src/fleet/login.c \
+	src/fleet/login.h \
+	src/fleet/roster.c \
+	src/fleet/roster.h \
+	src/fleet/session.c \
+	src/fleet/session.h \
+	src/jinja/ast.h \
+	src/jinja/bigint.c \
+	src/jinja/bigint.h \
+	src/jinja/builtin.c \
+	src/jinja/builtin.h \
+	src/jinja/engine.h \
+	src/jinja/evaluate.c \
+	src/jinja/execute.c \
+	src/jinja/jinja.h \
+	src/jinja/lexer.c \
+	src/jinja/lexer.h \
+	src/jinja/literal.c \
+	src/jinja/literal.h \
+	src/jinja/loop.c \
+	src/jinja/macro.c \
+	src/jinja/operators.c \
+	src/jinja/operators.h \
+	src/jinja/parse_expression.c \
+	src/jinja/parse_statement.c \
+	src/jinja/parser.c \
+	src/jinja/parser.h \
+	src/jinja/render.c \
+	src/jinja/runtime.c \
+	src/jinja/runtime.h \
+	src/jinja/scope.c \
+	src/jinja/templates.c \
+	src/jinja/undefined.c \
+	src/sls/content.c \
+	src/sls/content.h \
+	src/sls/extend.c \
+	src/sls/function.c \
+	src/sls/function.h \
+	src/sls/grant.c \
+	src/sls/grant.h \
+	src/sls/high.c \
+	src/sls/high.h \
+	src/sls/host.c \
+	src/sls/host.h \
+	src/sls/low.c \
+	src/sls/match.c \
+	src/sls/match.h \
+	src/sls/objects.c \
+	src/sls/objects.h \
+	src/sls/pillar.c \
+	src/sls/pillar.h \
+	src/sls/place.c \
+	src/sls/place.h \
+	src/sls/renderer.c \
+	src/sls/renderer.h \
+	src/sls/requisites.c \
+	src/sls/requisites.h \
+	src/sls/roots.c \
+	src/sls/roots.h \
+	src/sls/run.c \
+	src/sls/run.h \
+	src/sls/serve.c \
+	src/sls/serve.h \
+	src/sls/state_functions.c \
+	src/sls/state_functions.h \
+	src/sls/template.c \
+	src/sls/template.h \
+	src/sls/top.c \
+	src/sls/top.h \
+	src/sls/verify.c
+
+thinctl_agent_debug_SOURCES = \
+	states/families.c \
+	states/families.h \
+	thin/accounts.c \
+	thin/accounts.h \
+	thin/agent.h \
+	thin/content.c \
+	thin/content.h \
+	thin/family.h \
+	thin/function.c \
+	thin/function.h \
+	thin/janitor.c \
+	thin/janitor.h \
+	thin/main.c \
+	thin/master.c \
+	thin/master.h \
+	thin/runner/conditions.c \
+	thin/runner/invoke.c \
+	thin/runner/order.c \
+	thin/runner/parallel.c \
+	thin/runner/plan.c \
+	thin/runner/plan.h \
+	thin/runner/salt_states.c \
+	thin/runner/salt_states.h \
+	thin/runner/slots.c \
+	thin/runner/support.c \
+	thin/serve.c \
+	thin/state.c \
+	thin/state.h \
+	thin/thin_dir.c \
+	thin/thin_dir.h \
+	thin/tool.c \
+	thin/tool.h
+
+# A family of filters, functions or states lists its own files.
+include src/jinja/library/sources.am
+include src/sls/filters/sources.am
+include src/sls/functions/sources.am
+include states/command/sources.am
+include states/file/sources.am
+include states/pkg/sources.am
+include states/test/sources.am
+include thin/grains/sources.am
+
+EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/fold.awk shim/shim.sh \
+	tests
+
+# Whole folders are distributed, so what a build left in them must go.
+dist-hook:
+	cd $(distdir)/tests && chmod -R u+w . && rm -rf unit/unit unit/.deps unit/.dirstamp \
+	    unit/*.o unit/*.log unit/*.trs
+
+tidy:
+	cd $(srcdir) && printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I {} \
+	    clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {} -- -std=c11 $(DEFS) $(AM_CPPFLAGS)
+
+.PHONY: tidy

@@ -1,0 +1,220 @@
+/* Beyond these levels the time grows much faster than the tarball shrinks. */
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "bundle/thin.h"
+#include "data/container.h"
+#include "data/value.h"
+
+static const struct format {
+	const char *name;
+	const char *suffix;
+	int filter;
+	const char *options;
+} formats[] = {
+	{ "zstd", ".tar.zst", ARCHIVE_FILTER_ZSTD, "zstd:compression-level=12" },
+	{ "gzip", ".tar.gz", ARCHIVE_FILTER_GZIP, "gzip:!timestamp,gzip:compression-level=6" },
+	{ "tar", ".tar", ARCHIVE_FILTER_NONE, "" },
+};
+
+/* Beside the program in a build tree, and else where "make install" puts it, wherever that moved.
+ */
+static const char *
+find_agent(struct arena *ar, struct err *e)
+{
+	const char *self = fs_read_link(ar, "/proc/self/exe", e);
+	const char *dir = self != NULL ? path_dirname(ar, self) : PKGLIBEXECDIR;
+	const char *const places[] = { dir, path_join(ar, dir, "../libexec/thinctl"),
+		PKGLIBEXECDIR };
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		const char *path = path_join(ar, places[i], "thinctl-agent");
+
+		if (fs_is_file(path))
+			return path;
+	}
+	return err_null(e, "thinctl-agent is neither beside thinctl nor in %s", PKGLIBEXECDIR);
+}
+
+int
+thin_open(struct arena *ar, const char *cache_dir, struct thin *thin, struct err *e)
+{
+	const char *path = find_agent(ar, e);
+	struct utsname system;
+
+	if (path == NULL || fs_read(ar, path, &thin->agent, e) < 0)
+		return -1;
+	uname(&system);
+	thin->system = str_printf(ar, "%s %s", system.sysname, system.machine);
+	thin->agent_digest = digest_of(ar, DIGEST_SHA256, thin->agent);
+	thin->cache_dir = cache_dir != NULL ?
+	    str_printf(ar, "%s/thin-v%d", cache_dir, THIN_FORMAT_VERSION) :
+	    NULL;
+	return 0;
+}
+
+static la_ssize_t
+collect(UNUSED struct archive *archive, void *out, const void *bytes, size_t size)
+{
+	buf_add(out, (struct str){ bytes, size });
+	return (la_ssize_t)size;
+}
+
+/* Without owner or time, so that the same agent always gives the same bytes. */
+static bool
+add_member(struct archive *archive, const char *name, mode_t mode, struct str contents)
+{
+	struct archive_entry *entry = archive_entry_new();
+
+	archive_entry_set_pathname(entry, name);
+	archive_entry_set_mode(entry, mode);
+	archive_entry_set_size(entry, (la_int64_t)contents.len);
+	bool added = archive_write_header(archive, entry) == ARCHIVE_OK &&
+	    archive_write_data(archive, contents.ptr, contents.len) == (la_ssize_t)contents.len;
+	archive_entry_free(entry);
+	return added;
+}
+
+static int
+build(struct arena *ar, const struct thin *thin, const struct format *format,
+    struct thin_tarball *tarball, struct err *e)
+{
+	const char *manifest = str_printf(ar, "format: %d\nthinctl: %s\nsystem: %s\nagent: %s\n",
+	    THIN_FORMAT_VERSION, PACKAGE_VERSION, thin->system, thin->agent_digest);
+	struct archive *archive = archive_write_new();
+	struct buf out = buf_new(ar);
+
+	bool built = archive_write_set_format_ustar(archive) == ARCHIVE_OK &&
+	    archive_write_add_filter(archive, format->filter) == ARCHIVE_OK &&
+	    archive_write_set_options(archive, format->options) == ARCHIVE_OK &&
+	    archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
+	    archive_write_open(archive, &out, NULL, collect, NULL) == ARCHIVE_OK &&
+	    add_member(archive, "thin", S_IFDIR | 0700, STR("")) &&
+	    add_member(archive, "thin/manifest", S_IFREG | 0600, str_of(manifest)) &&
+	    add_member(archive, "thin/agent", S_IFREG | 0700, thin->agent) &&
+	    archive_write_close(archive) == ARCHIVE_OK;
+
+	if (!built)
+		err_format(e, "cannot build the thin: %s", archive_error_string(archive));
+	archive_write_free(archive);
+	tarball->bytes = buf_str(&out);
+	tarball->digest = digest_of(ar, DIGEST_SHA256, tarball->bytes);
+	return built ? 0 : -1;
+}
+
+/* A link that is named after the agent leads to the tarball, which is named after itself. */
+static const char *
+link_path(struct arena *ar, const struct thin *thin, const struct format *format)
+{
+	return str_printf(ar, "%s/for-%s%s", thin->cache_dir, thin->agent_digest, format->suffix);
+}
+
+static bool
+load(struct arena *ar, const struct thin *thin, const struct format *format,
+    struct thin_tarball *tarball)
+{
+	struct err ignored;
+	const char *name = fs_read_link(ar, link_path(ar, thin, format), &ignored);
+
+	if (name == NULL ||
+	    fs_read(ar, path_join(ar, thin->cache_dir, name), &tarball->bytes, &ignored) < 0)
+		return false;
+	tarball->digest = digest_of(ar, DIGEST_SHA256, tarball->bytes);
+	return strcmp(name, str_printf(ar, "%s%s", tarball->digest, format->suffix)) == 0;
+}
+
+static void
+store(struct arena *ar, const struct thin *thin, const struct format *format,
+    const struct thin_tarball *tarball)
+{
+	const char *name = str_printf(ar, "%s%s", tarball->digest, format->suffix);
+	const char *link = link_path(ar, thin, format);
+	struct err e;
+
+	unlink(link);
+	if (fs_replace(path_join(ar, thin->cache_dir, name), tarball->bytes, 0644, &e) < 0 ||
+	    (symlink(name, link) < 0 && err_sys(&e, "cannot write %s", link) < 0))
+		log_warning("the thin is not cached: %s", e.text);
+}
+
+/* Whoever can write to the cache could choose what runs on the targets. Returns -1 for no cache. */
+static int
+lock_cache(const struct thin *thin)
+{
+	struct stat info;
+	struct err e;
+	int fd = -1;
+
+	if (thin->cache_dir == NULL)
+		return -1;
+	if (fs_make_dirs(thin->cache_dir, 0755, &e) == 0) {
+		fd = open(thin->cache_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid() &&
+		    (info.st_mode & 022) == 0 && flock(fd, LOCK_EX) == 0)
+			return fd;
+		err_format(&e, "%s is another user's, or others can write to it", thin->cache_dir);
+	}
+	log_warning("the thin is not cached: %s", e.text);
+	fd_close(&fd);
+	return -1;
+}
+
+static int
+obtain(struct arena *ar, const struct thin *thin, const struct format *format, bool cached,
+    struct thin_tarball *tarball, struct err *e)
+{
+	tarball->format = format->name;
+	if (cached && load(ar, thin, format, tarball))
+		return 0;
+	if (build(ar, thin, format, tarball, e) < 0)
+		return -1;
+	if (cached)
+		store(ar, thin, format, tarball);
+	return 0;
+}
+
+int
+thin_tarball(struct arena *ar, const struct thin *thin, const char *offered,
+    struct thin_tarball *tarball, struct err *e)
+{
+	const struct value *names = list_split(ar, value_text(ar, offered), ",");
+	size_t i = 0;
+
+	while (i + 1 < COUNT_OF(formats) && !list_has_text(names, formats[i].name))
+		i++;
+	int lock = lock_cache(thin);
+	int rc = obtain(ar, thin, &formats[i], lock >= 0, tarball, e);
+	fd_close(&lock);
+	return rc;
+}
+
+int
+thin_rebuild(struct arena *ar, const struct thin *thin, struct err *e)
+{
+	int lock = lock_cache(thin);
+	char **names = lock >= 0 ? fs_list(ar, thin->cache_dir, e) : NULL;
+	struct thin_tarball tarball;
+	int rc = 0;
+
+	for (; rc == 0 && names != NULL && *names != NULL; names++)
+		rc = fs_remove(path_join(ar, thin->cache_dir, *names), e);
+	if (rc == 0)
+		rc = obtain(ar, thin, &formats[0], lock >= 0, &tarball, e);
+	fd_close(&lock);
+	return rc;
+}
