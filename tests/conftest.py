@@ -1,0 +1,60 @@
+"""Every test runs inside a throwaway copy of this machine, and may change anything there."""
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from box import ENVIRONMENT, Box
+
+TREE = Path(__file__).resolve().parent.parent
+NAMESPACES = ["net", "uts", "ipc", "pid", "mnt"]
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def open_namespaces(pid):
+    return [os.open(f"/proc/{pid}/ns/{name}", os.O_RDONLY) for name in NAMESPACES]
+
+
+def enter(descriptors):
+    for descriptor in descriptors:
+        if LIBC.setns(descriptor, 0) != 0:
+            pytest.exit(f"cannot change namespaces: {os.strerror(ctypes.get_errno())}", 1)
+        os.close(descriptor)
+
+
+@pytest.fixture(scope="session")
+def sandbox_dirs(tmp_path_factory):
+    """A mount point, and a thin cache that saves each test from building the thin."""
+    return tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def box(sandbox_dirs, monkeypatch):
+    scratch, cache = sandbox_dirs
+    command = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child",
+               TREE / "tests/sandbox-init", scratch, TREE, cache]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"ready\n"
+        init = Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text().split()[0]
+        outside, root, here = open_namespaces("self"), os.open("/", os.O_RDONLY), os.getcwd()
+        enter(open_namespaces(init))
+        for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
+            monkeypatch.delenv(name)
+        for name, value in ENVIRONMENT.items():
+            monkeypatch.setenv(name, value)
+        umask = os.umask(0o022)
+        inside = Box()
+        try:
+            yield inside
+            reports = [path.read_text() for path in Path("/run/sanitizers").iterdir()]
+        finally:
+            inside.close()
+            os.umask(umask)
+            enter(outside)
+            os.fchdir(root)
+            os.chroot(".")
+            os.chdir(here)
+            os.close(root)
+    assert not reports, reports[0]
