@@ -231,9 +231,16 @@ thinctl_agent_debug_SOURCES = \
 include src/jinja/library/sources.am
 include src/sls/filters/sources.am
 include src/sls/functions/sources.am
+include states/account/sources.am
+include states/archive/sources.am
 include states/command/sources.am
+include states/deploy/sources.am
+include states/edit/sources.am
 include states/file/sources.am
+include states/network/sources.am
 include states/pkg/sources.am
+include states/service/sources.am
+include states/system/sources.am
 include states/test/sources.am
 include thin/grains/sources.am
 
