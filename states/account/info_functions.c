@@ -1,0 +1,150 @@
+/* The functions that only read accounts. */
+
+#include "base/err.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/account/family.h"
+#include "states/account/lookup.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+
+struct name_args {
+	const char *name;
+	const char *root;
+};
+
+static const struct arg_spec name_spec[] = {
+	ARG(struct name_args, name, ARG_TEXT, "the account", .required = true),
+	ROOT_ARG(struct name_args),
+	{ 0 },
+};
+
+static const struct arg_spec getent_spec[] = {
+	ARG_WITHOUT_EFFECT("refresh", "accounts are read anew each time"),
+	ROOT_ARG(struct name_args),
+	{ 0 },
+};
+
+static const struct arg_spec list_spec[] = {
+	ROOT_ARG(struct name_args),
+	{ 0 },
+};
+
+static struct value *
+user_info(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	struct value *info = lookup_user(t, a->root, a->name);
+
+	return info != NULL ? info : dict_new(t->arena);
+}
+
+static struct value *
+user_list_groups(struct task *t, const void *args)
+{
+	return list_of(t->arena, dict_get(user_info(t, args), "groups"));
+}
+
+static struct value *
+user_primary_group(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	const struct value *gid = dict_get(user_info(t, a), "gid");
+
+	if (gid == NULL)
+		return err_null(t->err, "there is no user '%s'", a->name);
+	return value_text(t->arena, lookup_group_name(t, a->root, gid->integer));
+}
+
+static struct value *
+user_getent(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	struct value *users = lookup_entries(t, a->root, "passwd");
+
+	for (size_t i = 0; i < users->len; i++)
+		container_replace(users, i, describe_user(t, a->root, users->items[i]));
+	return users;
+}
+
+static struct value *
+sorted_names(struct task *t, const struct name_args *a, const char *database)
+{
+	struct value *names = lookup_entries(t, a->root, database);
+
+	for (size_t i = 0; i < names->len; i++)
+		container_replace(names, i, names->items[i]->items[0]);
+	return value_sorted(t->arena, names, NULL, false, t->err);
+}
+
+static struct value *
+user_list_users(struct task *t, const void *args)
+{
+	return sorted_names(t, args, "passwd");
+}
+
+static struct value *
+group_info(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	struct value *info = lookup_group(t, a->root, a->name);
+
+	return info != NULL ? info : dict_new(t->arena);
+}
+
+static struct value *
+group_getent(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	struct value *groups = lookup_entries(t, a->root, "group");
+
+	for (size_t i = 0; i < groups->len; i++)
+		container_replace(groups, i, describe_group(t, groups->items[i]));
+	return groups;
+}
+
+static struct value *
+shadow_info(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+	struct value *info = lookup_shadow(t, a->root, a->name);
+
+	if (info != NULL || lookup_check_shadow(t, a->root) < 0)
+		return info;
+	info = dict_new(t->arena);
+	dict_set_text(info, "name", "");
+	dict_set_text(info, "passwd", "");
+	for (size_t i = 0; i < AGEING_FIELDS; i++)
+		dict_set_text(info, ageing_names[i], "");
+	return info;
+}
+
+static struct value *
+shadow_list_users(struct task *t, const void *args)
+{
+	const struct name_args *a = args;
+
+	return lookup_check_shadow(t, a->root) < 0 ? NULL : sorted_names(t, a, "shadow");
+}
+
+#define READER(name, summary, spec, run) \
+	{ \
+		SIGNATURE(name, summary, spec, struct name_args), run \
+	}
+
+const struct function_def account_info_functions[] = {
+	READER("group.getent", "All groups.", getent_spec, group_getent),
+	READER("group.info", "A group's ID and members.", name_spec, group_info),
+	READER("shadow.info", "A user's password hash and its ageing.", name_spec, shadow_info),
+	READER("shadow.list_users", "The names in the shadow file.", list_spec, shadow_list_users),
+	READER("user.getent", "All users.", getent_spec, user_getent),
+	READER(
+	    "user.info", "A user's IDs, groups, home, shell and full name.", name_spec, user_info),
+	READER("user.list_groups", "The groups that a user is in.", name_spec, user_list_groups),
+	READER("user.list_users", "The names of all users.", list_spec, user_list_users),
+	READER("user.primary_group", "The name of a user's primary group.", name_spec,
+	    user_primary_group),
+	{ .run = NULL },
+};
