@@ -1,0 +1,14 @@
+/* What states keep on purpose. It lies where a minion has it, so it survives a wipe. */
+#ifndef THINCTL_STATES_FILE_CACHE_H
+#define THINCTL_STATES_FILE_CACHE_H
+
+#include "thin/agent.h"
+
+/* /var/cache/salt/minion for root, and ~/.cache/thinctl for other users. It may not exist yet. */
+const char *cache_dir(struct task *);
+/* Makes a directory in the cache, and its parents. What lies below the cache is private. */
+int cache_make_dirs(struct task *, const char *dir);
+/* Where a salt:// or remote file is kept. */
+const char *cache_path(struct task *, const char *url);
+
+#endif
