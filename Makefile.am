@@ -62,6 +62,8 @@ libcommon_a_SOURCES = \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/macros.h \
+	src/base/memo.c \
+	src/base/memo.h \
 	src/base/path.c \
 	src/base/path.h \
 	src/base/proc.c \
@@ -158,8 +160,12 @@ libmaster_a_SOURCES = \
 	src/sls/content.c \
 	src/sls/content.h \
 	src/sls/extend.c \
+	src/sls/file_tree.c \
+	src/sls/file_tree.h \
 	src/sls/function.c \
 	src/sls/function.h \
+	src/sls/gpg.c \
+	src/sls/gpg.h \
 	src/sls/grant.c \
 	src/sls/grant.h \
 	src/sls/high.c \
@@ -237,6 +243,7 @@ include states/command/sources.am
 include states/deploy/sources.am
 include states/edit/sources.am
 include states/file/sources.am
+include states/grains/sources.am
 include states/network/sources.am
 include states/pkg/sources.am
 include states/service/sources.am

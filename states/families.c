@@ -8,6 +8,7 @@ const struct family *const agent_families[] = {
 	&family_deploy,
 	&family_edit,
 	&family_file,
+	&family_grains,
 	&family_network,
 	&family_pkg,
 	&family_service,

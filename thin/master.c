@@ -10,6 +10,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "base/proc.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -32,8 +33,6 @@ struct receiver {
 int
 master_share_link(struct agent *agent, struct err *e)
 {
-	pthread_mutexattr_t attributes;
-
 	if (agent->lock != NULL)
 		return 0;
 	void *shared = mmap(NULL, sizeof(struct link_lock), PROT_READ | PROT_WRITE,
@@ -41,12 +40,7 @@ master_share_link(struct agent *agent, struct err *e)
 	if (shared == MAP_FAILED)
 		return err_sys(e, "cannot share memory");
 	agent->lock = shared;
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
-	pthread_mutex_init(&agent->lock->mutex, &attributes);
-	pthread_mutexattr_destroy(&attributes);
+	proc_share_mutex(&agent->lock->mutex);
 	return 0;
 }
 
@@ -243,4 +237,14 @@ master_prefetch(struct task *t, const struct master_file *files, size_t count)
 		rest = str_from(rest, size);
 	}
 	return 0;
+}
+
+int
+master_download(struct task *t, const char *url, bool verify_ssl, struct sink sink)
+{
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "url", url);
+	dict_set_bool(question, "verify_ssl", verify_ssl);
+	return exchange(t, "download", question, &sink) != NULL ? 0 : -1;
 }

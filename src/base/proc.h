@@ -5,6 +5,7 @@
 #ifndef THINCTL_BASE_PROC_H
 #define THINCTL_BASE_PROC_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -77,5 +78,8 @@ int proc_status(int wait_status);
 const char *proc_describe(struct arena *, int status);
 /* Where `name` is found in `search_path`, or in PATH if that is NULL. NULL if nowhere. */
 const char *proc_which(struct arena *, const char *name, const char *search_path);
+
+/* Sets up a recursive, robust mutex in memory that forks of this process share. */
+void proc_share_mutex(pthread_mutex_t *);
 
 #endif

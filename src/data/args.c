@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/spell.h"
 #include "base/str.h"
@@ -65,6 +66,33 @@ args_consider_names(const struct arg_spec *rows, struct spelling *spelling)
 	for (; rows->name != NULL; rows++)
 		if (!collects(rows))
 			spell_consider(spelling, rows->name);
+}
+
+static void
+add_row_manual(struct buf *out, const struct arg_spec *row)
+{
+	buf_printf(out, "\n- `%s%s%s`", collects(row) ? "*" : "",
+	    row->type == ARG_KEYWORDS ? "*" : "", row->name);
+	if (row->alias != NULL)
+		buf_printf(out, " or `%s`", row->alias);
+	if (row->required)
+		buf_add_text(out, " (required)");
+	else if (row->fallback != NULL)
+		buf_printf(out, " (default `%s`)", row->fallback);
+	buf_printf(out, ": %s%s", row->type == ARG_INERT ? "no effect; " : "",
+	    row->type == ARG_UNSUPPORTED ? "not supported" : row->help);
+}
+
+struct value *
+args_manual(struct arena *ar, const struct signature *signature)
+{
+	const struct arg_spec *row = args_rows(ar, signature);
+	struct buf out = buf_new(ar);
+
+	buf_printf(&out, "%s%s", signature->summary, row->name != NULL ? "\n" : "");
+	for (; row->name != NULL; row++)
+		add_row_manual(&out, row);
+	return value_from_buf(&out);
 }
 
 int

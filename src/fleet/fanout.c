@@ -12,6 +12,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/memo.h"
 #include "base/proc.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -173,6 +174,7 @@ fanout_run(const struct fanout *fanout, struct err *e)
 	if (pool.signals < 0)
 		return err_sys(e, "cannot watch for signals");
 	struct arena *ar = arena_new();
+	memo_share();
 	pool.workers = arena_array(ar, limit, sizeof(*pool.workers));
 	pool.fds = arena_array(ar, limit + 1, sizeof(*pool.fds));
 

@@ -145,6 +145,7 @@ job_run(struct arena *ar, const struct job *job, const struct roster_host *host,
 	struct master_agent master = { ar, job, h, stop, NULL };
 
 	session->host = h;
+	h->local = host->local;
 	h->target = (struct sls_endpoint){ session_call, session };
 	h->master = (struct sls_endpoint){ call_master_agent, &master };
 	struct job_result result = call_function(ar, job, h, session);

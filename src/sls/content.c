@@ -296,12 +296,14 @@ content_render(
 	if (url == NULL && !value_is(text, VALUE_STR))
 		return err_null(e, "the agent did not say what to render");
 	struct arena *ar = arena_new();
-
-	arena_take_written(h->arena);
+	bool changed_before = arena_take_written(h->arena);
 	int rc = url != NULL ? render_url(h, ar, low, url, given, &rendered, e) :
 			       render_text(h, ar, low, text, given, &rendered, e);
 	bool changed_shared = arena_take_written(h->arena);
 
+	/* This render may be nested in another, which must not miss a change. */
+	if (changed_before || changed_shared)
+		arena_may_write(h->arena);
 	if (rc == 0) {
 		answer = grant_text(h, h->notes, rendered);
 		dict_set_bool(answer, "changed_shared", changed_shared);

@@ -89,9 +89,7 @@ explain_failure(struct sls_call *c, const char *name)
 	}
 	for (size_t i = 0; i < names->len; i++)
 		spell_consider(&spelling, value_show_text(c->arena, names->items[i]));
-	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
-		for (const struct sls_function *f = *table; f->run != NULL; f++)
-			spell_consider(&spelling, f->signature.name);
+
 	err_format(c->err, "'%s' is not available", name);
 	spell_suggest(&spelling, c->err);
 }

@@ -5,6 +5,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "base/memo.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -28,6 +29,29 @@ grant_covers(struct sls_host *h, struct arena *ar, const struct salt_url *url)
 	return dict_find(h->grants, grant_key(ar, url->env, ".")) != NULL;
 }
 
+static bool
+is_download(struct str url)
+{
+	return (str_starts(url, "http://") || str_starts(url, "https://") ||
+		   str_starts(url, "ftp://")) &&
+	    str_find(url, STR("\n")) == STR_NOT_FOUND;
+}
+
+bool
+grant_covers_download(const struct sls_host *h, const char *url)
+{
+	return is_download(str_of(url)) && dict_get(h->grants, url) != NULL;
+}
+
+static int
+hash_file(struct arena *ar, const void *place, struct str *answer, struct err *e)
+{
+	const char *digest = digest_of_file(ar, DIGEST_SHA256, place, e);
+
+	*answer = str_of(digest != NULL ? digest : "");
+	return digest != NULL ? 0 : -1;
+}
+
 static struct value *
 describe_place(struct sls_host *h, const char *place, struct err *e)
 {
@@ -42,13 +66,17 @@ describe_place(struct sls_host *h, const char *place, struct err *e)
 	dict_set_text(description, "kind", S_ISDIR(info.st_mode) ? "dir" : "file");
 	dict_set_int(description, "mode", info.st_mode & 07777);
 	if (S_ISREG(info.st_mode)) {
-		const char *digest = digest_of_file(h->notes, DIGEST_SHA256, place, e);
+		const char *key =
+		    str_printf(h->notes, "digest %jd %jd.%ld %s", (intmax_t)info.st_size,
+			(intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec, place);
+		struct str digest;
 
-		if (digest == NULL)
+		if (memo_ask(h->notes, (struct memo_question){ str_of(key), hash_file, place },
+			&digest, e) < 0)
 			return NULL;
 		dict_set_int(description, "size", info.st_size);
-		dict_set_text(description, "digest", digest);
-		dict_set_text(h->blobs, digest, place);
+		dict_set_text(description, "digest", digest.ptr);
+		dict_set_text(h->blobs, digest.ptr, place);
 	}
 	dict_set(h->digests, place, description);
 	return description;
@@ -145,6 +173,8 @@ grant_within(struct sls_host *h, const struct value *v, const char *env, bool fi
 {
 	bool found = false;
 
+	if (v->kind == VALUE_STR && is_download(v->str))
+		set_add(h->grants, value_str(h->notes, v->str));
 	if (v->kind == VALUE_STR)
 		return str_starts(v->str, "salt://") && grant_url(h, v->str.ptr, env, known);
 	if (!value_is_container(v) || !value_descend(v))

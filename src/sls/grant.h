@@ -24,6 +24,9 @@ void grant_urls(struct sls_host *, const struct value *v, const char *env, bool 
     struct value *known);
 bool grant_covers(struct sls_host *, struct arena *, const struct salt_url *);
 
+/* An http, https or ftp URL is granted too, for a target that cannot download it. */
+bool grant_covers_download(const struct sls_host *, const char *url);
+
 /* None, or a dict of `kind` ("file" or "dir"), `mode`, and for a file `size` and `digest`. */
 struct value *grant_describe(
     struct sls_host *, struct arena *, const char *url, const char *env, struct err *);

@@ -30,6 +30,7 @@ struct sls_host {
 	/* The master's own notes, which no template can reach. */
 	struct arena *notes;
 	const char *id;
+	bool local; /* reached without ssh, as by --local */
 	struct value *opts;
 	struct roots files;
 	struct roots pillar_files;

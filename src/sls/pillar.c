@@ -7,6 +7,7 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/file_tree.h"
 #include "sls/function.h"
 #include "sls/host.h"
 #include "sls/pillar.h"
@@ -190,6 +191,27 @@ merge_environment(
 	return pillar;
 }
 
+static struct value *
+merge_external(struct compiler *c, struct value *pillar)
+{
+	const struct value *sources = list_of(c->arena, dict_get(c->host->opts, "ext_pillar"));
+
+	for (size_t i = 0; i < sources->len; i++) {
+		const struct value *source = sources->items[i];
+		const struct value *name =
+		    source->kind == VALUE_DICT && source->len > 0 ? source->keys[0] : source;
+		struct value *data = value_is_text(name, "file_tree") ?
+		    file_tree_pillar(c->host, dict_find(source, name), c->err) :
+		    err_null(c->err, "thinctl has the ext_pillar file_tree, but not %s",
+			value_repr(c->arena, name));
+
+		if (data == NULL)
+			record_error(c, name);
+		pillar = merge(c, pillar, data);
+	}
+	return pillar;
+}
+
 static const char *
 chosen_environment(const struct sls_host *h)
 {
@@ -215,6 +237,10 @@ pillar_compile(struct sls_host *h)
 	/* What pillar templates see as the pillar. */
 	h->pillar = merge(&c, dict_new(h->arena), h->pillar_override);
 	h->pillar_errors = list_new(h->arena);
+	if (sls_flag(h, "ext_pillar_first")) {
+		pillar = merge_external(&c, pillar);
+		h->pillar = merge(&c, value_copy(h->arena, pillar), h->pillar_override);
+	}
 
 	if (top_of_pillar(h, chosen_environment(h), &top, &e) < 0) {
 		err_prepend(&e, "pillar top file");
@@ -223,6 +249,8 @@ pillar_compile(struct sls_host *h)
 	for (size_t i = 0; i < top.matches->len; i++)
 		pillar = merge_environment(
 		    &c, pillar, top.matches->keys[i]->str.ptr, top.matches->items[i]);
+	if (!sls_flag(h, "ext_pillar_first"))
+		pillar = merge_external(&c, pillar);
 	h->pillar = merge(&c, pillar, h->pillar_override);
 	h->pillar_errors = c.errors;
 }

@@ -12,6 +12,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "jinja/jinja.h"
+#include "sls/gpg.h"
 #include "sls/host.h"
 #include "sls/renderer.h"
 #include "sls/template.h"
@@ -69,11 +70,26 @@ run_json(struct stage *s)
 	return s->data != NULL ? 0 : -1;
 }
 
+/* Before a parser it works on the text, and after one on each string. */
+static int
+run_gpg(struct stage *s)
+{
+	struct value *clear = gpg_decrypt_within(s->arena, s->source->host,
+	    s->data != NULL ? s->data : value_str(s->arena, s->text.text), s->err);
+
+	if (clear != NULL && s->data == NULL)
+		s->text = (struct jinja_output){ .text = clear->str };
+	else
+		s->data = clear;
+	return clear != NULL ? 0 : -1;
+}
+
 static const struct renderer {
 	const char *name;
 	int (*run)(struct stage *);
 	bool takes_data;
 } renderers[] = {
+	{ "gpg", run_gpg, true },
 	{ "jinja", run_jinja, false },
 	{ "json", run_json, false },
 	{ "yaml", run_yaml, false },

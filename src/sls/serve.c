@@ -1,8 +1,13 @@
 /* An answer may call the agent, which may ask again. */
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -15,6 +20,8 @@
 #include "sls/serve.h"
 
 #define SERVE_DEPTH_MAX 16
+/* Some answers are kept, so a target must not be able to ask without end. */
+#define HOST_MEMORY_MAX (2048 * MIB)
 
 struct request {
 	struct sls_host *host;
@@ -62,6 +69,14 @@ serve_render(const struct request *r)
 	return low != NULL ? content_render(r->host, low, r->body, r->err) : NULL;
 }
 
+/* They may quote pillar files that are not this host's to see. */
+static void *
+withhold_pillar_errors(const struct request *r)
+{
+	log_error("%s", r->err->text);
+	return err_null(r->err, "the pillar has errors");
+}
+
 static struct value *
 serve_function(const struct request *r)
 {
@@ -85,7 +100,7 @@ serve_function(const struct request *r)
 	struct value *result =
 	    sls_function_call(&call, name, dict_get(body, "args"), dict_get(body, "kwargs"));
 	if (result == NULL)
-		return NULL;
+		return value_truthy(h->pillar_errors) ? withhold_pillar_errors(r) : NULL;
 	dict_set(answer, "return", result);
 	dict_set_int(answer, "retcode", call.retcode);
 	return answer;
@@ -100,6 +115,48 @@ serve_has_function(const struct request *r)
 }
 
 static struct value *
+serve_manuals(const struct request *r)
+{
+	struct value *manuals = dict_new(r->arena);
+
+	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
+		for (const struct sls_function *f = *table; f->run != NULL; f++)
+			dict_set(manuals, f->signature.name, args_manual(r->arena, &f->signature));
+	return manuals;
+}
+
+/* The URL may hold a password, so curl gets it on its standard input. */
+static struct value *
+serve_download(const struct request *r)
+{
+	const char *url = dict_text(r->body, "url");
+	bool verify = value_truthy(dict_get(r->body, "verify_ssl"));
+	struct proc_result result;
+
+	if (url == NULL || !grant_covers_download(r->host, url))
+		return err_null(
+		    r->err, "the master downloads only URLs that this host's states name");
+	const char *quoted = str_replace(
+	    r->arena, str_of(str_replace(r->arena, str_of(url), "\\", "\\\\")), "\"", "\\\"");
+	struct proc_spec spec = {
+		.argv = WORDS("curl", "--disable", "--silent", "--show-error", "--fail",
+		    "--location", "--globoff", "--proto", "=http,https,ftp", "--config", "-"),
+		.input = str_of(
+		    str_printf(r->arena, "url = \"%s\"\n%s", quoted, verify ? "" : "insecure\n")),
+		.output = &r->data,
+		.die_with_parent = true,
+	};
+
+	if (proc_run(r->arena, &spec, &result, r->err) < 0)
+		return err_null_wrap(
+		    r->err, "the target has neither curl nor wget, and on the master");
+	if (result.status != 0)
+		return err_null(r->err, "the download through the master failed: %.*s",
+		    STR_ARG(str_trim(result.err)));
+	return value_none();
+}
+
+static struct value *
 serve_reload_grains(const struct request *r)
 {
 	return sls_host_set_grains(r->host, r->body, r->err) < 0 ? NULL : value_none();
@@ -109,12 +166,7 @@ static struct value *
 serve_reload_pillar(const struct request *r)
 {
 	pillar_compile(r->host);
-	/* The reasons may quote pillar files that are not this host's to see. */
-	if (sls_pillar(r->host, r->err) == NULL) {
-		log_error("%s", r->err->text);
-		return err_null(r->err, "the pillar could not be compiled again");
-	}
-	return value_none();
+	return sls_pillar(r->host, r->err) != NULL ? value_none() : withhold_pillar_errors(r);
 }
 
 static const struct {
@@ -122,10 +174,12 @@ static const struct {
 	struct value *(*serve)(const struct request *);
 } questions[] = {
 	{ "describe", serve_describe },
+	{ "download", serve_download },
 	{ "fetch", serve_fetch },
 	{ "function", serve_function },
 	{ "has_function", serve_has_function },
 	{ "list", serve_list },
+	{ "manuals", serve_manuals },
 	{ "reload_grains", serve_reload_grains },
 	{ "reload_pillar", serve_reload_pillar },
 	{ "render", serve_render },
@@ -140,6 +194,9 @@ sls_serve(struct sls_host *h, struct arena *ar, struct value *body, struct sink 
 	if (h->serve_depth >= SERVE_DEPTH_MAX)
 		return err_null(e, "calls between master and agent are nested more than %d deep",
 		    SERVE_DEPTH_MAX);
+	if (arena_size(h->arena) + arena_size(h->notes) > HOST_MEMORY_MAX)
+		return err_null(
+		    e, "this host takes more than %zu MiB on the master", HOST_MEMORY_MAX / MIB);
 	for (size_t i = 0; i < COUNT_OF(questions); i++) {
 		if (value_is_text(dict_get(body, "ask"), questions[i].name)) {
 			h->serve_depth++;

@@ -5,6 +5,6 @@
 #include "thin/state.h"
 
 static const struct state_def *const states[] = { test_states, NULL };
-static const struct function_def *const functions[] = { test_functions, NULL };
+static const struct function_def *const functions[] = { sys_functions, test_functions, NULL };
 
 const struct family family_test = { states, functions };

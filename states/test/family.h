@@ -7,5 +7,6 @@
 
 extern const struct state_def test_states[];
 extern const struct function_def test_functions[];
+extern const struct function_def sys_functions[];
 
 #endif

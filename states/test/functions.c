@@ -92,15 +92,7 @@ test_version(struct task *t, UNUSED const void *args)
 	return value_text(t->arena, dict_text(t->agent->grains, "saltversion"));
 }
 
-static struct value *
-sys_list_functions(struct task *t, UNUSED const void *args)
-{
-	return value_sorted(t->arena, function_names(t->arena), NULL, false, t->err);
-}
-
 const struct function_def test_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS("sys.list_functions", "The names of the agent's functions."),
-	    sys_list_functions },
 	{ SIGNATURE(
 	      "test.arg", "Return the arguments as they were read.", any_spec, struct any_args),
 	    test_arg },

@@ -1,0 +1,95 @@
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/digest.h"
+#include "base/macros.h"
+#include "base/memo.h"
+#include "base/proc.h"
+#include "base/str.h"
+
+#define BUCKET_COUNT 1024
+/* Only what is used takes memory. */
+#define SPACE (64 * MIB)
+
+struct entry {
+	const struct entry *next;
+	char key_digest[2 * SHA256_DIGEST_LENGTH];
+	size_t len;
+	char answer[];
+};
+
+struct bucket {
+	pthread_mutex_t mutex;
+	const struct entry *first;
+};
+
+/* Forks have it at the same address, so it can hold pointers. */
+static struct table {
+	struct bucket buckets[BUCKET_COUNT];
+	atomic_size_t used;
+	max_align_t space[SPACE / sizeof(max_align_t)];
+} * table;
+
+void
+memo_share(void)
+{
+	void *shared = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE,
+	    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (shared == MAP_FAILED)
+		return;
+	/* Decrypted secrets are among the answers. */
+	madvise(shared, sizeof(*table), MADV_DONTDUMP);
+	table = shared;
+	for (size_t i = 0; i < BUCKET_COUNT; i++)
+		proc_share_mutex(&table->buckets[i].mutex);
+}
+
+/* The entry is linked in last, so a worker that dies here leaves the bucket whole. */
+static void
+remember(struct bucket *bucket, const char *key_digest, struct str answer)
+{
+	size_t units = (sizeof(struct entry) + answer.len) / sizeof(max_align_t) + 1;
+
+	if (table->used > COUNT_OF(table->space) || units > COUNT_OF(table->space))
+		return;
+	size_t start = atomic_fetch_add(&table->used, units);
+	if (start + units > COUNT_OF(table->space))
+		return;
+	struct entry *entry = (struct entry *)&table->space[start];
+	entry->next = bucket->first;
+	entry->len = answer.len;
+	memcpy(entry->key_digest, key_digest, sizeof(entry->key_digest));
+	memcpy(entry->answer, answer.ptr, answer.len);
+	bucket->first = entry;
+}
+
+int
+memo_ask(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
+{
+	if (table == NULL)
+		return question.answer(ar, question.context, answer, e);
+	const char *key_digest = digest_of(ar, DIGEST_SHA256, question.key);
+	int64_t hash = 0;
+	int rc = 0;
+
+	str_to_int(str_slice(str_of(key_digest), 0, 4), 16, &hash);
+	struct bucket *bucket = &table->buckets[hash % BUCKET_COUNT];
+	if (pthread_mutex_lock(&bucket->mutex) == EOWNERDEAD)
+		pthread_mutex_consistent(&bucket->mutex);
+
+	const struct entry *entry = bucket->first;
+	while (
+	    entry != NULL && memcmp(entry->key_digest, key_digest, sizeof(entry->key_digest)) != 0)
+		entry = entry->next;
+	if (entry != NULL)
+		*answer = (struct str){ str_dup(ar, (struct str){ entry->answer, entry->len }),
+			entry->len };
+	else if ((rc = question.answer(ar, question.context, answer, e)) == 0)
+		remember(bucket, key_digest, *answer);
+	pthread_mutex_unlock(&bucket->mutex);
+	return rc;
+}

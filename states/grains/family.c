@@ -1,0 +1,3 @@
+#include "states/families.h"
+
+const struct family family_grains = { NULL, NULL };

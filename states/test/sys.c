@@ -1,0 +1,140 @@
+/* sys.*: what thinctl has, from the tables that declare it. */
+
+#include "base/str.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/family.h"
+#include "thin/function.h"
+#include "thin/master.h"
+#include "thin/state.h"
+
+struct sys_args {
+	struct value *patterns;
+};
+
+static const struct arg_spec sys_spec[] = {
+	ARG(struct sys_args, patterns, ARG_REST, "modules, full names or globs; by default all"),
+	{ 0 },
+};
+
+static struct value *
+function_manuals(struct task *t)
+{
+	struct value *manuals = master_ask(t, "manuals", dict_new(t->arena));
+	const struct value *names = function_names(t->arena);
+
+	for (size_t i = 0; manuals != NULL && i < names->len; i++)
+		if (dict_find(manuals, names->items[i]) == NULL)
+			dict_put(manuals, names->items[i],
+			    args_manual(
+				t->arena, &function_find(names->items[i]->str.ptr)->signature));
+	return manuals;
+}
+
+static struct value *
+state_manuals(struct task *t)
+{
+	struct value *manuals = dict_new(t->arena);
+
+	for (const struct family *const *family = agent_families; *family != NULL; family++)
+		for (const struct state_def *const *table = (*family)->states;
+		     table != NULL && *table != NULL; table++)
+			for (const struct state_def *def = *table; def->run != NULL; def++)
+				dict_set(manuals, def->signature.name,
+				    args_manual(t->arena, &def->signature));
+	return manuals;
+}
+
+static struct value *
+module_of(struct arena *ar, const struct value *name)
+{
+	return value_str(ar, str_slice(name->str, 0, str_find(name->str, STR("."))));
+}
+
+/* In the order of their names. */
+static struct value *
+selected(struct task *t, const struct value *manuals, const struct sys_args *a)
+{
+	const struct value *names = value_sorted_keys(t->arena, manuals);
+	struct value *chosen = dict_new(t->arena);
+
+	for (size_t i = 0; i < names->len; i++) {
+		bool wanted = a->patterns->len == 0;
+
+		for (size_t k = 0; !wanted && k < a->patterns->len; k++) {
+			const char *pattern = value_show_text(t->arena, a->patterns->items[k]);
+
+			wanted = str_glob(pattern, names->items[i]->str.ptr) ||
+			    str_glob(pattern, module_of(t->arena, names->items[i])->str.ptr);
+		}
+		if (wanted)
+			dict_put(chosen, names->items[i], dict_find(manuals, names->items[i]));
+	}
+	return manuals != NULL ? chosen : NULL;
+}
+
+static struct value *
+names_in(struct task *t, const struct value *manuals, bool modules_only)
+{
+	struct value *names = container_new(t->arena, VALUE_SET);
+
+	for (size_t i = 0; manuals != NULL && i < manuals->len; i++)
+		set_add(
+		    names, modules_only ? module_of(t->arena, manuals->keys[i]) : manuals->keys[i]);
+	return manuals != NULL ? dict_keys(t->arena, names) : NULL;
+}
+
+static struct value *
+sys_doc(struct task *t, const void *args)
+{
+	return selected(t, function_manuals(t), args);
+}
+
+static struct value *
+sys_state_doc(struct task *t, const void *args)
+{
+	return selected(t, state_manuals(t), args);
+}
+
+static struct value *
+sys_list_functions(struct task *t, const void *args)
+{
+	return names_in(t, sys_doc(t, args), false);
+}
+
+static struct value *
+sys_list_modules(struct task *t, const void *args)
+{
+	return names_in(t, sys_doc(t, args), true);
+}
+
+static struct value *
+sys_list_state_functions(struct task *t, const void *args)
+{
+	return names_in(t, sys_state_doc(t, args), false);
+}
+
+static struct value *
+sys_list_state_modules(struct task *t, const void *args)
+{
+	return names_in(t, sys_state_doc(t, args), true);
+}
+
+#define SYS_FUNCTION(name, summary, run) \
+	{ \
+		SIGNATURE(name, summary, sys_spec, struct sys_args), run \
+	}
+
+const struct function_def sys_functions[] = {
+	SYS_FUNCTION("sys.doc", "What execution functions do and take.", sys_doc),
+	SYS_FUNCTION("sys.list_functions", "The execution functions.", sys_list_functions),
+	SYS_FUNCTION("sys.list_modules", "The execution modules.", sys_list_modules),
+	SYS_FUNCTION("sys.list_state_functions", "The state functions.", sys_list_state_functions),
+	SYS_FUNCTION("sys.list_state_modules", "The state modules.", sys_list_state_modules),
+	SYS_FUNCTION("sys.state_doc", "What state functions do and take.", sys_state_doc),
+	{ .run = NULL },
+};
