@@ -3,8 +3,16 @@
 #include "sls/state_functions.h"
 
 const struct sls_function *const sls_function_tables[] = {
+	sls_config_functions,
+	sls_cp_functions,
 	sls_grains_functions,
+	sls_log_functions,
+	sls_match_functions,
+	sls_merging_functions,
+	sls_path_functions,
 	sls_pillar_functions,
+	sls_serialize_functions,
 	sls_state_functions,
+	sls_tree_functions,
 	NULL,
 };

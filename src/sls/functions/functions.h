@@ -1,10 +1,18 @@
-/* The master's execution functions, a module to a table. */
+/* The master's execution functions, a table to a file. */
 #ifndef THINCTL_SLS_FUNCTIONS_FUNCTIONS_H
 #define THINCTL_SLS_FUNCTIONS_FUNCTIONS_H
 
 #include "sls/function.h"
 
+extern const struct sls_function sls_config_functions[];
+extern const struct sls_function sls_cp_functions[];
 extern const struct sls_function sls_grains_functions[];
+extern const struct sls_function sls_log_functions[];
+extern const struct sls_function sls_match_functions[];
+extern const struct sls_function sls_merging_functions[];
+extern const struct sls_function sls_path_functions[];
 extern const struct sls_function sls_pillar_functions[];
+extern const struct sls_function sls_serialize_functions[];
+extern const struct sls_function sls_tree_functions[];
 
 #endif

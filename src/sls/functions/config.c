@@ -1,0 +1,328 @@
+/* Look-ups through the settings, the grains, the pillar and its key `master`, in that order. */
+
+#include <string.h>
+
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/merge.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/function.h"
+#include "sls/functions/functions.h"
+#include "sls/host.h"
+
+enum layer {
+	LAYER_OPTS,
+	LAYER_GRAINS,
+	LAYER_PILLAR,
+	LAYER_MASTER,
+	LAYER_BUILT_IN,
+	LAYER_COUNT,
+};
+
+struct config_args {
+	struct value *key;
+	struct value *fallback;
+	const char *delimiter;
+	const char *merge;
+	bool omit[LAYER_COUNT];
+	bool omit_all;
+	bool wildcard;
+};
+
+#define OMIT(word, layer, what) \
+	ARG_NAMED(word, struct config_args, omit[layer], ARG_BOOL, "skip " what)
+#define OMIT_OPTS OMIT("omit_opts", LAYER_OPTS, "the settings")
+#define OMIT_GRAINS OMIT("omit_grains", LAYER_GRAINS, "the grains")
+#define OMIT_PILLAR OMIT("omit_pillar", LAYER_PILLAR, "the pillar")
+#define OMIT_MASTER OMIT("omit_master", LAYER_MASTER, "the pillar's key 'master'")
+
+/* Always a dict, which is complete as to `a->key`; empty for a layer that is left out. */
+static struct value *
+layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
+{
+	struct value *data = dict_new(c->arena);
+
+	if (layer == LAYER_BUILT_IN) {
+		dict_set_text(data, "aliases.file", "/etc/aliases");
+		dict_set_text(data, "hosts.file", "/etc/hosts");
+		return data;
+	}
+	if (a->omit[layer] || a->omit_all)
+		return data;
+	if (layer == LAYER_OPTS)
+		return c->host->opts;
+	if (layer == LAYER_GRAINS)
+		return sls_grains(
+		    c->host, a->wildcard ? NULL : value_show_text(c->arena, a->key), c->err);
+
+	struct value *pillar = sls_pillar(c->host, c->err);
+	if (pillar == NULL || layer == LAYER_PILLAR)
+		return pillar;
+	return value_is(dict_get(pillar, "master"), VALUE_DICT) ? dict_get(pillar, "master") : data;
+}
+
+/* Salt would ask the database that sdb://PROFILE/KEY names, if that profile is configured. */
+static struct value *
+refuse_sdb(struct sls_call *c, struct value *found)
+{
+	struct str rest = found->kind == VALUE_STR ? found->str : STR("");
+	struct str profile;
+
+	if (str_skip(&rest, "sdb://") && str_cut(rest, "/", &profile, &rest) &&
+	    dict_get(dict_get(c->host->opts, str_dup(c->arena, profile)), "driver") != NULL)
+		return err_null(c->err, "config.get: %s needs sdb, which thinctl does not have",
+		    found->str.ptr);
+	return found;
+}
+
+static const struct arg_spec get_spec[] = {
+	ARG(struct config_args, key, ARG_ANY, "a path such as app:port", .required = true),
+	ARG_NAMED(
+	    "default", struct config_args, fallback, ARG_ANY, "if it is missing", .fallback = "''"),
+	ARG(struct config_args, delimiter, ARG_TEXT, "between the parts of the path",
+	    .fallback = ":"),
+	ARG(struct config_args, merge, ARG_TEXT, "combine all sources: recurse or overwrite"),
+	OMIT_OPTS,
+	OMIT_PILLAR,
+	OMIT_MASTER,
+	OMIT_GRAINS,
+	{ 0 },
+};
+
+static struct value *
+merged_layers(struct sls_call *c, const struct config_args *a)
+{
+	struct value *all = dict_new(c->arena);
+
+	for (int layer = LAYER_COUNT - 1; layer >= 0; layer--) {
+		struct value *data = layer_data(c, a, (enum layer)layer);
+
+		if (data == NULL)
+			return NULL;
+		if (strcmp(a->merge, "overwrite") == 0)
+			dict_extend(all, data);
+		else
+			merge_update(c->arena, all, value_copy(c->arena, data),
+			    sls_flag(c->host, "pillar_merge_lists"));
+	}
+	return all;
+}
+
+static struct value *
+config_get(struct sls_call *c, const void *args)
+{
+	const struct config_args *a = args;
+	int layers = a->merge != NULL ? 1 : LAYER_COUNT;
+
+	for (int layer = 0; layer < layers; layer++) {
+		struct value *data =
+		    a->merge != NULL ? merged_layers(c, a) : layer_data(c, a, (enum layer)layer);
+
+		if (data == NULL)
+			return NULL;
+		struct value *found = value_traverse_by(c->arena, data, a->key, a->delimiter);
+		if (found != NULL)
+			return refuse_sdb(c, found);
+	}
+	return a->fallback;
+}
+
+static const struct arg_spec option_spec[] = {
+	ARG_NAMED("value", struct config_args, key, ARG_ANY, "a top-level name", .required = true),
+	ARG_NAMED("default", struct config_args, fallback, ARG_ANY, "if it is missing"),
+	OMIT_OPTS,
+	OMIT_GRAINS,
+	OMIT_PILLAR,
+	OMIT_MASTER,
+	ARG(struct config_args, omit_all, ARG_BOOL, "use only the built-in defaults"),
+	ARG(struct config_args, wildcard, ARG_BOOL, "the name is a glob, and the result a dict"),
+	{ 0 },
+};
+
+static void
+add_matching(struct arena *ar, struct value *matches, const struct value *data, const char *glob)
+{
+	for (size_t i = 0; i < data->len; i++)
+		if (str_glob(glob, value_show_text(ar, data->keys[i])) &&
+		    dict_find(matches, data->keys[i]) == NULL)
+			dict_put(matches, data->keys[i], data->items[i]);
+}
+
+static struct value *
+config_option(struct sls_call *c, const void *args)
+{
+	const struct config_args *a = args;
+	struct value *matches = dict_new(c->arena);
+
+	for (int layer = 0; layer < LAYER_COUNT; layer++) {
+		const struct value *data = layer_data(c, a, (enum layer)layer);
+
+		if (data == NULL)
+			return NULL;
+		if (a->wildcard)
+			add_matching(c->arena, matches, data, value_show_text(c->arena, a->key));
+		else if (dict_find(data, a->key) != NULL)
+			return dict_find(data, a->key);
+	}
+	if (matches->len == 0 && value_given(a->fallback))
+		return a->fallback;
+	return a->wildcard ? matches : value_text(c->arena, "");
+}
+
+static const struct arg_spec merge_spec[] = {
+	ARG_NAMED("value", struct config_args, key, ARG_ANY, "a top-level name", .required = true),
+	ARG_NAMED(
+	    "default", struct config_args, fallback, ARG_ANY, "if it is missing", .fallback = "''"),
+	OMIT_OPTS,
+	OMIT_MASTER,
+	OMIT_PILLAR,
+	{ 0 },
+};
+
+/* Lists add up. In dicts, and between values of different kinds, `first` wins. */
+static struct value *
+combine(struct arena *ar, struct value *first, struct value *second)
+{
+	struct value *both = first;
+
+	if (!value_given(first))
+		return second;
+	if (first->kind == VALUE_DICT && value_is(second, VALUE_DICT)) {
+		both = container_clone(ar, second);
+		dict_extend(both, first);
+	} else if (value_is_sequence(first) && value_is_sequence(second)) {
+		both = list_new(ar);
+		list_extend(both, first);
+		list_extend(both, second);
+	}
+	return both;
+}
+
+static struct value *
+config_merge(struct sls_call *c, const void *args)
+{
+	static const enum layer order[] = { LAYER_OPTS, LAYER_MASTER, LAYER_PILLAR,
+		LAYER_BUILT_IN };
+	const struct config_args *a = args;
+	struct value *result = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(order); i++) {
+		const struct value *data = layer_data(c, a, order[i]);
+
+		if (data == NULL)
+			return NULL;
+		result = combine(c->arena, result, dict_find(data, a->key));
+	}
+	return value_given(result) ? result : a->fallback;
+}
+
+static const struct arg_spec dot_vals_spec[] = {
+	ARG_NAMED("value", struct config_args, key, ARG_ANY, "what comes before the dot",
+	    .required = true),
+	{ 0 },
+};
+
+static struct value *
+config_dot_vals(struct sls_call *c, const void *args)
+{
+	const struct config_args *a = args;
+	const struct value *master = layer_data(c, a, LAYER_MASTER);
+	const char *glob = str_printf(c->arena, "%s.*", value_show_text(c->arena, a->key));
+	struct value *matches = dict_new(c->arena);
+
+	if (master == NULL)
+		return NULL;
+	add_matching(c->arena, matches, c->host->opts, glob);
+	add_matching(c->arena, matches, master, glob);
+	return matches;
+}
+
+static struct value *
+config_items(struct sls_call *c, UNUSED const void *args)
+{
+	return c->host->opts;
+}
+
+struct text_args {
+	const char *text;
+};
+
+static const struct arg_spec backup_mode_spec[] = {
+	ARG_NAMED("backup", struct text_args, text, ARG_TEXT, "returned if it is not empty",
+	    .fallback = "''"),
+	{ 0 },
+};
+
+static struct value *
+config_backup_mode(struct sls_call *c, const void *args)
+{
+	const struct text_args *a = args;
+	struct config_args option = { .key = value_text(c->arena, "backup_mode") };
+
+	return *a->text != '\0' ? value_text(c->arena, a->text) : config_option(c, &option);
+}
+
+static const struct arg_spec manage_mode_spec[] = {
+	ARG_NAMED("mode", struct text_args, text, ARG_TEXT, "octal digits"),
+	{ 0 },
+};
+
+static struct value *
+config_manage_mode(struct sls_call *c, const void *args)
+{
+	const struct text_args *a = args;
+	int mode;
+
+	if (a->text == NULL)
+		return value_none();
+	if (args_parse_mode(c->arena, value_text(c->arena, a->text), &mode, c->err) < 0)
+		return NULL;
+	return value_printf(c->arena, "%04o", (unsigned)mode);
+}
+
+static const struct arg_spec valid_fileproto_spec[] = {
+	ARG_NAMED("uri", struct text_args, text, ARG_TEXT, "a source", .required = true),
+	{ 0 },
+};
+
+static struct value *
+config_valid_fileproto(struct sls_call *c, const void *args)
+{
+	const struct text_args *a = args;
+	struct str scheme;
+	struct str rest;
+
+	return value_bool(str_cut(str_of(a->text), ":", &scheme, &rest) &&
+	    str_among(str_ascii_lower(c->arena, scheme), "salt file http https ftp swift s3"));
+}
+
+const struct sls_function sls_config_functions[] = {
+	{ SIGNATURE(
+	      "config.backup_mode", "The backup_mode setting.", backup_mode_spec, struct text_args),
+	    config_backup_mode, ACCESS_ANY },
+	{ SIGNATURE("config.dot_vals", "The settings whose names start with a word and a dot.",
+	      dot_vals_spec, struct config_args),
+	    config_dot_vals, ACCESS_ANY },
+	{ SIGNATURE("config.get", "A value from the settings, the grains or the pillar.", get_spec,
+	      struct config_args),
+	    config_get, ACCESS_ANY },
+	{ SIGNATURE_WITHOUT_ARGS("config.items", "All settings."), config_items, ACCESS_ANY },
+	{ SIGNATURE("config.manage_mode", "A file mode as four octal digits.", manage_mode_spec,
+	      struct text_args),
+	    config_manage_mode, ACCESS_ANY },
+	{ SIGNATURE("config.merge", "A value of the settings and the pillar, combined.", merge_spec,
+	      struct config_args),
+	    config_merge, ACCESS_ANY },
+	{ SIGNATURE("config.option",
+	      "A top-level value from the settings, the grains or the pillar.", option_spec,
+	      struct config_args),
+	    config_option, ACCESS_ANY },
+	{ SIGNATURE("config.valid_fileproto", "Whether Salt knows the scheme of a source.",
+	      valid_fileproto_spec, struct text_args),
+	    config_valid_fileproto, ACCESS_ANY },
+	{ .run = NULL },
+};

@@ -1,0 +1,256 @@
+/* The functions of `cp` that list and read the file roots. Those that copy are the agent's. */
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/function.h"
+#include "sls/functions/functions.h"
+#include "sls/grant.h"
+#include "sls/host.h"
+#include "sls/roots.h"
+
+/* As in Salt, the default is that of the run, not that of the file that is being rendered. */
+static const char *
+environment(const struct sls_call *c, const char *given)
+{
+	return given != NULL && *given != '\0' ? given : sls_option(c->host, "saltenv", "base");
+}
+
+struct list_args {
+	const char *saltenv;
+	const char *prefix;
+};
+
+static const struct arg_spec states_spec[] = {
+	ARG(struct list_args, saltenv, ARG_TEXT, "the environment"),
+	{ 0 },
+};
+
+static const struct arg_spec list_spec[] = {
+	ARG(struct list_args, saltenv, ARG_TEXT, "the environment"),
+	ARG(struct list_args, prefix, ARG_TEXT, "only paths that start with this",
+	    .fallback = "''"),
+	{ 0 },
+};
+
+/* A dict from paths to the places on the master, of the entries that `suits` accepts. */
+static struct value *
+entries(struct sls_call *c, const struct list_args *a, bool (*suits)(const char *))
+{
+	struct str trimmed = str_of(a->prefix + strspn(a->prefix, "/"));
+
+	while (str_ends(trimmed, "/"))
+		trimmed.len--;
+	const char *prefix = str_dup(c->arena, trimmed);
+	const struct value *all = roots_list(c->arena, &c->host->files, environment(c, a->saltenv),
+	    path_dirname(c->arena, prefix), c->err);
+	struct value *found = dict_new(c->arena);
+
+	if (all == NULL)
+		return NULL;
+	for (size_t i = 0; i < all->len; i++)
+		if (str_starts(all->keys[i]->str, prefix) && suits(all->items[i]->str.ptr))
+			dict_put(found, all->keys[i], all->items[i]);
+	return found;
+}
+
+static bool
+is_not_dir(const char *place)
+{
+	return !fs_is_dir(place);
+}
+
+static bool
+is_link(const char *place)
+{
+	struct stat info;
+
+	return lstat(place, &info) == 0 && S_ISLNK(info.st_mode);
+}
+
+static struct value *
+cp_list_master(struct sls_call *c, const void *args)
+{
+	const struct value *files = entries(c, args, is_not_dir);
+
+	return files != NULL ? dict_keys(c->arena, files) : NULL;
+}
+
+static struct value *
+cp_list_master_dirs(struct sls_call *c, const void *args)
+{
+	const struct value *dirs = entries(c, args, fs_is_dir);
+
+	return dirs != NULL ? dict_keys(c->arena, dirs) : NULL;
+}
+
+/* A link that leads out of the roots is served as what it points to, and so is not listed. */
+static struct value *
+cp_list_master_symlinks(struct sls_call *c, const void *args)
+{
+	const struct value *links = entries(c, args, is_link);
+	struct value *targets = dict_new(c->arena);
+
+	for (size_t i = 0; links != NULL && i < links->len; i++) {
+		const char *target = fs_read_link(c->arena, links->items[i]->str.ptr, c->err);
+		const char *dir = path_dirname(c->arena, links->keys[i]->str.ptr);
+
+		if (target == NULL)
+			return NULL;
+		if (!path_escapes(path_normalize(c->arena, path_join(c->arena, dir, target))))
+			dict_put(targets, links->keys[i], value_text(c->arena, target));
+	}
+	return links != NULL ? targets : NULL;
+}
+
+static struct value *
+cp_list_states(struct sls_call *c, const void *args)
+{
+	const struct list_args *a = args;
+
+	return roots_list_sls(c->arena, &c->host->files, environment(c, a->saltenv), c->err);
+}
+
+static struct value *
+cp_envs(struct sls_call *c, UNUSED const void *args)
+{
+	return roots_envs(c->arena, &c->host->files);
+}
+
+struct file_args {
+	const char *path;
+	const char *saltenv;
+	bool octal;
+};
+
+static const struct arg_spec file_spec[] = {
+	ARG(struct file_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the target",
+	    .required = true),
+	ARG(struct file_args, saltenv, ARG_TEXT, "the environment"),
+	{ 0 },
+};
+
+static const struct arg_spec stat_spec[] = {
+	ARG(struct file_args, path, ARG_TEXT, "a salt:// URL", .required = true),
+	ARG(struct file_args, saltenv, ARG_TEXT, "the environment"),
+	ARG(struct file_args, octal, ARG_BOOL, "as text instead of a number", .fallback = "True"),
+	{ 0 },
+};
+
+static bool
+is_on_master(const struct file_args *a)
+{
+	return str_starts(str_of(a->path), "salt://");
+}
+
+/* Sets `*place` to NULL if there is no such file. A target finds only what it was granted. */
+static int
+locate(struct sls_call *c, const struct file_args *a, const char **place)
+{
+	struct salt_url url;
+
+	if (salt_url_parse(c->arena, a->path, environment(c, a->saltenv), &url, c->err) < 0)
+		return -1;
+	if (c->caller == CALLER_TARGET && !grant_covers(c->host, c->arena, &url))
+		return err_set(
+		    c->err, "%s is not among the files that this run sends to the host", a->path);
+	*place = roots_find(c->arena, &c->host->files, url.env, url.path);
+	return 0;
+}
+
+static struct value *
+ask_agent(struct sls_call *c, const char *function, const struct file_args *a)
+{
+	struct value *positional = list_new(c->arena);
+
+	list_add_text(positional, a->path);
+	return sls_function_forward(c, function, positional, dict_new(c->arena));
+}
+
+static struct value *
+cp_get_file_str(struct sls_call *c, const void *args)
+{
+	const char *place;
+	struct str text;
+
+	if (!is_on_master(args))
+		return ask_agent(c, "cp.get_file_str", args);
+	if (locate(c, args, &place) < 0)
+		return NULL;
+	if (place == NULL)
+		return value_bool(false);
+	if (fs_read(c->arena, place, &text, c->err) < 0)
+		return NULL;
+	return value_str(c->arena, text);
+}
+
+static struct value *
+cp_hash_file(struct sls_call *c, const void *args)
+{
+	const char *type = sls_option(c->host, "hash_type", "sha256");
+	struct value *result = dict_new(c->arena);
+	enum digest_kind kind;
+	const char *place;
+
+	if (!is_on_master(args))
+		return ask_agent(c, "cp.hash_file", args);
+	if (locate(c, args, &place) < 0 || digest_by_name(type, &kind, c->err) < 0)
+		return NULL;
+	if (place == NULL)
+		return value_text(c->arena, "");
+	const char *digest = digest_of_file(c->arena, kind, place, c->err);
+	if (digest == NULL)
+		return NULL;
+	dict_set_text(result, "hash_type", type);
+	dict_set_text(result, "hsum", digest);
+	return result;
+}
+
+static struct value *
+cp_stat_file(struct sls_call *c, const void *args)
+{
+	const struct file_args *a = args;
+	const char *place;
+	struct stat info;
+
+	if (locate(c, a, &place) < 0)
+		return NULL;
+	if (place == NULL || stat(place, &info) < 0)
+		return value_none();
+	if (!a->octal)
+		return value_int(c->arena, info.st_mode);
+	return value_printf(c->arena, "%04o", (unsigned)info.st_mode & 07777);
+}
+
+const struct sls_function sls_cp_functions[] = {
+	{ SIGNATURE_WITHOUT_ARGS("cp.envs", "The environments of the file roots."), cp_envs,
+	    ACCESS_MASTER },
+	{ SIGNATURE(
+	      "cp.get_file_str", "The contents of a file, or False.", file_spec, struct file_args),
+	    cp_get_file_str, ACCESS_ANY },
+	{ SIGNATURE("cp.hash_file", "The digest of a file.", file_spec, struct file_args),
+	    cp_hash_file, ACCESS_ANY },
+	{ SIGNATURE("cp.list_master", "The files in the file roots.", list_spec, struct list_args),
+	    cp_list_master, ACCESS_MASTER },
+	{ SIGNATURE("cp.list_master_dirs", "The directories in the file roots.", list_spec,
+	      struct list_args),
+	    cp_list_master_dirs, ACCESS_MASTER },
+	{ SIGNATURE("cp.list_master_symlinks", "The symbolic links in the file roots.", list_spec,
+	      struct list_args),
+	    cp_list_master_symlinks, ACCESS_MASTER },
+	{ SIGNATURE("cp.list_states", "The names of the SLS files.", states_spec, struct list_args),
+	    cp_list_states, ACCESS_MASTER },
+	{ SIGNATURE(
+	      "cp.stat_file", "The mode of a file in the file roots.", stat_spec, struct file_args),
+	    cp_stat_file, ACCESS_ANY },
+	{ .run = NULL },
+};

@@ -1,0 +1,215 @@
+#include "base/err.h"
+#include "base/log.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/function.h"
+#include "sls/functions/functions.h"
+#include "sls/functions/lookup.h"
+#include "sls/host.h"
+#include "sls/match.h"
+
+struct match_args {
+	struct value *tgt;
+	const char *minion_id;
+	const char *delimiter;
+	const char *tgt_type;
+	struct value *merge;
+	bool merge_lists;
+	struct value *fallback;
+};
+
+#define TARGET ARG(struct match_args, tgt, ARG_ANY, "the expression", .required = true)
+#define MINION_ID \
+	ARG(struct match_args, minion_id, ARG_TEXT, "match this name instead of the host's")
+#define TARGET_TYPE \
+	ARG(struct match_args, tgt_type, ARG_TEXT, "the matcher", .fallback = "compound")
+#define MERGE ARG(struct match_args, merge, ARG_ANY, "a dict to merge over what matched")
+#define MERGE_LISTS \
+	ARG(struct match_args, merge_lists, ARG_BOOL, "add to lists instead of replacing them")
+
+static const struct arg_spec address_spec[] = {
+	TARGET,
+	{ 0 },
+};
+
+static const struct arg_spec name_spec[] = {
+	TARGET,
+	MINION_ID,
+	{ 0 },
+};
+
+static const struct arg_spec data_spec[] = {
+	TARGET,
+	ARG(struct match_args, delimiter, ARG_TEXT, "between the parts of the path",
+	    .fallback = ":"),
+	{ 0 },
+};
+
+/* As in Salt, an expression that makes no sense is reported and matches nothing. */
+static int
+matches(
+    struct sls_call *c, const struct match_args *a, const char *matcher, struct value *expression)
+{
+	struct match_subject subject = match_subject(c->arena, c->host, c->err);
+
+	if (!str_among(
+		matcher, "compound glob grain grain_pcre ipcidr list pcre pillar pillar_pcre"))
+		return err_set(c->err, "match: there is no matcher '%s'", matcher);
+	if (a->minion_id != NULL)
+		subject.id = a->minion_id;
+	if (a->delimiter != NULL)
+		subject.delimiter = a->delimiter;
+	int found = match_run(&subject, matcher, expression);
+	if (found >= 0)
+		return found;
+	if (sls_host_allow_effect(c->host, c->err) < 0)
+		return -1;
+	log_error("match.%s: %s", matcher, c->err->text);
+	return 0;
+}
+
+static struct value *
+run_matcher(struct sls_call *c, const struct match_args *a, const char *matcher)
+{
+	int found = matches(c, a, matcher, a->tgt);
+
+	return found < 0 ? NULL : value_bool(found > 0);
+}
+
+#define DEFINE_MATCHER(matcher) \
+	static struct value *run_##matcher(struct sls_call *c, const void *args) \
+	{ \
+		return run_matcher(c, args, #matcher); \
+	}
+
+DEFINE_MATCHER(compound)
+DEFINE_MATCHER(glob)
+DEFINE_MATCHER(grain)
+DEFINE_MATCHER(grain_pcre)
+DEFINE_MATCHER(ipcidr)
+DEFINE_MATCHER(list)
+DEFINE_MATCHER(pcre)
+DEFINE_MATCHER(pillar)
+DEFINE_MATCHER(pillar_pcre)
+
+static const struct arg_spec filter_by_spec[] = {
+	ARG_NAMED(
+	    "lookup", struct match_args, tgt, ARG_DICT, "values by expression", .required = true),
+	TARGET_TYPE,
+	MINION_ID,
+	MERGE,
+	MERGE_LISTS,
+	ARG_NAMED("default", struct match_args, fallback, ARG_ANY, "the key to use if none matches",
+	    .fallback = "default"),
+	{ 0 },
+};
+
+static struct value *
+match_filter_by(struct sls_call *c, const void *args)
+{
+	const struct match_args *a = args;
+
+	for (size_t i = 0; i < a->tgt->len; i++) {
+		int found = matches(c, a, a->tgt_type, a->tgt->keys[i]);
+
+		if (found < 0)
+			return NULL;
+		if (found > 0)
+			return lookup_merge_over(
+			    c->arena, a->tgt->items[i], a->merge, a->merge_lists, c->err);
+	}
+	struct value *fallback = dict_find(a->tgt, a->fallback);
+	return fallback != NULL ? fallback : value_none();
+}
+
+static const struct arg_spec search_by_spec[] = {
+	ARG_NAMED("lookup", struct match_args, tgt, ARG_DICT, "lists of expressions, by name",
+	    .required = true),
+	TARGET_TYPE,
+	MINION_ID,
+	{ 0 },
+};
+
+static struct value *
+match_search_by(struct sls_call *c, const void *args)
+{
+	const struct match_args *a = args;
+	struct value *names = list_new(c->arena);
+
+	for (size_t i = 0; i < a->tgt->len; i++) {
+		const struct value *expressions = list_of(c->arena, a->tgt->items[i]);
+
+		for (size_t k = 0; k < expressions->len; k++) {
+			int found = matches(c, a, a->tgt_type, expressions->items[k]);
+
+			if (found < 0)
+				return NULL;
+			if (found > 0)
+				list_add(names, a->tgt->keys[i]);
+		}
+	}
+	return names->len > 0 ? names : value_none();
+}
+
+static const struct arg_spec ifelse_spec[] = {
+	ARG_NAMED("args", struct match_args, tgt, ARG_REST,
+	    "pairs of condition and value, then a default"),
+	TARGET_TYPE,
+	MINION_ID,
+	MERGE,
+	MERGE_LISTS,
+	{ 0 },
+};
+
+static struct value *
+match_ifelse(struct sls_call *c, const void *args)
+{
+	const struct match_args *a = args;
+
+	if (a->tgt->len % 2 == 0)
+		return err_null(
+		    c->err, "ifelse takes pairs of condition and value, and then a default");
+	for (size_t i = 0; i + 1 < a->tgt->len; i += 2) {
+		struct value *condition = a->tgt->items[i];
+		int found = condition->kind == VALUE_BOOL ? condition->boolean :
+							    matches(c, a, a->tgt_type, condition);
+
+		if (found < 0)
+			return NULL;
+		if (found > 0)
+			return lookup_merge_over(
+			    c->arena, a->tgt->items[i + 1], a->merge, a->merge_lists, c->err);
+	}
+	return a->tgt->items[a->tgt->len - 1];
+}
+
+#define MATCHER(matcher, what, spec) \
+	{ \
+		SIGNATURE("match." #matcher, "Whether the host matches " what ".", spec, \
+		    struct match_args), \
+		    run_##matcher, ACCESS_ANY \
+	}
+
+const struct sls_function sls_match_functions[] = {
+	MATCHER(compound, "a compound expression", name_spec),
+	MATCHER(glob, "a glob", name_spec),
+	MATCHER(grain, "a glob on a grain", data_spec),
+	MATCHER(grain_pcre, "a regular expression on a grain", data_spec),
+	MATCHER(ipcidr, "an address or a network", address_spec),
+	MATCHER(list, "a list of names", name_spec),
+	MATCHER(pcre, "a regular expression", name_spec),
+	MATCHER(pillar, "a glob on a pillar value", data_spec),
+	MATCHER(pillar_pcre, "a regular expression on a pillar value", data_spec),
+	{ SIGNATURE("match.filter_by", "The value of the first expression that matches.",
+	      filter_by_spec, struct match_args),
+	    match_filter_by, ACCESS_ANY },
+	{ SIGNATURE("match.ifelse", "The value after the first condition that holds.", ifelse_spec,
+	      struct match_args),
+	    match_ifelse, ACCESS_ANY },
+	{ SIGNATURE("match.search_by", "The names whose expressions match.", search_by_spec,
+	      struct match_args),
+	    match_search_by, ACCESS_ANY },
+	{ .run = NULL },
+};

@@ -1,0 +1,235 @@
+/* The functions of `slsutil` and `defaults` that look into the state tree. */
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/json.h"
+#include "data/merge.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "sls/function.h"
+#include "sls/functions/functions.h"
+#include "sls/renderer.h"
+#include "sls/roots.h"
+#include "sls/template.h"
+
+struct path_args {
+	const char *path;
+	struct value *filenames;
+	const char *saltenv;
+};
+
+static const struct arg_spec exists_spec[] = {
+	ARG(struct path_args, path, ARG_TEXT, "relative to the file roots", .required = true),
+	ARG(struct path_args, saltenv, ARG_TEXT, "the environment", .fallback = "base"),
+	{ 0 },
+};
+
+static bool
+exists(struct sls_call *c, const char *env, const char *path)
+{
+	return roots_find(c->arena, &c->host->files, env, path) != NULL ||
+	    roots_find_dir(c->arena, &c->host->files, env, path) != NULL;
+}
+
+static struct value *
+slsutil_file_exists(struct sls_call *c, const void *args)
+{
+	const struct path_args *a = args;
+
+	return value_bool(roots_find(c->arena, &c->host->files, a->saltenv, a->path) != NULL);
+}
+
+static struct value *
+slsutil_dir_exists(struct sls_call *c, const void *args)
+{
+	const struct path_args *a = args;
+
+	return value_bool(roots_find_dir(c->arena, &c->host->files, a->saltenv, a->path) != NULL);
+}
+
+static struct value *
+slsutil_path_exists(struct sls_call *c, const void *args)
+{
+	const struct path_args *a = args;
+
+	return value_bool(exists(c, a->saltenv, a->path));
+}
+
+static const struct arg_spec findup_spec[] = {
+	ARG_NAMED("startpath", struct path_args, path, ARG_TEXT, "the directory to begin in",
+	    .fallback = "''"),
+	ARG(struct path_args, filenames, ARG_LIST, "the names to look for", .required = true),
+	ARG(struct path_args, saltenv, ARG_TEXT, "the environment", .fallback = "base"),
+	{ 0 },
+};
+
+static struct value *
+slsutil_findup(struct sls_call *c, const void *args)
+{
+	const struct path_args *a = args;
+	const char *dir = path_normalize(c->arena, a->path);
+
+	if (!exists(c, a->saltenv, dir))
+		return err_null(c->err, "slsutil.findup: the file roots have no '%s'", dir);
+	for (;; dir = path_dirname(c->arena, dir)) {
+		for (size_t i = 0; i < a->filenames->len; i++) {
+			const char *name = value_show_text(c->arena, a->filenames->items[i]);
+			const char *path = path_normalize(c->arena, path_join(c->arena, dir, name));
+
+			if (exists(c, a->saltenv, path))
+				return value_text(c->arena, path);
+		}
+		if (*dir == '\0')
+			return err_null(c->err,
+			    "slsutil.findup: there is no %s in '%s' or above it",
+			    value_join(c->arena, a->filenames, " or ").ptr, a->path);
+	}
+}
+
+struct renderer_args {
+	const char *path;
+	const char *string;
+	const char *default_renderer;
+	const char *saltenv;
+	const char *sls;
+	struct value *variables;
+};
+
+static const struct arg_spec renderer_spec[] = {
+	ARG(struct renderer_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the target"),
+	ARG(struct renderer_args, string, ARG_TEXT, "the text to render instead"),
+	ARG(struct renderer_args, default_renderer, ARG_TEXT, "unless a #! line names others",
+	    .fallback = "jinja|yaml"),
+	ARG(struct renderer_args, saltenv, ARG_TEXT, "the environment", .fallback = "base"),
+	ARG(struct renderer_args, sls, ARG_TEXT, "the template's variable of that name",
+	    .fallback = "''"),
+	ARG(struct renderer_args, variables, ARG_KEYWORDS, "variables for the template"),
+	{ 0 },
+};
+
+/* Text from the target is rendered with no more rights than the target has. */
+static struct value *
+render_from_agent(struct sls_call *c, struct sls_source *source, const struct renderer_args *a)
+{
+	struct value *positional = list_new(c->arena);
+
+	list_add_text(positional, a->path);
+	const struct value *text =
+	    sls_function_forward(c, "cp.get_file_str", positional, dict_new(c->arena));
+	if (text == NULL)
+		return NULL;
+	if (text->kind != VALUE_STR)
+		return err_null(c->err, "slsutil.renderer: %s cannot be read as text", a->path);
+	if (c->caller != CALLER_PILLAR)
+		source->caller = CALLER_TARGET;
+	source->file = a->path;
+	return renderer_run(c->arena, source, &text->str, a->default_renderer, c->err);
+}
+
+static struct value *
+slsutil_renderer(struct sls_call *c, const void *args)
+{
+	const struct renderer_args *a = args;
+	struct value *variables = container_clone(c->arena, a->variables);
+	struct sls_source source = { .host = c->host,
+		.caller = c->caller == CALLER_PILLAR ? CALLER_PILLAR : CALLER_TEMPLATE,
+		.env = a->saltenv,
+		.sls = a->sls,
+		.file = "the string of slsutil.renderer",
+		.variables = variables };
+	struct salt_url url;
+
+	if (value_is(dict_get(variables, "context"), VALUE_DICT))
+		dict_extend(variables, dict_take(variables, "context"));
+	if (a->path == NULL || *a->path == '\0') {
+		if (a->string == NULL || *a->string == '\0')
+			return err_null(c->err, "slsutil.renderer needs a path or a string");
+		struct str text = str_of(a->string);
+		return renderer_run(c->arena, &source, &text, a->default_renderer, c->err);
+	}
+	if (!str_starts(str_of(a->path), "salt://"))
+		return render_from_agent(c, &source, a);
+	if (salt_url_parse(c->arena, a->path, a->saltenv, &url, c->err) < 0)
+		return NULL;
+	source.path = url.path;
+	source.file = roots_find(c->arena, &c->host->files, url.env, url.path);
+	if (source.file == NULL)
+		return err_null(c->err, "slsutil.renderer: there is no %s in the environment '%s'",
+		    a->path, url.env);
+	return renderer_run(c->arena, &source, NULL, a->default_renderer, c->err);
+}
+
+struct defaults_args {
+	const char *key;
+	struct value *fallback;
+};
+
+static const struct arg_spec defaults_spec[] = {
+	ARG(struct defaults_args, key, ARG_TEXT, "a formula's directory, and a path after a colon",
+	    .required = true),
+	ARG_NAMED("default", struct defaults_args, fallback, ARG_ANY, "if it is missing",
+	    .fallback = "''"),
+	{ 0 },
+};
+
+/* None if the formula has no such file. */
+static struct value *
+load_defaults(struct sls_call *c, struct str formula)
+{
+	const char *yaml = roots_find(c->arena, &c->host->files, "base",
+	    str_printf(c->arena, "%.*s/defaults.yaml", STR_ARG(formula)));
+	const char *json = roots_find(c->arena, &c->host->files, "base",
+	    str_printf(c->arena, "%.*s/defaults.json", STR_ARG(formula)));
+	struct value *data = NULL;
+	struct str text;
+
+	if (yaml == NULL && json == NULL)
+		return value_none();
+	if (yaml != NULL)
+		data = yaml_load_file(c->arena, yaml, c->err);
+	else if (fs_read(c->arena, json, &text, c->err) == 0)
+		data = json_parse(c->arena, text, json, c->err);
+	return data == NULL || value_truthy(data) ? data : dict_new(c->arena);
+}
+
+static struct value *
+defaults_get(struct sls_call *c, const void *args)
+{
+	const struct defaults_args *a = args;
+	struct str formula;
+	struct str path;
+	bool nested = str_cut(str_of(a->key), ":", &formula, &path) && path.len > 0;
+	struct value *data = load_defaults(c, formula);
+
+	if (data == NULL || !nested)
+		return data;
+	struct value *found = value_traverse(c->arena, data, path.ptr, ":");
+	return found != NULL ? found : a->fallback;
+}
+
+const struct sls_function sls_tree_functions[] = {
+	{ SIGNATURE("defaults.get", "A value from a formula's defaults.yaml or defaults.json.",
+	      defaults_spec, struct defaults_args),
+	    defaults_get, ACCESS_MASTER },
+	{ SIGNATURE("slsutil.dir_exists", "Whether the file roots hold a directory.", exists_spec,
+	      struct path_args),
+	    slsutil_dir_exists, ACCESS_MASTER },
+	{ SIGNATURE("slsutil.file_exists", "Whether the file roots hold a file.", exists_spec,
+	      struct path_args),
+	    slsutil_file_exists, ACCESS_MASTER },
+	{ SIGNATURE("slsutil.findup", "The nearest file of a name, in a directory or above it.",
+	      findup_spec, struct path_args),
+	    slsutil_findup, ACCESS_MASTER },
+	{ SIGNATURE("slsutil.path_exists", "Whether the file roots hold a file or a directory.",
+	      exists_spec, struct path_args),
+	    slsutil_path_exists, ACCESS_MASTER },
+	{ SIGNATURE("slsutil.renderer", "Render a file or a text as an SLS file is rendered.",
+	      renderer_spec, struct renderer_args),
+	    slsutil_renderer, ACCESS_MASTER },
+	{ .run = NULL },
+};
