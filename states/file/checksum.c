@@ -112,3 +112,11 @@ checksum_matches(struct arena *ar, struct checksum sum, const char *path)
 
 	return hex != NULL && strcmp(hex, sum.hex) == 0;
 }
+
+const char *
+checksum_of_file(struct arena *ar, const char *type, const char *path, struct err *e)
+{
+	enum digest_kind kind;
+
+	return digest_by_name(type, &kind, e) < 0 ? NULL : digest_of_file(ar, kind, path, e);
+}

@@ -26,6 +26,8 @@ int checksum_parse(struct arena *, const char *text, struct checksum *, struct e
 /* Finds a file's hash in a list such as sha256sum writes. If none is named, the first counts. */
 int checksum_find(
     struct arena *, struct str list, struct checksum_names, struct checksum *, struct err *);
+/* The digits of a file's hash of the kind that is called `type`. */
+const char *checksum_of_file(struct arena *, const char *type, const char *path, struct err *);
 /* False also if the file cannot be read. */
 bool checksum_matches(struct arena *, struct checksum, const char *path);
 

@@ -1,4 +1,4 @@
-/* Larger files are not compared line by line. */
+/* Differences between texts, as Python's difflib finds and prints them. */
 #ifndef THINCTL_STATES_FILE_DIFF_H
 #define THINCTL_STATES_FILE_DIFF_H
 
@@ -8,6 +8,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 
+/* Larger files are not compared line by line. */
 #define DIFF_INPUT_MAX ((int64_t)(5 * MIB))
 
 /* A unified diff, cut short if it is long, or a line that says why there is none. */

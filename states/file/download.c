@@ -10,6 +10,7 @@
 #include "states/file/download.h"
 #include "states/file/url.h"
 #include "thin/agent.h"
+#include "thin/master.h"
 #include "thin/thin_dir.h"
 #include "thin/tool.h"
 
@@ -171,5 +172,5 @@ download(struct task *t, struct download *d, struct sink sink)
 			return with_wget(t, d, gnu, &sink);
 	}
 	d->etag = NULL;
-	return err_set(t->err, "the target has neither curl nor a wget that will do");
+	return master_download(t, d->url, d->verify_ssl, sink) < 0 ? -1 : 1;
 }

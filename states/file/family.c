@@ -1,9 +1,12 @@
 #include "states/families.h"
 #include "states/file/family.h"
 #include "thin/family.h"
+#include "thin/function.h"
 #include "thin/state.h"
 
 static const struct state_def *const states[] = { file_directory_states, file_managed_states,
 	NULL };
+static const struct function_def *const functions[] = { file_info_functions, file_read_functions,
+	NULL };
 
-const struct family family_file = { states, NULL };
+const struct family family_file = { states, functions };
