@@ -4,7 +4,7 @@
 #include "thin/function.h"
 #include "thin/state.h"
 
-static const struct state_def *const states[] = { cmd_states, NULL };
-static const struct function_def *const functions[] = { cmd_functions, NULL };
+static const struct state_def *const states[] = { cmd_states, environ_states, module_states, NULL };
+static const struct function_def *const functions[] = { cmd_functions, environ_functions, NULL };
 
 const struct family family_command = { states, functions };
