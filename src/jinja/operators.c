@@ -10,6 +10,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "jinja/bigint.h"
+#include "jinja/library/format.h"
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 
@@ -167,6 +168,8 @@ jinja_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct valu
 
 	if (value_is_number(a) && value_is_number(b))
 		return number_arithmetic(j, op, a, b);
+	if (op == OP_REMAINDER && a->kind == VALUE_STR)
+		return format_percent(j, a, b);
 	if (op == OP_ADD && a->kind == b->kind && (is_string(a) || value_is_sequence(a)))
 		return concatenate(j, a, 1, b);
 	if (op == OP_MULTIPLY && (is_string(a) || value_is_sequence(a)) && value_as_int(b, &count))
