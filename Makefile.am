@@ -251,13 +251,32 @@ include states/system/sources.am
 include states/test/sources.am
 include thin/grains/sources.am
 
+check_PROGRAMS = tests/unit/unit
+tests_unit_unit_SOURCES = tests/unit/unit.c
+tests_unit_unit_LDADD = libcommon.a $(LIBRARIES_USED) $(CMOCKA_LIBS)
+TESTS = $(check_PROGRAMS)
+
+# For contrib/fuzz, which configures a build with clang.
+EXTRA_PROGRAMS = tests/fuzz/compiler tests/fuzz/frames tests/fuzz/template
+FUZZ_SHARED = tests/fuzz/fuzz.h tests/fuzz/host.c
+FUZZ_LINKED = libmaster.a libcommon.a $(LIBRARIES_USED)
+tests_fuzz_compiler_SOURCES = tests/fuzz/compiler.c $(FUZZ_SHARED)
+tests_fuzz_compiler_LDADD = $(FUZZ_LINKED)
+tests_fuzz_compiler_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_SHARED)
+tests_fuzz_frames_LDADD = $(FUZZ_LINKED)
+tests_fuzz_frames_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_template_SOURCES = tests/fuzz/template.c $(FUZZ_SHARED)
+tests_fuzz_template_LDADD = $(FUZZ_LINKED)
+tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
+
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/fold.awk shim/shim.sh \
 	tests
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:
 	cd $(distdir)/tests && chmod -R u+w . && rm -rf unit/unit unit/.deps unit/.dirstamp \
-	    unit/*.o unit/*.log unit/*.trs
+	    unit/*.o unit/*.log unit/*.trs fuzz/.deps fuzz/.dirstamp
 
 tidy:
 	cd $(srcdir) && printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I {} \

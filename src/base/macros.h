@@ -16,4 +16,11 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+/* A fuzzer must be able to reach the limits on size and work, and quickly. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define LIMIT_DIVISOR 256
+#else
+#define LIMIT_DIVISOR 1
+#endif
+
 #endif

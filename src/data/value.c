@@ -4,10 +4,11 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/value.h"
 
-#define WALK_STEPS_MAX 20000000
+#define WALK_STEPS_MAX (20000000 / LIMIT_DIVISOR)
 
 static struct value none = { .kind = VALUE_NONE };
 static struct value booleans[] = { { .kind = VALUE_BOOL },

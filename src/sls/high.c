@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/compare.h"
@@ -326,4 +327,15 @@ high_show(const struct high *high)
 	if (high->excludes->len > 0)
 		dict_set(shown, "__exclude__", high->excludes);
 	return shown;
+}
+
+/* Each step needs the ones before it to have found nothing wrong. */
+void
+high_resolve(struct high *high)
+{
+	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
+		high_reverse_requisites, high_exclude };
+
+	for (size_t i = 0; i < COUNT_OF(steps) && high->errors->len == 0; i++)
+		steps[i](high);
 }

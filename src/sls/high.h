@@ -44,6 +44,8 @@ void high_verify(struct high *);
 void high_extend(struct high *);
 void high_reverse_requisites(struct high *);
 void high_exclude(struct high *);
+/* All of these, in order. */
+void high_resolve(struct high *);
 
 /* One state to run: Salt's low data, and the key that says where it was declared. */
 struct low {

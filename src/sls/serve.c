@@ -165,6 +165,7 @@ serve_reload_grains(const struct request *r)
 static struct value *
 serve_reload_pillar(const struct request *r)
 {
+	container_clear(r->host->templates);
 	pillar_compile(r->host);
 	return sls_pillar(r->host, r->err) != NULL ? value_none() : withhold_pillar_errors(r);
 }

@@ -173,17 +173,6 @@ load_top(struct high *high, const char *name, struct value *whitelist)
 	high_load(high, matches);
 }
 
-/* Each step needs the ones before it to have found nothing wrong. */
-static void
-resolve(struct high *high)
-{
-	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
-		high_reverse_requisites, high_exclude };
-
-	for (size_t i = 0; i < COUNT_OF(steps) && high->errors->len == 0; i++)
-		steps[i](high);
-}
-
 static struct value *
 show_lows(struct arena *ar, struct lows lows, enum goal goal)
 {
@@ -226,7 +215,7 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 		load_top(&high, a->subject, a->whitelist);
 	/* Salt's show_sls, show_highstate and show_low_sls leave extend and the like undone. */
 	if (goal == GOAL_RUN || (goal != GOAL_SHOW_HIGH && a->mods == NULL))
-		resolve(&high);
+		high_resolve(&high);
 	else if (high.errors->len == 0)
 		high_verify(&high);
 	return finish(c, &high, goal, NULL);
@@ -275,7 +264,7 @@ state_sls_id(struct sls_call *c, const void *args)
 
 	start(c, &a->options, &high);
 	load_named(&high, a->mods);
-	resolve(&high);
+	high_resolve(&high);
 	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
 		place_complain(high.arena, high.errors, NULL, "there is no ID '%s' in %s",
 		    a->subject, value_repr(c->arena, a->mods));
@@ -299,7 +288,7 @@ state_single(struct sls_call *c, const void *args)
 	dict_set(body, "__sls__", value_none());
 	high_add(&high, data,
 	    &(struct sls_source){ .env = sls_option(c->host, "saltenv", "base"), .sls = "" });
-	resolve(&high);
+	high_resolve(&high);
 	return finish(c, &high, GOAL_RUN, NULL);
 }
 

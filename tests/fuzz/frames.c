@@ -1,0 +1,48 @@
+/* Reads the input as what a target sends, and lets the master answer it. */
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "sls/host.h"
+#include "sls/serve.h"
+#include "tests/fuzz/fuzz.h"
+#include "wire/channel.h"
+#include "wire/codec.h"
+
+static int
+discard(UNUSED void *context, UNUSED struct str piece, UNUSED struct err *e)
+{
+	return 0;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct sls_host *h = fuzz_host();
+	struct channel channel = { .in = memfd_create("input", MFD_CLOEXEC), .out = -1 };
+	struct message message;
+	struct err e;
+
+	if (fd_write(channel.in, (struct str){ (const char *)data, size }) < 0 ||
+	    lseek(channel.in, 0, SEEK_SET) < 0)
+		abort();
+	while (channel_receive(&channel, h->notes, &message, &e) > 0) {
+		struct buf again = buf_new(h->notes);
+
+		/* What could be read can be written, and read again. */
+		if (codec_encode(&again, message.body, &e) < 0 ||
+		    codec_decode(h->notes, buf_str(&again), &e) == NULL)
+			abort();
+		if (message.type == MESSAGE_ASK)
+			sls_serve(h, h->notes, message.body, (struct sink){ discard, NULL }, &e);
+		value_check_walk(&e);
+	}
+	close(channel.in);
+	sls_host_free(h);
+	return 0;
+}

@@ -1,0 +1,34 @@
+"""A target gets the files that its states name, and cannot have others read or rendered."""
+from pathlib import Path
+
+from box import sh, write
+
+
+def test_a_url_cannot_climb_out_of_the_roots(box):
+    write("/srv/secret", "x")
+    assert "out of the file roots" in box.fails("file.managed", "/w/f", source="salt://../secret")
+
+
+def test_a_link_within_the_roots_is_followed(box):
+    write("/srv/elsewhere", "linked")
+    sh("ln -s ../elsewhere /srv/salt/link")
+    box.converge("file.managed", "/w/f", source="salt://link")
+    assert Path("/w/f").read_text() == "linked"
+
+
+def test_a_url_that_the_target_makes_up_is_refused(box):
+    box.tree({"other-host.key": "secret"})
+    comment = box.fails("file.managed", "/w/f",
+                        source="__slot__:salt:cmd.run('echo salt://other-host.key')")
+    assert "not among the sources" in comment
+
+
+def test_a_template_from_the_target_cannot_import_from_the_tree(box):
+    box.tree({"other-host.key": "secret"})
+    write("/w/plain", "{{ grains.id }}")
+    write("/w/prying", "{% include 'other-host.key' %}")
+    box.converge("file.managed", "/w/f", source="/w/plain", template="jinja")
+    assert "cannot read" in box.fails("file.managed", "/w/f", source="/w/prying", template="jinja")
+    assert Path("/w/f").read_text() == "box"
+    box.converge("file.managed", "/w/f", contents="{% include 'other-host.key' %}",
+                 template="jinja")

@@ -1,0 +1,84 @@
+"""The thin: built reproducibly, cached on both sides, and checked before it runs."""
+import hashlib
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from box import sh, write
+
+
+def uploads(box, *words):
+    run = box.local("-l", "info", "test.ping", *words)
+    assert run.status == 0, run.said
+    return run.stderr.count("sent the thin")
+
+
+def cached(root):
+    return [path for path in Path(root).rglob("*.tar*") if not path.is_symlink()]
+
+
+def test_a_warm_run_sends_no_thin(box):
+    assert [uploads(box), uploads(box), uploads(box, "-w"), uploads(box)] == [1, 0, 0, 1]
+
+
+def test_the_thin_is_reproducible_and_named_by_its_digest(box):
+    for root in ("/w/one", "/w/two"):
+        box.configure(root_dir=root)
+        box.call("-W", "test.ping")
+    (one,), (two,) = cached("/w/one"), cached("/w/two")
+    assert one.name == two.name == hashlib.sha256(one.read_bytes()).hexdigest() + ".tar.zst"
+    sh(f"zstd -dc {one} >/w/thin.tar")
+    with tarfile.open("/w/thin.tar") as tar:
+        assert [(member.name, member.mtime, member.uid) for member in tar] == [
+            ("thin", 0, 0), ("thin/manifest", 0, 0), ("thin/agent", 0, 0)]
+
+
+def test_the_masters_cache_is_rebuilt_on_request_and_when_damaged(box):
+    box.configure(root_dir="/w/root")
+    box.call("-W", "test.ping")
+    (tarball,) = cached("/w/root")
+    whole, built = tarball.read_bytes(), tarball.stat().st_mtime_ns
+    box.call("-W", "test.ping")
+    assert tarball.stat().st_mtime_ns == built
+    box.call("-t", "-W", "test.ping")
+    assert tarball.stat().st_mtime_ns != built
+    tarball.write_bytes(whole[:1000])
+    box.call("-W", "test.ping")
+    assert tarball.read_bytes() == whole
+
+
+def test_a_changed_agent_on_the_target_is_replaced_not_run(box):
+    uploads(box)
+    (agent,) = Path("/var/tmp").rglob("agent")
+    write(agent, "#!/bin/sh\ntouch /w/ran\n")
+    assert [uploads(box), uploads(box)] == [1, 0]
+    assert not Path("/w/ran").exists()
+
+
+@pytest.mark.parametrize("spoil", ["chmod 777 $d", "chown nobody $d", "mv $d /w/d; ln -s /w/d $d"])
+def test_a_directory_that_is_not_private_is_left_alone(box, spoil):
+    uploads(box)
+    sh(f"d=$(echo /var/tmp/.root_*); {spoil}")
+    before = sh("find /var/tmp /w | sort")
+    run = box.local("-w", "test.ping")
+    assert run.status == 20 and "not private to root" in run.said
+    assert sh("find /var/tmp /w | sort") == before
+
+
+@pytest.mark.parametrize("tools, suffix", [("gzip", ".gz"), ("", ".tar")])
+def test_busybox_is_enough(box, monkeypatch, tools, suffix):
+    sh(f"""mkdir /w/bin; for tool in id ls mkdir rm rmdir cat dd tar sha256sum uname {tools}; do
+        ln -s "$(command -v busybox)" /w/bin/$tool; done""")
+    box.configure(root_dir="/w/root")
+    monkeypatch.setenv("PATH", "/w/bin")
+    assert box.call("-W", "test.ping") is True
+    assert [path.suffix for path in cached("/w/root")] == [suffix]
+
+
+def test_what_a_dead_session_left_is_swept_up(box):
+    uploads(box)
+    (directory,) = Path("/var/tmp").iterdir()
+    write(directory / "thinctl-run-4000000-abc/upload", "x")
+    uploads(box)
+    assert not list(directory.glob("thinctl-run-*"))
