@@ -25,6 +25,7 @@ struct agent {
 	const struct value *files;
 	struct value *kept;
 	struct arena *kept_arena;
+	bool prepared_void; /* what the master rendered ahead is out of date */
 	struct link_lock *lock;
 };
 

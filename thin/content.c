@@ -24,7 +24,9 @@
 static const struct value *
 prepared_for(const struct plan *plan, size_t number)
 {
-	return plan->prepared_void ? NULL : dict_get(plan->steps[number].entry, "prepared");
+	return plan == NULL || plan->task->agent->prepared_void ?
+	    NULL :
+	    dict_get(plan->steps[number].entry, "prepared");
 }
 
 static int
@@ -44,13 +46,15 @@ render(struct state *st, struct value *question, const char *identity, struct va
 		    dict_find(variables, st->low->keys[i]) == NULL)
 			dict_put(variables, st->low->keys[i], st->low->items[i]);
 	dict_set(question, "variables", variables);
-	dict_set_int(question, "state", (int64_t)st->number);
+	if (st->plan != NULL)
+		dict_set_int(question, "state", (int64_t)st->number);
 
 	const struct value *answer = master_ask(st->task, "render", question);
 	if (answer == NULL)
 		return -1;
 	*file = master_file_of(answer);
-	st->plan->prepared_void |= value_truthy(dict_get(answer, "changed_shared"));
+	if (value_truthy(dict_get(answer, "changed_shared")))
+		st->task->agent->prepared_void = true;
 	if (value_is(dict_get(answer, "contents"), VALUE_BYTES) && file->digest != NULL)
 		master_keep(st->task->agent, file->digest, dict_get(answer, "contents")->str);
 	return 0;
@@ -174,7 +178,7 @@ int
 content_fetch(struct state *st, const struct master_file *file, struct sink sink)
 {
 	/* If that fails, the fault may be another state's; this one's own fetch will tell. */
-	if (file->digest != NULL && file->size <= PREFETCH_FILE_MAX &&
+	if (st->plan != NULL && file->digest != NULL && file->size <= PREFETCH_FILE_MAX &&
 	    !master_has_kept(st->task->agent, file))
 		prefetch(st, file);
 	return master_fetch(st->task, file, sink);
@@ -183,13 +187,13 @@ content_fetch(struct state *st, const struct master_file *file, struct sink sink
 int
 content_reload_grains(struct state *st)
 {
-	st->plan->prepared_void = true;
+	st->task->agent->prepared_void = true;
 	return master_ask(st->task, "reload_grains", grains_refresh(st->task)) != NULL ? 0 : -1;
 }
 
 int
 content_reload_pillar(struct state *st)
 {
-	st->plan->prepared_void = true;
+	st->task->agent->prepared_void = true;
 	return master_ask(st->task, "reload_pillar", dict_new(st->arena)) != NULL ? 0 : -1;
 }

@@ -44,15 +44,22 @@ function_names(struct arena *ar)
 	return names;
 }
 
+struct value *
+function_parameters(struct task *t, const char *name)
+{
+	const struct function_def *f = function_find(name);
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "function", name);
+	return f != NULL ? args_names(t->arena, &f->signature) : master_ask(t, "parameters", question);
+}
+
 int
 function_exists(struct task *t, const char *name)
 {
-	if (function_find(name) != NULL)
-		return 1;
-	struct value *question = dict_new(t->arena);
-	dict_set_text(question, "function", name);
-	const struct value *answer = master_ask(t, "has_function", question);
-	return answer != NULL ? value_truthy(answer) : -1;
+	const struct value *parameters = function_parameters(t, name);
+
+	return parameters != NULL ? value_given(parameters) : -1;
 }
 
 static struct value *

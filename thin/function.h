@@ -16,6 +16,8 @@ struct function_def {
 
 /* NULL if the agent has no such function. */
 const struct function_def *function_find(const char *name);
+/* What args_names() gives for a function of the agent's or the master's; None if neither has it. */
+struct value *function_parameters(struct task *, const char *name);
 /* Whether the agent or the master has it. Returns 1, 0 or -1. */
 int function_exists(struct task *, const char *name);
 /* Calls a function of the agent's, or else of the master's. Either argument may be NULL. */

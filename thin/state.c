@@ -7,6 +7,7 @@
 #include "base/spell.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/state.h"
 
@@ -25,6 +26,24 @@ state_find(const char *name, struct spelling *spelling)
 		}
 	}
 	return NULL;
+}
+
+struct state
+state_for_function(struct task *t)
+{
+	struct arena *ar = t->arena;
+
+	return (struct state){ .task = t,
+		.arena = ar,
+		.err = t->err,
+		.id = "",
+		.name = "",
+		.low = dict_new(ar),
+		.gate_open = true,
+		.comment = buf_new(ar),
+		.planned = dict_new(ar),
+		.changes = dict_new(ar),
+		.warnings = list_new(ar) };
 }
 
 PRINTF_LIKE(3, 0)

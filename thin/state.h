@@ -72,6 +72,12 @@ struct state_def {
 /* NULL if the agent has no such state function. `spelling`, unless NULL, considers every name. */
 const struct state_def *state_find(const char *name, struct spelling *spelling);
 
+/*
+ * A state that is in no plan, with its gate open, so that an execution function can use the helpers
+ * of states. Templates get `context` and `defaults` through their `variables`.
+ */
+struct state state_for_function(struct task *);
+
 /* Each of these adds a line to the comment. Those that return an int return 0. */
 int state_ok(struct state *, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* The gate. In a dry run it says "Would ...", reports the planned changes and returns false. */

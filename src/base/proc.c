@@ -106,11 +106,13 @@ become_program(const struct proc_spec *spec, const char *program, int pipes[][2]
 
 	if (connect_streams(spec, pipes[0][0], pipes[1][1], pipes[2][1]) < 0)
 		return STEP_STREAMS;
+	/* As root it can enter where the user cannot, and on NFS the reverse may hold. */
+	bool entered = spec->cwd == NULL || chdir(spec->cwd) == 0;
 	if (spec->identity != NULL && assume(spec->identity) < 0)
 		return STEP_IDENTITY;
 	if (spec->die_with_parent && (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != parent))
 		return STEP_EXEC;
-	if (spec->cwd != NULL && chdir(spec->cwd) < 0)
+	if (!entered && chdir(spec->cwd) < 0)
 		return STEP_CWD;
 	if (spec->umask != NULL)
 		umask(*spec->umask);

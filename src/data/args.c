@@ -68,6 +68,18 @@ args_consider_names(const struct arg_spec *rows, struct spelling *spelling)
 			spell_consider(spelling, rows->name);
 }
 
+struct value *
+args_names(struct arena *ar, const struct signature *signature)
+{
+	struct value *names = list_new(ar);
+
+	for (const struct arg_spec *row = args_rows(ar, signature); row->name != NULL; row++)
+		if (row->type != ARG_KEYWORDS)
+			list_add(names,
+			    value_printf(ar, "%s%s", row->type == ARG_REST ? "*" : "", row->name));
+	return names;
+}
+
 static void
 add_row_manual(struct buf *out, const struct arg_spec *row)
 {

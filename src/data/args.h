@@ -92,6 +92,8 @@ const struct arg_spec *args_rows(struct arena *, const struct signature *) NONNU
 /* The row that has this name or alias, or NULL. */
 const struct arg_spec *args_find(const struct arg_spec *rows, const char *name);
 void args_consider_names(const struct arg_spec *rows, struct spelling *);
+/* The names of the arguments; that of an ARG_REST starts with "*", and ARG_KEYWORDS is left out. */
+struct value *args_names(struct arena *, const struct signature *) NONNULL_RESULT;
 /* The summary and a line for each argument, as text that is Markdown too. */
 struct value *args_manual(struct arena *, const struct signature *) NONNULL_RESULT;
 /* Reads what ARG_MODE reads. */

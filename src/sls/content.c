@@ -139,32 +139,6 @@ is_own_text(struct sls_host *h, struct arena *ar, const struct value *low, const
 	return value_equal(own_contents(h, ar, low), text);
 }
 
-/* Whether one of the state's own URLs is this one, or a directory above it. */
-static bool
-names_url(struct arena *ar, const struct value *v, const char *env, const struct salt_url *wanted)
-{
-	struct salt_url url;
-	struct err ignored;
-
-	if (v->kind == VALUE_STR) {
-		struct str first_word = { v->str.ptr, strcspn(v->str.ptr, " ") };
-
-		if (!str_starts(v->str, "salt://") ||
-		    salt_url_parse(ar, v->str.ptr, env, &url, &ignored) < 0)
-			return false;
-		if (strcmp(url.env, wanted->env) == 0 &&
-		    (strcmp(url.path, ".") == 0 || path_within(wanted->path, url.path)))
-			return true;
-		return first_word.len < v->str.len &&
-		    names_url(ar, value_str(ar, first_word), env, wanted);
-	}
-	for (size_t i = 0; i < v->len; i++)
-		if (names_url(ar, v->items[i], env, wanted) ||
-		    (v->kind == VALUE_DICT && names_url(ar, v->keys[i], env, wanted)))
-			return true;
-	return false;
-}
-
 static int
 render_url(struct sls_host *h, struct arena *ar, const struct value *low, const char *text,
     const struct value *given, struct str *out, struct err *e)
@@ -177,8 +151,8 @@ render_url(struct sls_host *h, struct arena *ar, const struct value *low, const 
 
 	if (salt_url_parse(ar, text, source.env, &url, e) < 0)
 		return -1;
-	if (!grant_covers(h, ar, &url) || !names_url(ar, low, source.env, &url))
-		return err_set(e, "%s is not a source of this state", text);
+	if (!grant_covers(h, ar, &url))
+		return err_set(e, "%s is not a source of this host's", text);
 	source.path = url.path;
 	source.file = roots_find(ar, &h->files, url.env, url.path);
 	source.variables = variables_of(ar, low, text, given);
@@ -290,9 +264,6 @@ content_render(
 	struct value *answer = NULL;
 	struct str rendered;
 
-	if (!value_truthy(dict_get(low, "template")) &&
-	    strcmp(dict_text(low, "state"), "file") != 0)
-		return err_null(e, "this state has no template");
 	if (url == NULL && !value_is(text, VALUE_STR))
 		return err_null(e, "the agent did not say what to render");
 	struct arena *ar = arena_new();

@@ -142,5 +142,12 @@ sls_function_call(
 
 	const void *args = args_bind(c->arena, &f->signature, positional, keywords, c->err);
 	struct value *result = args != NULL ? f->run(c, args) : NULL;
+	result = sls_share(c->arena, c->caller, result);
 	return result != NULL && value_check_walk(c->err) == 0 ? result : NULL;
+}
+
+struct value *
+sls_share(struct arena *ar, enum sls_caller caller, struct value *v)
+{
+	return v != NULL && caller == CALLER_TARGET ? value_copy(ar, v) : v;
 }

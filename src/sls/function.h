@@ -2,6 +2,8 @@
 #ifndef THINCTL_SLS_FUNCTION_H
 #define THINCTL_SLS_FUNCTION_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/args.h"
@@ -49,6 +51,11 @@ struct value *sls_function_call(
 /* Calls the agent's function of that name, whether or not the master has one. */
 struct value *sls_function_forward(
     struct sls_call *, const char *name, struct value *positional, struct value *keywords);
+/*
+ * A shared value, or for a caller that is not trusted a copy: by changing the settings or its own
+ * grains, a target could have another host's pillar compiled for it.
+ */
+struct value *sls_share(struct arena *, enum sls_caller, struct value *);
 /* Whether the master or the agent has it. Returns 1, 0 or -1. */
 int sls_function_exists(struct sls_call *, const char *name);
 

@@ -110,8 +110,10 @@ salt_object(struct arena *ar)
 static struct value *
 resolve_grains(struct jinja *j, UNUSED struct value *self, const struct value *key)
 {
-	return sls_grains(
-	    template_call(j).host, value_is(key, VALUE_STR) ? key->str.ptr : NULL, j->err);
+	struct sls_call call = template_call(j);
+
+	return sls_share(j->arena, call.caller,
+	    sls_grains(call.host, value_is(key, VALUE_STR) ? key->str.ptr : NULL, j->err));
 }
 
 static const struct jinja_class grains_class = { .base = { .name = "dict" },

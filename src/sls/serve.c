@@ -64,8 +64,12 @@ serve_fetch(const struct request *r)
 static struct value *
 serve_render(const struct request *r)
 {
-	const struct value *low = run_state(r->host, r->body, r->err);
+	struct value *stateless = dict_new(r->arena);
+	const struct value *low =
+	    dict_get(r->body, "state") != NULL ? run_state(r->host, r->body, r->err) : stateless;
 
+	dict_set_text(stateless, "__id__", "a function");
+	dict_set_text(stateless, "__env__", r->env);
 	return low != NULL ? content_render(r->host, low, r->body, r->err) : NULL;
 }
 
@@ -81,10 +85,8 @@ static struct value *
 serve_function(const struct request *r)
 {
 	struct sls_host *h = r->host;
-	/* In the host's arena, since a function may put its arguments into values that are shared.
-	 */
-	struct value *body = value_copy(h->arena, r->body);
-	struct sls_call call = { .arena = h->arena,
+	const struct value *body = r->body;
+	struct sls_call call = { .arena = r->arena,
 		.err = r->err,
 		.host = h,
 		.caller = CALLER_TARGET,
@@ -107,11 +109,12 @@ serve_function(const struct request *r)
 }
 
 static struct value *
-serve_has_function(const struct request *r)
+serve_parameters(const struct request *r)
 {
 	const char *name = dict_text(r->body, "function");
+	const struct sls_function *f = name != NULL ? sls_function_find(name) : NULL;
 
-	return value_bool(name != NULL && sls_function_find(name) != NULL);
+	return f != NULL ? args_names(r->arena, &f->signature) : value_none();
 }
 
 static struct value *
@@ -178,9 +181,10 @@ static const struct {
 	{ "download", serve_download },
 	{ "fetch", serve_fetch },
 	{ "function", serve_function },
-	{ "has_function", serve_has_function },
+
 	{ "list", serve_list },
 	{ "manuals", serve_manuals },
+	{ "parameters", serve_parameters },
 	{ "reload_grains", serve_reload_grains },
 	{ "reload_pillar", serve_reload_pillar },
 	{ "render", serve_render },

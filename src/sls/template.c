@@ -200,8 +200,8 @@ variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 		return NULL;
 	dict_set(variables, "salt", salt_object(ar));
 	dict_set(variables, "grains", grains_object(ar));
-	dict_set(variables, "pillar", pillar);
-	dict_set(variables, "opts", h->opts);
+	dict_set(variables, "pillar", sls_share(ar, source->caller, pillar));
+	dict_set(variables, "opts", sls_share(ar, source->caller, h->opts));
 	dict_set_text(variables, "saltenv", source->env);
 	if (source->sls != NULL) {
 		dict_set(variables, "proxy", dict_new(ar));

@@ -32,3 +32,13 @@ def test_a_template_from_the_target_cannot_import_from_the_tree(box):
     assert Path("/w/f").read_text() == "box"
     box.converge("file.managed", "/w/f", contents="{% include 'other-host.key' %}",
                  template="jinja")
+
+
+def test_a_template_from_the_target_cannot_change_what_others_see(box):
+    box.pillar("who: {{ grains.id }} {{ opts.get('mark') }}")
+    write("/w/prying", "{% do grains.update(id='other') %}{% do opts.update(mark=1) %}"
+                       "{% do salt['grains.items']().update(id='other') %}")
+    box.apply("""
+        /w/a: {file.managed: [source: /w/prying, template: jinja, reload_pillar: true]}
+        /w/b: {file.managed: [contents_pillar: who]}""")
+    assert Path("/w/b").read_text() == "box None\n"

@@ -231,24 +231,17 @@ invoke_step(
 		.agent = plan->task->agent,
 		.saltenv = step->saltenv,
 		.runas = value_truthy(runas) ? value_show_text(ar, runas) : NULL };
-	struct state st = {
-		.task = &task,
-		.arena = ar,
-		.err = &e,
-		.id = step->id,
-		.name = step->name,
-		.low = step->low,
-		.test = task.agent->options.test || invocation == INVOKE_FORECAST,
-		.comment = buf_new(ar),
-		.planned = dict_new(ar),
-		.changes = dict_new(ar),
-		.warnings = list_new(ar),
-		.plan = plan,
-		.number = (size_t)(step - plan->steps),
-	};
+	struct state st = state_for_function(&task);
 	struct value *start_time = dict_get(invoke_report(ar, STATE_SUCCEEDED, ""), "start_time");
 	int64_t started = clock_microseconds();
 
+	st.id = step->id;
+	st.name = step->name;
+	st.low = step->low;
+	st.test = task.agent->options.test || invocation == INVOKE_FORECAST;
+	st.gate_open = false;
+	st.plan = plan;
+	st.number = (size_t)(step - plan->steps);
 	if (check_known(&st, step, invocation) < 0)
 		fail(&st);
 	else

@@ -59,7 +59,7 @@ struct plan {
 	size_t len;
 	bool failhard;
 	bool stopped; /* by failhard, or because the master is gone */
-	bool prepared_void; /* what the master rendered ahead is out of date */
+
 	size_t prefetched; /* the steps before this one have been looked ahead at */
 	int64_t next_run_number;
 	int64_t report_count;
