@@ -118,7 +118,7 @@ state_of(struct task *t, const struct call_args *a)
 	*own = *t;
 	if (a->saltenv != NULL)
 		own->saltenv = a->saltenv;
-	return (struct state){ .task = own, .arena = t->arena, .err = t->err };
+	return state_for_function(own);
 }
 
 static struct value *
@@ -140,8 +140,6 @@ run(struct task *t, const struct call_args *a, struct command command)
 	struct state st = state_of(t, a);
 	struct command_result result;
 
-	if (a->options.template != NULL)
-		return err_null(t->err, "only a state can render a template");
 	if (command_render(&st, &command) < 0 || command_run(t, &command, &result) < 0)
 		return NULL;
 	return finish(t, a, &result);
@@ -216,8 +214,6 @@ run_script(struct task *t, const struct call_args *a, const char *default_engine
 	struct script script = { .source = &source, .args = a->args };
 	struct command_result result;
 
-	if (*engine != 0)
-		return err_null(t->err, "only a state can render a template");
 	if (source_find(&st, a->source, &source) < 0) {
 		log_warning("%s", t->err->text);
 		t->retcode = 1;

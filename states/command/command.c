@@ -371,7 +371,7 @@ run_to_end(
 	spec.input = str_of(o->stdin_text != NULL ? o->stdin_text : "");
 	if (!o->stdin_raw_newlines)
 		spec.input = str_of(str_replace(t->arena, spec.input, "\\n", "\n"));
-	if (agent_run(t, spec, false, &ended) < 0)
+	if (agent_run(t, spec, c->delicate, &ended) < 0)
 		return -1;
 	*result = (struct command_result){ .pid = ended.pid,
 		.retcode = ended.status,

@@ -90,28 +90,11 @@ old_argument(struct state *st, const struct module_args *a, const char *paramete
 	return dict_get(a->others, parameter);
 }
 
-static struct value *
-parameters_of(struct task *t, const struct module_args *a)
-{
-	const struct function_def *f = function_find(a->name);
-	struct value *names = list_new(t->arena);
-
-	if (f == NULL)
-		return dict_keys(t->arena, a->others);
-	for (const struct arg_spec *row = args_rows(t->arena, &f->signature); row->name != NULL;
-	     row++)
-		if (row->type != ARG_KEYWORDS)
-			list_add(names,
-			    value_printf(
-				t->arena, "%s%s", row->type == ARG_REST ? "*" : "", row->name));
-	return names;
-}
-
 /* As in Salt, an argument that the function does not name is left out. */
 static struct value *
 call_old(struct state *st, const struct module_args *a)
 {
-	const struct value *parameters = parameters_of(st->task, a);
+	const struct value *parameters = function_parameters(st->task, a->name);
 	struct value *positional = list_new(st->arena);
 	struct value *keywords = dict_new(st->arena);
 

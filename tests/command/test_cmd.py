@@ -203,3 +203,14 @@ def test_functions(box):
     assert box.call("cmd.which", "no-such-program") is None
     assert box.call("cmd.has_exec", "sh") is True
     assert "/bin/sh" in box.call("cmd.shells")
+
+
+def test_functions_render_templates(box):
+    box.tree({"s": "exit {{ status }}"})
+    assert box.call("cmd.run", "echo {{ grains.id }}", "template=jinja") == "box"
+    assert box.call("cmd.script_retcode", "salt://s", "status=7", "ignore_retcode=True") == 7
+
+
+def test_runas_may_start_where_it_could_not_go(box, ada):
+    sh("mkdir -m 700 /w/closed; mkdir /w/closed/open; touch /w/closed/open/file")
+    assert output(box, "ls", runas="ada", cwd="/w/closed/open") == "file"
