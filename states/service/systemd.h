@@ -1,0 +1,25 @@
+/* What only systemd can do. Masks also work where it has not booted the system. */
+#ifndef THINCTL_STATES_SERVICE_SYSTEMD_H
+#define THINCTL_STATES_SERVICE_SYSTEMD_H
+
+#include <stdbool.h>
+
+#include "data/value.h"
+#include "states/service/manager.h"
+#include "thin/agent.h"
+
+bool systemd_booted(void);
+/* Fails unless it is installed. */
+int systemd_require(struct task *);
+int systemd_reload(struct task *);
+
+/* A `runtime` mask lasts until the next boot. */
+bool systemd_masked(const struct service *, bool runtime);
+int systemd_set_masked(const struct service *, bool runtime, bool on);
+
+/* The unit's properties. */
+struct value *systemd_show(const struct service *);
+/* The set of units whose files are in a state such as "static". */
+struct value *systemd_unit_files(const struct service *, const char *state);
+
+#endif
