@@ -1,3 +1,10 @@
 #include "states/families.h"
+#include "states/grains/family.h"
+#include "thin/family.h"
+#include "thin/function.h"
+#include "thin/state.h"
 
-const struct family family_grains = { NULL, NULL };
+static const struct state_def *const states[] = { grains_states, NULL };
+static const struct function_def *const functions[] = { grains_functions, NULL };
+
+const struct family family_grains = { states, functions };

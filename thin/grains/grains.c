@@ -1,61 +1,109 @@
-#include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <netinet/in.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
-#include "base/words.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/grains/collectors.h"
 #include "thin/grains/grains.h"
-#include "thin/tool.h"
 
-static void
-add_kernel(struct task *t, struct value *grains)
+#define SYSTEM_GRAINS "/etc/salt/grains"
+#define USER_GRAINS ".local/state/thinctl/grains"
+
+/* What needs a program or the network, is large, or is rarely read. */
+static const struct slow_group {
+	const char *names;
+	void (*add)(struct task *, struct value *grains);
+} slow_groups[] = {
+	{ "fqdn domain", grains_add_fqdn },
+	{ "fqdn_ip4 fqdn_ip6", grains_add_fqdn_addresses },
+	{ "fqdns", grains_add_fqdns },
+	{ "hwaddr_interfaces ip_interfaces ip4_interfaces ip6_interfaces", grains_add_interfaces },
+	{ "ip_gw ip4_gw ip6_gw", grains_add_gateways },
+	{ "osarch", grains_ask_dpkg },
+	{ "biosreleasedate biosvendor biosversion boardname cpu_flags cpu_model efi "
+	  "efi-secure-boot "
+	  "kernelparams manufacturer productname serialnumber uuid",
+	    grains_add_hardware },
+	{ "gpus num_gpus", grains_add_gpus },
+	{ "disks ssds zfs_support", grains_add_storage },
+	{ "systemd", grains_add_systemd },
+	{ "virtual virtual_subtype", grains_add_virtual },
+};
+
+/* The version of Salt, and of its Python, whose behaviour templates can count on. */
+static const char salt_identity[] =
+    "{master: salt, saltversion: '3006.0', saltversioninfo: [3006, 0], "
+    "pythonversion: [3, 10, 0, final, 0]}";
+
+const char *
+grains_own_file(struct task *t)
 {
-	struct utsname system;
+	struct user user;
 
-	uname(&system);
-	dict_set_text(grains, "kernel", system.sysname);
-	dict_set_text(grains, "kernelrelease", system.release);
-	dict_set_text(grains, "kernelversion", system.version);
-	dict_set_text(grains, "cpuarch", system.machine);
-	dict_set_text(grains, "nodename", system.nodename);
-	dict_set_text(grains, "localhost", system.nodename);
-	dict_set(grains, "host",
-	    value_str(t->arena, (struct str){ system.nodename, strcspn(system.nodename, ".") }));
-	dict_set_int(grains, "num_cpus", sysconf(_SC_NPROCESSORS_ONLN));
-	dict_set_int(grains, "mem_total",
-	    (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (int64_t)MIB);
+	if (geteuid() == 0)
+		return SYSTEM_GRAINS;
+	if (!accounts_user(t, str_printf(t->arena, "%u", (unsigned)geteuid()), &user))
+		user.home = getenv("HOME") != NULL ? getenv("HOME") : "/";
+	return path_join(t->arena, user.home, USER_GRAINS);
+}
+
+struct value *
+grains_read_file(struct task *t, const char *path)
+{
+	struct value *grains =
+	    fs_exists(path) ? yaml_load_file(t->arena, path, t->err) : value_none();
+
+	if (grains == NULL || grains->kind == VALUE_DICT)
+		return grains;
+	if (grains->kind != VALUE_NONE)
+		return err_null(
+		    t->err, "%s must hold a mapping, not a %s", path, value_type_name(grains));
+	return dict_new(t->arena);
 }
 
 static void
-add_addresses(struct value *grains)
+add_file(struct task *t, struct value *grains, const char *path)
 {
-	struct value *ipv4 = dict_ensure(grains, "ipv4", VALUE_LIST);
-	struct ifaddrs *all;
-	char text[INET_ADDRSTRLEN];
+	const struct value *custom = grains_read_file(t, path);
 
-	if (getifaddrs(&all) < 0)
-		return;
-	for (const struct ifaddrs *one = all; one != NULL; one = one->ifa_next) {
-		if (one->ifa_addr == NULL || one->ifa_addr->sa_family != AF_INET)
-			continue;
-		inet_ntop(AF_INET, &((const struct sockaddr_in *)one->ifa_addr)->sin_addr, text,
-		    sizeof(text));
-		list_add_text(ipv4, text);
-		list_add_text(dict_ensure(dict_ensure(grains, "ip4_interfaces", VALUE_DICT),
-				  one->ifa_name, VALUE_LIST),
-		    text);
-	}
-	freeifaddrs(all);
+	if (custom == NULL)
+		log_warning("the grains file is left out: %s", t->err->text);
+	dict_extend(grains, custom);
+}
+
+/* The last 31 bits of the name's digest. */
+static int64_t
+server_id(struct arena *ar, const char *id)
+{
+	struct str digest = str_of(digest_of(ar, DIGEST_SHA256, str_of(id)));
+	int64_t number = 0;
+
+	str_to_int(str_from(digest, digest.len - 8), 16, &number);
+	return number & INT32_MAX;
+}
+
+static struct value *
+slow_names(struct arena *ar, const struct value *known)
+{
+	struct value *names = list_new(ar);
+	struct str name;
+
+	for (size_t i = 0; i < COUNT_OF(slow_groups); i++)
+		for (struct str rest = str_of(slow_groups[i].names); str_next_word(&rest, &name);)
+			if (dict_find(known, value_str(ar, name)) == NULL)
+				list_add(names, value_str(ar, name));
+	return names;
 }
 
 struct value *
@@ -65,27 +113,41 @@ grains_refresh(struct task *t)
 	struct value *grains = dict_ensure(message, "grains", VALUE_DICT);
 
 	dict_set_text(grains, "id", t->agent->options.id);
-	dict_set_text(grains, "shell", getenv("SHELL") != NULL ? getenv("SHELL") : "/bin/sh");
-	dict_set_text(grains, "saltversion", "3006.0");
-	dict_set(grains, "saltversioninfo", yaml_argument(t->arena, STR("[3006, 0]")));
-	add_kernel(t, grains);
-	add_addresses(grains);
+	dict_set_int(grains, "server_id", server_id(t->arena, t->agent->options.id));
+	dict_extend(grains, yaml_argument(t->arena, str_of(salt_identity)));
+	grains_add_kernel(t, grains);
 	grains_add_os(t, grains);
-	dict_set(
-	    message, "slow_grains", list_split(t->arena, value_text(t->arena, "fqdn,domain"), ","));
+	grains_add_system(t, grains);
+	grains_add_process(t, grains);
+	grains_add_network(t, grains);
+	add_file(t, grains, SYSTEM_GRAINS);
+	if (geteuid() != 0)
+		add_file(t, grains, grains_own_file(t));
+
+	dict_set(message, "slow_grains", slow_names(t->arena, grains));
 	t->agent->grains = value_copy(t->agent->arena, grains);
 	return message;
 }
 
 struct value *
-grains_collect_slow(struct task *t)
+grains_collect_named(struct task *t, const struct value *names)
 {
 	struct value *grains = dict_new(t->arena);
-	const char *fqdn = tool_output_optional(t, WORDS("hostname", "-f"));
 
-	if (fqdn == NULL)
-		fqdn = dict_text(t->agent->grains, "nodename");
-	dict_set_text(grains, "fqdn", fqdn);
-	dict_set_text(grains, "domain", strchr(fqdn, '.') != NULL ? strchr(fqdn, '.') + 1 : "");
+	for (size_t i = 0; i < COUNT_OF(slow_groups); i++) {
+		bool wanted = false;
+
+		for (size_t k = 0; k < names->len; k++)
+			wanted |= str_among(
+			    value_show_text(t->arena, names->items[k]), slow_groups[i].names);
+		if (wanted)
+			slow_groups[i].add(t, grains);
+	}
 	return grains;
+}
+
+struct value *
+grains_collect_slow(struct task *t)
+{
+	return grains_collect_named(t, slow_names(t->arena, t->agent->grains));
 }

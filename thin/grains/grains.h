@@ -11,10 +11,14 @@
  * `slow_grains` the names of those that were left out.
  */
 struct value *grains_refresh(struct task *) NONNULL_RESULT;
-/* The grains that need a program or the network. */
+/* Works out the slow grains in the list `names`, and those that come along with them. */
+struct value *grains_collect_named(struct task *, const struct value *names) NONNULL_RESULT;
+/* All of them. */
 struct value *grains_collect_slow(struct task *) NONNULL_RESULT;
 
-/* os.c: the distribution. */
-void grains_add_os(struct task *, struct value *grains);
+/* The file that keeps the grains which this user sets. */
+const char *grains_own_file(struct task *) NONNULL_RESULT;
+/* Always a dict, which is empty if there is no such file. */
+struct value *grains_read_file(struct task *, const char *path);
 
 #endif

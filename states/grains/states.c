@@ -1,0 +1,284 @@
+#include "base/err.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/grains/family.h"
+#include "states/grains/store.h"
+#include "thin/content.h"
+#include "thin/state.h"
+
+struct grain_args {
+	const char *name;
+	struct value *value;
+	const char *delimiter;
+	bool force;
+	bool destructive;
+	bool convert;
+};
+
+#define NAME \
+	ARG(struct grain_args, name, ARG_TEXT, "the grain, or a path such as site:rack", \
+	    .required = true)
+#define DELIMITER \
+	ARG(struct grain_args, delimiter, ARG_TEXT, "between the parts of the path", \
+	    .fallback = ":")
+#define FORCE ARG(struct grain_args, force, ARG_BOOL, "replace a list or a dict too")
+
+/* Saves a grain after the gate, and warns if what templates see is still something else. */
+static int
+save(struct state *st, const struct grain *g)
+{
+	struct grain seen;
+
+	if (grain_save(g) < 0 || content_reload_grains(st) < 0 ||
+	    grain_open(st->task, g->path, g->delimiter, &seen) < 0)
+		return -1;
+	if (!value_equal(seen.value, g->value))
+		state_warn(st,
+		    "the grain %s also comes from the roster, the configuration or the system, "
+		    "which prevails",
+		    g->path);
+	return 0;
+}
+
+static struct value *
+dict_of_one(struct arena *ar, const char *key, struct value *item)
+{
+	struct value *dict = dict_new(ar);
+
+	dict_set(dict, key, item);
+	return dict;
+}
+
+static const struct arg_spec exists_spec[] = {
+	NAME,
+	DELIMITER,
+	{ 0 },
+};
+
+static int
+grains_exists(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	struct grain g;
+
+	if (grain_open(st->task, a->name, a->delimiter, &g) < 0)
+		return -1;
+	if (g.value == NULL)
+		return err_set(st->err, "there is no grain %s", a->name);
+	return state_ok(st, "The grain %s exists", a->name);
+}
+
+static const struct arg_spec present_spec[] = {
+	NAME,
+	ARG(struct grain_args, value, ARG_ANY, "its value", .required = true),
+	DELIMITER,
+	FORCE,
+	{ 0 },
+};
+
+static int
+grains_present(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	struct grain g;
+
+	if (grain_open(st->task, a->name, a->delimiter, &g) < 0)
+		return -1;
+	if (value_equal(g.value, a->value))
+		return state_ok(st, "The grain %s is already set", a->name);
+	bool is_new = g.value == NULL;
+	if (grain_set(&g, a->value, a->force) < 0)
+		return -1;
+
+	if (!st->test)
+		state_plan(st, g.steps->items[0]->str.ptr, g.top->items[0]);
+	else if (is_new)
+		state_plan_text(st, "new", a->name);
+	else
+		state_plan(st, "changed", dict_of_one(st->arena, a->name, a->value));
+	if (!state_may_change(st, "set the grain %s", a->name))
+		return 0;
+	if (save(st, &g) < 0)
+		return -1;
+	return state_done(st, "Set the grain %s", a->name);
+}
+
+static const struct arg_spec absent_spec[] = {
+	NAME,
+	ARG(struct grain_args, destructive, ARG_BOOL, "remove it instead of setting it to None"),
+	DELIMITER,
+	FORCE,
+	{ 0 },
+};
+
+static int
+grains_absent(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	struct grain g;
+
+	if (grain_open(st->task, a->name, a->delimiter, &g) < 0)
+		return -1;
+	if (g.value == NULL || (!value_given(g.value) && !a->destructive))
+		return state_ok(st, "The grain %s has no value", a->name);
+	if ((a->destructive ? grain_delete(&g, a->force) : grain_set(&g, value_none(), a->force)) <
+	    0)
+		return -1;
+
+	state_plan_text(st, a->destructive ? "deleted" : "grain", a->name);
+	if (!a->destructive)
+		state_plan(st, "value", value_none());
+	if (!state_may_change(st, "%s the grain %s", a->destructive ? "remove" : "clear", a->name))
+		return 0;
+	if (save(st, &g) < 0)
+		return -1;
+	return state_done(st, "%s the grain %s", a->destructive ? "Removed" : "Cleared", a->name);
+}
+
+static const struct arg_spec list_spec[] = {
+	NAME,
+	ARG(struct grain_args, value, ARG_ANY, "a member, or a list of them", .required = true),
+	DELIMITER,
+	{ 0 },
+};
+
+static int
+open_list(struct state *st, const struct grain_args *a, struct grain *g)
+{
+	if (grain_open(st->task, a->name, a->delimiter, g) < 0)
+		return -1;
+	if (value_truthy(g->value) && g->value->kind != VALUE_LIST && !a->convert)
+		return err_set(st->err, "the grain %s is a %s, not a list", a->name,
+		    value_type_name(g->value));
+	return 0;
+}
+
+/* Puts `members` at the end of `list`, unless they are there. Returns whether one was not. */
+static bool
+add_missing(struct value *list, const struct value *members)
+{
+	size_t before = list->len;
+
+	for (size_t i = 0; i < members->len; i++)
+		if (list_find(list, members->items[i]) == CONTAINER_NOT_FOUND)
+			list_add(list, members->items[i]);
+	return list->len > before;
+}
+
+/* Adds the state's value to a list that takes the grain's place. Returns 1, 0 if it is there, or
+ * -1. */
+static int
+extend(struct state *st, const struct grain_args *a, struct grain *g, struct value *list)
+{
+	if (!add_missing(list, list_of(st->arena, a->value)))
+		return state_ok(st, "The grain %s already holds %s", a->name,
+		    value_show_text(st->arena, a->value));
+	return grain_set(g, list, g->value != NULL) < 0 ? -1 : 1;
+}
+
+static int
+save_extended(struct state *st, const struct grain_args *a, const struct grain *g)
+{
+	const char *what = value_show_text(st->arena, a->value);
+
+	if (!state_may_change(st, "add %s to the grain %s", what, a->name))
+		return 0;
+	if (save(st, g) < 0)
+		return -1;
+	return state_done(st, "Added %s to the grain %s", what, a->name);
+}
+
+static int
+grains_list_present(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	struct grain g;
+
+	if (open_list(st, a, &g) < 0)
+		return -1;
+	int extended = extend(st, a, &g, value_truthy(g.value) ? g.value : list_new(st->arena));
+	if (extended <= 0)
+		return extended;
+	state_plan(st, "new", grain_outcome(&g));
+	return save_extended(st, a, &g);
+}
+
+static const struct arg_spec append_spec[] = {
+	NAME,
+	ARG(struct grain_args, value, ARG_ANY, "a member, or a list of them", .required = true),
+	ARG(struct grain_args, convert, ARG_BOOL, "make a list of a grain that is none"),
+	DELIMITER,
+	{ 0 },
+};
+
+static int
+grains_append(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	struct grain g;
+
+	if (open_list(st, a, &g) < 0)
+		return -1;
+	if (g.value == NULL || (g.value->kind != VALUE_LIST && !a->convert))
+		return err_set(st->err,
+		    "there is no list %s among the grains; grains.list_present makes one", a->name);
+	int extended = extend(st, a, &g, list_of(st->arena, g.value));
+	if (extended <= 0)
+		return extended;
+	state_plan(st, "added", a->value);
+	return save_extended(st, a, &g);
+}
+
+static int
+grains_list_absent(struct state *st, const void *args)
+{
+	const struct grain_args *a = args;
+	const struct value *unwanted = list_of(st->arena, a->value);
+	struct value *deleted = list_new(st->arena);
+	struct grain g;
+
+	if (open_list(st, a, &g) < 0)
+		return -1;
+	for (size_t i = 0; g.value != NULL && i < g.value->len;) {
+		if (list_find(unwanted, g.value->items[i]) == CONTAINER_NOT_FOUND) {
+			i++;
+			continue;
+		}
+		list_add(deleted, g.value->items[i]);
+		container_remove_at(g.value, i);
+	}
+	if (deleted->len == 0)
+		return state_ok(st, "The grain %s does not hold %s", a->name,
+		    value_show_text(st->arena, a->value));
+
+	const char *what = value_join(st->arena, deleted, ", ").ptr;
+	state_plan(st, "deleted", deleted);
+	if (!state_may_change(st, "take %s out of the grain %s", what, a->name))
+		return 0;
+	if (save(st, &g) < 0)
+		return -1;
+	return state_done(st, "Took %s out of the grain %s", what, a->name);
+}
+
+const struct state_def grains_states[] = {
+	{ SIGNATURE("grains.absent", "A grain is None, or does not exist.", absent_spec,
+	      struct grain_args),
+	    grains_absent, NULL },
+	{ SIGNATURE(
+	      "grains.append", "An existing list holds a value.", append_spec, struct grain_args),
+	    grains_append, NULL },
+	{ SIGNATURE("grains.exists", "Fail unless a grain exists.", exists_spec, struct grain_args),
+	    grains_exists, NULL },
+	{ SIGNATURE(
+	      "grains.list_absent", "A list lacks some values.", list_spec, struct grain_args),
+	    grains_list_absent, NULL },
+	{ SIGNATURE("grains.list_present", "A grain is a list that holds some values.", list_spec,
+	      struct grain_args),
+	    grains_list_present, NULL },
+	{ SIGNATURE("grains.present", "A grain has a value.", present_spec, struct grain_args),
+	    grains_present, NULL },
+	{ .run = NULL },
+};

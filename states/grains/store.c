@@ -1,0 +1,191 @@
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "base/str.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/merge.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "states/file/perms.h"
+#include "states/file/writer.h"
+#include "states/grains/store.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/grains/grains.h"
+#include "thin/master.h"
+
+int
+grain_open(struct task *t, const char *path, const char *delimiter, struct grain *g)
+{
+	struct value *keys = list_new(t->arena);
+	struct value *keywords = dict_new(t->arena);
+	/* No grain is equal to this, so it tells one that is missing from one that is None. */
+	struct value *absent = value_text(t->arena, random_hex(t->arena, 16));
+	struct str step;
+
+	if (*path == '\0' || *delimiter == '\0')
+		return err_set(t->err, "neither a grain's name nor the delimiter can be empty");
+	*g = (struct grain){ t, path, delimiter, list_new(t->arena), dict_new(t->arena), NULL };
+	for (struct str rest = str_of(path); str_next_field(&rest, delimiter, &step);)
+		list_add(g->steps, value_str(t->arena, step));
+	list_add(keys, g->steps->items[0]);
+	dict_set(keywords, "default", absent);
+	dict_set_text(keywords, "delimiter", delimiter);
+
+	struct value *found = function_call(t, "grains.get", keys, keywords);
+	if (found == NULL)
+		return -1;
+	if (!value_equal(found, absent))
+		dict_put(g->top, g->steps->items[0], found);
+	g->value = value_traverse_by(t->arena, g->top, g->steps, delimiter);
+	return 0;
+}
+
+/* The key that `step` stands for in a dict: "80" finds the number too. */
+static struct value *
+key_in(struct arena *ar, const struct value *dict, struct value *step)
+{
+	struct value *typed = yaml_argument(ar, step->str);
+
+	return dict_find(dict, step) == NULL && dict_find(dict, typed) != NULL ? typed : step;
+}
+
+/* In a list, a step is a key of one of its dicts. A member that equals it becomes such a dict. */
+static struct value *
+holder_in_list(struct arena *ar, struct value *list, struct value *step)
+{
+	struct value *holder = dict_new(ar);
+	size_t at = list_find(list, step);
+
+	for (size_t i = 0; i < list->len; i++)
+		if (dict_find(list->items[i], key_in(ar, list->items[i], step)) != NULL)
+			return list->items[i];
+	if (at != CONTAINER_NOT_FOUND)
+		container_replace(list, at, holder);
+	else
+		list_add(list, holder);
+	return holder;
+}
+
+/* The dict that has, or is to get, the last step of the path as a key. */
+static struct value *
+make_way(struct grain *g, bool force)
+{
+	struct arena *ar = g->task->arena;
+	struct value *holder = g->top;
+
+	for (size_t i = 0; i + 1 < g->steps->len; i++) {
+		struct value *key = key_in(ar, holder, g->steps->items[i]);
+		struct value *next = g->steps->items[i + 1];
+		struct value *inner = dict_find(holder, key);
+
+		if (value_is(inner, VALUE_LIST)) {
+			inner = holder_in_list(ar, inner, next);
+		} else if (!value_is(inner, VALUE_DICT)) {
+			if (inner != NULL && !force && !value_equal(inner, next))
+				return err_null(g->task->err,
+				    "setting the grain %s would lose the value of '%s'; force=True "
+				    "allows that",
+				    g->path, g->steps->items[i]->str.ptr);
+			inner = dict_new(ar);
+			dict_put(holder, key, inner);
+		}
+		holder = inner;
+	}
+	return holder;
+}
+
+static struct value *
+last_key(const struct grain *g, const struct value *holder)
+{
+	return key_in(g->task->arena, holder, g->steps->items[g->steps->len - 1]);
+}
+
+int
+grain_set(struct grain *g, struct value *value, bool force)
+{
+	if (!force && value_is_container(g->value))
+		return err_set(g->task->err, "the grain %s is a %s; force=True allows replacing it",
+		    g->path, value_type_name(g->value));
+	if (!force && value_given(g->value) && value_is_container(value))
+		return err_set(g->task->err,
+		    "the grain %s is a single value; force=True allows replacing it with a %s",
+		    g->path, value_type_name(value));
+	struct value *holder = make_way(g, force);
+	if (holder == NULL)
+		return -1;
+	dict_put(holder, last_key(g, holder), value);
+	g->value = value;
+	return 0;
+}
+
+int
+grain_delete(struct grain *g, bool force)
+{
+	if (grain_set(g, value_none(), force) < 0)
+		return -1;
+	struct value *holder = make_way(g, force);
+	if (holder == NULL)
+		return -1;
+	container_remove_at(holder, dict_index(holder, last_key(g, holder)));
+	g->value = NULL;
+	return 0;
+}
+
+struct value *
+grain_outcome(const struct grain *g)
+{
+	struct value *outcome = dict_new(g->task->arena);
+
+	dict_put(outcome, g->steps->items[0], g->top->len > 0 ? g->top->items[0] : value_none());
+	return outcome;
+}
+
+int
+grain_save(const struct grain *g)
+{
+	return grains_store(g->task, grain_outcome(g), g->top->len == 0);
+}
+
+/* A link in the file's place is kept, and what it leads to is replaced. */
+static int
+write_file(struct task *t, const char *path, const struct value *grains)
+{
+	struct buf text = buf_new(t->arena);
+	char real[PATH_MAX];
+
+	if (yaml_dump(&text, grains, (struct yaml_format){ .layout = YAML_LAYOUT_BLOCK }, t->err) <
+		0 ||
+	    fs_make_dirs(path_dirname(t->arena, path), 0755, t->err) < 0)
+		return -1;
+	if (realpath(path, real) != NULL)
+		path = str_dup(t->arena, str_of(real));
+	return writer_replace(t, path, buf_str(&text), PERMS_ANY);
+}
+
+int
+grains_store(struct task *t, const struct value *grains, bool destructive)
+{
+	const char *path = grains_own_file(t);
+	struct value *kept = grains_read_file(t, path);
+
+	if (kept == NULL)
+		return err_wrap(t->err, "the grains file is left as it is");
+	for (size_t i = 0; i < grains->len; i++) {
+		size_t at = dict_index(kept, grains->keys[i]);
+
+		if (!destructive || value_given(grains->items[i]))
+			dict_put(kept, grains->keys[i], grains->items[i]);
+		else if (at != CONTAINER_NOT_FOUND)
+			container_remove_at(kept, at);
+	}
+	if (write_file(t, path, kept) < 0)
+		return -1;
+	return master_ask(t, "reload_grains", grains_refresh(t)) != NULL ? 0 : -1;
+}
