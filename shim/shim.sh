@@ -57,6 +57,7 @@ has_digest() {
 }
 
 # For the moments before the janitor runs, and for when it was killed.
+# shellcheck disable=SC2317 # the trap calls it
 clean_up() {
 	is_private || return 0
 	rm -rf "$run"

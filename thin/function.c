@@ -51,7 +51,8 @@ function_parameters(struct task *t, const char *name)
 	struct value *question = dict_new(t->arena);
 
 	dict_set_text(question, "function", name);
-	return f != NULL ? args_names(t->arena, &f->signature) : master_ask(t, "parameters", question);
+	return f != NULL ? args_names(t->arena, &f->signature) :
+			   master_ask(t, "parameters", question);
 }
 
 int

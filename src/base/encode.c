@@ -54,7 +54,7 @@ base64_decode(struct arena *ar, struct str s, struct str *out, struct err *e)
 	size_t padding = 0;
 
 	for (size_t i = 0; i < s.len && (padding == 0 || (digits + padding) % 4 != 0); i++) {
-		const char *digit = memchr(base64_digits, s.ptr[i], 64);
+		const char *digit = memchr(base64_digits, s.ptr[i], sizeof(base64_digits) - 1);
 
 		if (s.ptr[i] == '=' && digits % 4 >= 2)
 			padding++;

@@ -18,9 +18,9 @@
 
 /* A fuzzer must be able to reach the limits on size and work, and quickly. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-#define LIMIT_DIVISOR 256
+#define LIMIT_SHIFT 8
 #else
-#define LIMIT_DIVISOR 1
+#define LIMIT_SHIFT 0
 #endif
 
 #endif

@@ -10,7 +10,7 @@
 #include "base/str.h"
 #include "base/utf8.h"
 
-#define REPLACED_MAX (256 * MIB / LIMIT_DIVISOR)
+#define REPLACED_MAX (256 * MIB >> LIMIT_SHIFT)
 #define BACKTRACK_HEAP_KIB (256 * 1024)
 
 struct regex {

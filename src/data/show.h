@@ -8,7 +8,7 @@
 #include "base/str.h"
 #include "data/value.h"
 
-#define SHOW_SIZE_MAX (256 * MIB / LIMIT_DIVISOR)
+#define SHOW_SIZE_MAX (256 * MIB >> LIMIT_SHIFT)
 
 /* str() and repr(). */
 void value_add_str(struct buf *, const struct value *);

@@ -8,7 +8,7 @@
 #include "base/str.h"
 #include "data/value.h"
 
-#define WALK_STEPS_MAX (20000000 / LIMIT_DIVISOR)
+#define WALK_STEPS_MAX (20000000 >> LIMIT_SHIFT)
 
 static struct value none = { .kind = VALUE_NONE };
 static struct value booleans[] = { { .kind = VALUE_BOOL },

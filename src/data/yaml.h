@@ -17,7 +17,7 @@
 
 #define YAML_DEPTH_MAX 200
 /* How many values all aliases of a document may stand for together. */
-#define YAML_EXPANSION_MAX (1000000 / LIMIT_DIVISOR)
+#define YAML_EXPANSION_MAX (1000000 >> LIMIT_SHIFT)
 
 /* All of it is optional. */
 struct yaml_source {

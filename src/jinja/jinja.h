@@ -13,10 +13,10 @@
 
 #define JINJA_NESTING_MAX 200 /* of brackets and blocks in the source */
 #define JINJA_CALL_DEPTH_MAX 300 /* of macros, includes and recursive loops */
-#define JINJA_STEPS_MAX (100000000 / LIMIT_DIVISOR)
-#define JINJA_TEXT_MAX (256 * MIB / LIMIT_DIVISOR) /* the output, and any one string */
-#define JINJA_ITEMS_MAX (10000000 / LIMIT_DIVISOR) /* any one list */
-#define JINJA_MEMORY_MAX (1024 * MIB / LIMIT_DIVISOR)
+#define JINJA_STEPS_MAX (100000000 >> LIMIT_SHIFT)
+#define JINJA_TEXT_MAX (256 * MIB >> LIMIT_SHIFT) /* the output, and any one string */
+#define JINJA_ITEMS_MAX (10000000 >> LIMIT_SHIFT) /* any one list */
+#define JINJA_MEMORY_MAX (1024 * MIB >> LIMIT_SHIFT)
 
 struct jinja;
 struct jinja_builtin;

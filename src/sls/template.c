@@ -143,6 +143,27 @@ load(struct jinja *j, const char *name, const struct jinja_template *from,
 	return 1;
 }
 
+static struct jinja_syntax
+syntax_of(const struct sls_host *h, const struct value *settings)
+{
+	return (struct jinja_syntax){
+		.block_start = dict_text(settings, "block_start_string"),
+		.block_end = dict_text(settings, "block_end_string"),
+		.variable_start = dict_text(settings, "variable_start_string"),
+		.variable_end = dict_text(settings, "variable_end_string"),
+		.comment_start = dict_text(settings, "comment_start_string"),
+		.comment_end = dict_text(settings, "comment_end_string"),
+		.line_statement_prefix = dict_text(settings, "line_statement_prefix"),
+		.line_comment_prefix = dict_text(settings, "line_comment_prefix"),
+		.newline_sequence = dict_text(settings, "newline_sequence"),
+		.trim_blocks = value_truthy(dict_get(settings, "trim_blocks")) ||
+		    sls_flag(h, "jinja_trim_blocks"),
+		.lstrip_blocks = value_truthy(dict_get(settings, "lstrip_blocks")) ||
+		    sls_flag(h, "jinja_lstrip_blocks"),
+		.keep_trailing_newline = value_truthy(dict_get(settings, "keep_trailing_newline")),
+	};
+}
+
 static struct jinja_env
 environment(const struct sls_source *source)
 {
@@ -151,20 +172,7 @@ environment(const struct sls_source *source)
 	    dict_get(h->opts, is_sls(source) ? "jinja_sls_env" : "jinja_env");
 
 	return (struct jinja_env){
-		.syntax = {
-			.block_start = dict_text(settings, "block_start_string"),
-			.block_end = dict_text(settings, "block_end_string"),
-			.variable_start = dict_text(settings, "variable_start_string"),
-			.variable_end = dict_text(settings, "variable_end_string"),
-			.comment_start = dict_text(settings, "comment_start_string"),
-			.comment_end = dict_text(settings, "comment_end_string"),
-			.line_statement_prefix = dict_text(settings, "line_statement_prefix"),
-			.line_comment_prefix = dict_text(settings, "line_comment_prefix"),
-			.newline_sequence = dict_text(settings, "newline_sequence"),
-			.trim_blocks = value_truthy(dict_get(settings, "trim_blocks")) || sls_flag(h, "jinja_trim_blocks"),
-			.lstrip_blocks = value_truthy(dict_get(settings, "lstrip_blocks")) || sls_flag(h, "jinja_lstrip_blocks"),
-			.keep_trailing_newline = value_truthy(dict_get(settings, "keep_trailing_newline")),
-		},
+		.syntax = syntax_of(h, settings),
 		.allow_undefined = sls_flag(h, "allow_undefined"),
 		.filters = salt_filter_tables,
 		.tests = salt_test_tables,
