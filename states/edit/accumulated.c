@@ -1,0 +1,109 @@
+#include "base/err.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/edit/accumulated.h"
+#include "states/edit/family.h"
+#include "thin/agent.h"
+#include "thin/runner/plan.h"
+#include "thin/state.h"
+
+struct accumulated_args {
+	const char *name;
+	const char *filename;
+	struct value *text;
+	struct value *others;
+};
+
+static const struct arg_spec accumulated_spec[] = {
+	ARG(struct accumulated_args, name, ARG_TEXT, "the accumulator", .required = true),
+	ARG(struct accumulated_args, filename, ARG_TEXT, "the file that it is for",
+	    .required = true),
+	ARG(struct accumulated_args, text, ARG_ANY, "a line or a list of lines", .required = true),
+	ARG(struct accumulated_args, others, ARG_KEYWORDS, "ignored, as in Salt"),
+	{ 0 },
+};
+
+static bool
+waits_for(const struct step *step, const char *kind, size_t number)
+{
+	const struct value *numbers = order_requisites(step, kind);
+
+	for (size_t i = 0; i < numbers->len; i++)
+		if (numbers->items[i]->integer == (int64_t)number)
+			return true;
+	return false;
+}
+
+/* The IDs of the file states that require or watch this one. */
+static struct value *
+consumers_of(const struct state *st)
+{
+	struct value *ids = list_new(st->arena);
+
+	for (size_t i = 0; i < st->plan->len; i++) {
+		const struct step *step = &st->plan->steps[i];
+
+		if (str_starts(str_of(step->function), "file.") &&
+		    (waits_for(step, "require", st->number) ||
+			waits_for(step, "watch", st->number)))
+			list_add_text(ids, step->id);
+	}
+	return ids;
+}
+
+static void
+remember(struct state *st, const char *topic, const struct accumulated_args *a,
+    const struct value *items)
+{
+	struct agent *agent = st->task->agent;
+	struct value *by_name =
+	    dict_ensure(dict_ensure(agent->memory, topic, VALUE_DICT), a->filename, VALUE_DICT);
+	struct value *known = dict_ensure(by_name, a->name, VALUE_LIST);
+
+	for (size_t i = 0; i < items->len; i++)
+		if (list_find(known, items->items[i]) == CONTAINER_NOT_FOUND)
+			list_add(known, value_copy(agent->arena, items->items[i]));
+}
+
+static int
+file_accumulated(struct state *st, const void *args)
+{
+	const struct accumulated_args *a = args;
+	const struct value *consumers = consumers_of(st);
+
+	if (!value_given(a->text))
+		return err_set(st->err, "the accumulator %s has no text", a->name);
+	if (consumers->len == 0)
+		return err_set(st->err,
+		    "no file state uses the accumulator %s; name one in require_in or watch_in",
+		    a->name);
+	remember(st, "accumulators", a, list_of(st->arena, a->text));
+	remember(st, "accumulator_consumers", a, consumers);
+	return state_ok(st, "The accumulator %s for %s has the text", a->name, a->filename);
+}
+
+struct value *
+accumulated_lines(struct state *st, const char *file)
+{
+	const struct value *memory = st->task->agent->memory;
+	const struct value *accumulators = dict_get(dict_get(memory, "accumulators"), file);
+	const struct value *consumers = dict_get(dict_get(memory, "accumulator_consumers"), file);
+	struct value *own = list_new(st->arena);
+	struct value *all = list_new(st->arena);
+
+	for (size_t i = 0; accumulators != NULL && i < accumulators->len; i++) {
+		list_extend(all, accumulators->items[i]);
+		if (list_has_text(dict_find(consumers, accumulators->keys[i]), st->id))
+			list_extend(own, accumulators->items[i]);
+	}
+	return own->len > 0 ? own : all;
+}
+
+const struct state_def edit_accumulated_states[] = {
+	{ SIGNATURE("file.accumulated", "Lines for a later file.managed or file.blockreplace.",
+	      accumulated_spec, struct accumulated_args),
+	    file_accumulated, NULL },
+	{ .run = NULL },
+};

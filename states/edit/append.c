@@ -1,0 +1,167 @@
+/* file.append and file.prepend: text that a file must hold somewhere. */
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/regex.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/edit/edit.h"
+#include "states/edit/family.h"
+#include "states/edit/texts.h"
+#include "thin/state.h"
+
+#define WHITE_SPACE " \t\r\n\v\f"
+
+struct append_args {
+	const char *name;
+	struct value *text;
+	bool makedirs;
+	struct texts_args texts;
+	bool ignore_whitespace;
+	bool header;
+};
+
+static const struct arg_spec common_spec[] = {
+	ARG(struct append_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct append_args, text, ARG_ANY, "a text, or a list of texts to look for one by one"),
+	ARG(struct append_args, makedirs, ARG_BOOL, "make missing parent directories"),
+	ARGS_FROM(struct append_args, texts, texts_spec),
+	{ 0 },
+};
+
+static const struct arg_spec append_spec[] = {
+	EDIT_ROWS(common_spec),
+	ARG(struct append_args, ignore_whitespace, ARG_BOOL,
+	    "other spacing counts as the same text", .fallback = "True"),
+	{ 0 },
+};
+
+static const struct arg_spec prepend_spec[] = {
+	EDIT_ROWS(common_spec),
+	ARG(struct append_args, header, ARG_BOOL, "the text counts only at the very top"),
+	{ 0 },
+};
+
+/* Whether `file` starts with the words of `text`, and a line ends after them. */
+static bool
+starts_with_words(struct str file, struct str text)
+{
+	struct str word;
+
+	while (str_next_word(&text, &word)) {
+		file = edit_strip_left(file, WHITE_SPACE);
+		if (!str_equal(str_slice(file, 0, word.len), word))
+			return false;
+		file = str_from(file, word.len);
+	}
+	file = edit_strip_left(file, " \t\r\v\f");
+	return file.len == 0 || file.ptr[0] == '\n';
+}
+
+static bool
+holds_words(struct str file, struct str text)
+{
+	struct str line;
+
+	while (!starts_with_words(file, text)) {
+		file = edit_strip_left(file, WHITE_SPACE);
+		if (!edit_next_line(&file, &line))
+			return false;
+	}
+	return true;
+}
+
+/* Salt takes the text for a pattern here, so what matches it counts as well. */
+static bool
+holds_exactly(const struct edit *ed, struct str text)
+{
+	return str_find(ed->old, text) != STR_NOT_FOUND ||
+	    regex_test(ed->arena, text, REGEX_BYTES | REGEX_MULTILINE, ed->old, ed->err) > 0;
+}
+
+static bool
+starts_with_lines(struct str file, struct str lines)
+{
+	struct str wanted;
+	struct str present;
+
+	while (edit_next_line(&lines, &wanted))
+		if (!edit_next_line(&file, &present) ||
+		    !str_equal(edit_chomp(wanted), edit_chomp(present)))
+			return false;
+	return true;
+}
+
+/* Opens the file, and gives the lines of each text that it lacks. */
+static int
+find_missing(
+    struct state *st, const struct append_args *a, bool exact, struct edit *ed, struct buf *missing)
+{
+	const struct value *texts = texts_read(st, &a->texts);
+
+	if (texts == NULL || edit_open_or_start(st->task, a->name, ed) < 0 ||
+	    edit_refuse_binary(ed) < 0)
+		return -1;
+	if (texts->len == 0 && !value_given(a->text))
+		return err_set(st->err, "one of text, source and sources must be given");
+	if (texts->len == 0)
+		texts = list_of(st->arena, a->text);
+	ed->makedirs = a->makedirs;
+	for (size_t i = 0; i < texts->len; i++) {
+		struct str text = value_show(st->arena, texts->items[i]);
+		struct str line;
+
+		if (!a->header && (exact ? holds_exactly(ed, text) : holds_words(ed->old, text)))
+			continue;
+		while (edit_next_line(&text, &line)) {
+			buf_add(missing, edit_chomp(line));
+			buf_add_char(missing, '\n');
+		}
+	}
+	return 0;
+}
+
+static int
+file_append(struct state *st, const void *args)
+{
+	const struct append_args *a = args;
+	struct buf missing = buf_new(st->arena);
+	struct edit ed;
+
+	if (find_missing(st, a, !a->ignore_whitespace, &ed, &missing) < 0)
+		return -1;
+	buf_add(&ed.new, ed.old);
+	if (missing.len > 0)
+		edit_close_line(&ed.new, "\n");
+	buf_add(&ed.new, buf_str(&missing));
+	return edit_finish_state(st, &ed);
+}
+
+static int
+file_prepend(struct state *st, const void *args)
+{
+	const struct append_args *a = args;
+	struct buf missing = buf_new(st->arena);
+	struct edit ed;
+
+	if (find_missing(st, a, false, &ed, &missing) < 0)
+		return -1;
+	if (!starts_with_lines(ed.old, buf_str(&missing)))
+		buf_add(&ed.new, buf_str(&missing));
+	buf_add(&ed.new, ed.old);
+	return edit_finish_state(st, &ed);
+}
+
+const struct state_def edit_append_states[] = {
+	{ SIGNATURE("file.append", "A file that holds a text, which is otherwise added at its end.",
+	      append_spec, struct append_args),
+	    file_append, NULL },
+	{ SIGNATURE("file.prepend",
+	      "A file that holds a text, which is otherwise added at its top.", prepend_spec,
+	      struct append_args),
+	    file_prepend, NULL },
+	{ .run = NULL },
+};
