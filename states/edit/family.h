@@ -21,6 +21,7 @@ extern const struct state_def edit_keyvalue_states[];
 extern const struct state_def edit_line_states[];
 extern const struct state_def edit_patch_states[];
 extern const struct state_def edit_replace_states[];
+extern const struct state_def edit_serialize_states[];
 
 extern const struct function_def edit_block_functions[];
 extern const struct function_def edit_comment_functions[];

@@ -28,9 +28,7 @@
 struct patch_args {
 	const char *name;
 	struct value *source;
-	const char *source_hash;
-	const char *source_hash_name;
-	bool skip_verify;
+	struct source_args fetch;
 	const char *template;
 	struct value *context;
 	struct value *defaults;
@@ -45,9 +43,7 @@ struct patch_args {
 static const struct arg_spec state_spec[] = {
 	ARG(struct patch_args, name, ARG_PATH, "the file or directory", .required = true),
 	ARG(struct patch_args, source, ARG_ANY, "the patch's URL or path", .required = true),
-	ARG(struct patch_args, source_hash, ARG_TEXT, "its hash, or a file that has it"),
-	ARG(struct patch_args, source_hash_name, ARG_TEXT, "its name in that file"),
-	ARG(struct patch_args, skip_verify, ARG_BOOL, "download it without a hash"),
+	ARGS_FROM(struct patch_args, fetch, source_spec),
 	ARG(struct patch_args, template, ARG_TEXT, "jinja, to render the patch"),
 	ARG(struct patch_args, context, ARG_DICT, "variables for the template"),
 	ARG(struct patch_args, defaults, ARG_DICT, "variables that context overrides"),
@@ -144,10 +140,13 @@ static int
 fetch_patch(struct state *st, const struct patch_args *a, struct patcher *p)
 {
 	const char *scratch = thin_dir_scratch(st->task);
+	struct source_args fetch = a->fetch;
 	struct source source;
 	struct str text;
 
-	if (scratch == NULL || source_find(st, a->source, &source) < 0 ||
+	fetch.trust_master = true;
+	if (scratch == NULL || source_select(st, a->source, fetch, NULL, &source) < 0 ||
+	    source_load(st->task, &source) < 0 ||
 	    (a->template != NULL && source_render(st, &source, a->template, NULL) < 0) ||
 	    source_read(st, &source, &text) < 0)
 		return -1;

@@ -22,11 +22,15 @@ static int
 add_text(struct state *st, const struct texts_args *a, struct value *url, const char *hash,
     struct value *texts)
 {
+	struct source_args fetch = SOURCE_UNHASHED;
 	struct source source;
 	struct str text;
 
-	(void)hash;
-	if (source_find(st, url, &source) < 0 ||
+	fetch.source_hash = hash;
+	fetch.skip_verify = hash == NULL;
+	fetch.trust_master = true;
+	if (source_select(st, url, fetch, NULL, &source) < 0 ||
+	    source_load(st->task, &source) < 0 ||
 	    source_render(st, &source, a->template, NULL) < 0 ||
 	    source_read(st, &source, &text) < 0)
 		return -1;
