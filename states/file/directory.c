@@ -1,23 +1,37 @@
-#include <limits.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/path.h"
+#include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
+#include "states/file/clean.h"
 #include "states/file/family.h"
+#include "states/file/move.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
+#include "states/file/walk.h"
 #include "thin/state.h"
 
 struct directory_args {
 	const char *name;
 	const char *user;
 	const char *group;
+	struct value *recurse;
+	int64_t max_depth;
 	int dir_mode;
+	int file_mode;
 	bool makedirs;
+	bool clean;
+	struct value *exclude_pat;
+	bool follow_symlinks;
+	bool force;
+	const char *backupname;
+	bool allow_symlink;
+	bool children_only;
 	struct value *others;
 };
 
@@ -25,59 +39,227 @@ static const struct arg_spec directory_spec[] = {
 	ARG(struct directory_args, name, ARG_PATH, "the directory", .required = true),
 	ARG(struct directory_args, user, ARG_TEXT, "its owner", .alias = "owner"),
 	ARG(struct directory_args, group, ARG_TEXT, "its group"),
+	ARG(struct directory_args, recurse, ARG_ANY,
+	    "what holds below it too: user, group, mode; also ignore_files, ignore_dirs, silent"),
+	ARG(struct directory_args, max_depth, ARG_INT, "levels of directories to recurse into",
+	    .fallback = "-1"),
 	ARG(struct directory_args, dir_mode, ARG_MODE, "its mode", .alias = "mode"),
+	ARG(struct directory_args, file_mode, ARG_MODE,
+	    "the mode of files below it, if not dir_mode"),
 	ARG(struct directory_args, makedirs, ARG_BOOL, "make missing parent directories"),
-	ARG_REFUSED("backupname"),
-	ARG_REFUSED("children_only"),
-	ARG_REFUSED("clean"),
-	ARG_REFUSED("force"),
-	ARG_REFUSED("recurse"),
+	ARG(struct directory_args, clean, ARG_BOOL,
+	    "remove all in it that no required state manages"),
+	ARG(struct directory_args, exclude_pat, ARG_LIST,
+	    "what clean spares: shell patterns, or E@ and a regular expression"),
+	ARG(struct directory_args, follow_symlinks, ARG_BOOL,
+	    "set owner and mode on the targets of links"),
+	ARG(struct directory_args, force, ARG_BOOL, "remove a file or link that is in the way"),
+	ARG(struct directory_args, backupname, ARG_TEXT, "rename what is in the way to this"),
+	ARG(struct directory_args, allow_symlink, ARG_BOOL, "a link to a directory will do",
+	    .fallback = "True"),
+	ARG(struct directory_args, children_only, ARG_BOOL, "leave its own owner and mode alone"),
+	WINDOWS_ROWS,
 	ARG(struct directory_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
-static int
-create_directory(
-    struct state *st, const struct directory_args *a, const char *path, const struct perms *perms)
-{
-	const char *parent = path_dirname(st->arena, path);
+/* A pass over the directory: first to find what differs, and then to change it. */
+struct pass {
+	struct state *st;
+	const struct directory_args *args;
+	const struct value *recurse;
+	struct perms top;
+	struct perms dirs;
+	struct perms files;
+	struct value *differences; /* by path */
+	bool changing;
+};
 
+static int
+read_recurse(struct pass *pass)
+{
+	const struct directory_args *a = pass->args;
+	struct state *st = pass->st;
+	const struct value *words = value_truthy(a->recurse) ? a->recurse : list_new(st->arena);
+	bool valid = value_is_sequence(words);
+
+	for (size_t i = 0; valid && i < words->len; i++)
+		valid = str_among(value_show_text(st->arena, words->items[i]),
+		    "user group mode ignore_files ignore_dirs silent");
+	if (!valid)
+		return err_set(st->err,
+		    "recurse must be a list of user, group, mode, ignore_files, ignore_dirs or "
+		    "silent");
+	if (list_has_text(words, "ignore_files") && list_has_text(words, "ignore_dirs"))
+		return err_set(st->err, "recurse cannot have both ignore_files and ignore_dirs");
+	pass->recurse = words;
+	pass->dirs = pass->top;
+	if (!list_has_text(words, "user"))
+		pass->dirs.uid = PERMS_ANY_ID;
+	if (!list_has_text(words, "group"))
+		pass->dirs.gid = PERMS_ANY_ID;
+	if (!list_has_text(words, "mode"))
+		pass->dirs.mode = ARG_NO_MODE;
+	pass->files = pass->dirs;
+	if (list_has_text(words, "mode") && a->file_mode != ARG_NO_MODE)
+		pass->files.mode = a->file_mode;
+	if (list_has_text(words, "ignore_files"))
+		pass->files = PERMS_ANY;
+	if (list_has_text(words, "ignore_dirs"))
+		pass->dirs = PERMS_ANY;
+	return 0;
+}
+
+static int
+settle(struct pass *pass, const struct walk_entry *entry, const struct perms *perms)
+{
+	struct state *st = pass->st;
+	const char *target = NULL;
+	struct stat info = entry->info;
+
+	if (S_ISLNK(info.st_mode) && pass->args->follow_symlinks && fs_exists(entry->path) &&
+	    ((target = paths_resolve(st->task, entry->path)) == NULL || lstat(target, &info) < 0))
+		return target == NULL ? -1 : 0;
+	if (!perms_differences(perms, &info, NULL))
+		return 0;
+	if (!pass->changing) {
+		perms_differences(
+		    perms, &info, dict_ensure(pass->differences, entry->path, VALUE_DICT));
+		return 0;
+	}
+	int rc = target != NULL ?
+	    perms_apply_path(st->task, perms, target) :
+	    perms_apply_at(st->task, perms, entry->dir, entry->name, entry->path);
+	if (rc < 0)
+		return st->err->sys == ENOENT ? 0 : -1;
+	perms_differences(perms, &info, st->planned);
+	return 0;
+}
+
+static int
+visit_below(const struct walk_entry *entry, void *context)
+{
+	struct pass *pass = context;
+	int64_t max_depth = pass->args->max_depth;
+	bool is_dir =
+	    S_ISLNK(entry->info.st_mode) ? fs_is_dir(entry->path) : S_ISDIR(entry->info.st_mode);
+
+	if (is_dir && max_depth >= 0 && entry->depth > max_depth)
+		return 0;
+	if (entry->depth > 0 && settle(pass, entry, is_dir ? &pass->dirs : &pass->files) < 0)
+		return -1;
+	return walk_children(entry, visit_below, pass);
+}
+
+static int
+visit_top(const struct walk_entry *entry, void *context)
+{
+	struct pass *pass = context;
+
+	return settle(pass, entry, &pass->top);
+}
+
+static int
+run_pass(struct pass *pass, const char *path)
+{
+	if (!pass->args->children_only &&
+	    walk_path(pass->st->task, path, false, visit_top, pass) < 0)
+		return -1;
+	return pass->recurse->len > 0 ? walk_path(pass->st->task, path, true, visit_below, pass) :
+					0;
+}
+
+static int
+update_directory(struct pass *pass, const char *path)
+{
+	const struct directory_args *a = pass->args;
+	struct state *st = pass->st;
+	struct clean clean = { .found = list_new(st->arena) };
+
+	if (run_pass(pass, path) < 0 ||
+	    (a->clean &&
+		(clean_start(st, path, a->exclude_pat, &clean) < 0 ||
+		    clean_run(st, &clean, false) < 0)))
+		return -1;
+	for (size_t i = 0; i < clean.found->len; i++)
+		dict_set_text(
+		    dict_ensure(pass->differences, clean.found->items[i]->str.ptr, VALUE_DICT),
+		    "removed", "Removed due to clean");
+	if (pass->differences->len == 0)
+		return state_ok(st, "The directory %s is in the correct state", path);
+	if (list_has_text(pass->recurse, "silent"))
+		state_plan_text(st, "recursion", "Changes silenced");
+	else
+		dict_extend(st->planned, pass->differences);
+	if (!state_may_change(st, "update the directory %s", path))
+		return 0;
+	pass->changing = true;
+	if (run_pass(pass, path) < 0 || (a->clean && clean_run(st, &clean, true) < 0))
+		return -1;
+	if (clean.found->len > 0)
+		state_plan(st, "removed", clean.found);
+	state_done(st, "Directory %s updated", path);
+	if (list_has_text(pass->recurse, "user") && pass->top.user == NULL)
+		return err_set(st->err, "recurse lists 'user', but no user is given");
+	if (list_has_text(pass->recurse, "group") && pass->top.group == NULL)
+		return err_set(st->err, "recurse lists 'group', but no group is given");
+	return 0;
+}
+
+static int
+create_directory(struct pass *pass, const char *path, const struct stat *obstacle)
+{
+	const struct directory_args *a = pass->args;
+	struct state *st = pass->st;
+	const char *what = obstacle != NULL && S_ISLNK(obstacle->st_mode) ? "Symlink" : "File";
+	const char *aside = NULL;
+
+	if (obstacle != NULL && a->backupname != NULL &&
+	    (aside = move_backup_name(st->task, path, a->backupname, a->force)) == NULL)
+		return -1;
+	if (obstacle != NULL && aside == NULL && !a->force)
+		return err_set(st->err,
+		    "%s exists and is not a directory; set force or backupname to replace it",
+		    path);
+	if (obstacle != NULL && aside == NULL)
+		state_plan(st, "forced",
+		    value_printf(
+			st->arena, "%s %s forcibly replaced", what, st->test ? "would be" : "was"));
 	dict_set_text(dict_ensure(st->planned, path, VALUE_DICT), "directory", "new");
 	if (!state_may_change(st, "create the directory %s", path))
 		return 0;
-	if (!a->makedirs && !fs_is_dir(parent))
-		return err_set(
-		    st->err, "the directory %s does not exist; set makedirs to make it", parent);
-	return perms_make_dirs(st->task, perms, path) < 0 ?
-	    -1 :
-	    state_done(st, "Directory %s created", path);
+	if (obstacle != NULL &&
+	    (aside != NULL ? move_over(st->task, path, aside) : walk_remove_path(st->task, path)) <
+		0)
+		return -1;
+	if (perms_make_parent(st->task, &pass->top, path, a->makedirs) < 0 ||
+	    perms_make_dirs(st->task, &pass->top, path) < 0)
+		return -1;
+	return state_done(st, "Directory %s created", path);
 }
 
 static int
 file_directory(struct state *st, const void *args)
 {
 	const struct directory_args *a = args;
-	char resolved[PATH_MAX];
-	const char *path =
-	    realpath(a->name, resolved) != NULL ? resolved : path_normalize(st->arena, a->name);
-	struct value *differences = dict_new(st->arena);
-	struct perms perms;
+	const char *path = paths_trim(st->arena, a->name);
+	struct pass pass = { .st = st, .args = a, .differences = dict_new(st->arena) };
 	struct stat info;
 
-	if (perms_resolve(st, a->user, a->group, a->dir_mode, &perms) < 0)
+	if (a->max_depth >= 0 && a->clean)
+		return err_set(st->err, "max_depth and clean cannot be combined");
+	if (perms_resolve(st, a->user, a->group, a->dir_mode, &pass.top) < 0 ||
+	    read_recurse(&pass) < 0)
 		return -1;
 	if (lstat(path, &info) < 0)
-		return create_directory(st, a, path, &perms);
-	if (!S_ISDIR(info.st_mode))
-		return err_set(st->err, "%s exists and is not a directory", a->name);
-	if (!perms_differences(&perms, &info, differences))
-		return state_ok(st, "The directory %s is in the correct state", a->name);
-	state_plan(st, a->name, differences);
-	if (!state_may_change(st, "update the directory %s", a->name))
-		return 0;
-	return perms_apply_path(st->task, &perms, path) < 0 ?
-	    -1 :
-	    state_done(st, "Directory %s updated", a->name);
+		return create_directory(&pass, path, NULL);
+	bool link_will_do = S_ISLNK(info.st_mode) && a->allow_symlink && !a->force;
+
+	if (S_ISDIR(info.st_mode) || (link_will_do && fs_is_dir(path)))
+		return update_directory(&pass, path);
+	/* An earlier state may yet make what the link points to. */
+	return create_directory(
+	    &pass, path, link_will_do && st->test && !fs_exists(path) ? NULL : &info);
 }
 
 const struct state_def file_directory_states[] = {

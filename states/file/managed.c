@@ -1,19 +1,19 @@
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/digest.h"
+#include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/path.h"
+#include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/contents.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/diff.h"
+#include "states/file/charset.h"
 #include "states/file/family.h"
+#include "states/file/install.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "states/file/source.h"
 #include "states/file/writer.h"
@@ -23,197 +23,245 @@
 struct managed_args {
 	const char *name;
 	struct value *source;
-	const char *user;
-	const char *group;
-	int mode;
-	const char *template;
+	struct source_args fetch;
+	struct value *mode;
+	const char *attrs;
 	bool makedirs;
-	int dir_mode;
-	struct value *context;
-	bool replace;
-	struct value *defaults;
-	bool show_changes;
 	bool create;
 	struct value *contents;
 	struct value *contents_pillar;
+	struct value *contents_grains;
 	bool contents_newline;
 	const char *contents_delimiter;
+	const char *encoding;
+	const char *encoding_errors;
+	bool allow_empty;
+	struct install_args install;
 	struct value *others;
 };
 
 static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, name, ARG_PATH, "the file", .required = true),
 	ARG(struct managed_args, source, ARG_ANY, "a URL or path, or a list to take the first of"),
-	ARG(struct managed_args, user, ARG_TEXT, "its owner", .alias = "owner"),
-	ARG(struct managed_args, group, ARG_TEXT, "its group"),
-	ARG(struct managed_args, mode, ARG_MODE, "its mode"),
-	ARG(struct managed_args, template, ARG_TEXT, "jinja, to render the source or contents"),
+	ARGS_FROM(struct managed_args, fetch, source_spec),
+	ARG(struct managed_args, mode, ARG_ANY, "its mode, or keep for that of the source"),
+	ARG(struct managed_args, attrs, ARG_TEXT, "all its attributes, as chattr's letters"),
 	ARG(struct managed_args, makedirs, ARG_BOOL, "make missing parent directories"),
-	ARG(struct managed_args, dir_mode, ARG_MODE, "their mode"),
-	ARG(struct managed_args, context, ARG_DICT, "variables for the template"),
-	ARG(struct managed_args, replace, ARG_BOOL, "replace other contents", .fallback = "True"),
-	ARG(struct managed_args, defaults, ARG_DICT, "variables that context overrides"),
-	ARG(struct managed_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True",
-	    .alias = "show_diff"),
 	ARG(struct managed_args, create, ARG_BOOL, "make it if it is missing", .fallback = "True"),
 	ARG(struct managed_args, contents, ARG_ANY, "text, or a list of lines"),
 	ARG(struct managed_args, contents_pillar, ARG_LIST, "pillar keys that hold the contents"),
+	ARG(struct managed_args, contents_grains, ARG_LIST, "grains that hold the contents"),
 	ARG(struct managed_args, contents_newline, ARG_BOOL, "end with a newline",
 	    .fallback = "True"),
 	ARG(struct managed_args, contents_delimiter, ARG_TEXT, "within those keys",
 	    .fallback = ":"),
-	ARG_REFUSED("attrs"),
-	ARG_REFUSED("backup"),
-	ARG_REFUSED("check_cmd"),
-	ARG_REFUSED("contents_grains"),
-	ARG_REFUSED("encoding"),
-	ARG_REFUSED("selinux"),
-	ARG_REFUSED("skip_verify"),
-	ARG_REFUSED("source_hash"),
+	ARG(struct managed_args, encoding, ARG_TEXT, "write the contents in this encoding"),
+	ARG(struct managed_args, encoding_errors, ARG_TEXT,
+	    "strict, ignore, replace, xmlcharrefreplace or backslashreplace", .fallback = "strict"),
+	ARG(struct managed_args, allow_empty, ARG_BOOL, "accept empty contents",
+	    .fallback = "True"),
+	ARGS_FROM(struct managed_args, install, install_spec),
 	ARG(struct managed_args, others, ARG_KEYWORDS, "further variables for the template"),
 	{ 0 },
 };
 
+struct decode_args {
+	const char *name;
+	const char *encoded_data;
+	const char *contents_pillar;
+	const char *encoding_type;
+	const char *checksum;
+};
+
+static const struct arg_spec decode_spec[] = {
+	ARG(struct decode_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct decode_args, encoded_data, ARG_TEXT, "its contents, encoded"),
+	ARG(struct decode_args, contents_pillar, ARG_TEXT, "a pillar key that holds them"),
+	ARG(struct decode_args, encoding_type, ARG_TEXT, "only base64", .fallback = "base64"),
+	ARG(struct decode_args, checksum, ARG_TEXT, "the kind of hash to report",
+	    .fallback = "md5"),
+	{ 0 },
+};
+
 static struct value *
-given_contents(struct state *st, const struct managed_args *a)
+looked_up(struct state *st, const struct managed_args *a)
 {
+	bool pillar = a->contents_pillar->len > 0;
+	const struct value *keys = pillar ? a->contents_pillar : a->contents_grains;
 	struct value *parts = list_new(st->arena);
 
-	for (size_t i = 0; i < a->contents_pillar->len; i++) {
-		struct value *part =
-		    content_pillar(st, value_show_text(st->arena, a->contents_pillar->items[i]),
-			a->contents_delimiter);
+	for (size_t i = 0; i < keys->len; i++) {
+		const char *key = value_show_text(st->arena, keys->items[i]);
+		struct value *part = pillar ? content_pillar(st, key, a->contents_delimiter) :
+					      content_grain(st, key, a->contents_delimiter);
 
-		if (part == NULL)
-			return NULL;
+		if (part == NULL || keys->len == 1)
+			return part;
 		list_extend(parts, list_of(st->arena, part));
 	}
-	return contents_text(st->arena, value_given(a->contents) ? a->contents : parts,
-	    a->contents_newline, st->err);
+	return value_str(st->arena, value_join(st->arena, parts, "\n"));
 }
 
+/* Leaves `*text` NULL if the state gives no contents, as with a pillar key that holds None. */
 static int
-find_contents(struct state *st, const struct managed_args *a, struct source *source)
+given_text(struct state *st, const struct managed_args *a, const struct value **text)
 {
-	if (value_truthy(a->source)) {
-		if (source_find(st, a->source, source) < 0)
-			return -1;
-	} else {
-		const struct value *text = given_contents(st, a);
+	struct value *contents = a->contents;
 
-		if (text == NULL)
-			return -1;
-		*source = source_of_text(st->arena, text->str);
-	}
-	return a->template != NULL ? source_render(st, source, a->template, NULL) : 0;
-}
-
-/* Returns 1 if the contents differ, 0 if not, or -1. */
-static int
-plan_contents(struct state *st, const struct managed_args *a, const char *path,
-    const struct stat *info, const struct source *source)
-{
-	const char *digest = info->st_size == source->size ?
-	    digest_of_file(st->arena, DIGEST_SHA256, path, st->err) :
-	    "";
-	struct str old;
-	struct str new;
-
-	if (digest == NULL || strcmp(digest, source->digest) == 0)
-		return digest == NULL ? -1 : 0;
-	if (!a->show_changes)
-		state_plan_text(st, "diff", "<show_changes=False>");
-	else if (info->st_size > DIFF_INPUT_MAX || source->size > DIFF_INPUT_MAX)
-		state_plan_text(st, "diff", "Replace large file");
-	else if (fs_read(st->arena, path, &old, st->err) < 0 || source_read(st, source, &new) < 0)
+	if (a->contents_pillar->len + a->contents_grains->len > 0 &&
+	    (contents = looked_up(st, a)) == NULL)
 		return -1;
-	else
-		state_plan_text(st, "diff", diff_unified(st->arena, old, new));
-	return 1;
-}
-
-static int
-write_file(struct state *st, const char *path, const struct source *source, struct perms perms)
-{
-	struct writer w;
-
-	if (state_require_gate(st) < 0 || writer_open(st->task, path, &w) < 0)
-		return -1;
-	int rc = source_stream(st, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, perms);
-	writer_abandon(&w);
-	return rc;
-}
-
-static int
-create_file(struct state *st, const struct managed_args *a, const char *path,
-    const struct source *source, struct perms perms)
-{
-	const char *parent = path_dirname(st->arena, path);
-	struct perms parent_perms = perms;
-
-	state_plan_text(st, st->test ? "newfile" : "diff", st->test ? path : "New file");
-	if (!state_may_change(st, "create %s", path))
+	if (!value_given(contents))
 		return 0;
-	if (!a->makedirs && !fs_is_dir(parent))
-		return err_set(
-		    st->err, "the directory %s does not exist; set makedirs to make it", parent);
-	/* Without dir_mode, whoever may do anything with the file may enter the directory. */
-	if (a->dir_mode != ARG_NO_MODE)
-		parent_perms.mode = a->dir_mode;
-	else if (a->mode != ARG_NO_MODE)
-		parent_perms.mode =
-		    (a->mode | (a->mode & 0222) >> 1 | (a->mode & 0444) >> 2) & 0777;
-	if (perms_make_dirs(st->task, &parent_perms, parent) < 0 ||
-	    write_file(st, path, source, perms) < 0)
+	if (!a->allow_empty && !value_truthy(contents))
+		return err_set(st->err, "the contents are empty, and allow_empty is off");
+	if (value_is_sequence(contents) && contents->len == 0)
+		return err_set(st->err, "the contents are a list without any line");
+	*text = contents_text(st->arena, contents, a->contents_newline, st->err);
+	return *text != NULL ? 0 : -1;
+}
+
+static int
+render(struct state *st, const struct managed_args *a, struct source *source)
+{
+	if (!install_is_template(&a->install))
+		return 0;
+	return source_render(st, source, a->install.template, install_variables(st, a->name));
+}
+
+static int
+from_text(
+    struct state *st, const struct managed_args *a, const struct value *text, struct source *source)
+{
+	struct str bytes;
+
+	*source = source_of_text(st->arena, text->str);
+	if (text->kind == VALUE_BYTES)
+		return !install_is_template(&a->install) ?
+		    0 :
+		    err_set(st->err, "binary contents cannot be a template");
+	if (render(st, a, source) < 0)
 		return -1;
-	if (a->mode != ARG_NO_MODE)
-		state_plan(st, "mode", value_printf(st->arena, "%04o", (unsigned)a->mode));
-	return state_done(st, "File %s updated", path);
+	if (a->encoding == NULL)
+		return 0;
+	if (source_read(st, source, &bytes) < 0 ||
+	    charset_encode(st->arena, bytes, a->encoding, a->encoding_errors, &bytes, st->err) < 0)
+		return -1;
+	*source = source_of_text(st->arena, bytes);
+	return 0;
+}
+
+static int
+from_source(struct state *st, const struct managed_args *a, struct source *source)
+{
+	struct source_args fetch = a->fetch;
+
+	fetch.trust_master = true;
+	return source_select(st, a->source, fetch, a->name, source) < 0 ? -1 :
+									  render(st, a, source);
+}
+
+static int
+check_arguments(struct state *st, const struct managed_args *a, bool keep_mode)
+{
+	int texts = value_given(a->contents) + (a->contents_pillar->len > 0) +
+	    (a->contents_grains->len > 0);
+
+	if (texts + value_truthy(a->source) > 1)
+		return err_set(st->err,
+		    "only one of source, contents, contents_pillar and contents_grains can be "
+		    "given");
+	if (keep_mode && texts > 0)
+		return err_set(st->err, "'mode: keep' needs a source to take the mode from");
+	if (dict_get(a->others, "file_mode") != NULL)
+		state_warn(st, "'file_mode' has no effect here; file.managed calls it 'mode'");
+	return 0;
 }
 
 static int
 file_managed(struct state *st, const void *args)
 {
 	const struct managed_args *a = args;
-	int kinds =
-	    value_truthy(a->source) + value_given(a->contents) + (a->contents_pillar->len > 0);
-	char resolved[PATH_MAX];
-	const char *path = realpath(a->name, resolved) != NULL ? resolved : a->name;
-	struct source source;
-	struct perms perms;
-	struct stat info;
-	bool exists = stat(path, &info) == 0;
+	struct install job = {
+		.args = &a->install, .path = a->name, .attrs = a->attrs, .makedirs = a->makedirs
+	};
+	const struct value *text = NULL;
+	struct source source = { .mode = ARG_NO_MODE };
+	bool keep_mode;
+	int mode;
 
-	if (kinds > 1)
+	if (perms_parse_mode(st->task, a->mode, &mode, &keep_mode) < 0 ||
+	    check_arguments(st, a, keep_mode) < 0 || given_text(st, a, &text) < 0)
+		return -1;
+	if (!a->create && !fs_is_file(a->name))
+		return state_ok(st, "File %s is not present, and create is off", a->name);
+	if (perms_resolve(st, a->install.user, a->install.group, mode, &job.perms) < 0)
+		return -1;
+
+	int rc = 0;
+	if ((a->install.replace || !fs_exists(a->name)) &&
+	    (text != NULL || value_truthy(a->source))) {
+		job.source = &source;
+		rc = text != NULL ? from_text(st, a, text, &source) : from_source(st, a, &source);
+	}
+	if (keep_mode)
+		job.perms.mode = source.mode;
+	if (rc == 0)
+		rc = install_file(st, job);
+	source_release(&source);
+	return rc;
+}
+
+static int
+decoded_contents(struct state *st, const struct decode_args *a, struct str *contents)
+{
+	if ((a->encoded_data == NULL) == (a->contents_pillar == NULL))
+		return err_set(st->err, "give either encoded_data or contents_pillar");
+	if (strcmp(a->encoding_type, "base64") != 0)
 		return err_set(
-		    st->err, "only one of source, contents and contents_pillar can be given");
-	if (exists && !S_ISREG(info.st_mode))
-		return err_set(st->err, "%s is not a regular file", path);
-	if (!exists && !a->create)
-		return state_ok(st, "File %s is not present, and create is off", path);
-	bool compares = !exists || (a->replace && kinds > 0);
-	if (perms_resolve(st, a->user, a->group, a->mode, &perms) < 0 ||
-	    (compares && find_contents(st, a, &source) < 0))
-		return -1;
-	if (!exists)
-		return create_file(st, a, path, &source, perms);
+		    st->err, "the only encoding_type is base64, not '%s'", a->encoding_type);
+	const struct value *encoded = a->encoded_data != NULL ?
+	    value_text(st->arena, a->encoded_data) :
+	    content_pillar(st, a->contents_pillar, ":");
+	return encoded == NULL ?
+	    -1 :
+	    base64_decode(st->arena, value_show(st->arena, encoded), contents, st->err);
+}
 
-	int differs = compares ? plan_contents(st, a, path, &info, &source) : 0;
-	if (differs < 0)
+static int
+file_decode(struct state *st, const void *args)
+{
+	const struct decode_args *a = args;
+	const char *path = paths_resolve(st->task, a->name);
+	const char *old = NULL;
+	enum digest_kind kind;
+	struct str contents;
+
+	if (path == NULL || decoded_contents(st, a, &contents) < 0 ||
+	    digest_by_name(a->checksum, &kind, st->err) < 0 ||
+	    (fs_is_file(path) && (old = digest_of_file(st->arena, kind, path, st->err)) == NULL))
 		return -1;
-	if (!perms_differences(&perms, &info, st->planned) && !differs)
-		return state_ok(st, "File %s is in the correct state", path);
-	if (!state_may_change(st, "update %s", path))
+	const char *new = digest_of(st->arena, kind, contents);
+
+	if (old != NULL && strcmp(old, new) == 0)
+		return state_ok(st, "File %s is in the correct state", a->name);
+	if (old != NULL || !st->test) {
+		state_plan_text(st, "old", old);
+		state_plan_text(st, "new", new);
+	}
+	if (!state_may_change(st, "write %s", a->name))
 		return 0;
-	if ((differs ? write_file(st, path, &source, perms) :
-		       perms_apply_path(st->task, &perms, path)) < 0)
-		return -1;
-	return state_done(st, "File %s updated", path);
+	return writer_replace(st->task, path, contents, PERMS_ANY) < 0 ?
+	    -1 :
+	    state_done(st, "File %s updated", a->name);
 }
 
 const struct state_def file_managed_states[] = {
 	{ SIGNATURE("file.managed", "A file with these contents, owner and mode.", managed_spec,
 	      struct managed_args),
 	    file_managed, NULL },
+	{ SIGNATURE("file.decode", "A file with contents that are given in base64.", decode_spec,
+	      struct decode_args),
+	    file_decode, NULL },
 	{ .run = NULL },
 };

@@ -27,6 +27,16 @@ struct resolver {
 };
 
 const char *
+paths_trim(struct arena *ar, const char *path)
+{
+	struct str rest = str_of(path);
+
+	while (rest.len > 1 && str_ends(rest, "/"))
+		rest.len--;
+	return str_dup(ar, rest);
+}
+
+const char *
 paths_expand(struct task *t, const char *path)
 {
 	size_t len = strcspn(path, "/");
@@ -173,22 +183,27 @@ paths_real(struct task *t, const char *path)
 	return real != NULL ? real : path;
 }
 
+const char *
+paths_real_name(struct task *t, const char *path)
+{
+	path = paths_trim(t->arena, path);
+	return path_normalize(t->arena,
+	    path_join(t->arena, paths_real(t, path_dirname(t->arena, path)), path_basename(path)));
+}
+
 int
 paths_open_parent(struct task *t, const char *path, const char **name)
 {
-	struct str rest = str_of(path);
 	struct str part;
 
-	while (rest.len > 1 && str_ends(rest, "/"))
-		rest.len--;
-	path = str_dup(t->arena, rest);
+	path = paths_trim(t->arena, path);
 	*name = *path_basename(path) != '\0' ? path_basename(path) : ".";
 	const char *dir = paths_resolve(t, path_dirname(t->arena, path));
 	if (dir == NULL)
 		return -1;
 
 	int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	for (rest = str_of(dir); fd >= 0 && str_next_field(&rest, "/", &part);) {
+	for (struct str rest = str_of(dir); fd >= 0 && str_next_field(&rest, "/", &part);) {
 		if (part.len == 0)
 			continue;
 		int next = openat(

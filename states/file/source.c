@@ -60,6 +60,15 @@ take_remote(struct source *source, const struct master_file *remote)
 	source->size = remote->size;
 }
 
+struct source
+source_of_master(const char *url, const struct master_file *remote)
+{
+	struct source source = { .url = url, .mode = remote->mode };
+
+	take_remote(&source, remote);
+	return source;
+}
+
 static int
 take_file(struct task *t, struct source *source, const char *path)
 {

@@ -60,6 +60,8 @@ struct source {
 };
 
 struct source source_of_text(struct arena *, struct str);
+/* For a file that the master has described already. */
+struct source source_of_master(const char *url, const struct master_file *);
 
 /* Finds and loads a source with SOURCE_UNHASHED. */
 int source_find(struct state *, struct value *sources, struct source *);

@@ -1,28 +1,54 @@
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
 #include "data/args.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "states/file/writer.h"
 #include "thin/agent.h"
 #include "thin/janitor.h"
+#include "thin/tool.h"
+
+#define ACCESS_ACL "system.posix_acl_access"
+/* These vouch for the old contents, and a write in place would drop them too. */
+#define CONTENT_ATTRIBUTES "security.capability security.ima security.evm"
+#define SELINUX_ACTIVE "/sys/fs/selinux/enforce"
+
+/* Takes over `dir`. */
+static int
+start(struct task *t, int dir, const char *path, struct writer *w)
+{
+	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir };
+	if (dir >= 0 && janitor_watch_path(t->agent, w->temporary, t->err) == 0) {
+		w->fd = openat(
+		    dir, path_basename(w->temporary), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (w->fd >= 0)
+			return 0;
+		err_format_sys(t->err, "cannot write %s", path);
+		janitor_forget_path(t->agent, w->temporary);
+	}
+	fd_close(&w->dir);
+	return -1;
+}
 
 int
 writer_open(struct task *t, const char *path, struct writer *w)
 {
-	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1 };
-	if (janitor_watch_path(t->agent, w->temporary, t->err) < 0)
-		return -1;
-	w->fd = open(w->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (w->fd >= 0)
-		return 0;
-	err_format_sys(t->err, "cannot write %s", path);
-	janitor_forget_path(t->agent, w->temporary);
-	return -1;
+	const char *name;
+
+	return start(t, paths_open_parent(t, path, &name), path, w);
 }
 
 static int
@@ -40,31 +66,105 @@ writer_sink(struct writer *w)
 }
 
 static struct perms
-completed(const char *path, struct perms perms)
+completed(const struct stat *old, struct perms perms)
 {
-	struct stat old;
-	bool exists = lstat(path, &old) == 0 && S_ISREG(old.st_mode);
 	mode_t mask = umask(0);
 
 	umask(mask);
-	if (exists && perms.uid == PERMS_ANY_ID)
-		perms.uid = old.st_uid;
-	if (exists && perms.gid == PERMS_ANY_ID)
-		perms.gid = old.st_gid;
+	if (old != NULL && perms.uid == PERMS_ANY_ID)
+		perms.uid = old->st_uid;
+	if (old != NULL && perms.gid == PERMS_ANY_ID)
+		perms.gid = old->st_gid;
 	if (perms.mode == ARG_NO_MODE)
-		perms.mode = (int)(exists ? old.st_mode & 07777 : 0666 & ~mask);
+		perms.mode = (int)(old != NULL ? old->st_mode & 07777 : 0666 & ~mask);
 	return perms;
+}
+
+static int
+copy_attribute(const struct writer *w, int old, const char *name)
+{
+	char value[XATTR_SIZE_MAX];
+	ssize_t size = fgetxattr(old, name, value, sizeof(value));
+
+	if (size < 0 || str_among(name, CONTENT_ATTRIBUTES) ||
+	    fsetxattr(w->fd, name, value, (size_t)size, 0) == 0)
+		return 0;
+	/* The label comes from the mount, or is not this user's to choose. */
+	if (errno == ENOTSUP || (geteuid() != 0 && (errno == EPERM || errno == EACCES)))
+		return 0;
+	return err_sys(w->task->err, "cannot keep the attribute %s of %s", name, w->path);
+}
+
+static int
+keep_attributes(const struct writer *w)
+{
+	char names[XATTR_LIST_MAX];
+	int old = openat(w->dir, path_basename(w->path),
+	    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	ssize_t size = old < 0 ? -1 : flistxattr(old, names, sizeof(names));
+	int rc = 0;
+
+	/* The directory may have handed down an ACL that the old file does not have. */
+	if (size >= 0)
+		fremovexattr(w->fd, ACCESS_ACL);
+	for (ssize_t at = 0; rc == 0 && at < size; at += (ssize_t)strlen(names + at) + 1)
+		rc = copy_attribute(w, old, names + at);
+	fd_close(&old);
+	return rc;
+}
+
+/* For a file that is a mount point, as /etc/hosts is in a container. */
+static int
+overwrite(const struct writer *w, const struct perms *perms)
+{
+	int fd = openat(w->dir, path_basename(w->path), O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	off_t size = lseek(w->fd, 0, SEEK_END);
+	off_t done = 0;
+	/* Claiming the space first keeps a full disk from leaving half a file. */
+	bool going = fd >= 0 && size >= 0 &&
+	    (size == 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) == 0 || errno != ENOSPC);
+
+	while (going && done < size)
+		going = sendfile(fd, w->fd, &done, (size_t)(size - done)) > 0;
+	int rc = going && ftruncate(fd, size) == 0 && fsync(fd) == 0 ?
+	    perms_apply(w->task, perms, fd, w->path) :
+	    err_sys(w->task->err, "cannot write %s", w->path);
+	fd_close(&fd);
+	return rc;
+}
+
+static int
+publish(const struct writer *w, struct perms perms)
+{
+	struct task *t = w->task;
+	const char *name = path_basename(w->path);
+	struct stat old;
+	bool replaces =
+	    fstatat(w->dir, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
+
+	perms = completed(replaces ? &old : NULL, perms);
+	struct perms owner = { .uid = perms.uid, .gid = perms.gid, .mode = ARG_NO_MODE };
+
+	/* An ACL opens the file to its group, so that must be the right one by then. */
+	if (perms_apply(t, &owner, w->fd, w->path) < 0 || (replaces && keep_attributes(w) < 0) ||
+	    perms_apply(t, &perms, w->fd, w->path) < 0)
+		return -1;
+	if (fsync(w->fd) < 0)
+		return err_sys(t->err, "cannot write %s", w->path);
+	if (renameat(w->dir, path_basename(w->temporary), w->dir, name) < 0)
+		return replaces && errno == EBUSY ? overwrite(w, &perms) :
+						    err_sys(t->err, "cannot write %s", w->path);
+	/* The policy labels some files by their name, which this one did not have at first. */
+	if (!replaces && fs_exists(SELINUX_ACTIVE))
+		tool_output_optional(t, WORDS("restorecon", "--", w->path));
+	return 0;
 }
 
 int
 writer_commit(struct writer *w, struct perms perms)
 {
-	struct task *t = w->task;
+	int rc = publish(w, perms);
 
-	perms = completed(w->path, perms);
-	int rc = perms_apply(t, &perms, w->fd, w->path);
-	if (rc == 0 && (fsync(w->fd) < 0 || rename(w->temporary, w->path) < 0))
-		rc = err_sys(t->err, "cannot write %s", w->path);
 	writer_abandon(w);
 	return rc;
 }
@@ -75,8 +175,18 @@ writer_abandon(struct writer *w)
 	if (w->fd < 0)
 		return;
 	fd_close(&w->fd);
-	unlink(w->temporary);
+	unlinkat(w->dir, path_basename(w->temporary), 0);
+	fd_close(&w->dir);
 	janitor_forget_path(w->task->agent, w->temporary);
+}
+
+static int
+finish(struct writer *w, int written, struct perms perms)
+{
+	int rc = written < 0 ? -1 : publish(w, perms);
+
+	writer_abandon(w);
+	return rc;
 }
 
 int
@@ -84,9 +194,29 @@ writer_replace(struct task *t, const char *path, struct str contents, struct per
 {
 	struct writer w;
 
-	if (writer_open(t, path, &w) < 0)
-		return -1;
-	int rc = write_piece(&w, contents, t->err) < 0 ? -1 : writer_commit(&w, perms);
-	writer_abandon(&w);
-	return rc;
+	return writer_open(t, path, &w) < 0 ? -1 :
+					      finish(&w, write_piece(&w, contents, t->err), perms);
+}
+
+int
+writer_replace_at(
+    struct task *t, int dir, const char *path, struct str contents, struct perms perms)
+{
+	int own = fcntl(dir, F_DUPFD_CLOEXEC, 0);
+	struct writer w;
+
+	if (own < 0)
+		return err_sys(t->err, "cannot write %s", path);
+	return start(t, own, path, &w) < 0 ? -1 :
+					     finish(&w, write_piece(&w, contents, t->err), perms);
+}
+
+int
+writer_copy(struct task *t, const char *path, const char *from, struct perms perms)
+{
+	struct writer w;
+
+	return writer_open(t, path, &w) < 0 ?
+	    -1 :
+	    finish(&w, fs_stream(from, writer_sink(&w), t->err), perms);
 }

@@ -15,17 +15,25 @@ struct writer {
 	const char *path;
 	const char *temporary;
 	int fd;
+	int dir; /* holds both */
 };
 
 /* The new file is readable by its owner alone until it is committed. */
 int writer_open(struct task *, const char *path, struct writer *);
 struct sink writer_sink(struct writer *);
-/* What `perms` leaves open stays as the old file has it. Ends the writer, also if it fails. */
+/*
+ * What `perms` leaves open stays as the old file has it, and so do its ACL, SELinux label and other
+ * extended attributes. Ends the writer, also if it fails.
+ */
 int writer_commit(struct writer *, struct perms);
 /* Does nothing after a commit. */
 void writer_abandon(struct writer *);
 
 /* All of that, for contents in memory. */
 int writer_replace(struct task *, const char *path, struct str contents, struct perms);
+/* The same in a directory that is open already. Only the last name of `path` is looked up. */
+int writer_replace_at(struct task *, int dir, const char *path, struct str contents, struct perms);
+/* The same for the contents of another file. */
+int writer_copy(struct task *, const char *path, const char *from, struct perms);
 
 #endif

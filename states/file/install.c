@@ -1,0 +1,270 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/file/attributes.h"
+#include "states/file/backup.h"
+#include "states/file/diff.h"
+#include "states/file/family.h"
+#include "states/file/install.h"
+#include "states/file/paths.h"
+#include "states/file/perms.h"
+#include "states/file/source.h"
+#include "states/file/writer.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/janitor.h"
+#include "thin/state.h"
+#include "thin/thin_dir.h"
+
+const struct arg_spec install_spec[] = {
+	ARG(struct install_args, user, ARG_TEXT, "the owner", .alias = "owner"),
+	ARG(struct install_args, group, ARG_TEXT, "the group"),
+	ARG(struct install_args, dir_mode, ARG_MODE, "the mode of directories"),
+	ARG(struct install_args, template, ARG_TEXT, "jinja, to render the contents"),
+	ARG(struct install_args, context, ARG_DICT, "variables for the template"),
+	ARG(struct install_args, defaults, ARG_DICT, "variables that context overrides"),
+	ARG(struct install_args, replace, ARG_BOOL, "replace other contents", .fallback = "True"),
+	ARG(struct install_args, backup, ARG_TEXT,
+	    "minion, to keep replaced contents in the cache"),
+	ARG(struct install_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True",
+	    .alias = "show_diff"),
+	ARG(struct install_args, follow_symlinks, ARG_BOOL,
+	    "manage a link's target, rather than replace the link", .fallback = "True"),
+	ARG(struct install_args, check_cmd, ARG_LIST,
+	    "a command that must accept the new file, whose path is added to it"),
+	ARG(struct install_args, tmp_dir, ARG_TEXT, "where check_cmd finds that file"),
+	ARG(struct install_args, tmp_ext, ARG_TEXT, "how its name ends", .fallback = "''"),
+	ARG(struct install_args, selinux, ARG_DICT,
+	    "the label's seuser, serole, setype and serange"),
+	WINDOWS_ROWS,
+	{ 0 },
+};
+
+bool
+install_is_template(const struct install_args *a)
+{
+	return a->template != NULL && *a->template != '\0' && strcmp(a->template, "False") != 0;
+}
+
+struct value *
+install_variables(struct state *st, const char *path)
+{
+	struct value *gathered = dict_get(dict_get(st->task->agent->memory, "accumulators"), path);
+	struct value *variables = dict_new(st->arena);
+
+	if (value_truthy(gathered))
+		dict_set(variables, "accumulator", gathered);
+	return variables;
+}
+
+static int
+write_source(struct state *st, const struct install *job, const char *path, bool backup)
+{
+	struct writer w;
+
+	if (state_require_gate(st) < 0 || writer_open(st->task, path, &w) < 0)
+		return -1;
+	bool ready =
+	    (job->source == NULL || source_stream(st, job->source, writer_sink(&w)) == 0) &&
+	    (!backup || backup_file(st->task, path) == 0);
+	int rc = ready ? writer_commit(&w, job->perms) : -1;
+
+	writer_abandon(&w);
+	return rc;
+}
+
+static int
+run_check(struct state *st, const char *command, const char *candidate)
+{
+	struct value *keywords = dict_new(st->arena);
+
+	dict_set(keywords, "cmd",
+	    value_printf(st->arena, "%s %s", command, shell_quote(st->arena, str_of(candidate))));
+	dict_set_bool(keywords, "python_shell", false);
+	const struct value *result = function_call(st->task, "cmd.run_all", NULL, keywords);
+
+	if (result == NULL)
+		return err_wrap(st->err, "check_cmd");
+	if (dict_int(result, "retcode", 1) == 0)
+		return 0;
+	err_format(st->err, "check_cmd execution failed: %s", command);
+	for (const char *const *stream = WORDS("stdout", "stderr"); *stream != NULL; stream++)
+		if (value_truthy(dict_get(result, *stream)))
+			err_append(
+			    st->err, "\n%s", value_show_text(st->arena, dict_get(result, *stream)));
+	return -1;
+}
+
+/* The commands get a copy, so that none of them can mistake it for part of the configuration. */
+static int
+check_contents(struct state *st, struct install job)
+{
+	const struct install_args *a = job.args;
+	bool private = a->tmp_dir == NULL || *a->tmp_dir == '\0';
+	struct stat old;
+
+	if (a->check_cmd->len == 0 || !value_truthy(a->check_cmd->items[0]))
+		return 0;
+	const char *dir = private ? thin_dir_scratch(st->task) : a->tmp_dir;
+	if (dir == NULL)
+		return -1;
+	const char *candidate =
+	    str_printf(st->arena, "%s/thinctl-%s%s", dir, random_hex(st->arena, 8), a->tmp_ext);
+	if (job.perms.mode == ARG_NO_MODE && stat(job.path, &old) == 0)
+		job.perms.mode = (int)(old.st_mode & 0777);
+	if (janitor_watch_path(st->task->agent, candidate, st->err) < 0)
+		return -1;
+
+	int rc = write_source(st, &job, candidate, false);
+	for (size_t i = 0; rc == 0 && i < a->check_cmd->len; i++)
+		rc = run_check(st, value_show_text(st->arena, a->check_cmd->items[i]), candidate);
+	unlink(candidate);
+	janitor_forget_path(st->task->agent, candidate);
+	return rc;
+}
+
+static int
+create_file(struct state *st, const struct install *job)
+{
+	struct perms parents = perms_for_parents(job->perms, job->args->dir_mode);
+	struct stat fresh = { .st_uid = geteuid(), .st_gid = getegid() };
+
+	if ((job->source != NULL && source_load(st->task, job->source) < 0) ||
+	    (job->attrs != NULL && attributes_plan(st, job->path, job->attrs) < 0))
+		return -1;
+	if (st->test)
+		state_plan_text(st, "newfile", job->path);
+	else if (job->source == NULL)
+		state_plan(st, "new", value_printf(st->arena, "file %s created", job->path));
+	else
+		state_plan_text(st, "diff", "New file");
+	if (!state_may_change(st, "create %s", job->path))
+		return 0;
+	if (check_contents(st, *job) < 0 ||
+	    perms_make_parent(st->task, &parents, job->path, job->makedirs) < 0 ||
+	    write_source(st, job, job->path, false) < 0)
+		return -1;
+	perms_differences(&job->perms, &fresh, st->planned);
+	state_done(st, "File %s updated", job->path);
+	if (value_truthy(job->args->selinux) &&
+	    label_set(st->task, job->path, job->args->selinux, true) < 0)
+		return -1;
+	return job->attrs != NULL ? attributes_set(st->task, job->path, job->attrs) : 0;
+}
+
+/* Returns 1 if the contents differ, 0 if not, or -1. */
+static int
+plan_contents(struct state *st, const struct install *job, const struct stat *info)
+{
+	int current = S_ISLNK(info->st_mode) ? 0 : source_is_at(st->task, job->source, job->path);
+	struct str old;
+	struct str new;
+
+	if (current != 0)
+		return current < 0 ? -1 : 0;
+	if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
+		return err_set(st->err, "%s is not a regular file", job->path);
+	if (source_load(st->task, job->source) < 0)
+		return -1;
+	if (S_ISLNK(info->st_mode))
+		state_plan_text(st, "diff", "Replace symbolic link with regular file");
+	else if (!job->args->show_changes)
+		state_plan_text(st, "diff", "<show_changes=False>");
+	else if (info->st_size > DIFF_INPUT_MAX || job->source->size > DIFF_INPUT_MAX)
+		state_plan_text(st, "diff", "Replace large file");
+	else if (fs_read(st->arena, job->path, &old, st->err) < 0 ||
+	    source_read(st, job->source, &new) < 0)
+		return -1;
+	else
+		state_plan_text(st, "diff", diff_unified(st->arena, old, new));
+	return 1;
+}
+
+static int
+apply(struct state *st, const struct install *job, const struct stat *info, bool rewrite)
+{
+	const struct install_args *a = job->args;
+	bool backup =
+	    S_ISREG(info->st_mode) && a->backup != NULL && str_among(a->backup, "minion both");
+
+	if ((rewrite ? write_source(st, job, job->path, backup) :
+		       perms_apply_path(st->task, &job->perms, job->path)) < 0)
+		return -1;
+	return value_truthy(a->selinux) ? label_set(st->task, job->path, a->selinux, true) : 0;
+}
+
+/* An immutable file takes no change, so flags that the state manages come off meanwhile. */
+static int
+apply_with_attributes(
+    struct state *st, const struct install *job, const struct stat *info, bool rewrite)
+{
+	const char *before = S_ISREG(info->st_mode) ? attributes_get(st->task, job->path) : "";
+	struct task quiet = *st->task;
+	struct err ignored;
+
+	if (before == NULL ||
+	    (strpbrk(before, "ia") != NULL && attributes_set(st->task, job->path, "") < 0))
+		return -1;
+	if (apply(st, job, info, rewrite) == 0)
+		return attributes_set(st->task, job->path, job->attrs);
+	quiet.err = &ignored;
+	attributes_set(&quiet, job->path, before);
+	return -1;
+}
+
+static int
+update_file(struct state *st, struct install *job, const struct stat *info)
+{
+	int rewrite = job->source != NULL ? plan_contents(st, job, info) : 0;
+
+	if (!S_ISREG(info->st_mode) && rewrite == 0)
+		job->attrs = NULL;
+	if (rewrite < 0 ||
+	    (job->attrs != NULL && S_ISREG(info->st_mode) &&
+		attributes_plan(st, job->path, job->attrs) < 0) ||
+	    (value_truthy(job->args->selinux) && label_plan(st, job->path, job->args->selinux) < 0))
+		return -1;
+	perms_differences(&job->perms, info, st->planned);
+	if (st->planned->len == 0)
+		return state_ok(st, "File %s is in the correct state", job->path);
+	if (!state_may_change(st, "update %s", job->path))
+		return 0;
+	if ((rewrite && check_contents(st, *job) < 0) ||
+	    (job->attrs != NULL ? apply_with_attributes(st, job, info, rewrite) :
+				  apply(st, job, info, rewrite)) < 0)
+		return -1;
+	return state_done(st, "File %s updated", job->path);
+}
+
+int
+install_file(struct state *st, struct install job)
+{
+	struct stat info;
+
+	if (fs_is_dir(job.path) || str_ends(str_of(job.path), "/"))
+		return err_set(st->err, "%s is a directory", job.path);
+	if (lstat(job.path, &info) == 0 && S_ISLNK(info.st_mode) && job.args->follow_symlinks &&
+	    (job.path = paths_resolve(st->task, job.path)) == NULL)
+		return -1;
+	/* Even the diff of a file must not come through a link that another user has planted. */
+	if (paths_resolve(st->task, path_dirname(st->arena, job.path)) == NULL)
+		return -1;
+	if (lstat(job.path, &info) == 0)
+		return update_file(st, &job, &info);
+	if (errno != ENOENT && errno != ENOTDIR)
+		return err_sys(st->err, "cannot inspect %s", job.path);
+	return create_file(st, &job);
+}

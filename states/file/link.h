@@ -1,0 +1,28 @@
+/* Symbolic and hard links. */
+#ifndef THINCTL_STATES_FILE_LINK_H
+#define THINCTL_STATES_FILE_LINK_H
+
+#include <stdbool.h>
+
+#include "states/file/perms.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+
+struct link {
+	const char *path;
+	const char *target;
+	struct perms perms; /* the mode is for the directories that `makedirs` makes */
+	const char *backupname;
+	bool force;
+	bool atomic;
+	bool makedirs;
+	bool hard;
+	bool rename_only; /* a backup on another file system is an error */
+};
+
+/* file.symlink's work: plans, passes the gate and reports. */
+int link_ensure(struct state *, const struct link *);
+/* Makes the link, in one step in place of anything but a directory. */
+int link_make(struct task *, const struct link *);
+
+#endif

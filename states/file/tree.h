@@ -1,0 +1,40 @@
+/* The part of a salt:// directory that a state or function has chosen. */
+#ifndef THINCTL_STATES_FILE_TREE_H
+#define THINCTL_STATES_FILE_TREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/args.h"
+#include "data/value.h"
+#include "thin/agent.h"
+
+struct tree_args {
+	struct value *source;
+	struct value *include_pat;
+	struct value *exclude_pat;
+	int64_t maxdepth; /* negative for any */
+	bool include_empty;
+	bool keep_symlinks;
+};
+
+extern const struct arg_spec tree_spec[];
+
+/* Each dict goes by the path from the top. */
+struct tree {
+	const char *url; /* without a final slash */
+	const char *query; /* with its question mark, or empty */
+	struct value *files; /* descriptions, for master_file_of() */
+	struct value *links; /* their targets */
+	struct value
+	    *dirs; /* a sorted list: those that hold a chosen file, or were chosen themselves */
+};
+
+int tree_list(struct task *, const struct tree_args *, struct tree *);
+const char *tree_url(struct arena *, const struct tree *, const char *path) NONNULL_RESULT;
+/* Whether any of the shell patterns, or regular expressions after "E@", matches: 1, 0 or -1. */
+int tree_matches(struct task *, const struct value *patterns, const char *path);
+
+#endif
