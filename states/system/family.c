@@ -1,3 +1,29 @@
 #include "states/families.h"
+#include "states/system/family.h"
+#include "thin/family.h"
+#include "thin/function.h"
+#include "thin/state.h"
 
-const struct family family_system = { NULL, NULL };
+static const struct state_def *const states[] = {
+	alias_states,
+	alternatives_states,
+	cron_states,
+	host_states,
+	locale_states,
+	sysctl_states,
+	timezone_states,
+	NULL,
+};
+
+static const struct function_def *const functions[] = {
+	alias_functions,
+	alternatives_functions,
+	cron_functions,
+	hosts_functions,
+	locale_functions,
+	sysctl_functions,
+	timezone_functions,
+	NULL,
+};
+
+const struct family family_system = { states, functions };
