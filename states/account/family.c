@@ -2,7 +2,11 @@
 #include "states/families.h"
 #include "thin/family.h"
 #include "thin/function.h"
+#include "thin/state.h"
 
-static const struct function_def *const functions[] = { account_info_functions, NULL };
+static const struct state_def *const states[] = { account_absent_states, group_present_states,
+	user_present_states, NULL };
+static const struct function_def *const functions[] = { account_info_functions, group_functions,
+	shadow_functions, user_functions, NULL };
 
-const struct family family_account = { NULL, functions };
+const struct family family_account = { states, functions };

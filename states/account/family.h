@@ -3,7 +3,15 @@
 #define THINCTL_STATES_ACCOUNT_FAMILY_H
 
 #include "thin/function.h"
+#include "thin/state.h"
+
+extern const struct state_def account_absent_states[];
+extern const struct state_def group_present_states[];
+extern const struct state_def user_present_states[];
 
 extern const struct function_def account_info_functions[];
+extern const struct function_def group_functions[];
+extern const struct function_def shadow_functions[];
+extern const struct function_def user_functions[];
 
 #endif

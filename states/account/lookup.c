@@ -16,19 +16,6 @@
 #include "thin/agent.h"
 #include "thin/tool.h"
 
-#define ID_FIELD 2
-#define SHADOW_FIRST_NUMBER 2
-
-enum passwd_field {
-	PASSWD_NAME,
-	PASSWD_PASSWORD,
-	PASSWD_UID,
-	PASSWD_GID,
-	PASSWD_GECOS,
-	PASSWD_HOME,
-	PASSWD_SHELL
-};
-
 const char *const gecos_names[] = { "fullname", "roomnumber", "workphone", "homephone", "other" };
 const char *const ageing_names[] = { "lstchg", "min", "max", "warn", "inact", "expire" };
 
@@ -109,9 +96,9 @@ describe_group(struct task *t, const struct value *entry)
 
 	dict_set_text(info, "name", text_at(entry, 0));
 	dict_set_text(info, "passwd", text_at(entry, 1));
-	dict_set_int(info, "gid", number_at(entry, ID_FIELD));
-	dict_set(
-	    info, "members", list_split(t->arena, value_text(t->arena, text_at(entry, 3)), ","));
+	dict_set_int(info, "gid", number_at(entry, GROUP_GID));
+	dict_set(info, "members",
+	    list_split(t->arena, value_text(t->arena, text_at(entry, GROUP_MEMBERS)), ","));
 	return info;
 }
 
@@ -204,7 +191,7 @@ lookup_group_name(struct task *t, const char *root, int64_t gid)
 		return accounts_group_name(t, (gid_t)gid);
 	const struct value *entries = local_entries(t, root, "group", NULL);
 	for (size_t i = 0; i < entries->len; i++)
-		if (number_at(entries->items[i], ID_FIELD) == gid)
+		if (number_at(entries->items[i], GROUP_GID) == gid)
 			return text_at(entries->items[i], 0);
 	return value_show_text(t->arena, value_int(t->arena, gid));
 }

@@ -15,6 +15,22 @@
 
 #define ROOT_ARG(holder) ARG(holder, root, ARG_PATH, "the root directory of another system")
 
+#define SECONDS_PER_DAY 86400
+
+enum passwd_field {
+	PASSWD_NAME,
+	PASSWD_PASSWORD,
+	PASSWD_UID,
+	PASSWD_GID,
+	PASSWD_GECOS,
+	PASSWD_HOME,
+	PASSWD_SHELL,
+};
+
+#define GROUP_GID 2
+#define GROUP_MEMBERS 3
+#define SHADOW_FIRST_NUMBER 2
+
 /* What the fields of a user's comment are called, in their order. */
 #define GECOS_FIELDS 5
 extern const char *const gecos_names[GECOS_FIELDS];

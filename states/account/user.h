@@ -1,0 +1,28 @@
+/* What user.present and the user.* functions share. */
+#ifndef THINCTL_STATES_ACCOUNT_USER_H
+#define THINCTL_STATES_ACCOUNT_USER_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "states/account/lookup.h"
+#include "states/account/toolset.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+
+/* Fails for text that does not fit into its field. A field may be NULL. */
+int user_check_fields(
+    struct task *, const struct new_user *, const char *const gecos[GECOS_FIELDS]);
+/* A comment from its fields. One that is NULL is taken from `old`, a user or NULL. */
+const char *user_gecos(
+    struct arena *, const char *const fields[GECOS_FIELDS], const struct value *old) NONNULL_RESULT;
+/* Adds a user, who is also in a list of `groups`. */
+int user_add(const struct account_db *, struct new_user, const struct value *groups);
+
+/* In a dry run, notes that a group would exist from here on, and tells whether one would. */
+void group_expect(struct state *, const char *name);
+bool group_is_expected(const struct state *, const char *name);
+
+#endif

@@ -1,0 +1,222 @@
+/* The functions that change users. */
+
+#include "base/err.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/account/family.h"
+#include "states/account/lookup.h"
+#include "states/account/toolset.h"
+#include "states/account/user.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+
+struct user_args {
+	struct new_user user;
+	const char *gecos[GECOS_FIELDS];
+	struct value *groups;
+	const char *value;
+	bool flag;
+	bool force;
+	const char *root;
+};
+
+#define NAMED_ROW(word, ...) ARG_NAMED(word, struct user_args, __VA_ARGS__)
+#define USER_ROW(member, ...) NAMED_ROW(#member, user.member, __VA_ARGS__)
+#define NAME_ROW USER_ROW(name, ARG_TEXT, "the user", .required = true)
+#define ROOT_ROW ROOT_ARG(struct user_args)
+
+static const struct arg_spec add_spec[] = {
+	NAME_ROW,
+	USER_ROW(uid, ARG_TEXT, "the user's ID"),
+	USER_ROW(gid, ARG_TEXT, "the primary group, by name or ID"),
+	ARG(struct user_args, groups, ARG_ANY, "further groups"),
+	USER_ROW(home, ARG_TEXT, "the home directory"),
+	USER_ROW(shell, ARG_TEXT, "the login shell"),
+	USER_ROW(unique, ARG_BOOL, "no other user may have this ID", .fallback = "True"),
+	USER_ROW(system, ARG_BOOL, "pick the ID from the system's range"),
+	NAMED_ROW("fullname", gecos[0], ARG_TEXT, "the full name"),
+	NAMED_ROW("roomnumber", gecos[1], ARG_TEXT, "the room"),
+	NAMED_ROW("workphone", gecos[2], ARG_TEXT, "the telephone at work"),
+	NAMED_ROW("homephone", gecos[3], ARG_TEXT, "the telephone at home"),
+	NAMED_ROW("other", gecos[4], ARG_TEXT, "the rest of the comment"),
+	USER_ROW(createhome, ARG_BOOL, "make the home directory", .fallback = "True"),
+	ARG_WITHOUT_EFFECT("loginclass", "it is for BSD"),
+	USER_ROW(nologinit, ARG_BOOL, "keep the user out of lastlog and faillog"),
+	ROOT_ROW,
+	USER_ROW(usergroup, ARG_ANY, "whether to make a group of the same name"),
+	{ 0 },
+};
+
+static const struct arg_spec delete_spec[] = {
+	NAME_ROW,
+	NAMED_ROW("remove", flag, ARG_BOOL, "remove the home directory and mail too"),
+	ARG(struct user_args, force, ARG_BOOL, "even if the user is logged in"),
+	ROOT_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec chgroups_spec[] = {
+	NAME_ROW,
+	ARG(struct user_args, groups, ARG_ANY, "the groups, as a list or with commas",
+	    .required = true),
+	NAMED_ROW("append", flag, ARG_BOOL, "stay in all other groups"),
+	ROOT_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec chhome_spec[] = {
+	NAME_ROW,
+	NAMED_ROW("home", value, ARG_PATH, "the new home directory", .required = true),
+	NAMED_ROW("persist", flag, ARG_BOOL, "move the old one there"),
+	ROOT_ROW,
+	{ 0 },
+};
+
+#define VALUE_SPEC(word, member) \
+	{ \
+		NAME_ROW, NAMED_ROW(word, member, ARG_TEXT, "the new value", .required = true), \
+		    ROOT_ROW, \
+		{ \
+			0 \
+		} \
+	}
+
+static const struct arg_spec chuid_spec[] = VALUE_SPEC("uid", value);
+static const struct arg_spec chgid_spec[] = VALUE_SPEC("gid", value);
+static const struct arg_spec chshell_spec[] = VALUE_SPEC("shell", value);
+static const struct arg_spec rename_spec[] = VALUE_SPEC("new_name", value);
+static const struct arg_spec chfullname_spec[] = VALUE_SPEC("fullname", gecos[0]);
+static const struct arg_spec chroomnumber_spec[] = VALUE_SPEC("roomnumber", gecos[1]);
+static const struct arg_spec chworkphone_spec[] = VALUE_SPEC("workphone", gecos[2]);
+static const struct arg_spec chhomephone_spec[] = VALUE_SPEC("homephone", gecos[3]);
+static const struct arg_spec chother_spec[] = VALUE_SPEC("other", gecos[4]);
+
+static int
+open_db(struct task *t, const struct user_args *a, struct account_db *db)
+{
+	return account_db_open(t, a->root, a->user.name, db) < 0 ?
+	    -1 :
+	    user_check_fields(t, &a->user, a->gecos);
+}
+
+static struct value *
+call_add(struct task *t, const void *args)
+{
+	const struct user_args *a = args;
+	const struct value *groups = account_names(t, a->groups);
+	struct new_user user = a->user;
+	struct account_db db;
+
+	if (groups == NULL || open_db(t, a, &db) < 0)
+		return NULL;
+	user.gecos = user_gecos(t->arena, a->gecos, NULL);
+	return account_outcome(t, user_add(&db, user, groups));
+}
+
+static struct value *
+call_delete(struct task *t, const void *args)
+{
+	const struct user_args *a = args;
+	struct account_db db;
+
+	return open_db(t, a, &db) < 0 ?
+	    NULL :
+	    account_outcome(t, db.tools->delete_user(&db, a->user.name, a->flag, a->force));
+}
+
+static struct value *
+call_chgroups(struct task *t, const void *args)
+{
+	const struct user_args *a = args;
+	const struct value *groups = account_names(t, a->groups);
+	struct account_db db;
+
+	if (groups == NULL || open_db(t, a, &db) < 0)
+		return NULL;
+	return account_outcome(t, db.tools->set_groups(&db, a->user.name, groups, a->flag));
+}
+
+/* `key` is what user.info calls the field. */
+static struct value *
+set_field(struct task *t, const struct user_args *a, enum passwd_field field, const char *key)
+{
+	struct account_db db;
+	const struct value *user =
+	    open_db(t, a, &db) < 0 ? NULL : account_require_user(&db, a->user.name);
+
+	if (user == NULL)
+		return NULL;
+	if (key != NULL && str_is(value_show(t->arena, dict_get(user, key)), a->value))
+		return value_bool(true);
+	const char *value = field == PASSWD_GECOS ? user_gecos(t->arena, a->gecos, user) : a->value;
+	return account_outcome(t,
+	    db.tools->set_field(
+		&db, a->user.name, field, value, a->flag ? FIELD_MOVE_HOME : FIELD_PLAIN));
+}
+
+static struct value *
+call_chuid(struct task *t, const void *args)
+{
+	return set_field(t, args, PASSWD_UID, "uid");
+}
+
+static struct value *
+call_chgid(struct task *t, const void *args)
+{
+	return set_field(t, args, PASSWD_GID, "gid");
+}
+
+static struct value *
+call_chhome(struct task *t, const void *args)
+{
+	return set_field(t, args, PASSWD_HOME, "home");
+}
+
+static struct value *
+call_chshell(struct task *t, const void *args)
+{
+	return set_field(t, args, PASSWD_SHELL, "shell");
+}
+
+static struct value *
+call_chgecos(struct task *t, const void *args)
+{
+	return set_field(t, args, PASSWD_GECOS, NULL);
+}
+
+static struct value *
+call_rename(struct task *t, const void *args)
+{
+	const struct user_args *a = args;
+
+	if (account_check_name(t, a->value) < 0)
+		return NULL;
+	if (lookup_user(t, a->root, a->value) != NULL)
+		return err_null(t->err, "there is already a user '%s'", a->value);
+	return set_field(t, a, PASSWD_NAME, "name");
+}
+
+#define FUNCTION(name, summary, run) \
+	{ \
+		SIGNATURE("user." #name, summary, name##_spec, struct user_args), run \
+	}
+
+const struct function_def user_functions[] = {
+	FUNCTION(add, "Add a user.", call_add),
+	FUNCTION(chfullname, "Change a user's full name.", call_chgecos),
+	FUNCTION(chgid, "Change a user's primary group.", call_chgid),
+	FUNCTION(chgroups, "Change a user's further groups.", call_chgroups),
+	FUNCTION(chhome, "Change a user's home directory.", call_chhome),
+	FUNCTION(chhomephone, "Change a user's telephone at home.", call_chgecos),
+	FUNCTION(chother, "Change the rest of a user's comment.", call_chgecos),
+	FUNCTION(chroomnumber, "Change a user's room.", call_chgecos),
+	FUNCTION(chshell, "Change a user's login shell.", call_chshell),
+	FUNCTION(chuid, "Change a user's ID.", call_chuid),
+	FUNCTION(chworkphone, "Change a user's telephone at work.", call_chgecos),
+	FUNCTION(delete, "Remove a user.", call_delete),
+	FUNCTION(rename, "Change a user's name.", call_rename),
+	{ .run = NULL },
+};
