@@ -187,13 +187,11 @@ content_fetch(struct state *st, const struct master_file *file, struct sink sink
 int
 content_reload_grains(struct state *st)
 {
-	st->task->agent->prepared_void = true;
 	return master_ask(st->task, "reload_grains", grains_refresh(st->task)) != NULL ? 0 : -1;
 }
 
 int
 content_reload_pillar(struct state *st)
 {
-	st->task->agent->prepared_void = true;
 	return master_ask(st->task, "reload_pillar", dict_new(st->arena)) != NULL ? 0 : -1;
 }

@@ -117,6 +117,7 @@ exchange(struct task *t, const char *ask, struct value *question, const struct s
 struct value *
 master_ask(struct task *t, const char *ask, struct value *question)
 {
+	t->agent->prepared_void |= str_starts(str_of(ask), "reload_");
 	return exchange(t, ask, question, NULL);
 }
 

@@ -36,7 +36,7 @@ dispatch(struct task *t, const struct value *call)
 	if (dict_get(call, "plan") != NULL)
 		return plan_run(t, dict_get(call, "plan"));
 	if (dict_get(call, "slow_grains") != NULL)
-		return grains_collect_slow(t);
+		return grains_collect_named(t, dict_get(call, "slow_grains"));
 	if (function == NULL || !value_is(positional, VALUE_LIST) ||
 	    !value_is(keywords, VALUE_DICT))
 		return err_null(t->err, "the call is malformed");

@@ -60,37 +60,42 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 }
 
 static bool
-needs_slow_grains(const struct sls_host *h, const char *path)
+is_reached_by(const struct value *name, const char *path)
 {
-	for (size_t i = 0; i < h->slow_grains->len; i++) {
-		const struct value *name = h->slow_grains->items[i];
-
-		if (name->kind != VALUE_STR || dict_find(h->grains, name) != NULL)
-			continue;
-		if (path == NULL || *path == '*')
-			return true;
-		if (str_starts(str_of(path), name->str.ptr) &&
-		    !isalnum((unsigned char)path[name->str.len]))
-			return true;
-	}
-	return false;
+	if (path == NULL || *path == '*')
+		return true;
+	if (!str_starts(str_of(path), name->str.ptr))
+		return false;
+	return !isalnum((unsigned char)path[name->str.len]) && path[name->str.len] != '_';
 }
 
 struct value *
 sls_grains(struct sls_host *h, const char *path, struct err *e)
 {
-	if (!needs_slow_grains(h, path))
+	struct value *wanted = NULL;
+
+	for (size_t i = 0; i < h->slow_grains->len; i++) {
+		struct value *name = h->slow_grains->items[i];
+
+		if (name->kind != VALUE_STR || !is_reached_by(name, path) ||
+		    dict_find(h->grains, name) != NULL)
+			continue;
+		wanted = list_of(h->notes, wanted);
+		list_add(wanted, name);
+	}
+	if (wanted == NULL)
 		return h->grains;
 	struct value *request = dict_new(h->notes);
 
-	dict_set_bool(request, "slow_grains", true);
+	dict_set(request, "slow_grains", wanted);
 	const struct value *slow = sls_host_call(h, &h->target, h->arena, request, NULL, e);
 	if (slow == NULL)
 		return NULL;
 	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++)
 		if (dict_find(h->grains, slow->keys[i]) == NULL)
 			dict_put(h->grains, slow->keys[i], slow->items[i]);
-	container_clear(h->slow_grains);
+	for (size_t i = 0; i < wanted->len; i++)
+		container_remove_at(h->slow_grains, list_find(h->slow_grains, wanted->items[i]));
 	return h->grains;
 }
 

@@ -98,9 +98,14 @@ add_module(struct builder *b, struct value *id, const struct value *body, size_t
 		add_arguments(data, arguments->items[i]);
 		list_extend(names, dict_get(arguments->items[i], "names"));
 	}
-	if (function != NULL && names->len > 0)
+	if (function == NULL && str_among(body->keys[index]->str.ptr, "require watch"))
+		return;
+	/* As in Salt, that fails this state alone. */
+	if (function == NULL)
+		function = value_text(b->arena, "__call__");
+	if (names->len > 0)
 		add_named(b, data, names, function, at);
-	else if (function != NULL)
+	else
 		add_state(b, data, function, at, 0);
 }
 

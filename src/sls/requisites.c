@@ -102,29 +102,18 @@ note_missing(
 	dict_set_text(entry, key, message.text);
 }
 
-static struct value *
-numbers_of(struct value *entry, const char *kind)
-{
-	return dict_ensure(dict_ensure(entry, "requisites", VALUE_DICT), kind, VALUE_LIST);
-}
-
 static void
-resolve_kind(const struct resolver *r, struct value *entries, size_t own, const char *kind,
-    struct value *references)
+resolve_kind(
+    const struct resolver *r, struct value *entry, const char *kind, const struct value *references)
 {
-	struct value *entry = entries->items[own];
-
-	references = list_of(r->arena, references);
 	for (size_t i = 0; i < references->len; i++) {
 		const struct value *numbers = resolve(r, references->items[i]);
 
 		if (numbers->len == 0)
 			note_missing(r, entry, kind, references->items[i]);
-		else if (strcmp(kind, "listen_in") != 0)
-			list_extend(numbers_of(entry, kind), numbers);
-		for (size_t k = 0; strcmp(kind, "listen_in") == 0 && k < numbers->len; k++)
-			list_add(numbers_of(entries->items[numbers->items[k]->integer], "listen"),
-			    value_int(r->arena, (int64_t)own));
+		list_extend(
+		    dict_ensure(dict_ensure(entry, "requisites", VALUE_DICT), kind, VALUE_LIST),
+		    numbers);
 	}
 }
 
@@ -139,7 +128,7 @@ requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entr
 
 		for (size_t k = 0; k < data->len; k++)
 			if (str_among(data->keys[k]->str.ptr, REQUISITES_FORWARD " listen_in"))
-				resolve_kind(
-				    &r, entries, i, data->keys[k]->str.ptr, data->items[k]);
+				resolve_kind(&r, entries->items[i], data->keys[k]->str.ptr,
+				    list_of(ar, data->items[k]));
 	}
 }

@@ -156,22 +156,43 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	return 0;
 }
 
+/* A failed result that stands for no state of the tree's. */
+static struct value *
+failure(struct arena *ar, const char *id, size_t number, struct value *comment)
+{
+	struct value *entry = dict_new(ar);
+
+	dict_set_text(entry, "name", id);
+	dict_set(entry, "changes", dict_new(ar));
+	dict_set_bool(entry, "result", false);
+	dict_set(entry, "comment", comment);
+	dict_set_int(entry, "__run_num__", (int64_t)number);
+	dict_set_text(entry, "__id__", id);
+	return entry;
+}
+
+struct value *
+run_nothing(struct sls_call *c)
+{
+	struct value *results = dict_new(c->arena);
+
+	dict_set(results, "no_|-states_|-states_|-None",
+	    failure(c->arena, "states", 0,
+		value_printf(c->arena, "No top file in %s gives '%s' any states",
+		    value_repr(c->arena, c->host->files.environments), c->host->id)));
+	c->retcode = 1;
+	return results;
+}
+
 /* A host that is lost keeps the results that it sent, and gains one that says what happened. */
 static void
 record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 {
-	struct value *entry = dict_new(ar);
+	struct value *comment = value_printf(
+	    ar, "The run did not finish, and the outcome of the next state is unknown: %s", reason);
 
-	dict_set_text(entry, "name", "session");
-	dict_set(entry, "changes", dict_new(ar));
-	dict_set_bool(entry, "result", false);
-	dict_set(entry, "comment",
-	    value_printf(ar,
-		"The run did not finish, and the outcome of the next state is unknown: %s",
-		reason));
-	dict_set_int(entry, "__run_num__", (int64_t)(2 * run->lows.len));
-	dict_set_text(entry, "__id__", "session");
-	dict_set(run->results, "thinctl_|-session_|-session_|-finished", entry);
+	dict_set(run->results, "thinctl_|-session_|-session_|-finished",
+	    failure(ar, "session", 2 * run->lows.len, comment));
 	run->failed = true;
 }
 

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/err.h"
+#include "base/macros.h"
 #include "data/value.h"
 #include "sls/function.h"
 #include "sls/high.h"
@@ -23,6 +24,8 @@ struct sls_run {
  * results, or a list of the reasons why none was run. Sets the call's retcode if any failed.
  */
 struct value *run_states(struct sls_call *, struct lows, const char *only);
+/* Salt's failed result for a host that no top file gives any states. */
+struct value *run_nothing(struct sls_call *) NONNULL_RESULT;
 /* Takes one state's result from the agent. */
 int run_record(struct sls_host *, const struct value *report, struct err *);
 /* The state with the number that the agent names, or NULL with an error. */

@@ -11,6 +11,7 @@
 #include "sls/host.h"
 #include "sls/pillar.h"
 #include "sls/place.h"
+#include "sls/roots.h"
 #include "sls/run.h"
 #include "sls/state_functions.h"
 #include "sls/template.h"
@@ -154,23 +155,22 @@ read_top(struct high *high, const char *name)
 	return NULL;
 }
 
-static void
+/* Returns false if the top file was read, and gives the host nothing. */
+static bool
 load_top(struct high *high, const char *name, struct value *whitelist)
 {
 	const struct value *wanted = list_split(high->arena, whitelist, ",");
 	const struct value *matches = read_top(high, name);
 
 	if (matches == NULL)
-		return;
-	if (matches->len == 0)
-		place_complain(high->arena, high->errors, NULL,
-		    "no top file gives '%s' any states (%s)", high->host->id,
-		    value_repr(high->arena, high->host->files.environments));
+		return true;
+
 	for (size_t i = 0; wanted->len > 0 && i < matches->len; i++)
 		for (size_t k = matches->items[i]->len; k-- > 0;)
 			if (list_find(wanted, matches->items[i]->items[k]) == CONTAINER_NOT_FOUND)
 				container_remove_at(matches->items[i], k);
 	high_load(high, matches);
+	return matches->len > 0;
 }
 
 static struct value *
@@ -211,8 +211,8 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 	start(c, &a->options, &high);
 	if (a->mods != NULL)
 		load_named(&high, a->mods);
-	else
-		load_top(&high, a->subject, a->whitelist);
+	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
+		return run_nothing(c);
 	/* Salt's show_sls, show_highstate and show_low_sls leave extend and the like undone. */
 	if (goal == GOAL_RUN || (goal != GOAL_SHOW_HIGH && a->mods == NULL))
 		high_resolve(&high);
@@ -254,6 +254,38 @@ state_show_top(struct sls_call *c, const void *args)
 	start(c, &a->options, &high);
 	struct value *matches = read_top(&high, NULL);
 	return matches != NULL ? matches : finish(c, &high, GOAL_SHOW_HIGH, NULL);
+}
+
+static struct value *
+state_show_usage(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	const struct value *envs = roots_envs(c->arena, &c->host->files);
+	struct value *usage = dict_new(c->arena);
+	struct high high;
+
+	start(c, &a->options, &high);
+	const struct value *matches = read_top(&high, NULL);
+	for (size_t i = 0; matches != NULL && i < envs->len; i++) {
+		const struct value *all =
+		    roots_list_sls(c->arena, &c->host->files, envs->items[i]->str.ptr, c->err);
+		struct value *entry = dict_ensure(usage, envs->items[i]->str.ptr, VALUE_DICT);
+		struct value *used = dict_ensure(entry, "used", VALUE_LIST);
+		struct value *unused = dict_ensure(entry, "unused", VALUE_LIST);
+
+		if (all == NULL)
+			return NULL;
+		for (size_t k = 0; k < all->len; k++)
+			list_add(list_find(dict_find(matches, envs->items[i]), all->items[k]) !=
+				    CONTAINER_NOT_FOUND ?
+				used :
+				unused,
+			    all->items[k]);
+		dict_set_int(entry, "count_all", (int64_t)all->len);
+		dict_set_int(entry, "count_used", (int64_t)used->len);
+		dict_set_int(entry, "count_unused", (int64_t)unused->len);
+	}
+	return matches != NULL ? usage : finish(c, &high, GOAL_SHOW_HIGH, NULL);
 }
 
 static struct value *
@@ -333,6 +365,8 @@ const struct sls_function sls_state_functions[] = {
 	    state_show_low),
 	STATE_FUNCTION(
 	    "state.show_sls", "The declarations of SLS files.", sls_spec, state_show_high),
+	STATE_FUNCTION("state.show_state_usage", "Which SLS files the top file names.",
+	    highstate_spec, state_show_usage),
 	STATE_FUNCTION("state.show_states", "The SLS files that have states.", highstate_spec,
 	    state_show_states),
 	STATE_FUNCTION(

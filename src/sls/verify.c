@@ -78,11 +78,11 @@ check_names(const struct checked *c, const struct value *key, const struct value
 
 		if (!value_is_container(entry))
 			continue;
-		if (!value_is(arguments, VALUE_LIST))
+		if (arguments == NULL || arguments->kind != VALUE_LIST)
 			COMPLAIN(c, key,
 			    "%s in names is neither a name nor a name with a list of arguments",
 			    value_repr(c->arena, entry));
-		for (size_t k = 0; value_is(arguments, VALUE_LIST) && k < arguments->len; k++)
+		for (size_t k = 0; arguments != NULL && k < arguments->len; k++)
 			check_argument(c, arguments->items[k]);
 	}
 }
@@ -109,7 +109,7 @@ check_argument(const struct checked *c, const struct value *argument)
 }
 
 static void
-check_arguments(const struct checked *c, const struct value *arguments, bool extending)
+check_arguments(const struct checked *c, const struct value *arguments)
 {
 	const char *module = value_repr(c->arena, c->module);
 	const struct value *function = NULL;
@@ -136,12 +136,10 @@ check_arguments(const struct checked *c, const struct value *arguments, bool ext
 		if (argument->kind == VALUE_STR)
 			function = argument;
 	}
-	if (function == NULL && !extending && !str_among(c->module->str.ptr, "require watch"))
-		COMPLAIN(c, c->module, "%s names no function", module);
 }
 
 static void
-check_declarations(struct high *high, const struct value *ids, bool extending)
+check_declarations(struct high *high, const struct value *ids)
 {
 	for (size_t i = 0; i < ids->len; i++) {
 		const struct value *body = ids->items[i];
@@ -153,7 +151,7 @@ check_declarations(struct high *high, const struct value *ids, bool extending)
 		for (size_t k = 0; k < body->len && high_is_module(c.id); k++) {
 			c.module = body->keys[k];
 			if (high_is_module(c.module))
-				check_arguments(&c, body->items[k], extending);
+				check_arguments(&c, body->items[k]);
 		}
 	}
 }
@@ -203,9 +201,9 @@ check_mutual_needs(
 void
 high_verify(struct high *high)
 {
-	check_declarations(high, high->ids, false);
+	check_declarations(high, high->ids);
 	for (size_t i = 0; i < high->extends->len; i++)
-		check_declarations(high, high->extends->items[i], true);
+		check_declarations(high, high->extends->items[i]);
 
 	for (size_t i = 0; high->errors->len == 0 && i < high->ids->len; i++) {
 		const struct value *body = high->ids->items[i];

@@ -112,3 +112,15 @@ def test_the_way_a_file_was_saved_changes_nothing(box, save, shebang):
     write("/srv/salt/t.sls", save(shebang + b"a:\n  test.nop:\n    - text: |\n        one\n"))
     assert box.call("pillar.items") == {"text": "one\ntwo\n"}
     assert box.call("state.show_lowstate")[0]["text"] == "one\n"
+
+
+def test_a_module_without_a_function_fails_only_its_state(box):
+    states = box.apply(FIRST + "b: {test: [name: x]}").states
+    assert states["/w/first"]["result"] is True
+    assert states["b"]["comment"] == "/srv/salt/t.sls:2: 'test' names no function"
+
+
+def test_a_host_that_the_top_file_forgets_fails(box):
+    box.tree({"top.sls": "base: {other: [t]}"})
+    run = box.local("state.apply")
+    assert run.status == 20 and list(run.value) == ["no_|-states_|-states_|-None"]

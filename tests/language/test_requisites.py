@@ -116,3 +116,12 @@ def test_reload_pillar(box):
         "echo 'v: new' >/srv/pillar/main.sls": {cmd.run: [reload_pillar: true]}
         /w/f: {file.managed: [contents_pillar: v]}""")
     assert Path("/w/f").read_text() == "new\n"
+
+
+def test_listeners_run_in_the_order_of_those_that_name_them(box):
+    states = box.apply("""
+        z: {cmd.wait: [name: echo z]}
+        y: {cmd.wait: [name: echo y]}
+        a: {test.succeed_with_changes: [listen_in: [cmd: y]]}
+        b: {test.succeed_with_changes: [listen_in: [cmd: z, cmd: y]]}""").states
+    assert list(states)[4:] == ["listener_y", "listener_z"]

@@ -1,12 +1,13 @@
 /* The contracts of the lowest layers that a whole run shows only indirectly. */
 
-#include <cmocka.h>
 #include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include <cmocka.h>
 
 #include "base/arena.h"
 #include "base/buf.h"

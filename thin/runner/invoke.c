@@ -30,6 +30,7 @@ struct retry {
 	double interval;
 	int64_t splay;
 	bool until;
+	struct value *others;
 };
 
 static const struct arg_spec retry_spec[] = {
@@ -37,6 +38,7 @@ static const struct arg_spec retry_spec[] = {
 	ARG(struct retry, interval, ARG_NUMBER, "seconds between them", .fallback = "30"),
 	ARG(struct retry, splay, ARG_INT, "up to this many seconds more", .fallback = "0"),
 	ARG(struct retry, until, ARG_BOOL, "the result to wait for", .fallback = "True"),
+	ARG(struct retry, others, ARG_KEYWORDS, "Salt lets these pass"),
 	{ 0 },
 };
 
@@ -123,6 +125,9 @@ check_known(struct state *st, const struct step *step, enum invocation invocatio
 		    step->function);
 	if (step->def != NULL)
 		return 0;
+	if (str_ends(str_of(step->function), ".__call__"))
+		return err_set(st->err, "%s: '%s' names no function",
+		    dict_text(step->entry, "where"), dict_text(step->low, "state"));
 	state_find(step->function, &spelling);
 	err_format(st->err, "%s: there is no state function '%s'", dict_text(step->entry, "where"),
 	    step->function);
@@ -172,7 +177,7 @@ attempt(struct state *st, const struct step *step, enum invocation invocation)
 	if (skipped < 0 || (skipped == 0 && run_function(st, step->def, invocation) < 0))
 		fail(st);
 	/* It checks what the state has done, and in a dry run that is nothing. */
-	if (skipped == 0 && !st->test && value_given(dict_get(st->low, "check_cmd")) &&
+	if (skipped >= 0 && !st->test && value_given(dict_get(st->low, "check_cmd")) &&
 	    args_find(args_rows(st->arena, &step->def->signature), "check_cmd") == NULL &&
 	    conditions_check_result(st) < 0)
 		fail(st);

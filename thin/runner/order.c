@@ -139,7 +139,8 @@ judge(const struct plan *plan, const struct step *step, bool forecasting)
 	}
 	watched_change &= step->def != NULL && step->def->watch != NULL;
 
-	if (has_prereq && !prereq_pending)
+	/* As in Salt, a state's own prereq has no say in the forecast of it. */
+	if (has_prereq && !prereq_pending && !forecasting)
 		return VERDICT_NO_PREREQ_CHANGE;
 	if (onfail_unmet && !(onchanges_met && watched_change))
 		return VERDICT_NO_FAILURE;

@@ -94,24 +94,37 @@ has_heard_a_change(const struct plan *plan, const struct step *step)
 	return false;
 }
 
+/* With `missing`, the listener only fails for that reason. */
+static void
+run_listener(struct plan *plan, struct step *step, const char *missing)
+{
+	if (step->has_listened || plan->stopped)
+		return;
+	struct arena *ar = arena_new();
+	struct value *report = missing != NULL ? invoke_report(ar, STATE_FAILED, missing) :
+						 invoke_step(plan, step, INVOKE_LISTENER, ar);
+
+	step->has_listened = true;
+	dict_set_bool(report, "listener", true);
+	plan_report(plan, step, report, plan->next_run_number++);
+	arena_free(ar);
+}
+
+/* In the order of the states that say `listen` or `listen_in`. */
 static void
 run_listeners(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->len && !plan->stopped; i++) {
-		const struct step *step = &plan->steps[i];
-		const char *missing = dict_text(step->entry, "missing_listen");
+	for (struct step *step = plan->steps; step < plan->steps + plan->len; step++) {
+		const struct value *told = order_requisites(step, "listen_in");
 
-		if (missing == NULL && !has_heard_a_change(plan, step))
-			continue;
-		struct arena *ar = arena_new();
-		struct value *report = missing != NULL ?
-		    invoke_report(ar, STATE_FAILED, missing) :
-		    invoke_step(plan, step, INVOKE_LISTENER, ar);
-
-		dict_set_bool(report, "listener", true);
-		plan_report(plan, step, report, plan->next_run_number++);
-		arena_free(ar);
+		if (has_heard_a_change(plan, step))
+			run_listener(plan, step, dict_text(step->entry, "missing_listen"));
+		for (size_t i = 0; step->outcome.changed && i < told->len; i++)
+			run_listener(plan, &plan->steps[told->items[i]->integer], NULL);
 	}
+	for (struct step *step = plan->steps; step < plan->steps + plan->len; step++)
+		if (dict_text(step->entry, "missing_listen") != NULL)
+			run_listener(plan, step, dict_text(step->entry, "missing_listen"));
 }
 
 static void
@@ -122,6 +135,8 @@ run_steps(struct plan *plan, const char *only)
 			order_run(plan, &plan->steps[i], NULL);
 	for (size_t i = 0; i < plan->len; i++)
 		parallel_finish(plan, &plan->steps[i]);
+	/* Also after failhard: what has changed by then must still take effect. */
+	plan->stopped = plan->task->agent->channel.broken;
 	if (only == NULL)
 		run_listeners(plan);
 }

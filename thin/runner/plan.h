@@ -43,6 +43,7 @@ struct step {
 	enum step_progress progress;
 	const struct step *needed_by; /* while it is active */
 	struct outcome outcome;
+	bool has_listened;
 	/* The dry run that a `prereq` asked for. */
 	enum step_progress forecast_progress;
 	struct outcome forecast;
