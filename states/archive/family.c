@@ -1,3 +1,10 @@
+#include "states/archive/family.h"
 #include "states/families.h"
+#include "thin/family.h"
+#include "thin/function.h"
+#include "thin/state.h"
 
-const struct family family_archive = { NULL, NULL };
+static const struct state_def *const states[] = { archive_states, NULL };
+static const struct function_def *const functions[] = { archive_functions, NULL };
+
+const struct family family_archive = { states, functions };

@@ -1,0 +1,198 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "states/archive/destination.h"
+#include "states/edit/resolve.h"
+#include "states/file/perms.h"
+#include "thin/agent.h"
+
+#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+/* Goes down from `start` and follows no link. On failure only errno is set. */
+static int
+descend(struct arena *ar, int start, const char *path, bool create)
+{
+	int fd = fcntl(start, F_DUPFD_CLOEXEC, 0);
+	struct str rest = str_of(path);
+	struct str component;
+
+	while (fd >= 0 && str_next_field(&rest, "/", &component)) {
+		const char *name = component.len > 0 ? str_dup(ar, component) : ".";
+		int next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
+
+		if (next < 0 && errno == ENOENT && create &&
+		    (mkdirat(fd, name, 0777) == 0 || errno == EEXIST))
+			next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
+		int cause = errno;
+
+		close(fd);
+		fd = next;
+		errno = cause;
+	}
+	return fd;
+}
+
+int
+destination_open(struct task *t, const char *path, struct destination *d)
+{
+	*d = (struct destination){ t, resolve_trusted(t, path), -1, NULL, -1 };
+	if (d->path == NULL)
+		return -1;
+	int top = open("/", O_PATH | DIRECTORY_FLAGS);
+
+	d->root = descend(t->arena, top, d->path, false);
+	int rc =
+	    d->root < 0 && errno != ENOENT ? err_sys(t->err, "cannot unpack into %s", path) : 0;
+
+	fd_close(&top);
+	return rc;
+}
+
+void
+destination_close(struct destination *d)
+{
+	fd_close(&d->latest_fd);
+	fd_close(&d->root);
+}
+
+/* The same directory by a relative path without links. */
+static const char *
+without_links(const struct destination *d, const char *dir)
+{
+	struct task *t = d->task;
+	const char *real = resolve_trusted(t, path_join(t->arena, d->path, dir));
+
+	if (real != NULL && !path_within(real, d->path))
+		return err_null(
+		    t->err, "a symbolic link in %s leads out of %s, to %s", dir, d->path, real);
+	return real != NULL ? real + strlen(d->path) : NULL;
+}
+
+int
+destination_parent(struct destination *d, const char *path, bool create)
+{
+	struct arena *ar = d->task->arena;
+	const char *dir = path_dirname(ar, path);
+
+	if (d->latest_fd >= 0 && strcmp(dir, d->latest) == 0)
+		return d->latest_fd;
+	fd_close(&d->latest_fd);
+	d->latest = dir;
+	d->latest_fd = descend(ar, d->root, dir, create);
+	if (d->latest_fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
+		if ((dir = without_links(d, dir)) == NULL)
+			return -1;
+		d->latest_fd = descend(ar, d->root, dir, create);
+	}
+	return d->latest_fd >= 0 ?
+	    d->latest_fd :
+	    err_sys(d->task->err, "cannot enter %s", path_join(ar, d->path, d->latest));
+}
+
+int
+destination_inspect(struct destination *d, const char *path, struct stat *info)
+{
+	struct err *e = d->task->err;
+
+	if (d->root < 0)
+		return 0;
+	int parent = destination_parent(d, path, false);
+
+	if (parent < 0)
+		return e->sys == ENOENT || e->sys == ENOTDIR ? 0 : -1;
+	if (fstatat(parent, path_basename(path), info, AT_SYMLINK_NOFOLLOW) == 0)
+		return 1;
+	return errno == ENOENT ? 0 : err_sys(e, "cannot inspect %s in %s", path, d->path);
+}
+
+/* What is done to each file of a tree, after what is below it. On failure only errno is set. */
+struct sweep {
+	int (*act)(struct sweep *, int parent, const char *name, const struct stat *);
+	const struct perms *perms;
+	bool change;
+	bool differed;
+};
+
+static int sweep_tree(struct sweep *, int parent, const char *name);
+
+static int
+sweep_below(struct sweep *s, int parent, const char *name)
+{
+	int fd = openat(parent, name, DIRECTORY_FLAGS);
+	DIR *dir = fd >= 0 ? fdopendir(fd) : NULL;
+	int rc = 0;
+
+	if (dir == NULL) {
+		fd_close(&fd);
+		return -1;
+	}
+	for (const struct dirent *entry; rc == 0 && (entry = readdir(dir)) != NULL;)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			rc = sweep_tree(s, fd, entry->d_name);
+	int cause = errno;
+
+	closedir(dir);
+	errno = cause;
+	return rc;
+}
+
+static int
+sweep_tree(struct sweep *s, int parent, const char *name)
+{
+	struct stat info;
+
+	if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : -1;
+	if (S_ISDIR(info.st_mode) && sweep_below(s, parent, name) < 0)
+		return -1;
+	return s->act(s, parent, name, &info);
+}
+
+static int
+remove_one(UNUSED struct sweep *s, int parent, const char *name, const struct stat *info)
+{
+	return unlinkat(parent, name, S_ISDIR(info->st_mode) ? AT_REMOVEDIR : 0);
+}
+
+int
+destination_remove(struct destination *d, const char *path)
+{
+	struct sweep removal = { .act = remove_one };
+	int parent = destination_parent(d, path, false);
+
+	if (parent >= 0 && sweep_tree(&removal, parent, path_basename(path)) < 0)
+		return err_sys(d->task->err, "cannot remove %s from %s", path, d->path);
+	return MIN_OF(parent, 0);
+}
+
+static int
+own_one(struct sweep *s, int parent, const char *name, const struct stat *info)
+{
+	const struct perms *perms = s->perms;
+
+	if ((perms->uid == PERMS_ANY_ID || perms->uid == info->st_uid) &&
+	    (perms->gid == PERMS_ANY_ID || perms->gid == info->st_gid))
+		return 0;
+	s->differed = true;
+	return s->change ? fchownat(parent, name, perms->uid, perms->gid, AT_SYMLINK_NOFOLLOW) : 0;
+}
+
+int
+destination_own(struct destination *d, const char *path, const struct perms *perms, bool change)
+{
+	struct sweep owning = { own_one, perms, change, false };
+	int parent = destination_parent(d, path, false);
+
+	if (parent >= 0 && sweep_tree(&owning, parent, path_basename(path)) < 0)
+		return err_sys(d->task->err, "cannot change the owner of %s in %s", path, d->path);
+	return parent < 0 ? -1 : owning.differed;
+}
