@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "states/archive/destination.h"
-#include "states/edit/resolve.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "thin/agent.h"
 
@@ -44,7 +44,7 @@ descend(struct arena *ar, int start, const char *path, bool create)
 int
 destination_open(struct task *t, const char *path, struct destination *d)
 {
-	*d = (struct destination){ t, resolve_trusted(t, path), -1, NULL, -1 };
+	*d = (struct destination){ t, paths_resolve(t, path), -1, NULL, -1 };
 	if (d->path == NULL)
 		return -1;
 	int top = open("/", O_PATH | DIRECTORY_FLAGS);
@@ -69,7 +69,7 @@ static const char *
 without_links(const struct destination *d, const char *dir)
 {
 	struct task *t = d->task;
-	const char *real = resolve_trusted(t, path_join(t->arena, d->path, dir));
+	const char *real = paths_resolve(t, path_join(t->arena, d->path, dir));
 
 	if (real != NULL && !path_within(real, d->path))
 		return err_null(

@@ -1,6 +1,5 @@
 /* archive.*: those that read tar and zip files themselves, and those that run a program. */
 
-#include <glob.h>
 #include <string.h>
 
 #include "base/encode.h"
@@ -19,7 +18,7 @@
 #include "states/archive/reader.h"
 #include "states/archive/recipe.h"
 #include "states/archive/unpack.h"
-#include "states/edit/resolve.h"
+#include "states/file/paths.h"
 #include "states/file/source.h"
 #include "states/file/url.h"
 #include "thin/agent.h"
@@ -145,7 +144,7 @@ unzip_function(struct task *t, const void *args)
 	recipe.default_modes = !a->extract_perms;
 	for (size_t i = 0; i < excludes->len; i++)
 		words_add(&recipe.excluded, value_show_text(t->arena, excludes->items[i]));
-	const char *dest = resolve_trusted(t, a->dest);
+	const char *dest = paths_resolve(t, a->dest);
 
 	if (dest == NULL || unpack_check(t, a->zip_file, a->zip_file, &recipe) < 0 ||
 	    fs_make_dirs(dest, 0777, t->err) < 0)
@@ -226,18 +225,14 @@ add_sources(struct task *t, const struct program_args *a, struct words *argv)
 	for (size_t i = 0; i < sources->len; i++) {
 		const char *source = value_show_text(t->arena, sources->items[i]);
 		const char *pattern = a->cwd != NULL ? path_join(t->arena, a->cwd, source) : source;
-		glob_t found;
+		const struct value *found =
+		    str_is_glob(source) ? paths_glob(t, pattern) : list_new(t->arena);
 
-		if (!str_is_glob(source) || glob(pattern, 0, NULL, &found) != 0) {
+		if (found->len == 0)
 			words_add(argv, source);
-			continue;
-		}
-		for (size_t j = 0; j < found.gl_pathc; j++)
+		for (size_t j = 0; j < found->len; j++)
 			words_add(argv,
-			    str_dup(t->arena,
-				str_from(
-				    str_of(found.gl_pathv[j]), strlen(pattern) - strlen(source))));
-		globfree(&found);
+			    str_from(found->items[j]->str, strlen(pattern) - strlen(source)).ptr);
 	}
 }
 

@@ -14,7 +14,7 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/archive/charset.h"
+#include "states/archive/names.h"
 #include "states/archive/reader.h"
 #include "states/archive/recipe.h"
 #include "thin/agent.h"
@@ -37,7 +37,7 @@ start_reading(struct reader *r)
 {
 	if (r->archive == NULL)
 		log_fatal("out of memory");
-	charset_copy_names(r->recipe->format == RECIPE_ZIP);
+	names_let_through(r->recipe->format == RECIPE_ZIP);
 	if (r->recipe->format == RECIPE_ZIP) {
 		archive_read_support_format_zip_seekable(r->archive);
 	} else {

@@ -12,8 +12,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
-#include "states/edit/resolve.h"
 #include "states/file/diff.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "states/file/writer.h"
 #include "thin/agent.h"
@@ -31,7 +31,7 @@ edit_open_or_start(struct task *t, const char *name, struct edit *ed)
 		.old = STR(""),
 		.new = buf_new(t->arena),
 		.perms = PERMS_ANY };
-	ed->path = resolve_trusted(t, name);
+	ed->path = paths_resolve(t, name);
 	if (ed->path == NULL)
 		return -1;
 	ed->exists = lstat(ed->path, &ed->info) == 0;

@@ -15,7 +15,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/family.h"
-#include "states/edit/resolve.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "states/file/source.h"
 #include "states/file/writer.h"
@@ -83,7 +83,7 @@ has_option(const struct words *options, const char *letter, const char *word)
 static int
 patcher_start(struct task *t, const struct patch_args *a, struct patcher *p)
 {
-	*p = (struct patcher){ t, resolve_trusted(t, a->name), a->patchfile, words_new(t->arena) };
+	*p = (struct patcher){ t, paths_resolve(t, a->name), a->patchfile, words_new(t->arena) };
 	if (p->target == NULL)
 		return -1;
 	if (!fs_exists(p->target))

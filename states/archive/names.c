@@ -2,12 +2,12 @@
 #include <iconv.h>
 
 #include "base/macros.h"
-#include "states/archive/charset.h"
+#include "states/archive/names.h"
 
 static bool copies;
 
 void
-charset_copy_names(bool copy)
+names_let_through(bool copy)
 {
 	copies = copy;
 }
