@@ -1,0 +1,194 @@
+/* The filters that look at the host. Each asks an execution function. */
+
+#include "base/err.h"
+#include "base/str.h"
+#include "base/utf8.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "jinja/builtin.h"
+#include "jinja/library/text.h"
+#include "sls/filters/filters.h"
+#include "sls/filters/ip.h"
+#include "sls/function.h"
+#include "sls/host.h"
+#include "sls/template.h"
+
+#define TEXT_BLOCK 512
+#define BINARY_BLOCK 2048
+#define CONNECT_SECONDS 2
+
+/* The positional arguments end at the first NULL. */
+#define ASK(c, name, ...) \
+	ask((c), (name), (struct value *const[]){ __VA_ARGS__, NULL }, dict_new((c)->arena))
+
+static struct value *
+ask(struct builtin_call *c, const char *name, struct value *const *arguments,
+    struct value *keywords)
+{
+	struct sls_call call = template_call(c->jinja);
+	struct value *positional = list_new(c->arena);
+
+	for (; *arguments != NULL; arguments++)
+		list_add(positional, *arguments);
+	return sls_function_call(&call, name, positional, keywords);
+}
+
+static struct value *
+filter_which(struct builtin_call *c)
+{
+	return value_truthy(c->arg[0]) ? ASK(c, "cmd.which", c->arg[0]) : value_none();
+}
+
+static struct value *
+filter_get_uid(struct builtin_call *c)
+{
+	const struct value *account = c->arg[0] != NULL ?
+	    ASK(c, "user.info", c->arg[0]) :
+	    sls_grains(template_call(c->jinja).host, "uid", c->err);
+
+	if (account == NULL)
+		return NULL;
+	return dict_get(account, "uid") != NULL ? dict_get(account, "uid") : value_none();
+}
+
+static struct value *
+filter_file_hashsum(struct builtin_call *c)
+{
+	return ASK(c, "file.get_hash", c->arg[0], c->arg[1]);
+}
+
+static struct value *
+filter_list_files(struct builtin_call *c)
+{
+	struct value *found = ASK(c, "file.find", c->arg[0]);
+
+	return found != NULL && found->len == 0 ? list_of(c->arena, c->arg[0]) : found;
+}
+
+/* The start of a regular file, or False if there is none. */
+static struct value *
+read_start(struct builtin_call *c, int64_t size)
+{
+	struct value *exists = ASK(c, "file.file_exists", c->arg[0]);
+
+	if (!value_truthy(exists))
+		return exists;
+	return ASK(
+	    c, "file.seek_read", c->arg[0], value_int(c->arena, size), value_int(c->arena, 0));
+}
+
+static struct value *
+filter_is_empty(struct builtin_call *c)
+{
+	struct value *start = read_start(c, 1);
+
+	return text_is_string(start) ? value_bool(start->str.len == 0) : start;
+}
+
+/* Whether more than three characters in ten are not plain ASCII. */
+static bool
+is_mostly_unusual(const struct value *block)
+{
+	size_t unusual = 0;
+
+	for (size_t at = 0; at < block->str.len;) {
+		uint32_t c = text_next(block, &at);
+
+		unusual += c > '~' ||
+		    (c < ' ' && !str_only(str_slice(block->str, at - 1, at), "\b\t\n\f\r"));
+	}
+	return 10 * unusual > 3 * text_length(block);
+}
+
+static struct value *
+filter_is_text_file(struct builtin_call *c)
+{
+	struct value *block = read_start(c, builtin_int(c->arg[1], TEXT_BLOCK));
+
+	if (!text_is_string(block))
+		return block;
+	return value_bool(
+	    !str_has_nul(block->str) && (utf8_valid(block->str) || !is_mostly_unusual(block)));
+}
+
+static struct value *
+filter_is_bin_file(struct builtin_call *c)
+{
+	struct value *block = read_start(c, BINARY_BLOCK);
+
+	if (!text_is_string(block))
+		return block;
+	return value_bool(str_has_nul(block->str) || !utf8_valid(block->str) ||
+	    is_mostly_unusual(value_str(c->arena, block->str)));
+}
+
+static struct value *
+filter_http_query(struct builtin_call *c)
+{
+	if (c->arg[1] != NULL)
+		dict_set(c->arg[2], "method", c->arg[1]);
+	return ask(c, "http.query", (struct value *const[]){ c->arg[0], NULL }, c->arg[2]);
+}
+
+static int
+add_resolved(struct builtin_call *c, struct value *addresses, const char *function)
+{
+	const struct value *found = ASK(c, function, c->arg[0]);
+
+	/* For a name that it cannot resolve, it answers with a sentence. */
+	if (value_is_sequence(found))
+		list_extend(addresses, found);
+	return found != NULL ? 0 : -1;
+}
+
+/* The first address that takes a connection, or else just the first. */
+static struct value *
+first_reachable(struct builtin_call *c, const struct value *addresses)
+{
+	for (size_t i = 0; addresses->len > 1 && i < addresses->len; i++) {
+		struct value *keywords = dict_new(c->arena);
+
+		dict_set_int(keywords, "timeout", CONNECT_SECONDS);
+		const struct value *outcome = ask(c, "network.connect",
+		    (struct value *const[]){ addresses->items[i], c->arg[1], NULL }, keywords);
+		if (outcome == NULL)
+			return NULL;
+		if (value_truthy(dict_get(outcome, "result")))
+			return addresses->items[i];
+	}
+	return addresses->len > 0 ? addresses->items[0] :
+				    err_null(c->err, "cannot resolve '%s'", c->arg[0]->str.ptr);
+}
+
+/* In Salt, `safe` chooses only between two kinds of exception. */
+static struct value *
+filter_dns_check(struct builtin_call *c)
+{
+	struct value *addresses = list_new(c->arena);
+	const struct value *ipv6 = c->arg[3];
+	struct ip_address address;
+
+	if (ip_parse(c->arg[0]->str, &address) && !address.has_prefix)
+		list_add(addresses, c->arg[0]);
+	else if (value_truthy(ipv6) && add_resolved(c, addresses, "dnsutil.AAAA") < 0)
+		return NULL;
+	if (addresses->len == 0 &&
+	    (add_resolved(c, addresses, "dnsutil.A") < 0 ||
+		(!value_given(ipv6) && add_resolved(c, addresses, "dnsutil.AAAA") < 0)))
+		return NULL;
+	struct value *chosen = first_reachable(c, addresses);
+	return chosen != NULL ? filters_bracket(c->arena, chosen) : NULL;
+}
+
+const struct jinja_builtin salt_target_filters[] = {
+	{ "dns_check", "addr:s port safe? ipv6?", filter_dns_check, 0 },
+	{ "file_hashsum", "path:s form:s?", filter_file_hashsum, 0 },
+	{ "get_uid", "user:s?", filter_get_uid, 0 },
+	{ "http_query", "url:s method:s? **kwargs", filter_http_query, 0 },
+	{ "is_bin_file", "path:s", filter_is_bin_file, 0 },
+	{ "is_empty", "filename:s", filter_is_empty, 0 },
+	{ "is_text_file", "fp_:s blocksize:i?", filter_is_text_file, 0 },
+	{ "list_files", "directory:s", filter_list_files, 0 },
+	{ "which", "exe", filter_which, 0 },
+	{ 0 },
+};

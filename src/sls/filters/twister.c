@@ -1,0 +1,128 @@
+#include "base/arena.h"
+#include "base/digest.h"
+#include "base/macros.h"
+#include "base/random.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/filters/twister.h"
+
+#define MIDDLE_WORD 397
+#define HASH_MODULUS ((UINT64_C(1) << 61) - 1)
+
+/* Moves on through the state, which is a ring without its first word while it is seeded. */
+static size_t
+advance(uint32_t *state, size_t at)
+{
+	if (++at < TWISTER_WORDS)
+		return at;
+	state[0] = state[TWISTER_WORDS - 1];
+	return 1;
+}
+
+static uint32_t
+spread(uint32_t word, uint32_t factor)
+{
+	return (word ^ word >> 30) * factor;
+}
+
+void
+twister_seed(struct twister *t, const uint32_t *key, size_t count)
+{
+	uint32_t *state = t->state;
+	size_t at = 1;
+
+	state[0] = 19650218;
+	for (uint32_t i = 1; i < TWISTER_WORDS; i++)
+		state[i] = spread(state[i - 1], 1812433253) + i;
+	for (size_t i = 0; i < MAX_OF(count, TWISTER_WORDS); i++, at = advance(state, at))
+		state[at] = (state[at] ^ spread(state[at - 1], 1664525)) + key[i % count] +
+		    (uint32_t)(i % count);
+	for (size_t i = 1; i < TWISTER_WORDS; i++, at = advance(state, at))
+		state[at] = (state[at] ^ spread(state[at - 1], 1566083941)) - (uint32_t)at;
+	state[0] = 0x80000000;
+	t->next = 0;
+}
+
+/* Python hashes a text differently in each process, so any steady number will do for one. */
+void
+twister_seed_by(struct twister *t, struct arena *ar, const struct value *seed)
+{
+	uint32_t key[TWISTER_WORDS];
+	int64_t number = 0;
+
+	if (!value_given(seed)) {
+		random_fill(key, sizeof(key));
+		twister_seed(t, key, COUNT_OF(key));
+		return;
+	}
+	if (!value_as_int(seed, &number))
+		str_to_int((struct str){ digest_of(ar, DIGEST_SHA256, value_show(ar, seed)), 15 },
+		    16, &number);
+	uint64_t hash =
+	    number == -1 ? 2 : (number < 0 ? -(uint64_t)number : (uint64_t)number) % HASH_MODULUS;
+	key[0] = (uint32_t)hash;
+	key[1] = (uint32_t)(hash >> 32);
+	twister_seed(t, key, key[1] != 0 ? 2 : 1);
+}
+
+static uint32_t
+next_word(struct twister *t)
+{
+	size_t at = t->next;
+
+	t->next = (at + 1) % TWISTER_WORDS;
+	uint32_t y = (t->state[at] & 0x80000000) | (t->state[t->next] & 0x7fffffff);
+	y = t->state[(at + MIDDLE_WORD) % TWISTER_WORDS] ^ y >> 1 ^ (y & 1 ? 0x9908b0df : 0);
+	t->state[at] = y;
+	y ^= y >> 11;
+	y ^= y << 7 & 0x9d2c5680;
+	y ^= y << 15 & 0xefc60000;
+	return y ^ y >> 18;
+}
+
+uint64_t
+twister_below(struct twister *t, uint64_t bound)
+{
+	int bits = 64 - __builtin_clzll(bound);
+	uint64_t number;
+
+	do {
+		number = next_word(t) >> (32 - MIN_OF(bits, 32));
+		if (bits > 32)
+			number |= (uint64_t)(next_word(t) >> (64 - bits)) << 32;
+	} while (number >= bound);
+	return number;
+}
+
+/* Up to this many items, Python draws from a shrinking pool; above, it draws again on a repeat. */
+static size_t
+pool_limit(size_t count)
+{
+	size_t table = 1;
+
+	while (table < 3 * count)
+		table *= 4;
+	return 21 + (count > 5 ? table : 0);
+}
+
+struct value *
+twister_sample(struct twister *t, struct arena *ar, const struct value *items, size_t count)
+{
+	struct value **pool = arena_array(ar, items->len + 1, sizeof(struct value *));
+	struct value *sample = list_new(ar);
+	bool shrinks = items->len <= pool_limit(count);
+
+	for (size_t i = 0; i < items->len; i++)
+		pool[i] = items->items[i];
+	while (sample->len < count) {
+		size_t size = items->len - (shrinks ? sample->len : 0);
+		size_t at = (size_t)twister_below(t, size);
+
+		if (pool[at] != NULL)
+			list_add(sample, pool[at]);
+		pool[at] = shrinks ? pool[size - 1] : NULL;
+	}
+	return sample;
+}

@@ -1,0 +1,29 @@
+/* The Mersenne Twister as Python drives it, so that a seed picks what it picks under Salt. */
+#ifndef THINCTL_SLS_FILTERS_TWISTER_H
+#define THINCTL_SLS_FILTERS_TWISTER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/value.h"
+
+#define TWISTER_WORDS 624
+
+struct twister {
+	uint32_t state[TWISTER_WORDS];
+	size_t next;
+};
+
+/* `key` is the seed's magnitude, the least significant word first, and has at least one. */
+void twister_seed(struct twister *, const uint32_t *key, size_t count);
+/* Random(hash(seed)); for None or NULL, a seed from the kernel. */
+void twister_seed_by(struct twister *, struct arena *, const struct value *seed);
+/* A number below `bound`, which must not be 0. */
+uint64_t twister_below(struct twister *, uint64_t bound);
+/* random.sample(). `count` must not be above the number of items. */
+struct value *twister_sample(
+    struct twister *, struct arena *, const struct value *items, size_t count) NONNULL_RESULT;
+
+#endif
