@@ -262,3 +262,10 @@ links_routes(struct arena *ar, struct err *e)
 
 	return run_dump(&routes, e) < 0 ? NULL : routes.result;
 }
+
+bool
+links_is_default_route(const struct value *route)
+{
+	return value_is_text(dict_get(route, "netmask"), "0.0.0.0") ||
+	    value_is_text(dict_get(route, "destination"), "::/0");
+}

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 
 #include "base/fs.h"
 #include "base/str.h"
@@ -112,4 +113,14 @@ names_of_address(struct task *t, const char *address)
 		return list_new(t->arena);
 	container_remove_at(rows->items[0], 0);
 	return rows->items[0];
+}
+
+const char *
+names_own(struct task *t)
+{
+	struct utsname system;
+
+	uname(&system);
+	const char *fqdn = names_canonical(t, system.nodename, NAMES_ANYWHERE);
+	return fqdn != NULL ? fqdn : str_dup(t->arena, str_of(system.nodename));
 }

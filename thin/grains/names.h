@@ -16,7 +16,9 @@ enum names_reach {
 
 /* The official name of a host, or NULL. */
 const char *names_canonical(struct task *, const char *name, enum names_reach);
-/* Its addresses of the family AF_INET or AF_INET6, as a list. */
+/* This host's, or else what the kernel calls it. */
+const char *names_own(struct task *) NONNULL_RESULT;
+/* A host's addresses of the family AF_INET or AF_INET6, as a list. */
 struct value *names_addresses(
     struct task *, const char *name, int family, enum names_reach) NONNULL_RESULT;
 /* The official name of an address and then its aliases, as a list. */

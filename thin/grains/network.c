@@ -185,27 +185,16 @@ grains_add_network(struct task *t, struct value *grains)
 	add_resolver(ar, grains);
 }
 
-static const char *
-resolve_fqdn(struct task *t)
-{
-	struct utsname system;
-
-	uname(&system);
-	const char *fqdn = names_canonical(t, system.nodename, NAMES_ANYWHERE);
-	return fqdn != NULL ? fqdn : str_dup(t->arena, str_of(system.nodename));
-}
-
 void
 grains_add_fqdn(struct task *t, struct value *grains)
 {
-	set_fqdn(grains, resolve_fqdn(t));
+	set_fqdn(grains, names_own(t));
 }
 
 void
 grains_add_fqdn_addresses(struct task *t, struct value *grains)
 {
-	const char *fqdn =
-	    dict_text(grains, "fqdn") != NULL ? dict_text(grains, "fqdn") : resolve_fqdn(t);
+	const char *fqdn = names_own(t);
 	bool has_ipv6 = value_truthy(dict_get(t->agent->grains, "ipv6"));
 
 	dict_set(grains, "fqdn_ip4", names_addresses(t, fqdn, AF_INET, NAMES_ANYWHERE));
@@ -246,11 +235,10 @@ grains_add_gateways(struct task *t, struct value *grains)
 	dict_set_bool(grains, "ip6_gw", false);
 	for (size_t i = 0; i < routes->len; i++) {
 		const struct value *route = routes->items[i];
-		bool is_ipv4 = value_is_text(dict_get(route, "netmask"), "0.0.0.0");
-		const char *grain = is_ipv4 ? "ip4_gw" : "ip6_gw";
+		const char *grain =
+		    value_is_text(dict_get(route, "addr_family"), "inet") ? "ip4_gw" : "ip6_gw";
 
-		if ((!is_ipv4 && !value_is_text(dict_get(route, "destination"), "::/0")) ||
-		    value_truthy(dict_get(grains, grain)))
+		if (!links_is_default_route(route) || value_truthy(dict_get(grains, grain)))
 			continue;
 		dict_set_bool(grains, "ip_gw", true);
 		dict_set(grains, grain,

@@ -7,12 +7,18 @@
 extern const struct sls_function sls_config_functions[];
 extern const struct sls_function sls_cp_functions[];
 extern const struct sls_function sls_grains_functions[];
+extern const struct sls_function sls_hashutil_functions[];
 extern const struct sls_function sls_log_functions[];
 extern const struct sls_function sls_match_functions[];
 extern const struct sls_function sls_merging_functions[];
+extern const struct sls_function sls_mine_functions[];
+extern const struct sls_function sls_network_functions[];
 extern const struct sls_function sls_path_functions[];
 extern const struct sls_function sls_pillar_functions[];
+extern const struct sls_function sls_random_functions[];
+extern const struct sls_function sls_saltutil_functions[];
 extern const struct sls_function sls_serialize_functions[];
+extern const struct sls_function sls_text_functions[];
 extern const struct sls_function sls_tree_functions[];
 
 #endif

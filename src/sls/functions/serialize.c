@@ -140,12 +140,12 @@ static const struct serializer {
 };
 
 static const struct serializer *
-find_serializer(const char *name, struct err *e)
+find_serializer(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(serializers); i++)
 		if (strcmp(name, serializers[i].options.name) == 0)
 			return &serializers[i];
-	return err_null(e, "slsutil has the serializers json and yaml, but not '%s'", name);
+	return NULL;
 }
 
 struct serialize_args {
@@ -154,11 +154,29 @@ struct serialize_args {
 	struct value *options;
 };
 
+#define SERIALIZER \
+	ARG(struct serialize_args, serializer, ARG_TEXT, "a format such as yaml or json", \
+	    .required = true)
+#define OPTIONS \
+	ARG(struct serialize_args, options, ARG_KEYWORDS, "the format's own, such as indent")
+
+/* The further formats of file.serialize are the agent's. */
+static struct value *
+ask_agent(struct sls_call *c, const char *function, const struct serialize_args *a)
+{
+	struct value *positional = list_new(c->arena);
+
+	list_add_text(positional, a->serializer);
+	list_add(positional, a->data);
+	struct value *result = sls_function_forward(c, function, positional, a->options);
+	return result != NULL ? result : err_null_wrap(c->err, "the format '%s'", a->serializer);
+}
+
 static const struct arg_spec serialize_spec[] = {
-	ARG(struct serialize_args, serializer, ARG_TEXT, "yaml or json", .required = true),
+	SERIALIZER,
 	ARG_NAMED(
 	    "obj", struct serialize_args, data, ARG_ANY, "the value to write", .required = true),
-	ARG(struct serialize_args, options, ARG_KEYWORDS, "the serializer's own, such as indent"),
+	OPTIONS,
 	{ 0 },
 };
 
@@ -166,20 +184,22 @@ static struct value *
 slsutil_serialize(struct sls_call *c, const void *args)
 {
 	const struct serialize_args *a = args;
-	const struct serializer *s = find_serializer(a->serializer, c->err);
-	const void *options =
-	    s != NULL ? args_bind(c->arena, &s->options, NULL, a->options, c->err) : NULL;
+	const struct serializer *s = find_serializer(a->serializer);
 	struct buf out = buf_new(c->arena);
 
+	if (s == NULL)
+		return ask_agent(c, "slsutil.serialize", a);
+	const void *options = args_bind(c->arena, &s->options, NULL, a->options, c->err);
 	if (options == NULL || s->write(&out, a->data, options, c->err) < 0)
 		return err_null_wrap(c->err, "slsutil.serialize");
 	return value_from_buf(&out);
 }
 
 static const struct arg_spec deserialize_spec[] = {
-	ARG(struct serialize_args, serializer, ARG_TEXT, "yaml or json", .required = true),
+	SERIALIZER,
 	ARG_NAMED("stream_or_string", struct serialize_args, data, ARG_ANY, "the text to read",
 	    .required = true),
+	OPTIONS,
 	{ 0 },
 };
 
@@ -187,10 +207,12 @@ static struct value *
 slsutil_deserialize(struct sls_call *c, const void *args)
 {
 	const struct serialize_args *a = args;
-	const struct serializer *s = find_serializer(a->serializer, c->err);
+	const struct serializer *s = find_serializer(a->serializer);
 
 	if (s == NULL)
-		return NULL;
+		return ask_agent(c, "slsutil.deserialize", a);
+	if (a->options->len > 0)
+		return err_null(c->err, "slsutil.deserialize: %s takes no options", a->serializer);
 	if (a->data->kind != VALUE_STR && a->data->kind != VALUE_BYTES)
 		return err_null(
 		    c->err, "slsutil.deserialize reads text, not a %s", value_type_name(a->data));

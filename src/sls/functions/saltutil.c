@@ -1,0 +1,112 @@
+/* A minion's housekeeping. There is none to do, since nothing is kept from one run to the next. */
+
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/function.h"
+#include "sls/functions/functions.h"
+#include "sls/roots.h"
+
+#define NOTHING_KEPT "nothing is kept between runs"
+
+struct sync_args {
+	const char *saltenv;
+};
+
+static const struct arg_spec sync_spec[] = {
+	ARG(struct sync_args, saltenv, ARG_TEXT, "the environment", .fallback = "base"),
+	ARG_WITHOUT_EFFECT("refresh", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("extmod_whitelist", "no Python is copied"),
+	ARG_WITHOUT_EFFECT("extmod_blacklist", "no Python is copied"),
+	{ 0 },
+};
+
+/* The list of what was copied, which is empty; but a tree that counts on it is told so. */
+static struct value *
+sync_kind(struct sls_call *c, const struct sync_args *a, const char *kind)
+{
+	const char *dir = roots_find_dir(
+	    c->arena, &c->host->files, a->saltenv, str_printf(c->arena, "_%s", kind));
+
+	if (dir != NULL)
+		log_warning("thinctl cannot run the Python in %s", dir);
+	return list_new(c->arena);
+}
+
+static struct value *
+sync_all(struct sls_call *c, const void *args)
+{
+	const struct value *kinds = list_split(c->arena,
+	    value_text(c->arena,
+		"beacons clouds engines executors grains log_handlers matchers modules output "
+		"pillar "
+		"proxymodules renderers returners sdb serializers states thorium utils"),
+	    " ");
+	struct value *synced = dict_new(c->arena);
+
+	for (size_t i = 0; i < kinds->len; i++)
+		dict_put(synced, kinds->items[i], sync_kind(c, args, kinds->items[i]->str.ptr));
+	return synced;
+}
+
+static struct value *
+sync_grains(struct sls_call *c, const void *args)
+{
+	return sync_kind(c, args, "grains");
+}
+
+static struct value *
+sync_modules(struct sls_call *c, const void *args)
+{
+	return sync_kind(c, args, "modules");
+}
+
+static struct value *
+sync_states(struct sls_call *c, const void *args)
+{
+	return sync_kind(c, args, "states");
+}
+
+static const struct arg_spec refresh_spec[] = {
+	ARG_WITHOUT_EFFECT("wait", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("timeout", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("clean_cache", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("refresh_pillar", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("clean_pillar_cache", NOTHING_KEPT),
+	ARG_WITHOUT_EFFECT("async", NOTHING_KEPT),
+	{ 0 },
+};
+
+static struct value *
+refresh(UNUSED struct sls_call *c, UNUSED const void *args)
+{
+	return value_bool(true);
+}
+
+#define SYNC(name, run) \
+	{ \
+		SIGNATURE("saltutil." name, "Copy nothing, and warn if the tree holds Python.", \
+		    sync_spec, struct sync_args), \
+		    run, ACCESS_ANY \
+	}
+#define REFRESH(name) \
+	{ \
+		SIGNATURE("saltutil." name, "Nothing, since every run starts afresh.", \
+		    refresh_spec, struct sync_args), \
+		    refresh, ACCESS_ANY \
+	}
+
+const struct sls_function sls_saltutil_functions[] = {
+	REFRESH("pillar_refresh"),
+	REFRESH("refresh_grains"),
+	REFRESH("refresh_modules"),
+	REFRESH("refresh_pillar"),
+	SYNC("sync_all", sync_all),
+	SYNC("sync_grains", sync_grains),
+	SYNC("sync_modules", sync_modules),
+	SYNC("sync_states", sync_states),
+	{ .run = NULL },
+};
