@@ -1,0 +1,54 @@
+/* A user's authorized_keys. Changes are made in memory, and stored by authorized_save(). */
+#ifndef THINCTL_STATES_ACCOUNT_AUTHORIZED_KEYS_H
+#define THINCTL_STATES_ACCOUNT_AUTHORIZED_KEYS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "states/account/key_file.h"
+#include "states/account/public_key.h"
+#include "thin/agent.h"
+
+#define AUTHORIZED_CONFIG_ARG(holder) \
+	ARG(holder, config, ARG_TEXT, \
+	    "the file, from the home directory; with %u and %h as for sshd", \
+	    .fallback = ".ssh/authorized_keys")
+
+struct authorized_keys {
+	struct key_file file; /* without lines or a path if there is no such user */
+	const char *user;
+	const char *home;
+};
+
+enum key_change {
+	KEY_UNCHANGED,
+	KEY_ADDED,
+	KEY_REPLACED,
+};
+
+int authorized_open(struct task *, const char *user, const char *config, struct authorized_keys *);
+/* Fails if the user or the home directory is missing. */
+int authorized_save(const struct authorized_keys *);
+
+/* Completes the key's type, and fails unless it makes one sound line. */
+int authorized_check(struct task *, struct public_key *);
+enum key_change authorized_put(struct authorized_keys *, const struct public_key *);
+/* Returns whether the key was there. */
+bool authorized_remove(struct authorized_keys *, const char *blob);
+
+struct key_list {
+	struct public_key *items;
+	size_t len;
+	size_t capacity;
+};
+
+void key_list_add(struct arena *, struct key_list *, struct public_key);
+/* Adds the valid keys among the lines of `text`. */
+void key_list_parse(struct arena *, struct key_list *, struct str text);
+/* The same for the contents of `url`. It is an error if they hold none. */
+int key_list_parse_source(struct task *, struct key_list *, struct str text, const char *url);
+
+#endif

@@ -1,0 +1,313 @@
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/err.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/account/host_name.h"
+#include "states/account/key_file.h"
+#include "states/account/known_hosts.h"
+#include "states/account/public_key.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+#include "thin/tool.h"
+
+#define SYSTEM_FILE "/etc/ssh/ssh_known_hosts"
+#define SSH_PORT 22
+#define SCAN_ATTEMPTS 3
+
+const struct arg_spec known_host_spec[] = {
+	HOST_ARG(fingerprint, ARG_TEXT, "the fingerprint that the host's key must have"),
+	HOST_ARG(key, ARG_TEXT, "the key itself, so that the host is not asked"),
+	HOST_PORT_ARG,
+	HOST_ARG(enc, ARG_TEXT, "the key's type"),
+	HOST_CONFIG_ARG,
+	HOST_ARG(hash_known_hosts, ARG_BOOL, "hash the names of hosts", .fallback = "True"),
+	HOST_ARG(timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
+	FINGERPRINT_ARG(struct host_args),
+	{ 0 },
+};
+
+static bool
+is_set(const char *text)
+{
+	return text != NULL && *text != '\0';
+}
+
+static int
+check_arguments(struct task *t, const struct host_args *a)
+{
+	if (a->hostname != NULL &&
+	    (*a->hostname == '\0' || strchr("-#@|,", *a->hostname) != NULL ||
+		strpbrk(a->hostname, " \t\r\n/\"") != NULL))
+		return err_set(t->err, "'%s' is not the name of a host", a->hostname);
+	if (a->port < 0 || a->port > UINT16_MAX)
+		return err_set(t->err, "%" PRId64 " is not a port", a->port);
+	if (is_set(a->key) && is_set(a->fingerprint))
+		return err_set(t->err, "give either a key or a fingerprint, not both");
+	if (is_set(a->key) && !public_key_is_valid(a->key))
+		return err_set(
+		    t->err, "the key is not valid base64; is it whole, and on one line?");
+	return 0;
+}
+
+int
+known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *hosts)
+{
+	struct key_file *file = &hosts->file;
+	struct user user;
+
+	*hosts = (struct known_hosts){ a, { .task = t, .lines = list_new(t->arena) } };
+	if (check_arguments(t, a) < 0)
+		return -1;
+	if (!is_set(a->user)) {
+		if (key_file_read(t, is_set(a->config) ? a->config : SYSTEM_FILE, NULL, file) < 0)
+			return -1;
+		/* Every user's ssh has to read it. */
+		if (!file->exists && strcmp(file->path, SYSTEM_FILE) == 0)
+			file->perms.mode = 0644;
+		return 0;
+	}
+	if (!accounts_user(t, a->user, &user))
+		return 0;
+	if (key_file_read(t,
+		path_join(t->arena, user.home, is_set(a->config) ? a->config : ".ssh/known_hosts"),
+		&user, file) < 0)
+		return -1;
+	/* The user gets the file, unless that would give away contents that were private. */
+	if (geteuid() == 0 && (file->perms.mode & S_IROTH) != 0) {
+		file->perms.uid = user.uid;
+		file->perms.gid = user.gid;
+	}
+	return 0;
+}
+
+int
+known_hosts_save(const struct known_hosts *hosts)
+{
+	if (hosts->file.path == NULL)
+		return err_set(hosts->file.task->err, "there is no user '%s'", hosts->args->user);
+	return key_file_write(&hosts->file);
+}
+
+/* The host's names as the file has them: "name", or "[name]:port", with commas between. */
+static struct value *
+names_of(struct arena *ar, const struct host_args *a)
+{
+	struct value *names = list_split(ar, value_text(ar, a->hostname), ",");
+
+	for (size_t i = 0; a->port != 0 && a->port != SSH_PORT && i < names->len; i++)
+		if (!str_starts(names->items[i]->str, "["))
+			container_replace(names, i,
+			    value_printf(ar, "[%s]:%" PRId64, names->items[i]->str.ptr, a->port));
+	return names;
+}
+
+/* Whether a line holds a key of the host. Certificate authorities and revocations never do. */
+static bool
+is_about(const struct known_hosts *hosts, struct str line, bool patterns, struct public_key *key)
+{
+	struct arena *ar = hosts->file.task->arena;
+	const struct value *names = names_of(ar, hosts->args);
+
+	if (!public_key_parse(ar, line, key) || *key->prefix == '@' ||
+	    !public_key_is_valid(key->blob))
+		return false;
+	for (size_t i = 0; i < names->len; i++)
+		if (host_name_matches(ar, key->prefix, names->items[i]->str.ptr, patterns))
+			return true;
+	return false;
+}
+
+static int
+add_entry(
+    struct task *t, const struct host_args *a, const struct public_key *key, struct value *entries)
+{
+	const char *digest = is_set(a->fingerprint_hash_type) ? a->fingerprint_hash_type : "sha256";
+	const char *fingerprint = public_key_fingerprint(t, key->blob, digest);
+	struct value *entry = dict_new(t->arena);
+
+	if (fingerprint == NULL)
+		return -1;
+	dict_set_text(entry, "hostname", key->prefix);
+	dict_set_text(entry, "key", key->blob);
+	dict_set_text(entry, "enc", key->type);
+	dict_set_text(entry, "fingerprint", fingerprint);
+	list_add(entries, entry);
+	return 0;
+}
+
+struct value *
+known_hosts_find(const struct known_hosts *hosts, bool patterns)
+{
+	struct task *t = hosts->file.task;
+	struct value *entries = list_new(t->arena);
+	struct public_key key;
+
+	for (size_t i = 0; i < hosts->file.lines->len; i++)
+		if (is_about(hosts, hosts->file.lines->items[i]->str, patterns, &key) &&
+		    add_entry(t, hosts->args, &key, entries) < 0)
+			return NULL;
+	return entries->len > 0 ? entries : value_none();
+}
+
+static struct value *
+entry_with(const struct value *entries, const char *member, const char *wanted)
+{
+	for (size_t i = 0; i < entries->len; i++)
+		if (value_is_text(dict_get(entries->items[i], member), wanted))
+			return entries->items[i];
+	return NULL;
+}
+
+bool
+known_hosts_satisfy(const struct host_args *a, const struct value *entries)
+{
+	if (is_set(a->key))
+		return entry_with(entries, "key", a->key) != NULL;
+	return is_set(a->fingerprint) ? entry_with(entries, "fingerprint", a->fingerprint) != NULL :
+					entries->len > 0;
+}
+
+struct value *
+known_hosts_scan(struct task *t, const struct host_args *a)
+{
+	struct value *entries = list_new(t->arena);
+	struct words argv = words_new(t->arena);
+	struct proc_result result = { .out = STR("") };
+	struct public_key key;
+	struct str line;
+
+	if (check_arguments(t, a) < 0)
+		return NULL;
+	words_extend(&argv,
+	    WORDS("ssh-keyscan", "-T", str_printf(t->arena, "%" PRId64, a->timeout),
+		a->hash_known_hosts ? "-H" : NULL));
+	if (a->port != 0)
+		words_extend(&argv, WORDS("-p", str_printf(t->arena, "%" PRId64, a->port)));
+	if (is_set(a->enc))
+		words_extend(&argv, WORDS("-t", a->enc));
+	words_extend(&argv, WORDS("--", a->hostname));
+	for (int attempt = 0; attempt < SCAN_ATTEMPTS && result.out.len == 0; attempt++)
+		if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
+			return NULL;
+	while (str_next_line(&result.out, &line))
+		if (public_key_parse(t->arena, line, &key) && public_key_is_valid(key.blob) &&
+		    add_entry(t, a, &key, entries) < 0)
+			return NULL;
+	return entries->len > 0 ? entries : value_none();
+}
+
+static struct value *
+given_entries(struct task *t, const struct host_args *a)
+{
+	struct public_key key = { value_join(t->arena, names_of(t->arena, a), ",").ptr, NULL,
+		a->key, "" };
+	struct value *entries = list_new(t->arena);
+
+	if (!is_set(a->enc))
+		return err_null(t->err, "a key needs its type, in 'enc'");
+	return (key.type = public_key_type(t, a->enc)) == NULL ||
+		add_entry(t, a, &key, entries) < 0 ?
+	    NULL :
+	    entries;
+}
+
+/* With a fingerprint only the key that has it: nothing vouches for the others. */
+static struct value *
+scanned_entries(struct task *t, const struct host_args *a)
+{
+	struct value *entries = known_hosts_scan(t, a);
+
+	if (entries != NULL && entries->len == 0)
+		return err_null(t->err, "%s presented no host key", a->hostname);
+	if (entries == NULL || !is_set(a->fingerprint))
+		return entries;
+	struct value *entry = entry_with(entries, "fingerprint", a->fingerprint);
+	if (entry == NULL)
+		return err_null(t->err, "no key of %s has this fingerprint; its %s key has %s",
+		    a->hostname, dict_text(entries->items[0], "enc"),
+		    dict_text(entries->items[0], "fingerprint"));
+	return list_of(t->arena, entry);
+}
+
+/* With `like`, only keys of the types that those entries have. */
+static void
+remove_lines(struct known_hosts *hosts, const struct value *like)
+{
+	struct value *lines = hosts->file.lines;
+	struct public_key key;
+
+	for (size_t i = lines->len; i-- > 0;)
+		if (is_about(hosts, lines->items[i]->str, false, &key) &&
+		    (like == NULL || entry_with(like, "enc", key.type) != NULL))
+			container_remove_at(lines, i);
+}
+
+void
+known_hosts_remove(struct known_hosts *hosts)
+{
+	remove_lines(hosts, NULL);
+}
+
+struct value *
+known_hosts_update(struct known_hosts *hosts)
+{
+	const struct host_args *a = hosts->args;
+	struct task *t = hosts->file.task;
+	const struct value *stored = known_hosts_find(hosts, true);
+
+	if (stored == NULL)
+		return NULL;
+	if ((is_set(a->key) || is_set(a->fingerprint)) && known_hosts_satisfy(a, stored))
+		return value_none();
+	struct value *entries = is_set(a->key) ? given_entries(t, a) : scanned_entries(t, a);
+	if (entries == NULL)
+		return NULL;
+	for (size_t i = 0; i < entries->len; i++)
+		if (entry_with(stored, "key", dict_text(entries->items[i], "key")) != NULL)
+			return value_none();
+
+	remove_lines(hosts, entries);
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct value *entry = entries->items[i];
+
+		list_add(hosts->file.lines,
+		    value_printf(t->arena, "%s %s %s", dict_text(entry, "hostname"),
+			dict_text(entry, "enc"), dict_text(entry, "key")));
+	}
+	if (is_set(a->key) && a->hash_known_hosts)
+		known_hosts_hash(hosts);
+	return entries;
+}
+
+void
+known_hosts_hash(struct known_hosts *hosts)
+{
+	struct arena *ar = hosts->file.task->arena;
+	const struct value *old = hosts->file.lines;
+	struct public_key key;
+	struct str name;
+
+	hosts->file.lines = list_new(ar);
+	for (size_t i = 0; i < old->len; i++) {
+		struct str line = str_trim(old->items[i]->str);
+
+		/* Markers, hashes and patterns stay as they are. */
+		if (!public_key_parse(ar, line, &key) || *key.prefix == '\0' ||
+		    strpbrk(key.prefix, "@|*?! ") != NULL) {
+			list_add(hosts->file.lines, old->items[i]);
+			continue;
+		}
+		for (struct str names = str_of(key.prefix); str_next_field(&names, ",", &name);)
+			list_add(hosts->file.lines,
+			    value_printf(ar, "%s%.*s", host_name_hash(ar, str_dup(ar, name)),
+				STR_ARG(str_from(line, strlen(key.prefix)))));
+	}
+}

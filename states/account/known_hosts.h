@@ -1,0 +1,63 @@
+/*
+ * A known_hosts file. Changes are made in memory, and stored by known_hosts_save(). An entry is a
+ * dict of hostname, key, enc and fingerprint.
+ */
+#ifndef THINCTL_STATES_ACCOUNT_KNOWN_HOSTS_H
+#define THINCTL_STATES_ACCOUNT_KNOWN_HOSTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "data/args.h"
+#include "data/value.h"
+#include "states/account/key_file.h"
+#include "thin/agent.h"
+
+/* The arguments of all states and functions that deal with one. */
+struct host_args {
+	const char *hostname;
+	const char *user;
+	const char *fingerprint;
+	const char *key;
+	int64_t port; /* 0 for the usual one */
+	const char *enc;
+	const char *config;
+	bool hash_known_hosts;
+	int64_t timeout;
+	const char *fingerprint_hash_type;
+};
+
+#define HOST_ARG(member, ...) ARG(struct host_args, member, __VA_ARGS__)
+#define HOST_USER_ARG HOST_ARG(user, ARG_TEXT, "whose file it is; by default the system's")
+#define HOST_CONFIG_ARG HOST_ARG(config, ARG_TEXT, "the file; with a user, from the home directory")
+#define HOST_PORT_ARG HOST_ARG(port, ARG_INT, "the host's port")
+
+/* The rows from `fingerprint` on, in the order above. */
+extern const struct arg_spec known_host_spec[];
+
+struct known_hosts {
+	const struct host_args *args;
+	struct key_file file; /* without lines or a path if there is no such user */
+};
+
+int known_hosts_open(struct task *, const struct host_args *, struct known_hosts *);
+int known_hosts_save(const struct known_hosts *);
+
+/* A list of the host's entries, or None. Lines with wildcards count only with `patterns`. */
+struct value *known_hosts_find(const struct known_hosts *, bool patterns);
+/* Whether one of the entries has the key or fingerprint that is asked for, if any is. */
+bool known_hosts_satisfy(const struct host_args *, const struct value *entries);
+/* The entries that the host itself presents, as a list or None. */
+struct value *known_hosts_scan(struct task *, const struct host_args *);
+
+/*
+ * Puts in the key that is given, or else those that the host presents, in place of older keys of
+ * their types. Returns the new entries, or None if the file is right as it is.
+ */
+struct value *known_hosts_update(struct known_hosts *);
+/* Removes the lines that name the host. */
+void known_hosts_remove(struct known_hosts *);
+/* Replaces the names in all lines by their hashes. */
+void known_hosts_hash(struct known_hosts *);
+
+#endif

@@ -1,0 +1,158 @@
+#include "base/err.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/account/family.h"
+#include "states/account/known_hosts.h"
+#include "states/account/public_key.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+
+#define HOSTNAME_ROW HOST_ARG(hostname, ARG_TEXT, "the host", .required = true)
+#define FINGERPRINT_ROW FINGERPRINT_ARG(struct host_args)
+
+static const struct arg_spec hash_spec[] = { HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
+
+static const struct arg_spec remove_spec[] = {
+	HOST_USER_ARG,
+	HOSTNAME_ROW,
+	HOST_CONFIG_ARG,
+	HOST_PORT_ARG,
+	{ 0 },
+};
+
+static const struct arg_spec get_spec[] = {
+	ARGS_FROM(struct host_args, hostname, remove_spec),
+	FINGERPRINT_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec check_spec[] = {
+	HOST_USER_ARG,
+	HOSTNAME_ROW,
+	HOST_ARG(key, ARG_TEXT, "the key to look for"),
+	HOST_ARG(fingerprint, ARG_TEXT, "or its fingerprint"),
+	HOST_CONFIG_ARG,
+	HOST_PORT_ARG,
+	FINGERPRINT_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec receive_spec[] = {
+	HOSTNAME_ROW,
+	HOST_ARG(enc, ARG_TEXT, "the type of key to ask for"),
+	HOST_PORT_ARG,
+	HOST_ARG(hash_known_hosts, ARG_BOOL, "hash the host's name", .fallback = "True"),
+	HOST_ARG(timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
+	FINGERPRINT_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec set_spec[] = {
+	HOST_USER_ARG,
+	HOSTNAME_ROW,
+	ARGS_FROM(struct host_args, hostname, known_host_spec),
+	{ 0 },
+};
+
+static struct value *
+report(struct task *t, const char *status)
+{
+	struct value *answer = dict_new(t->arena);
+
+	dict_set_text(answer, "status", status);
+	return answer;
+}
+
+static struct value *
+call_get(struct task *t, const void *args)
+{
+	struct known_hosts hosts;
+
+	return known_hosts_open(t, args, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
+}
+
+static struct value *
+call_check(struct task *t, const void *args)
+{
+	const struct value *entries = call_get(t, args);
+
+	if (entries == NULL)
+		return NULL;
+	if (entries->len == 0)
+		return value_text(t->arena, "add");
+	return value_text(t->arena, known_hosts_satisfy(args, entries) ? "exists" : "update");
+}
+
+static struct value *
+call_receive(struct task *t, const void *args)
+{
+	return known_hosts_scan(t, args);
+}
+
+static struct value *
+call_set(struct task *t, const void *args)
+{
+	struct known_hosts hosts;
+	struct value *old =
+	    known_hosts_open(t, args, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
+	struct value *new = old != NULL ? known_hosts_update(&hosts) : NULL;
+
+	if (new == NULL || (new->len > 0 && known_hosts_save(&hosts) < 0))
+		return NULL;
+	struct value *answer = report(t, new->len > 0 ? "updated" : "exists");
+	if (new->len > 0) {
+		dict_set(answer, "old", old);
+		dict_set(answer, "new", new);
+	}
+	for (size_t i = 0; new->len == 0 && i < old->len; i++)
+		list_add(dict_ensure(answer, "keys", VALUE_LIST), dict_get(old->items[i], "key"));
+	return answer;
+}
+
+static struct value *
+rewrite(struct task *t, const struct host_args *a, void (*change)(struct known_hosts *),
+    const char *status)
+{
+	struct value *answer = report(t, status);
+	struct known_hosts hosts;
+
+	if (known_hosts_open(t, a, &hosts) < 0)
+		return NULL;
+	if (hosts.file.path != NULL && !hosts.file.exists)
+		return err_null(t->err, "%s does not exist", hosts.file.path);
+	change(&hosts);
+	if (known_hosts_save(&hosts) < 0)
+		return NULL;
+	dict_set(answer, "comment", value_printf(t->arena, "%s updated.", hosts.file.path));
+	return answer;
+}
+
+static struct value *
+call_remove(struct task *t, const void *args)
+{
+	return rewrite(t, args, known_hosts_remove, "removed");
+}
+
+static struct value *
+call_hash(struct task *t, const void *args)
+{
+	return rewrite(t, args, known_hosts_hash, "updated");
+}
+
+#define FUNCTION(name, summary, spec, run) \
+	{ \
+		SIGNATURE("ssh." name, summary, spec, struct host_args), run \
+	}
+
+const struct function_def known_hosts_functions[] = {
+	FUNCTION(
+	    "check_known_host", "What knowing a host's key would take.", check_spec, call_check),
+	FUNCTION("get_known_host_entries", "The known keys of a host.", get_spec, call_get),
+	FUNCTION("hash_known_hosts", "Hash the names in a known_hosts file.", hash_spec, call_hash),
+	FUNCTION("recv_known_host_entries", "The keys that a host presents.", receive_spec,
+	    call_receive),
+	FUNCTION("rm_known_host", "Forget a host's keys.", remove_spec, call_remove),
+	FUNCTION("set_known_host", "Remember a host's key.", set_spec, call_set),
+	{ .run = NULL },
+};

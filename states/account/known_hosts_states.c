@@ -1,0 +1,79 @@
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/account/family.h"
+#include "states/account/known_hosts.h"
+#include "thin/state.h"
+
+#define NAME_ROW \
+	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true)
+
+static const struct arg_spec present_spec[] = {
+	NAME_ROW,
+	HOST_USER_ARG,
+	ARGS_FROM(struct host_args, hostname, known_host_spec),
+	{ 0 },
+};
+
+static const struct arg_spec absent_spec[] = { NAME_ROW, HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
+
+static int
+known_host_present(struct state *st, const void *args)
+{
+	const struct host_args *a = args;
+	struct known_hosts hosts;
+	struct value *old =
+	    known_hosts_open(st->task, a, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
+	struct value *new;
+
+	if (old == NULL)
+		return -1;
+	/* A dry run does not contact the host, and so takes whatever key is known for its own. */
+	if (!st->test || (a->key != NULL && *a->key != '\0'))
+		new = known_hosts_update(&hosts);
+	else
+		new = known_hosts_satisfy(a, old) ? value_none() : list_new(st->arena);
+	if (new == NULL)
+		return -1;
+	if (!value_given(new))
+		return state_ok(st, "The key of %s is already known", a->hostname);
+	if (!state_may_change(st, "%s the key of %s", old->len > 0 ? "update" : "add", a->hostname))
+		return 0;
+	state_plan(st, "old", old);
+	state_plan(st, "new", new);
+	return known_hosts_save(&hosts) < 0 ?
+	    -1 :
+	    state_done(st, "Saved the key of %s in %s", a->hostname, hosts.file.path);
+}
+
+static int
+known_host_absent(struct state *st, const void *args)
+{
+	const struct host_args *a = args;
+	struct known_hosts hosts;
+	struct value *old =
+	    known_hosts_open(st->task, a, &hosts) < 0 ? NULL : known_hosts_find(&hosts, false);
+
+	if (old == NULL)
+		return -1;
+	if (old->len == 0)
+		return state_ok(st, "No key of %s is known", a->hostname);
+	if (!state_may_change(st, "remove the keys of %s from %s", a->hostname, hosts.file.path))
+		return 0;
+	known_hosts_remove(&hosts);
+	state_plan(st, "old", old);
+	state_plan(st, "new", value_none());
+	return known_hosts_save(&hosts) < 0 ?
+	    -1 :
+	    state_done(st, "Removed the keys of %s from %s", a->hostname, hosts.file.path);
+}
+
+const struct state_def known_hosts_states[] = {
+	{ SIGNATURE("ssh_known_hosts.absent", "A host whose keys ssh does not know.", absent_spec,
+	      struct host_args),
+	    known_host_absent, NULL },
+	{ SIGNATURE("ssh_known_hosts.present", "A host whose key ssh knows.", present_spec,
+	      struct host_args),
+	    known_host_present, NULL },
+	{ .run = NULL },
+};
