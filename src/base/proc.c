@@ -121,6 +121,33 @@ become_program(const struct proc_spec *spec, const char *program, int pipes[][2]
 	return STEP_EXEC;
 }
 
+_Noreturn static void
+run_child(const struct proc_spec *spec, const char *program, int pipes[][2], pid_t parent)
+{
+	struct start_failure failure = { .step = become_program(spec, program, pipes, parent) };
+
+	failure.sys = errno;
+	fd_write(pipes[3][1], (struct str){ (const char *)&failure, sizeof(failure) });
+	_exit(127);
+}
+
+/*
+ * fork() takes time in step with the memory in use, so that a run's time would grow with the square
+ * of its states. vfork() is safe here: no signal has a handler, and the child allocates nothing.
+ * But another user's process must never share this one's memory.
+ */
+static pid_t
+spawn(const struct proc_spec *spec, const char *program, int pipes[][2])
+{
+	pid_t parent = getpid();
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+	pid_t pid = spec->identity == NULL ? vfork() : fork();
+
+	if (pid == 0)
+		run_child(spec, program, pipes, parent); /* NOLINT(clang-analyzer-unix.Vfork) */
+	return pid;
+}
+
 static int
 report_failure(const struct proc_spec *spec, struct start_failure failure, struct err *e)
 {
@@ -148,7 +175,6 @@ start_program(const struct proc_spec *spec, const char *program, struct proc *p,
 	/* The three standard streams, and a pipe that a successful exec closes. */
 	int pipes[4][2] = { { -1, -1 }, { -1, -1 }, { -1, -1 }, { -1, -1 } };
 	struct start_failure failure;
-	pid_t parent = getpid();
 	ssize_t got;
 	int rc = -1;
 
@@ -158,15 +184,9 @@ start_program(const struct proc_spec *spec, const char *program, struct proc *p,
 			goto out;
 		}
 	}
-	if ((p->pid = fork()) < 0) {
+	if ((p->pid = spawn(spec, program, pipes)) < 0) {
 		err_format_sys(e, "cannot run %s", spec->argv[0]);
 		goto out;
-	}
-	if (p->pid == 0) {
-		failure.step = become_program(spec, program, pipes, parent);
-		failure.sys = errno;
-		fd_write(pipes[3][1], (struct str){ (const char *)&failure, sizeof(failure) });
-		_exit(127);
 	}
 	fd_close(&pipes[3][1]);
 	do

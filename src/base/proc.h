@@ -34,7 +34,8 @@ struct proc_spec {
 	bool merge_stderr; /* into stdout */
 	bool discard_output;
 	bool die_with_parent;
-	/* Called in the child, once it leads its process group and before anything else. */
+	/* Called in the child, once it leads its process group and first of all. It must not
+	 * allocate. */
 	void (*announce)(const void *context, pid_t);
 	const void *announce_context;
 

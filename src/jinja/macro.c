@@ -99,12 +99,14 @@ fill_defaults(struct jinja *j, struct scope *scope, const struct node *macro)
 	     parameter = parameter->next) {
 		if (dict_find(scope->variables, parameter->value) != NULL)
 			continue;
-		struct value *v = parameter->right != NULL ?
-		    engine_evaluate(j, scope, parameter->right) :
-		    jinja_undefined(j,
-			str_printf(j->arena, "the argument '%s' was not given",
-			    parameter->value->str.ptr));
-		if (v == NULL)
+		struct value *v = jinja_undefined(j,
+		    str_printf(
+			j->arena, "the argument '%s' was not given", parameter->value->str.ptr));
+
+		/* A parameter hides a variable of its name even from its own default. */
+		dict_put(scope->variables, parameter->value, v);
+		if (parameter->right != NULL &&
+		    (v = engine_evaluate(j, scope, parameter->right)) == NULL)
 			return -1;
 		dict_put(scope->variables, parameter->value, v);
 	}

@@ -52,34 +52,49 @@ key_like(struct arena *ar, struct str text, const struct value *model)
 	return key;
 }
 
-/* Copies a declaration, with "module.function: [...]" turned into "module: [..., function]". */
+static bool
+is_dotted(const struct value *key, const struct value *arguments)
+{
+	return key->kind == VALUE_STR && high_is_module(key) && strchr(key->str.ptr, '.') != NULL &&
+	    arguments->kind == VALUE_LIST;
+}
+
+static void
+add_module(struct high *high, const struct value *id, struct value *normal, struct value *key,
+    struct value *arguments)
+{
+	struct arena *ar = high->arena;
+	struct str module;
+	struct str function;
+
+	if (arguments->kind == VALUE_LIST)
+		arguments = container_clone(ar, arguments);
+	if (is_dotted(key, arguments)) {
+		str_cut(key->str, ".", &module, &function);
+		list_add(arguments, value_str(ar, function));
+		key = key_like(ar, module, key);
+	}
+	if (dict_find(normal, key) != NULL)
+		place_complain(ar, high->errors, key,
+		    "ID %s has two states of the module %s; give one of them an ID of its own",
+		    value_repr(ar, id), value_repr(ar, key));
+	dict_put(normal, key, arguments);
+}
+
+/*
+ * Copies a declaration, with "module.function: [...]" turned into "module: [..., function]". As in
+ * Salt, those come after the modules that were written in the second form, and so run after them.
+ */
 static struct value *
 normalize(struct high *high, const struct value *id, const struct value *body,
     const struct sls_source *source)
 {
-	struct arena *ar = high->arena;
-	struct value *normal = dict_new_ordered(ar);
+	struct value *normal = dict_new_ordered(high->arena);
 
-	for (size_t i = 0; i < body->len; i++) {
-		struct value *key = body->keys[i];
-		struct value *arguments = body->items[i];
-		struct str module;
-		struct str function;
-
-		if (arguments->kind == VALUE_LIST && high_is_module(key)) {
-			arguments = container_clone(ar, arguments);
-			if (key->kind == VALUE_STR && str_cut(key->str, ".", &module, &function)) {
-				list_add(arguments, value_str(ar, function));
-				key = key_like(ar, module, key);
-			}
-		}
-		if (dict_find(normal, key) != NULL)
-			place_complain(ar, high->errors, key,
-			    "ID %s has two states of the module %s; give one of them an ID of its "
-			    "own",
-			    value_repr(ar, id), value_repr(ar, key));
-		dict_put(normal, key, arguments);
-	}
+	for (int dotted = 0; dotted <= 1; dotted++)
+		for (size_t i = 0; i < body->len; i++)
+			if (is_dotted(body->keys[i], body->items[i]) == dotted)
+				add_module(high, id, normal, body->keys[i], body->items[i]);
 	if (dict_get(normal, "__sls__") == NULL)
 		dict_set_text(normal, "__sls__", source->sls);
 	if (dict_get(normal, "__env__") == NULL)

@@ -84,3 +84,8 @@ def test_jinja_settings(box):
                              "variable_end_string": ">>"})
     assert box.render("  {% if true %}\n% for n in [1, 2]\n<< n >>\n% endfor\n{% endif %}") == \
         "1\n2\n"
+
+
+def test_within_an_id_the_long_form_runs_first(box):
+    box.tree({"t.sls": "'true': {cmd.run: [], test: [nop]}"})
+    assert [low["state"] for low in box.call("state.show_low_sls", "t")] == ["test", "cmd"]
