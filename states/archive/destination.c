@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "states/archive/destination.h"
 #include "states/file/paths.h"
 #include "states/file/perms.h"
+#include "states/file/walk.h"
 #include "thin/agent.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -114,85 +114,63 @@ destination_inspect(struct destination *d, const char *path, struct stat *info)
 	return errno == ENOENT ? 0 : err_sys(e, "cannot inspect %s in %s", path, d->path);
 }
 
-/* What is done to each file of a tree, after what is below it. On failure only errno is set. */
-struct sweep {
-	int (*act)(struct sweep *, int parent, const char *name, const struct stat *);
-	const struct perms *perms;
-	bool change;
-	bool differed;
-};
-
-static int sweep_tree(struct sweep *, int parent, const char *name);
-
+/* Returns 1, 0 if there is nothing there, or -1. */
 static int
-sweep_below(struct sweep *s, int parent, const char *name)
+find_entry(struct destination *d, const char *path, struct walk_entry *entry)
 {
-	int fd = openat(parent, name, DIRECTORY_FLAGS);
-	DIR *dir = fd >= 0 ? fdopendir(fd) : NULL;
-	int rc = 0;
+	*entry = (struct walk_entry){ .task = d->task,
+		.name = path_basename(path),
+		.path = path_join(d->task->arena, d->path, path),
+		.relative = "" };
+	int found = destination_inspect(d, path, &entry->info);
 
-	if (dir == NULL) {
-		fd_close(&fd);
-		return -1;
-	}
-	for (const struct dirent *entry; rc == 0 && (entry = readdir(dir)) != NULL;)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			rc = sweep_tree(s, fd, entry->d_name);
-	int cause = errno;
-
-	closedir(dir);
-	errno = cause;
-	return rc;
-}
-
-static int
-sweep_tree(struct sweep *s, int parent, const char *name)
-{
-	struct stat info;
-
-	if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT ? 0 : -1;
-	if (S_ISDIR(info.st_mode) && sweep_below(s, parent, name) < 0)
-		return -1;
-	return s->act(s, parent, name, &info);
-}
-
-static int
-remove_one(UNUSED struct sweep *s, int parent, const char *name, const struct stat *info)
-{
-	return unlinkat(parent, name, S_ISDIR(info->st_mode) ? AT_REMOVEDIR : 0);
+	entry->dir = d->latest_fd;
+	return found;
 }
 
 int
 destination_remove(struct destination *d, const char *path)
 {
-	struct sweep removal = { .act = remove_one };
-	int parent = destination_parent(d, path, false);
+	struct walk_entry entry;
+	int found = find_entry(d, path, &entry);
 
-	if (parent >= 0 && sweep_tree(&removal, parent, path_basename(path)) < 0)
-		return err_sys(d->task->err, "cannot remove %s from %s", path, d->path);
-	return MIN_OF(parent, 0);
+	return found > 0 && walk_remove(&entry) < 0 ? -1 : found;
 }
 
-static int
-own_one(struct sweep *s, int parent, const char *name, const struct stat *info)
-{
-	const struct perms *perms = s->perms;
+struct owning {
+	const struct perms *perms;
+	bool change;
+	bool differed;
+};
 
-	if ((perms->uid == PERMS_ANY_ID || perms->uid == info->st_uid) &&
-	    (perms->gid == PERMS_ANY_ID || perms->gid == info->st_gid))
+/* A directory comes last, so that its new owner cannot yet slip anything into it. */
+static int
+own_entry(const struct walk_entry *entry, void *context)
+{
+	struct owning *owning = context;
+	const struct perms *perms = owning->perms;
+
+	if (walk_children(entry, own_entry, owning) < 0)
+		return -1;
+	if ((perms->uid == PERMS_ANY_ID || perms->uid == entry->info.st_uid) &&
+	    (perms->gid == PERMS_ANY_ID || perms->gid == entry->info.st_gid))
 		return 0;
-	s->differed = true;
-	return s->change ? fchownat(parent, name, perms->uid, perms->gid, AT_SYMLINK_NOFOLLOW) : 0;
+	owning->differed = true;
+	if (owning->change &&
+	    fchownat(entry->dir, entry->name, perms->uid, perms->gid, AT_SYMLINK_NOFOLLOW) < 0)
+		return err_sys(entry->task->err, "cannot change the owner of %s", entry->path);
+	return 0;
 }
 
 int
 destination_own(struct destination *d, const char *path, const struct perms *perms, bool change)
 {
-	struct sweep owning = { own_one, perms, change, false };
-	int parent = destination_parent(d, path, false);
+	struct owning owning = { perms, change, false };
+	struct walk_entry entry;
+	int found = find_entry(d, path, &entry);
 
-	if (parent >= 0 && sweep_tree(&owning, parent, path_basename(path)) < 0)
-		return err_sys(d->task->err, "cannot change the owner of %s in %s", path, d->path);
-	return parent < 0 ? -1 : owning.differed;
+	if (found == 0)
+		return err_set(
+		    d->task->err, "cannot set the owner of %s, which is not in %s", path, d->path);
+	return found < 0 || own_entry(&entry, &owning) < 0 ? -1 : owning.differed;
 }

@@ -32,6 +32,7 @@ void destination_close(struct destination *);
 int destination_parent(struct destination *, const char *path, bool create);
 /* lstat(). Returns 1, 0 if there is nothing there, or -1. */
 int destination_inspect(struct destination *, const char *path, struct stat *);
+/* Removes a file or a tree. Returns 1, 0 if there is nothing there, or -1. */
 int destination_remove(struct destination *, const char *path);
 /*
  * Gives a path and all below it the owner and group in `perms` or, without `change`, only looks.

@@ -1,5 +1,6 @@
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/err.h"
 #include "base/fs.h"
@@ -14,9 +15,11 @@
 #include "states/archive/recipe.h"
 #include "states/archive/record.h"
 #include "states/archive/unpack.h"
+#include "states/file/cache.h"
 #include "states/file/perms.h"
 #include "states/file/source.h"
 #include "states/file/url.h"
+#include "states/file/walk.h"
 #include "thin/state.h"
 
 struct extracted_args {
@@ -221,10 +224,9 @@ clear_the_way(struct extraction *x)
 	struct state *st = x->st;
 	struct destination *d = &x->destination;
 	const struct value *doomed = x->args->clean ? x->tops : x->misfits;
-	struct stat info;
 
 	if (x->args->clean_parent && d->root >= 0) {
-		if (fs_remove(d->path, st->err) < 0)
+		if (walk_remove_path(st->task, d->path) < 0)
 			return -1;
 		destination_close(d);
 		dict_set(st->changes, "removed",
@@ -233,9 +235,9 @@ clear_the_way(struct extraction *x)
 	}
 	for (size_t i = 0; i < doomed->len; i++) {
 		const char *path = doomed->items[i]->str.ptr;
-		int found = destination_inspect(d, path, &info);
+		int found = destination_remove(d, path);
 
-		if (found < 0 || (found > 0 && destination_remove(d, path) < 0))
+		if (found < 0)
 			return -1;
 		if (found > 0)
 			list_add_text(dict_ensure(st->changes, "removed", VALUE_LIST),
@@ -309,14 +311,13 @@ own_all(struct extraction *x, bool change)
 
 	for (size_t i = 0; i < paths->len; i++) {
 		const char *path = paths->items[i]->str.ptr;
-		int rc = destination_inspect(&x->destination, path, &info);
 
-		if (rc == 0 && !x->st->test)
-			return err_set(x->st->err, "cannot set the owner of %s, which is not in %s",
-			    path, x->args->name);
-		if (rc < 0 ||
-		    (rc > 0 &&
-			(rc = destination_own(&x->destination, path, &x->perms, change)) < 0))
+		/* What a dry run does not find, an earlier state may yet make. */
+		if (x->st->test && destination_inspect(&x->destination, path, &info) == 0)
+			continue;
+		int rc = destination_own(&x->destination, path, &x->perms, change);
+
+		if (rc < 0)
 			return -1;
 		differed |= rc > 0;
 	}
@@ -367,6 +368,20 @@ converge(struct extraction *x)
 	return enforce_owner(x);
 }
 
+/* Without keep_source, a copy that an earlier run kept goes as well. */
+static void
+drop_kept_copy(const struct extraction *x)
+{
+	const struct source *source = &x->source;
+
+	if (x->st->test || source->args.keep_source || url_local_path(source->url) != NULL)
+		return;
+	const char *kept = cache_path(x->st->task, source->url);
+
+	if (kept != NULL)
+		unlink(kept);
+}
+
 static int
 archive_extracted(struct state *st, const void *args)
 {
@@ -382,6 +397,8 @@ archive_extracted(struct state *st, const void *args)
 		return state_ok(st, "Path %s exists", a->if_missing);
 	int rc = prepare(&x) < 0 ? -1 : converge(&x);
 
+	if (rc == 0)
+		drop_kept_copy(&x);
 	destination_close(&x.destination);
 	source_release(&x.source);
 	return rc;

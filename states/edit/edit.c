@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +21,44 @@
 #include "thin/state.h"
 
 #define BINARY_PROBE_SIZE ((size_t)512)
+#define PIECE_SIZE (64 * KIB)
+
+static int
+read_open_file(struct edit *ed, int fd)
+{
+	struct buf text = buf_new(ed->arena);
+	ssize_t size;
+
+	if (fstat(fd, &ed->info) < 0)
+		return err_sys(ed->err, "cannot inspect %s", ed->name);
+	while ((size = read(fd, buf_room(&text, PIECE_SIZE), PIECE_SIZE)) != 0) {
+		if (size < 0 && errno != EINTR)
+			return err_sys(ed->err, "cannot read %s", ed->name);
+		buf_commit(&text, (size_t)MAX_OF(size, 0));
+		if (text.len > FS_READ_MAX)
+			return err_set(ed->err, "%s is above %zu MiB, too large to edit", ed->name,
+			    FS_READ_MAX / MIB);
+	}
+	ed->old = buf_str(&text);
+	return 0;
+}
+
+/* Follows no link, lest a user swap one in and get another file's text written into their own. */
+static int
+read_file(struct edit *ed)
+{
+	const char *name;
+	int dir = paths_open_parent(ed->task, ed->path, &name);
+
+	if (dir < 0)
+		return -1;
+	int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	int rc = fd < 0 ? err_sys(ed->err, "cannot open %s", ed->name) : read_open_file(ed, fd);
+
+	fd_close(&fd);
+	close(dir);
+	return rc;
+}
 
 int
 edit_open_or_start(struct task *t, const char *name, struct edit *ed)
@@ -39,7 +78,7 @@ edit_open_or_start(struct task *t, const char *name, struct edit *ed)
 		return errno == ENOENT ? 0 : err_sys(t->err, "cannot inspect %s", name);
 	if (!S_ISREG(ed->info.st_mode))
 		return err_set(t->err, "%s is not a regular file", name);
-	return fs_read(t->arena, ed->path, &ed->old, t->err);
+	return read_file(ed);
 }
 
 int
