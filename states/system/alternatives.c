@@ -43,7 +43,7 @@ static const struct arg_spec path_spec[] = {
 	{ 0 },
 };
 
-static const struct arg_spec install_spec[] = {
+static const struct arg_spec register_spec[] = {
 	NAME_ROW,
 	ARG(struct alternative_args, link, ARG_PATH, "the link that people use", .required = true),
 	PATH_ROW,
@@ -285,7 +285,7 @@ const struct state_def alternatives_states[] = {
 	{ SIGNATURE("alternatives.auto", "A group that follows the highest priority.", name_spec,
 	      struct alternative_args),
 	    state_auto, NULL },
-	{ SIGNATURE("alternatives.install", "A path among a group's alternatives.", install_spec,
+	{ SIGNATURE("alternatives.install", "A path among a group's alternatives.", register_spec,
 	      struct alternative_args),
 	    state_install, NULL },
 	{ SIGNATURE("alternatives.remove", "No such path among a group's alternatives.", path_spec,
@@ -310,8 +310,8 @@ const struct function_def alternatives_functions[] = {
 	{ SIGNATURE("alternatives.display", "The tool's description of a group.", name_spec,
 	      struct alternative_args),
 	    alternatives_display },
-	{ SIGNATURE(
-	      "alternatives.install", "Add an alternative.", install_spec, struct alternative_args),
+	{ SIGNATURE("alternatives.install", "Add an alternative.", register_spec,
+	      struct alternative_args),
 	    alternatives_install },
 	{ SIGNATURE(
 	      "alternatives.remove", "Remove an alternative.", path_spec, struct alternative_args),

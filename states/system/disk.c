@@ -1,0 +1,177 @@
+/* disk.*: reports on file systems and block devices. */
+
+#include <string.h>
+
+#include "base/err.h"
+#include "base/regex.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/system/blkid.h"
+#include "states/system/family.h"
+#include "states/system/mounts.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/tool.h"
+
+#define DF_FLAGS "aBhHiklPtTxv"
+#define DF_COLUMNS 4
+
+struct disk_args {
+	const char *args;
+	const char *device;
+	const char *token;
+};
+
+static const struct arg_spec usage_spec[] = {
+	ARG(struct disk_args, args, ARG_TEXT, "option letters for df, such as l"),
+	{ 0 },
+};
+
+static const struct arg_spec percent_spec[] = {
+	ARG(struct disk_args, args, ARG_TEXT, "only this mount point"),
+	{ 0 },
+};
+
+static const struct arg_spec blkid_spec[] = {
+	ARG(struct disk_args, device, ARG_TEXT, "only this device"),
+	ARG(struct disk_args, token, ARG_TEXT, "only devices with this tag, such as TYPE=ext4"),
+	{ 0 },
+};
+
+static const struct arg_spec fstype_spec[] = {
+	ARG(struct disk_args, device, ARG_PATH, "the device", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec path_spec[] = {
+	ARG_NAMED("path", struct disk_args, device, ARG_PATH, "any file", .required = true),
+	{ 0 },
+};
+
+static const char *const block_columns[DF_COLUMNS] = { "1K-blocks", "used", "available",
+	"capacity" };
+static const char *const inode_columns[DF_COLUMNS] = { "inodes", "used", "free", "use" };
+
+/* Both the device and the mount point may hold spaces, so the numbers between them are the guide.
+ */
+#define DF_LINE "^(.*?)\\s+([\\d-]\\S*)\\s+([\\d-]\\S*)\\s+([\\d-]\\S*)\\s+(\\d+%|-)\\s+(/.*)$"
+
+static struct value *
+group_of(struct arena *ar, const struct regex *pattern, size_t number)
+{
+	struct str text = STR("");
+
+	regex_group(pattern, number, &text);
+	return value_str(ar, text);
+}
+
+static struct value *
+run_df(struct task *t, const char *mode, const char *flags, const char *const *columns)
+{
+	const char *const *argv =
+	    WORDS("df", str_printf(t->arena, "%s%s", mode, flags != NULL ? flags : ""));
+	struct regex *pattern = regex_compile(t->arena, STR(DF_LINE), REGEX_BYTES, t->err);
+	struct value *table = dict_new(t->arena);
+	struct proc_result result;
+	struct str line;
+
+	if (flags != NULL && flags[strspn(flags, DF_FLAGS)] != '\0')
+		return err_null(t->err, "df's flags must be among " DF_FLAGS ", not '%s'", flags);
+	if (pattern == NULL || tool_run(t, (struct tool){ .argv = argv }, &result) < 0)
+		return NULL;
+	/* One mount point that cannot be read makes df fail, but it still lists the others. */
+	if (result.status != 0 && result.out.len == 0 && tool_failed(t, argv, &result) < 0)
+		return NULL;
+	while (str_next_line(&result.out, &line)) {
+		if (regex_search(pattern, line, 0, t->err) != 1)
+			continue;
+		struct value *row = dict_new(t->arena);
+
+		dict_set(row, "filesystem", group_of(t->arena, pattern, 1));
+		for (size_t i = 0; i < DF_COLUMNS; i++)
+			dict_set(row, columns[i], group_of(t->arena, pattern, i + 2));
+		dict_put(table, group_of(t->arena, pattern, DF_COLUMNS + 2), row);
+	}
+	return table;
+}
+
+static struct value *
+disk_usage(struct task *t, const void *args)
+{
+	return run_df(t, "-Pk", ((const struct disk_args *)args)->args, block_columns);
+}
+
+static struct value *
+disk_inodeusage(struct task *t, const void *args)
+{
+	return run_df(t, "-Pi", ((const struct disk_args *)args)->args, inode_columns);
+}
+
+static struct value *
+disk_percent(struct task *t, const void *args)
+{
+	const char *point = ((const struct disk_args *)args)->args;
+	struct value *table = run_df(t, "-Pk", NULL, block_columns);
+
+	for (size_t i = 0; table != NULL && i < table->len; i++)
+		container_replace(table, i, dict_get(table->items[i], "capacity"));
+	if (table == NULL || point == NULL)
+		return table;
+	return dict_get(table, point) != NULL ? dict_get(table, point) : dict_new(t->arena);
+}
+
+static struct value *
+disk_blkid(struct task *t, const void *args)
+{
+	const struct disk_args *a = args;
+
+	if (!tool_exists(t, "blkid"))
+		return err_null(t->err, "blkid is not installed");
+	return a->device == NULL && a->token != NULL ? blkid_search(t, a->token) :
+						       blkid_probe(t, a->device);
+}
+
+static struct value *
+disk_get_fstype_from_path(struct task *t, const void *args)
+{
+	struct value *path = value_text(t->arena, ((const struct disk_args *)args)->device);
+	const struct value *point =
+	    function_call(t, "mount.get_mount_from_path", list_of(t->arena, path), NULL);
+	const struct value *active = point != NULL ? mounts_find(t, point->str.ptr) : NULL;
+
+	return active != NULL ? value_text(t->arena, dict_text(active, "fstype")) : NULL;
+}
+
+static struct value *
+disk_fstype(struct task *t, const void *args)
+{
+	const char *device = ((const struct disk_args *)args)->device;
+	const char *type = dict_text(dict_get(blkid_probe(t, device), device), "TYPE");
+
+	return value_text(t->arena, type != NULL ? type : "");
+}
+
+const struct function_def disk_functions[] = {
+	{ SIGNATURE("disk.blkid", "The tags of block devices, such as UUID.", blkid_spec,
+	      struct disk_args),
+	    disk_blkid },
+	{ SIGNATURE("disk.fstype", "The type of file system on a device, or ''.", fstype_spec,
+	      struct disk_args),
+	    disk_fstype },
+	{ SIGNATURE("disk.get_fstype_from_path", "The type of file system that holds a path.",
+	      path_spec, struct disk_args),
+	    disk_get_fstype_from_path },
+	{ SIGNATURE("disk.inodeusage", "Used and free inodes, by mount point.", usage_spec,
+	      struct disk_args),
+	    disk_inodeusage },
+	{ SIGNATURE(
+	      "disk.percent", "How full each file system is.", percent_spec, struct disk_args),
+	    disk_percent },
+	{ SIGNATURE(
+	      "disk.usage", "Used and free space, by mount point.", usage_spec, struct disk_args),
+	    disk_usage },
+	{ .run = NULL },
+};
