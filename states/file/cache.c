@@ -66,3 +66,9 @@ cache_path(struct task *t, const char *text)
 		return err_null(t->err, "%s leads out of the cache", url_redacted(ar, text));
 	return str_printf(ar, "%s/%s/%s", top, remote ? "extrn_files" : "files", below);
 }
+
+const char *
+cache_etag_path(struct arena *ar, const char *path)
+{
+	return str_printf(ar, "%s.etag", path);
+}

@@ -2,6 +2,8 @@
 #ifndef THINCTL_STATES_FILE_CACHE_H
 #define THINCTL_STATES_FILE_CACHE_H
 
+#include "base/arena.h"
+#include "base/macros.h"
 #include "thin/agent.h"
 
 /* /var/cache/salt/minion for root, and ~/.cache/thinctl for other users. It may not exist yet. */
@@ -10,5 +12,7 @@ const char *cache_dir(struct task *);
 int cache_make_dirs(struct task *, const char *dir);
 /* Where a salt:// or remote file is kept. */
 const char *cache_path(struct task *, const char *url);
+/* Where the ETag of the download at `path` is kept. */
+const char *cache_etag_path(struct arena *, const char *path) NONNULL_RESULT;
 
 #endif

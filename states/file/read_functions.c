@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
@@ -235,43 +234,22 @@ hashutil_base64_encodefile(struct task *t, const void *args)
 	return value_from_buf(&lines);
 }
 
-static int
-add_flag(struct task *t, const struct value *flag, unsigned *flags)
-{
-	static const struct {
-		const char *names;
-		int64_t number;
-		unsigned flag;
-	} known[] = { { "ignorecase i", 2, REGEX_IGNORECASE },
-		{ "multiline m", 8, REGEX_MULTILINE }, { "dotall s", 16, REGEX_DOTALL },
-		{ "verbose x", 64, REGEX_VERBOSE }, { "ascii a locale l unicode u", 0, 0 } };
-	const char *name = str_ascii_lower(t->arena, value_show(t->arena, flag));
-	bool valid = flag->kind == VALUE_INT;
-
-	for (size_t i = 0; i < COUNT_OF(known); i++) {
-		if (flag->kind == VALUE_INT ? (flag->integer & known[i].number) != 0 :
-					      str_among(name, known[i].names)) {
-			*flags |= known[i].flag;
-			valid = true;
-		}
-	}
-	return valid ? 0 : err_set(t->err, "'%s' is not a flag of regular expressions", name);
-}
-
 static struct value *
 file_search(struct task *t, const void *args)
 {
 	const struct read_args *a = args;
-	unsigned flags = REGEX_BYTES | (a->multiline ? REGEX_MULTILINE : 0);
-	struct str contents;
+	struct value *keywords = dict_new(t->arena);
+	struct value *flags = container_clone(t->arena, a->flags);
 
-	for (size_t i = 0; i < a->flags->len; i++)
-		if (add_flag(t, a->flags->items[i], &flags) < 0)
-			return NULL;
-	if (read_file(t, a, &contents) < 0)
-		return a->ignore_if_missing && t->err->sys == ENOENT ? value_bool(false) : NULL;
-	int found = regex_test(t->arena, str_of(a->pattern), flags, contents, t->err);
-	return found < 0 ? NULL : value_bool(found);
+	if (a->multiline)
+		list_add_text(flags, "MULTILINE");
+	dict_set_text(keywords, "path", paths_real(t, paths_expand(t, a->path)));
+	dict_set_text(keywords, "pattern", a->pattern);
+	dict_set_text(keywords, "repl", "");
+	dict_set(keywords, "flags", flags);
+	dict_set_bool(keywords, "search_only", true);
+	dict_set_bool(keywords, "ignore_if_missing", a->ignore_if_missing);
+	return function_call(t, "file.replace", NULL, keywords);
 }
 
 static struct value *

@@ -203,10 +203,12 @@ receive_piece(void *context, struct str piece, struct err *e)
 	return sink.write(sink.context, piece, e);
 }
 
-static const char *
-etag_file(struct arena *ar, const char *path)
+static int
+keep_etag(struct task *t, const struct source *source, const char *path)
 {
-	return str_printf(ar, "%s.etag", path);
+	if (!source->args.use_etag || source->etag == NULL)
+		return 0;
+	return writer_replace(t, cache_etag_path(t->arena, path), str_of(source->etag), PERMS_ANY);
 }
 
 static int
@@ -217,11 +219,9 @@ store_download(struct task *t, struct source *source, struct arrival *arrival, c
 	if (source->expected.hex != NULL &&
 	    compare_hash(t, source, digest_finish(t->arena, &arrival->digest)) < 0)
 		return -1;
-	unlink(etag_file(t->arena, path));
-	if (writer_commit(&arrival->writer, PERMS_ANY) < 0)
-		return -1;
-	if (source->args.use_etag && etag != NULL &&
-	    writer_replace(t, etag_file(t->arena, path), str_of(etag), PERMS_ANY) < 0)
+	source->etag = etag;
+	unlink(cache_etag_path(t->arena, path));
+	if (writer_commit(&arrival->writer, PERMS_ANY) < 0 || keep_etag(t, source, path) < 0)
 		return -1;
 	return take_file(t, source, path);
 }
@@ -232,7 +232,7 @@ static int
 fetch(struct task *t, struct source *source, const char *kept, bool *absent)
 {
 	struct download request = { source->url, source->args.verify_ssl,
-		kept != NULL ? fs_read_optional(t->arena, etag_file(t->arena, kept)) : NULL };
+		kept != NULL ? fs_read_optional(t->arena, cache_etag_path(t->arena, kept)) : NULL };
 	const char *path = landing_place(t, source);
 	struct arrival arrival;
 
@@ -368,17 +368,35 @@ source_is_at(struct task *t, struct source *source, const char *path)
 		return checksum_matches(t->arena, source->expected, path);
 	if (source_load(t, source) < 0)
 		return -1;
-	/* The files in /proc and /sys claim a size of 0 or of a page. */
+	/* Files in /proc and /sys have no blocks, and their sizes mean nothing. */
 	if (info.st_size != source->size && info.st_blocks > 0 && source->size > 0)
 		return 0;
 	const char *digest = digest_of_file(t->arena, DIGEST_SHA256, path, t->err);
 	return digest == NULL ? -1 : strcmp(digest, source->digest) == 0;
 }
 
+int
+source_write(struct task *t, const struct source *source, const char *path)
+{
+	struct writer w;
+
+	if (writer_open(t, path, &w) < 0)
+		return -1;
+	int rc = source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, PERMS_ANY);
+	writer_abandon(&w);
+	return rc;
+}
+
+int
+source_keep(struct task *t, const struct source *source, const char *path)
+{
+	unlink(cache_etag_path(t->arena, path));
+	return source_write(t, source, path) < 0 ? -1 : keep_etag(t, source, path);
+}
+
 const char *
 source_path(struct task *t, struct source *source)
 {
-	struct writer w;
 
 	if (source_load(t, source) < 0)
 		return NULL;
@@ -387,16 +405,8 @@ source_path(struct task *t, struct source *source)
 	const char *path = landing_place(t, source);
 	int present = path != NULL ? source_is_at(t, source, path) : -1;
 
-	if (present < 0 || (!present && writer_open(t, path, &w) < 0))
+	if (present < 0 || (!present && source_write(t, source, path) < 0))
 		return NULL;
-	if (!present) {
-		int rc =
-		    source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, PERMS_ANY);
-
-		writer_abandon(&w);
-		if (rc < 0)
-			return NULL;
-	}
 	source->path = path;
 	return path;
 }

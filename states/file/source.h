@@ -56,6 +56,7 @@ struct source {
 	struct str bytes;
 	const char *path;
 	const char *scratch; /* the directory that holds `path`, if it was made for it */
+	const char *etag;
 	struct master_file remote;
 };
 
@@ -85,6 +86,10 @@ int source_is_at(struct task *, struct source *, const char *path);
  * name in its URL, and lies in the cache if keep_source is set, or else in a scratch directory.
  */
 const char *source_path(struct task *, struct source *);
+/* Replaces a file by the source, as writer.h does it. */
+int source_write(struct task *, const struct source *, const char *path);
+/* The same for the source's cache_path(), where its ETag is kept along with it. */
+int source_keep(struct task *, const struct source *, const char *path);
 /* Frees the scratch space before the session's end does. */
 void source_release(struct source *);
 

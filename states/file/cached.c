@@ -1,0 +1,107 @@
+#include "base/digest.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "data/args.h"
+#include "data/value.h"
+#include "states/file/cache.h"
+#include "states/file/family.h"
+#include "states/file/paths.h"
+#include "states/file/source.h"
+#include "states/file/url.h"
+#include "thin/state.h"
+
+struct cached_args {
+	const char *name;
+	struct source_args fetch;
+};
+
+static const struct arg_spec cached_spec[] = {
+	ARG(struct cached_args, name, ARG_TEXT, "a URL, or a path that is only checked",
+	    .required = true),
+	ARGS_FROM(struct cached_args, fetch, source_spec),
+	{ 0 },
+};
+
+static const struct arg_spec not_cached_spec[] = {
+	ARG(struct cached_args, name, ARG_TEXT, "the URL", .required = true),
+	{ 0 },
+};
+
+/* Until the gate is passed, a download goes into scratch space. */
+static int
+update_cache(struct state *st, struct source *source, const char *path)
+{
+	enum digest_kind kind =
+	    source->expected.hex != NULL ? source->expected.kind : DIGEST_SHA256;
+	int current = source_is_at(st->task, source, path);
+	const char *old = NULL;
+	struct digest digest;
+
+	if (current != 0)
+		return current < 0 ? -1 : state_ok(st, "The file is cached at %s", path);
+	digest_start(&digest, kind);
+	if ((fs_is_file(path) && (old = digest_of_file(st->arena, kind, path, st->err)) == NULL) ||
+	    source_load(st->task, source) < 0 ||
+	    source_stream(st, source, digest_sink(&digest)) < 0)
+		return -1;
+	state_plan_old_new(st, "hash", value_text(st->arena, old),
+	    value_text(st->arena, digest_finish(st->arena, &digest)));
+	if (!state_may_change(st, "cache %s", url_redacted(st->arena, source->url)))
+		return 0;
+	if (cache_make_dirs(st->task, path_dirname(st->arena, path)) < 0 ||
+	    source_keep(st->task, source, path) < 0)
+		return -1;
+	return state_done(st, "The file is now cached at %s", path);
+}
+
+static int
+file_cached(struct state *st, const void *args)
+{
+	const struct cached_args *a = args;
+	const char *url = paths_expand(st->task, a->name);
+	struct source_args fetch = a->fetch;
+	struct source source;
+
+	fetch.keep_source = false;
+	if (source_select(st, value_text(st->arena, url), fetch, NULL, &source) < 0)
+		return -1;
+	if (url_local_path(url) != NULL)
+		return state_ok(st, "%s is present on the target", source.path);
+	const char *path = cache_path(st->task, url);
+	int rc = path != NULL ? update_cache(st, &source, path) : -1;
+
+	source_release(&source);
+	return rc;
+}
+
+static int
+file_not_cached(struct state *st, const void *args)
+{
+	const struct cached_args *a = args;
+
+	if (url_parse(a->name).scheme.len == 0 || url_local_path(a->name) != NULL)
+		return state_ok(st, "%s is a local path, and so never cached", a->name);
+	const char *path = cache_path(st->task, a->name);
+
+	if (path == NULL)
+		return -1;
+	if (!fs_is_file(path))
+		return state_ok(st, "%s is not cached", url_redacted(st->arena, a->name));
+	state_plan(st, "deleted", value_bool(true));
+	if (!state_may_change(st, "remove %s", path))
+		return 0;
+	if (fs_remove(cache_etag_path(st->arena, path), st->err) < 0 ||
+	    fs_remove(path, st->err) < 0)
+		return -1;
+	return state_done(st, "Removed %s", path);
+}
+
+const struct state_def file_cached_states[] = {
+	{ SIGNATURE(
+	      "file.cached", "A copy of a source in the cache.", cached_spec, struct cached_args),
+	    file_cached, NULL },
+	{ SIGNATURE("file.not_cached", "No copy of a source in the cache.", not_cached_spec,
+	      struct cached_args),
+	    file_not_cached, NULL },
+	{ .run = NULL },
+};

@@ -1,0 +1,424 @@
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/file/attributes.h"
+#include "states/file/family.h"
+#include "states/file/link.h"
+#include "states/file/move.h"
+#include "states/file/paths.h"
+#include "states/file/perms.h"
+#include "states/file/walk.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/tool.h"
+
+struct change_args {
+	const char *path;
+	const char *source;
+	const char *user;
+	const char *group;
+	int mode;
+	bool force;
+	bool atomic;
+	bool recurse;
+	bool remove_existing;
+	bool rename_only;
+	struct value *label[4];
+	bool persist;
+	struct value *others;
+};
+
+#define PATH_ROW(word, kind, text) \
+	ARG_NAMED(word, struct change_args, path, kind, text, .required = true)
+#define SOURCE_ROW(kind, text) \
+	ARG_NAMED("src", struct change_args, source, kind, text, .required = true)
+#define USER_ROW ARG(struct change_args, user, ARG_TEXT, "the owner")
+#define GROUP_ROW ARG(struct change_args, group, ARG_TEXT, "the group")
+#define MODE_ROW(...) ARG(struct change_args, mode, ARG_MODE, __VA_ARGS__)
+#define LABEL_ROW(word, number) \
+	ARG_NAMED(word, struct change_args, label[number], ARG_ANY, "the label's " word)
+
+static const struct arg_spec mkdir_spec[] = {
+	PATH_ROW("dir_path", ARG_TEXT, "the directory"),
+	USER_ROW,
+	GROUP_ROW,
+	MODE_ROW("the mode"),
+	{ 0 },
+};
+
+static const struct arg_spec makedirs_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "a path whose directory is needed; end it with / for itself"),
+	USER_ROW,
+	GROUP_ROW,
+	MODE_ROW("the mode"),
+	{ 0 },
+};
+
+static const struct arg_spec makedirs_perms_spec[] = {
+	PATH_ROW("name", ARG_TEXT, "the directory"),
+	USER_ROW,
+	GROUP_ROW,
+	MODE_ROW("the mode", .fallback = "'0755'"),
+	{ 0 },
+};
+
+static const struct arg_spec remove_spec[] = {
+	PATH_ROW("path", ARG_PATH, "a file, link or directory"),
+	ARG(struct change_args, others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+static const struct arg_spec rename_spec[] = {
+	SOURCE_ROW(ARG_PATH, "the old path"),
+	PATH_ROW("dst", ARG_TEXT, "the new one"),
+	{ 0 },
+};
+
+static const struct arg_spec move_spec[] = {
+	SOURCE_ROW(ARG_PATH, "the old path"),
+	PATH_ROW("dst", ARG_PATH, "the new one, or a directory to move it into"),
+	ARG_NAMED("disallow_copy_and_unlink", struct change_args, rename_only, ARG_BOOL,
+	    "do what file.rename does"),
+	{ 0 },
+};
+
+static const struct arg_spec copy_spec[] = {
+	SOURCE_ROW(ARG_PATH, "the original"),
+	PATH_ROW("dst", ARG_TEXT, "the copy"),
+	ARG(struct change_args, recurse, ARG_BOOL, "copy a directory"),
+	ARG(struct change_args, remove_existing, ARG_BOOL,
+	    "replace a directory instead of adding to it"),
+	{ 0 },
+};
+
+static const struct arg_spec link_spec[] = {
+	SOURCE_ROW(ARG_PATH, "the file"),
+	PATH_ROW("path", ARG_TEXT, "its new name"),
+	{ 0 },
+};
+
+static const struct arg_spec symlink_spec[] = {
+	SOURCE_ROW(ARG_TEXT, "what it points to"),
+	PATH_ROW("path", ARG_PATH, "the link"),
+	ARG(struct change_args, force, ARG_BOOL, "replace a file or another link"),
+	ARG(struct change_args, atomic, ARG_BOOL, "the same; it always takes one step"),
+	{ 0 },
+};
+
+static const struct arg_spec chown_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "the path"),
+	USER_ROW,
+	GROUP_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec chgrp_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "the path"),
+	GROUP_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec set_mode_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "the path"),
+	MODE_ROW("the mode", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec path_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "the path"),
+	{ 0 },
+};
+
+static const struct arg_spec label_spec[] = {
+	PATH_ROW("path", ARG_TEXT, "the path"),
+	LABEL_ROW("user", 0),
+	LABEL_ROW("role", 1),
+	LABEL_ROW("type", 2),
+	LABEL_ROW("range", 3),
+	ARG(struct change_args, persist, ARG_BOOL, "also record it with semanage"),
+	{ 0 },
+};
+
+static const struct arg_spec restorecon_spec[] = {
+	PATH_ROW("path", ARG_PATH, "the path"),
+	ARG_NAMED("recursive", struct change_args, recurse, ARG_BOOL, "and all below it"),
+	{ 0 },
+};
+
+static struct value *
+true_unless(int rc)
+{
+	return rc < 0 ? NULL : value_bool(true);
+}
+
+static int
+make_dirs(struct task *t, const struct change_args *a, const char *dir)
+{
+	struct perms perms;
+
+	return perms_lookup(t, a->user, a->group, a->mode, &perms) < 0 ?
+	    -1 :
+	    perms_make_dirs(t, &perms, path_normalize(t->arena, dir));
+}
+
+static struct value *
+file_mkdir(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+
+	return true_unless(make_dirs(t, a, paths_expand(t, a->path)));
+}
+
+static struct value *
+file_makedirs_perms(struct task *t, const void *args)
+{
+	return file_mkdir(t, args) != NULL ? value_none() : NULL;
+}
+
+static struct value *
+file_makedirs(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *dir =
+	    path_normalize(t->arena, path_dirname(t->arena, paths_expand(t, a->path)));
+
+	if (fs_is_dir(dir))
+		return value_printf(t->arena, "Directory '%s' already exists", dir);
+	return make_dirs(t, a, dir) < 0 ? NULL : value_none();
+}
+
+static struct value *
+file_remove(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	struct stat info;
+	bool exists = lstat(a->path, &info) == 0;
+
+	return walk_remove_path(t, a->path) < 0 ? NULL : value_bool(exists);
+}
+
+static struct value *
+file_rename(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+
+	return true_unless(move_rename(t, a->source, paths_expand(t, a->path)));
+}
+
+static struct value *
+file_move(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	struct value *report = dict_new(t->arena);
+	const char *to = a->path;
+
+	if (a->rename_only)
+		return file_rename(t, a);
+	if (fs_is_dir(to))
+		to = path_join(t->arena, to, path_basename(paths_trim(t->arena, a->source)));
+	if (fs_exists(to) && (to != a->path || fs_is_dir(a->source)))
+		return err_null(t->err, "%s exists already", to);
+	if (move_over(t, a->source, to) < 0)
+		return NULL;
+	dict_set_bool(report, "result", true);
+	dict_set(
+	    report, "comment", value_printf(t->arena, "'%s' moved to '%s'", a->source, a->path));
+	return report;
+}
+
+/* Adds to a directory that exists, file by file. */
+static int
+merge(struct task *t, const char *from, const char *to)
+{
+	struct stat info;
+
+	if (lstat(from, &info) < 0 || !S_ISDIR(info.st_mode) || !fs_is_dir(to))
+		return fs_is_dir(to) ? err_set(t->err, "%s is a directory", to) :
+				       move_copy(t, from, to, PERMS_ANY);
+	char **names = fs_list(t->arena, from, t->err);
+	for (; names != NULL && *names != NULL; names++)
+		if (merge(t, path_join(t->arena, from, *names), path_join(t->arena, to, *names)) <
+		    0)
+			return -1;
+	return names != NULL ? 0 : -1;
+}
+
+static struct value *
+file_copy(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *from = paths_resolve(t, a->source);
+	const char *to = from != NULL ? paths_resolve(t, paths_expand(t, a->path)) : NULL;
+
+	if (to == NULL)
+		return NULL;
+	if (!a->recurse && (fs_is_dir(from) || fs_is_dir(to)))
+		return err_null(
+		    t->err, "%s is a directory, which needs recurse", fs_is_dir(from) ? from : to);
+	if (fs_is_dir(from) && perms_make_parent(t, &PERMS_ANY, to, true) < 0)
+		return NULL;
+	return true_unless(a->remove_existing && fs_is_dir(from) ?
+		move_copy(t, from, to, PERMS_ANY) :
+		merge(t, from, to));
+}
+
+static struct value *
+file_link(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	struct link link = { .path = paths_expand(t, a->path), .target = a->source, .hard = true };
+	struct stat info;
+
+	return lstat(link.path, &info) == 0 ? err_null(t->err, "%s exists already", link.path) :
+					      true_unless(link_make(t, &link));
+}
+
+static struct value *
+file_symlink(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	struct link link = { .path = a->path, .target = a->source, .perms = PERMS_ANY };
+	const char *target = fs_read_link(t->arena, a->path, t->err);
+	struct stat info;
+
+	if (target != NULL &&
+	    strcmp(path_normalize(t->arena, target), path_normalize(t->arena, a->source)) == 0)
+		return value_bool(true);
+	if (!a->force && !a->atomic && lstat(a->path, &info) == 0)
+		return err_null(t->err, "%s exists already; set force to replace it", a->path);
+	return true_unless(link_make(t, &link));
+}
+
+static struct value *
+change_owner(struct task *t, const struct change_args *a, const char *path)
+{
+	struct perms perms;
+
+	if (path == NULL || perms_lookup(t, a->user, a->group, ARG_NO_MODE, &perms) < 0 ||
+	    perms_apply_path(t, &perms, path) < 0)
+		return NULL;
+	return value_none();
+}
+
+static struct value *
+file_lchown(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+
+	return change_owner(t, a, paths_expand(t, a->path));
+}
+
+static struct value *
+file_chown(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *path = paths_expand(t, a->path);
+
+	return change_owner(t, a, fs_exists(path) ? paths_resolve(t, path) : path);
+}
+
+static struct value *
+file_set_mode(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	struct perms perms = PERMS_ANY;
+
+	perms.mode = a->mode;
+	return path == NULL || perms_apply_path(t, &perms, path) < 0 ?
+	    NULL :
+	    value_printf(t->arena, "%04o", (unsigned)a->mode);
+}
+
+static struct value *
+file_lsattr(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *letters = attributes_get(t, a->path);
+	struct value *result = dict_new(t->arena);
+	struct value *list = dict_ensure(result, a->path, VALUE_LIST);
+
+	if (letters == NULL)
+		return NULL;
+	for (; *letters != '\0'; letters++)
+		list_add(list, value_str(t->arena, (struct str){ letters, 1 }));
+	return result;
+}
+
+static struct value *
+file_get_selinux_context(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	const char *label = label_get(t, a->path);
+
+	return label != NULL ?
+	    value_text(t->arena, label) :
+	    value_printf(t->arena, "No selinux context information is available for %s", a->path);
+}
+
+static struct value *
+file_set_selinux_context(struct task *t, const void *args)
+{
+	static const char *const keys[] = { "seuser", "serole", "setype", "serange" };
+	const struct change_args *a = args;
+	struct value *wanted = dict_new(t->arena);
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (value_truthy(a->label[i]))
+			dict_set(wanted, keys[i], a->label[i]);
+	if (wanted->len == 0)
+		return value_bool(false);
+	return label_set(t, a->path, wanted, a->persist) < 0 ? NULL :
+							       file_get_selinux_context(t, a);
+}
+
+static struct value *
+file_restorecon(struct task *t, const void *args)
+{
+	const struct change_args *a = args;
+	struct proc_result result;
+
+	if (tool_run(t,
+		(struct tool){ .argv = WORDS("restorecon", a->recurse ? "-FR" : "-F", a->path) },
+		&result) < 0)
+		return NULL;
+	return value_bool(result.status == 0);
+}
+
+#define CHANGE(name, summary, spec) \
+	{ \
+		SIGNATURE("file." #name, summary, spec, struct change_args), file_##name \
+	}
+
+const struct function_def file_change_functions[] = {
+	{ SIGNATURE("file.chgrp", "Changes a path's group.", chgrp_spec, struct change_args),
+	    file_chown },
+	CHANGE(chown, "Changes a path's owner and group.", chown_spec),
+	CHANGE(copy, "Copies a file or directory, with its owner and mode.", copy_spec),
+	CHANGE(get_selinux_context, "A path's SELinux label.", path_spec),
+	CHANGE(lchown, "Changes the owner and group of a link itself.", chown_spec),
+	CHANGE(link, "Makes a hard link.", link_spec),
+	CHANGE(lsattr, "A file's attributes, as chattr's letters.", path_spec),
+	CHANGE(makedirs, "Makes the directories that lead to a path.", makedirs_spec),
+	CHANGE(makedirs_perms, "Makes a directory and its parents.", makedirs_perms_spec),
+	CHANGE(mkdir, "Makes a directory and its parents.", mkdir_spec),
+	CHANGE(move, "Moves a file or directory, also to another file system.", move_spec),
+	CHANGE(
+	    remove, "Removes a path with all below it; returns whether it existed.", remove_spec),
+	CHANGE(rename, "Renames a file or directory.", rename_spec),
+	CHANGE(restorecon, "Gives a path the SELinux label that the policy has for it.",
+	    restorecon_spec),
+	CHANGE(set_mode, "Changes a path's mode.", set_mode_spec),
+	CHANGE(set_selinux_context, "Changes a path's SELinux label.", label_spec),
+	CHANGE(symlink, "Makes a symbolic link.", symlink_spec),
+	{ .run = NULL },
+};

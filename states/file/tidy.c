@@ -1,0 +1,333 @@
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/regex.h"
+#include "base/str.h"
+#include "base/utf8.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/file/family.h"
+#include "states/file/walk.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+
+struct tidied_args {
+	const char *name;
+	double age;
+	struct value *matches;
+	bool rmdirs;
+	const char *size;
+	struct value *exclude;
+	bool full_path_match;
+	bool followlinks;
+	const char *time_comparison;
+	const char *age_size_logical_operator;
+	const char *age_size_only;
+	bool rmlinks;
+	struct value *others;
+};
+
+static const struct arg_spec tidied_spec[] = {
+	ARG(struct tidied_args, name, ARG_PATH, "the directory", .required = true),
+	ARG(struct tidied_args, age, ARG_NUMBER, "remove what is this many days old",
+	    .fallback = "0"),
+	ARG(struct tidied_args, matches, ARG_LIST,
+	    "only names that start with one of these regular expressions", .fallback = "'.*'"),
+	ARG(struct tidied_args, rmdirs, ARG_BOOL, "remove directories too, with all in them"),
+	ARG(struct tidied_args, size, ARG_TEXT,
+	    "remove what is this large: bytes, or such as 10M or 1GB", .fallback = "0"),
+	ARG(struct tidied_args, exclude, ARG_LIST, "regular expressions for names that stay"),
+	ARG(struct tidied_args, full_path_match, ARG_BOOL, "match whole paths instead of names"),
+	ARG(struct tidied_args, followlinks, ARG_BOOL, "go into linked directories"),
+	ARG(struct tidied_args, time_comparison, ARG_TEXT, "atime, mtime or ctime",
+	    .fallback = "atime"),
+	ARG(struct tidied_args, age_size_logical_operator, ARG_TEXT, "OR or AND", .fallback = "OR"),
+	ARG(struct tidied_args, age_size_only, ARG_TEXT, "age or size, to go by that alone",
+	    .fallback = "''"),
+	ARG(struct tidied_args, rmlinks, ARG_BOOL, "remove symbolic links too", .fallback = "True"),
+	ARG(struct tidied_args, others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+struct retention_args {
+	const char *name;
+	struct value *retain;
+	const char *strptime_format;
+};
+
+static const struct arg_spec retention_spec[] = {
+	ARG(struct retention_args, name, ARG_PATH, "the directory", .required = true),
+	ARG(struct retention_args, retain, ARG_DICT,
+	    "a number or 'all' for any of most_recent and first_of_hour, _day, _week, _month, "
+	    "_year",
+	    .required = true),
+	ARG(struct retention_args, strptime_format, ARG_TEXT,
+	    "how names tell the time; by default the mtime counts"),
+	ARG_REFUSED("timezone"),
+	{ 0 },
+};
+
+struct tidy {
+	const struct tidied_args *args;
+	double size;
+	bool by_age;
+	bool by_size;
+	bool needs_both;
+	int64_t today;
+	struct value *found;
+};
+
+/* KB and its like count in thousands; K and KiB in 1024s. */
+static int
+parse_size(struct state *st, const char *text, double *size)
+{
+	static const char letters[] = "bkmgtpezy";
+	char *end;
+
+	*size = strtod(text, &end);
+	const char *unit = str_ascii_lower(st->arena, str_trim(str_of(end)));
+	const char *letter = strchr(letters, *unit != '\0' ? *unit : 'b');
+	const char *suffix = unit + (*unit != '\0');
+
+	if (end == text || !(*size >= 0) || letter == NULL ||
+	    (*suffix != '\0' && !str_among(suffix, "b ib")))
+		return err_set(st->err, "'%s' is not a size", text);
+	for (; letter > letters; letter--)
+		*size *= strcmp(suffix, "b") == 0 ? 1000 : 1024;
+	return 0;
+}
+
+static int64_t
+local_day(time_t when)
+{
+	struct tm local = { 0 };
+
+	localtime_r(&when, &local);
+	return (when + local.tm_gmtoff) / DAY_SECONDS;
+}
+
+static int
+read_criteria(struct state *st, struct tidy *tidy)
+{
+	const struct tidied_args *a = tidy->args;
+	const char *only = str_ascii_lower(st->arena, str_of(a->age_size_only));
+
+	tidy->needs_both = strcasecmp(a->age_size_logical_operator, "and") == 0;
+	if (!tidy->needs_both && strcasecmp(a->age_size_logical_operator, "or") != 0)
+		return err_set(st->err, "age_size_logical_operator must be AND or OR");
+	if (*only != '\0' && !str_among(only, "age size"))
+		return err_set(st->err, "age_size_only must be age or size");
+	if (!str_among(str_ascii_lower(st->arena, str_of(a->time_comparison)), "atime mtime ctime"))
+		return err_set(st->err, "time_comparison must be atime, mtime or ctime");
+	if (parse_size(st, a->size, &tidy->size) < 0)
+		return -1;
+	tidy->by_age = a->age > 0 && strcmp(only, "size") != 0;
+	tidy->by_size = tidy->size > 0 && strcmp(only, "age") != 0;
+	tidy->today = local_day(time(NULL));
+	return 0;
+}
+
+static bool
+is_due(const struct tidy *tidy, const struct stat *info)
+{
+	int clock = tolower((unsigned char)*tidy->args->time_comparison);
+	time_t when = clock == 'a' ? info->st_atime :
+	    clock == 'm'           ? info->st_mtime :
+				     info->st_ctime;
+	bool old = (double)llabs(tidy->today - local_day(when)) >= tidy->args->age;
+	bool large = !S_ISDIR(info->st_mode) && (double)info->st_size >= tidy->size;
+
+	if (tidy->by_age && tidy->by_size && !tidy->needs_both)
+		return old || large;
+	return (old || !tidy->by_age) && (large || !tidy->by_size);
+}
+
+static int
+starts_with_any(struct task *t, const struct value *patterns, const char *name)
+{
+	struct arena *ar = arena_new();
+	int matches = 0;
+
+	for (size_t i = 0; matches == 0 && i < patterns->len; i++)
+		matches = regex_test(ar, value_show(ar, patterns->items[i]), REGEX_ANCHORED,
+		    utf8_repair(ar, str_of(name)), t->err);
+	arena_free(ar);
+	return matches;
+}
+
+static int
+find_due(const struct walk_entry *entry, void *context)
+{
+	struct tidy *tidy = context;
+	const struct tidied_args *a = tidy->args;
+	const char *name = a->full_path_match ? entry->path : entry->name;
+	bool is_link = S_ISLNK(entry->info.st_mode);
+
+	if ((is_link && a->followlinks && fs_is_dir(entry->path) ?
+		    walk_path(entry->task, entry->path, true, find_due, tidy) :
+		    walk_children(entry, find_due, tidy)) < 0)
+		return -1;
+	if (entry->depth == 0 || (is_link && !a->rmlinks) ||
+	    (S_ISDIR(entry->info.st_mode) && !a->rmdirs) || !is_due(tidy, &entry->info))
+		return 0;
+	int matches = starts_with_any(entry->task, a->matches, name);
+	int excluded = matches > 0 ? starts_with_any(entry->task, a->exclude, name) : 0;
+
+	if (matches > 0 && excluded == 0)
+		list_add_text(tidy->found, entry->path);
+	return matches < 0 || excluded < 0 ? -1 : 0;
+}
+
+static int
+remove_all(struct state *st, const char *dir, const struct value *paths)
+{
+	if (paths->len == 0)
+		return state_ok(st, "Nothing to remove from %s", dir);
+	if (!state_may_change(st, "remove %zu entries from %s", paths->len, dir))
+		return 0;
+	for (size_t i = 0; i < paths->len; i++)
+		if (walk_remove_path(
+			st->task, path_join(st->arena, dir, paths->items[i]->str.ptr)) < 0)
+			return -1;
+	return state_done(st, "Removed %zu entries from %s", paths->len, dir);
+}
+
+static int
+file_tidied(struct state *st, const void *args)
+{
+	const struct tidied_args *a = args;
+	struct tidy tidy = { .args = a, .found = list_new(st->arena) };
+
+	if (!fs_is_dir(a->name))
+		return err_set(st->err, "%s is not a directory", a->name);
+	if (read_criteria(st, &tidy) < 0 || walk_path(st->task, a->name, true, find_due, &tidy) < 0)
+		return -1;
+	if (tidy.found->len > 0)
+		state_plan(st, "removed", tidy.found);
+	return remove_all(st, a->name, tidy.found);
+}
+
+/* Returns the entry's time as text that sorts, followed by its week, or NULL if it has none. */
+static const char *
+stamp_of(struct arena *ar, const struct retention_args *a, const char *name)
+{
+	struct tm when = { .tm_mday = 1 };
+	struct stat info = { 0 };
+	char digits[64];
+	char week[8];
+
+	if (a->strptime_format != NULL) {
+		const char *rest = strptime(name, a->strptime_format, &when);
+
+		if (rest == NULL || *rest != '\0')
+			return NULL;
+		/* This fills in the day of the week and of the year. */
+		timegm(&when);
+	} else if (lstat(path_join(ar, a->name, name), &info) < 0 ||
+	    localtime_r(&info.st_mtime, &when) == NULL) {
+		return NULL;
+	}
+	strftime(digits, sizeof(digits), "%m%d%H%M%S", &when);
+	strftime(week, sizeof(week), "%V", &when);
+	return str_printf(
+	    ar, "%04d%s%09ld%s/%s", when.tm_year + 1900, digits, info.st_mtim.tv_nsec, name, week);
+}
+
+/* `dated` goes from stamps to names. Adds the first name of each of the latest periods. */
+static int
+retain(struct state *st, const struct value *dated, const char *rule, const struct value *count,
+    struct value *kept)
+{
+	/* A period is the start of a stamp; a week is its year and what follows the slash. */
+	static const struct {
+		const char *name;
+		int length;
+	} rules[] = { { "first_of_year", 4 }, { "first_of_week", 4 }, { "first_of_month", 6 },
+		{ "first_of_day", 8 }, { "first_of_hour", 10 }, { "most_recent", INT_MAX } };
+	const struct value *stamps = value_sorted_keys(st->arena, dated);
+	struct value *firsts = dict_new(st->arena);
+	bool weekly = strcmp(rule, "first_of_week") == 0;
+	int64_t wanted = INT_MAX;
+	size_t r = 0;
+
+	while (strcmp(rules[r].name, rule) != 0)
+		if (++r == COUNT_OF(rules))
+			return err_set(st->err, "retain has no rule '%s'", rule);
+	if (!value_is_text(count, "all") &&
+	    (!str_to_int(value_show(st->arena, count), 10, &wanted) || wanted < 0))
+		return err_set(st->err, "%s must be a number or 'all'", rule);
+	for (size_t i = stamps->len; i-- > 0;) {
+		const char *stamp = stamps->items[i]->str.ptr;
+
+		dict_set(firsts,
+		    str_printf(st->arena, "%.*s%s", rules[r].length, stamp,
+			weekly ? path_basename(stamp) : ""),
+		    dict_get(dated, stamp));
+	}
+	/* Salt keeps one week more, since the turn of the year can cut one in two. */
+	const struct value *periods = value_sorted_keys(st->arena, firsts);
+	for (size_t i = 0; i < periods->len && (int64_t)i - weekly < wanted; i++)
+		set_add(kept, dict_find(firsts, periods->items[periods->len - 1 - i]));
+	return 0;
+}
+
+static int
+file_retention_schedule(struct state *st, const void *args)
+{
+	const struct retention_args *a = args;
+	char **names = fs_list(st->arena, a->name, st->err);
+	struct value *dated = dict_new(st->arena);
+	struct value *kept = container_new(st->arena, VALUE_SET);
+	struct value *retained = list_new(st->arena);
+	struct value *deleted = list_new(st->arena);
+	struct value *ignored = list_new(st->arena);
+
+	if (names == NULL)
+		return -1;
+	list_add_text(ignored, ".");
+	list_add_text(ignored, "..");
+	for (; *names != NULL; names++) {
+		const char *stamp = stamp_of(st->arena, a, *names);
+
+		if (stamp != NULL)
+			dict_set_text(dated, stamp, *names);
+		else
+			list_add_text(ignored, *names);
+	}
+	for (size_t i = 0; i < a->retain->len; i++)
+		if (retain(st, dated, value_show_text(st->arena, a->retain->keys[i]),
+			a->retain->items[i], kept) < 0)
+			return -1;
+	for (size_t i = dated->len; i-- > 0;)
+		list_add(
+		    dict_find(kept, dated->items[i]) != NULL ? retained : deleted, dated->items[i]);
+	if (deleted->len > 0) {
+		state_plan(st, "retained", retained);
+		state_plan(st, "deleted", deleted);
+		state_plan(st, "ignored", value_sorted(st->arena, ignored, NULL, true, st->err));
+	}
+	return remove_all(st, a->name, deleted);
+}
+
+const struct state_def file_tidy_states[] = {
+	{ SIGNATURE("file.tidied", "A directory without old or large files.", tidied_spec,
+	      struct tidied_args),
+	    file_tidied, NULL },
+	{ SIGNATURE("file.retention_schedule", "A directory of backups, thinned out by their age.",
+	      retention_spec, struct retention_args),
+	    file_retention_schedule, NULL },
+	{ .run = NULL },
+};

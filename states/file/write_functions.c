@@ -1,0 +1,203 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "data/args.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/file/family.h"
+#include "states/file/paths.h"
+#include "states/file/perms.h"
+#include "states/file/writer.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+
+struct write_args {
+	const char *path;
+	struct value *lines;
+	struct value *given_lines;
+	struct value *data;
+	int64_t offset;
+};
+
+#define PATH_ROW ARG(struct write_args, path, ARG_TEXT, "the file", .required = true)
+
+static const struct arg_spec lines_spec[] = {
+	PATH_ROW,
+	ARG(struct write_args, lines, ARG_REST, "the lines"),
+	ARG_NAMED("args", struct write_args, given_lines, ARG_LIST,
+	    "the lines as a list, for those that hold an equals sign"),
+	{ 0 },
+};
+
+static const struct arg_spec truncate_spec[] = {
+	PATH_ROW,
+	ARG_NAMED("length", struct write_args, offset, ARG_INT, "its new size", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec seek_write_spec[] = {
+	PATH_ROW,
+	ARG(struct write_args, data, ARG_ANY, "what to write", .required = true),
+	ARG(struct write_args, offset, ARG_INT, "where", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec decodefile_spec[] = {
+	ARG_NAMED("instr", struct write_args, data, ARG_ANY, "base64 text", .required = true),
+	ARG_NAMED("outfile", struct write_args, path, ARG_TEXT, "the file", .required = true),
+	{ 0 },
+};
+
+static int
+open_in_place(struct task *t, const struct write_args *a, int flags)
+{
+	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	const char *name;
+	int dir = path != NULL ? paths_open_parent(t, path, &name) : -1;
+	int fd = dir < 0 ? -1 : openat(dir, name, flags | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+
+	if (dir >= 0 && fd < 0)
+		err_format_sys(t->err, "cannot open %s", a->path);
+	fd_close(&dir);
+	return fd;
+}
+
+/* Closes the file, and gives `result` if the write has `succeeded`. */
+static struct value *
+conclude(struct task *t, const struct write_args *a, int fd, bool succeeded, struct value *result)
+{
+	if (!succeeded)
+		result = err_null_sys(t->err, "cannot write %s", a->path);
+	close(fd);
+	return result;
+}
+
+static struct value *
+join_lines(struct task *t, const struct write_args *a, const char *verb, struct buf *text)
+{
+	const struct value *lines = a->given_lines->len > 0 ? a->given_lines : a->lines;
+
+	for (size_t i = 0; i < lines->len; i++) {
+		value_add_str(text, lines->items[i]);
+		buf_add_char(text, '\n');
+	}
+	return value_printf(
+	    t->arena, "%s %zu lines to \"%s\"", verb, lines->len, paths_expand(t, a->path));
+}
+
+/* Devices and the kernel's own files take a write, but cannot be replaced. */
+static bool
+is_replaceable(const char *path)
+{
+	return !fs_exists(path) ||
+	    (fs_is_file(path) && !path_within(path, "/proc") && !path_within(path, "/sys"));
+}
+
+static struct value *
+write_whole(struct task *t, const struct write_args *a, struct str contents, struct value *result)
+{
+	const char *path = paths_resolve(t, paths_expand(t, a->path));
+
+	if (path == NULL)
+		return NULL;
+	if (is_replaceable(path))
+		return writer_replace(t, path, contents, PERMS_ANY) < 0 ? NULL : result;
+	int fd = open_in_place(t, a, O_WRONLY | O_TRUNC);
+	return fd < 0 ? NULL : conclude(t, a, fd, fd_write(fd, contents) == 0, result);
+}
+
+static struct value *
+file_write(struct task *t, const void *args)
+{
+	struct buf text = buf_new(t->arena);
+	struct value *result = join_lines(t, args, "Wrote", &text);
+
+	return write_whole(t, args, buf_str(&text), result);
+}
+
+static struct value *
+file_prepend(struct task *t, const void *args)
+{
+	const struct write_args *a = args;
+	const char *path = paths_expand(t, a->path);
+	struct buf text = buf_new(t->arena);
+	struct value *result = join_lines(t, a, "Prepended", &text);
+
+	if (fs_exists(path) && fs_stream(path, sink_to_buf(&text), t->err) < 0)
+		return NULL;
+	return write_whole(t, a, buf_str(&text), result);
+}
+
+/* In place, since the file may be a log that others hold open. */
+static struct value *
+file_append(struct task *t, const void *args)
+{
+	struct buf text = buf_new(t->arena);
+	int fd = open_in_place(t, args, O_RDWR | O_APPEND);
+	char last;
+
+	if (fd < 0)
+		return NULL;
+	if (lseek(fd, -1, SEEK_END) >= 0 && read(fd, &last, 1) == 1 && last != '\n')
+		buf_add_char(&text, '\n');
+	struct value *result = join_lines(t, args, "Wrote", &text);
+	return conclude(t, args, fd, fd_write(fd, buf_str(&text)) == 0, result);
+}
+
+static struct value *
+file_truncate(struct task *t, const void *args)
+{
+	const struct write_args *a = args;
+	int fd = open_in_place(t, a, O_WRONLY);
+
+	return fd < 0 ? NULL : conclude(t, a, fd, ftruncate(fd, a->offset) == 0, value_none());
+}
+
+static struct value *
+file_seek_write(struct task *t, const void *args)
+{
+	const struct write_args *a = args;
+	struct str data =
+	    a->data->kind == VALUE_BYTES ? a->data->str : value_show(t->arena, a->data);
+	struct value *count = value_int(t->arena, (int64_t)data.len);
+	int fd = open_in_place(t, a, O_WRONLY);
+
+	return fd < 0 ?
+	    NULL :
+	    conclude(t, a, fd,
+		lseek(fd, a->offset, SEEK_SET) >= 0 && fd_write(fd, data) == 0 && fsync(fd) == 0,
+		count);
+}
+
+static struct value *
+hashutil_base64_decodefile(struct task *t, const void *args)
+{
+	const struct write_args *a = args;
+	struct str contents;
+
+	if (base64_decode(t->arena, value_show(t->arena, a->data), &contents, t->err) < 0)
+		return NULL;
+	return write_whole(t, a, contents, value_bool(true));
+}
+
+#define WRITER(name, summary, spec, function) \
+	{ \
+		SIGNATURE(name, summary, spec, struct write_args), function \
+	}
+
+const struct function_def file_write_functions[] = {
+	WRITER("file.append", "Adds lines at the end of a file.", lines_spec, file_append),
+	WRITER("file.prepend", "Adds lines at the start of a file.", lines_spec, file_prepend),
+	WRITER(
+	    "file.seek_write", "Overwrites bytes within a file.", seek_write_spec, file_seek_write),
+	WRITER("file.truncate", "Cuts a file off, or extends it.", truncate_spec, file_truncate),
+	WRITER("file.write", "Replaces a file by these lines.", lines_spec, file_write),
+	WRITER("hashutil.base64_decodefile", "Decodes base64 into a file.", decodefile_spec,
+	    hashutil_base64_decodefile),
+	{ .run = NULL },
+};
