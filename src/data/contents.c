@@ -34,3 +34,15 @@ contents_text(struct arena *ar, struct value *contents, bool final_newline, stru
 		buf_truncate(&text, text.len - 1);
 	return value_from_buf(&text);
 }
+
+struct value *
+contents_of_keys(struct arena *ar, const struct value *values)
+{
+	struct value *parts = list_new(ar);
+
+	if (values->len == 1)
+		return values->items[0];
+	for (size_t i = 0; i < values->len; i++)
+		list_extend(parts, list_of(ar, values->items[i]));
+	return value_str(ar, value_join(ar, parts, "\n"));
+}

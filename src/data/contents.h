@@ -9,9 +9,12 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "data/value.h"
 
 struct value *contents_text(
     struct arena *, struct value *contents, bool final_newline, struct err *);
+/* The contents that the values of one or several pillar keys, or grains, make together. */
+struct value *contents_of_keys(struct arena *, const struct value *values) NONNULL_RESULT;
 
 #endif

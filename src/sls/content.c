@@ -119,11 +119,8 @@ own_contents(struct sls_host *h, struct arena *ar, const struct value *low)
 	struct value *contents = dict_get(low, "contents");
 	struct err ignored;
 
-	if (!value_given(contents)) {
-		contents = list_new(ar);
-		for (size_t i = 0; i < from_pillar->len; i++)
-			list_extend(contents, list_of(ar, from_pillar->items[i]));
-	}
+	if (!value_given(contents))
+		contents = contents_of_keys(ar, from_pillar);
 	return contents_text(ar, contents, newline == NULL || value_truthy(newline), &ignored);
 }
 
