@@ -6,7 +6,6 @@
 
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/log.h"
 #include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -46,7 +45,7 @@ static const struct arg_spec mx_spec[] = {
 	{ 0 },
 };
 
-/* The lines of the answer. A server that does not answer gives none, as in Salt. */
+/* The lines of the answer. A server that does not answer gives none and a warning. */
 static struct value *
 dig(struct task *t, const char *type, const char *name, const char *nameserver)
 {
@@ -61,11 +60,14 @@ dig(struct task *t, const char *type, const char *name, const char *nameserver)
 	    &argv, strcmp(type, "PTR") == 0 ? WORDS("-x", name) : WORDS("-q", name, "-t", type));
 	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
 		return NULL;
-	if (result.status != 0)
-		log_warning("dig got no %s record for %s: %s", type, name,
-		    proc_describe(t->arena, result.status));
-	return list_split(
-	    t->arena, result.status == 0 ? value_str(t->arena, result.out) : NULL, "\n");
+	if (result.status == 0)
+		return list_split(t->arena, value_str(t->arena, result.out), "\n");
+	struct value *warning = list_new(t->arena);
+
+	list_add(warning,
+	    value_printf(t->arena, "dig got no %s record for %s: %s", type, name,
+		proc_describe(t->arena, result.status)));
+	return function_call(t, "log.warning", warning, NULL) != NULL ? list_new(t->arena) : NULL;
 }
 
 /* The answer also lists the aliases that led to them. */

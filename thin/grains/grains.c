@@ -4,7 +4,6 @@
 #include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/log.h"
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
@@ -73,13 +72,14 @@ grains_read_file(struct task *t, const char *path)
 }
 
 static void
-add_file(struct task *t, struct value *grains, const char *path)
+add_file(struct task *t, struct value *message, const char *path)
 {
 	const struct value *custom = grains_read_file(t, path);
 
 	if (custom == NULL)
-		log_warning("the grains file is left out: %s", t->err->text);
-	dict_extend(grains, custom);
+		list_add(dict_ensure(message, "warnings", VALUE_LIST),
+		    value_printf(t->arena, "the grains file is left out: %s", t->err->text));
+	dict_extend(dict_get(message, "grains"), custom);
 }
 
 /* The last 31 bits of the name's digest. */
@@ -120,9 +120,9 @@ grains_refresh(struct task *t)
 	grains_add_system(t, grains);
 	grains_add_process(t, grains);
 	grains_add_network(t, grains);
-	add_file(t, grains, SYSTEM_GRAINS);
+	add_file(t, message, SYSTEM_GRAINS);
 	if (geteuid() != 0)
-		add_file(t, grains, grains_own_file(t));
+		add_file(t, message, grains_own_file(t));
 
 	dict_set(message, "slow_grains", slow_names(t->arena, grains));
 	t->agent->grains = value_copy(t->agent->arena, grains);
@@ -144,10 +144,4 @@ grains_collect_named(struct task *t, const struct value *names)
 			slow_groups[i].add(t, grains);
 	}
 	return grains;
-}
-
-struct value *
-grains_collect_slow(struct task *t)
-{
-	return grains_collect_named(t, slow_names(t->arena, t->agent->grains));
 }

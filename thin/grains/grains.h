@@ -7,14 +7,12 @@
 #include "thin/agent.h"
 
 /*
- * Collects the quick grains into the agent. Returns the message for the master: `grains`, and in
- * `slow_grains` the names of those that were left out.
+ * Collects the quick grains into the agent. Returns the message for the master: `grains`, in
+ * `slow_grains` the names of those that were left out, and maybe a list of `warnings`.
  */
 struct value *grains_refresh(struct task *) NONNULL_RESULT;
 /* Works out the slow grains in the list `names`, and those that come along with them. */
 struct value *grains_collect_named(struct task *, const struct value *names) NONNULL_RESULT;
-/* All of them. */
-struct value *grains_collect_slow(struct task *) NONNULL_RESULT;
 
 /* The file that keeps the grains which this user sets. */
 const char *grains_own_file(struct task *) NONNULL_RESULT;

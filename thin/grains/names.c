@@ -97,9 +97,9 @@ names_addresses(struct task *t, const char *name, int family, enum names_reach r
 
 	if (addresses->len > 0 || reach == NAMES_FILE_ONLY)
 		return addresses;
-	/* ahostsv6 would give nothing on a host that has no IPv6 address itself. */
+	/* ahostsv4 and ahostsv6 give nothing on a host that has no such address itself. */
 	return addresses_in(
-	    t->arena, getent_rows(t, family == AF_INET ? "ahostsv4" : "hosts", name), family);
+	    t->arena, getent_rows(t, family == AF_INET ? "ahosts" : "hosts", name), family);
 }
 
 struct value *

@@ -174,7 +174,7 @@ static struct value *
 obfuscated(struct arena *ar, const struct value *v)
 {
 	if (!value_is_container(v))
-		return value_printf(ar, "<%s>", value_type_name(v));
+		return value_printf(ar, "<%s>", value_given(v) ? value_type_name(v) : "NoneType");
 	struct value *copy = v->kind == VALUE_SET ? list_new(ar) : container_new(ar, v->kind);
 
 	if (!value_descend(v))
