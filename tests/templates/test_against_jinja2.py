@@ -41,7 +41,7 @@ FORMS = {
         <float>|round(<count>, 'ceil') ; <small>|round(<small>, 'floor')""",
     "text": """
         <text> + <text> ; <any> ~ <any> ; <text> * <small> ; <text>[<small>:<small>]
-        <text>[::<small>] ; <text>[<small>] ; <any>|string ; <text>|reverse ; <any>|pprint
+        <text>[::<small>] ; <text>[<small>] ; <any>|string ; <text>|reverse ; <scalar>|pprint
         <text>.lower() ; <text>.upper() ; <text>.title() ; <text>.capitalize() ; <text>.swapcase()
         <text>.casefold() ; <text>|title ; <text>|capitalize ; <any>|upper ; <any>|trim
         <text>.strip() ; <text>.lstrip(<text>) ; <text>.rstrip(<text>) ; <text>|trim(<text>)
@@ -56,14 +56,14 @@ FORMS = {
         <any>|e ~ '' ; <text>|urlize ; <text>|urlize(<count>, true, '_top') ; <dict>|xmlattr
         <int>|filesizeformat(<bool>) ; <any>|default(<any>, true)|string ; <float>.hex()
         <bytes>.hex() ; <bytes>.hex(':', <small>) ; <bytes>.decode('latin-1')
-        <bytes>.decode('ascii', 'replace') ; <bytes>.decode()
+        <bytes>.decode('ascii', 'replace') ; <bytes>.decode() ; [<records>, <texts>]|pprint
         <text>.translate(''.maketrans('aü', 'üb', 'c'))
         <percent> % <scalar> ; <percent>|format(<scalar>) ; '%s-%r-%a' % (<any>, <any>, <any>)
         '%(a)s %%' % <dict> ; '%*d' % (<small>, <int>) ; <field>.format(<scalar>)
         '{1}{0!r}{{}}'.format(<any>, <any>) ; '{:{}}'.format(<scalar>, <count>)
         '{x[0]}'.format(x=<list>) ; '{a!s:>5}'.format_map(<dict>)""",
     "bytes": """
-        <text>.encode() ; <text>.encode('ascii', 'backslashreplace') ; <text>.encode('utf-16')
+        <text>.encode() ; <text>.encode('ascii', 'backslashreplace') ; <text>.encode('utf-16be')
         <text>.encode('latin1', 'ignore') ; <bytes>.upper() ; <bytes>.strip() ; <bytes>[<small>:]
         <int>.to_bytes(<count>, 'big', signed=<bool>)""",
     "bool": """

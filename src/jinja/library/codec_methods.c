@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/buf.h"
 #include "base/err.h"
@@ -15,6 +16,8 @@
 #include "jinja/builtin.h"
 #include "jinja/library/format.h"
 #include "jinja/library/library.h"
+#include "jinja/library/text.h"
+#include "jinja/literal.h"
 #include "jinja/runtime.h"
 
 #define CHUNK 256
@@ -104,6 +107,47 @@ convert_invalid(struct conversion *conversion, struct str *rest)
 }
 
 static struct value *
+encode_escapes(struct builtin_call *c)
+{
+	struct str s = c->arg[0]->str;
+	struct buf out = buf_new(c->arena);
+
+	for (size_t at = 0; at < s.len;) {
+		uint32_t character = utf8_next(s, &at);
+
+		if (character == '\t' || character == '\n' || character == '\r')
+			buf_printf(&out, "\\%c", "tn..r"[character - '\t']);
+		else if (character < ' ' || character > '~')
+			buf_add_text(&out, format_escape_character(c->arena, character));
+		else
+			buf_repeat(&out, str_slice(s, at - 1, at), character == '\\' ? 2 : 1);
+	}
+	return jinja_check_text(c->jinja, (double)out.len) < 0 ?
+	    NULL :
+	    value_bytes(c->arena, buf_str(&out));
+}
+
+/* The bytes are Latin-1, with the escapes of a string literal. */
+static struct value *
+decode_escapes(struct builtin_call *c)
+{
+	struct str s = c->arg[0]->str;
+	struct buf quoted = buf_new(c->arena);
+	bool escaped = false;
+
+	buf_add_char(&quoted, '"');
+	for (size_t i = 0; i < s.len; i++) {
+		buf_add_text(&quoted, s.ptr[i] == '"' && !escaped ? "\\" : "");
+		utf8_add(&quoted, (unsigned char)s.ptr[i]);
+		escaped = s.ptr[i] == '\\' && !escaped;
+	}
+	if (text_add(c->jinja, &quoted, STR("\"")) < 0)
+		return NULL;
+	s = buf_str(&quoted);
+	return literal_string(c->arena, &s, c->err);
+}
+
+static struct value *
 method_convert(struct builtin_call *c)
 {
 	struct conversion conversion = { .call = c,
@@ -114,6 +158,8 @@ method_convert(struct builtin_call *c)
 	struct str rest = c->arg[0]->str;
 	int rc = 0;
 
+	if (strcmp(conversion.encoding, "unicode-escape") == 0)
+		return conversion.decoding ? decode_escapes(c) : encode_escapes(c);
 	/* A slash would pass options to iconv, and an empty name means the locale's. */
 	if (!str_only(str_of(str_ascii_lower(c->arena, str_of(conversion.encoding))),
 		"abcdefghijklmnopqrstuvwxyz0123456789-"))

@@ -189,13 +189,24 @@ add_untyped_float(struct buf *out, double real, int precision, bool alternate)
 }
 
 static void
+add_shortest_float(struct buf *out, double real, bool alternate)
+{
+	struct str text = value_show(out->arena, value_float(out->arena, real));
+	bool needs_point = alternate && strchr(text.ptr, '.') == NULL;
+
+	buf_add_text(out, needs_point ? str_replace(out->arena, text, "e", ".e") : text.ptr);
+}
+
+static void
 add_magnitude(struct buf *out, double real, const struct format_spec *spec)
 {
 	int precision = spec->has_precision ? (int)spec->precision : 6;
 	int type = tolower((unsigned char)spec->type);
 
-	if (!isfinite(real) || (type == '\0' && !spec->has_precision))
+	if (!isfinite(real))
 		show_float(out, real);
+	else if (type == '\0' && !spec->has_precision)
+		add_shortest_float(out, real, spec->alternate);
 	else if (type == '\0')
 		add_untyped_float(out, real, MAX_OF(precision, 1), spec->alternate);
 	else if (type == 'e')

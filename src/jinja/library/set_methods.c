@@ -1,5 +1,6 @@
 /* An operation is told by the members that it keeps. */
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -15,6 +16,71 @@ enum {
 	IN_PLACE = 1 << 3,
 };
 
+#define LINEAR_PROBES 9
+#define HASH_MODULUS ((INT64_C(1) << 61) - 1)
+
+/* The hash table behind one of Python's sets. */
+struct table {
+	struct value **slots;
+	size_t size;
+};
+
+static void
+table_insert(struct table *table, struct value *integer)
+{
+	int64_t hash = integer->integer % HASH_MODULUS;
+	uint64_t perturbation = (uint64_t)(hash == -1 ? -2 : hash);
+
+	for (size_t at = perturbation % table->size;;
+	     at = (at * 5 + 1 + (perturbation >>= 5)) % table->size) {
+		size_t last = at + (at + LINEAR_PROBES < table->size ? LINEAR_PROBES : 0);
+
+		for (size_t probe = at; probe <= last; probe++) {
+			if (table->slots[probe] == NULL) {
+				table->slots[probe] = integer;
+				return;
+			}
+		}
+	}
+}
+
+static struct table
+table_grown(struct arena *ar, struct table old, size_t members)
+{
+	struct table table = { .size = 8 };
+
+	while (table.size <= members * (members > 50000 ? 2 : 4))
+		table.size *= 2;
+	table.slots = arena_array(ar, table.size, sizeof(struct value *));
+	for (size_t i = 0; i < old.size; i++)
+		if (old.slots[i] != NULL)
+			table_insert(&table, old.slots[i]);
+	return table;
+}
+
+/*
+ * Python's order for a set of texts changes from run to run. That for integers does not, so files
+ * that Salt has written hold it.
+ */
+static struct value *
+in_python_order(struct arena *ar, struct value *set)
+{
+	struct table table = table_grown(ar, (struct table){ 0 }, 0);
+	struct value *ordered = container_new(ar, VALUE_SET);
+
+	for (size_t i = 0; i < set->len; i++) {
+		if (set->items[i]->kind != VALUE_INT)
+			return set;
+		table_insert(&table, set->items[i]);
+		if ((i + 1) * 5 >= (table.size - 1) * 3)
+			table = table_grown(ar, table, i + 1);
+	}
+	for (size_t i = 0; i < table.size; i++)
+		if (table.slots[i] != NULL)
+			set_add(ordered, table.slots[i]);
+	return ordered;
+}
+
 struct value *
 library_set(struct jinja *j, struct value *iterable)
 {
@@ -26,7 +92,7 @@ library_set(struct jinja *j, struct value *iterable)
 			return NULL;
 		set_add(set, items->items[i]);
 	}
-	return items != NULL ? set : NULL;
+	return items != NULL ? in_python_order(j->arena, set) : NULL;
 }
 
 static struct value *
@@ -42,7 +108,8 @@ combine(struct jinja *j, struct value *left, struct value *right, int kept)
 	for (size_t i = 0; kept & ONLY_RIGHT && i < right->len; i++)
 		if (dict_find(left, right->items[i]) == NULL)
 			set_add(result, right->items[i]);
-	return jinja_check_items(j, (double)result->len) < 0 ? NULL : result;
+	return jinja_check_items(j, (double)result->len) < 0 ? NULL :
+							       in_python_order(j->arena, result);
 }
 
 static struct value *

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
@@ -43,20 +45,32 @@ filter_restyle(struct builtin_call *c)
 	return text_restyle(c->arena, c->arg[0], (enum text_style)c->variant);
 }
 
+static bool
+is_word_boundary(uint32_t character)
+{
+	return utf8_is_space(character) ||
+	    (character > 0 && character < 0x80 && strchr("-({[<", (int)character) != NULL);
+}
+
 /* Unlike the method, it starts a word only after white space, a dash or an opening bracket. */
 static struct value *
 filter_title(struct builtin_call *c)
 {
 	struct str s = c->arg[0]->str;
 	struct buf out = buf_new(c->arena);
-	bool starts_word = true;
 
-	for (size_t at = 0; at < s.len;) {
-		uint32_t character = utf8_next(s, &at);
+	for (size_t end = 0; end < s.len;) {
+		uint32_t first = utf8_next(s, &end);
+		size_t start = end;
 
-		unicode_add_in_case(&out, character, starts_word ? CASE_UPPER : CASE_LOWER);
-		starts_word =
-		    utf8_is_space(character) || str_only(str_slice(s, at - 1, at), "-({[<");
+		for (size_t at = end; !is_word_boundary(first) && at < s.len &&
+		     !is_word_boundary(utf8_next(s, &at));)
+			end = at;
+		unicode_add_in_case(&out, first, CASE_UPPER);
+		buf_add(&out,
+		    text_restyle(
+			c->arena, value_str(c->arena, str_slice(s, start, end)), STYLE_LOWER)
+			->str);
 	}
 	return value_from_buf(&out);
 }

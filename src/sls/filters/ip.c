@@ -112,7 +112,7 @@ group_at(const struct ip_address *a, size_t index)
 	return (unsigned)a->bytes[2 * index] << 8 | a->bytes[2 * index + 1];
 }
 
-/* Unlike inet_ntop(), Python never writes the last four bytes as an IPv4 address. */
+/* Unlike inet_ntop(), Python writes an IPv4 address at the end only if it is a mapped one. */
 static void
 add_groups(struct buf *out, const struct ip_address *a)
 {
@@ -134,13 +134,27 @@ add_groups(struct buf *out, const struct ip_address *a)
 	}
 }
 
+/* False unless the address is of the form ::ffff:a.b.c.d. */
+static bool
+unmap(const struct ip_address *a, struct ip_address *mapped)
+{
+	static const unsigned char marker[12] = { [10] = 0xff, [11] = 0xff };
+
+	*mapped = (struct ip_address){ .version = 4, .prefix = 32 };
+	memcpy(mapped->bytes, a->bytes + sizeof(marker), sizeof(a->bytes) - sizeof(marker));
+	return a->version == 6 && memcmp(a->bytes, marker, sizeof(marker)) == 0;
+}
+
 const char *
 ip_text(struct arena *ar, const struct ip_address *a)
 {
 	struct buf out = buf_new(ar);
+	struct ip_address mapped;
 
 	if (a->version == 4)
 		buf_printf(&out, "%u.%u.%u.%u", a->bytes[0], a->bytes[1], a->bytes[2], a->bytes[3]);
+	else if (unmap(a, &mapped))
+		buf_printf(&out, "::ffff:%s", ip_text(ar, &mapped));
 	else
 		add_groups(&out, a);
 	if (a->scope.len > 0)
@@ -208,12 +222,10 @@ is_among(const struct ip_address *a, const char *networks)
 bool
 ip_is(const struct ip_address *a, enum ip_class class)
 {
-	struct ip_address mapped = { .version = 4 };
+	struct ip_address mapped;
 
-	if (class == IP_PRIVATE && is_among(a, "::ffff:0:0/96")) {
-		memcpy(mapped.bytes, a->bytes + 12, 4);
+	if (class == IP_PRIVATE && unmap(a, &mapped))
 		a = &mapped;
-	}
 	return is_among(a, class_networks[class]) &&
 	    !(class == IP_PRIVATE && is_among(a, public_exceptions));
 }

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 #include "base/digest.h"
+#include "base/encode.h"
 #include "base/macros.h"
 #include "base/random.h"
 #include "base/str.h"
@@ -9,7 +10,6 @@
 #include "sls/filters/twister.h"
 
 #define MIDDLE_WORD 397
-#define HASH_MODULUS ((UINT64_C(1) << 61) - 1)
 
 /* Moves on through the state, which is a ring without its first word while it is seeded. */
 static size_t
@@ -45,26 +45,41 @@ twister_seed(struct twister *t, const uint32_t *key, size_t count)
 	t->next = 0;
 }
 
-/* Python hashes a text differently in each process, so any steady number will do for one. */
+/* The seed is the number that the text and its SHA-512 spell together, byte by byte. */
+void
+twister_seed_text(struct twister *t, struct arena *ar, struct str text)
+{
+	struct str digits = str_of(
+	    str_printf(ar, "%s%s", hex_encode(ar, text), digest_of(ar, DIGEST_SHA512, text)));
+	uint32_t *key = arena_array(ar, digits.len, sizeof(uint32_t));
+	size_t count = 0;
+	int64_t word = 0;
+
+	while (str_skip(&digits, "0"))
+		continue;
+	while (digits.len > 0) {
+		size_t start = digits.len - MIN_OF(digits.len, 2 * sizeof(uint32_t));
+
+		str_to_int(str_from(digits, start), 16, &word);
+		key[count++] = (uint32_t)word;
+		digits.len = start;
+	}
+	twister_seed(t, key, MAX_OF(count, 1));
+}
+
 void
 twister_seed_by(struct twister *t, struct arena *ar, const struct value *seed)
 {
 	uint32_t key[TWISTER_WORDS];
-	int64_t number = 0;
 
-	if (!value_given(seed)) {
-		random_fill(key, sizeof(key));
-		twister_seed(t, key, COUNT_OF(key));
+	if (value_given(seed)) {
+		struct str text = seed->kind == VALUE_BYTES ? seed->str : value_show(ar, seed);
+
+		twister_seed_text(t, ar, str_of(digest_of(ar, DIGEST_SHA512, text)));
 		return;
 	}
-	if (!value_as_int(seed, &number))
-		str_to_int((struct str){ digest_of(ar, DIGEST_SHA256, value_show(ar, seed)), 15 },
-		    16, &number);
-	uint64_t hash =
-	    number == -1 ? 2 : (number < 0 ? -(uint64_t)number : (uint64_t)number) % HASH_MODULUS;
-	key[0] = (uint32_t)hash;
-	key[1] = (uint32_t)(hash >> 32);
-	twister_seed(t, key, key[1] != 0 ? 2 : 1);
+	random_fill(key, sizeof(key));
+	twister_seed(t, key, COUNT_OF(key));
 }
 
 static uint32_t

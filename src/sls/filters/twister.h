@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/macros.h"
+#include "base/str.h"
 #include "data/value.h"
 
 #define TWISTER_WORDS 624
@@ -18,7 +19,9 @@ struct twister {
 
 /* `key` is the seed's magnitude, the least significant word first, and has at least one. */
 void twister_seed(struct twister *, const uint32_t *key, size_t count);
-/* Random(hash(seed)); for None or NULL, a seed from the kernel. */
+/* Python's seed for a str or bytes. */
+void twister_seed_text(struct twister *, struct arena *, struct str);
+/* Salt's seed for sampling: the SHA-512 of the value's text, or for None one from the kernel. */
 void twister_seed_by(struct twister *, struct arena *, const struct value *seed);
 /* A number below `bound`, which must not be 0. */
 uint64_t twister_below(struct twister *, uint64_t bound);
