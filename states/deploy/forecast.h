@@ -1,0 +1,22 @@
+/* What pip would do, worked out without letting it try. */
+#ifndef THINCTL_STATES_DEPLOY_FORECAST_H
+#define THINCTL_STATES_DEPLOY_FORECAST_H
+
+#include "data/value.h"
+#include "states/deploy/pip.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+
+enum forecast {
+	FORECAST_NOTHING,
+	FORECAST_UNKNOWN, /* a URL, a marker or an option that only pip understands */
+	FORECAST_INSTALL,
+};
+
+/* These return the forecast, or -1. `installed` is what pip_installed() gave. */
+int forecast_packages(struct task *, const struct pip_args *, const struct value *installed,
+    const struct value *packages);
+/* For the `requirements` files. One that is missing on the master is an error. */
+int forecast_requirements(struct state *, const struct pip_args *, const struct value *installed);
+
+#endif

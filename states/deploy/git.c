@@ -1,0 +1,313 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/regex.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/command/login.h"
+#include "states/command/scratch.h"
+#include "states/deploy/git.h"
+#include "states/file/paths.h"
+#include "states/file/source.h"
+#include "states/file/url.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+#include "thin/tool.h"
+
+/* The secrets stay in the environment, which only the same user can read. */
+#define CREDENTIAL_HELPER \
+	"!f() { test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' " \
+	"\"$THINCTL_GIT_USER\" \"$THINCTL_GIT_PASSWORD\"; }; f"
+#define SSH_COMMAND "ssh -oBatchMode=yes -oStrictHostKeyChecking=accept-new"
+/* ssh adds new keys to the first of these. */
+#define SSH_FORGETFUL " '-oUserKnownHostsFile=/dev/null ~/.ssh/known_hosts'"
+
+const struct arg_spec git_user_spec[] = {
+	ARG(struct git_access, user, ARG_TEXT, "the user to run git as"),
+	ARG_WITHOUT_EFFECT("password", "it is for Windows"),
+	ARG_WITHOUT_EFFECT("output_encoding", "git's output is taken as UTF-8"),
+	{ 0 },
+};
+
+const struct arg_spec git_credentials_spec[] = {
+	ARG(struct git_access, identity, ARG_LIST,
+	    "private ssh keys to try: paths or salt:// URLs"),
+	ARG(struct git_access, https_user, ARG_TEXT, "the user for an https:// remote"),
+	ARG(struct git_access, https_pass, ARG_TEXT, "that user's password"),
+	{ 0 },
+};
+
+int
+git_add_options(struct task *t, struct value *opts, struct words *words)
+{
+	if (!value_given(opts) || value_is_sequence(opts)) {
+		for (size_t i = 0; opts != NULL && i < opts->len; i++)
+			words_add(words, value_show_text(t->arena, opts->items[i]));
+		return 0;
+	}
+	const char **split = shell_split(t->arena, value_show(t->arena, opts), t->err);
+	if (split == NULL)
+		return -1;
+	words_extend(words, split);
+	return 0;
+}
+
+int
+git_open(struct task *t, const struct git_access *access, struct git *g)
+{
+	struct user user;
+
+	*g = (struct git){ .task = t,
+		.access = access,
+		.user = access->user != NULL && *access->user != '\0' ? access->user : t->runas,
+		.home = getenv("HOME") != NULL ? getenv("HOME") : "/",
+		.env = words_new(t->arena),
+		.command = words_new(t->arena) };
+	if (g->user != NULL) {
+		if (!accounts_user(t, g->user, &user))
+			return err_set(t->err, "there is no user '%s'", g->user);
+		login_environment(t, &user, "/bin/sh", &g->env);
+		g->home = user.home;
+	}
+	g->dir = fs_is_dir(g->home) ? g->home : "/";
+	words_setenv(&g->env, "LC_ALL", "C");
+	words_setenv(&g->env, "GIT_TERMINAL_PROMPT", "0");
+	/* Or else merely looking at a checkout rewrites its index. */
+	words_setenv(&g->env, "GIT_OPTIONAL_LOCKS", "0");
+	words_add(&g->command, "git");
+	return git_add_options(t, access->git_opts, &g->command);
+}
+
+const char *
+git_path(const struct git *g, const char *path)
+{
+	return path_join(g->task->arena, g->home, path);
+}
+
+/* Salt puts these into a URL as they are, so trees have them with %XX escapes. */
+static const char *
+credential_of(struct task *t, const char *given)
+{
+	struct str text = str_of(given != NULL ? given : "");
+	struct buf plain = buf_new(t->arena);
+
+	for (size_t i = 0; i < text.len; i++) {
+		struct str digits = str_slice(text, i + 1, i + 3);
+		int64_t byte = (unsigned char)text.ptr[i];
+
+		if (byte == '%' && digits.len == 2 && git_is_hex(digits) &&
+		    str_to_int(digits, 16, &byte))
+			i += 2;
+		if (byte == '\0' || byte == '\n' || byte == '\r')
+			return err_null(t->err, "https_user and https_pass must each be one line");
+		buf_add_char(&plain, (int)byte);
+	}
+	return buf_text(&plain);
+}
+
+int
+git_authorize(struct git *g, const char *url)
+{
+	struct task *t = g->task;
+	struct url parts = url_parse(url);
+
+	if (g->access->https_user == NULL && g->access->https_pass == NULL)
+		return 0;
+	if (!str_is(parts.scheme, "https"))
+		return err_set(t->err, "https_user and https_pass are only for an https:// URL");
+	const char *user = credential_of(t, g->access->https_user);
+	const char *password = credential_of(t, g->access->https_pass);
+	const char *none =
+	    str_printf(t->arena, "credential.https://%.*s.helper=", STR_ARG(parts.host));
+
+	if (user == NULL || password == NULL)
+		return -1;
+	words_setenv(&g->env, "THINCTL_GIT_USER", user);
+	words_setenv(&g->env, "THINCTL_GIT_PASSWORD", password);
+	/* The empty one turns off the user's own helpers, which might store the password. */
+	words_extend(&g->command,
+	    WORDS("-c", none, "-c", str_printf(t->arena, "%s%s", none, CREDENTIAL_HELPER)));
+	return 0;
+}
+
+int
+git_run(const struct git *g, const char *const *args, struct proc_result *result)
+{
+	struct words argv = words_new(g->task->arena);
+
+	words_extend(&argv, g->command.items);
+	words_extend(&argv, args);
+	return tool_run(g->task,
+	    (struct tool){
+		.argv = argv.items, .env = g->env.items, .cwd = g->dir, .user = g->user },
+	    result);
+}
+
+int
+git_failed(const struct git *g, const char *const *args, const struct proc_result *result)
+{
+	struct task *t = g->task;
+	struct regex *credentials =
+	    regex_compile(t->arena, STR("(?<=://)[^/\\s]+@"), REGEX_BYTES, t->err);
+	struct buf redacted = buf_new(t->arena);
+
+	tool_failed(t, WORDS("git", args[0]), result);
+	if (credentials == NULL ||
+	    regex_replace(
+		credentials, str_of(t->err->text), STR("<redacted>@"), 0, &redacted, t->err) < 0)
+		return -1;
+	return err_set(t->err, "%s", buf_text(&redacted));
+}
+
+const char *
+git_check(const struct git *g, const char *const *args)
+{
+	struct proc_result result;
+
+	if (git_run(g, args, &result) < 0 ||
+	    (result.status != 0 && git_failed(g, args, &result) < 0))
+		return NULL;
+	return str_dup(g->task->arena, str_trim_right(result.out));
+}
+
+const char *
+git_query(const struct git *g, const char *const *args)
+{
+	struct proc_result result;
+
+	if (git_run(g, args, &result) < 0 || result.status != 0)
+		return NULL;
+	return str_dup(g->task->arena, str_trim_right(result.out));
+}
+
+static int
+run_with_key(
+    const struct git *g, const char *key, const char *const *args, struct proc_result *result)
+{
+	struct arena *ar = g->task->arena;
+	struct git keyed = *g;
+
+	keyed.env = words_new(ar);
+	words_extend(&keyed.env, g->env.items);
+	if (key != NULL)
+		words_setenv(&keyed.env, "GIT_SSH_COMMAND",
+		    str_printf(ar, SSH_COMMAND "%s -i %s", g->dry_run ? SSH_FORGETFUL : "",
+			shell_quote(ar, str_of(key))));
+	if (git_run(&keyed, args, result) < 0)
+		return -1;
+	return result->status == 0 ? 0 : git_failed(g, args, result);
+}
+
+/* A key from the master is on the target only for as long as the command runs. */
+static int
+run_with_identity(const struct git *g, struct value *identity, const char *const *args,
+    struct proc_result *result)
+{
+	struct task t = *g->task;
+	const char *key = paths_expand(&t, value_show_text(t.arena, identity));
+	struct scratch scratch;
+	struct source source;
+
+	if (!str_starts(str_of(key), "salt://")) {
+		if (*key != '/' || !fs_is_file(key))
+			return err_set(t.err,
+			    "the identity '%.*s' is not the absolute path of a file",
+			    (int)strcspn(key, "\n"), key);
+		return run_with_key(g, key, args, result);
+	}
+	if (g->access->saltenv != NULL)
+		t.saltenv = g->access->saltenv;
+	if (source_locate(&t, identity, SOURCE_UNHASHED, NULL, &source) < 0 ||
+	    scratch_open(&t, g->user, &scratch) < 0)
+		return -1;
+	key = scratch_add(&scratch, "identity", &source);
+	int rc = key != NULL ? run_with_key(g, key, args, result) : -1;
+
+	scratch_close(&scratch);
+	return rc;
+}
+
+int
+git_connect(const struct git *g, const char *const *args, struct proc_result *result)
+{
+	const struct value *identities = g->access->identity;
+	struct buf failures = buf_new(g->task->arena);
+
+	if (!value_truthy(identities))
+		return run_with_key(g, NULL, args, result);
+	for (size_t i = 0; i < identities->len; i++) {
+		if (run_with_identity(g, identities->items[i], args, result) == 0)
+			return 0;
+		buf_separate(&failures, "\n");
+		buf_add_text(&failures, g->task->err->text);
+	}
+	return err_set(g->task->err, "%s", buf_text(&failures));
+}
+
+int
+git_check_word(const struct git *g, const char *word)
+{
+	return word != NULL && *word == '-' ?
+	    err_set(
+		g->task->err, "'%s' cannot be a name in git, since it starts with a dash", word) :
+	    0;
+}
+
+bool
+git_is_hex(struct str text)
+{
+	return str_only(text, "0123456789abcdefABCDEF");
+}
+
+struct value *
+git_parse_refs(struct arena *ar, struct str lines)
+{
+	struct value *refs = dict_new(ar);
+	struct str line;
+	struct str commit;
+
+	while (str_next_line(&lines, &line))
+		if (str_next_word(&line, &commit) && str_trim(line).len > 0)
+			dict_put(refs, value_str(ar, str_trim(line)), value_str(ar, commit));
+	return refs;
+}
+
+bool
+git_next_entry(struct str *rest, struct str *entry)
+{
+	size_t end = str_find(*rest, STR("\0"));
+
+	if (end == STR_NOT_FOUND)
+		return false;
+	*entry = str_slice(*rest, 0, end);
+	*rest = str_from(*rest, end + 1);
+	return true;
+}
+
+void
+git_add_init_options(struct words *words, bool bare, const char *template, const char *git_dir,
+    const struct value *shared)
+{
+	struct arena *ar = words->arena;
+
+	if (bare)
+		words_add(words, "--bare");
+	if (template != NULL)
+		words_add(words, str_printf(ar, "--template=%s", template));
+	if (git_dir != NULL)
+		words_add(words, str_printf(ar, "--separate-git-dir=%s", git_dir));
+	/* YAML has taken the zero off a mode such as 0660. */
+	if (value_given(shared))
+		words_add(words,
+		    str_printf(ar, "--shared=%s%s", shared->kind == VALUE_INT ? "0" : "",
+			str_ascii_lower(ar, value_show(ar, shared))));
+}

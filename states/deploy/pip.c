@@ -1,0 +1,477 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/json.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/command/command.h"
+#include "states/command/scratch.h"
+#include "states/deploy/pip.h"
+#include "states/deploy/requirement.h"
+#include "states/file/cache.h"
+#include "states/file/source.h"
+#include "states/file/url.h"
+#include "thin/agent.h"
+#include "thin/tool.h"
+
+const struct arg_spec pip_install_spec[] = {
+	PIP_REQUIREMENTS_ROW,
+	PIP_BIN_ENV_ROW,
+	ARG_REFUSED("use_wheel"),
+	ARG_REFUSED("no_use_wheel"),
+	PIP_LOG_ROWS,
+	PIP_ROW(editable, ARG_ANY, "paths or VCS URLs to install in editable mode"),
+	PIP_ROW(find_links, ARG_ANY, "directories or pages that have packages"),
+	PIP_ROW(index_url, ARG_TEXT, "the package index"),
+	PIP_ROW(extra_index_url, ARG_TEXT, "a further index"),
+	PIP_ROW(no_index, ARG_BOOL, "use only find_links"),
+	ARG_REFUSED("mirrors"),
+	ARG_REFUSED("build"),
+	PIP_ROW(target, ARG_TEXT, "install into this directory"),
+	ARG_REFUSED("download"),
+	ARG_REFUSED("source"),
+	PIP_ROW(upgrade, ARG_BOOL, "install the newest version that is allowed"),
+	PIP_ROW(force_reinstall, ARG_BOOL, "install it even if it is there"),
+	PIP_ROW(ignore_installed, ARG_BOOL, "install over what is there"),
+	PIP_ROW(exists_action, ARG_TEXT, "for a path that exists: s, i, w or b"),
+	PIP_ROW(no_deps, ARG_BOOL, "leave out what it depends on"),
+	ARG_REFUSED("no_install"),
+	ARG_REFUSED("no_download"),
+	PIP_ROW(global_options, ARG_ANY, "options for setup.py"),
+	PIP_ROW(install_options, ARG_ANY, "options for setup.py install"),
+	PIP_USER_ROW,
+	PIP_CWD_ROW,
+	PIP_ROW(pre_releases, ARG_BOOL, "allow pre-releases"),
+	PIP_ROW(cert, ARG_TEXT, "the certificates to trust"),
+	ARG_REFUSED("allow_all_external"),
+	ARG_REFUSED("allow_external"),
+	ARG_REFUSED("allow_unverified"),
+	ARG_REFUSED("process_dependency_links"),
+	PIP_ROW(saltenv, ARG_TEXT, "the environment of salt:// URLs"),
+	PIP_ENV_VARS_ROW,
+	PIP_USE_VT_ROW,
+	PIP_ROW(trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
+	PIP_ROW(no_cache_dir, ARG_BOOL, "do not use pip's cache"),
+	PIP_ROW(extra_args, ARG_LIST, "further arguments: words, or {option: value}"),
+	PIP_ROW(cache_dir, ARG_TEXT, "pip's cache", .alias = "download_cache"),
+	PIP_ROW(no_binary, ARG_ANY, "packages to build from source, or :all:"),
+	ARG_WITHOUT_EFFECT("disable_version_check", "pip never checks its own version here"),
+	PIP_ROW(group, ARG_TEXT, "the group to run pip as"),
+	PIP_ROW(env, ARG_ANY, "variables, as cmd.run takes them"),
+	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+static bool
+is_given(const char *text)
+{
+	return text != NULL && *text != '\0';
+}
+
+/* On the command line it adds to those of pip's own settings, but a password must not go there. */
+static bool
+hides_extra_index(const struct pip_args *a)
+{
+	return is_given(a->extra_index_url) && url_parse(a->extra_index_url).credentials.len > 0;
+}
+
+/* URLs that may hold a password are passed here rather than as arguments. */
+static struct value *
+variables_of(struct arena *ar, const struct pip_args *a)
+{
+	struct value *layers = list_new(ar);
+	struct value *own = dict_new(ar);
+
+	dict_set_text(own, "PIP_DISABLE_PIP_VERSION_CHECK", "1");
+	dict_set_text(own, "PIP_NO_INPUT", "1");
+	if (is_given(a->bin_env) && fs_is_dir(a->bin_env))
+		dict_set_text(own, "VIRTUAL_ENV", a->bin_env);
+	if (value_truthy(a->proxy))
+		dict_set(own, "PIP_PROXY", a->proxy);
+	if (is_given(a->index_url))
+		dict_set_text(own, "PIP_INDEX_URL", a->index_url);
+	if (hides_extra_index(a))
+		dict_set_text(own, "PIP_EXTRA_INDEX_URL", a->extra_index_url);
+	list_extend(layers, list_of(ar, a->env));
+	list_extend(layers, list_of(ar, a->env_vars));
+	list_add(layers, own);
+	return layers;
+}
+
+static int
+run(struct task *t, const struct pip_args *a, const char *const *argv, bool changes,
+    struct command_result *result)
+{
+	struct command command = { .line = list_new(t->arena),
+		.delicate = changes,
+		.options = { .cwd = a->cwd,
+		    .runas = a->user,
+		    .group = a->group,
+		    .env = variables_of(t->arena, a),
+		    .rstrip = true,
+		    .umask = ARG_NO_MODE,
+		    .reset_system_locale = true } };
+
+	/* Or else merely asking would leave compiled modules behind. */
+	if (!changes)
+		dict_set_text(command.options.env->items[command.options.env->len - 1],
+		    "PYTHONDONTWRITEBYTECODE", "1");
+	for (; *argv != NULL; argv++)
+		list_add_text(command.line, *argv);
+	return command_run(t, &command, result);
+}
+
+int
+pip_run_program(struct task *t, const struct pip_args *a, const char *const *argv,
+    struct command_result *result)
+{
+	return run(t, a, argv, false, result);
+}
+
+static const char *
+find_program(struct task *t, const char *bin_env)
+{
+	const char *found = NULL;
+
+	if (!is_given(bin_env)) {
+		for (const char *const *name = WORDS("python3", "python");
+		     found == NULL && *name != NULL; name++)
+			found = proc_which(t->arena, *name, NULL);
+		return found != NULL ? found :
+				       err_null(t->err, "pip needs Python, which is not installed");
+	}
+	if (!fs_is_dir(bin_env))
+		found = proc_which(t->arena, bin_env, NULL);
+	else if ((found = proc_which(t->arena, path_join(t->arena, bin_env, "python"), NULL)) ==
+	    NULL)
+		found = proc_which(t->arena, path_join(t->arena, bin_env, "bin/python"), NULL);
+	return found != NULL ?
+	    found :
+	    err_null(t->err, "%s is neither a virtualenv nor a pip or python program", bin_env);
+}
+
+int
+pip_run(struct task *t, const struct pip_args *a, const char *const *words,
+    struct command_result *result)
+{
+	const char *program = find_program(t, a->bin_env);
+	struct words argv = words_new(t->arena);
+
+	if (program == NULL)
+		return -1;
+	words_add(&argv, program);
+	if (strstr(path_basename(program), "python") != NULL)
+		words_extend(&argv, WORDS("-m", "pip"));
+	words_extend(&argv, words);
+	return run(t, a, argv.items, str_among(words[0], "install uninstall"), result);
+}
+
+int
+pip_require_success(struct task *t, const char *what, const struct command_result *result)
+{
+	struct proc_result ended = {
+		.status = result->retcode, .out = result->out, .err = result->err
+	};
+
+	return result->retcode == 0 ? 0 : tool_failed(t, WORDS(what), &ended);
+}
+
+static void
+add_flag(struct words *words, const char *option, bool set)
+{
+	if (set)
+		words_add(words, option);
+}
+
+static void
+add_option(struct words *words, const char *option, const char *value)
+{
+	if (is_given(value))
+		words_add(words, str_printf(words->arena, "%s=%s", option, value));
+}
+
+/* Once for each item of a list, or of text with commas. */
+static void
+add_options(struct words *words, const char *option, struct value *values)
+{
+	const struct value *items =
+	    list_split(words->arena, value_truthy(values) ? values : NULL, ",");
+
+	for (size_t i = 0; i < items->len; i++)
+		add_option(words, option, value_show_text(words->arena, items->items[i]));
+}
+
+static void
+add_index_options(struct words *words, const struct pip_args *a)
+{
+	if (a->timeout > 0)
+		words_add(words, str_printf(words->arena, "--timeout=%" PRId64, a->timeout));
+	if (!hides_extra_index(a))
+		add_option(words, "--extra-index-url", a->extra_index_url);
+	add_options(words, "--find-links", a->find_links);
+	add_options(words, "--trusted-host", a->trusted_host);
+	add_options(words, "--no-binary", a->no_binary);
+	add_option(words, "--cert", a->cert);
+	add_option(words, "--cache-dir", a->cache_dir);
+	add_flag(words, "--no-cache-dir", a->no_cache_dir);
+	add_flag(words, "--no-index", a->no_index);
+	add_flag(words, "--pre", a->pre_releases);
+}
+
+static int
+add_install_options(struct task *t, struct words *words, const struct pip_args *a)
+{
+	if (a->no_index && (is_given(a->index_url) || is_given(a->extra_index_url)))
+		return err_set(t->err, "no_index cannot go with index_url or extra_index_url");
+	add_index_options(words, a);
+	add_option(words, "--log", a->log);
+	add_option(words, "--target", a->target);
+	add_option(words, "--exists-action", a->exists_action);
+	add_options(words, "--global-option", a->global_options);
+	add_options(words, "--install-option", a->install_options);
+	add_options(words, "--editable", a->editable);
+	add_flag(words, "--upgrade", a->upgrade);
+	add_flag(words, "--force-reinstall", a->force_reinstall);
+	add_flag(words, "--ignore-installed", a->ignore_installed);
+	add_flag(words, "--no-deps", a->no_deps);
+	for (size_t i = 0; a->extra_args != NULL && i < a->extra_args->len; i++) {
+		const struct value *extra = a->extra_args->items[i];
+
+		if (extra->kind != VALUE_DICT)
+			words_add(words, value_show_text(t->arena, extra));
+		for (size_t k = 0; extra->kind == VALUE_DICT && k < extra->len; k++) {
+			if (value_is_container(extra->items[k]))
+				return err_set(t->err, "in extra_args, %s must have a single value",
+				    value_show_text(t->arena, extra->keys[k]));
+			words_extend(words,
+			    WORDS(value_show_text(t->arena, extra->keys[k]),
+				value_show_text(t->arena, extra->items[k])));
+		}
+	}
+	return 0;
+}
+
+/* Files of the master's go into `scratch`, which is opened for the first of them. */
+static int
+add_requirements(
+    struct task *t, struct words *words, const struct pip_args *a, struct scratch *scratch)
+{
+	const struct value *files = list_split(t->arena, a->requirements, ",");
+	struct source source;
+
+	for (size_t i = 0; i < files->len; i++) {
+		const char *path = value_show_text(t->arena, files->items[i]);
+
+		if (str_starts(str_of(path), "salt://")) {
+			if (source_locate(t, files->items[i], SOURCE_UNHASHED, NULL, &source) < 0 ||
+			    (scratch->dir == NULL &&
+				scratch_open(t, is_given(a->user) ? a->user : t->runas, scratch) <
+				    0))
+				return -1;
+			path = scratch_add(
+			    scratch, str_printf(t->arena, "requirements-%zu.txt", i), &source);
+		}
+		if (path == NULL)
+			return -1;
+		add_option(words, "--requirement", path);
+	}
+	return 0;
+}
+
+int
+pip_change(struct task *t, const struct pip_args *a, const char *action,
+    const struct value *packages, struct command_result *result)
+{
+	struct words words = words_new(t->arena);
+	struct scratch scratch = { 0 };
+	struct task own = *t;
+	int rc = -1;
+
+	if (a->saltenv != NULL)
+		own.saltenv = a->saltenv;
+	words_add(&words, action);
+	add_flag(&words, "--yes", strcmp(action, "uninstall") == 0);
+	if (add_install_options(t, &words, a) == 0 &&
+	    add_requirements(&own, &words, a, &scratch) == 0) {
+		words_add(&words, "--");
+		for (size_t i = 0; i < packages->len; i++)
+			words_add(&words, value_show_text(t->arena, packages->items[i]));
+		rc = pip_run(t, a, words.items, result);
+	}
+	scratch_close(&scratch);
+	return rc;
+}
+
+struct value *
+pip_split_packages(struct arena *ar, struct value *pkgs)
+{
+	const struct value *given = list_split(ar, pkgs, ",");
+	struct value *packages = list_new(ar);
+
+	for (size_t i = 0; i < given->len; i++) {
+		char *text = str_dup(ar, value_show(ar, given->items[i]));
+
+		/* Any other semicolon starts a marker. */
+		for (char *at = text; (at = strchr(at, ';')) != NULL; at++)
+			if (strspn(at + 1 + strspn(at + 1, " "), "<>=!~") > 0)
+				*at = ',';
+		list_add_text(packages, text);
+	}
+	return packages;
+}
+
+/* What pip list says: a list of dicts. */
+static const struct value *
+list_packages(struct task *t, const struct pip_args *a, const char *option)
+{
+	struct command_result result;
+	struct str line;
+
+	if (pip_run(t, a, WORDS("list", "--format=json", option), &result) < 0 ||
+	    pip_require_success(t, "pip", &result) < 0)
+		return NULL;
+	/* Its settings can make it say more than that. */
+	while (str_next_line(&result.out, &line)) {
+		const struct value *listed =
+		    str_starts(line, "[") ? json_parse(t->arena, line, NULL, t->err) : NULL;
+
+		if (value_is(listed, VALUE_LIST))
+			return listed;
+	}
+	return err_null(t->err, "pip list gave no list of packages");
+}
+
+struct value *
+pip_installed(struct task *t, const struct pip_args *a)
+{
+	const struct value *listed = list_packages(
+	    t, a, is_given(a->target) ? str_printf(t->arena, "--path=%s", a->target) : NULL);
+	struct value *versions = dict_new(t->arena);
+
+	for (size_t i = 0; listed != NULL && i < listed->len; i++)
+		if (dict_text(listed->items[i], "name") != NULL &&
+		    dict_text(listed->items[i], "version") != NULL)
+			dict_set(versions, dict_text(listed->items[i], "name"),
+			    dict_get(listed->items[i], "version"));
+	return listed != NULL ? versions : NULL;
+}
+
+const char *
+pip_version_in(struct arena *ar, const struct value *installed, const char *name)
+{
+	const char *key = requirement_key(ar, name);
+
+	for (size_t i = 0; i < installed->len; i++)
+		if (strcmp(requirement_key(ar, installed->keys[i]->str.ptr), key) == 0)
+			return installed->items[i]->str.ptr;
+	return NULL;
+}
+
+struct value *
+pip_frozen(struct task *t, const struct pip_args *a)
+{
+	struct command_result result;
+
+	if (pip_run(t, a, WORDS("freeze", "--all"), &result) < 0 ||
+	    pip_require_success(t, "pip", &result) < 0)
+		return NULL;
+	return list_split(t->arena, value_str(t->arena, result.out), "\n");
+}
+
+struct value *
+pip_outdated(struct task *t, const struct pip_args *a)
+{
+	struct pip_args uncached = *a;
+	struct value *outdated = dict_new(t->arena);
+
+	/* A dry run asks this too, and must not fill the cache. */
+	uncached.env_vars = dict_new(t->arena);
+	dict_set_text(uncached.env_vars, "PIP_NO_CACHE_DIR", "1");
+	const struct value *listed = list_packages(t, &uncached, "--outdated");
+
+	for (size_t i = 0; listed != NULL && i < listed->len; i++) {
+		const char *name = dict_text(listed->items[i], "name");
+		const char *version = dict_text(listed->items[i], "latest_version");
+		const char *kind = dict_text(listed->items[i], "latest_filetype");
+
+		if (name != NULL && version != NULL && kind != NULL)
+			dict_set(outdated, name, value_printf(t->arena, "%s [%s]", version, kind));
+	}
+	return listed != NULL ? outdated : NULL;
+}
+
+static struct value *
+version_changes(struct arena *ar, const struct value *before, const struct value *after)
+{
+	struct value *changes = dict_new(ar);
+
+	for (size_t i = 0; i < after->len; i++) {
+		const char *name = after->keys[i]->str.ptr;
+		const char *old = pip_version_in(ar, before, name);
+
+		if (old != NULL && value_is_text(after->items[i], old))
+			continue;
+		struct value *change = dict_ensure(changes, name, VALUE_DICT);
+		dict_set_text(change, "old", old != NULL ? old : "");
+		dict_set(change, "new", after->items[i]);
+	}
+	return changes;
+}
+
+struct value *
+pip_upgrade_all(struct task *t, const struct pip_args *a, const struct value *outdated)
+{
+	const struct value *before = pip_installed(t, a);
+	struct value *report = dict_new(t->arena);
+	struct buf failures = buf_new(t->arena);
+	struct command_result result;
+
+	/* One by one, so that a package that cannot be upgraded does not hold up the others. */
+	for (size_t i = 0; before != NULL && i < outdated->len; i++) {
+		if (pip_run(t, a, WORDS("install", "--upgrade", "--", outdated->keys[i]->str.ptr),
+			&result) < 0 ||
+		    pip_require_success(t, "pip", &result) < 0) {
+			buf_separate(&failures, "\n");
+			buf_add_text(&failures, t->err->text);
+		}
+	}
+	const struct value *after = before != NULL ? pip_installed(t, a) : NULL;
+	if (after == NULL)
+		return NULL;
+	dict_set(report, "changes", version_changes(t->arena, before, after));
+	dict_set_bool(report, "result", failures.len == 0);
+	dict_set(report, "comment", value_from_buf(&failures));
+	return report;
+}
+
+struct value *
+pip_available(struct task *t, const struct pip_args *a, const char *name)
+{
+	struct words words = words_new(t->arena);
+	struct command_result result;
+	struct str before;
+	struct str rest;
+	struct str line;
+
+	words_extend(&words, WORDS("index", "versions"));
+	add_index_options(&words, a);
+	words_extend(&words, WORDS("--no-cache-dir", "--", name));
+	if (pip_run(t, a, words.items, &result) < 0)
+		return NULL;
+	if (str_cut(result.out, "Available versions:", &before, &rest) &&
+	    str_next_line(&rest, &line))
+		return list_split(t->arena, value_str(t->arena, line), ",");
+	if (str_find(result.err, STR("No matching distribution")) == STR_NOT_FOUND &&
+	    pip_require_success(t, "pip", &result) < 0)
+		return NULL;
+	return list_new(t->arena);
+}

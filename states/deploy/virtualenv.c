@@ -1,0 +1,334 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/command/command.h"
+#include "states/deploy/family.h"
+#include "states/deploy/forecast.h"
+#include "states/deploy/pip.h"
+#include "states/file/cache.h"
+#include "states/file/source.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/state.h"
+#include "thin/tool.h"
+
+struct virtualenv_args {
+	struct pip_args pip; /* first, for PIP_ROW(); `name` is the virtualenv */
+	const char *venv_bin;
+	bool system_site_packages;
+	bool clear;
+	const char *python;
+	struct value *extra_search_dir;
+	bool never_download;
+	const char *prompt;
+	bool with_pip;
+	bool symlinks;
+	bool upgrade;
+};
+
+#define ROW(member, ...) ARG(struct virtualenv_args, member, __VA_ARGS__)
+#define PIP_ROW_NAMED(word, member, ...) ARG_NAMED(word, struct pip_args, member, __VA_ARGS__)
+
+static const struct arg_spec creation_spec[] = {
+	ROW(venv_bin, ARG_TEXT, "the virtualenv or pyvenv program; venv: Python's own module",
+	    .fallback = "virtualenv"),
+	ROW(system_site_packages, ARG_BOOL, "let it see the system's packages"),
+	ARG_WITHOUT_EFFECT("distribute", "virtualenv has not had it since version 1.10"),
+	ROW(clear, ARG_BOOL, "start afresh, even if it exists"),
+	ROW(python, ARG_TEXT, "its interpreter"),
+	ROW(extra_search_dir, ARG_ANY, "directories with wheels of pip and setuptools"),
+	ROW(never_download, ARG_BOOL, "do not fetch pip and setuptools"),
+	ROW(prompt, ARG_TEXT, "the shell's prompt while it is active"),
+	ARG_NAMED("pip", struct virtualenv_args, with_pip, ARG_BOOL, "add pip if it comes without"),
+	ROW(symlinks, ARG_BOOL, "for venv: link to the interpreter"),
+	ROW(upgrade, ARG_BOOL, "for venv: move it to a newer interpreter"),
+	PIP_USER_ROW,
+	PIP_USE_VT_ROW,
+	PIP_ROW(saltenv, ARG_TEXT, "the environment of salt:// URLs"),
+	PIP_ROW(group, ARG_TEXT, "the group to run the programs as"),
+	PIP_ROW(env, ARG_ANY, "variables, as cmd.run takes them"),
+	PIP_CWD_ROW,
+	{ 0 },
+};
+
+static const struct arg_spec create_spec[] = {
+	PIP_ROW_NAMED("path", name, ARG_TEXT, "the virtualenv", .required = true),
+	{ .name = "", .type = ARG_GROUP, .group = creation_spec },
+	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+static const struct arg_spec managed_spec[] = {
+	PIP_ROW(name, ARG_PATH, "the virtualenv", .required = true),
+	{ .name = "", .type = ARG_GROUP, .group = creation_spec },
+	PIP_REQUIREMENTS_ROW,
+	PIP_ROW_NAMED("pip_pkgs", pkgs, ARG_ANY, "packages to install in it"),
+	PIP_ROW(index_url, ARG_TEXT, "the package index"),
+	PIP_ROW(extra_index_url, ARG_TEXT, "a further index"),
+	PIP_ROW(find_links, ARG_ANY, "directories or pages that have packages"),
+	PIP_ROW(no_index, ARG_BOOL, "use only find_links"),
+	PIP_ROW(trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
+	PIP_ROW(cert, ARG_TEXT, "the certificates to trust"),
+	PIP_ROW(pre_releases, ARG_BOOL, "allow pre-releases"),
+	PIP_ROW(no_deps, ARG_BOOL, "leave out what the packages depend on"),
+	PIP_ROW(no_binary, ARG_ANY, "packages to build from source, or :all:"),
+	PIP_ROW(extra_args, ARG_LIST, "further arguments for pip"),
+	PIP_LOG_ROWS,
+	PIP_ENV_VARS_ROW,
+	PIP_ROW_NAMED(
+	    "pip_exists_action", exists_action, ARG_TEXT, "for a path that exists: s, i, w or b"),
+	PIP_ROW_NAMED(
+	    "pip_ignore_installed", ignore_installed, ARG_BOOL, "install over what is there"),
+	PIP_ROW_NAMED(
+	    "pip_upgrade", upgrade, ARG_BOOL, "install the newest versions that are allowed"),
+	PIP_ROW_NAMED("pip_no_cache_dir", no_cache_dir, ARG_BOOL, "do not use pip's cache"),
+	PIP_ROW_NAMED(
+	    "pip_cache_dir", cache_dir, ARG_TEXT, "pip's cache", .alias = "pip_download_cache"),
+	ARG_REFUSED("pip_download"),
+	ARG_REFUSED("use_wheel"),
+	ARG_REFUSED("no_use_wheel"),
+	ARG_REFUSED("process_dependency_links"),
+	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+static const struct arg_spec site_packages_spec[] = {
+	PIP_ROW_NAMED("venv", name, ARG_PATH, "the virtualenv", .required = true),
+	{ 0 },
+};
+
+static const char *
+python_of(struct arena *ar, const struct pip_args *a)
+{
+	return path_join(ar, a->name, "bin/python");
+}
+
+static void
+add_virtualenv_command(struct words *argv, const struct virtualenv_args *a)
+{
+	const struct value *dirs = list_split(argv->arena, a->extra_search_dir, ",");
+
+	words_add(argv, a->venv_bin);
+	if (a->python != NULL && *a->python != '\0')
+		words_add(argv, str_printf(argv->arena, "--python=%s", a->python));
+	for (size_t i = 0; i < dirs->len; i++)
+		words_add(argv,
+		    str_printf(argv->arena, "--extra-search-dir=%s",
+			value_show_text(argv->arena, dirs->items[i])));
+	if (a->never_download)
+		words_add(argv, "--never-download");
+}
+
+static int
+add_command(struct task *t, struct words *argv, const struct virtualenv_args *a)
+{
+	bool is_module = strcmp(a->venv_bin, "venv") == 0;
+
+	if (!is_module && strstr(a->venv_bin, "pyvenv") == NULL) {
+		add_virtualenv_command(argv, a);
+		return a->symlinks || a->upgrade ?
+		    err_set(t->err, "%s has neither symlinks nor upgrade", a->venv_bin) :
+		    0;
+	}
+	if (value_truthy(a->extra_search_dir) || a->never_download ||
+	    (a->python != NULL && !is_module))
+		return err_set(t->err,
+		    "python, extra_search_dir and never_download are for virtualenv, not %s",
+		    a->venv_bin);
+	words_extend(argv,
+	    is_module ? WORDS(a->python != NULL ? a->python : "python3", "-m", "venv") :
+			WORDS(a->venv_bin));
+	if (a->symlinks)
+		words_add(argv, "--symlinks");
+	if (a->upgrade)
+		words_add(argv, "--upgrade");
+	return 0;
+}
+
+static int
+create(struct task *t, const struct virtualenv_args *a, struct command_result *result)
+{
+	struct words argv = words_new(t->arena);
+	/* As in Salt, a state's `cwd` is for pip, and may well lie in the new virtualenv. */
+	struct pip_args place = a->pip;
+
+	if (*a->pip.name == '/')
+		place.cwd = NULL;
+	if (add_command(t, &argv, a) < 0)
+		return -1;
+	if (a->prompt != NULL && *a->prompt != '\0')
+		words_add(&argv, str_printf(t->arena, "--prompt=%s", a->prompt));
+	if (a->clear)
+		words_add(&argv, "--clear");
+	if (a->system_site_packages)
+		words_add(&argv, "--system-site-packages");
+	words_extend(&argv, WORDS("--", a->pip.name));
+	if (pip_run_program(t, &place, argv.items, result) < 0)
+		return -1;
+	if (result->retcode != 0 || !a->with_pip ||
+	    fs_exists(path_join(t->arena, a->pip.name, "bin/pip")))
+		return 0;
+	return pip_run_program(t, &place,
+	    WORDS(python_of(t->arena, &place), "-m", "ensurepip", "--default-pip"), result);
+}
+
+static struct value *
+virtualenv_create(struct task *t, const void *args)
+{
+	struct command_result result;
+
+	if (create(t, args, &result) < 0)
+		return NULL;
+	t->retcode = result.retcode;
+	return command_result_value(t->arena, &result);
+}
+
+static struct value *
+virtualenv_get_site_packages(struct task *t, const void *args)
+{
+	const char *path = tool_check(t,
+	    (struct tool){ .argv = WORDS(python_of(t->arena, args), "-c",
+			       "import sysconfig; print(sysconfig.get_path('purelib'))") });
+
+	return path != NULL ? value_text(t->arena, path) : NULL;
+}
+
+/* Python 2 says it on standard error. The interpreter may be the user's, so root does not run it.
+ */
+static struct value *
+python_version(struct task *t, const struct pip_args *a)
+{
+	struct pip_args place = { .user = a->user };
+	struct command_result result;
+
+	if (pip_run_program(t, &place, WORDS(python_of(t->arena, a), "-V"), &result) < 0)
+		return value_text(t->arena, "");
+	return value_str(t->arena, result.out.len > 0 ? result.out : result.err);
+}
+
+static int
+make(struct state *st, const struct virtualenv_args *a, const struct pip_args *pip, bool exists)
+{
+	struct command_result result;
+
+	if (exists) {
+		/* One that is broken is the very kind that needs clearing. */
+		struct value *frozen = pip_frozen(st->task, pip);
+
+		state_plan(st, "cleared_packages", frozen != NULL ? frozen : list_new(st->arena));
+		state_plan(st, "old", python_version(st->task, pip));
+	}
+	if (!state_may_change(st, "%s the virtualenv %s", exists ? "clear" : "make", pip->name))
+		return 0;
+	if (create(st->task, a, &result) < 0 ||
+	    pip_require_success(st->task, a->venv_bin, &result) < 0)
+		return -1;
+	state_plan(st, "new", python_version(st->task, pip));
+	return state_done(st, "%s the virtualenv %s", exists ? "Cleared" : "Made", pip->name);
+}
+
+/* As Salt has it: a list, or empty text if there is nothing to list. */
+static struct value *
+only_in(struct arena *ar, const struct value *lines, const struct value *others)
+{
+	struct value *found = list_new(ar);
+
+	for (size_t i = 0; i < lines->len; i++)
+		if (list_find(others, lines->items[i]) == CONTAINER_NOT_FOUND)
+			list_add(found, lines->items[i]);
+	return found->len > 0 ? found : value_text(ar, "");
+}
+
+static int
+install(struct state *st, const struct pip_args *a)
+{
+	const struct value *before = pip_frozen(st->task, a);
+	struct command_result result;
+
+	if (before == NULL || !state_may_change(st, "install packages in %s", a->name))
+		return before == NULL ? -1 : 0;
+	if (pip_change(st->task, a, "install", pip_split_packages(st->arena, a->pkgs), &result) < 0)
+		return -1;
+	const struct value *after = pip_frozen(st->task, a);
+
+	if (after != NULL && !value_equal(before, after)) {
+		struct value *packages = dict_ensure(st->changes, "packages", VALUE_DICT);
+
+		dict_set(packages, "new", only_in(st->arena, after, before));
+		dict_set(packages, "old", only_in(st->arena, before, after));
+	}
+	if (pip_require_success(st->task, "pip", &result) < 0 || after == NULL)
+		return -1;
+	return state_done(st, "The packages in %s are installed", a->name);
+}
+
+/* A dry run announces only what it is sure of. */
+static int
+predict(struct state *st, const struct pip_args *a)
+{
+	const struct value *installed = pip_installed(st->task, a);
+	int packages = installed != NULL ?
+	    forecast_packages(st->task, a, installed, pip_split_packages(st->arena, a->pkgs)) :
+	    -1;
+	int files = packages >= 0 ? forecast_requirements(st, a, installed) : -1;
+
+	if (files < 0)
+		return -1;
+	if (packages == FORECAST_INSTALL || files == FORECAST_INSTALL)
+		state_may_change(st, "install packages in %s", a->name);
+	else if (packages == FORECAST_UNKNOWN || files == FORECAST_UNKNOWN)
+		state_ok(st, "Only pip can tell whether it has anything to install");
+	return 0;
+}
+
+static int
+virtualenv_managed(struct state *st, const void *args)
+{
+	const struct virtualenv_args *a = args;
+	bool exists = fs_exists(python_of(st->arena, &a->pip));
+	const struct value *files = list_split(st->arena, a->pip.requirements, ",");
+	struct pip_args pip = a->pip;
+	struct source source;
+
+	pip.bin_env = pip.name;
+	for (size_t i = 0; i < files->len; i++)
+		if (str_starts(value_show(st->arena, files->items[i]), "salt://") &&
+		    source_find(st, files->items[i], &source) < 0)
+			return -1;
+	if (exists && !a->clear)
+		state_ok(st, "The virtualenv %s exists", pip.name);
+	else if (make(st, a, &pip, exists) < 0)
+		return -1;
+	if (st->result == STATE_PENDING || (files->len == 0 && !value_truthy(pip.pkgs)))
+		return 0;
+	return st->test ? predict(st, &pip) : install(st, &pip);
+}
+
+const struct state_def virtualenv_states[] = {
+	{ SIGNATURE("virtualenv.manage", "The same as virtualenv.managed.", managed_spec,
+	      struct virtualenv_args),
+	    virtualenv_managed, NULL },
+	{ SIGNATURE("virtualenv.managed", "Make a Python environment, and install packages in it.",
+	      managed_spec, struct virtualenv_args),
+	    virtualenv_managed, NULL },
+	{ .run = NULL },
+};
+
+const struct function_def virtualenv_functions[] = {
+	{ SIGNATURE("virtualenv.create", "Make a Python environment.", create_spec,
+	      struct virtualenv_args),
+	    virtualenv_create },
+	{ SIGNATURE("virtualenv.get_site_packages", "Where an environment has its packages.",
+	      site_packages_spec, struct pip_args),
+	    virtualenv_get_site_packages },
+	{ .run = NULL },
+};
