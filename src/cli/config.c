@@ -149,7 +149,10 @@ template_opts(struct arena *ar, const struct settings *s, const char *dir, struc
 	static const char defaults[] =
 	    "{__cli: salt-call, cachedir: /var/cache/salt/minion, file_client: local, "
 	    "saltenv: null, pillarenv: null, renderer: jinja|yaml, hash_type: sha256, failhard: "
-	    "false}";
+	    "false, "
+	    "master: salt, user: root, root_dir: /, conf_file: /etc/salt/minion, state_top: "
+	    "top.sls, "
+	    "pki_dir: /etc/salt/pki/minion, sock_dir: /var/run/salt/minion}";
 	struct value *opts = yaml_load(ar, str_of(defaults), NULL, e);
 	struct value *file_roots = read_roots(ar, "file_roots", s->file_roots, e);
 	struct value *pillar_roots =
