@@ -54,7 +54,9 @@ filter_indent(struct builtin_call *c)
 	buf_add_char(&ended, '\n');
 	const struct value *lines =
 	    margin == NULL ? NULL : text_lines(c->jinja, value_from_buf(&ended), false);
-	if (lines == NULL)
+	if (lines == NULL ||
+	    jinja_check_text(
+		c->jinja, (double)ended.len + (double)lines->len * (double)margin->str.len) < 0)
 		return NULL;
 	for (size_t i = 0; i < lines->len; i++) {
 		struct str line = lines->items[i]->str;
@@ -62,8 +64,7 @@ filter_indent(struct builtin_call *c)
 		    i == 0 ? value_truthy(c->arg[2]) : line.len > 0 || value_truthy(c->arg[3]);
 
 		buf_add_text(&out, i > 0 ? "\n" : "");
-		if (indented && text_add(c->jinja, &out, margin->str) < 0)
-			return NULL;
+		buf_add(&out, indented ? margin->str : STR(""));
 		buf_add(&out, line);
 	}
 	return text_like(c->arena, c->arg[0], buf_str(&out));

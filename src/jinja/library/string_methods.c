@@ -91,19 +91,12 @@ method_find(struct builtin_call *c)
 static struct value *
 method_count(struct builtin_call *c)
 {
-	struct value rest = *c->arg[0];
-	int64_t count = 0;
+	struct value window = *c->arg[0];
 
 	if (check_operand(c, c->arg[1]) < 0)
 		return NULL;
-	if (!select_window(c, &rest.str))
-		return value_int(c->arena, 0);
-	struct str wanted = c->arg[1]->str;
-	if (wanted.len == 0)
-		return value_int(c->arena, (int64_t)text_length(&rest) + 1);
-	for (size_t at; (at = str_find(rest.str, wanted)) != STR_NOT_FOUND; count++)
-		rest.str = str_from(rest.str, at + wanted.len);
-	return value_int(c->arena, count);
+	return value_int(c->arena,
+	    select_window(c, &window.str) ? (int64_t)text_count(&window, c->arg[1]->str) : 0);
 }
 
 static bool

@@ -181,32 +181,45 @@ text_add(struct jinja *j, struct buf *out, struct str s)
 	return 0;
 }
 
+size_t
+text_count(const struct value *v, struct str piece)
+{
+	struct str rest = v->str;
+	size_t count = 0;
+
+	if (piece.len == 0)
+		return text_length(v) + 1;
+	for (size_t at; (at = str_find(rest, piece)) != STR_NOT_FOUND; count++)
+		rest = str_from(rest, at + piece.len);
+	return count;
+}
+
 struct value *
 text_replace(
     struct jinja *j, const struct value *v, struct str old, struct str replacement, int64_t limit)
 {
+	size_t count = text_count(v, old);
 	struct buf out = buf_new(j->arena);
 	size_t at = 0;
 
-	for (int64_t done = 0; done != limit; done++) {
+	if (limit >= 0)
+		count = MIN_OF(count, (size_t)limit);
+	if (jinja_check_text(j,
+		(double)v->str.len + (double)count * ((double)replacement.len - (double)old.len)) <
+	    0)
+		return NULL;
+	for (size_t done = 0; done < count; done++) {
 		size_t start = at;
 
 		/* The empty text is found before each character, and at the end. */
-		if (old.len == 0 && done > 0) {
-			if (at == v->str.len)
-				break;
+		if (old.len == 0 && done > 0)
 			text_next(v, &at);
-		}
-		size_t skipped = str_find(str_from(v->str, at), old);
-		if (skipped == STR_NOT_FOUND)
-			break;
-		buf_add(&out, str_slice(v->str, start, at + skipped));
-		if (text_add(j, &out, replacement) < 0)
-			return NULL;
-		at += skipped + old.len;
+		at += str_find(str_from(v->str, at), old);
+		buf_add(&out, str_slice(v->str, start, at));
+		buf_add(&out, replacement);
+		at += old.len;
 	}
-	if (text_add(j, &out, str_from(v->str, at)) < 0)
-		return NULL;
+	buf_add(&out, str_from(v->str, at));
 	return text_like(j->arena, v, buf_str(&out));
 }
 

@@ -50,6 +50,8 @@ struct value *text_restyle(struct arena *, const struct value *, enum text_style
 struct value *text_strip(struct arena *, const struct value *, const struct value *characters,
     enum text_side) NONNULL_RESULT;
 struct value *text_lines(struct jinja *, const struct value *, bool keep_ends);
+/* How often a piece occurs without overlapping itself. */
+size_t text_count(const struct value *, struct str piece);
 /* A negative `limit` is none. */
 struct value *text_replace(
     struct jinja *, const struct value *, struct str old, struct str replacement, int64_t limit);

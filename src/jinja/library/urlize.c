@@ -38,12 +38,7 @@ struct linker {
 static size_t
 count_of(struct str s, const char *piece)
 {
-	struct str before;
-	size_t count = 0;
-
-	while (str_cut(s, piece, &before, &s))
-		count++;
-	return count;
+	return text_count(&(struct value){ .kind = VALUE_STR, .str = s }, str_of(piece));
 }
 
 /* Gives the word those closing brackets from `tail`, which follows it, that it has opened. */
