@@ -1,5 +1,3 @@
-/* NAME="value" pairs, in which a backslash protects a quote. */
-
 #include <string.h>
 #include <strings.h>
 
@@ -13,6 +11,7 @@
 #include "thin/agent.h"
 #include "thin/tool.h"
 
+/* NAME="value" pairs, in which a backslash protects a quote. */
 static struct value *
 parse_tags(struct task *t, struct str text)
 {

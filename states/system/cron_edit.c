@@ -1,5 +1,3 @@
-/* What old versions of Salt wrote for a job without an identifier. */
-
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -15,6 +13,7 @@
 #include "states/system/machine.h"
 #include "thin/agent.h"
 
+/* What old versions of Salt wrote for a job without an identifier. */
 #define NO_IDENTIFIER "NO ID SET"
 
 #define FIELD_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyz*,-/~"

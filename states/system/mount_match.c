@@ -1,5 +1,3 @@
-/* Options for mount or its helpers, with or without a value, which the kernel does not list. */
-
 #include <ctype.h>
 #include <stdint.h>
 #include <string.h>
@@ -25,6 +23,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 
+/* Options for mount or its helpers, with or without a value, which the kernel does not list. */
 #define UNLISTED_OPTIONS \
 	"_netdev auto backup-volfile-servers bg bind defaults delay_connect group intr loop " \
 	"noauto " \

@@ -1,5 +1,3 @@
-/* The fields of a line in /proc/self/mountinfo, before and after its "-". */
-
 #include <string.h>
 
 #include "base/buf.h"
@@ -26,6 +24,7 @@
 #include "thin/agent.h"
 #include "thin/tool.h"
 
+/* The fields of a line in /proc/self/mountinfo, before and after its "-". */
 enum {
 	INFO_ID,
 	INFO_PARENT,
@@ -272,8 +271,8 @@ mounts_find_swap(struct task *t, const char *name)
 {
 	const struct value *tagged = blkid_is_tag(name) ? blkid_search(t, name) : NULL;
 
-	return look_up(
-	    t->arena, mounts_swaps(t), value_truthy(tagged) ? tagged->keys[0]->str.ptr : name);
+	return look_up(t->arena, mounts_swaps(t),
+	    tagged != NULL && tagged->len > 0 ? tagged->keys[0]->str.ptr : name);
 }
 
 struct value *
