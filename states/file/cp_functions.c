@@ -152,7 +152,7 @@ locate(struct task *t, const char *url, struct source_args fetch, struct source 
 
 /* Returns the file's path. `dest` may be a directory, or empty for the cache. */
 static struct value *
-put(struct task *t, struct source *source, const char *dest, bool makedirs)
+put(struct task *t, struct source *source, const char *dest, bool makedirs, struct perms perms)
 {
 	const char *name = url_basename(t->arena, source->url);
 	bool cached = *dest == '\0';
@@ -168,7 +168,7 @@ put(struct task *t, struct source *source, const char *dest, bool makedirs)
 		rc = cached ? cache_make_dirs(t, path_dirname(t->arena, path)) :
 			      perms_make_parent(t, &PERMS_ANY, path, makedirs);
 	if (rc == 0 && (rc = source_is_at(t, source, path)) == 0)
-		rc = cached ? source_keep(t, source, path) : source_write(t, source, path);
+		rc = cached ? source_keep(t, source, path) : source_write(t, source, path, perms);
 	source_release(source);
 	return rc < 0 ? NULL : value_text(t->arena, dest);
 }
@@ -196,6 +196,7 @@ static struct value *
 get(struct task *t, const struct cp_args *a, const char *dest, const char *engine)
 {
 	struct state st = state_for_function(t);
+	struct perms perms = PERMS_ANY;
 	struct source source;
 	int found = dest != NULL ? locate(t, a->path, SOURCE_UNHASHED, &source) : -1;
 
@@ -204,12 +205,14 @@ get(struct task *t, const struct cp_args *a, const char *dest, const char *engin
 	if (engine != NULL) {
 		struct value *variables = dict_new(t->arena);
 
+		/* What is rendered may hold pillar data. */
+		perms.mode = 0600;
 		dict_set(variables, "context", container_clone(t->arena, a->others));
 		dict_extend(dict_get(variables, "context"), dict_get(a->others, "context"));
 		if (source_render(&st, &source, engine, variables) < 0)
 			return NULL;
 	}
-	return put(t, &source, dest, a->makedirs);
+	return put(t, &source, dest, a->makedirs, perms);
 }
 
 static struct value *
@@ -244,7 +247,7 @@ get_url(struct task *t, const char *url, struct source_args fetch, const char *d
 		    value_from_buf(&contents);
 	if (*dest == '\0' && url_local_path(url) != NULL)
 		return value_text(t->arena, source.path);
-	return put(t, &source, dest, makedirs);
+	return put(t, &source, dest, makedirs, PERMS_ANY);
 }
 
 static struct value *
@@ -309,8 +312,8 @@ get_tree(struct task *t, const struct cp_args *a, struct tree_args choice, const
 		return NULL;
 	for (size_t i = 0; i < tree.files->len; i++) {
 		struct source source = source_of_master(a->path, &files[i]);
-		struct value *path =
-		    put(t, &source, path_join(t->arena, top, tree.files->keys[i]->str.ptr), true);
+		struct value *path = put(t, &source,
+		    path_join(t->arena, top, tree.files->keys[i]->str.ptr), true, PERMS_ANY);
 
 		if (path == NULL)
 			return NULL;

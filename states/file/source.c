@@ -376,13 +376,13 @@ source_is_at(struct task *t, struct source *source, const char *path)
 }
 
 int
-source_write(struct task *t, const struct source *source, const char *path)
+source_write(struct task *t, const struct source *source, const char *path, struct perms perms)
 {
 	struct writer w;
 
 	if (writer_open(t, path, &w) < 0)
 		return -1;
-	int rc = source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, PERMS_ANY);
+	int rc = source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, perms);
 	writer_abandon(&w);
 	return rc;
 }
@@ -391,7 +391,7 @@ int
 source_keep(struct task *t, const struct source *source, const char *path)
 {
 	unlink(cache_etag_path(t->arena, path));
-	return source_write(t, source, path) < 0 ? -1 : keep_etag(t, source, path);
+	return source_write(t, source, path, PERMS_ANY) < 0 ? -1 : keep_etag(t, source, path);
 }
 
 const char *
@@ -405,7 +405,7 @@ source_path(struct task *t, struct source *source)
 	const char *path = landing_place(t, source);
 	int present = path != NULL ? source_is_at(t, source, path) : -1;
 
-	if (present < 0 || (!present && source_write(t, source, path) < 0))
+	if (present < 0 || (!present && source_write(t, source, path, PERMS_ANY) < 0))
 		return NULL;
 	source->path = path;
 	return path;

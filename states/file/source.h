@@ -15,6 +15,7 @@
 #include "data/args.h"
 #include "data/value.h"
 #include "states/file/checksum.h"
+#include "states/file/perms.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 #include "thin/state.h"
@@ -87,7 +88,7 @@ int source_is_at(struct task *, struct source *, const char *path);
  */
 const char *source_path(struct task *, struct source *);
 /* Replaces a file by the source, as writer.h does it. */
-int source_write(struct task *, const struct source *, const char *path);
+int source_write(struct task *, const struct source *, const char *path, struct perms);
 /* The same for the source's cache_path(), where its ETag is kept along with it. */
 int source_keep(struct task *, const struct source *, const char *path);
 /* Frees the scratch space before the session's end does. */

@@ -70,7 +70,8 @@ find_top(struct task *t, const struct value *sources, struct tree *tree)
 			return NULL;
 		if (found == 0)
 			continue;
-		tree->query = url.ptr + top.len;
+		tree->query = top.len < url.len ? url.ptr + top.len :
+						  str_printf(t->arena, "?saltenv=%s", t->saltenv);
 		while (str_ends(top, "/") && !str_is(top, "salt://"))
 			top.len--;
 		tree->url = str_dup(t->arena, top);

@@ -25,7 +25,7 @@ extern const struct arg_spec tree_spec[];
 /* Each dict goes by the path from the top. */
 struct tree {
 	const char *url; /* without a final slash */
-	const char *query; /* with its question mark, or empty */
+	const char *query; /* with its question mark */
 	struct value *files; /* descriptions, for master_file_of() */
 	struct value *links; /* their targets */
 	struct value

@@ -1,0 +1,183 @@
+"""file.managed and file.decode: contents, metadata, and what a failure leaves behind."""
+import difflib
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from box import sh, write
+
+
+def listing(path):
+    return sh(f"stat -c '%a %U:%G' {path}")
+
+
+def test_new_file_with_parents(box):
+    changes = box.converge("file.managed", "/w/a/b/f", contents=["one", 2], user="daemon",
+                           group="adm", mode=640, makedirs=True)
+    assert changes == {"diff": "New file", "user": "daemon", "group": "adm", "mode": "0640"}
+    assert Path("/w/a/b/f").read_text() == "one\n2\n"
+    assert listing("/w/a /w/a/b/f") == "750 daemon:adm\n640 daemon:adm"
+    assert "makedirs" in box.fails("file.managed", "/w/none/f", contents="x")
+
+
+def test_diffs_are_difflibs(box):
+    chance = random.Random(1)
+    pairs = {}
+    for number in range(60):
+        words = chance.choice([3, 20, 500])
+        old = [f"{chance.randrange(words)}\n" for _ in range(chance.choice([0, 1, 15, 300]))]
+        new = list(old)
+        for _ in range(chance.randrange(1, 8)):
+            at = chance.randrange(len(new) + 1)
+            new[at:at + chance.randrange(3)] = [f"{chance.randrange(words)}\n"] * chance.randrange(4)
+        write(f"/w/{number}", "".join(old).encode())
+        box.tree({f"{number}": "".join(new).encode()})
+        pairs[f"/w/{number}"] = "".join(difflib.unified_diff(old, new))
+    states = box.apply("""
+        {% for n in range(60) %}
+        /w/{{ n }}: {file.managed: [source: 'salt://{{ n }}']}
+        {% endfor %}""").states
+    assert {path: state["changes"].get("diff", "") for path, state in states.items()} == pairs
+
+
+def test_diffs_are_capped_or_hidden(box):
+    sh("seq 200000 >/w/long; seq 200000 -1 1 >/srv/salt/long; echo old >/w/secret; echo >/w/blob")
+    diff = box.converge("file.managed", "/w/long", source="salt://long")["diff"]
+    assert len(diff) < 70000 and diff.endswith("left out]\n")
+    assert box.converge("file.managed", "/w/secret", contents="new", show_changes=False) == {
+        "diff": "<show_changes=False>"}
+    box.tree({"blob": bytes(range(256))})
+    assert box.converge("file.managed", "/w/blob", source="salt://blob") == {
+        "diff": "Replace text file with binary file"}
+
+
+def test_replacing_keeps_owner_mode_acl_and_attributes(box):
+    sh("""
+        echo old | tee /w/f /w/plain
+        chown daemon:adm /w/f
+        chmod 2750 /w/f
+        setfacl -m u:bin:r /w/f
+        setfacl -d -m u:sys:rw /w""")
+    os.setxattr("/w/f", "trusted.note", b"kept")
+    before = sh("getfacl -p /w/f /w/plain")
+    for path in "/w/f", "/w/plain":
+        assert set(box.converge("file.managed", path, contents="new")) == {"diff"}
+    assert sh("getfacl -p /w/f /w/plain") == before
+    assert os.getxattr("/w/f", "trusted.note") == b"kept"
+
+
+def test_full_disk_leaves_the_old_file(box):
+    sh("mount -t tmpfs -o size=64k none /w; echo old >/w/f; seq 100000 >/srv/salt/big")
+    assert "No space left" in box.fails("file.managed", "/w/f", source="salt://big")
+    assert sh("ls -A /w; cat /w/f") == "f\nold"
+
+
+def test_mount_point_is_written_in_place(box):
+    sh("echo a long old line >/srv/real; touch /w/f; mount --bind /srv/real /w/f")
+    box.converge("file.managed", "/w/f", contents="new")
+    assert sh("ls -A /w; cat /srv/real") == "f\nnew"
+
+
+def test_large_file_needs_little_memory(box):
+    sh("truncate -s 200M /srv/big")
+    box.apply("""
+        /w/f: {file.managed: [source: /srv/big]}
+        grep VmHWM /proc/$PPID/status >/w/peak: cmd.run""")
+    assert Path("/w/f").stat().st_size == 200 << 20
+    assert int(Path("/w/peak").read_text().split()[1]) < 100 << 10
+
+
+def test_check_cmd(box):
+    write("/w/f", "old\n")
+    check = "sh -c 'grep good $0 || { echo refused $0; exit 1; }'"
+    comment = box.fails("file.managed", "/w/f", contents="bad", check_cmd=check, tmp_dir="/w",
+                        tmp_ext=".conf")
+    assert "refused /w/" in comment and comment.endswith(".conf")
+    assert sh("ls -A /w; cat /w/f") == "f\nold"
+    box.converge("file.managed", "/w/f", contents="good", check_cmd=check)
+
+
+def test_backups(box):
+    write("/w/f", "first\n")
+    for text in "second", "third":
+        box.converge("file.managed", "/w/f", contents=text, backup="minion")
+    backups = box.call("file.list_backups", "/w/f")
+    assert [Path(each["Location"]).read_text() for each in backups.values()] == [
+        "second\n", "first\n"]
+    assert backups["0"]["Location"].startswith("/var/cache/salt/minion/file_backup/w/f_")
+    assert box.call("file.restore_backup", "/w/f", "1")["result"]
+    assert Path("/w/f").read_text() == "first\n"
+    assert box.call("file.delete_backup", "/w/f", "0")["result"]
+    assert len(box.call("file.list_backups", "/w/f")) == 2
+
+
+def test_attrs(box):
+    sh("mount -t tmpfs none /w; echo old >/w/f")
+    assert box.converge("file.managed", "/w/f", attrs="i") == {"attrs": {"old": "", "new": "i"}}
+    box.converge("file.managed", "/w/f", contents="new", attrs="di")
+    assert box.call("file.lsattr", "/w/f") == {"/w/f": ["i", "d"]}
+    assert "not permitted" in box.fails("file.managed", "/w/f", contents="newer")
+    assert "'Q'" in box.fails("file.managed", "/w/f", attrs="Q")
+
+
+def test_selinux_label(box):
+    sh("mount -t tmpfs none /w; echo old >/w/f")
+    os.setxattr("/w/f", "security.selinux", b"system_u:object_r:etc_t:s0:c1\0")
+    changes = box.converge("file.managed", "/w/f", contents="new", selinux={"setype": "bin_t"})
+    assert changes["selinux"] == {"Old": "Type: etc_t", "New": "Type: bin_t"}
+    assert box.call("file.get_selinux_context", "/w/f") == "system_u:object_r:bin_t:s0:c1"
+
+
+@pytest.mark.parametrize("encoding, errors", [
+    ("utf-16", "strict"), ("UTF-32-BE", "strict"), ("utf-8-sig", "strict"), ("cp1252", "replace"),
+    ("iso8859_15", "ignore"), ("latin-1", "xmlcharrefreplace"), ("ascii", "backslashreplace")])
+def test_encoding(box, encoding, errors):
+    text = "é € ¤ œ Ÿ ™ ¿ \U0001f600\n"
+    box.state("file.managed", "/w/f", contents=text, encoding=encoding, encoding_errors=errors)
+    assert Path("/w/f").read_bytes() == text.encode(encoding, errors)
+
+
+def test_bad_arguments(box):
+    assert "U+20AC" in box.fails("file.managed", "/w/f", contents="€", encoding="ascii")
+    assert "empty" in box.fails("file.managed", "/w/f", contents="", allow_empty=False)
+    assert "keep" in box.fails("file.managed", "/w/f", contents="x", mode="keep")
+    assert "no user" in box.fails("file.managed", "/w/f", user="nobody-here")
+    assert "no source" in box.fails("file.managed", "/w/f", source="salt://none", test=True)
+    assert os.listdir("/w") == []
+
+
+def test_root_follows_no_planted_link(box):
+    sh("""
+        useradd -m ada
+        mkdir /w/etc /home/ada/dotfiles
+        echo secret >/w/etc/shadow
+        ln -s /w/etc/shadow /home/ada/file
+        ln -s /w/etc /home/ada/dir
+        ln -s dotfiles /home/ada/own
+        chown -hR ada /home/ada""")
+    for path in "/home/ada/file", "/home/ada/dir/shadow", "/home/ada/dir/new":
+        for test in True, False:
+            assert "not followed" in box.fails("file.managed", path, contents="x", test=test)
+    assert sh("cat /w/etc/*") == "secret"
+    box.converge("file.managed", "/home/ada/own/rc", contents="x")
+    box.converge("file.managed", "/home/ada/file", contents="x", follow_symlinks=False)
+    assert sh("cat /w/etc/shadow /home/ada/dotfiles/rc /home/ada/file") == "secret\nx\nx"
+
+
+def test_accumulated_lines_reach_the_template(box):
+    box.tree({"f": "{{ accumulator['hosts'] | join(',') }}\n"})
+    box.apply("""
+        hosts:
+          file.accumulated: [filename: /w/f, text: [a, b], require_in: [file: /w/f]]
+        /w/f:
+          file.managed: [source: salt://f, template: jinja]""")
+    assert Path("/w/f").read_text() == "a,b\n"
+
+
+def test_decode(box):
+    assert box.converge("file.decode", "/w/f", encoded_data="aGVsbG8K") == {
+        "old": None, "new": "b1946ac92492d2347c6235b4d2611184"}
+    assert Path("/w/f").read_text() == "hello\n"
+    assert "either" in box.fails("file.decode", "/w/f")
