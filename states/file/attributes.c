@@ -13,11 +13,15 @@
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "data/args.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/file/attributes.h"
+#include "states/file/family.h"
 #include "states/file/paths.h"
 #include "thin/agent.h"
+#include "thin/function.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -38,6 +42,21 @@ static const struct {
 	const char *title;
 } label_parts[] = { { "seuser", "User" }, { "serole", "Role" }, { "setype", "Type" },
 	{ "serange", "Range" } };
+
+struct chattr_args {
+	struct value *files;
+	const char *operator;
+	const char *attributes;
+};
+
+static const struct arg_spec chattr_spec[] = {
+	ARG(struct chattr_args, files, ARG_REST, "the files"),
+	ARG(struct chattr_args, operator, ARG_TEXT, "add or remove", .required = true),
+	ARG(struct chattr_args, attributes, ARG_TEXT, "chattr's letters", .required = true),
+	ARG_REFUSED("flags"),
+	ARG_REFUSED("version"),
+	{ 0 },
+};
 
 /* Returns the open file. */
 static int
@@ -235,3 +254,36 @@ label_set(struct task *t, const char *path, const struct value *wanted, bool per
 		    t->err, "cannot give %s the SELinux label %s", path, buf_text(&label));
 	return 0;
 }
+
+static struct value *
+file_chattr(struct task *t, const void *args)
+{
+	const struct chattr_args *a = args;
+	bool adding = strcmp(a->operator, "add") == 0;
+
+	if (!adding && strcmp(a->operator, "remove") != 0)
+		return err_null(
+		    t->err, "the operator must be add or remove, not '%s'", a->operator);
+	for (size_t i = 0; i < a->files->len; i++) {
+		const char *path = value_show_text(t->arena, a->files->items[i]);
+		const char *old = attributes_get(t, path);
+		struct buf letters = buf_new(t->arena);
+
+		if (old == NULL)
+			return NULL;
+		for (; *old != '\0'; old++)
+			if (strchr(a->attributes, *old) == NULL)
+				buf_add_char(&letters, *old);
+		buf_add_text(&letters, adding ? a->attributes : "");
+		if (attributes_set(t, path, buf_text(&letters)) < 0)
+			return NULL;
+	}
+	return value_bool(true);
+}
+
+const struct function_def file_attribute_functions[] = {
+	{ SIGNATURE("file.chattr", "Sets or clears attributes of files.", chattr_spec,
+	      struct chattr_args),
+	    file_chattr },
+	{ .run = NULL },
+};

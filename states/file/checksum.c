@@ -7,6 +7,8 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
 #include "states/file/checksum.h"
 #include "states/file/url.h"
 
@@ -119,4 +121,14 @@ checksum_of_file(struct arena *ar, const char *type, const char *path, struct er
 	enum digest_kind kind;
 
 	return digest_by_name(type, &kind, e) < 0 ? NULL : digest_of_file(ar, kind, path, e);
+}
+
+struct value *
+checksum_to_value(struct arena *ar, struct checksum sum)
+{
+	struct value *v = dict_new(ar);
+
+	dict_set_text(v, "hash_type", digest_name(sum.kind));
+	dict_set_text(v, "hsum", sum.hex);
+	return v;
 }

@@ -7,7 +7,9 @@
 #include "base/arena.h"
 #include "base/digest.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
+#include "data/value.h"
 
 struct checksum {
 	enum digest_kind kind;
@@ -28,6 +30,8 @@ int checksum_find(
     struct arena *, struct str list, struct checksum_names, struct checksum *, struct err *);
 /* The digits of a file's hash of the kind that is called `type`. */
 const char *checksum_of_file(struct arena *, const char *type, const char *path, struct err *);
+/* {hash_type: ..., hsum: ...}. */
+struct value *checksum_to_value(struct arena *, struct checksum) NONNULL_RESULT;
 /* False also if the file cannot be read. */
 bool checksum_matches(struct arena *, struct checksum, const char *path);
 

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -13,6 +14,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/cache.h"
+#include "states/file/checksum.h"
 #include "states/file/family.h"
 #include "states/file/paths.h"
 #include "states/file/perms.h"
@@ -372,7 +374,7 @@ static struct value *
 cp_hash_file(struct task *t, const void *args)
 {
 	const struct cp_args *a = args;
-	struct value *hash = dict_new(t->arena);
+
 	struct source source;
 	int found = locate(in_environment(t, a), a->path, SOURCE_UNHASHED, &source);
 
@@ -381,9 +383,7 @@ cp_hash_file(struct task *t, const void *args)
 	if (source_load(t, &source) < 0)
 		return NULL;
 	source_release(&source);
-	dict_set_text(hash, "hash_type", "sha256");
-	dict_set_text(hash, "hsum", source.digest);
-	return hash;
+	return checksum_to_value(t->arena, (struct checksum){ DIGEST_SHA256, source.digest });
 }
 
 #define CP(name, summary, spec) \

@@ -59,6 +59,7 @@ static const struct arg_spec directory_spec[] = {
 	    .fallback = "True"),
 	ARG(struct directory_args, children_only, ARG_BOOL, "leave its own owner and mode alone"),
 	WINDOWS_ROWS,
+	ARG_REFUSED("beacon"),
 	ARG(struct directory_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };

@@ -7,9 +7,9 @@
 static const struct state_def *const states[] = { file_cached_states, file_copy_states,
 	file_directory_states, file_link_states, file_managed_states, file_presence_states,
 	file_prune_states, file_recurse_states, file_tidy_states, NULL };
-static const struct function_def *const functions[] = { file_backup_functions,
-	file_change_functions, file_cp_functions, file_find_functions, file_info_functions,
-	file_presence_functions, file_prune_functions, file_read_functions, file_write_functions,
-	NULL };
+static const struct function_def *const functions[] = { file_attribute_functions,
+	file_backup_functions, file_change_functions, file_cp_functions, file_find_functions,
+	file_info_functions, file_presence_functions, file_prune_functions, file_read_functions,
+	file_source_functions, file_write_functions, NULL };
 
 const struct family family_file = { states, functions };

@@ -24,6 +24,7 @@ extern const struct state_def file_prune_states[];
 extern const struct state_def file_recurse_states[];
 extern const struct state_def file_tidy_states[];
 
+extern const struct function_def file_attribute_functions[];
 extern const struct function_def file_backup_functions[];
 extern const struct function_def file_change_functions[];
 extern const struct function_def file_cp_functions[];
@@ -32,6 +33,7 @@ extern const struct function_def file_info_functions[];
 extern const struct function_def file_presence_functions[];
 extern const struct function_def file_prune_functions[];
 extern const struct function_def file_read_functions[];
+extern const struct function_def file_source_functions[];
 extern const struct function_def file_write_functions[];
 
 #endif

@@ -61,6 +61,7 @@ static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, allow_empty, ARG_BOOL, "accept empty contents",
 	    .fallback = "True"),
 	ARGS_FROM(struct managed_args, install, install_spec),
+	ARG_REFUSED("beacon"),
 	ARG(struct managed_args, others, ARG_KEYWORDS, "further variables for the template"),
 	{ 0 },
 };
@@ -95,11 +96,11 @@ looked_up(struct state *st, const struct managed_args *a)
 		struct value *part = pillar ? content_pillar(st, key, a->contents_delimiter) :
 					      content_grain(st, key, a->contents_delimiter);
 
-		if (part == NULL || keys->len == 1)
-			return part;
-		list_extend(parts, list_of(st->arena, part));
+		if (part == NULL)
+			return NULL;
+		list_add(parts, part);
 	}
-	return value_str(st->arena, value_join(st->arena, parts, "\n"));
+	return contents_of_keys(st->arena, parts);
 }
 
 /* Leaves `*text` NULL if the state gives no contents, as with a pillar key that holds None. */

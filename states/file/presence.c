@@ -8,11 +8,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/args.h"
+#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/family.h"
@@ -250,6 +252,21 @@ file_mknod(struct state *st, const void *args)
 							      state_done(st, "Updated %s", a->name);
 }
 
+static struct value *
+mknod_function(struct task *t, const void *args)
+{
+	struct state st = state_for_function(t);
+	struct value *report = dict_new(t->arena);
+
+	if (file_mknod(&st, args) < 0)
+		return NULL;
+	dict_set_text(report, "name", ((const struct mknod_args *)args)->name);
+	dict_set(report, "changes", st.changes);
+	dict_set_text(report, "comment", buf_text(&st.comment));
+	dict_set_bool(report, "result", true);
+	return report;
+}
+
 const struct state_def file_presence_states[] = {
 	{ SIGNATURE("file.absent", "Nothing at this path; a directory goes with all in it.",
 	      absent_spec, struct presence_args),
@@ -271,5 +288,8 @@ const struct function_def file_presence_functions[] = {
 	{ SIGNATURE("file.touch", "Makes a file, or sets its times.", touch_function_spec,
 	      struct presence_args),
 	    touch_function },
+	{ SIGNATURE(
+	      "file.mknod", "Makes a device node or a named pipe.", mknod_spec, struct mknod_args),
+	    mknod_function },
 	{ .run = NULL },
 };

@@ -17,6 +17,7 @@
 #include "states/file/cache.h"
 #include "states/file/checksum.h"
 #include "states/file/download.h"
+#include "states/file/paths.h"
 #include "states/file/perms.h"
 #include "states/file/source.h"
 #include "states/file/url.h"
@@ -154,8 +155,10 @@ look_at(struct task *t, struct source *source)
 
 	if (url_is_remote(source->url))
 		return 1;
+	if (path != NULL && !fs_is_file(path))
+		return 0;
 	if (path != NULL)
-		return !fs_is_file(path) ? 0 : take_file(t, source, path) < 0 ? -1 : 1;
+		return paths_resolve(t, path) == NULL || take_file(t, source, path) < 0 ? -1 : 1;
 	if (!str_starts(str_of(source->url), "salt://"))
 		return err_set(t->err,
 		    "the source '%s' is neither an absolute path nor a salt, file, "

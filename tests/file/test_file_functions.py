@@ -79,3 +79,14 @@ def test_cp(box):
     assert box.call("cp.cache_dir", "salt://d", "include_pat=sub/*") == [
         "/var/cache/salt/minion/files/base/d/sub/f"]
     assert box.call("cp.hash_file", "/w/box")["hsum"] == hashlib.sha256(b"f\n").hexdigest()
+
+
+def test_source_helpers(box):
+    box.tree({"sums": f"{'a' * 32}  one\n{'b' * 40}  two\n"})
+    assert box.call("file.get_source_sum", "/w/two", "source_hash=salt://sums") == {
+        "hash_type": "sha1", "hsum": "b" * 40}
+    assert box.call("file.source_list", "[salt://none, salt://sums]", "''", "base") == [
+        "salt://sums", ""]
+    assert box.call("file.apply_template_on_contents", "x{{ a }}{{ b }}", "jinja", "{a: 1}",
+                    "{a: 0, b: 2}", "base") == "x12"
+    assert box.call("file.mknod", "/w/pipe", "p")["changes"] and Path("/w/pipe").is_fifo()

@@ -120,6 +120,8 @@ def test_attrs(box):
     assert box.call("file.lsattr", "/w/f") == {"/w/f": ["i", "d"]}
     assert "not permitted" in box.fails("file.managed", "/w/f", contents="newer")
     assert "'Q'" in box.fails("file.managed", "/w/f", attrs="Q")
+    box.call("file.chattr", "/w/f", "operator=remove", "attributes=i")
+    assert box.call("file.lsattr", "/w/f") == {"/w/f": ["d"]}
 
 
 def test_selinux_label(box):
