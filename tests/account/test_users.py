@@ -1,0 +1,197 @@
+"""Users, groups and passwords, with the shadow project's tools and with BusyBox's."""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from box import sh, write
+
+BUSYBOX = Path("/var/cache/thinctl-tests/busybox")
+SHADOW_TOOLS = "useradd userdel usermod groupadd groupdel groupmod gpasswd chage chpasswd".split()
+APPLETS = ["adduser", "deluser", "addgroup", "delgroup"]
+# The first example in the specification of SHA-crypt.
+HASH = ("$6$saltstring$svn8UoSVapNtMuq1ukKS4tPQd8iKwSMHWjl/O817G3uBnIFNjnQJuesI68u4OTLiBFdcbYEdFC"
+        "oEOfaS35inz1")
+
+
+@pytest.fixture(scope="session")
+def busybox(tmp_path_factory):
+    """Debian builds BusyBox without the applets for accounts, so build them from its source."""
+    if not BUSYBOX.exists():
+        subprocess.run([Path(__file__).with_name("build-busybox"), BUSYBOX], check=True,
+                       cwd=tmp_path_factory.mktemp("busybox"))
+    return BUSYBOX
+
+
+def remove_programs(*names):
+    for name in names:
+        for folder in os.get_exec_path():
+            Path(folder, name).unlink(missing_ok=True)
+
+
+@pytest.fixture(params=["shadow", "busybox"])
+def tools(request, busybox, box):
+    sh("groupadd -g 4201 devs; groupadd -g 4202 ops; useradd -m -u 4101 -G devs grace")
+    if request.param == "busybox":
+        remove_programs(*SHADOW_TOOLS, *APPLETS)
+        for name in APPLETS:
+            os.symlink(busybox, f"/usr/sbin/{name}")
+
+
+def databases():
+    return sh("cat /etc/passwd /etc/group /etc/shadow; ls -R /home /w")
+
+
+def entry(database, name):
+    return sh(f"getent {database} {name}", check=False).split(":")
+
+
+def groups(name):
+    return sorted(sh(f"id -Gn {name}").split())
+
+
+def converge(box, function, name, **arguments):
+    return box.converge(function, name, watch=databases, **arguments)
+
+
+def test_new_user(box, tools):
+    changes = converge(box, "user.present", "ada", uid=4100, gid="devs", groups=["ops"],
+                       optional_groups=["users", "nothing"], home="/w/ada", shell="/bin/dash",
+                       fullname="Ada King", roomnumber=12, password=HASH, maxdays=90,
+                       expire="2040-01-01")
+    assert entry("passwd", "ada") == ["ada", "x", "4100", "4201", "Ada King,12", "/w/ada",
+                                      "/bin/dash"]
+    assert groups("ada") == changes["groups"] == ["devs", "ops", "users"]
+    shadow = entry("shadow", "ada")
+    assert (shadow[1], shadow[4], shadow[7]) == (HASH, "90", "25567")
+    assert changes["password"] == "XXX-REDACTED-XXX"
+    assert sh("stat -c %U:%G /w/ada") == "ada:devs"
+
+
+def test_system_user_without_a_home(box, tools):
+    converge(box, "user.present", "app", system=True, createhome=False, home="/w/app")
+    assert int(entry("passwd", "app")[2]) < 1000
+    assert groups("app") == ["app"] and not Path("/w/app").exists()
+
+
+def test_existing_user_is_changed(box, tools):
+    changes = converge(box, "user.present", "grace", shell="/bin/dash", workphone="555",
+                       home="/w/new/grace", groups=["ops"], password=HASH, date=19000, warndays=3)
+    assert changes == {"shell": "/bin/dash", "workphone": "555", "home": "/w/new/grace",
+                       "groups": ["grace", "ops"], "passwd": "XXX-REDACTED-XXX", "lstchg": 19000,
+                       "warn": 3}
+    assert sh("stat -c %U /w/new/grace") == "grace" and Path("/home/grace").is_dir()
+    converge(box, "user.present", "grace", groups=["devs"], remove_groups=False)
+    assert groups("grace") == ["devs", "grace", "ops"]
+
+
+def test_ids_change_only_if_allowed(box, tools):
+    assert "allow_uid_change" in box.fails("user.present", "grace", uid=4111)
+    assert "allow_gid_change" in box.fails("user.present", "grace", gid="ops")
+    box.fails("user.present", "grace", uid=1, allow_uid_change=True)
+    converge(box, "user.present", "grace", uid=4111, gid=4202, allow_uid_change=True,
+             allow_gid_change=True)
+    assert entry("passwd", "grace")[2:4] == ["4111", "4202"]
+
+
+def test_passwords(box, tools):
+    assert "let anyone in" in box.fails("user.present", "grace", password_lock=False)
+    converge(box, "user.present", "grace", password=HASH, password_lock=True)
+    assert entry("shadow", "grace")[1] == "!" + HASH
+    converge(box, "user.present", "grace", password_lock=False)
+    assert not box.state("user.present", "grace", password="x", enforce_password=False)["changes"]
+    assert not box.state("user.present", "grace", password="Hello world!",
+                         hash_password=True)["changes"]
+    converge(box, "user.present", "grace", password="another", hash_password=True)
+    assert entry("shadow", "grace")[1] == sh("openssl passwd -6 -salt saltstring another")
+    converge(box, "user.present", "grace", empty_password=True)
+    assert entry("shadow", "grace")[1] == ""
+
+
+def test_groups(box, tools):
+    assert converge(box, "group.present", "web", gid=4203, addusers=["grace"]) == {
+        "name": "web", "passwd": "x", "gid": 4203, "members": ["grace"]}
+    converge(box, "group.present", "web", gid=4204, addusers=["daemon"], delusers=["grace"])
+    assert entry("group", "web")[2:] == ["4204", "daemon"]
+    converge(box, "group.present", "web", members=[])
+    converge(box, "group.present", "twin", gid=4204, non_unique=True)
+    assert converge(box, "group.absent", "web") == {"web": ""}
+    box.fails("group.present", "thief", gid=4201)
+    box.fails("group.absent", "grace")
+    box.fails("group.present", "devs", addusers=["nobody-here"], delusers=["grace"])
+    assert entry("group", "devs")[3] == "" and entry("group", "thief") == [""]
+
+
+def test_user_is_removed(box, tools):
+    assert converge(box, "user.absent", "grace", purge=True) == {
+        "grace": "removed", "grace group": "removed"}
+    assert "grace" not in databases()
+
+
+def test_functions(box, tools):
+    for call in ["user.add ada 4100 groups=devs,ops fullname=Ada", "user.chshell ada /bin/dash",
+                 "user.chother ada x,y", "user.chhome ada /w/ada persist=True",
+                 "user.rename ada eve", "group.deluser ops eve", "group.chgid ada 4300",
+                 "shadow.set_expire eve 2040-01-01", "shadow.set_password eve x",
+                 "shadow.lock_password eve"]:
+        assert box.call(*call.split()) is True
+    assert box.call("user.info", "eve") == {
+        "name": "eve", "passwd": "x", "uid": 4100, "gid": 4300, "groups": ["ada", "devs"],
+        "home": "/w/ada", "shell": "/bin/dash", "fullname": "Ada", "roomnumber": "",
+        "workphone": "", "homephone": "", "other": "x,y"}
+    shadow = box.call("shadow.info", "eve")
+    assert (shadow["passwd"], shadow["expire"], shadow["inact"]) == ("!x", 25567, -1)
+    assert box.call("user.primary_group", "eve") == "ada" and Path("/w/ada").is_dir()
+    assert box.call("user.info", "4100") == box.call("group.info", "nothing") == {}
+    assert box.local("user.add", "eve").status != 0
+
+
+def test_bad_input_changes_nothing(box):
+    before = databases()
+    for name, arguments, complaint in [
+            ("-r", {}, "not the name"),
+            ("ada", {"password": "x\nroot:x"}, "line break"),
+            ("ada", {"fullname": "King, Ada"}, "comma"),
+            ("ada", {"groups": ["nothing"]}, "do not exist: nothing"),
+            ("ada", {"expire": "2040-02-30"}, "neither a number")]:
+        assert complaint in box.fails("user.present", name, **arguments)
+    assert "combined" in box.fails("group.present", "web", members=["root"], addusers=["bin"])
+    assert databases() == before
+
+
+def test_dry_run_counts_on_a_group_that_it_would_add(box):
+    states = box.apply("""
+        web: group.present
+        ada: {user.present: [groups: [web]]}
+        eve: {user.present: [groups: [wbe]]}""", "test=True").states
+    assert [state["result"] for state in states.values()] == [None, None, False]
+
+
+def test_no_secret_reaches_a_command_line_or_the_output(box):
+    for name in [*SHADOW_TOOLS, "openssl"]:
+        write(f"/usr/local/sbin/{name}", f"""
+            #!/bin/sh
+            echo {name} "$@" >>/w/commands
+            exec {shutil.which(name)} "$@"
+            """).chmod(0o755)
+    result = box.state("user.present", "ada", password="hunter2", hash_password=True)
+    seen = Path("/w/commands").read_text() + str(result)
+    assert "chpasswd" in seen
+    assert "hunter2" not in seen and entry("shadow", "ada")[1].split("$")[3] not in seen
+
+
+def test_any_of_three_programs_can_hash(box):
+    os.symlink(shutil.which("busybox"), "/usr/local/bin/mkpasswd")
+    for program in ["openssl", "perl", "mkpasswd"]:
+        assert box.call("shadow.gen_password", "Hello world!", "saltstring") == HASH
+        remove_programs(program)
+    assert "needs openssl" in box.local("shadow.gen_password", "x").said
+
+
+def test_accounts_below_another_root(box):
+    sh("mkdir /w/etc; cd /etc; cp -p passwd group shadow gshadow login.defs /w/etc")
+    assert box.call("user.add", "ada", "createhome=False", "root=/w") is True
+    assert box.call("user.list_groups", "ada", "root=/w") == ["ada"]
+    assert "ada" not in box.call("user.list_users")

@@ -1,0 +1,119 @@
+"""Services under a real systemd, which boots in a container that shares the sandbox's files."""
+import shlex
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+import box as box_module
+from box import sh, wait_until, write
+
+UNIT = Path("/etc/systemd/system/web.service")
+# Without default dependencies, nothing else of a boot is started.
+UNIT_TEXT = """
+    [Unit]
+    DefaultDependencies=no
+    [Service]
+    ExecStartPre=/bin/sh -c 'test ! -e /w/broken && echo start >>/w/log'
+    ExecStart=/bin/sleep %d
+    ExecReload=/bin/sh -c 'echo reload >>/w/log'
+    [Install]
+    WantedBy=multi-user.target
+    """
+WATCHING = """
+    changed: test.succeed_with_changes
+    web: {service.running: [watch: [test: changed], reload: %s]}
+    """
+
+
+def inside(*argv):
+    return sh(shlex.join(["/run/enter", *argv]), check=False)
+
+
+@pytest.fixture
+def systemd(box, monkeypatch):
+    write(UNIT, UNIT_TEXT % 1000)
+    write("/etc/systemd/system/idle.target", "[Unit]\nDefaultDependencies=no\n")
+    sh("mount -t cgroup2 groups /sys/fs/cgroup; mkdir /run/root; mount --bind / /run/root")
+    group = Path(f"/sys/fs/cgroup/thinctl-test-{uuid.uuid4().hex}")
+    group.mkdir()
+    container = box.spawn("sh", "-ec", f"""
+        echo $$ >{group}/cgroup.procs
+        exec systemd-nspawn -q -b -D /run/root --private-network --register=no --keep-unit \\
+            --link-journal=no --console=pipe --resolv-conf=off --timezone=off \\
+            --bind-ro=/opt/thinctl --bind=/run/sanitizers -- --unit=idle.target""",
+                          stdout=subprocess.DEVNULL)
+    try:
+        init = wait_until(lambda: container.poll() is not None or sh("pgrep -x systemd", False))
+        assert container.poll() is None
+        write("/run/enter", f'#!/bin/sh\nexec nsenter -t {init} -m -p -C "$@"\n').chmod(0o755)
+        write("/run/thinctl", f'#!/bin/sh\nexec /run/enter {box_module.THINCTL} "$@"\n').chmod(0o755)
+        monkeypatch.setattr(box_module, "THINCTL", "/run/thinctl")
+        wait_until(lambda: inside("systemctl", "is-active", "idle.target") == "active")
+        yield
+    finally:
+        # Control groups belong to the real machine, so they do not go with the sandbox.
+        (group / "cgroup.kill").write_text("1")
+        container.wait()
+        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text())
+        sh(f"find {group} -depth -type d -delete")
+
+
+def show(name):
+    return inside("systemctl", "show", "--value", "-p", name, "web")
+
+
+def converge(box, function, **arguments):
+    return box.converge(function, "web", **arguments,
+                        watch=lambda: (show("ActiveState"), show("UnitFileState")))
+
+
+def test_unit_is_started_watched_and_stopped(box, systemd):
+    assert converge(box, "service.running", enable=True) == {"web": True}
+    assert (show("ActiveState"), show("UnitFileState")) == ("active", "enabled")
+    assert "web" in box.call("service.get_running") and "web" in box.call("service.get_enabled")
+    assert box.call("service.show", "web")["ExecStart"]["argv[]"] == "/bin/sleep 1000"
+    box.apply(WATCHING % True)
+    box.apply(WATCHING % False)
+    assert sh("cat /w/log").split() == ["start", "reload", "start"]
+    converge(box, "service.dead", enable=False)
+    assert (show("ActiveState"), show("UnitFileState")) == ("inactive", "disabled")
+
+
+def test_changed_unit_file_is_read_again_but_not_in_a_dry_run(box, systemd):
+    box.call("service.start", "web")
+    write(UNIT, UNIT_TEXT % 2000)
+    box.apply(WATCHING % False, "test=True")
+    assert show("NeedDaemonReload") == "yes"
+    box.apply(WATCHING % False)
+    assert inside("ps", "-o", "args=", show("MainPID")) == "/bin/sleep 2000"
+
+
+def test_masks(box, systemd):
+    UNIT.rename("/usr/lib/systemd/system/web.service")
+    assert converge(box, "service.masked") == {"masked": {"old": False, "new": True}}
+    assert "masked" in box.fails("service.running", "web")
+    converge(box, "service.running", unmask=True)
+    converge(box, "service.masked", runtime=True)
+    assert converge(box, "service.unmasked", runtime=True) == {
+        "runtime masked": {"old": True, "new": False}}
+
+
+def test_failures(box, systemd):
+    write("/w/broken", "")
+    assert "web.service failed" in box.fails("service.running", "web")
+    assert "no service" in box.fails("service.enabled", "nothing")
+    assert box.call("service.available", "getty@") is True
+    assert box.call("service.missing", "nothing.timer") is True
+    static = box.state("service.disabled", "idle.target")
+    assert static["result"] is True and not static["changes"]
+
+
+def test_systemd_that_has_not_booted_starts_nothing(box):
+    write(UNIT, UNIT_TEXT % 1000)
+    result = box.state("service.running", "web")
+    assert result["result"] is True and "has not booted" in result["comment"]
+    box.converge("service.masked", "other")
+    box.converge("service.enabled", "web", provider="systemd_service")
+    assert Path("/etc/systemd/system/multi-user.target.wants/web.service").is_symlink()
