@@ -213,10 +213,11 @@ given_entries(struct task *t, const struct host_args *a)
 
 	if (!is_set(a->enc))
 		return err_null(t->err, "a key needs its type, in 'enc'");
-	return (key.type = public_key_type(t, a->enc)) == NULL ||
-		add_entry(t, a, &key, entries) < 0 ?
-	    NULL :
-	    entries;
+	if ((key.type = public_key_type(t, a->enc)) == NULL || add_entry(t, a, &key, entries) < 0)
+		return NULL;
+	/* Salt reports none for a key that it was given. */
+	dict_take(entries->items[0], "fingerprint");
+	return entries;
 }
 
 /* With a fingerprint only the key that has it: nothing vouches for the others. */

@@ -13,6 +13,7 @@
 #include "states/account/lookup.h"
 #include "states/account/toolset.h"
 #include "thin/agent.h"
+#include "thin/function.h"
 #include "thin/tool.h"
 
 int
@@ -93,7 +94,8 @@ struct value *
 account_outcome(struct task *t, int rc)
 {
 	if (rc < 0) {
-		log_error("%s", t->err->text);
+		function_call(
+		    t, "log.error", list_of(t->arena, value_text(t->arena, t->err->text)), NULL);
 		t->retcode = 1;
 	}
 	return value_bool(rc == 0);

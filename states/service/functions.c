@@ -108,10 +108,12 @@ answer_is(int answer, bool wanted)
 static struct value *
 outcome(const struct service *s, int rc)
 {
+	struct task *t = s->task;
+
 	if (rc == 0 || s->manager == &service_systemd)
 		return answer_is(rc, false);
-	log_error("%s", s->task->err->text);
-	s->task->retcode = 1;
+	function_call(t, "log.error", list_of(t->arena, value_text(t->arena, t->err->text)), NULL);
+	t->retcode = 1;
 	return value_bool(false);
 }
 

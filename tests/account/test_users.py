@@ -145,7 +145,8 @@ def test_functions(box, tools):
     assert (shadow["passwd"], shadow["expire"], shadow["inact"]) == ("!x", 25567, -1)
     assert box.call("user.primary_group", "eve") == "ada" and Path("/w/ada").is_dir()
     assert box.call("user.info", "4100") == box.call("group.info", "nothing") == {}
-    assert box.local("user.add", "eve").status != 0
+    failed = box.local("user.add", "eve")
+    assert failed.status != 0 and failed.value is False and "eve" in failed.stderr
 
 
 def test_bad_input_changes_nothing(box):

@@ -120,7 +120,8 @@ def test_failures(box, sysv):
     write("/w/broken", "")
     assert "bad configuration" in box.fails("service.running", "web", enable=True)
     assert box.call("service.enabled", "web") is True
-    assert box.local("service.start", "web").status != 0
+    failed = box.local("service.start", "web")
+    assert failed.status != 0 and failed.value is False and "bad configuration" in failed.stderr
     assert "no service" in box.fails("service.running", "nothing")
     assert box.state("service.running", "nothing", test=True)["result"] is None
     assert box.state("service.dead", "nothing")["result"] is True
