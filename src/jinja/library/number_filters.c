@@ -110,9 +110,16 @@ static struct value *
 filter_round(struct builtin_call *c)
 {
 	struct value *number = c->arg[0];
-	int64_t precision = MAX_OF(builtin_int(c->arg[1], 0), -INT64_MAX);
 	struct str method = builtin_str(c->arg[2], "common");
+	int64_t precision = 0;
 
+	if (value_given(c->arg[1]) && !value_as_int(c->arg[1], &precision))
+		return err_null(c->err, "round: the precision must be an integer");
+	precision = MAX_OF(precision, -INT64_MAX);
+	if (str_is(method, "common") && number->kind == VALUE_FLOAT &&
+	    value_is(c->arg[1], VALUE_NONE))
+		return number_truncate(
+		    c->arena, value_float(c->arena, nearbyint(number->real)), c->err);
 	if (str_is(method, "common") && number->kind == VALUE_FLOAT)
 		return round_float(c, number->real, precision);
 	if (str_is(method, "common"))
@@ -174,7 +181,7 @@ const struct jinja_builtin library_number_filters[] = {
 	{ "filesizeformat", "value binary?", filter_filesizeformat, 0 },
 	{ "float", "value default:u?", filter_float, 0 },
 	{ "int", "value default:u? base:i?", filter_int, 0 },
-	{ "round", "value:n precision:i? method:s?", filter_round, 0 },
+	{ "round", "value:n precision? method:s?", filter_round, 0 },
 	{ "sum", "iterable:l attribute? start?", filter_sum, 0 },
 	{ 0 },
 };

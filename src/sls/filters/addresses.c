@@ -244,16 +244,16 @@ filter_mac_str_to_bytes(struct builtin_call *c)
 
 const struct jinja_builtin salt_address_filters[] = {
 	{ "filter_by_networks", "values networks:l?", filter_by_networks, 0 },
-	{ "ip_host", "value options:s? version:i?", filter_view, VIEW_INTERFACE },
-	{ "ipaddr", "value options:s?", filter_addresses, 0 },
-	{ "ipv4", "value options:s?", filter_addresses, 4 },
-	{ "ipv6", "value options:s?", filter_addresses, 6 },
+	{ "ip_host", "value:u options:s? version:i?", filter_view, VIEW_INTERFACE },
+	{ "ipaddr", "value:u options:s?", filter_addresses, 0 },
+	{ "ipv4", "value:u options:s?", filter_addresses, 4 },
+	{ "ipv6", "value:u options:s?", filter_addresses, 6 },
 	{ "ipwrap", "data", filter_ipwrap, 0 },
 	{ "is_ip", "ip_addr options:s?", filter_is_ip, 0 },
 	{ "is_ipv4", "ip_addr options:s?", filter_is_ip, 4 },
 	{ "is_ipv6", "ip_addr options:s?", filter_is_ip, 6 },
 	{ "mac_str_to_bytes", "mac_str:s", filter_mac_str_to_bytes, 0 },
-	{ "network_hosts", "value options:s? version:i?", filter_view, VIEW_HOSTS },
-	{ "network_size", "value options:s? version:i?", filter_view, VIEW_SIZE },
+	{ "network_hosts", "value:u options:s? version:i?", filter_view, VIEW_HOSTS },
+	{ "network_size", "value:u options:s? version:i?", filter_view, VIEW_SIZE },
 	{ 0 },
 };

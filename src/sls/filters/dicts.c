@@ -204,7 +204,7 @@ filter_method_call(struct builtin_call *c)
 	return jinja_call(c->jinja, method, c->arg[2], c->arg[3]);
 }
 
-#define KEY_PARAMETERS "in_dict:d keys:s value delimiter:s? ordered_dict?"
+#define KEY_PARAMETERS "in_dict:d keys:s value:u delimiter:s? ordered_dict?"
 
 const struct jinja_builtin salt_dict_filters[] = {
 	{ "append_dict_key_value", KEY_PARAMETERS, filter_change_key, KEY_APPEND },

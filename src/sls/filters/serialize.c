@@ -120,7 +120,9 @@ filter_python(struct builtin_call *c)
 static struct value *
 filter_load_text(struct builtin_call *c)
 {
-	return c->arg[0]->kind == VALUE_OBJECT ? jinja_text(c->jinja, c->arg[0]) : c->arg[0];
+	return c->arg[0]->kind == VALUE_OBJECT && !jinja_is_undefined(c->arg[0]) ?
+	    jinja_text(c->jinja, c->arg[0]) :
+	    c->arg[0];
 }
 
 static struct value *
@@ -213,11 +215,11 @@ const struct jinja_builtin salt_serialize_filters[] = {
 	{ "dict_to_sls_yaml_params", "value:d flow_style?", filter_sls_params, 0 },
 	{ "json", "value sort_keys? indent?", filter_json, 0 },
 	{ "load_json", "value", filter_load_json, 0 },
-	{ "load_text", "value", filter_load_text, 0 },
+	{ "load_text", "value:u", filter_load_text, 0 },
 	{ "load_yaml", "value", filter_load_yaml, 0 },
 	{ "python", "value", filter_python, 0 },
 	{ "tojson", "val indent? sort_keys? ensure_ascii? separators:l?", filter_tojson, 0 },
-	{ "yaml", "value flow_style?", filter_yaml, 0 },
+	{ "yaml", "value:u flow_style?", filter_yaml, 0 },
 	{ "yaml_dquote", "text:t", filter_yaml_dquote, 0 },
 	{ "yaml_encode", "data", filter_yaml_encode, 0 },
 	{ "yaml_squote", "text:t", filter_yaml_squote, 0 },
