@@ -214,8 +214,8 @@ detach(const struct checkout *c, const struct detached_args *a, const char *head
 		if (!state_may_change(st, "check out %s in %s", a->rev, a->target))
 			return 0;
 		if (checkout_change(c,
-			WORDS("checkout", a->force_checkout || head == NULL ? "--force" : "--quiet",
-			    commit, "--")) < 0)
+			WORDS("checkout", a->force_checkout ? "--force" : "--quiet", commit,
+			    "--")) < 0)
 			return -1;
 		state_done(st, "Checked out %s in %s", a->rev, a->target);
 	}
@@ -277,7 +277,11 @@ git_detached(struct state *st, const void *args)
 	if (fetches < 0 || (fetches > 0 && fetch_everything(&c) < 0) ||
 	    (a->hard_reset && discard_changes(&c) < 0))
 		return -1;
-	return fetches > 0 && st->test ? 0 : detach(&c, a, checkout_commit(&c, "HEAD"));
+	if (fetches > 0 && st->test)
+		return 0;
+	/* A run that ended just after the clone left a HEAD, but no files and no index. */
+	bool empty = checkout_exists(&c, ".git/HEAD") && !checkout_exists(&c, ".git/index");
+	return detach(&c, a, empty ? NULL : checkout_commit(&c, "HEAD"));
 }
 
 static int

@@ -264,6 +264,12 @@ def test_detached(box):
     assert version() == "one"
 
 
+def test_detached_recovers_from_a_wrong_commit(box):
+    box.fails("git.detached", URL, rev="abcdef12", target=APP)
+    box.converge("git.detached", URL, rev="main", target=APP)
+    assert version() == "two"
+
+
 def test_present(box):
     assert box.converge("git.present", APP, shared="group") == {"new": APP}
     assert git("config core.bare") == "true" and git("config core.sharedRepository") == "1"

@@ -66,7 +66,8 @@ def test_installed_fails(box, env):
 
 SPECIFIERS = {
     "1.10": {">1.9": True, "==1.10.0": True, "==1.1.*": False, "~=1.4": True, "~=1.4.0": False,
-             ">=1,!=1.10": False, " (>= 1.0, < 2)": True, "[extra]<=1.10": True, "===1.10.0": False},
+             ">=1,!=1.10": False, " (>= 1.0, < 2)": True, "[extra]<=1.10": True,
+             "===1.10.0": False},
     "2.0rc1": {">2.0b3": True, ">=2.0": False, "==2.0c1": True, ">2.0.dev5": True},
     "1!1.0.post2+abc": {">9": True, "==1!1.0-2": True, "==1!1.0.post2+abd": False},
 }
