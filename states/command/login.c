@@ -37,10 +37,23 @@ entries_after_login(struct task *t, const struct user *user, const char *shell)
 	return entries;
 }
 
+static bool
+has_locale(const struct words *login)
+{
+	for (const char *const *name = WORDS("LC_ALL", "LC_CTYPE", "LANG"); *name != NULL; name++) {
+		const char *locale = words_getenv(login->items, *name);
+
+		if (locale != NULL && *locale != '\0')
+			return !str_among(locale, "C POSIX");
+	}
+	return false;
+}
+
 void
 login_environment(struct task *t, const struct user *user, const char *shell, struct words *env)
 {
 	struct str rest = entries_after_login(t, user, shell);
+	struct words login = words_new(t->arena);
 	struct str name;
 	struct str value;
 
@@ -48,7 +61,13 @@ login_environment(struct task *t, const struct user *user, const char *shell, st
 	words_setenv(env, "USER", user->name);
 	words_setenv(env, "LOGNAME", user->name);
 	for (size_t end; (end = str_find(rest, STR("\0"))) != STR_NOT_FOUND;
-	     rest = str_from(rest, end + 1))
-		if (str_cut(str_slice(rest, 0, end), "=", &name, &value) && name.len > 0)
-			words_setenv(env, str_dup(t->arena, name), value.ptr);
+	     rest = str_from(rest, end + 1)) {
+		if (!str_cut(str_slice(rest, 0, end), "=", &name, &value) || name.len == 0)
+			continue;
+		words_add(&login, rest.ptr);
+		words_setenv(env, str_dup(t->arena, name), value.ptr);
+	}
+	/* Salt's commands get this from Python, and so can handle UTF-8 without any setting. */
+	if (!has_locale(&login))
+		words_setenv(env, "LC_CTYPE", "C.UTF-8");
 }

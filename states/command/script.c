@@ -13,6 +13,7 @@
 #include "states/command/command.h"
 #include "states/command/scratch.h"
 #include "states/command/script.h"
+#include "states/file/source.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 
@@ -83,6 +84,7 @@ script_run(struct task *t, const struct script *script, struct command command,
 		return -1;
 	const char *path = scratch_add(&scratch, name, script->source);
 
+	source_release(script->source);
 	if (path != NULL) {
 		if (script->interpreter != NULL)
 			words_add(&words, script->interpreter);

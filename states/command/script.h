@@ -11,7 +11,7 @@
 #include "thin/state.h"
 
 struct script {
-	const struct source *source;
+	struct source *source; /* it is released */
 	struct value *args; /* text for a shell, or a list of words; may be NULL */
 	const char *interpreter; /* NULL: the script is itself the program */
 };
