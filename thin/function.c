@@ -1,5 +1,3 @@
-/* Stops at `name`, or else adds every name to `names`. */
-
 #include <string.h>
 
 #include "base/err.h"
@@ -12,6 +10,7 @@
 #include "thin/function.h"
 #include "thin/master.h"
 
+/* Stops at `name`, or else adds every name to `names`. */
 static const struct function_def *
 scan(const char *name, struct value *names)
 {

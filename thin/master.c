@@ -1,5 +1,3 @@
-/* How much may wait in memory for its state's turn. */
-
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +16,7 @@
 #include "thin/master.h"
 #include "wire/channel.h"
 
+/* How much may wait in memory for its state's turn. */
 #define KEPT_MAX (8 * MIB)
 
 struct link_lock {

@@ -1,5 +1,3 @@
-/* Of a long complaint, the end says most. */
-
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/proc.h"
@@ -10,6 +8,7 @@
 #include "thin/janitor.h"
 #include "thin/tool.h"
 
+/* Of a long complaint, the end says most. */
 #define SAID_MAX 4000
 
 struct registration {

@@ -1,5 +1,3 @@
-/* OpenSSL's low-level calls: its EVP interface would add 1.6 MB to the static agent. */
-
 #include <strings.h>
 
 #include "base/digest.h"
@@ -8,6 +6,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 
+/* OpenSSL's low-level calls: its EVP interface would add 1.6 MB to the static agent. */
 static const struct {
 	const char *name;
 	size_t size;

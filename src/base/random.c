@@ -1,5 +1,3 @@
-/* Kernels before 3.17 have only the device. */
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/random.h>
@@ -11,6 +9,7 @@
 #include "base/log.h"
 #include "base/random.h"
 
+/* Kernels before 3.17 have only the device. */
 static ssize_t
 read_device(void *out, size_t size)
 {

@@ -1,5 +1,3 @@
-/* Beyond these levels the time grows much faster than the tarball shrinks. */
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
@@ -21,6 +19,7 @@
 #include "data/container.h"
 #include "data/value.h"
 
+/* Beyond these levels the time grows much faster than the tarball shrinks. */
 static const struct format {
 	const char *name;
 	const char *suffix;

@@ -1,5 +1,3 @@
-/* What getopt_long() returns for a word that is no option, and for the first long option. */
-
 #include <getopt.h>
 #include <string.h>
 #include <strings.h>
@@ -16,6 +14,7 @@
 #include "data/container.h"
 #include "data/value.h"
 
+/* What getopt_long() returns for a word that is no option, and for the first long option. */
 #define PLAIN_WORD 1
 #define FIRST_OPTION 256
 

@@ -1,5 +1,3 @@
-/* The settings that this file acts on itself. */
-
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -20,6 +18,7 @@
 #include "data/yaml.h"
 #include "sls/place.h"
 
+/* The settings that this file acts on itself. */
 struct settings {
 	struct value *file_roots;
 	struct value *pillar_roots;

@@ -1,5 +1,3 @@
-/* The column in which a state's values start. */
-
 #include <string.h>
 
 #include "base/buf.h"
@@ -12,6 +10,7 @@
 #include "data/show.h"
 #include "data/value.h"
 
+/* The column in which a state's values start. */
 #define VALUE_COLUMN 14
 
 struct summary {

@@ -1,5 +1,3 @@
-/* Smaller dicts are searched key by key. */
-
 #include <string.h>
 
 #include "base/arena.h"
@@ -10,6 +8,7 @@
 #include "data/container.h"
 #include "data/value.h"
 
+/* Smaller dicts are searched key by key. */
 #define INDEXED_FROM 9
 
 struct value_store {

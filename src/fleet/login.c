@@ -1,5 +1,3 @@
-/* shim/shim.sh as one line, from the build. */
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,6 +9,7 @@
 #include "fleet/roster.h"
 #include "wire/options.h"
 
+/* shim/shim.sh as one line, from the build. */
 extern const char shim_line[];
 
 static void

@@ -1,5 +1,3 @@
-/* A little more than VALUE_DIGITS_MAX decimal digits take. */
-
 #include <inttypes.h>
 #include <openssl/bn.h>
 
@@ -13,6 +11,7 @@
 #include "jinja/bigint.h"
 #include "jinja/operators.h"
 
+/* A little more than VALUE_DIGITS_MAX decimal digits take. */
 #define BITS_MAX 14300
 
 static void

@@ -1,5 +1,3 @@
-/* Bounds the C stack: operators and filters can be chained without brackets. */
-
 #include <string.h>
 
 #include "base/arena.h"
@@ -15,6 +13,7 @@
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
 
+/* Bounds the C stack: operators and filters can be chained without brackets. */
 #define DEPTH_MAX 3000
 #define CHAIN_SHOWN 12
 

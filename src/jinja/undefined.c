@@ -1,5 +1,3 @@
-/* Why a value is undefined. The message is put together only if it is needed. */
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/spell.h"
@@ -9,6 +7,7 @@
 #include "jinja/engine.h"
 #include "jinja/runtime.h"
 
+/* Why a value is undefined. The message is put together only if it is needed. */
 struct undefined {
 	const char *reason;
 	struct value *owner; /* NULL for a variable */

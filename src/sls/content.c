@@ -1,5 +1,3 @@
-/* Smaller results go along with the answer, which saves asking for them. */
-
 #include <string.h>
 
 #include "base/arena.h"
@@ -27,6 +25,7 @@
 #include "sls/roots.h"
 #include "sls/template.h"
 
+/* Smaller results go along with the answer, which saves asking for them. */
 #define INLINE_MAX (64 * KIB)
 
 /* What file.managed and file.recurse take for themselves. Salt hands any other argument on. */

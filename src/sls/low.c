@@ -1,5 +1,3 @@
-/* Salt's numbers: they show in state.show_lowstate, and trees set their own beside them. */
-
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -13,6 +11,7 @@
 #include "data/value.h"
 #include "sls/high.h"
 
+/* Salt's numbers: they show in state.show_lowstate, and trees set their own beside them. */
 #define UNORDERED_GAP 100
 #define LAST_ORDER 1000000
 #define NAMES_PER_ORDER 10000.0

@@ -1,5 +1,3 @@
-/* A module or a function of `salt` is an object whose `self` is its dotted name. */
-
 #include <string.h>
 
 #include "base/err.h"
@@ -13,6 +11,7 @@
 #include "sls/objects.h"
 #include "sls/template.h"
 
+/* A module or a function of `salt` is an object whose `self` is its dotted name. */
 static const struct jinja_class name_class;
 
 static struct value *

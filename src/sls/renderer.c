@@ -1,5 +1,3 @@
-/* What passes from one renderer to the next: text, or data once a parser has run. */
-
 #include <string.h>
 
 #include "base/err.h"
@@ -17,6 +15,7 @@
 #include "sls/renderer.h"
 #include "sls/template.h"
 
+/* What passes from one renderer to the next: text, or data once a parser has run. */
 struct stage {
 	struct arena *arena;
 	struct err *err;

@@ -1,5 +1,3 @@
-/* An environment of this name serves all others, and its directories may hold the name too. */
-
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,6 +13,7 @@
 #include "data/value.h"
 #include "sls/roots.h"
 
+/* An environment of this name serves all others, and its directories may hold the name too. */
 #define ANY_ENV "__env__"
 
 /* The directories that a walk is inside of, so that a link back to one of them ends it. */

@@ -1,5 +1,3 @@
-/* Arguments that only templates read: a URL in them is not a source. */
-
 #include <string.h>
 
 #include "base/err.h"
@@ -18,6 +16,7 @@
 #include "sls/roots.h"
 #include "sls/run.h"
 
+/* Arguments that only templates read: a URL in them is not a source. */
 #define TEMPLATE_DATA "context defaults contents"
 
 static struct value *

@@ -1,5 +1,3 @@
-/* An answer may call the agent, which may ask again. */
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/log.h"
@@ -19,6 +17,7 @@
 #include "sls/run.h"
 #include "sls/serve.h"
 
+/* An answer may call the agent, which may ask again. */
 #define SERVE_DEPTH_MAX 16
 /* Some answers are kept, so a target must not be able to ask without end. */
 #define HOST_MEMORY_MAX (2048 * MIB)

@@ -1,5 +1,3 @@
-/* What all of them take. */
-
 #include "base/log.h"
 #include "base/macros.h"
 #include "data/args.h"
@@ -17,6 +15,7 @@
 #include "sls/template.h"
 #include "sls/top.h"
 
+/* What all of them take. */
 struct run_options {
 	struct value *test;
 	struct value *pillar;

@@ -1,5 +1,3 @@
-/* Through functions such as slsutil.renderer, a template can start another render. */
-
 #include <string.h>
 
 #include "base/arena.h"
@@ -21,6 +19,7 @@
 #include "sls/roots.h"
 #include "sls/template.h"
 
+/* Through functions such as slsutil.renderer, a template can start another render. */
 #define RENDER_DEPTH_MAX 8
 
 struct parsed {

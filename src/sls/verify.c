@@ -1,5 +1,3 @@
-/* One module of one ID, while it is checked. */
-
 #include <string.h>
 
 #include "base/macros.h"
@@ -12,6 +10,7 @@
 #include "sls/place.h"
 #include "sls/requisites.h"
 
+/* One module of one ID, while it is checked. */
 struct checked {
 	struct high *high;
 	struct arena *arena;

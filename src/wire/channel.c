@@ -1,5 +1,3 @@
-/* Smaller bodies gain nothing from compression. */
-
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
@@ -16,6 +14,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
+/* Smaller bodies gain nothing from compression. */
 #define COMPRESS_FROM 256
 
 static int

@@ -1,5 +1,3 @@
-/* A value of one byte takes some hundred in memory, so the count has a limit of its own. */
-
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
@@ -9,6 +7,7 @@
 #include "data/value.h"
 #include "wire/codec.h"
 
+/* A value of one byte takes some hundred in memory, so the count has a limit of its own. */
 #define DECODED_VALUES_MAX 4000000
 
 enum tag {

@@ -1,5 +1,3 @@
-/* The state's arguments that its conditions' commands share. */
-
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -12,6 +10,7 @@
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
+/* The state's arguments that its conditions' commands share. */
 #define SHARED_ARGUMENTS "cwd root runas env prepend_path umask timeout success_retcodes shell"
 
 static struct value *

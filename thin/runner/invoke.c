@@ -1,5 +1,3 @@
-/* Arguments that Salt hands to `unless` and `onlyif` on any state, so they are no slips. */
-
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -20,6 +18,7 @@
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
+/* Arguments that Salt hands to `unless` and `onlyif` on any state, so they are no slips. */
 #define CONDITION_ARGUMENTS "cwd root env prepend_path timeout success_retcodes shell"
 #define REQUISITE_ARGUMENTS \
 	"require require_in watch watch_in onchanges onchanges_in onfail onfail_in prereq listen " \

@@ -1,5 +1,3 @@
-/* What a state's requisites, taken together, say about running it. */
-
 #include <string.h>
 
 #include "base/arena.h"
@@ -11,6 +9,7 @@
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
+/* What a state's requisites, taken together, say about running it. */
 enum verdict {
 	VERDICT_RUN,
 	VERDICT_WATCHED_CHANGE,

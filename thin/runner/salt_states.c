@@ -1,11 +1,10 @@
-/* The names of the state modules of Salt 3006, each with its functions. */
-
 #include <string.h>
 
 #include "base/macros.h"
 #include "base/str.h"
 #include "thin/runner/salt_states.h"
 
+/* The names of the state modules of Salt 3006, each with its functions. */
 static const char *const modules[][2] = {
 	{ "acl", "absent list_absent list_present present" },
 	{ "acme", "cert" },
