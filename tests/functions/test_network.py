@@ -19,7 +19,8 @@ ECHO_SERVER = """
             with open("/w/requests", "a") as log:
                 print(self.path, file=log)
             late = self.path == "/late" and open("/w/requests").read().count("/late") < 3
-            self.send_response({"/missing": 404, "/moved": 302}.get(self.path, 503 if late else 200))
+            statuses = {"/missing": 404, "/moved": 302}
+            self.send_response(503 if late else statuses.get(self.path, 200))
             self.send_header("location", "/there")
             self.send_header("content-type", "application/json")
             self.end_headers()
