@@ -241,7 +241,7 @@ with_curl(struct task *t, const struct request *r, struct response *out)
 	if (tool_run(t, curl, &result) < 0)
 		return -1;
 	if (result.truncated)
-		return err_set(t->err, "the answer is larger than %zu MiB", PROC_OUTPUT_MAX / MIB);
+		return err_set(t->err, "the answer has more than %zu bytes", PROC_OUTPUT_MAX);
 	if (result.status != 0) {
 		out->failure =
 		    str_dup(t->arena, str_slice(result.err, 0, str_find(result.err, STR("\n"))));
