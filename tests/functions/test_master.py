@@ -53,6 +53,7 @@ RESULTS = {
     "slsutil.serialize('json', {'b': 1, 'a': 'é'}, sort_keys=True)": '{"a": "é", "b": 1}',
     "slsutil.deserialize('yaml', '[no]')": "[False]",
     "slsutil.renderer('salt://data.sls', given=3)": "{'value': 3}",
+    "slsutil.renderer(string='{{ 1 + 1 }}', default_renderer='jinja')": "2",
     "slsutil.findup('app/files', ['no', 'defaults.yaml'])": "app/defaults.yaml",
     "slsutil.file_exists('app')": "False",
     "slsutil.dir_exists('app')": "True",

@@ -113,22 +113,45 @@ static const struct arg_spec renderer_spec[] = {
 };
 
 /* Text from the target is rendered with no more rights than the target has. */
-static struct value *
-render_from_agent(struct sls_call *c, struct sls_source *source, const struct renderer_args *a)
+static int
+read_from_agent(struct sls_call *c, const char *path, struct sls_source *source, struct str *text)
 {
 	struct value *positional = list_new(c->arena);
 
-	list_add_text(positional, a->path);
-	const struct value *text =
+	list_add_text(positional, path);
+	const struct value *contents =
 	    sls_function_forward(c, "cp.get_file_str", positional, dict_new(c->arena));
-	if (text == NULL)
-		return NULL;
-	if (text->kind != VALUE_STR)
-		return err_null(c->err, "slsutil.renderer: %s cannot be read as text", a->path);
+	if (contents == NULL)
+		return -1;
+	if (contents->kind != VALUE_STR)
+		return err_set(c->err, "%s cannot be read as text", path);
 	if (c->caller != CALLER_PILLAR)
 		source->caller = CALLER_TARGET;
-	source->file = a->path;
-	return renderer_run(c->arena, source, &text->str, a->default_renderer, c->err);
+	source->file = path;
+	*text = contents->str;
+	return 0;
+}
+
+static int
+read_source(
+    struct sls_call *c, const struct renderer_args *a, struct sls_source *source, struct str *text)
+{
+	struct salt_url url;
+
+	if (a->path == NULL || *a->path == '\0') {
+		*text = str_of(a->string != NULL ? a->string : "");
+		source->file = "the string of slsutil.renderer";
+		return text->len > 0 ? 0 : err_set(c->err, "a path or a string is needed");
+	}
+	if (!str_starts(str_of(a->path), "salt://"))
+		return read_from_agent(c, a->path, source, text);
+	if (salt_url_parse(c->arena, a->path, a->saltenv, &url, c->err) < 0)
+		return -1;
+	source->path = url.path;
+	source->file = roots_find(c->arena, &c->host->files, url.env, url.path);
+	if (source->file == NULL)
+		return err_set(c->err, "there is no %s in the environment '%s'", a->path, url.env);
+	return fs_read(c->arena, source->file, text, c->err);
 }
 
 static struct value *
@@ -140,28 +163,20 @@ slsutil_renderer(struct sls_call *c, const void *args)
 		.caller = c->caller == CALLER_PILLAR ? CALLER_PILLAR : CALLER_TEMPLATE,
 		.env = a->saltenv,
 		.sls = a->sls,
-		.file = "the string of slsutil.renderer",
 		.variables = variables };
-	struct salt_url url;
+	struct str text;
 
 	if (value_is(dict_get(variables, "context"), VALUE_DICT))
 		dict_extend(variables, dict_take(variables, "context"));
-	if (a->path == NULL || *a->path == '\0') {
-		if (a->string == NULL || *a->string == '\0')
-			return err_null(c->err, "slsutil.renderer needs a path or a string");
-		struct str text = str_of(a->string);
-		return renderer_run(c->arena, &source, &text, a->default_renderer, c->err);
-	}
-	if (!str_starts(str_of(a->path), "salt://"))
-		return render_from_agent(c, &source, a);
-	if (salt_url_parse(c->arena, a->path, a->saltenv, &url, c->err) < 0)
-		return NULL;
-	source.path = url.path;
-	source.file = roots_find(c->arena, &c->host->files, url.env, url.path);
-	if (source.file == NULL)
-		return err_null(c->err, "slsutil.renderer: there is no %s in the environment '%s'",
-		    a->path, url.env);
-	return renderer_run(c->arena, &source, NULL, a->default_renderer, c->err);
+	if (read_source(c, a, &source, &text) < 0)
+		return err_null_wrap(c->err, "slsutil.renderer");
+	struct value *result = renderer_run(c->arena, &source, &text, a->default_renderer, c->err);
+
+	/* What is rendered as an SLS file always ends with a newline, even if its source does not.
+	 */
+	if (value_is(result, VALUE_STR) && str_ends(result->str, "\n") && !str_ends(text, "\n"))
+		return value_str(c->arena, str_slice(result->str, 0, result->str.len - 1));
+	return result;
 }
 
 struct defaults_args {
