@@ -36,7 +36,8 @@ static const struct charset charsets[] = {
 	    .width = 1,
 	    .last = 0xff,
 	    .first_changed = 0x80,
-	    .changed = "€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ" },
+	    .changed = "€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž?"
+		       "?‘’“”•–—˜™š›œ?žŸ" },
 	{ .names = "utf16", .width = 2, .last = UTF8_LAST, .marked = true },
 	{ .names = "utf16le", .width = 2, .last = UTF8_LAST },
 	{ .names = "utf16be", .width = 2, .last = UTF8_LAST, .big_endian = true },

@@ -58,8 +58,8 @@ struct matcher {
 static struct lines
 lines_of(struct arena *ar, struct str text)
 {
-	struct lines lines = { NULL, 0 };
-	size_t capacity = 0;
+	size_t capacity = 1;
+	struct lines lines = { arena_array(ar, capacity, sizeof(struct str)), 0 };
 
 	for (; text.len > 0; text = str_from(text, lines.items[lines.len++].len)) {
 		lines.items =

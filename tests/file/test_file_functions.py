@@ -71,7 +71,8 @@ def test_changing(box):
 
 def test_cp(box):
     box.tree({"d/t": "{{ word }} {{ grains.id }}\n", "d/sub/f": "f\n"})
-    assert box.call("cp.get_file", "salt://d/sub/f", "/w/{{grains.id}}", "template=jinja") == "/w/box"
+    assert box.call("cp.get_file", "salt://d/sub/f", "/w/{{grains.id}}",
+                    "template=jinja") == "/w/box"
     assert box.call("cp.get_file", "salt://none", "/w/none") == ""
     box.call("cp.get_template", "salt://d/t", "/w/new/t", "makedirs=True", "word=hello")
     assert box.call("cp.get_file_str", "/w/new/t") == "hello box\n"

@@ -31,7 +31,8 @@ def test_diffs_are_difflibs(box):
         new = list(old)
         for _ in range(chance.randrange(1, 8)):
             at = chance.randrange(len(new) + 1)
-            new[at:at + chance.randrange(3)] = [f"{chance.randrange(words)}\n"] * chance.randrange(4)
+            added = [f"{chance.randrange(words)}\n"] * chance.randrange(4)
+            new[at:at + chance.randrange(3)] = added
         write(f"/w/{number}", "".join(old).encode())
         box.tree({f"{number}": "".join(new).encode()})
         pairs[f"/w/{number}"] = "".join(difflib.unified_diff(old, new))

@@ -169,3 +169,19 @@ def test_retention_schedule(box):
                        "deleted": ["20210202", "20210120", "20201231"],
                        "ignored": ["README", "..", "."]}
     assert "no rule" in box.fails("file.retention_schedule", "/w", retain={"latest": 1})
+
+
+def test_unprivileged_user(box):
+    box.start_sshd(box={"host": "127.0.0.1", "user": "deploy"})
+    sh("echo old >/w/f; chmod 0 /w/f; chown -R deploy: /w")
+    box.tree({"t/sub/f": "x\n", "t.sls": """
+        /w/f: {file.managed: [mode: 600]}
+        again: {file.managed: [name: /w/f, contents: new, backup: minion]}
+        /w/t: {file.recurse: [source: salt://t, dir_mode: 700]}
+        /w/l: {file.symlink: [target: f]}
+        /w/c: {file.copy: [source: /w/t]}
+        /w/given: {file.managed: [contents: x, user: root]}"""})
+    states = box.thinctl("--out=json", "box", "state.apply", "t").states
+    assert [name for name, state in states.items() if not state["result"]] == ["/w/given"]
+    assert tree() == ["c", "c/sub", "c/sub/f", "f", "l", "t", "t/sub", "t/sub/f"]
+    assert sh("cat /home/deploy/.cache/thinctl/file_backup/w/f_*") == "old"
