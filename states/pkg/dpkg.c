@@ -244,7 +244,7 @@ describe_stanza(struct arena *ar, struct str stanza, const struct record *r)
 {
 	static const char *const keys[][2] = { { "Package", "name" }, { "Architecture", "arch" },
 		{ "Maintainer", "packager" }, { "Version", "version" }, { "Section", "group" },
-		{ "Origin", "vendor" }, { "Homepage", "url" }, { "Description", "description" } };
+		{ "Origin", "vendor" }, { "Homepage", "url" } };
 	struct value *info = dict_new(ar);
 	struct str source = r->package;
 	struct str name;
@@ -254,6 +254,8 @@ describe_stanza(struct arena *ar, struct str stanza, const struct record *r)
 		for (size_t i = 0; i < COUNT_OF(keys); i++)
 			if (str_is(name, keys[i][0]))
 				dict_set(info, keys[i][1], value_str(ar, value));
+		if (str_is(name, "Description"))
+			dict_set(info, "description", value_printf(ar, "%.*s\n", STR_ARG(value)));
 		if (str_is(name, "Source"))
 			str_next_word(&value, &source);
 	}

@@ -467,8 +467,9 @@ function_list_downloaded(struct task *t, const void *args)
 	struct value *details = dict_new(t->arena);
 	struct pkg p;
 
-	return pkg_open(t, &a->options, &p) < 0 || pkg_downloaded(&p, details) == NULL ? NULL :
-											 details;
+	return pkg_open(t, &a->options, &p) < 0 || pkg_downloaded(&p, NULL, details) == NULL ?
+	    NULL :
+	    details;
 }
 
 static struct value *

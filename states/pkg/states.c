@@ -194,7 +194,7 @@ pkg_downloaded_state(struct state *st, const void *args)
 	options.downloadonly = true;
 	const struct pkg_database *database = pkg_begin(st, &options, &p);
 	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
-	const struct value *before = targets != NULL ? pkg_downloaded(&p, NULL) : NULL;
+	const struct value *before = targets != NULL ? pkg_downloaded(&p, targets, NULL) : NULL;
 
 	if (before == NULL)
 		return -1;
@@ -207,7 +207,7 @@ pkg_downloaded_state(struct state *st, const void *args)
 	if (pkg_refresh_if_due(&p, false) < 0 ||
 	    pkg_install(&p, &(struct pkg_request){ missing, NULL }, st->changes) < 0)
 		return -1;
-	const struct value *after = pkg_downloaded(&p, NULL);
+	const struct value *after = pkg_downloaded(&p, targets, NULL);
 	dict_extend(st->changes, pkg_differences(st->arena, before, after));
 	missing = not_among(&p, missing, after);
 	if (missing->len > 0)

@@ -247,9 +247,22 @@ describe_download(struct arena *ar, const char *path, const struct stat *info)
 	return details;
 }
 
+/* Asking a file what it is starts a program, so its name has to be promising. */
+static bool
+may_hold(struct pkg *p, const char *file, const struct value *names)
+{
+	if (strstr(file, p->manager->suffix) == NULL)
+		return false;
+	for (size_t i = 0; names != NULL && i < names->len; i++)
+		if (str_starts(str_of(file), names->keys[i]->str.ptr))
+			return true;
+	return names == NULL;
+}
+
 /* What cannot be read, such as half a download, does not count. */
 static void
-find_downloads(struct pkg *p, const char *dir, struct value *packages, struct value *details)
+find_downloads(struct pkg *p, const char *dir, const struct value *names, struct value *packages,
+    struct value *details)
 {
 	struct str name;
 	struct str version;
@@ -262,9 +275,8 @@ find_downloads(struct pkg *p, const char *dir, struct value *packages, struct va
 		if (lstat(path, &info) < 0)
 			continue;
 		if (S_ISDIR(info.st_mode)) {
-			find_downloads(p, path, packages, details);
-		} else if (strstr(*entry, p->manager->suffix) != NULL &&
-		    identify(p, path, &name, &version) == 0) {
+			find_downloads(p, path, names, packages, details);
+		} else if (may_hold(p, *entry, names) && identify(p, path, &name, &version) == 0) {
 			version_add(p->arena, p->manager->order, packages, name, version);
 			if (details != NULL)
 				dict_put(dict_ensure(details, str_dup(p->arena, name), VALUE_DICT),
@@ -275,7 +287,7 @@ find_downloads(struct pkg *p, const char *dir, struct value *packages, struct va
 }
 
 struct value *
-pkg_downloaded(struct pkg *p, struct value *details)
+pkg_downloaded(struct pkg *p, const struct value *names, struct value *details)
 {
 	struct value *packages = dict_new(p->arena);
 
@@ -283,7 +295,7 @@ pkg_downloaded(struct pkg *p, struct value *details)
 		pkg_cannot(p, "downloading packages");
 		return NULL;
 	}
-	find_downloads(p, p->manager->cache, packages, details);
+	find_downloads(p, p->manager->cache, names, packages, details);
 	return packages;
 }
 

@@ -35,9 +35,11 @@ struct value *pkg_candidates(struct pkg *, const struct value *names);
 /* Whether a version is earlier (-1) or later (1) than all that are installed. None is later. */
 int pkg_direction(
     struct pkg *, const struct pkg_database *, const char *name, const struct value *version);
-/* The packages in the manager's cache. `details`, unless NULL, gets what pkg.list_downloaded says.
+/*
+ * The packages in the manager's cache: all, or at least the keys of `names` if that is not NULL.
+ * `details`, unless NULL, gets what pkg.list_downloaded says.
  */
-struct value *pkg_downloaded(struct pkg *, struct value *details);
+struct value *pkg_downloaded(struct pkg *, const struct value *names, struct value *details);
 
 /*
  * Each of these adds what has changed to `changes`, also if it fails. The versions of a request may

@@ -112,26 +112,19 @@ attribute(struct pkg *p, struct str attributes, const char *name)
 	return value;
 }
 
-static const char *
-search(struct pkg *p, const char *type, const char *const *names)
+static struct value *
+zypper_available(struct pkg *p, const char *const *names)
 {
 	struct words argv = zypper_command(p,
-	    WORDS("--no-refresh", "--xmlout", "search", "--details", "--match-exact", "--type",
-		type));
+	    WORDS("--no-refresh", "--xmlout", "search", "--details", "--match-exact",
+		"--type=package"));
+	struct value *packages = dict_new(p->arena);
+	struct str element;
 
 	add_repository(p, &argv, "--repo");
 	words_add(&argv, "--");
 	words_extend(&argv, names);
-	return pkg_query(p, argv.items, ZYPPER_NOT_FOUND);
-}
-
-static struct value *
-zypper_available(struct pkg *p, const char *const *names)
-{
-	const char *text = search(p, "package", names);
-	struct value *packages = dict_new(p->arena);
-	struct str element;
-
+	const char *text = pkg_query(p, argv.items, ZYPPER_NOT_FOUND);
 	if (text == NULL)
 		return NULL;
 	for (struct str rest = str_of(text); next_element(&rest, "<solvable", &element);)
@@ -249,16 +242,21 @@ zypper_set_hold(struct pkg *p, const char *name, const struct value *version, bo
 static struct value *
 zypper_patches(struct pkg *p)
 {
-	const char *text = search(p, "patch", WORDS("*"));
+	struct words argv =
+	    zypper_command(p, WORDS("--no-refresh", "--xmlout", "list-patches", "--all"));
+	const char *text = pkg_query(p, argv.items, 0);
 	struct value *patches = dict_new(p->arena);
 	struct str element;
 
 	if (text == NULL)
 		return NULL;
-	for (struct str rest = str_of(text); next_element(&rest, "<solvable", &element);)
-		if (attribute(p, element, "name").len > 0)
+	for (struct str rest = str_of(text); next_element(&rest, "<update", &element);) {
+		struct str status = attribute(p, element, "status");
+
+		if (str_is(attribute(p, element, "kind"), "patch"))
 			dict_put(patches, value_str(p->arena, attribute(p, element, "name")),
-			    value_bool(str_is(attribute(p, element, "status"), "installed")));
+			    value_bool(str_is(status, "applied") || str_is(status, "not-needed")));
+	}
 	return patches;
 }
 
