@@ -23,8 +23,8 @@ apk_command(struct pkg *p, const char *verb)
 	words_extend(&argv, WORDS("apk", verb, "--no-progress"));
 	if (p->options->skip_verify)
 		words_add(&argv, "--allow-untrusted");
-	if (p->options->fromrepo != NULL)
-		words_add(&argv, str_printf(p->arena, "--repository=%s", p->options->fromrepo));
+	if (p->fromrepo != NULL)
+		words_add(&argv, str_printf(p->arena, "--repository=%s", p->fromrepo));
 	return argv;
 }
 

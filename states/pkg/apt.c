@@ -44,10 +44,9 @@ apt_command(struct pkg *p, const char *program)
 static void
 add_release(struct pkg *p, struct words *argv)
 {
-	if (p->options->fromrepo != NULL && *p->options->fromrepo != '\0')
+	if (p->fromrepo != NULL)
 		words_extend(argv,
-		    WORDS("-o",
-			str_printf(p->arena, "APT::Default-Release=%s", p->options->fromrepo)));
+		    WORDS("-o", str_printf(p->arena, "APT::Default-Release=%s", p->fromrepo)));
 }
 
 /* apt-get, told the answer to every question that it might ask. */

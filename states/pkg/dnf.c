@@ -37,9 +37,9 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS(p->manager->program, "--quiet", "--assumeyes"));
-	if (o->fromrepo != NULL && *o->fromrepo != '\0') {
+	if (p->fromrepo != NULL) {
 		words_extend(&argv,
-		    WORDS("--disablerepo=*", str_printf(p->arena, "--enablerepo=%s", o->fromrepo)));
+		    WORDS("--disablerepo=*", str_printf(p->arena, "--enablerepo=%s", p->fromrepo)));
 	} else {
 		add_each(&argv, "--disablerepo", o->disablerepo);
 		add_each(&argv, "--enablerepo", o->enablerepo);

@@ -60,7 +60,11 @@ pkg_open(struct task *t, const struct pkg_options *options, struct pkg *p)
 		.manager = find_manager(t),
 		.options = options != NULL ? options :
 					     args_bind(t->arena, &defaults, NULL, NULL, t->err) };
-	return p->manager != NULL && p->options != NULL ? 0 : -1;
+	if (p->manager == NULL || p->options == NULL)
+		return -1;
+	if (value_truthy(p->options->fromrepo))
+		p->fromrepo = value_show_text(t->arena, p->options->fromrepo);
+	return 0;
 }
 
 int
@@ -189,6 +193,8 @@ pkg_run(struct pkg *p, struct tool tool, struct proc_result *result)
 {
 	int64_t deadline = clock_deadline(LOCK_PATIENCE_SECONDS);
 
+	if (tool.delicate && p->state != NULL && state_require_gate(p->state) < 0)
+		return -1;
 	tool.env = environment(p);
 	if (tool.delicate)
 		known.stamp = NULL;

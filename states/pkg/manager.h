@@ -28,6 +28,7 @@ struct pkg {
 	struct state *state; /* NULL in a function */
 	const struct pkg_manager *manager;
 	const struct pkg_options *options;
+	const char *fromrepo; /* NULL for any */
 	bool dry;
 	bool refreshed; /* by this state or function itself */
 };

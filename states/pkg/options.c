@@ -5,7 +5,7 @@
 
 const struct arg_spec pkg_options_spec[] = {
 	OPTION(refresh, ARG_ANY, "update the lists of available packages first"),
-	OPTION(fromrepo, ARG_TEXT, "the repository, or for apt the release, to take packages from",
+	OPTION(fromrepo, ARG_ANY, "the repository, or for apt the release, to take packages from",
 	    .alias = "repo"),
 	OPTION(skip_verify, ARG_BOOL, "do not check signatures"),
 	OPTION(cache_valid_time, ARG_INT, "apt: seconds for which the lists need no update"),
@@ -54,7 +54,7 @@ const struct arg_spec pkg_options_spec[] = {
 const struct arg_spec pkg_args_spec[] = {
 	ARG(struct pkg_args, name, ARG_TEXT, "the package"),
 	ARGS_FROM(struct pkg_args, options, pkg_options_spec),
-	ARG(struct pkg_args, version, ARG_TEXT,
+	ARG(struct pkg_args, version, ARG_ANY,
 	    "a version, a glob, comparisons such as '>=1.2,<2', or latest"),
 	ARG(struct pkg_args, pkgs, ARG_ANY,
 	    "instead of name: a list of names, or of name: version items"),

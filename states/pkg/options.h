@@ -10,7 +10,7 @@
 
 struct pkg_options {
 	struct value *refresh;
-	const char *fromrepo;
+	struct value *fromrepo;
 	bool skip_verify;
 	int64_t cache_valid_time;
 	bool normalize;
@@ -48,14 +48,14 @@ struct pkg_options {
 	struct value *others;
 };
 
-/* It ends with the row for further keywords, so it comes last in a table. */
+/* It has the row for further keywords, so what follows it in a table cannot be positional. */
 extern const struct arg_spec pkg_options_spec[];
 
 /* The arguments of all that takes one package, or several. */
 struct pkg_args {
 	const char *name;
 	struct pkg_options options;
-	const char *version;
+	struct value *version;
 	struct value *pkgs;
 	struct value *sources;
 };

@@ -10,6 +10,7 @@
 #include "states/pkg/options.h"
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
+#include "states/system/lines.h"
 
 static struct words
 pacman_command(struct pkg *p, const char *operation)
@@ -58,8 +59,7 @@ pacman_refresh(struct pkg *p)
 static struct value *
 pacman_available(struct pkg *p, UNUSED const char *const *names)
 {
-	const char *text =
-	    pkg_query(p, WORDS("pacman", "--sync", "--list", "--", p->options->fromrepo), 0);
+	const char *text = pkg_query(p, WORDS("pacman", "--sync", "--list", "--", p->fromrepo), 0);
 	struct value *packages = dict_new(p->arena);
 	struct str line;
 	struct str repository;
@@ -99,7 +99,7 @@ pacman_install(struct pkg *p, const struct pkg_request *request)
 			words_add(&argv, dict_text(request->files, name));
 		else
 			words_add(&argv,
-			    o->fromrepo != NULL ? str_printf(p->arena, "%s/%s", o->fromrepo, name) :
+			    p->fromrepo != NULL ? str_printf(p->arena, "%s/%s", p->fromrepo, name) :
 						  name);
 	}
 	return pkg_change(p, argv.items);

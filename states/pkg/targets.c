@@ -84,6 +84,8 @@ struct value *
 pkg_targets(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
 {
 	struct value *targets = dict_new(p->arena);
+	const char *version =
+	    value_truthy(a->version) ? value_show_text(p->arena, a->version) : NULL;
 	struct str name;
 
 	if (value_truthy(a->pkgs))
@@ -91,10 +93,10 @@ pkg_targets(struct pkg *p, const struct pkg_database *database, const struct pkg
 	if (a->name == NULL)
 		return err_null(p->err, "name or pkgs is needed");
 	if (p->state != NULL)
-		return add_target(p, database, targets, str_of(a->name), a->version) < 0 ? NULL :
-											   targets;
+		return add_target(p, database, targets, str_of(a->name), version) < 0 ? NULL :
+											targets;
 	for (struct str rest = str_of(a->name); str_next_field(&rest, ",", &name);)
-		if (add_target(p, database, targets, str_trim(name), a->version) < 0)
+		if (add_target(p, database, targets, str_trim(name), version) < 0)
 			return NULL;
 	return targets;
 }

@@ -40,8 +40,8 @@ zypper_command(struct pkg *p, const char *const *command)
 static void
 add_repository(struct pkg *p, struct words *argv, const char *option)
 {
-	if (p->options->fromrepo != NULL && *p->options->fromrepo != '\0')
-		words_add(argv, str_printf(p->arena, "%s=%s", option, p->options->fromrepo));
+	if (p->fromrepo != NULL)
+		words_add(argv, str_printf(p->arena, "%s=%s", option, p->fromrepo));
 }
 
 /* A command that installs, with the options that all of those share. */
