@@ -219,19 +219,27 @@ static const struct arg_spec file_spec[] = {
 	{ 0 },
 };
 
+static int
+read_answers(
+    struct state *st, const struct file_args *a, struct value *variables, struct str *answers)
+{
+	struct source source;
+
+	if (source_find(st, a->source, &source) < 0 ||
+	    (a->template != NULL && source_render(st, &source, a->template, variables) < 0))
+		return -1;
+	return source_read(st, &source, answers);
+}
+
 /* As in Salt, it reports no changes, so it sets off nothing that watches it. */
 static int
 debconf_set_file(struct state *st, const void *args)
 {
-	const struct file_args *a = args;
-	struct source source;
 	struct str answers;
 	struct pkg p;
 	const struct value *current = selections_for_state(st, &p);
 
-	if (current == NULL || source_find(st, a->source, &source) < 0 ||
-	    (a->template != NULL && source_render(st, &source, a->template, NULL) < 0) ||
-	    source_read(st, &source, &answers) < 0)
+	if (current == NULL || read_answers(st, args, NULL, &answers) < 0)
 		return -1;
 	if (all_set(st->arena, current, answers))
 		return state_ok(st, "All answers in the file are already set");
@@ -333,6 +341,44 @@ function_set_file(struct task *t, const void *args)
 	    value_bool(true);
 }
 
+struct template_args {
+	struct file_args file;
+	const char *saltenv;
+};
+
+static const struct arg_spec template_spec[] = {
+	ARG_NAMED("path", struct template_args, file.source, ARG_ANY,
+	    "a template of a file for debconf-set-selections", .required = true),
+	ARG_NAMED("template", struct template_args, file.template, ARG_TEXT, "its engine",
+	    .required = true),
+	ARG_NAMED("context", struct template_args, file.context, ARG_DICT, "its variables"),
+	ARG_NAMED("defaults", struct template_args, file.defaults, ARG_DICT,
+	    "variables that context overrides"),
+	ARG(struct template_args, saltenv, ARG_TEXT, "the environment of a salt:// file"),
+	ARG_NAMED("others", struct template_args, file.others, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+static struct value *
+function_set_template(struct task *t, const void *args)
+{
+	const struct template_args *a = args;
+	struct value *variables = dict_new(t->arena);
+	struct task elsewhere = *t;
+	struct str answers;
+	struct pkg p;
+
+	if (a->saltenv != NULL)
+		elsewhere.saltenv = a->saltenv;
+	struct state st = state_for_function(&elsewhere);
+
+	dict_extend(variables, a->file.defaults);
+	dict_extend(variables, a->file.context);
+	if (open_debconf(t, NULL, &p) < 0 || read_answers(&st, &a->file, variables, &answers) < 0)
+		return NULL;
+	return load(&p, answers) < 0 ? NULL : value_bool(true);
+}
+
 const struct function_def debconf_functions[] = {
 	{ SIGNATURE("debconf.get_selections", "All answers, by package.", selections_spec,
 	      struct call_args),
@@ -341,6 +387,9 @@ const struct function_def debconf_functions[] = {
 	    function_set },
 	{ SIGNATURE("debconf.set_file", "Load a file of answers.", path_spec, struct call_args),
 	    function_set_file },
+	{ SIGNATURE("debconf.set_template", "Render a file of answers, and load it.", template_spec,
+	      struct template_args),
+	    function_set_template },
 	{ SIGNATURE("debconf.show", "A package's answers, or None.", show_spec, struct call_args),
 	    function_show },
 	{ .run = NULL },

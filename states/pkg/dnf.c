@@ -326,7 +326,7 @@ dnf_install_patches(struct pkg *p, const struct value *advisories)
 
 /* Both wait for their lock by themselves. */
 #define DNF_OR_YUM(name) \
-	.program = name, .os_family = "RedHat", .order = version_order_rpm, \
+	.program = (name), .os_family = "RedHat", .order = version_order_rpm, \
 	.database = rpm_database_paths, .configuration = WORDS("/etc/yum.repos.d/"), \
 	.suffix = ".rpm", .cache = "/var/cache/" name, .architecture_mark = '.', \
 	.repos = &repo_format_rpm, .read = rpm_read, .refresh = dnf_refresh, \

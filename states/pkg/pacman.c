@@ -10,7 +10,6 @@
 #include "states/pkg/options.h"
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
-#include "states/system/lines.h"
 
 static struct words
 pacman_command(struct pkg *p, const char *operation)
@@ -177,7 +176,7 @@ pacman_files(struct pkg *p, const char *name)
 }
 
 static struct value *
-lines_of(struct pkg *p, const char *const *argv)
+listed_by(struct pkg *p, const char *const *argv)
 {
 	const char *text = pkg_query(p, argv, 1);
 
@@ -187,14 +186,14 @@ lines_of(struct pkg *p, const char *const *argv)
 static struct value *
 pacman_unneeded(struct pkg *p)
 {
-	return lines_of(p, WORDS("pacman", "--query", "--quiet", "--deps", "--unrequired"));
+	return listed_by(p, WORDS("pacman", "--query", "--quiet", "--deps", "--unrequired"));
 }
 
 static int
 pacman_group(struct pkg *p, const char *name, struct value *members)
 {
 	struct value *names =
-	    lines_of(p, WORDS("pacman", "--sync", "--quiet", "--groups", "--", name));
+	    listed_by(p, WORDS("pacman", "--sync", "--quiet", "--groups", "--", name));
 
 	if (names == NULL)
 		return -1;

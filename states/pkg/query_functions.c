@@ -434,9 +434,12 @@ function_get_selections(struct task *t, const void *args)
 	struct pkg p;
 	const struct pkg_database *database = begin(t, a, &p);
 
-	if (database == NULL ||
-	    (database->selections == NULL && pkg_cannot(&p, "pkg.get_selections") < 0))
+	if (database == NULL)
 		return NULL;
+	if (database->selections == NULL) {
+		pkg_cannot(&p, "pkg.get_selections");
+		return NULL;
+	}
 	if (a->second != NULL)
 		dict_set(answers, a->second, list_new(t->arena));
 	for (size_t i = 0; i < database->selections->len; i++) {

@@ -210,7 +210,7 @@ wanted_settings(struct pkg *p, const struct repo_args *a)
 
 /* The lines of a setting's value. */
 static struct value *
-lines_of(struct arena *ar, struct value *value)
+value_lines(struct arena *ar, struct value *value)
 {
 	if (value->kind == VALUE_BOOL)
 		value = value_int(ar, value->boolean);
@@ -240,13 +240,13 @@ has_setting(struct pkg *p, const struct section *s, const char *name, struct val
 		return str_equal(
 		    plain_url(p->arena, current->str), plain_url(p->arena, wanted->str));
 	return value_given(wanted) &&
-	    value_equal(lines_of(p->arena, current), lines_of(p->arena, wanted));
+	    value_equal(value_lines(p->arena, current), value_lines(p->arena, wanted));
 }
 
 static void
 add_setting(struct buf *text, const char *name, struct value *value)
 {
-	const struct value *lines = lines_of(text->arena, value);
+	const struct value *lines = value_lines(text->arena, value);
 
 	if (!value_given(value))
 		return;

@@ -227,3 +227,5 @@ def test_debconf(box):
     assert box.call("debconf.set", "other", "other/text", "string", "a", "b") is True
     assert box.call("debconf.show", "other") == [
         ["other/port", "string", "80"], ["other/text", "string", "a b"]]
+    assert box.call("debconf.set_template", "salt://answers", "jinja", "{port: 81}", "{}") is True
+    assert box.call("debconf.get_selections")["other"][0] == ["other/port", "string", "81"]
