@@ -23,7 +23,8 @@
 #define SCAN_ATTEMPTS 3
 
 const struct arg_spec known_host_spec[] = {
-	HOST_ARG(fingerprint, ARG_TEXT, "the fingerprint that the host's key must have"),
+	HOST_ARG(
+	    fingerprint, ARG_TEXT, "without `key`, the fingerprint that the host's key must have"),
 	HOST_ARG(key, ARG_TEXT, "the key itself, so that the host is not asked"),
 	HOST_PORT_ARG,
 	HOST_ARG(enc, ARG_TEXT, "the key's type"),
@@ -49,8 +50,6 @@ check_arguments(struct task *t, const struct host_args *a)
 		return err_set(t->err, "'%s' is not the name of a host", a->hostname);
 	if (a->port < 0 || a->port > UINT16_MAX)
 		return err_set(t->err, "%" PRId64 " is not a port", a->port);
-	if (is_set(a->key) && is_set(a->fingerprint))
-		return err_set(t->err, "give either a key or a fingerprint, not both");
 	if (is_set(a->key) && !public_key_is_valid(a->key))
 		return err_set(
 		    t->err, "the key is not valid base64; is it whole, and on one line?");

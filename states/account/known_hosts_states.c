@@ -21,6 +21,7 @@ static int
 known_host_present(struct state *st, const void *args)
 {
 	const struct host_args *a = args;
+	bool has_key = a->key != NULL && *a->key != '\0';
 	struct known_hosts hosts;
 	struct value *old =
 	    known_hosts_open(st->task, a, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
@@ -28,8 +29,10 @@ known_host_present(struct state *st, const void *args)
 
 	if (old == NULL)
 		return -1;
+	if (has_key && a->fingerprint != NULL && *a->fingerprint != '\0')
+		state_warn(st, "'fingerprint' has no effect, since 'key' is given");
 	/* A dry run does not contact the host, and so takes whatever key is known for its own. */
-	if (!st->test || (a->key != NULL && *a->key != '\0'))
+	if (!st->test || has_key)
 		new = known_hosts_update(&hosts);
 	else
 		new = known_hosts_satisfy(a, old) ? value_none() : list_new(st->arena);

@@ -48,7 +48,8 @@ def systemd(box, monkeypatch):
         init = wait_until(lambda: container.poll() is not None or sh("pgrep -x systemd", False))
         assert container.poll() is None
         write("/run/enter", f'#!/bin/sh\nexec nsenter -t {init} -m -p -C "$@"\n').chmod(0o755)
-        write("/run/thinctl", f'#!/bin/sh\nexec /run/enter {box_module.THINCTL} "$@"\n').chmod(0o755)
+        write("/run/thinctl", f'#!/bin/sh\nexec /run/enter {box_module.THINCTL} "$@"\n')
+        Path("/run/thinctl").chmod(0o755)
         monkeypatch.setattr(box_module, "THINCTL", "/run/thinctl")
         wait_until(lambda: inside("systemctl", "is-active", "idle.target") == "active")
         yield
