@@ -112,7 +112,7 @@ static int
 add_number(struct jinja *j, struct buf *out, bool negative, const char *prefix, struct str text,
     size_t whole, const struct format_spec *spec)
 {
-	const char sign[] = { negative ? '-' : spec->sign, '\0' };
+	const char sign[] = { (char)(negative ? '-' : spec->sign), '\0' };
 	const char *head =
 	    str_printf(j->arena, "%s%s", negative || spec->sign != '-' ? sign : "", prefix);
 	size_t others = strlen(head) + text.len - whole;

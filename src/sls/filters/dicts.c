@@ -175,7 +175,7 @@ filter_mysql_to_dict(struct builtin_call *c)
 		if (line->str.len == 0 || str_starts(line->str, "+"))
 			continue;
 		const struct value *cells = cells_of(c->arena, line->str);
-		if (!value_truthy(headings)) {
+		if (headings == NULL || headings->len == 0) {
 			headings = cells;
 			continue;
 		}
