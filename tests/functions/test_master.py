@@ -51,6 +51,7 @@ RESULTS = {
     "slsutil.update({'a': {'b': 1}}, {'a': {'c': 1}}, recursive_update=False)": "{'a': {'c': 1}}",
     "slsutil.serialize('yaml', pillar.app)": "hosts: [a, b]\nnothing: null\nport: 80",
     "slsutil.serialize('json', {'b': 1, 'a': 'é'}, sort_keys=True)": '{"a": "é", "b": 1}',
+    "slsutil.serialize('configparser', {'s': {'a': 1}})": "[s]\na = 1\n\n",
     "slsutil.deserialize('yaml', '[no]')": "[False]",
     "slsutil.renderer('salt://data.sls', given=3)": "{'value': 3}",
     "slsutil.renderer(string='{{ 1 + 1 }}', default_renderer='jinja')": "2",

@@ -1,9 +1,5 @@
 /* With a seed, these pick what they pick under Salt, so that a cron job keeps its minute. */
 
-#include <limits.h>
-#include <openssl/sha.h>
-#include <string.h>
-
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
@@ -106,25 +102,6 @@ random_shadow_hash(struct sls_call *c, const void *args)
 	return sls_function_forward(c, "shadow.gen_password", positional, dict_new(c->arena));
 }
 
-/* Python's seed for a text is the number that it and its SHA-512 digest spell, byte by byte. */
-static void
-seed_by_text(struct twister *twister, struct arena *ar, struct str text)
-{
-	size_t size = text.len + SHA512_DIGEST_LENGTH;
-	unsigned char *bytes = arena_alloc(ar, size);
-	size_t count = (size + sizeof(uint32_t) - 1) / sizeof(uint32_t);
-	uint32_t *key = arena_array(ar, count, sizeof(*key));
-
-	memcpy(bytes, text.ptr, text.len);
-	SHA512(bytes, text.len, bytes + text.len);
-	for (size_t i = 0; i < size; i++)
-		key[i / sizeof(*key)] |= (uint32_t)bytes[size - 1 - i]
-		    << CHAR_BIT * (i % sizeof(*key));
-	while (count > 1 && key[count - 1] == 0)
-		count--;
-	twister_seed(twister, key, count);
-}
-
 /* A number from 0 to `most`. */
 static int
 draw(struct sls_call *c, const struct value *seed, uint64_t most, uint64_t *number)
@@ -144,7 +121,7 @@ draw(struct sls_call *c, const struct value *seed, uint64_t most, uint64_t *numb
 
 		twister_seed(&twister, key, key[1] != 0 ? 2 : 1);
 	} else if (seed->kind == VALUE_STR || seed->kind == VALUE_BYTES) {
-		seed_by_text(&twister, c->arena, seed->str);
+		twister_seed_text(&twister, c->arena, seed->str);
 	} else {
 		return err_set(c->err,
 		    "random: a seed is text or a whole number of up to 64 bits, not %s",
