@@ -202,8 +202,9 @@ read_headers(struct arena *ar, struct str text, struct response *out)
 	while (str_next_line(&text, &line)) {
 		if (str_skip(&line, "HTTP/")) {
 			out->headers = dict_new(ar);
-			if (str_next_word(&line, &word) && str_next_word(&line, &word) &&
-			    word.len == 3 && str_to_int(word, 10, &status))
+			str_cut(line, " ", &word, &line);
+			if (str_next_word(&line, &word) && word.len == 3 &&
+			    str_to_int(word, 10, &status))
 				out->status = (int)status;
 			out->reason = str_dup(ar, str_trim(line));
 		} else if (str_cut(line, ":", &word, &line)) {
