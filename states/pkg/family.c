@@ -10,7 +10,7 @@
 static const struct state_def *const states[] = { debconf_states, pkg_hold_states,
 	pkg_installed_states, pkg_states, pkgrepo_states, NULL };
 static const struct function_def *const functions[] = { debconf_functions, pkg_change_functions,
-	pkg_key_functions, pkg_query_functions, pkg_repo_functions, NULL };
+	pkg_content_functions, pkg_key_functions, pkg_query_functions, pkg_repo_functions, NULL };
 
 const struct family family_pkg = { states, functions };
 

@@ -19,6 +19,7 @@ extern const struct state_def pkgrepo_states[];
 
 extern const struct function_def debconf_functions[];
 extern const struct function_def pkg_change_functions[];
+extern const struct function_def pkg_content_functions[];
 extern const struct function_def pkg_key_functions[];
 extern const struct function_def pkg_query_functions[];
 extern const struct function_def pkg_repo_functions[];

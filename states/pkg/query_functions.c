@@ -1,39 +1,17 @@
-/* Each function's table picks the members that it needs. */
-
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/pkg/family.h"
 #include "states/pkg/manager.h"
-#include "states/pkg/options.h"
+#include "states/pkg/query.h"
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
-struct query_args {
-	struct value *names;
-	struct pkg_options options;
-	const char *first;
-	const char *second;
-	bool versions_as_list;
-	bool removed;
-	bool purge_desired;
-	bool show_installed;
-	bool failhard;
-	bool all_versions;
-	struct value *attr;
-	struct value *ignore_types;
-	struct value *verify_options;
-};
-
-#define QUERY_ARG(...) ARG(struct query_args, __VA_ARGS__)
-#define QUERY_NAMES QUERY_ARG(names, ARG_REST, "packages")
-#define QUERY_OPTIONS ARGS_FROM(struct query_args, options, pkg_options_spec)
 #define QUERY_AS_LIST QUERY_ARG(versions_as_list, ARG_BOOL, "give lists of versions")
 
 static const struct arg_spec options_spec[] = { QUERY_OPTIONS, { 0 } };
@@ -45,24 +23,22 @@ static const struct arg_spec name_spec[] = {
 	{ 0 },
 };
 
-static const struct pkg_database *
-begin(struct task *t, const struct query_args *a, struct pkg *p)
+const struct pkg_database *
+query_begin(struct task *t, const struct query_args *a, struct pkg *p)
 {
 	return pkg_open(t, &a->options, p) < 0 ? NULL : pkg_database(p);
 }
 
-/* Salt gives the bare answer if it was asked about one thing, and "" if about none. */
-static struct value *
-unwrapped(struct arena *ar, struct value *answers)
+struct value *
+query_unwrapped(struct arena *ar, struct value *answers)
 {
 	if (answers->len == 0)
 		return value_text(ar, "");
 	return answers->len == 1 ? answers->items[0] : answers;
 }
 
-/* The names as keys, with each glob replaced by the keys of `packages` that it matches. */
-static struct value *
-expand(struct arena *ar, const struct value *names, const struct value *packages)
+struct value *
+query_expand(struct arena *ar, const struct value *names, const struct value *packages)
 {
 	struct value *expanded = dict_new(ar);
 
@@ -78,8 +54,8 @@ expand(struct arena *ar, const struct value *names, const struct value *packages
 	return expanded;
 }
 
-static struct value *
-names_or_all(struct arena *ar, const struct query_args *a)
+struct value *
+query_patterns(struct arena *ar, const struct query_args *a)
 {
 	return a->names != NULL && a->names->len > 0 ? a->names : list_of(ar, value_text(ar, "*"));
 }
@@ -87,7 +63,7 @@ names_or_all(struct arena *ar, const struct query_args *a)
 static struct value *
 versions_of(struct arena *ar, const struct query_args *a, const struct value *packages)
 {
-	struct value *answers = expand(ar, names_or_all(ar, a), packages);
+	struct value *answers = query_expand(ar, query_patterns(ar, a), packages);
 
 	for (size_t i = 0; i < answers->len; i++) {
 		const char *name = answers->keys[i]->str.ptr;
@@ -106,15 +82,16 @@ function_version(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
 	struct pkg p;
-	const struct pkg_database *database = begin(t, a, &p);
+	const struct pkg_database *database = query_begin(t, a, &p);
 
 	if (database == NULL)
 		return NULL;
 	if (a->names->len == 0)
 		return dict_new(t->arena);
 	struct value *answers = versions_of(t->arena, a, database->installed);
-	return str_is_glob(value_join(t->arena, a->names, " ").ptr) ? answers :
-								      unwrapped(t->arena, answers);
+	return str_is_glob(value_join(t->arena, a->names, " ").ptr) ?
+	    answers :
+	    query_unwrapped(t->arena, answers);
 }
 
 static const struct arg_spec list_spec[] = {
@@ -131,7 +108,7 @@ function_list_pkgs(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
 	struct pkg p;
-	const struct pkg_database *database = begin(t, a, &p);
+	const struct pkg_database *database = query_begin(t, a, &p);
 
 	if (database == NULL)
 		return NULL;
@@ -202,7 +179,7 @@ function_latest_version(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
 	struct pkg p;
-	const struct pkg_database *database = begin(t, a, &p);
+	const struct pkg_database *database = query_begin(t, a, &p);
 	struct value *answers = database != NULL ? checked_names(&p, a->names) : NULL;
 	const struct value *candidates = answers == NULL || pkg_refresh_if_due(&p, true) < 0 ?
 	    NULL :
@@ -215,7 +192,7 @@ function_latest_version(struct task *t, const void *args)
 		    pkg_direction(
 			&p, database, candidates->keys[i]->str.ptr, candidates->items[i]) > 0)
 			dict_put(answers, candidates->keys[i], candidates->items[i]);
-	return unwrapped(t->arena, answers);
+	return query_unwrapped(t->arena, answers);
 }
 
 static struct value *
@@ -244,7 +221,7 @@ static struct value *
 function_list_repo_pkgs(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
-	const struct value *patterns = names_or_all(t->arena, a);
+	const struct value *patterns = query_patterns(t->arena, a);
 	struct value *answers = dict_new(t->arena);
 	struct pkg p;
 	const struct value *names =
@@ -255,7 +232,7 @@ function_list_repo_pkgs(struct task *t, const void *args)
 
 	if (packages == NULL)
 		return NULL;
-	names = expand(t->arena, patterns, packages);
+	names = query_expand(t->arena, patterns, packages);
 	for (size_t i = 0; i < names->len; i++) {
 		const struct value *versions =
 		    list_of(t->arena, dict_find(packages, names->keys[i]));
@@ -265,156 +242,6 @@ function_list_repo_pkgs(struct task *t, const void *args)
 			    versions->items[k]);
 	}
 	return answers;
-}
-
-/* The installed packages that the names stand for; all, if there are no names. */
-static struct value *
-installed_names(struct task *t, const struct query_args *a, bool insist, struct pkg *p)
-{
-	const struct pkg_database *database = begin(t, a, p);
-	struct value *names = database != NULL ?
-	    expand(t->arena, names_or_all(t->arena, a), database->installed) :
-	    NULL;
-
-	for (size_t i = names != NULL ? names->len : 0; i-- > 0;) {
-		if (dict_find(database->installed, names->keys[i]) != NULL)
-			continue;
-		if (insist && dict_find(database->leftovers, names->keys[i]) == NULL)
-			return err_null(
-			    t->err, "the package %s is not installed", names->keys[i]->str.ptr);
-		container_remove_at(names, i);
-	}
-	return names;
-}
-
-static const struct arg_spec info_spec[] = {
-	QUERY_NAMES,
-	QUERY_ARG(
-	    failhard, ARG_BOOL, "a package that is not installed is an error", .fallback = "True"),
-	QUERY_ARG(attr, ARG_ANY, "give only these keys"),
-	QUERY_ARG(all_versions, ARG_BOOL, "give a list for each package"),
-	QUERY_OPTIONS,
-	{ 0 },
-};
-
-static struct value *
-function_info_installed(struct task *t, const void *args)
-{
-	const struct query_args *a = args;
-	const struct value *keys = list_split(t->arena, a->attr, ",");
-	struct pkg p;
-	struct value *names = installed_names(t, a, a->failhard, &p);
-
-	if (names == NULL ||
-	    (p.manager->describe == NULL && pkg_cannot(&p, "pkg.info_installed") < 0))
-		return NULL;
-	struct value *described = names->len > 0 ? p.manager->describe(&p, names) : names;
-	for (size_t i = 0; described != NULL && i < described->len; i++) {
-		struct value *info = described->items[i];
-
-		for (size_t k = keys->len > 0 ? info->len : 0; k-- > 0;)
-			if (list_find(keys, info->keys[k]) == CONTAINER_NOT_FOUND)
-				container_remove_at(info, k);
-		if (a->all_versions)
-			container_replace(described, i, list_of(t->arena, info));
-	}
-	return described;
-}
-
-static const struct arg_spec owner_spec[] = {
-	ARG_NAMED("paths", struct query_args, names, ARG_REST, "files"),
-	QUERY_OPTIONS,
-	{ 0 },
-};
-
-static struct value *
-function_owner(struct task *t, const void *args)
-{
-	const struct query_args *a = args;
-	struct value *answers = dict_new(t->arena);
-	struct pkg p;
-
-	if (pkg_open(t, &a->options, &p) < 0)
-		return NULL;
-	for (size_t i = 0; i < a->names->len; i++) {
-		const char *path = value_show_text(t->arena, a->names->items[i]);
-		const char *owner = p.manager->owner(&p, path);
-
-		if (owner == NULL)
-			return NULL;
-		dict_set_text(answers, path, owner);
-	}
-	return unwrapped(t->arena, answers);
-}
-
-static struct value *
-file_report(struct arena *ar, const char *key, struct value *files)
-{
-	struct value *report = dict_new(ar);
-
-	dict_set(report, "errors", list_new(ar));
-	dict_set(report, key, files);
-	return report;
-}
-
-static struct value *
-function_file_dict(struct task *t, const void *args)
-{
-	struct pkg p;
-	struct value *packages = installed_names(t, args, true, &p);
-
-	for (size_t i = 0; packages != NULL && i < packages->len; i++) {
-		const char *paths = p.manager->files(&p, packages->keys[i]->str.ptr);
-
-		if (paths == NULL)
-			return NULL;
-		container_replace(
-		    packages, i, list_split(t->arena, value_text(t->arena, paths), "\n"));
-	}
-	return packages != NULL ? file_report(t->arena, "packages", packages) : NULL;
-}
-
-static struct value *
-function_file_list(struct task *t, const void *args)
-{
-	const struct value *packages = dict_get(function_file_dict(t, args), "packages");
-	struct value *paths = dict_new(t->arena);
-
-	if (packages == NULL)
-		return NULL;
-	for (size_t i = 0; i < packages->len; i++)
-		for (size_t k = 0; k < packages->items[i]->len; k++)
-			dict_put(paths, packages->items[i]->items[k], value_none());
-	return file_report(t->arena, "files", value_sorted_keys(t->arena, paths));
-}
-
-static const struct arg_spec verify_spec[] = {
-	QUERY_NAMES,
-	QUERY_ARG(ignore_types, ARG_ANY,
-	    "kinds of file to leave out: config, doc, ghost, license, readme"),
-	QUERY_ARG(verify_options, ARG_ANY, "rpm's options without their dashes, such as nodeps"),
-	QUERY_OPTIONS,
-	{ 0 },
-};
-
-static struct value *
-function_verify(struct task *t, const void *args)
-{
-	const struct query_args *a = args;
-	struct value *altered = dict_new(t->arena);
-	struct pkg p;
-	const struct value *names = installed_names(t, a, true, &p);
-
-	for (size_t i = 0; names != NULL && i < names->len; i++) {
-		const struct value *more = pkg_verify(&p, names->keys[i]->str.ptr,
-		    list_split(t->arena, a->ignore_types, ","),
-		    list_split(t->arena, a->verify_options, ","));
-
-		if (more == NULL)
-			return NULL;
-		dict_extend(altered, more);
-	}
-	return names != NULL ? altered : NULL;
 }
 
 static const struct arg_spec selections_spec[] = {
@@ -432,7 +259,7 @@ function_get_selections(struct task *t, const void *args)
 	const struct query_args *a = args;
 	struct value *answers = dict_new(t->arena);
 	struct pkg p;
-	const struct pkg_database *database = begin(t, a, &p);
+	const struct pkg_database *database = query_begin(t, a, &p);
 
 	if (database == NULL)
 		return NULL;
@@ -489,26 +316,18 @@ function_normalize_name(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
 	struct pkg p;
-	const struct pkg_database *database = begin(t, a, &p);
+	const struct pkg_database *database = query_begin(t, a, &p);
 
 	return database != NULL ? value_text(t->arena, pkg_normalize(&p, database, a->first)) :
 				  NULL;
 }
 
-#define QUERY(name, summary, table) SIGNATURE(name, summary, table, struct query_args)
-
 const struct function_def pkg_query_functions[] = {
 	{ QUERY("pkg.available_version", "The same as pkg.latest_version.", latest_spec),
 	    function_latest_version },
-	{ QUERY("pkg.file_dict", "The files of installed packages, by package.", names_spec),
-	    function_file_dict },
-	{ QUERY("pkg.file_list", "The files of installed packages.", names_spec),
-	    function_file_list },
 	{ QUERY("pkg.get_selections", "What dpkg is to do with each package.", selections_spec),
 	    function_get_selections },
 	{ QUERY("pkg.group_info", "The packages of a group.", name_spec), function_group_info },
-	{ QUERY("pkg.info_installed", "What installed packages say of themselves.", info_spec),
-	    function_info_installed },
 	{ QUERY("pkg.latest_version", "The version to install, or '' if that is installed.",
 	      latest_spec),
 	    function_latest_version },
@@ -524,11 +343,8 @@ const struct function_def pkg_query_functions[] = {
 	    function_list_upgrades },
 	{ QUERY("pkg.normalize_name", "A name without the native architecture.", name_spec),
 	    function_normalize_name },
-	{ QUERY("pkg.owner", "The package that a file belongs to, or ''.", owner_spec),
-	    function_owner },
 	{ QUERY("pkg.upgrade_available", "Whether a package has a later version.", name_spec),
 	    function_upgrade_available },
-	{ QUERY("pkg.verify", "The altered files of rpm packages.", verify_spec), function_verify },
 	{ QUERY("pkg.version", "The installed version, or ''.", version_spec), function_version },
 	{ QUERY("pkg.version_cmp", "Compare two versions: -1, 0 or 1.", compare_spec),
 	    function_version_cmp },

@@ -33,12 +33,10 @@ find_behind(struct pkg *p, const struct value *targets)
 	for (size_t i = 0; i < targets->len; i++) {
 		const char *name = targets->keys[i]->str.ptr;
 		struct value *candidate = dict_get(candidates, name);
-		bool installed = dict_get(database->installed, name) != NULL;
 
-		if (candidate == NULL && !installed)
+		if (candidate == NULL && dict_get(database->installed, name) == NULL)
 			return err_null(p->err, "no repository has the package %s", name);
-		if (candidate != NULL && (installed || !p->options->only_upgrade) &&
-		    pkg_direction(p, database, name, candidate) > 0)
+		if (candidate != NULL && pkg_direction(p, database, name, candidate) > 0)
 			dict_set(behind, name, value_none());
 	}
 	return behind;
