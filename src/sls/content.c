@@ -123,15 +123,18 @@ own_contents(struct sls_host *h, struct arena *ar, const struct value *low)
 	return contents_text(ar, contents, newline == NULL || value_truthy(newline), &ignored);
 }
 
-/* Whether the text is the tree's own, rather than something that the target made up or found. */
+/*
+ * Whether the text is the tree's own template. Any other argument may hold what the target
+ * said, such as a grain, and must not become a way to have that rendered.
+ */
 static bool
 is_own_text(struct sls_host *h, struct arena *ar, const struct value *low, const struct value *text)
 {
-	for (size_t i = 0; i < low->len; i++)
-		if (value_equal(low->items[i], text) ||
-		    (value_is_sequence(low->items[i]) &&
-			list_find(low->items[i], text) != CONTAINER_NOT_FOUND))
-			return true;
+	if (!value_truthy(dict_get(low, "template")))
+		return false;
+	if (value_is_text(dict_get(low, "state"), "cmd"))
+		return value_equal(dict_get(low, "name"), text) ||
+		    value_equal(dict_get(low, "cwd"), text);
 	return value_equal(own_contents(h, ar, low), text);
 }
 

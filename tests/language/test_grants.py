@@ -42,3 +42,11 @@ def test_a_template_from_the_target_cannot_change_what_others_see(box):
         /w/a: {file.managed: [source: /w/prying, template: jinja, reload_pillar: true]}
         /w/b: {file.managed: [contents_pillar: who]}""")
     assert Path("/w/b").read_text() == "box None\n"
+
+
+def test_text_is_not_trusted_because_it_also_is_an_argument_of_the_state(box):
+    box.tree({"other-host.key": "secret"})
+    prying = "{% include 'other-host.key' %}"
+    write("/w/prying", prying)
+    assert "cannot read" in box.fails("file.managed", "/w/f", source="/w/prying", template="jinja",
+                                      banner=prying)
