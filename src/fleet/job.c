@@ -146,6 +146,7 @@ job_run(struct arena *ar, const struct job *job, const struct roster_host *host,
 
 	session->host = h;
 	h->local = host->local;
+	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	h->target = (struct sls_endpoint){ session_call, session };
 	h->master = (struct sls_endpoint){ call_master_agent, &master };
 	struct job_result result = call_function(ar, job, h, session);

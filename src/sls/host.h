@@ -31,6 +31,7 @@ struct sls_host {
 	struct arena *notes;
 	const char *id;
 	bool local; /* reached without ssh, as by --local */
+	bool configured_test; /* the roster's minion_opts ask for a dry run */
 	struct value *opts;
 	struct roots files;
 	struct roots pillar_files;

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "data/args.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -188,6 +189,29 @@ show_lows(struct arena *ar, struct lows lows, enum goal goal)
 	return shown;
 }
 
+/*
+ * On a minion these make a dry run. Here that was settled before the login, so a run that they
+ * would have made dry must not go ahead unless the command line insists.
+ */
+static void
+check_dry_run(struct high *high, const struct run_options *o)
+{
+	const struct sls_host *h = high->host;
+	const char *where = NULL;
+
+	if (value_equal(dict_get(h->pillar, "test"), value_bool(true)))
+		where = "pillar";
+	if (value_equal(dict_get(h->grains, "test"), value_bool(true)))
+		where = "grains";
+	if (h->configured_test)
+		where = "minion_opts";
+	if (where != NULL && !value_given(o->test) && !sls_flag(h, "test"))
+		place_complain(high->arena, high->errors, NULL,
+		    "'test' is True in this host's %s, which asks for a dry run; "
+		    "say test=True or test=False",
+		    where);
+}
+
 static struct value *
 finish(struct sls_call *c, struct high *high, enum goal goal, const char *only)
 {
@@ -208,6 +232,8 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 	struct high high;
 
 	start(c, &a->options, &high);
+	if (goal == GOAL_RUN)
+		check_dry_run(&high, &a->options);
 	if (a->mods != NULL)
 		load_named(&high, a->mods);
 	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
@@ -294,6 +320,7 @@ state_sls_id(struct sls_call *c, const void *args)
 	struct high high;
 
 	start(c, &a->options, &high);
+	check_dry_run(&high, &a->options);
 	load_named(&high, a->mods);
 	high_resolve(&high);
 	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
@@ -316,6 +343,7 @@ state_single(struct sls_call *c, const void *args)
 		dict_put(arguments->items[i], a->keywords->keys[i], a->keywords->items[i]);
 	}
 	start(c, &a->options, &high);
+	check_dry_run(&high, &a->options);
 	dict_set(body, "__sls__", value_none());
 	high_add(&high, data,
 	    &(struct sls_source){ .env = sls_option(c->host, "saltenv", "base"), .sls = "" });

@@ -50,6 +50,21 @@ def test_every_spelling_of_a_dry_run_changes_nothing(box, words):
     assert not Path("/w/f").exists()
 
 
+@pytest.mark.parametrize("where", ["pillar", "grains", "minion_opts"])
+def test_a_host_that_asks_for_a_dry_run_gets_no_real_one_by_default(box, where):
+    settings = {} if where == "pillar" else {where: {"test": True}}
+    box.start_sshd(box={"host": "127.0.0.1", **settings})
+    box.pillar(f"test: {where == 'pillar'}")
+    box.tree({"t.sls": CHANGE})
+    for words in ("state.apply t", "state.sls_id /w/f t", "state.single file.managed /w/f"):
+        run = box.thinctl("box", *words.split())
+        assert run.status == 20 and f"this host's {where}" in run.stdout
+    assert box.thinctl("box", "state.apply", "t", "--test").status == 0
+    assert not Path("/w/f").exists()
+    assert box.thinctl("box", "state.apply", "t", "test=False").status == 0
+    assert Path("/w/f").exists()
+
+
 def test_a_function_without_a_dry_run_does_not_run_with_test_true(box):
     assert box.local("cmd.run", "touch /w/f", "test=True").status == 20
     assert not Path("/w/f").exists()
