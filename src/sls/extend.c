@@ -91,6 +91,16 @@ index_argument(struct editor *ed, struct target t, struct value *argument)
 			    triple(ed->arena, t.id, t.module, value_bool(is_name)));
 }
 
+static const struct value *
+argument_index(struct editor *ed)
+{
+	if (ed->by_argument == NULL) {
+		ed->by_argument = dict_new(ed->arena);
+		each_argument(ed, index_argument);
+	}
+	return ed->by_argument;
+}
+
 static struct value *
 first_module(const struct value *body)
 {
@@ -116,11 +126,8 @@ find_states(struct editor *ed, struct value *module, struct value *name)
 		    tuple_pair(ed->arena, name, module != NULL ? module : first_module(body)));
 		return found;
 	}
-	if (ed->by_argument == NULL) {
-		ed->by_argument = dict_new(ed->arena);
-		each_argument(ed, index_argument);
-	}
-	const struct value *holders = list_of(ed->arena, dict_find(ed->by_argument, name));
+	const struct value *holders = list_of(ed->arena, dict_find(argument_index(ed), name));
+
 	for (int by_name = 1; by_name >= (module == NULL) && found->len == 0; by_name--)
 		for (size_t i = 0; i < holders->len; i++)
 			if (holders->items[i]->items[2]->boolean == by_name &&
@@ -287,6 +294,47 @@ reverse_one(struct editor *ed, struct target own, const char *kind, struct targe
 	}
 }
 
+static bool
+fits(const struct value *pattern, const struct value *text)
+{
+	return value_equal(pattern, text) ||
+	    (pattern->kind == VALUE_STR && value_is(text, VALUE_STR) &&
+		str_glob(pattern->str.ptr, text->str.ptr));
+}
+
+static void
+add_if_of_module(
+    struct editor *ed, struct value *found, struct target t, const struct value *module)
+{
+	if (high_is_module(t.id) && high_is_module(t.module) &&
+	    (module == NULL || value_equal(t.module, module)))
+		set_add(found, tuple_pair(ed->arena, t.id, t.module));
+}
+
+/* The states, as (ID, module), whose ID or name fits. `module` is NULL for any. */
+static struct value *
+states_of_glob(struct editor *ed, const struct value *module, const struct value *pattern)
+{
+	const struct value *ids = ed->high->ids;
+	const struct value *index = argument_index(ed);
+	struct value *found = container_new(ed->arena, VALUE_SET);
+
+	for (size_t i = 0; i < ids->len; i++)
+		for (size_t m = 0; m < ids->items[i]->len && fits(pattern, ids->keys[i]); m++)
+			add_if_of_module(ed, found,
+			    (struct target){ ids->keys[i], ids->items[i]->keys[m] }, module);
+	for (size_t i = 0; i < index->len; i++) {
+		for (size_t k = 0; k < index->items[i]->len && fits(pattern, index->keys[i]); k++) {
+			struct value *const *holder = index->items[i]->items[k]->items;
+
+			if (holder[2]->boolean)
+				add_if_of_module(
+				    ed, found, (struct target){ holder[0], holder[1] }, module);
+		}
+	}
+	return dict_keys(ed->arena, found);
+}
+
 static struct value *
 states_of_sls(struct editor *ed, const struct value *sls)
 {
@@ -296,7 +344,7 @@ states_of_sls(struct editor *ed, const struct value *sls)
 	for (size_t i = 0; i < ids->len; i++) {
 		const struct value *body = ids->items[i];
 
-		if (!high_is_module(ids->keys[i]) || !value_equal(dict_get(body, "__sls__"), sls))
+		if (!high_is_module(ids->keys[i]) || !fits(sls, dict_get(body, "__sls__")))
 			continue;
 		for (size_t m = 0; m < body->len; m++)
 			if (high_is_module(body->keys[m]))
@@ -316,9 +364,15 @@ reverse_reference(struct editor *ed, struct target own, const struct value *key,
 		module = NULL;
 	const struct value *found =
 	    by_sls ? states_of_sls(ed, name) : find_states(ed, module, name);
+	bool by_glob =
+	    !by_sls && found->len == 0 && name->kind == VALUE_STR && str_is_glob(name->str.ptr);
+
+	if (by_glob)
+		found = states_of_glob(ed, module, name);
+	bool settled = by_sls || found->len == 1 || (by_glob && found->len > 0);
 
 	/* Salt passes over a bare ID that matches nothing, and so do the trees written for it. */
-	if (found->len != 1 && !by_sls && module != NULL && !str_among(kind, "use use_in prereq")) {
+	if (!settled && module != NULL && !str_among(kind, "use use_in prereq")) {
 		complain_unknown(ed, key,
 		    str_printf(ed->arena, "%s: the %s state", kind, module->str.ptr), name,
 		    found->len);

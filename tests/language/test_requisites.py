@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from box import write
+from box import CONFIG, THINCTL, sh, write
 
 TARGETS = """
 steady: test.succeed_without_changes
@@ -125,3 +125,19 @@ def test_listeners_run_in_the_order_of_those_that_name_them(box):
         a: {test.succeed_with_changes: [listen_in: [cmd: y]]}
         b: {test.succeed_with_changes: [listen_in: [cmd: z, cmd: y]]}""").states
     assert list(states)[4:] == ["listener_y", "listener_z"]
+
+
+def test_reversed_requisites_and_prereq_take_globs(box):
+    box.tree({"app/one.sls": "in-sls: test.nop"})
+    states = box.apply("""
+        include: [app.one]
+        web-a: test.nop
+        other: {test.nop: [name: web-b]}
+        unrelated: test.nop
+        deploy-1: test.succeed_with_changes
+        stop: {test.succeed_with_changes: [prereq: [test: deploy-*]]}
+        bad: {test.fail_without_changes: [require_in: [test: web-*, sls: app.*]]}""").states
+    failed = {name for name, state in states.items() if not state["result"]}
+    assert failed == {"bad", "web-a", "other", "in-sls"}
+    assert list(states)[-2:] == ["stop", "deploy-1"] and states["stop"]["changes"]
+    assert "not among the states" in box.apply("a: {test.nop: [watch_in: [test: b*]]}").said
