@@ -165,8 +165,8 @@ hash_bytes(const void *bytes, size_t size)
 	return (size_t)(hash ^ hash >> 32);
 }
 
-size_t
-value_hash(const struct value *v)
+static size_t
+hash_to_depth(const struct value *v, int depth)
 {
 	size_t hash = v->len;
 
@@ -179,9 +179,17 @@ value_hash(const struct value *v)
 		return hash_bytes(&number, sizeof(number));
 	}
 	for (size_t i = 0; i < v->len; i++)
-		if (!value_is_container(v->items[i]))
-			hash = hash * 31 + value_hash(v->items[i]);
+		if (!value_is_container(v->items[i]) ||
+		    (v->items[i]->kind == VALUE_TUPLE && depth > 0))
+			hash = hash * 31 + hash_to_depth(v->items[i], depth - 1);
 	return hash;
+}
+
+/* Tuples within tuples count too, but not so deeply that shared ones could make it slow. */
+size_t
+value_hash(const struct value *v)
+{
+	return hash_to_depth(v, 1);
 }
 
 struct sorting {

@@ -155,70 +155,57 @@ check_declarations(struct high *high, const struct value *ids)
 	}
 }
 
-/* Whether the state `module` of `body` needs the state `other_module` of ID `other`. */
-static bool
-needs(const struct value *body, const struct value *module, const struct value *other_module,
-    const struct value *other)
-{
-	static const char *const kinds[] = { "require", "watch", "onchanges" };
-	const struct value *arguments = dict_find(body, module);
-
-	for (size_t i = 0; arguments != NULL && i < arguments->len; i++) {
-		for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-			const struct value *references = dict_get(arguments->items[i], kinds[kind]);
-
-			for (size_t k = 0; references != NULL && k < references->len; k++)
-				if (value_equal(
-					dict_find(references->items[k], other_module), other))
-					return true;
-		}
-	}
-	return false;
-}
-
-/* Salt refuses two states that need each other before it runs any. Longer cycles fail later. */
+/*
+ * Salt refuses two states that need each other before it runs any. Longer cycles fail later.
+ * `needs` holds a pair of states, each as (module, ID), for every requisite seen so far.
+ */
 static void
 check_mutual_needs(
-    struct high *high, size_t own, const struct value *module, const struct value *references)
+    const struct checked *c, struct value *needs, struct value *own, const struct value *references)
 {
-	const struct value *id = high->ids->keys[own];
+	struct arena *ar = c->arena;
 
 	for (size_t i = 0; references != NULL && i < references->len; i++) {
 		const struct value *reference = references->items[i];
-		size_t other = reference->kind == VALUE_DICT ?
-		    dict_index(high->ids, reference->items[0]) :
-		    CONTAINER_NOT_FOUND;
 
-		if (other <= own && needs(high->ids->items[other], reference->keys[0], module, id))
-			place_complain(high->arena, high->errors, id,
+		if (reference->kind != VALUE_DICT)
+			continue;
+		struct value *other = tuple_pair(ar, reference->keys[0], reference->items[0]);
+
+		set_add(needs, tuple_pair(ar, own, other));
+		if (dict_find(needs, tuple_pair(ar, other, own)) != NULL)
+			place_complain(ar, c->high->errors, c->id,
 			    "the requisites form a cycle: %s: %s -> %s: %s -> %s: %s",
-			    module->str.ptr, id->str.ptr, reference->keys[0]->str.ptr,
-			    reference->items[0]->str.ptr, module->str.ptr, id->str.ptr);
+			    c->module->str.ptr, c->id->str.ptr, reference->keys[0]->str.ptr,
+			    reference->items[0]->str.ptr, c->module->str.ptr, c->id->str.ptr);
+	}
+}
+
+static void
+check_needs(struct high *high, struct value *needs, struct value *id, const struct value *body)
+{
+	static const char *const kinds[] = { "require", "watch", "onchanges" };
+
+	for (size_t m = 0; m < body->len; m++) {
+		struct checked c = { high, high->arena, id, body->keys[m] };
+		struct value *own = tuple_pair(high->arena, body->keys[m], id);
+
+		for (size_t k = 0; high_is_module(c.module) && k < body->items[m]->len; k++)
+			for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+				check_mutual_needs(&c, needs, own,
+				    dict_get(body->items[m]->items[k], kinds[kind]));
 	}
 }
 
 void
 high_verify(struct high *high)
 {
+	struct value *needs = container_new(high->arena, VALUE_SET);
+
 	check_declarations(high, high->ids);
 	for (size_t i = 0; i < high->extends->len; i++)
 		check_declarations(high, high->extends->items[i]);
-
-	for (size_t i = 0; high->errors->len == 0 && i < high->ids->len; i++) {
-		const struct value *body = high->ids->items[i];
-
-		for (size_t m = 0; m < body->len && high_is_module(high->ids->keys[i]); m++) {
-			for (size_t k = 0; high_is_module(body->keys[m]) && k < body->items[m]->len;
-			     k++) {
-				const struct value *argument = body->items[m]->items[k];
-
-				check_mutual_needs(
-				    high, i, body->keys[m], dict_get(argument, "require"));
-				check_mutual_needs(
-				    high, i, body->keys[m], dict_get(argument, "watch"));
-				check_mutual_needs(
-				    high, i, body->keys[m], dict_get(argument, "onchanges"));
-			}
-		}
-	}
+	for (size_t i = 0; high->errors->len == 0 && i < high->ids->len; i++)
+		if (high_is_module(high->ids->keys[i]))
+			check_needs(high, needs, high->ids->keys[i], high->ids->items[i]);
 }

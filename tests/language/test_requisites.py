@@ -141,3 +141,12 @@ def test_reversed_requisites_and_prereq_take_globs(box):
     assert failed == {"bad", "web-a", "other", "in-sls"}
     assert list(states)[-2:] == ["stop", "deploy-1"] and states["stop"]["changes"]
     assert "not among the states" in box.apply("a: {test.nop: [watch_in: [test: b*]]}").said
+
+
+def test_a_state_between_many_others_takes_no_time_with_their_square(box):
+    box.tree({"t.sls": """
+        hub: {test.nop: [require: [{% for n in range(30000) %}test: s{{ n }},{% endfor %}]]}
+        {% for n in range(30000) %}
+        z{{ n }}: {test.nop: [require: [test: hub]]}
+        {% endfor %}"""})
+    assert box.call("state.sls_exists", "t") is True
