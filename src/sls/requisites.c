@@ -16,6 +16,7 @@ struct resolver {
 	const struct lows *lows;
 	struct value *by_name; /* ID or name: numbers */
 	struct value *by_sls;
+	struct value *resolved; /* a reference, as text: its spans */
 };
 
 static const char *
@@ -56,6 +57,16 @@ candidates(const struct resolver *r, const struct value *index, const char *patt
 	return value_sorted_keys(r->arena, found);
 }
 
+/* As the first and last number of each run, since many states may need the same whole SLS. */
+static void
+add_to_spans(struct arena *ar, struct value *spans, struct value *number)
+{
+	if (spans->len > 0 && spans->items[spans->len - 1]->integer + 1 == number->integer)
+		container_replace(spans, spans->len - 1, number);
+	else
+		list_extend(spans, tuple_pair(ar, number, number));
+}
+
 /* A reference is "ID", or {module: ID}, {id: ID} or {sls: name}. */
 static struct value *
 resolve(const struct resolver *r, const struct value *reference)
@@ -63,17 +74,20 @@ resolve(const struct resolver *r, const struct value *reference)
 	bool typed = reference->kind == VALUE_DICT;
 	struct str module = typed ? value_show(r->arena, reference->keys[0]) : STR("id");
 	const char *pattern = value_show_text(r->arena, typed ? reference->items[0] : reference);
-	struct value *numbers = list_new(r->arena);
 	struct str function;
 
 	str_cut(module, ".", &module, &function);
+	const char *key = str_printf(r->arena, "%.*s.%s", STR_ARG(module), pattern);
+	if (dict_get(r->resolved, key) != NULL)
+		return dict_get(r->resolved, key);
+	struct value *spans = dict_ensure(r->resolved, key, VALUE_LIST);
 	const struct value *found =
 	    candidates(r, str_is(module, "sls") ? r->by_sls : r->by_name, pattern);
 	for (size_t i = 0; i < found->len; i++)
 		if (str_is(module, "sls") || str_is(module, "id") ||
 		    str_is(module, member(r, (size_t)found->items[i]->integer, "state")))
-			list_add(numbers, found->items[i]);
-	return numbers;
+			add_to_spans(r->arena, spans, found->items[i]);
+	return spans;
 }
 
 static void
@@ -107,20 +121,20 @@ resolve_kind(
     const struct resolver *r, struct value *entry, const char *kind, const struct value *references)
 {
 	for (size_t i = 0; i < references->len; i++) {
-		const struct value *numbers = resolve(r, references->items[i]);
+		const struct value *spans = resolve(r, references->items[i]);
 
-		if (numbers->len == 0)
+		if (spans->len == 0)
 			note_missing(r, entry, kind, references->items[i]);
 		list_extend(
 		    dict_ensure(dict_ensure(entry, "requisites", VALUE_DICT), kind, VALUE_LIST),
-		    numbers);
+		    spans);
 	}
 }
 
 void
 requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entries)
 {
-	struct resolver r = { ar, lows, dict_new(ar), dict_new(ar) };
+	struct resolver r = { ar, lows, dict_new(ar), dict_new(ar), dict_new(ar) };
 
 	index_states(&r);
 	for (size_t i = 0; i < lows->len; i++) {

@@ -150,3 +150,13 @@ def test_a_state_between_many_others_takes_no_time_with_their_square(box):
         z{{ n }}: {test.nop: [require: [test: hub]]}
         {% endfor %}"""})
     assert box.call("state.sls_exists", "t") is True
+
+
+def test_many_states_may_each_require_a_large_sls(box):
+    box.tree({"big.sls": "{% for n in range(2100) %}\nb{{ n }}: test.nop\n{% endfor %}"})
+    states = box.apply("""
+        include: [big]
+        {% for n in range(2100) %}
+        t{{ n }}: {test.nop: [order: 1, require: [sls: big]]}
+        {% endfor %}""").states
+    assert list(states)[2099:2101] == ["b2099", "t0"] and len(states) == 4200

@@ -12,12 +12,28 @@
 #include "thin/state.h"
 #include "wire/channel.h"
 
+/* `spans` has the first and last of each run of `numbers`. NULL if one is not among those. */
+static struct value *
+expand_spans(struct arena *ar, const struct value *spans, const struct value *numbers)
+{
+	struct value *targets = list_new(ar);
+
+	for (size_t i = 0; i < spans->len; i++)
+		if (spans->items[i]->kind != VALUE_INT ||
+		    (uint64_t)spans->items[i]->integer >= numbers->len)
+			return NULL;
+	for (size_t i = 0; i + 1 < spans->len; i += 2)
+		for (int64_t n = spans->items[i]->integer; n <= spans->items[i + 1]->integer; n++)
+			list_add(targets, numbers->items[n]);
+	return targets;
+}
+
 static int
-read_step(struct arena *ar, const struct value *entry, size_t step_count, struct step *step,
-    struct err *e)
+read_step(struct arena *ar, const struct value *entry, const struct value *numbers,
+    struct step *step, struct err *e)
 {
 	struct value *low = dict_get(entry, "low");
-	const struct value *requisites = dict_get(entry, "requisites");
+	struct value *requisites = dict_get(entry, "requisites");
 	const struct value *env =
 	    dict_get(low, value_given(dict_get(low, "saltenv")) ? "saltenv" : "__env__");
 
@@ -25,11 +41,13 @@ read_step(struct arena *ar, const struct value *entry, size_t step_count, struct
 	    dict_text(low, "__id__") == NULL || dict_get(low, "name") == NULL || env == NULL ||
 	    dict_text(entry, "where") == NULL)
 		return err_set(e, "a state of the plan is incomplete");
-	for (size_t i = 0; requisites != NULL && i < requisites->len; i++)
-		for (size_t k = 0; k < requisites->items[i]->len; k++)
-			if (requisites->items[i]->items[k]->kind != VALUE_INT ||
-			    (uint64_t)requisites->items[i]->items[k]->integer >= step_count)
-				return err_set(e, "a requisite points outside the plan");
+	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
+		struct value *targets = expand_spans(ar, requisites->items[i], numbers);
+
+		if (targets == NULL)
+			return err_set(e, "a requisite points outside the plan");
+		container_replace(requisites, i, targets);
+	}
 
 	step->entry = entry;
 	step->low = low;
@@ -145,13 +163,16 @@ struct value *
 plan_run(struct task *t, const struct value *description)
 {
 	const struct value *entries = list_of(t->arena, dict_get(description, "states"));
+	struct value *numbers = list_new(t->arena);
 	struct plan plan = { .task = t,
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 
 	for (size_t i = 0; i < plan.len; i++)
-		if (read_step(t->arena, entries->items[i], plan.len, &plan.steps[i], t->err) < 0)
+		list_add(numbers, value_int(t->arena, (int64_t)i));
+	for (size_t i = 0; i < plan.len; i++)
+		if (read_step(t->arena, entries->items[i], numbers, &plan.steps[i], t->err) < 0)
 			return NULL;
 	struct value *reasons = refusals(&plan);
 	if (reasons->len > 0 && !value_truthy(dict_get(description, "allow_unsupported"))) {
