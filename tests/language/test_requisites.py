@@ -160,3 +160,12 @@ def test_many_states_may_each_require_a_large_sls(box):
         t{{ n }}: {test.nop: [order: 1, require: [sls: big]]}
         {% endfor %}""").states
     assert list(states)[2099:2101] == ["b2099", "t0"] and len(states) == 4200
+
+
+def test_more_parallel_states_than_descriptors(box):
+    box.tree({"t.sls": """
+        {% for n in range(600) %}
+        p{{ n }}: {test.nop: [parallel: true]}
+        {% endfor %}"""})
+    said = sh(f"ulimit -n 550; {THINCTL} -c {CONFIG} --local state.apply t")
+    assert "Succeeded: 600" in said

@@ -15,6 +15,9 @@
 #include "thin/state.h"
 #include "wire/channel.h"
 
+/* Each takes a descriptor, of which a login often has 1024. */
+#define RUNNING_MAX 500
+
 _Noreturn static void
 run_in_child(
     struct plan *plan, const struct step *step, enum invocation invocation, int out, pid_t parent)
@@ -34,6 +37,8 @@ parallel_start(struct plan *plan, struct step *step, enum invocation invocation,
 	pid_t parent = getpid();
 	int ends[2];
 
+	for (size_t i = 0; plan->parallel_count >= RUNNING_MAX && i < plan->len; i++)
+		parallel_finish(plan, &plan->steps[i]);
 	if (master_share_link(plan->task->agent, e) < 0)
 		return -1;
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -50,6 +55,7 @@ parallel_start(struct plan *plan, struct step *step, enum invocation invocation,
 	step->from_child = (struct channel){ .in = ends[0], .out = -1 };
 	step->run_number = plan->next_run_number++;
 	step->progress = STEP_PARALLEL;
+	plan->parallel_count++;
 	return 0;
 }
 
@@ -71,6 +77,7 @@ parallel_finish(struct plan *plan, struct step *step)
 		    str_printf(ar, "The parallel process gave no result: %s", e.text));
 	close(step->from_child.in);
 	waitpid(step->pid, NULL, 0);
+	plan->parallel_count--;
 	step->outcome = plan_report(plan, step, report, step->run_number);
 	step->progress = STEP_DONE;
 	arena_free(ar);

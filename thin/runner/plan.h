@@ -62,6 +62,7 @@ struct plan {
 	bool stopped; /* by failhard, or because the master is gone */
 
 	size_t prefetched; /* the steps before this one have been looked ahead at */
+	size_t parallel_count; /* of the steps that are running so */
 	int64_t next_run_number;
 	int64_t report_count;
 };
