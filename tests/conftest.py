@@ -13,6 +13,15 @@ NAMESPACES = ["net", "uts", "ipc", "pid", "mnt"]
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--share", default="0/1", help="K/N: run every Nth test, from number K on")
+
+
+def pytest_collection_modifyitems(config, items):
+    first, step = map(int, config.getoption("share").split("/"))
+    items[:] = items[first::step]
+
+
 def open_namespaces(pid):
     return [os.open(f"/proc/{pid}/ns/{name}", os.O_RDONLY) for name in NAMESPACES]
 

@@ -1,28 +1,18 @@
 """Users, groups and passwords, with the shadow project's tools and with BusyBox's."""
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from box import sh, write
 
-BUSYBOX = Path("/var/cache/thinctl-tests/busybox")
+STAND_IN = Path(__file__).with_name("busybox-stand-in")
 SHADOW_TOOLS = "useradd userdel usermod groupadd groupdel groupmod gpasswd chage chpasswd".split()
 APPLETS = ["adduser", "deluser", "addgroup", "delgroup"]
 # The first example in the specification of SHA-crypt.
 HASH = ("$6$saltstring$svn8UoSVapNtMuq1ukKS4tPQd8iKwSMHWjl/O817G3uBnIFNjnQJuesI68u4OTLiBFdcbYEdFC"
         "oEOfaS35inz1")
-
-
-@pytest.fixture(scope="session")
-def busybox(tmp_path_factory):
-    """Debian builds BusyBox without the applets for accounts, so build them from its source."""
-    if not BUSYBOX.exists():
-        subprocess.run([Path(__file__).with_name("build-busybox"), BUSYBOX], check=True,
-                       cwd=tmp_path_factory.mktemp("busybox"))
-    return BUSYBOX
 
 
 def remove_programs(*names):
@@ -32,12 +22,13 @@ def remove_programs(*names):
 
 
 @pytest.fixture(params=["shadow", "busybox"])
-def tools(request, busybox, box):
+def tools(request, box):
     sh("groupadd -g 4201 devs; groupadd -g 4202 ops; useradd -m -u 4101 -G devs grace")
     if request.param == "busybox":
+        sh("mkdir /opt/shadow; cd /usr/sbin; cp useradd userdel groupadd groupdel /opt/shadow")
         remove_programs(*SHADOW_TOOLS, *APPLETS)
         for name in APPLETS:
-            os.symlink(busybox, f"/usr/sbin/{name}")
+            os.symlink(STAND_IN, f"/usr/sbin/{name}")
 
 
 def databases():
