@@ -15,7 +15,6 @@
 
 #define TEXT_BLOCK 512
 #define BINARY_BLOCK 2048
-#define CONNECT_SECONDS 2
 
 /* The positional arguments end at the first NULL. */
 #define ASK(c, name, ...) \
@@ -141,26 +140,10 @@ add_resolved(struct builtin_call *c, struct value *addresses, const char *functi
 	return found != NULL ? 0 : -1;
 }
 
-/* The first address that takes a connection, or else just the first. */
-static struct value *
-first_reachable(struct builtin_call *c, const struct value *addresses)
-{
-	for (size_t i = 0; addresses->len > 1 && i < addresses->len; i++) {
-		struct value *keywords = dict_new(c->arena);
-
-		dict_set_int(keywords, "timeout", CONNECT_SECONDS);
-		const struct value *outcome = ask(c, "network.connect",
-		    (struct value *const[]){ addresses->items[i], c->arg[1], NULL }, keywords);
-		if (outcome == NULL)
-			return NULL;
-		if (value_truthy(dict_get(outcome, "result")))
-			return addresses->items[i];
-	}
-	return addresses->len > 0 ? addresses->items[0] :
-				    err_null(c->err, "cannot resolve '%s'", c->arg[0]->str.ptr);
-}
-
-/* In Salt, `safe` chooses only between two kinds of exception. */
+/*
+ * Gives the first address. In Salt, `port` serves only to prefer one that takes a connection, and
+ * `safe` to choose between two kinds of exception.
+ */
 static struct value *
 filter_dns_check(struct builtin_call *c)
 {
@@ -176,8 +159,9 @@ filter_dns_check(struct builtin_call *c)
 	    (add_resolved(c, addresses, "dnsutil.A") < 0 ||
 		(!value_given(ipv6) && add_resolved(c, addresses, "dnsutil.AAAA") < 0)))
 		return NULL;
-	struct value *chosen = first_reachable(c, addresses);
-	return chosen != NULL ? filters_bracket(c->arena, chosen) : NULL;
+	if (addresses->len == 0)
+		return err_null(c->err, "cannot resolve '%s'", c->arg[0]->str.ptr);
+	return filters_bracket(c->arena, addresses->items[0]);
 }
 
 const struct jinja_builtin salt_target_filters[] = {
