@@ -45,6 +45,23 @@ state_argument(
 	return bound != NULL ? 0 : -1;
 }
 
+/* state.single and functions such as cmd.run take any keyword, and would go ahead. */
+static int
+refuse_misspelt_test(const struct value *keywords, struct err *e)
+{
+	for (size_t i = 0; i < keywords->len; i++) {
+		struct spelling spelling = spell_start(keywords->keys[i]->str.ptr);
+
+		spell_consider(&spelling, "test");
+		/* http.query has a switch named text. */
+		if (spelling.best != NULL && keywords->items[i]->kind == VALUE_BOOL &&
+		    strcmp(spelling.written, "text") != 0)
+			return err_set(
+			    e, "there is no argument '%s'; did you mean 'test'?", spelling.written);
+	}
+	return 0;
+}
+
 int
 dry_run_decide(struct arena *ar, const struct command_line *line, const struct value *configured,
     struct err *e)
@@ -55,6 +72,9 @@ dry_run_decide(struct arena *ar, const struct command_line *line, const struct v
 	const struct value *test = dict_get(line->keywords, "test");
 
 	if (is_state && state_argument(ar, line, &test, e) < 0)
+		return -1;
+	if (!str_starts(str_of(line->function), "test.") &&
+	    refuse_misspelt_test(line->keywords, e) < 0)
 		return -1;
 	if (!is_state && forced)
 		return err_set(

@@ -12,6 +12,8 @@ CHANGE = "/w/f: {file.managed: [contents: x]}"
 @pytest.mark.parametrize("words, reason", [
     ("box state.apply t tset=True", "did you mean 'test'?"),
     ("box state.apply t Test=True", "did you mean 'test'?"),
+    ("box state.single file.managed /w/f tset=True", "did you mean 'test'?"),
+    ("box cmd.run true Test=True", "did you mean 'test'?"),
     ("box state.apply t test=maybe", "True or False"),
     ("box state.apply t test=1", "True or False"),
     ("box state.apply t test=", "True or False"),
