@@ -124,3 +124,8 @@ def test_a_host_that_the_top_file_forgets_fails(box):
     box.tree({"top.sls": "base: {other: [t]}"})
     run = box.local("state.apply")
     assert run.status == 20 and list(run.value) == ["no_|-states_|-states_|-None"]
+
+
+def test_test_as_an_argument_of_a_state_gets_a_warning(box):
+    (warning,) = box.apply("a: {cmd.run: [name: 'true', test: true]}").states["a"]["warnings"]
+    assert "no effect" in warning

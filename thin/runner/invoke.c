@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -81,6 +82,11 @@ warn_of_slip(struct state *st, const struct arg_spec *rows, const char *name)
 
 	if (str_among(name, CONDITION_ARGUMENTS))
 		return;
+	if (strcmp(name, "test") == 0) {
+		state_warn(
+		    st, "'test' has no effect on a single state; give it on the command line");
+		return;
+	}
 	args_consider_names(rows, &spelling);
 	spell_consider_words(st->arena, &spelling, RUNNER_ARGUMENTS " " REQUISITE_ARGUMENTS);
 	if (spelling.best != NULL)
