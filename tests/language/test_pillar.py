@@ -74,3 +74,8 @@ def test_gpg_decrypts_each_message_once_for_all_hosts(box):
 
     box.configure(gpg_keydir="/w/none")
     assert "main.sls:2: 'a': cannot decrypt" in box.local("pillar.items").value
+
+
+def test_an_unknown_pillarenv_gets_a_warning(box):
+    assert "no environment 'prdo'" in box.apply("a: test.nop", "pillarenv=prdo").stderr
+    assert box.apply("a: test.nop", "pillarenv=base").stderr == ""
