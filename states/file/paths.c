@@ -105,20 +105,29 @@ paths_glob(struct task *t, const char *pattern)
 	return found;
 }
 
-static bool
-is_planted(struct arena *ar, const struct stat *link, const char *dir, const char *target)
+/*
+ * The user who could have put a link there to reach what is not theirs, or else 0. Whoever owns a
+ * directory can give any name to the links in it, even to root's.
+ */
+static uid_t
+planter_of(struct arena *ar, const struct stat *link, const char *dir, const char *target)
 {
+	struct stat holder;
 	struct stat info;
 
-	if (link->st_uid == 0 ||
-	    (stat(dir, &info) == 0 && info.st_uid == 0 && (info.st_mode & 022) == 0))
-		return false;
+	if (stat(dir, &holder) < 0)
+		return link->st_uid;
+	uid_t user = link->st_uid != 0 ? link->st_uid : holder.st_uid;
+
+	if ((holder.st_uid == 0 && (holder.st_mode & 022) == 0) ||
+	    (holder.st_uid == user && path_within(target, dir)))
+		return 0;
 	while (lstat(target, &info) < 0) {
 		if (strcmp(target, "/") == 0)
-			return true;
+			return user;
 		target = path_dirname(ar, target);
 	}
-	return info.st_uid != link->st_uid;
+	return info.st_uid == user ? 0 : user;
 }
 
 static const char *resolve(struct resolver *, const char *dir, const char *path);
@@ -137,10 +146,11 @@ step_into(struct resolver *r, const char *dir, const char *name)
 	const char *target = fs_read_link(t->arena, path, t->err);
 
 	target = target != NULL ? resolve(r, dir, target) : NULL;
-	if (target != NULL && r->wary && is_planted(t->arena, &info, dir, target))
+	uid_t planter = target != NULL && r->wary ? planter_of(t->arena, &info, dir, target) : 0;
+	if (planter != 0)
 		return err_null(t->err,
-		    "the symbolic link %s is not followed: it belongs to %s, and %s does not", path,
-		    accounts_user_name(t, info.st_uid), target);
+		    "the symbolic link %s is not followed: %s controls it, and does not own %s",
+		    path, accounts_user_name(t, planter), target);
 	return target;
 }
 

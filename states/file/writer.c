@@ -26,10 +26,12 @@
 #define CONTENT_ATTRIBUTES "security.capability security.ima security.evm"
 #define SELINUX_ACTIVE "/sys/fs/selinux/enforce"
 
-/* Takes over `dir`. */
-static int
-start(struct task *t, int dir, const char *path, struct writer *w)
+int
+writer_open(struct task *t, const char *path, struct writer *w)
 {
+	const char *name;
+	int dir = paths_open_parent(t, path, &name);
+
 	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir };
 	if (dir >= 0 && janitor_watch_path(t->agent, w->temporary, t->err) == 0) {
 		w->fd = openat(
@@ -41,14 +43,6 @@ start(struct task *t, int dir, const char *path, struct writer *w)
 	}
 	fd_close(&w->dir);
 	return -1;
-}
-
-int
-writer_open(struct task *t, const char *path, struct writer *w)
-{
-	const char *name;
-
-	return start(t, paths_open_parent(t, path, &name), path, w);
 }
 
 static int
@@ -196,19 +190,6 @@ writer_replace(struct task *t, const char *path, struct str contents, struct per
 
 	return writer_open(t, path, &w) < 0 ? -1 :
 					      finish(&w, write_piece(&w, contents, t->err), perms);
-}
-
-int
-writer_replace_at(
-    struct task *t, int dir, const char *path, struct str contents, struct perms perms)
-{
-	int own = fcntl(dir, F_DUPFD_CLOEXEC, 0);
-	struct writer w;
-
-	if (own < 0)
-		return err_sys(t->err, "cannot write %s", path);
-	return start(t, own, path, &w) < 0 ? -1 :
-					     finish(&w, write_piece(&w, contents, t->err), perms);
 }
 
 int

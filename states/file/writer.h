@@ -31,8 +31,6 @@ void writer_abandon(struct writer *);
 
 /* All of that, for contents in memory. */
 int writer_replace(struct task *, const char *path, struct str contents, struct perms);
-/* The same in a directory that is open already. Only the last name of `path` is looked up. */
-int writer_replace_at(struct task *, int dir, const char *path, struct str contents, struct perms);
 /* The same for the contents of another file. */
 int writer_copy(struct task *, const char *path, const char *from, struct perms);
 

@@ -159,8 +159,9 @@ def test_root_follows_no_planted_link(box):
         ln -s /w/etc/shadow /home/ada/file
         ln -s /w/etc /home/ada/dir
         ln -s dotfiles /home/ada/own
-        chown -hR ada /home/ada""")
-    for path in "/home/ada/file", "/home/ada/dir/shadow", "/home/ada/dir/new":
+        chown -hR ada /home/ada
+        ln -s /w/etc /home/ada/renamed""")
+    for path in [f"/home/ada/{name}" for name in ("file", "dir/shadow", "dir/new", "renamed/new")]:
         for test in True, False:
             assert "not followed" in box.fails("file.managed", path, contents="x", test=test)
     assert sh("cat /w/etc/*") == "secret"
