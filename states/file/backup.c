@@ -1,5 +1,3 @@
-/* Microseconds and the year follow. */
-
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,6 +21,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
+/* Microseconds and the year follow. */
 #define STAMP_FORMAT "%a_%b_%d_%H:%M:%S"
 
 struct backup_args {

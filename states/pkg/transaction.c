@@ -1,5 +1,3 @@
-/* Ends a transaction that gave `rc`. The first error is the one to report. */
-
 #include "base/err.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -9,6 +7,7 @@
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
 
+/* Ends a transaction that gave `rc`. The first error is the one to report. */
 static int
 note_changes(struct pkg *p, int rc, const struct pkg_database *before, struct value *changes)
 {

@@ -17,6 +17,7 @@
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
 #include "thin/agent.h"
+#include "thin/grains/grains.h"
 #include "thin/thin_dir.h"
 #include "thin/tool.h"
 
@@ -45,7 +46,7 @@ detect(struct task *t)
 {
 	const char *os = dict_text(t->agent->grains, "os");
 
-	if (systemd_booted())
+	if (grains_systemd_booted())
 		return &service_systemd;
 	if (uses_openrc(t))
 		return &service_openrc;
@@ -75,7 +76,7 @@ service_open(struct task *t, const char *name, const char *provider, struct serv
 bool
 service_offline(struct task *t)
 {
-	return !systemd_booted() && tool_exists(t, "systemctl") && !uses_openrc(t);
+	return !grains_systemd_booted() && tool_exists(t, "systemctl") && !uses_openrc(t);
 }
 
 static const char *

@@ -10,6 +10,7 @@
 #include "states/service/family.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
+#include "thin/grains/grains.h"
 #include "thin/state.h"
 
 struct service_args {
@@ -250,7 +251,7 @@ react(struct state *st, const struct service_args *a, bool up)
 
 	if (open_service(st, a, &s) < 0)
 		return -1;
-	if (s.manager == &service_systemd && !systemd_booted())
+	if (s.manager == &service_systemd && !grains_systemd_booted())
 		return report_offline(st);
 	int running = service_running(&s, a->sig);
 	if (running < 0)

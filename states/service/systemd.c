@@ -12,17 +12,12 @@
 #include "states/service/systemd.h"
 #include "states/service/sysv.h"
 #include "thin/agent.h"
+#include "thin/grains/grains.h"
 #include "thin/tool.h"
 
 #define UNIT_TYPES "service socket device mount automount swap target path timer slice scope"
 #define UNIT_DIRS "etc/systemd/system lib/systemd/system usr/lib/systemd/system"
 #define LIST_PROPERTIES "Before After Wants"
-
-bool
-systemd_booted(void)
-{
-	return fs_is_dir("/run/systemd/system");
-}
 
 int
 systemd_require(struct task *t)
@@ -137,7 +132,7 @@ systemd_show(const struct service *s)
 static bool
 is_live(const struct service *s)
 {
-	return systemd_booted() && s->root == NULL && strstr(unit_of(s), "@.") == NULL;
+	return grains_systemd_booted() && s->root == NULL && strstr(unit_of(s), "@.") == NULL;
 }
 
 static const char *
@@ -218,7 +213,7 @@ static int
 systemd_control(const struct service *s, const char *action)
 {
 	/* In a chroot, systemctl would say that it ignores the request, and succeed. */
-	if (!systemd_booted())
+	if (!grains_systemd_booted())
 		return err_set(s->task->err, "cannot %s %s: systemd has not booted this system",
 		    action, s->name);
 	return change(s, WORDS(action));

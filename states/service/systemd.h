@@ -8,7 +8,6 @@
 #include "states/service/manager.h"
 #include "thin/agent.h"
 
-bool systemd_booted(void);
 /* Fails unless it is installed. */
 int systemd_require(struct task *);
 int systemd_reload(struct task *);

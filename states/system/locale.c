@@ -19,6 +19,7 @@
 #include "states/system/machine.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/grains/grains.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -254,7 +255,7 @@ static const char *const *
 systemd_variables(struct task *t)
 {
 	const char *status =
-	    machine_booted_systemd() ? tool_output_optional(t, WORDS("localectl", "status")) : NULL;
+	    grains_systemd_booted() ? tool_output_optional(t, WORDS("localectl", "status")) : NULL;
 	struct words variables = words_new(t->arena);
 	struct str word;
 

@@ -21,12 +21,6 @@ machine_is(const struct task *t, const char *os_families)
 	return family != NULL && str_among(family, os_families);
 }
 
-bool
-machine_booted_systemd(void)
-{
-	return fs_is_dir("/run/systemd/system");
-}
-
 const char *
 machine_configured_path(struct task *t, const char *key, const char *fallback)
 {

@@ -11,8 +11,6 @@
 #include "thin/agent.h"
 
 bool machine_is(const struct task *, const char *os_families);
-/* Whether systemd runs, rather than just being installed. */
-bool machine_booted_systemd(void);
 /* A path that `config.option` has under `key`, or else `fallback`. */
 const char *machine_configured_path(struct task *, const char *key, const char *fallback);
 /* The path without links, or just normalized if it leads nowhere. */

@@ -19,6 +19,7 @@
 #include "states/system/machine.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/grains/grains.h"
 #include "thin/state.h"
 
 #define SETTINGS "/proc/sys"
@@ -74,7 +75,7 @@ struct work {
 static const char *
 default_config(void)
 {
-	return machine_booted_systemd() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+	return grains_systemd_booted() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 
 /* Between a key and its path. In a key, a slash stands for a dot, as in the name of a VLAN. */

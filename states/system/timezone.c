@@ -21,6 +21,7 @@
 #include "states/system/machine.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/grains/grains.h"
 #include "thin/janitor.h"
 #include "thin/state.h"
 #include "thin/tool.h"
@@ -108,7 +109,7 @@ set_zone(struct task *t, const char *zone)
 	if (path == NULL)
 		return -1;
 	/* This tells running services. It needs D-Bus, and the link is enough without it. */
-	if (machine_booted_systemd())
+	if (grains_systemd_booted())
 		tool_output_optional(t, WORDS("timedatectl", "set-timezone", zone));
 	if (link_localtime(t, path) < 0)
 		return -1;
@@ -125,7 +126,7 @@ clock_keeps_utc(struct task *t)
 	const char *openrc = lines_variable(t, OPENRC_CLOCK, "clock");
 	const char *adjtime = fs_read_optional(t->arena, ADJTIME);
 
-	if (debian != NULL && !machine_booted_systemd())
+	if (debian != NULL && !grains_systemd_booted())
 		return strcasecmp(debian, "yes") == 0;
 	if (adjtime != NULL)
 		return !str_ends(str_of(adjtime), "LOCAL");
@@ -151,7 +152,7 @@ set_clock(struct task *t, bool utc)
 	struct tool tool = { .argv =
 				 WORDS("timedatectl", "set-local-rtc", utc ? "false" : "true") };
 
-	if (machine_booted_systemd())
+	if (grains_systemd_booted())
 		return tool_check(t, tool) != NULL ? 0 : -1;
 	if (lines_update_variable(t, DEBIAN_BOOT_SETTINGS, "UTC", utc ? "yes" : "no") < 0 ||
 	    lines_update_variable(t, OPENRC_CLOCK, "clock", utc ? "\"UTC\"" : "\"local\"") < 0)
@@ -215,7 +216,7 @@ timezone_get_zone(struct task *t, UNUSED const void *args)
 
 	if (!fs_exists(LOCALTIME))
 		return value_text(t->arena, "UTC");
-	for (size_t i = 0; !machine_booted_systemd() && i < COUNT_OF(claims); i++)
+	for (size_t i = 0; !grains_systemd_booted() && i < COUNT_OF(claims); i++)
 		if (claims[i] != NULL && is_in_effect(t, zone_file(t, claims[i])) == 1)
 			return value_text(t->arena, claims[i]);
 	if (link != NULL && str_cut(str_of(link), "zoneinfo/", &before, &zone))

@@ -2,6 +2,8 @@
 #ifndef THINCTL_THIN_GRAINS_GRAINS_H
 #define THINCTL_THIN_GRAINS_GRAINS_H
 
+#include <stdbool.h>
+
 #include "base/macros.h"
 #include "data/value.h"
 #include "thin/agent.h"
@@ -18,5 +20,8 @@ struct value *grains_collect_named(struct task *, const struct value *names) NON
 const char *grains_own_file(struct task *) NONNULL_RESULT;
 /* Always a dict, which is empty if there is no such file. */
 struct value *grains_read_file(struct task *, const char *path);
+
+/* Whether systemd runs the machine, rather than only being installed. */
+bool grains_systemd_booted(void);
 
 #endif

@@ -17,6 +17,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/grains/collectors.h"
+#include "thin/grains/grains.h"
 #include "thin/tool.h"
 
 static const char *
@@ -92,7 +93,7 @@ init_system(struct arena *ar)
 	struct str word;
 	struct err ignored;
 
-	if (fs_exists("/run/systemd/system"))
+	if (grains_systemd_booted())
 		return "systemd";
 	if (fs_read(ar, "/proc/1/cmdline", &arguments, &ignored) < 0)
 		return "unknown";
@@ -177,4 +178,10 @@ grains_add_storage(struct task *t, struct value *grains)
 	}
 	dict_set_bool(
 	    grains, "zfs_support", fs_exists("/sys/module/zfs") && tool_exists(t, "zpool"));
+}
+
+bool
+grains_systemd_booted(void)
+{
+	return fs_is_dir("/run/systemd/system");
 }

@@ -1,5 +1,3 @@
-/* Removes underscores. False if one does not stand between two of `digits`. */
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,6 +10,7 @@
 #include "jinja/library/number.h"
 #include "jinja/library/text.h"
 
+/* Removes underscores. False if one does not stand between two of `digits`. */
 static bool
 drop_underscores(struct arena *ar, struct str *s, const char *digits)
 {

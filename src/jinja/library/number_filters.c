@@ -1,5 +1,3 @@
-/* More digits than any float has, before or after its point. */
-
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -16,6 +14,7 @@
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 
+/* More digits than any float has, before or after its point. */
 #define FLOAT_DIGITS_MAX 400
 
 static struct value *

@@ -1,5 +1,3 @@
-/* An operation is told by the members that it keeps. */
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/container.h"
@@ -9,6 +7,7 @@
 #include "jinja/library/library.h"
 #include "jinja/runtime.h"
 
+/* An operation is told by the members that it keeps. */
 enum {
 	ONLY_LEFT = 1 << 0,
 	IN_BOTH = 1 << 1,

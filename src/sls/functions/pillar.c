@@ -1,5 +1,3 @@
-/* Asks for a pillar other than the one that the host's templates see. */
-
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -12,6 +10,7 @@
 #include "sls/host.h"
 #include "sls/roots.h"
 
+/* Asks for a pillar other than the one that the host's templates see. */
 struct variant {
 	const char *pillarenv;
 	const char *saltenv;
