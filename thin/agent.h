@@ -3,6 +3,7 @@
 #define THINCTL_THIN_AGENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -16,6 +17,7 @@ struct agent {
 	struct options options;
 	const char *dir; /* the thin directory */
 	const char *run_dir; /* this session's own directory in it, which may not exist yet */
+	size_t open_calls; /* they nest */
 	int janitor; /* the pipe to it */
 	struct value *grains;
 	/* What back ends want to remember between states, by a name of their own; in `arena`. */

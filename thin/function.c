@@ -62,8 +62,9 @@ function_exists(struct task *t, const char *name)
 	return parameters != NULL ? value_given(parameters) : -1;
 }
 
-static struct value *
-call_master(struct task *t, const char *name, struct value *positional, struct value *keywords)
+struct value *
+function_call_master(
+    struct task *t, const char *name, struct value *positional, struct value *keywords)
 {
 	struct value *question = dict_new(t->arena);
 
@@ -81,7 +82,7 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 	const struct function_def *f = function_find(name);
 
 	if (f == NULL)
-		return call_master(t, name, positional, keywords);
+		return function_call_master(t, name, positional, keywords);
 	/* A function that takes any keyword would swallow this one, and go ahead. */
 	if (value_truthy(dict_get(keywords, "test")) && !str_starts(str_of(name), "test.") &&
 	    args_find(args_rows(t->arena, &f->signature), "test") == NULL)

@@ -23,6 +23,9 @@ int function_exists(struct task *, const char *name);
 /* Calls a function of the agent's, or else of the master's. Either argument may be NULL. */
 struct value *function_call(
     struct task *, const char *name, struct value *positional, struct value *keywords);
+/* Calls the master's function, whether or not the agent has one of that name. */
+struct value *function_call_master(
+    struct task *, const char *name, struct value *positional, struct value *keywords);
 /* The names of the agent's functions. */
 struct value *function_names(struct arena *) NONNULL_RESULT;
 

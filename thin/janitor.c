@@ -26,6 +26,7 @@
 
 #define TERM_GRACE_SECONDS 1.0
 #define DELICATE_GRACE_SECONDS 600.0
+#define IDLE_GRACE_SECONDS 30.0
 #define RECHECK_MS 10
 
 /* The first byte of a record, which ends with a NUL and is written to the pipe in one piece. */
@@ -34,11 +35,14 @@ enum record {
 	RECORD_GROUP = 'g',
 	RECORD_DELICATE_GROUP = 'd',
 	RECORD_FORGET = '-',
+	RECORD_BUSY = 'b',
+	RECORD_IDLE = 'i',
 };
 
 struct janitor {
 	struct arena *arena;
 	pid_t agent;
+	bool busy;
 	int pipe;
 	struct buf unread;
 	struct value *paths; /* a set */
@@ -53,6 +57,12 @@ send_record(const struct agent *agent, enum record kind, const char *subject)
 
 	if (len > 0 && (size_t)len < sizeof(record))
 		fd_write(agent->janitor, (struct str){ record, (size_t)len + 1 });
+}
+
+void
+janitor_note_busy(const struct agent *agent, bool busy)
+{
+	send_record(agent, busy ? RECORD_BUSY : RECORD_IDLE, "");
 }
 
 int
@@ -96,7 +106,9 @@ take_record(struct janitor *j, struct str record)
 {
 	const char *subject = record.ptr + 1;
 
-	if (record.ptr[0] == RECORD_FORGET)
+	if (record.ptr[0] == RECORD_BUSY || record.ptr[0] == RECORD_IDLE)
+		j->busy = record.ptr[0] == RECORD_BUSY;
+	else if (record.ptr[0] == RECORD_FORGET)
 		dict_take(*subject == '/' ? j->paths : j->groups, subject);
 	else if (record.ptr[0] == RECORD_PATH)
 		set_add(j->paths, value_text(j->arena, subject));
@@ -174,15 +186,21 @@ static void
 stand_by(struct janitor *j, int signals, int *agent_status)
 {
 	struct signalfd_siginfo received;
+	int64_t deadline = CLOCK_NEVER;
+	int input = STDIN_FILENO;
 
-	while (j->agent > 0) {
+	while (j->agent > 0 && clock_microseconds() < deadline) {
 		/* Standard input is the agent's to read; the janitor only looks for its end. */
 		struct pollfd fds[] = { { j->pipe, POLLIN, 0 }, { signals, POLLIN, 0 },
-			{ STDIN_FILENO, POLLRDHUP, 0 } };
+			{ input, POLLRDHUP, 0 } };
 
-		poll(fds, COUNT_OF(fds), -1);
+		poll(fds, COUNT_OF(fds), clock_poll_timeout(deadline));
 		read_records(j);
-		if (fds[2].revents != 0)
+		if (fds[2].revents != 0) {
+			input = -1;
+			deadline = clock_deadline(IDLE_GRACE_SECONDS);
+		}
+		if (input < 0 && j->busy)
 			return;
 		if (fds[1].revents != 0 && read(signals, &received, sizeof(received)) > 0 &&
 		    received.ssi_signo != SIGCHLD)
@@ -197,7 +215,7 @@ stop_everything(struct janitor *j, int *agent_status)
 	/* The agent stays meanwhile, since it reads their output. */
 	await_groups(j, true, DELICATE_GRACE_SECONDS, agent_status);
 	if (j->agent > 0) {
-		/* It was only waiting for another call, or nobody is left to hear its result. */
+		/* Nobody is left to hear its result. */
 		kill(j->agent, SIGKILL);
 		waitpid(j->agent, NULL, 0);
 		j->agent = -1;

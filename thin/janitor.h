@@ -16,6 +16,9 @@
  */
 bool janitor_start(struct agent *, int *status, struct err *);
 
+/* Without a call to work on, the agent ends by itself when the master goes, and is left to. */
+void janitor_note_busy(const struct agent *, bool busy);
+
 /* A path outside the run directory that must not outlive the session, and its release. */
 int janitor_watch_path(const struct agent *, const char *path, struct err *);
 void janitor_forget_path(const struct agent *, const char *path);

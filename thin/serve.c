@@ -7,6 +7,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
+#include "thin/janitor.h"
 #include "thin/runner/plan.h"
 #include "wire/channel.h"
 #include "wire/options.h"
@@ -54,8 +55,13 @@ agent_answer(struct agent *agent, struct arena *ar, const struct value *call, st
 		.agent = agent,
 		.saltenv = env != NULL ? env : "base",
 		.from_command_line = value_truthy(dict_get(call, "from_command_line")) };
-	struct value *result = dispatch(&t, call);
 	struct value *answer = dict_new(ar);
+
+	if (agent->open_calls++ == 0)
+		janitor_note_busy(agent, true);
+	struct value *result = dispatch(&t, call);
+	if (--agent->open_calls == 0)
+		janitor_note_busy(agent, false);
 
 	if (result == NULL)
 		return channel_reply(&agent->channel, NULL, e) < 0 ? -1 : 1;

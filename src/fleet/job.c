@@ -78,6 +78,7 @@ call_master_agent(void *context, struct arena *ar, struct value *request, struct
 		if (m->session == NULL)
 			return err_null_wrap(e, "cannot start an agent on the master");
 		m->session->host = m->host;
+		m->session->on_master = true;
 	}
 	return session_call(m->session, ar, request, e);
 }

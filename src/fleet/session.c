@@ -254,6 +254,11 @@ take_message(struct session *s, struct arena *ar, struct message *message, struc
 {
 	if (channel_expect(&s->channel, ar, message, e) < 0)
 		return -1;
+	const char *ask = dict_text(message->body, "ask");
+	if (message->type == MESSAGE_ASK && s->on_master && ask != NULL &&
+	    str_among(ask, "reload_grains reload_pillar"))
+		return channel_reply(&s->channel,
+		    err_null(e, "a pillar template cannot change the host's grains or pillar"), e);
 	if (message->type == MESSAGE_ASK)
 		return channel_reply(&s->channel,
 		    sls_serve(s->host, ar, message->body, (struct sink){ send_piece, s }, e), e);
@@ -282,14 +287,28 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 	return last < 0 || s->channel.broken ? abandon(s, e) : answer;
 }
 
+/* The agent's own, among whatever else the login wrote to standard error. */
+static void
+pass_on_warnings(const struct session *s)
+{
+	struct str rest = buf_str(&s->said);
+	struct str line;
+
+	while (str_next_line(&rest, &line))
+		if (str_skip(&line, "agent: warning: ") || str_skip(&line, "agent: "))
+			log_warning("%.*s", STR_ARG(line));
+}
+
 int
 session_close(struct session *s, struct err *e)
 {
 	if (s->transport.pid < 0)
 		return err_set(e, "the session was lost");
 	int status = end_transport(s);
-	if (status == 0)
+	if (status == 0) {
+		pass_on_warnings(s);
 		return 0;
+	}
 	err_format(e, "the session did not end cleanly");
 	add_ending(s, status, e);
 	return -1;

@@ -24,6 +24,7 @@ struct session {
 	struct buf said; /* the end of the transport's standard error */
 	int stop;
 	struct value *hello;
+	bool on_master; /* its agent serves pillar templates, and is not the host's own */
 	struct sls_host *host; /* answers what the agent asks; set it before the first call */
 };
 

@@ -1,5 +1,7 @@
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/spell.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -16,7 +18,14 @@ struct undefined {
 	bool blank;
 };
 
-static const struct jinja_class undefined_class = { .base = { .name = "Undefined" } };
+static void
+show_undefined(struct buf *out, UNUSED const struct value *self)
+{
+	buf_add_text(out, "Undefined");
+}
+
+static const struct jinja_class undefined_class = { .base = { .name = "Undefined",
+							.show = show_undefined } };
 
 static struct value *
 make(struct jinja *j, struct undefined why)

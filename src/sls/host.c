@@ -2,6 +2,8 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/log.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -9,6 +11,8 @@
 #include "sls/host.h"
 #include "sls/pillar.h"
 #include "sls/roots.h"
+
+#define WARNINGS_MAX 10
 
 struct sls_host *
 sls_host_new(const char *id, struct value *opts, struct value *configured_grains)
@@ -51,6 +55,9 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 
 	if (!value_is(grains, VALUE_DICT) || !value_is(slow, VALUE_LIST))
 		return err_set(e, "the agent sent no grains");
+	const struct value *warnings = list_of(h->notes, dict_get(hello, "warnings"));
+	for (size_t i = 0; i < MIN_OF(warnings->len, WARNINGS_MAX); i++)
+		log_warning("%.1000s", value_show_text(h->notes, warnings->items[i]));
 	h->grains = value_copy(h->arena, grains);
 	h->slow_grains = value_copy(h->notes, slow);
 	dict_extend(h->grains, h->configured_grains);

@@ -79,3 +79,8 @@ def test_gpg_decrypts_each_message_once_for_all_hosts(box):
 def test_an_unknown_pillarenv_gets_a_warning(box):
     assert "no environment 'prdo'" in box.apply("a: test.nop", "pillarenv=prdo").stderr
     assert box.apply("a: test.nop", "pillarenv=base").stderr == ""
+
+
+def test_a_pillar_template_cannot_replace_the_hosts_grains(box):
+    box.pillar("k: {{ salt['grains.setval']('role', 'x') }}")
+    assert "cannot change the host's grains" in box.local("pillar.items").value
