@@ -9,6 +9,6 @@ static const struct state_def *const states[] = { edit_accumulated_states, edit_
 	edit_line_states, edit_patch_states, edit_replace_states, edit_serialize_states, NULL };
 static const struct function_def *const functions[] = { edit_block_functions,
 	edit_comment_functions, edit_ini_functions, edit_line_functions, edit_patch_functions,
-	edit_replace_functions, NULL };
+	edit_replace_functions, edit_serializer_functions, NULL };
 
 const struct family family_edit = { states, functions };

@@ -29,5 +29,6 @@ extern const struct function_def edit_ini_functions[];
 extern const struct function_def edit_line_functions[];
 extern const struct function_def edit_patch_functions[];
 extern const struct function_def edit_replace_functions[];
+extern const struct function_def edit_serializer_functions[];
 
 #endif

@@ -17,7 +17,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
-#include "states/edit/formats.h"
+#include "states/edit/serializer.h"
 #include "states/file/source.h"
 #include "thin/content.h"
 #include "thin/function.h"
@@ -73,37 +73,8 @@ static const struct arg_spec serialize_spec[] = {
 static const char *const passed_to_managed[] = { "user", "group", "mode", "backup", "makedirs",
 	"show_changes", "encoding", "encoding_errors" };
 
-struct serializer {
-	const char *name;
-	const char *defaults; /* options, as JSON */
-	/* The master's slsutil writes and reads the formats that have neither of these. */
-	int (*write)(struct buf *, struct value *, const struct value *options, struct err *);
-	struct value *(*read)(
-	    struct arena *, struct str, const struct value *options, struct err *);
-	bool mergeable;
-};
-
-static const struct serializer serializers[] = {
-	{ "yaml", "{\"default_flow_style\": false}", NULL, NULL, true },
-	{ "json", "{\"indent\": 2, \"separators\": [\",\", \": \"], \"sort_keys\": true}", NULL,
-	    NULL, true },
-	{ "python", "{}", NULL, NULL, false },
-	{ "toml", "{}", toml_write, NULL, false },
-	{ "configparser", "{}", configparser_write, configparser_read, true },
-	{ "keyvalue", "{}", keyvalue_write, keyvalue_read, true },
-};
-
-static const struct serializer *
-find_serializer(struct state *st, const char *name)
-{
-	for (size_t i = 0; i < COUNT_OF(serializers); i++)
-		if (strcasecmp(name, serializers[i].name) == 0)
-			return &serializers[i];
-	return err_null(st->err,
-	    "thinctl has no serializer '%s', only yaml, json, python, toml, configparser and "
-	    "keyvalue",
-	    name);
-}
+#define YAML_DEFAULTS "{\"default_flow_style\": false}"
+#define JSON_DEFAULTS "{\"indent\": 2, \"separators\": [\",\", \": \"], \"sort_keys\": true}"
 
 /* Options are written as a list of dicts. */
 static int
@@ -117,17 +88,6 @@ add_options(struct state *st, const struct value *given, struct value *options)
 		dict_extend(options, given->items[i]);
 	}
 	return 0;
-}
-
-static struct value *
-ask_slsutil(struct state *st, const char *function, const struct serializer *s,
-    struct value *subject, struct value *options)
-{
-	struct value *positional = list_new(st->arena);
-
-	list_add_text(positional, s->name);
-	list_add(positional, subject);
-	return function_call(st->task, function, positional, options);
 }
 
 /* Python's pprint, which is Jinja's filter of that name, of the data as JSON sees it. */
@@ -150,22 +110,23 @@ write_python(struct state *st, struct value *data, const struct value *options, 
 }
 
 static int
-write_data(struct state *st, const struct serialize_args *a, const struct serializer *s,
-    struct value *data, struct buf *out)
+write_data(struct state *st, const struct serialize_args *a, const char *format, struct value *data,
+    struct buf *out)
 {
-	struct value *options = json_parse(st->arena, str_of(s->defaults), NULL, st->err);
+	bool is_yaml = strcmp(format, "yaml") == 0;
+	const char *defaults = strcmp(format, "json") == 0 ? JSON_DEFAULTS : "{}";
+	struct value *options =
+	    json_parse(st->arena, str_of(is_yaml ? YAML_DEFAULTS : defaults), NULL, st->err);
 
 	if (options == NULL)
 		return -1;
-	if (a->encoding != NULL && strcmp(s->name, "yaml") == 0)
+	if (a->encoding != NULL && is_yaml)
 		dict_set_bool(options, "allow_unicode", true);
 	if (add_options(st, a->serializer_opts, options) < 0)
 		return -1;
-	if (s->write != NULL)
-		return s->write(out, data, options, st->err);
-	if (strcmp(s->name, "python") == 0)
+	if (strcmp(format, "python") == 0)
 		return write_python(st, data, options, out);
-	const struct value *text = ask_slsutil(st, "slsutil.serialize", s, data, options);
+	const struct value *text = serializer_write(st->task, format, data, options);
 
 	if (text == NULL)
 		return -1;
@@ -174,19 +135,16 @@ write_data(struct state *st, const struct serialize_args *a, const struct serial
 }
 
 static struct value *
-read_data(struct state *st, const struct serialize_args *a, const struct serializer *s)
+read_data(struct state *st, const struct serialize_args *a, const char *format)
 {
 	struct value *options = dict_new(st->arena);
 	struct edit ed;
 
-	if (!s->mergeable)
-		return err_null(st->err, "merge_if_exists is not supported with %s", s->name);
 	if (add_options(st, a->deserializer_opts, options) < 0 ||
 	    edit_open(st->task, a->name, &ed) < 0)
 		return NULL;
-	struct value *data = s->read != NULL ?
-	    s->read(st->arena, ed.old, options, st->err) :
-	    ask_slsutil(st, "slsutil.deserialize", s, value_str(st->arena, ed.old), options);
+	struct value *data =
+	    serializer_read(st->task, format, value_str(st->arena, ed.old), options);
 
 	return data != NULL ? data : err_null_wrap(st->err, "cannot merge into %s", a->name);
 }
@@ -236,25 +194,24 @@ manage(struct state *st, const struct serialize_args *a, struct value *contents)
 }
 
 static int
-write_file(struct state *st, const struct serialize_args *a, const struct serializer *s,
-    struct value *data)
+write_file(struct state *st, const struct serialize_args *a, const char *format, struct value *data)
 {
 	struct buf text = buf_new(st->arena);
 
-	if (write_data(st, a, s, data, &text) < 0)
+	if (write_data(st, a, format, data, &text) < 0)
 		return -1;
 	buf_add_char(&text, '\n');
 	return manage(st, a, value_from_buf(&text));
 }
 
 static int
-merge_into_file(struct state *st, const struct serialize_args *a, const struct serializer *s,
-    struct value *data)
+merge_into_file(
+    struct state *st, const struct serialize_args *a, const char *format, struct value *data)
 {
-	struct value *old = read_data(st, a, s);
+	struct value *old = read_data(st, a, format);
 
 	if (!value_given(old))
-		return old == NULL ? -1 : write_file(st, a, s, data);
+		return old == NULL ? -1 : write_file(st, a, format, data);
 	if (old->kind != VALUE_DICT || data->kind != VALUE_DICT)
 		return err_set(st->err, "cannot merge a %s into the %s that %s holds",
 		    value_type_name(data), value_type_name(old), a->name);
@@ -263,7 +220,7 @@ merge_into_file(struct state *st, const struct serialize_args *a, const struct s
 	merge_update(st->arena, merged, data, false);
 	if (value_equal(old, merged))
 		return manage(st, a, NULL);
-	if (write_file(st, a, s, merged) < 0)
+	if (write_file(st, a, format, merged) < 0)
 		return -1;
 	if (a->show_changes && dict_get(st->changes, "diff") != NULL)
 		dict_set(st->changes, "diff", data_diff(st->arena, old, merged));
@@ -274,13 +231,11 @@ static int
 file_serialize(struct state *st, const void *args)
 {
 	const struct serialize_args *a = args;
-	const struct serializer *s = find_serializer(st, a->serializer);
+	const char *format = str_ascii_lower(st->arena, str_of(a->serializer));
 	struct value *data = a->dataset;
 
 	if (!a->create && !fs_is_file(a->name))
 		return state_ok(st, "File %s is not present, and create is off", a->name);
-	if (s == NULL)
-		return -1;
 	if (a->dataset_pillar != NULL && value_truthy(data))
 		return err_set(st->err, "only one of dataset and dataset_pillar can be given");
 	if (a->dataset_pillar != NULL &&
@@ -290,8 +245,8 @@ file_serialize(struct state *st, const void *args)
 		return err_set(st->err, "one of dataset and dataset_pillar must be given");
 	if (!a->merge_if_exists && a->deserializer_opts->len > 0)
 		state_warn(st, "deserializer_opts has no effect without merge_if_exists");
-	return a->merge_if_exists && fs_is_file(a->name) ? merge_into_file(st, a, s, data) :
-							   write_file(st, a, s, data);
+	return a->merge_if_exists && fs_is_file(a->name) ? merge_into_file(st, a, format, data) :
+							   write_file(st, a, format, data);
 }
 
 const struct state_def edit_serialize_states[] = {

@@ -47,12 +47,17 @@ def test_pillar_and_options(box):
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    ({"serializer": "msgpack"}, "no serializer 'msgpack'"),
+    ({"serializer": "msgpack"}, "cannot write 'msgpack'"),
     ({"serializer": "json", "merge_if_exists": True}, "cannot merge into /w/file"),
-    ({"serializer": "toml", "merge_if_exists": True}, "not supported with toml"),
+    ({"serializer": "toml", "merge_if_exists": True}, "cannot read 'toml'"),
     ({"serializer_opts": [{"colour": 1}]}, "colour"),
 ])
 def test_failure_keeps_the_file(box, arguments, complaint):
     write(FILE, "not data")
     assert complaint in box.fails("file.serialize", "/w/file", dataset={"a": 1}, **arguments)
     assert FILE.read_text() == "not data"
+
+
+def test_templates_have_the_same_formats(box):
+    assert box.render("{{ salt['slsutil.serialize']('toml', {'a': {'b': 1}}) }}") == "[a]\nb = 1\n"
+    assert box.call("slsutil.deserialize", "keyvalue", "a:1", "separator=':'") == {"a": "1"}
