@@ -123,10 +123,12 @@ with_wget(struct task *t, struct download *d, bool gnu, const struct sink *sink)
 	if (d->etag != NULL)
 		words_extend(
 		    &argv, WORDS("--header", str_printf(t->arena, "If-None-Match: %s", d->etag)));
+	/* With one try, a kept connection that the server has closed would fail a redirect. */
 	if (gnu)
 		words_extend(&argv,
 		    WORDS("--no-verbose", "--tries=1", "--timeout", STALL_SECONDS,
-			"--auth-no-challenge", "--no-hsts", "--input-file=-"));
+			"--auth-no-challenge", "--no-hsts", "--no-http-keep-alive",
+			"--input-file=-"));
 	else
 		words_extend(
 		    &argv, WORDS("-q", "--", str_replace(t->arena, str_of(d->url), " ", "%20")));
