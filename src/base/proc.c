@@ -140,11 +140,12 @@ static pid_t
 spawn(const struct proc_spec *spec, const char *program, int pipes[][2])
 {
 	pid_t parent = getpid();
-	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	pid_t pid = spec->identity == NULL ? vfork() : fork();
 
 	if (pid == 0)
-		run_child(spec, program, pipes, parent); /* NOLINT(clang-analyzer-unix.Vfork) */
+		run_child(spec, program, pipes, parent);
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	return pid;
 }
 
