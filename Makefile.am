@@ -32,16 +32,29 @@ if SANITIZERS
 STRIP_LEVEL = --strip-debug
 endif
 
+# contrib/cross-thins builds these, and they are installed if they are there.
+CROSS_AGENTS = thinctl-agent-x86_64 thinctl-agent-aarch64 thinctl-agent-armhf
+
+install-exec-hook:
+	$(MKDIR_P) "$(DESTDIR)$(pkglibexecdir)"
+	for agent in $(CROSS_AGENTS); do \
+	    [ ! -f $$agent ] || $(INSTALL_SCRIPT) $$agent "$(DESTDIR)$(pkglibexecdir)" || exit; done
+
+uninstall-hook:
+	for agent in $(CROSS_AGENTS); do rm -f "$(DESTDIR)$(pkglibexecdir)/$$agent"; done
+
 thinctl-agent: thinctl-agent.debug
 	$(AM_V_GEN)$(STRIP) $(STRIP_LEVEL) -o $@ thinctl-agent.debug
 
-shim/shim_line.c: shim/shim.sh shim/fold.awk
-	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=shim_line -f $(srcdir)/shim/fold.awk \
-	    $(srcdir)/shim/shim.sh >$@.new && mv $@.new $@
+SHIM_LINES = shim/become_line.c shim/raw_line.c shim/shim_line.c
+
+shim/%_line.c: shim/%.sh shim/common.sh shim/fold.awk
+	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -f $(srcdir)/shim/fold.awk \
+	    $(srcdir)/shim/common.sh $< >$@.new && mv $@.new $@
 
 noinst_LIBRARIES = libcommon.a libmaster.a
-nodist_libmaster_a_SOURCES = shim/shim_line.c
-CLEANFILES = thinctl-agent shim/shim_line.c
+nodist_libmaster_a_SOURCES = $(SHIM_LINES)
+CLEANFILES = thinctl-agent $(CROSS_AGENTS) $(SHIM_LINES)
 
 libcommon_a_SOURCES = \
 	src/base/arena.c \
@@ -59,6 +72,8 @@ libcommon_a_SOURCES = \
 	src/base/err.h \
 	src/base/fs.c \
 	src/base/fs.h \
+	src/base/local_socket.c \
+	src/base/local_socket.h \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/macros.h \
@@ -68,10 +83,16 @@ libcommon_a_SOURCES = \
 	src/base/path.h \
 	src/base/proc.c \
 	src/base/proc.h \
+	src/base/process_table.c \
+	src/base/process_table.h \
+	src/base/pulse.c \
+	src/base/pulse.h \
 	src/base/random.c \
 	src/base/random.h \
 	src/base/regex.c \
 	src/base/regex.h \
+	src/base/secret.c \
+	src/base/secret.h \
 	src/base/spell.c \
 	src/base/spell.h \
 	src/base/str.c \
@@ -90,6 +111,8 @@ libcommon_a_SOURCES = \
 	src/data/contents.h \
 	src/data/json.c \
 	src/data/json.h \
+	src/data/mask.c \
+	src/data/mask.h \
 	src/data/merge.c \
 	src/data/merge.h \
 	src/data/show.c \
@@ -104,8 +127,12 @@ libcommon_a_SOURCES = \
 	src/wire/channel.h \
 	src/wire/codec.c \
 	src/wire/codec.h \
+	src/wire/frame.c \
+	src/wire/frame.h \
 	src/wire/options.c \
-	src/wire/options.h
+	src/wire/options.h \
+	src/wire/stream.c \
+	src/wire/stream.h
 
 libmaster_a_SOURCES = \
 	src/bundle/thin.c \
@@ -114,22 +141,49 @@ libmaster_a_SOURCES = \
 	src/cli/command_line.h \
 	src/cli/config.c \
 	src/cli/config.h \
-	src/cli/dry_run.c \
-	src/cli/dry_run.h \
+	src/cli/derived.c \
+	src/cli/derived.h \
 	src/cli/output.c \
 	src/cli/output.h \
 	src/cli/output_highstate.c \
 	src/cli/output_nested.c \
+	src/cli/prompt.c \
+	src/cli/prompt.h \
+	src/cli/request.c \
+	src/cli/request.h \
+	src/cli/run.c \
+	src/cli/run.h \
+	src/cli/settings.c \
+	src/cli/settings.h \
+	src/cli/settings_table.c \
+	src/fleet/askpass.c \
+	src/fleet/askpass.h \
+	src/fleet/connect.c \
+	src/fleet/connect.h \
+	src/fleet/credentials.c \
+	src/fleet/credentials.h \
 	src/fleet/fanout.c \
 	src/fleet/fanout.h \
+	src/fleet/host_settings.c \
+	src/fleet/host_settings.h \
+	src/fleet/interrupt.c \
+	src/fleet/interrupt.h \
 	src/fleet/job.c \
 	src/fleet/job.h \
+	src/fleet/link.c \
+	src/fleet/link.h \
 	src/fleet/login.c \
 	src/fleet/login.h \
+	src/fleet/raw.c \
+	src/fleet/raw.h \
 	src/fleet/roster.c \
 	src/fleet/roster.h \
+	src/fleet/salt_key.c \
+	src/fleet/salt_key.h \
 	src/fleet/session.c \
 	src/fleet/session.h \
+	src/fleet/worker.c \
+	src/fleet/worker.h \
 	src/jinja/ast.h \
 	src/jinja/bigint.c \
 	src/jinja/bigint.h \
@@ -210,11 +264,11 @@ thinctl_agent_debug_SOURCES = \
 	thin/family.h \
 	thin/function.c \
 	thin/function.h \
-	thin/janitor.c \
-	thin/janitor.h \
 	thin/main.c \
 	thin/master.c \
 	thin/master.h \
+	thin/pre_flight.c \
+	thin/pre_flight.h \
 	thin/runner/conditions.c \
 	thin/runner/invoke.c \
 	thin/runner/order.c \
@@ -225,11 +279,11 @@ thinctl_agent_debug_SOURCES = \
 	thin/runner/salt_states.h \
 	thin/runner/slots.c \
 	thin/runner/support.c \
+	thin/scratch_dir.c \
+	thin/scratch_dir.h \
 	thin/serve.c \
 	thin/state.c \
 	thin/state.h \
-	thin/thin_dir.c \
-	thin/thin_dir.h \
 	thin/tool.c \
 	thin/tool.h
 
@@ -250,6 +304,7 @@ include states/service/sources.am
 include states/system/sources.am
 include states/test/sources.am
 include thin/grains/sources.am
+include thin/janitor/sources.am
 
 check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = tests/unit/unit.c
@@ -270,8 +325,8 @@ tests_fuzz_template_SOURCES = tests/fuzz/template.c $(FUZZ_SHARED)
 tests_fuzz_template_LDADD = $(FUZZ_LINKED)
 tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
-EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/fold.awk shim/shim.sh \
-	tests
+EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
+	shim/common.sh shim/fold.awk shim/raw.sh shim/shim.sh tests
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:

@@ -1,15 +1,19 @@
-# Folds a shell script into one line, and prints a C file that holds it as `name`.
-/^[ \t]*(#|$)/ { next }
+# Folds shell scripts into one line, and prints a C file that holds it as `name`.
+/^[ \t]*(#|$|\. )/ { next }
 
-/['\\!]/ {
+{
+	sub(/^[ \t]+/, "")
+	sub(/\$!$/, "$! ")
+}
+
+/['\\]|!([^ ]|$)/ {
 	print FILENAME ":" FNR ": some login shell would change this line" >"/dev/stderr"
 	failed = 1
 }
 
 {
-	sub(/^[ \t]+/, "")
 	line = line separator $0
-	separator = ($0 ~ /(^| )(then|do|else|in|\{|;;)$/) ? " " : "; "
+	separator = ($0 ~ /(^| )(then|do|else|in|[{(&]|;;)$/) ? " " : "; "
 }
 
 END {

@@ -1,52 +1,74 @@
 #!/bin/sh
 # Finds or receives the thin, and starts the agent.
-#
-# The build folds this file into one line that any login shell passes on unchanged. So outside
-# comments it has no single quote, backslash or exclamation mark, each comment is a line of its
-# own, and each arm of a case fits on one line.
 
-# Starts every line that is meant for the master, among whatever the login prints.
-marker=$1
+# shellcheck source=shim/common.sh
+. ./common.sh
+
 # From the options package: part of the directory name, the directory if it is set, and 1 to wipe.
-tag=$2
-chosen=$3
-wipe=$4
+tag=$1
+chosen=$2
+wipe=$3
 # The SHA-256 of each agent that the master has.
-agents=$5
+agents=$4
 # The whole options package, for the agent.
-options=$6
-
-set -f
-
-say() {
-	echo
-	echo "$marker $*"
-}
-
-fail() {
-	say error "$*"
-	exit 1
-}
+options=$5
+# After sudo, the user who logged in.
+login_uid=${6:-0}
 
 # uid=0(root) gid=...
-identity=$(id) || fail "the id command failed"
+identity=$(LC_ALL=C id) || fail "the id command failed"
 identity=${identity%% *}
 identity=${identity#uid=}
 uid=${identity%%"("*}
 user=${identity#*"("}
 user=${user%")"}
-dir=${chosen:-/var/tmp/.${user}_${tag}_thin}
-run=$dir/thinctl-run-$$-${marker##*-}
+run=thinctl-run-$$-${marker##*-}-$wipe
+origin=$PWD
+places=/var/tmp:/tmp:$HOME:/dev/shm
+IFS=:
+# shellcheck disable=SC2086 # split at the colons
+set -- $places
+unset IFS
+if [ -n "$chosen" ]; then
+	set -- "$chosen"
+	places=
+fi
 
-# Whether the directory is our own, no link, and closed to others. A chosen one may be readable.
-is_private() {
+# Whether nobody else could put another directory in the place of $dir.
+has_safe_parents() {
+	parent=${dir%/*}
+	[ -z "$chosen" ] && [ -k "$parent" ] && return
+	while [ -n "$parent" ]; do
+		# shellcheck disable=SC2046
+		set -- $(ls -ldnL "$parent" 2>/dev/null) d--------- 0 0 0
+		reason="others can change $parent"
+		case $3 in
+		0 | "$uid" | "$login_uid") ;;
+		*) return 1 ;;
+		esac
+		case $1 in
+		d????????[tT]* | d????-??-*) ;;
+		d???????-*) [ "$3" = "$4" ] || return 1 ;;
+		*) return 1 ;;
+		esac
+		parent=${parent%/*}
+	done
+}
+
+# Enters $dir if that is our own, no link, and closed to others. A chosen one may be readable.
+# From then on names are relative, since another session's wipe may free the path for anyone.
+enter() {
+	inside=
+	has_safe_parents || return
+	reason="it is a link, or is not private to $user"
+	[ -L "$dir" ] && return 1
+	cd "$dir" 2>/dev/null || return
 	# shellcheck disable=SC2046
-	set -- $(ls -ldn "$dir" 2>/dev/null)
+	set -- $(ls -ldn . 2>/dev/null)
 	case $1:$3:$chosen in
-	d???------*:"$uid":*) return 0 ;;
-	d????-??-?*:"$uid":?*) return 0 ;;
+	d???------*:"$uid":* | d????-??-?*:"$uid":?*) inside=1 ;;
+	*) return 1 ;;
 	esac
-	return 1
 }
 
 has_digest() {
@@ -56,32 +78,46 @@ has_digest() {
 	return 1
 }
 
-# For the moments before the janitor runs, and for when it was killed.
-# shellcheck disable=SC2317 # the trap calls it
-clean_up() {
-	is_private || return 0
-	rm -rf "$run"
-	[ "$wipe" = 1 ] || return 0
+stop_helpers() {
+	[ -z "$reader" ] || kill -9 "$reader"
+	[ -z "$watchdog" ] || kill -USR1 "$watchdog"
+	wait
+	reader=
+	watchdog=
+} 2>/dev/null
+
+# For the moments before the janitor runs. What has a journal is left to the agent.
+leave() {
+	stop_helpers
+	[ -n "$inside" ] || return 0
+	inside=
+	[ -e "$run/journal" ] || rm -rf "$run"
 	set +f
-	rm -rf "$dir"/thinctl-thin-*
+	[ "$wipe" = 0 ] || rm -rf thinctl-thin-*
+	set -- thinctl-[tr]*-*
+	set -f
+	[ -e "$1" ] && return
 	top=$dir
 	if [ -n "$chosen" ]; then
-		top=$(cat "$dir/thinctl-made" 2>/dev/null) || return 0
-		rm -f "$dir/thinctl-made"
+		top=$(cat thinctl-made) || return 0
+		rm -f thinctl-made
 	fi
-	while rmdir "$dir" 2>/dev/null; do
+	while rmdir "$dir"; do
 		[ "$dir" = "$top" ] && break
 		dir=${dir%/*}
 	done
-}
+} 2>/dev/null
 
-# Returns only if the agent could not be run, as when another session has just wiped it.
+# Returns only if the agent could not be run here, as when another session has just wiped it.
 start() {
-	"$1" "$marker" "$options" "$dir" "$run" ${2:+"$2"}
+	agent=$1
+	set -- "$marker" "$options" "$dir/$run" "$2" "$places" "$origin"
+	"$agent" serve "$@"
 	status=$?
 	case $status in
 	0) trap - EXIT ;;
-	126 | 127) return ;;
+	126 | 127) return 1 ;;
+	*) "$agent" recover "$@" ;;
 	esac
 	exit "$status"
 }
@@ -89,45 +125,121 @@ start() {
 # A wipe removes a chosen directory only as far as it was made here.
 make_dir() {
 	[ -e "$dir" ] && return
+	has_safe_parents || return 0
 	top=$dir
 	until [ -e "${top%/*}/" ]; do
 		top=${top%/*}
 	done
-	[ "$top" = "$dir" ] || mkdir -p "${dir%/*}"
+	[ "$top" = "$dir" ] || [ -z "$chosen" ] || mkdir -p "${dir%/*}"
 	mkdir -m 700 "$dir" || return
 	[ -z "$chosen" ] || echo "$top" >"$dir/thinctl-made"
 }
 
-trap clean_up EXIT
+# The wipe of another session may take the directory away between the steps.
+make_run_dir() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		said=$(make_dir 2>&1)
+		enter && said=$(mkdir "$run" 2>&1) && return
+		reason=${said:-$reason}
+	done
+	return 1
+}
+
+can_execute() {
+	reason=$({ echo "#! /bin/sh" >"$run/probe" && chmod 700 "$run/probe"; } 2>&1) || return
+	reason="it is mounted noexec"
+	"$run/probe" 2>/dev/null
+}
+
+# Tells the master that the upload is getting on, or ends the shim if it is not.
+watch_upload() {
+	quiet=0
+	while [ $quiet -lt "$count" ]; do
+		nap "$interval"
+		quiet=$((quiet + 1))
+		before=$now
+		now=$(ls -ln "$run/upload")
+		[ "$now" = "$before" ] || [ -z "$before" ] || quiet=0
+		say alive
+	done
+	kill $$
+} 2>/dev/null
+
+# receive SIZE COUNT
+receive() {
+	{ dd bs="$1" count="$2" iflag=fullblock <&3 >>"$run/upload" 2>/dev/null & } 3<&0
+	reader=$!
+	wait "$reader"
+	status=$?
+	reader=
+	reason="it is full"
+	return $status
+}
+
+upload() {
+	if [ "$interval" -gt 0 ]; then
+		watch_upload &
+		watchdog=$!
+	fi
+	say upload "$formats"
+	# This skips the rest of an upload that found no room.
+	word=
+	until [ "$word" = "$marker" ]; do
+		read -r word format block blocks rest digest agent_digest || exit 1
+	done
+	receive "$block" "$blocks" && receive "$rest" 1 || return
+	stop_helpers
+	has_digest "$run/upload" "$digest" || fail "the thin did not arrive whole"
+	said=$(unpack 2>&1) && return
+	reason="it is full, or tar failed ($said)"
+	return 1
+}
+
+unpack() {
+	case $format in
+	tar) tar -xof "$run/upload" -C "$run" ;;
+	*) "$format" -dc <"$run/upload" | tar -xof - -C "$run" ;;
+	esac
+}
+
+inside=
+reader=
+watchdog=
+trap leave EXIT
 trap "exit 1" HUP INT PIPE TERM
 
-for digest in $agents; do
-	agent=$dir/thinctl-thin-$digest/agent
-	if [ -x "$agent" ] && is_private && has_digest "$agent" "$digest"; then
-		start "$agent"
-	fi
+for place; do
+	dir=${chosen:-$place/.${user}_${tag}_thin}
+	for digest in $agents; do
+		agent=thinctl-thin-$digest/agent
+		[ -x "$dir/$agent" ] && enter && has_digest "$agent" "$digest" && start "./$agent"
+	done
+	inside=
 done
 
-# The wipe of another session may take the directory away between the two steps.
-for _ in 1 2 3 4 5; do
-	reason=$(make_dir 2>&1)
-	is_private && reason=$(mkdir -m 700 "$run" 2>&1) && break
+say system "$(uname -sm)"
+for tool in sha256sum dd tar; do
+	command -v $tool >/dev/null || fail "there is no $tool, which the thin needs"
 done
-[ -d "$run" ] || fail "cannot use $dir: ${reason:-it is a link, or is not private to $user}"
-
 formats=tar
 for tool in gzip zstd; do
 	command -v $tool >/dev/null && formats=$formats,$tool
 done
-command -v sha256sum >/dev/null || fail "there is no sha256sum to check the thin with"
-say upload "$(uname -sm)" "$formats"
 
-read -r format size digest agent_digest || exit 1
-dd bs="$size" count=1 iflag=fullblock of="$run/upload" 2>/dev/null || fail "cannot write in $dir"
-has_digest "$run/upload" "$digest" || fail "the thin did not arrive whole"
-case $format in
-tar) tar -xof "$run/upload" -C "$run" ;;
-*) "$format" -dc <"$run/upload" | tar -xof - -C "$run" ;;
-esac || fail "cannot unpack the thin in $dir"
-start "$run/thin/agent" "$agent_digest"
-fail "cannot run the agent in $dir; is that mounted noexec?"
+mask=$(umask)
+reasons=
+for place; do
+	dir=${chosen:-$place/.${user}_${tag}_thin}
+	[ -n "$place" ] || continue
+	umask 077
+	if make_run_dir && can_execute && upload; then
+		[ -z "$reasons" ] || say note "using $dir, after$reasons"
+		umask "$mask"
+		start "$run/thin/agent" "$agent_digest"
+		reason="the agent cannot run there"
+	fi
+	# shellcheck disable=SC2086,SC2116 # into one line
+	reasons="$reasons $dir: $(echo $reason);"
+	leave
+done
+fail "there is no place for the thin:$reasons"

@@ -1,5 +1,6 @@
 """What a test does in its sandbox: write a tree, run thinctl, and look at the outcome."""
 import json
+import os
 import subprocess
 import textwrap
 import time
@@ -15,7 +16,7 @@ SANITIZERS = {"ASAN_OPTIONS": "log_path=/run/sanitizers/asan",
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
                "HOME": "/root", "USER": "root", "SHELL": "/bin/bash", "LANG": "C.UTF-8",
                **SANITIZERS}
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 180))
 
 
 def wait_until(condition):
@@ -51,9 +52,13 @@ class Run:
     stderr: str
 
     @property
+    def by_host(self):
+        return json.loads(self.stdout)
+
+    @property
     def value(self):
         """The result of the only host."""
-        (value,) = json.loads(self.stdout).values()
+        (value,) = self.by_host.values()
         return value
 
     @property
@@ -99,7 +104,8 @@ class Box:
 
     def thinctl(self, *words):
         done = subprocess.run([THINCTL, "-c", CONFIG, *words], capture_output=True, text=True,
-                              stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS)
+                              stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS,
+                              start_new_session=True)
         return Run(done.returncode, done.stdout, done.stderr)
 
     def local(self, *words):
@@ -169,15 +175,29 @@ class Box:
             ssh-keygen -q -t ed25519 -N '' -f /root/.ssh/id_ed25519
             install -m 644 /root/.ssh/id_ed25519.pub /etc/ssh/test_keys
             echo "* $(cat /run/host_key.pub)" >/root/.ssh/known_hosts""")
-        write("/run/sshd_config", f"""
-            HostKey /run/host_key
-            AuthorizedKeysFile /etc/ssh/test_keys
-            MaxStartups 200
-            SetEnv {" ".join(f"{name}={value}" for name, value in SANITIZERS.items())}
-            """)
+        self.restart_sshd()
+        write(CONFIG / "roster", yaml.safe_dump(roster or {"box": {"host": "127.0.0.1"}}))
+
+    def restart_sshd(self, settings=""):
+        """With further settings, and an empty log."""
+        sh("while pkill -x sshd; do sleep 0.01; done; : >/run/sshd.log")
+        write("/run/sshd_config", "\n".join([
+            "HostKey /run/host_key",
+            "AuthorizedKeysFile /etc/ssh/test_keys .ssh/authorized_keys",
+            "MaxStartups 200" if "MaxStartups" not in settings else "",
+            "SetEnv " + " ".join(f"{name}={value}" for name, value in SANITIZERS.items()),
+            settings, ""]))
         sh("/usr/sbin/sshd -f /run/sshd_config -E /run/sshd.log")
         wait_until(lambda: "Server listening" in Path("/run/sshd.log").read_text())
-        write(CONFIG / "roster", yaml.safe_dump(roster or {"box": {"host": "127.0.0.1"}}))
+
+    def emulating(self, arch):
+        """The start of a command in which programs for another architecture run under qemu."""
+        qemu, machine = {"aarch64": ("aarch64", "b7"), "armhf": ("arm", "28")}[arch]
+        rule = f":{qemu}:M:18:\\x{machine}\\x00::/usr/bin/qemu-{qemu}:"
+        # A user namespace has a binfmt_misc of its own.
+        return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-ec",
+                'mkdir -p /run/formats; mount -t binfmt_misc formats /run/formats\n'
+                'printf %s "$0" >/run/formats/register; exec "$@"', rule]
 
     def logins(self):
         return Path("/run/sshd.log").read_text().count("Accepted publickey")

@@ -2,6 +2,7 @@
 #ifndef THINCTL_THIN_AGENT_H
 #define THINCTL_THIN_AGENT_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,14 +12,22 @@
 #include "wire/channel.h"
 #include "wire/options.h"
 
+/* Memory that the agent shares with its janitor. */
+struct agent_flags {
+	atomic_bool stopping; /* the master wants nothing new started */
+	atomic_bool flown; /* the pre-flight script has succeeded */
+};
+
 struct agent {
 	struct arena *arena; /* lives as long as the session */
 	struct channel channel;
 	struct options options;
-	const char *dir; /* the thin directory */
-	const char *run_dir; /* this session's own directory in it, which may not exist yet */
-	size_t open_calls; /* they nest */
-	int janitor; /* the pipe to it */
+	const char *run_dir; /* this session's own, in the thin directory */
+	const char *run_tag; /* what sets its temporary names apart */
+	bool uploaded; /* the thin was not there before */
+	int janitor; /* the socket to it */
+	int journal;
+	struct agent_flags *shared;
 	struct value *grains;
 	/* What back ends want to remember between states, by a name of their own; in `arena`. */
 	struct value *memory;
@@ -38,6 +47,7 @@ struct task {
 	struct agent *agent;
 	const char *saltenv;
 	const char *runas; /* a state's `runas`: the user for commands that name none */
+	const double *stop_grace; /* a state's own, or NULL */
 	bool from_command_line;
 	int retcode; /* a function that returns a value but has failed sets it */
 };

@@ -1,24 +1,43 @@
-/* Only the shim starts the agent: agent MARKER OPTIONS THIN_DIR RUN_DIR [DIGEST]. */
+/*
+ * Only the shim starts the agent, from the thin directory:
+ *
+ *	agent serve MARKER OPTIONS RUN_DIR DIGEST PLACES ORIGIN
+ *	agent recover ...	after the janitor was killed
+ */
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
-#include "thin/thin_dir.h"
+#include "thin/janitor/janitor.h"
+#include "thin/janitor/sweep.h"
+#include "thin/janitor/thin_dir.h"
 #include "wire/options.h"
 
 #define EXIT_USAGE 64
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+enum {
+	MODE = 1,
+	MARKER,
+	OPTIONS,
+	RUN_DIR,
+	DIGEST,
+	PLACES,
+	ORIGIN,
+	ARGUMENT_COUNT
+};
 
 /* A login without a terminal often lacks the sbin directories that states need. */
 static void
@@ -35,21 +54,21 @@ complete_path(struct arena *ar)
 }
 
 static int
-run(struct agent *agent, const char *marker, const char *digest, struct err *e)
+serve(struct agent *agent, char **argv)
 {
+	struct janitor_orders orders = { argv[MARKER], *argv[DIGEST] != '\0' ? argv[DIGEST] : NULL,
+		argv[PLACES], argv[ORIGIN] };
 	int status;
 
-	thin_dir_sweep(agent);
-	if (digest != NULL && !agent->options.wipe)
-		thin_dir_publish(agent, digest);
-	if (!janitor_start(agent, &status, e))
+	if (!janitor_start(agent, &orders, &status))
 		return status;
-
 	if (agent->options.umask >= 0)
 		umask((mode_t)agent->options.umask);
+	fs_tag_names(agent->run_tag);
 	complete_path(agent->arena);
-	if (fd_write(STDOUT_FILENO, str_of(str_printf(agent->arena, "\n%s ready\n", marker))) < 0)
-		return 1;
+	setenv("PWD", orders.origin, 1);
+	unsetenv("OLDPWD");
+	agent->uploaded = orders.digest != NULL;
 	return agent_serve(agent);
 }
 
@@ -58,21 +77,27 @@ main(int argc, char **argv)
 {
 	struct agent agent = { .arena = arena_new(),
 		.channel = { .in = STDIN_FILENO, .out = STDOUT_FILENO },
-		.janitor = -1 };
+		.janitor = -1,
+		.journal = -1 };
+	struct run_name name;
 	struct err e;
 	int status = EXIT_USAGE;
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	if (argc != 5 && argc != 6) {
+	if (argc != ARGUMENT_COUNT ||
+	    !run_name_parse(agent.arena, path_basename(argv[RUN_DIR]), &name)) {
 		log_error("this program is started by thinctl, not by hand");
-	} else if (options_from_word(agent.arena, argv[2], &agent.options, &e) < 0) {
+	} else if (options_from_word(agent.arena, argv[OPTIONS], &agent.options, &e) < 0) {
 		log_error("%s", e.text);
+	} else if (strcmp(argv[MODE], "recover") == 0) {
+		sweep_run(agent.arena, argv[RUN_DIR], agent.options.thin_dir != NULL);
+		status = 0;
 	} else {
-		agent.dir = argv[3];
-		agent.run_dir = argv[4];
+		agent.run_dir = argv[RUN_DIR];
+		agent.run_tag = name.tag;
 		agent.memory = dict_new(agent.arena);
-		status = run(&agent, argv[1], argv[5], &e);
+		status = serve(&agent, argv);
 	}
 	arena_free(agent.kept_arena);
 	arena_free(agent.arena);

@@ -7,7 +7,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
-#include "thin/janitor.h"
+#include "thin/pre_flight.h"
 #include "thin/runner/plan.h"
 #include "wire/channel.h"
 #include "wire/options.h"
@@ -38,6 +38,8 @@ dispatch(struct task *t, const struct value *call)
 		return plan_run(t, dict_get(call, "plan"));
 	if (dict_get(call, "slow_grains") != NULL)
 		return grains_collect_named(t, dict_get(call, "slow_grains"));
+	if (dict_get(call, "pre_flight") != NULL)
+		return pre_flight_run(t, dict_get(call, "pre_flight"));
 	if (function == NULL || !value_is(positional, VALUE_LIST) ||
 	    !value_is(keywords, VALUE_DICT))
 		return err_null(t->err, "the call is malformed");
@@ -56,12 +58,7 @@ agent_answer(struct agent *agent, struct arena *ar, const struct value *call, st
 		.saltenv = env != NULL ? env : "base",
 		.from_command_line = value_truthy(dict_get(call, "from_command_line")) };
 	struct value *answer = dict_new(ar);
-
-	if (agent->open_calls++ == 0)
-		janitor_note_busy(agent, true);
 	struct value *result = dispatch(&t, call);
-	if (--agent->open_calls == 0)
-		janitor_note_busy(agent, false);
 
 	if (result == NULL)
 		return channel_reply(&agent->channel, NULL, e) < 0 ? -1 : 1;
@@ -77,6 +74,7 @@ greet(struct agent *agent, struct err *e)
 	struct value *hello = grains_refresh(&t);
 
 	dict_set_int(hello, "version", PROTOCOL_VERSION);
+	dict_set_bool(hello, "uploaded", agent->uploaded);
 	return channel_send(&agent->channel, MESSAGE_HELLO, hello, e);
 }
 

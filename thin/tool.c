@@ -5,7 +5,7 @@
 #include "base/words.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/tool.h"
 
 /* Of a long complaint, the end says most. */
@@ -13,29 +13,32 @@
 
 struct registration {
 	const struct agent *agent;
-	bool delicate;
+	double grace;
 };
 
 static void
-announce(const void *context, pid_t group)
+announce(const void *context, const struct proc *p)
 {
 	const struct registration *registration = context;
 
-	janitor_watch_group(registration->agent, group, registration->delicate);
+	janitor_watch_program(registration->agent, p, registration->grace);
 }
 
 int
 agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
 {
-	struct registration registration = { t->agent, delicate };
+	struct registration registration = { t->agent,
+		delicate ? t->agent->options.stop_grace : 0 };
 
+	if (t->stop_grace != NULL)
+		registration.grace = *t->stop_grace;
 	spec.announce = announce;
 	spec.announce_context = &registration;
 	int rc = proc_run(t->arena, &spec, result, t->err);
 
 	/* What the program has left running, it has left on purpose. */
 	if (result->pid > 0)
-		janitor_forget_group(t->agent, result->pid);
+		janitor_forget_program(t->agent, result->pid);
 	return rc;
 }
 

@@ -9,7 +9,10 @@
 #include "base/str.h"
 #include "thin/agent.h"
 
-/* proc_run() for the agent. See janitor_watch_group() for `delicate`. */
+/*
+ * proc_run() for the agent. A program that is `delicate`, such as a package manager, is given time
+ * to finish if the run is cut short, since killing it halfway damages the machine.
+ */
 int agent_run(struct task *, struct proc_spec, bool delicate, struct proc_result *);
 
 /* A helper program whose output thinctl reads, such as dpkg-query. It runs in the C locale. */

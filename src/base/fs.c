@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +15,14 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/pulse.h"
 #include "base/random.h"
 #include "base/str.h"
 
 #define PIECE_SIZE (128 * KIB)
+#define HIDDEN_PREFIX ".thinctl-"
+
+static const char *name_tag = "";
 
 static int
 write_to_buf(void *context, struct str piece, struct err *e)
@@ -49,6 +54,26 @@ fd_write(int fd, struct str s)
 	return 0;
 }
 
+int
+fd_write_patiently(int fd, struct str s, struct err *e)
+{
+	while (s.len > 0) {
+		struct pollfd room = { fd, POLLOUT, 0 };
+		size_t piece = MIN_OF(s.len, PIPE_BUF);
+
+		if (poll(&room, 1, pulse_timeout(-1)) <= 0) {
+			if (pulse(e) < 0)
+				return -1;
+			continue;
+		}
+		ssize_t written = write(fd, s.ptr, piece);
+		if (written < 0 && errno != EINTR && errno != EAGAIN)
+			return err_set(e, "%s", strerror(errno));
+		s = str_from(s, (size_t)MAX_OF(written, 0));
+	}
+	return 0;
+}
+
 void
 fd_close(int *fd)
 {
@@ -66,7 +91,7 @@ fs_stream(const char *path, struct sink sink, struct err *e)
 
 	if (fd < 0)
 		return err_sys(e, "cannot open %s", path);
-	while (rc == 0) {
+	while (rc == 0 && (rc = pulse(e)) == 0) {
 		ssize_t size = read(fd, piece, sizeof(piece));
 
 		if (size == 0)
@@ -111,6 +136,17 @@ fs_read_link(struct arena *ar, const char *path, struct err *e)
 	if (len < 0)
 		return err_null_sys(e, "cannot read the link %s", path);
 	return str_dup(ar, (struct str){ target, (size_t)len });
+}
+
+char *
+fs_absolute(struct arena *ar, const char *path)
+{
+	char here[PATH_MAX];
+
+	if (str_starts(str_of(path), "~/") && getenv("HOME") != NULL)
+		path = path_join(ar, getenv("HOME"), path + 2);
+	return path_normalize(
+	    ar, getcwd(here, sizeof(here)) != NULL ? path_join(ar, here, path) : path);
 }
 
 bool
@@ -233,8 +269,22 @@ fs_remove(const char *path, struct err *e)
 char *
 fs_name_beside(struct arena *ar, const char *path)
 {
-	return path_join(
-	    ar, path_dirname(ar, path), str_printf(ar, ".thinctl-%s", random_hex(ar, 8)));
+	return path_join(ar, path_dirname(ar, path),
+	    str_printf(ar, HIDDEN_PREFIX "%s%s", name_tag, random_hex(ar, 6)));
+}
+
+void
+fs_tag_names(const char *tag)
+{
+	name_tag = tag;
+}
+
+bool
+fs_name_has_tag(const char *name, const char *tag)
+{
+	struct str rest = str_of(name);
+
+	return str_skip(&rest, HIDDEN_PREFIX) && str_starts(rest, tag);
 }
 
 int

@@ -23,6 +23,8 @@ struct sink sink_to_buf(struct buf *);
 
 /* Writes everything. On failure only errno is set. */
 int fd_write(int fd, struct str);
+/* The same for a reader that may stall, such as a pager: it pulses, and gives up if told to. */
+int fd_write_patiently(int fd, struct str, struct err *);
 /* Closes `*fd` unless it is -1, and sets it to -1. */
 void fd_close(int *fd);
 
@@ -33,6 +35,9 @@ int fs_read(struct arena *, const char *path, struct str *contents, struct err *
 /* For optional system files: the contents without white space at the end, or NULL. */
 const char *fs_read_optional(struct arena *, const char *path);
 char *fs_read_link(struct arena *, const char *path, struct err *);
+
+/* From the working directory, or with "~/" from $HOME. */
+char *fs_absolute(struct arena *, const char *path) NONNULL_RESULT;
 
 /* These follow symbolic links. */
 bool fs_exists(const char *path);
@@ -47,6 +52,9 @@ int fs_remove(const char *path, struct err *);
 
 /* An unused hidden name in the directory of `path`. */
 char *fs_name_beside(struct arena *, const char *path) NONNULL_RESULT;
+/* Puts a tag into those names from now on, so that they can be told from another run's. */
+void fs_tag_names(const char *tag);
+bool fs_name_has_tag(const char *name, const char *tag);
 /* Replaces a file of the master's own by rename. States use states/file/writer.h. */
 int fs_replace(const char *path, struct str contents, mode_t mode, struct err *);
 

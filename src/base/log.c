@@ -9,6 +9,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/secret.h"
 #include "base/utf8.h"
 
 #define EXIT_SOFTWARE 70
@@ -17,6 +18,9 @@ static const char *const level_names[] = { "", "error", "warning", "info", "debu
 static enum log_level terminal_level = LOG_LEVEL_WARNING;
 static const char *subject;
 static int file_fd = -1;
+static enum log_level file_level;
+static void (*diversion)(void *, struct str);
+static void *diversion_context;
 
 void
 log_set_level(enum log_level level)
@@ -31,9 +35,28 @@ log_set_subject(const char *name)
 }
 
 void
-log_set_file(int fd)
+log_set_file(int fd, enum log_level level)
 {
+	file_level = level;
 	file_fd = fd;
+}
+
+void
+log_divert(void (*show)(void *context, struct str line), void *context)
+{
+	diversion = show;
+	diversion_context = context;
+}
+
+void
+log_pass_on(struct str line)
+{
+	struct err ignored;
+
+	if (diversion != NULL)
+		diversion(diversion_context, line);
+	else
+		fd_write_patiently(STDERR_FILENO, line, &ignored);
 }
 
 /* One write for each message, so that those of several workers do not interleave. */
@@ -43,15 +66,18 @@ write_line(struct arena *ar, int fd, const char *head, struct str message)
 	struct buf line = buf_new(ar);
 
 	buf_printf(&line, "%s: ", head);
-	utf8_add_for_terminal(&line, message);
+	utf8_add_for_terminal(&line, secret_mask(ar, message));
 	buf_add_char(&line, '\n');
-	fd_write(fd, buf_str(&line));
+	if (fd == STDERR_FILENO)
+		log_pass_on(buf_str(&line));
+	else
+		fd_write(fd, buf_str(&line));
 }
 
 void
 log_say(enum log_level level, const char *fmt, ...)
 {
-	bool to_file = file_fd >= 0 && level <= MAX_OF(LOG_LEVEL_INFO, terminal_level);
+	bool to_file = file_fd >= 0 && level <= file_level;
 	va_list ap;
 
 	if (level > terminal_level && !to_file)

@@ -3,6 +3,7 @@
 #define THINCTL_BASE_LOG_H
 
 #include "base/macros.h"
+#include "base/str.h"
 
 enum log_level {
 	LOG_LEVEL_QUIET,
@@ -16,9 +17,16 @@ enum log_level {
 void log_set_level(enum log_level);
 /* What messages are about, such as a host. The string must stay valid. */
 void log_set_subject(const char *);
-/* Also appends to `fd`, with the time, everything down to LOG_LEVEL_INFO. */
-void log_set_file(int fd);
+/* Also appends to `fd`, with the time, everything down to that level. */
+void log_set_file(int fd, enum log_level);
 
+/* Hands each line for standard error to `show`, or writes it again if that is NULL. */
+void log_divert(void (*show)(void *context, struct str line), void *context);
+
+/* Shows a line that another process's diversion has handed over. */
+void log_pass_on(struct str line);
+
+/* Masks what base/secret.h knows of, and escapes control characters. */
 void log_say(enum log_level, const char *fmt, ...) PRINTF_LIKE(2, 3);
 #define log_error(...) log_say(LOG_LEVEL_ERROR, __VA_ARGS__)
 #define log_warning(...) log_say(LOG_LEVEL_WARNING, __VA_ARGS__)

@@ -3,14 +3,18 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "base/digest.h"
 #include "base/macros.h"
 #include "base/memo.h"
 #include "base/proc.h"
+#include "base/pulse.h"
 #include "base/str.h"
 
 #define BUCKET_COUNT 1024
+#define NANOSECONDS 1000000000
+#define LOCK_TRY_NANOSECONDS 50000000
 /* Only what is used takes memory. */
 #define SPACE (64 * MIB)
 
@@ -67,6 +71,28 @@ remember(struct bucket *bucket, const char *key_digest, struct str answer)
 	bucket->first = entry;
 }
 
+/* Its holder may be waiting for a program or a host. */
+static int
+lock_bucket(struct bucket *bucket, struct err *e)
+{
+	for (;;) {
+		struct timespec limit;
+
+		clock_gettime(CLOCK_REALTIME, &limit);
+		limit.tv_nsec += LOCK_TRY_NANOSECONDS;
+		limit.tv_sec += limit.tv_nsec / NANOSECONDS;
+		limit.tv_nsec %= NANOSECONDS;
+		int outcome = pthread_mutex_timedlock(&bucket->mutex, &limit);
+
+		if (outcome == EOWNERDEAD)
+			pthread_mutex_consistent(&bucket->mutex);
+		if (outcome != ETIMEDOUT)
+			return 0;
+		if (pulse(e) < 0)
+			return -1;
+	}
+}
+
 int
 memo_ask(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
 {
@@ -78,8 +104,8 @@ memo_ask(struct arena *ar, struct memo_question question, struct str *answer, st
 
 	str_to_int(str_slice(str_of(key_digest), 0, 4), 16, &hash);
 	struct bucket *bucket = &table->buckets[hash % BUCKET_COUNT];
-	if (pthread_mutex_lock(&bucket->mutex) == EOWNERDEAD)
-		pthread_mutex_consistent(&bucket->mutex);
+	if (lock_bucket(bucket, e) < 0)
+		return -1;
 
 	const struct entry *entry = bucket->first;
 	while (

@@ -22,6 +22,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/proc.h"
+#include "base/pulse.h"
 #include "base/str.h"
 #include "base/words.h"
 
@@ -98,7 +99,8 @@ become_program(const struct proc_spec *spec, const char *program, int pipes[][2]
 
 	setsid();
 	if (spec->announce != NULL)
-		spec->announce(spec->announce_context, getpid());
+		spec->announce(spec->announce_context,
+		    &(struct proc){ getpid(), pipes[0][1], pipes[1][0], pipes[2][0] });
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
 	sigemptyset(&none);
@@ -166,12 +168,39 @@ take_end(int *fd)
 	int taken = *fd;
 
 	*fd = -1;
-	fcntl(taken, F_SETFL, O_NONBLOCK);
 	return taken;
 }
 
+static void
+feed_some(int *fd, struct str *input)
+{
+	ssize_t written = input->len == 0 ? 0 : write(*fd, input->ptr, input->len);
+
+	if (written > 0)
+		*input = str_from(*input, (size_t)written);
+	if (input->len == 0 || (written < 0 && errno != EAGAIN && errno != EINTR))
+		fd_close(fd);
+}
+
+/*
+ * As much of the input as fits is there before the program starts. Were its parent to die in
+ * between, crontab and its like would take a part for the whole.
+ */
+static void
+prepare_ends(int pipes[][2], struct str *input)
+{
+	fcntl(pipes[0][1], F_SETFL, O_NONBLOCK);
+	fcntl(pipes[1][0], F_SETFL, O_NONBLOCK);
+	fcntl(pipes[2][0], F_SETFL, O_NONBLOCK);
+	if (input->len > READ_SIZE)
+		fcntl(pipes[0][1], F_SETPIPE_SZ, (int)MIN_OF(input->len, MIB));
+	if (input->len > 0)
+		feed_some(&pipes[0][1], input);
+}
+
 static int
-start_program(const struct proc_spec *spec, const char *program, struct proc *p, struct err *e)
+start_program(const struct proc_spec *spec, const char *program, struct str *input, struct proc *p,
+    struct err *e)
 {
 	/* The three standard streams, and a pipe that a successful exec closes. */
 	int pipes[4][2] = { { -1, -1 }, { -1, -1 }, { -1, -1 }, { -1, -1 } };
@@ -185,6 +214,7 @@ start_program(const struct proc_spec *spec, const char *program, struct proc *p,
 			goto out;
 		}
 	}
+	prepare_ends(pipes, input);
 	if ((p->pid = spawn(spec, program, pipes)) < 0) {
 		err_format_sys(e, "cannot run %s", spec->argv[0]);
 		goto out;
@@ -210,8 +240,8 @@ out:
 	return rc;
 }
 
-int
-proc_start(const struct proc_spec *spec, struct proc *p, struct err *e)
+static int
+start_with_input(const struct proc_spec *spec, struct str *input, struct proc *p, struct err *e)
 {
 	struct arena *ar = arena_new();
 	const char *program = spec->argv[0];
@@ -224,9 +254,15 @@ proc_start(const struct proc_spec *spec, struct proc *p, struct err *e)
 	if (program == NULL)
 		rc = report_failure(spec, (struct start_failure){ STEP_EXEC, ENOENT }, e);
 	else
-		rc = start_program(spec, program, p, e);
+		rc = start_program(spec, program, input, p, e);
 	arena_free(ar);
 	return rc;
+}
+
+int
+proc_start(const struct proc_spec *spec, struct proc *p, struct err *e)
+{
+	return start_with_input(spec, &STR(""), p, e);
 }
 
 int
@@ -302,25 +338,15 @@ capture_rest(struct capture *c, struct err *e)
 	return 0;
 }
 
-static void
-feed_some(int *fd, struct str *input)
-{
-	ssize_t written = input->len == 0 ? 0 : write(*fd, input->ptr, input->len);
-
-	if (written > 0)
-		*input = str_from(*input, (size_t)written);
-	if (input->len == 0 || (written < 0 && errno != EAGAIN && errno != EINTR))
-		fd_close(fd);
-}
-
-/* Leaves the child to be reaped, so that its process group's number stays taken. */
-static bool
-has_exited(pid_t pid)
+bool
+proc_has_exited(pid_t pid, int *status)
 {
 	siginfo_t info = { 0 };
 
-	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-	    info.si_pid == pid;
+	if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != pid)
+		return false;
+	*status = info.si_code == CLD_EXITED ? info.si_status : -info.si_status;
+	return true;
 }
 
 int
@@ -334,19 +360,20 @@ proc_run(struct arena *ar, const struct proc_spec *spec, struct proc_result *res
 	int rc = 0;
 
 	*result = (struct proc_result){ .pid = -1, .out = STR(""), .err = STR("") };
-	if (proc_start(spec, &p, e) < 0)
+	if (start_with_input(spec, &input, &p, e) < 0)
 		return -1;
 	int exit_fd = (int)syscall(SYS_pidfd_open, p.pid, 0);
 
-	while (rc == 0 && !result->timed_out && !has_exited(p.pid)) {
+	while (rc == 0 && !result->timed_out && !proc_has_exited(p.pid, &result->status)) {
 		if (p.in >= 0)
 			feed_some(&p.in, &input);
 		struct pollfd fds[] = { { p.out, POLLIN, 0 }, { p.err, POLLIN, 0 },
 			{ p.in, POLLOUT, 0 }, { exit_fd, POLLIN, 0 } };
 
-		poll(fds, COUNT_OF(fds), exit_fd < 0 ? EXIT_POLL_MS : clock_poll_timeout(deadline));
+		poll(fds, COUNT_OF(fds),
+		    exit_fd < 0 ? EXIT_POLL_MS : pulse_timeout(clock_poll_timeout(deadline)));
 		if ((fds[0].revents != 0 && capture_some(&out, e) < 0) ||
-		    (fds[1].revents != 0 && capture_some(&err, e) < 0))
+		    (fds[1].revents != 0 && capture_some(&err, e) < 0) || pulse(e) < 0)
 			rc = -1;
 		result->timed_out = clock_microseconds() >= deadline;
 	}

@@ -25,6 +25,14 @@ struct proc_identity {
 	size_t group_count;
 };
 
+/* The parent's ends of the child's standard streams: non-blocking, or -1. */
+struct proc {
+	pid_t pid;
+	int in;
+	int out;
+	int err;
+};
+
 struct proc_spec {
 	const char *const *argv; /* argv[0] is looked up in the PATH of `env` */
 	const char *const *env; /* NULL: this process's */
@@ -34,23 +42,14 @@ struct proc_spec {
 	bool merge_stderr; /* into stdout */
 	bool discard_output;
 	bool die_with_parent;
-	/* Called in the child, once it leads its process group and first of all. It must not
-	 * allocate. */
-	void (*announce)(const void *context, pid_t);
+	/* Called first of all in the child, with what its parent will get. It must not allocate. */
+	void (*announce)(const void *context, const struct proc *);
 	const void *announce_context;
 
 	/* For proc_run() only. */
 	struct str input;
 	double timeout; /* seconds, after which the process group is killed; 0 for none */
 	const struct sink *output; /* takes stdout, which the result then lacks */
-};
-
-/* The parent's ends of the child's standard streams: non-blocking, or -1. */
-struct proc {
-	pid_t pid;
-	int in;
-	int out;
-	int err;
 };
 
 struct proc_result {
@@ -64,12 +63,14 @@ struct proc_result {
 
 /* A program that cannot be started is an error. */
 int proc_start(const struct proc_spec *, struct proc *, struct err *);
+/* Leaves the child to be reaped, so that its process group's number stays taken. */
+bool proc_has_exited(pid_t, int *status);
 /* Closes what is still open, waits, and returns the status as in `struct proc_result`. */
 int proc_finish(struct proc *);
 
 /*
  * Runs a program to its end; one that fails is not an error. Returns when it exits, even if
- * something that it started still holds its output. SIGPIPE must be ignored.
+ * something that it started still holds its output. SIGPIPE must be ignored. It pulses.
  */
 int proc_run(struct arena *, const struct proc_spec *, struct proc_result *, struct err *);
 

@@ -31,6 +31,16 @@ static const struct format {
 	{ "tar", ".tar", ARCHIVE_FILTER_NONE, "" },
 };
 
+/* With the names that uname has for the machines that run each. */
+static const struct {
+	const char *name;
+	const char *machines;
+} architectures[] = {
+	{ "x86_64", "x86_64 amd64" },
+	{ "aarch64", "aarch64 arm64" },
+	{ "armhf", "armhf armv7l armv8l" },
+};
+
 /* Beside the program in a build tree, and else where "make install" puts it, wherever that moved.
  */
 static const char *
@@ -50,21 +60,74 @@ find_agent(struct arena *ar, struct err *e)
 	return err_null(e, "thinctl-agent is neither beside thinctl nor in %s", PKGLIBEXECDIR);
 }
 
-int
-thin_open(struct arena *ar, const char *cache_dir, struct thin *thin, struct err *e)
+static const char *
+arch_of(const char *machine)
 {
-	const char *path = find_agent(ar, e);
+	for (size_t i = 0; i < COUNT_OF(architectures); i++)
+		if (str_among(machine, architectures[i].machines))
+			return architectures[i].name;
+	return machine;
+}
+
+static int
+add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
+{
+	if ((thin.agent_digest = digest_of_file(ar, DIGEST_SHA256, thin.path, e)) == NULL)
+		return -1;
+	thins->items[thins->len++] = thin;
+	return 0;
+}
+
+int
+thins_open(struct arena *ar, const char *cache_dir, struct thins *thins, struct err *e)
+{
+	struct thin own = { .path = find_agent(ar, e) };
 	struct utsname system;
 
-	if (path == NULL || fs_read(ar, path, &thin->agent, e) < 0)
-		return -1;
 	uname(&system);
-	thin->system = str_printf(ar, "%s %s", system.sysname, system.machine);
-	thin->agent_digest = digest_of(ar, DIGEST_SHA256, thin->agent);
-	thin->cache_dir = cache_dir != NULL ?
-	    str_printf(ar, "%s/thin-v%d", cache_dir, THIN_FORMAT_VERSION) :
-	    NULL;
+	own.arch = arch_of(str_dup(ar, str_of(system.machine)));
+	if (cache_dir != NULL)
+		own.cache_dir = str_printf(ar, "%s/thin-v%d", cache_dir, THIN_FORMAT_VERSION);
+	*thins = (struct thins){ arena_array(ar, COUNT_OF(architectures) + 1, sizeof(own)), 0 };
+	if (own.path == NULL || add_thin(ar, thins, own, e) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+		struct thin other = { .arch = architectures[i].name,
+			.path = str_printf(ar, "%s-%s", own.path, architectures[i].name),
+			.cache_dir = own.cache_dir };
+
+		if (strcmp(other.arch, own.arch) != 0 && fs_is_file(other.path) &&
+		    add_thin(ar, thins, other, e) < 0)
+			return -1;
+	}
 	return 0;
+}
+
+const struct thin *
+thins_choose(const struct thins *thins, const char *system, struct err *e)
+{
+	struct str machine = str_of(system);
+	bool is_linux = str_skip(&machine, "Linux ");
+
+	for (size_t i = 0; is_linux && i < thins->len; i++)
+		if (strcmp(thins->items[i].arch, arch_of(machine.ptr)) == 0)
+			return &thins->items[i];
+	err_format(e, "the host is %.100s, and this thinctl has thins only for Linux on ", system);
+	for (size_t i = 0; i < thins->len; i++)
+		err_append(e, "%s%s", i > 0 ? ", " : "", thins->items[i].arch);
+	return NULL;
+}
+
+const char *
+thins_digests(struct arena *ar, const struct thins *thins)
+{
+	struct buf digests = buf_new(ar);
+
+	for (size_t i = 0; i < thins->len; i++) {
+		buf_separate(&digests, " ");
+		buf_add_text(&digests, thins->items[i].agent_digest);
+	}
+	return buf_text(&digests);
 }
 
 static la_ssize_t
@@ -93,8 +156,15 @@ static int
 build(struct arena *ar, const struct thin *thin, const struct format *format,
     struct thin_tarball *tarball, struct err *e)
 {
-	const char *manifest = str_printf(ar, "format: %d\nthinctl: %s\nsystem: %s\nagent: %s\n",
-	    THIN_FORMAT_VERSION, PACKAGE_VERSION, thin->system, thin->agent_digest);
+	const char *manifest =
+	    str_printf(ar, "format: %d\nthinctl: %s\nsystem: Linux %s\nagent: %s\n",
+		THIN_FORMAT_VERSION, PACKAGE_VERSION, thin->arch, thin->agent_digest);
+	struct str agent;
+
+	if (fs_read(ar, thin->path, &agent, e) < 0)
+		return -1;
+	if (strcmp(digest_of(ar, DIGEST_SHA256, agent), thin->agent_digest) != 0)
+		return err_set(e, "%s has changed since thinctl started", thin->path);
 	struct archive *archive = archive_write_new();
 	struct buf out = buf_new(ar);
 
@@ -105,7 +175,7 @@ build(struct arena *ar, const struct thin *thin, const struct format *format,
 	    archive_write_open(archive, &out, NULL, collect, NULL) == ARCHIVE_OK &&
 	    add_member(archive, "thin", S_IFDIR | 0700, STR("")) &&
 	    add_member(archive, "thin/manifest", S_IFREG | 0600, str_of(manifest)) &&
-	    add_member(archive, "thin/agent", S_IFREG | 0700, thin->agent) &&
+	    add_member(archive, "thin/agent", S_IFREG | 0700, agent) &&
 	    archive_write_close(archive) == ARCHIVE_OK;
 
 	if (!built)
@@ -203,8 +273,9 @@ thin_tarball(struct arena *ar, const struct thin *thin, const char *offered,
 }
 
 int
-thin_rebuild(struct arena *ar, const struct thin *thin, struct err *e)
+thins_rebuild(struct arena *ar, const struct thins *thins, struct err *e)
 {
+	const struct thin *thin = &thins->items[0];
 	int lock = lock_cache(thin);
 	char **names = lock >= 0 ? fs_list(ar, thin->cache_dir, e) : NULL;
 	struct thin_tarball tarball;

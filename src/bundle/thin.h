@@ -4,15 +4,22 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 
 #define THIN_FORMAT_VERSION 1
 
 struct thin {
-	const char *system; /* as "uname -sm" gives it */
-	struct str agent;
+	const char *arch; /* x86_64, aarch64, armhf, or whatever else uname calls this machine */
+	const char *path; /* of the agent */
 	const char *agent_digest;
 	const char *cache_dir; /* NULL for none */
+};
+
+/* Those that were built or installed with this program, its own architecture's first. */
+struct thins {
+	struct thin *items;
+	size_t len;
 };
 
 struct thin_tarball {
@@ -21,12 +28,15 @@ struct thin_tarball {
 	const char *digest;
 };
 
-/* Reads the agent that was built or installed with this program. */
-int thin_open(struct arena *, const char *cache_dir, struct thin *, struct err *);
+int thins_open(struct arena *, const char *cache_dir, struct thins *, struct err *);
+/* `system` is what "uname -sm" prints. */
+const struct thin *thins_choose(const struct thins *, const char *system, struct err *);
+/* The agents' digests, with spaces between them. */
+const char *thins_digests(struct arena *, const struct thins *) NONNULL_RESULT;
 /* The smallest tarball among the comma-separated `formats`: from the cache, or built and cached. */
 int thin_tarball(
     struct arena *, const struct thin *, const char *formats, struct thin_tarball *, struct err *);
 /* Empties the cache, and builds the usual tarball anew. */
-int thin_rebuild(struct arena *, const struct thin *, struct err *);
+int thins_rebuild(struct arena *, const struct thins *, struct err *);
 
 #endif

@@ -10,185 +10,162 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "cli/command_line.h"
-#include "data/args.h"
+#include "cli/settings.h"
 #include "data/container.h"
 #include "data/value.h"
 
 /* What getopt_long() returns for a word that is no option, and for the first long option. */
 #define PLAIN_WORD 1
 #define FIRST_OPTION 256
+#define SPELLINGS_MAX 3
+#define HELP_COLUMN 26
 
-static const struct option_spec {
-	char letter;
-	const char *name;
-	const char *value; /* NULL for a switch */
-	const char *help; /* NULL for another spelling of the option before it */
-} option_specs[] = {
-	{ 'c', "config-dir", "DIR", "holds master and roster (default /etc/salt)" },
-	{ 0, "roster-file", "FILE", "the roster (default DIR/roster)" },
-	{ 0, "local", NULL, "work on this machine, without ssh and without TARGET" },
-	{ 0, "id", "NAME", "this machine's ID, with --local" },
-	{ 'w', "wipe", NULL, "remove the thin from the target afterwards" },
-	{ 'W', "rand-thin-dir", NULL, "use a random thin directory, and wipe it" },
-	{ 't', "regen-thin", NULL, "build the cached thin anew" },
-	{ 0, "thin", NULL, NULL },
-	{ 0, "test", NULL, "a dry run: the same as test=True" },
-	{ 0, "allow-unsupported", NULL,
-	    "fail only the states that thinctl lacks, and run the rest" },
-	{ 0, "max-procs", "N", "how many hosts at once (default 25)" },
-	{ 0, "user", "NAME", "log in as this user" },
-	{ 0, "priv", "FILE", "log in with this private key" },
-	{ 0, "extra-filerefs", "URLS", "accepted, and never needed: files are found on demand" },
-	{ 0, "out", "FORMAT", "highstate, nested or json" },
-	{ 0, "output", "FORMAT", NULL },
-	{ 'l', "log-level", "LEVEL", "quiet, error, warning (default), info or debug" },
-	{ 'h', "help", NULL, "show this text" },
-	{ 0, "version", NULL, "show the version" },
+/* The settings' options, as getopt_long() wants them. */
+struct parser {
+	struct option *longs;
+	struct buf shorts;
+	const struct setting *by_letter[128];
 };
+
+static const char *
+first_long(struct arena *ar, const struct setting *s)
+{
+	const char *start = strstr(s->options, "--");
+
+	return str_dup(ar, (struct str){ start, strcspn(start, " ") });
+}
 
 void
 command_line_help(struct buf *out)
 {
+	static const char *const titles[TOPIC_COUNT] = { NULL, "Hosts", "States and settings",
+		"The run", "Logging in", "Output" };
+
 	buf_add_text(out,
 	    "Usage: thinctl [OPTIONS] TARGET FUNCTION [ARG...] [KEY=VALUE...]\n"
 	    "       thinctl [OPTIONS] --local FUNCTION [ARG...] [KEY=VALUE...]\n\n"
-	    "Runs a Salt function, such as state.apply, on the roster's hosts that match the\n"
-	    "glob TARGET. Arguments are read as YAML.\n\n");
-	for (const struct option_spec *o = option_specs; o < option_specs + COUNT_OF(option_specs);
-	     o++) {
-		const char *usage =
-		    str_printf(out->arena, "--%s %s", o->name, o->value != NULL ? o->value : "");
+	    "Runs a Salt function, such as state.apply, over ssh. TARGET is a glob over the\n"
+	    "roster, or USER@HOST[:PORT]. Arguments are read as YAML.\n");
+	for (size_t topic = TOPIC_NONE + 1; topic < TOPIC_COUNT; topic++) {
+		buf_printf(out, "\n%s:\n", titles[topic]);
+		for (const struct setting *s = settings; s->name != NULL; s++) {
+			if (s->topic != topic)
+				continue;
+			const char *usage = str_printf(out->arena, "%.2s%s%s %s",
+			    s->options[1] != '-' ? s->options : "",
+			    s->options[1] != '-' ? ", " : "", first_long(out->arena, s),
+			    s->metavar != NULL ? s->metavar : "");
 
-		if (o->help != NULL)
-			buf_printf(out, "  %-4s%-22s %s\n",
-			    o->letter != 0 ? str_printf(out->arena, "-%c,", o->letter) : "", usage,
-			    o->help);
+			buf_printf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, s->help);
+		}
 	}
 	buf_add_text(out,
-	    "\nExit status: 0 if every host succeeded, 20 if any did not, 64 for a wrong command\n"
-	    "line or configuration, or a target that matches no host.\n");
+	    "\nExit status: 0 if every host succeeded, 20 if any did not, 64 for a wrong\n"
+	    "command line or configuration. thinctl(1) has all options.\n");
 }
 
-static const struct option_spec *
-spec_of(int code)
+static struct parser
+make_parser(struct arena *ar)
 {
-	for (size_t i = 0; i < COUNT_OF(option_specs); i++) {
-		if (code != (int)(FIRST_OPTION + i) &&
-		    (code == 0 || code != option_specs[i].letter))
-			continue;
-		while (option_specs[i].help == NULL)
-			i--;
-		return &option_specs[i];
+	struct parser p = { .shorts = buf_new(ar) };
+	size_t count = 0;
+	struct str word;
+
+	while (settings[count].name != NULL)
+		count++;
+	struct option *next = p.longs =
+	    arena_array(ar, count * SPELLINGS_MAX + 1, sizeof(*p.longs));
+
+	buf_add_text(&p.shorts, "-:");
+	for (const struct setting *s = settings; s->name != NULL; s++) {
+		for (struct str rest = str_of(s->options != NULL ? s->options : "");
+		     str_next_word(&rest, &word);) {
+			if (str_skip(&word, "--")) {
+				*next++ = (struct option){ str_dup(ar, word),
+					s->metavar != NULL ? required_argument : no_argument, NULL,
+					(int)(FIRST_OPTION + (s - settings)) };
+			} else {
+				buf_printf(
+				    &p.shorts, "%c%s", word.ptr[1], s->metavar != NULL ? ":" : "");
+				p.by_letter[(int)word.ptr[1]] = s;
+			}
+		}
 	}
-	return NULL;
+	return p;
+}
+
+static const struct setting *
+setting_of(const struct parser *p, int code)
+{
+	if (code >= FIRST_OPTION)
+		return &settings[code - FIRST_OPTION];
+	return code > 0 && code < (int)COUNT_OF(p->by_letter) ? p->by_letter[code] : NULL;
 }
 
 static int
-refuse_option(struct arena *ar, int code, const char *word, struct err *e)
+refuse_option(struct arena *ar, const struct parser *p, int code, const char *word, struct err *e)
 {
-	const struct option_spec *spec = spec_of(optopt);
+	const struct setting *s = setting_of(p, optopt);
 
-	if (spec != NULL)
-		return err_set(
-		    e, "--%s %s", spec->name, code == ':' ? "needs a value" : "takes no value");
+	if (s != NULL)
+		return err_set(e, "%s %s", first_long(ar, s),
+		    code == ':' ? "needs a value" : "takes no value");
 	if (optopt != 0)
 		return err_set(e, "there is no option -%c", optopt);
 	struct spelling spelling =
 	    spell_start(str_dup(ar, (struct str){ word, strcspn(word, "=") }));
-	for (size_t i = 0; i < COUNT_OF(option_specs); i++)
-		spell_consider(&spelling, str_printf(ar, "--%s", option_specs[i].name));
+
+	for (const struct option *o = p->longs; o->name != NULL; o++)
+		spell_consider(&spelling, str_printf(ar, "--%s", o->name));
 	err_format(e, "there is no option %s", spelling.written);
 	spell_suggest(&spelling, e);
 	return -1;
 }
 
 static int
-take_option(struct value *options, const struct option_spec *spec, const char *value, struct err *e)
+take_option(struct arena *ar, struct command_line *line, const struct setting *s, char *given,
+    struct err *e)
 {
-	if (spec->value == NULL) {
-		dict_set_bool(options, spec->name, true);
-		return 0;
-	}
+	const char *spelling = first_long(ar, s);
+	struct value *v = s->metavar != NULL ? value_text(ar, given) : value_bool(!s->negated);
+
 	/* Taking these as the value would turn a dry run into a real one. */
-	if (strncasecmp(value, "test=", strlen("test=")) == 0 || str_starts(str_of(value), "--"))
-		return err_set(
-		    e, "--%s needs a value, and would take '%s' for it", spec->name, value);
-	dict_set_text(options, spec->name, value);
-	return 0;
-}
-
-static int
-read_options(
-    struct arena *ar, char **argv, struct value *options, struct words *words, struct err *e)
-{
-	struct option *longs = arena_array(ar, COUNT_OF(option_specs) + 1, sizeof(*longs));
-	struct buf shorts = buf_new(ar);
-	int argc = 0;
-	int code;
-
-	buf_add_text(&shorts, "-:");
-	for (size_t i = 0; i < COUNT_OF(option_specs); i++) {
-		const struct option_spec *o = &option_specs[i];
-
-		longs[i] =
-		    (struct option){ o->name, o->value != NULL ? required_argument : no_argument,
-			    NULL, (int)(FIRST_OPTION + i) };
-		if (o->letter != 0)
-			buf_printf(&shorts, "%c%s", o->letter, o->value != NULL ? ":" : "");
-	}
-	while (argv[argc] != NULL)
-		argc++;
-	for (optind = 0; (code = getopt_long(argc, argv, buf_text(&shorts), longs, NULL)) != -1;) {
-		const struct option_spec *spec = spec_of(code);
-
-		if (code == PLAIN_WORD)
-			words_add(words, optarg);
-		else if (spec == NULL)
-			return refuse_option(ar, code, argv[optind - 1], e);
-		else if (take_option(options, spec, optarg, e) < 0)
-			return -1;
-	}
-	words_extend(words, (const char *const *)argv + optind);
-	return 0;
-}
-
-static int
-refuse_repeated_keywords(const char *const *words, struct err *e)
-{
-	for (; *words != NULL; words++) {
-		size_t len = args_keyword_length(*words);
-
-		for (const char *const *later = words + 1; len > 0 && *later != NULL; later++)
-			if (args_keyword_length(*later) == len && strncmp(*words, *later, len) == 0)
-				return err_set(e, "%.*s= is given twice", (int)len, *words);
-	}
+	if (s->metavar != NULL &&
+	    (strncasecmp(given, "test=", strlen("test=")) == 0 || str_starts(str_of(given), "--")))
+		return err_set(e, "%s needs a value, and would take '%s' for it", spelling, given);
+	if (s->type == SETTING_SECRET && s->metavar != NULL)
+		explicit_bzero(given, strlen(given));
+	if ((v = setting_convert(ar, s, v, e)) == NULL)
+		return err_set(e, "%s %s", spelling, str_dup(ar, str_of(e->text)));
+	if (s->type == SETTING_LIST)
+		list_extend(dict_ensure(line->options, s->name, VALUE_LIST), v);
+	else
+		dict_set(line->options, s->name, v);
+	dict_set_text(line->spellings, s->name, spelling);
 	return 0;
 }
 
 int
 command_line_parse(struct arena *ar, char **argv, struct command_line *line, struct err *e)
 {
-	struct words words = words_new(ar);
+	struct parser p = make_parser(ar);
+	int argc = 0;
+	int code;
 
-	*line = (struct command_line){ .options = dict_new(ar) };
-	if (read_options(ar, argv, line->options, &words, e) < 0)
-		return -1;
-	if (dict_get(line->options, "help") != NULL || dict_get(line->options, "version") != NULL)
-		return 0;
+	*line = (struct command_line){ dict_new(ar), dict_new(ar), words_new(ar) };
+	while (argv[argc] != NULL)
+		argc++;
+	for (optind = 0;
+	     (code = getopt_long(argc, argv, buf_text(&p.shorts), p.longs, NULL)) != -1;) {
+		const struct setting *s = setting_of(&p, code);
 
-	bool local = dict_get(line->options, "local") != NULL;
-	const char *const *next = words.items;
-	if (words.len < (local ? 1U : 2U))
-		return err_set(e, "%s needed; see thinctl --help",
-		    local ? "a FUNCTION is" : "a TARGET and a FUNCTION are");
-	if (!local && dict_get(line->options, "id") != NULL)
-		return err_set(e, "--id goes with --local; over ssh the roster gives the IDs");
-	line->target = local ? NULL : *next++;
-	line->function = *next++;
-	if (strchr(line->function, '.') == NULL || strpbrk(line->function, " =/") != NULL)
-		return err_set(e, "'%s' is not a function such as state.apply; %s", line->function,
-		    local ? "--local takes no target" :
-			    "the target comes first, and a glob needs quotes");
-	args_from_words(ar, next, &line->positional, &line->keywords);
-	return refuse_repeated_keywords(next, e);
+		if (code == PLAIN_WORD)
+			words_add(&line->words, optarg);
+		else if (s == NULL)
+			return refuse_option(ar, &p, code, argv[optind - 1], e);
+		else if (take_option(ar, line, s, optarg, e) < 0)
+			return -1;
+	}
+	words_extend(&line->words, (const char *const *)argv + optind);
+	return 0;
 }

@@ -1,264 +1,325 @@
 #include <glob.h>
-#include <limits.h>
+#include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/macros.h"
+#include "base/log.h"
 #include "base/path.h"
+#include "base/secret.h"
 #include "base/str.h"
+#include "base/utf8.h"
+#include "cli/command_line.h"
 #include "cli/config.h"
-#include "data/args.h"
+#include "cli/settings.h"
+#include "data/compare.h"
 #include "data/container.h"
+#include "data/json.h"
+#include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/place.h"
 
-/* The settings that this file acts on itself. */
-struct settings {
-	struct value *file_roots;
-	struct value *pillar_roots;
-	const char *root_dir;
-	const char *cachedir;
-	const char *ssh_log_file;
-	const char *roster_file;
-	const char *id;
-	const char *ssh_user;
-	int64_t ssh_max_procs;
-	struct value *ssh_wipe;
-	struct value *rand_thin_dir;
-	struct value *roster_defaults;
-	struct value *ssh_minion_opts;
-	struct value *grains;
-	struct value *fileserver_backend;
-	struct value *others;
-};
+#define INCLUDE_DEPTH_MAX 8
+#define DEFAULT_ORIGIN "default"
 
-static const struct arg_spec settings_spec[] = {
-	ARG(struct settings, file_roots, ARG_DICT, "states", .fallback = "{base: [/srv/salt]}"),
-	ARG(struct settings, pillar_roots, ARG_DICT, "pillar", .fallback = "{base: [/srv/pillar]}"),
-	ARG(struct settings, root_dir, ARG_TEXT, "goes before cachedir and ssh_log_file"),
-	ARG(struct settings, cachedir, ARG_TEXT, "where the thin is cached"),
-	ARG(struct settings, ssh_log_file, ARG_TEXT, "the log"),
-	ARG(struct settings, roster_file, ARG_TEXT, "the roster"),
-	ARG(struct settings, id, ARG_TEXT, "the ID with --local"),
-	ARG(struct settings, ssh_user, ARG_TEXT, "for hosts that name no user", .fallback = "root"),
-	ARG(struct settings, ssh_max_procs, ARG_INT, "hosts at once", .fallback = "25"),
-	ARG(struct settings, ssh_wipe, ARG_ANY, "as --wipe"),
-	ARG(struct settings, rand_thin_dir, ARG_ANY, "as --rand-thin-dir"),
-	ARG(struct settings, roster_defaults, ARG_DICT, "for every host of the roster"),
-	ARG(struct settings, ssh_minion_opts, ARG_DICT, "settings for every host"),
-	ARG(struct settings, grains, ARG_DICT, "grains for every host"),
-	ARG(struct settings, fileserver_backend, ARG_LIST, "only roots"),
-	ARG_REFUSED("decrypt_pillar"),
-	ARG_REFUSED("disabled_requisites"),
-	ARG_REFUSED("file_ignore_glob"),
-	ARG_REFUSED("file_ignore_regex"),
-	ARG_REFUSED("global_state_conditions"),
-	ARG_REFUSED("master_tops"),
-	ARG_REFUSED("ssh_passwd"),
-	ARG_REFUSED("ssh_sudo"),
-	ARG(struct settings, others, ARG_KEYWORDS, "for templates and the compiler"),
-	{ 0 },
-};
+static int read_file(struct config *, const char *path, size_t depth, struct err *);
 
-/* Settings that stand for a roster key. */
-static const char *const host_settings[][2] = {
-	{ "ssh_options", "ssh_options" },
-	{ "ssh_port", "port" },
-	{ "ssh_priv", "priv" },
-	{ "ssh_timeout", "timeout" },
-	{ "thin_dir", "thin_dir" },
-};
-
-static const char *
-absolute(struct arena *ar, const char *path)
+static void
+warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_saltfile)
 {
-	char here[PATH_MAX];
+	const char *meant = setting_probably_meant(ar, name);
+	const char *prefixed = str_printf(ar, "ssh_%s", name);
 
-	if (str_starts(str_of(path), "~/") && getenv("HOME") != NULL)
-		path = path_join(ar, getenv("HOME"), path + 2);
-	return path_normalize(
-	    ar, getcwd(here, sizeof(here)) != NULL ? path_join(ar, here, path) : path);
+	if (in_saltfile && setting_find(prefixed) != NULL)
+		meant = prefixed;
+	if (meant != NULL)
+		log_warning("%s: there is no setting '%s'; did you mean '%s'?", place, name, meant);
+	else if (str_starts(str_of(name), "ssh_") && !str_starts(str_of(name), "ssh_scan_"))
+		log_warning("%s: there is no setting '%s'", place, name);
 }
 
-static const char *
-under_root(struct arena *ar, const char *root_dir, const char *path)
+/* As in Salt, an included file adds to a mapping, and the Saltfile replaces it. */
+static int
+take_settings(
+    struct config *c, const struct value *file, const char *path, bool in_saltfile, struct err *e)
 {
-	if (root_dir == NULL)
-		return absolute(ar, path);
-	root_dir = absolute(ar, root_dir);
-	return path_within(path, root_dir) ? path :
-					     path_join(ar, root_dir, path + strspn(path, "/"));
-}
+	struct arena *ar = c->arena;
 
-/* Each directory may be a glob, and counts from the working directory. */
-static struct value *
-read_roots(struct arena *ar, const char *setting, const struct value *given, struct err *e)
-{
-	struct value *roots = dict_new(ar);
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map settings to their values", path);
+	for (size_t i = 0; i < file->len; i++) {
+		const char *name = value_show_text(ar, file->keys[i]);
+		const char *place = place_of_key(ar, file->keys[i], path);
+		const struct setting *s = setting_find(name);
+		struct value *v = file->items[i];
 
-	for (size_t i = 0; i < given->len; i++) {
-		const struct value *dirs = list_of(ar, given->items[i]);
-		struct value *found =
-		    dict_ensure(roots, value_show_text(ar, given->keys[i]), VALUE_LIST);
-
-		for (size_t k = 0; k < dirs->len; k++) {
-			glob_t matches;
-
-			if (dirs->items[k]->kind != VALUE_STR)
-				return err_null(e,
-				    "%s: %s must map environments to lists of directories",
-				    place_of_key(ar, given->keys[i], "master"), setting);
-			if (glob(absolute(ar, dirs->items[k]->str.ptr),
-				GLOB_NOCHECK | GLOB_NOESCAPE, NULL, &matches) != 0)
-				return err_null(e, "cannot search for %s", dirs->items[k]->str.ptr);
-			for (size_t m = 0; m < matches.gl_pathc; m++)
-				list_add_text(found, matches.gl_pathv[m]);
-			globfree(&matches);
+		if (s != NULL && s->command_line_only) {
+			if (in_saltfile)
+				log_warning("%s: %s counts only on the command line", place, name);
+			continue;
 		}
+		if (s == NULL)
+			warn_of_unknown(ar, place, name, in_saltfile);
+		else if ((v = setting_convert(ar, s, v, e)) == NULL)
+			return err_set(e, "%s: %s %s", place, name, str_dup(ar, str_of(e->text)));
+		else if (!value_given(v))
+			continue;
+		name = s != NULL ? s->name : name;
+		struct value *before = dict_get(c->values, name);
+
+		if (!in_saltfile && v->kind == VALUE_DICT && value_is(before, VALUE_DICT) &&
+		    strcmp(dict_text(c->origins, name), DEFAULT_ORIGIN) != 0)
+			merge_update(ar, before, v, false);
+		else
+			dict_set(c->values, name, v);
+		dict_set_text(c->origins, name, place);
 	}
-	return roots;
+	return 0;
+}
+
+static int
+read_matching(struct config *c, const char *from, const char *pattern, size_t depth, struct err *e)
+{
+	struct arena *ar = c->arena;
+	glob_t matches;
+	int rc = 0;
+
+	pattern = str_starts(str_of(pattern), "~/") ?
+	    fs_absolute(ar, pattern) :
+	    path_join(ar, path_dirname(ar, from), pattern);
+	if (glob(pattern, GLOB_NOESCAPE, NULL, &matches) != 0)
+		return 0;
+	for (size_t i = 0; rc == 0 && i < matches.gl_pathc; i++)
+		rc = read_file(c, str_dup(ar, str_of(matches.gl_pathv[i])), depth + 1, e);
+	globfree(&matches);
+	return rc;
+}
+
+static int
+read_file(struct config *c, const char *path, size_t depth, struct err *e)
+{
+	const struct value *file =
+	    fs_exists(path) ? yaml_load_file(c->arena, path, e) : value_none();
+
+	if (depth > INCLUDE_DEPTH_MAX)
+		return err_set(e, "%s includes itself", path);
+	if (file == NULL || take_settings(c, file, path, false, e) < 0)
+		return -1;
+	const struct value *includes = list_of(c->arena, dict_get(file, "include"));
+
+	if (depth == 0 && read_matching(c, path, config_text(c, "default_include"), depth, e) < 0)
+		return -1;
+	for (size_t i = 0; i < includes->len; i++)
+		if (read_matching(
+			c, path, value_show_text(c->arena, includes->items[i]), depth, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* With a umask of 002, a checkout's files can be written by a group that holds only their owner. */
+static bool
+is_private_group(gid_t gid, uid_t owner)
+{
+	const struct passwd *user = getpwuid(owner);
+	const struct group *group = getgrgid(gid);
+
+	return user != NULL && group != NULL && user->pw_gid == gid &&
+	    strcmp(user->pw_name, group->gr_name) == 0 && group->gr_mem[0] == NULL;
+}
+
+/* It can name the ssh program to run, so whoever can write it can act as the user. */
+static bool
+is_trustworthy(const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+		return false;
+	if ((info.st_uid == geteuid() || info.st_uid == 0) && (info.st_mode & S_IWOTH) == 0 &&
+	    ((info.st_mode & S_IWGRP) == 0 || is_private_group(info.st_gid, info.st_uid)))
+		return true;
+	log_warning(
+	    "%s is skipped, since another user can write it; --saltfile would read it", path);
+	return false;
 }
 
 static const char *
-cache_dir(struct arena *ar, const struct settings *s)
+find_saltfile(struct arena *ar, const struct command_line *line)
 {
-	const char *own = getenv("XDG_CACHE_HOME");
+	const char *named = dict_text(line->options, "saltfile");
+	const char *here = fs_absolute(ar, "Saltfile");
+	const char *found = fs_exists(here) ? here : fs_absolute(ar, "~/.salt/Saltfile");
 
-	if (s->root_dir != NULL || s->cachedir != NULL || geteuid() == 0)
-		return path_join(ar,
-		    under_root(ar, s->root_dir,
-			s->cachedir != NULL ? s->cachedir : "/var/cache/salt/master"),
-		    "thinctl");
-	if (own != NULL && *own == '/')
-		return path_join(ar, own, "thinctl");
-	return getenv("HOME") != NULL ? path_join(ar, getenv("HOME"), ".cache/thinctl") : NULL;
+	if (named == NULL)
+		named = getenv("SALT_SALTFILE");
+	if (named != NULL && *named != '\0')
+		return fs_absolute(ar, named);
+	return is_trustworthy(found) ? found : NULL;
 }
 
-/* A target may ask for any of these, so none of the login's is among them. */
-static struct value *
-template_opts(struct arena *ar, const struct settings *s, const char *dir, struct err *e)
+/* Its section for thinctl goes on top of that for salt-ssh. */
+static int
+read_saltfile(struct config *c, const char *path, struct err *e)
 {
-	/* Formulas go by __cli, and as salt-call they use all that a minion can do. */
-	static const char defaults[] =
-	    "{__cli: salt-call, cachedir: /var/cache/salt/minion, file_client: local, "
-	    "saltenv: null, pillarenv: null, renderer: jinja|yaml, hash_type: sha256, failhard: "
-	    "false, "
-	    "master: salt, user: root, root_dir: /, conf_file: /etc/salt/minion, state_top: "
-	    "top.sls, "
-	    "pki_dir: /etc/salt/pki/minion, sock_dir: /var/run/salt/minion}";
-	struct value *opts = yaml_load(ar, str_of(defaults), NULL, e);
-	struct value *file_roots = read_roots(ar, "file_roots", s->file_roots, e);
-	struct value *pillar_roots =
-	    file_roots != NULL ? read_roots(ar, "pillar_roots", s->pillar_roots, e) : NULL;
-
-	if (opts == NULL || pillar_roots == NULL)
-		return NULL;
-	dict_set_text(opts, "config_dir", dir);
-	for (size_t i = 0; i < s->others->len; i++)
-		if (!str_starts(value_show(ar, s->others->keys[i]), "ssh_"))
-			dict_put(opts, s->others->keys[i], s->others->items[i]);
-	dict_extend(opts, s->ssh_minion_opts);
-	dict_set(opts, "file_roots", file_roots);
-	dict_set(opts, "pillar_roots", pillar_roots);
-	return opts;
-}
-
-/* Binds each setting alone first, so that an error can name its line. */
-static const struct settings *
-read_settings(struct arena *ar, const char *path, struct err *e)
-{
-	const struct value *file = fs_exists(path) ? yaml_load_file(ar, path, e) : value_none();
-	struct signature signature = SIGNATURE(path, "", settings_spec, struct settings);
+	static const char *const sections[] = { "salt-ssh", "thinctl" };
+	const struct value *file = yaml_load_file(c->arena, path, e);
 
 	if (file == NULL)
-		return NULL;
+		return -1;
 	if (value_given(file) && file->kind != VALUE_DICT)
-		return err_null(e, "%s must map settings to their values", path);
-	for (size_t i = 0; i < file->len; i++) {
-		struct value *one = dict_new(ar);
-
-		dict_put(one, file->keys[i], file->items[i]);
-		signature.name = place_of_key(ar, file->keys[i], path);
-		const struct settings *s = args_bind(ar, &signature, NULL, one, e);
-		if (s == NULL)
-			return NULL;
-		if ((value_given(s->ssh_wipe) && s->ssh_wipe->kind != VALUE_BOOL) ||
-		    (value_given(s->rand_thin_dir) && s->rand_thin_dir->kind != VALUE_BOOL))
-			return err_null(e, "%s: %s must be True or False", signature.name,
-			    file->keys[i]->str.ptr);
-		if (s->fileserver_backend->len >
-		    (size_t)list_has_text(s->fileserver_backend, "roots"))
-			return err_null(
-			    e, "%s: thinctl has no fileserver_backend but roots", signature.name);
-	}
-	return args_bind(ar, &signature, NULL, value_given(file) ? file : NULL, e);
+		return err_set(e, "%s must map programs to their settings", path);
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		if (dict_get(file, sections[i]) != NULL &&
+		    take_settings(c, dict_get(file, sections[i]), path, true, e) < 0)
+			return -1;
+	return 0;
 }
 
 static void
-read_host_settings(
-    struct arena *ar, const struct settings *s, const struct value *options, struct config *c)
+take_defaults(struct config *c)
 {
-	static const char *const overriding[] = { "user", "priv" };
+	struct err ignored;
 
-	c->roster_defaults = dict_new(ar);
-	c->roster_overrides = dict_new(ar);
-	dict_set_text(c->roster_defaults, "user", s->ssh_user);
-	for (size_t i = 0; i < COUNT_OF(host_settings); i++)
-		if (dict_get(s->others, host_settings[i][0]) != NULL)
-			dict_set(c->roster_defaults, host_settings[i][1],
-			    dict_get(s->others, host_settings[i][0]));
-	dict_extend(c->roster_defaults, s->roster_defaults);
-	for (size_t i = 0; i < COUNT_OF(overriding); i++)
-		if (dict_get(options, overriding[i]) != NULL)
-			dict_set(
-			    c->roster_overrides, overriding[i], dict_get(options, overriding[i]));
+	for (const struct setting *s = settings; s->name != NULL; s++) {
+		if (s->fallback == NULL)
+			continue;
+		dict_set(c->values, s->name,
+		    setting_convert(
+			c->arena, s, yaml_argument(c->arena, str_of(s->fallback)), &ignored));
+		dict_set_text(c->origins, s->name, DEFAULT_ORIGIN);
+	}
 }
 
-static const char *
-first_of(const char *chosen, const char *fallback)
+/* `above` holds what the Saltfile and the options say. */
+static int
+choose_dir(struct config *above, struct err *e)
 {
-	return chosen != NULL ? chosen : fallback;
+	const char *inherited = getenv("SALT_CONFIG_DIR");
+
+	if (config_text(above, "config_dir") == NULL) {
+		dict_set_text(above->values, "config_dir",
+		    fs_absolute(above->arena, inherited != NULL ? inherited : "/etc/salt"));
+		dict_set_text(above->origins, "config_dir",
+		    inherited != NULL ? "SALT_CONFIG_DIR" : DEFAULT_ORIGIN);
+		if (inherited == NULL)
+			return 0;
+	}
+	if (!fs_is_dir(config_text(above, "config_dir")))
+		return err_set(e, "%s: the configuration directory %s does not exist",
+		    config_origin(above, "config_dir"), config_text(above, "config_dir"));
+	return 0;
 }
 
 int
-config_load(struct arena *ar, const struct value *options, struct config *c, struct err *e)
+config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
-	const char *chosen_dir =
-	    first_of(dict_text(options, "config-dir"), getenv("SALT_CONFIG_DIR"));
-	const char *dir = absolute(ar, first_of(chosen_dir, "/etc/salt"));
-	const char *max_procs = dict_text(options, "max-procs");
-	char *own_name = arena_alloc(ar, HOST_NAME_MAX + 1);
+	struct config above = { ar, dict_new(ar), dict_new(ar), line };
+	const char *saltfile = find_saltfile(ar, line);
 
-	if (chosen_dir != NULL && !fs_is_dir(dir))
-		return err_set(e, "the configuration directory %s does not exist", dir);
-	const struct settings *s = read_settings(ar, path_join(ar, dir, "master"), e);
-	if (s == NULL || (c->opts = template_opts(ar, s, dir, e)) == NULL)
+	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line };
+	take_defaults(c);
+	if (saltfile != NULL && read_saltfile(&above, saltfile, e) < 0)
 		return -1;
-	c->max_procs = s->ssh_max_procs;
-	if ((max_procs != NULL && !str_to_int(str_of(max_procs), 10, &c->max_procs)) ||
-	    c->max_procs < 1)
-		return err_set(e, "--max-procs and ssh_max_procs must be whole numbers above 0");
-
-	gethostname(own_name, HOST_NAME_MAX);
-	read_host_settings(ar, s, options, c);
-	c->grains = dict_new(ar);
-	dict_extend(c->grains, s->grains);
-	dict_extend(c->grains, dict_take(c->opts, "grains"));
-	if (dict_get(options, "allow-unsupported") != NULL)
-		dict_set_bool(c->opts, "allow_unsupported", true);
-	c->roster_file = first_of(dict_text(options, "roster-file"),
-	    first_of(s->roster_file, path_join(ar, dir, "roster")));
-	c->cache_dir = cache_dir(ar, s);
-	c->log_file = s->ssh_log_file != NULL ? under_root(ar, s->root_dir, s->ssh_log_file) : NULL;
-	c->id = first_of(dict_text(options, "id"), first_of(s->id, own_name));
-	c->wipe = dict_get(options, "wipe") != NULL || value_truthy(s->ssh_wipe);
-	c->random_dir =
-	    dict_get(options, "rand-thin-dir") != NULL || value_truthy(s->rand_thin_dir);
+	dict_extend(above.values, line->options);
+	dict_extend(above.origins, line->spellings);
+	if (choose_dir(&above, e) < 0 ||
+	    read_file(c, path_join(ar, config_text(&above, "config_dir"), "master"), 0, e) < 0)
+		return -1;
+	dict_extend(c->values, above.values);
+	dict_extend(c->origins, above.origins);
 	return 0;
+}
+
+struct value *
+config_value(const struct config *c, const char *name)
+{
+	struct value *v = dict_get(c->values, name);
+
+	if (setting_find(name) == NULL)
+		log_fatal("there is no setting %s", name);
+	return value_given(v) ? v : NULL;
+}
+
+const char *
+config_text(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? dict_text(c->values, name) : NULL;
+}
+
+bool
+config_flag(const struct config *c, const char *name)
+{
+	return value_truthy(config_value(c, name));
+}
+
+int64_t
+config_count(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? dict_int(c->values, name, 0) : 0;
+}
+
+double
+config_seconds(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? value_as_float(config_value(c, name)) : 0;
+}
+
+const char *
+config_origin(const struct config *c, const char *name)
+{
+	return dict_text(c->origins, name) != NULL ? dict_text(c->origins, name) : DEFAULT_ORIGIN;
+}
+
+bool
+config_is_option(const struct config *c, const char *name)
+{
+	return dict_get(c->line->options, name) != NULL;
+}
+
+static struct value *
+without_passwords(struct arena *ar, const char *name, struct value *v)
+{
+	if (v->kind != VALUE_DICT)
+		return strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL ?
+		    value_text(ar, SECRET_MASK) :
+		    v;
+	struct value *shown = dict_new(ar);
+
+	for (size_t i = 0; i < v->len; i++)
+		dict_put(shown, v->keys[i],
+		    without_passwords(ar, value_show_text(ar, v->keys[i]), v->items[i]));
+	return shown;
+}
+
+void
+config_show(struct buf *out, const struct config *c)
+{
+	struct arena *ar = out->arena;
+	const struct value *names = value_sorted_keys(ar, c->values);
+	struct err ignored;
+
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = names->items[i]->str.ptr;
+		const struct setting *s = setting_find(name);
+		struct buf text = buf_new(ar);
+
+		if (strcmp(name, "show_config") == 0)
+			continue;
+		buf_printf(&text, "%s: ", name);
+		json_write(&text, without_passwords(ar, name, dict_get(c->values, name)),
+		    (struct json_format){ .lenient = true }, &ignored);
+		buf_printf(&text, "  # %s", config_origin(c, name));
+		if (s != NULL && s->type == SETTING_INERT)
+			buf_printf(&text, "; without effect, since %s", s->help);
+		utf8_add_for_terminal(out, buf_str(&text));
+		buf_add_char(out, '\n');
+	}
 }

@@ -1,4 +1,5 @@
-/* The `master` file, with the command line's options on top. */
+/* The settings in force: defaults, then `master` and what it includes, the Saltfile, and the
+ * options. */
 #ifndef THINCTL_CLI_CONFIG_H
 #define THINCTL_CLI_CONFIG_H
 
@@ -6,23 +7,30 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/err.h"
+#include "cli/command_line.h"
 #include "data/value.h"
 
 struct config {
-	struct value *opts; /* what templates see: the settings, less those of the login */
-	struct value *grains;
-	struct value *roster_defaults;
-	struct value *roster_overrides;
-	const char *roster_file;
-	const char *cache_dir; /* NULL if there is no place for one */
-	const char *log_file; /* may be NULL */
-	const char *id; /* for --local */
-	int64_t max_procs;
-	bool wipe;
-	bool random_dir;
+	struct arena *arena;
+	struct value *values; /* also under names that are not in the table */
+	struct value *origins; /* the same names: "FILE:LINE", an option, or "default" */
+	const struct command_line *line;
 };
 
-int config_load(struct arena *, const struct value *options, struct config *, struct err *);
+int config_load(struct arena *, const struct command_line *, struct config *, struct err *);
+
+/* By a name from the table. One that is not set is NULL, false or 0. */
+struct value *config_value(const struct config *, const char *name);
+const char *config_text(const struct config *, const char *name);
+bool config_flag(const struct config *, const char *name);
+int64_t config_count(const struct config *, const char *name);
+double config_seconds(const struct config *, const char *name);
+const char *config_origin(const struct config *, const char *name);
+bool config_is_option(const struct config *, const char *name);
+
+/* For --show-config: YAML, with the origins as comments. */
+void config_show(struct buf *, const struct config *);
 
 #endif

@@ -34,6 +34,8 @@ struct value *yaml_load_file(struct arena *, const char *path, struct err *);
 
 /* What an unquoted scalar stands for. NULL for an integer that is too large. */
 struct value *yaml_scalar(struct arena *, struct str text);
+/* A bool from one, from 0 or 1, or from a text such as 'yes'. NULL for anything else. */
+struct value *yaml_boolean(struct arena *, struct value *);
 /* Whether a str needs quotes, lest some YAML 1.1 reader take it for something else. */
 bool yaml_needs_quotes(struct arena *, struct str text);
 /* A word of a command line: a scalar or a flow collection, or else the word itself. */

@@ -209,3 +209,13 @@ yaml_argument(struct arena *ar, struct str word)
 		return plain;
 	return parsed->kind == VALUE_BYTES ? plain : parsed;
 }
+
+struct value *
+yaml_boolean(struct arena *ar, struct value *v)
+{
+	if (value_is(v, VALUE_STR))
+		v = yaml_scalar(ar, str_trim(v->str));
+	if (value_is(v, VALUE_INT) && (v->integer == 0 || v->integer == 1))
+		return value_bool(v->integer == 1);
+	return value_is(v, VALUE_BOOL) ? v : NULL;
+}

@@ -1,193 +1,306 @@
-#include <fcntl.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/memo.h"
 #include "base/proc.h"
+#include "base/pulse.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/fanout.h"
+#include "fleet/interrupt.h"
 #include "fleet/job.h"
 #include "fleet/roster.h"
-#include "wire/channel.h"
+#include "fleet/worker.h"
+#include "wire/frame.h"
+#include "wire/stream.h"
 
-struct worker {
+struct slot {
 	const struct roster_host *host;
 	pid_t pid;
-	int results;
+	int socket;
+	struct stream stream;
+	struct arena *arena; /* of the result */
+	struct value *result;
+	bool wants_pin;
+};
+
+enum pin_state {
+	PIN_UNTRIED,
+	PIN_ON_TRIAL,
+	PIN_RIGHT,
+	PIN_WRONG,
 };
 
 struct pool {
 	const struct fanout *fanout;
-	struct worker *workers;
+	struct slot *slots;
 	size_t active;
 	struct pollfd *fds;
-	int signals;
-	int stopped_by;
+	enum stop ordered;
+	enum pin_state pin;
+	pid_t pin_holder;
 };
 
-/* A worker inherits the signal descriptor, and finds its own signals on it. */
+/* It keeps the parent's signals blocked, and ends when its socket does. */
 _Noreturn static void
-work(const struct pool *pool, const struct roster_host *host, int out, pid_t parent)
+work(const struct pool *pool, const struct roster_host *host, int socket)
 {
-	struct channel to_parent = { .in = -1, .out = out };
 	struct arena *ar = arena_new();
+	struct value *report = dict_new(ar);
+	struct worker worker;
 	struct err e;
 
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
-		_exit(1);
+	/* Ctrl-Z must not stop the heartbeats. */
+	setpgid(0, 0);
+	close(pool->fanout->interrupt->fd);
 	for (size_t i = 0; i < pool->active; i++)
-		close(pool->workers[i].results);
+		close(pool->slots[i].socket);
+	worker_begin(&worker, ar, socket);
 	log_set_subject(host->id);
-	struct job_result result = job_run(ar, pool->fanout->job, host, pool->signals);
-	int rc = channel_reply(
-	    &to_parent, tuple_pair(ar, result.value, value_bool(result.succeeded)), &e);
+	struct job_result result = job_run(ar, &worker, pool->fanout->job, host);
 
+	dict_set(report, "value", result.value);
+	dict_set_int(report, "outcome", result.outcome);
+	dict_set_bool(report, "changed", result.changed);
+	if (worker_tell(&worker, MESSAGE_RETURN, report, &e) < 0) {
+		dict_set_text(report, "value", e.text);
+		dict_set_int(report, "outcome", MAX_OF(result.outcome, HOST_FAILED));
+		worker_tell(&worker, MESSAGE_RETURN, report, &e);
+	}
+	worker_finish(&worker);
 	arena_free(ar);
 	/* Not _exit(), so that the sanitizers get to look for leaks. */
-	exit(rc < 0);
+	exit(0);
 }
 
 static void
-report_lost(const struct pool *pool, const struct roster_host *host, const char *reason)
+report_failure(const struct pool *pool, const struct roster_host *host, enum host_outcome outcome,
+    const char *reason)
 {
+	const struct audience *audience = &pool->fanout->audience;
 	struct arena *ar = arena_new();
 
-	pool->fanout->report(pool->fanout->context, host, job_lost(ar, reason));
+	audience->finished(audience->context, host, job_failure(ar, outcome, reason));
 	arena_free(ar);
 }
 
 static void
 start_worker(struct pool *pool, const struct roster_host *host)
 {
+	const struct audience *audience = &pool->fanout->audience;
 	int ends[2] = { -1, -1 };
-	pid_t parent = getpid();
-	pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
 	struct err e;
 
 	if (pid == 0) {
 		close(ends[0]);
-		work(pool, host, ends[1], parent);
+		work(pool, host, ends[1]);
 	}
-	if (pid > 0) {
-		pool->workers[pool->active++] = (struct worker){ host, pid, ends[0] };
-	} else {
+	if (pid < 0) {
 		err_format_sys(&e, "cannot start a worker");
-		report_lost(pool, host, e.text);
 		fd_close(&ends[0]);
 	}
 	fd_close(&ends[1]);
+	if (pid < 0) {
+		report_failure(pool, host, HOST_UNREACHABLE, e.text);
+		return;
+	}
+	pool->slots[pool->active++] = (struct slot){
+		.host = host, .pid = pid, .socket = ends[0], .stream = stream_new(ends[0], ends[0])
+	};
+	audience->started(audience->context, host);
 }
 
-/* A worker writes only once its session is over, so this does not wait for any host. */
+static void
+reply(struct slot *slot, const char *answer, const char *error)
+{
+	struct arena *ar = arena_new();
+	struct value *body = dict_new(ar);
+	struct err ignored;
+
+	dict_set_text(body, "answer", answer);
+	dict_set_text(body, "error", answer == NULL ? error : NULL);
+	stream_send(&slot->stream, MESSAGE_RETURN, body, &ignored);
+	arena_free(ar);
+}
+
+static void
+hand_out_pin(struct pool *pool)
+{
+	for (size_t i = 0; i < pool->active && pool->pin != PIN_ON_TRIAL; i++) {
+		struct slot *slot = &pool->slots[i];
+
+		if (!slot->wants_pin)
+			continue;
+		slot->wants_pin = false;
+		reply(slot, pool->pin == PIN_WRONG ? NULL : "",
+		    "the token has refused the PIN, which is not tried again");
+		if (pool->pin == PIN_UNTRIED) {
+			pool->pin = PIN_ON_TRIAL;
+			pool->pin_holder = slot->pid;
+		}
+	}
+}
+
+static void
+take_question(struct pool *pool, struct slot *slot, const struct value *question)
+{
+	const struct audience *audience = &pool->fanout->audience;
+	const struct value *pin = dict_get(question, "pin");
+	struct err e;
+
+	if (pin == NULL)
+		reply(slot, audience->ask(audience->context, slot->host, question, &e), e.text);
+	else if (value_is_text(pin, "wanted"))
+		slot->wants_pin = true;
+	else if (value_is_text(pin, "wrong"))
+		pool->pin = PIN_WRONG;
+	else if (pool->pin == PIN_ON_TRIAL)
+		pool->pin = value_is_text(pin, "right") ? PIN_RIGHT : PIN_UNTRIED;
+}
+
+static void
+hear_worker(struct pool *pool, struct slot *slot)
+{
+	const struct audience *audience = &pool->fanout->audience;
+	struct message message;
+	struct err e;
+
+	for (int got = 1; got > 0 && slot->result == NULL;) {
+		arena_free(slot->arena);
+		slot->arena = arena_new();
+		if ((got = stream_receive(&slot->stream, slot->arena, &message, &e)) < 0)
+			message = (struct message){ MESSAGE_RETURN, dict_new(slot->arena) };
+		else if (got == 0)
+			break;
+		if (got < 0)
+			dict_set_text(message.body, "value", e.text);
+		if (message.type == MESSAGE_NOTE)
+			log_pass_on(message.body->str);
+		else if (message.type == MESSAGE_STATE)
+			audience->progressed(audience->context, slot->host, message.body);
+		else if (message.type == MESSAGE_ASK)
+			take_question(pool, slot, message.body);
+		else
+			slot->result = message.body;
+	}
+}
+
 static void
 retire_worker(struct pool *pool, size_t index)
 {
-	struct worker worker = pool->workers[index];
-	struct channel from_worker = { .in = worker.results, .out = -1 };
-	struct arena *ar = arena_new();
-	struct message message;
-	struct err e;
+	const struct audience *audience = &pool->fanout->audience;
+	struct slot slot = pool->slots[index];
 	int wait_status = 0;
-	const struct value *pair = channel_expect(&from_worker, ar, &message, &e) < 0 ?
-	    NULL :
-	    channel_outcome(&from_worker, &message, &e);
 
-	close(worker.results);
-	waitpid(worker.pid, &wait_status, 0);
-	pool->workers[index] = pool->workers[--pool->active];
-	if (proc_status(wait_status) != 0)
-		report_lost(pool, worker.host,
-		    str_printf(ar, "this host's worker ended with %s",
-			proc_describe(ar, proc_status(wait_status))));
-	else if (pair == NULL)
-		report_lost(pool, worker.host, e.text);
+	pool->slots[index] = pool->slots[--pool->active];
+	stream_free(&slot.stream);
+	close(slot.socket);
+	waitpid(slot.pid, &wait_status, 0);
+	if (pool->pin == PIN_ON_TRIAL && pool->pin_holder == slot.pid)
+		pool->pin = PIN_UNTRIED;
+	if (slot.result == NULL || proc_status(wait_status) != 0)
+		report_failure(pool, slot.host, HOST_LOST,
+		    str_printf(slot.arena, "this host's worker ended with %s",
+			proc_describe(slot.arena, proc_status(wait_status))));
 	else
-		pool->fanout->report(pool->fanout->context, worker.host,
-		    (struct job_result){ pair->items[0], value_truthy(pair->items[1]) });
-	arena_free(ar);
+		audience->finished(audience->context, slot.host,
+		    (struct job_result){ dict_get(slot.result, "value"),
+			(enum host_outcome)dict_int(slot.result, "outcome", HOST_FAILED),
+			value_truthy(dict_get(slot.result, "changed")) });
+	arena_free(slot.arena);
 }
 
-/* The first signal lets each worker end its session, and so see the wipe done. A second does not.
- */
-static void
-take_signal(struct pool *pool)
+/* Also the pulse, so that a reader who stalls the output cannot hold a signal up. */
+static int
+pass_on_interrupt(void *context, struct err *e)
 {
-	struct signalfd_siginfo received;
+	struct pool *pool = context;
+	struct interrupt *interrupt = pool->fanout->interrupt;
 
-	if (read(pool->signals, &received, sizeof(received)) != sizeof(received))
-		return;
-	for (size_t i = 0; i < pool->active; i++)
-		kill(pool->workers[i].pid, pool->stopped_by == 0 ? SIGTERM : SIGKILL);
-	pool->stopped_by = (int)received.ssi_signo;
+	if (interrupt_poll(interrupt) > pool->ordered) {
+		struct arena *ar = arena_new();
+		struct value *order = dict_new(ar);
+
+		pool->ordered = interrupt->stop;
+		dict_set_int(order, "how", interrupt->stop);
+		dict_set_text(order, "reason", interrupt->reason);
+		for (size_t i = 0; i < pool->active; i++)
+			stream_send(&pool->slots[i].stream, MESSAGE_STOP, order, e);
+		arena_free(ar);
+	}
+	return interrupt_is_overdue(interrupt) ? err_set(e, "%s", interrupt->reason) : 0;
 }
 
 static void
-wait_for_events(struct pool *pool)
+wait_for_events(struct pool *pool, int64_t deadline)
 {
+	const struct fanout *fanout = pool->fanout;
 	size_t count = pool->active;
+	int64_t wanted = fanout->audience.idle(fanout->audience.context);
 
 	for (size_t i = 0; i < count; i++)
-		pool->fds[i] = (struct pollfd){ pool->workers[i].results, POLLIN, 0 };
-	pool->fds[count] = (struct pollfd){ pool->signals, POLLIN, 0 };
-	poll(pool->fds, count + 1, -1);
-	if (pool->fds[count].revents != 0)
-		take_signal(pool);
-	for (size_t i = count; i-- > 0;)
-		if (pool->fds[i].revents != 0)
+		stream_watch(&pool->slots[i].stream, pool->fds + i * STREAM_FDS);
+	pool->fds[count * STREAM_FDS] = (struct pollfd){ fanout->interrupt->fd, POLLIN, 0 };
+	deadline = MIN_OF(deadline, MIN_OF(wanted, interrupt_due(fanout->interrupt)));
+	poll(pool->fds, count * STREAM_FDS + 1, clock_poll_timeout(deadline));
+	for (size_t i = count; i-- > 0;) {
+		struct slot *slot = &pool->slots[i];
+
+		stream_pump(&slot->stream, pool->fds + i * STREAM_FDS);
+		if (pool->fds[i * STREAM_FDS].revents != 0)
+			hear_worker(pool, slot);
+		if (slot->stream.ended)
 			retire_worker(pool, i);
+	}
+	hand_out_pin(pool);
 }
 
-static int
-watch_signals(void)
+static void
+heed_interrupt(struct pool *pool)
 {
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
-	struct sigaction inherited;
-	sigset_t set;
+	bool was_calm = pool->ordered == STOP_NONE;
+	struct err ignored;
 
-	sigemptyset(&set);
-	/* One that is ignored, as under nohup, stays so. */
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-			sigaddset(&set, numbers[i]);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_CLOEXEC);
+	if (pass_on_interrupt(pool, &ignored) < 0)
+		for (size_t i = 0; i < pool->active; i++)
+			kill(pool->slots[i].pid, SIGKILL);
+	if (was_calm && pool->ordered == STOP_GENTLY && pool->active > 0)
+		log_warning("letting the running states finish; Ctrl-C again ends them now");
 }
 
-int
-fanout_run(const struct fanout *fanout, struct err *e)
+void
+fanout_run(const struct fanout *fanout)
 {
 	size_t limit = MIN_OF(fanout->max_procs, fanout->roster.len);
-	struct pool pool = { .fanout = fanout, .signals = watch_signals() };
-
-	if (pool.signals < 0)
-		return err_sys(e, "cannot watch for signals");
 	struct arena *ar = arena_new();
-	memo_share();
-	pool.workers = arena_array(ar, limit, sizeof(*pool.workers));
-	pool.fds = arena_array(ar, limit + 1, sizeof(*pool.fds));
+	struct pool pool = { .fanout = fanout,
+		.slots = arena_array(ar, limit, sizeof(*pool.slots)),
+		.fds = arena_array(ar, limit * STREAM_FDS + 1, sizeof(*pool.fds)) };
 
+	pulse_set(pass_on_interrupt, &pool);
 	for (size_t next = 0; next < fanout->roster.len || pool.active > 0;) {
-		if (next < fanout->roster.len && pool.stopped_by != 0)
-			report_lost(&pool, &fanout->roster.hosts[next++],
-			    "not started: the run was interrupted");
+		heed_interrupt(&pool);
+		if (next < fanout->roster.len && pool.ordered != STOP_NONE)
+			report_failure(&pool, &fanout->roster.hosts[next++], HOST_SKIPPED,
+			    str_printf(ar, "not started: %s", fanout->interrupt->reason));
 		else if (next < fanout->roster.len && pool.active < limit)
 			start_worker(&pool, &fanout->roster.hosts[next++]);
 		else
-			wait_for_events(&pool);
+			wait_for_events(&pool, CLOCK_NEVER);
 	}
-	close(pool.signals);
+	pulse_set(NULL, NULL);
 	arena_free(ar);
-	return pool.stopped_by;
 }

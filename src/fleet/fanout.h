@@ -3,21 +3,40 @@
 #define THINCTL_FLEET_FANOUT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
+#include "base/arena.h"
 #include "base/err.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "fleet/host_settings.h"
+#include "fleet/interrupt.h"
 #include "fleet/job.h"
 #include "fleet/roster.h"
+
+/* What the operator gets to see, and is asked. No argument outlives its call. */
+struct audience {
+	void *context;
+	void (*started)(void *context, const struct roster_host *);
+	/* An event of sls/host.h's observer. */
+	void (*progressed)(void *context, const struct roster_host *, const struct value *event);
+	/* Called once for every host. */
+	void (*finished)(void *context, const struct roster_host *, struct job_result);
+	/* Called before each wait. Returns when it wants to be called again at the latest. */
+	int64_t (*idle)(void *context);
+	/* `question` has `prompt`, `echo`, and a `key` if one answer serves every host. */
+	const char *(*ask)(
+	    void *context, const struct roster_host *, const struct value *question, struct err *);
+};
 
 struct fanout {
 	const struct job *job;
 	struct roster roster;
 	size_t max_procs;
-	/* Called once for every host, as it finishes. The result lives until it returns. */
-	void (*report)(void *context, const struct roster_host *, struct job_result);
-	void *context;
+	struct interrupt *interrupt;
+	struct audience audience;
 };
 
-/* Returns the number of the signal that cut the run short, 0, or -1. */
-int fanout_run(const struct fanout *, struct err *);
+void fanout_run(const struct fanout *);
 
 #endif

@@ -1,19 +1,26 @@
 #include <limits.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include "base/digest.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "fleet/host_settings.h"
 #include "fleet/job.h"
-#include "fleet/roster.h"
+#include "fleet/login.h"
+#include "fleet/raw.h"
 #include "fleet/session.h"
+#include "fleet/worker.h"
 #include "sls/function.h"
 #include "sls/host.h"
 #include "wire/options.h"
@@ -22,18 +29,19 @@
 #define RANDOM_TAG_BYTES 8
 #define SSH_FAILURE 255
 
-/* An agent on the master, started when a pillar template first needs one. */
-struct master_agent {
-	struct arena *arena;
+/* A host at work: its own session, and one on the master if a pillar template needs that. */
+struct visit {
 	const struct job *job;
 	struct sls_host *host;
-	int stop;
-	struct session *session;
+	struct session target;
+	struct session master;
+	struct roster_host this_machine;
 };
 
 struct options
 job_options(struct arena *ar, const struct job *job, const struct roster_host *host)
 {
+	const struct passwd *account = getpwuid(getuid());
 	char master[HOST_NAME_MAX + 1] = "";
 
 	gethostname(master, sizeof(master) - 1);
@@ -46,41 +54,61 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.random_dir = job->random_dir,
 		.wipe = job->wipe || job->random_dir,
 		.test = job->test,
+		.pre_flight = host->ssh_pre_flight != NULL,
 		.umask = host->cmd_umask,
+		.liveness = login_liveness(host),
+		.stop_grace = host->stop_grace,
+		.lock = job->lock,
+		.queue_timeout = job->queue_timeout,
+		.holder = str_printf(ar, "%s of %s@%s (process %d there)", job->function,
+		    account != NULL ? account->pw_name : "someone", master, (int)getppid()),
 	};
 }
 
 struct job_result
-job_lost(struct arena *ar, const char *reason)
+job_failure(struct arena *ar, enum host_outcome outcome, const char *reason)
 {
 	struct value *failure = dict_new(ar);
 
 	dict_set_text(failure, "stdout", "");
-	dict_set_text(failure, "stderr", reason);
+	dict_set(failure, "stderr", value_str(ar, secret_mask(ar, str_of(reason))));
 	dict_set_int(failure, "retcode", SSH_FAILURE);
-	return (struct job_result){ failure, false };
+	return (struct job_result){ failure, outcome, false };
+}
+
+static struct session
+new_session(
+    struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *host)
+{
+	return (struct session){ .arena = ar,
+		.worker = w,
+		.target = host,
+		.options = job_options(ar, job, host),
+		.thins = job->thins,
+		.deploy_key = host->local ? NULL : job->deploy_key };
 }
 
 static struct value *
 call_master_agent(void *context, struct arena *ar, struct value *request, struct err *e)
 {
-	struct master_agent *m = context;
+	struct visit *v = context;
+	struct arena *lasting = v->target.arena;
 
-	if (m->session == NULL) {
-		struct roster_host self = {
-			.id = m->host->id, .local = true, .cmd_umask = ARG_NO_MODE
-		};
-		struct job traceless = *m->job;
+	if (v->master.arena == NULL) {
+		struct job traceless = *v->job;
 
 		traceless.random_dir = true;
-		m->session = session_open(m->arena, &self, job_options(m->arena, &traceless, &self),
-		    m->job->thin, m->stop, e);
-		if (m->session == NULL)
+		traceless.lock = LOCK_NOT_NEEDED;
+		if (host_from_settings(
+			lasting, v->host->id, true, dict_new(lasting), &v->this_machine, e) < 0)
+			return NULL;
+		v->master = new_session(lasting, v->target.worker, &traceless, &v->this_machine);
+		v->master.host = v->host;
+		v->master.on_master = true;
+		if (session_open(&v->master, e) < 0)
 			return err_null_wrap(e, "cannot start an agent on the master");
-		m->session->host = m->host;
-		m->session->on_master = true;
 	}
-	return session_call(m->session, ar, request, e);
+	return session_call(&v->master, ar, request, e);
 }
 
 static struct sls_host *
@@ -97,7 +125,35 @@ describe_host(struct arena *ar, const struct job *job, const struct roster_host 
 	dict_extend(grains, job->grains);
 	dict_extend(grains, dict_get(host->minion_opts, "grains"));
 	dict_extend(grains, host->grains);
-	return sls_host_new(host->id, opts, grains);
+	struct sls_host *h = sls_host_new(host->id, opts, grains);
+
+	h->local = host->local;
+	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
+	return h;
+}
+
+static int
+run_pre_flight(struct visit *v, struct err *e)
+{
+	struct session *s = &v->target;
+	const struct roster_host *host = s->target;
+	struct value *request = dict_new(s->arena);
+	struct value *order = dict_ensure(request, "pre_flight", VALUE_DICT);
+	struct str script;
+
+	if (host->ssh_pre_flight == NULL ||
+	    !(v->job->force_pre_flight || value_truthy(dict_get(s->hello, "uploaded"))))
+		return 0;
+	if (v->job->test) {
+		log_warning("a dry run leaves ssh_pre_flight out");
+		return 0;
+	}
+	if (fs_read(s->arena, host->ssh_pre_flight, &script, e) < 0)
+		return err_wrap(e, "ssh_pre_flight");
+	dict_set(order, "script", value_bytes(s->arena, script));
+	dict_set(order, "args", host->ssh_pre_flight_args);
+	s->hello = sls_host_call(v->host, &v->host->target, s->arena, request, NULL, e);
+	return s->hello != NULL ? 0 : err_wrap(e, "ssh_pre_flight");
 }
 
 /* As in Salt, a function also fails by returning a dict that says so. */
@@ -110,56 +166,85 @@ reports_failure(const char *function, const struct value *v)
 	    value_equal(dict_get(v, "success"), value_bool(false));
 }
 
+/* Only a function that has succeeded, and is no state run, may show a secret: it was asked for. */
 static struct job_result
-call_function(
-    struct arena *ar, const struct job *job, struct sls_host *h, const struct session *session)
+call_function(struct arena *ar, struct visit *v)
 {
+	const struct job *job = v->job;
+	struct sls_host *h = v->host;
 	struct err e;
 	struct sls_call call = { .arena = h->arena,
 		.err = &e,
 		.host = h,
 		.caller = CALLER_COMMAND,
 		.saltenv = sls_option(h, "saltenv", "base") };
-	struct value *v = NULL;
+	struct value *value = NULL;
 
-	if (sls_host_set_grains(h, session->hello, &e) == 0)
-		v = sls_function_call(&call, job->function, value_copy(h->arena, job->positional),
-		    value_copy(h->arena, job->keywords));
-	if (v == NULL)
-		return session->channel.broken ?
-		    job_lost(ar, e.text) :
-		    (struct job_result){ value_text(ar, e.text), false };
-	return (struct job_result){ value_copy(ar, v),
-		call.retcode == 0 && !reports_failure(job->function, v) };
+	if (run_pre_flight(v, &e) == 0 && sls_host_set_grains(h, v->target.hello, &e) == 0)
+		value = sls_function_call(&call, job->function,
+		    value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
+	if (value == NULL)
+		return (struct job_result){ value_mask(ar, value_text(ar, e.text)), HOST_FAILED,
+			false };
+	bool failed = call.retcode != 0 || reports_failure(job->function, value);
+
+	return (struct job_result){ failed || h->ran_states ? value_mask(ar, value) :
+							      value_copy(ar, value),
+		failed ? HOST_FAILED : HOST_SUCCEEDED, h->changed };
+}
+
+static void
+tell_progress(void *context, struct value *event)
+{
+	struct arena *ar = arena_new();
+	struct err ignored;
+
+	worker_tell(context, MESSAGE_STATE, value_mask(ar, event), &ignored);
+	arena_free(ar);
+}
+
+static struct job_result
+finish_visit(struct arena *ar, struct visit *v, struct job_result result)
+{
+	struct err e;
+
+	if (session_close(&v->target, &e) < 0) {
+		if (v->target.loss == NULL)
+			log_error("%s", e.text);
+		else if (!v->host->ran_states)
+			result = job_failure(ar, HOST_LOST, e.text);
+		result.outcome = v->target.loss != NULL ? HOST_LOST : HOST_FAILED;
+	}
+	if (v->master.arena != NULL && session_close(&v->master, &e) < 0 &&
+	    result.outcome == HOST_SUCCEEDED) {
+		log_error("the agent on the master: %s", e.text);
+		result.outcome = HOST_FAILED;
+	}
+	return result;
 }
 
 struct job_result
-job_run(struct arena *ar, const struct job *job, const struct roster_host *host, int stop)
+job_run(struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *host)
 {
 	struct err e;
-	struct session *session =
-	    session_open(ar, host, job_options(ar, job, host), job->thin, stop, &e);
 
-	if (session == NULL)
-		return job_lost(ar, e.text);
-	struct sls_host *h = describe_host(ar, job, host);
-	struct master_agent master = { ar, job, h, stop, NULL };
+	if (job->raw_command != NULL)
+		return raw_run(ar, w, job, host);
+	struct visit v = { .job = job, .target = new_session(ar, w, job, host) };
 
-	session->host = h;
-	h->local = host->local;
-	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
-	h->target = (struct sls_endpoint){ session_call, session };
-	h->master = (struct sls_endpoint){ call_master_agent, &master };
-	struct job_result result = call_function(ar, job, h, session);
+	if (session_open(&v.target, &e) < 0)
+		return job_failure(ar,
+		    w->gave_up                      ? HOST_SKIPPED :
+			session_was_busy(&v.target) ? HOST_BUSY :
+						      HOST_UNREACHABLE,
+		    e.text);
+	w->own = v.target.link;
+	v.host = v.target.host = describe_host(ar, job, host);
+	v.host->target = (struct sls_endpoint){ session_call, &v.target };
+	v.host->master = (struct sls_endpoint){ call_master_agent, &v };
+	v.host->observer = (struct sls_observer){ tell_progress, w };
+	struct job_result result = finish_visit(ar, &v, call_function(ar, &v));
 
-	if (session_close(session, &e) < 0) {
-		log_error("%s", e.text);
-		result.succeeded = false;
-	}
-	if (master.session != NULL && session_close(master.session, &e) < 0) {
-		log_error("the agent on the master: %s", e.text);
-		result.succeeded = false;
-	}
-	sls_host_free(h);
+	sls_host_free(v.host);
 	return result;
 }

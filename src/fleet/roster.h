@@ -9,21 +9,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/value.h"
-
-struct roster_host {
-	const char *id;
-	bool local; /* through sh instead of ssh */
-	const char *host;
-	const char *user;
-	int64_t port; /* 0: ssh's own choice */
-	const char *priv;
-	struct value *ssh_options;
-	int64_t timeout;
-	const char *thin_dir;
-	int cmd_umask;
-	struct value *grains;
-	struct value *minion_opts;
-};
+#include "fleet/host_settings.h"
 
 struct roster {
 	struct roster_host *hosts;

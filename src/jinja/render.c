@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/pulse.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -14,6 +15,7 @@
 #include "jinja/runtime.h"
 
 /* Bounds the C stack: operators and filters can be chained without brackets. */
+#define STEPS_PER_PULSE 256
 #define DEPTH_MAX 3000
 #define CHAIN_SHOWN 12
 
@@ -27,6 +29,8 @@ engine_descend(struct jinja *j)
 		    j->err, "expressions and blocks are nested more than %d deep", DEPTH_MAX);
 	if (++engine->steps > JINJA_STEPS_MAX)
 		return err_set(j->err, "the template takes more than %d steps", JINJA_STEPS_MAX);
+	if (engine->steps % STEPS_PER_PULSE == 1 && pulse(j->err) < 0)
+		return -1;
 	if (arena_size(j->arena) - engine->memory_before > JINJA_MEMORY_MAX)
 		return err_set(j->err, "the template takes more than %zu MiB of memory",
 		    JINJA_MEMORY_MAX / MIB);

@@ -37,8 +37,8 @@ static const char own_arguments[] =
     "win_perms win_deny_perms win_inheritance win_perms_reset verify_ssl use_etag clean "
     "file_mode sym_mode include_empty include_pat exclude_pat maxdepth keep_symlinks "
     "force_symlinks state fun order failhard onlyif unless creates retry parallel runas "
-    "umask saltenv fire_event reload_modules reload_grains reload_pillar " REQUISITES_FORWARD
-    " " REQUISITES_REVERSED;
+    "umask stop_grace saltenv fire_event reload_modules reload_grains "
+    "reload_pillar " REQUISITES_FORWARD " " REQUISITES_REVERSED;
 
 const char *
 content_env(struct arena *ar, const struct value *low)

@@ -6,6 +6,7 @@
 #include "base/memo.h"
 #include "base/path.h"
 #include "base/proc.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "base/words.h"
@@ -63,6 +64,8 @@ add_plaintext(struct buf *out, const struct sls_host *h, struct str armoured, st
 		if (!value_equal(dict_get(h->opts, "gpg_decrypt_must_succeed"), value_bool(false)))
 			return -1;
 		log_warning("%s", e->text);
+	} else {
+		secret_note(plaintext);
 	}
 	buf_add(out, plaintext);
 	return 0;

@@ -21,6 +21,12 @@ struct sls_endpoint {
 	void *context;
 };
 
+/* Hears of each state's start, as {begun: ID}, and of its result, as {name: ..., result: {...}}. */
+struct sls_observer {
+	void (*tell)(void *context, struct value *event);
+	void *context;
+};
+
 struct sls_run;
 
 struct sls_host {
@@ -38,6 +44,7 @@ struct sls_host {
 	struct sls_endpoint target;
 	/* An agent on the master, for the functions that pillar templates call. */
 	struct sls_endpoint master;
+	struct sls_observer observer; /* optional */
 
 	struct value *grains;
 	struct value *slow_grains; /* names that the agent has yet to work out */
@@ -53,6 +60,8 @@ struct sls_host {
 	struct value *blobs; /* digest: what the target may fetch by it */
 	struct value *digests; /* place on the master: what was found there */
 	struct sls_run *run; /* the plan that the agent is working on */
+	bool ran_states; /* the result is that of a state run, whole or not */
+	bool changed; /* a state has changed something, or would have */
 
 	bool attempting;
 	bool attempt_abandoned;

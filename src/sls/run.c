@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/compare.h"
@@ -115,6 +116,33 @@ copy_member(
 		dict_set(to, name, value_copy(ar, dict_get(from, key)));
 }
 
+static void
+observe(const struct sls_host *h, const char *key, struct value *subject, struct value *result)
+{
+	struct arena *ar = arena_new();
+	struct value *event = dict_new(ar);
+
+	dict_set(event, key, subject);
+	if (result != NULL)
+		dict_set(event, "result", result);
+	else
+		dict_set_int(event, "of", (int64_t)h->run->lows.len);
+	if (h->observer.tell != NULL)
+		h->observer.tell(h->observer.context, event);
+	arena_free(ar);
+}
+
+static int
+record_start(struct sls_host *h, const struct value *notice, const struct value *low, struct err *e)
+{
+	if (++h->run->begun_count > 2 * h->run->lows.len)
+		return err_set(e, "the agent began more states than there are");
+	dict_put(h->run->unfinished, value_int(h->notes, dict_int(notice, "state", 0)),
+	    dict_get(low, "__id__"));
+	observe(h, "begun", dict_get(low, "__id__"), NULL);
+	return 0;
+}
+
 int
 run_record(struct sls_host *h, const struct value *report, struct err *e)
 {
@@ -125,6 +153,8 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 
 	if (low == NULL)
 		return -1;
+	if (dict_get(report, "begun") != NULL)
+		return record_start(h, report, low, e);
 	if (result == NULL || result->kind > VALUE_BOOL || dict_text(report, "comment") == NULL ||
 	    !value_is(dict_get(report, "changes"), VALUE_DICT) ||
 	    dict_int(report, "number", -1) < 0)
@@ -152,6 +182,12 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	dict_set_text(entry, "__id__", id);
 	dict_set(h->run->results, name, entry);
 	h->run->failed |= value_given(result) && !result->boolean;
+	h->changed |= !value_given(result) || value_truthy(dict_get(report, "changes"));
+	size_t place = dict_index(h->run->unfinished, dict_get(report, "state"));
+
+	if (place != CONTAINER_NOT_FOUND)
+		container_remove_at(h->run->unfinished, place);
+	observe(h, "name", value_text(ar, name), entry);
 	return 0;
 }
 
@@ -187,8 +223,16 @@ run_nothing(struct sls_call *c)
 static void
 record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 {
-	struct value *comment = value_printf(
-	    ar, "The run did not finish, and the outcome of the next state is unknown: %s", reason);
+	struct buf ids = buf_new(ar);
+
+	for (size_t i = 0; i < run->unfinished->len; i++) {
+		buf_separate(&ids, ", ");
+		value_add_repr(&ids, run->unfinished->items[i]);
+	}
+	struct value *comment = ids.len > 0 ?
+	    value_printf(ar, "The run did not finish, and the outcome of %s is unknown: %s",
+		buf_text(&ids), reason) :
+	    value_printf(ar, "The run did not finish: %s", reason);
 
 	dict_set(run->results, "thinctl_|-session_|-session_|-finished",
 	    failure(ar, "session", 2 * run->lows.len, comment));
@@ -199,7 +243,10 @@ struct value *
 run_states(struct sls_call *c, struct lows lows, const char *only)
 {
 	struct sls_host *h = c->host;
-	struct sls_run run = { .lows = lows, .results = dict_new_ordered(h->notes) };
+	struct sls_run run = { .lows = lows,
+		.results = dict_new_ordered(h->notes),
+		.unfinished = dict_new(h->notes) };
+	int interrupted = 0;
 	struct value *request = dict_new(h->notes);
 	struct value *plan = build_plan(h, &lows, only);
 
@@ -207,7 +254,8 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	dict_set(request, "plan", plan);
 	dict_set_bool(request, "last", true);
 	h->run = &run;
-	struct value *answer = sls_host_call(h, &h->target, c->arena, request, NULL, c->err);
+	struct value *answer =
+	    sls_host_call(h, &h->target, c->arena, request, &interrupted, c->err);
 	h->run = NULL;
 
 	if (value_is(answer, VALUE_LIST) && run.report_count == 0) {
@@ -216,8 +264,12 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	}
 	if (answer != NULL && !value_equal(answer, value_int(c->arena, (int64_t)run.report_count)))
 		answer = err_null(c->err, "some results did not arrive");
-	if (answer == NULL && run.report_count == 0)
+	if (answer != NULL && interrupted)
+		answer =
+		    err_null(c->err, "it was interrupted, and the other states were not started");
+	if (answer == NULL && run.report_count == 0 && run.begun_count == 0)
 		return NULL;
+	h->ran_states = true;
 	if (answer == NULL)
 		record_loss(&run, h->notes, c->err->text);
 	c->retcode = run.failed;

@@ -15,6 +15,9 @@
 struct sls_run {
 	struct lows lows;
 	struct value *results; /* Salt's state names: results */
+	struct value
+	    *unfinished; /* state numbers: the IDs of those begun that have no result yet */
+	size_t begun_count;
 	size_t report_count;
 	bool failed;
 };
@@ -26,7 +29,7 @@ struct sls_run {
 struct value *run_states(struct sls_call *, struct lows, const char *only);
 /* Salt's failed result for a host that no top file gives any states. */
 struct value *run_nothing(struct sls_call *) NONNULL_RESULT;
-/* Takes one state's result from the agent. */
+/* Takes one state's start or result from the agent. */
 int run_record(struct sls_host *, const struct value *report, struct err *);
 /* The state with the number that the agent names, or NULL with an error. */
 const struct value *run_state(const struct sls_host *, const struct value *message, struct err *);

@@ -24,6 +24,8 @@ struct run_options {
 	const char *pillarenv;
 	struct value *exclude;
 	struct value *failhard;
+	struct value *queue;
+	struct value *concurrent;
 	bool force;
 };
 
@@ -44,6 +46,10 @@ enum goal {
 	GOAL_SHOW_STATES,
 };
 
+/* These take effect before the login, as `test` does. */
+#define QUEUE_HELP "wait for another state run on the host to end; with False, fail at once"
+#define CONCURRENT_HELP "run even while another state run does"
+
 static const struct arg_spec options_spec[] = {
 	ARG(struct run_options, test, ARG_ANY, "report what would change, and change nothing"),
 	ARG(struct run_options, exclude, ARG_ANY,
@@ -55,8 +61,8 @@ static const struct arg_spec options_spec[] = {
 	ARG(struct run_options, force, ARG_BOOL, "run even if the pillar has errors"),
 	ARG_WITHOUT_EFFECT("sync_mods", "there are no Python modules to send"),
 	ARG_WITHOUT_EFFECT("extra_filerefs", "every file is found when it is needed"),
-	ARG_REFUSED("queue"),
-	ARG_REFUSED("concurrent"),
+	ARG(struct run_options, queue, ARG_ANY, QUEUE_HELP),
+	ARG(struct run_options, concurrent, ARG_ANY, CONCURRENT_HELP),
 	ARG_REFUSED("localconfig"),
 	ARG_REFUSED("mock"),
 	ARG_REFUSED("pillar_enc"),
@@ -97,6 +103,8 @@ static const struct arg_spec single_spec[] = {
 	ARG_NAMED("saltenv", struct state_args, options.saltenv, ARG_TEXT, "the environment"),
 	ARG_NAMED(
 	    "pillarenv", struct state_args, options.pillarenv, ARG_TEXT, "that of the pillar"),
+	ARG_NAMED("queue", struct state_args, options.queue, ARG_ANY, QUEUE_HELP),
+	ARG_NAMED("concurrent", struct state_args, options.concurrent, ARG_ANY, CONCURRENT_HELP),
 	ARG(struct state_args, keywords, ARG_KEYWORDS, "the state's own arguments"),
 	{ 0 },
 };
@@ -412,3 +420,12 @@ const struct sls_function sls_state_functions[] = {
 	STATE_FUNCTION("state.top", "Apply another top file.", top_spec, state_apply),
 	{ .run = NULL },
 };
+
+bool
+sls_function_runs_states(const char *name)
+{
+	const struct sls_function *f = sls_function_find(name);
+
+	return f != NULL &&
+	    (f->run == state_apply || f->run == state_single || f->run == state_sls_id);
+}

@@ -6,4 +6,6 @@
 
 extern const struct sls_function sls_state_functions[];
 
+bool sls_function_runs_states(const char *name);
+
 #endif

@@ -21,7 +21,14 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_bool(v, "random_dir", o->random_dir);
 	dict_set_bool(v, "wipe", o->wipe);
 	dict_set_bool(v, "test", o->test);
+	dict_set_bool(v, "pre_flight", o->pre_flight);
 	dict_set_int(v, "umask", o->umask);
+	dict_set(v, "keepalive_interval", value_float(ar, o->liveness.interval));
+	dict_set_int(v, "keepalive_count", o->liveness.count);
+	dict_set(v, "stop_grace", value_float(ar, o->stop_grace));
+	dict_set_int(v, "lock", o->lock);
+	dict_set(v, "queue_timeout", value_float(ar, o->queue_timeout));
+	dict_set_text(v, "holder", o->holder);
 	return v;
 }
 
@@ -32,21 +39,37 @@ read_flag(const struct value *v, const char *name, bool *flag)
 	return value_is(dict_get(v, name), VALUE_BOOL);
 }
 
+static bool
+read_seconds(const struct value *v, const char *name, double *seconds)
+{
+	*seconds = value_is_number(dict_get(v, name)) ? value_as_float(dict_get(v, name)) : -1;
+	return *seconds >= 0;
+}
+
 int
 options_from_value(const struct value *v, struct options *o, struct err *e)
 {
 	int64_t mask = dict_int(v, "umask", INT64_MAX);
+	int64_t lock = dict_int(v, "lock", -1);
 
 	if (!value_is(v, VALUE_DICT))
 		return err_set(e, "the options package is missing");
 	o->id = dict_text(v, "id");
 	o->thin_dir = dict_text(v, "thin_dir");
 	o->dir_tag = dict_text(v, "dir_tag");
-	if (o->id == NULL || o->dir_tag == NULL || dict_get(v, "thin_dir") == NULL || mask < -1 ||
-	    mask > 0777 || !read_flag(v, "random_dir", &o->random_dir) ||
-	    !read_flag(v, "wipe", &o->wipe) || !read_flag(v, "test", &o->test))
+	o->holder = dict_text(v, "holder");
+	o->liveness.count = dict_int(v, "keepalive_count", 0);
+	if (o->id == NULL || o->dir_tag == NULL || o->holder == NULL ||
+	    dict_get(v, "thin_dir") == NULL || mask < -1 || mask > 0777 || lock < 0 ||
+	    lock > LOCK_OR_FAIL || o->liveness.count < 1 ||
+	    !read_flag(v, "random_dir", &o->random_dir) || !read_flag(v, "wipe", &o->wipe) ||
+	    !read_flag(v, "test", &o->test) || !read_flag(v, "pre_flight", &o->pre_flight) ||
+	    !read_seconds(v, "keepalive_interval", &o->liveness.interval) ||
+	    !read_seconds(v, "stop_grace", &o->stop_grace) ||
+	    !read_seconds(v, "queue_timeout", &o->queue_timeout))
 		return err_set(e, "the options package is incomplete");
 	o->umask = (int)mask;
+	o->lock = (enum lock_mode)lock;
 	return 0;
 }
 

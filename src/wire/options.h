@@ -11,6 +11,14 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "data/value.h"
+#include "wire/stream.h"
+
+/* What a session does if another state run holds the target. */
+enum lock_mode {
+	LOCK_NOT_NEEDED,
+	LOCK_OR_WAIT,
+	LOCK_OR_FAIL,
+};
 
 struct options {
 	const char *id; /* the host's name in the roster */
@@ -19,7 +27,13 @@ struct options {
 	bool random_dir;
 	bool wipe;
 	bool test;
+	bool pre_flight; /* keep the thin only once a script has succeeded */
 	int umask; /* -1: as the login has it */
+	struct liveness liveness;
+	double stop_grace; /* seconds that a package manager gets to finish */
+	enum lock_mode lock;
+	double queue_timeout; /* 0: for ever */
+	const char *holder; /* how this run is named to one that finds the target locked */
 };
 
 struct value *options_to_value(struct arena *, const struct options *) NONNULL_RESULT;

@@ -22,7 +22,7 @@
 #include "states/file/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 
 #define TRIM_DEFAULT 100
 

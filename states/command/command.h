@@ -47,7 +47,7 @@ struct command {
 	struct value *line; /* text, or a list of words */
 	struct command_options options;
 	bool use_shell; /* unless `python_shell` says otherwise */
-	bool delicate; /* see janitor_watch_group() */
+	bool delicate; /* see agent_run() */
 	const char *root; /* run it in a chroot, which also has the directories in `binds` */
 	const struct value *binds;
 	const char *leftover; /* a path to remove once a command in the background has ended */

@@ -13,7 +13,7 @@
 #include "states/file/source.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/state.h"
 
 /* In each of them, no user can rename what is another's. */

@@ -22,7 +22,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
 struct patch_args {
@@ -139,7 +139,7 @@ describe_run(struct arena *ar, const struct proc_result *result)
 static int
 fetch_patch(struct state *st, const struct patch_args *a, struct patcher *p)
 {
-	const char *scratch = thin_dir_scratch(st->task);
+	const char *scratch = scratch_dir_new(st->task);
 	struct source_args fetch = a->fetch;
 	struct source source;
 	struct str text;

@@ -11,7 +11,7 @@
 #include "states/file/url.h"
 #include "thin/agent.h"
 #include "thin/master.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
 #define STALL_SECONDS "300"
@@ -81,7 +81,7 @@ add_curl_option(struct buf *config, const char *name, const char *value)
 static int
 with_curl(struct task *t, struct download *d, const struct sink *sink)
 {
-	const char *scratch = thin_dir_scratch(t);
+	const char *scratch = scratch_dir_new(t);
 	struct buf config = buf_new(t->arena);
 	struct proc_result result;
 

@@ -25,9 +25,9 @@
 #include "states/file/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/state.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 
 const struct arg_spec install_spec[] = {
 	ARG(struct install_args, user, ARG_TEXT, "the owner", .alias = "owner"),
@@ -118,7 +118,7 @@ check_contents(struct state *st, struct install job)
 
 	if (a->check_cmd->len == 0 || !value_truthy(a->check_cmd->items[0]))
 		return 0;
-	const char *dir = private ? thin_dir_scratch(st->task) : a->tmp_dir;
+	const char *dir = private ? scratch_dir_new(st->task) : a->tmp_dir;
 	if (dir == NULL)
 		return -1;
 	const char *candidate =

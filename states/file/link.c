@@ -17,7 +17,7 @@
 #include "states/file/walk.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/state.h"
 
 struct link_args {

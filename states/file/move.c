@@ -17,7 +17,7 @@
 #include "states/file/perms.h"
 #include "states/file/walk.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 
 /* Where the entries of one directory are copied to. */
 struct destination {

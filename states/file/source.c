@@ -26,7 +26,7 @@
 #include "thin/content.h"
 #include "thin/master.h"
 #include "thin/state.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 
 const struct arg_spec source_spec[] = {
 	ARG(struct source_args, source_hash, ARG_TEXT,
@@ -184,7 +184,7 @@ landing_place(struct task *t, struct source *source)
 		return path == NULL || cache_make_dirs(t, path_dirname(t->arena, path)) < 0 ? NULL :
 											      path;
 	}
-	if ((source->scratch = thin_dir_scratch(t)) == NULL)
+	if ((source->scratch = scratch_dir_new(t)) == NULL)
 		return NULL;
 	bool usable = *name != '\0' && !str_among(name, ". ..") && strlen(name) <= NAME_MAX;
 	return path_join(t->arena, source->scratch, usable ? name : "source");

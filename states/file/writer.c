@@ -18,7 +18,7 @@
 #include "states/file/perms.h"
 #include "states/file/writer.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/tool.h"
 
 #define ACCESS_ACL "system.posix_acl_access"

@@ -17,7 +17,7 @@
 #include "states/file/url.h"
 #include "states/network/request.h"
 #include "thin/agent.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
 #define CONNECT_SECONDS 20
@@ -221,7 +221,7 @@ read_headers(struct arena *ar, struct str text, struct response *out)
 static int
 with_curl(struct task *t, const struct request *r, struct response *out)
 {
-	const char *scratch = thin_dir_scratch(t);
+	const char *scratch = scratch_dir_new(t);
 	struct config config = { buf_new(t->arena), NULL };
 	struct proc_result result;
 

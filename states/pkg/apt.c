@@ -19,7 +19,7 @@
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
 #include "thin/agent.h"
-#include "thin/janitor.h"
+#include "thin/janitor/register.h"
 #include "thin/tool.h"
 
 #define APT_LISTS "/var/lib/apt/lists"

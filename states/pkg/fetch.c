@@ -7,7 +7,7 @@
 #include "states/pkg/fetch.h"
 #include "states/pkg/manager.h"
 #include "thin/agent.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
 static struct task
@@ -34,7 +34,7 @@ pkg_fetch_file(struct pkg *p, const char *url, const char *suffix)
 	if (path == NULL || str_ends(str_of(path), suffix))
 		return path;
 
-	const char *dir = thin_dir_scratch(&t);
+	const char *dir = scratch_dir_new(&t);
 	if (dir == NULL)
 		return NULL;
 	const char *copy = str_printf(p->arena, "%s/package%s", dir, suffix);

@@ -18,7 +18,7 @@
 #include "states/service/systemd.h"
 #include "thin/agent.h"
 #include "thin/grains/grains.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
 #define SYSV_SYSTEMS "Debian Devuan Raspbian"
@@ -158,7 +158,7 @@ int
 service_run_script(const struct service *s, const char *const *argv)
 {
 	struct task *t = s->task;
-	const char *scratch = thin_dir_scratch(t);
+	const char *scratch = scratch_dir_new(t);
 	struct words command = words_new(t->arena);
 	struct proc_result result;
 
@@ -167,7 +167,7 @@ service_run_script(const struct service *s, const char *const *argv)
 	const char *log = path_join(t->arena, scratch, "output");
 	words_extend(&command, WORDS("sh", "-c", "exec \"$@\" >>\"$0\" 2>&1 </dev/null", log));
 	words_extend(&command, argv);
-	if (agent_run(t, (struct proc_spec){ .argv = command.items, .cwd = "/" }, true, &result) <
+	if (agent_run(t, (struct proc_spec){ .argv = command.items, .cwd = "/" }, false, &result) <
 		0 ||
 	    (result.status != 0 && fs_read(t->arena, log, &result.out, t->err) < 0) ||
 	    fs_remove(scratch, t->err) < 0)

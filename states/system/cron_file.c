@@ -15,7 +15,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/state.h"
-#include "thin/thin_dir.h"
+#include "thin/scratch_dir.h"
 
 struct file_args {
 	struct value *name;
@@ -62,7 +62,7 @@ read_source(struct state *st, const struct file_args *a, struct str *text)
 static int
 back_up(struct task *t, const struct user *user, const char *text)
 {
-	const char *dir = thin_dir_scratch(t);
+	const char *dir = scratch_dir_new(t);
 	struct perms perms = PERMS_ANY;
 
 	if (dir == NULL)

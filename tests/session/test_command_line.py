@@ -75,7 +75,7 @@ def test_a_function_without_a_dry_run_does_not_run_with_test_true(box):
 @pytest.mark.parametrize("name, text, reason", [
     ("master", "file_roots: [\n", "master:2: "),
     ("master", "\nssh_wipe: 'yes please'\n", "master:2: ssh_wipe must be True or False"),
-    ("master", "file_roots: /srv\n", "master:1: argument 'file_roots'"),
+    ("master", "file_roots: /srv\n", "master:1: file_roots must be a mapping"),
     ("roster", "box:\n  hots: a\n", "roster:1: host 'box': there is no argument 'hots'"),
     ("roster", "box: -oProxyCommand=x\n", "cannot be a host name"),
     ("roster", "box: {port: 70000}\n", "cannot be a port"),

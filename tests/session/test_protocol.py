@@ -6,41 +6,28 @@ from pathlib import Path
 
 import pytest
 
-HELLO, CALL, RETURN, ERROR = 1, 2, 6, 7
-OPTIONS = {"id": "box", "thin_dir": "/w/thin", "dir_tag": "x", "random_dir": False, "wipe": True,
-           "test": False, "umask": 18}
+from frames import CALL, ERROR, HELLO, RETURN, VERSION, encode, frame
 
-
-def number(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
-
-
-def encode(value):
-    if value is None or isinstance(value, bool):
-        return {None: b"n", True: b"t", False: b"f"}[value]
-    if isinstance(value, int):
-        return b"i" + number(value << 1)
-    if isinstance(value, str):
-        return b"s" + number(len(value.encode())) + value.encode()
-    if isinstance(value, list):
-        return b"l" + number(len(value)) + b"".join(map(encode, value))
-    return b"d" + number(len(value)) + b"".join(encode(k) + encode(v) for k, v in value.items())
+OPTIONS = {"id": "box", "thin_dir": "/w", "dir_tag": "x", "random_dir": False, "wipe": True,
+           "test": False, "pre_flight": False, "umask": 18, "keepalive_interval": 0,
+           "keepalive_count": 1, "stop_grace": 0, "lock": 0, "queue_timeout": 0, "holder": "test"}
 
 
 def converse(call):
     """Send one call, and return the type and body of the reply."""
-    body = encode({"function": "cmd.run", "args": ["touch /w/ran"], "kwargs": {}, **call})
-    word = base64.b64encode(encode(OPTIONS))
-    with subprocess.Popen(["/opt/thinctl/thinctl-agent", "mark", word, "/w/thin", "/w/thin/run"],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
-        agent.stdin.write(struct.pack(">IBB", len(body), CALL, 0) + body)
+    command = ["/opt/thinctl/thinctl-agent", "serve", "mark", base64.b64encode(encode(OPTIONS)),
+               "/w/thinctl-run-1-a-1", "", "", "/"]
+    call = {"function": "cmd.run", "args": ["touch /w/ran"], "kwargs": {}, **call}
+    with subprocess.Popen(command, cwd="/w", stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as agent:
+        agent.stdin.write(frame(CALL, call))
         agent.stdin.flush()
         assert agent.stdout.read(12) == b"\nmark ready\n"
         frames = []
         for _ in range(2):
             size, kind, _ = struct.unpack(">IBB", agent.stdout.read(6))
             frames.append((kind, agent.stdout.read(size)))
-    assert frames[0][0] == HELLO and encode("version") + encode(1) in frames[0][1]
+    assert frames[0][0] == HELLO and encode("version") + encode(VERSION) in frames[0][1]
     return frames[1]
 
 

@@ -61,15 +61,15 @@ def test_a_directory_that_is_not_private_is_left_alone(box, spoil):
     uploads(box)
     sh(f"d=$(echo /var/tmp/.root_*); {spoil}")
     before = sh("find /var/tmp /w | sort")
-    run = box.local("-w", "test.ping")
-    assert run.status == 20 and "not private to root" in run.said
+    run = box.local("-w", "test.ping", "-l", "info")
+    assert run.status == 0 and "using /tmp/" in run.stderr and "not private to root" in run.stderr
     assert sh("find /var/tmp /w | sort") == before
 
 
 @pytest.mark.parametrize("tools, suffix", [("gzip", ".gz"), ("", ".tar")])
 def test_busybox_is_enough(box, monkeypatch, tools, suffix):
-    sh(f"""mkdir /w/bin; for tool in id ls mkdir rm rmdir cat dd tar sha256sum uname {tools}; do
-        ln -s "$(command -v busybox)" /w/bin/$tool; done""")
+    sh(f"""mkdir /w/bin; for tool in id ls mkdir chmod rm rmdir cat dd tar sha256sum uname {tools}
+        do ln -s "$(command -v busybox)" /w/bin/$tool; done""")
     box.configure(root_dir="/w/root")
     monkeypatch.setenv("PATH", "/w/bin")
     assert box.call("-W", "test.ping") is True

@@ -1,12 +1,9 @@
 """Whatever was called and however it ended, a wipe leaves /var/tmp as it was."""
-import os
-import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from box import CONFIG, THINCTL, sh, wait_until, write
+from box import sh, write
 
 OUTCOMES = {
     "ping": (["test.ping"], 0),
@@ -76,40 +73,6 @@ def test_a_chosen_directory_is_removed_only_as_far_as_it_was_made(box, existed):
     assert "thinctl-thin-" in sh("ls '/w/a b/thin'")
     box.call("-w", "test.ping")
     assert sh("find /w | sort") == before
-
-
-def start_slow_command(box):
-    box.start_sshd()
-    master = box.spawn(THINCTL, "-c", CONFIG, "-W", "box", "cmd.run",
-                       "echo $$ $PPID >/w/pids.new; mv /w/pids.new /w/pids; exec sleep 1000",
-                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                       preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    wait_until(Path("/w/pids").exists)
-    return (master, *Path("/w/pids").read_text().split())
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_the_run_once_the_wipe_is_done(box, number):
-    master, command, _ = start_slow_command(box)
-    os.kill(master.pid, number)
-    assert master.wait() == 128 + number
-    assert var_tmp() == ""
-    assert not Path("/proc", command).exists()
-
-
-def test_the_target_cleans_up_when_the_master_is_killed(box):
-    master, command, _ = start_slow_command(box)
-    master.kill()
-    wait_until(lambda: not os.listdir("/var/tmp"))
-    assert not Path("/proc", command).exists()
-
-
-def test_the_janitor_cleans_up_when_the_agent_is_killed(box):
-    master, command, agent = start_slow_command(box)
-    sh(f"kill -KILL {agent}")
-    assert master.wait() == 20
-    assert var_tmp() == ""
-    assert not Path("/proc", command).exists()
 
 
 def test_a_wipe_that_fails_fails_the_host(box):

@@ -25,6 +25,8 @@
 	"require require_in watch watch_in onchanges onchanges_in onfail onfail_in prereq listen " \
 	"listen_in names order"
 
+#define STOP_RECHECK_SECONDS 0.05
+
 struct retry {
 	int64_t attempts;
 	double interval;
@@ -188,6 +190,20 @@ attempt(struct state *st, const struct step *step, enum invocation invocation)
 		fail(st);
 }
 
+/* Returns false if the master has said to stop. */
+static bool
+pause_between_attempts(const struct state *st, const struct retry *retry)
+{
+	const struct agent_flags *flags = st->task->agent->shared;
+	double seconds =
+	    retry->interval + (double)random_below((uint64_t)MAX_OF(retry->splay, 0) + 1);
+	int64_t deadline = clock_deadline(seconds);
+
+	while (seconds > 0 && clock_microseconds() < deadline && !flags->stopping)
+		clock_sleep(MIN_OF(seconds, STOP_RECHECK_SECONDS));
+	return !flags->stopping;
+}
+
 static void
 attempt_with_retries(struct state *st, const struct step *step, enum invocation invocation)
 {
@@ -207,12 +223,11 @@ attempt_with_retries(struct state *st, const struct step *step, enum invocation 
 	for (int64_t number = 1;; number++) {
 		attempt(st, step, invocation);
 		if (st->test || number >= retry->attempts ||
-		    (st->result == STATE_SUCCEEDED) == retry->until)
+		    (st->result == STATE_SUCCEEDED) == retry->until ||
+		    !pause_between_attempts(st, retry))
 			break;
 		buf_printf(&history, "Attempt %" PRId64 " %s: %s\n", number,
 		    st->result == STATE_FAILED ? "failed" : "succeeded", buf_text(&st->comment));
-		clock_sleep(
-		    retry->interval + (double)random_below((uint64_t)MAX_OF(retry->splay, 0) + 1));
 		st->result = STATE_SUCCEEDED;
 		st->changes = dict_new(st->arena);
 		st->low = step->low;
@@ -220,6 +235,22 @@ attempt_with_retries(struct state *st, const struct step *step, enum invocation 
 	}
 	buf_add(&history, buf_str(&st->comment));
 	st->comment = history;
+}
+
+static int
+read_stop_grace(struct state *st)
+{
+	const struct value *given = dict_get(st->low, "stop_grace");
+	double *seconds = ARENA_NEW(st->arena, double);
+
+	if (!value_given(given))
+		return 0;
+	if (!value_is_number(given) || given->kind == VALUE_BOOL || !(value_as_float(given) >= 0))
+		return err_set(st->err, "stop_grace must be a number of seconds, not %s",
+		    value_repr(st->arena, given));
+	*seconds = value_as_float(given);
+	st->task->stop_grace = seconds;
+	return 0;
 }
 
 static int
@@ -252,7 +283,7 @@ invoke_step(
 	st.gate_open = false;
 	st.plan = plan;
 	st.number = (size_t)(step - plan->steps);
-	if (check_known(&st, step, invocation) < 0)
+	if (check_known(&st, step, invocation) < 0 || read_stop_grace(&st) < 0)
 		fail(&st);
 	else
 		attempt_with_retries(&st, step, invocation);

@@ -284,7 +284,7 @@ order_run(struct plan *plan, struct step *step, const struct step *needed_by)
 	const struct step *cycle =
 	    dict_get(step->entry, "missing") == NULL ? run_requisites(plan, step, false) : NULL;
 
-	if (plan->stopped)
+	if (!plan_begin(plan, step))
 		return;
 	struct arena *ar = arena_new();
 	struct value *report = settle(plan, step, cycle, ar);

@@ -77,6 +77,25 @@ refusals(const struct plan *plan)
 	return reasons;
 }
 
+bool
+plan_begin(struct plan *plan, const struct step *step)
+{
+	struct agent *agent = plan->task->agent;
+
+	plan->interrupted |= !plan->stopped && agent->shared->stopping;
+	plan->stopped |= plan->interrupted;
+	if (plan->stopped)
+		return false;
+	struct arena *ar = arena_new();
+	struct value *notice = dict_new(ar);
+
+	dict_set_int(notice, "state", step - plan->steps);
+	dict_set_bool(notice, "begun", true);
+	plan->stopped = master_tell(agent, MESSAGE_STATE, notice, plan->task->err) < 0;
+	arena_free(ar);
+	return !plan->stopped;
+}
+
 struct outcome
 plan_report(struct plan *plan, const struct step *step, struct value *report, int64_t run_number)
 {
@@ -116,7 +135,7 @@ has_heard_a_change(const struct plan *plan, const struct step *step)
 static void
 run_listener(struct plan *plan, struct step *step, const char *missing)
 {
-	if (step->has_listened || plan->stopped)
+	if (step->has_listened || !plan_begin(plan, step))
 		return;
 	struct arena *ar = arena_new();
 	struct value *report = missing != NULL ? invoke_report(ar, STATE_FAILED, missing) :
@@ -184,5 +203,6 @@ plan_run(struct task *t, const struct value *description)
 	t->agent->files = dict_get(description, "files");
 	run_steps(&plan, dict_text(description, "only"));
 	t->agent->files = NULL;
+	t->retcode = plan.interrupted;
 	return value_int(t->arena, plan.report_count);
 }

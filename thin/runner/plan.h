@@ -59,7 +59,8 @@ struct plan {
 	struct step *steps;
 	size_t len;
 	bool failhard;
-	bool stopped; /* by failhard, or because the master is gone */
+	bool stopped; /* by failhard, or by the master */
+	bool interrupted; /* a state was left out because the master said to stop */
 
 	size_t prefetched; /* the steps before this one have been looked ahead at */
 	size_t parallel_count; /* of the steps that are running so */
@@ -78,10 +79,12 @@ enum invocation {
 #define RUNNER_ARGUMENTS \
 	"state fun __id__ __sls__ __env__ check_cmd cmd_opts_exclude failhard onlyif unless " \
 	"creates retry parallel reload_modules reload_grains reload_pillar runas runas_password " \
-	"fire_event saltenv umask aggregate"
+	"fire_event saltenv umask aggregate stop_grace"
 
 /* plan.c. Returns how many results were sent, or a list of the reasons why nothing was run. */
 struct value *plan_run(struct task *, const struct value *plan);
+/* Whether a step may start. If so, the master is told, since its outcome might never arrive. */
+bool plan_begin(struct plan *, const struct step *);
 /* Sends a result to the master, and returns what other states need of it. */
 struct outcome plan_report(
     struct plan *, const struct step *, struct value *report, int64_t run_number);

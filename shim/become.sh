@@ -1,0 +1,37 @@
+#!/bin/sh
+# Runs as the user who logged in, and starts one of the other scripts as the one who does the work.
+
+# shellcheck source=shim/common.sh
+. ./common.sh
+
+# sudo, doas, su or nothing, and the user to become.
+method=$1
+user=$2
+# For --key-deploy: a public key, or nothing.
+key=$3
+script=$4
+shift 4
+set -- "$marker" "$path" "$interval" "$count" "$@" "$(id -u)"
+
+deploy_key() (
+	umask 077
+	keys=$HOME/.ssh/authorized_keys
+	grep -qF "$key" "$keys" && exit
+	mkdir -p "$HOME/.ssh" || exit
+	[ -z "$(tail -c 1 "$keys")" ] || echo >>"$keys"
+	echo "$key thinctl" >>"$keys" || exit
+	restorecon -R "$HOME/.ssh"
+	say note "added the key to $keys"
+)
+
+[ -z "$key" ] || deploy_key 2>/dev/null || fail "cannot add the key to $HOME/.ssh/authorized_keys"
+[ -n "$method" ] || exec /bin/sh -c "$script" thinctl-shim "$@"
+command -v "$method" >/dev/null || fail "there is no $method in $PATH"
+say become
+
+# Only sudo can be told what its prompt is, so the others' must not be translated.
+case $method in
+sudo) exec sudo -S -p "$marker password:" -u "$user" -- /bin/sh -c "$script" thinctl-shim "$@" ;;
+doas) LANGUAGE=C exec doas -u "$user" -- /bin/sh -c "$script" thinctl-shim "$@" ;;
+su) LANGUAGE=C exec su -s /bin/sh -- "$user" -c "unset LANGUAGE; $script" thinctl-shim "$@" ;;
+esac

@@ -1,0 +1,62 @@
+# shellcheck shell=sh
+# Goes in front of each of the other scripts.
+#
+# The build folds a script into one line that any login shell passes on unchanged. So outside
+# comments it has no single quote or backslash, an exclamation mark only before a space, each comment is a
+# line of its own, and each arm of a case fits on one line.
+
+# Starts every line that is meant for the master, among whatever the login prints.
+marker=$1
+# The roster's set_path, with @ in place of $PATH, or nothing.
+path=$2
+# The master is gone after `count` intervals without a sign of it. 0 seconds is no limit.
+interval=$3
+count=$4
+shift 4
+set -f
+
+say() {
+	echo
+	echo "$marker $*"
+}
+
+fail() {
+	say error "$*"
+	exit 1
+}
+
+end_nap() {
+	woken=1
+	[ -n "$sleeper" ] || return 0
+	kill -9 "$sleeper"
+	wait
+	exit
+} 2>/dev/null
+
+# For a watchdog in the background, since a shell cannot read with a time limit. USR1 ends it: a
+# signal that its parent traps could be lost just after the fork.
+nap() {
+	trap end_nap USR1
+	sleep "$1" &
+	sleeper=$!
+	[ -z "$woken" ] || end_nap
+	wait "$sleeper"
+	sleeper=
+}
+
+woken=
+sleeper=
+
+# That of a service account, after sudo.
+case $SHELL in
+*/nologin | */false) SHELL=/bin/sh ;;
+esac
+
+case $path in
+*@*) PATH=${path%%@*}$PATH${path#*@} ;;
+?*) PATH=$path ;;
+esac
+
+if [ -t 0 ]; then
+	stty raw -echo -iexten || fail "cannot set the terminal up"
+fi

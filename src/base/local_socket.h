@@ -1,0 +1,14 @@
+/* Unix sockets in the abstract namespace: they leave nothing behind, and die with their holder. */
+#ifndef THINCTL_BASE_LOCAL_SOCKET_H
+#define THINCTL_BASE_LOCAL_SOCKET_H
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+/* Both return a non-blocking descriptor, or -1 with errno set. */
+int local_socket_listen(const char *name);
+int local_socket_connect(const char *name);
+/* Anyone can take a name or connect to one, so both sides must ask. */
+bool local_socket_peer(int fd, struct ucred *);
+
+#endif

@@ -1,0 +1,15 @@
+/* The secrets that this process has seen, so that they can be kept out of what it reports. */
+#ifndef THINCTL_BASE_SECRET_H
+#define THINCTL_BASE_SECRET_H
+
+#include "base/arena.h"
+#include "base/str.h"
+
+#define SECRET_MASK "**********"
+
+/* Also notes each of its lines, as a diff shows them. What is under four bytes long is left out. */
+void secret_note(struct str);
+/* Returns `text` itself if it holds none, and else a terminated copy. */
+struct str secret_mask(struct arena *, struct str text);
+
+#endif

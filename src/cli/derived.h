@@ -1,0 +1,22 @@
+/* What follows from the settings: paths, what templates see, and the roster's defaults. */
+#ifndef THINCTL_CLI_DERIVED_H
+#define THINCTL_CLI_DERIVED_H
+
+#include "base/err.h"
+#include "base/macros.h"
+#include "cli/config.h"
+#include "data/value.h"
+
+/* thinctl's own folder in cachedir. */
+const char *derived_cache_dir(const struct config *) NONNULL_RESULT;
+/* salt-ssh's private key, which need not exist. */
+const char *derived_salt_key(const struct config *) NONNULL_RESULT;
+/* NULL if there is none. */
+const char *derived_log_file(const struct config *);
+
+/* `opts`: the settings less those of the login, since a target may ask for any of them. */
+struct value *derived_opts(const struct config *, struct err *);
+/* Roster keys: from the options, which override a host's own, or else from the files. */
+struct value *derived_host_keys(const struct config *, bool from_options) NONNULL_RESULT;
+
+#endif

@@ -1,0 +1,11 @@
+/* A run, from the settings to the exit status. */
+#ifndef THINCTL_CLI_RUN_H
+#define THINCTL_CLI_RUN_H
+
+#include "base/err.h"
+#include "cli/config.h"
+
+/* Returns the exit status, or -1 for what went wrong before any login. */
+int run_command(const struct config *, struct err *);
+
+#endif

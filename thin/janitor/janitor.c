@@ -1,0 +1,332 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "thin/agent.h"
+#include "thin/janitor/janitor.h"
+#include "thin/janitor/ledger.h"
+#include "thin/janitor/relay.h"
+#include "thin/janitor/run_lock.h"
+#include "thin/janitor/sweep.h"
+#include "thin/janitor/thin_dir.h"
+
+#define RECHECK_SECONDS 0.01
+#define LOCK_RECHECK_SECONDS 0.05
+/* How long the programs that the agent was just starting get to announce themselves. */
+#define ANNOUNCE_SECONDS 0.5
+
+struct janitor {
+	struct agent *agent;
+	const struct janitor_orders *orders;
+	struct relay relay;
+	struct ledger ledger;
+	struct run_lock lock;
+	int run_dir; /* locked */
+	int records;
+	int signals;
+	sigset_t inherited_mask;
+	pid_t child; /* the agent, until it is reaped */
+	int child_status;
+	struct buf trouble; /* why the host fails */
+	bool busy;
+};
+
+/* The two ends of what the janitor and the agent share. The janitor's come first. */
+struct plumbing {
+	int records[2];
+	int frames[2];
+	int complaints[2];
+};
+
+static void
+complain(struct janitor *j, const char *text)
+{
+	buf_separate(&j->trouble, "; ");
+	buf_add_text(&j->trouble, text);
+}
+
+/* Orphans come to the janitor too. */
+static void
+take_signals(struct janitor *j)
+{
+	struct signalfd_siginfo received;
+	int wait_status;
+
+	while (read(j->signals, &received, sizeof(received)) > 0) {
+		if (received.ssi_signo == SIGCHLD || j->relay.stop >= STOP_NOW)
+			continue;
+		j->relay.stop = STOP_NOW;
+		complain(j,
+		    str_printf(j->agent->arena, "the janitor got %s",
+			proc_describe(j->agent->arena, -(int)received.ssi_signo)));
+	}
+	for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+		if (pid == j->child) {
+			j->child_status = proc_status(wait_status);
+			j->child = -1;
+		}
+	}
+}
+
+/* Waits for anything to happen, or for `seconds` if those are not 0, and deals with it. */
+static void
+turn(struct janitor *j, double seconds)
+{
+	struct pollfd fds[3 + RELAY_FDS] = { { j->signals, POLLIN, 0 }, { j->records, POLLIN, 0 },
+		{ j->lock.fd, POLLIN, 0 } };
+	int64_t due = relay_watch(&j->relay, fds + 3);
+
+	poll(fds, COUNT_OF(fds), clock_poll_timeout(MIN_OF(due, clock_deadline(seconds))));
+	relay_turn(&j->relay, fds + 3);
+	if (fds[0].revents != 0)
+		take_signals(j);
+	if (fds[1].revents != 0)
+		ledger_receive(&j->ledger, &j->records);
+	if (fds[2].revents != 0)
+		run_lock_answer(&j->lock);
+	j->agent->shared->stopping = j->relay.stop != STOP_NONE;
+}
+
+/* Returns whether the session goes ahead. */
+static bool
+await_lock(struct janitor *j)
+{
+	const struct options *o = &j->agent->options;
+	int64_t deadline = clock_deadline(o->queue_timeout);
+	bool announced = false;
+
+	while (o->lock != LOCK_NOT_NEEDED && j->relay.stop == STOP_NONE && !j->busy) {
+		struct arena *ar = arena_new();
+		const char *holder;
+		enum lock_outcome outcome = run_lock_try(&j->lock, ar, &holder);
+
+		if (outcome == LOCK_USURPED) {
+			relay_note(&j->relay,
+			    str_of(str_printf(
+				ar, "the run lock is held by %s, and is ignored", holder)));
+		} else if (holder != NULL &&
+		    (o->lock == LOCK_OR_FAIL || clock_microseconds() >= deadline)) {
+			complain(j, str_printf(ar, "the host is busy with %s", holder));
+			j->busy = true;
+		} else if (holder != NULL && !announced) {
+			relay_note(&j->relay,
+			    str_of(str_printf(ar, "waiting: the host is busy with %s", holder)));
+			announced = true;
+		}
+		arena_free(ar);
+		if (outcome != LOCK_BUSY)
+			return true;
+		turn(j, j->busy ? RECHECK_SECONDS : LOCK_RECHECK_SECONDS);
+	}
+	return o->lock == LOCK_NOT_NEEDED;
+}
+
+static void
+close_ends(struct plumbing *p, size_t side)
+{
+	fd_close(&p->records[side]);
+	fd_close(&p->frames[side]);
+	fd_close(&p->complaints[side]);
+}
+
+static void
+become_agent(struct janitor *j, struct plumbing *p, pid_t janitor)
+{
+	/* Without its janitor the agent must not go on; the shim then cleans up. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != janitor ||
+	    dup2(p->frames[1], STDIN_FILENO) < 0 || dup2(p->frames[1], STDOUT_FILENO) < 0 ||
+	    dup2(p->complaints[1], STDERR_FILENO) < 0 ||
+	    (chdir(j->orders->origin) < 0 && chdir("/") < 0))
+		_exit(1);
+	j->agent->janitor = p->records[1];
+	p->records[1] = -1;
+	close_ends(p, 0);
+	close_ends(p, 1);
+	fd_close(&j->signals);
+	fd_close(&j->lock.fd);
+	fd_close(&j->run_dir);
+	stream_free(&j->relay.master);
+	sigprocmask(SIG_SETMASK, &j->inherited_mask, NULL);
+}
+
+/* Returns as fork() does. */
+static pid_t
+fork_agent(struct janitor *j)
+{
+	struct plumbing p = { { -1, -1 }, { -1, -1 }, { -1, -1 } };
+	pid_t janitor = getpid();
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, p.records) < 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, p.frames) < 0 ||
+	    pipe2(p.complaints, O_CLOEXEC) < 0 || (j->child = fork()) < 0) {
+		complain(
+		    j, str_printf(j->agent->arena, "cannot start the agent: %s", strerror(errno)));
+		close_ends(&p, 0);
+	} else if (j->child == 0) {
+		become_agent(j, &p, janitor);
+	} else {
+		j->records = p.records[0];
+		relay_attach(&j->relay, p.frames[0], p.complaints[0]);
+	}
+	close_ends(&p, 1);
+	return j->child;
+}
+
+static void
+report(struct janitor *j, bool cleaned)
+{
+	struct value *end = dict_new(j->agent->arena);
+
+	dict_set_text(end, "error", j->trouble.len > 0 ? buf_text(&j->trouble) : NULL);
+	dict_set_bool(end, "busy", j->busy);
+	dict_set_bool(end, "cleaned", cleaned);
+	relay_finish(&j->relay, end);
+}
+
+static void
+end_agent(struct janitor *j)
+{
+	if (j->child > 0) {
+		kill(j->child, SIGKILL);
+		waitpid(j->child, NULL, 0);
+		j->child = -1;
+	} else if (j->child_status != 0) {
+		complain(j,
+		    str_printf(j->agent->arena, "the agent ended with %s",
+			proc_describe(j->agent->arena, j->child_status)));
+	}
+	/* A child holds the socket until it has announced itself and become its program. */
+	for (int64_t deadline = clock_deadline(ANNOUNCE_SECONDS);
+	     j->records >= 0 && clock_microseconds() < deadline;)
+		turn(j, RECHECK_SECONDS);
+	relay_detach(&j->relay);
+}
+
+static void
+end_programs(struct janitor *j)
+{
+	int64_t since = clock_microseconds();
+
+	for (bool reported = false;; turn(j, RECHECK_SECONDS)) {
+		ledger_end_programs(&j->ledger, since, j->relay.stop == STOP_BY_FORCE);
+		if (j->ledger.len == 0)
+			break;
+		/* A master that was told to end now does not wait for a package manager. */
+		if (!reported && j->relay.stop == STOP_NOW &&
+		    ledger_graced(&j->ledger) == j->ledger.len) {
+			report(j, false);
+			reported = true;
+		}
+	}
+	take_signals(j);
+}
+
+static void
+clean_up(struct janitor *j)
+{
+	const struct agent *agent = j->agent;
+	const struct options *o = &agent->options;
+	struct err e;
+
+	if (ledger_remove_paths(&j->ledger, &e) < 0)
+		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+	if (j->orders->digest != NULL && !o->wipe && (!o->pre_flight || agent->shared->flown))
+		thin_dir_publish(agent->arena, agent->run_dir, j->orders->digest);
+	if (thin_dir_leave(agent->arena, agent->run_dir, o->wipe, o->thin_dir != NULL, &e) < 0)
+		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+	fd_close(&j->lock.fd);
+}
+
+/* The shim has checked the working directory, and by then its name may be another's. */
+static int
+claim_run_dir(struct janitor *j)
+{
+	const char *name = path_basename(j->agent->run_dir);
+	mode_t inherited = umask(077);
+
+	if (mkdir(name, 0700) == 0 || errno == EEXIST)
+		j->run_dir = open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (j->run_dir >= 0) {
+		flock(j->run_dir, LOCK_EX);
+		j->agent->journal = sweep_open_journal(j->agent->arena, name);
+	}
+	umask(inherited);
+	return j->run_dir >= 0 ? 0 : -1;
+}
+
+static int
+prepare(struct janitor *j)
+{
+	static const int watched[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	void *shared = mmap(NULL, sizeof(*j->agent->shared), PROT_READ | PROT_WRITE,
+	    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < COUNT_OF(watched); i++)
+		sigaddset(&blocked, watched[i]);
+	sigprocmask(SIG_BLOCK, &blocked, &j->inherited_mask);
+	j->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+	j->agent->shared = shared;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	/* When its terminal goes, sudo kills the process group that it started. */
+	setsid();
+	return shared == MAP_FAILED || j->signals < 0 ? -1 : claim_run_dir(j);
+}
+
+bool
+janitor_start(struct agent *agent, const struct janitor_orders *orders, int *status)
+{
+	struct arena *ar = agent->arena;
+	struct janitor j = { .agent = agent,
+		.orders = orders,
+		.ledger = ledger_new(ar),
+		.lock = run_lock_new(ar, &agent->options),
+		.run_dir = -1,
+		.records = -1,
+		.child = -1,
+		.trouble = buf_new(ar) };
+
+	*status = JANITOR_NO_DIRECTORY;
+	if (prepare(&j) < 0)
+		return false;
+	j.relay = relay_new(agent->options.liveness);
+	stream_write(&j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
+	bool goes_ahead = await_lock(&j);
+
+	if (goes_ahead && fork_agent(&j) == 0)
+		return true;
+	if (goes_ahead)
+		sweep_all(agent, orders->places);
+	while (j.child > 0 && j.relay.stop < STOP_NOW)
+		turn(&j, 0);
+	end_agent(&j);
+	end_programs(&j);
+	clean_up(&j);
+	report(&j, true);
+	stream_free(&j.relay.master);
+	*status = 0;
+	return false;
+}

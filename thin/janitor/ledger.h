@@ -1,0 +1,61 @@
+/* What a session has started or made, and not yet finished with. */
+#ifndef THINCTL_THIN_JANITOR_LEDGER_H
+#define THINCTL_THIN_JANITOR_LEDGER_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/value.h"
+
+#define RECORD_MAX (PATH_MAX + 1)
+
+/* The first byte of a record, which ends with a NUL. */
+enum record {
+	RECORD_BOOT = 'b', /* the kernel's boot_id; first in a journal */
+	RECORD_PATH = 'p',
+	RECORD_PROGRAM = 's', /* its process, its start and its grace in milliseconds */
+	RECORD_FORGET = '-', /* a path or a process */
+};
+
+/* A program leads a session of its own. */
+struct program {
+	pid_t pid;
+	int64_t started; /* seconds after the boot */
+	double grace;
+	int outputs[2]; /* or -1 */
+	struct value *sessions; /* once it is being ended: a set of its own and its offspring's */
+	int64_t kill_at;
+};
+
+struct ledger {
+	struct arena *arena;
+	struct value *paths; /* a set */
+	struct program *programs;
+	size_t len;
+	size_t capacity;
+};
+
+struct ledger ledger_new(struct arena *);
+/* `record` is terminated. `outputs` become the ledger's. */
+void ledger_take(struct ledger *, struct str record, const int outputs[2]);
+/* Takes all that is waiting. Closes the socket once nobody holds its other end. */
+void ledger_receive(struct ledger *, int *socket);
+void ledger_drop_program(struct ledger *, size_t index);
+
+/*
+ * One step in ending the programs, for a run that was cut short at `since`: those whose grace is
+ * over, or all with `force`, get TERM and a second later KILL. Call it until `len` is 0.
+ */
+void ledger_end_programs(struct ledger *, int64_t since, bool force);
+/* How many are still being left to finish. */
+size_t ledger_graced(const struct ledger *);
+/* Goes on after a failure, and reports the last. */
+int ledger_remove_paths(struct ledger *, struct err *);
+
+#endif

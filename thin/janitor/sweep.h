@@ -1,0 +1,21 @@
+/* Cleaning up after sessions whose janitor could not: a power cut, or a kill. */
+#ifndef THINCTL_THIN_JANITOR_SWEEP_H
+#define THINCTL_THIN_JANITOR_SWEEP_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "thin/agent.h"
+
+/* A new journal in the run directory, or -1. */
+int sweep_open_journal(struct arena *, const char *run_dir);
+/* Ends and removes what a run directory's journal names, and then does what its janitor would have.
+ */
+void sweep_run(struct arena *, const char *run_dir, bool chosen);
+/*
+ * Does so for every abandoned run of this user in the agent's thin directory, and in those in the
+ * colon-separated `places`. A session that wipes also wipes its master's thins there.
+ */
+void sweep_all(const struct agent *, const char *places);
+
+#endif

@@ -1,0 +1,10 @@
+/* Room for a task's own temporary files. */
+#ifndef THINCTL_THIN_SCRATCH_DIR_H
+#define THINCTL_THIN_SCRATCH_DIR_H
+
+#include "thin/agent.h"
+
+/* A new private directory that is removed when the session ends, however it does. */
+const char *scratch_dir_new(struct task *);
+
+#endif
