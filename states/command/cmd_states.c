@@ -43,7 +43,6 @@ static const struct arg_spec common_spec[] = {
 	ARG(struct common_args, ignore_timeout, ARG_BOOL, "running out of time is no failure"),
 	ARG(struct common_args, user, ARG_TEXT,
 	    "only gives a warning, since Salt ignores it; use `runas`"),
-	ARG_REFUSED("stop_grace"),
 	ARG(struct common_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };

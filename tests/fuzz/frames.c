@@ -7,12 +7,13 @@
 #include "base/buf.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "sls/host.h"
 #include "sls/serve.h"
 #include "tests/fuzz/fuzz.h"
-#include "wire/channel.h"
 #include "wire/codec.h"
+#include "wire/stream.h"
 
 static int
 discard(UNUSED void *context, UNUSED struct str piece, UNUSED struct err *e)
@@ -24,14 +25,16 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct sls_host *h = fuzz_host();
-	struct channel channel = { .in = memfd_create("input", MFD_CLOEXEC), .out = -1 };
+	struct stream stream = stream_new(memfd_create("input", MFD_CLOEXEC), -1);
 	struct message message;
 	struct err e;
 
-	if (fd_write(channel.in, (struct str){ (const char *)data, size }) < 0 ||
-	    lseek(channel.in, 0, SEEK_SET) < 0)
+	if (fd_write(stream.in, (struct str){ (const char *)data, size }) < 0 ||
+	    lseek(stream.in, 0, SEEK_SET) < 0)
 		abort();
-	while (channel_receive(&channel, h->notes, &message, &e) > 0) {
+	while (stream_fill(&stream))
+		continue;
+	while (stream_receive(&stream, h->notes, &message, &e) > 0) {
 		struct buf again = buf_new(h->notes);
 
 		/* What could be read can be written, and read again. */
@@ -40,9 +43,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 		if (message.type == MESSAGE_ASK)
 			sls_serve(h, h->notes, message.body, (struct sink){ discard, NULL }, &e);
+		value_mask(h->notes, message.body);
 		value_check_walk(&e);
 	}
-	close(channel.in);
+	close(stream.in);
+	stream_free(&stream);
 	sls_host_free(h);
 	return 0;
 }

@@ -65,20 +65,20 @@ def test_no_control_master_is_created(box):
     box.start_sshd()
     write("/root/.ssh/config", MULTIPLEXED)
     assert ping(box).value is True
-    assert not Path("/run/mux").exists() and not pids("ssh")
+    assert not Path("/run/mux").exists() and not pids("ssh ", "ssh:")
 
 
 def test_a_healthy_control_master_is_used_and_a_stuck_one_is_bypassed(box):
     box.start_sshd(box={"host": "127.0.0.1", "timeout": 4})
     write("/root/.ssh/config", MULTIPLEXED)
     sh("ssh 127.0.0.1 true >/dev/null 2>&1")
-    master = pids("ssh")
+    master = pids("ssh ", "ssh:")
     assert ping(box, "-w").value is True
-    assert box.logins() == 1 and pids("ssh") == master
+    assert box.logins() == 1 and pids("ssh ", "ssh:") == master
     kill(master, signal.SIGSTOP)
     run = ping(box)
     assert run.value is True and "the ControlMaster at /run/mux does not answer" in run.stderr
-    assert pids("ssh") == master
+    assert pids("ssh ", "ssh:") == master
 
 
 def test_only_what_the_user_has_set_is_passed(box):
