@@ -139,16 +139,30 @@ libmaster_a_SOURCES = \
 	src/bundle/thin.h \
 	src/cli/command_line.c \
 	src/cli/command_line.h \
+	src/cli/complete.c \
+	src/cli/complete.h \
 	src/cli/config.c \
 	src/cli/config.h \
 	src/cli/derived.c \
 	src/cli/derived.h \
+	src/cli/help.c \
+	src/cli/help.h \
+	src/cli/hosts.c \
+	src/cli/hosts.h \
+	src/cli/metrics.c \
+	src/cli/metrics.h \
 	src/cli/output.c \
 	src/cli/output.h \
 	src/cli/output_highstate.c \
 	src/cli/output_nested.c \
+	src/cli/progress.c \
+	src/cli/progress.h \
 	src/cli/prompt.c \
 	src/cli/prompt.h \
+	src/cli/record.c \
+	src/cli/record.h \
+	src/cli/report.c \
+	src/cli/report.h \
 	src/cli/request.c \
 	src/cli/request.h \
 	src/cli/run.c \
@@ -156,6 +170,10 @@ libmaster_a_SOURCES = \
 	src/cli/settings.c \
 	src/cli/settings.h \
 	src/cli/settings_table.c \
+	src/cli/tally.c \
+	src/cli/tally.h \
+	src/fleet/ansible_inventory.c \
+	src/fleet/ansible_inventory.h \
 	src/fleet/askpass.c \
 	src/fleet/askpass.h \
 	src/fleet/connect.c \
@@ -174,14 +192,23 @@ libmaster_a_SOURCES = \
 	src/fleet/link.h \
 	src/fleet/login.c \
 	src/fleet/login.h \
+	src/fleet/mine.c \
+	src/fleet/mine.h \
+	src/fleet/pool.c \
+	src/fleet/pool.h \
+	src/fleet/questions.c \
 	src/fleet/raw.c \
 	src/fleet/raw.h \
 	src/fleet/roster.c \
 	src/fleet/roster.h \
+	src/fleet/roster_ansible.c \
+	src/fleet/roster_ssh_config.c \
 	src/fleet/salt_key.c \
 	src/fleet/salt_key.h \
 	src/fleet/session.c \
 	src/fleet/session.h \
+	src/fleet/target.c \
+	src/fleet/target.h \
 	src/fleet/worker.c \
 	src/fleet/worker.h \
 	src/jinja/ast.h \
@@ -211,6 +238,8 @@ libmaster_a_SOURCES = \
 	src/jinja/scope.c \
 	src/jinja/templates.c \
 	src/jinja/undefined.c \
+	src/sls/check.c \
+	src/sls/check.h \
 	src/sls/content.c \
 	src/sls/content.h \
 	src/sls/extend.c \
@@ -269,6 +298,7 @@ thinctl_agent_debug_SOURCES = \
 	thin/master.h \
 	thin/pre_flight.c \
 	thin/pre_flight.h \
+	thin/runner/check.c \
 	thin/runner/conditions.c \
 	thin/runner/invoke.c \
 	thin/runner/order.c \

@@ -108,6 +108,12 @@ leave() {
 	done
 } 2>/dev/null
 
+# With use_pty, sudo never exits while it has input that nobody reads.
+# shellcheck disable=SC2317 # the trap calls it
+drain_terminal() {
+	[ -t 0 ] && stty min 0 time 2 && cat >/dev/null
+} 2>/dev/null
+
 # Returns only if the agent could not be run here, as when another session has just wiped it.
 start() {
 	agent=$1
@@ -116,6 +122,7 @@ start() {
 	status=$?
 	case $status in
 	0) trap - EXIT ;;
+	3) inside="" status=0 ;;
 	126 | 127) return 1 ;;
 	*) "$agent" recover "$@" ;;
 	esac
@@ -205,7 +212,7 @@ unpack() {
 inside=
 reader=
 watchdog=
-trap leave EXIT
+trap "leave; drain_terminal" EXIT
 trap "exit 1" HUP INT PIPE TERM
 
 for place; do

@@ -3,6 +3,8 @@
  *
  *	agent serve MARKER OPTIONS RUN_DIR DIGEST PLACES ORIGIN
  *	agent recover ...	after the janitor was killed
+ *
+ * The master runs "agent functions" for the shells' completion.
  */
 
 #include <signal.h>
@@ -20,6 +22,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/function.h"
 #include "thin/janitor/janitor.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
@@ -85,7 +88,10 @@ main(int argc, char **argv)
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	if (argc != ARGUMENT_COUNT ||
+	if (argc == 2 && strcmp(argv[MODE], "functions") == 0) {
+		status = fd_write(STDOUT_FILENO,
+			     value_join(agent.arena, function_names(agent.arena), "\n")) < 0;
+	} else if (argc != ARGUMENT_COUNT ||
 	    !run_name_parse(agent.arena, path_basename(argv[RUN_DIR]), &name)) {
 		log_error("this program is started by thinctl, not by hand");
 	} else if (options_from_word(agent.arena, argv[OPTIONS], &agent.options, &e) < 0) {

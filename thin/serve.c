@@ -36,6 +36,8 @@ dispatch(struct task *t, const struct value *call)
 		return NULL;
 	if (dict_get(call, "plan") != NULL)
 		return plan_run(t, dict_get(call, "plan"));
+	if (dict_get(call, "check") != NULL)
+		return plan_check(t, dict_get(call, "check"));
 	if (dict_get(call, "slow_grains") != NULL)
 		return grains_collect_named(t, dict_get(call, "slow_grains"));
 	if (dict_get(call, "pre_flight") != NULL)

@@ -18,6 +18,7 @@
 #include "base/pulse.h"
 #include "base/random.h"
 #include "base/str.h"
+#include "base/utf8.h"
 
 #define PIECE_SIZE (128 * KIB)
 #define HIDDEN_PREFIX ".thinctl-"
@@ -113,6 +114,22 @@ fs_read(struct arena *ar, const char *path, struct str *contents, struct err *e)
 	if (fs_stream(path, sink_to_buf(&b), e) < 0)
 		return e->sys != 0 ? -1 : err_wrap(e, "%s", path);
 	*contents = buf_str(&b);
+	return 0;
+}
+
+int
+fs_read_text(struct arena *ar, const char *path, struct str *contents, struct err *e)
+{
+	struct str line;
+
+	if (fs_read(ar, path, contents, e) < 0)
+		return -1;
+	struct str rest = *contents = utf8_without_bom(*contents);
+
+	for (size_t number = 1; str_next_line(&rest, &line); number++)
+		if (str_has_nul(line) || !utf8_valid(line))
+			return err_set(e, "%s:%zu: this is not UTF-8 text; save the file as that",
+			    path, number);
 	return 0;
 }
 

@@ -32,6 +32,8 @@ void fd_close(int *fd);
 int fs_stream(const char *path, struct sink, struct err *);
 /* The contents are terminated. A file above FS_READ_MAX is an error. */
 int fs_read(struct arena *, const char *path, struct str *contents, struct err *);
+/* For a file that people edit: drops a byte order mark, and refuses what is not UTF-8. */
+int fs_read_text(struct arena *, const char *path, struct str *contents, struct err *);
 /* For optional system files: the contents without white space at the end, or NULL. */
 const char *fs_read_optional(struct arena *, const char *path);
 char *fs_read_link(struct arena *, const char *path, struct err *);

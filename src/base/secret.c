@@ -55,6 +55,12 @@ secret_note(struct str secret)
 	}
 }
 
+bool
+secret_is_any_known(void)
+{
+	return count > 0;
+}
+
 /* A flag for each byte of the text, since secrets may overlap. NULL if there is none in it. */
 static bool *
 find_secrets(struct arena *ar, struct str text)

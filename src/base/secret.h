@@ -2,6 +2,8 @@
 #ifndef THINCTL_BASE_SECRET_H
 #define THINCTL_BASE_SECRET_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 #include "base/str.h"
 
@@ -9,6 +11,7 @@
 
 /* Also notes each of its lines, as a diff shows them. What is under four bytes long is left out. */
 void secret_note(struct str);
+bool secret_is_any_known(void);
 /* Returns `text` itself if it holds none, and else a terminated copy. */
 struct str secret_mask(struct arena *, struct str text);
 

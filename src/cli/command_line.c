@@ -18,7 +18,6 @@
 #define PLAIN_WORD 1
 #define FIRST_OPTION 256
 #define SPELLINGS_MAX 3
-#define HELP_COLUMN 26
 
 /* The settings' options, as getopt_long() wants them. */
 struct parser {
@@ -26,43 +25,6 @@ struct parser {
 	struct buf shorts;
 	const struct setting *by_letter[128];
 };
-
-static const char *
-first_long(struct arena *ar, const struct setting *s)
-{
-	const char *start = strstr(s->options, "--");
-
-	return str_dup(ar, (struct str){ start, strcspn(start, " ") });
-}
-
-void
-command_line_help(struct buf *out)
-{
-	static const char *const titles[TOPIC_COUNT] = { NULL, "Hosts", "States and settings",
-		"The run", "Logging in", "Output" };
-
-	buf_add_text(out,
-	    "Usage: thinctl [OPTIONS] TARGET FUNCTION [ARG...] [KEY=VALUE...]\n"
-	    "       thinctl [OPTIONS] --local FUNCTION [ARG...] [KEY=VALUE...]\n\n"
-	    "Runs a Salt function, such as state.apply, over ssh. TARGET is a glob over the\n"
-	    "roster, or USER@HOST[:PORT]. Arguments are read as YAML.\n");
-	for (size_t topic = TOPIC_NONE + 1; topic < TOPIC_COUNT; topic++) {
-		buf_printf(out, "\n%s:\n", titles[topic]);
-		for (const struct setting *s = settings; s->name != NULL; s++) {
-			if (s->topic != topic)
-				continue;
-			const char *usage = str_printf(out->arena, "%.2s%s%s %s",
-			    s->options[1] != '-' ? s->options : "",
-			    s->options[1] != '-' ? ", " : "", first_long(out->arena, s),
-			    s->metavar != NULL ? s->metavar : "");
-
-			buf_printf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, s->help);
-		}
-	}
-	buf_add_text(out,
-	    "\nExit status: 0 if every host succeeded, 20 if any did not, 64 for a wrong\n"
-	    "command line or configuration. thinctl(1) has all options.\n");
-}
 
 static struct parser
 make_parser(struct arena *ar)
@@ -108,7 +70,7 @@ refuse_option(struct arena *ar, const struct parser *p, int code, const char *wo
 	const struct setting *s = setting_of(p, optopt);
 
 	if (s != NULL)
-		return err_set(e, "%s %s", first_long(ar, s),
+		return err_set(e, "%s %s", setting_option(ar, s),
 		    code == ':' ? "needs a value" : "takes no value");
 	if (optopt != 0)
 		return err_set(e, "there is no option -%c", optopt);
@@ -126,7 +88,7 @@ static int
 take_option(struct arena *ar, struct command_line *line, const struct setting *s, char *given,
     struct err *e)
 {
-	const char *spelling = first_long(ar, s);
+	const char *spelling = setting_option(ar, s);
 	struct value *v = s->metavar != NULL ? value_text(ar, given) : value_bool(!s->negated);
 
 	/* Taking these as the value would turn a dry run into a real one. */

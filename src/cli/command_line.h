@@ -3,7 +3,6 @@
 #define THINCTL_CLI_COMMAND_LINE_H
 
 #include "base/arena.h"
-#include "base/buf.h"
 #include "base/err.h"
 #include "base/words.h"
 #include "data/value.h"
@@ -16,6 +15,5 @@ struct command_line {
 
 /* Overwrites passwords in `argv`, so that they leave the process list. */
 int command_line_parse(struct arena *, char **argv, struct command_line *, struct err *);
-void command_line_help(struct buf *);
 
 #endif

@@ -192,8 +192,10 @@ take_defaults(struct config *c)
 		if (s->fallback == NULL)
 			continue;
 		dict_set(c->values, s->name,
-		    setting_convert(
-			c->arena, s, yaml_argument(c->arena, str_of(s->fallback)), &ignored));
+		    setting_convert(c->arena, s,
+			s->type == SETTING_TEXT ? value_text(c->arena, s->fallback) :
+						  yaml_argument(c->arena, str_of(s->fallback)),
+			&ignored));
 		dict_set_text(c->origins, s->name, DEFAULT_ORIGIN);
 	}
 }

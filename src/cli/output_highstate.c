@@ -3,7 +3,6 @@
 #include "base/buf.h"
 #include "base/macros.h"
 #include "base/str.h"
-#include "base/utf8.h"
 #include "cli/output.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -22,13 +21,24 @@ struct summary {
 	double milliseconds;
 };
 
+static enum colour
+colour_of(const struct value *state)
+{
+	const struct value *result = dict_get(state, "result");
+
+	if (!value_given(result))
+		return COLOUR_YELLOW;
+	if (!value_truthy(result))
+		return COLOUR_RED;
+	return output_state_is_clean(state) ? COLOUR_GREEN : COLOUR_CYAN;
+}
+
 static void
 add_indented(struct buf *out, struct str text, size_t indent)
 {
 	const char *newline = str_printf(out->arena, "\n%*s", (int)indent, "");
 
-	utf8_add_for_terminal(out, str_of(str_replace(out->arena, str_trim(text), "\n", newline)));
-	buf_add_char(out, '\n');
+	buf_printf(out, "%s\n", str_replace(out->arena, str_trim(text), "\n", newline));
 }
 
 static void
@@ -38,37 +48,91 @@ add_field(struct buf *out, const char *label, struct str text)
 	add_indented(out, text, VALUE_COLUMN);
 }
 
-/* `name` is module_|-ID_|-name_|-function. */
-static void
-add_state(struct buf *out, struct str name, const struct value *state)
+static struct str
+member(struct arena *ar, const struct value *state, const char *name)
 {
-	struct arena *ar = out->arena;
+	return dict_get(state, name) != NULL ? value_show(ar, dict_get(state, name)) : STR("");
+}
+
+/* `key` is module_|-ID_|-name_|-function. */
+static struct str
+function_of(struct arena *ar, struct str key)
+{
 	struct str module;
 	struct str rest;
 
-	str_cut(name, "_|-", &module, &rest);
-	struct str function = str_from(rest, str_find_last(rest, STR("_|-")) + strlen("_|-"));
-	struct str id = value_show(ar, dict_get(state, "__id__"));
+	str_cut(key, "_|-", &module, &rest);
+	rest = str_from(rest, str_find_last(rest, STR("_|-")) + strlen("_|-"));
+	return str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(module), STR_ARG(rest)));
+}
 
-	buf_add_text(out, "----------\n");
-	add_field(out, "ID", id);
-	add_field(out, "Function",
-	    str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(module), STR_ARG(function))));
-	if (!str_equal(id, value_show(ar, dict_get(state, "name"))))
-		add_field(out, "Name", value_show(ar, dict_get(state, "name")));
-	add_field(out, "Result", value_show(ar, dict_get(state, "result")));
-	add_field(out, "Comment", value_show(ar, dict_get(state, "comment")));
+static void
+add_full_state(
+    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+{
+	struct arena *ar = out->arena;
+	struct buf text = buf_new(ar);
+
+	buf_add_text(&text, "----------\n");
+	add_field(&text, "ID", member(ar, state, "__id__"));
+	add_field(&text, "Function", function_of(ar, key));
+	if (!str_ends(str_of(style->state_output), "_id") &&
+	    !str_equal(member(ar, state, "__id__"), member(ar, state, "name")))
+		add_field(&text, "Name", member(ar, state, "name"));
+	add_field(&text, "Result", member(ar, state, "result"));
+	add_field(&text, "Comment", member(ar, state, "comment"));
 	if (dict_get(state, "start_time") != NULL && dict_get(state, "duration") != NULL) {
-		add_field(out, "Started", value_show(ar, dict_get(state, "start_time")));
-		add_field(out, "Duration",
-		    str_of(
-			str_printf(ar, "%s ms", value_show_text(ar, dict_get(state, "duration")))));
+		add_field(&text, "Started", member(ar, state, "start_time"));
+		add_field(&text, "Duration",
+		    str_of(str_printf(ar, "%s ms", member(ar, state, "duration").ptr)));
 	}
-	buf_add_text(out, "     Changes:   \n");
+	buf_add_text(&text, "     Changes:   \n");
+	output_paint(out, style, colour_of(state), buf_str(&text));
 	if (value_truthy(dict_get(state, "changes")))
-		output_nested(out, dict_get(state, "changes"), VALUE_COLUMN);
+		output_nested(out, style, dict_get(state, "changes"), VALUE_COLUMN);
+}
+
+static void
+add_terse_state(
+    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+{
+	static const char *const verdicts[] = { [COLOUR_RED] = "Failed",
+		[COLOUR_GREEN] = "Clean",
+		[COLOUR_YELLOW] = "Differs",
+		[COLOUR_CYAN] = "Changed" };
+	struct arena *ar = out->arena;
+	struct buf text = buf_new(ar);
+
+	buf_printf(&text, "  Name: %s - Function: %s - Result: %s",
+	    member(ar, state, str_ends(str_of(style->state_output), "_id") ? "__id__" : "name").ptr,
+	    function_of(ar, key).ptr, verdicts[colour_of(state)]);
+	if (dict_get(state, "start_time") != NULL)
+		buf_printf(&text, " - Started: %s - Duration: %s ms",
+		    member(ar, state, "start_time").ptr, member(ar, state, "duration").ptr);
+	buf_add_char(&text, '\n');
+	output_paint(out, style, colour_of(state), buf_str(&text));
+}
+
+static void
+add_state(
+    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+{
+	struct str mode = str_of(style->state_output);
+	struct buf warnings = buf_new(out->arena);
+	bool clean = output_state_is_clean(state);
+
+	if (clean && !style->state_verbose)
+		return;
+	if (str_starts(mode, "terse") ||
+	    (str_starts(mode, "mixed") && colour_of(state) != COLOUR_RED) ||
+	    (str_starts(mode, "changes") && clean))
+		add_terse_state(out, style, key, state);
+	else
+		add_full_state(out, style, key, state);
 	if (value_truthy(dict_get(state, "warnings")))
-		add_field(out, "Warnings", value_join(ar, dict_get(state, "warnings"), "\n"));
+		add_field(&warnings, "Warnings",
+		    value_join(out->arena, dict_get(state, "warnings"), "\n"));
+	output_paint(out, style, COLOUR_YELLOW, buf_str(&warnings));
 }
 
 static void
@@ -85,84 +149,83 @@ count_state(struct summary *summary, const struct value *state)
 		summary->milliseconds += value_as_float(dict_get(state, "duration"));
 }
 
-static void
-add_count(struct buf *out, const char *label, size_t count, int width)
+static struct str
+count_line(struct arena *ar, const char *label, size_t count, int width, const char *notes)
 {
-	buf_printf(out, "%s: %*zu", label, width - (int)strlen(label) - 2, count);
+	return str_of(str_printf(ar, "%s: %*zu%s%s%s\n", label, width - (int)strlen(label) - 2,
+	    count, *notes != '\0' ? " (" : "", notes, *notes != '\0' ? ")" : ""));
 }
 
 static void
-add_summary(struct buf *out, const char *id, const struct summary *s)
+add_summary(
+    struct buf *out, const struct output_style *style, const char *id, const struct summary *s)
 {
+	struct arena *ar = out->arena;
 	size_t largest = MAX_OF(MAX_OF(s->succeeded, s->pending), s->failed);
-	int width = (int)strlen(str_printf(out->arena, "Succeeded: %zu", largest));
+	int width = (int)strlen(str_printf(ar, "Succeeded: %zu", largest));
 	const char *rule = &"--------------------------------"[32 - width];
 	bool seconds = s->milliseconds > 999;
-	struct buf notes = buf_new(out->arena);
+	struct buf notes = buf_new(ar);
 
-	buf_add_text(out, "\nSummary for ");
-	add_indented(out, str_of(id), 0);
-	buf_printf(out, "%s\n", rule);
-	add_count(out, "Succeeded", s->succeeded + s->pending, width);
 	if (s->pending > 0)
 		buf_printf(&notes, "unchanged=%zu", s->pending);
 	if (s->changed > 0)
 		buf_printf(&notes, "%schanged=%zu", s->pending > 0 ? ", " : "", s->changed);
-	if (notes.len > 0)
-		buf_printf(out, " (%s)", buf_text(&notes));
-	buf_add_char(out, '\n');
-	add_count(out, "Failed", s->failed, width);
-	if (s->warned > 0) {
-		buf_add_char(out, '\n');
-		add_count(out, "Warnings", s->warned, width);
-	}
-	buf_printf(out, "\n%s\nTotal states run: %*zu\n", rule, width - 7,
-	    s->succeeded + s->pending + s->failed);
-	buf_printf(out, "Total run time: %*.3f %s\n", width - 5,
-	    seconds ? s->milliseconds / 1000 : s->milliseconds, seconds ? "s" : "ms");
+	output_paint(
+	    out, style, COLOUR_CYAN, str_of(str_printf(ar, "\nSummary for %s\n%s\n", id, rule)));
+	output_paint(out, style, COLOUR_GREEN,
+	    count_line(ar, "Succeeded", s->succeeded + s->pending, width, buf_text(&notes)));
+	output_paint(out, style, s->failed > 0 ? COLOUR_RED : COLOUR_CYAN,
+	    count_line(ar, "Failed", s->failed, width, ""));
+	if (s->warned > 0)
+		output_paint(
+		    out, style, COLOUR_YELLOW, count_line(ar, "Warnings", s->warned, width, ""));
+	output_paint(out, style, COLOUR_CYAN,
+	    str_of(str_printf(ar, "%s\nTotal states run: %*zu\nTotal run time: %*.3f %s\n", rule,
+		width - 7, s->succeeded + s->pending + s->failed, width - 5,
+		seconds ? s->milliseconds / 1000 : s->milliseconds, seconds ? "s" : "ms")));
 }
 
-/* Each result's run number, or NULL if the value is not the outcome of a state run. */
-static struct value *
-run_numbers(struct arena *ar, const struct value *v)
+static void
+add_errors(
+    struct buf *out, const struct output_style *style, const char *id, const struct value *errors)
 {
-	static const char *const members[] = { "__id__", "name", "result", "comment" };
-	struct value *numbers = list_new(ar);
+	struct buf text = buf_new(out->arena);
 
-	for (size_t i = 0; v->kind == VALUE_DICT && i < v->len; i++) {
-		for (size_t k = 0; k < COUNT_OF(members); k++)
-			if (v->keys[i]->kind != VALUE_STR ||
-			    dict_get(v->items[i], members[k]) == NULL)
-				return NULL;
-		list_add(numbers, value_int(ar, dict_int(v->items[i], "__run_num__", 0)));
+	buf_printf(&text, "%s:\n    Data failed to compile:\n", id);
+	for (size_t i = 0; i < errors->len; i++) {
+		buf_add_text(&text, "----------\n    ");
+		add_indented(&text, value_show(out->arena, errors->items[i]), 4);
 	}
-	return v->kind == VALUE_DICT ? numbers : NULL;
+	output_paint(out, style, COLOUR_RED, buf_str(&text));
 }
 
 void
-output_highstate_host(struct buf *out, const char *id, struct value *result)
+output_highstate_host(
+    struct buf *out, const struct output_style *style, const char *id, struct value *result)
 {
-	const struct value *numbers = run_numbers(out->arena, result);
+	struct arena *ar = out->arena;
+	struct value *numbers = list_new(ar);
 	struct summary summary = { 0 };
 	struct err ignored;
 
-	if (numbers == NULL && result->kind != VALUE_LIST) {
-		output_nested_host(out, id, result);
+	if (!output_is_state_run(result)) {
+		if (result->kind == VALUE_LIST)
+			add_errors(out, style, id, result);
+		else
+			output_nested_host(out, style, id, result);
 		return;
 	}
-	utf8_add_for_terminal(out, str_of(id));
-	buf_add_text(out, numbers != NULL ? ":\n" : ":\n    Data failed to compile:\n");
-	for (size_t i = 0; numbers == NULL && i < result->len; i++) {
-		buf_add_text(out, "----------\n    ");
-		add_indented(out, value_show(out->arena, result->items[i]), 4);
+	for (size_t i = 0; i < result->len; i++) {
+		list_add(numbers, value_int(ar, dict_int(result->items[i], "__run_num__", 0)));
+		count_state(&summary, result->items[i]);
 	}
-	if (numbers == NULL)
-		return;
-	const struct value *names =
-	    value_sorted(out->arena, dict_keys(out->arena, result), numbers, false, &ignored);
-	for (size_t i = 0; i < names->len; i++) {
-		add_state(out, names->items[i]->str, dict_find(result, names->items[i]));
-		count_state(&summary, dict_find(result, names->items[i]));
-	}
-	add_summary(out, id, &summary);
+	const struct value *keys =
+	    value_sorted(ar, dict_keys(ar, result), numbers, false, &ignored);
+
+	output_paint(out, style, summary.failed > 0 ? COLOUR_RED : COLOUR_GREEN,
+	    str_of(str_printf(ar, "%s:\n", id)));
+	for (size_t i = 0; i < keys->len; i++)
+		add_state(out, style, keys->items[i]->str, dict_find(result, keys->items[i]));
+	add_summary(out, style, id, &summary);
 }

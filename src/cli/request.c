@@ -99,7 +99,8 @@ static int
 decide_dry_run(const struct config *c, struct job *job, struct err *e)
 {
 	bool is_state = str_starts(str_of(job->function), "state.");
-	bool forced = config_flag(c, "dry_run") || strcmp(job->function, "state.test") == 0;
+	bool forced =
+	    config_flag(c, "dry_run") || str_among(job->function, "state.test state.check");
 	const struct value *configured = dict_get(job->opts, "test");
 	const struct value *test = NULL;
 
@@ -132,7 +133,9 @@ decide_lock(const struct config *c, struct job *job, struct err *e)
 	    state_switch(c->arena, job, "concurrent", &concurrent, e) < 0)
 		return -1;
 	if (!value_truthy(concurrent))
-		job->lock = queue == NULL || queue->boolean ? LOCK_OR_WAIT : LOCK_OR_FAIL;
+		job->lock = (queue != NULL ? queue->boolean : !config_flag(c, "cron")) ?
+		    LOCK_OR_WAIT :
+		    LOCK_OR_FAIL;
 	return 0;
 }
 
@@ -154,15 +157,27 @@ read_raw_command(const struct config *c, const char *const *words, struct job *j
 }
 
 int
-request_read(const struct config *c, const char *const *words, struct job *job, struct err *e)
+request_read(const struct config *c, struct job *job, struct err *e)
 {
+	bool local = config_flag(c, "local");
+	size_t target_words = local ? 0 : 1;
+
+	if (!local && c->line->words.len > 0 && config_flag(c, "preview_target")) {
+		job->function = "--preview-target";
+		return 0;
+	}
+	if (c->line->words.len <= target_words)
+		return err_set(e, "%s needed; see thinctl --help",
+		    local ? "a FUNCTION is" : "a TARGET and a FUNCTION are");
+	const char *const *words = c->line->words.items + target_words;
+
 	if (config_flag(c, "raw_shell"))
 		return read_raw_command(c, words, job, e);
 	job->function = *words++;
 	if (strchr(job->function, '.') == NULL || strpbrk(job->function, " =/@") != NULL)
 		return err_set(e, "'%s' is not a function such as state.apply; %s", job->function,
-		    config_flag(c, "local") ? "--local takes no target" :
-					      "the target comes first, and a glob needs quotes");
+		    local ? "--local takes no target" :
+			    "the target comes first, and a glob needs quotes");
 	args_from_words(c->arena, words, &job->positional, &job->keywords);
 	keep_unparsed(c, words, job->keywords);
 	return refuse_repeated_keywords(words, e) < 0 || decide_dry_run(c, job, e) < 0 ?

@@ -10,6 +10,6 @@
  * Fills in the job's function and arguments, whether it is a dry run, and how it takes the lock.
  * Whatever might have been meant as a dry run but would not be one is an error.
  */
-int request_read(const struct config *, const char *const *words, struct job *, struct err *);
+int request_read(const struct config *, struct job *, struct err *);
 
 #endif

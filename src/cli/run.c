@@ -1,22 +1,27 @@
-#include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/buf.h"
-#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/macros.h"
 #include "base/memo.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "bundle/thin.h"
 #include "cli/config.h"
 #include "cli/derived.h"
+#include "cli/hosts.h"
+#include "cli/metrics.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
+#include "cli/record.h"
+#include "cli/report.h"
 #include "cli/request.h"
 #include "cli/run.h"
+#include "cli/tally.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/fanout.h"
@@ -26,184 +31,287 @@
 #include "fleet/salt_key.h"
 
 #define EXIT_HOST_FAILED 20
+#define EXIT_USAGE 64
 #define EXIT_SIGNAL_BASE 128
+/* With --detailed-exitcode, these add up. */
+#define EXIT_CHANGES 2
+#define EXIT_FAILURES 4
+#define EXIT_UNREACHABLE 8
 
-struct printer {
-	const struct outputter *outputter;
-	struct prompter prompter;
-	size_t hosts;
-	bool failed;
+/* A number of hosts, or a share of them. */
+struct amount {
+	int64_t number; /* -1 if it is not set */
+	bool percent;
 };
 
-/* A result that could not be written is not a complete one. */
-static void
-print(struct printer *p, struct str text)
-{
-	struct err e;
-
-	if (fd_write_patiently(STDOUT_FILENO, text, &e) == 0)
-		return;
-	if (!p->failed)
-		log_error("cannot write the results: %s", e.text);
-	p->failed = true;
-}
-
-static void
-print_result(void *context, const struct roster_host *host, struct job_result result)
-{
-	struct printer *p = context;
-	struct buf text = buf_new(arena_new());
-
-	buf_add_text(&text, p->hosts++ == 0 ? p->outputter->before : p->outputter->between);
-	p->outputter->add_host(&text, host->local ? "local" : host->id, result.value);
-	print(p, buf_str(&text));
-	log_info("%s: %s", host->id, result.outcome == HOST_SUCCEEDED ? "succeeded" : "failed");
-	p->failed |= result.outcome != HOST_SUCCEEDED;
-	arena_free(text.arena);
-}
-
-static const char *
-ask(void *context, const struct roster_host *host, const struct value *question, struct err *e)
-{
-	struct printer *p = context;
-	const char *key = dict_text(question, "key");
-	const char *prompt = dict_text(question, "prompt");
-
-	return prompt_ask(&p->prompter, key,
-	    key != NULL ? prompt : str_printf(p->prompter.arena, "%s: %s", host->id, prompt),
-	    value_truthy(dict_get(question, "echo")), e);
-}
+struct run {
+	const struct config *config;
+	struct job job;
+	struct thins thins;
+	struct selection selection;
+	struct interrupt interrupt;
+	struct report report;
+	struct amount batch_size;
+	struct amount max_failures;
+};
 
 static int
-ask_for_passwords(
-    const struct config *c, struct prompter *prompter, struct value *overrides, struct err *e)
+read_amount(
+    const struct config *c, const char *name, int64_t least, struct amount *amount, struct err *e)
 {
-	static const char *const questions[][3] = {
-		{ "ssh_askpass", "passwd", "ssh password: " },
-		{ "ssh_ask_sudo_pass", "sudo_passwd", "sudo password: " },
-	};
+	struct str text = str_of(config_text(c, name) != NULL ? config_text(c, name) : "");
 
-	for (size_t i = 0; i < COUNT_OF(questions); i++) {
-		if (!config_flag(c, questions[i][0]))
-			continue;
-		const char *answer = prompt_ask(prompter, NULL, questions[i][2], false, e);
-
-		if (answer == NULL)
-			return err_wrap(e, "%s", config_origin(c, questions[i][0]));
-		dict_set_text(overrides, questions[i][1], answer);
-	}
+	*amount = (struct amount){ -1, str_ends(text, "%") };
+	if (text.len > 0 &&
+	    (!str_to_int(str_slice(text, 0, text.len - amount->percent), 10, &amount->number) ||
+		amount->number < least || amount->number > (amount->percent ? 100 : INT32_MAX)))
+		return err_set(e, "%s must be a number of hosts, or a share such as 10%%, not '%s'",
+		    config_origin(c, name), text.ptr);
 	return 0;
 }
 
-static int
-select_hosts(
-    const struct config *c, struct prompter *prompter, struct roster *roster, struct err *e)
+/* 0 if it is not set, and else at least 1. */
+static size_t
+amount_of(struct amount amount, size_t hosts)
 {
-	struct arena *ar = c->arena;
-	struct value *defaults = dict_new(ar);
-	struct value *overrides = derived_host_keys(c, true);
-	const char *roster_file = config_text(c, "roster_file");
-	char *own_name = arena_alloc(ar, HOST_NAME_MAX + 1);
+	size_t number = (size_t)MAX_OF(amount.number, 0);
 
-	dict_set_text(defaults, "user", "root");
-	dict_extend(defaults, derived_host_keys(c, false));
-	if (fs_exists(derived_salt_key(c)))
-		dict_set_text(defaults, "salt_key", derived_salt_key(c));
-	if (ask_for_passwords(c, prompter, overrides, e) < 0)
-		return -1;
-	if (!config_flag(c, "local"))
-		return roster_select(ar,
-		    roster_file != NULL ? roster_file :
-					  path_join(ar, config_text(c, "config_dir"), "roster"),
-		    c->line->words.items[0], defaults, overrides, roster, e);
-	gethostname(own_name, HOST_NAME_MAX);
-	if (dict_get(defaults, "thin_dir") != NULL)
-		dict_set(overrides, "thin_dir", dict_get(defaults, "thin_dir"));
-	return roster_local(ar, config_text(c, "id") != NULL ? config_text(c, "id") : own_name,
-	    overrides, roster, e);
+	return amount.number < 0 ? 0 : MAX_OF(amount.percent ? hosts * number / 100 : number, 1);
 }
 
 static int
-prepare_job(const struct config *c, struct job *job, struct thins *thins, struct err *e)
+read_limits(struct run *run, struct err *e)
 {
-	struct arena *ar = c->arena;
-	bool local = config_flag(c, "local");
+	const struct config *c = run->config;
+	const char *metrics = config_text(c, "metrics_file");
+
+	if (config_count(c, "ssh_max_procs") < 1)
+		return err_set(e, "%s: the number of hosts at once must be above 0",
+		    config_origin(c, "ssh_max_procs"));
+	if (config_is_option(c, "batch_wait") && config_value(c, "batch_size") == NULL)
+		return err_set(e, "--batch-wait needs --batch-size");
+	if (metrics != NULL && access(path_dirname(c->arena, metrics), W_OK) < 0)
+		return err_sys(e, "%s: cannot write in %s", config_origin(c, "metrics_file"),
+		    path_dirname(c->arena, metrics));
+	return read_amount(c, "batch_size", 1, &run->batch_size, e) < 0 ?
+	    -1 :
+	    read_amount(c, "max_failures", 0, &run->max_failures, e);
+}
+
+static int
+prepare_key_deploy(const struct config *c, struct job *job, struct err *e)
+{
 	const char *priv = config_text(c, "ssh_priv");
 
+	if (!config_flag(c, "ssh_key_deploy"))
+		return 0;
+	if (job->test || config_flag(c, "preview_target"))
+		return err_set(
+		    e, "--key-deploy changes the hosts, so it cannot be part of a dry run");
+	job->deploy_key = salt_key_public(c->arena,
+	    priv != NULL ? fs_absolute(c->arena, priv) : derived_salt_key(c), priv == NULL, e);
+	return job->deploy_key != NULL ? 0 : err_wrap(e, "--key-deploy");
+}
+
+static int
+prepare_job(struct run *run, struct err *e)
+{
+	const struct config *c = run->config;
+	struct job *job = &run->job;
+
 	*job = (struct job){ .opts = derived_opts(c, e),
-		.grains = dict_new(ar),
-		.thins = thins,
+		.grains = dict_new(c->arena),
+		.thins = &run->thins,
 		.wipe = config_flag(c, "ssh_wipe"),
 		.random_dir = config_flag(c, "rand_thin_dir"),
 		.force_pre_flight = config_flag(c, "ssh_run_pre_flight"),
 		.queue_timeout = config_seconds(c, "queue_timeout") };
-	if (c->line->words.len < (local ? 1U : 2U))
-		return err_set(e, "%s needed; see thinctl --help",
-		    local ? "a FUNCTION is" : "a TARGET and a FUNCTION are");
-	if (!local && config_is_option(c, "id"))
-		return err_set(e, "--id goes with --local; over ssh the roster gives the IDs");
-	if (config_count(c, "ssh_max_procs") < 1)
-		return err_set(e, "%s: the number of hosts at once must be above 0",
-		    config_origin(c, "ssh_max_procs"));
-	if (job->opts == NULL || request_read(c, c->line->words.items + !local, job, e) < 0)
+	if (job->opts == NULL || request_read(c, job, e) < 0 || prepare_key_deploy(c, job, e) < 0)
 		return -1;
 	dict_extend(job->grains, config_value(c, "grains"));
 	dict_extend(job->grains, dict_take(job->opts, "grains"));
-	if (config_flag(c, "ssh_key_deploy") && job->test)
-		return err_set(
-		    e, "--key-deploy changes the hosts, so it cannot be part of a dry run");
-	if (config_flag(c, "ssh_key_deploy") &&
-	    (job->deploy_key = salt_key_public(ar,
-		 priv != NULL ? fs_absolute(ar, priv) : derived_salt_key(c), priv == NULL, e)) ==
-		NULL)
-		return err_wrap(e, "--key-deploy");
-	if (thins_open(ar, derived_cache_dir(c), thins, e) < 0)
+	if (thins_open(c->arena, derived_cache_dir(c), &run->thins, e) < 0)
 		return -1;
-	return config_flag(c, "regen_thin") ? thins_rebuild(ar, thins, e) : 0;
+	return config_flag(c, "regen_thin") ? thins_rebuild(c->arena, &run->thins, e) : 0;
+}
+
+static int
+ask_for_password(
+    struct run *run, const char *setting, const char *key, const char *prompt, struct err *e)
+{
+	struct selection *s = &run->selection;
+
+	if (!config_flag(run->config, setting))
+		return 0;
+	const char *answer = prompt_ask(&run->report.prompter, NULL, prompt, false, e);
+
+	if (answer == NULL)
+		return err_wrap(e, "%s", config_origin(run->config, setting));
+	dict_set_text(s->inventory.overrides, key, answer);
+	for (struct roster_host *host = s->roster.hosts; host < s->roster.hosts + s->roster.len;
+	     host++) {
+		bool undecided = host->undecided;
+
+		if (inventory_host(run->config->arena, &s->inventory, host->id, host, e) < 0)
+			return -1;
+		host->undecided = undecided;
+	}
+	return 0;
+}
+
+static struct fanout
+new_fanout(struct run *run, const struct job *job, struct roster roster)
+{
+	return (struct fanout){ .job = job,
+		.roster = roster,
+		.max_procs = (size_t)config_count(run->config, "ssh_max_procs"),
+		.interrupt = &run->interrupt,
+		.audience = report_audience(&run->report) };
+}
+
+/* Otherwise a host is asked in the same login that does the work. */
+static void
+settle_selection(struct run *run)
+{
+	struct arena *ar = run->config->arena;
+	struct roster *roster = &run->selection.roster;
+	struct roster undecided = { arena_array(ar, roster->len, sizeof(*roster->hosts)), 0 };
+	struct value *chosen = container_new(ar, VALUE_SET);
+	struct job question = run->job;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < roster->len; i++)
+		if (roster->hosts[i].undecided)
+			undecided.hosts[undecided.len++] = roster->hosts[i];
+	question.only_select = true;
+	question.deploy_key = NULL;
+	struct fanout fanout = new_fanout(run, &question, undecided);
+
+	run->report.chosen = chosen;
+	fanout_run(&fanout);
+	run->report.chosen = NULL;
+	for (size_t i = 0; i < roster->len; i++) {
+		if (roster->hosts[i].undecided && dict_get(chosen, roster->hosts[i].id) == NULL)
+			continue;
+		roster->hosts[kept] = roster->hosts[i];
+		roster->hosts[kept++].undecided = false;
+	}
+	roster->len = kept;
 }
 
 static void
-started(UNUSED void *context, UNUSED const struct roster_host *host)
+print_preview(struct run *run)
 {
+	struct report *r = &run->report;
+	struct value *ids = list_new(run->config->arena);
+	struct buf text = buf_new(run->config->arena);
+
+	for (size_t i = 0; i < run->selection.roster.len; i++)
+		list_add_text(ids, run->selection.roster.hosts[i].id);
+	if (strcmp(r->outputter->name, "json") == 0) {
+		output_json_line(&text, ids);
+		buf_add_char(&text, '\n');
+	} else {
+		output_nested(&text, &r->style, ids, 0);
+	}
+	report_print(r, buf_str(&text));
 }
 
 static void
-progressed(
-    UNUSED void *context, UNUSED const struct roster_host *host, UNUSED const struct value *event)
+work(struct run *run)
 {
+	const struct config *c = run->config;
+	const struct selection *s = &run->selection;
+	bool preview = config_flag(c, "preview_target");
+
+	for (size_t i = 0; i < s->unknown->len; i++)
+		report_host(&run->report, s->unknown->items[i]->str.ptr,
+		    job_failure(c->arena, HOST_UNREACHABLE,
+			str_printf(c->arena, "%s has no such host", s->inventory.path)));
+	memo_share();
+	if (preview || run->job.raw_command != NULL || run->batch_size.number > 0 ||
+	    run->max_failures.percent || run->job.deploy_key != NULL)
+		settle_selection(run);
+	if (preview) {
+		print_preview(run);
+		return;
+	}
+	struct fanout fanout = new_fanout(run, &run->job, s->roster);
+
+	fanout.batch_size = amount_of(run->batch_size, s->roster.len);
+	fanout.batch_wait = config_seconds(c, "batch_wait");
+	fanout.max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
+	fanout.failures = tally_unsuccessful(&run->report.tally);
+	fanout_run(&fanout);
 }
 
-static int64_t
-idle(UNUSED void *context)
+static int
+exit_status(const struct run *run)
 {
-	return CLOCK_NEVER;
+	const struct tally *t = &run->report.tally;
+	size_t unreachable = t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
+	bool failed = tally_unsuccessful(t) > unreachable || run->report.unwritten;
+	bool changed = false;
+
+	for (size_t i = 0; i < t->len; i++)
+		changed |= t->hosts[i].changed;
+	if (run->interrupt.signal != 0)
+		return EXIT_SIGNAL_BASE + run->interrupt.signal;
+	if (tally_total(t) == 0)
+		return EXIT_USAGE;
+	if (!config_flag(run->config, "detailed_exitcode"))
+		return failed || unreachable > 0 ? EXIT_HOST_FAILED : 0;
+	return (changed ? EXIT_CHANGES : 0) + (failed ? EXIT_FAILURES : 0) +
+	    (unreachable > 0 ? EXIT_UNREACHABLE : 0);
+}
+
+static int
+conclude(struct run *run)
+{
+	const char *metrics = config_text(run->config, "metrics_file");
+	struct err e;
+
+	report_finish(&run->report, &run->job);
+	interrupt_poll(&run->interrupt);
+	if (tally_total(&run->report.tally) == 0)
+		log_error("no host matches '%s'", run->config->line->words.items[0]);
+	if (metrics != NULL && !config_flag(run->config, "preview_target") &&
+	    metrics_write(metrics, &run->report.tally, exit_status(run), &e) < 0) {
+		log_error("%s", e.text);
+		run->report.unwritten = true;
+	}
+	record_finish(&run->report.record, exit_status(run));
+	return exit_status(run);
 }
 
 int
-run_command(const struct config *c, struct err *e)
+run_command(const struct config *c, const struct value *only, struct err *e)
 {
-	struct interrupt interrupt;
-	struct printer printer = { .prompter = { c->arena, &interrupt } };
-	struct thins thins;
-	struct job job;
-	struct fanout fanout = { .job = &job,
-		.max_procs = (size_t)config_count(c, "ssh_max_procs"),
-		.interrupt = &interrupt,
-		.audience = { &printer, started, progressed, print_result, idle, ask } };
+	struct run *run = ARENA_NEW(c->arena, struct run);
+	const struct selection *s = &run->selection;
+	struct report *r = &run->report;
 
-	if (prepare_job(c, &job, &thins, e) < 0 ||
-	    (printer.outputter = output_choose(config_text(c, "output"), job.function, e)) ==
-		NULL ||
-	    interrupt_start(&interrupt, config_seconds(c, "deadline"), e) < 0)
+	run->config = c;
+	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
+	    hosts_select(c, &run->job, only, &run->selection, e) < 0 ||
+	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
+	    report_start(r, c, &run->job, &run->interrupt, e) < 0)
 		return -1;
-	if (select_hosts(c, &printer.prompter, &fanout.roster, e) < 0)
-		return interrupt.signal != 0 ? EXIT_SIGNAL_BASE + interrupt.signal : -1;
-	log_info(
-	    "%s%s on %zu hosts", job.function, job.test ? " (dry run)" : "", fanout.roster.len);
-	memo_share();
-	fanout_run(&fanout);
-	print(&printer, str_of(printer.outputter->after));
-	if (interrupt.signal != 0)
-		return EXIT_SIGNAL_BASE + interrupt.signal;
-	return printer.failed ? EXIT_HOST_FAILED : 0;
+	if (ask_for_password(run, "ssh_askpass", "passwd", "ssh password: ", e) < 0 ||
+	    ask_for_password(run, "ssh_ask_sudo_pass", "sudo_passwd", "sudo password: ", e) < 0)
+		return run->interrupt.signal != 0 ? EXIT_SIGNAL_BASE + run->interrupt.signal : -1;
+
+	for (size_t i = 0; i < s->roster.len; i++)
+		tally_host(&r->tally, s->roster.hosts[i].id);
+	for (size_t i = 0; i < s->unknown->len; i++)
+		tally_host(&r->tally, s->unknown->items[i]->str.ptr);
+	if (!config_flag(c, "preview_target"))
+		r->record = record_start(c, &run->job, &r->tally);
+	if (config_flag(c, "verbose") && r->record.name != NULL)
+		log_pass_on(
+		    str_of(str_printf(c->arena, "Executing job with jid %s\n", r->record.name)));
+	log_info("%s%s on %zu hosts", run->job.function, run->job.test ? " (dry run)" : "",
+	    s->roster.len);
+	work(run);
+	return conclude(run);
 }

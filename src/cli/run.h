@@ -4,8 +4,12 @@
 
 #include "base/err.h"
 #include "cli/config.h"
+#include "data/value.h"
 
-/* Returns the exit status, or -1 for what went wrong before any login. */
-int run_command(const struct config *, struct err *);
+/*
+ * `only` is NULL, or a set of the hosts to keep. Returns the exit status, or -1 for what went wrong
+ * before any login.
+ */
+int run_command(const struct config *, const struct value *only, struct err *);
 
 #endif

@@ -34,6 +34,14 @@ setting_find(const char *name)
 }
 
 const char *
+setting_option(struct arena *ar, const struct setting *s)
+{
+	const char *start = strstr(s->options, "--");
+
+	return str_dup(ar, (struct str){ start, strcspn(start, " ") });
+}
+
+const char *
 setting_probably_meant(struct arena *ar, const char *name)
 {
 	struct spelling spelling = spell_start(name);

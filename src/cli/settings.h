@@ -48,6 +48,7 @@ struct setting {
 	    *host_key; /* the roster key for which it is the default, or as an option the value */
 	bool negated; /* the option turns it off */
 	bool command_line_only;
+	bool for_one_run; /* --retry-failed does not take it over */
 	bool shared; /* templates and targets may see it */
 };
 
@@ -55,6 +56,8 @@ extern const struct setting settings[];
 
 /* NULL if there is none of that name or alias. */
 const struct setting *setting_find(const char *name);
+/* Its first long option. */
+const char *setting_option(struct arena *, const struct setting *);
 /* The value in its proper type, from a file's or an option's. None stays None. */
 struct value *setting_convert(struct arena *, const struct setting *, struct value *, struct err *);
 /* For a name that is no setting of thinctl's or of Salt's: the one that it is close to, or NULL. */

@@ -4,10 +4,46 @@
 #define FOR_PYTHON "thinctl sends no Python"
 #define NO_SCAN "there is no scan roster"
 
+#define MATCHER(kind, spellings, where, text) \
+	{ \
+		"match_" kind, SETTING_FLAG, spellings, NULL, where, text, \
+		    .command_line_only = true \
+	}
+
+/* One that only says how a run is shown. */
+#define SHOWN(...) \
+	{ \
+		__VA_ARGS__, .for_one_run = true \
+	}
+
 const struct setting settings[] = {
 	/* Hosts */
 	{ "roster_file", SETTING_PATH, "--roster-file", "FILE", TOPIC_HOSTS,
 	    .help = "the roster (default: roster in the config dir)" },
+	{ "roster", SETTING_TEXT, "--roster", "KIND", TOPIC_HOSTS,
+	    "its kind: flat, sshconfig or ansible", "flat", .choices = "flat sshconfig ansible" },
+	MATCHER("list", "-L --list", TOPIC_HOSTS, "TARGET is a list of hosts, with commas"),
+	MATCHER("pcre", "-E --pcre", TOPIC_HOSTS, "TARGET is a regular expression"),
+	MATCHER("nodegroup", "-N --nodegroup", TOPIC_HOSTS,
+	    "TARGET is a nodegroup, or a group of an inventory"),
+	MATCHER("grain", "-G --grain", TOPIC_HOSTS, "TARGET is GRAIN:GLOB"),
+	MATCHER("grain_pcre", "-P --grain-pcre", TOPIC_NONE, "TARGET is GRAIN:REGEX"),
+	MATCHER("pillar", "-I --pillar", TOPIC_HOSTS, "TARGET is KEY:GLOB, in the pillar"),
+	MATCHER(
+	    "pillar_pcre", "-J --pillar-pcre", TOPIC_NONE, "TARGET is KEY:REGEX, in the pillar"),
+	MATCHER("ipcidr", "-S --ipcidr", TOPIC_NONE, "TARGET is an address or a network"),
+	MATCHER("compound", "-C --compound", TOPIC_HOSTS,
+	    "TARGET is such as 'web* and not G@os:Debian'"),
+	{ "delimiter", SETTING_TEXT, "--delimiter", "TEXT",
+	    .help = "between the parts of a grain's or pillar's key", .fallback = ":",
+	    .command_line_only = true },
+	{ "preview_target", SETTING_FLAG, "--preview-target", NULL, TOPIC_HOSTS,
+	    "list the hosts that match, and run nothing", .command_line_only = true },
+	{ "list_hosts", SETTING_FLAG, "-H --hosts",
+	    .help = "list the roster's hosts and their addresses", .command_line_only = true },
+	{ "retry_failed", SETTING_FLAG, "--retry-failed", NULL, TOPIC_HOSTS,
+	    "repeat the last run, or RUN, where it did not succeed", .command_line_only = true,
+	    .for_one_run = true },
 	{ "local", SETTING_FLAG, "--local", NULL, TOPIC_HOSTS,
 	    "work on this machine, without ssh and without TARGET", .command_line_only = true },
 	{ "id", SETTING_TEXT, "--id", "NAME", .help = "this machine's ID, with --local" },
@@ -59,6 +95,18 @@ const struct setting settings[] = {
 	    .command_line_only = true },
 	{ "ssh_max_procs", SETTING_COUNT, "--max-procs", "N", TOPIC_RUN,
 	    "hosts at once (default 25)", "25", .alias = "max_procs" },
+	{ "batch_size", SETTING_TEXT, "-b --batch-size --batch", "N[%]", TOPIC_RUN,
+	    .help = "go in waves of so many hosts, in the roster's order" },
+	{ "batch_wait", SETTING_SECONDS, "--batch-wait", "TIME",
+	    .help = "the pause between two waves" },
+	{ "max_failures", SETTING_TEXT, "--max-failures", "N[%]", TOPIC_RUN,
+	    .help = "start no other host once so many have failed" },
+	{ "cron", SETTING_FLAG, "--cron", NULL, TOPIC_RUN,
+	    "never ask or wait; print only changes and failures", .command_line_only = true,
+	    .for_one_run = true },
+	{ "job_cache", SETTING_FLAG, .help = "keep a record of each run", .fallback = "True" },
+	{ "keep_jobs_seconds", SETTING_SECONDS, .help = "for so long (a day); 0 for ever" },
+	{ "keep_jobs", SETTING_SECONDS, .help = "the same, in hours" },
 	{ "deadline", SETTING_SECONDS, "--deadline", "TIME", TOPIC_RUN,
 	    .help = "end the whole run after this long" },
 	{ "stop_grace", SETTING_SECONDS, "--stop-grace", "TIME",
@@ -131,8 +179,39 @@ const struct setting settings[] = {
 	    .help = "how many of them may be silent (3)", .host_key = "keepalive_count_max" },
 
 	/* Output */
-	{ "output", SETTING_TEXT, "--out --output", "FORMAT", TOPIC_OUTPUT,
-	    .help = "highstate, nested or json" },
+	SHOWN("output", SETTING_TEXT, "--out --output", "FORMAT", TOPIC_OUTPUT,
+	    "highstate, nested, json, yaml, txt, quiet or events",
+	    .choices = "highstate nested json yaml txt quiet events"),
+	SHOWN("state_output", SETTING_TEXT, "--state-output --state_output", "MODE", TOPIC_OUTPUT,
+	    "full, terse, mixed or changes", "full",
+	    .choices = "full terse mixed changes full_id terse_id mixed_id changes_id"),
+	SHOWN("state_verbose", SETTING_FLAG, "--state-verbose --state_verbose", "BOOL",
+	    .help = "also show the states that had nothing to do", .fallback = "True"),
+	SHOWN("static", SETTING_FLAG, "-s --static",
+	    .help = "print all hosts at the end, in the roster's order"),
+	SHOWN("output_file", SETTING_PATH, "--out-file --output-file", "FILE",
+	    .help = "write the results there, and not to standard output"),
+	SHOWN("output_file_append", SETTING_FLAG, "--out-file-append --output-file-append",
+	    .help = "add to that file"),
+	SHOWN("output_indent", SETTING_TEXT, "--out-indent --output-indent", "N",
+	    .help = "spaces for json, yaml and nested; -1 puts a host's JSON on one line"),
+	SHOWN("color", SETTING_FLAG, .help = "use colour on a terminal, unless NO_COLOR is set",
+	    .fallback = "True"),
+	SHOWN("no_color", SETTING_FLAG, "--no-color --no-colour", .help = "never use colour"),
+	SHOWN("force_color", SETTING_FLAG, "--force-color --force-colour",
+	    .help = "always use colour"),
+	SHOWN("progress", SETTING_FLAG, "--no-progress",
+	    .help = "the live display on a terminal; the option turns it off", .fallback = "True",
+	    .negated = true),
+	SHOWN("summary", SETTING_FLAG, "--no-summary",
+	    .help = "the table after a run on several hosts; the option turns it off",
+	    .fallback = "True", .negated = true),
+	SHOWN(
+	    "verbose", SETTING_FLAG, "-v --verbose", .help = "name the run's record as it starts"),
+	SHOWN("detailed_exitcode", SETTING_FLAG, "--detailed-exitcode", NULL, TOPIC_OUTPUT,
+	    .help = "add up 2 (changes), 4 (failures), 8 (unreachable)"),
+	{ "metrics_file", SETTING_PATH, "--metrics-file", "FILE", TOPIC_OUTPUT,
+	    .help = "write Prometheus metrics for each host" },
 	{ "log_level", SETTING_TEXT, "-l --log-level", "LEVEL", TOPIC_OUTPUT,
 	    "quiet, error, warning (default), info or debug", .choices = LOG_LEVELS },
 	{ "ssh_log_file", SETTING_TEXT, "--log-file", "FILE",
@@ -141,6 +220,10 @@ const struct setting settings[] = {
 	    .help = "how much goes there (info)", .choices = LOG_LEVELS },
 	{ "help", SETTING_FLAG, "-h --help", NULL, TOPIC_OUTPUT, "show this text",
 	    .command_line_only = true },
+	{ "help_all", SETTING_FLAG, "--help-all",
+	    .help = "show every option, setting and roster key", .command_line_only = true },
+	{ "versions_report", SETTING_FLAG, "-V --versions-report",
+	    .help = "show the versions of the libraries too", .command_line_only = true },
 	{ "version", SETTING_FLAG, "--version", .help = "show the version",
 	    .command_line_only = true },
 

@@ -1,7 +1,9 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -13,8 +15,13 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "cli/command_line.h"
+#include "cli/complete.h"
 #include "cli/config.h"
 #include "cli/derived.h"
+#include "cli/help.h"
+#include "cli/hosts.h"
+#include "cli/output.h"
+#include "cli/record.h"
 #include "cli/run.h"
 #include "data/container.h"
 #include "fleet/askpass.h"
@@ -33,46 +40,125 @@ level_of(const char *name, enum log_level fallback)
 	return fallback;
 }
 
+/* A warning would make cron send mail after every run. */
+static enum log_level
+terminal_level(const struct command_line *line, const char *configured)
+{
+	return level_of(dict_text(line->options, "log_level"),
+	    dict_get(line->options, "cron") != NULL ? LOG_LEVEL_ERROR :
+						      level_of(configured, LOG_LEVEL_WARNING));
+}
+
 static int
 start_logging(const struct config *c, struct err *e)
 {
 	const char *file = derived_log_file(c);
-	enum log_level level = level_of(config_text(c, "log_level"), LOG_LEVEL_WARNING);
+	enum log_level level = terminal_level(c->line, config_text(c, "log_level"));
+	int fd = -1;
 
 	log_set_level(level);
 	if (file == NULL)
 		return 0;
-	if (fs_make_dirs(path_dirname(c->arena, file), 0755, e) < 0)
-		return err_wrap(e, "%s", config_origin(c, "ssh_log_file"));
-	int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-
+	if (fs_make_dirs(path_dirname(c->arena, file), 0755, e) == 0 &&
+	    (fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600)) < 0)
+		err_format_sys(e, "cannot open %s", file);
 	log_set_file(
 	    fd, level_of(config_text(c, "log_level_logfile"), MAX_OF(level, LOG_LEVEL_INFO)));
-	return fd < 0 ? err_sys(e, "%s: cannot open %s", config_origin(c, "ssh_log_file"), file) :
-			0;
+	return fd < 0 ? err_wrap(e, "%s", config_origin(c, "ssh_log_file")) : 0;
 }
 
 static int
-dispatch(struct arena *ar, char **argv, struct err *e)
+add_hosts(struct buf *out, const struct config *c, struct err *e)
 {
-	struct command_line line;
-	struct buf text = buf_new(ar);
-	struct config config;
+	struct value *opts = derived_opts(c, e);
+	struct value *addresses = dict_new_ordered(c->arena);
+	const struct outputter *outputter = output_choose(config_text(c, "output"), "", e);
+	struct inventory inventory;
 
-	if (command_line_parse(ar, argv, &line, e) < 0)
+	if (opts == NULL || outputter == NULL || hosts_read_roster(c, opts, &inventory, e) < 0)
 		return -1;
-	log_set_level(level_of(dict_text(line.options, "log_level"), LOG_LEVEL_WARNING));
-	if (dict_get(line.options, "help") != NULL)
-		command_line_help(&text);
-	else if (dict_get(line.options, "version") != NULL)
-		buf_add_text(&text, "thinctl " PACKAGE_VERSION "\n");
-	else if (config_load(ar, &line, &config, e) < 0)
+	if (outputter->add_host == NULL)
+		return err_set(e, "--hosts has no events to stream");
+	for (size_t i = 0; i < inventory.entries->len; i++) {
+		struct value *host = dict_get(inventory.entries->items[i], "host");
+
+		dict_put(addresses, inventory.entries->keys[i],
+		    value_given(host) ? host : inventory.entries->keys[i]);
+	}
+	buf_add_text(out, outputter->before);
+	outputter->add_host(
+	    out, &(struct output_style){ .state_output = "full" }, inventory.path, addresses);
+	buf_add_text(out, outputter->after);
+	return 0;
+}
+
+static int
+retry_failed(struct command_line *line, struct config *c, struct err *e)
+{
+	const struct value *left = record_recall(c, line, e);
+
+	if (left == NULL || config_load(c->arena, line, c, e) < 0 || start_logging(c, e) < 0)
 		return -1;
-	else if (config_flag(&config, "show_config"))
-		config_show(&text, &config);
+	if (left->len > 0)
+		return run_command(c, left, e);
+	log_warning("that run succeeded on every host, so there is nothing to repeat");
+	return value_is_text(config_value(c, "output"), "json") &&
+		fd_write(STDOUT_FILENO, STR("{}\n")) < 0 ?
+	    err_sys(e, "cannot write") :
+	    0;
+}
+
+/* Returns the exit status, or -1. What is only to be printed goes into `text`. */
+static int
+dispatch(struct command_line *line, struct config *c, struct buf *text, struct err *e)
+{
+	log_set_level(terminal_level(line, NULL));
+	if (dict_get(line->options, "help") != NULL)
+		help_add_usage(text);
+	else if (dict_get(line->options, "help_all") != NULL)
+		help_add_reference(text);
+	else if (dict_get(line->options, "version") != NULL)
+		buf_add_text(text, "thinctl " PACKAGE_VERSION "\n");
+	else if (dict_get(line->options, "versions_report") != NULL)
+		help_add_versions(text);
+	else if (config_load(text->arena, line, c, e) < 0)
+		return -1;
+	else if (config_flag(c, "show_config"))
+		config_show(text, c);
+	else if (config_flag(c, "list_hosts"))
+		return add_hosts(text, c, e);
+	else if (config_flag(c, "retry_failed"))
+		return retry_failed(line, c, e);
 	else
-		return start_logging(&config, e) < 0 ? -1 : run_command(&config, e);
-	return fd_write(STDOUT_FILENO, buf_str(&text)) < 0 ? err_sys(e, "cannot write") : 0;
+		return start_logging(c, e) < 0 ? -1 : run_command(c, NULL, e);
+	return 0;
+}
+
+static int
+run_thinctl(struct arena *ar, char **argv)
+{
+	struct command_line line = { 0 };
+	struct config config;
+	struct buf text = buf_new(ar);
+	struct err e;
+	int status;
+
+	if (argv[0] != NULL && argv[1] != NULL && strcmp(argv[1], "--complete") == 0)
+		status = !complete_words(&text, argv + 1);
+	else if ((status = command_line_parse(ar, argv, &line, &e)) == 0)
+		status = dispatch(&line, &config, &text, &e);
+	if (status < 0) {
+		log_error("%s", e.text);
+		/* No host was selected, and whoever reads the output can still parse it. */
+		if (value_is_text(dict_get(line.options, "output"), "json") &&
+		    dict_get(line.options, "output_file") == NULL)
+			buf_add_text(&text, "{}\n");
+	}
+	if (fd_write(STDOUT_FILENO, buf_str(&text)) < 0 && status == 0) {
+		log_error("cannot write: %s", strerror(errno));
+		status = -1;
+	}
+	return status < 0 ? EXIT_USAGE : status;
 }
 
 /* Or the first pipe that is opened would pass for one of them. */
@@ -91,7 +177,6 @@ int
 main(int argc, char **argv)
 {
 	const struct passwd *user;
-	struct err e;
 
 	if (askpass_is_helper(argc, argv))
 		return askpass_run_helper(argv[1]);
@@ -103,9 +188,8 @@ main(int argc, char **argv)
 		setenv("HOME", user->pw_dir, 1);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	int status = dispatch(ar, argv, &e);
-	if (status < 0)
-		log_error("%s", e.text);
+	int status = run_thinctl(ar, argv);
+
 	arena_free(ar);
-	return status < 0 ? EXIT_USAGE : status;
+	return status;
 }

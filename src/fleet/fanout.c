@@ -1,19 +1,11 @@
-#include <errno.h>
-#include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/proc.h"
 #include "base/pulse.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -21,207 +13,19 @@
 #include "fleet/fanout.h"
 #include "fleet/interrupt.h"
 #include "fleet/job.h"
-#include "fleet/roster.h"
-#include "fleet/worker.h"
+#include "fleet/pool.h"
 #include "wire/frame.h"
 #include "wire/stream.h"
 
-struct slot {
-	const struct roster_host *host;
-	pid_t pid;
-	int socket;
-	struct stream stream;
-	struct arena *arena; /* of the result */
-	struct value *result;
-	bool wants_pin;
+/* What thinctl has open besides one socket for each worker. */
+#define OWN_DESCRIPTORS 16
+
+/* Where a run stands among its hosts. */
+struct schedule {
+	size_t next;
+	size_t wave_end;
+	int64_t next_wave_at; /* 0 while a wave is running */
 };
-
-enum pin_state {
-	PIN_UNTRIED,
-	PIN_ON_TRIAL,
-	PIN_RIGHT,
-	PIN_WRONG,
-};
-
-struct pool {
-	const struct fanout *fanout;
-	struct slot *slots;
-	size_t active;
-	struct pollfd *fds;
-	enum stop ordered;
-	enum pin_state pin;
-	pid_t pin_holder;
-};
-
-/* It keeps the parent's signals blocked, and ends when its socket does. */
-_Noreturn static void
-work(const struct pool *pool, const struct roster_host *host, int socket)
-{
-	struct arena *ar = arena_new();
-	struct value *report = dict_new(ar);
-	struct worker worker;
-	struct err e;
-
-	/* Ctrl-Z must not stop the heartbeats. */
-	setpgid(0, 0);
-	close(pool->fanout->interrupt->fd);
-	for (size_t i = 0; i < pool->active; i++)
-		close(pool->slots[i].socket);
-	worker_begin(&worker, ar, socket);
-	log_set_subject(host->id);
-	struct job_result result = job_run(ar, &worker, pool->fanout->job, host);
-
-	dict_set(report, "value", result.value);
-	dict_set_int(report, "outcome", result.outcome);
-	dict_set_bool(report, "changed", result.changed);
-	if (worker_tell(&worker, MESSAGE_RETURN, report, &e) < 0) {
-		dict_set_text(report, "value", e.text);
-		dict_set_int(report, "outcome", MAX_OF(result.outcome, HOST_FAILED));
-		worker_tell(&worker, MESSAGE_RETURN, report, &e);
-	}
-	worker_finish(&worker);
-	arena_free(ar);
-	/* Not _exit(), so that the sanitizers get to look for leaks. */
-	exit(0);
-}
-
-static void
-report_failure(const struct pool *pool, const struct roster_host *host, enum host_outcome outcome,
-    const char *reason)
-{
-	const struct audience *audience = &pool->fanout->audience;
-	struct arena *ar = arena_new();
-
-	audience->finished(audience->context, host, job_failure(ar, outcome, reason));
-	arena_free(ar);
-}
-
-static void
-start_worker(struct pool *pool, const struct roster_host *host)
-{
-	const struct audience *audience = &pool->fanout->audience;
-	int ends[2] = { -1, -1 };
-	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
-	struct err e;
-
-	if (pid == 0) {
-		close(ends[0]);
-		work(pool, host, ends[1]);
-	}
-	if (pid < 0) {
-		err_format_sys(&e, "cannot start a worker");
-		fd_close(&ends[0]);
-	}
-	fd_close(&ends[1]);
-	if (pid < 0) {
-		report_failure(pool, host, HOST_UNREACHABLE, e.text);
-		return;
-	}
-	pool->slots[pool->active++] = (struct slot){
-		.host = host, .pid = pid, .socket = ends[0], .stream = stream_new(ends[0], ends[0])
-	};
-	audience->started(audience->context, host);
-}
-
-static void
-reply(struct slot *slot, const char *answer, const char *error)
-{
-	struct arena *ar = arena_new();
-	struct value *body = dict_new(ar);
-	struct err ignored;
-
-	dict_set_text(body, "answer", answer);
-	dict_set_text(body, "error", answer == NULL ? error : NULL);
-	stream_send(&slot->stream, MESSAGE_RETURN, body, &ignored);
-	arena_free(ar);
-}
-
-static void
-hand_out_pin(struct pool *pool)
-{
-	for (size_t i = 0; i < pool->active && pool->pin != PIN_ON_TRIAL; i++) {
-		struct slot *slot = &pool->slots[i];
-
-		if (!slot->wants_pin)
-			continue;
-		slot->wants_pin = false;
-		reply(slot, pool->pin == PIN_WRONG ? NULL : "",
-		    "the token has refused the PIN, which is not tried again");
-		if (pool->pin == PIN_UNTRIED) {
-			pool->pin = PIN_ON_TRIAL;
-			pool->pin_holder = slot->pid;
-		}
-	}
-}
-
-static void
-take_question(struct pool *pool, struct slot *slot, const struct value *question)
-{
-	const struct audience *audience = &pool->fanout->audience;
-	const struct value *pin = dict_get(question, "pin");
-	struct err e;
-
-	if (pin == NULL)
-		reply(slot, audience->ask(audience->context, slot->host, question, &e), e.text);
-	else if (value_is_text(pin, "wanted"))
-		slot->wants_pin = true;
-	else if (value_is_text(pin, "wrong"))
-		pool->pin = PIN_WRONG;
-	else if (pool->pin == PIN_ON_TRIAL)
-		pool->pin = value_is_text(pin, "right") ? PIN_RIGHT : PIN_UNTRIED;
-}
-
-static void
-hear_worker(struct pool *pool, struct slot *slot)
-{
-	const struct audience *audience = &pool->fanout->audience;
-	struct message message;
-	struct err e;
-
-	for (int got = 1; got > 0 && slot->result == NULL;) {
-		arena_free(slot->arena);
-		slot->arena = arena_new();
-		if ((got = stream_receive(&slot->stream, slot->arena, &message, &e)) < 0)
-			message = (struct message){ MESSAGE_RETURN, dict_new(slot->arena) };
-		else if (got == 0)
-			break;
-		if (got < 0)
-			dict_set_text(message.body, "value", e.text);
-		if (message.type == MESSAGE_NOTE)
-			log_pass_on(message.body->str);
-		else if (message.type == MESSAGE_STATE)
-			audience->progressed(audience->context, slot->host, message.body);
-		else if (message.type == MESSAGE_ASK)
-			take_question(pool, slot, message.body);
-		else
-			slot->result = message.body;
-	}
-}
-
-static void
-retire_worker(struct pool *pool, size_t index)
-{
-	const struct audience *audience = &pool->fanout->audience;
-	struct slot slot = pool->slots[index];
-	int wait_status = 0;
-
-	pool->slots[index] = pool->slots[--pool->active];
-	stream_free(&slot.stream);
-	close(slot.socket);
-	waitpid(slot.pid, &wait_status, 0);
-	if (pool->pin == PIN_ON_TRIAL && pool->pin_holder == slot.pid)
-		pool->pin = PIN_UNTRIED;
-	if (slot.result == NULL || proc_status(wait_status) != 0)
-		report_failure(pool, slot.host, HOST_LOST,
-		    str_printf(slot.arena, "this host's worker ended with %s",
-			proc_describe(slot.arena, proc_status(wait_status))));
-	else
-		audience->finished(audience->context, slot.host,
-		    (struct job_result){ dict_get(slot.result, "value"),
-			(enum host_outcome)dict_int(slot.result, "outcome", HOST_FAILED),
-			value_truthy(dict_get(slot.result, "changed")) });
-	arena_free(slot.arena);
-}
 
 /* Also the pulse, so that a reader who stalls the output cannot hold a signal up. */
 static int
@@ -245,30 +49,6 @@ pass_on_interrupt(void *context, struct err *e)
 }
 
 static void
-wait_for_events(struct pool *pool, int64_t deadline)
-{
-	const struct fanout *fanout = pool->fanout;
-	size_t count = pool->active;
-	int64_t wanted = fanout->audience.idle(fanout->audience.context);
-
-	for (size_t i = 0; i < count; i++)
-		stream_watch(&pool->slots[i].stream, pool->fds + i * STREAM_FDS);
-	pool->fds[count * STREAM_FDS] = (struct pollfd){ fanout->interrupt->fd, POLLIN, 0 };
-	deadline = MIN_OF(deadline, MIN_OF(wanted, interrupt_due(fanout->interrupt)));
-	poll(pool->fds, count * STREAM_FDS + 1, clock_poll_timeout(deadline));
-	for (size_t i = count; i-- > 0;) {
-		struct slot *slot = &pool->slots[i];
-
-		stream_pump(&slot->stream, pool->fds + i * STREAM_FDS);
-		if (pool->fds[i * STREAM_FDS].revents != 0)
-			hear_worker(pool, slot);
-		if (slot->stream.ended)
-			retire_worker(pool, i);
-	}
-	hand_out_pin(pool);
-}
-
-static void
 heed_interrupt(struct pool *pool)
 {
 	bool was_calm = pool->ordered == STOP_NONE;
@@ -281,25 +61,82 @@ heed_interrupt(struct pool *pool)
 		log_warning("letting the running states finish; Ctrl-C again ends them now");
 }
 
-void
-fanout_run(const struct fanout *fanout)
+/* Why no further host is to start, or NULL. */
+static const char *
+reason_to_skip(const struct pool *pool)
 {
-	size_t limit = MIN_OF(fanout->max_procs, fanout->roster.len);
+	if (pool->ordered != STOP_NONE)
+		return pool->fanout->interrupt->reason;
+	return pool->fanout->max_failures > 0 && pool->failures >= pool->fanout->max_failures ?
+	    "--max-failures was reached" :
+	    NULL;
+}
+
+/* Takes one step: skips or starts a host, or waits for something to change. */
+static void
+advance(struct pool *pool, struct schedule *s)
+{
+	const struct fanout *fanout = pool->fanout;
+	size_t running = pool->active - pool->surveying;
+	bool more = s->next < fanout->roster.len;
+
+	if (more && reason_to_skip(pool) != NULL) {
+		pool_fail(pool, &fanout->roster.hosts[s->next++], NULL, HOST_SKIPPED,
+		    str_printf(pool->arena, "not started: %s", reason_to_skip(pool)));
+	} else if (more && s->next < s->wave_end && running < fanout->max_procs) {
+		pool_start(pool, &fanout->roster.hosts[s->next++], NULL);
+	} else if (!more || running > 0) {
+		pool_wait(pool, CLOCK_NEVER);
+	} else if (s->next_wave_at == 0) {
+		s->next_wave_at = clock_microseconds() + (int64_t)(fanout->batch_wait * 1e6);
+	} else if (clock_microseconds() < s->next_wave_at) {
+		pool_wait(pool, s->next_wave_at);
+	} else {
+		*s = (struct schedule){ s->next, s->next + fanout->batch_size, 0 };
+	}
+}
+
+/* A survey for mine.get takes a worker beside the host that waits for it. */
+static size_t
+fit_descriptors(size_t wanted, size_t hosts)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= OWN_DESCRIPTORS + 4 * wanted)
+		return wanted;
+	/* poll() takes no more entries than that either, and each worker has two. */
+	size_t possible = limit.rlim_cur > OWN_DESCRIPTORS + 4 ?
+	    (size_t)(limit.rlim_cur - OWN_DESCRIPTORS) / 4 :
+	    1;
+
+	if (possible < hosts)
+		log_warning("ulimit -n is %ju, so only %zu hosts run at once",
+		    (uintmax_t)limit.rlim_cur, possible);
+	return possible;
+}
+
+void
+fanout_run(const struct fanout *given)
+{
+	struct fanout fanout = *given;
 	struct arena *ar = arena_new();
-	struct pool pool = { .fanout = fanout,
-		.slots = arena_array(ar, limit, sizeof(*pool.slots)),
-		.fds = arena_array(ar, limit * STREAM_FDS + 1, sizeof(*pool.fds)) };
+	struct schedule schedule = { .wave_end = fanout.batch_size > 0 ? fanout.batch_size :
+									 fanout.roster.len };
+
+	fanout.max_procs = fit_descriptors(
+	    MIN_OF(fanout.max_procs, fanout.job->inventory->entries->len), fanout.roster.len);
+	struct pool pool = { .arena = ar,
+		.fanout = &fanout,
+		.failures = fanout.failures,
+		.slots = arena_array(ar, 2 * fanout.max_procs, sizeof(*pool.slots)),
+		.fds = arena_array(ar, 2 * fanout.max_procs * STREAM_FDS + 1, sizeof(*pool.fds)),
+		.surveys = dict_new(ar),
+		.orders = list_new(ar) };
 
 	pulse_set(pass_on_interrupt, &pool);
-	for (size_t next = 0; next < fanout->roster.len || pool.active > 0;) {
+	while (schedule.next < fanout.roster.len || pool.active > 0) {
 		heed_interrupt(&pool);
-		if (next < fanout->roster.len && pool.ordered != STOP_NONE)
-			report_failure(&pool, &fanout->roster.hosts[next++], HOST_SKIPPED,
-			    str_printf(ar, "not started: %s", fanout->interrupt->reason));
-		else if (next < fanout->roster.len && pool.active < limit)
-			start_worker(&pool, &fanout->roster.hosts[next++]);
-		else
-			wait_for_events(&pool, CLOCK_NEVER);
+		advance(&pool, &schedule);
 	}
 	pulse_set(NULL, NULL);
 	arena_free(ar);

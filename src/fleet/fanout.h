@@ -33,6 +33,10 @@ struct fanout {
 	const struct job *job;
 	struct roster roster;
 	size_t max_procs;
+	size_t batch_size; /* 0: no waves */
+	double batch_wait;
+	size_t max_failures; /* once so many hosts have failed, no other starts; 0 for no limit */
+	size_t failures; /* that count towards it already */
 	struct interrupt *interrupt;
 	struct audience audience;
 };

@@ -14,6 +14,7 @@
 struct roster_host {
 	const char *id;
 	bool local; /* through sh instead of ssh */
+	bool undecided; /* only it can tell whether the run's target selects it */
 
 	const char *host;
 	const char *user;

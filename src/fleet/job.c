@@ -1,5 +1,6 @@
 #include <limits.h>
 #include <pwd.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/digest.h"
@@ -18,11 +19,14 @@
 #include "fleet/host_settings.h"
 #include "fleet/job.h"
 #include "fleet/login.h"
+#include "fleet/mine.h"
 #include "fleet/raw.h"
 #include "fleet/session.h"
+#include "fleet/target.h"
 #include "fleet/worker.h"
 #include "sls/function.h"
 #include "sls/host.h"
+#include "sls/match.h"
 #include "wire/options.h"
 
 #define DIR_TAG_BYTES ((size_t)3)
@@ -36,6 +40,7 @@ struct visit {
 	struct session target;
 	struct session master;
 	struct roster_host this_machine;
+	struct mine_client mine;
 };
 
 struct options
@@ -59,6 +64,7 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.liveness = login_liveness(host),
 		.stop_grace = host->stop_grace,
 		.lock = job->lock,
+		.lock_late = host->undecided,
 		.queue_timeout = job->queue_timeout,
 		.holder = str_printf(ar, "%s of %s@%s (process %d there)", job->function,
 		    account != NULL ? account->pw_name : "someone", master, (int)getppid()),
@@ -73,7 +79,30 @@ job_failure(struct arena *ar, enum host_outcome outcome, const char *reason)
 	dict_set_text(failure, "stdout", "");
 	dict_set(failure, "stderr", value_str(ar, secret_mask(ar, str_of(reason))));
 	dict_set_int(failure, "retcode", SSH_FAILURE);
-	return (struct job_result){ failure, outcome, false };
+	return (struct job_result){ .value = failure, .outcome = outcome };
+}
+
+const char *
+job_reason(struct arena *ar, struct job_result result)
+{
+	if (result.outcome == HOST_SUCCEEDED)
+		return "";
+	if (dict_text(result.value, "stderr") != NULL)
+		return dict_text(result.value, "stderr");
+	return result.value->kind == VALUE_DICT ?
+	    "" :
+	    value_join(ar, list_of(ar, result.value), "\n").ptr;
+}
+
+void
+job_make_survey(struct job *job, const struct value *order)
+{
+	job->function = "mine.get";
+	job->survey = order;
+	job->only_select = false;
+	job->lock = LOCK_NOT_NEEDED;
+	job->deploy_key = NULL;
+	job->force_pre_flight = false;
 }
 
 static struct session
@@ -111,8 +140,8 @@ call_master_agent(void *context, struct arena *ar, struct value *request, struct
 	return session_call(&v->master, ar, request, e);
 }
 
-static struct sls_host *
-describe_host(struct arena *ar, const struct job *job, const struct roster_host *host)
+struct sls_host *
+job_describe_host(struct arena *ar, const struct job *job, const struct roster_host *host)
 {
 	struct value *opts = container_clone(ar, job->opts);
 	struct value *grains = dict_new(ar);
@@ -128,6 +157,7 @@ describe_host(struct arena *ar, const struct job *job, const struct roster_host 
 	struct sls_host *h = sls_host_new(host->id, opts, grains);
 
 	h->local = host->local;
+	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;
 }
@@ -152,8 +182,10 @@ run_pre_flight(struct visit *v, struct err *e)
 		return err_wrap(e, "ssh_pre_flight");
 	dict_set(order, "script", value_bytes(s->arena, script));
 	dict_set(order, "args", host->ssh_pre_flight_args);
-	s->hello = sls_host_call(v->host, &v->host->target, s->arena, request, NULL, e);
-	return s->hello != NULL ? 0 : err_wrap(e, "ssh_pre_flight");
+	struct value *hello = sls_host_call(v->host, &v->host->target, s->arena, request, NULL, e);
+
+	return hello != NULL ? sls_host_set_grains(v->host, hello, e) :
+			       err_wrap(e, "ssh_pre_flight");
 }
 
 /* As in Salt, a function also fails by returning a dict that says so. */
@@ -164,6 +196,13 @@ reports_failure(const char *function, const struct value *v)
 		return false;
 	return value_equal(dict_get(v, "result"), value_bool(false)) ||
 	    value_equal(dict_get(v, "success"), value_bool(false));
+}
+
+static struct job_result
+plain_failure(struct arena *ar, enum host_outcome outcome, const struct err *e)
+{
+	return (struct job_result){ .value = value_mask(ar, value_text(ar, e->text)),
+		.outcome = outcome };
 }
 
 /* Only a function that has succeeded, and is no state run, may show a secret: it was asked for. */
@@ -180,17 +219,22 @@ call_function(struct arena *ar, struct visit *v)
 		.saltenv = sls_option(h, "saltenv", "base") };
 	struct value *value = NULL;
 
-	if (run_pre_flight(v, &e) == 0 && sls_host_set_grains(h, v->target.hello, &e) == 0)
+	if (job->survey != NULL)
+		value = mine_survey(h, job->survey, &e);
+	else
 		value = sls_function_call(&call, job->function,
 		    value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
 	if (value == NULL)
-		return (struct job_result){ value_mask(ar, value_text(ar, e.text)), HOST_FAILED,
-			false };
+		return plain_failure(ar, HOST_FAILED, &e);
 	bool failed = call.retcode != 0 || reports_failure(job->function, value);
+	struct value *masked = secret_is_any_known() ? value_mask(ar, value) : NULL;
+	bool hides = failed || h->ran_states || strcmp(job->function, "state.check") == 0;
 
-	return (struct job_result){ failed || h->ran_states ? value_mask(ar, value) :
-							      value_copy(ar, value),
-		failed ? HOST_FAILED : HOST_SUCCEEDED, h->changed };
+	return (
+	    struct job_result){ .value = hides && masked != NULL ? masked : value_copy(ar, value),
+		.outcome = failed ? HOST_FAILED : HOST_SUCCEEDED,
+		.changed = h->changed,
+		.masked = hides ? NULL : masked };
 }
 
 static void
@@ -203,23 +247,61 @@ tell_progress(void *context, struct value *event)
 	arena_free(ar);
 }
 
+/* `matches` is what target_match() has said. */
 static struct job_result
-finish_visit(struct arena *ar, struct visit *v, struct job_result result)
+selection_result(struct arena *ar, int matches, struct err *e)
 {
+	if (matches < 0) {
+		err_prepend(e, "cannot tell whether the target selects it");
+		return plain_failure(ar, HOST_FAILED, e);
+	}
+	return (struct job_result){ .value = value_bool(matches),
+		.outcome = matches ? HOST_SUCCEEDED : HOST_NOT_SELECTED };
+}
+
+/* With the host's agent at hand. */
+static struct job_result
+work_on_host(struct arena *ar, struct visit *v, int matches)
+{
+	struct session *s = &v->target;
 	struct err e;
 
-	if (session_close(&v->target, &e) < 0) {
-		if (v->target.loss == NULL)
-			log_error("%s", e.text);
-		else if (!v->host->ran_states)
-			result = job_failure(ar, HOST_LOST, e.text);
-		result.outcome = v->target.loss != NULL ? HOST_LOST : HOST_FAILED;
-	}
-	if (v->master.arena != NULL && session_close(&v->master, &e) < 0 &&
-	    result.outcome == HOST_SUCCEEDED) {
-		log_error("the agent on the master: %s", e.text);
-		result.outcome = HOST_FAILED;
-	}
+	if (sls_host_set_grains(v->host, s->hello, &e) < 0)
+		return plain_failure(ar, HOST_FAILED, &e);
+	if (matches == MATCH_UNKNOWN)
+		matches = target_match(v->host, &v->job->target, &e);
+	if (matches != 1 || v->job->only_select)
+		return selection_result(ar, matches, &e);
+	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0)
+		return plain_failure(ar, HOST_FAILED, &e);
+	return call_function(ar, v);
+}
+
+static struct job_result
+visit_host(struct arena *ar, struct visit *v, int matches)
+{
+	struct session *s = &v->target;
+	struct err e;
+
+	if (session_open(s, &e) < 0)
+		return job_failure(ar,
+		    s->worker->gave_up      ? HOST_SKIPPED :
+			session_was_busy(s) ? HOST_BUSY :
+					      HOST_UNREACHABLE,
+		    e.text);
+	s->worker->own = s->link;
+	v->host->target = (struct sls_endpoint){ session_call, s };
+	struct job_result result = work_on_host(ar, v, matches);
+
+	if (session_close(s, &e) == 0)
+		return result;
+	if (s->loss == NULL)
+		log_error("%s", e.text);
+	else if (!v->host->ran_states)
+		result = job_failure(ar, HOST_LOST, e.text);
+	result.outcome = session_was_busy(s) ? HOST_BUSY :
+	    s->loss != NULL                  ? HOST_LOST :
+					       HOST_FAILED;
 	return result;
 }
 
@@ -228,23 +310,29 @@ job_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 {
 	struct err e;
 
-	if (job->raw_command != NULL)
+	if (job->raw_command != NULL && !job->only_select)
 		return raw_run(ar, w, job, host);
-	struct visit v = { .job = job, .target = new_session(ar, w, job, host) };
+	struct visit v = { .job = job,
+		.host = job_describe_host(ar, job, host),
+		.target = new_session(ar, w, job, host) };
 
-	if (session_open(&v.target, &e) < 0)
-		return job_failure(ar,
-		    w->gave_up                      ? HOST_SKIPPED :
-			session_was_busy(&v.target) ? HOST_BUSY :
-						      HOST_UNREACHABLE,
-		    e.text);
-	w->own = v.target.link;
-	v.host = v.target.host = describe_host(ar, job, host);
-	v.host->target = (struct sls_endpoint){ session_call, &v.target };
+	v.target.host = v.host;
+	v.mine = (struct mine_client){ w, job, v.host };
 	v.host->master = (struct sls_endpoint){ call_master_agent, &v };
 	v.host->observer = (struct sls_observer){ tell_progress, w };
-	struct job_result result = finish_visit(ar, &v, call_function(ar, &v));
+	if (job->roster_kind != NULL && job->survey == NULL)
+		v.host->mine = (struct sls_mine){ mine_gather, &v.mine, job->roster_kind };
+	/* Its pillar may settle the matter, without a grain that only the host knows. */
+	int matches = host->undecided ? target_match(v.host, &job->target, &e) : 1;
+	struct job_result result = matches <= 0 || (matches == 1 && job->only_select) ?
+	    selection_result(ar, matches, &e) :
+	    visit_host(ar, &v, matches);
 
+	if (v.master.arena != NULL && session_close(&v.master, &e) < 0 &&
+	    result.outcome == HOST_SUCCEEDED) {
+		log_error("the agent on the master: %s", e.text);
+		result.outcome = HOST_FAILED;
+	}
 	sls_host_free(v.host);
 	return result;
 }

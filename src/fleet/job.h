@@ -8,8 +8,16 @@
 #include "bundle/thin.h"
 #include "data/value.h"
 #include "fleet/host_settings.h"
+#include "fleet/roster.h"
 #include "fleet/worker.h"
+#include "sls/host.h"
 #include "wire/options.h"
+
+struct target {
+	const char *matcher; /* as sls/match.h has them */
+	struct value *expression;
+	const char *delimiter;
+};
 
 struct job {
 	const char *function;
@@ -26,6 +34,12 @@ struct job {
 	enum lock_mode lock;
 	double queue_timeout;
 	const char *deploy_key; /* a public key for every host, or NULL */
+
+	const struct inventory *inventory;
+	const char *roster_kind; /* NULL with --local */
+	struct target target; /* for the hosts that are undecided */
+	bool only_select; /* find out whether the target selects the host, and no more */
+	const struct value *survey; /* in place of a function: an order from mine.c */
 };
 
 enum host_outcome {
@@ -35,6 +49,7 @@ enum host_outcome {
 	HOST_UNREACHABLE, /* the job never started there */
 	HOST_LOST, /* the job may have started, and its result is not complete */
 	HOST_SKIPPED, /* the run ended before its turn */
+	HOST_NOT_SELECTED, /* it was asked, and does not match the target */
 	HOST_OUTCOME_COUNT,
 };
 
@@ -42,14 +57,21 @@ struct job_result {
 	struct value *value;
 	enum host_outcome outcome;
 	bool changed; /* or would have, in a dry run */
+	struct value *masked; /* the value without secrets, if that is not the value itself */
 };
 
 /* The one place where an options package is made. */
 struct options job_options(struct arena *, const struct job *, const struct roster_host *);
+/* Turns a copy of the run's job into one that surveys a host for mine.get. */
+void job_make_survey(struct job *, const struct value *order);
+/* A host as the roster has it, before its agent has said anything. */
+struct sls_host *job_describe_host(struct arena *, const struct job *, const struct roster_host *);
 /* Runs the job on a host, to the end of its session. */
 struct job_result job_run(
     struct arena *, struct worker *, const struct job *, const struct roster_host *);
 /* The result of a host that gave none, in salt-ssh's form. */
 struct job_result job_failure(struct arena *, enum host_outcome, const char *reason);
+/* Why a host did not succeed, for results that are no more than that. Else "". */
+const char *job_reason(struct arena *, struct job_result);
 
 #endif

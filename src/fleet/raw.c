@@ -114,5 +114,6 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 	dict_set_int(result, "retcode", t.status);
 	dict_set(result, "stderr", value_str(ar, utf8_repair(ar, buf_str(&t.link->said))));
 	dict_set(result, "stdout", value_str(ar, utf8_repair(ar, buf_str(&t.out))));
-	return (struct job_result){ result, t.status == 0 ? HOST_SUCCEEDED : HOST_FAILED, false };
+	return (struct job_result){ .value = result,
+		.outcome = t.status == 0 ? HOST_SUCCEEDED : HOST_FAILED };
 }

@@ -202,6 +202,25 @@ send_message(struct session *s, enum message_type type, const struct value *body
 	return stream_send(&s->link->stream, type, body, e);
 }
 
+int
+session_lock(struct session *s, struct err *e)
+{
+	struct arena *ar = NULL;
+	struct message reply;
+
+	if (!s->options.lock_late || s->options.lock == LOCK_NOT_NEEDED)
+		return 0;
+	int rc =
+	    send_message(s, MESSAGE_LOCK, value_none(), e) < 0 ? -1 : receive(s, &ar, &reply, e);
+
+	if (rc == 0 && reply.type != MESSAGE_LOCK)
+		rc = err_set(e, "the other side sent message %d out of turn", reply.type);
+	if (rc < 0)
+		abandon(s, e);
+	arena_free(ar);
+	return rc;
+}
+
 static int
 send_piece(void *context, struct str piece, struct err *e)
 {

@@ -37,6 +37,8 @@ struct session {
 
 /* Fill in the first group of members. Returns once the agent has greeted. */
 int session_open(struct session *, struct err *);
+/* Takes the run lock, if the options have put that off. */
+int session_lock(struct session *, struct err *);
 /* An `sls_endpoint`. The request goes with the options package. */
 struct value *session_call(void *session, struct arena *, struct value *request, struct err *);
 /* Waits until the target has cleaned up. Fails if it could not, or if the session was lost. */

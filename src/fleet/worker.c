@@ -17,8 +17,8 @@
 #include "wire/frame.h"
 #include "wire/stream.h"
 
-/* The host's, the master's own agent, and those of nested mine.get calls. */
-#define LINKS_MAX 32
+/* The host's, and that to the master's own agent. */
+#define LINKS_MAX 2
 #define EXIT_RECHECK_SECONDS 0.0005
 
 static void

@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -26,13 +27,19 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	h->opts = value_copy(h->arena, opts);
 	dict_set_text(h->opts, "id", id);
 	/* Copies of their own, so that a template that changes `opts` cannot move the roots. */
-	h->files = (struct roots){ "file_roots", value_copy(notes, dict_get(opts, "file_roots")) };
-	h->pillar_files =
-	    (struct roots){ "pillar_roots", value_copy(notes, dict_get(opts, "pillar_roots")) };
+	const struct value *own = value_copy(notes, opts);
+
+	h->files = (struct roots){ "file_roots", dict_get(own, "file_roots"),
+		list_of(notes, dict_get(own, "file_ignore_glob")),
+		list_of(notes, dict_get(own, "file_ignore_regex")) };
+	h->pillar_files = (struct roots){ .setting = "pillar_roots",
+		.environments = dict_get(own, "pillar_roots") };
 	h->grains = dict_new(h->arena);
 	h->slow_grains = list_new(notes);
 	h->configured_grains = configured_grains != NULL ? value_copy(h->arena, configured_grains) :
 							   dict_new(h->arena);
+	dict_extend(h->grains, h->configured_grains);
+	dict_set_text(h->grains, "id", id);
 	h->templates = dict_new(notes);
 	h->grants = container_new(notes, VALUE_SET);
 	h->blobs = dict_new(notes);
@@ -58,6 +65,10 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 	const struct value *warnings = list_of(h->notes, dict_get(hello, "warnings"));
 	for (size_t i = 0; i < MIN_OF(warnings->len, WARNINGS_MAX); i++)
 		log_warning("%.1000s", value_show_text(h->notes, warnings->items[i]));
+	/* What was compiled from a part of the grains does not hold. */
+	if (!h->greeted)
+		h->pillar = NULL;
+	h->greeted = true;
 	h->grains = value_copy(h->arena, grains);
 	h->slow_grains = value_copy(h->notes, slow);
 	dict_extend(h->grains, h->configured_grains);
@@ -76,11 +87,25 @@ is_reached_by(const struct value *name, const char *path)
 	return !isalnum((unsigned char)path[name->str.len]) && path[name->str.len] != '_';
 }
 
+static struct value *
+configured_grains_for(struct sls_host *h, const char *path, struct err *e)
+{
+	for (size_t i = 0; path != NULL && *path != '*' && i < h->grains->len; i++)
+		if (h->grains->keys[i]->kind == VALUE_STR &&
+		    is_reached_by(h->grains->keys[i], path))
+			return h->grains;
+	h->missing_grain =
+	    path != NULL ? str_dup(h->notes, (struct str){ path, strcspn(path, ":") }) : "*";
+	return err_null(e, "the grain '%s' is known only to the host", h->missing_grain);
+}
+
 struct value *
 sls_grains(struct sls_host *h, const char *path, struct err *e)
 {
 	struct value *wanted = NULL;
 
+	if (!h->greeted)
+		return configured_grains_for(h, path, e);
 	for (size_t i = 0; i < h->slow_grains->len; i++) {
 		struct value *name = h->slow_grains->items[i];
 
@@ -129,6 +154,8 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 {
 	if (sls_host_allow_effect(h, e) < 0)
 		return NULL;
+	if (endpoint->call == NULL)
+		return err_null(e, "there is no host to call yet");
 	const struct value *answer = endpoint->call(endpoint->context, ar, request, e);
 	if (answer == NULL)
 		return NULL;

@@ -27,6 +27,22 @@ struct sls_observer {
 	void *context;
 };
 
+struct sls_mine_query {
+	const char *matcher;
+	struct value *expression;
+	struct value *functions; /* a list of names */
+};
+
+/* The way to the other hosts of the roster. */
+struct sls_mine {
+	/* The IDs that match, each with what mine_collect() gave there; None for the host itself.
+	 */
+	struct value *(*gather)(
+	    void *context, struct arena *, const struct sls_mine_query *, struct err *);
+	void *context;
+	const char *roster; /* its kind */
+};
+
 struct sls_run;
 
 struct sls_host {
@@ -45,10 +61,15 @@ struct sls_host {
 	/* An agent on the master, for the functions that pillar templates call. */
 	struct sls_endpoint master;
 	struct sls_observer observer; /* optional */
+	struct sls_mine mine; /* optional */
+	struct value *mine_functions; /* the roster's, or NULL */
 
 	struct value *grains;
 	struct value *slow_grains; /* names that the agent has yet to work out */
 	struct value *configured_grains; /* these override the agent's */
+	bool greeted; /* until then only those are known, and asking for another is an error */
+	const char *missing_grain; /* the latest that was asked for so */
+	bool pillar_withheld; /* it counts as such a grain */
 
 	struct value *pillar; /* NULL until it is needed */
 	struct value *pillar_errors;

@@ -36,7 +36,7 @@ static int read_or(struct compound *);
 struct match_subject
 match_subject(struct arena *ar, struct sls_host *h, struct err *e)
 {
-	return (struct match_subject){ ar, e, h, h->id, ":" };
+	return (struct match_subject){ ar, e, h, h->id, ":", false };
 }
 
 static int
@@ -127,8 +127,12 @@ match_address(const struct match_subject *s, const char *network)
 	    inet_pton(family, str_dup(s->arena, address), wanted) != 1)
 		return err_set(s->err, "'%s' is not an address or a network", network);
 
-	const struct value *addresses =
-	    list_of(s->arena, dict_get(s->host->grains, family == AF_INET ? "ipv4" : "ipv6"));
+	const char *grain = family == AF_INET ? "ipv4" : "ipv6";
+	const struct value *grains = sls_grains(s->host, grain, s->err);
+
+	if (grains == NULL)
+		return s->tolerant && !s->host->greeted ? MATCH_UNKNOWN : -1;
+	const struct value *addresses = list_of(s->arena, dict_get(grains, grain));
 	size_t whole = (size_t)prefix / 8;
 	for (size_t i = 0; i < addresses->len; i++)
 		if (inet_pton(family, value_show_text(s->arena, addresses->items[i]), own) == 1 &&
@@ -245,7 +249,7 @@ read_operand(struct compound *c)
 		    e, "it is nested more than %d deep, or a nodegroup holds itself", NESTING_MAX);
 	if (skip(c, "not")) {
 		found = read_operand(c);
-		found = found < 0 ? -1 : !found;
+		found = found < 0 || found == MATCH_UNKNOWN ? found : !found;
 	} else if (!skip(c, "(")) {
 		found = match_word(c, c->words->items[c->at++]->str);
 	} else if ((found = read_or(c)) >= 0 && !skip(c, ")")) {
@@ -253,6 +257,17 @@ read_operand(struct compound *c)
 	}
 	c->depth--;
 	return found;
+}
+
+/* One operand that is `decisive` settles it, whatever the other might be. */
+static int
+combine(int left, int right, int decisive)
+{
+	if (right < 0)
+		return -1;
+	if (left == decisive || right == decisive)
+		return decisive;
+	return left == MATCH_UNKNOWN || right == MATCH_UNKNOWN ? MATCH_UNKNOWN : !decisive;
 }
 
 static int
@@ -264,7 +279,7 @@ read_and(struct compound *c)
 	while (all >= 0 && (skip(c, "and") || sees(c, "not"))) {
 		int next = read_operand(c);
 
-		all = next < 0 ? -1 : all && next;
+		all = combine(all, next, 0);
 	}
 	return all;
 }
@@ -277,7 +292,7 @@ read_or(struct compound *c)
 	while (any >= 0 && skip(c, "or")) {
 		int next = read_and(c);
 
-		any = next < 0 ? -1 : any || next;
+		any = combine(any, next, 1);
 	}
 	return any;
 }
@@ -287,28 +302,37 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 {
 	struct sls_host *h = s->host;
 	enum comparison how = str_ends(matcher, "_pcre") ? BY_REGEX : BY_GLOB;
+	bool is_grain = str_starts(matcher, "grain");
+	bool in_doubt = s->tolerant && !h->greeted;
 	struct value *data = h->pillar;
 
-	if (str_starts(matcher, "grain"))
+	if (in_doubt && !is_grain && h->pillar_withheld)
+		return MATCH_UNKNOWN;
+	if (in_doubt && !is_grain && data == NULL)
+		h->missing_grain = NULL;
+	if (is_grain)
 		data = sls_grains(h, expression.ptr, s->err);
-	else if (data == NULL)
+	else if (data == NULL || s->tolerant)
 		data = sls_pillar(h, s->err);
-	return data == NULL ? -1 :
-			      match_data(s, str_ends(matcher, "_exact") ? BY_EQUALITY : how, data,
-				  expression, s->delimiter);
+	if (in_doubt && (is_grain ? data == NULL : h->missing_grain != NULL))
+		return MATCH_UNKNOWN;
+	if (data == NULL)
+		return -1;
+	return match_data(
+	    s, str_ends(matcher, "_exact") ? BY_EQUALITY : how, data, expression, s->delimiter);
 }
 
 int
 match_run(const struct match_subject *s, const char *matcher, struct value *expression)
 {
+	if (strcmp(matcher, "list") == 0)
+		return list_has_text(list_split(s->arena, expression, ","), s->id);
 	struct str text = value_show(s->arena, expression);
 
 	if (strcmp(matcher, "glob") == 0)
 		return str_glob(text.ptr, s->id);
 	if (strcmp(matcher, "pcre") == 0)
 		return regex_test(s->arena, text, REGEX_ANCHORED, str_of(s->id), s->err);
-	if (strcmp(matcher, "list") == 0)
-		return list_has_text(list_split(s->arena, expression, ","), s->id);
 	if (str_among(matcher, "grain grain_pcre pillar pillar_pcre pillar_exact"))
 		return match_grain_or_pillar(s, str_of(matcher), text);
 	if (strcmp(matcher, "ipcidr") == 0)

@@ -7,12 +7,16 @@
 #include "data/value.h"
 #include "sls/host.h"
 
+/* Only a grain that the host has not told yet could settle it. */
+#define MATCH_UNKNOWN 2
+
 struct match_subject {
 	struct arena *arena;
 	struct err *err;
 	struct sls_host *host;
 	const char *id;
 	const char *delimiter;
+	bool tolerant; /* the result may be MATCH_UNKNOWN */
 };
 
 /* The host itself, with ":" between the parts of a grain's or pillar's path. */

@@ -5,6 +5,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/regex.h"
 #include "base/spell.h"
 #include "base/str.h"
 #include "data/compare.h"
@@ -127,6 +128,21 @@ walk(struct arena *ar, struct value *found, const char *place, const char *path,
 	return names != NULL ? 0 : -1;
 }
 
+/* Returns 1, 0 or -1. As in Salt, a path that is asked for by name is still found. */
+static int
+is_ignored(struct arena *ar, const struct roots *r, struct str path, struct err *e)
+{
+	int found = 0;
+
+	for (size_t i = 0; r->ignored_globs != NULL && i < r->ignored_globs->len; i++)
+		if (str_glob(value_show_text(ar, r->ignored_globs->items[i]), path.ptr))
+			return 1;
+	for (size_t i = 0; r->ignored_regexes != NULL && found == 0 && i < r->ignored_regexes->len;
+	     i++)
+		found = regex_test(ar, value_show(ar, r->ignored_regexes->items[i]), 0, path, e);
+	return found;
+}
+
 struct value *
 roots_list(struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
 {
@@ -141,8 +157,14 @@ roots_list(struct arena *ar, const struct roots *r, const char *env, const char 
 			strcmp(dir, ".") == 0 ? "" : dir, NULL, e) < 0)
 			return NULL;
 	const struct value *paths = value_sorted_keys(ar, found);
-	for (size_t i = 0; i < paths->len; i++)
-		dict_put(sorted, paths->items[i], dict_find(found, paths->items[i]));
+	for (size_t i = 0; i < paths->len; i++) {
+		int ignored = is_ignored(ar, r, paths->items[i]->str, e);
+
+		if (ignored < 0)
+			return NULL;
+		if (ignored == 0)
+			dict_put(sorted, paths->items[i], dict_find(found, paths->items[i]));
+	}
 	return sorted;
 }
 

@@ -12,6 +12,9 @@
 struct roots {
 	const char *setting; /* "file_roots" or "pillar_roots" */
 	struct value *environments; /* name: list of directories */
+	/* Lists of patterns for the paths that listings leave out; or NULL. */
+	const struct value *ignored_globs;
+	const struct value *ignored_regexes;
 };
 
 struct salt_url {

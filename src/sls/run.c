@@ -37,6 +37,11 @@ plan_entry(struct sls_host *h, const struct low *low, struct value *files)
 		if (!str_among(key, TEMPLATE_DATA))
 			grant_urls(h, low->data->items[i], env, strcmp(key, "source") == 0, files);
 	}
+	if (value_truthy(dict_get(h->opts, "backup_mode")) &&
+	    !value_truthy(dict_get(arguments, "backup")) &&
+	    value_is_text(dict_get(arguments, "state"), "file") &&
+	    str_among(dict_text(arguments, "fun"), "managed recurse serialize"))
+		dict_set(arguments, "backup", dict_get(h->opts, "backup_mode"));
 	dict_set_text(entry, "where", place_of_key(ar, low->declared_at, "the command line"));
 	return entry;
 }
@@ -237,6 +242,18 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	dict_set(run->results, "thinctl_|-session_|-session_|-finished",
 	    failure(ar, "session", 2 * run->lows.len, comment));
 	run->failed = true;
+}
+
+struct value *
+run_check(struct sls_call *c, struct lows lows)
+{
+	struct sls_host *h = c->host;
+	struct value *request = dict_new(h->notes);
+	struct value *plan = build_plan(h, &lows, NULL);
+
+	mark_python_states(h, &lows, dict_get(plan, "states"));
+	dict_set(request, "check", plan);
+	return sls_host_call(h, &h->target, c->arena, request, NULL, c->err);
 }
 
 struct value *

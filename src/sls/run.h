@@ -27,6 +27,8 @@ struct sls_run {
  * results, or a list of the reasons why none was run. Sets the call's retcode if any failed.
  */
 struct value *run_states(struct sls_call *, struct lows, const char *only);
+/* Has the agent look at the states without running any. Returns its `errors` and `warnings`. */
+struct value *run_check(struct sls_call *, struct lows);
 /* Salt's failed result for a host that no top file gives any states. */
 struct value *run_nothing(struct sls_call *) NONNULL_RESULT;
 /* Takes one state's start or result from the agent. */

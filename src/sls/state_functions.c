@@ -5,6 +5,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/check.h"
 #include "sls/function.h"
 #include "sls/high.h"
 #include "sls/host.h"
@@ -265,6 +266,27 @@ state_apply(struct sls_call *c, const void *args)
 }
 
 static struct value *
+state_check(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	struct value *pillar_errors = list_new(c->arena);
+	struct high high;
+
+	start(c, &a->options, &high);
+	/* With what there is of the pillar, so that one fault does not hide the others. */
+	list_extend(pillar_errors, high.errors);
+	container_clear(high.errors);
+	container_clear(c->host->pillar_errors);
+	if (a->mods != NULL)
+		load_named(&high, a->mods);
+	else if (!load_top(&high, NULL, a->whitelist))
+		list_add_text(high.errors, "no top file gives this host any states");
+	list_extend(pillar_errors, high.errors);
+	high.errors = pillar_errors;
+	return check_high(c, &high);
+}
+
+static struct value *
 state_show_high(struct sls_call *c, const void *args)
 {
 	return compile(c, args, GOAL_SHOW_HIGH);
@@ -393,6 +415,9 @@ state_id_exists(struct sls_call *c, const void *args)
 const struct sls_function sls_state_functions[] = {
 	STATE_FUNCTION(
 	    "state.apply", "Apply SLS files, or else the top file.", apply_spec, state_apply),
+	STATE_FUNCTION("state.check",
+	    "List what would be refused, is missing or looks like a slip. Changes nothing.",
+	    apply_spec, state_check),
 	STATE_FUNCTION("state.highstate", "Apply the top file.", highstate_spec, state_apply),
 	STATE_FUNCTION(
 	    "state.id_exists", "Whether SLS files have these IDs.", sls_id_spec, state_id_exists),

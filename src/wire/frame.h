@@ -28,6 +28,7 @@ enum message_type {
 	MESSAGE_STOP, /* master, to the janitor: an `enum stop` */
 	MESSAGE_NOTE, /* janitor: something for the operator */
 	MESSAGE_END, /* janitor: how the session and its clean-up have gone */
+	MESSAGE_LOCK, /* master: take the run lock now; janitor: it has */
 	MESSAGE_TYPE_END,
 };
 

@@ -27,6 +27,7 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_int(v, "keepalive_count", o->liveness.count);
 	dict_set(v, "stop_grace", value_float(ar, o->stop_grace));
 	dict_set_int(v, "lock", o->lock);
+	dict_set_bool(v, "lock_late", o->lock_late);
 	dict_set(v, "queue_timeout", value_float(ar, o->queue_timeout));
 	dict_set_text(v, "holder", o->holder);
 	return v;
@@ -64,6 +65,7 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	    lock > LOCK_OR_FAIL || o->liveness.count < 1 ||
 	    !read_flag(v, "random_dir", &o->random_dir) || !read_flag(v, "wipe", &o->wipe) ||
 	    !read_flag(v, "test", &o->test) || !read_flag(v, "pre_flight", &o->pre_flight) ||
+	    !read_flag(v, "lock_late", &o->lock_late) ||
 	    !read_seconds(v, "keepalive_interval", &o->liveness.interval) ||
 	    !read_seconds(v, "stop_grace", &o->stop_grace) ||
 	    !read_seconds(v, "queue_timeout", &o->queue_timeout))

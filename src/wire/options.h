@@ -32,6 +32,7 @@ struct options {
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */
 	enum lock_mode lock;
+	bool lock_late; /* only when the master says so, rather than before the greeting */
 	double queue_timeout; /* 0: for ever */
 	const char *holder; /* how this run is named to one that finds the target locked */
 };

@@ -201,6 +201,3 @@ def test_mine(box):
         "test.ping": {"box": True}, "system": {"box": "Linux"}}
     assert box.call("mine.get", "db*", "system") == {}
     assert "needs itself" in box.local("mine.get", "*", "loop").said
-    box.start_sshd()
-    run = box.thinctl("box", "mine.get", "*", "system")
-    assert run.status != 0 and "mine.get would have to ask the other hosts" in run.said

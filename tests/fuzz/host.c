@@ -36,6 +36,7 @@ fuzz_host(void)
 	arena_free(ar);
 	log_set_level(LOG_LEVEL_QUIET);
 	h->target = h->master = (struct sls_endpoint){ refuse_call, NULL };
+	h->greeted = true;
 	h->grains = yaml_load(h->arena, STR("{id: box, os: Debian, ipv4: [127.0.0.1]}"), NULL, &e);
 	h->pillar = yaml_load(h->arena, STR("{a: {b: [1, 2.5, é], c: ~}, s: text}"), NULL, &e);
 	h->pillar_errors = list_new(h->arena);

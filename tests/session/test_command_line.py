@@ -30,7 +30,7 @@ CHANGE = "/w/f: {file.managed: [contents: x]}"
     ("box cmd.run true --test", "has no dry run"),
     ("bx state.apply t", "no host in"),
     ("box", "a TARGET and a FUNCTION"),
-    ("box test.ping --out=xml", "--out must be"),
+    ("box test.ping --out=xml", "--out must be one of"),
     ("box test.ping --max-procs=0", "above 0"),
     ("box test.ping --id=x", "goes with --local"),
     ("--local box test.ping", "takes no target"),

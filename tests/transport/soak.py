@@ -52,7 +52,7 @@ def test_soak(box, request):
             ENDINGS[ending][0](run, relay)
         ended = time.monotonic()
         outcome = run.finish()
-        about = f"seed {seed}, run {number}, {ending}, {words}: {outcome.said}"
+        about = f"seed {seed}, run {number}, {ending}, {words}: {outcome.said[-600:]}"
         assert outcome.status != 0 or is_complete(outcome), about
         assert ending or outcome.status == 0, about
         try:

@@ -195,6 +195,22 @@ fork_agent(struct janitor *j)
 }
 
 static void
+stand_by(struct janitor *j)
+{
+	struct err ignored;
+
+	while (j->child > 0 && j->relay.stop < STOP_NOW) {
+		turn(j, 0);
+		if (!j->relay.lock_wanted)
+			continue;
+		j->relay.lock_wanted = false;
+		if (j->lock.fd < 0 && !await_lock(j))
+			return;
+		stream_send(&j->relay.master, MESSAGE_LOCK, value_none(), &ignored);
+	}
+}
+
+static void
 report(struct janitor *j, bool cleaned)
 {
 	struct value *end = dict_new(j->agent->arena);
@@ -314,19 +330,18 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 		return false;
 	j.relay = relay_new(agent->options.liveness);
 	stream_write(&j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
-	bool goes_ahead = await_lock(&j);
+	bool goes_ahead = agent->options.lock_late || await_lock(&j);
 
 	if (goes_ahead && fork_agent(&j) == 0)
 		return true;
 	if (goes_ahead)
 		sweep_all(agent, orders->places);
-	while (j.child > 0 && j.relay.stop < STOP_NOW)
-		turn(&j, 0);
+	stand_by(&j);
+	*status = j.child < 0 && j.child_status == 0 ? 0 : JANITOR_CUT_SHORT;
 	end_agent(&j);
 	end_programs(&j);
 	clean_up(&j);
 	report(&j, true);
 	stream_free(&j.relay.master);
-	*status = 0;
 	return false;
 }

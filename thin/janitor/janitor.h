@@ -10,6 +10,8 @@
 
 #include "thin/agent.h"
 
+/* It has cleaned up, but the session was cut short, so input may still be on its way. */
+#define JANITOR_CUT_SHORT 3
 /* The shim then tries another directory, or asks for the thin. */
 #define JANITOR_NO_DIRECTORY 127
 

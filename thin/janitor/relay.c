@@ -60,6 +60,7 @@ take_order(struct relay *r, struct err *e)
 	if (rc > 0 && message.type == MESSAGE_STOP && value_as_int(message.body, &stop) &&
 	    stop > r->stop)
 		r->stop = (enum stop)MIN_OF(stop, STOP_BY_FORCE);
+	r->lock_wanted |= rc > 0 && message.type == MESSAGE_LOCK;
 	arena_free(ar);
 	return rc;
 }
@@ -72,7 +73,7 @@ serve_master(struct relay *r)
 	int rc = 0;
 
 	while (rc >= 0 && (rc = stream_peek(&r->master, &header, &ignored)) > 0) {
-		if (header.type == MESSAGE_BEAT || header.type == MESSAGE_STOP)
+		if (header.type >= MESSAGE_BEAT)
 			rc = take_order(r, &ignored);
 		else if (stream_is_full(&r->agent) && !r->master.ended)
 			break;

@@ -22,6 +22,7 @@ struct relay {
 	struct stream complaints; /* the agent's standard error */
 	struct liveness liveness;
 	enum stop stop; /* a master that is gone has said STOP_NOW */
+	bool lock_wanted;
 };
 
 /* The master is on the standard streams. */

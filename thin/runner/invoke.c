@@ -253,6 +253,17 @@ read_stop_grace(struct state *st)
 	return 0;
 }
 
+int
+invoke_check(struct state *st, const struct step *step)
+{
+	if (check_known(st, step, INVOKE_PLAIN) < 0 || read_stop_grace(st) < 0)
+		return -1;
+	/* A slot's value is known only at its state's turn. */
+	if (strstr(value_repr(st->arena, step->low), "__slot__") != NULL)
+		return 0;
+	return bind_arguments(st, step->def) != NULL ? 0 : -1;
+}
+
 static int
 reload(struct state *st)
 {

@@ -178,21 +178,39 @@ run_steps(struct plan *plan, const char *only)
 		run_listeners(plan);
 }
 
-struct value *
-plan_run(struct task *t, const struct value *description)
+static int
+read_plan(struct task *t, const struct value *description, struct plan *plan)
 {
 	const struct value *entries = list_of(t->arena, dict_get(description, "states"));
 	struct value *numbers = list_new(t->arena);
-	struct plan plan = { .task = t,
+
+	*plan = (struct plan){ .task = t,
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
 		.failhard = value_truthy(dict_get(description, "failhard")) };
-
-	for (size_t i = 0; i < plan.len; i++)
+	for (size_t i = 0; i < plan->len; i++)
 		list_add(numbers, value_int(t->arena, (int64_t)i));
-	for (size_t i = 0; i < plan.len; i++)
-		if (read_step(t->arena, entries->items[i], numbers, &plan.steps[i], t->err) < 0)
-			return NULL;
+	for (size_t i = 0; i < plan->len; i++)
+		if (read_step(t->arena, entries->items[i], numbers, &plan->steps[i], t->err) < 0)
+			return -1;
+	return 0;
+}
+
+struct value *
+plan_check(struct task *t, const struct value *description)
+{
+	struct plan plan;
+
+	return read_plan(t, description, &plan) < 0 ? NULL : check_plan(&plan);
+}
+
+struct value *
+plan_run(struct task *t, const struct value *description)
+{
+	struct plan plan;
+
+	if (read_plan(t, description, &plan) < 0)
+		return NULL;
 	struct value *reasons = refusals(&plan);
 	if (reasons->len > 0 && !value_truthy(dict_get(description, "allow_unsupported"))) {
 		list_add_text(reasons,

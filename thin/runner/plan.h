@@ -83,11 +83,16 @@ enum invocation {
 
 /* plan.c. Returns how many results were sent, or a list of the reasons why nothing was run. */
 struct value *plan_run(struct task *, const struct value *plan);
+/* Runs nothing. Returns the lists `errors` and `warnings`. */
+struct value *plan_check(struct task *, const struct value *plan);
 /* Whether a step may start. If so, the master is told, since its outcome might never arrive. */
 bool plan_begin(struct plan *, const struct step *);
 /* Sends a result to the master, and returns what other states need of it. */
 struct outcome plan_report(
     struct plan *, const struct step *, struct value *report, int64_t run_number);
+
+/* check.c */
+struct value *check_plan(struct plan *) NONNULL_RESULT;
 
 /* support.c: why thinctl cannot do what Salt would do with this state, or NULL. */
 const char *support_refusal(struct arena *, const struct step *);
@@ -100,6 +105,8 @@ const struct value *order_requisites(const struct step *, const char *kind) NONN
 /* invoke.c: runs a step's own function, with its conditions and retries. Returns its report. */
 struct value *invoke_step(
     struct plan *, const struct step *, enum invocation, struct arena *) NONNULL_RESULT;
+/* Fails as invoke_step() would before the function runs, and warns of the same slips. */
+int invoke_check(struct state *, const struct step *);
 struct value *invoke_report(struct arena *, enum state_result, const char *comment) NONNULL_RESULT;
 struct outcome invoke_outcome(const struct value *report);
 

@@ -1,13 +1,18 @@
-/* The mine of a masterless minion: what this host's own mine_functions return. */
+/* The mine: what hosts' mine_functions return. Nothing is kept, so they run when they are asked
+ * for. */
+
+#include <string.h>
 
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/function.h"
 #include "sls/functions/functions.h"
+#include "sls/functions/mine.h"
 #include "sls/match.h"
 
 #define MINE_DEPTH_MAX 8
@@ -17,6 +22,7 @@ struct get_args {
 	struct value *fun;
 	const char *tgt_type;
 	bool exclude_minion;
+	const char *roster;
 };
 
 static const struct arg_spec get_spec[] = {
@@ -26,19 +32,9 @@ static const struct arg_spec get_spec[] = {
 	ARG(struct get_args, tgt_type, ARG_TEXT, "the matcher", .fallback = "glob",
 	    .alias = "expr_form"),
 	ARG(struct get_args, exclude_minion, ARG_BOOL, "leave this host out"),
+	ARG(struct get_args, roster, ARG_TEXT, "the kind of roster, which must be the run's"),
 	{ 0 },
 };
-
-static int
-require_local(struct sls_call *c, const char *function)
-{
-	if (!c->host->local)
-		return err_set(c->err,
-		    "%s would have to ask the other hosts, which thinctl cannot do; with --local "
-		    "it sees this host alone",
-		    function);
-	return 0;
-}
 
 /* A definition is a dict of keywords, or a list of positional arguments and such dicts. */
 static struct value *
@@ -48,6 +44,7 @@ run_definition(struct sls_call *c, const char *name, struct value *definition)
 	    list_of(c->arena, value_is_container(definition) ? definition : NULL);
 	struct value *positional = list_new(c->arena);
 	struct value *keywords = dict_new(c->arena);
+	struct value *entry = dict_new(c->arena);
 	struct sls_call inner = *c;
 
 	for (size_t i = 0; i < items->len; i++)
@@ -56,57 +53,135 @@ run_definition(struct sls_call *c, const char *name, struct value *definition)
 		else
 			list_add(positional, items->items[i]);
 	const struct value *function = dict_take(keywords, "mine_function");
-	/* These say which other hosts may read it. */
-	dict_take(keywords, "allow_tgt");
-	dict_take(keywords, "allow_tgt_type");
 
-	if (c->host->render_depth >= MINE_DEPTH_MAX)
-		return err_null(c->err, "the mine function '%s' needs itself", name);
+	for (const char *const *key = WORDS("allow_tgt", "allow_tgt_type"); *key != NULL; key++)
+		if (dict_get(keywords, *key) != NULL)
+			dict_set(entry, *key, dict_take(keywords, *key));
 	if (inner.caller == CALLER_COMMAND)
 		inner.caller = CALLER_TEMPLATE;
 	c->host->render_depth++;
-	struct value *result = sls_function_call(&inner,
-	    function != NULL ? value_show_text(c->arena, function) : name, positional, keywords);
+	struct value *result = c->host->render_depth > MINE_DEPTH_MAX ?
+	    err_null(c->err, "the mine function '%s' needs itself", name) :
+	    sls_function_call(&inner, function != NULL ? value_show_text(c->arena, function) : name,
+		positional, keywords);
+
 	c->host->render_depth--;
-	return result;
+	dict_set(entry, result != NULL ? "value" : "error",
+	    result != NULL ? result : value_text(c->arena, c->err->text));
+	return entry;
+}
+
+struct value *
+mine_collect(struct sls_call *c, const struct value *names, bool all)
+{
+	struct value *merged = sls_function_call(c, "config.merge",
+	    list_of(c->arena, value_text(c->arena, "mine_functions")), dict_new(c->arena));
+	struct value *definitions = dict_new(c->arena);
+	struct value *wanted = container_new(c->arena, VALUE_SET);
+	struct value *entries = dict_new(c->arena);
+
+	if (merged == NULL)
+		return NULL;
+	dict_extend(definitions, merged->kind == VALUE_DICT ? merged : NULL);
+	dict_extend(definitions, c->host->mine_functions);
+	for (size_t i = 0; all && i < definitions->len; i++)
+		set_add(wanted, definitions->keys[i]);
+	/* salt-ssh also runs a function that is not listed; a masterless minion does not. */
+	for (size_t i = 0; i < names->len; i++)
+		if (!c->host->local || dict_find(definitions, names->items[i]) != NULL)
+			set_add(wanted, names->items[i]);
+	for (size_t i = 0; i < wanted->len; i++)
+		dict_put(entries, wanted->keys[i],
+		    run_definition(c, value_show_text(c->arena, wanted->keys[i]),
+			dict_find(definitions, wanted->keys[i])));
+	return entries;
+}
+
+/* The hosts that match, each with what mine_collect() gave there; this one has None. */
+static struct value *
+gather(struct sls_call *c, const struct get_args *a, struct value *names)
+{
+	struct sls_host *h = c->host;
+	struct match_subject subject = match_subject(c->arena, h, c->err);
+	struct value *hosts = dict_new(c->arena);
+
+	if (h->mine.gather == NULL) {
+		int matched = h->local ?
+		    match_run(&subject, a->tgt_type, a->tgt) :
+		    err_set(c->err, "another host's mine function or pillar cannot call it");
+
+		if (matched > 0)
+			dict_set(hosts, h->id, value_none());
+		return matched >= 0 ? hosts : NULL;
+	}
+	if (c->caller == CALLER_TARGET || c->caller == CALLER_PILLAR)
+		return err_null(c->err, "it asks other hosts, so it cannot be called from %s",
+		    c->caller == CALLER_TARGET ? "the target" : "pillar");
+	if (a->roster != NULL && strcmp(a->roster, h->mine.roster) != 0)
+		return err_null(
+		    c->err, "it can ask only the run's own roster, which is %s", h->mine.roster);
+	if (sls_host_allow_effect(h, c->err) < 0)
+		return NULL;
+	return h->mine.gather(h->mine.context, c->arena,
+	    &(struct sls_mine_query){ a->tgt_type, a->tgt, names }, c->err);
+}
+
+static int
+is_allowed(struct sls_call *c, const struct value *entry)
+{
+	struct match_subject subject = match_subject(c->arena, c->host, c->err);
+	const char *matcher = dict_text(entry, "allow_tgt_type");
+
+	if (entry == NULL || !value_given(dict_get(entry, "allow_tgt")))
+		return entry != NULL;
+	return match_run(
+	    &subject, matcher != NULL ? matcher : "glob", dict_get(entry, "allow_tgt"));
 }
 
 static struct value *
-definitions_of(struct sls_call *c)
+read_mine(struct sls_call *c, const struct get_args *a)
 {
-	struct value *name = list_new(c->arena);
+	struct value *names = list_split(c->arena, a->fun, ",");
+	bool several = names->len > 1 || value_is_sequence(a->fun);
+	struct value *found = dict_new(c->arena);
 
-	list_add_text(name, "mine_functions");
-	return sls_function_call(c, "config.merge", name, dict_new(c->arena));
+	for (size_t i = 0; i < names->len; i++)
+		if (names->items[i]->kind != VALUE_STR)
+			return err_null(c->err, "a function's name must be text");
+	const struct value *hosts = gather(c, a, names);
+
+	for (size_t i = 0; hosts != NULL && i < hosts->len; i++) {
+		const struct value *entries = hosts->items[i];
+
+		if (!value_given(entries) && a->exclude_minion)
+			continue;
+		if (!value_given(entries) && (entries = mine_collect(c, names, false)) == NULL)
+			return NULL;
+		for (size_t k = 0; k < names->len; k++) {
+			const struct value *entry = dict_find(entries, names->items[k]);
+			int allowed = is_allowed(c, entry);
+
+			if (allowed > 0 && dict_get(entry, "value") == NULL)
+				allowed = err_set(c->err, "%s on %s: %s", names->items[k]->str.ptr,
+				    hosts->keys[i]->str.ptr, dict_text(entry, "error"));
+			if (allowed < 0)
+				return NULL;
+			if (allowed > 0)
+				dict_put(several ?
+					dict_ensure(found, names->items[k]->str.ptr, VALUE_DICT) :
+					found,
+				    hosts->keys[i], dict_get(entry, "value"));
+		}
+	}
+	return hosts != NULL ? found : NULL;
 }
 
 static struct value *
 mine_get(struct sls_call *c, const void *args)
 {
-	const struct get_args *a = args;
-	struct match_subject subject = match_subject(c->arena, c->host, c->err);
-	const struct value *names = list_split(c->arena, a->fun, ",");
-	bool several = names->len > 1 || value_is_sequence(a->fun);
-	struct value *found = dict_new(c->arena);
+	struct value *found = read_mine(c, args);
 
-	if (require_local(c, "mine.get") < 0)
-		return NULL;
-	int matched = match_run(&subject, a->tgt_type, a->tgt);
-	const struct value *definitions = matched >= 0 ? definitions_of(c) : NULL;
-	if (definitions == NULL)
-		return NULL;
-	for (size_t i = 0; matched > 0 && !a->exclude_minion && i < names->len; i++) {
-		const char *name = value_show_text(c->arena, names->items[i]);
-
-		if (dict_get(definitions, name) == NULL)
-			continue;
-		struct value *result = run_definition(c, name, dict_get(definitions, name));
-		if (result == NULL)
-			return err_null_wrap(c->err, "mine.get");
-		dict_set(
-		    several ? dict_ensure(found, name, VALUE_DICT) : found, c->host->id, result);
-	}
-	return found;
+	return found != NULL ? found : err_null_wrap(c->err, "mine.get");
 }
 
 static const struct arg_spec update_spec[] = {
@@ -116,17 +191,17 @@ static const struct arg_spec update_spec[] = {
 };
 
 static struct value *
-mine_update(struct sls_call *c, UNUSED const void *args)
+mine_update(UNUSED struct sls_call *c, UNUSED const void *args)
 {
-	return require_local(c, "mine.update") < 0 ? NULL : value_bool(true);
+	return value_bool(true);
 }
 
 const struct sls_function sls_mine_functions[] = {
-	{ SIGNATURE("mine.get", "What this host's mine functions return; only with --local.",
-	      get_spec, struct get_args),
-	    mine_get, ACCESS_ANY },
-	{ SIGNATURE("mine.update", "Nothing, since mine.get is always up to date.", update_spec,
+	{ SIGNATURE("mine.get", "What the mine functions of the roster's hosts return.", get_spec,
 	      struct get_args),
+	    mine_get, ACCESS_ANY },
+	{ SIGNATURE("mine.update", "Nothing, since mine.get is up to date in each run.",
+	      update_spec, struct get_args),
 	    mine_update, ACCESS_ANY },
 	{ .run = NULL },
 };

@@ -1,0 +1,36 @@
+/*
+ * The record of a run, in CACHEDIR/thinctl/runs. It is whole JSON after every host, so that a run
+ * that was killed can be repeated too. docs/protocol.md has the format.
+ */
+#ifndef THINCTL_CLI_RECORD_H
+#define THINCTL_CLI_RECORD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/err.h"
+#include "cli/command_line.h"
+#include "cli/config.h"
+#include "cli/tally.h"
+#include "data/value.h"
+#include "fleet/job.h"
+
+struct record {
+	const char *name; /* NULL if none is kept */
+	int fd;
+	off_t tail_at;
+	size_t hosts;
+};
+
+/* Prunes the old ones too. A record that cannot be written is only a warning. */
+struct record record_start(const struct config *, const struct job *, const struct tally *);
+void record_host(struct record *, const struct host_tally *, struct value *result);
+void record_finish(struct record *, int status);
+
+/*
+ * For --retry-failed: enters the directory of the run that the line names, or of the latest, and
+ * gives the line that run's words and options. Returns a set of the hosts that did not succeed.
+ */
+struct value *record_recall(const struct config *, struct command_line *, struct err *);
+
+#endif
