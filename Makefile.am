@@ -52,9 +52,26 @@ shim/%_line.c: shim/%.sh shim/common.sh shim/fold.awk
 	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -f $(srcdir)/shim/fold.awk \
 	    $(srcdir)/shim/common.sh $< >$@.new && mv $@.new $@
 
+man_MANS = docs/man/thinctl.1 docs/man/thinctl.conf.5
+
+docs/man/%: docs/man/%.in docs/man/fill.awk docs/reference/settings.md
+	$(AM_V_GEN)$(MKDIR_P) docs/man && $(AWK) -f $(srcdir)/docs/man/fill.awk \
+	    $(srcdir)/docs/reference/settings.md $< >$@.new && mv $@.new $@
+
+# bash looks for a completion under its command's name.
+contrib/completions/thinctl: contrib/completions/thinctl.bash
+	$(AM_V_GEN)$(MKDIR_P) contrib/completions && cp $< $@
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+bashcompletion_DATA = contrib/completions/thinctl
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+fishcompletion_DATA = contrib/completions/thinctl.fish
+zshcompletiondir = $(datadir)/zsh/site-functions
+zshcompletion_DATA = contrib/completions/_thinctl
+
 noinst_LIBRARIES = libcommon.a libmaster.a
 nodist_libmaster_a_SOURCES = $(SHIM_LINES)
-CLEANFILES = thinctl-agent $(CROSS_AGENTS) $(SHIM_LINES)
+CLEANFILES = thinctl-agent $(CROSS_AGENTS) $(SHIM_LINES) $(man_MANS) $(bashcompletion_DATA)
 
 libcommon_a_SOURCES = \
 	src/base/arena.c \
@@ -360,6 +377,7 @@ EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/becom
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:
+	cd $(distdir) && chmod -R u+w docs contrib && rm -f $(man_MANS) $(bashcompletion_DATA)
 	cd $(distdir)/tests && chmod -R u+w . && rm -rf unit/unit unit/.deps unit/.dirstamp \
 	    unit/*.o unit/*.log unit/*.trs fuzz/.deps fuzz/.dirstamp
 

@@ -16,7 +16,7 @@ set -- "$marker" "$path" "$interval" "$count" "$@" "$(id -u)"
 deploy_key() (
 	umask 077
 	keys=$HOME/.ssh/authorized_keys
-	grep -qF "$key" "$keys" && exit
+	grep -v "^ *#" "$keys" | grep -qF "$key" && exit
 	mkdir -p "$HOME/.ssh" || exit
 	[ -z "$(tail -c 1 "$keys")" ] || echo >>"$keys"
 	echo "$key thinctl" >>"$keys" || exit

@@ -14,10 +14,12 @@ interval=$3
 count=$4
 shift 4
 set -f
+newline=$(echo && echo .)
+newline=${newline%.}
 
+# In one write, since a raw command's output goes the same way.
 say() {
-	echo
-	echo "$marker $*"
+	printf %s "$newline$marker $*$newline"
 }
 
 fail() {

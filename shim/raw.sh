@@ -4,18 +4,36 @@
 # shellcheck source=shim/common.sh
 . ./common.sh
 
-# The command is in this process group, and so is whatever it has started and not detached.
-# shellcheck disable=SC2317 # the trap calls it
+# Adds this script's descendants to $victims, wherever they have gone with setsid or setpgid.
+find_victims() {
+	set +f
+	for _ in 1 2 3; do
+		for file in /proc/[0-9]*/stat; do
+			read -r stat <"$file" || continue
+			# shellcheck disable=SC2086 # its number, state and parent
+			set -- ${stat%% *} ${stat##*") "}
+			case " $$ $victims " in
+			*" $1 "*) ;;
+			*" $3 "*) victims="$victims $1" ;;
+			esac
+		done
+	done
+} 2>/dev/null
+
+# Without /proc there is only the process group, which includes this script.
+# shellcheck disable=SC2086 # a list of numbers
 stop() {
 	trap "" HUP PIPE TERM
-	kill -TERM 0
+	victims=
+	find_victims
+	kill -TERM $victims 0
 	sleep 1
-	kill -KILL 0
-}
+	kill -KILL $victims 0
+} 2>/dev/null
 
 start_watchdog() {
 	[ "$interval" = 0 ] && return
-	nap $((interval * count)) && stop &
+	nap $((interval * count)) && kill $$ &
 	watchdog=$!
 }
 
@@ -25,20 +43,36 @@ stop_watchdog() {
 	wait "$watchdog"
 } 2>/dev/null
 
+# On both streams, since a daemon may keep them from ending.
+report() {
+	[ -t 0 ] || say end >&2
+	say exit "$1"
+}
+
 run() {
-	"${SHELL:-/bin/sh}" -c "$(printf %b "$line")"
-	say exit $?
+	"${SHELL:-/bin/sh}" -c "$(printf %b "$line")" </dev/null
+	report $?
+}
+
+# Whatever has killed the runner has kept it from reporting.
+answer_beat() {
+	if kill -0 "$runner" 2>/dev/null; then
+		say alive
+	else
+		wait "$runner" || report $?
+	fi
 }
 
 [ -z "$1" ] || umask "$1"
 trap stop HUP INT PIPE TERM
+exec 3<&0
 start_watchdog
 say ready
 while read -r word line; do
 	stop_watchdog
 	case $word in
-	run) run & ;;
-	beat) say alive ;;
+	run) run <&3 3<&- & runner=$! ;;
+	beat) answer_beat ;;
 	done) exit ;;
 	stop) stop ;;
 	esac

@@ -34,23 +34,29 @@ if [ -n "$chosen" ]; then
 	places=
 fi
 
-# Whether nobody else could put another directory in the place of $dir.
+# Whether nobody but root, this user and the one who logged in can change $1. A link is judged by
+# its owner, and a group counts as others unless it is the owner's own.
+is_safe() {
+	reason="others can change $1"
+	# shellcheck disable=SC2046
+	set -- $(ls -ldn "$1" 2>/dev/null) d--------- 0 0 0
+	case $3 in
+	0 | "$uid" | "$login_uid") ;;
+	*) return 1 ;;
+	esac
+	case $1 in
+	l* | d????????[tT]* | d????-??-*) ;;
+	d???????-? | d???????-?.) [ "$3" = "$4" ] ;;
+	*) return 1 ;;
+	esac
+}
+
+# Whether nobody else could put another directory in the place of $1.
 has_safe_parents() {
-	parent=${dir%/*}
+	parent=${1%/*}
 	[ -z "$chosen" ] && [ -k "$parent" ] && return
 	while [ -n "$parent" ]; do
-		# shellcheck disable=SC2046
-		set -- $(ls -ldnL "$parent" 2>/dev/null) d--------- 0 0 0
-		reason="others can change $parent"
-		case $3 in
-		0 | "$uid" | "$login_uid") ;;
-		*) return 1 ;;
-		esac
-		case $1 in
-		d????????[tT]* | d????-??-*) ;;
-		d???????-*) [ "$3" = "$4" ] || return 1 ;;
-		*) return 1 ;;
-		esac
+		is_safe "$parent" || return
 		parent=${parent%/*}
 	done
 }
@@ -59,10 +65,11 @@ has_safe_parents() {
 # From then on names are relative, since another session's wipe may free the path for anyone.
 enter() {
 	inside=
-	has_safe_parents || return
+	has_safe_parents "$dir" || return
 	reason="it is a link, or is not private to $user"
 	[ -L "$dir" ] && return 1
-	cd "$dir" 2>/dev/null || return
+	cd -P "$dir" 2>/dev/null || return
+	[ "$PWD" = "$dir" ] || has_safe_parents "$PWD" || return
 	# shellcheck disable=SC2046
 	set -- $(ls -ldn . 2>/dev/null)
 	case $1:$3:$chosen in
@@ -111,7 +118,7 @@ leave() {
 # With use_pty, sudo never exits while it has input that nobody reads.
 # shellcheck disable=SC2317 # the trap calls it
 drain_terminal() {
-	[ -t 0 ] && stty min 0 time 2 && cat >/dev/null
+	[ -t 0 ] && stty min 0 time 5 && cat >/dev/null
 } 2>/dev/null
 
 # Returns only if the agent could not be run here, as when another session has just wiped it.
@@ -132,14 +139,14 @@ start() {
 # A wipe removes a chosen directory only as far as it was made here.
 make_dir() {
 	[ -e "$dir" ] && return
-	has_safe_parents || return 0
+	has_safe_parents "$dir" || return 0
 	top=$dir
 	until [ -e "${top%/*}/" ]; do
 		top=${top%/*}
 	done
 	[ "$top" = "$dir" ] || [ -z "$chosen" ] || mkdir -p "${dir%/*}"
 	mkdir -m 700 "$dir" || return
-	[ -z "$chosen" ] || echo "$top" >"$dir/thinctl-made"
+	[ -z "$chosen" ] || { enter && echo "$top" >thinctl-made; }
 }
 
 # The wipe of another session may take the directory away between the steps.

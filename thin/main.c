@@ -7,6 +7,7 @@
  * The master runs "agent functions" for the shells' completion.
  */
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +98,8 @@ main(int argc, char **argv)
 	} else if (options_from_word(agent.arena, argv[OPTIONS], &agent.options, &e) < 0) {
 		log_error("%s", e.text);
 	} else if (strcmp(argv[MODE], "recover") == 0) {
-		sweep_run(agent.arena, argv[RUN_DIR], agent.options.thin_dir != NULL);
+		agent.run_dir = argv[RUN_DIR];
+		sweep_own_run(&agent);
 		status = 0;
 	} else {
 		agent.run_dir = argv[RUN_DIR];
@@ -105,6 +107,9 @@ main(int argc, char **argv)
 		agent.memory = dict_new(agent.arena);
 		status = serve(&agent, argv);
 	}
+	/* The shim shares them, and may go on to use them. */
+	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
+		fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
 	arena_free(agent.kept_arena);
 	arena_free(agent.arena);
 	return status;

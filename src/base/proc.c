@@ -22,6 +22,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/proc.h"
+#include "base/process_table.h"
 #include "base/pulse.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -377,8 +378,10 @@ proc_run(struct arena *ar, const struct proc_spec *spec, struct proc_result *res
 			rc = -1;
 		result->timed_out = clock_microseconds() >= deadline;
 	}
-	if (rc < 0 || result->timed_out)
+	if (rc < 0 || result->timed_out) {
+		brood_signal(&(struct brood){ { p.pid }, 1 }, SIGKILL);
 		kill(-p.pid, SIGKILL);
+	}
 	if (rc == 0 && (capture_rest(&out, e) < 0 || capture_rest(&err, e) < 0))
 		rc = -1;
 	fd_close(&exit_fd);

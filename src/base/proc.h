@@ -48,7 +48,7 @@ struct proc_spec {
 
 	/* For proc_run() only. */
 	struct str input;
-	double timeout; /* seconds, after which the process group is killed; 0 for none */
+	double timeout; /* seconds, after which it is killed with its descendants; 0 for none */
 	const struct sink *output; /* takes stdout, which the result then lacks */
 };
 

@@ -1,10 +1,13 @@
+#include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/process_table.h"
 #include "base/str.h"
 
@@ -13,15 +16,20 @@
 #define PARENT_FIELD 1
 #define SESSION_FIELD 3
 #define START_FIELD 19
+#define STAT_MAX 1024
 
 bool
 process_find(struct arena *ar, pid_t pid, struct process *found)
 {
-	const char *line = fs_read_optional(ar, str_printf(ar, "/proc/%d/stat", (int)pid));
+	/* Not fs_read(), which pulses, and so fails just when processes are to be ended. */
+	int fd = open(str_printf(ar, "/proc/%d/stat", (int)pid), O_RDONLY | O_CLOEXEC);
+	char line[STAT_MAX] = "";
+	ssize_t got = fd >= 0 ? read(fd, line, sizeof(line) - 1) : -1;
 	int64_t numbers[START_FIELD + 1] = { 0 };
 	struct str field;
 
-	if (line == NULL)
+	fd_close(&fd);
+	if (got <= 0)
 		return false;
 	struct str rest = str_from(str_of(line), str_find_last(str_of(line), STR(")")) + 1);
 	for (size_t i = 0; i <= START_FIELD; i++) {
@@ -34,7 +42,8 @@ process_find(struct arena *ar, pid_t pid, struct process *found)
 	return true;
 }
 
-struct process *
+/* Sets `*count` to 0 where there is no /proc. */
+static struct process *
 process_list(struct arena *ar, size_t *count)
 {
 	struct err ignored;
@@ -50,6 +59,49 @@ process_list(struct arena *ar, size_t *count)
 			++*count;
 	}
 	return all;
+}
+
+static bool
+has_session(const struct brood *b, pid_t session)
+{
+	for (size_t i = 0; i < b->len; i++)
+		if (b->sessions[i] == session)
+			return true;
+	return false;
+}
+
+/* su, sudo and the like run their command in a new session, which is the program's all the same. */
+static void
+adopt_sessions(struct brood *b, const struct process *all, size_t count)
+{
+	for (size_t known = 0; known < b->len;) {
+		known = b->len;
+		for (size_t i = 0; i < count; i++)
+			for (size_t k = 0; has_session(b, all[i].session) && k < count; k++)
+				if (all[k].parent == all[i].pid &&
+				    !has_session(b, all[k].session) &&
+				    b->len < COUNT_OF(b->sessions))
+					b->sessions[b->len++] = all[k].session;
+	}
+}
+
+bool
+brood_signal(struct brood *b, int number)
+{
+	struct arena *ar = arena_new();
+	size_t count;
+	const struct process *all = process_list(ar, &count);
+	bool alive = count == 0 && kill(-b->sessions[0], number) == 0;
+
+	adopt_sessions(b, all, count);
+	for (size_t i = 0; i < count; i++) {
+		if (has_session(b, all[i].session)) {
+			kill(all[i].pid, number);
+			alive = true;
+		}
+	}
+	arena_free(ar);
+	return alive;
 }
 
 int64_t

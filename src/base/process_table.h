@@ -18,8 +18,17 @@ struct process {
 
 /* False for one that has ended, even if it is not reaped yet. */
 bool process_find(struct arena *, pid_t, struct process *);
-/* Sets `*count` to 0 where there is no /proc. */
-struct process *process_list(struct arena *, size_t *count);
+
+/* A program that leads a session, with the sessions that its descendants have started. */
+struct brood {
+	pid_t sessions[32];
+	size_t len;
+};
+
+/* Returns whether any process was there for the signal, which may be 0. Without /proc it reaches
+ * only the first process group. */
+bool brood_signal(struct brood *, int number);
+
 /* Seconds since the boot. It allocates nothing. */
 int64_t process_uptime(void);
 

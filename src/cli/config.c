@@ -61,9 +61,13 @@ take_settings(
 		const struct setting *s = setting_find(name);
 		struct value *v = file->items[i];
 
+		if (s != NULL && s->command_line_only && in_saltfile) {
+			log_warning("%s: %s counts only on the command line", place, name);
+			continue;
+		}
+		/* It must not pass for the option, but may be a slip for another setting. */
 		if (s != NULL && s->command_line_only) {
-			if (in_saltfile)
-				log_warning("%s: %s counts only on the command line", place, name);
+			warn_of_unknown(ar, place, name, false);
 			continue;
 		}
 		if (s == NULL)

@@ -21,7 +21,7 @@
 	"renderer saltenv state_auto_order state_top state_top_saltenv test " \
 	"top_file_merging_strategy"
 /* Salt's daemons have these, which lie within a slip of a name above. */
-#define DAEMON_SETTINGS "ssh_scan_ports ssh_scan_timeout"
+#define DAEMON_SETTINGS "con_cache master_type"
 #define SECONDS_MAX 3.2e9
 
 const struct setting *

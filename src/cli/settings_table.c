@@ -91,8 +91,7 @@ const struct setting settings[] = {
 	    .help = "build the cached thin anew" },
 	{ "thin_dir", SETTING_TEXT, .help = "where the thin goes", .host_key = "thin_dir" },
 	{ "raw_shell", SETTING_FLAG, "-r --raw --raw-shell", NULL, TOPIC_RUN,
-	    "run a shell command in place of FUNCTION, without the thin",
-	    .command_line_only = true },
+	    "FUNCTION is a shell command, run without the thin", .command_line_only = true },
 	{ "ssh_max_procs", SETTING_COUNT, "--max-procs", "N", TOPIC_RUN,
 	    "hosts at once (default 25)", "25", .alias = "max_procs" },
 	{ "batch_size", SETTING_TEXT, "-b --batch-size --batch", "N[%]", TOPIC_RUN,
@@ -237,6 +236,7 @@ const struct setting settings[] = {
 	{ "ssh_ext_alternatives", SETTING_INERT, .help = FOR_PYTHON },
 	{ "thin_extra_mods", SETTING_INERT, "--thin-extra-modules", "NAMES", .help = FOR_PYTHON },
 	{ "min_extra_mods", SETTING_INERT, "--min-extra-modules", "NAMES", .help = FOR_PYTHON },
+	{ "ssh_merge_pillar", SETTING_INERT, .help = "each host's pillar is compiled once" },
 	{ "hard_crash", SETTING_INERT, "--hard-crash", .help = "there are no exceptions to hide" },
 
 	/* Salt's, which would change results */

@@ -99,6 +99,17 @@ is_ssh(struct arena *ar, pid_t pid, bool if_unknown)
 	return program != NULL ? str_starts(str_of(path_basename(program)), "ssh") : if_unknown;
 }
 
+/* As ssh runs itself for ProxyJump. */
+static bool
+is_forwarding(struct arena *ar, pid_t pid)
+{
+	struct err ignored;
+	struct str line;
+
+	return fs_read(ar, str_printf(ar, "/proc/%d/cmdline", (int)pid), &line, &ignored) < 0 ||
+	    str_find(line, STR("\0-W")) != STR_NOT_FOUND;
+}
+
 /* A wrapper may stand between the transport and the host's ssh, but no other ssh may. */
 static bool
 trace_ancestry(struct arena *ar, pid_t helper, pid_t transport, bool *direct)
@@ -107,7 +118,8 @@ trace_ancestry(struct arena *ar, pid_t helper, pid_t transport, bool *direct)
 
 	for (int level = 0; level < ANCESTORS_MAX && process_find(ar, p.parent, &p); level++) {
 		if (level == 1)
-			*direct = p.pid == transport || is_ssh(ar, p.pid, false);
+			*direct = p.pid == transport ||
+			    (is_ssh(ar, p.pid, false) && !is_forwarding(ar, p.pid));
 		else if (level > 1 && is_ssh(ar, p.pid, true))
 			*direct = false;
 		if (p.pid == transport)

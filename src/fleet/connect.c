@@ -50,6 +50,7 @@ struct attempt {
 	int64_t deadline; /* for the login */
 	bool logged_in;
 	bool becoming; /* sudo or its like has been started, and the shim has not */
+	bool shim_started;
 	bool self_explained; /* ssh has nothing to add to the error */
 	const struct thin *thin;
 	size_t noise;
@@ -101,7 +102,9 @@ take_line(struct attempt *a, struct str line, struct err *e)
 {
 	if (!a->logged_in)
 		note_login(a);
-	a->becoming = str_is(line, "become");
+	/* Or any host could have the sudo password by printing a prompt. */
+	a->becoming = str_is(line, "become") && a->login->host->sudo && !a->shim_started;
+	a->shim_started |= !str_starts(line, "note ");
 	if (str_is(line, "ready"))
 		return 1;
 	if (str_skip(&line, "note "))

@@ -12,7 +12,8 @@
 struct credentials
 credentials_new(struct arena *ar, struct worker *w, const struct roster_host *host)
 {
-	return (struct credentials){ ar, w, host, .answered = container_new(ar, VALUE_SET) };
+	return (struct credentials){ ar, w, host, .answered = container_new(ar, VALUE_SET),
+		.trials = dict_new(ar) };
 }
 
 /* An answer with a `key` is asked for once, and then serves every host. */
@@ -39,44 +40,42 @@ is_repeated(struct credentials *c, const char *prompt)
 }
 
 static const char *
-answer_password(struct credentials *c, const struct askpass_request *request, struct err *e)
+answer_password(struct credentials *c, struct err *e)
 {
-	const char *answer = request->direct ? c->host->passwd : NULL;
-
-	if (is_repeated(c, request->direct ? "password" : request->prompt))
-		return err_null(
-		    e, "%s refused the password", request->direct ? "the host" : "a jump host");
-	if (answer == NULL)
-		answer = request->direct ?
-		    ask_operator(
-			c, "password", "ssh password, for every host that asks: ", false, e) :
-		    ask_operator(c, request->prompt, request->prompt, false, e);
-	if (answer == NULL)
-		return err_null_wrap(e, "%s accepted no key and asks for a password",
-		    request->direct ? "the host" : "a jump host");
-	if (request->direct)
-		c->password = answer;
-	return answer;
+	if (c->password != NULL)
+		return err_null(e, "the host refused the password");
+	c->password = c->host->passwd != NULL ?
+	    c->host->passwd :
+	    ask_operator(c, "password", "ssh password, for every host that asks: ", false, e);
+	return c->password != NULL ?
+	    c->password :
+	    err_null_wrap(e, "the host accepted no key and asks for a password");
 }
 
-/* A few wrong PINs lock a token, so the parent lets one host try it before all do. */
+/*
+ * A token's PIN, or a jump host's password, goes to the same place for every host, where a few
+ * wrong ones would lock it. So the parent lets one host try it before all do.
+ */
 static const char *
-answer_pin(struct credentials *c, const struct askpass_request *request, struct err *e)
+answer_shared(struct credentials *c, const struct askpass_request *request, const char *known,
+    const char *what, struct err *e)
 {
 	struct value *question = dict_new(c->arena);
 
-	if (request->direct && is_repeated(c, request->prompt)) {
-		c->pin_refused = true;
-		return err_null(e, "the token refused the PIN");
+	if (is_repeated(c, str_printf(c->arena, "%d%s", request->direct, request->prompt))) {
+		dict_set_bool(c->trials, request->prompt, true);
+		return err_null(e, "%s was refused", what);
 	}
-	dict_set_text(question, "pin", "wanted");
-	if (!c->holds_pin && worker_ask(c->worker, question, e) == NULL)
-		return NULL;
-	c->holds_pin = true;
-	if (request->direct && c->host->priv_passwd != NULL)
-		return c->host->priv_passwd;
-	const char *pin = ask_operator(c, request->prompt, request->prompt, false, e);
-	return pin != NULL ? pin : err_null_wrap(e, "the token asks for a PIN");
+	dict_set_text(question, "trial", request->prompt);
+	if (dict_get(c->trials, request->prompt) == NULL &&
+	    worker_ask(c->worker, question, e) == NULL)
+		return err_null_wrap(e, "%s", what);
+	dict_set_bool(c->trials, request->prompt, false);
+	const char *answer = known != NULL && request->direct ?
+	    known :
+	    ask_operator(c, request->prompt, request->prompt, false, e);
+
+	return answer != NULL ? answer : err_null_wrap(e, "ssh asks for %s", what);
 }
 
 /* Without one ssh goes on to its next key, so that is no failure. */
@@ -128,11 +127,13 @@ credentials_answer_ssh(struct credentials *c, struct askpass_request *request, s
 		answer = answer_passphrase(c, request);
 		needed = false;
 	} else if (str_starts(prompt, "Enter PIN ")) {
-		answer = answer_pin(c, request, e);
+		answer = answer_shared(c, request, c->host->priv_passwd, "the token's PIN", e);
 	} else if ((str_ends(str_of(lower), "password:") ||
 		       strstr(lower, ") password for ") != NULL) &&
 	    strstr(lower, " new ") == NULL && strstr(lower, "one-time") == NULL) {
-		answer = answer_password(c, request, e);
+		answer = request->direct ?
+		    answer_password(c, e) :
+		    answer_shared(c, request, NULL, "a jump host's password", e);
 	} else {
 		answer = answer_other(c, request->prompt, e);
 	}
@@ -166,15 +167,19 @@ credentials_for_sudo(struct credentials *c, struct err *e)
 void
 credentials_settle(struct credentials *c, bool logged_in, struct str said)
 {
-	bool refused = c->pin_refused || str_find(said, STR("login failed")) != STR_NOT_FOUND ||
+	bool token_refused = str_find(said, STR("login failed")) != STR_NOT_FOUND ||
 	    str_find(said, STR("C_Login")) != STR_NOT_FOUND ||
 	    str_find(said, STR("incorrect passphrase")) != STR_NOT_FOUND;
-	struct value *verdict = dict_new(c->arena);
 	struct err ignored;
 
-	if (!c->holds_pin)
-		return;
-	c->holds_pin = false;
-	dict_set_text(verdict, "pin", refused ? "wrong" : logged_in ? "right" : "untried");
-	worker_tell(c->worker, MESSAGE_ASK, verdict, &ignored);
+	for (size_t i = 0; i < c->trials->len; i++) {
+		bool refused = c->trials->items[i]->boolean ||
+		    (token_refused && str_starts(c->trials->keys[i]->str, "Enter PIN "));
+		struct value *news = dict_new(c->arena);
+
+		dict_set(news, "trial", c->trials->keys[i]);
+		dict_set_text(news, "verdict", refused ? "wrong" : logged_in ? "right" : "untried");
+		worker_tell(c->worker, MESSAGE_ASK, news, &ignored);
+	}
+	container_clear(c->trials);
 }

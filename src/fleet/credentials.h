@@ -17,8 +17,8 @@ struct credentials {
 	const struct roster_host *host;
 	const char *password; /* once it has been given to ssh */
 	struct value *answered; /* a set of the prompts that have had a secret */
-	bool holds_pin; /* no other host gets the PIN until this one has shown it to be right */
-	bool pin_refused;
+	struct value
+	    *trials; /* the prompts of secrets that all hosts share: whether each was refused */
 	bool sudo_answered;
 };
 

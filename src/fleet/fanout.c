@@ -130,6 +130,7 @@ fanout_run(const struct fanout *given)
 		.failures = fanout.failures,
 		.slots = arena_array(ar, 2 * fanout.max_procs, sizeof(*pool.slots)),
 		.fds = arena_array(ar, 2 * fanout.max_procs * STREAM_FDS + 1, sizeof(*pool.fds)),
+		.trials = dict_new(ar),
 		.surveys = dict_new(ar),
 		.orders = list_new(ar) };
 

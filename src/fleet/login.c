@@ -31,8 +31,8 @@ add_each(struct words *argv, const char *flag, const struct value *values)
 }
 
 /* doas reads a password from a terminal only. */
-static bool
-needs_terminal(const struct roster_host *host)
+bool
+login_has_terminal(const struct roster_host *host)
 {
 	return host->tty || (host->sudo && strcmp(host->sudo_method, "doas") == 0);
 }
@@ -45,7 +45,7 @@ ssh_command(struct arena *ar, const struct login *login)
 	struct words argv = words_new(ar);
 
 	words_extend(&argv,
-	    WORDS(host->ssh_program, needs_terminal(host) ? "-tt" : "-T", "-e", "none", "-o",
+	    WORDS(host->ssh_program, login_has_terminal(host) ? "-tt" : "-T", "-e", "none", "-o",
 		"ControlMaster=no", "-o", "RemoteCommand=none"));
 	add_option(&argv, "-o", login->without_control_master ? "ControlPath=none" : NULL);
 	add_option(&argv, "-F", host->ssh_config_file);

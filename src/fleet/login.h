@@ -26,6 +26,7 @@ const char *const *login_command(
     struct arena *, const struct login *, const char *marker) NONNULL_RESULT;
 /* The socket of the user's ControlMaster for this host, or NULL if there is none. */
 const char *login_control_path(struct arena *, const struct login *);
+bool login_has_terminal(const struct roster_host *);
 struct liveness login_liveness(const struct roster_host *);
 
 #endif

@@ -162,8 +162,7 @@ retire_worker(struct pool *pool, size_t index)
 	stream_free(&slot.stream);
 	close(slot.socket);
 	waitpid(slot.pid, &wait_status, 0);
-	if (pool->pin == PIN_ON_TRIAL && pool->pin_holder == slot.pid)
-		pool->pin = PIN_UNTRIED;
+	questions_release(pool, slot.pid);
 	if (slot.result == NULL || proc_status(wait_status) != 0)
 		pool_fail(pool, slot.host, slot.survey, HOST_LOST,
 		    str_printf(slot.arena, "this host's worker ended with %s",

@@ -24,15 +24,8 @@ struct slot {
 	struct stream stream;
 	struct arena *arena; /* of its latest message */
 	struct value *result;
-	bool wants_pin;
+	struct value *trial; /* the prompt of a shared secret that it waits to try */
 	struct value *awaited; /* the key of a survey */
-};
-
-enum pin_state {
-	PIN_UNTRIED,
-	PIN_ON_TRIAL,
-	PIN_RIGHT,
-	PIN_WRONG,
 };
 
 struct pool {
@@ -45,8 +38,8 @@ struct pool {
 	size_t failures;
 	enum stop ordered;
 
-	enum pin_state pin;
-	pid_t pin_holder;
+	struct value
+	    *trials; /* prompt: the process that is trying its secret, or whether that is right */
 	struct value *surveys; /* key: the reply, or None while there is none */
 	struct value *orders; /* for surveys, as they came */
 	size_t orders_started;
@@ -64,6 +57,8 @@ void pool_fail(struct pool *, const struct roster_host *, const struct value *su
 /* questions.c: what workers ask of the parent. */
 void questions_take(struct pool *, struct slot *, struct value *question);
 void questions_note_survey(struct pool *, const struct value *order, struct job_result);
+/* A worker that ends without a verdict lets the next one try. */
+void questions_release(struct pool *, pid_t);
 /* Answers those that have become answerable, and starts the surveys that are waiting. */
 void questions_advance(struct pool *);
 

@@ -42,14 +42,25 @@ ask_operator(struct pool *pool, struct slot *slot, const struct value *question)
 }
 
 static void
-take_pin_news(struct pool *pool, struct slot *slot, const struct value *news)
+take_trial(struct pool *pool, struct slot *slot, struct value *prompt, const struct value *verdict)
 {
-	if (value_is_text(news, "wanted"))
-		slot->wants_pin = true;
-	else if (value_is_text(news, "wrong"))
-		pool->pin = PIN_WRONG;
-	else if (pool->pin == PIN_ON_TRIAL)
-		pool->pin = value_is_text(news, "right") ? PIN_RIGHT : PIN_UNTRIED;
+	prompt = value_copy(pool->arena, prompt);
+	if (verdict == NULL)
+		slot->trial = prompt;
+	else if (value_is_text(verdict, "wrong"))
+		dict_put(pool->trials, prompt, value_bool(false));
+	else if (value_is(dict_find(pool->trials, prompt), VALUE_INT))
+		dict_put(pool->trials, prompt,
+		    value_is_text(verdict, "right") ? value_bool(true) : value_none());
+}
+
+void
+questions_release(struct pool *pool, pid_t worker)
+{
+	for (size_t i = 0; i < pool->trials->len; i++)
+		if (pool->trials->items[i]->kind == VALUE_INT &&
+		    pool->trials->items[i]->integer == worker)
+			container_replace(pool->trials, i, value_none());
 }
 
 static void
@@ -68,8 +79,8 @@ take_survey_order(struct pool *pool, struct slot *slot, struct value *order)
 void
 questions_take(struct pool *pool, struct slot *slot, struct value *question)
 {
-	if (dict_get(question, "pin") != NULL)
-		take_pin_news(pool, slot, dict_get(question, "pin"));
+	if (dict_get(question, "trial") != NULL)
+		take_trial(pool, slot, dict_get(question, "trial"), dict_get(question, "verdict"));
 	else if (dict_get(question, "survey") != NULL)
 		take_survey_order(pool, slot, question);
 	else
@@ -107,16 +118,19 @@ start_surveys(struct pool *pool)
 }
 
 static void
-hand_out_pin(struct pool *pool, struct slot *slot)
+allow_trial(struct pool *pool, struct slot *slot)
 {
-	slot->wants_pin = false;
+	const struct value *state = dict_find(pool->trials, slot->trial);
+	bool wrong = value_is(state, VALUE_BOOL) && !state->boolean;
+
+	if (value_is(state, VALUE_INT))
+		return;
 	send_reply(slot,
-	    reply_of(slot->arena, pool->pin == PIN_WRONG ? NULL : value_none(),
-		"the token has refused the PIN, which is not tried again"));
-	if (pool->pin == PIN_UNTRIED) {
-		pool->pin = PIN_ON_TRIAL;
-		pool->pin_holder = slot->pid;
-	}
+	    reply_of(slot->arena, wrong ? NULL : value_none(),
+		"it was refused for another host, and is not tried again"));
+	if (!value_given(state))
+		dict_put(pool->trials, slot->trial, value_int(pool->arena, slot->pid));
+	slot->trial = NULL;
 }
 
 void
@@ -124,8 +138,8 @@ questions_advance(struct pool *pool)
 {
 	start_surveys(pool);
 	for (struct slot *slot = pool->slots; slot < pool->slots + pool->active; slot++) {
-		if (slot->wants_pin && pool->pin != PIN_ON_TRIAL)
-			hand_out_pin(pool, slot);
+		if (slot->trial != NULL)
+			allow_trial(pool, slot);
 		if (slot->awaited != NULL && value_given(dict_find(pool->surveys, slot->awaited))) {
 			send_reply(slot, dict_find(pool->surveys, slot->awaited));
 			slot->awaited = NULL;

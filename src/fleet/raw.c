@@ -22,6 +22,8 @@
 #include "fleet/worker.h"
 
 #define EXIT_SECONDS 5.0
+/* ssh stays for as long as a daemon holds the command's output. */
+#define DONE_SECONDS 0.5
 /* The script gives a command a second between TERM and KILL. */
 #define STOP_SECONDS 1.6
 
@@ -84,6 +86,19 @@ await_status(struct worker *w, struct transcript *t, struct err *e)
 	return 0;
 }
 
+/* With a terminal there is no second stream. */
+static struct str
+await_errors(struct worker *w, struct link *l, bool is_due)
+{
+	struct str end = str_of(str_printf(l->arena, "\n%s end\n", l->marker));
+
+	for (int64_t deadline = clock_deadline(EXIT_SECONDS); is_due &&
+	     str_find(buf_str(&l->said), end) == STR_NOT_FOUND && l->proc.err >= 0 &&
+	     clock_microseconds() < deadline;)
+		worker_wait(w, -1, deadline);
+	return str_slice(buf_str(&l->said), 0, str_find(buf_str(&l->said), end));
+}
+
 struct job_result
 raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *host)
 {
@@ -102,18 +117,20 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 	t.link->said_max = PROC_OUTPUT_MAX;
 	stream_write(&t.link->stream, order_to_run(ar, job->raw_command));
 	w->committed = true;
-	int rc = await_status(w, &t, &e);
+	bool ended = await_status(w, &t, &e) == 0;
 	bool silent = stream_is_silent(&t.link->stream, t.link->liveness);
+	struct value *errors = value_str(
+	    ar, utf8_repair(ar, await_errors(w, t.link, ended && !login_has_terminal(host))));
+	struct job_result result = job_failure(
+	    ar, HOST_LOST, ended ? "" : str_printf(ar, "%s%s", errors->str.ptr, e.text));
 
-	stream_write(&t.link->stream, rc == 0 ? STR("done\n") : STR("stop\n"));
-	worker_close_link(w, t.link, rc == 0 ? EXIT_SECONDS : silent ? 0 : STOP_SECONDS);
-	if (rc < 0)
-		return job_failure(ar, HOST_LOST, e.text);
-	struct value *result = dict_new(ar);
-
-	dict_set_int(result, "retcode", t.status);
-	dict_set(result, "stderr", value_str(ar, utf8_repair(ar, buf_str(&t.link->said))));
-	dict_set(result, "stdout", value_str(ar, utf8_repair(ar, buf_str(&t.out))));
-	return (struct job_result){ .value = result,
-		.outcome = t.status == 0 ? HOST_SUCCEEDED : HOST_FAILED };
+	stream_write(&t.link->stream, ended ? STR("done\n") : STR("stop\n"));
+	worker_close_link(w, t.link, ended ? DONE_SECONDS : silent ? 0 : STOP_SECONDS);
+	dict_set(result.value, "stdout", value_str(ar, utf8_repair(ar, buf_str(&t.out))));
+	if (ended) {
+		dict_set(result.value, "stderr", errors);
+		dict_set_int(result.value, "retcode", t.status);
+		result.outcome = t.status == 0 ? HOST_SUCCEEDED : HOST_FAILED;
+	}
+	return result;
 }

@@ -7,7 +7,7 @@ from box import sh
 TREE = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("page", ["states", "functions"])
+@pytest.mark.parametrize("page", ["states", "functions", "settings"])
 def test_the_reference_is_what_the_tables_say(page):
     assert sh(f"{TREE}/contrib/reference {page}") + "\n" == (
         TREE / f"docs/reference/{page}.md").read_text(), "run contrib/reference"

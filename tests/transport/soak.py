@@ -11,6 +11,7 @@ from transport.support import (BRIEF_LIVENESS, ENDINGS, RELAY_PORT, Background, 
                                await_no_traces, is_sshd, kill, pids, start_relay, traces)
 
 STATES = 24
+CLEAN_UP_SECONDS = 2
 LIVENESS_SECONDS = BRIEF_LIVENESS["keepalive_interval"] * BRIEF_LIVENESS["keepalive_count_max"]
 JOB = """
     {% set early = salt['cmd.run']('sleep 0.03') %}
@@ -77,3 +78,5 @@ def test_soak(box, request):
     for ending in ENDINGS:
         print(f"{ending:14}{tally[ending, False]:10}{tally[ending, True]:10}"
               f"{slowest[ending]:16.2f} s")
+    for ending, seconds in slowest.items():
+        assert seconds <= CLEAN_UP_SECONDS + (2 * LIVENESS_SECONDS if "silent" in ending else 0)

@@ -98,6 +98,16 @@ def test_a_raw_command_needs_no_thin(box):
     await_no_traces(before)
 
 
+def test_heartbeats_stay_out_of_a_raw_commands_output(box):
+    box.start_sshd(box={"host": "127.0.0.1", "keepalive_interval": 0.02,
+                        "keepalive_count_max": 1000})
+    run = box.thinctl("box", "-r", "for n in $(seq 200000); do printf x; done", "--out=json")
+    assert run.value == {"retcode": 0, "stdout": "x" * 200000, "stderr": ""}
+    assert box.thinctl("box", "-r", "kill -9 $PPID", "--out=json").value["retcode"] == 137
+    run = box.thinctl("box", "-r", "echo so far; sleep 901", "--deadline=3", "--out=json")
+    assert run.value["stdout"] == "so far\n" and "deadline" in run.value["stderr"]
+
+
 def test_pre_flight_runs_until_it_has_succeeded_once(box):
     script = write("/w/pre", 'echo "$@" >>/w/ran; echo "flown: 1" >/etc/salt/grains; test -e /w/ok')
     box.start_sshd(box={"host": "127.0.0.1", "ssh_pre_flight": str(script),

@@ -62,13 +62,25 @@ def test_nothing_is_left_under_sudo_or_of_a_raw_command(box, how, ending):
     relay = start_relay(box)
     end, status = ENDINGS[ending]
     before = traces()
-    words = ["-r", "trap '' TERM; sleep 901 & sleep 902 & sleep 903"] if how == "raw" else [
-        "cmd.run", STUBBORN]
-    run = Background(box, "-w", "box", *words)
+    run = Background(box, "-w", "box", "-r" if how == "raw" else "cmd.run", STUBBORN)
     wait_until(has_begun)
     end(run, relay)
     assert run.finish().status == status
     await_no_traces(before, lambda trace: ending == "link silent" and is_sshd(trace))
+
+
+def test_sudo_is_not_left_with_input_that_nobody_reads(box):
+    box.start_sshd(box={"host": "127.0.0.1", "port": RELAY_PORT, "user": "deploy", "sudo": True,
+                        "tty": True})
+    allow_sudo(defaults=", use_pty")
+    reached, fast_bytes = prepare(box, "transfer")
+    start_relay(box, fast_bytes)
+    before = traces()
+    run = Background(box, "-w", "box", "state.apply", "t")
+    wait_until(reached)
+    kill(agent_pids()[1:])
+    assert run.finish().status == 20
+    await_no_traces(before)
 
 
 def test_a_template_that_only_computes_is_given_up_too(box):
@@ -111,6 +123,12 @@ def test_a_lost_host_names_the_state_whose_outcome_is_unknown(box):
     assert list(states) == ["done", "session"]
     assert "the outcome of 'slow' is unknown" in states["session"]["comment"]
     assert "signal 9" in states["session"]["comment"]
+
+
+def test_a_command_that_times_out_takes_its_descendants_along(box):
+    before = traces()
+    assert "Timed out" in box.local("-W", "cmd.run", STUBBORN, "timeout=1").stdout
+    await_no_traces(before)
 
 
 def test_the_deadline_ends_a_run(box):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
-from transport.support import (ENDINGS, RELAY_PORT, Background, await_no_traces, pids, start_relay,
-                               traces)
+from transport.support import (ENDINGS, RELAY_PORT, Background, agent_pids, await_no_traces, kill,
+                               pids, processes, start_relay, traces)
 
 # It talks all the while, so that a closed pipe would end it.
 SLOW = "touch /run/begun; until [ -e /run/go ]; do seq 9999; sleep 0.01; done; touch /run/ended"
@@ -56,6 +56,23 @@ def test_dpkg_outlives_a_killed_agent(box):
     assert run.finish().status == 20
     await_no_traces(before)
     assert sh("dpkg --audit slow") == "" and Path("/run/ended").exists()
+
+
+def test_the_lock_and_the_wipe_wait_for_it_after_a_killed_janitor(box):
+    box.start_sshd()
+    quiet = SLOW.replace("seq 9999;", "")
+    box.tree({"t.sls": f"careful: {{cmd.run: [name: '{quiet}', stop_grace: 600]}}"})
+    before = traces()
+    run = Background(box, "-w", "box", "state.apply", "t")
+    wait_until(Path("/run/begun").exists)
+    kill(agent_pids()[:1])
+    wait_until(lambda: any(" recover " in line and "sh -c" not in line
+                           for line in processes().values()))
+    wait_until(lambda: "thinctl-lock" in Path("/proc/1/net/unix").read_text())
+    assert "is busy" in box.local("-W", "state.apply", "t", "queue=False").stdout
+    Path("/run/go").touch()
+    assert run.finish().status == 20 and Path("/run/ended").exists()
+    await_no_traces(before)
 
 
 @pytest.mark.parametrize("how", ["second Ctrl-C", "stop_grace"])

@@ -95,11 +95,18 @@ def test_a_jump_host_does_not_get_the_hosts_password(box):
     passwords_only(box, box={"host": "127.0.0.2", "user": "deploy", "passwd": PASSWORD,
                              "ssh_options": ["ProxyJump=deploy@127.0.0.1"]})
     run = box.thinctl("box", "test.ping")
-    assert "a jump host accepted no key and asks for a password" in run.stdout
+    assert "ssh asks for a jump host's password" in run.stdout
     assert "Accepted" not in sshd_log()
     terminal = Terminal(box, "box", "test.ping")
     terminal.answer("deploy@127.0.0.1's password", PASSWORD + "\n")
     assert terminal.finish() == 0
+
+
+def test_a_jump_hosts_wrong_password_is_tried_once_for_the_fleet(box):
+    passwords_only(box, **fleet(ssh_options=["ProxyJump=deploy@127.0.0.2"]))
+    terminal = Terminal(box, "*", "test.ping")
+    terminal.answer("deploy@127.0.0.2's password", "wrong\n")
+    assert terminal.finish() == 20 and sshd_log().count("Failed password") == 1
 
 
 def test_a_wrapper_that_stays_around_ssh_still_gets_the_password_through(box):

@@ -105,7 +105,9 @@ def test_a_chosen_directory_is_never_replaced(box):
 
 @pytest.mark.parametrize("spoil", ["chmod 777 /w/a", "chown nobody /w/a", "chmod 777 /w/a/thin",
                                    "chown nobody /w/a/thin",
-                                   "mv /w/a/thin /w/b; ln -s /w/b /w/a/thin"])
+                                   "setfacl -m u:nobody:rwx /w/a",
+                                   "mv /w/a/thin /w/b; ln -s /w/b /w/a/thin",
+                                   "mkdir -m 777 /w/o; mv /w/a /w/o; ln -s /w/o/a /w/a"])
 def test_a_chosen_directory_that_others_control_is_left_alone(box, spoil):
     box.configure(thin_dir="/w/a/thin")
     box.call("test.ping")

@@ -39,6 +39,18 @@ def test_a_malformed_reply_fails_the_host(box, said, reason):
     assert run.status == 20 and reason in run.value["stderr"]
 
 
+def test_a_host_without_sudo_cannot_ask_for_its_password(box):
+    write("/w/ssh", """
+        #!/bin/sh
+        echo "$*" | grep -o 'thinctl-shim thinctl-[0-9a-f]*' | sed 's/.* //; s/$/ become/'
+        printf password:
+        exec cat 3>&1 >/w/told
+        """).chmod(0o755)
+    write(CONFIG / "roster", "box: {ssh_program: /w/ssh, sudo_passwd: hush}")
+    assert box.thinctl("box", "test.ping").status == 20
+    assert Path("/w/told").read_text() == ""
+
+
 def test_success_needs_every_result_and_a_confirmed_clean_up(box):
     box.tree({"t.sls": "a: test.nop"})
     claim = frame(RETURN, {"return": 1, "retcode": 0})

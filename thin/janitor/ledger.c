@@ -106,73 +106,32 @@ discard_output(int *fd)
 	}
 }
 
-static bool
-has_session(const struct program *p, pid_t session)
-{
-	return dict_find(p->sessions, &(struct value){ .kind = VALUE_INT, .integer = session }) !=
-	    NULL;
-}
-
-/* su, sudo and the like run their command in a new session, which is the program's all the same. */
-static void
-adopt_sessions(struct ledger *l, struct program *p, const struct process *all, size_t count)
-{
-	for (size_t known = 0; known < p->sessions->len;) {
-		known = p->sessions->len;
-		for (size_t i = 0; i < count; i++)
-			for (size_t k = 0; has_session(p, all[i].session) && k < count; k++)
-				if (all[k].parent == all[i].pid && !has_session(p, all[k].session))
-					set_add(p->sessions, value_int(l->arena, all[k].session));
-	}
-}
-
-/* Returns whether any process was there to get the signal, which may be 0. */
-static bool
-signal_program(struct ledger *l, struct program *p, int number)
-{
-	struct arena *ar = arena_new();
-	size_t count;
-	const struct process *all = process_list(ar, &count);
-	bool alive = count == 0 && kill(-p->pid, number) == 0;
-
-	adopt_sessions(l, p, all, count);
-	for (size_t i = 0; i < count; i++) {
-		if (has_session(p, all[i].session)) {
-			kill(all[i].pid, number);
-			alive = true;
-		}
-	}
-	arena_free(ar);
-	return alive;
-}
-
 /* Returns whether there is more to do. */
 static bool
-end_program(struct ledger *l, struct program *p, int64_t since, bool force)
+end_program(struct program *p, int64_t since, bool force)
 {
 	int64_t now = clock_microseconds();
 
 	discard_output(&p->outputs[0]);
 	discard_output(&p->outputs[1]);
-	if (p->sessions != NULL)
-		return signal_program(l, p, now >= p->kill_at ? SIGKILL : 0) &&
+	if (p->brood.len > 0)
+		return brood_signal(&p->brood, now >= p->kill_at ? SIGKILL : 0) &&
 		    now < p->kill_at + KILL_MICROSECONDS;
 	/* What a program leaves running when it finishes, it leaves on purpose. */
 	if (p->grace > 0 && kill(p->pid, 0) < 0 && errno == ESRCH)
 		return false;
 	if (!force && (double)(now - since) < p->grace * 1e6)
 		return true;
-	p->sessions = container_new(l->arena, VALUE_SET);
+	p->brood = (struct brood){ { p->pid }, 1 };
 	p->kill_at = clock_deadline(TERM_SECONDS);
-	set_add(p->sessions, value_int(l->arena, p->pid));
-	return signal_program(l, p, SIGTERM);
+	return brood_signal(&p->brood, SIGTERM);
 }
 
 void
 ledger_end_programs(struct ledger *l, int64_t since, bool force)
 {
 	for (size_t i = l->len; i-- > 0;)
-		if (!end_program(l, &l->programs[i], since, force))
+		if (!end_program(&l->programs[i], since, force))
 			ledger_drop_program(l, i);
 }
 
@@ -182,7 +141,7 @@ ledger_graced(const struct ledger *l)
 	size_t count = 0;
 
 	for (size_t i = 0; i < l->len; i++)
-		count += l->programs[i].sessions == NULL;
+		count += l->programs[i].brood.len == 0;
 	return count;
 }
 

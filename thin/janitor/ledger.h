@@ -10,6 +10,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/process_table.h"
 #include "base/str.h"
 #include "data/value.h"
 
@@ -29,7 +30,7 @@ struct program {
 	int64_t started; /* seconds after the boot */
 	double grace;
 	int outputs[2]; /* or -1 */
-	struct value *sessions; /* once it is being ended: a set of its own and its offspring's */
+	struct brood brood; /* once it is being ended */
 	int64_t kill_at;
 };
 

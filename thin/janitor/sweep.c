@@ -20,6 +20,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/janitor/ledger.h"
+#include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
 
@@ -93,25 +94,50 @@ read_journal(struct arena *ar, const char *run_dir, const char *tag)
 	return l;
 }
 
-void
-sweep_run(struct arena *ar, const char *run_dir, bool chosen)
+/* A package manager that is still at work keeps its files. Without `lock`, a later run comes back.
+ */
+static void
+sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_lock *lock)
 {
 	struct run_name name;
 	struct err ignored;
+	struct stat journal;
 
 	if (!run_name_parse(ar, path_basename(run_dir), &name))
 		return;
 	struct ledger l = read_journal(ar, run_dir, name.tag);
 	int64_t since = clock_microseconds();
 
-	for (ledger_end_programs(&l, since, false); l.len > ledger_graced(&l);
+	/* Their grace began no later than the run's last sign of life. */
+	if (lock == NULL && stat(path_join(ar, run_dir, THIN_DIR_JOURNAL), &journal) == 0)
+		since -= (int64_t)MAX_OF(time(NULL) - journal.st_mtime, 0) * 1000000;
+	for (ledger_end_programs(&l, since, false); l.len > (lock != NULL ? 0 : ledger_graced(&l));
 	     ledger_end_programs(&l, since, false))
-		poll(NULL, 0, RECHECK_MS);
-	/* A package manager that is still at work may need its files; a later run comes back. */
+		if (poll(&(struct pollfd){ lock != NULL ? lock->fd : -1, POLLIN, 0 }, 1,
+			RECHECK_MS) > 0 &&
+		    lock != NULL)
+			run_lock_answer(lock);
 	if (l.len > 0)
 		return;
 	ledger_remove_paths(&l, &ignored);
 	thin_dir_leave(ar, run_dir, name.wipe, chosen, &ignored);
+}
+
+void
+sweep_own_run(const struct agent *agent)
+{
+	struct run_lock lock = run_lock_new(agent->arena, &agent->options);
+	int dir = open(agent->run_dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	const char *holder;
+
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	if (agent->options.lock != LOCK_NOT_NEEDED)
+		run_lock_try(&lock, agent->arena, &holder);
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
+		sweep_run(agent->arena, agent->run_dir, agent->options.thin_dir != NULL, &lock);
+	fd_close(&dir);
+	fd_close(&lock.fd);
 }
 
 /* A janitor holds a lock on its run directory. Before it, only the shim's process speaks for it. */
@@ -126,7 +152,7 @@ sweep_if_abandoned(struct arena *ar, const char *run_dir, pid_t shim, bool chose
 		(kill(shim, 0) < 0 && errno == ESRCH) ||
 		info.st_mtime < time(NULL) - process_uptime()) &&
 	    flock(fd, LOCK_EX | LOCK_NB) == 0)
-		sweep_run(ar, run_dir, chosen);
+		sweep_run(ar, run_dir, chosen, NULL);
 	fd_close(&fd);
 }
 

@@ -9,9 +9,8 @@
 
 /* A new journal in the run directory, or -1. */
 int sweep_open_journal(struct arena *, const char *run_dir);
-/* Ends and removes what a run directory's journal names, and then does what its janitor would have.
- */
-void sweep_run(struct arena *, const char *run_dir, bool chosen);
+/* In place of a janitor that was killed: ends and removes what its journal names, and wipes. */
+void sweep_own_run(const struct agent *);
 /*
  * Does so for every abandoned run of this user in the agent's thin directory, and in those in the
  * colon-separated `places`. A session that wipes also wipes its master's thins there.

@@ -1,0 +1,162 @@
+"""Rolling runs, records, cron, exit codes and metrics."""
+import json
+import os
+import re
+import shlex
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from box import CONFIG, THINCTL, sh, wait_until, write
+from transport.support import Background, pids
+
+UP, DOWN = {"host": "127.0.0.1"}, {"host": "127.0.0.1", "port": 9}
+CONTRIB = Path(__file__).parents[2] / "contrib"
+RUNS = Path("/w/cache/thinctl/runs")
+
+
+def outcomes(run):
+    events = map(json.loads, run.stdout.splitlines())
+    return {event["host"]: event["outcome"] for event in events if event["event"] == "host"}
+
+
+@pytest.mark.parametrize("size", ["2", "40%"])
+def test_waves_go_in_roster_order_and_wait_for_each_other(box, size):
+    box.start_sshd(**{name: UP for name in "edcba"})
+    box.tree({"t.sls": "echo {{ grains.id }} $(date +%s.%N) >>/w/log: cmd.run"})
+    assert box.thinctl("*", "state.apply", "t", "-b", size, "--batch-wait=0.5").status == 0
+    names, times = zip(*map(str.split, Path("/w/log").read_text().splitlines()))
+    assert [set(names[:2]), set(names[2:4]), names[4]] == [set("ed"), set("cb"), "a"]
+    assert float(times[2]) - float(times[1]) >= 0.5 and float(times[4]) - float(times[3]) >= 0.5
+
+
+@pytest.mark.parametrize("words", [["-b", "1"], ["--max-procs=1"]])
+def test_max_failures_skips_the_rest(box, words):
+    box.start_sshd(a=UP, b=DOWN, c=UP, d=UP, e=UP)
+    box.tree({"t.sls": "x: test.{{ 'fail_without_changes' if grains.id == 'c' else 'nop' }}"})
+    run = box.thinctl("*", "state.apply", "t", "--max-failures=2", "--out=events", *words)
+    assert run.status == 20 and box.logins() == 2
+    assert outcomes(run) == {"a": "succeeded", "b": "unreachable", "c": "failed", "d": "skipped",
+                             "e": "skipped"}
+
+
+def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
+    box.start_sshd(a=UP, b=UP, c=UP)
+    box.configure(cachedir="/w/cache")
+    write("/w/tree/t.sls", "test -e /w/{{ grains.id }}{{ pillar.tail }}: cmd.run")
+    sh("touch /w/a.ok")
+    monkeypatch.chdir("/w/tree")
+    assert box.thinctl("*", "state.apply", "t", "pillar={tail: .ok}", "--file-root=.", "-w",
+                       "--passwd=hush").status == 20
+    monkeypatch.chdir("/")
+    (first,) = RUNS.iterdir()
+    record = json.loads(first.read_text())
+    assert (record["version"], record["status"], first.stat().st_mode & 0o777) == (1, 20, 0o600)
+    assert record["hosts"]["b"]["outcome"] == "failed" and "hush" not in first.read_text()
+    sh("touch /w/b.ok")
+    assert outcomes(box.thinctl("--retry-failed", "--out=events")) == {
+        "b": "succeeded", "c": "failed"}
+    sh("touch /w/c.ok")
+    assert outcomes(box.thinctl("--retry-failed", "--out=events")) == {"c": "succeeded"}
+    assert "nothing to repeat" in box.thinctl("--retry-failed").stderr
+    assert sorted(outcomes(box.thinctl("--retry-failed", first.stem, "--out=events"))) == ["b", "c"]
+    assert not os.listdir("/var/tmp")
+    assert box.thinctl("--retry-failed", "../x").status == 64
+
+
+def test_a_dry_run_is_repeated_as_one_and_a_killed_run_can_be(box):
+    box.start_sshd(a=UP)
+    box.configure(cachedir="/w/cache", test=True)
+    box.tree({"t.sls": "{% do salt['cmd.shell']('test -e /w/go || sleep 901') %}/w/d: file.directory"})
+    run = Background(box, "a", "state.apply", "t")
+    wait_until(lambda: pids("sleep 901"))
+    run.signal(signal.SIGKILL)
+    run.finish()
+    box.configure(cachedir="/w/cache")
+    sh("touch /w/go")
+    assert box.thinctl("--retry-failed", "--out=json").states["/w/d"]["result"] is None
+
+
+def test_old_records_are_pruned(box):
+    box.configure(cachedir="/w/cache", keep_jobs_seconds=100)
+    for name, age in (("1" * 20 + ".json", 200), ("2" * 20 + ".json", 50), ("notes", 200)):
+        os.utime(write(RUNS / name, "{}"), (time.time() - age,) * 2)
+    box.call("test.ping")
+    assert len(os.listdir(RUNS)) == 3 and not (RUNS / ("1" * 20 + ".json")).exists()
+
+
+def test_a_version_1_record_can_be_repeated(box):
+    box.configure(cachedir="/w/cache")
+    write(RUNS / "20261225120000000000.json", Path(__file__).with_name("record-v1.json").read_bytes())
+    assert box.thinctl("--retry-failed", "--out=json").by_host == {"local": "again"}
+
+
+def test_cron_says_only_what_matters(box):
+    box.start_sshd(a=UP, b=UP)
+    box.configure(pilar_roots="a slip")
+    box.tree({"t.sls": "same: test.nop\n{% if grains.id == 'b' %}/w/d: file.directory{% endif %}"})
+    command = f"env -i {THINCTL} -c {CONFIG} --cron '*' state.apply t"
+    out = sh(f"{command} --force-color 2>&1")
+    assert out.startswith("b:\n") and re.findall(r" ID: (.*)", out) == ["/w/d"] and "\x1b" not in out
+    assert sh(f"{command} 2>&1; {command} --out=json 2>&1") == ""
+    assert [len(states) for states in json.loads(sh(f"rmdir /w/d; {command} --out=json")).values()
+            ] == [1]
+
+
+def test_under_cron_a_locked_host_is_busy_and_the_others_go_on(box):
+    box.start_sshd(a=UP, b=UP)
+    Background(box, "a", "state.single", "cmd.run", "touch /w/held; sleep 901")
+    wait_until(Path("/w/held").exists)
+    run = box.thinctl("--cron", "*", "state.single", "test.succeed_with_changes", "x",
+                      "--out=events")
+    assert run.status == 20 and outcomes(run) == {"a": "busy", "b": "succeeded"}
+    assert re.search(r"busy with state.single of root@box .* for \d+ s now", run.stdout)
+
+
+@pytest.mark.parametrize("target, state, words, status", [
+    ("up", "test.nop", [], 0),
+    ("up", "test.succeed_with_changes", [], 2),
+    ("up", "test.succeed_with_changes", ["--test"], 2),
+    ("up", "test.fail_without_changes", [], 4),
+    ("down", "test.nop", [], 8),
+    ("*", "test.fail_with_changes", [], 14),
+    ("nobody", "test.nop", [], 64),
+])
+def test_detailed_exit_codes(box, target, state, words, status):
+    box.start_sshd(up=UP, down=DOWN)
+    assert box.thinctl(target, "state.single", state, "x", "--detailed-exitcode",
+                       *words).status == status
+
+
+def test_metrics_keep_each_hosts_last_success(box):
+    odd = 'odd "\\ name'
+    box.start_sshd(a=UP, **{odd: UP}, never=DOWN)
+
+    def run(target, state):
+        os.umask(0o077)
+        box.thinctl(target, "state.single", state, "x", "--metrics-file=/w/t.prom")
+        sh("promtool check metrics </w/t.prom")
+        assert os.listdir("/w") == ["t.prom"] and os.stat("/w/t.prom").st_mode & 0o777 == 0o644
+        lines = Path("/w/t.prom").read_text().splitlines()
+        return dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+
+    last = 'thinctl_host_last_success_timestamp_seconds{host="%s"}'
+    first, second = run("*", "test.nop"), run("a", "test.fail_without_changes")
+    assert first[last % "never"] == "0" and abs(int(first[last % "a"]) - time.time()) < 600
+    assert first.keys() == second.keys() and second[last % "a"] == first[last % "a"]
+    assert second['thinctl_host_success{host="a"}'] == "0"
+    assert second['thinctl_host_states_failed{host="a"}'] == "1"
+
+
+@pytest.mark.parametrize("path, pattern", [("cron/thinctl", r"^\S+ \* \* \* \* root (.*)"),
+                                           ("systemd/thinctl.service", r"^ExecStart=(.*)")])
+def test_the_shipped_cron_entry_and_timer(box, path, pattern):
+    box.start_sshd()
+    box.tree({"top.sls": "base: {'*': [t]}", "t.sls": "/w/d: file.directory"})
+    sh(f"ln -s {CONFIG} /etc/salt; ln -s {THINCTL} /usr/local/bin")
+    sh(f"systemd-analyze verify --man=no {CONTRIB}/systemd/*")
+    (line,) = re.findall(pattern, (CONTRIB / path).read_text(), re.MULTILINE)
+    command = "env -i PATH=/usr/local/bin:/usr/bin " + shlex.join(shlex.split(line)) + " 2>&1"
+    assert "--deadline" in line and "/w/d" in sh(command) and sh(command) == ""
