@@ -176,7 +176,8 @@ class Box:
             install -m 644 /root/.ssh/id_ed25519.pub /etc/ssh/test_keys
             echo "* $(cat /run/host_key.pub)" >/root/.ssh/known_hosts""")
         self.restart_sshd()
-        write(CONFIG / "roster", yaml.safe_dump(roster or {"box": {"host": "127.0.0.1"}}))
+        write(CONFIG / "roster", yaml.safe_dump(roster or {"box": {"host": "127.0.0.1"}},
+                                                sort_keys=False))
 
     def restart_sshd(self, settings=""):
         """With further settings, and an empty log."""

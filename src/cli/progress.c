@@ -202,7 +202,9 @@ add_names(struct buf *out, const struct tally *t, size_t group, size_t room)
 		    names.len + strlen(host->id) +
 			    (left > 1 ? strlen(",  and 999 more") : strlen(", ")) >
 			room) {
-			buf_printf(&names, " and %zu more", left);
+			const char *more = str_printf(out->arena, " and %zu more", left);
+
+			buf_add_text(&names, names.len + strlen(more) <= room ? more : ", ...");
 			break;
 		}
 		buf_separate(&names, ", ");

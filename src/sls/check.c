@@ -156,17 +156,23 @@ note_python(struct checker *k)
 struct value *
 check_high(struct sls_call *c, struct high *high)
 {
+	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
+		high_reverse_requisites, high_exclude };
+	bool is_sound = true;
 	struct value *report = dict_new_ordered(c->arena);
 	struct checker k = { c, dict_ensure(report, "errors", VALUE_LIST),
 		dict_ensure(report, "warnings", VALUE_LIST) };
 	struct lows lows = { 0 };
 
-	/* What did load is still worth checking. */
+	/* What did load is still worth checking, as long as its form is sound. */
+	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
+		list_extend(k.errors, high->errors);
+		container_clear(high->errors);
+		steps[i](high);
+		is_sound = steps[i] != high_verify || high->errors->len == 0;
+	}
 	list_extend(k.errors, high->errors);
-	container_clear(high->errors);
-	high_resolve(high);
-	list_extend(k.errors, high->errors);
-	if (high->errors->len == 0)
+	if (is_sound)
 		lows = high_to_lows(high);
 	const struct value *findings = run_check(c, lows);
 

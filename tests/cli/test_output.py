@@ -78,7 +78,7 @@ def test_colour_on_a_terminal(box, monkeypatch, words, variables, coloured):
     assert terminal.finish() == 0 and ("\x1b[0;36mlocal" in terminal.text) == coloured
 
 
-def screen(text, columns):
+def screen(text):
     """What a terminal shows after this output, as far as thinctl's own sequences go."""
     lines, row, column = [""], 0, 0
     for token in re.findall(r"\x1b\[[?\d;]*[A-Za-z]|.|\n", text):
@@ -95,7 +95,6 @@ def screen(text, columns):
         elif len(token) == 1:
             lines[row] = lines[row][:column].ljust(column) + token + lines[row][column + 1:]
             column += 1
-            assert column <= columns
     return lines
 
 
@@ -106,15 +105,15 @@ def test_the_live_display_leaves_only_the_table(box, columns, rows):
     terminal = Terminal(box, "*", "state.apply", "t", "--out=quiet", columns=columns, rows=rows)
 
     def shows_all_at_work():
-        shown = screen(terminal.text, columns)
-        assert len(shown) <= rows
+        shown = screen(terminal.text)
+        assert len(shown) <= rows and max(map(len, shown)) < columns
         return "1 failed" in shown[0] and "".join(shown).count("2/2 the slow one") == (
             4 if rows > 6 else 2)
 
     wait_until(shows_all_at_work)
     Path("/w/go").touch()
     assert terminal.finish() == 20
-    left = "\n".join(screen(terminal.text, columns))
+    left = "\n".join(screen(terminal.text))
     assert re.fullmatch(r"\n5 hosts in [\d.]+ s\nchanged +4  web0.*\nunreachable +1  down\n"
                         r"To repeat.*\n  thinctl --retry-failed \d+\n", left), left
 
@@ -135,7 +134,7 @@ COMPLETE = {
                         _thinctl thinctl "${{0##*[ =]}}"; printf "%s\\n" "${{COMPREPLY[@]}}"' """,
     "fish": "fish -c 'source {dir}/thinctl.fish; complete -C $argv[1]' -- ",
     "zsh": """zsh -fc 'words=("${{(@s: :)0}}"); CURRENT=$#words; PREFIX=$words[-1]
-                       compadd() {{ shift; print -l $@ }}; . {dir}/_thinctl' """,
+                       compadd() {{ print -l $@ }}; . {dir}/_thinctl' """,
 }
 
 
