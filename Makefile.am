@@ -17,23 +17,31 @@ endif
 LIBRARIES_USED = $(ARCHIVE_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) \
 	$(JANSSON_LIBS) -lm
 
-bin_PROGRAMS = thinctl
+STATIC_LIBRARIES_USED = $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) $(NETTLE_LIBS) -lbz2 \
+	-lpthread
+
+bin_PROGRAMS = thinctl thin-bundle
 thinctl_SOURCES = src/cli/thinctl.c
 thinctl_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)
+thin_bundle_SOURCES = src/cli/bundle/thin_bundle.c
+thin_bundle_LDADD = $(thinctl_LDADD)
 
-# What travels is the stripped copy; the other keeps the symbols for a debugger.
-noinst_PROGRAMS = thinctl-agent.debug
-pkglibexec_SCRIPTS = thinctl-agent
+# What travels is a stripped copy; these keep the symbols for a debugger.
+noinst_PROGRAMS = thinctl-agent.debug thinctl-engine.debug
+pkglibexec_SCRIPTS = thinctl-agent thinctl-engine
+thinctl_agent_debug_SOURCES = thin/main.c
 thinctl_agent_debug_LDFLAGS = $(AM_LDFLAGS) $(AGENT_LINKAGE)
-thinctl_agent_debug_LDADD = libcommon.a $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) \
-	$(NETTLE_LIBS) -lbz2 -lpthread
+thinctl_agent_debug_LDADD = libagent.a libcommon.a $(STATIC_LIBRARIES_USED)
+thinctl_engine_debug_SOURCES = src/cli/bundle/engine.c
+thinctl_engine_debug_LDFLAGS = $(thinctl_agent_debug_LDFLAGS)
+thinctl_engine_debug_LDADD = libmaster.a $(thinctl_agent_debug_LDADD)
 
 if SANITIZERS
 STRIP_LEVEL = --strip-debug
 endif
 
 # contrib/cross-thins builds these, and they are installed if they are there.
-CROSS_AGENTS = thinctl-agent-x86_64 thinctl-agent-aarch64 thinctl-agent-armhf
+CROSS_AGENTS = $(foreach arch,x86_64 aarch64 armhf,$(pkglibexec_SCRIPTS:=-$(arch)))
 
 install-exec-hook:
 	$(MKDIR_P) "$(DESTDIR)$(pkglibexecdir)"
@@ -43,16 +51,16 @@ install-exec-hook:
 uninstall-hook:
 	for agent in $(CROSS_AGENTS); do rm -f "$(DESTDIR)$(pkglibexecdir)/$$agent"; done
 
-thinctl-agent: thinctl-agent.debug
-	$(AM_V_GEN)$(STRIP) $(STRIP_LEVEL) -o $@ thinctl-agent.debug
+$(pkglibexec_SCRIPTS): %: %.debug
+	$(AM_V_GEN)$(STRIP) $(STRIP_LEVEL) -o $@ $<
 
-SHIM_LINES = shim/become_line.c shim/raw_line.c shim/shim_line.c
+SHIM_LINES = shim/become_line.c shim/bundle_line.c shim/raw_line.c shim/shim_line.c
 
-shim/%_line.c: shim/%.sh shim/common.sh shim/fold.awk
-	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -f $(srcdir)/shim/fold.awk \
-	    $(srcdir)/shim/common.sh $< >$@.new && mv $@.new $@
+shim/%_line.c: shim/%.sh shim/common.sh shim/place.sh shim/fold.awk
+	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -v lines=$(filter bundle,$*) \
+	    -f $(srcdir)/shim/fold.awk $< >$@.new && mv $@.new $@
 
-man_MANS = docs/man/thinctl.1 docs/man/thinctl.conf.5
+man_MANS = docs/man/thin-bundle.1 docs/man/thinctl.1 docs/man/thinctl.conf.5
 
 docs/man/%: docs/man/%.in docs/man/fill.awk docs/reference/settings.md
 	$(AM_V_GEN)$(MKDIR_P) docs/man && $(AWK) -f $(srcdir)/docs/man/fill.awk \
@@ -69,9 +77,10 @@ fishcompletion_DATA = contrib/completions/thinctl.fish
 zshcompletiondir = $(datadir)/zsh/site-functions
 zshcompletion_DATA = contrib/completions/_thinctl
 
-noinst_LIBRARIES = libcommon.a libmaster.a
+noinst_LIBRARIES = libagent.a libcommon.a libmaster.a
 nodist_libmaster_a_SOURCES = $(SHIM_LINES)
-CLEANFILES = thinctl-agent $(CROSS_AGENTS) $(SHIM_LINES) $(man_MANS) $(bashcompletion_DATA)
+CLEANFILES = $(pkglibexec_SCRIPTS) $(CROSS_AGENTS) $(SHIM_LINES) $(man_MANS) \
+	$(bashcompletion_DATA)
 
 libcommon_a_SOURCES = \
 	src/base/arena.c \
@@ -79,6 +88,8 @@ libcommon_a_SOURCES = \
 	src/base/banned.h \
 	src/base/buf.c \
 	src/base/buf.h \
+	src/base/cleaner.c \
+	src/base/cleaner.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/digest.c \
@@ -152,8 +163,29 @@ libcommon_a_SOURCES = \
 	src/wire/stream.h
 
 libmaster_a_SOURCES = \
+	src/bundle/age.c \
+	src/bundle/age.h \
+	src/bundle/keys.c \
+	src/bundle/keys.h \
+	src/bundle/launcher.c \
+	src/bundle/launcher.h \
+	src/bundle/payload.c \
+	src/bundle/payload.h \
 	src/bundle/thin.c \
 	src/bundle/thin.h \
+	src/bundle/tree.c \
+	src/bundle/tree.h \
+	src/cli/bundle/apply.c \
+	src/cli/bundle/apply.h \
+	src/cli/bundle/build.c \
+	src/cli/bundle/describe.c \
+	src/cli/bundle/describe.h \
+	src/cli/bundle/members.c \
+	src/cli/bundle/passphrase.c \
+	src/cli/bundle/passphrase.h \
+	src/cli/bundle/plan.c \
+	src/cli/bundle/plan.h \
+	src/cli/bundle/sources.c \
 	src/cli/command_line.c \
 	src/cli/command_line.h \
 	src/cli/complete.c \
@@ -172,6 +204,8 @@ libmaster_a_SOURCES = \
 	src/cli/output.h \
 	src/cli/output_highstate.c \
 	src/cli/output_nested.c \
+	src/cli/program.c \
+	src/cli/program.h \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/prompt.c \
@@ -211,6 +245,8 @@ libmaster_a_SOURCES = \
 	src/fleet/login.h \
 	src/fleet/mine.c \
 	src/fleet/mine.h \
+	src/fleet/pack.c \
+	src/fleet/pack.h \
 	src/fleet/pool.c \
 	src/fleet/pool.h \
 	src/fleet/questions.c \
@@ -259,6 +295,8 @@ libmaster_a_SOURCES = \
 	src/sls/check.h \
 	src/sls/content.c \
 	src/sls/content.h \
+	src/sls/downloads.c \
+	src/sls/downloads.h \
 	src/sls/extend.c \
 	src/sls/file_tree.c \
 	src/sls/file_tree.h \
@@ -299,7 +337,7 @@ libmaster_a_SOURCES = \
 	src/sls/top.h \
 	src/sls/verify.c
 
-thinctl_agent_debug_SOURCES = \
+libagent_a_SOURCES = \
 	states/families.c \
 	states/families.h \
 	thin/accounts.c \
@@ -310,7 +348,6 @@ thinctl_agent_debug_SOURCES = \
 	thin/family.h \
 	thin/function.c \
 	thin/function.h \
-	thin/main.c \
 	thin/master.c \
 	thin/master.h \
 	thin/pre_flight.c \
@@ -329,6 +366,8 @@ thinctl_agent_debug_SOURCES = \
 	thin/scratch_dir.c \
 	thin/scratch_dir.h \
 	thin/serve.c \
+	thin/start.c \
+	thin/start.h \
 	thin/state.c \
 	thin/state.h \
 	thin/tool.c \
@@ -359,9 +398,12 @@ tests_unit_unit_LDADD = libcommon.a $(LIBRARIES_USED) $(CMOCKA_LIBS)
 TESTS = $(check_PROGRAMS)
 
 # For contrib/fuzz, which configures a build with clang.
-EXTRA_PROGRAMS = tests/fuzz/compiler tests/fuzz/frames tests/fuzz/template
+EXTRA_PROGRAMS = tests/fuzz/bundle tests/fuzz/compiler tests/fuzz/frames tests/fuzz/template
 FUZZ_SHARED = tests/fuzz/fuzz.h tests/fuzz/host.c
 FUZZ_LINKED = libmaster.a libcommon.a $(LIBRARIES_USED)
+tests_fuzz_bundle_SOURCES = tests/fuzz/bundle.c tests/fuzz/fuzz.h
+tests_fuzz_bundle_LDADD = $(FUZZ_LINKED)
+tests_fuzz_bundle_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_compiler_SOURCES = tests/fuzz/compiler.c $(FUZZ_SHARED)
 tests_fuzz_compiler_LDADD = $(FUZZ_LINKED)
 tests_fuzz_compiler_LDFLAGS = -fsanitize=fuzzer
@@ -373,7 +415,7 @@ tests_fuzz_template_LDADD = $(FUZZ_LINKED)
 tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
-	shim/common.sh shim/fold.awk shim/raw.sh shim/shim.sh tests
+	shim/bundle.sh shim/common.sh shim/fold.awk shim/place.sh shim/raw.sh shim/shim.sh tests
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Goes in front of each of the other scripts.
+# Goes in front of each script that a login runs.
 #
 # The build folds a script into one line that any login shell passes on unchanged. So outside
 # comments it has no single quote or backslash, an exclamation mark only before a space, each comment is a

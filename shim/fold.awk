@@ -1,25 +1,35 @@
-# Folds shell scripts into one line, and prints a C file that holds it as `name`.
-/^[ \t]*(#|$|\. )/ { next }
-
-{
-	sub(/^[ \t]+/, "")
-	sub(/\$!$/, "$! ")
+# Prints a C file that holds a shell script as `name`, without its comments and with the scripts that
+# it includes. Unless `lines` is set, it is folded into one line.
+function add(file,    text, number, folder) {
+	folder = file
+	sub(/[^\/]*$/, "", folder)
+	while ((getline text <file) > 0) {
+		number++
+		if (sub(/^\. \.\//, "", text))
+			add(folder text)
+		else if (text !~ /^[ \t]*(#|$)/)
+			add_line(text, file ":" number)
+	}
 }
 
-/['\\]|!([^ ]|$)/ {
-	print FILENAME ":" FNR ": some login shell would change this line" >"/dev/stderr"
-	failed = 1
+function add_line(text, place) {
+	if (!lines) {
+		sub(/^[ \t]+/, "", text)
+		sub(/\$!$/, "$! ", text)
+	}
+	if (text ~ /['\\]|!([^ ]|$)/) {
+		print place ": some login shell would change this line" >"/dev/stderr"
+		failed = 1
+	}
+	gsub(/["?]/, "\\\\&", text)
+	script = script separator text
+	separator = lines ? "\\n" : (text ~ /(^| )(then|do|else|in|[{(&]|;;)$/) ? " " : "; "
 }
 
-{
-	line = line separator $0
-	separator = ($0 ~ /(^| )(then|do|else|in|[{(&]|;;)$/) ? " " : "; "
-}
-
-END {
+BEGIN {
+	add(ARGV[1])
 	if (failed)
 		exit 1
-	gsub(/["?]/, "\\\\&", line)
 	print "extern const char " name "[];"
-	print "const char " name "[] = \"" line "\";"
+	print "const char " name "[] = \"" script "\";"
 }

@@ -14,7 +14,8 @@ def take_terminal():
 
 
 class Terminal:
-    def __init__(self, box, *words, columns=80, rows=24, **options):
+    def __init__(self, box, *words, program=(THINCTL, "-c", CONFIG), columns=80, rows=24,
+                 **options):
         self.fd, self.device = os.openpty()
         os.set_blocking(self.fd, False)
         fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
@@ -22,7 +23,7 @@ class Terminal:
         self.bytes = b""
         self.answered = 0
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.device)
-        self.process = box.spawn(THINCTL, "-c", CONFIG, *words, **{**streams, **options},
+        self.process = box.spawn(*program, *words, **{**streams, **options},
                                  env={"TERM": "xterm", **os.environ}, start_new_session=True,
                                  preexec_fn=take_terminal)
 

@@ -27,6 +27,19 @@ hex_encode(struct arena *ar, struct str s)
 	return text;
 }
 
+struct str
+hex_decode(struct arena *ar, struct str digits)
+{
+	char *bytes = arena_alloc(ar, digits.len / 2 + 1);
+	int64_t byte = 0;
+
+	for (size_t i = 0; i < digits.len / 2; i++) {
+		str_to_int(str_slice(digits, 2 * i, 2 * i + 2), 16, &byte);
+		bytes[i] = (char)byte;
+	}
+	return (struct str){ bytes, digits.len / 2 };
+}
+
 char *
 base64_encode(struct arena *ar, struct str s)
 {

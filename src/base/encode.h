@@ -8,6 +8,8 @@
 #include "base/str.h"
 
 char *hex_encode(struct arena *, struct str) NONNULL_RESULT;
+/* Of digits that are known to be good, such as a digest's. */
+struct str hex_decode(struct arena *, struct str);
 char *base64_encode(struct arena *, struct str) NONNULL_RESULT;
 /* Skips bytes outside the alphabet, as Python does. */
 int base64_decode(struct arena *, struct str, struct str *out, struct err *);

@@ -42,6 +42,18 @@ sink_to_buf(struct buf *b)
 	return (struct sink){ write_to_buf, b };
 }
 
+static int
+write_to_fd(void *context, struct str piece, struct err *e)
+{
+	return fd_write(*(const int *)context, piece) < 0 ? err_sys(e, "cannot write") : 0;
+}
+
+struct sink
+sink_to_fd(int *fd)
+{
+	return (struct sink){ write_to_fd, fd };
+}
+
 int
 fd_write(int fd, struct str s)
 {

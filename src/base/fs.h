@@ -20,6 +20,7 @@ struct sink {
 };
 
 struct sink sink_to_buf(struct buf *);
+struct sink sink_to_fd(int *fd);
 
 /* Writes everything. On failure only errno is set. */
 int fd_write(int fd, struct str);

@@ -13,6 +13,7 @@ static struct arena *store;
 static struct str *secrets;
 static size_t count;
 static size_t capacity;
+static size_t times_noted;
 
 static void
 add(struct str secret)
@@ -48,6 +49,7 @@ secret_note(struct str secret)
 
 	if (store == NULL)
 		store = arena_new();
+	times_noted++;
 	add(str_trim(secret));
 	while (str_next_line(&secret, &line)) {
 		add(str_trim(line));
@@ -55,10 +57,22 @@ secret_note(struct str secret)
 	}
 }
 
-bool
-secret_is_any_known(void)
+size_t
+secret_times_noted(void)
 {
-	return count > 0;
+	return times_noted;
+}
+
+size_t
+secret_count(void)
+{
+	return count;
+}
+
+struct str
+secret_at(size_t index)
+{
+	return secrets[index];
 }
 
 /* A flag for each byte of the text, since secrets may overlap. NULL if there is none in it. */

@@ -23,12 +23,13 @@
 static const struct format {
 	const char *name;
 	const char *suffix;
-	int filter;
+	int (*add_filter)(struct archive *); /* by number, libarchive would link them all */
 	const char *options;
 } formats[] = {
-	{ "zstd", ".tar.zst", ARCHIVE_FILTER_ZSTD, "zstd:compression-level=12" },
-	{ "gzip", ".tar.gz", ARCHIVE_FILTER_GZIP, "gzip:!timestamp,gzip:compression-level=6" },
-	{ "tar", ".tar", ARCHIVE_FILTER_NONE, "" },
+	{ "zstd", ".tar.zst", archive_write_add_filter_zstd, "zstd:compression-level=12" },
+	{ "gzip", ".tar.gz", archive_write_add_filter_gzip,
+	    "gzip:!timestamp,gzip:compression-level=6" },
+	{ "tar", ".tar", archive_write_add_filter_none, "" },
 };
 
 /* With the names that uname has for the machines that run each. */
@@ -41,32 +42,58 @@ static const struct {
 	{ "armhf", "armhf armv7l armv8l" },
 };
 
-/* Beside the program in a build tree, and else where "make install" puts it, wherever that moved.
- */
-static const char *
-find_agent(struct arena *ar, struct err *e)
-{
-	const char *self = fs_read_link(ar, "/proc/self/exe", e);
-	const char *dir = self != NULL ? path_dirname(ar, self) : PKGLIBEXECDIR;
-	const char *const places[] = { dir, path_join(ar, dir, "../libexec/thinctl"),
-		PKGLIBEXECDIR };
-
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		const char *path = path_join(ar, places[i], "thinctl-agent");
-
-		if (fs_is_file(path))
-			return path;
-	}
-	return err_null(e, "thinctl-agent is neither beside thinctl nor in %s", PKGLIBEXECDIR);
-}
-
-static const char *
-arch_of(const char *machine)
+const char *
+thin_arch_of(const char *machine)
 {
 	for (size_t i = 0; i < COUNT_OF(architectures); i++)
 		if (str_among(machine, architectures[i].machines))
 			return architectures[i].name;
 	return machine;
+}
+
+const char *
+thin_machines(const char *arch)
+{
+	for (size_t i = 0; i < COUNT_OF(architectures); i++)
+		if (strcmp(arch, architectures[i].name) == 0)
+			return architectures[i].machines;
+	return arch;
+}
+
+const char *
+thin_own_arch(struct arena *ar)
+{
+	struct utsname system;
+
+	uname(&system);
+	return thin_arch_of(str_dup(ar, str_of(system.machine)));
+}
+
+/* Beside the program in a build tree, or where "make install" puts it, wherever that moved. */
+const char *
+thin_find_program(struct arena *ar, const char *name, const char *arch, struct err *e)
+{
+	const char *self = fs_read_link(ar, "/proc/self/exe", e);
+	const char *dir = self != NULL ? path_dirname(ar, self) : PKGLIBEXECDIR;
+	const char *const places[] = { dir, path_join(ar, dir, "../libexec/thinctl"),
+		PKGLIBEXECDIR };
+	const char *suffix =
+	    strcmp(arch, thin_own_arch(ar)) == 0 ? "" : str_printf(ar, "-%s", arch);
+
+	/* Those of one place belong together. */
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		const char *own = path_join(ar, places[i], name);
+		const char *path = str_printf(ar, "%s%s", own, suffix);
+
+		if (fs_is_file(own))
+			return fs_is_file(path) ?
+			    path :
+			    err_null(e,
+				"this thinctl has no %s for %s; contrib/cross-thins builds x86_64, "
+				"aarch64 and armhf",
+				name, arch);
+	}
+	return err_null(e, "%s is neither beside thinctl nor in %s", name, PKGLIBEXECDIR);
 }
 
 static int
@@ -81,11 +108,9 @@ add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
 int
 thins_open(struct arena *ar, const char *cache_dir, struct thins *thins, struct err *e)
 {
-	struct thin own = { .path = find_agent(ar, e) };
-	struct utsname system;
+	struct thin own = { .arch = thin_own_arch(ar) };
 
-	uname(&system);
-	own.arch = arch_of(str_dup(ar, str_of(system.machine)));
+	own.path = thin_find_program(ar, "thinctl-agent", own.arch, e);
 	if (cache_dir != NULL)
 		own.cache_dir = str_printf(ar, "%s/thin-v%d", cache_dir, THIN_FORMAT_VERSION);
 	*thins = (struct thins){ arena_array(ar, COUNT_OF(architectures) + 1, sizeof(own)), 0 };
@@ -110,7 +135,7 @@ thins_choose(const struct thins *thins, const char *system, struct err *e)
 	bool is_linux = str_skip(&machine, "Linux ");
 
 	for (size_t i = 0; is_linux && i < thins->len; i++)
-		if (strcmp(thins->items[i].arch, arch_of(machine.ptr)) == 0)
+		if (strcmp(thins->items[i].arch, thin_arch_of(machine.ptr)) == 0)
 			return &thins->items[i];
 	err_format(e, "the host is %.100s, and this thinctl has thins only for Linux on ", system);
 	for (size_t i = 0; i < thins->len; i++)
@@ -169,7 +194,7 @@ build(struct arena *ar, const struct thin *thin, const struct format *format,
 	struct buf out = buf_new(ar);
 
 	bool built = archive_write_set_format_ustar(archive) == ARCHIVE_OK &&
-	    archive_write_add_filter(archive, format->filter) == ARCHIVE_OK &&
+	    format->add_filter(archive) == ARCHIVE_OK &&
 	    archive_write_set_options(archive, format->options) == ARCHIVE_OK &&
 	    archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
 	    archive_write_open(archive, &out, NULL, collect, NULL) == ARCHIVE_OK &&

@@ -28,6 +28,14 @@ struct thin_tarball {
 	const char *digest;
 };
 
+/* An architecture by one of uname's names for it, and all of those names with spaces between them.
+ */
+const char *thin_arch_of(const char *machine) NONNULL_RESULT;
+const char *thin_machines(const char *arch) NONNULL_RESULT;
+const char *thin_own_arch(struct arena *) NONNULL_RESULT;
+/* The path of thinctl-agent or thinctl-engine for an architecture. */
+const char *thin_find_program(struct arena *, const char *name, const char *arch, struct err *);
+
 int thins_open(struct arena *, const char *cache_dir, struct thins *, struct err *);
 /* `system` is what "uname -sm" prints. */
 const struct thin *thins_choose(const struct thins *, const char *system, struct err *);

@@ -21,31 +21,32 @@
 
 /* The settings' options, as getopt_long() wants them. */
 struct parser {
+	const struct setting *table;
 	struct option *longs;
 	struct buf shorts;
 	const struct setting *by_letter[128];
 };
 
 static struct parser
-make_parser(struct arena *ar)
+make_parser(struct arena *ar, const struct setting *table)
 {
-	struct parser p = { .shorts = buf_new(ar) };
+	struct parser p = { .table = table, .shorts = buf_new(ar) };
 	size_t count = 0;
 	struct str word;
 
-	while (settings[count].name != NULL)
+	while (table[count].name != NULL)
 		count++;
 	struct option *next = p.longs =
 	    arena_array(ar, count * SPELLINGS_MAX + 1, sizeof(*p.longs));
 
 	buf_add_text(&p.shorts, "-:");
-	for (const struct setting *s = settings; s->name != NULL; s++) {
+	for (const struct setting *s = table; s->name != NULL; s++) {
 		for (struct str rest = str_of(s->options != NULL ? s->options : "");
 		     str_next_word(&rest, &word);) {
 			if (str_skip(&word, "--")) {
 				*next++ = (struct option){ str_dup(ar, word),
 					s->metavar != NULL ? required_argument : no_argument, NULL,
-					(int)(FIRST_OPTION + (s - settings)) };
+					(int)(FIRST_OPTION + (s - table)) };
 			} else {
 				buf_printf(
 				    &p.shorts, "%c%s", word.ptr[1], s->metavar != NULL ? ":" : "");
@@ -60,7 +61,7 @@ static const struct setting *
 setting_of(const struct parser *p, int code)
 {
 	if (code >= FIRST_OPTION)
-		return &settings[code - FIRST_OPTION];
+		return &p->table[code - FIRST_OPTION];
 	return code > 0 && code < (int)COUNT_OF(p->by_letter) ? p->by_letter[code] : NULL;
 }
 
@@ -108,9 +109,10 @@ take_option(struct arena *ar, struct command_line *line, const struct setting *s
 }
 
 int
-command_line_parse(struct arena *ar, char **argv, struct command_line *line, struct err *e)
+command_line_parse(struct arena *ar, const struct setting *table, char **argv,
+    struct command_line *line, struct err *e)
 {
-	struct parser p = make_parser(ar);
+	struct parser p = make_parser(ar, table);
 	int argc = 0;
 	int code;
 

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/words.h"
+#include "cli/settings.h"
 #include "data/value.h"
 
 struct command_line {
@@ -14,6 +15,7 @@ struct command_line {
 };
 
 /* Overwrites passwords in `argv`, so that they leave the process list. */
-int command_line_parse(struct arena *, char **argv, struct command_line *, struct err *);
+int command_line_parse(
+    struct arena *, const struct setting *table, char **argv, struct command_line *, struct err *);
 
 #endif

@@ -81,7 +81,7 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 	struct config c;
 	struct err ignored;
 
-	if (command_line_parse(ar, before, &line, &ignored) < 0 ||
+	if (command_line_parse(ar, settings, before, &line, &ignored) < 0 ||
 	    config_load(ar, &line, &c, &ignored) < 0)
 		return;
 	struct value *opts = derived_opts(&c, &ignored);

@@ -244,6 +244,17 @@ config_load(struct arena *ar, const struct command_line *line, struct config *c,
 	return 0;
 }
 
+struct config
+config_of_options(struct arena *ar, const struct command_line *line)
+{
+	struct config c = { ar, dict_new(ar), dict_new(ar), line };
+
+	take_defaults(&c);
+	dict_extend(c.values, line->options);
+	dict_extend(c.origins, line->spellings);
+	return c;
+}
+
 struct value *
 config_value(const struct config *c, const char *name)
 {

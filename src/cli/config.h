@@ -20,6 +20,8 @@ struct config {
 };
 
 int config_load(struct arena *, const struct command_line *, struct config *, struct err *);
+/* The defaults and the options alone. It reads no file. */
+struct config config_of_options(struct arena *, const struct command_line *);
 
 /* By a name from the table. One that is not set is NULL, false or 0. */
 struct value *config_value(const struct config *, const char *name);

@@ -173,6 +173,16 @@ derived_opts(const struct config *c, struct err *e)
 }
 
 struct value *
+derived_grains(const struct config *c, struct value *opts)
+{
+	struct value *grains = dict_new(c->arena);
+
+	dict_extend(grains, config_value(c, "grains"));
+	dict_extend(grains, dict_take(opts, "grains"));
+	return grains;
+}
+
+struct value *
 derived_host_keys(const struct config *c, bool from_options)
 {
 	struct value *keys = dict_new(c->arena);

@@ -16,6 +16,8 @@ const char *derived_log_file(const struct config *);
 
 /* `opts`: the settings less those of the login, since a target may ask for any of them. */
 struct value *derived_opts(const struct config *, struct err *);
+/* The grains for every host. Takes those of ssh_minion_opts out of `opts`. */
+struct value *derived_grains(const struct config *, struct value *opts) NONNULL_RESULT;
 /* Roster keys: from the options, which override a host's own, or else from the files. */
 struct value *derived_host_keys(const struct config *, bool from_options) NONNULL_RESULT;
 

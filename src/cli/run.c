@@ -47,7 +47,6 @@ struct amount {
 struct run {
 	const struct config *config;
 	struct job job;
-	struct thins thins;
 	struct selection selection;
 	struct interrupt interrupt;
 	struct report report;
@@ -119,20 +118,11 @@ prepare_job(struct run *run, struct err *e)
 	const struct config *c = run->config;
 	struct job *job = &run->job;
 
-	*job = (struct job){ .opts = derived_opts(c, e),
-		.grains = dict_new(c->arena),
-		.thins = &run->thins,
-		.wipe = config_flag(c, "ssh_wipe"),
-		.random_dir = config_flag(c, "rand_thin_dir"),
-		.force_pre_flight = config_flag(c, "ssh_run_pre_flight"),
-		.queue_timeout = config_seconds(c, "queue_timeout") };
-	if (job->opts == NULL || request_read(c, job, e) < 0 || prepare_key_deploy(c, job, e) < 0)
-		return -1;
-	dict_extend(job->grains, config_value(c, "grains"));
-	dict_extend(job->grains, dict_take(job->opts, "grains"));
-	if (thins_open(c->arena, derived_cache_dir(c), &run->thins, e) < 0)
-		return -1;
-	return config_flag(c, "regen_thin") ? thins_rebuild(c->arena, &run->thins, e) : 0;
+	job->wipe = config_flag(c, "ssh_wipe");
+	job->random_dir = config_flag(c, "rand_thin_dir");
+	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
+	job->queue_timeout = config_seconds(c, "queue_timeout");
+	return request_read(c, job, e) < 0 ? -1 : prepare_key_deploy(c, job, e);
 }
 
 static int
@@ -284,14 +274,15 @@ conclude(struct run *run)
 	return exit_status(run);
 }
 
-int
-run_command(const struct config *c, const struct value *only, struct err *e)
+static int
+run_job(const struct config *c, const struct job *job, const struct value *only, struct err *e)
 {
 	struct run *run = ARENA_NEW(c->arena, struct run);
 	const struct selection *s = &run->selection;
 	struct report *r = &run->report;
 
 	run->config = c;
+	run->job = *job;
 	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
 	    hosts_select(c, &run->job, only, &run->selection, e) < 0 ||
 	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
@@ -314,4 +305,23 @@ run_command(const struct config *c, const struct value *only, struct err *e)
 	    s->roster.len);
 	work(run);
 	return conclude(run);
+}
+
+int
+run_command(const struct config *c, const struct value *only, struct err *e)
+{
+	struct thins thins;
+	struct job job = { .opts = derived_opts(c, e), .thins = &thins };
+
+	if (job.opts == NULL || thins_open(c->arena, derived_cache_dir(c), &thins, e) < 0 ||
+	    (config_flag(c, "regen_thin") && thins_rebuild(c->arena, &thins, e) < 0))
+		return -1;
+	job.grains = derived_grains(c, job.opts);
+	return run_job(c, &job, only, e);
+}
+
+int
+run_packed(const struct config *c, const struct job *job, struct err *e)
+{
+	return run_job(c, job, NULL, e);
 }

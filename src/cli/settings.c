@@ -33,6 +33,26 @@ setting_find(const char *name)
 	return NULL;
 }
 
+const struct setting *
+settings_pick(struct arena *ar, const char *names, const struct setting *more)
+{
+	size_t count = 1;
+
+	for (const struct setting *s = settings; s->name != NULL; s++)
+		count += str_among(s->name, names);
+	for (const struct setting *s = more; s->name != NULL; s++)
+		count++;
+	struct setting *picked = arena_array(ar, count, sizeof(*picked));
+
+	count = 0;
+	for (const struct setting *s = settings; s->name != NULL; s++)
+		if (str_among(s->name, names))
+			picked[count++] = *s;
+	while (more->name != NULL)
+		picked[count++] = *more++;
+	return picked;
+}
+
 const char *
 setting_option(struct arena *ar, const struct setting *s)
 {

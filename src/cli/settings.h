@@ -54,6 +54,9 @@ struct setting {
 
 extern const struct setting settings[];
 
+/* A table for another program: the settings with these names, which have spaces between them, and
+ * `more`. */
+const struct setting *settings_pick(struct arena *, const char *names, const struct setting *more);
 /* NULL if there is none of that name or alias. */
 const struct setting *setting_find(const char *name);
 /* Its first long option. */

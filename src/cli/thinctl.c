@@ -1,8 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,6 +18,7 @@
 #include "cli/help.h"
 #include "cli/hosts.h"
 #include "cli/output.h"
+#include "cli/program.h"
 #include "cli/record.h"
 #include "cli/run.h"
 #include "data/container.h"
@@ -28,25 +26,14 @@
 
 #define EXIT_USAGE 64
 
-static enum log_level
-level_of(const char *name, enum log_level fallback)
-{
-	static const char *const levels[] = { "quiet", "error critical", "warning", "info profile",
-		"debug trace garbage all" };
-
-	for (size_t i = 0; name != NULL && i < COUNT_OF(levels); i++)
-		if (str_among(name, levels[i]))
-			return (enum log_level)i;
-	return fallback;
-}
-
 /* A warning would make cron send mail after every run. */
 static enum log_level
 terminal_level(const struct command_line *line, const char *configured)
 {
-	return level_of(dict_text(line->options, "log_level"),
-	    dict_get(line->options, "cron") != NULL ? LOG_LEVEL_ERROR :
-						      level_of(configured, LOG_LEVEL_WARNING));
+	return program_log_level(dict_text(line->options, "log_level"),
+	    dict_get(line->options, "cron") != NULL ?
+		LOG_LEVEL_ERROR :
+		program_log_level(configured, LOG_LEVEL_WARNING));
 }
 
 static int
@@ -62,8 +49,8 @@ start_logging(const struct config *c, struct err *e)
 	if (fs_make_dirs(path_dirname(c->arena, file), 0755, e) == 0 &&
 	    (fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600)) < 0)
 		err_format_sys(e, "cannot open %s", file);
-	log_set_file(
-	    fd, level_of(config_text(c, "log_level_logfile"), MAX_OF(level, LOG_LEVEL_INFO)));
+	log_set_file(fd,
+	    program_log_level(config_text(c, "log_level_logfile"), MAX_OF(level, LOG_LEVEL_INFO)));
 	return fd < 0 ? err_wrap(e, "%s", config_origin(c, "ssh_log_file")) : 0;
 }
 
@@ -145,7 +132,7 @@ run_thinctl(struct arena *ar, char **argv)
 
 	if (argv[0] != NULL && argv[1] != NULL && strcmp(argv[1], "--complete") == 0)
 		status = !complete_words(&text, argv + 1);
-	else if ((status = command_line_parse(ar, argv, &line, &e)) == 0)
+	else if ((status = command_line_parse(ar, settings, argv, &line, &e)) == 0)
 		status = dispatch(&line, &config, &text, &e);
 	if (status < 0) {
 		log_error("%s", e.text);
@@ -161,33 +148,14 @@ run_thinctl(struct arena *ar, char **argv)
 	return status < 0 ? EXIT_USAGE : status;
 }
 
-/* Or the first pipe that is opened would pass for one of them. */
-static void
-open_standard_streams(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	fd_close(&fd);
-}
-
 int
 main(int argc, char **argv)
 {
-	const struct passwd *user;
-
 	if (askpass_is_helper(argc, argv))
 		return askpass_run_helper(argv[1]);
 	struct arena *ar = arena_new();
 
-	open_standard_streams();
-	/* Under `env -i`, as cron may run it. */
-	if (getenv("HOME") == NULL && (user = getpwuid(getuid())) != NULL)
-		setenv("HOME", user->pw_dir, 1);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
+	program_start();
 	int status = run_thinctl(ar, argv);
 
 	arena_free(ar);

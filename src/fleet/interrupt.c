@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/macros.h"
 #include "fleet/interrupt.h"
 #include "wire/frame.h"
@@ -26,6 +27,18 @@ interrupt_start(struct interrupt *i, double seconds, struct err *e)
 	*i = (struct interrupt){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK),
 		.deadline = clock_deadline(seconds) };
 	return i->fd >= 0 ? 0 : err_sys(e, "cannot watch for signals");
+}
+
+void
+interrupt_end(struct interrupt *i)
+{
+	sigset_t none;
+
+	fd_close(&i->fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (i->signal != 0)
+		raise(i->signal);
 }
 
 static void

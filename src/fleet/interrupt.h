@@ -19,6 +19,8 @@ struct interrupt {
 
 /* From now on the signals only count through interrupt_poll(). `seconds` is 0 for no deadline. */
 int interrupt_start(struct interrupt *, double seconds, struct err *);
+/* Lets the signals act again. One that has come meanwhile ends the process. */
+void interrupt_end(struct interrupt *);
 /* Never waits. */
 enum stop interrupt_poll(struct interrupt *);
 /* When interrupt_poll() or interrupt_is_overdue() will have something new without a signal. */

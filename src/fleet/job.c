@@ -20,6 +20,7 @@
 #include "fleet/job.h"
 #include "fleet/login.h"
 #include "fleet/mine.h"
+#include "fleet/pack.h"
 #include "fleet/raw.h"
 #include "fleet/session.h"
 #include "fleet/target.h"
@@ -63,6 +64,8 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.umask = host->cmd_umask,
 		.liveness = login_liveness(host),
 		.stop_grace = host->stop_grace,
+		.offline = job->sources != NULL,
+		.packages = job->packages,
 		.lock = job->lock,
 		.lock_late = host->undecided,
 		.queue_timeout = job->queue_timeout,
@@ -157,6 +160,8 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	struct sls_host *h = sls_host_new(host->id, opts, grains);
 
 	h->local = host->local;
+	h->packed_pillar = job->packed_pillar;
+	h->sources = job->sources;
 	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;
@@ -227,7 +232,7 @@ call_function(struct arena *ar, struct visit *v)
 	if (value == NULL)
 		return plain_failure(ar, HOST_FAILED, &e);
 	bool failed = call.retcode != 0 || reports_failure(job->function, value);
-	struct value *masked = secret_is_any_known() ? value_mask(ar, value) : NULL;
+	struct value *masked = secret_count() > 0 ? value_mask(ar, value) : NULL;
 	bool hides = failed || h->ran_states || strcmp(job->function, "state.check") == 0;
 
 	return (
@@ -305,6 +310,30 @@ visit_host(struct arena *ar, struct visit *v, int matches)
 	return result;
 }
 
+static struct job_result
+select_and_visit(struct arena *ar, struct visit *v)
+{
+	struct err e;
+	/* Its pillar may settle the matter, without a grain that only the host knows. */
+	int matches = v->target.target->undecided ? target_match(v->host, &v->job->target, &e) : 1;
+
+	return matches <= 0 || (matches == 1 && v->job->only_select) ?
+	    selection_result(ar, matches, &e) :
+	    visit_host(ar, v, matches);
+}
+
+static struct job_result
+pack(struct arena *ar, struct visit *v)
+{
+	struct err e;
+	struct value *packed = pack_host(v->host, v->job, v->target.target, &e);
+
+	if (packed == NULL)
+		return plain_failure(ar, HOST_FAILED, &e);
+	return (struct job_result){ .value = value_copy(ar, packed),
+		.outcome = value_given(packed) ? HOST_SUCCEEDED : HOST_NOT_SELECTED };
+}
+
 struct job_result
 job_run(struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *host)
 {
@@ -320,13 +349,9 @@ job_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 	v.mine = (struct mine_client){ w, job, v.host };
 	v.host->master = (struct sls_endpoint){ call_master_agent, &v };
 	v.host->observer = (struct sls_observer){ tell_progress, w };
-	if (job->roster_kind != NULL && job->survey == NULL)
+	if (job->roster_kind != NULL && job->survey == NULL && !job->only_pack)
 		v.host->mine = (struct sls_mine){ mine_gather, &v.mine, job->roster_kind };
-	/* Its pillar may settle the matter, without a grain that only the host knows. */
-	int matches = host->undecided ? target_match(v.host, &job->target, &e) : 1;
-	struct job_result result = matches <= 0 || (matches == 1 && job->only_select) ?
-	    selection_result(ar, matches, &e) :
-	    visit_host(ar, &v, matches);
+	struct job_result result = job->only_pack ? pack(ar, &v) : select_and_visit(ar, &v);
 
 	if (v.master.arena != NULL && session_close(&v.master, &e) < 0 &&
 	    result.outcome == HOST_SUCCEEDED) {

@@ -40,6 +40,14 @@ struct job {
 	struct target target; /* for the hosts that are undecided */
 	bool only_select; /* find out whether the target selects the host, and no more */
 	const struct value *survey; /* in place of a function: an order from mine.c */
+	bool only_pack; /* work out what a bundle is to hold for the host; `positional` has the SLS
+			   names */
+	struct value *assumed_grains; /* for that; may be NULL */
+
+	/* In a bundle that is being run. Otherwise NULL. */
+	struct value *packed_pillar;
+	const char *sources; /* the folder that stands in for all downloads */
+	const char *packages; /* may be NULL there too */
 };
 
 enum host_outcome {

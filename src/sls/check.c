@@ -154,26 +154,13 @@ note_python(struct checker *k)
 }
 
 struct value *
-check_high(struct sls_call *c, struct high *high)
+check_states(struct sls_call *c, struct lows lows, struct value *errors)
 {
-	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
-		high_reverse_requisites, high_exclude };
-	bool is_sound = true;
 	struct value *report = dict_new_ordered(c->arena);
-	struct checker k = { c, dict_ensure(report, "errors", VALUE_LIST),
-		dict_ensure(report, "warnings", VALUE_LIST) };
-	struct lows lows = { 0 };
+	struct checker k = { c, errors, list_new(c->arena) };
 
-	/* What did load is still worth checking, as long as its form is sound. */
-	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
-		list_extend(k.errors, high->errors);
-		container_clear(high->errors);
-		steps[i](high);
-		is_sound = steps[i] != high_verify || high->errors->len == 0;
-	}
-	list_extend(k.errors, high->errors);
-	if (is_sound)
-		lows = high_to_lows(high);
+	dict_set(report, "errors", k.errors);
+	dict_set(report, "warnings", k.warnings);
 	const struct value *findings = run_check(c, lows);
 
 	if (findings == NULL)

@@ -7,8 +7,8 @@
 #include "sls/function.h"
 #include "sls/high.h"
 
-/* Takes high data that has been loaded, with or without errors. Sets the call's retcode for errors.
- */
-struct value *check_high(struct sls_call *, struct high *);
+/* `errors` has those of the compiler, and gains the others. Sets the call's retcode if there are
+ * any. */
+struct value *check_states(struct sls_call *, struct lows, struct value *errors);
 
 #endif

@@ -29,9 +29,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	/* Copies of their own, so that a template that changes `opts` cannot move the roots. */
 	const struct value *own = value_copy(notes, opts);
 
-	h->files = (struct roots){ "file_roots", dict_get(own, "file_roots"),
-		list_of(notes, dict_get(own, "file_ignore_glob")),
-		list_of(notes, dict_get(own, "file_ignore_regex")) };
+	h->files = roots_of_files(notes, own);
 	h->pillar_files = (struct roots){ .setting = "pillar_roots",
 		.environments = dict_get(own, "pillar_roots") };
 	h->grains = dict_new(h->arena);
@@ -154,6 +152,7 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 {
 	if (sls_host_allow_effect(h, e) < 0)
 		return NULL;
+	h->needed_agent |= endpoint->call == NULL;
 	if (endpoint->call == NULL)
 		return err_null(e, "there is no host to call yet");
 	const struct value *answer = endpoint->call(endpoint->context, ar, request, e);

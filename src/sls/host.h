@@ -69,11 +69,14 @@ struct sls_host {
 	struct value *configured_grains; /* these override the agent's */
 	bool greeted; /* until then only those are known, and asking for another is an error */
 	const char *missing_grain; /* the latest that was asked for so */
+	bool needed_agent; /* one was called before there was any */
 	bool pillar_withheld; /* it counts as such a grain */
 
 	struct value *pillar; /* NULL until it is needed */
 	struct value *pillar_errors;
 	struct value *pillar_override;
+	struct value *packed_pillar; /* a bundle's, which takes the place of the pillar roots */
+	const char *sources; /* a bundle's folder of downloads, or NULL */
 
 	struct value *templates; /* those parsed so far */
 	struct value *agent_functions; /* NULL until a template asks what exists */

@@ -234,6 +234,11 @@ pillar_compile(struct sls_host *h)
 	};
 	struct value *pillar = dict_new(h->arena);
 
+	if (h->packed_pillar != NULL) {
+		h->pillar = merge(&c, value_copy(h->arena, h->packed_pillar), h->pillar_override);
+		h->pillar_errors = c.errors;
+		return;
+	}
 	/* What pillar templates see as the pillar. */
 	h->pillar = merge(&c, dict_new(h->arena), h->pillar_override);
 	h->pillar_errors = list_new(h->arena);

@@ -23,6 +23,14 @@ struct ancestor {
 	struct stat info;
 };
 
+struct roots
+roots_of_files(struct arena *ar, const struct value *opts)
+{
+	return (struct roots){ "file_roots", dict_get(opts, "file_roots"),
+		list_of(ar, dict_get(opts, "file_ignore_glob")),
+		list_of(ar, dict_get(opts, "file_ignore_regex")) };
+}
+
 bool
 roots_has_env(const struct roots *r, const char *env)
 {

@@ -22,6 +22,8 @@ struct salt_url {
 	const char *env;
 };
 
+/* The file roots that the settings give. */
+struct roots roots_of_files(struct arena *, const struct value *opts);
 bool roots_has_env(const struct roots *, const char *env);
 /* The names of the environments, "base" first. */
 struct value *roots_envs(struct arena *, const struct roots *) NONNULL_RESULT;

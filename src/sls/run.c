@@ -8,6 +8,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/content.h"
+#include "sls/downloads.h"
 #include "sls/function.h"
 #include "sls/grant.h"
 #include "sls/high.h"
@@ -244,6 +245,31 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	run->failed = true;
 }
 
+/* In a bundle: a list with a line for each download that it has not brought along. */
+static struct value *
+unpacked_downloads(struct sls_host *h, const struct lows *lows)
+{
+	struct arena *ar = h->notes;
+	const struct value *downloads =
+	    h->sources != NULL ? downloads_of(ar, h, lows) : list_new(ar);
+	struct value *missing = list_new(ar);
+
+	for (size_t i = 0; i < downloads->len; i++) {
+		const struct value *urls = dict_get(downloads->items[i], "urls");
+
+		if (downloads_find(ar, h->sources, urls) == NULL)
+			list_add(missing,
+			    value_printf(ar, "%s: %s is not packed in the bundle",
+				dict_text(downloads->items[i], "where"),
+				downloads_shown(ar, urls)));
+	}
+	if (missing->len > 0)
+		list_add_text(missing,
+		    "Nothing was changed. Get these with \"thin-bundle fetch --url\", and build "
+		    "again.");
+	return missing;
+}
+
 struct value *
 run_check(struct sls_call *c, struct lows lows)
 {
@@ -265,6 +291,12 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 		.unfinished = dict_new(h->notes) };
 	int interrupted = 0;
 	struct value *request = dict_new(h->notes);
+	struct value *missing = unpacked_downloads(h, &lows);
+
+	if (missing->len > 0) {
+		c->retcode = 1;
+		return missing;
+	}
 	struct value *plan = build_plan(h, &lows, only);
 
 	mark_python_states(h, &lows, dict_get(plan, "states"));

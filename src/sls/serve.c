@@ -1,15 +1,15 @@
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/proc.h"
 #include "base/str.h"
-#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/content.h"
+#include "sls/downloads.h"
 #include "sls/function.h"
 #include "sls/grant.h"
 #include "sls/host.h"
@@ -127,34 +127,27 @@ serve_manuals(const struct request *r)
 	return manuals;
 }
 
-/* The URL may hold a password, so curl gets it on its standard input. */
 static struct value *
 serve_download(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
-	bool verify = value_truthy(dict_get(r->body, "verify_ssl"));
-	struct proc_result result;
+	const char *sources = r->host->sources;
 
+	if (url != NULL && sources != NULL) {
+		const char *path =
+		    downloads_find(r->arena, sources, list_of(r->arena, value_text(r->arena, url)));
+
+		if (path == NULL)
+			return err_null(r->err, "it is not packed in the bundle");
+		return fs_stream(path, r->data, r->err) < 0 ? NULL : value_none();
+	}
 	if (url == NULL || !grant_covers_download(r->host, url))
 		return err_null(
 		    r->err, "the master downloads only URLs that this host's states name");
-	const char *quoted = str_replace(
-	    r->arena, str_of(str_replace(r->arena, str_of(url), "\\", "\\\\")), "\"", "\\\"");
-	struct proc_spec spec = {
-		.argv = WORDS("curl", "--disable", "--silent", "--show-error", "--fail",
-		    "--location", "--globoff", "--proto", "=http,https,ftp", "--config", "-"),
-		.input = str_of(
-		    str_printf(r->arena, "url = \"%s\"\n%s", quoted, verify ? "" : "insecure\n")),
-		.output = &r->data,
-		.die_with_parent = true,
-	};
-
-	if (proc_run(r->arena, &spec, &result, r->err) < 0)
+	if (downloads_get(
+		r->arena, url, value_truthy(dict_get(r->body, "verify_ssl")), r->data, r->err) < 0)
 		return err_null_wrap(
 		    r->err, "the target has neither curl nor wget, and on the master");
-	if (result.status != 0)
-		return err_null(r->err, "the download through the master failed: %.*s",
-		    STR_ARG(str_trim(result.err)));
 	return value_none();
 }
 

@@ -265,25 +265,52 @@ state_apply(struct sls_call *c, const void *args)
 	return compile(c, args, GOAL_RUN);
 }
 
+static void
+move_errors(struct value *to, struct high *high)
+{
+	list_extend(to, high->errors);
+	container_clear(high->errors);
+}
+
+/* Goes on after errors for as long as the states' form is sound, so that one hides no other. */
+static struct lows
+compile_leniently(
+    struct sls_call *c, const struct state_args *a, struct high *high, struct value *errors)
+{
+	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
+		high_reverse_requisites, high_exclude };
+	bool is_sound = true;
+
+	start(c, &a->options, high);
+	move_errors(errors, high);
+	container_clear(c->host->pillar_errors);
+	if (a->mods != NULL)
+		load_named(high, a->mods);
+	else if (!load_top(high, NULL, a->whitelist))
+		list_add_text(errors, "no top file gives this host any states");
+	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
+		move_errors(errors, high);
+		steps[i](high);
+		is_sound = steps[i] != high_verify || high->errors->len == 0;
+	}
+	move_errors(errors, high);
+	return is_sound ? high_to_lows(high) : (struct lows){ 0 };
+}
+
+struct lows
+sls_compile_leniently(
+    struct sls_call *c, struct value *mods, struct high *high, struct value *errors)
+{
+	return compile_leniently(c, &(struct state_args){ .mods = mods }, high, errors);
+}
+
 static struct value *
 state_check(struct sls_call *c, const void *args)
 {
-	const struct state_args *a = args;
-	struct value *pillar_errors = list_new(c->arena);
+	struct value *errors = list_new(c->arena);
 	struct high high;
 
-	start(c, &a->options, &high);
-	/* With what there is of the pillar, so that one fault does not hide the others. */
-	list_extend(pillar_errors, high.errors);
-	container_clear(high.errors);
-	container_clear(c->host->pillar_errors);
-	if (a->mods != NULL)
-		load_named(&high, a->mods);
-	else if (!load_top(&high, NULL, a->whitelist))
-		list_add_text(high.errors, "no top file gives this host any states");
-	list_extend(pillar_errors, high.errors);
-	high.errors = pillar_errors;
-	return check_high(c, &high);
+	return check_states(c, compile_leniently(c, args, &high, errors), errors);
 }
 
 static struct value *

@@ -22,6 +22,8 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_bool(v, "wipe", o->wipe);
 	dict_set_bool(v, "test", o->test);
 	dict_set_bool(v, "pre_flight", o->pre_flight);
+	dict_set_bool(v, "offline", o->offline);
+	dict_set_text(v, "packages", o->packages);
 	dict_set_int(v, "umask", o->umask);
 	dict_set(v, "keepalive_interval", value_float(ar, o->liveness.interval));
 	dict_set_int(v, "keepalive_count", o->liveness.count);
@@ -58,13 +60,15 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	o->id = dict_text(v, "id");
 	o->thin_dir = dict_text(v, "thin_dir");
 	o->dir_tag = dict_text(v, "dir_tag");
+	o->packages = dict_text(v, "packages");
 	o->holder = dict_text(v, "holder");
 	o->liveness.count = dict_int(v, "keepalive_count", 0);
 	if (o->id == NULL || o->dir_tag == NULL || o->holder == NULL ||
 	    dict_get(v, "thin_dir") == NULL || mask < -1 || mask > 0777 || lock < 0 ||
 	    lock > LOCK_OR_FAIL || o->liveness.count < 1 ||
 	    !read_flag(v, "random_dir", &o->random_dir) || !read_flag(v, "wipe", &o->wipe) ||
-	    !read_flag(v, "test", &o->test) || !read_flag(v, "pre_flight", &o->pre_flight) ||
+	    !read_flag(v, "test", &o->test) || !read_flag(v, "offline", &o->offline) ||
+	    !read_flag(v, "pre_flight", &o->pre_flight) ||
 	    !read_flag(v, "lock_late", &o->lock_late) ||
 	    !read_seconds(v, "keepalive_interval", &o->liveness.interval) ||
 	    !read_seconds(v, "stop_grace", &o->stop_grace) ||

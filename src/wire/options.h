@@ -28,6 +28,8 @@ struct options {
 	bool wipe;
 	bool test;
 	bool pre_flight; /* keep the thin only once a script has succeeded */
+	bool offline; /* a bundle: the master has all downloads */
+	const char *packages; /* a bundle's folder of them, or NULL */
 	int umask; /* -1: as the login has it */
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */

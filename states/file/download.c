@@ -164,9 +164,9 @@ download(struct task *t, struct download *d, struct sink sink)
 {
 	if (strpbrk(d->url, "\r\n") != NULL)
 		return err_set(t->err, "the URL has a line break in it");
-	if (tool_exists(t, "curl"))
+	if (!t->agent->options.offline && tool_exists(t, "curl"))
 		return with_curl(t, d, &sink);
-	if (tool_exists(t, "wget")) {
+	if (!t->agent->options.offline && tool_exists(t, "wget")) {
 		const char *version = tool_output_optional(t, WORDS("wget", "--version"));
 		bool gnu = version != NULL && str_starts(str_of(version), "GNU Wget");
 

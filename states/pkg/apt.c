@@ -15,6 +15,7 @@
 #include "states/pkg/dpkg.h"
 #include "states/pkg/manager.h"
 #include "states/pkg/options.h"
+#include "states/pkg/packed.h"
 #include "states/pkg/repo.h"
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
@@ -33,6 +34,7 @@ apt_command(struct pkg *p, const char *program)
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS(program, "-q"));
+	packed_add_options(p, &argv);
 	if (p->dry)
 		words_extend(
 		    &argv, WORDS("-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="));
@@ -139,9 +141,10 @@ apt_refresh(struct pkg *p)
 	int64_t valid = p->options->cache_valid_time;
 	struct stat lists;
 
-	if (valid > 0 && stat(APT_LISTS, &lists) == 0 && time(NULL) - lists.st_mtime < valid)
+	if (p->packed == NULL && valid > 0 && stat(APT_LISTS, &lists) == 0 &&
+	    time(NULL) - lists.st_mtime < valid)
 		return dict_new(p->arena);
-	if (p->dry && copy_lists(p) < 0)
+	if (p->dry && p->packed == NULL && copy_lists(p) < 0)
 		return NULL;
 	struct words argv = apt_command(p, "apt-get");
 

@@ -11,6 +11,7 @@
 #include "data/value.h"
 #include "states/pkg/manager.h"
 #include "states/pkg/options.h"
+#include "states/pkg/packed.h"
 #include "states/pkg/repo.h"
 #include "states/pkg/rpm.h"
 #include "states/pkg/targets.h"
@@ -37,10 +38,11 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS(p->manager->program, "--quiet", "--assumeyes"));
+	packed_add_options(p, &argv);
 	if (p->fromrepo != NULL) {
 		words_extend(&argv,
 		    WORDS("--disablerepo=*", str_printf(p->arena, "--enablerepo=%s", p->fromrepo)));
-	} else {
+	} else if (p->packed == NULL) {
 		add_each(&argv, "--disablerepo", o->disablerepo);
 		add_each(&argv, "--enablerepo", o->enablerepo);
 	}

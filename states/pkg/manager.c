@@ -16,6 +16,7 @@
 #include "data/value.h"
 #include "states/pkg/manager.h"
 #include "states/pkg/options.h"
+#include "states/pkg/packed.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 #include "thin/tool.h"
@@ -64,7 +65,7 @@ pkg_open(struct task *t, const struct pkg_options *options, struct pkg *p)
 		return -1;
 	if (value_truthy(p->options->fromrepo))
 		p->fromrepo = value_show_text(t->arena, p->options->fromrepo);
-	return 0;
+	return packed_offer(p);
 }
 
 int

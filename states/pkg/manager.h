@@ -29,6 +29,7 @@ struct pkg {
 	const struct pkg_manager *manager;
 	const struct pkg_options *options;
 	const char *fromrepo; /* NULL for any */
+	const char *packed; /* the folder with the settings for a bundle's repository, or NULL */
 	bool dry;
 	bool refreshed; /* by this state or function itself */
 };

@@ -11,6 +11,7 @@
 #include "states/pkg/dpkg.h"
 #include "states/pkg/manager.h"
 #include "states/pkg/options.h"
+#include "states/pkg/packed.h"
 #include "states/pkg/repo.h"
 #include "states/pkg/rpm.h"
 #include "states/pkg/version.h"
@@ -29,6 +30,7 @@ zypper_command(struct pkg *p, const char *const *command)
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS("zypper", "--non-interactive"));
+	packed_add_options(p, &argv);
 	if (p->options->skip_verify)
 		words_add(&argv, "--no-gpg-checks");
 	if (p->options->gpgautoimport)

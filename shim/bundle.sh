@@ -1,0 +1,76 @@
+#!/bin/sh
+# The start of a bundle: finds a place for this machine's engine, and runs it there.
+#
+# The builder puts two things in front of it: $script, the size of the whole script, and $engines,
+# which has for each the machines that run it, its offset and size, and its SHA-256 packed and plain.
+script=${script:?}
+engines=${engines:?}
+set -f
+
+fail() {
+	echo "$bundle: $*" >&2
+	exit 64
+}
+
+bundle=$0
+case $0 in
+/*) file=$0 ;;
+*) file=$PWD/$0 ;;
+esac
+chosen=
+wipe=1
+login_uid=0
+tag=$({ echo "$$ $PPID"; date; head -c 32 /dev/urandom; } 2>/dev/null | sha256sum | head -c 16)
+run=thinctl-run-$$-$tag-1
+
+# shellcheck source=shim/place.sh
+. ./place.sh
+
+choose_engine() {
+	system=$(uname -sm)
+	# shellcheck disable=SC2086 # a table
+	set -- $engines
+	while [ $# -gt 0 ]; do
+		offset=$2 size=$3 packed=$4 digest=$5
+		case ${system%% *},$1, in
+		Linux*,"${system#* }",*) return ;;
+		esac
+		others="$others ${1%%,*}"
+		shift 5
+	done
+	fail "this machine is $system, and the bundle is only for Linux on$others"
+}
+
+packed_engine() {
+	tail -c +$((script + offset + 1)) "$file" 2>/dev/null | head -c "$size"
+}
+
+unpack_engine() {
+	reason="it is full"
+	packed_engine | gzip -dc >"$run/engine" && chmod 700 "$run/engine"
+} 2>/dev/null
+
+others=
+choose_engine
+[ "$(packed_engine | sha256sum)" = "$packed  -" ] || fail "the bundle is damaged or cut short"
+
+trap leave EXIT
+trap "exit 129" HUP
+trap "exit 130" INT
+trap "exit 143" TERM
+mask=$(umask)
+reasons=
+rest=$places:
+while [ -n "$rest" ]; do
+	dir=${rest%%:*}/.${user}_${tag}_thin
+	rest=${rest#*:}
+	[ -n "${dir%/*}" ] || continue
+	umask 077
+	if make_run_dir && can_execute && unpack_engine; then
+		umask "$mask"
+		cd "$origin" 2>/dev/null || cd / || exit
+		exec "$dir/$run/engine" bundle "$bundle" "$file" "$dir/$run" "$digest" "$@"
+	fi
+	give_up_place
+done
+fail "there is no place for the engine:$reasons"

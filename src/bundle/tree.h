@@ -1,0 +1,24 @@
+/* A bundle's files, as a zstd-compressed tar without owners or times. */
+#ifndef THINCTL_BUNDLE_TREE_H
+#define THINCTL_BUNDLE_TREE_H
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "bundle/payload.h"
+#include "data/value.h"
+
+/* Its folders. */
+#define TREE_ROOTS "roots"
+#define TREE_SOURCES "sources"
+#define TREE_PACKAGES "packages"
+
+/*
+ * `members` maps each name, in order, to the path of a file or folder, or to {link: TARGET}. Both
+ * functions return a listing: a dict from the names of the files to their `size` and `sha256`.
+ */
+struct value *tree_pack(struct arena *, const struct value *members, struct sink, struct err *);
+/* Into an empty folder, or nowhere if that is NULL. */
+struct value *tree_unpack(struct arena *, struct section *, const char *dir, struct err *);
+
+#endif

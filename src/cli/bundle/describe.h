@@ -1,0 +1,17 @@
+/* What build and inspect say of a bundle. */
+#ifndef THINCTL_CLI_BUNDLE_DESCRIBE_H
+#define THINCTL_CLI_BUNDLE_DESCRIBE_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/macros.h"
+#include "data/value.h"
+
+/* `listing` is from bundle/tree.h, or NULL if the files cannot be read. */
+struct value *describe_bundle(struct arena *, struct value *manifest, uint64_t size,
+    const char *digest, struct value *listing) NONNULL_RESULT;
+void describe_as_text(struct buf *, const struct value *description);
+
+#endif

@@ -1,0 +1,99 @@
+/*
+ * The one static program in a bundle: the master's side of a --local run, and the agent.
+ *
+ *	engine bundle NAME FILE RUN_DIR DIGEST [ARGUMENT...]	from shim/bundle.sh
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <nss.h>
+#include <openssl/crypto.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/cleaner.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "cli/bundle/apply.h"
+#include "cli/program.h"
+#include "thin/start.h"
+
+#define EXIT_HOST_FAILED 20
+#define EXIT_USAGE 64
+#define EXIT_SIGNAL_BASE 128
+/* After a signal, a package manager may hold the clean-up up. */
+#define PATIENCE_AFTER_SIGNAL 0.3
+
+enum {
+	MODE = 1,
+	NAME,
+	BUNDLE_FILE,
+	RUN_DIR,
+	DIGEST,
+	ARGUMENT_COUNT
+};
+
+/* A janitor holds its run directory for as long as a package manager may need the bundle's files.
+ */
+static int
+wipe(const void *run_dir, struct err *e)
+{
+	struct arena *ar = arena_new();
+	const char *dir = path_dirname(ar, run_dir);
+
+	for (char **name = fs_list(ar, dir, e); name != NULL && *name != NULL; name++) {
+		int fd = open(
+		    path_join(ar, dir, *name), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+		flock(fd, LOCK_EX);
+		fd_close(&fd);
+	}
+	int rc = fs_remove(dir, e);
+
+	arena_free(ar);
+	return rc;
+}
+
+static int
+run_bundle(char **argv)
+{
+	struct bundle_launch launch = { argv[NAME], argv[BUNDLE_FILE], argv[RUN_DIR], argv[DIGEST],
+		argv + DIGEST };
+	struct cleaner cleaner;
+	struct err e;
+
+	program_invocation_short_name = argv[NAME];
+	/* A static program must not load this machine's modules, nor OpenSSL its providers. */
+	__nss_configure_lookup("passwd", "files");
+	__nss_configure_lookup("group", "files");
+	OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+	program_start();
+	if (cleaner_start(&cleaner, wipe, launch.run_dir, &e) < 0) {
+		log_error("%s", e.text);
+		wipe(launch.run_dir, &e);
+		return EXIT_USAGE;
+	}
+	struct arena *ar = arena_new();
+	int status = bundle_apply(ar, &launch, &e);
+
+	if (status < 0)
+		log_error("%s", e.text);
+	arena_free(ar);
+	if (cleaner_finish(&cleaner, status > EXIT_SIGNAL_BASE ? PATIENCE_AFTER_SIGNAL : 0) < 0 &&
+	    status == 0)
+		return EXIT_HOST_FAILED;
+	return status < 0 ? EXIT_USAGE : status;
+}
+
+int
+main(int argc, char **argv)
+{
+	if (argc >= ARGUMENT_COUNT && strcmp(argv[MODE], "bundle") == 0)
+		return run_bundle(argv);
+	program_invocation_short_name = "agent";
+	return agent_main(argc, argv);
+}

@@ -1,0 +1,36 @@
+/* What thin-bundle's build and fetch share: the hosts, compiled without them, and their downloads.
+ */
+#ifndef THINCTL_CLI_BUNDLE_PLAN_H
+#define THINCTL_CLI_BUNDLE_PLAN_H
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "cli/config.h"
+#include "data/value.h"
+#include "sls/roots.h"
+
+struct bundle_plan {
+	struct arena *arena;
+	const struct config *config;
+	const struct value *options; /* thin-bundle's own */
+	struct value *opts;
+	struct value *apply; /* the SLS names; none for the top file */
+	struct value *hosts; /* ID: what fleet/pack.h gives */
+	struct value *downloads; /* of all hosts, each once; see sls/downloads.h */
+};
+
+int bundle_plan_make(
+    struct bundle_plan *, const struct config *, const struct value *options, struct err *);
+
+/* members.c: the files to pack, as bundle/tree.h wants them. `work` is an empty folder. */
+struct value *bundle_members(const struct bundle_plan *, const char *work, struct err *);
+
+/* sources.c: adds the path of each file that it downloads to `out`. */
+int bundle_fetch(const struct bundle_plan *, struct buf *out, struct err *);
+/* Adds the files that the downloads need, once they have proved to be there and right. */
+int bundle_add_sources(const struct bundle_plan *, struct value *members, struct err *);
+
+/* build.c: returns what describe.h shows of the new bundle. */
+struct value *bundle_build(const struct bundle_plan *, struct err *);
+
+#endif

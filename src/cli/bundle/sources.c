@@ -1,0 +1,190 @@
+/* The folder of --sources. fetch fills it, and build only reads it. */
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "bundle/tree.h"
+#include "cli/bundle/plan.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/downloads.h"
+#include "sls/roots.h"
+
+/* The URLs that were named with --url, a line each. */
+#define EXTRA_LIST "extra-urls"
+
+static bool
+mentions(struct arena *ar, const char *text, const char *path, enum digest_kind kind)
+{
+	struct err ignored;
+	const char *digest = digest_of_file(ar, kind, path, &ignored);
+
+	return digest != NULL && strstr(text, digest) != NULL;
+}
+
+/* The text of a hash, or of the file that holds it. NULL if only the host can tell. */
+static const char *
+hash_text(const struct bundle_plan *plan, const struct value *download)
+{
+	struct arena *ar = plan->arena;
+	struct value *hash = dict_get(download, "hash");
+	struct roots roots = roots_of_files(ar, plan->opts);
+	const char *file = NULL;
+	struct salt_url url;
+	struct err ignored;
+
+	if (hash == NULL || str_starts(hash->str, "/") || str_starts(hash->str, "file://"))
+		return NULL;
+	if (str_find(hash->str, STR("://")) == STR_NOT_FOUND)
+		return hash->str.ptr;
+	if (!str_starts(hash->str, "salt://"))
+		file = downloads_find(ar, dict_text(plan->options, "sources"), list_of(ar, hash));
+	else if (salt_url_parse(ar, hash->str.ptr, dict_text(download, "env"), &url, &ignored) == 0)
+		file = roots_find(ar, &roots, url.env, url.path);
+	return file != NULL ? fs_read_optional(ar, file) : NULL;
+}
+
+static int
+check_hash(
+    const struct bundle_plan *plan, const struct value *download, const char *path, struct err *e)
+{
+	static const enum digest_kind kinds[] = { DIGEST_SHA256, DIGEST_SHA512, DIGEST_SHA1,
+		DIGEST_MD5, DIGEST_SHA384, DIGEST_SHA224 };
+	const char *text = hash_text(plan, download);
+
+	for (size_t i = 0; text != NULL && i < COUNT_OF(kinds); i++)
+		if (mentions(
+			plan->arena, str_ascii_lower(plan->arena, str_of(text)), path, kinds[i]))
+			return 0;
+	return text == NULL ? 0 : err_set(e, "it does not match its source_hash");
+}
+
+/* With those of --url, now and earlier. */
+static struct value *
+all_downloads(const struct bundle_plan *plan, struct value *extra)
+{
+	struct arena *ar = plan->arena;
+	const char *dir = dict_text(plan->options, "sources");
+	const char *listed =
+	    dir != NULL ? fs_read_optional(ar, path_join(ar, dir, EXTRA_LIST)) : NULL;
+	struct value *urls = list_split(ar, value_text(ar, listed), "\n");
+	struct value *downloads = container_clone(ar, plan->downloads);
+
+	list_extend(urls, list_of(ar, dict_get(plan->options, "url")));
+	for (size_t i = 0; i < urls->len; i++) {
+		struct value *download = dict_new(ar);
+
+		set_add(extra, urls->items[i]);
+		dict_set(download, "urls", list_of(ar, urls->items[i]));
+		dict_set_text(download, "where", "--url");
+		list_add(downloads, download);
+	}
+	return downloads;
+}
+
+static void
+complain(const struct bundle_plan *plan, enum log_level level, const struct value *download,
+    const char *reason)
+{
+	log_say(level, "%s: %s: %s", dict_text(download, "where"),
+	    downloads_shown(plan->arena, dict_get(download, "urls")), reason);
+}
+
+/* One name for what is incomplete, so that an interrupted fetch leaves nothing that the next keeps.
+ */
+static int
+fetch_url(const struct bundle_plan *plan, const struct value *download, const char *url,
+    struct buf *out, struct err *e)
+{
+	struct arena *ar = plan->arena;
+	const char *dir = dict_text(plan->options, "sources");
+	const char *partial = path_join(ar, dir, ".partial");
+	const char *path = path_join(ar, dir, downloads_file_name(ar, url));
+	int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+	int rc = fd < 0 ? err_sys(e, "cannot create %s", partial) :
+			  downloads_get(ar, url, true, sink_to_fd(&fd), e);
+
+	fd_close(&fd);
+	if (rc == 0 && (rc = check_hash(plan, download, partial, e)) == 0 &&
+	    rename(partial, path) < 0)
+		rc = err_sys(e, "cannot write %s", path);
+	unlink(partial);
+	if (rc == 0)
+		buf_printf(out, "%s\n", path);
+	return rc;
+}
+
+int
+bundle_fetch(const struct bundle_plan *plan, struct buf *out, struct err *e)
+{
+	struct arena *ar = plan->arena;
+	const char *dir = dict_text(plan->options, "sources");
+	struct value *extra = container_new(ar, VALUE_SET);
+	const struct value *downloads = all_downloads(plan, extra);
+	size_t failures = 0;
+
+	if (fs_make_dirs(dir, 0755, e) < 0)
+		return -1;
+	for (size_t i = 0; i < downloads->len; i++) {
+		const struct value *download = downloads->items[i];
+		const struct value *urls = dict_get(download, "urls");
+		const char *present = downloads_find(ar, dir, urls);
+		int rc = present != NULL ? check_hash(plan, download, present, e) : -1;
+
+		for (size_t k = 0; rc < 0 && k < urls->len; k++)
+			rc = fetch_url(plan, download, urls->items[k]->str.ptr, out, e);
+		if (rc < 0) {
+			complain(plan, LOG_LEVEL_ERROR, download, e->text);
+			dict_take(extra, urls->items[0]->str.ptr);
+			failures++;
+		}
+	}
+	if (extra->len > 0 &&
+	    fs_replace(path_join(ar, dir, EXTRA_LIST),
+		str_of(str_printf(ar, "%s\n", value_join(ar, extra, "\n").ptr)), 0600, e) < 0)
+		return -1;
+	return failures == 0 ? 0 :
+			       err_set(e, "%zu of %zu downloads failed", failures, downloads->len);
+}
+
+int
+bundle_add_sources(const struct bundle_plan *plan, struct value *members, struct err *e)
+{
+	struct arena *ar = plan->arena;
+	const char *dir = dict_text(plan->options, "sources");
+	const struct value *downloads = all_downloads(plan, container_new(ar, VALUE_SET));
+	size_t failures = 0;
+
+	for (size_t i = 0; i < downloads->len; i++) {
+		const struct value *download = downloads->items[i];
+		const char *path =
+		    dir != NULL ? downloads_find(ar, dir, dict_get(download, "urls")) : NULL;
+
+		if (dir == NULL) {
+			complain(plan, LOG_LEVEL_WARNING, download,
+			    "without --sources it is not packed, and the bundle will refuse to "
+			    "run");
+		} else if (path == NULL || check_hash(plan, download, path, e) < 0) {
+			complain(plan, LOG_LEVEL_ERROR, download,
+			    path == NULL ? "it has not been fetched" : e->text);
+			failures++;
+		} else {
+			dict_set_text(
+			    members, path_join(ar, TREE_SOURCES, path_basename(path)), path);
+		}
+	}
+	return failures == 0 ?
+	    0 :
+	    err_set(e, "%s lacks %zu of the files; \"thin-bundle fetch\" gets them", dir, failures);
+}

@@ -1,0 +1,48 @@
+#include <fcntl.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "cli/program.h"
+
+/* Or the first pipe that is opened would pass for one of them. */
+static void
+open_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	fd_close(&fd);
+}
+
+void
+program_start(void)
+{
+	const struct passwd *user;
+
+	open_standard_streams();
+	/* Under `env -i`, as cron may run it. */
+	if (getenv("HOME") == NULL && (user = getpwuid(getuid())) != NULL)
+		setenv("HOME", user->pw_dir, 1);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+enum log_level
+program_log_level(const char *name, enum log_level fallback)
+{
+	static const char *const levels[] = { "quiet", "error critical", "warning", "info profile",
+		"debug trace garbage all" };
+
+	for (size_t i = 0; name != NULL && i < COUNT_OF(levels); i++)
+		if (str_among(name, levels[i]))
+			return (enum log_level)i;
+	return fallback;
+}

@@ -1,0 +1,141 @@
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "fleet/job.h"
+#include "fleet/pack.h"
+#include "fleet/target.h"
+#include "sls/downloads.h"
+#include "sls/function.h"
+#include "sls/high.h"
+#include "sls/host.h"
+#include "sls/match.h"
+#include "sls/state_functions.h"
+#include "wire/codec.h"
+
+/* They say where things are on the master, which would also make a bundle depend on that. */
+#define MASTER_SETTINGS \
+	WORDS("config_dir", "ext_pillar", "file_roots", "gpg_keydir", "pillar_roots", "log_file", \
+	    "file_ignore_glob", "file_ignore_regex")
+
+/* The output of grains.items is all that there is to know. Anything less is only a part. */
+static int
+assume_grains(struct sls_host *h, struct value *given, struct err *e)
+{
+	struct value *own =
+	    value_is(dict_get(given, h->id), VALUE_DICT) ? dict_get(given, h->id) : given;
+	struct value *hello = dict_new(h->arena);
+
+	if (own == given && given != NULL && given->len == 1 &&
+	    value_is(dict_get(given, "local"), VALUE_DICT))
+		own = dict_get(given, "local");
+	if (dict_get(own, "saltversion") == NULL || dict_get(own, "kernel") == NULL) {
+		for (size_t i = 0; own != NULL && i < own->len; i++)
+			if (dict_find(h->grains, own->keys[i]) == NULL &&
+			    dict_get(own->items[i], "saltversion") == NULL)
+				dict_put(h->grains, own->keys[i], own->items[i]);
+		return 0;
+	}
+	dict_set(hello, "grains", own);
+	dict_set(hello, "slow_grains", list_new(h->arena));
+	return sls_host_set_grains(h, hello, e);
+}
+
+static void *
+explain_missing_grain(const struct sls_host *h, const char *who, struct err *e)
+{
+	return err_null(e, "%s needs %s%s%s, which neither the roster nor --grains gives", who,
+	    *h->missing_grain == '*' ? "all grains" : "the grain '",
+	    *h->missing_grain == '*' ? "" : h->missing_grain, *h->missing_grain == '*' ? "" : "'");
+}
+
+static struct value *
+describe(struct sls_host *h, struct err *e)
+{
+	struct arena *ar = h->notes;
+	struct value *data = dict_new(ar);
+	struct value *opts = value_copy(ar, h->opts);
+	struct buf bytes = buf_new(ar);
+
+	for (const char *const *name = MASTER_SETTINGS; *name != NULL; name++)
+		dict_take(opts, *name);
+	dict_set_text(data, "id", h->id);
+	dict_set(data, "opts", opts);
+	dict_set(data, "grains", value_copy(ar, h->configured_grains));
+	dict_set(
+	    data, "mine_functions", h->mine_functions != NULL ? h->mine_functions : dict_new(ar));
+	dict_set(data, "pillar", h->packed_pillar = value_copy(ar, h->pillar));
+	if (codec_encode(&bytes, data, e) < 0)
+		return err_null_wrap(e, "its pillar");
+	struct value *secrets = dict_ensure(data, "secrets", VALUE_LIST);
+
+	/* So that they are masked there too. Others, such as the roster's, must not go along. */
+	for (size_t i = 0; i < secret_count(); i++)
+		if (str_find(buf_str(&bytes), secret_at(i)) != STR_NOT_FOUND)
+			list_add(secrets, value_bytes(ar, secret_at(i)));
+	return data;
+}
+
+/* Errors count only if the real machine could have made no difference. */
+static int
+foresee(struct sls_host *h, const struct job *job, struct value *result, struct err *e)
+{
+	struct sls_call call = { .arena = h->arena,
+		.err = e,
+		.host = h,
+		.caller = CALLER_COMMAND,
+		.saltenv = sls_option(h, "saltenv", "base") };
+	struct value *errors = list_new(h->arena);
+	struct high high;
+	struct lows lows = sls_compile_leniently(
+	    &call, job->positional->len > 0 ? job->positional : NULL, &high, errors);
+	struct value *names = dict_ensure(result, "sls", VALUE_LIST);
+
+	if (errors->len > 0 && h->missing_grain == NULL && !h->needed_agent)
+		return err_set(e, "%s", value_join(h->notes, errors, "\n").ptr);
+	for (size_t i = 0; i < high.loaded->len; i++) {
+		struct str name = high.loaded->keys[i]->str;
+
+		str_skip(&name, "base:");
+		list_add(names, value_str(h->notes, name));
+	}
+	dict_set(result, "downloads", downloads_of(h->notes, h, &lows));
+	dict_set_bool(result, "foreseen", errors->len == 0);
+	return 0;
+}
+
+struct value *
+pack_host(struct sls_host *h, const struct job *job, const struct roster_host *host, struct err *e)
+{
+	struct value *result = dict_new(h->notes);
+	size_t noted_before = secret_times_noted();
+
+	h->local = true;
+	if (assume_grains(h, job->assumed_grains, e) < 0)
+		return NULL;
+	int matches = host->undecided ? target_match(h, &job->target, e) : 1;
+
+	if (matches != 1)
+		return matches == MATCH_UNKNOWN ? explain_missing_grain(h, "the target", e) :
+		    matches == 0                ? value_none() :
+						  NULL;
+	h->pillar = NULL;
+	h->missing_grain = NULL;
+	bool compiled = sls_pillar(h, e) != NULL;
+
+	if (h->missing_grain != NULL)
+		return explain_missing_grain(h, "its pillar", e);
+	struct value *data = compiled ? describe(h, e) : NULL;
+
+	if (data == NULL)
+		return NULL;
+	dict_set(result, "data", data);
+	dict_set_bool(result, "has_secrets",
+	    secret_times_noted() > noted_before || dict_get(data, "secrets")->len > 0);
+	return foresee(h, job, result, e) < 0 ? NULL : result;
+}

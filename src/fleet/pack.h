@@ -1,0 +1,18 @@
+/* What a bundle holds for one host, worked out without that host. */
+#ifndef THINCTL_FLEET_PACK_H
+#define THINCTL_FLEET_PACK_H
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "data/value.h"
+#include "fleet/job.h"
+#include "sls/host.h"
+
+/*
+ * Returns `data`, which goes into the bundle; `has_secrets`; and the `sls` and `downloads` that can
+ * be foreseen. None if the job's target turns out not to select the host.
+ */
+struct value *pack_host(
+    struct sls_host *, const struct job *, const struct roster_host *, struct err *);
+
+#endif
