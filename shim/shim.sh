@@ -24,10 +24,7 @@ IFS=:
 # shellcheck disable=SC2086 # split at the colons
 set -- $places
 unset IFS
-if [ -n "$chosen" ]; then
-	set -- "$chosen"
-	places=
-fi
+[ -z "$chosen" ] || set -- "$chosen"
 
 has_digest() {
 	case $(sha256sum 2>/dev/null <"$1") in
