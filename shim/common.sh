@@ -1,9 +1,9 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # Goes in front of each script that a login runs.
 #
 # The build folds a script into one line that any login shell passes on unchanged. So outside
-# comments it has no single quote or backslash, an exclamation mark only before a space, each comment is a
-# line of its own, and each arm of a case fits on one line.
+# comments it has no single quote or backslash, an exclamation mark only before a space, each
+# comment is a line of its own, and each arm of a case fits on one line.
 
 # Starts every line that is meant for the master, among whatever the login prints.
 marker=$1

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2034,SC2154
-# Making, checking and leaving a thin directory, $dir, with a run directory, $run, in it. It also needs
-# $chosen, $wipe and $login_uid. A function that fails says why in $reason.
+# Making, checking and leaving a thin directory, $dir, with a run directory, $run, in it. It also
+# needs $chosen, $wipe and $login_uid. A function that fails says why in $reason.
 
 # uid=0(root) gid=...
 identity=$(LC_ALL=C id 2>/dev/null)

@@ -31,7 +31,8 @@ struct agent {
 	struct value *grains;
 	/* What back ends want to remember between states, by a name of their own; in `arena`. */
 	struct value *memory;
-	/* While a plan runs: what the master has said of its files, and contents that came early.
+	/*
+	 * While a plan runs: what the master has said of its files, and contents that came early.
 	 */
 	const struct value *files;
 	struct value *kept;

@@ -236,7 +236,8 @@ age_read_header(struct arena *ar, struct str start, struct age_party with,
 	err_format(e, "its encryption is damaged");
 	if (!str_skip(&rest, FORMAT "\n"))
 		return 0;
-	/* A passphrase's stanza stands alone, so that a file cannot ask for that work many times.
+	/*
+	 * A passphrase's stanza stands alone, so that a file cannot ask for that work many times.
 	 */
 	for (size_t count = 0; str_skip(&rest, "-> "); count++)
 		if (!str_cut(rest, "\n", &line, &rest) || !str_cut(rest, "\n", &body, &rest) ||

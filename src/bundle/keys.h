@@ -1,4 +1,5 @@
-/* Key pairs in PEM files, as stock openssl reads and writes them. Keys in memory are 32 raw bytes.
+/*
+ * Key pairs in PEM files, as stock openssl reads and writes them. Keys in memory are 32 raw bytes.
  */
 #ifndef THINCTL_BUNDLE_KEYS_H
 #define THINCTL_BUNDLE_KEYS_H

@@ -13,7 +13,8 @@
 #include "bundle/thin.h"
 #include "data/value.h"
 
-/* A shell reads a line at a time, so the third one finds any damage to the others before they run.
+/*
+ * A shell reads a line at a time, so the third one finds any damage to the others before they run.
  */
 #define OPENING \
 	"#!/bin/sh\n" \

@@ -28,7 +28,8 @@ struct thin_tarball {
 	const char *digest;
 };
 
-/* An architecture by one of uname's names for it, and all of those names with spaces between them.
+/*
+ * An architecture by one of uname's names for it, and all of those names with spaces between them.
  */
 const char *thin_arch_of(const char *machine) NONNULL_RESULT;
 const char *thin_machines(const char *arch) NONNULL_RESULT;

@@ -73,7 +73,8 @@ add_piece(void *context, struct str piece, UNUSED struct err *e)
 	    archive_failed(t, "pack a file that has grown");
 }
 
-/* As git does, it keeps only whether a file is executable: the rest of a mode comes from a umask.
+/*
+ * As git does, it keeps only whether a file is executable: the rest of a mode comes from a umask.
  */
 static int
 add_member(struct transfer *t, const char *name, const struct value *source)

@@ -7,7 +7,8 @@
 #include "base/arena.h"
 #include "base/buf.h"
 
-/* Adds the candidates for the last word, a line each. Returns false if they are the names of files.
+/*
+ * Adds the candidates for the last word, a line each. Returns false if they are the names of files.
  */
 bool complete_words(struct buf *, char **words);
 

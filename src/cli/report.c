@@ -70,7 +70,8 @@ add_host_event(
 	dict_set_text(event, "outcome", tally_group_name(host->outcome));
 	dict_set_bool(event, "changed", host->changed);
 	dict_set(event, "seconds", value_float(out->arena, host->seconds));
-	/* A state run's results have each had their own line, but for one that tells of its loss.
+	/*
+	 * A state run's results have each had their own line, but for one that tells of its loss.
 	 */
 	if (!output_is_state_run(value) || host->states_done == 0)
 		dict_set(event, "return", value);

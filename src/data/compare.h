@@ -1,4 +1,5 @@
-/* Equality, order and hashing, by Python's rules: 1, 1.0 and True are equal; [1] and (1,) are not.
+/*
+ * Equality, order and hashing, by Python's rules: 1, 1.0 and True are equal; [1] and (1,) are not.
  */
 #ifndef THINCTL_DATA_COMPARE_H
 #define THINCTL_DATA_COMPARE_H

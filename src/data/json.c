@@ -97,7 +97,8 @@ write_string(struct writer *w, struct str s)
 
 		if (utf8_is_stray(c))
 			c = UTF8_REPLACEMENT;
-		/* A result may reach a terminal, so its controls are escaped beyond what JSON asks.
+		/*
+		 * A result may reach a terminal, so its controls are escaped beyond what JSON asks.
 		 */
 		bool as_is =
 		    c >= ' ' && (c < 0x7f || !(w->format.ascii || (w->format.lenient && c < 0xa0)));

@@ -42,7 +42,8 @@ without_underscores(struct arena *ar, struct str s)
 	return str_of(str_replace(ar, s, "_", ""));
 }
 
-/* Takes groups such as ":30" off `*s`, and folds them into `*total`. False if one is no sixtieth.
+/*
+ * Takes groups such as ":30" off `*s`, and folds them into `*total`. False if one is no sixtieth.
  */
 static bool
 take_sixtieths(struct str *s, double *total)

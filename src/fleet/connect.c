@@ -347,7 +347,8 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 		    ((a.failure != FAILURE_CROWDED || crowded_retries-- <= 0) && retries-- <= 0))
 			return NULL;
 		log_info("trying again: %s", e->text);
-		/* At random, so that those who were turned away together do not come back together.
+		/*
+		 * At random, so that those who were turned away together do not come back together.
 		 */
 		if (worker_sleep(w, pause * (0.5 + (double)random_below(1000) / 1000), e) < 0)
 			return NULL;

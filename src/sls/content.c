@@ -159,7 +159,8 @@ render_url(struct sls_host *h, struct arena *ar, const struct value *low, const 
 		return err_set(e, "%s does not exist in the environment '%s'", text, url.env);
 	if (fs_read(ar, source.file, out, e) < 0)
 		return -1;
-	/* Salt leaves a binary file as it is, so that a whole directory can be called a template.
+	/*
+	 * Salt leaves a binary file as it is, so that a whole directory can be called a template.
 	 */
 	if (!utf8_valid(*out))
 		return 0;
@@ -220,7 +221,8 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 			       render_text(h, ar, low, text, NULL, &rendered, &e);
 	if (rc < 0 || h->attempt_abandoned)
 		return;
-	/* A text is known by its digest, so that the agent can tell whether it means the same one.
+	/*
+	 * A text is known by its digest, so that the agent can tell whether it means the same one.
 	 */
 	dict_set_text(
 	    prepared, "template", url != NULL ? url : digest_of(ar, DIGEST_SHA256, text->str));

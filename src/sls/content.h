@@ -1,4 +1,5 @@
-/* The templates of states, which the master renders: ahead of time if it can, or else when asked.
+/*
+ * The templates of states, which the master renders: ahead of time if it can, or else when asked.
  */
 #ifndef THINCTL_SLS_CONTENT_H
 #define THINCTL_SLS_CONTENT_H

@@ -35,7 +35,8 @@ struct sls_mine_query {
 
 /* The way to the other hosts of the roster. */
 struct sls_mine {
-	/* The IDs that match, each with what mine_collect() gave there; None for the host itself.
+	/*
+	 * The IDs that match, each with what mine_collect() gave there; None for the host itself.
 	 */
 	struct value *(*gather)(
 	    void *context, struct arena *, const struct sls_mine_query *, struct err *);
@@ -46,7 +47,8 @@ struct sls_mine {
 struct sls_run;
 
 struct sls_host {
-	/* Values that all templates share, such as pillar. Frozen while a template is only tried.
+	/*
+	 * Values that all templates share, such as pillar. Frozen while a template is only tried.
 	 */
 	struct arena *arena;
 	/* The master's own notes, which no template can reach. */

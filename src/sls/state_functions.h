@@ -8,7 +8,8 @@
 extern const struct sls_function sls_state_functions[];
 
 bool sls_function_runs_states(const char *name);
-/* The states of SLS files, or of the top file for NULL, as far as they compile. Adds to `errors`.
+/*
+ * The states of SLS files, or of the top file for NULL, as far as they compile. Adds to `errors`.
  */
 struct lows sls_compile_leniently(
     struct sls_call *, struct value *mods, struct high *, struct value *errors);

@@ -166,7 +166,8 @@ settle_password(struct wanted *w, struct snapshot account)
 	int64_t days;
 
 	for (size_t i = 0; i < AGEING_FIELDS; i++) {
-		/* An expiry of 0 means none to some programs and 1970 to others, so Salt skips it.
+		/*
+		 * An expiry of 0 means none to some programs and 1970 to others, so Salt skips it.
 		 */
 		if (!value_given(a->ageing[i]) ||
 		    (i == AGEING_EXPIRE && !value_truthy(a->ageing[i])))

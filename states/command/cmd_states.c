@@ -138,7 +138,8 @@ run_command(struct state *st, const struct run_args *a, const char *probe)
 	return report(st, name, &a->common, &result);
 }
 
-/* A dry run looks only on the master: anywhere else, an earlier state may yet provide the script.
+/*
+ * A dry run looks only on the master: anywhere else, an earlier state may yet provide the script.
  */
 static int
 check_source(struct state *st, struct value *url)

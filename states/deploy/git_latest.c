@@ -166,7 +166,8 @@ tracks_rightly(const struct latest *l)
 	    strcmp(merge, str_printf(l->state->arena, "refs/heads/%s", l->args->rev)) == 0;
 }
 
-/* Through the settings, since `git branch` refuses a branch that a shallow clone did not ask for.
+/*
+ * Through the settings, since `git branch` refuses a branch that a shallow clone did not ask for.
  */
 static int
 set_tracking(const struct latest *l)

@@ -75,7 +75,8 @@ struct pip_args {
 /* Everything that pip.install takes after its packages. The struct must start with a pip_args. */
 extern const struct arg_spec pip_install_spec[];
 
-/* Runs any program as `user`, in `cwd` and with the variables. A status other than 0 is no error.
+/*
+ * Runs any program as `user`, in `cwd` and with the variables. A status other than 0 is no error.
  */
 int pip_run_program(
     struct task *, const struct pip_args *, const char *const *argv, struct command_result *);

@@ -202,7 +202,8 @@ virtualenv_get_site_packages(struct task *t, const void *args)
 	return path != NULL ? value_text(t->arena, path) : NULL;
 }
 
-/* Python 2 says it on standard error. The interpreter may be the user's, so root does not run it.
+/*
+ * Python 2 says it on standard error. The interpreter may be the user's, so root does not run it.
  */
 static struct value *
 python_version(struct task *t, const struct pip_args *a)

@@ -1,4 +1,5 @@
-/* The formats of file.serialize that only the agent has. Each writes what Salt's serializer does.
+/*
+ * The formats of file.serialize that only the agent has. Each writes what Salt's serializer does.
  */
 #ifndef THINCTL_STATES_EDIT_FORMATS_H
 #define THINCTL_STATES_EDIT_FORMATS_H

@@ -10,7 +10,8 @@
 
 #define CONTEXT_LINES ((size_t)3)
 #define OUTPUT_MAX (64 * KIB)
-/* Matching takes quadratic time at worst. After this many steps, what is left counts as replaced.
+/*
+ * Matching takes quadratic time at worst. After this many steps, what is left counts as replaced.
  */
 #define STEPS_MAX ((int64_t)50 * 1000 * 1000)
 /* From this length on, a line that makes up over a hundredth of the new text starts no match. */

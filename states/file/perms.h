@@ -42,7 +42,8 @@ int perms_apply_path(struct task *, const struct perms *, const char *path);
 /* The same by a name in an open directory. A symbolic link has no mode. */
 int perms_apply_at(
     struct task *, const struct perms *, int dir, const char *name, const char *path);
-/* Sees to the directory that holds `path`: makes it, or without `makedirs` fails if it is missing.
+/*
+ * Sees to the directory that holds `path`: makes it, or without `makedirs` fails if it is missing.
  */
 int perms_make_parent(struct task *, const struct perms *, const char *path, bool makedirs);
 /* Makes a directory and its missing parents; each new one gets the perms. */

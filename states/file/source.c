@@ -229,7 +229,8 @@ store_download(struct task *t, struct source *source, struct arrival *arrival, c
 	return take_file(t, source, path);
 }
 
-/* `kept` is a copy that will do if the server says so, or NULL. Sets `*absent` if it had no file.
+/*
+ * `kept` is a copy that will do if the server says so, or NULL. Sets `*absent` if it had no file.
  */
 static int
 fetch(struct task *t, struct source *source, const char *kept, bool *absent)

@@ -77,7 +77,8 @@ int source_select(struct state *, struct value *sources, struct source_args,
 /* The same for an execution function. */
 int source_locate(struct task *, struct value *sources, struct source_args, const char *destination,
     struct source *);
-/* Downloads a remote source, unless the cache has it, and checks its hash. Others are left alone.
+/*
+ * Downloads a remote source, unless the cache has it, and checks its hash. Others are left alone.
  */
 int source_load(struct task *, struct source *);
 /* Whether a file has the source's contents: 1, 0 or -1. Loads the source only if it has no hash. */

@@ -106,7 +106,8 @@ is_below_link(struct arena *ar, const struct tree *tree, const char *path)
 	return false;
 }
 
-/* A link to something outside the roots would mean nothing on the target: that is copied instead.
+/*
+ * A link to something outside the roots would mean nothing on the target: that is copied instead.
  */
 static bool
 stays_link(

@@ -1,4 +1,5 @@
-/* pkg.*, pkgrepo.* and debconf.*: the system's packages, where they come from, and their answers.
+/*
+ * pkg.*, pkgrepo.* and debconf.*: the system's packages, where they come from, and their answers.
  */
 #ifndef THINCTL_STATES_PKG_FAMILY_H
 #define THINCTL_STATES_PKG_FAMILY_H

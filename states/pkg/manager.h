@@ -83,7 +83,8 @@ struct pkg_manager {
 	/* An installed package's paths, one a line. */
 	const char *(*files)(struct pkg *, const char *name);
 
-	/* Like `available`, but only the version that it prefers. Without it, that is the newest.
+	/*
+	 * Like `available`, but only the version that it prefers. Without it, that is the newest.
 	 */
 	struct value *(*candidates)(struct pkg *, const char *const *names);
 	/* The held targets. A version is given only where a hold can be for one. */

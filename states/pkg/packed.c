@@ -49,7 +49,8 @@ index_debs(struct pkg *p, const char *packages)
 	return names != NULL ? write_text(p, packages, "Packages", buf_text(&index)) : -1;
 }
 
-/* The bundle's own signature vouches for them. apt's unprivileged user could not reach the folder.
+/*
+ * The bundle's own signature vouches for them. apt's unprivileged user could not reach the folder.
  */
 static int
 configure_apt(struct pkg *p, const char *packages, const char *dir)

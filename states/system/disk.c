@@ -55,7 +55,8 @@ static const char *const block_columns[DF_COLUMNS] = { "1K-blocks", "used", "ava
 	"capacity" };
 static const char *const inode_columns[DF_COLUMNS] = { "inodes", "used", "free", "use" };
 
-/* Both the device and the mount point may hold spaces, so the numbers between them are the guide.
+/*
+ * Both the device and the mount point may hold spaces, so the numbers between them are the guide.
  */
 #define DF_LINE "^(.*?)\\s+([\\d-]\\S*)\\s+([\\d-]\\S*)\\s+([\\d-]\\S*)\\s+(\\d+%|-)\\s+(/.*)$"
 

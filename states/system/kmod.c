@@ -280,7 +280,8 @@ command_for(struct task *t, const char *program, const char *module)
 	return argv.items;
 }
 
-/* What `more` has and `fewer` lacks, and the module itself if it was put on or off the boot list.
+/*
+ * What `more` has and `fewer` lacks, and the module itself if it was put on or off the boot list.
  */
 static struct value *
 affected(struct task *t, const struct value *more, const struct value *fewer, const char *module,

@@ -276,7 +276,8 @@ is_in_effect(const struct comparison *c, const char *given)
 	int same = compare_numbers(c->task, key, value, c->listed);
 	if (same >= 0)
 		return same;
-	/* A file system lists no default, and respells much. Mounting again would not alter that.
+	/*
+	 * A file system lists no default, and respells much. Mounting again would not alter that.
 	 */
 	return !str_among(option, LISTED_OPTIONS) && list_has_text(c->recorded, given);
 }

@@ -20,7 +20,8 @@ def test_the_same_inputs_give_the_same_bytes(box):
     digests = set()
     for place, user, mask, time in (("/w/a", "root", 0o22, 1e9), ("/w/b/c d", "nobody", 0o77, 2e9)):
         os.umask(mask)
-        write(f"{place}/master", "{file_roots: {base: [s]}, pillar_roots: {base: [p]}, root_dir: .}")
+        write(f"{place}/master",
+              "{file_roots: {base: [s]}, pillar_roots: {base: [p]}, root_dir: .}")
         write(f"{place}/roster", "{b: 192.0.2.1, a: 192.0.2.2}")
         write(f"{place}/s/t.sls", JOB)
         write(f"{place}/s/é/run", "#!/bin/sh").chmod(0o777 & ~mask)

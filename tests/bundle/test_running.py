@@ -176,7 +176,8 @@ def test_a_version_1_payload_still_opens(box, name, words):
     payload = FIXTURES / f"{name}.payload"
     assert "hosts:            box\n" in thin_bundle("inspect", payload).stdout
     run_dir = "/var/tmp/thin/thinctl-run-1-a-1"
-    sh(f"mkdir -p {run_dir}; chmod 700 /var/tmp/thin; cp /opt/thinctl/thinctl-engine {run_dir}/engine")
+    sh(f"mkdir -p {run_dir}; chmod 700 /var/tmp/thin")
+    sh(f"cp /opt/thinctl/thinctl-engine {run_dir}/engine")
     digest = sh(f"sha256sum {run_dir}/engine").split()[0]
     run = call(f"{run_dir}/engine", "bundle", name, payload, run_dir, digest, *words)
     assert run.status == 0, run.said

@@ -44,8 +44,8 @@ def test_the_guide_from_key_to_result(box, monkeypatch):
     box.tree({"top.sls": "base: {'*': [t]}", "t.sls": JOB})
     box.pillar("value: guided")
     write("/w/debs/x", "")
-    sh("mkdir -p /w/p/DEBIAN; printf 'Package: p\\nVersion: 1\\nArchitecture: all\\nMaintainer: x\\n"
-       "Description: x\\n' >/w/p/DEBIAN/control; dpkg-deb -b /w/p /w/debs")
+    sh("mkdir -p /w/p/DEBIAN; printf 'Package: p\\nVersion: 1\\nArchitecture: all\\n"
+       "Maintainer: x\\nDescription: x\\n' >/w/p/DEBIAN/control; dpkg-deb -b /w/p /w/debs")
     monkeypatch.setenv("PATH", "/opt/thinctl:" + os.environ["PATH"])
     monkeypatch.chdir("/w")
     commands = re.findall(r"^    (\S.*(?:\n {8}.*)*)", GUIDE.read_text(), re.MULTILINE)
@@ -107,7 +107,8 @@ def test_age_itself_opens_the_encrypted_tree(box):
     tree = json.loads(whole[int(sections):][:int(manifest)])["tree"]
     write("/w/tree.age", whole[tree["offset"]:][:tree["size"]])
     write("/w/identity", age_identity("/w/other.key"))
-    sh("cd /w; age -d -i identity tree.age | zstd -d | tar -x; cmp roots/base/large /srv/salt/large")
+    sh("cd /w; age -d -i identity tree.age | zstd -d | tar -x")
+    sh("cmp /w/roots/base/large /srv/salt/large")
 
 
 @pytest.mark.parametrize("filter", ["", " | base64_encode"])

@@ -13,7 +13,8 @@ from transport.support import Background
 
 UP, DOWN = {"host": "127.0.0.1"}, {"host": "127.0.0.1", "port": 9}
 MIXED = "same: test.nop\nnew: test.succeed_with_changes\nbad: test.fail_without_changes"
-WAITING = "done: test.nop\nthe slow one: {cmd.run: [name: 'until [ -e /w/go ]; do sleep .01; done']}"
+WAITING = ("done: test.nop\n"
+           "the slow one: {cmd.run: [name: 'until [ -e /w/go ]; do sleep .01; done']}")
 
 
 @pytest.mark.parametrize("words, full, terse", [

@@ -48,7 +48,8 @@ def matches(box, *words):
 def fleet(box):
     box.start_sshd(web1={**UP, "grains": {"role": "web"}}, web2={**UP, "grains": {"role": "web"}},
                    db1={**UP, "minion_opts": {"grains": {"role": "db"}}})
-    box.configure(nodegroups={"front": "web* and not web2"}, ssh_list_nodegroups={"two": "db1,web2"})
+    box.configure(nodegroups={"front": "web* and not web2"},
+                  ssh_list_nodegroups={"two": "db1,web2"})
     box.pillar("tier: {{ 'data' if grains.role == 'db' else 'front' }}")
 
 

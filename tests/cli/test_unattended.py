@@ -69,7 +69,8 @@ def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
 def test_a_dry_run_is_repeated_as_one_and_a_killed_run_can_be(box):
     box.start_sshd(a=UP)
     box.configure(cachedir="/w/cache", test=True)
-    box.tree({"t.sls": "{% do salt['cmd.shell']('test -e /w/go || sleep 901') %}/w/d: file.directory"})
+    box.tree({"t.sls": "{% do salt['cmd.shell']('test -e /w/go || sleep 901') %}"
+                       "/w/d: file.directory"})
     run = Background(box, "a", "state.apply", "t")
     wait_until(lambda: pids("sleep 901"))
     run.signal(signal.SIGKILL)
@@ -89,7 +90,8 @@ def test_old_records_are_pruned(box):
 
 def test_a_version_1_record_can_be_repeated(box):
     box.configure(cachedir="/w/cache")
-    write(RUNS / "20261225120000000000.json", Path(__file__).with_name("record-v1.json").read_bytes())
+    write(RUNS / "20261225120000000000.json",
+          Path(__file__).with_name("record-v1.json").read_bytes())
     assert box.thinctl("--retry-failed", "--out=json").by_host == {"local": "again"}
 
 
@@ -99,7 +101,8 @@ def test_cron_says_only_what_matters(box):
     box.tree({"t.sls": "same: test.nop\n{% if grains.id == 'b' %}/w/d: file.directory{% endif %}"})
     command = f"env -i {THINCTL} -c {CONFIG} --cron '*' state.apply t"
     out = sh(f"{command} --force-color 2>&1")
-    assert out.startswith("b:\n") and re.findall(r" ID: (.*)", out) == ["/w/d"] and "\x1b" not in out
+    assert out.startswith("b:\n") and re.findall(r" ID: (.*)", out) == ["/w/d"]
+    assert "\x1b" not in out
     assert sh(f"{command} 2>&1; {command} --out=json 2>&1") == ""
     assert [len(states) for states in json.loads(sh(f"rmdir /w/d; {command} --out=json")).values()
             ] == [1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from box import CONFIG, sh, wait_until, write
+from box import CONFIG, sh, write
 from transport.support import (RELAY_PORT, Background, await_no_traces, kill, pids, start_relay,
                                traces)
 

@@ -30,7 +30,8 @@ def sshd_log():
 
 def everything_visible():
     return sh("""cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null | tr '\\0' '\\n'
-                 grep -rsI 'ses[a]me' /var/tmp /tmp /w /var/log/auth.log /var/cache/salt""", check=False)
+                 grep -rsI 'ses[a]me' /var/tmp /tmp /w /var/log/auth.log /var/cache/salt""",
+              check=False)
 
 
 @pytest.mark.parametrize("method", ["password", "keyboard-interactive"])

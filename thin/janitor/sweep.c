@@ -94,7 +94,8 @@ read_journal(struct arena *ar, const char *run_dir, const char *tag)
 	return l;
 }
 
-/* A package manager that is still at work keeps its files. Without `lock`, a later run comes back.
+/*
+ * A package manager that is still at work keeps its files. Without `lock`, a later run comes back.
  */
 static void
 sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_lock *lock)

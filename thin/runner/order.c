@@ -67,7 +67,8 @@ order_requisites(const struct step *step, const char *kind)
 	return numbers != NULL ? numbers : &none;
 }
 
-/* A dry run for a `prereq` comes before the states that asked for it, so it cannot wait for them.
+/*
+ * A dry run for a `prereq` comes before the states that asked for it, so it cannot wait for them.
  */
 static const struct value *
 targets_of(const struct step *step, const struct kind *kind, bool forecasting)

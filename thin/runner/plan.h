@@ -1,4 +1,5 @@
-/* The state runner: it checks a plan, and runs its states in the order that their requisites say.
+/*
+ * The state runner: it checks a plan, and runs its states in the order that their requisites say.
  */
 #ifndef THINCTL_THIN_RUNNER_PLAN_H
 #define THINCTL_THIN_RUNNER_PLAN_H

@@ -33,8 +33,7 @@
 
 #define RUN_OPTIONS \
 	"id dry_run output output_file output_indent state_output state_verbose no_color " \
-	"force_color " \
-	"progress detailed_exitcode log_level help"
+	"force_color progress detailed_exitcode log_level help"
 
 static const char usage[] =
     "Usage: sh BUNDLE [OPTIONS] [test=True]\n\n"

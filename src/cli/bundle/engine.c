@@ -37,7 +37,8 @@ enum {
 	ARGUMENT_COUNT
 };
 
-/* A janitor holds its run directory for as long as a package manager may need the bundle's files.
+/*
+ * A janitor holds its run directory for as long as a package manager may need the bundle's files.
  */
 static int
 wipe(const void *run_dir, struct err *e)

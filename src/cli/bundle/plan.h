@@ -1,4 +1,5 @@
-/* What thin-bundle's build and fetch share: the hosts, compiled without them, and their downloads.
+/*
+ * What thin-bundle's build and fetch share: the hosts, compiled without them, and their downloads.
  */
 #ifndef THINCTL_CLI_BUNDLE_PLAN_H
 #define THINCTL_CLI_BUNDLE_PLAN_H

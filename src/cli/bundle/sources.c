@@ -101,7 +101,8 @@ complain(const struct bundle_plan *plan, enum log_level level, const struct valu
 	    downloads_shown(plan->arena, dict_get(download, "urls")), reason);
 }
 
-/* One name for what is incomplete, so that an interrupted fetch leaves nothing that the next keeps.
+/*
+ * One name for what is incomplete, so that an interrupted fetch leaves nothing that the next keeps.
  */
 static int
 fetch_url(const struct bundle_plan *plan, const struct value *download, const char *url,

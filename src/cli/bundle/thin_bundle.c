@@ -30,9 +30,8 @@
 /* Those of thinctl's options that say which hosts and which tree. */
 #define TREE_OPTIONS \
 	"config_dir saltfile roster roster_file file_root pillar_root match_list match_pcre " \
-	"match_nodegroup " \
-	"match_grain match_grain_pcre match_pillar match_pillar_pcre match_compound delimiter " \
-	"allow_unsupported log_level"
+	"match_nodegroup match_grain match_grain_pcre match_pillar match_pillar_pcre " \
+	"match_compound delimiter allow_unsupported log_level"
 
 #define OPTION(name, type, spellings, metavar) \
 	{ \
@@ -86,8 +85,7 @@ static const struct setting own_options[] = {
 
 struct invocation {
 	struct arena *arena;
-	struct command_line
-	    line; /* with the words after the command's, and thinctl's options alone */
+	struct command_line line; /* without the command's name and thin-bundle's own options */
 	struct value *options; /* thin-bundle's own */
 	struct buf out;
 };
@@ -235,8 +233,8 @@ static const struct command {
 } commands[] = {
 	{ "build", run_build,
 	    TREE_OPTIONS " signing_key arch bundle_include bundle_exclude grains_file sources "
-			 "packages encrypt_to "
-			 "passphrase passphrase_file encrypt_tree plaintext_secrets format",
+			 "packages encrypt_to passphrase passphrase_file encrypt_tree "
+			 "plaintext_secrets format",
 	    "bundle_file", 1, SIZE_MAX },
 	{ "fetch", run_fetch, TREE_OPTIONS " grains_file url", "sources", 1, SIZE_MAX },
 	{ "inspect", run_inspect, "format", NULL, 1, 1 },
@@ -291,12 +289,12 @@ run_thin_bundle(struct invocation *call, char **argv, struct err *e)
 		return EXIT_USAGE;
 	log_set_level(
 	    program_log_level(dict_text(call->line.options, "log_level"), LOG_LEVEL_WARNING));
-	if (dict_get(call->line.options, "help") != NULL ||
-	    dict_get(call->line.options, "version") != NULL) {
-		buf_add_text(&call->out,
-		    dict_get(call->line.options, "help") != NULL ? usage :
-								   "thin-bundle " PACKAGE_VERSION
-								   "\n");
+	if (dict_get(call->line.options, "help") != NULL) {
+		buf_add_text(&call->out, usage);
+		return 0;
+	}
+	if (dict_get(call->line.options, "version") != NULL) {
+		buf_add_text(&call->out, "thin-bundle " PACKAGE_VERSION "\n");
 		return 0;
 	}
 	const struct command *command = choose_command(call, e);

@@ -40,7 +40,8 @@ filter_int(struct builtin_call *c)
 		struct value *parsed =
 		    number_parse_int(c->arena, v->str, builtin_int(c->arg[2], 10), c->err);
 
-		/* So many digits are an integer that is too large, which the default must not hide.
+		/*
+		 * So many digits are an integer that is too large, which the default must not hide.
 		 */
 		if (parsed != NULL ||
 		    (v->str.len > VALUE_DIGITS_MAX && str_only(str_trim(v->str), "+-_0123456789")))

@@ -172,7 +172,8 @@ slsutil_renderer(struct sls_call *c, const void *args)
 		return err_null_wrap(c->err, "slsutil.renderer");
 	struct value *result = renderer_run(c->arena, &source, &text, a->default_renderer, c->err);
 
-	/* What is rendered as an SLS file always ends with a newline, even if its source does not.
+	/*
+	 * What is rendered as an SLS file always ends with a newline, even if its source does not.
 	 */
 	if (value_is(result, VALUE_STR) && str_ends(result->str, "\n") && !str_ends(text, "\n"))
 		return value_str(c->arena, str_slice(result->str, 0, result->str.len - 1));
