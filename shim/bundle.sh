@@ -50,14 +50,22 @@ unpack_engine() {
 	packed_engine | gzip -dc >"$run/engine" && chmod 700 "$run/engine"
 } 2>/dev/null
 
+# Not by the EXIT trap, which a second signal would cut short.
+# shellcheck disable=SC2317 # the traps call it
+stop() {
+	trap "" HUP INT TERM
+	leave
+	exit "$1"
+}
+
 others=
 choose_engine
 [ "$(packed_engine | sha256sum)" = "$packed  -" ] || fail "the bundle is damaged or cut short"
 
 trap leave EXIT
-trap "exit 129" HUP
-trap "exit 130" INT
-trap "exit 143" TERM
+trap "stop 129" HUP
+trap "stop 130" INT
+trap "stop 143" TERM
 mask=$(umask)
 reasons=
 rest=$places:

@@ -113,10 +113,19 @@ unpack() {
 	esac
 }
 
+# A signal's trap does it all, since a second signal would cut an EXIT trap short. sudo sends two.
+# shellcheck disable=SC2317 # the traps call it
+finish() {
+	trap "" HUP INT PIPE TERM
+	stop_helpers
+	leave
+	drain_terminal
+}
+
 reader=
 watchdog=
-trap "stop_helpers; leave; drain_terminal" EXIT
-trap "exit 1" HUP INT PIPE TERM
+trap finish EXIT
+trap "finish; trap - EXIT; exit 1" HUP INT PIPE TERM
 
 for place; do
 	dir=${chosen:-$place/.${user}_${tag}_thin}

@@ -83,6 +83,22 @@ def test_sudo_is_not_left_with_input_that_nobody_reads(box):
     await_no_traces(before)
 
 
+def test_a_second_signal_does_not_cut_the_shims_clean_up_short(box):
+    box.start_sshd(box={"host": "127.0.0.1", "port": RELAY_PORT})
+    reached, fast_bytes = prepare(box, "upload")
+    start_relay(box, fast_bytes)
+    before = traces()
+    run = Background(box, "-w", "box", "test.ping")
+    wait_until(reached)
+    shim = pids("/bin/sh -c marker")[:1]
+    for number in (signal.SIGSTOP, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT):
+        kill(shim, number)
+    wait_until(lambda: not os.listdir("/var/tmp"))
+    run.signal(signal.SIGTERM)
+    run.finish()
+    await_no_traces(before)
+
+
 def test_a_template_that_only_computes_is_given_up_too(box):
     box.start_sshd()
     box.tree({"t.sls": "{% do salt['cmd.run']('touch /run/rendering') %}"
