@@ -60,6 +60,10 @@ shim/%_line.c: shim/%.sh shim/common.sh shim/place.sh shim/fold.awk
 	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -v lines=$(filter bundle,$*) \
 	    -f $(srcdir)/shim/fold.awk $< >$@.new && mv $@.new $@
 
+states/ansible/warm_program.c: states/ansible/warm.py states/ansible/embed.awk
+	$(AM_V_GEN)$(MKDIR_P) states/ansible && $(AWK) -v name=warm_program \
+	    -f $(srcdir)/states/ansible/embed.awk $< >$@.new && mv $@.new $@
+
 man_MANS = docs/man/thin-bundle.1 docs/man/thinctl.1 docs/man/thinctl.conf.5
 
 docs/man/%: docs/man/%.in docs/man/fill.awk docs/reference/settings.md
@@ -78,9 +82,10 @@ zshcompletiondir = $(datadir)/zsh/site-functions
 zshcompletion_DATA = contrib/completions/_thinctl
 
 noinst_LIBRARIES = libagent.a libcommon.a libmaster.a
+nodist_libagent_a_SOURCES = states/ansible/warm_program.c
 nodist_libmaster_a_SOURCES = $(SHIM_LINES)
 CLEANFILES = $(pkglibexec_SCRIPTS) $(CROSS_AGENTS) $(SHIM_LINES) $(man_MANS) \
-	$(bashcompletion_DATA)
+	$(bashcompletion_DATA) $(nodist_libagent_a_SOURCES)
 
 libcommon_a_SOURCES = \
 	src/base/arena.c \
@@ -304,6 +309,8 @@ libmaster_a_SOURCES = \
 	src/sls/function.h \
 	src/sls/gpg.c \
 	src/sls/gpg.h \
+	src/sls/grain_programs.c \
+	src/sls/grain_programs.h \
 	src/sls/grant.c \
 	src/sls/grant.h \
 	src/sls/high.c \
@@ -345,6 +352,8 @@ libagent_a_SOURCES = \
 	thin/agent.h \
 	thin/content.c \
 	thin/content.h \
+	thin/environment.c \
+	thin/environment.h \
 	thin/family.h \
 	thin/function.c \
 	thin/function.h \
@@ -370,14 +379,18 @@ libagent_a_SOURCES = \
 	thin/start.h \
 	thin/state.c \
 	thin/state.h \
+	thin/store.c \
+	thin/store.h \
 	thin/tool.c \
 	thin/tool.h
 
 # A family of filters, functions or states lists its own files.
 include src/jinja/library/sources.am
+include src/sls/ansible/sources.am
 include src/sls/filters/sources.am
 include src/sls/functions/sources.am
 include states/account/sources.am
+include states/ansible/sources.am
 include states/archive/sources.am
 include states/command/sources.am
 include states/deploy/sources.am
@@ -415,7 +428,8 @@ tests_fuzz_template_LDADD = $(FUZZ_LINKED)
 tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
-	shim/bundle.sh shim/common.sh shim/fold.awk shim/place.sh shim/raw.sh shim/shim.sh tests
+	shim/bundle.sh shim/common.sh shim/fold.awk shim/place.sh shim/raw.sh shim/shim.sh \
+	states/ansible/embed.awk states/ansible/warm.py tests
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:

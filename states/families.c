@@ -3,6 +3,7 @@
 
 const struct family *const agent_families[] = {
 	&family_account,
+	&family_ansible,
 	&family_archive,
 	&family_command,
 	&family_deploy,

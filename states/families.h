@@ -5,6 +5,7 @@
 #include "thin/family.h"
 
 extern const struct family family_account;
+extern const struct family family_ansible;
 extern const struct family family_archive;
 extern const struct family family_command;
 extern const struct family family_deploy;

@@ -25,6 +25,7 @@ struct agent {
 	const char *run_dir; /* this session's own, in the thin directory */
 	const char *run_tag; /* what sets its temporary names apart */
 	bool uploaded; /* the thin was not there before */
+	bool is_fork; /* it runs one state, in parallel */
 	int janitor; /* the socket to it */
 	int journal;
 	struct agent_flags *shared;

@@ -14,6 +14,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/master.h"
+#include "thin/store.h"
 #include "wire/channel.h"
 
 /* How much may wait in memory for its state's turn. */
@@ -195,11 +196,18 @@ master_fetch(struct task *t, const struct master_file *file, struct sink sink)
 		return err_set(t->err, "the source is a directory, not a file");
 	const struct value *kept = dict_get(t->agent->kept, file->digest);
 	struct value *question = dict_new(t->arena);
+	const char *stored = kept == NULL ? store_find(t, file->digest) : NULL;
+	int rc = 0;
 
 	dict_set_text(question, "digests", file->digest);
 	digest_start(&receiver.digest, DIGEST_SHA256);
-	if (kept != NULL ? receive_piece(&receiver, kept->str, t->err) < 0 :
-			   file->size > 0 && exchange(t, "fetch", question, &checked) == NULL)
+	if (kept != NULL)
+		rc = receive_piece(&receiver, kept->str, t->err);
+	else if (stored != NULL)
+		rc = fs_stream(stored, checked, t->err);
+	else if (file->size > 0 && exchange(t, "fetch", question, &checked) == NULL)
+		rc = -1;
+	if (rc < 0)
 		return -1;
 	if (strcmp(digest_finish(t->arena, &receiver.digest), file->digest) != 0)
 		return err_set(t->err, "the source changed on the master during the run");

@@ -5,6 +5,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/environment.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
 #include "thin/pre_flight.h"
@@ -73,6 +74,8 @@ static int
 greet(struct agent *agent, struct err *e)
 {
 	struct task t = { .arena = agent->arena, .err = e, .agent = agent };
+
+	environment_current(&t);
 	struct value *hello = grains_refresh(&t);
 
 	dict_set_int(hello, "version", PROTOCOL_VERSION);

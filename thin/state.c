@@ -5,11 +5,18 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/spell.h"
+#include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/state.h"
+
+bool
+state_is_wildcard(const struct state_def *def)
+{
+	return def != NULL && str_ends(str_of(def->signature.name), ".*");
+}
 
 const struct state_def *
 state_find(const char *name, struct spelling *spelling)
@@ -18,7 +25,8 @@ state_find(const char *name, struct spelling *spelling)
 		for (const struct state_def *const *table = (*family)->states;
 		     table != NULL && *table != NULL; table++) {
 			for (const struct state_def *def = *table; def->run != NULL; def++) {
-				if (strcmp(def->signature.name, name) == 0)
+				if (strcmp(def->signature.name, name) == 0 ||
+				    (state_is_wildcard(def) && str_glob(def->signature.name, name)))
 					return def;
 				if (spelling != NULL)
 					spell_consider(spelling, def->signature.name);

@@ -71,6 +71,8 @@ struct state_def {
 
 /* NULL if the agent has no such state function. `spelling`, unless NULL, considers every name. */
 const struct state_def *state_find(const char *name, struct spelling *spelling);
+/* One that is named MODULE.* stands for any function, whose arguments the runner does not know. */
+bool state_is_wildcard(const struct state_def *);
 
 /*
  * A state that is in no plan, with its gate open, so that an execution function can use the helpers

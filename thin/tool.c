@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/environment.h"
 #include "thin/janitor/register.h"
 #include "thin/tool.h"
 
@@ -24,14 +25,31 @@ announce(const void *context, const struct proc *p)
 	janitor_watch_program(registration->agent, p, registration->grace);
 }
 
+double
+agent_grace(const struct task *t, bool delicate)
+{
+	if (t->stop_grace != NULL)
+		return *t->stop_grace;
+	return delicate ? t->agent->options.stop_grace : 0;
+}
+
+int
+agent_start(struct task *t, struct proc_spec spec, struct proc *p)
+{
+	spec.announce = announce;
+	spec.announce_context = &(struct registration){ t->agent, 0 };
+	int rc = proc_start(&spec, p, t->err);
+
+	if (rc < 0 && p->pid > 0)
+		janitor_forget_program(t->agent, p->pid);
+	return rc;
+}
+
 int
 agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
 {
-	struct registration registration = { t->agent,
-		delicate ? t->agent->options.stop_grace : 0 };
+	struct registration registration = { t->agent, agent_grace(t, delicate) };
 
-	if (t->stop_grace != NULL)
-		registration.grace = *t->stop_grace;
 	spec.announce = announce;
 	spec.announce_context = &registration;
 	int rc = proc_run(t->arena, &spec, result, t->err);
@@ -45,7 +63,7 @@ agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_resu
 int
 tool_run(struct task *t, struct tool tool, struct proc_result *result)
 {
-	struct words env = words_environment(t->arena);
+	struct words env = environment_current(t);
 	struct proc_spec spec = { .argv = tool.argv,
 		.cwd = tool.cwd,
 		.input = tool.input,

@@ -14,6 +14,10 @@
  * to finish if the run is cut short, since killing it halfway damages the machine.
  */
 int agent_run(struct task *, struct proc_spec, bool delicate, struct proc_result *);
+/* For one that stays for the session. Whoever ends it sooner must have the janitor forget it. */
+int agent_start(struct task *, struct proc_spec, struct proc *);
+/* The seconds that a program of this task's gets for that. */
+double agent_grace(const struct task *, bool delicate);
 
 /* A helper program whose output thinctl reads, such as dpkg-query. It runs in the C locale. */
 struct tool {

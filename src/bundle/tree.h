@@ -12,6 +12,7 @@
 #define TREE_ROOTS "roots"
 #define TREE_SOURCES "sources"
 #define TREE_PACKAGES "packages"
+#define TREE_PYTHON "python"
 
 /*
  * `members` maps each name, in order, to the path of a file or folder, or to {link: TARGET}. Both

@@ -20,11 +20,13 @@
 #include "cli/record.h"
 #include "cli/settings.h"
 #include "cli/tally.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/json.h"
 #include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/module.h"
 
 #define RECORD_VERSION 1
 /* Its start in UTC, to the microsecond, as a job ID of Salt's. */
@@ -102,6 +104,15 @@ extend(struct record *r, struct buf *text, const char *tail)
 	r->tail_at += (off_t)lasting;
 }
 
+/* Only a module knows which of its arguments are no_log. */
+static const char *
+recorded_word(struct arena *ar, const struct job *job, const char *word)
+{
+	size_t len = strcmp(job->function, MODULE_FUNCTION) == 0 ? args_keyword_length(word) : 0;
+
+	return len > 0 ? str_printf(ar, "%.*s=" SECRET_MASK, (int)len, word) : word;
+}
+
 static struct value *
 describe_run(
     const struct config *c, const struct job *job, const struct tally *tally, const char *name)
@@ -117,7 +128,7 @@ describe_run(
 	dict_set_text(run, "directory", fs_absolute(ar, "."));
 	dict_set(run, "options", kept_options(c));
 	for (const char *const *word = c->line->words.items; *word != NULL; word++)
-		list_add_text(dict_ensure(run, "words", VALUE_LIST), *word);
+		list_add_text(dict_ensure(run, "words", VALUE_LIST), recorded_word(ar, job, *word));
 	for (size_t i = 0; i < tally->len; i++)
 		list_add_text(dict_ensure(run, "selected", VALUE_LIST), tally->hosts[i].id);
 	return value_mask(ar, run);

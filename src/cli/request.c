@@ -11,6 +11,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job.h"
+#include "sls/ansible/module.h"
 #include "sls/function.h"
 #include "sls/state_functions.h"
 
@@ -108,10 +109,15 @@ decide_dry_run(const struct config *c, struct job *job, struct err *e)
 	    (!str_starts(str_of(job->function), "test.") &&
 		refuse_misspelt_test(job->keywords, e) < 0))
 		return -1;
-	if (!is_state)
+	if (strcmp(job->function, MODULE_FUNCTION) == 0) {
+		test = dict_get(job->keywords, "test");
+		if (test != NULL && test->kind != VALUE_BOOL)
+			return err_set(e, "test must be True or False; m_test is the module's own");
+	} else if (!is_state) {
 		return forced ? err_set(e, "%s has no dry run; --test is for the state functions",
 				    job->function) :
 				0;
+	}
 	if (value_given(configured) && configured->kind != VALUE_BOOL)
 		return err_set(e, "the setting 'test' must be True or False, not %s",
 		    value_repr(c->arena, configured));

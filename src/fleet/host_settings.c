@@ -171,16 +171,38 @@ with_real_booleans(struct arena *ar, const struct value *settings, struct err *e
 	return fixed;
 }
 
+/* A roster may give them as an inventory does, without minion_opts around them. */
+static void
+move_interpreters(struct arena *ar, struct value *settings)
+{
+	const struct value *names = dict_keys(ar, settings);
+
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = value_show_text(ar, names->items[i]);
+
+		if (!str_glob("ansible_*_interpreter", name))
+			continue;
+		struct value *opts = dict_new(ar);
+
+		if (value_is(dict_get(settings, "minion_opts"), VALUE_DICT))
+			dict_extend(opts, dict_get(settings, "minion_opts"));
+		dict_set(opts, name, dict_take(settings, name));
+		dict_set(settings, "minion_opts", opts);
+	}
+}
+
 int
 host_from_settings(struct arena *ar, const char *id, bool local, const struct value *settings,
     struct roster_host *host, struct err *e)
 {
 	struct signature signature =
 	    SIGNATURE(str_printf(ar, "host '%s'", id), "", host_spec, struct roster_host);
+	struct value *fixed = with_real_booleans(ar, settings, e);
 
-	if ((settings = with_real_booleans(ar, settings, e)) == NULL)
+	if (fixed == NULL)
 		return err_wrap(e, "%s", signature.name);
-	const struct roster_host *bound = args_bind(ar, &signature, NULL, settings, e);
+	move_interpreters(ar, fixed);
+	const struct roster_host *bound = args_bind(ar, &signature, NULL, fixed, e);
 
 	if (bound == NULL)
 		return -1;

@@ -26,6 +26,7 @@
 #include "fleet/target.h"
 #include "fleet/worker.h"
 #include "sls/function.h"
+#include "sls/grain_programs.h"
 #include "sls/host.h"
 #include "sls/match.h"
 #include "wire/options.h"
@@ -264,6 +265,16 @@ selection_result(struct arena *ar, int matches, struct err *e)
 		.outcome = matches ? HOST_SUCCEEDED : HOST_NOT_SELECTED };
 }
 
+static int
+add_tree_grains(struct visit *v, struct err *e)
+{
+	const struct value *refusals = grain_programs_refusals(v->host);
+
+	for (size_t i = 0; i < refusals->len; i++)
+		log_warning("%s", refusals->items[i]->str.ptr);
+	return grain_programs_run(v->host, e);
+}
+
 /* With the host's agent at hand. */
 static struct job_result
 work_on_host(struct arena *ar, struct visit *v, int matches)
@@ -271,13 +282,14 @@ work_on_host(struct arena *ar, struct visit *v, int matches)
 	struct session *s = &v->target;
 	struct err e;
 
-	if (sls_host_set_grains(v->host, s->hello, &e) < 0)
+	if (sls_host_set_grains(v->host, s->hello, &e) < 0 ||
+	    (matches == MATCH_UNKNOWN && grain_programs_run(v->host, &e) < 0))
 		return plain_failure(ar, HOST_FAILED, &e);
 	if (matches == MATCH_UNKNOWN)
 		matches = target_match(v->host, &v->job->target, &e);
 	if (matches != 1 || v->job->only_select)
 		return selection_result(ar, matches, &e);
-	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0)
+	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0 || add_tree_grains(v, &e) < 0)
 		return plain_failure(ar, HOST_FAILED, &e);
 	return call_function(ar, v);
 }

@@ -10,6 +10,9 @@
 #include "fleet/job.h"
 #include "fleet/pack.h"
 #include "fleet/target.h"
+#include "sls/ansible/installed.h"
+#include "sls/ansible/module.h"
+#include "sls/content.h"
 #include "sls/downloads.h"
 #include "sls/function.h"
 #include "sls/high.h"
@@ -21,7 +24,8 @@
 /* They say where things are on the master, which would also make a bundle depend on that. */
 #define MASTER_SETTINGS \
 	WORDS("config_dir", "ext_pillar", "file_roots", "gpg_keydir", "pillar_roots", "log_file", \
-	    "file_ignore_glob", "file_ignore_regex")
+	    "file_ignore_glob", "file_ignore_regex", "ansible_core_path", \
+	    "ansible_collections_path")
 
 /* The output of grains.items is all that there is to know. Anything less is only a part. */
 static int
@@ -104,6 +108,11 @@ foresee(struct sls_host *h, const struct job *job, struct value *result, struct 
 		str_skip(&name, "base:");
 		list_add(names, value_str(h->notes, name));
 	}
+	for (size_t i = 0; i < lows.len; i++)
+		if (module_is_state(lows.items[i].data))
+			module_grant(h, content_env(h->notes, lows.items[i].data),
+			    dict_text(lows.items[i].data, "fun"), NULL);
+	dict_set(result, "python", installed_used(h));
 	dict_set(result, "downloads", downloads_of(h->notes, h, &lows));
 	dict_set_bool(result, "foreseen", errors->len == 0);
 	return 0;

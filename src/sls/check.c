@@ -9,6 +9,7 @@
 #include "sls/check.h"
 #include "sls/content.h"
 #include "sls/function.h"
+#include "sls/grain_programs.h"
 #include "sls/high.h"
 #include "sls/host.h"
 #include "sls/place.h"
@@ -136,7 +137,7 @@ check_sources(struct checker *k, const struct low *low)
 static void
 note_python(struct checker *k)
 {
-	static const char *const folders[] = { "_modules", "_states", "_grains", "_renderers" };
+	static const char *const folders[] = { "_modules", "_states", "_renderers" };
 	struct arena *ar = k->call->arena;
 	struct err ignored;
 
@@ -170,6 +171,7 @@ check_states(struct sls_call *c, struct lows lows, struct value *errors)
 	for (size_t i = 0; i < lows.len; i++)
 		check_sources(&k, &lows.items[i]);
 	note_python(&k);
+	list_extend(k.errors, grain_programs_refusals(c->host));
 	dict_set_int(report, "states", (int64_t)lows.len);
 	c->retcode = k.errors->len > 0;
 	return report;

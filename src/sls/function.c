@@ -7,6 +7,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/module.h"
 #include "sls/function.h"
 #include "sls/grant.h"
 #include "sls/host.h"
@@ -94,6 +95,15 @@ explain_failure(struct sls_call *c, const char *name)
 	spell_suggest(&spelling, c->err);
 }
 
+static const char *
+module_named(struct sls_call *c, const struct value *positional, const struct value *keywords)
+{
+	const struct value *name =
+	    positional->len > 0 ? positional->items[0] : dict_get(keywords, "module");
+
+	return name != NULL ? value_show_text(c->arena, name) : "";
+}
+
 struct value *
 sls_function_forward(
     struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
@@ -115,6 +125,9 @@ sls_function_forward(
 					    positional->items[k]->str.ptr, false, NULL);
 		}
 		grant_urls(c->host, keywords, env, false, NULL);
+		if (strcmp(name, MODULE_FUNCTION) == 0)
+			module_grant(
+			    c->host, c->saltenv, module_named(c, positional, keywords), NULL);
 	}
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
 	if (result == NULL)

@@ -52,8 +52,8 @@ hash_file(struct arena *ar, const void *place, struct str *answer, struct err *e
 	return digest != NULL ? 0 : -1;
 }
 
-static struct value *
-describe_place(struct sls_host *h, const char *place, struct err *e)
+struct value *
+grant_place(struct sls_host *h, const char *place, struct err *e)
 {
 	struct value *description = dict_get(h->digests, place);
 	struct stat info;
@@ -111,7 +111,7 @@ grant_describe(
 	if (parse_granted(h, ar, text, env, &url, e) < 0)
 		return NULL;
 	const char *place = place_of(h, ar, &url);
-	return place != NULL ? describe_place(h, place, e) : value_none();
+	return place != NULL ? grant_place(h, place, e) : value_none();
 }
 
 struct value *
@@ -127,7 +127,7 @@ grant_list(struct sls_host *h, struct arena *ar, const char *text, const char *e
 
 	for (size_t i = 0; places != NULL && i < places->len; i++) {
 		const char *place = places->items[i]->str.ptr;
-		struct value *description = describe_place(h, place, e);
+		struct value *description = grant_place(h, place, e);
 
 		if (description == NULL)
 			return NULL;

@@ -33,6 +33,8 @@ struct value *grant_describe(
 /* The same for all below a directory, by path from there. A symbolic link has its `link` too. */
 struct value *grant_list(
     struct sls_host *, struct arena *, const char *url, const char *env, struct err *);
+/* Makes a file of the master's own choosing fetchable, and describes it. */
+struct value *grant_place(struct sls_host *, const char *place, struct err *);
 /* Makes rendered text fetchable, and describes it. */
 struct value *grant_text(struct sls_host *, struct arena *, struct str text) NONNULL_RESULT;
 int grant_stream(struct sls_host *, const char *digest, struct sink, struct err *);

@@ -42,6 +42,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	h->grants = container_new(notes, VALUE_SET);
 	h->blobs = dict_new(notes);
 	h->digests = dict_new(notes);
+	h->ansible = dict_new(notes);
 	return h;
 }
 
@@ -67,12 +68,20 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 	if (!h->greeted)
 		h->pillar = NULL;
 	h->greeted = true;
-	h->grains = value_copy(h->arena, grains);
+	h->has_program_grains = false;
+	h->grains = dict_new(h->arena);
 	h->slow_grains = value_copy(h->notes, slow);
+	sls_host_add_grains(h, value_copy(h->arena, grains));
+	return 0;
+}
+
+void
+sls_host_add_grains(struct sls_host *h, const struct value *grains)
+{
+	dict_extend(h->grains, grains);
 	dict_extend(h->grains, h->configured_grains);
 	/* A target does not get to say who it is. */
 	dict_set_text(h->grains, "id", h->id);
-	return 0;
 }
 
 static bool

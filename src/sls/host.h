@@ -69,6 +69,7 @@ struct sls_host {
 	struct value *grains;
 	struct value *slow_grains; /* names that the agent has yet to work out */
 	struct value *configured_grains; /* these override the agent's */
+	bool has_program_grains; /* those from _grains are among them */
 	bool greeted; /* until then only those are known, and asking for another is an error */
 	const char *missing_grain; /* the latest that was asked for so */
 	bool needed_agent; /* one was called before there was any */
@@ -85,6 +86,7 @@ struct sls_host {
 	struct value *grants; /* the salt:// paths that the target may read */
 	struct value *blobs; /* digest: what the target may fetch by it */
 	struct value *digests; /* place on the master: what was found there */
+	struct value *ansible; /* what ansible/ has found out and granted */
 	struct sls_run *run; /* the plan that the agent is working on */
 	bool ran_states; /* the result is that of a state run, whole or not */
 	bool changed; /* a state has changed something, or would have */
@@ -102,6 +104,8 @@ void sls_host_free(struct sls_host *);
 
 /* Takes the grains from an agent's greeting. */
 int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);
+/* Adds further ones, below those that are configured. */
+void sls_host_add_grains(struct sls_host *, const struct value *grains);
 /* The grains, complete at least as to the top-level name that `path` starts with; NULL for all. */
 struct value *sls_grains(struct sls_host *, const char *path, struct err *);
 /* The pillar, compiled on first use. Fails if that had errors. */

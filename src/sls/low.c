@@ -44,11 +44,15 @@ add_state(struct builder *b, struct value *data, struct value *function, const s
 }
 
 static void
-add_arguments(struct value *data, const struct value *argument)
+add_arguments(struct arena *ar, struct value *data, const struct value *argument)
 {
 	for (size_t i = 0; argument->kind == VALUE_DICT && i < argument->len; i++) {
 		struct value *key = argument->keys[i];
 
+		/* These mean something else to a low state, and a foreign module may need them. */
+		if (value_is_text(dict_get(data, "state"), "ansible") &&
+		    str_among(key->str.ptr, "name state fun"))
+			dict_set(data, str_printf(ar, "m_%s", key->str.ptr), argument->items[i]);
 		/* A name that is not text leaves the ID as the name, as in Salt. */
 		if (!str_among(key->str.ptr, "names state __id__ __sls__") &&
 		    (!value_is_text(key, "name") || argument->items[i]->kind == VALUE_STR))
@@ -71,8 +75,10 @@ add_named(struct builder *b, const struct value *shared, const struct value *nam
 			continue;
 		set_add(seen, identity);
 		dict_set(data, "name", entry->kind == VALUE_DICT ? entry->keys[0] : entry);
+		if (value_is_text(dict_get(data, "state"), "ansible"))
+			dict_set(data, "m_name", dict_get(data, "name"));
 		for (size_t k = 0; entry->kind == VALUE_DICT && k < entry->items[0]->len; k++)
-			add_arguments(data, entry->items[0]->items[k]);
+			add_arguments(b->arena, data, entry->items[0]->items[k]);
 		add_state(b, data, function, at, seen->len);
 	}
 }
@@ -94,7 +100,7 @@ add_module(struct builder *b, struct value *id, const struct value *body, size_t
 	for (size_t i = 0; i < arguments->len; i++) {
 		if (arguments->items[i]->kind == VALUE_STR)
 			function = arguments->items[i];
-		add_arguments(data, arguments->items[i]);
+		add_arguments(b->arena, data, arguments->items[i]);
 		list_extend(names, dict_get(arguments->items[i], "names"));
 	}
 	if (function == NULL && str_among(body->keys[index]->str.ptr, "require watch"))

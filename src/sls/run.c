@@ -7,9 +7,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/module.h"
 #include "sls/content.h"
 #include "sls/downloads.h"
 #include "sls/function.h"
+#include "sls/grain_programs.h"
 #include "sls/grant.h"
 #include "sls/high.h"
 #include "sls/host.h"
@@ -20,6 +22,18 @@
 
 /* Arguments that only templates read: a URL in them is not a source. */
 #define TEMPLATE_DATA "context defaults contents"
+
+static void
+add_module(struct sls_host *h, const struct low *low, struct value *entry, struct value *files)
+{
+	const struct value *module =
+	    module_grant(h, content_env(h->notes, low->data), dict_text(low->data, "fun"), files);
+
+	if (dict_get(module, "error") != NULL)
+		dict_set(entry,
+		    value_truthy(dict_get(module, "refused")) ? "unsupported" : "unknown",
+		    dict_get(module, "error"));
+}
 
 static struct value *
 plan_entry(struct sls_host *h, const struct low *low, struct value *files)
@@ -43,6 +57,9 @@ plan_entry(struct sls_host *h, const struct low *low, struct value *files)
 	    value_is_text(dict_get(arguments, "state"), "file") &&
 	    str_among(dict_text(arguments, "fun"), "managed recurse serialize"))
 		dict_set(arguments, "backup", dict_get(h->opts, "backup_mode"));
+	if (module_is_state(low->data))
+		add_module(h, low, entry, files);
+	module_grant_mentioned(h, arguments);
 	dict_set_text(entry, "where", place_of_key(ar, low->declared_at, "the command line"));
 	return entry;
 }
@@ -270,6 +287,20 @@ unpacked_downloads(struct sls_host *h, const struct lows *lows)
 	return missing;
 }
 
+/* Without them, the states may have been compiled for another kind of host. */
+static struct value *
+refused_grains(struct sls_host *h)
+{
+	struct value *reasons =
+	    sls_flag(h, "allow_unsupported") ? list_new(h->notes) : grain_programs_refusals(h);
+
+	if (reasons->len > 0)
+		list_add_text(reasons,
+		    "Nothing was changed. --allow-unsupported runs the states without those "
+		    "grains.");
+	return reasons;
+}
+
 struct value *
 run_check(struct sls_call *c, struct lows lows)
 {
@@ -293,6 +324,8 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	struct value *request = dict_new(h->notes);
 	struct value *missing = unpacked_downloads(h, &lows);
 
+	if (missing->len == 0)
+		missing = refused_grains(h);
 	if (missing->len > 0) {
 		c->retcode = 1;
 		return missing;

@@ -8,9 +8,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/module.h"
 #include "sls/content.h"
 #include "sls/downloads.h"
 #include "sls/function.h"
+#include "sls/grain_programs.h"
 #include "sls/grant.h"
 #include "sls/host.h"
 #include "sls/pillar.h"
@@ -108,6 +110,14 @@ serve_function(const struct request *r)
 }
 
 static struct value *
+serve_module(const struct request *r)
+{
+	const char *name = dict_text(r->body, "name");
+
+	return module_describe(r->host, r->env, name != NULL ? name : "", r->err);
+}
+
+static struct value *
 serve_parameters(const struct request *r)
 {
 	const char *name = dict_text(r->body, "function");
@@ -154,7 +164,10 @@ serve_download(const struct request *r)
 static struct value *
 serve_reload_grains(const struct request *r)
 {
-	return sls_host_set_grains(r->host, r->body, r->err) < 0 ? NULL : value_none();
+	return sls_host_set_grains(r->host, r->body, r->err) < 0 ||
+		grain_programs_run(r->host, r->err) < 0 ?
+	    NULL :
+	    value_none();
 }
 
 static struct value *
@@ -173,9 +186,9 @@ static const struct {
 	{ "download", serve_download },
 	{ "fetch", serve_fetch },
 	{ "function", serve_function },
-
 	{ "list", serve_list },
 	{ "manuals", serve_manuals },
+	{ "module", serve_module },
 	{ "parameters", serve_parameters },
 	{ "reload_grains", serve_reload_grains },
 	{ "reload_pillar", serve_reload_pillar },

@@ -18,9 +18,11 @@
 #include "states/command/chroot.h"
 #include "states/command/command.h"
 #include "states/command/login.h"
+#include "states/command/scratch.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/content.h"
+#include "thin/environment.h"
 #include "thin/master.h"
 #include "thin/state.h"
 #include "thin/tool.h"
@@ -42,7 +44,7 @@ const struct arg_spec command_short_spec[] = {
 	OPTION(group, ARG_TEXT, "the group to run it as"),
 	OPTION(shell, ARG_TEXT, "the shell; by default the grain `shell`"),
 	OPTION(python_shell, ARG_ANY, "hand it to the shell, rather than split it into words"),
-	OPTION(env, ARG_ANY, "variables, as a dict or a list of dicts"),
+	OPTION(env, ARG_ANY, "variables, as a dict or a list of dicts; None unsets one"),
 	OPTION(clean_env, ARG_BOOL, "pass on none of the agent's variables"),
 	OPTION(template, ARG_TEXT, "render it first, with this engine"),
 	OPTION(rstrip, ARG_BOOL, "drop white space at the end of the output", .fallback = "True"),
@@ -67,6 +69,8 @@ const struct arg_spec command_short_spec[] = {
 	ARG_WITHOUT_EFFECT("windows_codepage", "it is for Windows"),
 	ARG_REFUSED("pillar"),
 	ARG_REFUSED("pillarenv"),
+	OPTION(tty, ARG_BOOL, "merge its outputs and end lines with CRLF, as a terminal does"),
+	OPTION(private_tmp, ARG_BOOL, "make its own temporary folder its TMPDIR"),
 	{ 0 },
 };
 
@@ -111,15 +115,14 @@ add_variables(struct task *t, struct words *env, struct value *given)
 			    t->err, "env must be a dict or a list of dicts, as in [NAME: value]");
 		for (size_t k = 0; k < entry->len; k++) {
 			struct str name = value_show(t->arena, entry->keys[k]);
-			struct str value = value_given(entry->items[k]) ?
-			    value_show(t->arena, entry->items[k]) :
-			    STR("");
+			struct str value = value_show(t->arena, entry->items[k]);
 
 			if (name.len == 0 || strcspn(name.ptr, "=") < name.len ||
 			    str_has_nul(value))
 				return err_set(t->err, "env cannot set the variable '%.*s'",
 				    (int)strcspn(name.ptr, "="), name.ptr);
-			words_setenv(env, name.ptr, value.ptr);
+			words_setenv(
+			    env, name.ptr, value_given(entry->items[k]) ? value.ptr : NULL);
 		}
 	}
 	return 0;
@@ -158,6 +161,8 @@ command_check(struct task *t, const struct command_options *o)
 	if (!output_is_in(t->arena, o, UTF8_NAMES " " LATIN1_NAMES))
 		return err_set(t->err, "output_encoding can be utf-8 or latin-1, not '%s'",
 		    o->output_encoding);
+	if (o->bg && o->private_tmp)
+		return err_set(t->err, "a command in the background would outlive its private_tmp");
 	return add_variables(t, &env, o->env) < 0 || is_accepted(t, o, 0) < 0 ? -1 : 0;
 }
 
@@ -197,15 +202,17 @@ static int
 set_environment(struct task *t, const struct command_options *o, const struct user *user,
     struct proc_spec *spec)
 {
-	struct words env = o->clean_env ? words_new(t->arena) : words_environment(t->arena);
+	struct words env = o->clean_env ? words_new(t->arena) : environment_current(t);
 
 	/* A daemon that the command starts must not report to the agent's service manager. */
 	words_setenv(&env, "NOTIFY_SOCKET", NULL);
 	for (const char *const *name = LOCALE_VARIABLES; o->reset_system_locale && *name != NULL;
 	     name++)
 		words_setenv(&env, *name, "C");
-	if (user != NULL)
+	if (user != NULL) {
 		login_environment(t, user, command_shell(t, o), &env);
+		environment_add_own(t, user, &env);
+	}
 	if (add_variables(t, &env, o->env) < 0)
 		return -1;
 	/* As in Salt, `env` cannot change these two for a `runas` user. */
@@ -320,11 +327,27 @@ start_in_background(struct task *t, struct proc_spec spec, struct command_result
 	return 0;
 }
 
+struct str
+command_as_on_terminal(struct arena *ar, struct str output)
+{
+	struct buf text = buf_new(ar);
+	struct str line;
+
+	while (str_cut(output, "\n", &line, &output)) {
+		buf_add(&text, line);
+		buf_add_text(&text, "\r\n");
+	}
+	buf_add(&text, line);
+	return buf_str(&text);
+}
+
 static struct str
 as_text(struct arena *ar, const struct command_options *o, struct str output)
 {
 	struct buf text = buf_new(ar);
 
+	if (o->tty)
+		output = command_as_on_terminal(ar, output);
 	if (o->rstrip)
 		output = str_trim_right(output);
 	if (!output_is_in(ar, o, LATIN1_NAMES))
@@ -391,22 +414,52 @@ run_to_end(
 }
 
 int
+command_prepare(struct task *t, const struct command *c, const char *tmp, struct proc_spec *spec)
+{
+	const struct command_options *o = &c->options;
+	mode_t *mask = ARENA_NEW(t->arena, mode_t);
+	struct words env = words_new(t->arena);
+
+	*mask = (mode_t)o->umask;
+	*spec = (struct proc_spec){ .umask = o->umask != ARG_NO_MODE ? mask : NULL,
+		.merge_stderr = o->redirect_stderr || o->tty,
+		.timeout = o->timeout };
+	if (set_account(t, c, spec) < 0)
+		return -1;
+	words_extend(&env, spec->env);
+	if (!o->clean_env)
+		words_setenv(&env, "THINCTL_TMPDIR", tmp);
+	/* Not by default: a daemon would inherit it, and trees pass on what mktemp has made. */
+	if (o->private_tmp)
+		words_setenv(&env, "TMPDIR", tmp);
+	spec->env = env.items;
+	return 0;
+}
+
+int
 command_run(struct task *t, const struct command *c, struct command_result *result)
 {
 	const struct command_options *o = &c->options;
 	struct words argv = words_new(t->arena);
-	mode_t mask = (mode_t)o->umask;
-	struct proc_spec spec = { .umask = o->umask != ARG_NO_MODE ? &mask : NULL,
-		.merge_stderr = o->redirect_stderr,
-		.timeout = o->timeout };
+	struct scratch tmp = { 0 };
+	struct proc_spec spec;
 
 	*result = (struct command_result){ .out = STR(""), .err = STR("") };
 	if (o->bg && c->leftover != NULL)
 		words_extend(&argv, WORDS("/bin/sh", "-c", REMOVE_AFTERWARDS, c->leftover));
-	if (command_check(t, o) < 0 || add_command(t, c, &argv) < 0 || set_account(t, c, &spec) < 0)
+	if (command_check(t, o) < 0 || add_command(t, c, &argv) < 0)
 		return -1;
+	/* A full disk must not stop the command that might free it. */
+	if (!o->bg && c->root == NULL && scratch_open_for_task(t, command_user(t, o), &tmp) < 0 &&
+	    o->private_tmp)
+		return -1;
+	int rc = command_prepare(t, c, tmp.dir, &spec);
+
 	spec.argv = argv.items;
-	return o->bg ? start_in_background(t, spec, result) : run_to_end(t, c, spec, result);
+	if (rc == 0)
+		rc = o->bg ? start_in_background(t, spec, result) : run_to_end(t, c, spec, result);
+	scratch_close(&tmp);
+	return rc;
 }
 
 struct value *

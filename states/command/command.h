@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/macros.h"
+#include "base/proc.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/value.h"
@@ -32,6 +33,8 @@ struct command_options {
 	bool ignore_retcode;
 	bool bg;
 	bool redirect_stderr;
+	bool tty;
+	bool private_tmp;
 	bool stdin_raw_newlines;
 	const char *prepend_path;
 	struct value *success_retcodes;
@@ -67,9 +70,13 @@ struct command_result {
 int command_check(struct task *, const struct command_options *);
 /* Renders the line and `cwd`, if the options name a template engine. */
 int command_render(struct state *, struct command *);
+/* All of a process but its argv. `tmp` is its own temporary folder, or NULL. */
+int command_prepare(struct task *, const struct command *, const char *tmp, struct proc_spec *);
 int command_run(struct task *, const struct command *, struct command_result *);
 /* As cmd.run_all returns it: pid, retcode, stdout and stderr. */
 struct value *command_result_value(struct arena *, const struct command_result *) NONNULL_RESULT;
+/* With CRLF at the end of each line. */
+struct str command_as_on_terminal(struct arena *, struct str output);
 
 /* The user that the options or the state name, or NULL for the agent's own. */
 const char *command_user(const struct task *, const struct command_options *);

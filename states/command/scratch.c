@@ -14,6 +14,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/janitor/register.h"
+#include "thin/scratch_dir.h"
 #include "thin/state.h"
 
 /* In each of them, no user can rename what is another's. */
@@ -31,19 +32,22 @@ find_place(bool executable)
 	return NULL;
 }
 
-int
-scratch_open(struct task *t, const char *user, struct scratch *s)
+/* With a hidden name the journal need not be synced again; see thin/janitor/register.c. */
+static int
+open_in_shared_place(struct task *t, const char *user, bool hidden, struct scratch *s)
 {
 	struct user account = { .uid = geteuid() };
 	const char *place = find_place(true);
 
-	*s = (struct scratch){ .task = t, .fd = -1, .executable = place != NULL };
+	*s = (struct scratch){ .task = t, .fd = -1, .executable = place != NULL, .watched = true };
 	if (user != NULL && !accounts_user(t, user, &account))
 		return err_set(t->err, "there is no user '%s'", user);
 	if (place == NULL && (place = find_place(false)) == NULL)
 		return err_set(t->err, "neither /tmp nor /var/tmp can be written to");
 	s->owner = account.uid;
 	const char *dir = str_printf(t->arena, "%s/thinctl-%s", place, random_hex(t->arena, 12));
+
+	dir = hidden ? fs_name_beside(t->arena, dir) : dir;
 	if (janitor_watch_path(t->agent, dir, t->err) < 0)
 		return -1;
 	if (mkdir(dir, 0700) < 0) {
@@ -59,6 +63,24 @@ scratch_open(struct task *t, const char *user, struct scratch *s)
 		return -1;
 	}
 	return 0;
+}
+
+int
+scratch_open(struct task *t, const char *user, struct scratch *s)
+{
+	return open_in_shared_place(t, user, false, s);
+}
+
+int
+scratch_open_for_task(struct task *t, const char *user, struct scratch *s)
+{
+	if (user != NULL)
+		return open_in_shared_place(t, user, true, s);
+	*s = (struct scratch){
+		.task = t, .dir = scratch_dir_new(t), .owner = geteuid(), .executable = true
+	};
+	s->fd = s->dir != NULL ? open(s->dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+	return s->dir != NULL ? 0 : -1;
 }
 
 static int
@@ -106,7 +128,7 @@ scratch_close(struct scratch *s)
 	if (s->dir == NULL)
 		return;
 	/* If that fails, the janitor tries again at the end, and reports it. */
-	if (fs_remove(s->dir, &ignored) == 0)
+	if (fs_remove(s->dir, &ignored) == 0 && s->watched)
 		janitor_forget_path(s->task->agent, s->dir);
 	fd_close(&s->fd);
 	s->dir = NULL;

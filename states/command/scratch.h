@@ -18,10 +18,13 @@ struct scratch {
 	int fd;
 	uid_t owner;
 	bool executable; /* false if every place for it is mounted noexec */
+	bool watched; /* it is outside the run directory */
 };
 
 /* `user` is NULL for the agent's own. */
 int scratch_open(struct task *, const char *user, struct scratch *);
+/* The same, but cheaper, for one that no other user needs to reach and that is never detached. */
+int scratch_open_for_task(struct task *, const char *user, struct scratch *);
 /* Copies a source into a new file that only the user can read, and returns its path. */
 const char *scratch_add(const struct scratch *, const char *name, const struct source *);
 /* Removes the folder. Does nothing for one that is zeroed or closed. */

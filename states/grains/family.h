@@ -7,5 +7,6 @@
 
 extern const struct state_def grains_states[];
 extern const struct function_def grains_functions[];
+extern const struct function_def grains_program_functions[];
 
 #endif

@@ -47,7 +47,7 @@ def test_bad_arguments_run_nothing(box, arguments, complaint):
 
 
 def test_environment(box):
-    assert output(box, "echo $A.$B.$LC_TIME", env=[{"A": 1}, {"B": None}]) == "1..C"
+    assert output(box, "echo $A.${USER-no}.$LC_TIME", env=[{"A": 1}, {"USER": None}]) == "1.no.C"
     assert output(box, "echo ${LC_TIME-unset}", reset_system_locale=False) == "unset"
     assert output(box, "echo ${LANG-unset} $A", clean_env=True, env={"A": "a"}) == "unset a"
     assert output(box, "echo $PATH", prepend_path="/opt/x") == "/opt/x:" + os.environ["PATH"]

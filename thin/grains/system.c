@@ -63,7 +63,9 @@ grains_add_process(struct task *t, struct value *grains)
 	dict_set_text(grains, "username", accounts_user_name(t, geteuid()));
 	dict_set_text(grains, "groupname", accounts_group_name(t, getegid()));
 	dict_set_text(grains, "cwd", getcwd(cwd, sizeof(cwd)));
-	dict_set_text(grains, "shell", environment_or("SHELL", "/bin/sh"));
+	/* A chroot inherits the name of a shell that it may not have. */
+	dict_set_text(
+	    grains, "shell", fs_exists(environment_or("SHELL", "")) ? getenv("SHELL") : "/bin/sh");
 	dict_set_text(grains, "path", environment_or("PATH", ""));
 	dict_set(grains, "systempath", list_split(t->arena, dict_get(grains, "path"), ":"));
 	add_locale(t->arena, dict_ensure(grains, "locale_info", VALUE_DICT));

@@ -87,8 +87,8 @@ janitor_watch_program(const struct agent *agent, const struct proc *p, double gr
 
 	snprintf(subject, sizeof(subject), "%d %" PRId64 " %" PRId64, (int)p->pid, process_uptime(),
 	    (int64_t)(MIN_OF(grace, INT32_MAX) * 1000));
-	send_record(
-	    agent, RECORD_PROGRAM, subject, grace > 0 ? (const int[]){ p->out, p->err } : NULL);
+	send_record(agent, RECORD_PROGRAM, subject,
+	    grace > 0 && p->out >= 0 ? (const int[]){ p->out, p->err } : NULL);
 }
 
 void

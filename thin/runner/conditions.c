@@ -19,6 +19,10 @@ shared_arguments(struct state *st, const char *names)
 	const struct value *excluded = list_of(st->arena, dict_get(st->low, "cmd_opts_exclude"));
 	struct value *keywords = dict_new(st->arena);
 
+	/* What a foreign module means by `shell` or `env` is its own affair. */
+	if (*names != '\0' && st->plan != NULL &&
+	    state_is_wildcard(st->plan->steps[st->number].def))
+		names = "runas umask";
 	for (size_t i = 0; i < st->low->len; i++) {
 		struct value *key = st->low->keys[i];
 

@@ -109,7 +109,8 @@ bind_arguments(struct state *st, const struct state_def *def)
 		if (args_find(rows, name) == NULL) {
 			if (str_among(name, RUNNER_ARGUMENTS " name"))
 				continue;
-			warn_of_slip(st, rows, name);
+			if (!state_is_wildcard(def))
+				warn_of_slip(st, rows, name);
 		}
 		dict_put(keywords, st->low->keys[i], st->low->items[i]);
 	}
@@ -126,6 +127,9 @@ check_known(struct state *st, const struct step *step, enum invocation invocatio
 
 	if (step->refusal != NULL)
 		return err_set(st->err, "%s: %s", dict_text(step->entry, "where"), step->refusal);
+	if (dict_text(step->entry, "unknown") != NULL)
+		return err_set(st->err, "%s: %s", dict_text(step->entry, "where"),
+		    dict_text(step->entry, "unknown"));
 	if (step->def != NULL && invocation == INVOKE_LISTENER && step->def->watch == NULL)
 		return err_set(st->err,
 		    "%s cannot listen: it has nothing to do when another state changes",

@@ -27,6 +27,7 @@ run_in_child(
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(1);
+	plan->task->agent->is_fork = true;
 	_exit(channel_reply(
 		  &to_parent, invoke_step(plan, step, invocation, plan->task->arena), &e) < 0);
 }

@@ -42,7 +42,7 @@ support_refusal(struct arena *ar, const struct step *step)
 {
 	if (dict_text(step->entry, "unsupported") != NULL)
 		return dict_text(step->entry, "unsupported");
-	if (step->def != NULL)
+	if (step->def != NULL && !state_is_wildcard(step->def))
 		return refused_arguments(ar, step);
 	if (salt_has_state(dict_text(step->low, "state"), dict_text(step->low, "fun")))
 		return str_printf(ar, "thinctl does not have Salt's state %s", step->function);

@@ -194,6 +194,8 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 		    NULL };
 	dict_set(job->opts, "pillar_roots", dict_new(ar));
 	dict_set_text(job->opts, "config_dir", "/etc/salt");
+	dict_set_text(job->opts, "ansible_core_path", path_join(ar, dir, TREE_PYTHON "/ansible"));
+	dict_set_text(job->opts, "ansible_collections_path", path_join(ar, dir, TREE_PYTHON));
 	dict_extend(
 	    dict_ensure(job->opts, "mine_functions", VALUE_DICT), dict_get(data, "mine_functions"));
 	struct value *roots = dict_new(ar);

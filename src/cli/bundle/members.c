@@ -281,6 +281,13 @@ bundle_members(const struct bundle_plan *plan, const char *work, struct err *e)
 	for (size_t i = 0; i < envs->len; i++)
 		if (add_environment(&c, &roots, envs->items[i]->str.ptr, e) < 0)
 			return NULL;
+	for (size_t i = 0; i < plan->hosts->len; i++) {
+		const struct value *used = dict_get(plan->hosts->items[i], "python");
+
+		for (size_t k = 0; k < used->len; k++)
+			dict_set(c.members, path_join(ar, TREE_PYTHON, used->keys[k]->str.ptr),
+			    used->items[k]);
+	}
 	if (bundle_add_sources(plan, c.members, e) < 0 ||
 	    (packages != NULL && add_packages(&c, packages, work, e) < 0))
 		return NULL;

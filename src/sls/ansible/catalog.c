@@ -1,0 +1,300 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "sls/ansible/catalog.h"
+#include "sls/ansible/installed.h"
+#include "sls/host.h"
+#include "sls/roots.h"
+
+#define LIBRARY "_library"
+#define BUILTIN "ansible.builtin"
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+/* What lies beside a module, and is none. */
+#define OTHER_ENDINGS ".bak .json .md .orig .ps1 .pyc .rst .swp .txt .yaml .yml"
+#define REDIRECTS_MAX 8
+
+/* NAMESPACE.NAME, and what follows it. */
+struct full_name {
+	const char *collection;
+	const char *rest;
+};
+
+static bool
+split_name(struct arena *ar, const char *name, struct full_name *parts)
+{
+	const char *dot = strchr(name, '.');
+
+	if (dot == NULL || (dot = strchr(dot + 1, '.')) == NULL)
+		return false;
+	*parts =
+	    (struct full_name){ str_dup(ar, (struct str){ name, (size_t)(dot - name) }), dot + 1 };
+	return true;
+}
+
+static const char *
+as_path(struct arena *ar, const char *import_name)
+{
+	return str_replace(ar, str_of(import_name), ".", "/");
+}
+
+/* `kind` is "modules", "module_utils" or "action". */
+static const char *
+import_name_of(struct arena *ar, struct full_name name, const char *kind)
+{
+	if (strcmp(name.collection, BUILTIN) != 0)
+		return str_printf(
+		    ar, COLLECTIONS ".%s.plugins.%s.%s", name.collection, kind, name.rest);
+	return str_printf(
+	    ar, "ansible.%s%s.%s", strcmp(kind, "action") == 0 ? "plugins." : "", kind, name.rest);
+}
+
+static const char *
+file_of(struct sls_host *h, const char *import_name, const char *ending)
+{
+	return installed_file(
+	    h, str_printf(h->notes, "%s%s", as_path(h->notes, import_name), ending));
+}
+
+/* What its collection says of a name that has moved or gone, or NULL. */
+static const struct value *
+routing_of(struct sls_host *h, struct full_name name, const char *kind)
+{
+	struct arena *ar = h->notes;
+	struct value *known = dict_ensure(h->ansible, "routing", VALUE_DICT);
+	struct err ignored;
+
+	if (dict_get(known, name.collection) == NULL) {
+		const char *place = strcmp(name.collection, BUILTIN) == 0 ?
+		    installed_file(h, "ansible/config/ansible_builtin_runtime.yml") :
+		    file_of(
+			h, str_printf(ar, COLLECTIONS ".%s.meta.runtime", name.collection), ".yml");
+		struct value *runtime = place != NULL ? yaml_load_file(ar, place, &ignored) : NULL;
+
+		dict_set(known, name.collection, runtime != NULL ? runtime : value_none());
+	}
+	return dict_get(
+	    dict_get(dict_get(dict_get(known, name.collection), "plugin_routing"), kind),
+	    name.rest);
+}
+
+static bool
+find_in_library(struct sls_host *h, const char *env, const char *name, struct catalog_entry *entry)
+{
+	struct err ignored;
+	const struct value *files = roots_list(h->notes, &h->files, env, LIBRARY, &ignored);
+
+	for (size_t i = 0; files != NULL && i < files->len; i++) {
+		const char *path = files->keys[i]->str.ptr;
+		struct str ending = str_of(path_basename(path));
+
+		if (!str_skip(&ending, name) ||
+		    str_starts(str_of(path), LIBRARY "/module_utils/") ||
+		    (ending.len > 0 &&
+			(strrchr(ending.ptr, '.') != ending.ptr || str_ends(ending, "~") ||
+			    str_among(ending.ptr, OTHER_ENDINGS))) ||
+		    !fs_is_file(files->items[i]->str.ptr))
+			continue;
+		*entry = (struct catalog_entry){ .place = files->items[i]->str.ptr,
+			.import_name = str_printf(h->notes, "ansible.modules.%s", name),
+			.in_tree = true };
+		return true;
+	}
+	return false;
+}
+
+/* ansible-core has a file of nothing but documentation for each of its action plugins. */
+static bool
+is_only_documentation(struct sls_host *h, const char *place)
+{
+	const char *text =
+	    str_ends(str_of(place), ".py") ? fs_read_optional(h->notes, place) : NULL;
+
+	return text != NULL && strstr(text, "module_utils") == NULL &&
+	    strstr(text, "WANT_JSON") == NULL && strstr(text, "<<INCLUDE_ANSIBLE_MODULE") == NULL &&
+	    strstr(text, "__main__") == NULL;
+}
+
+static enum catalog_outcome
+find_in_collection(
+    struct sls_host *h, struct full_name name, struct catalog_entry *entry, struct err *e)
+{
+	const char *import_name = import_name_of(h->notes, name, "modules");
+	const char *place = NULL;
+
+	for (const char *const *ending = WORDS(".py", "", ".sh"); place == NULL && *ending != NULL;
+	     ending++)
+		place = file_of(h, import_name, *ending);
+	if (place != NULL && !is_only_documentation(h, place)) {
+		*entry = (struct catalog_entry){ .place = place, .import_name = import_name };
+		return CATALOG_FOUND;
+	}
+	if (file_of(h, import_name, ".ps1") != NULL)
+		err_format(e, "%s.%s is a module for Windows", name.collection, name.rest);
+	else if (place != NULL ||
+	    file_of(h, import_name_of(h->notes, name, "action"), ".py") != NULL)
+		err_format(e,
+		    "%s.%s is only an action plugin of Ansible's controller, which thinctl does "
+		    "not run",
+		    name.collection, name.rest);
+	else
+		return CATALOG_MISSING;
+	return CATALOG_REFUSED;
+}
+
+static enum catalog_outcome
+find_by_full_name(
+    struct sls_host *h, struct full_name name, struct catalog_entry *entry, struct err *e)
+{
+	for (int i = 0; i < REDIRECTS_MAX; i++) {
+		enum catalog_outcome outcome = find_in_collection(h, name, entry, e);
+
+		if (outcome != CATALOG_MISSING)
+			return outcome;
+		const struct value *routing = routing_of(h, name, "modules");
+		const char *reason = dict_text(dict_get(routing, "tombstone"), "warning_text");
+		const char *next = dict_text(routing, "redirect");
+
+		err_format(e, "the master has no Ansible module %s.%s%s%s", name.collection,
+		    name.rest, reason != NULL ? ": " : "", reason != NULL ? reason : "");
+		if (next == NULL || !str_only(str_of(next), NAME_BYTES) ||
+		    !split_name(h->notes, next, &name))
+			break;
+	}
+	return CATALOG_MISSING;
+}
+
+static enum catalog_outcome
+find_in_any_collection(
+    struct sls_host *h, const char *name, struct catalog_entry *entry, struct err *e)
+{
+	struct arena *ar = h->notes;
+	const struct value *collections = installed_collections(h);
+	struct value *holders = list_new(ar);
+
+	for (size_t i = 0; i < collections->len; i++) {
+		struct full_name full = { collections->items[i]->str.ptr, name };
+
+		if (file_of(h, import_name_of(ar, full, "modules"), ".py") != NULL)
+			list_add(holders, collections->items[i]);
+	}
+	if (holders->len == 1)
+		return find_in_collection(
+		    h, (struct full_name){ holders->items[0]->str.ptr, name }, entry, e);
+	if (holders->len > 1)
+		err_format(e, "several collections have a module '%s', so give its full name: %s",
+		    name, value_join(ar, holders, ", ").ptr);
+	else
+		err_format(e, "there is no module '%s' in salt://" LIBRARY "%s", name,
+		    installed_has_dir(h, "ansible/modules") ?
+			", ansible-core or a collection" :
+			", and the master has no ansible-core");
+	return CATALOG_MISSING;
+}
+
+enum catalog_outcome
+catalog_find_module(struct sls_host *h, const char *env, const char *name,
+    struct catalog_entry *entry, struct err *e)
+{
+	struct str rest = str_of(name);
+	struct full_name full;
+
+	if (!str_only(rest, NAME_BYTES) || *name == '.' || str_ends(rest, ".") ||
+	    strstr(name, "..") != NULL) {
+		err_format(e, "'%.100s' cannot be the name of a module", name);
+		return CATALOG_MISSING;
+	}
+	if (str_skip(&rest, "ansible.legacy.") || str_skip(&rest, "legacy."))
+		name = rest.ptr;
+	if (find_in_library(h, env, name, entry))
+		return CATALOG_FOUND;
+	/* The state ansible.builtin.ping has the function builtin.ping. */
+	if (split_name(h->notes, name, &full) ||
+	    split_name(h->notes, str_printf(h->notes, "ansible.%s", name), &full))
+		return find_by_full_name(h, full, entry, e);
+	full = (struct full_name){ BUILTIN, name };
+	enum catalog_outcome outcome = find_by_full_name(h, full, entry, e);
+
+	return outcome != CATALOG_MISSING || routing_of(h, full, "modules") != NULL ?
+	    outcome :
+	    find_in_any_collection(h, name, entry, e);
+}
+
+static bool
+find_in_tree(struct sls_host *h, const char *env, const char *rest, struct catalog_entry *entry)
+{
+	struct arena *ar = h->notes;
+
+	for (const char *const *top = WORDS("_module_utils", LIBRARY "/module_utils"); *top != NULL;
+	     top++) {
+		const char *path = path_join(ar, *top, as_path(ar, rest));
+
+		entry->is_package = roots_find_dir(ar, &h->files, env, path) != NULL;
+		entry->place = roots_find(ar, &h->files, env,
+		    str_printf(ar, "%s%s.py", path, entry->is_package ? "/__init__" : ""));
+		entry->in_tree = entry->place != NULL || entry->is_package;
+		if (entry->in_tree)
+			return true;
+	}
+	return false;
+}
+
+bool
+catalog_find_import(
+    struct sls_host *h, const char *env, const char *name, struct catalog_entry *entry)
+{
+	struct arena *ar = h->notes;
+	struct str rest = str_of(name);
+	struct full_name full = { BUILTIN, NULL };
+
+	*entry = (struct catalog_entry){ .import_name = name };
+	if (str_skip(&rest, COLLECTIONS ".") && split_name(ar, rest.ptr, &full))
+		rest = str_of(full.rest);
+	if (!str_skip(&rest, full.rest != NULL ? "plugins.module_utils." : CORE_UTILS "."))
+		return false;
+	if (full.rest == NULL && find_in_tree(h, env, rest.ptr, entry))
+		return true;
+	entry->is_package = installed_has_dir(h, as_path(ar, name));
+	entry->place = file_of(h, name, entry->is_package ? "/__init__.py" : ".py");
+	if (entry->place != NULL || entry->is_package)
+		return true;
+	/* Most names that get here are functions of a module's, and no reason to read the routing.
+	 */
+	if (strchr(rest.ptr, '.') != NULL &&
+	    installed_file(h, str_printf(ar, "%s.py", path_dirname(ar, as_path(ar, name)))) != NULL)
+		return false;
+	if (full.rest == NULL && strchr(rest.ptr, '.') != NULL)
+		return false;
+	full.rest = rest.ptr;
+	const char *moved = dict_text(routing_of(h, full, "module_utils"), "redirect");
+
+	if (moved == NULL || !str_only(str_of(moved), NAME_BYTES))
+		return false;
+	if (str_starts(str_of(moved), COLLECTIONS "."))
+		entry->alias_of = moved;
+	else if (split_name(ar, moved, &full))
+		entry->alias_of = import_name_of(ar, full, "module_utils");
+	return entry->alias_of != NULL;
+}
+
+const char *
+catalog_version(struct sls_host *h)
+{
+	const char *place = installed_file(h, "ansible/release.py");
+	const char *text = place != NULL ? fs_read_optional(h->notes, place) : NULL;
+	struct str before;
+	struct str rest;
+
+	if (text == NULL || !str_cut(str_of(text), "\n__version__ = ", &before, &rest))
+		return "0.0";
+	rest = str_from(rest, 1);
+	return str_dup(h->notes, str_slice(rest, 0, strcspn(rest.ptr, "'\"")));
+}

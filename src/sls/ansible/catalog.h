@@ -1,0 +1,38 @@
+/* Where modules, and the Python that they import, lie: in the tree, ansible-core or a collection.
+ */
+#ifndef THINCTL_SLS_ANSIBLE_CATALOG_H
+#define THINCTL_SLS_ANSIBLE_CATALOG_H
+
+#include <stdbool.h>
+
+#include "base/err.h"
+#include "sls/host.h"
+
+#define CORE_UTILS "ansible.module_utils"
+#define COLLECTIONS "ansible_collections"
+
+/* All of it is in the host's notes. */
+struct catalog_entry {
+	const char *place; /* NULL for a package that has no file, or for an alias */
+	const char *import_name; /* such as ansible.modules.ping */
+	const char *alias_of; /* another import name */
+	bool is_package;
+	bool in_tree;
+};
+
+enum catalog_outcome {
+	CATALOG_FOUND,
+	CATALOG_MISSING, /* these two set the error */
+	CATALOG_REFUSED, /* Ansible has it, and thinctl cannot run it */
+};
+
+/* By a short or a full name. */
+enum catalog_outcome catalog_find_module(
+    struct sls_host *, const char *env, const char *name, struct catalog_entry *, struct err *);
+/* One of the module_utils, by its import name. */
+bool catalog_find_import(
+    struct sls_host *, const char *env, const char *name, struct catalog_entry *);
+/* "0.0" without an ansible-core. */
+const char *catalog_version(struct sls_host *);
+
+#endif

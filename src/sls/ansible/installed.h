@@ -1,0 +1,20 @@
+/*
+ * ansible-core and the collections on the master. They are found without running Python. A path
+ * here starts with "ansible/" or "ansible_collections/", as in a folder of Python's packages.
+ */
+#ifndef THINCTL_SLS_ANSIBLE_INSTALLED_H
+#define THINCTL_SLS_ANSIBLE_INSTALLED_H
+
+#include "base/macros.h"
+#include "data/value.h"
+#include "sls/host.h"
+
+/* Its place on the master, or NULL. Each file that is found is noted for installed_used(). */
+const char *installed_file(struct sls_host *, const char *path);
+bool installed_has_dir(struct sls_host *, const char *path);
+/* Each as NAMESPACE.NAME. */
+struct value *installed_collections(struct sls_host *) NONNULL_RESULT;
+/* A dict from path to place: what a bundle needs in order to find the same again. */
+struct value *installed_used(struct sls_host *) NONNULL_RESULT;
+
+#endif

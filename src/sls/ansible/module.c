@@ -1,0 +1,225 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/regex.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/ansible/catalog.h"
+#include "sls/ansible/imports.h"
+#include "sls/ansible/module.h"
+#include "sls/grant.h"
+#include "sls/host.h"
+
+#define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
+#define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
+#define DECLARES_CHECK_MODE "supports_check_mode(?!['\"]?\\s*[=:]\\s*false)"
+#define SNIFF_SIZE 1024
+#define WORD_BREAKS " \t\n'\",:=()[]{}"
+
+bool
+module_is_state(const struct value *low)
+{
+	/* That one is Salt's own. */
+	return value_is_text(dict_get(low, "state"), "ansible") &&
+	    !value_is_text(dict_get(low, "fun"), "playbooks");
+}
+
+static bool
+holds(struct str text, const char *word)
+{
+	return str_find(text, str_of(word)) != STR_NOT_FOUND;
+}
+
+static const char *
+style_of(struct arena *ar, struct str text)
+{
+	if (str_has_nul(str_slice(text, 0, SNIFF_SIZE)))
+		return "binary";
+	if (holds(text, OLD_IMPORT) || imports_any(ar, text))
+		return "python";
+	if (holds(text, ARGUMENTS_MARKER))
+		return "marker";
+	return holds(text, "WANT_JSON") ? "json" : "old";
+}
+
+static bool
+declares_check_mode(struct arena *ar, struct str text)
+{
+	struct err ignored;
+
+	return holds(text, "_ansible_check_mode") ||
+	    regex_test(
+		ar, STR(DECLARES_CHECK_MODE), REGEX_BYTES | REGEX_IGNORECASE, text, &ignored) > 0;
+}
+
+/* A collection often makes its AnsibleModule in a class of its own. */
+static bool
+imports_declare_check_mode(struct sls_host *h, struct arena *ar, const struct value *imports)
+{
+	for (size_t i = 0; imports != NULL && i < imports->len; i++) {
+		const char *digest = dict_text(imports->items[i], "digest");
+		const char *place = digest != NULL ? dict_text(h->blobs, digest) : NULL;
+		const char *text =
+		    place != NULL && value_truthy(dict_get(imports->items[i], "own")) ?
+		    fs_read_optional(ar, place) :
+		    NULL;
+
+		if (text != NULL && declares_check_mode(ar, str_of(text)))
+			return true;
+	}
+	return false;
+}
+
+static const char *
+configured_interpreter(struct sls_host *h, const char *language)
+{
+	const char *fragment =
+	    sls_option(h, str_printf(h->notes, "ansible_%s_interpreter", language), NULL);
+
+	return fragment != NULL && str_glob("auto*", fragment) && strchr(fragment, '/') == NULL ?
+	    NULL :
+	    fragment;
+}
+
+/* The host's setting for the language in "#!", and else that line. A plain python is looked for. */
+static void
+describe_interpreter(struct sls_host *h, struct str text, struct value *module)
+{
+	struct arena *ar = h->notes;
+	bool is_python = value_is_text(dict_get(module, "style"), "python");
+	struct str line = is_python ? STR("python") : STR("/bin/sh");
+	struct str program;
+
+	if (str_skip(&text, "#!"))
+		str_next_line(&text, &line);
+	if (!str_next_word(&line, &program))
+		program = STR("/bin/sh");
+	if (str_ends(program, "/env") && !str_starts(str_trim(line), "-"))
+		str_next_word(&line, &program);
+	const char *language = path_basename(str_dup(ar, program));
+	const char *fragment = configured_interpreter(h, language);
+
+	if (fragment == NULL && (is_python || str_glob("python*", language)))
+		fragment = configured_interpreter(h, "python");
+	dict_set_text(module, "fragment", fragment);
+	if (!str_is(program, "python") && !str_is(program, "/usr/bin/python"))
+		dict_set(module, "interpreter", value_str(ar, program));
+	dict_set(module, "interpreter_argument", value_str(ar, str_trim(line)));
+}
+
+static int
+describe_entry(struct sls_host *h, struct arena *brief, const char *env,
+    const struct catalog_entry *entry, struct value *module, struct err *e)
+{
+	struct value *file = grant_place(h, entry->place, e);
+	struct value *imports = NULL;
+	struct str text;
+
+	if (file == NULL || fs_read(brief, entry->place, &text, e) < 0)
+		return -1;
+	const char *style = style_of(brief, text);
+
+	if (strcmp(style, "python") == 0) {
+		if (holds(text, OLD_IMPORT)) {
+			text = str_of(str_replace(
+			    brief, text, OLD_IMPORT, "from " CORE_UTILS ".basic import *"));
+			file = grant_text(h, h->notes, text);
+		}
+		if ((imports = imports_of(h, env, entry, text, e)) == NULL)
+			return -1;
+		dict_set(module, "imports", imports);
+	}
+	dict_set_text(module, "style", style);
+	dict_set_text(module, "import_name", entry->import_name);
+	dict_set_bool(module, "in_tree", entry->in_tree);
+	dict_set(module, "file", file);
+	dict_set_text(module, "version", catalog_version(h));
+	dict_set_bool(module, "check_mode",
+	    declares_check_mode(brief, text) || imports_declare_check_mode(h, brief, imports));
+	if (strcmp(style, "binary") != 0)
+		describe_interpreter(h, text, module);
+	return 0;
+}
+
+static struct value *
+describe(struct sls_host *h, const char *env, const char *name)
+{
+	struct value *module = dict_new(h->notes);
+	struct arena *brief = arena_new();
+	struct catalog_entry entry;
+	struct err e;
+	enum catalog_outcome outcome = catalog_find_module(h, env, name, &entry, &e);
+
+	if (outcome != CATALOG_FOUND || describe_entry(h, brief, env, &entry, module, &e) < 0) {
+		container_clear(module);
+		dict_set_text(module, "error", e.text);
+		dict_set_bool(module, "refused", outcome != CATALOG_MISSING);
+	}
+	arena_free(brief);
+	return module;
+}
+
+static struct value *
+granted_names(struct sls_host *h)
+{
+	return dict_ensure(h->ansible, "granted", VALUE_SET);
+}
+
+struct value *
+module_grant(struct sls_host *h, const char *env, const char *name, struct value *files)
+{
+	struct value *known = dict_ensure(h->ansible, "modules", VALUE_DICT);
+	const char *key = str_printf(h->notes, "%s|module:%s", env, name);
+
+	set_add(granted_names(h), value_text(h->notes, name));
+	if (dict_get(known, key) == NULL)
+		dict_set(known, key, describe(h, env, name));
+	if (files != NULL)
+		dict_set(files, key, dict_get(known, key));
+	return dict_get(known, key);
+}
+
+static bool
+mentions_function(const struct value *v)
+{
+	bool found = v->kind == VALUE_STR && holds(v->str, MODULE_FUNCTION);
+
+	if (!value_is_container(v) || !value_descend(v))
+		return found;
+	for (size_t i = 0; i < v->len && !found; i++)
+		found = mentions_function(v->items[i]) ||
+		    (v->kind == VALUE_DICT && mentions_function(v->keys[i]));
+	value_ascend();
+	return found;
+}
+
+void
+module_grant_mentioned(struct sls_host *h, const struct value *v)
+{
+	if (!mentions_function(v))
+		return;
+	struct arena *ar = arena_new();
+
+	for (const char *text = value_repr(ar, v); *text != '\0';
+	     text += strspn(text, WORD_BREAKS)) {
+		size_t len = strcspn(text, WORD_BREAKS);
+
+		set_add(granted_names(h), value_str(h->notes, (struct str){ text, len }));
+		text += len;
+	}
+	arena_free(ar);
+}
+
+struct value *
+module_describe(struct sls_host *h, const char *env, const char *name, struct err *e)
+{
+	if (dict_get(granted_names(h), name) == NULL)
+		return err_null(e, "the master chose no module '%.100s' for this host", name);
+	return module_grant(h, env, name, NULL);
+}

@@ -1,0 +1,192 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/proc.h"
+#include "base/process_table.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/json.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/ansible/interpreter.h"
+#include "states/ansible/module.h"
+#include "thin/agent.h"
+#include "thin/janitor/register.h"
+#include "thin/tool.h"
+
+#define MEMORY_KEY "ansible.interpreters"
+#define PREFIX "\nthinctl "
+#define START_SECONDS 60
+#define ANSWER_MAX (256 * MIB)
+#define SAID_MAX 2000
+#define NOT_FOUND_STATUS 127
+
+extern const char warm_program[];
+
+static const struct value_class interpreter_class = { "interpreter", NULL };
+
+/* All that a fork cannot change afterwards. */
+static const char *
+identity_of(const struct module_task *m, const char *fragment)
+{
+	const struct proc_identity *who = m->spec.identity;
+	struct buf key = buf_new(m->task->arena);
+
+	buf_add_text(&key, fragment);
+	if (who != NULL)
+		buf_printf(&key, "\n%u %u", (unsigned)who->uid, (unsigned)who->gid);
+	for (size_t i = 0; who != NULL && i < who->group_count; i++)
+		buf_printf(&key, " %u", (unsigned)who->groups[i]);
+	for (const char *const *entry = m->spec.env; *entry != NULL; entry++)
+		if (str_starts(str_of(*entry), "PYTHON") || str_starts(str_of(*entry), "LD_"))
+			buf_printf(&key, "\n%s", *entry);
+	return buf_text(&key);
+}
+
+/* Returns its status. */
+static int
+reap(struct task *t, struct interpreter *python)
+{
+	pid_t pid = python->proc.pid;
+
+	kill(-pid, SIGKILL);
+	janitor_forget_program(t->agent, pid);
+	int status = proc_finish(&python->proc);
+
+	python->owner = 0;
+	return status;
+}
+
+void
+interpreter_end(struct task *t, struct interpreter *python)
+{
+	if (python->owner != 0)
+		reap(t, python);
+}
+
+static void *
+explain_loss(const struct module_task *m, struct interpreter *python, struct str said)
+{
+	struct task *t = m->task;
+	int status = 0;
+
+	/* Its pipes close a moment before it can be waited for. */
+	for (int64_t deadline = clock_deadline(1);
+	     !proc_has_exited(python->proc.pid, &status) && clock_microseconds() < deadline;)
+		clock_sleep(0.001);
+	status = reap(t, python);
+	said = str_trim(str_from(said, said.len > SAID_MAX ? said.len - SAID_MAX : 0));
+	if (status == NOT_FOUND_STATUS)
+		return err_null(t->err,
+		    "the module %s needs Python 3, which this host does not have: %.*s", m->name,
+		    STR_ARG(said));
+	return err_null(t->err,
+	    "the Python for the module %s, which must be 3.6 or later, ended with %s%s%.*s",
+	    m->name, proc_describe(t->arena, status), said.len > 0 ? ":\n" : "", STR_ARG(said));
+}
+
+struct value *
+interpreter_receive(const struct module_task *m, struct interpreter *python, int64_t deadline)
+{
+	struct buf text = buf_new(m->task->arena);
+	struct str noise;
+	struct str line;
+
+	/* Nothing follows an answer until the next request. */
+	while (
+	    !str_ends(buf_str(&text), "}\n") || !str_cut(buf_str(&text), PREFIX, &noise, &line)) {
+		struct pollfd output = { python->proc.out, POLLIN, 0 };
+
+		if (poll(&output, 1, clock_poll_timeout(deadline)) == 0)
+			return value_none();
+		ssize_t got = read(output.fd, buf_room(&text, 16 * KIB), 16 * KIB);
+
+		if (got == 0 || text.len > ANSWER_MAX ||
+		    (got < 0 && errno != EAGAIN && errno != EINTR))
+			return explain_loss(m, python, buf_str(&text));
+		buf_commit(&text, (size_t)MAX_OF(got, 0));
+	}
+	struct value *answer = json_parse(m->task->arena, line, "Python's answer", m->task->err);
+
+	if (answer == NULL)
+		reap(m->task, python);
+	return answer;
+}
+
+int
+interpreter_send(const struct module_task *m, struct interpreter *python, struct str bytes)
+{
+	if (fd_write(python->proc.in, bytes) == 0)
+		return 0;
+	/* What it has said will tell why. */
+	if (interpreter_receive(m, python, clock_deadline(1)) != NULL) {
+		reap(m->task, python);
+		err_format(m->task->err, "the Python for the module %s takes no requests", m->name);
+	}
+	return -1;
+}
+
+static int
+start(const struct module_task *m, const char *fragment, struct interpreter *python)
+{
+	struct task *t = m->task;
+	struct str program = str_of(warm_program);
+	struct proc_spec spec = { .argv = WORDS("/bin/sh", "-c",
+				      str_printf(t->arena, "%s \"$@\"", fragment), "sh", "-Bc",
+				      str_printf(t->arena,
+					  "import sys; exec(sys.stdin.buffer.read(%zu))",
+					  program.len)),
+		.env = m->spec.env,
+		.cwd = "/",
+		.identity = m->spec.identity,
+		.merge_stderr = true };
+
+	if (agent_start(t, spec, &python->proc) < 0)
+		return -1;
+	python->owner = getpid();
+	python->has = dict_new(t->agent->arena);
+	fcntl(python->proc.in, F_SETFL, 0);
+	const struct value *ready = interpreter_send(m, python, program) < 0 ?
+	    NULL :
+	    interpreter_receive(m, python, clock_deadline(START_SECONDS));
+
+	if (ready == NULL || value_given(ready))
+		return ready != NULL ? 0 : -1;
+	reap(t, python);
+	return err_set(t->err, "the Python for the module %s did not start in %d seconds", m->name,
+	    START_SECONDS);
+}
+
+struct interpreter *
+interpreter_for(const struct module_task *m)
+{
+	struct agent *agent = m->task->agent;
+	struct value *all = dict_ensure(agent->memory, MEMORY_KEY, VALUE_DICT);
+	const char *fragment = module_interpreter(m);
+	int status;
+
+	if (fragment == NULL)
+		return NULL;
+	const char *key = identity_of(m, fragment);
+
+	if (dict_get(all, key) == NULL)
+		dict_set(all, key,
+		    value_object(agent->arena, &interpreter_class,
+			ARENA_NEW(agent->arena, struct interpreter)));
+	struct interpreter *python = dict_get(all, key)->self;
+
+	if (python->owner == getpid() && proc_has_exited(python->proc.pid, &status))
+		reap(m->task, python);
+	return python->owner == getpid() || start(m, fragment, python) == 0 ? python : NULL;
+}

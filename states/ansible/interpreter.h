@@ -1,0 +1,27 @@
+/* The warm Python of one user, which runs warm.py for the rest of the session. */
+#ifndef THINCTL_STATES_ANSIBLE_INTERPRETER_H
+#define THINCTL_STATES_ANSIBLE_INTERPRETER_H
+
+#include <stdint.h>
+
+#include "base/proc.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "states/ansible/module.h"
+
+struct interpreter {
+	struct proc proc;
+	pid_t owner; /* a state in parallel runs in a fork, which must not share it */
+	struct value *has; /* import name: the digest of what it was sent */
+};
+
+/* The one for the task's user and settings, which is started if need be. */
+struct interpreter *interpreter_for(const struct module_task *);
+void interpreter_end(struct task *, struct interpreter *);
+
+int interpreter_send(const struct module_task *, struct interpreter *, struct str);
+/* Its next answer. At the deadline that is None. After an error it has been ended. */
+struct value *interpreter_receive(
+    const struct module_task *, struct interpreter *, int64_t deadline);
+
+#endif

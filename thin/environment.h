@@ -1,0 +1,17 @@
+/*
+ * The files from which a login gets variables. A run has one login, so what a state writes to them
+ * would otherwise show only in the next run.
+ */
+#ifndef THINCTL_THIN_ENVIRONMENT_H
+#define THINCTL_THIN_ENVIRONMENT_H
+
+#include "base/words.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+
+/* A copy of the agent's variables, which follow what has changed there since the first call. */
+struct words environment_current(struct task *);
+/* Adds what another user's own file sets and `env` lacks. */
+void environment_add_own(struct task *, const struct user *, struct words *env);
+
+#endif
