@@ -164,6 +164,8 @@ libcommon_a_SOURCES = \
 	src/wire/frame.h \
 	src/wire/options.c \
 	src/wire/options.h \
+	src/wire/result.c \
+	src/wire/result.h \
 	src/wire/stream.c \
 	src/wire/stream.h
 
@@ -300,6 +302,8 @@ libmaster_a_SOURCES = \
 	src/sls/check.h \
 	src/sls/content.c \
 	src/sls/content.h \
+	src/sls/detach.c \
+	src/sls/detach.h \
 	src/sls/downloads.c \
 	src/sls/downloads.h \
 	src/sls/extend.c \
@@ -397,6 +401,7 @@ include states/deploy/sources.am
 include states/edit/sources.am
 include states/file/sources.am
 include states/grains/sources.am
+include states/jobs/sources.am
 include states/network/sources.am
 include states/pkg/sources.am
 include states/service/sources.am
@@ -404,6 +409,7 @@ include states/system/sources.am
 include states/test/sources.am
 include thin/grains/sources.am
 include thin/janitor/sources.am
+include thin/jobs/sources.am
 
 check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = tests/unit/unit.c

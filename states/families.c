@@ -10,6 +10,7 @@ const struct family *const agent_families[] = {
 	&family_edit,
 	&family_file,
 	&family_grains,
+	&family_jobs,
 	&family_network,
 	&family_pkg,
 	&family_service,

@@ -12,6 +12,7 @@ extern const struct family family_deploy;
 extern const struct family family_edit;
 extern const struct family family_file;
 extern const struct family family_grains;
+extern const struct family family_jobs;
 extern const struct family family_network;
 extern const struct family family_pkg;
 extern const struct family family_service;

@@ -26,6 +26,7 @@ struct agent {
 	const char *run_tag; /* what sets its temporary names apart */
 	bool uploaded; /* the thin was not there before */
 	bool is_fork; /* it runs one state, in parallel */
+	bool is_detached; /* a file stands in for the master */
 	int janitor; /* the socket to it */
 	int journal;
 	struct agent_flags *shared;
@@ -57,6 +58,6 @@ struct task {
 /* Greets the master and serves it. Returns the exit status. */
 int agent_serve(struct agent *);
 /* Answers one call. Returns 1 if it failed, 0 if not, or -1 if the connection is lost. */
-int agent_answer(struct agent *, struct arena *, const struct value *call, struct err *);
+int agent_answer(struct agent *, struct arena *, struct value *call, struct err *);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/proc.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/master.h"
@@ -62,9 +63,13 @@ unlock_link(struct agent *agent)
 int
 master_tell(struct agent *agent, enum message_type type, const struct value *body, struct err *e)
 {
+	struct arena *ar = agent->is_detached ? arena_new() : NULL;
+
 	lock_link(agent);
-	int rc = channel_send(&agent->channel, type, body, e);
+	int rc = channel_send(
+	    &agent->channel, type, ar != NULL ? value_mask(ar, (struct value *)body) : body, e);
 	unlock_link(agent);
+	arena_free(ar);
 	return rc;
 }
 
@@ -104,6 +109,9 @@ await_answer(struct task *t, const struct sink *data)
 static struct value *
 exchange(struct task *t, const char *ask, struct value *question, const struct sink *data)
 {
+	if (t->agent->is_detached)
+		return err_null(
+		    t->err, "this needs the master, which a detached job does not have");
 	dict_set_text(question, "ask", ask);
 	dict_set_text(question, "saltenv", t->saltenv);
 	lock_link(t->agent);
@@ -156,7 +164,10 @@ master_describe(struct task *t, const char *url, struct master_file *file)
 struct value *
 master_list(struct task *t, const char *url)
 {
-	return ask_about(t, "list", url);
+	struct value *known =
+	    dict_get(t->agent->files, str_printf(t->arena, "%s|list:%s", t->saltenv, url));
+
+	return known != NULL ? known : ask_about(t, "list", url);
 }
 
 void
@@ -174,7 +185,7 @@ master_keep(struct agent *agent, const char *digest, struct str contents)
 bool
 master_has_kept(const struct agent *agent, const struct master_file *file)
 {
-	return file->size == 0 || dict_get(agent->kept, file->digest) != NULL;
+	return file->size == 0 || agent->is_detached || dict_get(agent->kept, file->digest) != NULL;
 }
 
 static int

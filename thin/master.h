@@ -23,7 +23,7 @@ struct master_file {
 
 /* `question` gains the member "ask". The answer is in the task's arena. */
 struct value *master_ask(struct task *, const char *ask, struct value *question);
-/* Sends a message that needs no answer. */
+/* Sends a message that needs no answer. A detached job masks the secrets in it. */
 int master_tell(struct agent *, enum message_type, const struct value *, struct err *);
 /* Lets processes that the agent forks take turns on the connection. Call it before the fork. */
 int master_share_link(struct agent *, struct err *);

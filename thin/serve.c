@@ -8,6 +8,8 @@
 #include "thin/environment.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
+#include "thin/jobs/detach.h"
+#include "thin/master.h"
 #include "thin/pre_flight.h"
 #include "thin/runner/plan.h"
 #include "wire/channel.h"
@@ -27,7 +29,7 @@ check_options(struct agent *agent, struct arena *ar, const struct value *call, s
 }
 
 static struct value *
-dispatch(struct task *t, const struct value *call)
+dispatch(struct task *t, struct value *call)
 {
 	const char *function = dict_text(call, "function");
 	struct value *positional = dict_get(call, "args");
@@ -35,6 +37,8 @@ dispatch(struct task *t, const struct value *call)
 
 	if (check_options(t->agent, t->arena, call, t->err) < 0)
 		return NULL;
+	if (dict_get(call, "detach") != NULL)
+		return job_detach(t, call);
 	if (dict_get(call, "plan") != NULL)
 		return plan_run(t, dict_get(call, "plan"));
 	if (dict_get(call, "check") != NULL)
@@ -52,7 +56,7 @@ dispatch(struct task *t, const struct value *call)
 }
 
 int
-agent_answer(struct agent *agent, struct arena *ar, const struct value *call, struct err *e)
+agent_answer(struct agent *agent, struct arena *ar, struct value *call, struct err *e)
 {
 	const char *env = dict_text(call, "saltenv");
 	struct task t = { .arena = ar,
@@ -63,11 +67,13 @@ agent_answer(struct agent *agent, struct arena *ar, const struct value *call, st
 	struct value *answer = dict_new(ar);
 	struct value *result = dispatch(&t, call);
 
-	if (result == NULL)
-		return channel_reply(&agent->channel, NULL, e) < 0 ? -1 : 1;
-	dict_set(answer, "return", result);
-	dict_set_int(answer, "retcode", t.retcode);
-	return channel_reply(&agent->channel, answer, e);
+	if (result != NULL) {
+		dict_set(answer, "return", result);
+		dict_set_int(answer, "retcode", t.retcode);
+		if (master_tell(agent, MESSAGE_RETURN, answer, e) == 0)
+			return 0;
+	}
+	return master_tell(agent, MESSAGE_ERROR, value_text(ar, e->text), e) < 0 ? -1 : 1;
 }
 
 static int

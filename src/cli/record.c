@@ -49,17 +49,34 @@ is_record_name(const char *name)
 	    strspn(name, "0123456789") == NAME_DIGITS && str_ends(str_of(name), SUFFIX);
 }
 
+double
+record_keep_seconds(const struct config *c)
+{
+	if (config_value(c, "keep_jobs_seconds") != NULL)
+		return config_seconds(c, "keep_jobs_seconds");
+	return config_value(c, "keep_jobs") != NULL ? config_seconds(c, "keep_jobs") * 3600 :
+						      DEFAULT_KEEP_SECONDS;
+}
+
+const char *
+record_new_name(struct arena *ar)
+{
+	char stamp[NAME_DIGITS];
+	struct timespec now;
+	struct tm parts;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &parts));
+	return str_printf(ar, "%s%06ld", stamp, now.tv_nsec / 1000);
+}
+
 static void
 prune(const struct config *c)
 {
-	double keep = DEFAULT_KEEP_SECONDS;
+	double keep = record_keep_seconds(c);
 	struct err ignored;
 	struct stat info;
 
-	if (config_value(c, "keep_jobs_seconds") != NULL || config_value(c, "keep_jobs") != NULL)
-		keep = config_value(c, "keep_jobs_seconds") != NULL ?
-		    config_seconds(c, "keep_jobs_seconds") :
-		    config_seconds(c, "keep_jobs") * 3600;
 	for (char **name = fs_list(c->arena, records_dir(c), &ignored);
 	     keep > 0 && name != NULL && *name != NULL; name++) {
 		const char *path = path_join(c->arena, records_dir(c), *name);
@@ -139,16 +156,12 @@ record_start(const struct config *c, const struct job *job, const struct tally *
 {
 	struct record r = { .fd = -1 };
 	struct buf text = buf_new(c->arena);
-	char stamp[NAME_DIGITS];
-	struct timespec now;
-	struct tm parts;
 	struct err e;
 
 	if (!config_flag(c, "job_cache"))
 		return r;
-	clock_gettime(CLOCK_REALTIME, &now);
-	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", gmtime_r(&now.tv_sec, &parts));
-	const char *name = str_printf(c->arena, "%s%06ld", stamp, now.tv_nsec / 1000);
+	const char *name =
+	    job->detach != NULL ? dict_text(job->detach, "jid") : record_new_name(c->arena);
 	const char *path = str_printf(c->arena, "%s/%s" SUFFIX, records_dir(c), name);
 
 	if (fs_make_dirs(derived_cache_dir(c), 0755, &e) < 0 ||

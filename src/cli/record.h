@@ -22,6 +22,10 @@ struct record {
 	size_t hosts;
 };
 
+/* They hold for detached jobs too. 0 seconds is for ever. */
+const char *record_new_name(struct arena *);
+double record_keep_seconds(const struct config *);
+
 /* Prunes the old ones too. A record that cannot be written is only a warning. */
 struct record record_start(const struct config *, const struct job *, const struct tally *);
 void record_host(struct record *, const struct host_tally *, struct value *result);

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -5,6 +6,7 @@
 #include "base/spell.h"
 #include "base/str.h"
 #include "cli/config.h"
+#include "cli/record.h"
 #include "cli/request.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -146,6 +148,28 @@ decide_lock(const struct config *c, struct job *job, struct err *e)
 }
 
 static int
+decide_detaching(const struct config *c, struct job *job, struct err *e)
+{
+	struct value *order = dict_new(c->arena);
+
+	if (!config_flag(c, "async"))
+		return 0;
+	if (sls_function_find(job->function) != NULL && !sls_function_runs_states(job->function))
+		return err_set(
+		    e, "%s runs on the master, so --async cannot detach it", job->function);
+	dict_set_text(order, "jid", record_new_name(c->arena));
+	dict_set_text(order, "function", job->function);
+	dict_set_int(
+	    order, "keep_seconds", (int64_t)ceil(MIN_OF(record_keep_seconds(c), INT32_MAX)));
+	dict_set_bool(order, "lock", job->lock != LOCK_NOT_NEEDED);
+	job->detach = order;
+	/* The job does the waiting. */
+	if (job->lock == LOCK_OR_WAIT)
+		job->lock = LOCK_NOT_NEEDED;
+	return 0;
+}
+
+static int
 read_raw_command(const struct config *c, const char *const *words, struct job *job, struct err *e)
 {
 	struct buf command = buf_new(c->arena);
@@ -153,6 +177,9 @@ read_raw_command(const struct config *c, const char *const *words, struct job *j
 	if (config_flag(c, "dry_run"))
 		return err_set(
 		    e, "a raw command has no dry run; --test is for the state functions");
+	if (config_flag(c, "async"))
+		return err_set(
+		    e, "a raw command runs without the agent that --async needs; use cmd.run");
 	for (; *words != NULL; words++) {
 		buf_separate(&command, " ");
 		buf_add_text(&command, *words);
@@ -186,7 +213,8 @@ request_read(const struct config *c, struct job *job, struct err *e)
 			    "the target comes first, and a glob needs quotes");
 	args_from_words(c->arena, words, &job->positional, &job->keywords);
 	keep_unparsed(c, words, job->keywords);
-	return refuse_repeated_keywords(words, e) < 0 || decide_dry_run(c, job, e) < 0 ?
-	    -1 :
-	    decide_lock(c, job, e);
+	if (refuse_repeated_keywords(words, e) < 0 || decide_dry_run(c, job, e) < 0 ||
+	    decide_lock(c, job, e) < 0)
+		return -1;
+	return decide_detaching(c, job, e);
 }

@@ -98,6 +98,8 @@ const struct setting settings[] = {
 	{ "thin_dir", SETTING_TEXT, .help = "where the thin goes", .host_key = "thin_dir" },
 	{ "raw_shell", SETTING_FLAG, "-r --raw --raw-shell", NULL, TOPIC_RUN,
 	    "FUNCTION is a shell command, run without the thin", .command_line_only = true },
+	{ "async", SETTING_FLAG, "--async", NULL, TOPIC_RUN,
+	    "leave the job running, and print an ID for jobs.lookup", .command_line_only = true },
 	{ "ssh_max_procs", SETTING_COUNT, "--max-procs", "N", TOPIC_RUN,
 	    "hosts at once (default 25)", "25", .alias = "max_procs" },
 	{ "batch_size", SETTING_TEXT, "-b --batch-size --batch", "N[%]", TOPIC_RUN,

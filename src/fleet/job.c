@@ -11,7 +11,6 @@
 #include "base/secret.h"
 #include "base/str.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/show.h"
@@ -30,6 +29,7 @@
 #include "sls/host.h"
 #include "sls/match.h"
 #include "wire/options.h"
+#include "wire/result.h"
 
 #define DIR_TAG_BYTES ((size_t)3)
 #define RANDOM_TAG_BYTES 8
@@ -161,6 +161,7 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	struct sls_host *h = sls_host_new(host->id, opts, grains);
 
 	h->local = host->local;
+	h->detach = job->survey == NULL ? job->detach : NULL;
 	h->packed_pillar = job->packed_pillar;
 	h->sources = job->sources;
 	h->mine_functions = host->mine_functions;
@@ -194,14 +195,11 @@ run_pre_flight(struct visit *v, struct err *e)
 			       err_wrap(e, "ssh_pre_flight");
 }
 
-/* As in Salt, a function also fails by returning a dict that says so. */
 static bool
 reports_failure(const char *function, const struct value *v)
 {
-	if (str_starts(str_of(function), "pillar.") || str_starts(str_of(function), "grains."))
-		return false;
-	return value_equal(dict_get(v, "result"), value_bool(false)) ||
-	    value_equal(dict_get(v, "success"), value_bool(false));
+	return !str_starts(str_of(function), "pillar.") &&
+	    !str_starts(str_of(function), "grains.") && result_says_failure(v);
 }
 
 static struct job_result

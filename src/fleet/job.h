@@ -33,6 +33,7 @@ struct job {
 	bool force_pre_flight;
 	enum lock_mode lock;
 	double queue_timeout;
+	const struct value *detach; /* with --async: the order for the agent; else NULL */
 	const char *deploy_key; /* a public key for every host, or NULL */
 
 	const struct inventory *inventory;

@@ -8,6 +8,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/ansible/module.h"
+#include "sls/detach.h"
 #include "sls/function.h"
 #include "sls/grant.h"
 #include "sls/host.h"
@@ -36,6 +37,8 @@ call_agent(struct sls_call *c, struct arena *ar, const char *name, struct value 
 	dict_set_text(request, "saltenv", c->saltenv);
 	dict_set_bool(request, "from_command_line", c->caller == CALLER_COMMAND);
 	dict_set_bool(request, "last", c->last);
+	if (c->last && h->detach != NULL)
+		return detach_call(c, request);
 	return sls_host_call(h, c->caller == CALLER_PILLAR ? &h->master : &h->target, ar, request,
 	    &c->retcode, c->err);
 }
@@ -44,10 +47,12 @@ static const struct value *
 agent_functions(struct sls_call *c)
 {
 	struct sls_host *h = c->host;
+	struct sls_call aside = *c;
 
+	aside.last = false;
 	if (h->agent_functions == NULL)
 		h->agent_functions = call_agent(
-		    c, h->notes, "sys.list_functions", list_new(c->arena), dict_new(c->arena));
+		    &aside, h->notes, "sys.list_functions", list_new(c->arena), dict_new(c->arena));
 	return h->agent_functions;
 }
 
@@ -95,15 +100,6 @@ explain_failure(struct sls_call *c, const char *name)
 	spell_suggest(&spelling, c->err);
 }
 
-static const char *
-module_named(struct sls_call *c, const struct value *positional, const struct value *keywords)
-{
-	const struct value *name =
-	    positional->len > 0 ? positional->items[0] : dict_get(keywords, "module");
-
-	return name != NULL ? value_show_text(c->arena, name) : "";
-}
-
 struct value *
 sls_function_forward(
     struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
@@ -126,8 +122,8 @@ sls_function_forward(
 		}
 		grant_urls(c->host, keywords, env, false, NULL);
 		if (strcmp(name, MODULE_FUNCTION) == 0)
-			module_grant(
-			    c->host, c->saltenv, module_named(c, positional, keywords), NULL);
+			module_grant(c->host, c->saltenv,
+			    module_called(c->arena, positional, keywords), NULL);
 	}
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
 	if (result == NULL)

@@ -87,6 +87,7 @@ struct sls_host {
 	struct value *blobs; /* digest: what the target may fetch by it */
 	struct value *digests; /* place on the master: what was found there */
 	struct value *ansible; /* what ansible/ has found out and granted */
+	const struct value *detach; /* see detach.h; NULL for a job that is waited for */
 	struct sls_run *run; /* the plan that the agent is working on */
 	bool ran_states; /* the result is that of a state run, whole or not */
 	bool changed; /* a state has changed something, or would have */

@@ -9,6 +9,7 @@
 #include "data/value.h"
 #include "sls/ansible/module.h"
 #include "sls/content.h"
+#include "sls/detach.h"
 #include "sls/downloads.h"
 #include "sls/function.h"
 #include "sls/grain_programs.h"
@@ -19,6 +20,7 @@
 #include "sls/requisites.h"
 #include "sls/roots.h"
 #include "sls/run.h"
+#include "wire/result.h"
 
 /* Arguments that only templates read: a URL in them is not a source. */
 #define TEMPLATE_DATA "context defaults contents"
@@ -132,14 +134,6 @@ run_state(const struct sls_host *h, const struct value *message, struct err *e)
 }
 
 static void
-copy_member(
-    struct arena *ar, struct value *to, const char *name, const struct value *from, const char *key)
-{
-	if (dict_get(from, key) != NULL)
-		dict_set(to, name, value_copy(ar, dict_get(from, key)));
-}
-
-static void
 observe(const struct sls_host *h, const char *key, struct value *subject, struct value *result)
 {
 	struct arena *ar = arena_new();
@@ -172,7 +166,6 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	struct arena *ar = h->notes;
 	const struct value *low = run_state(h, report, e);
 	const struct value *result = dict_get(report, "result");
-	bool listener = value_truthy(dict_get(report, "listener"));
 
 	if (low == NULL)
 		return -1;
@@ -183,26 +176,11 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	    dict_int(report, "number", -1) < 0)
 		return err_set(e, "the agent sent a malformed result");
 
-	const char *id =
-	    str_printf(ar, "%s%s", listener ? "listener_" : "", dict_text(low, "__id__"));
-	const char *name = str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), id,
-	    value_show_text(ar, dict_get(low, "name")),
-	    listener ? "mod_watch" : dict_text(low, "fun"));
-	struct value *entry = dict_new(ar);
-
 	if (++h->run->report_count > 2 * h->run->lows.len)
 		return err_set(e, "the agent sent more results than there are states");
-	dict_set(entry, "name", dict_get(low, "name"));
-	copy_member(ar, entry, "changes", report, "changes");
-	copy_member(ar, entry, "result", report, "result");
-	copy_member(ar, entry, "comment", report, "comment");
-	copy_member(ar, entry, "warnings", report, "warnings");
-	copy_member(ar, entry, "__state_ran__", report, "ran");
-	dict_set(entry, "__sls__", dict_get(low, "__sls__"));
-	copy_member(ar, entry, "__run_num__", report, "number");
-	copy_member(ar, entry, "start_time", report, "start_time");
-	copy_member(ar, entry, "duration", report, "duration");
-	dict_set_text(entry, "__id__", id);
+	const char *name = result_name(ar, low, report);
+	struct value *entry = result_entry(ar, low, report);
+
 	dict_set(h->run->results, name, entry);
 	h->run->failed |= value_given(result) && !result->boolean;
 	h->changed |= !value_given(result) || value_truthy(dict_get(report, "changes"));
@@ -335,6 +313,8 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	mark_python_states(h, &lows, dict_get(plan, "states"));
 	dict_set(request, "plan", plan);
 	dict_set_bool(request, "last", true);
+	if (h->detach != NULL)
+		return detach_call(c, request);
 	h->run = &run;
 	struct value *answer =
 	    sls_host_call(h, &h->target, c->arena, request, &interrupted, c->err);

@@ -102,7 +102,10 @@ def test_decrypted_secrets_are_masked_unless_they_are_asked_for(box):
         """, "--log-file=/w/log")
     assert Path("/w/conf").read_text() == f"password = {SECRET}\n"
     assert "+password = **********" in run.states["/w/conf"]["changes"]["diff"]
+    jid = box.call("--async", "state.apply", "t")
+    detached = box.local("jobs.read", jid, "wait=True")
+    assert not sh("grep -l s3cr3t /var/tmp/.thinctl-job-*", check=False)
     broken = box.apply("a: [{{ pillar.secret }}: : :", "--log-file=/w/log")
-    for said in (run.said, broken.said, Path("/w/log").read_text()):
+    for said in (run.said, detached.said, broken.said, Path("/w/log").read_text()):
         assert "**********" in said and "s3cr3t" not in said and "former-one" not in said
     assert box.call("pillar.get", "secret") == SECRET

@@ -329,7 +329,9 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 	if (prepare(&j) < 0)
 		return false;
 	j.relay = relay_new(agent->options.liveness);
-	stream_write(&j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
+	if (orders->marker != NULL)
+		stream_write(
+		    &j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
 	bool goes_ahead = agent->options.lock_late || await_lock(&j);
 
 	if (goes_ahead && fork_agent(&j) == 0)

@@ -16,7 +16,7 @@
 #define JANITOR_NO_DIRECTORY 127
 
 struct janitor_orders {
-	const char *marker;
+	const char *marker; /* NULL for a detached job */
 	const char *digest; /* of a thin that was unpacked for this session; else NULL */
 	const char *places; /* where else the shim might have put a thin directory */
 	const char *origin; /* the login's working directory */

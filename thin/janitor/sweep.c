@@ -23,6 +23,7 @@
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
+#include "thin/jobs/job_file.h"
 
 #define HEX_PAIR "[0-9a-f][0-9a-f]"
 #define DIR_OF_MASTER ".*_" HEX_PAIR HEX_PAIR HEX_PAIR "_thin"
@@ -217,6 +218,7 @@ sweep_all(const struct agent *agent, const char *places)
 		     name++) {
 			const char *dir = path_join(ar, parent, *name);
 
+			job_file_expire(ar, parent, *name);
 			if ((str_glob(DIR_OF_MASTER, *name) || str_glob(DIR_AT_RANDOM, *name)) &&
 			    strcmp(dir, own_dir) != 0)
 				sweep_neighbour(ar, agent, dir,

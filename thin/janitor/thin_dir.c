@@ -31,6 +31,12 @@ run_name_parse(struct arena *ar, const char *name, struct run_name *parsed)
 	return tag.len > 0;
 }
 
+const char *
+run_name_text(struct arena *ar, struct run_name name)
+{
+	return str_printf(ar, RUN_PREFIX "%d-%s-%d", name.shim, name.tag, name.wipe);
+}
+
 /* Moves them into the run directory, so that no other session meets one that is half removed. */
 static int
 retire_thins(struct arena *ar, const char *run_dir, struct err *e)

@@ -21,6 +21,7 @@ struct run_name {
 };
 
 bool run_name_parse(struct arena *, const char *name, struct run_name *);
+const char *run_name_text(struct arena *, struct run_name);
 
 /* Keeps the thin that a session unpacked, in place of any other. */
 void thin_dir_publish(struct arena *, const char *run_dir, const char *digest);

@@ -61,11 +61,13 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 }
 
 static struct value *
-refusals(const struct plan *plan)
+refusals(const struct plan *plan, const struct value *description)
 {
 	struct arena *ar = plan->task->arena;
 	struct value *reasons = list_new(ar);
 
+	if (value_truthy(dict_get(description, "allow_unsupported")))
+		return reasons;
 	for (size_t i = 0; i < plan->len; i++) {
 		const struct step *step = &plan->steps[i];
 
@@ -74,6 +76,10 @@ refusals(const struct plan *plan)
 			    value_printf(ar, "%s: ID '%s': %s", dict_text(step->entry, "where"),
 				step->id, step->refusal));
 	}
+	if (reasons->len > 0)
+		list_add_text(reasons,
+		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
+		    "only these.");
 	return reasons;
 }
 
@@ -205,19 +211,27 @@ plan_check(struct task *t, const struct value *description)
 }
 
 struct value *
+plan_refusals(struct task *t, struct value *description)
+{
+	struct plan plan;
+
+	/* Reading a plan changes it. */
+	return read_plan(t, value_copy(t->arena, description), &plan) < 0 ?
+	    NULL :
+	    refusals(&plan, description);
+}
+
+struct value *
 plan_run(struct task *t, const struct value *description)
 {
 	struct plan plan;
 
 	if (read_plan(t, description, &plan) < 0)
 		return NULL;
-	struct value *reasons = refusals(&plan);
-	if (reasons->len > 0 && !value_truthy(dict_get(description, "allow_unsupported"))) {
-		list_add_text(reasons,
-		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
-		    "only these.");
+	struct value *reasons = refusals(&plan, description);
+
+	if (reasons->len > 0)
 		return reasons;
-	}
 	t->agent->files = dict_get(description, "files");
 	run_steps(&plan, dict_text(description, "only"));
 	t->agent->files = NULL;

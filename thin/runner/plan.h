@@ -84,6 +84,8 @@ enum invocation {
 
 /* plan.c. Returns how many results were sent, or a list of the reasons why nothing was run. */
 struct value *plan_run(struct task *, const struct value *plan);
+/* That list alone; it is empty if the plan would run. */
+struct value *plan_refusals(struct task *, struct value *plan);
 /* Runs nothing. Returns the lists `errors` and `warnings`. */
 struct value *plan_check(struct task *, const struct value *plan);
 /* Whether a step may start. If so, the master is told, since its outcome might never arrive. */

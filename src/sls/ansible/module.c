@@ -30,6 +30,15 @@ module_is_state(const struct value *low)
 	    !value_is_text(dict_get(low, "fun"), "playbooks");
 }
 
+const char *
+module_called(struct arena *ar, const struct value *positional, const struct value *keywords)
+{
+	const struct value *name =
+	    positional->len > 0 ? positional->items[0] : dict_get(keywords, "module");
+
+	return name != NULL ? value_show_text(ar, name) : "";
+}
+
 static bool
 holds(struct str text, const char *word)
 {

@@ -11,6 +11,9 @@
 
 /* Whether a state runs one. */
 bool module_is_state(const struct value *low);
+/* The one that the arguments of MODULE_FUNCTION name. */
+const char *module_called(
+    struct arena *, const struct value *positional, const struct value *keywords);
 /*
  * Grants it and its imports, and adds its description to a plan's `files`, unless those are NULL.
  * docs/protocol.md lists the members. One that cannot be run has only `error`, and perhaps

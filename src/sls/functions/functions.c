@@ -7,6 +7,7 @@ const struct sls_function *const sls_function_tables[] = {
 	sls_cp_functions,
 	sls_grains_functions,
 	sls_hashutil_functions,
+	sls_jobs_functions,
 	sls_log_functions,
 	sls_match_functions,
 	sls_merging_functions,

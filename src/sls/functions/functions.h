@@ -8,6 +8,7 @@ extern const struct sls_function sls_config_functions[];
 extern const struct sls_function sls_cp_functions[];
 extern const struct sls_function sls_grains_functions[];
 extern const struct sls_function sls_hashutil_functions[];
+extern const struct sls_function sls_jobs_functions[];
 extern const struct sls_function sls_log_functions[];
 extern const struct sls_function sls_match_functions[];
 extern const struct sls_function sls_merging_functions[];

@@ -1,0 +1,15 @@
+/* What a detached job's file says. */
+#ifndef THINCTL_STATES_JOBS_REPLAY_H
+#define THINCTL_STATES_JOBS_REPLAY_H
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/value.h"
+
+/* Its first frame, or NULL if that is not whole or is of a later version. */
+struct value *replay_header(struct arena *, int fd);
+/* Reads the rest. Returns `function`, `status`, `started`, and what there is of `ended`, `return`,
+ * `unfinished`, `warnings` and `error`. */
+struct value *replay_job(struct arena *, int fd, const struct value *header) NONNULL_RESULT;
+
+#endif
