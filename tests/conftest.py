@@ -16,6 +16,7 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 def pytest_addoption(parser):
     parser.addoption("--share", default="0/1", help="K/N: run every Nth test, from number K on")
     parser.addoption("--runs", type=int, default=500, help="for the soak")
+    parser.addoption("--formula", help="for the benchmark")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/macros.h"
 #include "base/path.h"
 #include "base/spell.h"
 #include "base/str.h"
@@ -166,7 +166,8 @@ select_this_machine(const struct config *c, struct selection *s, struct err *e)
 		if (config_is_option(c, row->name) &&
 		    ((row->host_key != NULL && !str_among(row->host_key, LOCAL_KEYS)) ||
 			str_starts(str_of(row->name), "match_") ||
-			str_among(row->name, "roster roster_file ssh_key_deploy ssh_askpass")))
+			str_among(
+			    row->name, "roster roster_file shard ssh_key_deploy ssh_askpass")))
 			return err_set(
 			    e, "%s does not go with --local", config_origin(c, row->name));
 	gethostname(own_name, HOST_NAME_MAX);
@@ -182,6 +183,47 @@ select_this_machine(const struct config *c, struct selection *s, struct err *e)
 	    ar, &s->inventory, s->inventory.entries->keys[0]->str.ptr, s->roster.hosts, e);
 }
 
+static int
+read_shard(const struct config *c, struct selection *s, struct err *e)
+{
+	struct str number;
+	struct str count;
+
+	if (config_text(c, "shard") == NULL)
+		return 0;
+	if (!str_cut(str_of(config_text(c, "shard")), "/", &number, &count) ||
+	    !str_to_int(number, 10, &s->shard) || !str_to_int(count, 10, &s->shards) ||
+	    s->shard < 1 || s->shard > s->shards)
+		return err_set(e, "%s must be K/N, with K from 1 to N, not '%s'",
+		    config_origin(c, "shard"), config_text(c, "shard"));
+	return 0;
+}
+
+/* By the first 32 bits of the ID's SHA-256, so that no other host or master has a say in it. */
+static bool
+is_in_shard(const struct selection *s, const char *id)
+{
+	const char *digest = digest_of(s->inventory.arena, DIGEST_SHA256, str_of(id));
+	int64_t number = 0;
+
+	str_to_int((struct str){ digest, 8 }, 16, &number);
+	return number % s->shards + 1 == s->shard;
+}
+
+static void
+keep_shard(struct selection *s)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < s->roster.len; i++)
+		if (is_in_shard(s, s->roster.hosts[i].id))
+			s->roster.hosts[kept++] = s->roster.hosts[i];
+	s->roster.len = kept;
+	for (size_t i = s->unknown->len; i-- > 0;)
+		if (!is_in_shard(s, s->unknown->items[i]->str.ptr))
+			container_remove_at(s->unknown, i);
+}
+
 int
 hosts_select(const struct config *c, struct job *job, const struct value *only, struct selection *s,
     struct err *e)
@@ -195,7 +237,8 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 	if (config_is_option(c, "id"))
 		return err_set(e, "--id goes with --local; over ssh the roster gives the IDs");
 	job->roster_kind = config_text(c, "roster");
-	if (hosts_read_roster(c, job->opts, inv, e) < 0 || read_target(c, job, s, e) < 0)
+	if (read_shard(c, s, e) < 0 || hosts_read_roster(c, job->opts, inv, e) < 0 ||
+	    read_target(c, job, s, e) < 0)
 		return -1;
 	s->roster.hosts = arena_array(c->arena, inv->entries->len, sizeof(*s->roster.hosts));
 	for (size_t i = 0; i < inv->entries->len; i++) {
@@ -212,5 +255,9 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 		host->undecided = matches == MATCH_UNKNOWN;
 		s->roster.len++;
 	}
-	return s->roster.len > 0 ? 0 : explain_no_match(inv, c->line->words.items[0], e);
+	if (s->roster.len == 0)
+		return explain_no_match(inv, c->line->words.items[0], e);
+	if (s->shards > 0)
+		keep_shard(s);
+	return 0;
 }

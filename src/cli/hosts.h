@@ -2,6 +2,8 @@
 #ifndef THINCTL_CLI_HOSTS_H
 #define THINCTL_CLI_HOSTS_H
 
+#include <stdint.h>
+
 #include "base/err.h"
 #include "cli/config.h"
 #include "data/value.h"
@@ -12,6 +14,8 @@ struct selection {
 	struct inventory inventory;
 	struct roster roster; /* those that match, or may */
 	struct value *unknown; /* a list of the names in -L that the roster lacks */
+	int64_t shard; /* K and N of --shard, or 0 */
+	int64_t shards;
 };
 
 /* Reads the roster that the settings name. One that is missing and was not asked for is empty. */

@@ -235,6 +235,13 @@ work(struct run *run)
 	fanout_run(&fanout);
 }
 
+/* A shard may be empty although the target is not. */
+static bool
+has_no_host(const struct run *run)
+{
+	return tally_total(&run->report.tally) == 0 && run->selection.shards == 0;
+}
+
 static int
 exit_status(const struct run *run)
 {
@@ -247,7 +254,7 @@ exit_status(const struct run *run)
 		changed |= t->hosts[i].changed;
 	if (run->interrupt.signal != 0)
 		return EXIT_SIGNAL_BASE + run->interrupt.signal;
-	if (tally_total(t) == 0)
+	if (has_no_host(run))
 		return EXIT_USAGE;
 	if (!config_flag(run->config, "detailed_exitcode"))
 		return failed || unreachable > 0 ? EXIT_HOST_FAILED : 0;
@@ -263,7 +270,7 @@ conclude(struct run *run)
 
 	report_finish(&run->report, &run->job);
 	interrupt_poll(&run->interrupt);
-	if (tally_total(&run->report.tally) == 0)
+	if (has_no_host(run))
 		log_error("no host matches '%s'", run->config->line->words.items[0]);
 	if (metrics != NULL && !config_flag(run->config, "preview_target") &&
 	    metrics_write(metrics, &run->report.tally, exit_status(run), &e) < 0) {

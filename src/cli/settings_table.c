@@ -44,6 +44,8 @@ const struct setting settings[] = {
 	{ "retry_failed", SETTING_FLAG, "--retry-failed", NULL, TOPIC_HOSTS,
 	    "repeat the last run, or RUN, where it did not succeed", .command_line_only = true,
 	    .for_one_run = true },
+	{ "shard", SETTING_TEXT, "--shard", "K/N",
+	    .help = "only the Kth of N parts of the target; a host's ID decides its part" },
 	{ "local", SETTING_FLAG, "--local", NULL, TOPIC_HOSTS,
 	    "work on this machine, without ssh and without TARGET", .command_line_only = true },
 	{ "id", SETTING_TEXT, "--id", "NAME", .help = "this machine's ID, with --local" },
