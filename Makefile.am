@@ -11,7 +11,13 @@ AM_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-reco
 	-fno-omit-frame-pointer
 else
 AM_CPPFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-AGENT_LINKAGE = -static
+# No pattern is ever compiled to machine code, so PCRE2 never calls these.
+UNUSED_JIT = pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
+	_pcre2_jit_check_exec_8 _pcre2_jit_get_target_8
+AGENT_LINKAGE = -static $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
+# The agent travels with every wiping run, and spends its time in the kernel and the libraries.
+$(libagent_a_OBJECTS): override CFLAGS += -Os
+AM_CFLAGS += -fno-asynchronous-unwind-tables -fno-unwind-tables
 endif
 
 LIBRARIES_USED = $(ARCHIVE_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) \

@@ -163,7 +163,9 @@ def test_formula(box, request):
         pytest.skip("--formula does not name a checkout")
     box.configure(file_roots={"base": [formula]})
     words = ("h0", "state.apply", "openssh,openssh.client,openssh.config,openssh.banner")
-    # It puts its own sshd_config in place, which the benchmark's sshd does not read.
+    # The sshd that it manages is another one than the benchmark's.
+    box.restart_sshd("PidFile none")
+    box.pillar("sshd_config: {Port: 2222}")
     applying(*words, changed=None).seconds()
     times = medians(11, floor=FLOOR, formula=applying(*words))
     ratio_row("the openssh formula, no change", times["formula"], times["floor"], 2)
