@@ -16,8 +16,8 @@ UNUSED_JIT = pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
 	_pcre2_jit_check_exec_8 _pcre2_jit_get_target_8
 AGENT_LINKAGE = -static $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
 # The agent travels with every wiping run, and spends its time in the kernel and the libraries.
-$(libagent_a_OBJECTS): override CFLAGS += -Os
-AM_CFLAGS += -fno-asynchronous-unwind-tables -fno-unwind-tables
+SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
+$(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
 endif
 
 LIBRARIES_USED = $(ARCHIVE_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) \
