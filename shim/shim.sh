@@ -33,6 +33,17 @@ has_digest() {
 	return 1
 }
 
+# Nobody else can write here, so only damage is looked for, and cksum takes a tenth of the time.
+is_whole() {
+	read -r sum <"${1%/*}/cksum" && [ "$sum" = "$(cksum <"$1") $2" ] && return
+	has_digest "$1" "$2"
+} 2>/dev/null
+
+note_sum() {
+	[ "$wipe" = 1 ] && return
+	sum=$(cksum <"$run/thin/agent") && echo "$sum $agent_digest" >"$run/thin/cksum"
+} 2>/dev/null
+
 stop_helpers() {
 	[ -z "$reader" ] || kill -9 "$reader"
 	[ -z "$watchdog" ] || kill -USR1 "$watchdog"
@@ -131,7 +142,7 @@ for place; do
 	dir=${chosen:-$place/.${user}_${tag}_thin}
 	for digest in $agents; do
 		agent=thinctl-thin-$digest/agent
-		[ -x "$dir/$agent" ] && enter && has_digest "$agent" "$digest" && start "./$agent"
+		[ -x "$dir/$agent" ] && enter && is_whole "$agent" "$digest" && start "./$agent"
 	done
 	inside=
 done
@@ -153,6 +164,7 @@ for place; do
 	umask 077
 	if make_run_dir && can_execute && upload; then
 		[ -z "$reasons" ] || say note "using $dir, after$reasons"
+		note_sum
 		umask "$mask"
 		start "$run/thin/agent" "$agent_digest"
 		reason="the agent cannot run there"

@@ -85,7 +85,7 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 		return function_call_master(t, name, positional, keywords);
 	/* A function that takes any keyword would swallow this one, and go ahead. */
 	if (value_truthy(dict_get(keywords, "test")) && !str_starts(str_of(name), "test.") &&
-	    args_find(args_rows(t->arena, &f->signature), "test") == NULL)
+	    args_find(args_rows(&f->signature), "test") == NULL)
 		return err_null(t->err, "%s has no dry run, so it was not run", name);
 	const void *args = args_bind(t->arena, &f->signature, positional, keywords, t->err);
 	return args != NULL ? f->run(t, args) : NULL;

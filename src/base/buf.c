@@ -96,14 +96,18 @@ buf_printf(struct buf *b, const char *fmt, ...)
 void
 buf_vprintf(struct buf *b, const char *fmt, va_list ap)
 {
+	char brief[256];
 	va_list again;
 
 	va_copy(again, ap);
-	int size = vsnprintf(NULL, 0, fmt, again);
+	int size = vsnprintf(brief, sizeof(brief), fmt, again);
 	va_end(again);
 	if (size < 0)
 		log_fatal("cannot format a message: %s", strerror(errno));
-	vsnprintf(buf_room(b, (size_t)size), (size_t)size + 1, fmt, ap);
+	if ((size_t)size < sizeof(brief))
+		memcpy(buf_room(b, (size_t)size), brief, (size_t)size);
+	else
+		vsnprintf(buf_room(b, (size_t)size), (size_t)size + 1, fmt, ap);
 	buf_commit(b, (size_t)size);
 }
 

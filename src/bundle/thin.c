@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/buf.h"
@@ -18,6 +19,8 @@
 #include "bundle/thin.h"
 #include "data/container.h"
 #include "data/value.h"
+
+#define SETTLED_SECONDS 2
 
 /* Beyond these levels the time grows much faster than the tarball shrinks. */
 static const struct format {
@@ -96,11 +99,44 @@ thin_find_program(struct arena *ar, const char *name, const char *arch, struct e
 	return err_null(e, "%s is neither beside thinctl nor in %s", name, PKGLIBEXECDIR);
 }
 
+/* Whoever can write to the cache could choose what runs on the targets. */
+static bool
+is_private(const struct stat *dir)
+{
+	return dir->st_uid == geteuid() && (dir->st_mode & 022) == 0;
+}
+
+/* Where the digest of this very file is remembered, or NULL. Hashing it would delay every run. */
+static const char *
+digest_link(struct arena *ar, const struct thin *thin)
+{
+	struct stat dir;
+	struct stat file;
+
+	/* Within one tick of the clock, a file can change and keep its time. */
+	if (thin->cache_dir == NULL || stat(thin->cache_dir, &dir) < 0 || !is_private(&dir) ||
+	    stat(thin->path, &file) < 0 || file.st_ctime + SETTLED_SECONDS > time(NULL))
+		return NULL;
+	return str_printf(ar, "%s/agent-%ju-%ju-%jd-%jd.%ld", thin->cache_dir,
+	    (uintmax_t)file.st_dev, (uintmax_t)file.st_ino, (intmax_t)file.st_size,
+	    (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+}
+
 static int
 add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
 {
-	if ((thin.agent_digest = digest_of_file(ar, DIGEST_SHA256, thin.path, e)) == NULL)
-		return -1;
+	const char *link = digest_link(ar, &thin);
+	struct str known =
+	    str_of(link != NULL && (thin.agent_digest = fs_read_link(ar, link, e)) != NULL ?
+		    thin.agent_digest :
+		    "");
+
+	if (known.len != (size_t)2 * SHA256_DIGEST_LENGTH || !str_only(known, "0123456789abcdef")) {
+		if ((thin.agent_digest = digest_of_file(ar, DIGEST_SHA256, thin.path, e)) == NULL)
+			return -1;
+		if (link != NULL && symlink(thin.agent_digest, link) < 0)
+			log_debug("cannot write %s", link);
+	}
 	thins->items[thins->len++] = thin;
 	return 0;
 }
@@ -246,7 +282,7 @@ store(struct arena *ar, const struct thin *thin, const struct format *format,
 		log_warning("the thin is not cached: %s", e.text);
 }
 
-/* Whoever can write to the cache could choose what runs on the targets. Returns -1 for no cache. */
+/* Returns -1 for no cache. */
 static int
 lock_cache(const struct thin *thin)
 {
@@ -258,8 +294,8 @@ lock_cache(const struct thin *thin)
 		return -1;
 	if (fs_make_dirs(thin->cache_dir, 0755, &e) == 0) {
 		fd = open(thin->cache_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid() &&
-		    (info.st_mode & 022) == 0 && flock(fd, LOCK_EX) == 0)
+		if (fd >= 0 && fstat(fd, &info) == 0 && is_private(&info) &&
+		    flock(fd, LOCK_EX) == 0)
 			return fd;
 		err_format(&e, "%s is another user's, or others can write to it", thin->cache_dir);
 	}

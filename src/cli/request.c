@@ -68,7 +68,7 @@ state_switch(struct arena *ar, const struct job *job, const char *name, const st
 	if (f == NULL)
 		return refuse_unknown_function(job->function, e);
 	const char *bound = args_bind(ar, &f->signature, job->positional, job->keywords, e);
-	const struct arg_spec *row = args_find(args_rows(ar, &f->signature), name);
+	const struct arg_spec *row = args_find(args_rows(&f->signature), name);
 
 	if (bound == NULL)
 		return -1;

@@ -13,6 +13,15 @@
 #include "data/value.h"
 #include "data/yaml.h"
 
+#define ROWS_BUCKETS 64
+
+/* Every state of a plan asks for its rows several times. */
+struct known_rows {
+	const struct arg_spec *table;
+	const struct arg_spec *rows;
+	struct known_rows *next;
+};
+
 struct rows {
 	struct arg_spec *items;
 	size_t len;
@@ -35,12 +44,26 @@ splice(struct arena *ar, struct rows *rows, const struct arg_spec *table, size_t
 }
 
 const struct arg_spec *
-args_rows(struct arena *ar, const struct signature *signature)
+args_rows(const struct signature *signature)
 {
+	static struct known_rows *buckets[ROWS_BUCKETS];
+	static struct arena *lasting;
+	struct known_rows **bucket =
+	    &buckets[(uintptr_t)signature->args / sizeof(struct arg_spec) % ROWS_BUCKETS];
 	struct rows rows = { 0 };
 
-	splice(ar, &rows, signature->args, 0);
-	return arena_reserve(ar, rows.items, rows.len, &rows.capacity, sizeof(*rows.items));
+	for (const struct known_rows *known = *bucket; known != NULL; known = known->next)
+		if (known->table == signature->args)
+			return known->rows;
+	lasting = lasting != NULL ? lasting : arena_new();
+	struct known_rows *known = ARENA_NEW(lasting, struct known_rows);
+
+	splice(lasting, &rows, signature->args, 0);
+	*known = (struct known_rows){ signature->args,
+		arena_reserve(lasting, rows.items, rows.len, &rows.capacity, sizeof(*rows.items)),
+		*bucket };
+	*bucket = known;
+	return known->rows;
 }
 
 static bool
@@ -73,7 +96,7 @@ args_names(struct arena *ar, const struct signature *signature)
 {
 	struct value *names = list_new(ar);
 
-	for (const struct arg_spec *row = args_rows(ar, signature); row->name != NULL; row++)
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
 		if (row->type != ARG_KEYWORDS)
 			list_add(names,
 			    value_printf(ar, "%s%s", row->type == ARG_REST ? "*" : "", row->name));
@@ -98,7 +121,7 @@ add_row_manual(struct buf *out, const struct arg_spec *row)
 struct value *
 args_manual(struct arena *ar, const struct signature *signature)
 {
-	const struct arg_spec *row = args_rows(ar, signature);
+	const struct arg_spec *row = args_rows(signature);
 	struct buf out = buf_new(ar);
 
 	buf_printf(&out, "%s%s", signature->summary, row->name != NULL ? "\n" : "");
@@ -271,7 +294,7 @@ void *
 args_bind(struct arena *ar, const struct signature *signature, const struct value *positional,
     const struct value *keywords, struct err *e)
 {
-	const struct arg_spec *rows = args_rows(ar, signature);
+	const struct arg_spec *rows = args_rows(signature);
 	char *bound = arena_alloc(ar, signature->args_size);
 	size_t count = 0;
 

@@ -87,8 +87,8 @@ struct signature {
 void *args_bind(struct arena *, const struct signature *, const struct value *positional,
     const struct value *keywords, struct err *);
 
-/* Every row, with groups spliced in and offsets made absolute; ends with a row of zeros. */
-const struct arg_spec *args_rows(struct arena *, const struct signature *) NONNULL_RESULT;
+/* Every row of a static table, with groups spliced in and offsets absolute; ends with zeros. */
+const struct arg_spec *args_rows(const struct signature *) NONNULL_RESULT;
 /* The row that has this name or alias, or NULL. */
 const struct arg_spec *args_find(const struct arg_spec *rows, const char *name);
 void args_consider_names(const struct arg_spec *rows, struct spelling *);

@@ -20,10 +20,18 @@
 #define SAID_MAX (4 * KIB)
 #define TERM_SECONDS 0.1
 #define LAST_READS_MAX 32
+#define SAMPLE_SIZE (4 * KIB)
 
 static struct str
 compress(struct arena *ar, struct str plain)
 {
+	char sample[SAMPLE_SIZE];
+
+	/* Most large files are compressed already, which a little of them shows. */
+	if (plain.len >= 8 * SAMPLE_SIZE &&
+	    ZSTD_isError(ZSTD_compress(
+		sample, SAMPLE_SIZE - SAMPLE_SIZE / 32, plain.ptr + plain.len / 2, SAMPLE_SIZE, 1)))
+		return STR("");
 	size_t room = ZSTD_compressBound(plain.len);
 	char *packed = arena_alloc(ar, room);
 	size_t size = ZSTD_compress(packed, room, plain.ptr, plain.len, 1);

@@ -152,15 +152,19 @@ write_some(struct stream *s, struct str bytes)
 }
 
 void
-stream_write(struct stream *s, struct str bytes)
+stream_queue(struct stream *s, struct str bytes)
 {
 	s->spoke = clock_microseconds();
-	if (stream_unsent(s) == 0)
-		bytes = str_from(bytes, write_some(s, bytes));
-	if (bytes.len == 0)
+	if (bytes.len == 0 || s->refused)
 		return;
 	memcpy(queue_room(&s->outbox, bytes.len), bytes.ptr, bytes.len);
 	s->outbox.end += bytes.len;
+}
+
+void
+stream_write(struct stream *s, struct str bytes)
+{
+	stream_queue(s, stream_unsent(s) == 0 ? str_from(bytes, write_some(s, bytes)) : bytes);
 }
 
 int

@@ -63,6 +63,8 @@ int stream_peek(const struct stream *, struct frame_header *, struct err *);
 /* The same, and takes it. */
 int stream_receive(struct stream *, struct arena *, struct message *, struct err *);
 
+/* Leaves the writing to stream_pump(). */
+void stream_queue(struct stream *, struct str);
 /* These queue all, and write what they can. */
 void stream_write(struct stream *, struct str);
 int stream_send(struct stream *, enum message_type, const struct value *body, struct err *);

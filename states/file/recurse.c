@@ -183,6 +183,18 @@ render(struct state *st, const struct copy *copy, struct source *source, const c
 	return source_render(st, source, copy->args->install.template, variables);
 }
 
+/* Whether a file with the right contents needs no further look. */
+static bool
+only_contents_count(const struct copy *copy)
+{
+	const struct perms *perms = &copy->file_perms;
+
+	return perms->uid == PERMS_ANY_ID && perms->gid == PERMS_ANY_ID &&
+	    perms->mode == ARG_NO_MODE && copy->args->install.user == NULL &&
+	    copy->args->install.group == NULL && !copy->keep_mode &&
+	    !value_truthy(copy->args->install.selinux);
+}
+
 static int
 copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 {
@@ -205,6 +217,8 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 	}
 	if (!install_is_template(how) && number >= copy->prefetched)
 		look_ahead(st, copy);
+	if (copy->current[number] && only_contents_count(copy))
+		return 0;
 	if (wanted && install_is_template(how) && render(st, copy, &source, path) < 0)
 		return -1;
 	if (wanted && copy->keep_mode)

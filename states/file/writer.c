@@ -10,6 +10,7 @@
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -24,6 +25,7 @@
 #define ACCESS_ACL "system.posix_acl_access"
 /* These vouch for the old contents, and a write in place would drop them too. */
 #define CONTENT_ATTRIBUTES "security.capability security.ima security.evm"
+#define WRITE_BEHIND (16 * MIB)
 #define SELINUX_ACTIVE "/sys/fs/selinux/enforce"
 
 int
@@ -32,7 +34,7 @@ writer_open(struct task *t, const char *path, struct writer *w)
 	const char *name;
 	int dir = paths_open_parent(t, path, &name);
 
-	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir };
+	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir, 0 };
 	if (dir >= 0 && janitor_watch_path(t->agent, w->temporary, t->err) == 0) {
 		w->fd = openat(
 		    dir, path_basename(w->temporary), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -48,9 +50,16 @@ writer_open(struct task *t, const char *path, struct writer *w)
 static int
 write_piece(void *context, struct str piece, struct err *e)
 {
-	const struct writer *w = context;
+	struct writer *w = context;
 
-	return fd_write(w->fd, piece) < 0 ? err_sys(e, "cannot write %s", w->path) : 0;
+	if (fd_write(w->fd, piece) < 0)
+		return err_sys(e, "cannot write %s", w->path);
+	/* The disk then works while the rest arrives, and leaves little for the sync. */
+	if ((w->unflushed += piece.len) >= WRITE_BEHIND) {
+		sync_file_range(w->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+		w->unflushed = 0;
+	}
+	return 0;
 }
 
 struct sink

@@ -16,6 +16,7 @@ struct writer {
 	const char *temporary;
 	int fd;
 	int dir; /* holds both */
+	size_t unflushed;
 };
 
 /* The new file is readable by its owner alone until it is committed. */

@@ -14,6 +14,8 @@
 #include "wire/stream.h"
 
 #define NOTE_MAX (4 * KIB)
+/* Each write wakes sshd, ssh and the master, so results that come quickly go in batches. */
+#define GATHER_SECONDS 0.002
 
 struct relay
 relay_new(struct liveness liveness)
@@ -97,8 +99,12 @@ serve_agent(struct relay *r, bool all)
 	struct err ignored;
 
 	while (
-	    (all || !stream_is_full(&r->master)) && stream_peek(&r->agent, &header, &ignored) > 0)
-		pass_frame(&r->agent, &r->master, header);
+	    (all || !stream_is_full(&r->master)) && stream_peek(&r->agent, &header, &ignored) > 0) {
+		stream_queue(&r->master,
+		    str_slice(stream_unread(&r->agent), 0, FRAME_HEADER_SIZE + header.size));
+		stream_consume(&r->agent, FRAME_HEADER_SIZE + header.size);
+		r->gather_until = header.type == MESSAGE_STATE ? clock_deadline(GATHER_SECONDS) : 0;
+	}
 	for (;;) {
 		struct str unread = str_slice(stream_unread(&r->complaints), 0, NOTE_MAX);
 		struct str line;
@@ -122,7 +128,10 @@ relay_watch(struct relay *r, struct pollfd fds[RELAY_FDS])
 	stream_watch(&r->master, fds);
 	stream_watch(&r->agent, fds + STREAM_FDS);
 	stream_watch(&r->complaints, fds + 2 * STREAM_FDS);
-	return due;
+	if (clock_microseconds() >= r->gather_until)
+		return due;
+	fds[STREAM_FDS].events = 0;
+	return MIN_OF(due, r->gather_until);
 }
 
 void

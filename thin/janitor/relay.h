@@ -23,6 +23,7 @@ struct relay {
 	struct liveness liveness;
 	enum stop stop; /* a master that is gone has said STOP_NOW */
 	bool lock_wanted;
+	int64_t gather_until; /* till then, what the agent sends is left waiting */
 };
 
 /* The master is on the standard streams. */

@@ -99,7 +99,7 @@ warn_of_slip(struct state *st, const struct arg_spec *rows, const char *name)
 static const void *
 bind_arguments(struct state *st, const struct state_def *def)
 {
-	const struct arg_spec *rows = args_rows(st->arena, &def->signature);
+	const struct arg_spec *rows = args_rows(&def->signature);
 	struct value *keywords = dict_new(st->arena);
 
 	container_clear(st->warnings);
@@ -189,7 +189,7 @@ attempt(struct state *st, const struct step *step, enum invocation invocation)
 		fail(st);
 	/* It checks what the state has done, and in a dry run that is nothing. */
 	if (skipped >= 0 && !st->test && value_given(dict_get(st->low, "check_cmd")) &&
-	    args_find(args_rows(st->arena, &step->def->signature), "check_cmd") == NULL &&
+	    args_find(args_rows(&step->def->signature), "check_cmd") == NULL &&
 	    conditions_check_result(st) < 0)
 		fail(st);
 }

@@ -12,7 +12,7 @@
 static const char *
 refused_arguments(struct arena *ar, const struct step *step)
 {
-	const struct arg_spec *rows = args_rows(ar, &step->def->signature);
+	const struct arg_spec *rows = args_rows(&step->def->signature);
 	const char *engine = dict_text(step->low, "template");
 	struct buf names = buf_new(ar);
 
