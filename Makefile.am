@@ -20,17 +20,18 @@ SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
 endif
 
-LIBRARIES_USED = $(ARCHIVE_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) \
-	$(JANSSON_LIBS) -lm
-
+OTHER_LIBRARIES = $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) $(JANSSON_LIBS) -lm
+LIBRARIES_USED = $(ARCHIVE_LIBS) $(OTHER_LIBRARIES)
 STATIC_LIBRARIES_USED = $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) $(NETTLE_LIBS) -lbz2 \
 	-lpthread
 
 bin_PROGRAMS = thinctl thin-bundle
 thinctl_SOURCES = src/cli/thinctl.c
-thinctl_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)
+# It only writes the thin, and the shared libarchive would load eleven libraries at every start.
+thinctl_LDADD = libmaster.a libcommon.a -Wl,-Bstatic $(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ACL_LIBS) \
+	-Wl,-Bdynamic $(ZLIB_LIBS) $(OTHER_LIBRARIES)
 thin_bundle_SOURCES = src/cli/bundle/thin_bundle.c
-thin_bundle_LDADD = $(thinctl_LDADD)
+thin_bundle_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)
 
 # What travels is a stripped copy; these keep the symbols for a debugger.
 noinst_PROGRAMS = thinctl-agent.debug thinctl-engine.debug
