@@ -20,16 +20,17 @@ SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
 endif
 
-OTHER_LIBRARIES = $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) $(JANSSON_LIBS) -lm
-LIBRARIES_USED = $(ARCHIVE_LIBS) $(OTHER_LIBRARIES)
+LIBS_BUT_ARCHIVE = $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) $(JANSSON_LIBS) -lm
+LIBRARIES_USED = $(ARCHIVE_LIBS) $(LIBS_BUT_ARCHIVE)
 STATIC_LIBRARIES_USED = $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) $(NETTLE_LIBS) -lbz2 \
 	-lpthread
 
 bin_PROGRAMS = thinctl thin-bundle
 thinctl_SOURCES = src/cli/thinctl.c
 # It only writes the thin, and the shared libarchive would load eleven libraries at every start.
-thinctl_LDADD = libmaster.a libcommon.a -Wl,-Bstatic $(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ACL_LIBS) \
-	-Wl,-Bdynamic $(ZLIB_LIBS) $(OTHER_LIBRARIES)
+ARCHIVE_WRITER = $(patsubst -l%,-l:lib%.a,$(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ACL_LIBS)) $(ZLIB_LIBS)
+thinctl_LDADD = libmaster.a libcommon.a $(ARCHIVE_WRITER) $(LIBS_BUT_ARCHIVE)
+thinctl_DEPENDENCIES = libmaster.a libcommon.a
 thin_bundle_SOURCES = src/cli/bundle/thin_bundle.c
 thin_bundle_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)
 

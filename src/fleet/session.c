@@ -189,13 +189,34 @@ session_open(struct session *s, struct err *e)
 	return await_hello(s, e);
 }
 
+/* A session may end in the middle of a large file, and the rest would then travel for nothing. */
+static int
+hear_janitor(struct session *s, struct err *e)
+{
+	struct frame_header header;
+	struct message message;
+	enum arrival got = ARRIVED_NOTHING;
+
+	while (got != ARRIVED_LAST &&
+	    (s->end != NULL ||
+		(stream_peek(&s->link->stream, &header, e) > 0 && header.type >= MESSAGE_BEAT &&
+		    header.type != MESSAGE_LOCK))) {
+		struct arena *ar = arena_new();
+
+		got = take_arrived(s, ar, &message, e);
+		arena_free(ar);
+	}
+	return got == ARRIVED_LAST ? -1 : 0;
+}
+
 static int
 send_message(struct session *s, enum message_type type, const struct value *body, struct err *e)
 {
 	if (s->loss != NULL)
 		return err_set(e, "%s", s->loss);
 	while (stream_is_full(&s->link->stream)) {
-		if (worker_check(s->worker, s->link, e) < 0 || link_check(s->link, e) < 0)
+		if (hear_janitor(s, e) < 0 || worker_check(s->worker, s->link, e) < 0 ||
+		    link_check(s->link, e) < 0)
 			return -1;
 		worker_wait(s->worker, -1, CLOCK_NEVER);
 	}

@@ -315,7 +315,7 @@ def test_a_module_travels_once(box):
     box.thinctl("box", "test.ping")
     box.tree({"t.sls": "{% for n in range(8) %}\nm{{ n }}: ansible.m\n{% endfor %}"})
     assert box.thinctl("box", "state.apply", "t").status == 0
-    assert int(sh("grep -o 'd: sent [0-9]*' /w/log").split()[-1]) < 3 << 20
+    assert int(sh("grep -o 'ed: sent [0-9]*' /w/log").split()[-1]) < 3 << 20
 
 
 def test_a_bundle_brings_its_modules_along(box):

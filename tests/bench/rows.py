@@ -140,8 +140,8 @@ def test_large(box):
     job.write_roster(1, ssh_options=["LogLevel=VERBOSE"], ssh_program="/w/ssh")
     write("/w/ssh", '#!/bin/sh\nexec ssh -E /w/log "$@"\n').chmod(0o755)
     applying("h0", "state.apply", "t").seconds()
-    row("sent when it is right", int(sh("grep -o 'd: sent [0-9]*' /w/log").split()[-1]) / 1e3, "kB",
-        30, f"{times['right']:.3f} s")
+    row("sent when it is right", int(sh("grep -o 'ed: sent [0-9]*' /w/log").split()[-1]) / 1e3,
+        "kB", 30, f"{times['right']:.3f} s")
 
 
 def test_recurse(box):
