@@ -165,7 +165,8 @@ def test_what_a_module_gets_and_requisites(box):
 
 def test_results(box):
     def result(printed, status=0):
-        box.tree({"_library/m": f"#!/bin/sh\ncat <<'E'\n{printed}\nE\necho oops >&2; exit {status}"})
+        script = f"#!/bin/sh\ncat <<'E'\n{printed}\nE\necho oops >&2; exit {status}"
+        box.tree({"_library/m": script})
         return box.apply("it: ansible.m").states["it"]
 
     noisy = result('motd {not json}\n{ nor this\n{"changed": true, "msg": "done",\n'

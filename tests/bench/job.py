@@ -71,7 +71,8 @@ def ansible_tasks():
 
 
 def write_playbook(tasks):
-    for name, text in {**PLAIN, "part.j2": TEMPLATE % ("{{ inventory_hostname }}", "ports")}.items():
+    write("/w/part.j2", TEMPLATE % ("{{ inventory_hostname }}", "ports"))
+    for name, text in PLAIN.items():
         write(f"/w/{name}", text)
     write("/w/hosts", f"h0 ansible_host={address(0)} ansible_python_interpreter=/usr/bin/python3")
     write("/w/play.yml", json.dumps(
