@@ -105,7 +105,7 @@ scrypt_wrapping_key(const char *passphrase, struct str salt, int64_t work, unsig
 	static const char label[] = FORMAT "/scrypt";
 	unsigned char labelled[sizeof(label) - 1 + SALT_SIZE];
 
-	if (salt.len != SALT_SIZE || work < 1 || work > SCRYPT_WORK_MAX)
+	if (passphrase == NULL || salt.len != SALT_SIZE || work < 1 || work > SCRYPT_WORK_MAX)
 		return false;
 	memcpy(labelled, label, sizeof(label) - 1);
 	memcpy(labelled + sizeof(label) - 1, salt.ptr, SALT_SIZE);

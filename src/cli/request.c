@@ -132,8 +132,8 @@ decide_dry_run(const struct config *c, struct job *job, struct err *e)
 static int
 decide_lock(const struct config *c, struct job *job, struct err *e)
 {
-	const struct value *queue;
-	const struct value *concurrent;
+	const struct value *queue = NULL;
+	const struct value *concurrent = NULL;
 
 	if (!sls_function_runs_states(job->function))
 		return 0;

@@ -10,6 +10,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -183,12 +184,13 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 	struct value *id = source->hosts->keys[number];
 	struct value *variables = dict_new(ar);
 
-	for (size_t i = 0; i < 2 * order->len; i++) {
-		const struct value *group = dict_find(source->groups, order->items[i % order->len]);
+	for (const char *const *layer = WORDS("vars", "file_vars"); *layer != NULL; layer++) {
+		for (size_t i = 0; i < order->len; i++) {
+			const struct value *group = dict_find(source->groups, order->items[i]);
 
-		if (dict_find(dict_get(group, "members"), id) != NULL)
-			dict_extend(
-			    variables, dict_get(group, i < order->len ? "vars" : "file_vars"));
+			if (dict_find(dict_get(group, "members"), id) != NULL)
+				dict_extend(variables, dict_get(group, *layer));
+		}
 	}
 	dict_extend(variables, source->hosts->items[number]);
 	if (add_variables_of(
