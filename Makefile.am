@@ -201,6 +201,8 @@ libmaster_a_SOURCES = \
 	src/cli/bundle/plan.c \
 	src/cli/bundle/plan.h \
 	src/cli/bundle/sources.c \
+	src/cli/bundle/withheld.c \
+	src/cli/bundle/withheld.h \
 	src/cli/command_line.c \
 	src/cli/command_line.h \
 	src/cli/complete.c \

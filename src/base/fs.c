@@ -178,6 +178,15 @@ fs_absolute(struct arena *ar, const char *path)
 	    ar, getcwd(here, sizeof(here)) != NULL ? path_join(ar, here, path) : path);
 }
 
+char *
+fs_real(struct arena *ar, const char *path)
+{
+	char *absolute = fs_absolute(ar, path);
+	char real[PATH_MAX];
+
+	return realpath(absolute, real) != NULL ? str_dup(ar, str_of(real)) : absolute;
+}
+
 bool
 fs_exists(const char *path)
 {

@@ -41,6 +41,8 @@ char *fs_read_link(struct arena *, const char *path, struct err *);
 
 /* From the working directory, or with "~/" from $HOME. */
 char *fs_absolute(struct arena *, const char *path) NONNULL_RESULT;
+/* Without symbolic links, if it exists; else as fs_absolute(). */
+char *fs_real(struct arena *, const char *path) NONNULL_RESULT;
 
 /* These follow symbolic links. */
 bool fs_exists(const char *path);

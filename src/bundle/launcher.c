@@ -17,12 +17,10 @@
  * A shell reads a line at a time, so the third one finds any damage to the others before they run.
  */
 #define OPENING \
-	"#!/bin/sh\n" \
-	"# A thinctl bundle. Check its signature before you run it; \"sh FILE --help\" lists its " \
-	"options.\n" \
-	"script=%-8zu && [ \"$(head -c $script <\"$0\" | tail -n +4 | sha256sum)\" = \"%s  -\" ] " \
-	"|| " \
-	"{ echo \"$0: the bundle is damaged or cut short\" >&2; exit 64; }\n"
+	LAUNCHER_START \
+	" Check its signature before you run it; \"sh FILE --help\" lists its options.\n" \
+	"script=%-8zu && [ \"$(head -c $script <\"$0\" | tail -n +4 | sha256sum)\" = \"%s  -\" ]" \
+	" || { echo \"$0: the bundle is damaged or cut short\" >&2; exit 64; }\n"
 
 /* shim/bundle.sh, from the build. */
 extern const char bundle_line[];

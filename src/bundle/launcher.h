@@ -7,6 +7,8 @@
 #include "base/str.h"
 #include "data/value.h"
 
+#define LAUNCHER_START "#!/bin/sh\n# A thinctl bundle."
+
 /* `architectures` is a list of their names. */
 int launcher_build(
     struct arena *, const struct value *architectures, struct str *launcher, struct err *);

@@ -113,6 +113,7 @@ read_file(struct config *c, const char *path, size_t depth, struct err *e)
 	const struct value *file =
 	    fs_exists(path) ? yaml_load_file(c->arena, path, e) : value_none();
 
+	list_add_text(c->files, path);
 	if (depth > INCLUDE_DEPTH_MAX)
 		return err_set(e, "%s includes itself", path);
 	if (file == NULL || take_settings(c, file, path, false, e) < 0)
@@ -141,7 +142,7 @@ is_private_group(gid_t gid, uid_t owner)
 
 /* It can name the ssh program to run, so whoever can write it can act as the user. */
 static bool
-is_trustworthy(const char *path)
+is_trustworthy(const char *path, bool cron)
 {
 	struct stat info;
 
@@ -150,7 +151,8 @@ is_trustworthy(const char *path)
 	if ((info.st_uid == geteuid() || info.st_uid == 0) && (info.st_mode & S_IWOTH) == 0 &&
 	    ((info.st_mode & S_IWGRP) == 0 || is_private_group(info.st_gid, info.st_uid)))
 		return true;
-	log_warning(
+	/* Cron shows no warnings, and this one changes what is applied. */
+	log_say(cron ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
 	    "%s is skipped, since another user can write it; --saltfile would read it", path);
 	return false;
 }
@@ -166,7 +168,7 @@ find_saltfile(struct arena *ar, const struct command_line *line)
 		named = getenv("SALT_SALTFILE");
 	if (named != NULL && *named != '\0')
 		return fs_absolute(ar, named);
-	return is_trustworthy(found) ? found : NULL;
+	return is_trustworthy(found, dict_get(line->options, "cron") != NULL) ? found : NULL;
 }
 
 /* Its section for thinctl goes on top of that for salt-ssh. */
@@ -227,13 +229,15 @@ choose_dir(struct config *above, struct err *e)
 int
 config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
-	struct config above = { ar, dict_new(ar), dict_new(ar), line };
+	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
 	const char *saltfile = find_saltfile(ar, line);
 
-	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line };
+	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
 	take_defaults(c);
 	if (saltfile != NULL && read_saltfile(&above, saltfile, e) < 0)
 		return -1;
+	if (saltfile != NULL)
+		list_add_text(c->files, saltfile);
 	dict_extend(above.values, line->options);
 	dict_extend(above.origins, line->spellings);
 	if (choose_dir(&above, e) < 0 ||
@@ -247,7 +251,7 @@ config_load(struct arena *ar, const struct command_line *line, struct config *c,
 struct config
 config_of_options(struct arena *ar, const struct command_line *line)
 {
-	struct config c = { ar, dict_new(ar), dict_new(ar), line };
+	struct config c = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
 
 	take_defaults(&c);
 	dict_extend(c.values, line->options);

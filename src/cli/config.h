@@ -17,6 +17,7 @@ struct config {
 	struct value *values; /* also under names that are not in the table */
 	struct value *origins; /* the same names: "FILE:LINE", an option, or "default" */
 	const struct command_line *line;
+	struct value *files; /* a list of those that were read, or looked for */
 };
 
 int config_load(struct arena *, const struct command_line *, struct config *, struct err *);

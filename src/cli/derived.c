@@ -61,11 +61,15 @@ derived_cache_dir(const struct config *c)
 }
 
 const char *
+derived_pki_dir(const struct config *c)
+{
+	return system_or_user_dir(c, "pki_dir", "/etc/salt/pki/master", NULL, "~/.salt/pki/master");
+}
+
+const char *
 derived_salt_key(const struct config *c)
 {
-	const char *dir =
-	    system_or_user_dir(c, "pki_dir", "/etc/salt/pki/master", NULL, "~/.salt/pki/master");
-	const char *own = path_join(c->arena, dir, "ssh/salt-ssh.rsa");
+	const char *own = path_join(c->arena, derived_pki_dir(c), "ssh/salt-ssh.rsa");
 	const char *home_key = fs_absolute(c->arena, "~/.ssh/id_rsa");
 
 	return config_flag(c, "ssh_use_home_key") && !fs_exists(own) && fs_exists(home_key) ?

@@ -82,6 +82,11 @@ add_hosts(struct buf *out, const struct config *c, struct err *e)
 static int
 retry_failed(struct command_line *line, struct config *c, struct err *e)
 {
+	/* A preview must not become the latest run, in place of the one that it is for. */
+	if (dict_get(line->options, "dry_run") != NULL) {
+		dict_set_bool(line->options, "job_cache", false);
+		dict_set_text(line->spellings, "job_cache", "--test");
+	}
 	const struct value *left = record_recall(c, line, e);
 
 	if (left == NULL || config_load(c->arena, line, c, e) < 0 || start_logging(c, e) < 0)

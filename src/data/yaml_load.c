@@ -66,6 +66,20 @@ fail_at(struct loader *l, yaml_mark_t mark)
 	return NULL;
 }
 
+/* It looks like a space, and the error often shows only in the next line. */
+static void
+note_no_break_space(struct loader *l, yaml_mark_t mark)
+{
+	struct str rest = l->text;
+	struct str line;
+
+	for (size_t number = 0; number <= mark.line && str_next_line(&rest, &line); number++)
+		if (number + 1 >= mark.line && str_find(line, STR("\xc2\xa0")) != STR_NOT_FOUND)
+			err_append(l->err,
+			    "; line %zu has a no-break space, which is no space to YAML",
+			    origin_of(l, number + 1).line);
+}
+
 static void
 report_syntax_error(struct loader *l)
 {
@@ -90,6 +104,7 @@ report_syntax_error(struct loader *l)
 		    origin_of(l, p->context_mark.line + 1).line);
 	if (str_starts(str_of(l->err->text), "mapping values are not allowed"))
 		err_append(l->err, "; quote text that holds \": \", or check the indentation");
+	note_no_break_space(l, mark);
 	fail_at(l, mark);
 }
 

@@ -305,6 +305,8 @@ ansible_inventory_read(struct ansible_inventory *inv, const char *path, struct e
 
 	if (fs_read_text(inv->arena, path, &text, e) < 0)
 		return -1;
+	if (str_find(text, STR("\n")) == STR_NOT_FOUND)
+		text = str_of(str_replace(inv->arena, text, "\r", "\n"));
 	if (str_starts(text, "#!"))
 		return err_set(e, "%s is a program; thinctl reads only static inventories", path);
 	if (!looks_like_yaml(path, text))

@@ -164,6 +164,7 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	h->detach = job->survey == NULL ? job->detach : NULL;
 	h->packed_pillar = job->packed_pillar;
 	h->sources = job->sources;
+	h->peers_out_of_reach = job->has_peers;
 	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;

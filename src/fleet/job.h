@@ -47,6 +47,7 @@ struct job {
 
 	/* In a bundle that is being run. Otherwise NULL. */
 	struct value *packed_pillar;
+	bool has_peers; /* the roster had other hosts */
 	const char *sources; /* the folder that stands in for all downloads */
 	const char *packages; /* may be NULL there too */
 };

@@ -25,7 +25,7 @@
 #define MASTER_SETTINGS \
 	WORDS("config_dir", "ext_pillar", "file_roots", "gpg_keydir", "pillar_roots", "log_file", \
 	    "file_ignore_glob", "file_ignore_regex", "ansible_core_path", \
-	    "ansible_collections_path")
+	    "ansible_collections_path", "vault")
 
 /* The output of grains.items is all that there is to know. Anything less is only a part. */
 static int
@@ -68,7 +68,13 @@ describe(struct sls_host *h, struct err *e)
 
 	for (const char *const *name = MASTER_SETTINGS; *name != NULL; name++)
 		dict_take(opts, *name);
+	/* The profiles of sdb, which thinctl lacks, hold the master's own credentials. */
+	for (size_t i = opts->len; i-- > 0;)
+		if (dict_get(opts->items[i], "driver") != NULL)
+			container_remove_at(opts, i);
 	dict_set_text(data, "id", h->id);
+	if (h->peers_out_of_reach)
+		dict_set_bool(data, "has_peers", true);
 	dict_set(data, "opts", opts);
 	dict_set(data, "grains", value_copy(ar, h->configured_grains));
 	dict_set(
@@ -125,6 +131,7 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 	size_t noted_before = secret_times_noted();
 
 	h->local = true;
+	h->peers_out_of_reach = job->inventory->entries->len > 1;
 	if (assume_grains(h, job->assumed_grains, e) < 0)
 		return NULL;
 	int matches = host->undecided ? target_match(h, &job->target, e) : 1;

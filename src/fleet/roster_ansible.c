@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/spell.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/compare.h"
@@ -176,6 +177,33 @@ convert(struct arena *ar, struct value *variables, struct err *e)
 	return keys;
 }
 
+/* Such a slip would log in as another user, or elsewhere. What is left has not been converted. */
+static void
+warn_of_slips(struct arena *ar, const struct value *left, const char *id)
+{
+	struct str known;
+
+	for (size_t i = 0; i < left->len; i++) {
+		const char *written = value_show_text(ar, left->keys[i]);
+		struct str name = str_of(str_ascii_lower(ar, str_of(written)));
+
+		if (!str_skip(&name, "ansible_"))
+			continue;
+		struct spelling spelling = spell_start(name.ptr);
+
+		for (size_t k = 0; k < COUNT_OF(conversions); k++)
+			for (struct str rest = str_of(conversions[k][0]);
+			     str_next_word(&rest, &known);)
+				if (str_equal(name, known))
+					spelling = (struct spelling){ name.ptr, name.ptr, 0 };
+				else
+					spell_consider(&spelling, str_dup(ar, known));
+		if (spelling.best != NULL)
+			log_warning("%s: '%s' has no effect; did you mean 'ansible_%s'?", id,
+			    written, spelling.best);
+	}
+}
+
 static int
 add_host(struct inventory *inv, struct ansible_inventory *source, const struct value *order,
     size_t number, const char *dir, struct err *e)
@@ -198,6 +226,8 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 		return -1;
 	struct value *keys = convert(ar, variables, e);
 
+	if (keys != NULL)
+		warn_of_slips(ar, variables, id->str.ptr);
 	/* It matters only if the host is used, and an inventory may well hold Windows hosts too. */
 	if (keys == NULL) {
 		keys = dict_new(ar);

@@ -44,7 +44,14 @@ may_exist(const struct finder *f, const struct value *source)
 	struct salt_url url;
 	struct err ignored;
 
-	if (source->kind != VALUE_STR || !str_starts(source->str, "salt://"))
+	if (source->kind != VALUE_STR)
+		return true;
+	struct str path = source->str;
+
+	/* Only a bundle that is being run is on the machine, and can look. */
+	if (str_starts(path, "/") || str_skip(&path, "file://"))
+		return f->host->sources != NULL && fs_exists(path.ptr);
+	if (!str_starts(source->str, "salt://"))
 		return true;
 	return salt_url_parse(f->arena, source->str.ptr, content_env(f->arena, f->low->data), &url,
 		   &ignored) == 0 &&
@@ -59,6 +66,7 @@ add_alternatives(const struct finder *f, struct value *given, struct value *hash
 	const struct value *sources = list_of(f->arena, given);
 	struct value *entry = dict_new(f->arena);
 	struct value *urls = dict_ensure(entry, "urls", VALUE_LIST);
+	struct value *hashes = dict_ensure(entry, "hashes", VALUE_DICT);
 
 	for (size_t i = 0; i < sources->len; i++) {
 		struct value *source = sources->items[i];
@@ -69,9 +77,12 @@ add_alternatives(const struct finder *f, struct value *given, struct value *hash
 				break;
 			continue;
 		}
-		if (has_hash && urls->len == 0)
-			hash = source->items[0];
-		list_add(urls, has_hash ? source->keys[0] : source);
+		struct value *url = has_hash ? source->keys[0] : source;
+		struct value *own_hash = has_hash ? source->items[0] : hash;
+
+		list_add(urls, url);
+		if (value_truthy(own_hash) && !value_truthy(dict_get(f->low->data, "skip_verify")))
+			dict_put(hashes, url, value_str(f->arena, value_show(f->arena, own_hash)));
 	}
 	if (urls->len == 0)
 		return;
@@ -80,10 +91,9 @@ add_alternatives(const struct finder *f, struct value *given, struct value *hash
 		place_of_key(f->arena, f->low->declared_at, "the command line"),
 		dict_text(f->low->data, "__id__")));
 	dict_set_text(entry, "env", content_env(f->arena, f->low->data));
-	if (value_truthy(hash) && !value_truthy(dict_get(f->low->data, "skip_verify"))) {
-		dict_set(entry, "hash", value_str(f->arena, value_show(f->arena, hash)));
-		add_alternatives(f, hash, NULL);
-	}
+	dict_set_text(entry, "hash_name", dict_text(f->low->data, "source_hash_name"));
+	for (size_t i = 0; i < hashes->len; i++)
+		add_alternatives(f, hashes->items[i], NULL);
 	list_add(f->found, entry);
 }
 

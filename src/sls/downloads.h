@@ -13,8 +13,8 @@
 #include "sls/host.h"
 
 /*
- * A list with a dict for each download: `urls`, of which one is enough; `where`; and any `hash`, as
- * the state's source_hash gives it, with its `env`.
+ * A list with a dict for each download: `urls`, of which one is enough; `where`; `hashes`, with the
+ * source_hash of each URL that has one; and for those `hash_name` and `env`.
  */
 struct value *downloads_of(struct arena *, struct sls_host *, const struct lows *) NONNULL_RESULT;
 /* The name of a URL's file in a folder of them. It holds no password or token. */

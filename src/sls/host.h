@@ -64,6 +64,7 @@ struct sls_host {
 	struct sls_endpoint master;
 	struct sls_observer observer; /* optional */
 	struct sls_mine mine; /* optional */
+	bool peers_out_of_reach; /* a bundle, from a roster with other hosts */
 	struct value *mine_functions; /* the roster's, or NULL */
 
 	struct value *grains;

@@ -56,6 +56,68 @@ def test_a_checkout_as_the_file_root_gives_neither_pillar_nor_keys(box):
     assert "which a bundle must not hold" in try_build("t").stderr
 
 
+def test_nor_what_this_command_line_does_not_name(box):
+    box.configure(file_roots={"base": ["/w"]}, include="/w/more.conf", pki_dir="/w/pki",
+                  vault={"token": "sesame"}, store={"driver": "etcd", "password": "sesame"},
+                  mail={"password": "x"})
+    write(CONFIG / "roster", "box: {priv: /w/login}")
+    for name in ("t.sls", "more.conf", "pki/master.pem", "login"):
+        write(f"/w/{name}", "")
+    sh("openssl genpkey -algorithm rsa -out /w/tls.pem; ln -s nowhere /w/dangling")
+    thin_bundle("keygen", "release")
+    thin_bundle("keygen", "--host", "other")
+    build("t")
+    sh("mv /w/site.run /w/earlier.run")
+    run = try_build("t", "--arch=none")
+    assert sorted(json.loads(run.stdout)["files"]) == [
+        f"roots/base/{name}" for name in ("other.pub", "release.pub", "t.sls", "tls.pem")]
+    assert b"sesame" not in BUNDLE.read_bytes()
+    assert all(text in run.stderr for text in ("tls.pem holds a private key", "'mail' may hold",
+                                               "dangling leads to no file"))
+    assert "would replace" in try_build("t", "-o", "release.key").stderr
+
+
+@pytest.mark.parametrize("words, reason", [
+    (["t", "--exclude=inner.sls"], "need /srv/salt/inner.sls"),
+    (["--include=t.sls", "--include=inner.sls"], "need /srv/salt/top.sls"),
+    (["late", "nosuch"], "nosuch")])
+def test_a_bundle_that_could_never_run_is_not_built(box, words, reason):
+    box.tree({"top.sls": "base: {'*': [t]}", "t.sls": "include: [inner]", "inner.sls": "",
+              "late.sls": "{{ grains.os }}: test.nop"})
+    run = try_build(*words)
+    assert run.status == 1 and reason in run.stderr and not BUNDLE.exists()
+
+
+def test_the_mine_of_a_bundle_is_never_a_shorter_list(box):
+    write(CONFIG / "roster", "{box: 192.0.2.1, other: 192.0.2.2}")
+    box.tree({"t.sls": "{% do salt['mine.get']('*', 'test.ping') %}"})
+    assert "cannot ask the roster's other hosts" in try_build("t").stderr
+    box.tree({"t.sls": "{% do grains.os and salt['mine.get']('*', 'test.ping') %}"})
+    build("t")
+    assert "cannot ask the roster's other hosts" in run_bundle().stdout
+
+
+def test_alternative_sources_and_lists_of_hashes(box):
+    write("/srv/www/f", "f")
+    write("/srv/www/g", "g")
+    box.spawn("python3", "-m", "http.server", "-d", "/srv/www", "-b", "127.0.0.1", "81", stderr=-3)
+    wait_until(lambda: sh("curl -s http://127.0.0.1:81/f", check=False))
+    f, g = sh("cd /srv/www; sha256sum f g | tee /srv/salt/SUMS").split()[::2]
+    box.tree({"t.sls": f"""
+        /run/a:
+          file.managed:
+            - source: [/etc/override, http://127.0.0.1:81/no: {g}, http://127.0.0.1:81/f: {f}]
+        /run/b: {{file.managed: [source: 'http://127.0.0.1:81/g', source_hash: salt://SUMS]}}"""})
+    write(CONFIG / "roster", "box: 192.0.2.1")
+    fetch = ("fetch", "-c", CONFIG, "--sources=sources", "box", "t")
+    sh("cp /srv/www/f /srv/www/g")
+    assert "/g: it does not match" in thin_bundle(*fetch).stderr
+    write("/srv/www/g", "g")
+    assert thin_bundle(*fetch).status == 0
+    build("t", "--sources=sources")
+    assert run_bundle().status == 0 and sh("cat /run/a /run/b") == "fg"
+
+
 def test_links_environments_and_several_roots(box):
     box.configure(file_roots={"base": ["/srv/salt", "/srv/more"], "dev": ["/srv/dev"]})
     box.tree({"d/real": "first", "top.sls": "{base: {'*': [t]}, dev: {'*': [u]}}",

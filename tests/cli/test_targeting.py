@@ -185,3 +185,18 @@ def test_a_target_cannot_call_mine_get(box):
     box.tree({"t.sls": "x: {module.run: [mine.get: [b, pillar.items]]}"})
     assert "cannot be called from the target" in box.thinctl("a", "state.apply", "t").stdout
     assert box.logins() == 1
+
+
+def test_a_slip_in_an_inventorys_login_variable_gets_a_warning(box):
+    write(CONFIG / "roster", "a ansible_usr=x ANSIBLE_PORT=2 ansible_shell_type=sh\n")
+    said = box.thinctl("--roster=ansible", "--preview-target", "*").stderr
+    assert said.count("has no effect") == 2 and "'ansible_user'" in said
+    assert "'ansible_port'" in said
+
+
+def test_lines_that_end_with_cr_and_a_no_break_space(box):
+    write(CONFIG / "roster", b"[web]\ra ansible_port=2\rb\r")
+    assert box.thinctl("--roster=ansible", "--preview-target", "--out=json", "*").by_host == [
+        "a", "b"]
+    write(CONFIG / "roster", "a:\n  host:\xa0x\n  user: y\n")
+    assert "line 2 has a no-break space" in box.thinctl("*", "test.ping").stderr

@@ -163,3 +163,16 @@ def test_the_shipped_cron_entry_and_timer(box, path, pattern):
     (line,) = re.findall(pattern, (CONTRIB / path).read_text(), re.MULTILINE)
     command = "env -i PATH=/usr/local/bin:/usr/bin " + shlex.join(shlex.split(line)) + " 2>&1"
     assert "--deadline" in line and "/w/d" in sh(command) and sh(command) == ""
+
+
+def test_a_preview_of_a_retry_leaves_it_to_be_done(box):
+    box.tree({"t.sls": "test -e /w/go: cmd.run"})
+    assert box.local("state.apply", "t").status == 20
+    assert box.thinctl("--retry-failed", "--test").status == 0
+    assert box.thinctl("--retry-failed").status == 20
+
+
+def test_cron_hears_of_a_saltfile_that_is_skipped(box, monkeypatch):
+    write("/w/Saltfile", "salt-ssh: {}").chmod(0o666)
+    monkeypatch.chdir("/w")
+    assert "Saltfile is skipped" in box.thinctl("--local", "--cron", "test.ping").stderr

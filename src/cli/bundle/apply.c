@@ -33,11 +33,11 @@
 
 #define RUN_OPTIONS \
 	"id dry_run output output_file output_indent state_output state_verbose no_color " \
-	"force_color progress detailed_exitcode log_level help"
+	"force_color progress detailed_exitcode log_level help allow_unsupported"
 
 static const char usage[] =
     "Usage: sh BUNDLE [OPTIONS] [test=True]\n\n"
-    "Applies the Salt states in this file to this machine, and leaves nothing behind.\n\n"
+    "Applies the Salt states in this file to this machine, and wipes what it unpacked.\n\n"
     "  --id NAME               which of its hosts this is (default: the host name)\n"
     "  --test                  a dry run: the same as test=True\n"
     "  --key FILE              this host's private key, if it is encrypted\n"
@@ -45,6 +45,7 @@ static const char usage[] =
     "  --out FORMAT            highstate, nested, json, yaml, txt, quiet or events\n"
     "  --out-file FILE         write the results there\n"
     "  --state-output MODE     full, terse, mixed or changes\n"
+    "  --allow-unsupported     fail only the states that thinctl lacks\n"
     "  --detailed-exitcode     add up 2 (changes) and 4 (failures)\n\n"
     "Exit status: 0 if every state succeeded, 20 if not, 64 if nothing was run.\n";
 
@@ -188,11 +189,14 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 	*job = (struct job){ .opts = dict_get(data, "opts"),
 		.grains = dict_get(data, "grains"),
 		.packed_pillar = dict_get(data, "pillar"),
+		.has_peers = value_truthy(dict_get(data, "has_peers")),
 		.sources = path_join(ar, dir, TREE_SOURCES),
 		.packages = fs_is_dir(path_join(ar, dir, TREE_PACKAGES)) ?
 		    path_join(ar, dir, TREE_PACKAGES) :
 		    NULL };
 	dict_set(job->opts, "pillar_roots", dict_new(ar));
+	if (dict_get(o->line.options, "allow_unsupported") != NULL)
+		dict_set_bool(job->opts, "allow_unsupported", true);
 	dict_set_text(job->opts, "config_dir", "/etc/salt");
 	dict_set_text(job->opts, "ansible_core_path", path_join(ar, dir, TREE_PYTHON "/ansible"));
 	dict_set_text(job->opts, "ansible_collections_path", path_join(ar, dir, TREE_PYTHON));

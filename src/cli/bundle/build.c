@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/random.h"
+#include "base/regex.h"
 #include "base/str.h"
 #include "bundle/age.h"
 #include "bundle/keys.h"
@@ -22,6 +23,7 @@
 #include "cli/bundle/describe.h"
 #include "cli/bundle/passphrase.h"
 #include "cli/bundle/plan.h"
+#include "cli/bundle/withheld.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -71,6 +73,26 @@ read_keys(struct builder *b, struct err *e)
 	return b->passphrase != NULL ? 0 : -1;
 }
 
+/* Templates see the master's settings, so these go along with the pillar. */
+static void
+warn_of_credentials(const struct builder *b)
+{
+	const struct value *opts = dict_get(dict_get(b->plan->hosts->items[0], "data"), "opts");
+	struct err ignored;
+
+	for (size_t i = 0; i < opts->len; i++) {
+		const char *name = value_show_text(b->arena, opts->keys[i]);
+		const char *text =
+		    str_printf(b->arena, "%s %s", name, value_repr(b->arena, opts->items[i]));
+
+		if (regex_test(b->arena, STR("passw|secret|token"), REGEX_BYTES | REGEX_IGNORECASE,
+			str_of(text), &ignored) > 0)
+			log_warning("the setting '%s' may hold a secret, which whoever has the "
+				    "bundle can read",
+			    name);
+	}
+}
+
 static int
 judge_secrets(struct builder *b, struct err *e)
 {
@@ -97,6 +119,8 @@ judge_secrets(struct builder *b, struct err *e)
 		log_warning("whoever has this bundle can read the pillar of %zu hosts; "
 			    "--encrypt-to gives each only its own",
 		    with_pillar);
+	if (!encrypts)
+		warn_of_credentials(b);
 	dict_set_bool(b->manifest, "readable_secrets", !encrypts && with_secrets != NULL);
 	return 0;
 }
@@ -259,6 +283,9 @@ bundle_build(const struct bundle_plan *plan, struct err *e)
 	const char *work = fs_name_beside(ar, dict_text(plan->options, "bundle_file"));
 	struct cleaner cleaner;
 
+	if (withheld_is_private_key(dict_text(plan->options, "bundle_file")))
+		return err_null(e, "%s is a private key, which the bundle would replace",
+		    dict_text(plan->options, "bundle_file"));
 	if (read_keys(&b, e) < 0 || judge_secrets(&b, e) < 0 ||
 	    cleaner_start(&cleaner, remove_work, work, e) < 0)
 		return NULL;

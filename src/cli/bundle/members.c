@@ -1,8 +1,6 @@
 /* Which files go into a bundle. */
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,8 +16,7 @@
 #include "base/words.h"
 #include "bundle/tree.h"
 #include "cli/bundle/plan.h"
-#include "cli/config.h"
-#include "cli/derived.h"
+#include "cli/bundle/withheld.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -36,71 +33,6 @@ struct chooser {
 	struct value *members;
 };
 
-static const char *
-real_path(struct arena *ar, const char *path)
-{
-	char real[PATH_MAX];
-
-	return realpath(path, real) != NULL ? str_dup(ar, str_of(real)) : fs_absolute(ar, path);
-}
-
-static void
-withhold(struct chooser *c, const char *path)
-{
-	if (path != NULL)
-		list_add_text(c->withheld, real_path(c->arena, path));
-}
-
-/* keygen leaves each private half beside the public one, and the folder may hold the tree too. */
-static void
-withhold_host_keys(struct chooser *c, const char *dir)
-{
-	struct err ignored;
-
-	for (char **name = fs_list(c->arena, dir, &ignored); name != NULL && *name != NULL; name++)
-		if (str_ends(str_of(*name), ".pub")) {
-			withhold(c, path_join(c->arena, dir, *name));
-			withhold(c,
-			    str_printf(c->arena, "%s/%.*s.key", dir,
-				(int)(strlen(*name) - strlen(".pub")), *name));
-		}
-}
-
-/* A file root is often the checkout itself, with the pillar, the keys and the last bundle in it. */
-static void
-list_withheld(struct chooser *c, const char *work)
-{
-	struct arena *ar = c->arena;
-	const struct config *config = c->plan->config;
-	const struct value *pillar_roots = dict_get(c->plan->opts, "pillar_roots");
-	const struct value *externals = list_of(ar, dict_get(c->plan->opts, "ext_pillar"));
-	const char *output = dict_text(c->plan->options, "bundle_file");
-
-	for (size_t i = 0; i < pillar_roots->len; i++)
-		for (size_t k = 0; k < pillar_roots->items[i]->len; k++)
-			withhold(c, pillar_roots->items[i]->items[k]->str.ptr);
-	for (size_t i = 0; i < externals->len; i++)
-		withhold(c, dict_text(dict_get(externals->items[i], "file_tree"), "root_dir"));
-	for (const char *const *name = WORDS("master", "master.d", "roster", "gpgkeys");
-	     *name != NULL; name++)
-		withhold(c, path_join(ar, config_text(config, "config_dir"), *name));
-	for (const char *const *name =
-		 WORDS("signing_key", "passphrase_file", "grains_file", "sources", "packages");
-	     *name != NULL; name++)
-		withhold(c, dict_text(c->plan->options, *name));
-	if (dict_text(c->plan->options, "encrypt_to") != NULL)
-		withhold_host_keys(c, dict_text(c->plan->options, "encrypt_to"));
-	withhold(c, "Saltfile");
-	withhold(c, config_text(config, "roster_file"));
-	withhold(c, dict_text(c->plan->opts, "gpg_keydir"));
-	withhold(c, derived_cache_dir(config));
-	withhold(c, derived_salt_key(config));
-	withhold(c, derived_log_file(config));
-	withhold(c, work);
-	withhold(c, output);
-	withhold(c, str_printf(ar, "%s.sig", output));
-}
-
 /* A pattern that matches a folder takes all that is in it. */
 static bool
 matches_any(struct arena *ar, const struct value *patterns, const char *path)
@@ -116,7 +48,7 @@ static bool
 is_wanted(const struct chooser *c, const char *path, const char *place)
 {
 	const struct value *includes = dict_get(c->plan->options, "bundle_include");
-	const char *real = real_path(c->arena, place);
+	const char *real = fs_real(c->arena, place);
 	struct str part;
 
 	for (struct str rest = str_of(path); str_next_field(&rest, "/", &part);)
@@ -125,9 +57,18 @@ is_wanted(const struct chooser *c, const char *path, const char *place)
 	for (size_t i = 0; i < c->withheld->len; i++)
 		if (path_within(real, c->withheld->items[i]->str.ptr))
 			return false;
-	return (fs_is_file(place) || fs_is_dir(place)) &&
-	    (includes == NULL || matches_any(c->arena, includes, path)) &&
+	return (includes == NULL || matches_any(c->arena, includes, path)) &&
 	    !matches_any(c->arena, dict_get(c->plan->options, "bundle_exclude"), path);
+}
+
+static bool
+can_be_packed(const struct chooser *c, const char *place)
+{
+	if (fs_is_file(place))
+		return !withheld_by_contents(c->plan, place);
+	if (!fs_is_dir(place))
+		log_warning("%s leads to no file or folder, and is left out", place);
+	return fs_is_dir(place);
 }
 
 /* Its target, if it leads to the same thing among the packed files. Any other link is followed. */
@@ -140,9 +81,8 @@ inner_link(struct arena *ar, const struct value *wanted, const char *path, const
 	    dict_text(wanted, path_normalize(ar, path_join(ar, path_dirname(ar, path), target))) :
 	    NULL;
 
-	return reached != NULL && strcmp(real_path(ar, reached), real_path(ar, place)) == 0 ?
-	    target :
-	    NULL;
+	return reached != NULL && strcmp(fs_real(ar, reached), fs_real(ar, place)) == 0 ? target :
+											  NULL;
 }
 
 static bool
@@ -155,7 +95,7 @@ lies_below_link(const struct chooser *c, const char *name)
 }
 
 static void
-warn_of_kept_modes(struct arena *ar, const char *place)
+warn_of_sls(struct arena *ar, const char *place)
 {
 	const char *text = str_ends(str_of(place), ".sls") ? fs_read_optional(ar, place) : NULL;
 	struct err ignored;
@@ -164,6 +104,11 @@ warn_of_kept_modes(struct arena *ar, const char *place)
 	    regex_test(ar, STR("mode: *[\"']?keep"), REGEX_BYTES, str_of(text), &ignored) > 0)
 		log_warning(
 		    "%s says to keep a mode, and in a bundle every file has 644 or 755", place);
+	if (text != NULL &&
+	    regex_test(ar, STR("\\A#!.*\\bgpg\\b"), REGEX_BYTES, str_of(text), &ignored) > 0)
+		log_warning("%s needs gpg and its keys where the bundle runs; only the pillar is "
+			    "decrypted here",
+		    place);
 }
 
 static int
@@ -178,13 +123,14 @@ add_environment(struct chooser *c, const struct roots *roots, const char *env, s
 		return err_set(e, "'%s' cannot be the name of an environment in a bundle", env);
 	for (size_t i = 0; i < dirs->len; i++)
 		for (size_t k = 0; k < c->withheld->len; k++)
-			if (path_within(real_path(ar, dirs->items[i]->str.ptr),
+			if (path_within(fs_real(ar, dirs->items[i]->str.ptr),
 				c->withheld->items[k]->str.ptr))
 				return err_set(e,
 				    "the file root %s is within %s, which a bundle must not hold",
 				    dirs->items[i]->str.ptr, c->withheld->items[k]->str.ptr);
 	for (size_t i = 0; all != NULL && i < all->len; i++)
-		if (is_wanted(c, all->keys[i]->str.ptr, all->items[i]->str.ptr))
+		if (is_wanted(c, all->keys[i]->str.ptr, all->items[i]->str.ptr) &&
+		    can_be_packed(c, all->items[i]->str.ptr))
 			dict_put(wanted, all->keys[i], all->items[i]);
 	for (size_t i = 0; i < wanted->len; i++) {
 		const char *name =
@@ -198,7 +144,7 @@ add_environment(struct chooser *c, const struct roots *roots, const char *env, s
 			dict_set_text(dict_ensure(c->members, name, VALUE_DICT), "link", link);
 		else
 			dict_set(c->members, name, wanted->items[i]);
-		warn_of_kept_modes(ar, wanted->items[i]->str.ptr);
+		warn_of_sls(ar, wanted->items[i]->str.ptr);
 	}
 	return all != NULL ? 0 : -1;
 }
@@ -268,16 +214,64 @@ add_packages(struct chooser *c, const char *dir, const char *work, struct err *e
 	return fs_is_dir(copies) ? add_rpm_index(c, copies, e) : 0;
 }
 
+static int
+check_packed(const struct chooser *c, const struct roots *roots, const char *env, const char *path,
+    struct err *e)
+{
+	const char *place = path != NULL ? roots_find(c->arena, roots, env, path) : NULL;
+
+	return place == NULL || is_wanted(c, path, place) ?
+	    0 :
+	    err_set(e, "the states need %s, which is left out of the bundle", place);
+}
+
+/* Such a slip would otherwise show only across the gap. */
+static int
+check_sls_files(const struct chooser *c, const struct roots *roots, struct err *e)
+{
+	struct arena *ar = c->arena;
+	const struct bundle_plan *plan = c->plan;
+	const char *own_env =
+	    dict_text(plan->opts, "saltenv") != NULL ? dict_text(plan->opts, "saltenv") : "base";
+
+	if (plan->apply->len == 0 &&
+	    check_packed(c, roots, own_env, dict_text(plan->opts, "state_top"), e) < 0)
+		return -1;
+	for (size_t i = 0; i < plan->apply->len; i++) {
+		const char *name = plan->apply->items[i]->str.ptr;
+
+		if (!str_is_glob(name) && roots_find_sls(ar, roots, own_env, name) == NULL) {
+			roots_explain_missing_sls(ar, roots, own_env, name, e);
+			return -1;
+		}
+	}
+	for (size_t i = 0; i < plan->hosts->len; i++) {
+		const struct value *names = dict_get(plan->hosts->items[i], "sls");
+		struct str env;
+		struct str name;
+
+		for (size_t k = 0; k < names->len; k++) {
+			if (!str_cut(names->items[k]->str, ":", &env, &name)) {
+				name = env;
+				env = STR("base");
+			}
+			if (check_packed(c, roots, str_dup(ar, env),
+				roots_find_sls(ar, roots, str_dup(ar, env), name.ptr), e) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
 struct value *
 bundle_members(const struct bundle_plan *plan, const char *work, struct err *e)
 {
 	struct arena *ar = plan->arena;
-	struct chooser c = { ar, plan, list_new(ar), dict_new(ar) };
+	struct chooser c = { ar, plan, withheld_paths(plan, work), dict_new(ar) };
 	struct roots roots = roots_of_files(ar, plan->opts);
 	const struct value *envs = roots_envs(ar, &roots);
 	const char *packages = dict_text(plan->options, "packages");
 
-	list_withheld(&c, work);
 	for (size_t i = 0; i < envs->len; i++)
 		if (add_environment(&c, &roots, envs->items[i]->str.ptr, e) < 0)
 			return NULL;
@@ -288,7 +282,7 @@ bundle_members(const struct bundle_plan *plan, const char *work, struct err *e)
 			dict_set(c.members, path_join(ar, TREE_PYTHON, used->keys[k]->str.ptr),
 			    used->items[k]);
 	}
-	if (bundle_add_sources(plan, c.members, e) < 0 ||
+	if (check_sls_files(&c, &roots, e) < 0 || bundle_add_sources(plan, c.members, e) < 0 ||
 	    (packages != NULL && add_packages(&c, packages, work, e) < 0))
 		return NULL;
 	return c.members;

@@ -80,8 +80,10 @@ gather(struct bundle_plan *plan, const struct roster *roster)
 		if (host != NULL)
 			dict_set(plan->hosts, roster->hosts[i].id, host);
 		if (host != NULL && !value_truthy(dict_get(host, "foreseen")))
-			log_info("%s: some states can be compiled only on the host, so their "
-				 "downloads are not known",
+			log_say(dict_get(plan->options, "sources") != NULL ? LOG_LEVEL_WARNING :
+									     LOG_LEVEL_INFO,
+			    "%s: some states can be compiled only on the host, so their downloads "
+			    "are not known; see --grains and --url",
 			    roster->hosts[i].id);
 		for (size_t k = 0; k < downloads->len; k++)
 			dict_set(seen, value_repr(plan->arena, downloads->items[k]),
@@ -100,8 +102,13 @@ bundle_plan_make(
 	struct interrupt interrupt;
 	struct thins thins;
 
-	*plan = (struct bundle_plan){ ar, c, options, derived_opts(c, e), list_new(ar),
-		dict_new(ar), list_new(ar) };
+	*plan = (struct bundle_plan){ .arena = ar,
+		.config = c,
+		.options = options,
+		.opts = derived_opts(c, e),
+		.apply = list_new(ar),
+		.hosts = dict_new(ar),
+		.downloads = list_new(ar) };
 	if (plan->opts == NULL)
 		return -1;
 	for (size_t i = 1; i < c->line->words.len; i++)
@@ -121,6 +128,7 @@ bundle_plan_make(
 	if (selection.unknown->len > 0)
 		return err_set(e, "%s has no host %s", selection.inventory.path,
 		    value_join(ar, selection.unknown, ", ").ptr);
+	plan->inventory = selection.inventory;
 	if (interrupt_start(&interrupt, 0, e) < 0)
 		return -1;
 	memo_share();

@@ -8,6 +8,7 @@
 #include "base/err.h"
 #include "cli/config.h"
 #include "data/value.h"
+#include "fleet/roster.h"
 #include "sls/roots.h"
 
 struct bundle_plan {
@@ -15,6 +16,7 @@ struct bundle_plan {
 	const struct config *config;
 	const struct value *options; /* thin-bundle's own */
 	struct value *opts;
+	struct inventory inventory;
 	struct value *apply; /* the SLS names; none for the top file */
 	struct value *hosts; /* ID: what fleet/pack.h gives */
 	struct value *downloads; /* of all hosts, each once; see sls/downloads.h */

@@ -35,10 +35,10 @@ mentions(struct arena *ar, const char *text, const char *path, enum digest_kind 
 
 /* The text of a hash, or of the file that holds it. NULL if only the host can tell. */
 static const char *
-hash_text(const struct bundle_plan *plan, const struct value *download)
+hash_text(const struct bundle_plan *plan, const struct value *download, const char *url_text)
 {
 	struct arena *ar = plan->arena;
-	struct value *hash = dict_get(download, "hash");
+	struct value *hash = dict_get(dict_get(download, "hashes"), url_text);
 	struct roots roots = roots_of_files(ar, plan->opts);
 	const char *file = NULL;
 	struct salt_url url;
@@ -55,14 +55,47 @@ hash_text(const struct bundle_plan *plan, const struct value *download)
 	return file != NULL ? fs_read_optional(ar, file) : NULL;
 }
 
+/* Of a list for several files, the lines that name this one. */
+static const char *
+lines_for(struct arena *ar, const char *text, const struct value *download, const char *url)
+{
+	const char *name = dict_text(download, "hash_name") != NULL ?
+	    dict_text(download, "hash_name") :
+	    path_basename(str_dup(ar, (struct str){ url, strcspn(url, "?#") }));
+	struct buf lines = buf_new(ar);
+	struct str line;
+
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		line = str_trim(line);
+		if (str_ends(line, name) && line.len > strlen(name) &&
+		    strchr(" */", line.ptr[line.len - strlen(name) - 1]) != NULL)
+			buf_printf(&lines, "%.*s\n", STR_ARG(line));
+	}
+	return lines.len > 0 ? buf_text(&lines) : text;
+}
+
+/* The one that a file in the folder was fetched from. */
+static const char *
+url_of(struct arena *ar, const struct value *download, const char *path)
+{
+	const struct value *urls = dict_get(download, "urls");
+	size_t i = 0;
+
+	while (i + 1 < urls->len &&
+	    strcmp(downloads_file_name(ar, urls->items[i]->str.ptr), path_basename(path)) != 0)
+		i++;
+	return urls->items[i]->str.ptr;
+}
+
 static int
-check_hash(
-    const struct bundle_plan *plan, const struct value *download, const char *path, struct err *e)
+check_hash(const struct bundle_plan *plan, const struct value *download, const char *url,
+    const char *path, struct err *e)
 {
 	static const enum digest_kind kinds[] = { DIGEST_SHA256, DIGEST_SHA512, DIGEST_SHA1,
 		DIGEST_MD5, DIGEST_SHA384, DIGEST_SHA224 };
-	const char *text = hash_text(plan, download);
+	const char *text = hash_text(plan, download, url);
 
+	text = text != NULL ? lines_for(plan->arena, text, download, url) : NULL;
 	for (size_t i = 0; text != NULL && i < COUNT_OF(kinds); i++)
 		if (mentions(
 			plan->arena, str_ascii_lower(plan->arena, str_of(text)), path, kinds[i]))
@@ -117,7 +150,7 @@ fetch_url(const struct bundle_plan *plan, const struct value *download, const ch
 			  downloads_get(ar, url, true, sink_to_fd(&fd), e);
 
 	fd_close(&fd);
-	if (rc == 0 && (rc = check_hash(plan, download, partial, e)) == 0 &&
+	if (rc == 0 && (rc = check_hash(plan, download, url, partial, e)) == 0 &&
 	    rename(partial, path) < 0)
 		rc = err_sys(e, "cannot write %s", path);
 	unlink(partial);
@@ -141,7 +174,9 @@ bundle_fetch(const struct bundle_plan *plan, struct buf *out, struct err *e)
 		const struct value *download = downloads->items[i];
 		const struct value *urls = dict_get(download, "urls");
 		const char *present = downloads_find(ar, dir, urls);
-		int rc = present != NULL ? check_hash(plan, download, present, e) : -1;
+		int rc = present != NULL ?
+		    check_hash(plan, download, url_of(ar, download, present), present, e) :
+		    -1;
 
 		for (size_t k = 0; rc < 0 && k < urls->len; k++)
 			rc = fetch_url(plan, download, urls->items[k]->str.ptr, out, e);
@@ -176,7 +211,8 @@ bundle_add_sources(const struct bundle_plan *plan, struct value *members, struct
 			complain(plan, LOG_LEVEL_WARNING, download,
 			    "without --sources it is not packed, and the bundle will refuse to "
 			    "run");
-		} else if (path == NULL || check_hash(plan, download, path, e) < 0) {
+		} else if (path == NULL ||
+		    check_hash(plan, download, url_of(ar, download, path), path, e) < 0) {
 			complain(plan, LOG_LEVEL_ERROR, download,
 			    path == NULL ? "it has not been fetched" : e->text);
 			failures++;

@@ -1,5 +1,4 @@
 #include <glob.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,12 +39,11 @@ find_core(struct sls_host *h)
 	struct arena *ar = h->notes;
 	const char *command = proc_which(ar, "ansible", NULL);
 	const char *core = sls_option(h, "ansible_core_path", NULL);
-	char real[PATH_MAX];
 
 	if (core != NULL)
 		return fs_absolute(ar, core);
-	if (command != NULL && realpath(command, real) != NULL)
-		core = core_below(ar, path_dirname(ar, path_dirname(ar, real)));
+	if (command != NULL)
+		core = core_below(ar, path_dirname(ar, path_dirname(ar, fs_real(ar, command))));
 	for (const char *const *prefix = WORDS("~/.local", "/usr/local", "/usr");
 	     core == NULL && *prefix != NULL; prefix++)
 		core = core_below(ar, fs_absolute(ar, *prefix));

@@ -105,6 +105,10 @@ gather(struct sls_call *c, const struct get_args *a, struct value *names)
 	struct match_subject subject = match_subject(c->arena, h, c->err);
 	struct value *hosts = dict_new(c->arena);
 
+	if (h->peers_out_of_reach && !value_is_text(a->tgt, h->id))
+		return err_null(c->err,
+		    "a bundle cannot ask the roster's other hosts, so the target must be '%s'",
+		    h->id);
 	if (h->mine.gather == NULL) {
 		int matched = h->local ?
 		    match_run(&subject, a->tgt_type, a->tgt) :

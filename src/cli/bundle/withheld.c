@@ -1,0 +1,135 @@
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "bundle/keys.h"
+#include "bundle/launcher.h"
+#include "cli/bundle/plan.h"
+#include "cli/bundle/withheld.h"
+#include "cli/config.h"
+#include "cli/derived.h"
+#include "data/container.h"
+#include "data/value.h"
+
+#define START_SIZE (4 * KIB)
+
+static void
+withhold(struct arena *ar, struct value *paths, const char *path)
+{
+	if (path != NULL)
+		list_add_text(paths, fs_real(ar, path));
+}
+
+static void
+withhold_logins(const struct bundle_plan *plan, struct value *paths)
+{
+	struct arena *ar = plan->arena;
+	const struct inventory *inventory = &plan->inventory;
+	const char *beside =
+	    fs_is_dir(inventory->path) ? inventory->path : path_dirname(ar, inventory->path);
+
+	withhold(ar, paths, inventory->path);
+	withhold(ar, paths, path_join(ar, beside, "host_vars"));
+	withhold(ar, paths, path_join(ar, beside, "group_vars"));
+	withhold(ar, paths, derived_pki_dir(plan->config));
+	withhold(ar, paths, derived_salt_key(plan->config));
+	withhold(ar, paths, dict_text(derived_host_keys(plan->config, false), "priv"));
+	for (size_t i = 0; i < inventory->entries->len; i++)
+		withhold(ar, paths, dict_text(inventory->entries->items[i], "priv"));
+}
+
+struct value *
+withheld_paths(const struct bundle_plan *plan, const char *work)
+{
+	struct arena *ar = plan->arena;
+	const struct config *config = plan->config;
+	const struct value *pillar_roots = dict_get(plan->opts, "pillar_roots");
+	const struct value *externals = list_of(ar, dict_get(plan->opts, "ext_pillar"));
+	const char *output = dict_text(plan->options, "bundle_file");
+	struct value *paths = list_new(ar);
+
+	for (size_t i = 0; i < pillar_roots->len; i++)
+		for (size_t k = 0; k < pillar_roots->items[i]->len; k++)
+			withhold(ar, paths, pillar_roots->items[i]->items[k]->str.ptr);
+	for (size_t i = 0; i < externals->len; i++)
+		withhold(
+		    ar, paths, dict_text(dict_get(externals->items[i], "file_tree"), "root_dir"));
+	for (size_t i = 0; i < config->files->len; i++)
+		withhold(ar, paths, config->files->items[i]->str.ptr);
+	for (const char *const *name = WORDS("master.d", "roster", "gpgkeys"); *name != NULL;
+	     name++)
+		withhold(ar, paths, path_join(ar, config_text(config, "config_dir"), *name));
+	for (const char *const *name =
+		 WORDS("signing_key", "passphrase_file", "grains_file", "sources", "packages");
+	     *name != NULL; name++)
+		withhold(ar, paths, dict_text(plan->options, *name));
+	withhold_logins(plan, paths);
+	withhold(ar, paths, "Saltfile");
+	withhold(ar, paths, dict_text(plan->opts, "gpg_keydir"));
+	withhold(ar, paths, derived_cache_dir(config));
+	withhold(ar, paths, derived_log_file(config));
+	withhold(ar, paths, work);
+	withhold(ar, paths, output);
+	withhold(ar, paths, str_printf(ar, "%s.sig", output));
+	return paths;
+}
+
+static struct str
+start_of(const char *place, char start[START_SIZE])
+{
+	int fd = open(place, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	ssize_t got = fd >= 0 ? read(fd, start, START_SIZE) : 0;
+
+	fd_close(&fd);
+	return (struct str){ start, (size_t)MAX_OF(got, 0) };
+}
+
+bool
+withheld_is_private_key(const char *place)
+{
+	char start[START_SIZE];
+
+	return str_find(start_of(place, start), STR("PRIVATE KEY-----")) != STR_NOT_FOUND;
+}
+
+static bool
+is_from_keygen(struct arena *ar, const char *place)
+{
+	struct err ignored;
+	struct str key;
+
+	return str_ends(str_of(place), ".key") &&
+	    (keys_read(ar, KEY_FOR_SIGNING, true, place, &key, &ignored) == 0 ||
+		keys_read(ar, KEY_FOR_A_HOST, true, place, &key, &ignored) == 0) &&
+	    fs_exists(str_printf(ar, "%.*s.pub", (int)(strlen(place) - strlen(".key")), place));
+}
+
+bool
+withheld_by_contents(const struct bundle_plan *plan, const char *place)
+{
+	char start[START_SIZE];
+
+	if (str_starts(start_of(place, start), LAUNCHER_START)) {
+		log_info("%s is a bundle, and is left out", place);
+		return true;
+	}
+	if (!withheld_is_private_key(place))
+		return false;
+	if (is_from_keygen(plan->arena, place)) {
+		log_info("%s is a private key from keygen, and is left out", place);
+		return true;
+	}
+	if (dict_get(plan->options, "encrypt_tree") == NULL)
+		log_warning("%s holds a private key, which whoever has the bundle can read; see "
+			    "--exclude and --encrypt-tree",
+		    place);
+	return false;
+}
