@@ -1,5 +1,6 @@
 """More hosts than descriptors, than a jump host lets in at once, or than one master should have."""
 import json
+import socket
 import subprocess
 from pathlib import Path
 
@@ -27,9 +28,13 @@ def test_a_hundred_hosts_behind_a_jump_host_with_the_default_limit(box):
     sh("grep -v MaxStartups /run/sshd_config >/run/jump; /usr/sbin/sshd -f /run/jump -p 2200"
        " -E /run/jump.log")
     wait_until(lambda: "listening" in Path("/run/jump.log").read_text())
-    run = box.thinctl("*", "test.ping", "--out=json")
-    assert run.by_host == dict.fromkeys(fleet(100), True)
-    assert "MaxStartups" in Path("/run/jump.log").read_text()
+    # Ten logins under way make sshd drop others, however quickly this machine gets through them.
+    others = [socket.create_connection(("127.0.0.1", 2200)) for _ in range(10)]
+    run = Background(box, "*", "test.ping")
+    wait_until(lambda: "MaxStartups" in Path("/run/jump.log").read_text())
+    for other in others:
+        other.close()
+    assert run.finish().by_host == dict.fromkeys(fleet(100), True)
 
 
 def test_one_slow_host_delays_no_other(box):
