@@ -52,33 +52,61 @@ hash_file(struct arena *ar, const void *place, struct str *answer, struct err *e
 	return digest != NULL ? 0 : -1;
 }
 
-struct value *
-grant_place(struct sls_host *h, const char *place, struct err *e)
+static struct value *
+describe(struct sls_host *h, const char *place, const struct stat *info, struct err *e)
 {
 	struct value *description = dict_get(h->digests, place);
-	struct stat info;
 
 	if (description != NULL)
 		return description;
-	if (stat(place, &info) < 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
+	if (!S_ISREG(info->st_mode) && !S_ISDIR(info->st_mode))
 		return value_none();
 	description = dict_new(h->notes);
-	dict_set_text(description, "kind", S_ISDIR(info.st_mode) ? "dir" : "file");
-	dict_set_int(description, "mode", info.st_mode & 07777);
-	if (S_ISREG(info.st_mode)) {
+	dict_set_text(description, "kind", S_ISDIR(info->st_mode) ? "dir" : "file");
+	dict_set_int(description, "mode", info->st_mode & 07777);
+	if (S_ISREG(info->st_mode)) {
 		const char *key =
-		    str_printf(h->notes, "digest %jd %jd.%ld %s", (intmax_t)info.st_size,
-			(intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec, place);
+		    str_printf(h->notes, "digest %jd %jd.%ld %s", (intmax_t)info->st_size,
+			(intmax_t)info->st_ctim.tv_sec, info->st_ctim.tv_nsec, place);
 		struct str digest;
 
 		if (memo_ask(h->notes, (struct memo_question){ str_of(key), hash_file, place },
 			&digest, e) < 0)
 			return NULL;
-		dict_set_int(description, "size", info.st_size);
+		dict_set_int(description, "size", info->st_size);
 		dict_set_text(description, "digest", digest.ptr);
 		dict_set_text(h->blobs, digest.ptr, place);
 	}
 	dict_set(h->digests, place, description);
+	return description;
+}
+
+struct value *
+grant_place(struct sls_host *h, const char *place, struct err *e)
+{
+	struct value *known = dict_get(h->digests, place);
+	struct stat info;
+
+	if (known != NULL)
+		return known;
+	return stat(place, &info) == 0 ? describe(h, place, &info, e) : value_none();
+}
+
+/* A link is described as what it leads to, with its target added. */
+static struct value *
+describe_entry(struct sls_host *h, struct arena *ar, const char *place, struct err *e)
+{
+	struct stat info;
+
+	if (lstat(place, &info) == 0 && !S_ISLNK(info.st_mode))
+		return describe(h, place, &info, e);
+	const char *link = fs_read_link(ar, place, e);
+	struct value *description = grant_place(h, place, e);
+
+	if (description == NULL || link == NULL)
+		return description;
+	description = value_given(description) ? container_clone(ar, description) : dict_new(ar);
+	dict_set_text(description, "link", link);
 	return description;
 }
 
@@ -126,17 +154,10 @@ grant_list(struct sls_host *h, struct arena *ar, const char *text, const char *e
 	size_t prefix = strcmp(url.path, ".") == 0 ? 0 : strlen(url.path) + 1;
 
 	for (size_t i = 0; places != NULL && i < places->len; i++) {
-		const char *place = places->items[i]->str.ptr;
-		struct value *description = grant_place(h, place, e);
+		struct value *description = describe_entry(h, ar, places->items[i]->str.ptr, e);
 
 		if (description == NULL)
 			return NULL;
-		const char *link = fs_read_link(ar, place, e);
-		if (link != NULL) {
-			description = value_given(description) ? container_clone(ar, description) :
-								 dict_new(ar);
-			dict_set_text(description, "link", link);
-		}
 		if (value_given(description))
 			dict_set(listing, places->keys[i]->str.ptr + prefix, description);
 	}
