@@ -377,6 +377,8 @@ libagent_a_SOURCES = \
 	thin/pre_flight.h \
 	thin/runner/check.c \
 	thin/runner/conditions.c \
+	thin/runner/file_test.c \
+	thin/runner/file_test.h \
 	thin/runner/invoke.c \
 	thin/runner/order.c \
 	thin/runner/parallel.c \

@@ -7,6 +7,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/function.h"
+#include "thin/runner/file_test.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
@@ -42,7 +43,11 @@ static int
 command_succeeds(struct state *st, struct value *command, const char *shared)
 {
 	struct value *keywords = shared_arguments(st, shared);
+	bool holds;
 
+	if (keywords->len == 0 && command->kind == VALUE_STR &&
+	    file_test_answer(st->task, command->str, &holds))
+		return holds;
 	dict_set(keywords, "cmd", command);
 	dict_set_bool(keywords, "python_shell", true);
 	const struct value *status = function_call(st->task, "cmd.retcode", NULL, keywords);
