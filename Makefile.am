@@ -152,6 +152,8 @@ libcommon_a_SOURCES = \
 	src/data/contents.h \
 	src/data/json.c \
 	src/data/json.h \
+	src/data/json_extras.c \
+	src/data/json_extras.h \
 	src/data/mask.c \
 	src/data/mask.h \
 	src/data/merge.c \
