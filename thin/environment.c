@@ -127,11 +127,19 @@ follow(const struct value *names, const struct value *old, const struct value *n
 	}
 }
 
+static const char *
+own_home(void)
+{
+	const char *home = getenv("HOME");
+
+	return home != NULL ? home : "/";
+}
+
 static void
 refresh(struct task *t)
 {
 	struct arena *ar = t->arena;
-	const char *home = getenv("HOME") != NULL ? getenv("HOME") : "/";
+	const char *home = own_home();
 	const struct value *last = dict_get(t->agent->memory, MEMORY_KEY);
 	struct value *now = dict_new(ar);
 	struct buf text = buf_new(ar);
@@ -160,15 +168,53 @@ environment_current(struct task *t)
 	return words_environment(t->arena);
 }
 
+static struct value *
+read_variables(struct arena *ar, const char *path, uid_t owner, const char *home)
+{
+	struct value *variables = dict_new(ar);
+
+	add_lines(ar, variables, read_owned(ar, path, owner), home);
+	return variables;
+}
+
+static bool
+has_value(const struct words *env, const char *name, const char *value)
+{
+	const char *current = words_getenv(env->items, name);
+
+	return current != NULL && value != NULL && strcmp(current, value) == 0;
+}
+
+void
+environment_drop_agents(struct task *t, struct words *env)
+{
+	struct arena *ar = t->arena;
+	const char *home = own_home();
+	const struct value *system = read_variables(ar, SYSTEM_FILE, geteuid(), home);
+	const struct value *own =
+	    read_variables(ar, path_join(ar, home, USER_FILE), geteuid(), home);
+
+	for (size_t i = 0; i < own->len; i++) {
+		const char *name = own->keys[i]->str.ptr;
+
+		if (has_value(env, name, own->items[i]->str.ptr))
+			words_setenv(env, name, dict_text(system, name));
+	}
+}
+
 void
 environment_add_own(struct task *t, const struct user *user, struct words *env)
 {
 	struct arena *ar = t->arena;
-	struct value *own = dict_new(ar);
+	const struct value *system = read_variables(ar, SYSTEM_FILE, geteuid(), user->home);
+	const struct value *own =
+	    read_variables(ar, path_join(ar, user->home, USER_FILE), user->uid, user->home);
 
-	add_lines(
-	    ar, own, read_owned(ar, path_join(ar, user->home, USER_FILE), user->uid), user->home);
-	for (size_t i = 0; i < own->len; i++)
-		if (words_getenv(env->items, own->keys[i]->str.ptr) == NULL)
-			words_setenv(env, own->keys[i]->str.ptr, own->items[i]->str.ptr);
+	for (size_t i = 0; i < own->len; i++) {
+		const char *name = own->keys[i]->str.ptr;
+
+		if (words_getenv(env->items, name) == NULL ||
+		    has_value(env, name, dict_text(system, name)))
+			words_setenv(env, name, own->items[i]->str.ptr);
+	}
 }

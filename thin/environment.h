@@ -11,7 +11,9 @@
 
 /* A copy of the agent's variables, which follow what has changed there since the first call. */
 struct words environment_current(struct task *);
-/* Adds what another user's own file sets and `env` lacks. */
+/* For another user: takes back what the agent's own user's file has set. */
+void environment_drop_agents(struct task *, struct words *env);
+/* Adds what that user's own file sets, unless `env` has it from elsewhere than the system's. */
 void environment_add_own(struct task *, const struct user *, struct words *env);
 
 #endif

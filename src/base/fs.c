@@ -266,6 +266,20 @@ fs_make_dirs(const char *path, mode_t mode, struct err *e)
 	return rc;
 }
 
+/* A user's own directory may be closed to that user, as those from an archive often are. */
+static int
+open_for_emptying(int parent, const char *name)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	int fd = openat(parent, name, flags);
+
+	if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
+		return openat(parent, name, flags);
+	if (fd >= 0 && geteuid() != 0)
+		fchmod(fd, 0700);
+	return fd;
+}
+
 /* Works through descriptors, so that a directory swapped for a link leads nowhere else. */
 static int
 remove_at(int parent, const char *name, const char *shown, struct err *e)
@@ -273,7 +287,7 @@ remove_at(int parent, const char *name, const char *shown, struct err *e)
 	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
 		return 0;
 	int unlink_errno = errno;
-	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = open_for_emptying(parent, name);
 	if (fd < 0 && errno == ENOENT)
 		return 0;
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);

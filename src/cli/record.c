@@ -121,11 +121,22 @@ extend(struct record *r, struct buf *text, const char *tail)
 	r->tail_at += (off_t)lasting;
 }
 
+static bool
+calls_module(const struct job *job, const char *const *words)
+{
+	bool is_single = strcmp(job->function, "state.single") == 0;
+
+	for (; is_single && *words != NULL; words++)
+		if (str_glob("ansible.*", *words) || str_glob("fun=ansible.*", *words))
+			return true;
+	return strcmp(job->function, MODULE_FUNCTION) == 0;
+}
+
 /* Only a module knows which of its arguments are no_log. */
 static const char *
-recorded_word(struct arena *ar, const struct job *job, const char *word)
+recorded_word(struct arena *ar, bool is_for_module, const char *word)
 {
-	size_t len = strcmp(job->function, MODULE_FUNCTION) == 0 ? args_keyword_length(word) : 0;
+	size_t len = is_for_module ? args_keyword_length(word) : 0;
 
 	return len > 0 ? str_printf(ar, "%.*s=" SECRET_MASK, (int)len, word) : word;
 }
@@ -136,6 +147,7 @@ describe_run(
 {
 	struct arena *ar = c->arena;
 	struct value *run = dict_new(ar);
+	bool is_for_module = calls_module(job, c->line->words.items);
 
 	dict_set_int(run, "version", RECORD_VERSION);
 	dict_set_text(run, "id", name);
@@ -145,7 +157,8 @@ describe_run(
 	dict_set_text(run, "directory", fs_absolute(ar, "."));
 	dict_set(run, "options", kept_options(c));
 	for (const char *const *word = c->line->words.items; *word != NULL; word++)
-		list_add_text(dict_ensure(run, "words", VALUE_LIST), recorded_word(ar, job, *word));
+		list_add_text(
+		    dict_ensure(run, "words", VALUE_LIST), recorded_word(ar, is_for_module, *word));
 	for (size_t i = 0; i < tally->len; i++)
 		list_add_text(dict_ensure(run, "selected", VALUE_LIST), tally->hosts[i].id);
 	return value_mask(ar, run);

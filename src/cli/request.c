@@ -46,6 +46,15 @@ keep_unparsed(const struct config *c, const char *const *words, struct value *ke
 	}
 }
 
+/* A module's free form is a command line, in which 010 and yes are words. */
+static void
+keep_free_form(struct arena *ar, const char *const *words, struct job *job)
+{
+	for (size_t i = 0; strcmp(job->function, MODULE_FUNCTION) == 0 && *words != NULL; words++)
+		if (args_keyword_length(*words) == 0)
+			container_replace(job->positional, i++, value_text(ar, *words));
+}
+
 static int
 refuse_unknown_function(const char *name, struct err *e)
 {
@@ -213,6 +222,7 @@ request_read(const struct config *c, struct job *job, struct err *e)
 			    "the target comes first, and a glob needs quotes");
 	args_from_words(c->arena, words, &job->positional, &job->keywords);
 	keep_unparsed(c, words, job->keywords);
+	keep_free_form(c->arena, words, job);
 	if (refuse_repeated_keywords(words, e) < 0 || decide_dry_run(c, job, e) < 0 ||
 	    decide_lock(c, job, e) < 0)
 		return -1;

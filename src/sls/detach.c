@@ -44,10 +44,12 @@ files_of_function(struct sls_call *c, const struct value *request)
 
 	grant_urls(h, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
 	grant_urls(h, keywords, env != NULL ? env : c->saltenv, false, files);
-	if (value_is_text(dict_get(request, "function"), MODULE_FUNCTION))
-		module_grant(h, c->saltenv,
-		    module_called(h->notes, dict_get(request, "args"), keywords), files);
-	return files;
+	if (!value_is_text(dict_get(request, "function"), MODULE_FUNCTION))
+		return files;
+	const char *name = module_called(h->notes, dict_get(request, "args"), keywords);
+	const char *error = dict_text(module_grant(h, c->saltenv, name, files), "error");
+
+	return error == NULL ? files : err_null(c->err, "%s", error);
 }
 
 /* The host must mask them itself, and gets only those that are in what it is sent anyway. */
@@ -77,8 +79,11 @@ detach_call(struct sls_call *c, struct value *request)
 	struct value *order = container_clone(h->notes, h->detach);
 	struct value *files = dict_get(dict_get(request, "plan"), "files");
 
-	if (files == NULL)
-		dict_set(order, "files", files = files_of_function(c, request));
+	if (files == NULL) {
+		if ((files = files_of_function(c, request)) == NULL)
+			return NULL;
+		dict_set(order, "files", files);
+	}
 	if (add_listings(h, files, c->err) < 0)
 		return NULL;
 	if (add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)

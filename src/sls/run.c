@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -30,7 +31,12 @@ add_module(struct sls_host *h, const struct low *low, struct value *entry, struc
 {
 	const struct value *module =
 	    module_grant(h, content_env(h->notes, low->data), dict_text(low->data, "fun"), files);
+	struct value *no_log = dict_get(low->data, "no_log");
 
+	/* The agent masks what the module says, but a state's name is shown from here. */
+	if (!value_is(no_log, VALUE_BOOL) &&
+	    list_has_text(list_split(h->notes, no_log, ","), "name"))
+		secret_note(value_show(h->notes, dict_get(low->data, "name")));
 	if (dict_get(module, "error") != NULL)
 		dict_set(entry,
 		    value_truthy(dict_get(module, "refused")) ? "unsupported" : "unknown",

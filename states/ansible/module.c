@@ -100,20 +100,33 @@ gather_arguments(struct module_task *m)
 	return 0;
 }
 
+static bool
+is_among_cores(const struct module_task *m, const char *import_names)
+{
+	return !value_truthy(dict_get(m->description, "in_tree")) &&
+	    str_among(dict_text(m->description, "import_name"), import_names);
+}
+
+static bool
+is_yes(struct arena *ar, const struct value *v)
+{
+	return v != NULL && str_among(str_ascii_lower(ar, value_show(ar, v)), "true yes on y t 1");
+}
+
 static int
 refuse_source_on_master(const struct module_task *m)
 {
-	const char *import_name = dict_text(m->description, "import_name");
+	bool has_content = dict_get(m->arguments, "content") != NULL;
 
-	if (value_truthy(dict_get(m->description, "in_tree")) ||
-	    !str_among(import_name, NEED_REMOTE_SOURCE) ||
-	    value_truthy(dict_get(m->arguments, "remote_src")) ||
-	    (dict_get(m->arguments, "src") == NULL && dict_get(m->arguments, "content") == NULL))
+	if (!is_among_cores(m, NEED_REMOTE_SOURCE) ||
+	    (!has_content &&
+		(dict_get(m->arguments, "src") == NULL ||
+		    is_yes(m->task->arena, dict_get(m->arguments, "remote_src")))))
 		return 0;
 	return err_set(m->task->err,
-	    "without remote_src, %s needs an action plugin of Ansible's controller; "
+	    "%s, %s needs an action plugin of Ansible's controller; "
 	    "file.managed and archive.extracted send files",
-	    m->name);
+	    has_content ? "with content" : "without remote_src", m->name);
 }
 
 static void
@@ -121,6 +134,10 @@ add_own_arguments(struct module_task *m)
 {
 	struct value *a = m->arguments;
 
+	/* Ansible's controller renames it too. */
+	if (is_among_cores(m, "ansible.modules.command") && dict_get(a, "cmd") != NULL)
+		dict_set(a, "_raw_params",
+		    value_str(m->task->arena, value_show(m->task->arena, dict_take(a, "cmd"))));
 	dict_set_bool(a, "_ansible_check_mode", m->check_mode);
 	dict_set_bool(a, "_ansible_diff", true);
 	/* Otherwise a module writes its arguments to the host's syslog. */

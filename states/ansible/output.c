@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "base/buf.h"
+#include "base/encode.h"
 #include "base/err.h"
 #include "base/proc.h"
 #include "base/secret.h"
@@ -11,56 +14,125 @@
 #include "states/ansible/module.h"
 #include "states/command/command.h"
 
-/* How many starts and ends are tried, so that noise cannot take long. */
-#define ATTEMPTS_MAX 64
+#define NO_RESULT "without a result"
+/* A secret that happens to be a part of one of these must not change what the result means. */
+#define OWN_KEYS "changed failed skipped msg rc diff before after prepared warnings deprecations"
 
-/* A login's greeting, a library's warning or a debugging line may come before and after. */
-static struct value *
-find_json(struct arena *ar, struct str text)
+/* The text from the next line that starts as a JSON object does, or nothing. */
+static struct str
+next_object(struct str text)
 {
-	size_t attempts = 0;
+	for (struct str line, rest = text; str_next_line(&rest, &line); text = rest) {
+		if (!str_starts(str_trim(line), "{"))
+			continue;
+		struct str inside = str_trim(str_from(str_trim(text), 1));
+
+		if (str_starts(inside, "\"") || str_starts(inside, "}"))
+			return text;
+	}
+	return STR("");
+}
+
+static size_t
+object_size(struct str text)
+{
+	bool in_string = false;
+	size_t depth = 0;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] == '"')
+			in_string = !in_string;
+		else if (in_string)
+			i += text.ptr[i] == '\\';
+		else if (text.ptr[i] == '{')
+			depth++;
+		else if (text.ptr[i] == '}' && --depth == 0)
+			return i + 1;
+	}
+	return text.len;
+}
+
+/*
+ * A login's greeting, a library's warning or a debugging line may come before and after. Other JSON
+ * may not, since a part of a failure could be taken for a success.
+ */
+static struct value *
+find_json(struct arena *ar, struct str text, const char **fault)
+{
 	struct err ignored;
 
-	for (size_t start = 0; start < text.len && attempts < ATTEMPTS_MAX; start++) {
-		struct str before = str_slice(text, 0, start);
+	if ((text = next_object(text)).len == 0)
+		return NULL;
+	size_t size = object_size(text);
+	struct value *found = json_parse(ar, str_slice(text, 0, size), NULL, &ignored);
 
-		while (text.ptr[start] == '{' && (str_ends(before, " ") || str_ends(before, "\t")))
-			before.len--;
-		if (text.ptr[start] != '{' || (before.len > 0 && !str_ends(before, "\n")))
-			continue;
-		struct str rest = str_from(text, start);
-
-		for (size_t end, tried = 0; tried < ATTEMPTS_MAX / 8 &&
-		     (end = str_find_last(rest, STR("}"))) != STR_NOT_FOUND;
-		     rest.len = end, tried++, attempts++) {
-			struct value *found =
-			    json_parse(ar, str_slice(rest, 0, end + 1), NULL, &ignored);
-
-			if (value_is(found, VALUE_DICT))
-				return found;
-		}
-	}
-	return NULL;
+	*fault = found == NULL ? "with broken JSON" : "with more than one JSON object";
+	return next_object(str_from(text, size)).len == 0 ? found : NULL;
 }
 
-static struct value *
-without(struct arena *ar, struct value *v, const struct value *secret)
+static void
+add_unquoted(struct arena *ar, struct value *forms, const char *quoted)
 {
+	struct str text = str_of(quoted);
+
+	if (text.len > 2 && strchr("'\"", *quoted) != NULL)
+		set_add(forms, value_str(ar, str_slice(text, 1, text.len - 1)));
+}
+
+/* As an arguments file or a traceback has it, and last as it is, which may be a part of those. */
+static void
+add_forms(struct arena *ar, struct value *forms, const struct value *secret)
+{
+	struct err ignored;
+
 	for (size_t i = 0; i < secret->len; i++)
-		v = without(ar, v, secret->items[i]);
+		add_forms(ar, forms, secret->items[i]);
 	if (value_is_container(secret) || secret->kind <= VALUE_BOOL ||
 	    value_show(ar, secret).len == 0)
-		return v;
-	if (v->kind == VALUE_STR)
-		return value_text(
-		    ar, str_replace(ar, v->str, value_show_text(ar, secret), SECRET_MASK));
-	for (size_t i = 0; i < v->len; i++)
-		container_replace(v, i, without(ar, v->items[i], secret));
-	return v;
+		return;
+	for (int ascii = 0; ascii < 2; ascii++) {
+		struct buf json = buf_new(ar);
+
+		json_write(&json, secret, (struct json_format){ .ascii = ascii, .lenient = true },
+		    &ignored);
+		add_unquoted(ar, forms, buf_text(&json));
+	}
+	add_unquoted(ar, forms, shell_quote(ar, value_show(ar, secret)));
+	add_unquoted(ar, forms, value_repr(ar, secret));
+	set_add(forms, value_str(ar, value_show(ar, secret)));
 }
 
 static struct value *
-crash_report(const struct module_task *m, const struct proc_result *ended)
+without(struct arena *ar, struct value *v, const struct value *forms)
+{
+	if (!value_is_container(v)) {
+		for (size_t i = 0; i < forms->len && v->kind > VALUE_BOOL; i++) {
+			struct str form = forms->items[i]->str;
+
+			if (v->kind == VALUE_STR ? str_find(v->str, form) != STR_NOT_FOUND :
+						   str_equal(value_show(ar, v), form))
+				v = value_text(
+				    ar, str_replace(ar, value_show(ar, v), form.ptr, SECRET_MASK));
+		}
+		return v;
+	}
+	struct value *left = container_new(ar, v->kind);
+
+	for (size_t i = 0; i < v->len; i++) {
+		struct value *item = without(ar, v->items[i], forms);
+
+		if (v->kind != VALUE_DICT)
+			list_add(left, item);
+		else if (str_among(v->keys[i]->str.ptr, OWN_KEYS))
+			dict_put(left, v->keys[i], item);
+		else
+			dict_put(left, without(ar, v->keys[i], forms), item);
+	}
+	return left;
+}
+
+static struct value *
+crash_report(const struct module_task *m, const struct proc_result *ended, const char *fault)
 {
 	struct arena *ar = m->task->arena;
 	struct value *result = dict_new(ar);
@@ -70,8 +142,8 @@ crash_report(const struct module_task *m, const struct proc_result *ended)
 	dict_set(result, "msg",
 	    ended->timed_out ? value_printf(ar, "The module %s timed out after %g seconds", m->name,
 				   m->spec.timeout) :
-			       value_printf(ar, "The module %s ended with %s, without a result",
-				   m->name, proc_describe(ar, ended->status)));
+			       value_printf(ar, "The module %s ended with %s, %s", m->name,
+				   proc_describe(ar, ended->status), fault));
 	dict_set_int(result, "rc", ended->status);
 	dict_set(result, "module_stdout",
 	    value_str(ar, m->options->command.tty ? command_as_on_terminal(ar, out) : out));
@@ -95,12 +167,15 @@ struct value *
 output_read(const struct module_task *m, const struct proc_result *ended)
 {
 	struct arena *ar = m->task->arena;
+	const char *fault = NO_RESULT;
+	struct value *forms = container_new(ar, VALUE_SET);
 	struct value *result = ended->timed_out || ended->status < 0 ?
 	    NULL :
-	    find_json(ar, utf8_repair(ar, ended->out));
+	    find_json(ar, utf8_repair(ar, ended->out), &fault);
 
 	if (result == NULL)
-		result = crash_report(m, ended);
+		result = crash_report(
+		    m, ended, ended->truncated ? "with more than 16 MiB of output" : fault);
 	/* As in Ansible, `rc` counts only where `failed` is left out. */
 	if (dict_get(result, "failed") == NULL &&
 	    (ended->status != 0 ||
@@ -109,10 +184,11 @@ output_read(const struct module_task *m, const struct proc_result *ended)
 		dict_set_bool(result, "failed", true);
 	if (ended->status != 0 && value_truthy(dict_get(result, "failed")) &&
 	    dict_get(result, "msg") == NULL)
-		dict_extend(result, crash_report(m, ended));
+		dict_extend(result, crash_report(m, ended, NO_RESULT));
 	dict_take(result, "invocation");
 	dict_set_bool(result, "changed", value_truthy(dict_get(result, "changed")));
 	if (value_is(m->options->no_log, VALUE_BOOL) && m->options->no_log->boolean)
 		return censored(ar, result);
-	return without(ar, result, m->secrets);
+	add_forms(ar, forms, m->secrets);
+	return without(ar, result, forms);
 }

@@ -223,6 +223,7 @@ python_run(struct module_task *m, struct proc_result *ended)
 	if (dict_text(answer, "stdout") == NULL || dict_text(answer, "stderr") == NULL)
 		return answer == NULL ? -1 : err_set(m->task->err, "Python's answer is malformed");
 	ended->status = (int)dict_int(answer, "status", 1);
+	ended->truncated = value_truthy(dict_get(answer, "truncated"));
 	ended->out = dict_get(answer, "stdout")->str;
 	ended->err = dict_get(answer, "stderr")->str;
 	list_extend(m->secrets, list_of(m->task->arena, dict_get(answer, "secrets")));

@@ -12,7 +12,9 @@ import json
 import os
 import select
 import signal
+import site
 import sys
+import time
 import types
 from typing import Any, BinaryIO, Dict, List, Optional, Tuple
 
@@ -20,7 +22,7 @@ PREFIX = b"\nthinctl "
 OUTPUT_MAX = 16 << 20
 BASIC = "ansible.module_utils.basic"
 RESPAWN = "ansible.module_utils.common.respawn"
-SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
+SHELL_VARIABLES = {"_", "OLDPWD", "PWD", "SHLVL"}
 Request = Dict[str, Any]
 
 
@@ -72,8 +74,10 @@ class Shipped:
 
 def stamps() -> List[int]:
     """These change when a library is installed, or when the resolver is configured anew."""
+    # A folder for libraries is in sys.path only if it was there at the start.
+    possible = [site.USER_SITE or "", *getattr(site, "getsitepackages", list)()]
     return [os.stat(path).st_ctime_ns if os.path.exists(path) else 0
-            for path in sys.path + ["/etc/resolv.conf"]]
+            for path in sys.path + possible + ["/etc/resolv.conf"]]
 
 
 def answer(**members: object) -> None:
@@ -111,10 +115,14 @@ def report_secrets(basic: Any, pipe: int) -> None:
 
 
 def run_module(shipped: Shipped, request: Request, secrets: int) -> None:
-    os.chdir(request["cwd"])
+    try:
+        os.chdir(request["cwd"])
+    except OSError as error:
+        sys.exit("cannot enter the directory {}: {}".format(request["cwd"], error.strerror))
     os.umask(request["umask"])
     os.environ.clear()
     os.environ.update(request["env"])
+    time.tzset()
     name = request["module"]
     basic: Any = importlib.import_module(BASIC)
     basic._ANSIBLE_ARGS = request["arguments"].encode()
@@ -202,7 +210,7 @@ def run_task(shipped: Shipped, request: Request, requests: BinaryIO, wakeup: Lis
     status, texts = collect(pid, [out[0], err[0], secrets[0]], requests, wakeup[0])
     for end in (go[1], out[0], err[0], secrets[0]):
         os.close(end)
-    answer(status=status, stdout=texts[0], stderr=texts[1],
+    answer(status=status, stdout=texts[0], stderr=texts[1], truncated=len(texts[0]) >= OUTPUT_MAX,
            secrets=[secret for line in texts[2].split("\n")[:-1] for secret in json.loads(line)])
 
 
@@ -219,18 +227,20 @@ def serve() -> None:
     signal.set_wakeup_fd(wakeup[1])
     at_start = stamps()
     answer(ready=True)
-    own_variables = None
+    first: Optional[Dict[str, str]] = None
     for line in requests:
         request = json.loads(line.decode())
         given = dict(entry.split("=", 1) for entry in request["env"] if "=" in entry[1:])
-        # It started with the first task's variables, so any other comes from the shell fragment.
-        if own_variables is None:
-            own_variables = {name: value for name, value in os.environ.items()
-                             if given.get(name) != value and name not in SHELL_VARIABLES}
-        request["env"] = {**given, **own_variables}
+        # It started with the first task's variables, so any difference is the shell fragment's.
+        if first is None:
+            first = given
+            touched = {name for name in {*first, *os.environ} - SHELL_VARIABLES
+                       if first.get(name) != os.environ.get(name) and name.isidentifier()}
+            own = {name: value for name, value in os.environ.items() if name in touched}
+        request["env"] = {**{name: given[name] for name in given.keys() - touched}, **own}
         for name, is_package, size in request["sources"]:
             shipped.add(name, is_package, requests.read(size))
-        if stamps() != at_start:
+        if stamps() != at_start or any(given.get(name) != first.get(name) for name in touched):
             answer(stale=True)
             break
         warm_up(shipped, request)

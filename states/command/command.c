@@ -210,6 +210,7 @@ set_environment(struct task *t, const struct command_options *o, const struct us
 	     name++)
 		words_setenv(&env, *name, "C");
 	if (user != NULL) {
+		environment_drop_agents(t, &env);
 		login_environment(t, user, command_shell(t, o), &env);
 		environment_add_own(t, user, &env);
 	}

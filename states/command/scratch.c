@@ -42,6 +42,9 @@ open_in_shared_place(struct task *t, const char *user, bool hidden, struct scrat
 	*s = (struct scratch){ .task = t, .fd = -1, .executable = place != NULL, .watched = true };
 	if (user != NULL && !accounts_user(t, user, &account))
 		return err_set(t->err, "there is no user '%s'", user);
+	if (geteuid() != 0 && account.uid != geteuid())
+		return err_set(
+		    t->err, "only root can run it as '%s'; log in as root, or set sudo", user);
 	if (place == NULL && (place = find_place(false)) == NULL)
 		return err_set(t->err, "neither /tmp nor /var/tmp can be written to");
 	s->owner = account.uid;

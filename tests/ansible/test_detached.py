@@ -164,3 +164,11 @@ def test_a_result_of_version_1_is_still_read(box):
           Path(__file__).with_name("job-v1").read_bytes()).chmod(0o600)
     job = box.call("jobs.lookup", "20261225120000000000")
     assert job["status"] == "succeeded" and list(job["return"]) == ["test_|-it_|-it_|-nop"]
+
+
+@pytest.mark.parametrize("words, reason", [(["ansible.call", "nosuch"], "there is no module"),
+                                           (["ansible.call", "template"], "action plugin"),
+                                           (["cmd.run"], "cmd")])
+def test_a_call_that_cannot_work_is_not_detached(box, words, reason):
+    run = box.local("-w", "--async", *words)
+    assert run.status == 20 and reason in run.value and not os.listdir("/var/tmp")

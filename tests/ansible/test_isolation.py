@@ -87,6 +87,21 @@ def test_another_user_has_their_own_file_and_cannot_link_it_to_roots(outputs):
                    ("echo $A", who))[1::2] == ["own", ""]
 
 
+def test_roots_own_file_is_not_another_users(outputs):
+    write("/etc/environment", "S=system\n")
+    assert outputs(("printf 'A=root\\nB=root\\nS=root\\n' >~/.pam_environment", {}),
+                   ("echo A=own >~/.pam_environment", {"runas": "other"}),
+                   ("echo $A,$B,$S", {"runas": "other"}))[2] == "own,,system"
+
+
+def test_a_plain_users_closed_folders_are_wiped(box):
+    box.start_sshd(box={"host": "127.0.0.1", "user": "deploy"})
+    run = box.thinctl("-w", "box", "cmd.run",
+                      "cd $THINCTL_TMPDIR; mkdir -p a/b/c; chmod 0 a/b; chmod 555 a .")
+    assert run.status == 0 and not os.listdir("/var/tmp"), run.said
+    assert "only root can" in box.thinctl("box", "ansible.call", "ping", "runas=daemon").stdout
+
+
 def test_an_edit_of_resolv_conf_shows_in_the_next_task(box):
     """Each address has a name server that only notes that it was asked."""
     write("/w/server", """

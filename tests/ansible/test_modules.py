@@ -160,7 +160,23 @@ def test_what_a_module_gets_and_requisites(box):
     assert not any(state.get("warnings") for state in states.values())
     assert box.render("{{ salt['ansible.call']('echo', a=1).got.a }}") == "1"
     assert box.state("module.run", "x", **{"ansible.call": ["echo"]})["result"] is True
-    assert box.call("ansible.call", "command", "echo", "a b")["stdout"] == "a b"
+
+
+def test_the_command_module_and_listening(box):
+    words = ["a b", "010", "1.10", "yes", "null"]
+    assert box.call("ansible.call", "command", "echo", *words)["stdout"] == " ".join(words)
+    sls = """
+        once: {ansible.command: [cmd: touch made, chdir: /w, creates: made]}
+        again: {ansible.command: [cmd: "sh -c 'echo >>/w/runs'", listen: [ansible: once]]}"""
+    assert [(box.apply(sls).status, sh("wc -l </w/runs")) for _ in range(2)] == [(0, "2"), (0, "3")]
+
+
+def test_all_that_pythons_json_can_hold(box):
+    write("/w/latin", b"caf\xe9\n")
+    assert box.converge("ansible.lineinfile", "/w/latin", line="x")
+    assert Path("/w/latin").read_bytes() == b"caf\xe9\nx\n"
+    box.tree({"_library/m": python_module("module.exit_json(n=[-7 ** 99, float('nan')])")})
+    assert box.call("ansible.call", "m")["n"] == [-7 ** 99, "NaN"]
 
 
 def test_results(box):
@@ -176,6 +192,10 @@ def test_results(box):
     failed = result('{"failed": true, "msg": "no room", "changed": true}')
     assert failed["result"] is False and "no room" in failed["comment"] and failed["changes"]
     assert result('{"rc": 2}')["result"] is False and result("{}", 1)["result"] is False
+    for unclear, reason in (('{\n "failed": true,\n "all": [\n  {"a": 1},', "broken JSON"),
+                            ('{"debug": 1}\n{"failed": true}', "more than one")):
+        state = result(unclear)
+        assert state["result"] is False and reason in state["comment"]
     crashed = result("half {", 3)
     assert crashed["result"] is False
     assert all(text in crashed["comment"] for text in ("exit status 3", "half {", "oops"))
@@ -183,7 +203,7 @@ def test_results(box):
 
 
 def test_a_module_without_check_mode_is_not_run(box):
-    box.tree({"_library/a": "#!/bin/sh\ntouch /w/ran; echo {}",
+    box.tree({"_library/a": "#!/bin/sh\n# supports_check_mode: no\ntouch /w/ran; echo {}",
               "_library/b.py": "open('/w/ran', 'w')\n" + python_module("module.exit_json()")})
     for state in box.apply("a: ansible.a\nb: ansible.b", "test=True").states.values():
         assert state["result"] is None and "check mode, so it was not run" in state["comment"]
@@ -194,11 +214,14 @@ def test_what_cannot_be_run_is_named(box):
     refused = box.apply("/w/d: file.directory\nt: ansible.template")
     assert refused.status == 20 and not os.listdir("/w")
     assert "t.sls:2: ID 't': ansible.builtin.template is only an action plugin" in refused.stdout
-    states = box.apply("a: ansible.nope\nb: {ansible.copy: [content: x, dest: /w/x]}\n"
+    states = box.apply("a: ansible.nope\nb: {ansible.copy: [src: x, remote_src: 'no']}\n"
                        "c: ansible.ping").states
     assert "t.sls:1: there is no module 'nope'" in states["a"]["comment"]
     assert "without remote_src" in states["b"]["comment"] and states["c"]["result"]
     assert "nope" in box.local("state.check", "t").value["errors"][0]
+    assert "did you mean 'lineinfile'" in box.local("ansible.call", "linenfile").value
+    assert "with content" in box.local("ansible.call", "copy", "content=x", "remote_src=1").value
+    assert "enter the directory /no" in box.local("ansible.call", "ping", "task_cwd=/no").said
     assert "cannot be the name" in box.local("ansible.call", "../../etc/passwd").value
     box.configure(ansible_core_path="/nowhere")
     assert "the master has no ansible-core" in box.local("ansible.call", "ping").value
@@ -218,6 +241,20 @@ def test_interpreters_are_set_for_each_host(box):
     assert box.local("ansible.call", "ping").value == (
         "the module ping needs Python 3, which this host does not have")
     assert box.local("ansible.call", "s").status == 0
+
+
+def test_a_fragment_builds_on_each_tasks_own_variables(box):
+    box.configure(ansible_python_interpreter="unset GONE; A=v:$A python3")
+    box.tree({"_library/m": python_module(
+        "import time\n"
+        "module.exit_json(changed=True, seen=[os.getenv('A'), os.getenv('GONE'), time.timezone])")})
+    states = box.apply("""
+        a: {ansible.m: [task_env: {A: first, GONE: x}]}
+        b: {ansible.m: [task_env: {TZ: UTC}]}
+        c: {ansible.m: [task_env: {TZ: JST-9}]}""").states
+    assert [state["changes"]["seen"][:2] for state in states.values()] == [
+        ["v:first", None], ["v:", None], ["v:", None]]
+    assert states["c"]["changes"]["seen"][2] == -9 * 3600
 
 
 def test_one_warm_interpreter_for_each_user_and_nothing_reaches_the_next_task(box):
@@ -243,13 +280,15 @@ module.exit_json(changed=True, seen=seen)""")})
     assert sh("cat /w/*; rm /w/*") == "ixxixx" and traces() == before
 
 
-def test_a_library_that_an_earlier_state_installs_is_found(box):
+@pytest.mark.parametrize("folder", ["/usr/lib/python3/dist-packages",
+                                    "$(python3 -m site --user-site)"])
+def test_a_library_that_an_earlier_state_installs_is_found(box, folder):
     box.tree({"_module_utils/lib.py": "try:\n  import late\nexcept ImportError:\n  late = None",
               "_library/m": python_module("from ansible.module_utils.lib import late\n"
                                           "module.exit_json(changed=bool(late))")})
-    states = box.apply("""
+    states = box.apply(f"""
         before: ansible.m
-        /usr/lib/python3/dist-packages/late.py: {file.managed: [contents: pass]}
+        install -D /dev/null {folder}/late.py: cmd.run
         after: ansible.m""").states
     assert not states["before"]["changes"] and states["after"]["changes"]
 
@@ -280,6 +319,25 @@ def test_no_log_for_any_style(box):
     assert box.call("ansible.call", "m", "a=sesame", "b=x", "no_log=a")["msg"] == "********** x"
     hidden = box.state("ansible.m", "x", a="sesame", no_log=True)
     assert hidden["changes"] and "sesame" not in json.dumps(hidden)
+
+
+@pytest.mark.parametrize("module", [
+    '#!/bin/sh\ncat "$1" >&2; exit 1', '#!/bin/sh\n# WANT_JSON\ncat "$1" >&2; exit 1',
+    python_module("raise KeyError(module.params['key'])", "{'key': {}}"),
+    python_module("module.exit_json(all={module.params['key']: 1})", "{'key': {}}")])
+def test_no_log_covers_quoted_forms_and_keys(box, module):
+    box.tree({"_library/m": module})
+    said = box.local("ansible.call", "m", "key=é's \"a\\ sesame", "no_log=key").said
+    assert "**********" in said and "sesame" not in said
+
+
+def test_no_log_covers_numbers_the_name_and_the_record(box):
+    box.tree({"_library/m": '#!/bin/sh\n. "$1"; echo "{\\"changed\\": 1, \\"pin\\": ${pin-0}}"'})
+    assert box.call("ansible.call", "m", "pin=123456", "no_log=pin")["pin"] == "**********"
+    run = box.apply("it: {ansible.m: [name: sesame, no_log: [name]]}")
+    assert run.status == 0 and "sesame" not in run.said
+    assert box.local("state.single", "ansible.m", "name=x", "a=sesame", "no_log=True").status == 0
+    assert not sh("grep -r sesame /var/cache/salt", check=False)
 
 
 @pytest.mark.parametrize("module", ["#!/bin/sh\nsleep 901",

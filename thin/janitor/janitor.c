@@ -79,7 +79,7 @@ take_signals(struct janitor *j)
 			continue;
 		j->relay.stop = STOP_NOW;
 		complain(j,
-		    str_printf(j->agent->arena, "the janitor got %s",
+		    str_printf(j->agent->arena, "the run was told to end, by %s",
 			proc_describe(j->agent->arena, -(int)received.ssi_signo)));
 	}
 	for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {

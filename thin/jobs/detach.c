@@ -16,6 +16,7 @@
 #include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
@@ -210,6 +211,19 @@ start(struct launch *l)
 	return pid < 0 ? -1 : 0;
 }
 
+static int
+check_function(struct task *t, const struct value *call)
+{
+	const struct function_def *f = function_find(dict_text(call, "function"));
+
+	if (f == NULL)
+		return err_set(t->err, "'%s' is not available", dict_text(call, "function"));
+	return args_bind(t->arena, &f->signature, dict_get(call, "args"), dict_get(call, "kwargs"),
+		   t->err) != NULL ?
+	    0 :
+	    -1;
+}
+
 struct value *
 job_detach(struct task *t, struct value *call)
 {
@@ -221,8 +235,8 @@ job_detach(struct task *t, struct value *call)
 
 	if (jid == NULL || !str_only(str_of(jid), "0123456789"))
 		return err_null(t->err, "the job has no ID");
-	if (plan == NULL && function_find(dict_text(call, "function")) == NULL)
-		return err_null(t->err, "'%s' is not available", dict_text(call, "function"));
+	if (plan == NULL && check_function(t, call) < 0)
+		return NULL;
 	if (reasons != NULL && reasons->len == 0 && (reasons = needs_of_call(t, call))->len > 0)
 		list_add_text(reasons,
 		    "Nothing was changed. A detached job has no master; run this without --async.");

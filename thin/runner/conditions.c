@@ -14,6 +14,12 @@
 /* The state's arguments that its conditions' commands share. */
 #define SHARED_ARGUMENTS "cwd root runas env prepend_path umask timeout success_retcodes shell"
 
+static bool
+is_foreign(const struct state *st)
+{
+	return st->plan != NULL && state_is_wildcard(st->plan->steps[st->number].def);
+}
+
 static struct value *
 shared_arguments(struct state *st, const char *names)
 {
@@ -21,8 +27,7 @@ shared_arguments(struct state *st, const char *names)
 	struct value *keywords = dict_new(st->arena);
 
 	/* What a foreign module means by `shell` or `env` is its own affair. */
-	if (*names != '\0' && st->plan != NULL &&
-	    state_is_wildcard(st->plan->steps[st->number].def))
+	if (*names != '\0' && is_foreign(st))
 		names = "runas umask";
 	for (size_t i = 0; i < st->low->len; i++) {
 		struct value *key = st->low->keys[i];
@@ -104,9 +109,15 @@ all_hold(struct state *st, const char *argument, bool unrunnable)
 static bool
 all_exist(struct state *st, const struct value *paths)
 {
-	for (size_t i = 0; i < paths->len; i++)
-		if (!fs_exists(value_show_text(st->arena, paths->items[i])))
+	const char *dir = is_foreign(st) ? dict_text(st->low, "chdir") : NULL;
+
+	for (size_t i = 0; i < paths->len; i++) {
+		const char *path = value_show_text(st->arena, paths->items[i]);
+
+		if (!fs_exists(
+			dir != NULL && *path != '/' ? path_join(st->arena, dir, path) : path))
 			return false;
+	}
 	return paths->len > 0;
 }
 

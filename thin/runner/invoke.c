@@ -130,7 +130,8 @@ check_known(struct state *st, const struct step *step, enum invocation invocatio
 	if (dict_text(step->entry, "unknown") != NULL)
 		return err_set(st->err, "%s: %s", dict_text(step->entry, "where"),
 		    dict_text(step->entry, "unknown"));
-	if (step->def != NULL && invocation == INVOKE_LISTENER && step->def->watch == NULL)
+	if (step->def != NULL && invocation == INVOKE_LISTENER && step->def->watch == NULL &&
+	    !state_is_wildcard(step->def))
 		return err_set(st->err,
 		    "%s cannot listen: it has nothing to do when another state changes",
 		    step->function);
@@ -166,6 +167,9 @@ run_function(struct state *st, const struct state_def *def, enum invocation invo
 		return -1;
 	if (value_given(mask) && args_parse_mode(st->arena, mask, &mode, st->err) < 0)
 		return err_wrap(st->err, "umask");
+	/* A foreign module listens by running again, as one of Ansible's handlers does. */
+	if (state_is_wildcard(def))
+		invocation = INVOKE_PLAIN;
 	mode_t before = mode != ARG_NO_MODE ? umask((mode_t)mode) : 0;
 	int rc = invocation == INVOKE_LISTENER ? 0 : def->run(st, args);
 

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/spell.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
@@ -172,6 +173,22 @@ find_by_full_name(
 	return CATALOG_MISSING;
 }
 
+static void
+suggest_module(struct sls_host *h, const char *name, struct err *e)
+{
+	struct arena *ar = h->notes;
+	const char *package = installed_file(h, "ansible/modules/__init__.py");
+	struct spelling spelling = spell_start(name);
+	struct err ignored;
+
+	for (char **files = package != NULL ? fs_list(ar, path_dirname(ar, package), &ignored) :
+					      NULL;
+	     files != NULL && *files != NULL; files++)
+		spell_consider(
+		    &spelling, str_dup(ar, (struct str){ *files, strcspn(*files, ".") }));
+	spell_suggest(&spelling, e);
+}
+
 static enum catalog_outcome
 find_in_any_collection(
     struct sls_host *h, const char *name, struct catalog_entry *entry, struct err *e)
@@ -197,6 +214,8 @@ find_in_any_collection(
 		    installed_has_dir(h, "ansible/modules") ?
 			", ansible-core or a collection" :
 			", and the master has no ansible-core");
+	if (holders->len == 0)
+		suggest_module(h, name, e);
 	return CATALOG_MISSING;
 }
 

@@ -18,7 +18,7 @@
 
 #define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
 #define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
-#define DECLARES_CHECK_MODE "supports_check_mode(?!['\"]?\\s*[=:]\\s*false)"
+#define DECLARES_CHECK_MODE "supports_check_mode(?!['\"]?\\s*[=:]\\s*(false|no|off|0)\\b)"
 #define SNIFF_SIZE 1024
 #define WORD_BREAKS " \t\n'\",:=()[]{}"
 
