@@ -128,7 +128,14 @@ def test_a_passphrase(box):
 
 
 def test_a_pkcs11_pin_and_a_wrong_one_is_tried_on_one_host_only(box):
-    box.start_sshd(**fleet(ssh_options=[f"PKCS11Provider={SOFTHSM}"]))
+    box.start_sshd(**fleet(ssh_options=[f"PKCS11Provider={SOFTHSM}"], ssh_program="/w/ssh"))
+    # SoftHSM rewrites its token at each login, and fails whoever reads it meanwhile.
+    write("/w/ssh", """
+        #!/bin/sh
+        cp -a /var/lib/softhsm/tokens /w/$$
+        echo "directories.tokendir = /w/$$" >/w/$$.conf
+        SOFTHSM2_CONF=/w/$$.conf exec ssh "$@"
+        """).chmod(0o755)
     box.restart_sshd("PasswordAuthentication no\nKbdInteractiveAuthentication no")
     sh(f"""softhsm2-util --init-token --free --label test --pin 4711 --so-pin 0815
            pkcs11-tool --module {SOFTHSM} -l --pin 4711 -k --key-type rsa:2048 --id 01
