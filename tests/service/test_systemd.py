@@ -45,7 +45,8 @@ def systemd(box, monkeypatch):
             --bind-ro=/opt/thinctl --bind=/run/sanitizers -- --unit=idle.target""",
                           stdout=subprocess.DEVNULL)
     try:
-        init = wait_until(lambda: container.poll() is not None or sh("pgrep -x systemd", False))
+        # The oldest, since its children have its name for a moment.
+        init = wait_until(lambda: container.poll() is not None or sh("pgrep -ox systemd", False))
         assert container.poll() is None
         write("/run/enter", f'#!/bin/sh\nexec nsenter -t {init} -m -p -C "$@"\n').chmod(0o755)
         write("/run/thinctl", f'#!/bin/sh\nexec /run/enter {box_module.THINCTL} "$@"\n')
