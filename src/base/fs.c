@@ -178,6 +178,16 @@ fs_absolute(struct arena *ar, const char *path)
 	    ar, getcwd(here, sizeof(here)) != NULL ? path_join(ar, here, path) : path);
 }
 
+struct str
+fs_read_start(const char *path, char *room, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	ssize_t got = fd >= 0 ? read(fd, room, size) : 0;
+
+	fd_close(&fd);
+	return (struct str){ room, (size_t)MAX_OF(got, 0) };
+}
+
 char *
 fs_real(struct arena *ar, const char *path)
 {

@@ -37,6 +37,8 @@ int fs_read(struct arena *, const char *path, struct str *contents, struct err *
 int fs_read_text(struct arena *, const char *path, struct str *contents, struct err *);
 /* For optional system files: the contents without white space at the end, or NULL. */
 const char *fs_read_optional(struct arena *, const char *path);
+/* Up to `size` bytes, into `room`. Empty if it cannot be read; a pipe does not hold it up. */
+struct str fs_read_start(const char *path, char *room, size_t size);
 char *fs_read_link(struct arena *, const char *path, struct err *);
 
 /* From the working directory, or with "~/" from $HOME. */

@@ -126,12 +126,11 @@ static int
 add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
 {
 	const char *link = digest_link(ar, &thin);
-	struct str known =
-	    str_of(link != NULL && (thin.agent_digest = fs_read_link(ar, link, e)) != NULL ?
-		    thin.agent_digest :
-		    "");
 
-	if (known.len != (size_t)2 * SHA256_DIGEST_LENGTH || !str_only(known, "0123456789abcdef")) {
+	thin.agent_digest = link != NULL ? fs_read_link(ar, link, e) : NULL;
+	if (thin.agent_digest == NULL ||
+	    strlen(thin.agent_digest) != (size_t)2 * SHA256_DIGEST_LENGTH ||
+	    !str_only(str_of(thin.agent_digest), "0123456789abcdef")) {
 		if ((thin.agent_digest = digest_of_file(ar, DIGEST_SHA256, thin.path, e)) == NULL)
 			return -1;
 		if (link != NULL && symlink(thin.agent_digest, link) < 0)

@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -34,12 +31,9 @@ is_salts(struct str path)
 static bool
 is_program(const char *place)
 {
-	int fd = open(place, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	char start[4] = "";
-	struct str magic = { start,
-		fd >= 0 && read(fd, start, sizeof(start)) > 0 ? sizeof(start) : 0 };
+	char start[4];
+	struct str magic = fs_read_start(place, start, sizeof(start));
 
-	fd_close(&fd);
 	return (str_starts(magic, "#!") || str_starts(magic, "\177ELF")) &&
 	    *path_basename(place) != '.' && !str_ends(str_of(place), "~") &&
 	    !str_ends(str_of(place), ".py");
@@ -48,6 +42,8 @@ is_program(const char *place)
 int
 grain_programs_run(struct sls_host *h, struct err *e)
 {
+	if (h->has_program_grains)
+		return 0;
 	struct arena *ar = h->notes;
 	const struct value *files = files_of(h);
 	struct value *urls = list_new(ar);
@@ -60,7 +56,7 @@ grain_programs_run(struct sls_host *h, struct err *e)
 	for (size_t i = 0; i < files->len; i++)
 		if (is_program(files->items[i]->str.ptr))
 			list_add(urls, value_printf(ar, "salt://%s", files->keys[i]->str.ptr));
-	if (urls->len == 0 || h->has_program_grains)
+	if (urls->len == 0)
 		return 0;
 	const struct value *grains =
 	    sls_function_forward(&call, "grains.from_programs", urls, dict_new(ar));

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -82,14 +80,10 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 	return paths;
 }
 
-static struct str
-start_of(const char *place, char start[START_SIZE])
+static bool
+holds_private_key(struct str start)
 {
-	int fd = open(place, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	ssize_t got = fd >= 0 ? read(fd, start, START_SIZE) : 0;
-
-	fd_close(&fd);
-	return (struct str){ start, (size_t)MAX_OF(got, 0) };
+	return str_find(start, STR("PRIVATE KEY-----")) != STR_NOT_FOUND;
 }
 
 bool
@@ -97,7 +91,7 @@ withheld_is_private_key(const char *place)
 {
 	char start[START_SIZE];
 
-	return str_find(start_of(place, start), STR("PRIVATE KEY-----")) != STR_NOT_FOUND;
+	return holds_private_key(fs_read_start(place, start, sizeof(start)));
 }
 
 static bool
@@ -115,13 +109,14 @@ is_from_keygen(struct arena *ar, const char *place)
 bool
 withheld_by_contents(const struct bundle_plan *plan, const char *place)
 {
-	char start[START_SIZE];
+	char room[START_SIZE];
+	struct str start = fs_read_start(place, room, sizeof(room));
 
-	if (str_starts(start_of(place, start), LAUNCHER_START)) {
+	if (str_starts(start, LAUNCHER_START)) {
 		log_info("%s is a bundle, and is left out", place);
 		return true;
 	}
-	if (!withheld_is_private_key(place))
+	if (!holds_private_key(start))
 		return false;
 	if (is_from_keygen(plan->arena, place)) {
 		log_info("%s is a private key from keygen, and is left out", place);
