@@ -46,14 +46,11 @@ convert(struct arena *ar, json_t *json, const char *tag, size_t depth)
 		     at = json_object_iter_next(json, at)) {
 			struct value *item =
 			    convert(ar, json_object_iter_value(at), tag, depth + 1);
-			struct value *key =
-			    convert_string(ar, str_of(json_object_iter_key(at)), tag);
 
 			if (item == NULL)
 				return NULL;
-			dict_put(v,
-			    key->kind == VALUE_STR ? key : value_str(ar, value_show(ar, key)),
-			    item);
+			dict_put(
+			    v, convert_string(ar, str_of(json_object_iter_key(at)), tag), item);
 		}
 		return v;
 	case JSON_ARRAY:

@@ -64,8 +64,10 @@ hide_word(struct buf *out, struct str rest, const char *tag)
 		size++;
 	struct str word = str_slice(rest, 0, size);
 
-	if (is_long_integer(word) || str_is(word, "NaN") || str_is(word, "Infinity") ||
-	    str_is(word, "-Infinity"))
+	/* In quotes it would pass for a key. */
+	if ((is_long_integer(word) || str_is(word, "NaN") || str_is(word, "Infinity") ||
+		str_is(word, "-Infinity")) &&
+	    !str_starts(str_trim(str_from(rest, size)), ":"))
 		buf_printf(out, "\"%s" NUMBER "%.*s\"", tag, STR_ARG(word));
 	else
 		buf_add(out, word);
