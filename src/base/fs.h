@@ -62,7 +62,7 @@ char *fs_name_beside(struct arena *, const char *path) NONNULL_RESULT;
 /* Puts a tag into those names from now on, so that they can be told from another run's. */
 void fs_tag_names(const char *tag);
 bool fs_name_has_tag(const char *name, const char *tag);
-/* Replaces a file of the master's own by rename. States use states/file/writer.h. */
+/* Replaces a file of the master's own by rename. States use states/lib/writer.h. */
 int fs_replace(const char *path, struct str contents, mode_t mode, struct err *);
 
 #endif

@@ -25,7 +25,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/place.h"
+#include "sls/host/place.h"
 
 #define INCLUDE_DEPTH_MAX 8
 #define DEFAULT_ORIGIN "default"

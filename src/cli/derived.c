@@ -15,7 +15,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/place.h"
+#include "sls/host/place.h"
 
 /* Formulas go by __cli, and as salt-call they use all that a minion can do. */
 #define MINION_DEFAULTS \

@@ -19,7 +19,7 @@
 #include "fleet/job.h"
 #include "fleet/roster.h"
 #include "fleet/target.h"
-#include "sls/match.h"
+#include "sls/host/match.h"
 
 /* The settings that choose a matcher have its name. */
 #define MATCHERS "list pcre grain grain_pcre pillar pillar_pcre ipcidr nodegroup compound"

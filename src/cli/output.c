@@ -11,7 +11,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/state_functions.h"
+#include "sls/functions/state.h"
 
 void
 output_paint(struct buf *out, const struct output_style *style, enum colour colour, struct str text)

@@ -45,7 +45,7 @@ struct tally tally_new(struct arena *);
 /* Adds the host if it is new. The result is valid until then. */
 struct host_tally *tally_host(struct tally *, const char *id) NONNULL_RESULT;
 void tally_start(struct tally *, const char *id);
-/* Takes an event of sls/host.h's observer. */
+/* Takes an event of sls/host/host.h's observer. */
 void tally_progress(struct tally *, const char *id, const struct value *event);
 /* The host has only been asked whether it matches, and its turn is still to come. */
 void tally_put_back(struct tally *, const char *id);

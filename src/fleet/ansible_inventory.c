@@ -12,7 +12,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "fleet/ansible_inventory.h"
-#include "sls/place.h"
+#include "sls/host/place.h"
 
 #define HOSTS_PER_PATTERN_MAX 100000
 

@@ -18,7 +18,7 @@
 struct audience {
 	void *context;
 	void (*started)(void *context, const struct roster_host *);
-	/* An event of sls/host.h's observer. */
+	/* An event of sls/host/host.h's observer. */
 	void (*progressed)(void *context, const struct roster_host *, const struct value *event);
 	/* Called once for every host. */
 	void (*finished)(void *context, const struct roster_host *, struct job_result);

@@ -10,11 +10,11 @@
 #include "fleet/host_settings.h"
 #include "fleet/roster.h"
 #include "fleet/worker.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 #include "wire/options.h"
 
 struct target {
-	const char *matcher; /* as sls/match.h has them */
+	const char *matcher; /* as sls/host/match.h has them */
 	struct value *expression;
 	const char *delimiter;
 };

@@ -12,10 +12,10 @@
 #include "fleet/roster.h"
 #include "fleet/target.h"
 #include "fleet/worker.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/mine.h"
-#include "sls/host.h"
-#include "sls/match.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
 
 struct value *
 mine_survey(struct sls_host *h, const struct value *order, struct err *e)

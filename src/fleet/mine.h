@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "fleet/job.h"
 #include "fleet/worker.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 struct mine_client {
 	struct worker *worker;

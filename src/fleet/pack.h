@@ -6,7 +6,7 @@
 #include "base/err.h"
 #include "data/value.h"
 #include "fleet/job.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 /*
  * Returns `data`, which goes into the bundle; `has_secrets`; and the `sls` and `downloads` that can

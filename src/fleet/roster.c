@@ -9,10 +9,10 @@
 #include "data/value.h"
 #include "fleet/host_settings.h"
 #include "fleet/roster.h"
-#include "sls/host.h"
-#include "sls/place.h"
-#include "sls/renderer.h"
-#include "sls/template.h"
+#include "sls/host/host.h"
+#include "sls/host/place.h"
+#include "sls/render/renderer.h"
+#include "sls/render/template.h"
 
 /* In an entry: the command line has given its address. */
 #define ADDRESS_KEY "__address__"

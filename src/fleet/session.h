@@ -11,7 +11,7 @@
 #include "fleet/host_settings.h"
 #include "fleet/link.h"
 #include "fleet/worker.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 #include "wire/frame.h"
 #include "wire/options.h"
 

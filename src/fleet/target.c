@@ -6,8 +6,8 @@
 #include "fleet/job.h"
 #include "fleet/roster.h"
 #include "fleet/target.h"
-#include "sls/host.h"
-#include "sls/match.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
 
 int
 target_match(struct sls_host *h, const struct target *target, struct err *e)

@@ -7,8 +7,8 @@
 #include "data/value.h"
 #include "fleet/job.h"
 #include "fleet/roster.h"
-#include "sls/host.h"
-#include "sls/match.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
 
 /* For a host of which only the roster's grains are known. Returns 1, 0, MATCH_UNKNOWN or -1. */
 int target_match_roster(const struct job *, const struct target *, const char *id, struct err *);

@@ -13,8 +13,8 @@
 #include "states/account/authorized_keys.h"
 #include "states/account/key_file.h"
 #include "states/account/public_key.h"
-#include "states/file/perms.h"
-#include "states/file/url.h"
+#include "states/lib/perms.h"
+#include "states/lib/url.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 

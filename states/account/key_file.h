@@ -1,4 +1,4 @@
-/* A file of SSH keys. It mostly lies where its user can plant links: see states/file/paths.h. */
+/* A file of SSH keys. It mostly lies where its user can plant links: see states/lib/paths.h. */
 #ifndef THINCTL_STATES_ACCOUNT_KEY_FILE_H
 #define THINCTL_STATES_ACCOUNT_KEY_FILE_H
 
@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 #include "data/value.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 

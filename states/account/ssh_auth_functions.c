@@ -9,7 +9,7 @@
 #include "states/account/family.h"
 #include "states/account/key_file.h"
 #include "states/account/public_key.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

@@ -8,7 +8,7 @@
 #include "states/account/authorized_keys.h"
 #include "states/account/family.h"
 #include "states/account/public_key.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "thin/state.h"
 
 struct auth_args {

@@ -16,7 +16,7 @@
 #include "states/account/password.h"
 #include "states/account/toolset.h"
 #include "states/account/user.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/state.h"

@@ -7,8 +7,8 @@
 #include "base/proc.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/command/command.h"
-#include "states/command/scratch.h"
+#include "states/lib/command.h"
+#include "states/lib/scratch.h"
 #include "thin/agent.h"
 
 /* What the state and the function take for themselves. All else is the module's. */

@@ -12,7 +12,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/ansible/module.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 
 #define NO_RESULT "without a result"
 /* A secret that happens to be a part of one of these must not change what the result means. */

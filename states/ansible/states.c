@@ -13,7 +13,7 @@
 #include "data/value.h"
 #include "states/ansible/family.h"
 #include "states/ansible/module.h"
-#include "states/file/diff.h"
+#include "states/lib/diff.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"

@@ -10,9 +10,9 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "states/archive/destination.h"
-#include "states/file/paths.h"
-#include "states/file/perms.h"
-#include "states/file/walk.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/walk.h"
 #include "thin/agent.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/agent.h"
 
 struct destination {

@@ -15,11 +15,11 @@
 #include "states/archive/recipe.h"
 #include "states/archive/record.h"
 #include "states/archive/unpack.h"
-#include "states/file/cache.h"
-#include "states/file/perms.h"
-#include "states/file/source.h"
-#include "states/file/url.h"
-#include "states/file/walk.h"
+#include "states/lib/cache.h"
+#include "states/lib/perms.h"
+#include "states/lib/source.h"
+#include "states/lib/url.h"
+#include "states/lib/walk.h"
 #include "thin/state.h"
 
 struct extracted_args {

@@ -9,7 +9,7 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "states/archive/recipe.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "thin/agent.h"
 
 #define TAR_SUFFIXES \

@@ -5,10 +5,10 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "states/archive/record.h"
-#include "states/file/cache.h"
-#include "states/file/perms.h"
-#include "states/file/url.h"
-#include "states/file/writer.h"
+#include "states/lib/cache.h"
+#include "states/lib/perms.h"
+#include "states/lib/url.h"
+#include "states/lib/writer.h"
 #include "thin/agent.h"
 
 static const char *

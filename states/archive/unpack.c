@@ -19,7 +19,7 @@
 #include "states/archive/reader.h"
 #include "states/archive/recipe.h"
 #include "states/archive/unpack.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/janitor/register.h"

@@ -4,11 +4,11 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 #include "states/command/family.h"
-#include "states/command/script.h"
+#include "states/lib/script.h"
 #include "states/command/stateful.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "thin/state.h"
 
 /* What cmd.run and cmd.script share. */

@@ -5,7 +5,7 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 #include "states/command/stateful.h"
 #include "thin/agent.h"
 

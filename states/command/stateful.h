@@ -3,7 +3,7 @@
 #define THINCTL_STATES_COMMAND_STATEFUL_H
 
 #include "data/value.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 #include "thin/agent.h"
 
 struct stateful_report {

@@ -10,8 +10,8 @@
 #include "data/value.h"
 #include "states/deploy/checkout.h"
 #include "states/deploy/git.h"
-#include "states/file/paths.h"
-#include "states/file/url.h"
+#include "states/lib/paths.h"
+#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 

@@ -7,7 +7,7 @@
 #include "states/deploy/forecast.h"
 #include "states/deploy/pip.h"
 #include "states/deploy/requirement.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 

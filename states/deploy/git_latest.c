@@ -15,7 +15,7 @@
 #include "states/deploy/checkout.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct latest_args {

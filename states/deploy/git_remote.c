@@ -11,7 +11,7 @@
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/deploy/git_call.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

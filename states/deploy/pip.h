@@ -9,8 +9,8 @@
 #include "base/macros.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/command/command.h"
-#include "states/file/cache.h"
+#include "states/lib/command.h"
+#include "states/lib/cache.h"
 #include "thin/agent.h"
 
 /* One struct serves every state and function; each table names the members that apply. */

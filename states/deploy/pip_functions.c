@@ -6,7 +6,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 #include "states/deploy/family.h"
 #include "states/deploy/pip.h"
 #include "thin/agent.h"

@@ -7,12 +7,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/command/command.h"
+#include "states/lib/command.h"
 #include "states/deploy/family.h"
 #include "states/deploy/forecast.h"
 #include "states/deploy/pip.h"
 #include "states/deploy/requirement.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "thin/state.h"
 
 static const struct arg_spec installed_spec[] = {

@@ -7,7 +7,7 @@
 #include "base/regex.h"
 #include "base/str.h"
 #include "states/deploy/requirement.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 
 #define NAME "[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?"
 #define CLAUSE "(?:===|[<>=!~]=|[<>])\\s*[^\\s,;()<>=]+"

@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
-#include "states/file/diff.h"
+#include "states/lib/diff.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"

@@ -15,7 +15,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/value.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 

@@ -13,7 +13,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"

@@ -18,8 +18,8 @@
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/edit/serializer.h"
-#include "states/file/source.h"
-#include "thin/content.h"
+#include "states/lib/source.h"
+#include "thin/runner/content.h"
 #include "thin/function.h"
 #include "thin/state.h"
 

@@ -4,7 +4,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/texts.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "thin/state.h"
 
 const struct arg_spec texts_spec[] = {

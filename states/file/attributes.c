@@ -19,7 +19,7 @@
 #include "data/value.h"
 #include "states/file/attributes.h"
 #include "states/file/family.h"
-#include "states/file/paths.h"
+#include "states/lib/paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"

@@ -3,11 +3,11 @@
 #include "base/path.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/file/cache.h"
+#include "states/lib/cache.h"
 #include "states/file/family.h"
-#include "states/file/paths.h"
-#include "states/file/source.h"
-#include "states/file/url.h"
+#include "states/lib/paths.h"
+#include "states/lib/source.h"
+#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct cached_args {

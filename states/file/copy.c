@@ -7,8 +7,8 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/file/move.h"
-#include "states/file/paths.h"
-#include "states/file/perms.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
 #include "thin/state.h"
 
 struct copy_args {

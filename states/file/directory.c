@@ -11,9 +11,9 @@
 #include "states/file/clean.h"
 #include "states/file/family.h"
 #include "states/file/move.h"
-#include "states/file/paths.h"
-#include "states/file/perms.h"
-#include "states/file/walk.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/walk.h"
 #include "thin/state.h"
 
 struct directory_args {

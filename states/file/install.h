@@ -7,8 +7,8 @@
 #include "base/macros.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/file/perms.h"
-#include "states/file/source.h"
+#include "states/lib/perms.h"
+#include "states/lib/source.h"
 #include "thin/state.h"
 
 /* The arguments that both states take. */

@@ -13,9 +13,9 @@
 #include "base/path.h"
 #include "data/args.h"
 #include "states/file/move.h"
-#include "states/file/paths.h"
-#include "states/file/perms.h"
-#include "states/file/walk.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/walk.h"
 #include "thin/agent.h"
 #include "thin/janitor/register.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "thin/agent.h"
 
 /*

@@ -12,7 +12,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/tree.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 

@@ -10,9 +10,9 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/family.h"
-#include "states/file/paths.h"
-#include "states/file/perms.h"
-#include "states/file/writer.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

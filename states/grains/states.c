@@ -6,7 +6,7 @@
 #include "data/value.h"
 #include "states/grains/family.h"
 #include "states/grains/store.h"
-#include "thin/content.h"
+#include "thin/runner/content.h"
 #include "thin/state.h"
 
 struct grain_args {

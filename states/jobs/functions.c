@@ -14,7 +14,7 @@
 #include "states/jobs/replay.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/jobs/job_file.h"
+#include "thin/janitor/job_file.h"
 
 /* The janitor gives a command a second after TERM. A package manager may take longer. */
 #define KILL_SECONDS 3

@@ -9,7 +9,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/jobs/replay.h"
-#include "thin/jobs/job_file.h"
+#include "thin/janitor/job_file.h"
 #include "wire/channel.h"
 #include "wire/result.h"
 

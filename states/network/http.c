@@ -12,7 +12,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "states/file/url.h"
+#include "states/lib/url.h"
 #include "states/network/family.h"
 #include "states/network/request.h"
 #include "thin/agent.h"

@@ -10,7 +10,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/perms.h"
+#include "states/lib/perms.h"
 #include "states/pkg/apt_keys.h"
 #include "states/pkg/family.h"
 #include "states/pkg/fetch.h"

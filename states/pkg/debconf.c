@@ -8,7 +8,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "states/pkg/debconf.h"
 #include "states/pkg/family.h"
 #include "states/pkg/fetch.h"

@@ -3,7 +3,7 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "data/value.h"
-#include "states/file/source.h"
+#include "states/lib/source.h"
 #include "states/pkg/fetch.h"
 #include "states/pkg/manager.h"
 #include "thin/agent.h"

@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "states/system/cron_edit.h"
 #include "states/system/crontab.h"
-#include "states/system/machine.h"
+#include "states/lib/machine.h"
 #include "thin/agent.h"
 
 /* What old versions of Salt wrote for a job without an identifier. */

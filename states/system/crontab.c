@@ -9,7 +9,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/system/crontab.h"
-#include "states/system/lines.h"
+#include "states/lib/lines.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/tool.h"

@@ -6,7 +6,7 @@
 #include "data/value.h"
 #include "states/system/family.h"
 #include "states/system/hosts_file.h"
-#include "states/system/machine.h"
+#include "states/lib/machine.h"
 #include "thin/state.h"
 
 struct host_args {

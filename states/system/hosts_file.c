@@ -10,8 +10,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/system/hosts_file.h"
-#include "states/system/lines.h"
-#include "states/system/machine.h"
+#include "states/lib/lines.h"
+#include "states/lib/machine.h"
 #include "thin/agent.h"
 
 #define GAP "\t\t"

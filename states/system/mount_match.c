@@ -17,7 +17,7 @@
 #include "data/value.h"
 #include "states/system/blkid.h"
 #include "states/system/fstab.h"
-#include "states/system/machine.h"
+#include "states/lib/machine.h"
 #include "states/system/mount_match.h"
 #include "states/system/mounts.h"
 #include "thin/accounts.h"

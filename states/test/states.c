@@ -6,7 +6,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/test/family.h"
-#include "thin/content.h"
+#include "thin/runner/content.h"
 #include "thin/state.h"
 
 struct test_args {

@@ -2,12 +2,12 @@
 
 #include "base/str.h"
 #include "data/value.h"
-#include "sls/function.h"
-#include "sls/high.h"
-#include "sls/host.h"
-#include "sls/renderer.h"
-#include "sls/run.h"
-#include "sls/template.h"
+#include "sls/host/function.h"
+#include "sls/compile/high.h"
+#include "sls/host/host.h"
+#include "sls/render/renderer.h"
+#include "sls/plan/run.h"
+#include "sls/render/template.h"
 #include "tests/fuzz/fuzz.h"
 
 int

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 #include "tests/fuzz/fuzz.h"
 #include "wire/codec.h"
 

@@ -5,9 +5,9 @@
 
 #include "data/value.h"
 #include "jinja/jinja.h"
-#include "sls/function.h"
-#include "sls/host.h"
-#include "sls/template.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/render/template.h"
 #include "tests/fuzz/fuzz.h"
 
 int

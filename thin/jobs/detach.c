@@ -26,7 +26,7 @@
 #include "thin/janitor/janitor.h"
 #include "thin/janitor/thin_dir.h"
 #include "thin/jobs/detach.h"
-#include "thin/jobs/job_file.h"
+#include "thin/janitor/job_file.h"
 #include "thin/jobs/needs.h"
 #include "thin/runner/plan.h"
 #include "thin/store.h"

@@ -15,7 +15,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/agent.h"
-#include "thin/content.h"
+#include "thin/runner/content.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 

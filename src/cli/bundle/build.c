@@ -28,7 +28,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/roots.h"
+#include "sls/files/roots.h"
 #include "wire/codec.h"
 
 struct builder {

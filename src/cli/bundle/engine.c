@@ -20,7 +20,7 @@
 #include "base/path.h"
 #include "cli/bundle/apply.h"
 #include "cli/program.h"
-#include "thin/start.h"
+#include "thin/serve/start.h"
 
 #define EXIT_HOST_FAILED 20
 #define EXIT_USAGE 64

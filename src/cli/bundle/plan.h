@@ -9,7 +9,7 @@
 #include "cli/config.h"
 #include "data/value.h"
 #include "fleet/roster.h"
-#include "sls/roots.h"
+#include "sls/files/roots.h"
 
 struct bundle_plan {
 	struct arena *arena;
@@ -19,7 +19,7 @@ struct bundle_plan {
 	struct inventory inventory;
 	struct value *apply; /* the SLS names; none for the top file */
 	struct value *hosts; /* ID: what fleet/pack.h gives */
-	struct value *downloads; /* of all hosts, each once; see sls/downloads.h */
+	struct value *downloads; /* of all hosts, each once; see sls/plan/downloads.h */
 };
 
 int bundle_plan_make(

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "base/err.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 #define CORE_UTILS "ansible.module_utils"
 #define COLLECTIONS "ansible_collections"

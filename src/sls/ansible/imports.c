@@ -9,8 +9,8 @@
 #include "data/value.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
-#include "sls/grant.h"
-#include "sls/host.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
 
 /* A name that is found in a comment or a string does no harm: at worst a file travels in vain. */
 struct scanner {

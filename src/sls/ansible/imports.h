@@ -6,7 +6,7 @@
 #include "base/str.h"
 #include "data/value.h"
 #include "sls/ansible/catalog.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 /* Whether the text imports any, which makes it a module of the new style. */
 bool imports_any(struct arena *, struct str text);

@@ -13,7 +13,7 @@
 #include "data/value.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/installed.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 /* Where a Python installation with the prefix in front keeps its packages. */
 #define PACKAGES "/lib*/python3*/*-packages/ansible/release.py"

@@ -7,7 +7,7 @@
 
 #include "base/macros.h"
 #include "data/value.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 /* Its place on the master, or NULL. Each file that is found is noted for installed_used(). */
 const char *installed_file(struct sls_host *, const char *path);

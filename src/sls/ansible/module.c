@@ -13,8 +13,8 @@
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
 #include "sls/ansible/module.h"
-#include "sls/grant.h"
-#include "sls/host.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
 
 #define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
 #define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"

@@ -5,7 +5,7 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "data/value.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 #define MODULE_FUNCTION "ansible.call"
 

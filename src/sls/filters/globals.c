@@ -6,8 +6,8 @@
 #include "jinja/library/library.h"
 #include "jinja/runtime.h"
 #include "sls/filters/filters.h"
-#include "sls/function.h"
-#include "sls/template.h"
+#include "sls/host/function.h"
+#include "sls/render/template.h"
 
 static struct value *
 global_raise(struct builtin_call *c)

@@ -9,9 +9,9 @@
 #include "jinja/library/text.h"
 #include "sls/filters/filters.h"
 #include "sls/filters/ip.h"
-#include "sls/function.h"
-#include "sls/host.h"
-#include "sls/template.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/render/template.h"
 
 #define TEXT_BLOCK 512
 #define BINARY_BLOCK 2048

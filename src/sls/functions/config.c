@@ -10,9 +10,9 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 enum layer {
 	LAYER_OPTS,

@@ -12,11 +12,11 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/grant.h"
-#include "sls/host.h"
-#include "sls/roots.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
+#include "sls/files/roots.h"
 
 /* As in Salt, the default is that of the run, not that of the file that is being rendered. */
 static const char *

@@ -1,6 +1,6 @@
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/state_functions.h"
+#include "sls/functions/state.h"
 
 const struct sls_function *const sls_function_tables[] = {
 	sls_config_functions,

@@ -2,7 +2,7 @@
 #ifndef THINCTL_SLS_FUNCTIONS_FUNCTIONS_H
 #define THINCTL_SLS_FUNCTIONS_FUNCTIONS_H
 
-#include "sls/function.h"
+#include "sls/host/function.h"
 
 extern const struct sls_function sls_config_functions[];
 extern const struct sls_function sls_cp_functions[];

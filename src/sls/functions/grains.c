@@ -10,10 +10,10 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 struct get_args {
 	struct value *key;

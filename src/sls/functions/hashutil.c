@@ -14,7 +14,7 @@
 #include "base/utf8.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 #define MIME_LINE_LENGTH 76

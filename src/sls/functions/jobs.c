@@ -2,7 +2,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 struct lookup_args {

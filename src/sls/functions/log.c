@@ -2,9 +2,9 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/host.h"
+#include "sls/host/host.h"
 
 struct log_args {
 	struct value *message;

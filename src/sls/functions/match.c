@@ -4,11 +4,11 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
-#include "sls/host.h"
-#include "sls/match.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
 
 struct match_args {
 	struct value *tgt;

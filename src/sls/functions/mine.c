@@ -10,10 +10,10 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/mine.h"
-#include "sls/match.h"
+#include "sls/host/match.h"
 
 #define MINE_DEPTH_MAX 8
 

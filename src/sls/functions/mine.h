@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 
 /*
  * Runs the named functions, and with `all` every one of the host's mine_functions. Returns a dict

@@ -14,7 +14,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/filters/ip.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 static int

@@ -5,7 +5,7 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 struct path_args {

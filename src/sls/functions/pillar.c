@@ -4,11 +4,11 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
-#include "sls/host.h"
-#include "sls/roots.h"
+#include "sls/host/host.h"
+#include "sls/files/roots.h"
 
 /* Asks for a pillar other than the one that the host's templates see. */
 struct variant {

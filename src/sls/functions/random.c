@@ -11,7 +11,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/filters/twister.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 #define TEXT_LENGTH_MAX 1000000

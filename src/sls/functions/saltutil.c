@@ -6,9 +6,9 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/roots.h"
+#include "sls/files/roots.h"
 
 #define NOTHING_KEPT "nothing is kept between runs"
 

@@ -11,7 +11,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "jinja/jinja.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 
 #define BANNER_WIDTH_MAX 10000

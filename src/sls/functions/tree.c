@@ -11,11 +11,11 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/function.h"
+#include "sls/host/function.h"
 #include "sls/functions/functions.h"
-#include "sls/renderer.h"
-#include "sls/roots.h"
-#include "sls/template.h"
+#include "sls/render/renderer.h"
+#include "sls/files/roots.h"
+#include "sls/render/template.h"
 
 struct path_args {
 	const char *path;

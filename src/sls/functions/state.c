@@ -1,0 +1,483 @@
+#include "base/log.h"
+#include "base/macros.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/plan/check.h"
+#include "sls/host/function.h"
+#include "sls/compile/high.h"
+#include "sls/host/host.h"
+#include "sls/pillar/pillar.h"
+#include "sls/host/place.h"
+#include "sls/files/roots.h"
+#include "sls/plan/run.h"
+#include "sls/functions/state.h"
+#include "sls/render/template.h"
+#include "sls/render/top.h"
+
+/* What all of them take. */
+struct run_options {
+	struct value *test;
+	struct value *pillar;
+	const char *saltenv;
+	const char *pillarenv;
+	struct value *exclude;
+	struct value *failhard;
+	struct value *queue;
+	struct value *concurrent;
+	bool force;
+};
+
+struct state_args {
+	const char
+	    *subject; /* the function of state.single, the ID of state.sls_id, or a top file */
+	struct value *mods;
+	struct value *name;
+	struct value *whitelist;
+	struct value *keywords;
+	struct run_options options;
+};
+
+enum goal {
+	GOAL_RUN,
+	GOAL_SHOW_HIGH,
+	GOAL_SHOW_LOW,
+	GOAL_SHOW_STATES,
+};
+
+/* These take effect before the login, as `test` does. */
+#define QUEUE_HELP "wait for another state run on the host to end; with False, fail at once"
+#define CONCURRENT_HELP "run even while another state run does"
+
+static const struct arg_spec options_spec[] = {
+	ARG(struct run_options, test, ARG_ANY, "report what would change, and change nothing"),
+	ARG(struct run_options, exclude, ARG_ANY,
+	    "SLS names with commas, or a list of id: and sls: items"),
+	ARG(struct run_options, pillar, ARG_DICT, "merged over the compiled pillar"),
+	ARG(struct run_options, saltenv, ARG_TEXT, "the environment of the states"),
+	ARG(struct run_options, pillarenv, ARG_TEXT, "the only environment of the pillar"),
+	ARG(struct run_options, failhard, ARG_ANY, "stop at the first state that fails"),
+	ARG(struct run_options, force, ARG_BOOL, "run even if the pillar has errors"),
+	ARG_WITHOUT_EFFECT("sync_mods", "there are no Python modules to send"),
+	ARG_WITHOUT_EFFECT("extra_filerefs", "every file is found when it is needed"),
+	ARG(struct run_options, queue, ARG_ANY, QUEUE_HELP),
+	ARG(struct run_options, concurrent, ARG_ANY, CONCURRENT_HELP),
+	ARG_REFUSED("localconfig"),
+	ARG_REFUSED("mock"),
+	ARG_REFUSED("pillar_enc"),
+	ARG_REFUSED("cache"),
+	{ 0 },
+};
+
+#define OPTIONS ARGS_FROM(struct state_args, options, options_spec)
+#define MODS(...) \
+	ARG(struct state_args, mods, ARG_ANY, "SLS names or globs, as a list or with commas", \
+	    __VA_ARGS__)
+#define WHITELIST \
+	ARG(struct state_args, whitelist, ARG_ANY, "take only these SLS names from the top file")
+
+static const struct arg_spec apply_spec[] = { MODS(.required = false), OPTIONS, WHITELIST, { 0 } };
+static const struct arg_spec sls_spec[] = { MODS(.required = true), OPTIONS, { 0 } };
+static const struct arg_spec highstate_spec[] = { OPTIONS, WHITELIST, { 0 } };
+
+static const struct arg_spec top_spec[] = {
+	ARG_NAMED("topfn", struct state_args, subject, ARG_TEXT, "the top file", .required = true),
+	OPTIONS,
+	{ 0 },
+};
+
+static const struct arg_spec sls_id_spec[] = {
+	ARG_NAMED("id_", struct state_args, subject, ARG_TEXT, "the ID", .required = true),
+	MODS(.required = true),
+	OPTIONS,
+	{ 0 },
+};
+
+static const struct arg_spec single_spec[] = {
+	ARG_NAMED(
+	    "fun", struct state_args, subject, ARG_TEXT, "the state function", .required = true),
+	ARG(struct state_args, name, ARG_ANY, "its name, and its ID", .required = true),
+	ARG_NAMED("test", struct state_args, options.test, ARG_ANY, "change nothing"),
+	ARG_NAMED("pillar", struct state_args, options.pillar, ARG_DICT, "merged over the pillar"),
+	ARG_NAMED("saltenv", struct state_args, options.saltenv, ARG_TEXT, "the environment"),
+	ARG_NAMED(
+	    "pillarenv", struct state_args, options.pillarenv, ARG_TEXT, "that of the pillar"),
+	ARG_NAMED("queue", struct state_args, options.queue, ARG_ANY, QUEUE_HELP),
+	ARG_NAMED("concurrent", struct state_args, options.concurrent, ARG_ANY, CONCURRENT_HELP),
+	ARG(struct state_args, keywords, ARG_KEYWORDS, "the state's own arguments"),
+	{ 0 },
+};
+
+/* `test` is not taken from here: it came with the options package, before the login. */
+static void
+start(struct sls_call *c, const struct run_options *o, struct high *high)
+{
+	struct sls_host *h = c->host;
+
+	if (o->saltenv != NULL)
+		dict_set_text(h->opts, "saltenv", o->saltenv);
+	if (o->pillarenv != NULL)
+		dict_set_text(h->opts, "pillarenv", o->pillarenv);
+	/* Salt goes on with an empty pillar, so that a slip applies every formula's defaults. */
+	if (o->pillarenv != NULL && !roots_has_env(&h->pillar_files, o->pillarenv))
+		log_warning("pillar_roots has no environment '%s', so no pillar file is read",
+		    o->pillarenv);
+	if (value_given(o->failhard))
+		dict_set_bool(h->opts, "failhard", value_truthy(o->failhard));
+	h->pillar_override = o->pillar;
+	pillar_compile(h);
+
+	*high = high_new(h);
+	list_extend(high->excludes, list_split(h->arena, o->exclude, ","));
+	for (size_t i = 0; o->force && i < h->pillar_errors->len; i++)
+		log_warning("%s", h->pillar_errors->items[i]->str.ptr);
+	if (o->force)
+		container_clear(h->pillar_errors);
+	list_extend(high->errors, h->pillar_errors);
+}
+
+static void
+load_named(struct high *high, struct value *mods)
+{
+	struct value *matches = dict_new(high->arena);
+
+	dict_set(
+	    matches, sls_option(high->host, "saltenv", "base"), list_split(high->arena, mods, ","));
+	if (matches->items[0]->len == 0)
+		list_add_text(high->errors, "no SLS was named");
+	if (high->errors->len == 0)
+		high_load(high, matches);
+}
+
+/* NULL if there are errors. `name` is NULL for the usual top file. */
+static struct value *
+read_top(struct high *high, const char *name)
+{
+	struct sls_host *h = high->host;
+	struct top top;
+	struct err e;
+
+	if (high->errors->len > 0)
+		return NULL;
+	if (top_of_states(h, sls_option(h, "saltenv", NULL),
+		name != NULL ? name : sls_option(h, "state_top", "top.sls"), &top, &e) == 0)
+		return top.matches;
+	place_complain(high->arena, high->errors, NULL, "top file: %s", e.text);
+	return NULL;
+}
+
+/* Returns false if the top file was read, and gives the host nothing. */
+static bool
+load_top(struct high *high, const char *name, struct value *whitelist)
+{
+	const struct value *wanted = list_split(high->arena, whitelist, ",");
+	const struct value *matches = read_top(high, name);
+
+	if (matches == NULL)
+		return true;
+
+	for (size_t i = 0; wanted->len > 0 && i < matches->len; i++)
+		for (size_t k = matches->items[i]->len; k-- > 0;)
+			if (list_find(wanted, matches->items[i]->items[k]) == CONTAINER_NOT_FOUND)
+				container_remove_at(matches->items[i], k);
+	high_load(high, matches);
+	return matches->len > 0;
+}
+
+static struct value *
+show_lows(struct arena *ar, struct lows lows, enum goal goal)
+{
+	struct value *shown = list_new(ar);
+
+	for (size_t i = 0; i < lows.len; i++) {
+		struct value *sls = dict_get(lows.items[i].data, "__sls__");
+
+		if (goal == GOAL_SHOW_LOW)
+			list_add(shown, lows.items[i].data);
+		else if (list_find(shown, sls) == CONTAINER_NOT_FOUND)
+			list_add(shown, sls);
+	}
+	return shown;
+}
+
+/*
+ * On a minion these make a dry run. Here that was settled before the login, so a run that they
+ * would have made dry must not go ahead unless the command line insists.
+ */
+static void
+check_dry_run(struct high *high, const struct run_options *o)
+{
+	const struct sls_host *h = high->host;
+	const char *where = NULL;
+
+	if (value_equal(dict_get(h->pillar, "test"), value_bool(true)))
+		where = "pillar";
+	if (value_equal(dict_get(h->grains, "test"), value_bool(true)))
+		where = "grains";
+	if (h->configured_test)
+		where = "minion_opts";
+	if (where != NULL && !value_given(o->test) && !sls_flag(h, "test"))
+		place_complain(high->arena, high->errors, NULL,
+		    "'test' is True in this host's %s, which asks for a dry run; "
+		    "say test=True or test=False",
+		    where);
+}
+
+static struct value *
+finish(struct sls_call *c, struct high *high, enum goal goal, const char *only)
+{
+	if (high->errors->len > 0) {
+		c->retcode = 1;
+		return high->errors;
+	}
+	if (goal == GOAL_SHOW_HIGH)
+		return high_show(high);
+	if (goal == GOAL_RUN)
+		return run_states(c, high_to_lows(high), only);
+	return show_lows(c->arena, high_to_lows(high), goal);
+}
+
+static struct value *
+compile(struct sls_call *c, const struct state_args *a, enum goal goal)
+{
+	struct high high;
+
+	start(c, &a->options, &high);
+	if (goal == GOAL_RUN)
+		check_dry_run(&high, &a->options);
+	if (a->mods != NULL)
+		load_named(&high, a->mods);
+	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
+		return run_nothing(c);
+	/* Salt's show_sls, show_highstate and show_low_sls leave extend and the like undone. */
+	if (goal == GOAL_RUN || (goal != GOAL_SHOW_HIGH && a->mods == NULL))
+		high_resolve(&high);
+	else if (high.errors->len == 0)
+		high_verify(&high);
+	return finish(c, &high, goal, NULL);
+}
+
+static struct value *
+state_apply(struct sls_call *c, const void *args)
+{
+	return compile(c, args, GOAL_RUN);
+}
+
+static void
+move_errors(struct value *to, struct high *high)
+{
+	list_extend(to, high->errors);
+	container_clear(high->errors);
+}
+
+/* Goes on after errors for as long as the states' form is sound, so that one hides no other. */
+static struct lows
+compile_leniently(
+    struct sls_call *c, const struct state_args *a, struct high *high, struct value *errors)
+{
+	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
+		high_reverse_requisites, high_exclude };
+	bool is_sound = true;
+
+	start(c, &a->options, high);
+	move_errors(errors, high);
+	container_clear(c->host->pillar_errors);
+	if (a->mods != NULL)
+		load_named(high, a->mods);
+	else if (!load_top(high, NULL, a->whitelist))
+		list_add_text(errors, "no top file gives this host any states");
+	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
+		move_errors(errors, high);
+		steps[i](high);
+		is_sound = steps[i] != high_verify || high->errors->len == 0;
+	}
+	move_errors(errors, high);
+	return is_sound ? high_to_lows(high) : (struct lows){ 0 };
+}
+
+struct lows
+sls_compile_leniently(
+    struct sls_call *c, struct value *mods, struct high *high, struct value *errors)
+{
+	return compile_leniently(c, &(struct state_args){ .mods = mods }, high, errors);
+}
+
+static struct value *
+state_check(struct sls_call *c, const void *args)
+{
+	struct value *errors = list_new(c->arena);
+	struct high high;
+
+	return check_states(c, compile_leniently(c, args, &high, errors), errors);
+}
+
+static struct value *
+state_show_high(struct sls_call *c, const void *args)
+{
+	return compile(c, args, GOAL_SHOW_HIGH);
+}
+
+static struct value *
+state_show_low(struct sls_call *c, const void *args)
+{
+	return compile(c, args, GOAL_SHOW_LOW);
+}
+
+static struct value *
+state_show_states(struct sls_call *c, const void *args)
+{
+	return compile(c, args, GOAL_SHOW_STATES);
+}
+
+static struct value *
+state_show_top(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	struct high high;
+
+	start(c, &a->options, &high);
+	struct value *matches = read_top(&high, NULL);
+	return matches != NULL ? matches : finish(c, &high, GOAL_SHOW_HIGH, NULL);
+}
+
+static struct value *
+state_show_usage(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	const struct value *envs = roots_envs(c->arena, &c->host->files);
+	struct value *usage = dict_new(c->arena);
+	struct high high;
+
+	start(c, &a->options, &high);
+	const struct value *matches = read_top(&high, NULL);
+	for (size_t i = 0; matches != NULL && i < envs->len; i++) {
+		const struct value *all =
+		    roots_list_sls(c->arena, &c->host->files, envs->items[i]->str.ptr, c->err);
+		struct value *entry = dict_ensure(usage, envs->items[i]->str.ptr, VALUE_DICT);
+		struct value *used = dict_ensure(entry, "used", VALUE_LIST);
+		struct value *unused = dict_ensure(entry, "unused", VALUE_LIST);
+
+		if (all == NULL)
+			return NULL;
+		for (size_t k = 0; k < all->len; k++)
+			list_add(list_find(dict_find(matches, envs->items[i]), all->items[k]) !=
+				    CONTAINER_NOT_FOUND ?
+				used :
+				unused,
+			    all->items[k]);
+		dict_set_int(entry, "count_all", (int64_t)all->len);
+		dict_set_int(entry, "count_used", (int64_t)used->len);
+		dict_set_int(entry, "count_unused", (int64_t)unused->len);
+	}
+	return matches != NULL ? usage : finish(c, &high, GOAL_SHOW_HIGH, NULL);
+}
+
+static struct value *
+state_sls_id(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	struct high high;
+
+	start(c, &a->options, &high);
+	check_dry_run(&high, &a->options);
+	load_named(&high, a->mods);
+	high_resolve(&high);
+	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
+		place_complain(high.arena, high.errors, NULL, "there is no ID '%s' in %s",
+		    a->subject, value_repr(c->arena, a->mods));
+	return finish(c, &high, GOAL_RUN, a->subject);
+}
+
+static struct value *
+state_single(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	struct value *data = dict_new(c->arena);
+	struct value *body = dict_ensure(data, value_show_text(c->arena, a->name), VALUE_DICT);
+	struct value *arguments = dict_ensure(body, a->subject, VALUE_LIST);
+	struct high high;
+
+	for (size_t i = 0; i < a->keywords->len; i++) {
+		list_add(arguments, dict_new(c->arena));
+		dict_put(arguments->items[i], a->keywords->keys[i], a->keywords->items[i]);
+	}
+	start(c, &a->options, &high);
+	check_dry_run(&high, &a->options);
+	dict_set(body, "__sls__", value_none());
+	high_add(&high, data,
+	    &(struct sls_source){ .env = sls_option(c->host, "saltenv", "base"), .sls = "" });
+	high_resolve(&high);
+	return finish(c, &high, GOAL_RUN, NULL);
+}
+
+static struct value *
+state_sls_exists(struct sls_call *c, const void *args)
+{
+	compile(c, args, GOAL_SHOW_HIGH);
+	bool exists = c->retcode == 0;
+	c->retcode = 0;
+	return value_bool(exists);
+}
+
+static struct value *
+state_id_exists(struct sls_call *c, const void *args)
+{
+	const struct state_args *a = args;
+	const struct value *wanted = list_split(c->arena, value_text(c->arena, a->subject), ",");
+	struct value *ids = compile(c, a, GOAL_SHOW_HIGH);
+	bool all = true;
+
+	for (size_t i = 0; i < wanted->len; i++)
+		all &= dict_find(ids, wanted->items[i]) != NULL;
+	return c->retcode == 0 ? value_bool(all) : ids;
+}
+
+#define STATE_FUNCTION(name, summary, spec, run) \
+	{ \
+		SIGNATURE(name, summary, spec, struct state_args), run, ACCESS_COMMAND \
+	}
+
+const struct sls_function sls_state_functions[] = {
+	STATE_FUNCTION(
+	    "state.apply", "Apply SLS files, or else the top file.", apply_spec, state_apply),
+	STATE_FUNCTION("state.check",
+	    "List what would be refused, is missing or looks like a slip. Changes nothing.",
+	    apply_spec, state_check),
+	STATE_FUNCTION("state.highstate", "Apply the top file.", highstate_spec, state_apply),
+	STATE_FUNCTION(
+	    "state.id_exists", "Whether SLS files have these IDs.", sls_id_spec, state_id_exists),
+	STATE_FUNCTION("state.show_highstate", "The top file's declarations.", highstate_spec,
+	    state_show_high),
+	STATE_FUNCTION(
+	    "state.show_low_sls", "The states of SLS files, in order.", sls_spec, state_show_low),
+	STATE_FUNCTION("state.show_lowstate", "The top file's states, in order.", highstate_spec,
+	    state_show_low),
+	STATE_FUNCTION(
+	    "state.show_sls", "The declarations of SLS files.", sls_spec, state_show_high),
+	STATE_FUNCTION("state.show_state_usage", "Which SLS files the top file names.",
+	    highstate_spec, state_show_usage),
+	STATE_FUNCTION("state.show_states", "The SLS files that have states.", highstate_spec,
+	    state_show_states),
+	STATE_FUNCTION(
+	    "state.show_top", "What the top file gives this host.", highstate_spec, state_show_top),
+	STATE_FUNCTION("state.single", "Apply one state function.", single_spec, state_single),
+	STATE_FUNCTION("state.sls", "Apply SLS files.", sls_spec, state_apply),
+	STATE_FUNCTION(
+	    "state.sls_exists", "Whether SLS files exist and compile.", sls_spec, state_sls_exists),
+	STATE_FUNCTION(
+	    "state.sls_id", "Apply one ID and what it needs.", sls_id_spec, state_sls_id),
+	STATE_FUNCTION("state.test", "state.apply with test=True.", apply_spec, state_apply),
+	STATE_FUNCTION("state.top", "Apply another top file.", top_spec, state_apply),
+	{ .run = NULL },
+};
+
+bool
+sls_function_runs_states(const char *name)
+{
+	const struct sls_function *f = sls_function_find(name);
+
+	return f != NULL &&
+	    (f->run == state_apply || f->run == state_single || f->run == state_sls_id);
+}

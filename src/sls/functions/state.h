@@ -1,0 +1,17 @@
+/* The state.* functions: from the command line's arguments to a run, or to what a run would be. */
+#ifndef THINCTL_SLS_FUNCTIONS_STATE_H
+#define THINCTL_SLS_FUNCTIONS_STATE_H
+
+#include "sls/host/function.h"
+#include "sls/compile/high.h"
+
+extern const struct sls_function sls_state_functions[];
+
+bool sls_function_runs_states(const char *name);
+/*
+ * The states of SLS files, or of the top file for NULL, as far as they compile. Adds to `errors`.
+ */
+struct lows sls_compile_leniently(
+    struct sls_call *, struct value *mods, struct high *, struct value *errors);
+
+#endif

@@ -1,0 +1,162 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/spell.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/ansible/module.h"
+#include "sls/plan/detach.h"
+#include "sls/host/function.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
+#include "sls/files/roots.h"
+
+const struct sls_function *
+sls_function_find(const char *name)
+{
+	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
+		for (const struct sls_function *f = *table; f->run != NULL; f++)
+			if (strcmp(f->signature.name, name) == 0)
+				return f;
+	return NULL;
+}
+
+static struct value *
+call_agent(struct sls_call *c, struct arena *ar, const char *name, struct value *positional,
+    struct value *keywords)
+{
+	struct sls_host *h = c->host;
+	struct value *request = dict_new(c->arena);
+
+	dict_set_text(request, "function", name);
+	dict_set(request, "args", positional);
+	dict_set(request, "kwargs", keywords);
+	dict_set_text(request, "saltenv", c->saltenv);
+	dict_set_bool(request, "from_command_line", c->caller == CALLER_COMMAND);
+	dict_set_bool(request, "last", c->last);
+	if (c->last && h->detach != NULL)
+		return detach_call(c, request);
+	return sls_host_call(h, c->caller == CALLER_PILLAR ? &h->master : &h->target, ar, request,
+	    &c->retcode, c->err);
+}
+
+static const struct value *
+agent_functions(struct sls_call *c)
+{
+	struct sls_host *h = c->host;
+	struct sls_call aside = *c;
+
+	aside.last = false;
+	if (h->agent_functions == NULL)
+		h->agent_functions = call_agent(
+		    &aside, h->notes, "sys.list_functions", list_new(c->arena), dict_new(c->arena));
+	return h->agent_functions;
+}
+
+int
+sls_function_exists(struct sls_call *c, const char *name)
+{
+	if (sls_function_find(name) != NULL)
+		return 1;
+	const struct value *names = agent_functions(c);
+	return names == NULL ? -1 : list_has_text(names, name);
+}
+
+/* The file that a tree's own Python module for `name` would be in, or NULL. */
+static const char *
+python_module(struct sls_call *c, const char *name)
+{
+	const char *path = str_printf(c->arena, "_modules/%.*s.py", (int)strcspn(name, "."), name);
+
+	return c->caller == CALLER_TARGET ? NULL :
+					    roots_find(c->arena, &c->host->files, c->saltenv, path);
+}
+
+/* Tells a function that does not exist from one that failed. */
+static void
+explain_failure(struct sls_call *c, const char *name)
+{
+	struct err failure = *c->err;
+	const struct value *names = c->host->attempting ? NULL : agent_functions(c);
+	struct spelling spelling = spell_start(name);
+	const char *python = python_module(c, name);
+
+	*c->err = failure;
+	if (names == NULL || list_has_text(names, name))
+		return;
+	if (python != NULL) {
+		err_format(c->err,
+		    "'%s' comes from the Python module %s, and thinctl cannot run Python", name,
+		    python);
+		return;
+	}
+	for (size_t i = 0; i < names->len; i++)
+		spell_consider(&spelling, value_show_text(c->arena, names->items[i]));
+
+	err_format(c->err, "'%s' is not available", name);
+	spell_suggest(&spelling, c->err);
+}
+
+struct value *
+sls_function_forward(
+    struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
+{
+	const char *env = dict_text(keywords, "saltenv");
+
+	if (sls_host_allow_effect(c->host, c->err) < 0)
+		return NULL;
+	if (c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE) {
+		env = env != NULL ? env : c->saltenv;
+		for (size_t i = 0; i < positional->len; i++) {
+			grant_urls(c->host, positional->items[i], env, false, NULL);
+			/* The environment may be one of the positional arguments. */
+			for (size_t k = 0; k < positional->len; k++)
+				if (positional->items[k]->kind == VALUE_STR &&
+				    dict_find(c->host->files.environments, positional->items[k]) !=
+					NULL)
+					grant_urls(c->host, positional->items[i],
+					    positional->items[k]->str.ptr, false, NULL);
+		}
+		grant_urls(c->host, keywords, env, false, NULL);
+		if (strcmp(name, MODULE_FUNCTION) == 0)
+			module_grant(c->host, c->saltenv,
+			    module_called(c->arena, positional, keywords), NULL);
+	}
+	struct value *result = call_agent(c, c->arena, name, positional, keywords);
+	if (result == NULL)
+		explain_failure(c, name);
+	return result;
+}
+
+struct value *
+sls_function_call(
+    struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
+{
+	const struct sls_function *f = sls_function_find(name);
+
+	if (f == NULL) {
+		c->last = c->caller == CALLER_COMMAND;
+		return sls_function_forward(c, name, positional, keywords);
+	}
+	if (f->access == ACCESS_COMMAND && c->caller != CALLER_COMMAND)
+		return err_null(c->err, "%s can be called only from the command line", name);
+	if (f->access == ACCESS_MASTER && c->caller == CALLER_TARGET)
+		return err_null(c->err,
+		    "%s reads the master's files, so it can be called from a template but not from "
+		    "the target",
+		    name);
+
+	const void *args = args_bind(c->arena, &f->signature, positional, keywords, c->err);
+	struct value *result = args != NULL ? f->run(c, args) : NULL;
+	result = sls_share(c->arena, c->caller, result);
+	return result != NULL && value_check_walk(c->err) == 0 ? result : NULL;
+}
+
+struct value *
+sls_share(struct arena *ar, enum sls_caller caller, struct value *v)
+{
+	return v != NULL && caller == CALLER_TARGET ? value_copy(ar, v) : v;
+}

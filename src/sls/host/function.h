@@ -1,0 +1,62 @@
+/* Execution functions. Those in the master's tables run here; all others go to an agent. */
+#ifndef THINCTL_SLS_HOST_FUNCTION_H
+#define THINCTL_SLS_HOST_FUNCTION_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "data/args.h"
+#include "data/value.h"
+#include "sls/host/host.h"
+
+enum sls_caller {
+	CALLER_COMMAND, /* the command line */
+	CALLER_TEMPLATE, /* an SLS file or a managed template */
+	CALLER_PILLAR, /* a pillar template: its agent is the master's */
+	CALLER_TARGET, /* the agent, or a template that came from the target: not trusted */
+};
+
+struct sls_call {
+	struct arena *arena;
+	struct err *err;
+	struct sls_host *host;
+	enum sls_caller caller;
+	const char *saltenv;
+	bool last; /* the agent may end the session once this has succeeded */
+	int retcode; /* a function that returns a value but has failed sets it */
+};
+
+enum sls_access {
+	ACCESS_ANY, /* it tells a target only what is the target's own */
+	ACCESS_MASTER, /* it reads the master's files, so a target may not call it */
+	ACCESS_COMMAND, /* from the command line only */
+};
+
+/* A table of these ends with a row of zeros. */
+struct sls_function {
+	struct signature signature;
+	struct value *(*run)(struct sls_call *, const void *args);
+	enum sls_access access;
+};
+
+/* Every table, ended by NULL. */
+extern const struct sls_function *const sls_function_tables[];
+
+/* NULL if the master has no such function. */
+const struct sls_function *sls_function_find(const char *name);
+/* `positional` is a list and `keywords` a dict. */
+struct value *sls_function_call(
+    struct sls_call *, const char *name, struct value *positional, struct value *keywords);
+/* Calls the agent's function of that name, whether or not the master has one. */
+struct value *sls_function_forward(
+    struct sls_call *, const char *name, struct value *positional, struct value *keywords);
+/*
+ * A shared value, or for a caller that is not trusted a copy: by changing the settings or its own
+ * grains, a target could have another host's pillar compiled for it.
+ */
+struct value *sls_share(struct arena *, enum sls_caller, struct value *);
+/* Whether the master or the agent has it. Returns 1, 0 or -1. */
+int sls_function_exists(struct sls_call *, const char *name);
+
+#endif

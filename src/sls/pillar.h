@@ -1,9 +1,0 @@
-/* Compiles a host's pillar into its `pillar` and `pillar_errors`. What did render is kept. */
-#ifndef THINCTL_SLS_PILLAR_H
-#define THINCTL_SLS_PILLAR_H
-
-#include "sls/host.h"
-
-void pillar_compile(struct sls_host *);
-
-#endif

@@ -1,0 +1,172 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/utf8.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/merge.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/pillar/file_tree.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
+#include "sls/render/renderer.h"
+#include "sls/files/roots.h"
+#include "sls/render/template.h"
+
+#define DEPTH_MAX 64
+
+struct settings {
+	const char *root_dir;
+	bool follow_dir_links;
+	struct value *keep_newline;
+	const char *render_default;
+	bool template;
+};
+
+static const struct arg_spec settings_spec[] = {
+	ARG(struct settings, root_dir, ARG_TEXT, "holds hosts/ and nodegroups/", .required = true),
+	ARG(struct settings, follow_dir_links, ARG_BOOL, "enter linked directories"),
+	ARG(struct settings, keep_newline, ARG_ANY,
+	    "True, or globs of files whose last newline stays"),
+	ARG(struct settings, render_default, ARG_TEXT, "the renderers for a file that names none"),
+	ARG(struct settings, template, ARG_BOOL, "render the files"),
+	ARG_WITHOUT_EFFECT("debug", "it only logs"),
+	ARG_REFUSED("renderer_blacklist"),
+	ARG_REFUSED("renderer_whitelist"),
+	{ 0 },
+};
+
+struct tree {
+	struct sls_host *host;
+	struct arena *arena;
+	struct err *err;
+	const struct settings *settings;
+};
+
+static bool
+keeps_newline(const struct tree *t, const char *path)
+{
+	struct value *setting = t->settings->keep_newline;
+	const struct value *patterns = list_of(t->arena, setting);
+
+	if (value_is(setting, VALUE_BOOL))
+		return setting->boolean;
+	for (size_t i = 0; i < patterns->len; i++)
+		if (str_glob(value_show_text(t->arena, patterns->items[i]), path))
+			return true;
+	return false;
+}
+
+static struct value *
+read_file(const struct tree *t, const char *place, const char *path)
+{
+	struct sls_source source = {
+		.host = t->host, .caller = CALLER_PILLAR, .env = "base", .sls = "", .file = place
+	};
+	struct str contents;
+
+	if (fs_read(t->arena, place, &contents, t->err) < 0)
+		return NULL;
+	contents.len -= str_ends(contents, "\n") && !keeps_newline(t, path);
+	if (!utf8_valid(contents))
+		return value_bytes(t->arena, contents);
+	if (t->settings->template)
+		return renderer_run(
+		    t->arena, &source, &contents, t->settings->render_default, t->err);
+	return value_str(t->arena, contents);
+}
+
+/* `path` is relative to the host's or the nodegroup's own directory. */
+static struct value *
+read_dir(const struct tree *t, const char *place, const char *path, size_t depth)
+{
+	struct value *contents = dict_new(t->arena);
+	char **names = depth < DEPTH_MAX ?
+	    fs_list(t->arena, place, t->err) :
+	    err_null(t->err, "%s is nested more than %d deep", place, DEPTH_MAX);
+
+	for (; names != NULL && *names != NULL; names++) {
+		const char *child = path_join(t->arena, place, *names);
+		const char *child_path = path_join(t->arena, path, *names);
+		struct value *v;
+
+		if (fs_is_file(child))
+			v = read_file(t, child, child_path);
+		else if (!fs_is_dir(child))
+			continue;
+		else if (t->settings->follow_dir_links ||
+		    fs_read_link(t->arena, child, t->err) == NULL)
+			v = read_dir(t, child, child_path, depth + 1);
+		else
+			v = dict_new(t->arena);
+		if (v == NULL)
+			return NULL;
+		dict_set(contents, *names, v);
+	}
+	return names != NULL ? contents : NULL;
+}
+
+static int
+merge_dir(const struct tree *t, struct value *pillar, const char *root, const char *kind,
+    const char *name)
+{
+	const char *place = str_printf(t->arena, "%s/%s/%s", root, kind, name);
+
+	if (strchr(name, '/') != NULL || str_among(name, ". ..") || !fs_is_dir(place))
+		return 0;
+	const struct value *contents = read_dir(t, place, "", 0);
+	if (contents != NULL)
+		merge_update(t->arena, pillar, contents, false);
+	return contents != NULL ? 0 : -1;
+}
+
+static int
+merge_root(const struct tree *t, struct value *pillar, const char *root)
+{
+	struct match_subject subject = match_subject(t->arena, t->host, t->err);
+	const struct value *groups = dict_keys(t->arena, dict_get(t->host->opts, "nodegroups"));
+
+	for (size_t i = 0; i < groups->len; i++) {
+		int member = match_run(&subject, "nodegroup", groups->items[i]);
+
+		if (member < 0 ||
+		    (member &&
+			merge_dir(t, pillar, root, "nodegroups",
+			    value_show_text(t->arena, groups->items[i])) < 0))
+			return -1;
+	}
+	return merge_dir(t, pillar, root, "hosts", t->host->id);
+}
+
+struct value *
+file_tree_pillar(struct sls_host *h, const struct value *given, struct err *e)
+{
+	static const struct signature signature =
+	    SIGNATURE("file_tree", "", settings_spec, struct settings);
+	struct tree t = { h, h->arena, e,
+		args_bind(
+		    h->arena, &signature, NULL, value_is(given, VALUE_DICT) ? given : NULL, e) };
+	struct value *pillar = dict_new(h->arena);
+
+	if (t.settings == NULL)
+		return NULL;
+	if (*t.settings->root_dir == '/' && !fs_is_dir(t.settings->root_dir))
+		return err_null(
+		    e, "file_tree: the directory %s does not exist", t.settings->root_dir);
+	if (*t.settings->root_dir == '/')
+		return merge_root(&t, pillar, t.settings->root_dir) < 0 ? NULL : pillar;
+
+	/* A relative directory lies in each of the environment's pillar roots. */
+	const struct value *roots =
+	    roots_dirs(h->arena, &h->pillar_files, sls_option(h, "pillarenv", "base"));
+	for (size_t i = 0; i < roots->len; i++)
+		if (merge_root(&t, pillar,
+			path_join(h->arena, roots->items[i]->str.ptr, t.settings->root_dir)) < 0)
+			return NULL;
+	return pillar;
+}

@@ -1,0 +1,261 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/merge.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/pillar/file_tree.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/pillar/pillar.h"
+#include "sls/host/place.h"
+#include "sls/render/renderer.h"
+#include "sls/files/roots.h"
+#include "sls/render/template.h"
+#include "sls/render/top.h"
+
+#define INCLUDE_DEPTH_MAX 200
+
+struct compiler {
+	struct arena *arena;
+	struct sls_host *host;
+	struct err *err;
+	struct value *errors;
+	const struct top *top;
+	const char *env;
+	struct value *rendered; /* SLS name: its data, without what it includes */
+	size_t depth;
+};
+
+static struct value *render_sls(struct compiler *, const char *sls, const struct value *variables,
+    const struct value *named_at);
+
+static void
+record_error(struct compiler *c, const struct value *key)
+{
+	place_complain(c->arena, c->errors, key, "%s", c->err->text);
+}
+
+/* Returns the merged dict, which may be `base` itself. */
+static struct value *
+merge(struct compiler *c, struct value *base, struct value *more)
+{
+	const char *strategy = sls_option(c->host, "pillar_source_merging_strategy", "smart");
+	bool merge_lists = sls_flag(c->host, "pillar_merge_lists");
+
+	if (more == NULL)
+		return base;
+	/* In place, so that the cost does not grow with what has been merged before. */
+	if (str_among(strategy, "smart recurse")) {
+		merge_update(c->arena, base, value_copy(c->arena, more), merge_lists);
+		return base;
+	}
+	struct value *merged = merge_dicts(c->arena, base, more, strategy, merge_lists, c->err);
+	if (merged == NULL)
+		record_error(c, NULL);
+	return merged != NULL ? merged : base;
+}
+
+static struct value *
+nest_under(struct arena *ar, struct value *data, struct value *key)
+{
+	const struct value *parts = list_split(ar, key, ":");
+
+	for (size_t i = parts->len; data != NULL && i-- > 0;) {
+		struct value *outer = dict_new(ar);
+
+		dict_put(outer, value_str(ar, value_show(ar, parts->items[i])), data);
+		data = outer;
+	}
+	return data;
+}
+
+/* An include is a name, or a name with `defaults` and `key` below it. */
+static struct value *
+merge_include(struct compiler *c, struct value *into, const struct sls_source *from,
+    const struct value *entry, const struct value *at)
+{
+	bool detailed = entry->kind == VALUE_DICT && entry->len > 0;
+	const struct value *options = detailed ? entry->items[0] : NULL;
+	const char *name = value_show_text(c->arena, detailed ? entry->keys[0] : entry);
+
+	if (*name == '.') {
+		const char *package =
+		    str_replace(c->arena, str_of(path_dirname(c->arena, from->path)), "/", ".");
+
+		name = *package != '\0' ? str_printf(c->arena, "%s%s", package, name) : name + 1;
+	}
+	const struct value *names =
+	    roots_match_sls(c->arena, &c->host->pillar_files, c->env, name, c->err);
+	if (names == NULL)
+		record_error(c, at);
+	for (size_t i = 0; names != NULL && i < names->len; i++) {
+		struct value *data = dict_find(c->rendered, names->items[i]);
+
+		if (data == NULL)
+			data = render_sls(
+			    c, names->items[i]->str.ptr, dict_get(options, "defaults"), at);
+		if (value_truthy(data))
+			into = merge(c, into, nest_under(c->arena, data, dict_get(options, "key")));
+	}
+	return into;
+}
+
+static struct value *
+with_includes(struct compiler *c, const struct sls_source *source, struct value *own)
+{
+	size_t index = dict_index(own, value_text(c->arena, "include"));
+	bool includes_win = sls_flag(c->host, "pillar_includes_override_sls");
+
+	if (index == CONTAINER_NOT_FOUND)
+		return own;
+	const struct value *at = own->keys[index];
+	const struct value *includes = dict_take(own, "include");
+	if (includes->kind != VALUE_LIST || c->depth >= INCLUDE_DEPTH_MAX) {
+		place_complain(c->arena, c->errors, at,
+		    "include must be a list of SLS names, at most %d files deep",
+		    INCLUDE_DEPTH_MAX);
+		return own;
+	}
+	struct value *merged =
+	    includes_win ? value_copy(c->arena, own) : dict_new_ordered(c->arena);
+	c->depth++;
+	for (size_t i = 0; i < includes->len; i++)
+		merged = merge_include(c, merged, source, includes->items[i], at);
+	c->depth--;
+	return includes_win ? merged : merge(c, merged, own);
+}
+
+static bool
+is_optional(struct compiler *c, const char *sls)
+{
+	const char *name = str_printf(c->arena, "%s:%s", c->env, sls);
+
+	for (size_t i = 0; i < c->top->optional->len; i++)
+		if (strcmp(c->top->optional->items[i]->str.ptr, name) == 0 ||
+		    str_glob(c->top->optional->items[i]->str.ptr, name))
+			return true;
+	return false;
+}
+
+/* NULL if it is missing or at fault. */
+static struct value *
+render_sls(struct compiler *c, const char *sls, const struct value *variables,
+    const struct value *named_at)
+{
+	const struct roots *roots = &c->host->pillar_files;
+	struct sls_source source = { c->host, CALLER_PILLAR, c->env, sls,
+		roots_find_sls(c->arena, roots, c->env, sls), NULL, variables };
+
+	if (source.path == NULL) {
+		if (!is_optional(c, sls)) {
+			roots_explain_missing_sls(c->arena, roots, c->env, sls, c->err);
+			err_prepend(c->err, "pillar");
+			record_error(c, named_at);
+		}
+		return NULL;
+	}
+	source.file = roots_find(c->arena, roots, c->env, source.path);
+	struct value *data = renderer_run(c->arena, &source, NULL, NULL, c->err);
+
+	if (data != NULL && data->kind != VALUE_DICT)
+		data = err_null(c->err, "%s: a pillar file must hold a mapping, not a %s",
+		    source.file, value_type_name(data));
+	dict_set(c->rendered, sls, data != NULL ? data : value_none());
+	if (data != NULL)
+		return with_includes(c, &source, data);
+	err_prepend(c->err, "pillar SLS '%s:%s'", c->env, sls);
+	record_error(c, NULL);
+	return NULL;
+}
+
+static struct value *
+merge_environment(
+    struct compiler *c, struct value *pillar, const char *env, const struct value *patterns)
+{
+	c->env = env;
+	c->rendered = dict_new(c->arena);
+	for (size_t i = 0; i < patterns->len; i++) {
+		const struct value *names = roots_match_sls(
+		    c->arena, &c->host->pillar_files, env, patterns->items[i]->str.ptr, c->err);
+
+		if (names == NULL)
+			record_error(c, NULL);
+		for (size_t k = 0; names != NULL && k < names->len; k++)
+			pillar =
+			    merge(c, pillar, render_sls(c, names->items[k]->str.ptr, NULL, NULL));
+	}
+	return pillar;
+}
+
+static struct value *
+merge_external(struct compiler *c, struct value *pillar)
+{
+	const struct value *sources = list_of(c->arena, dict_get(c->host->opts, "ext_pillar"));
+
+	for (size_t i = 0; i < sources->len; i++) {
+		const struct value *source = sources->items[i];
+		const struct value *name =
+		    source->kind == VALUE_DICT && source->len > 0 ? source->keys[0] : source;
+		struct value *data = value_is_text(name, "file_tree") ?
+		    file_tree_pillar(c->host, dict_find(source, name), c->err) :
+		    err_null(c->err, "thinctl has the ext_pillar file_tree, but not %s",
+			value_repr(c->arena, name));
+
+		if (data == NULL)
+			record_error(c, name);
+		pillar = merge(c, pillar, data);
+	}
+	return pillar;
+}
+
+static const char *
+chosen_environment(const struct sls_host *h)
+{
+	const char *env = sls_option(h, "pillarenv", NULL);
+
+	if (env == NULL && sls_flag(h, "pillarenv_from_saltenv"))
+		env = sls_option(h, "saltenv", NULL);
+	if (env == NULL && strcmp(sls_option(h, "pillar_source_merging_strategy", ""), "none") == 0)
+		env = sls_option(h, "saltenv", "base");
+	return env;
+}
+
+void
+pillar_compile(struct sls_host *h)
+{
+	struct top top;
+	struct err e;
+	struct compiler c = {
+		.arena = h->arena, .host = h, .err = &e, .errors = list_new(h->arena), .top = &top
+	};
+	struct value *pillar = dict_new(h->arena);
+
+	if (h->packed_pillar != NULL) {
+		h->pillar = merge(&c, value_copy(h->arena, h->packed_pillar), h->pillar_override);
+		h->pillar_errors = c.errors;
+		return;
+	}
+	/* What pillar templates see as the pillar. */
+	h->pillar = merge(&c, dict_new(h->arena), h->pillar_override);
+	h->pillar_errors = list_new(h->arena);
+	if (sls_flag(h, "ext_pillar_first")) {
+		pillar = merge_external(&c, pillar);
+		h->pillar = merge(&c, value_copy(h->arena, pillar), h->pillar_override);
+	}
+
+	if (top_of_pillar(h, chosen_environment(h), &top, &e) < 0) {
+		err_prepend(&e, "pillar top file");
+		record_error(&c, NULL);
+	}
+	for (size_t i = 0; i < top.matches->len; i++)
+		pillar = merge_environment(
+		    &c, pillar, top.matches->keys[i]->str.ptr, top.matches->items[i]);
+	if (!sls_flag(h, "ext_pillar_first"))
+		pillar = merge_external(&c, pillar);
+	h->pillar = merge(&c, pillar, h->pillar_override);
+	h->pillar_errors = c.errors;
+}

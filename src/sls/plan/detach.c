@@ -1,0 +1,93 @@
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/ansible/module.h"
+#include "sls/plan/detach.h"
+#include "sls/host/function.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
+#include "wire/codec.h"
+
+/* What file.recurse would ask for. */
+static int
+add_listings(struct sls_host *h, struct value *files, struct err *e)
+{
+	struct arena *ar = h->notes;
+	struct str env;
+	struct str url;
+
+	for (size_t i = 0, count = files->len; i < count; i++) {
+		if (!value_is_text(dict_get(files->items[i], "kind"), "dir"))
+			continue;
+		str_cut(files->keys[i]->str, "|", &env, &url);
+		struct value *listing = grant_list(h, ar, url.ptr, str_dup(ar, env), e);
+
+		if (listing == NULL)
+			return -1;
+		dict_set(files, str_printf(ar, "%.*s|list:%s", STR_ARG(env), url.ptr), listing);
+	}
+	return 0;
+}
+
+static struct value *
+files_of_function(struct sls_call *c, const struct value *request)
+{
+	struct sls_host *h = c->host;
+	struct value *files = dict_new(h->notes);
+	const struct value *keywords = dict_get(request, "kwargs");
+	const char *env = dict_text(keywords, "saltenv");
+
+	grant_urls(h, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
+	grant_urls(h, keywords, env != NULL ? env : c->saltenv, false, files);
+	if (!value_is_text(dict_get(request, "function"), MODULE_FUNCTION))
+		return files;
+	const char *name = module_called(h->notes, dict_get(request, "args"), keywords);
+	const char *error = dict_text(module_grant(h, c->saltenv, name, files), "error");
+
+	return error == NULL ? files : err_null(c->err, "%s", error);
+}
+
+/* The host must mask them itself, and gets only those that are in what it is sent anyway. */
+static int
+add_secrets(struct sls_host *h, const struct value *request, struct value *secrets, struct err *e)
+{
+	struct buf sent = buf_new(h->notes);
+
+	if (secret_count() > 0 && codec_encode(&sent, request, e) < 0)
+		return -1;
+	for (size_t i = 0; i < secret_count(); i++) {
+		bool is_sent = str_find(buf_str(&sent), secret_at(i)) != STR_NOT_FOUND;
+
+		for (size_t k = 0; k < h->blobs->len && !is_sent; k++)
+			is_sent = h->blobs->items[k]->kind == VALUE_BYTES &&
+			    str_find(h->blobs->items[k]->str, secret_at(i)) != STR_NOT_FOUND;
+		if (is_sent)
+			list_add(secrets, value_bytes(h->notes, secret_at(i)));
+	}
+	return 0;
+}
+
+struct value *
+detach_call(struct sls_call *c, struct value *request)
+{
+	struct sls_host *h = c->host;
+	struct value *order = container_clone(h->notes, h->detach);
+	struct value *files = dict_get(dict_get(request, "plan"), "files");
+
+	if (files == NULL) {
+		if ((files = files_of_function(c, request)) == NULL)
+			return NULL;
+		dict_set(order, "files", files);
+	}
+	if (add_listings(h, files, c->err) < 0)
+		return NULL;
+	if (add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
+		return NULL;
+	dict_set(request, "detach", order);
+	return sls_host_call(h, &h->target, c->arena, request, &c->retcode, c->err);
+}

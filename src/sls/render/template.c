@@ -1,0 +1,252 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/utf8.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "jinja/jinja.h"
+#include "jinja/runtime.h"
+#include "sls/filters/filters.h"
+#include "sls/host/function.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
+#include "sls/render/objects.h"
+#include "sls/files/roots.h"
+#include "sls/render/template.h"
+
+/* Through functions such as slsutil.renderer, a template can start another render. */
+#define RENDER_DEPTH_MAX 8
+
+struct parsed {
+	const struct jinja_template *template;
+	bool final_newline;
+};
+
+static const struct value_class parsed_class = { .name = "template" };
+
+const struct roots *
+sls_source_roots(const struct sls_source *source)
+{
+	return source->caller == CALLER_PILLAR ? &source->host->pillar_files : &source->host->files;
+}
+
+struct sls_call
+template_call(struct jinja *j)
+{
+	const struct sls_source *source = j->context;
+
+	return (struct sls_call){ .arena = j->arena,
+		.err = j->err,
+		.host = source->host,
+		.caller = source->caller,
+		.saltenv = source->env };
+}
+
+static bool
+is_sls(const struct sls_source *source)
+{
+	return source->sls != NULL && *source->sls != '\0';
+}
+
+static struct parsed *
+parse(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
+    const char *name, const char *file, struct str text, struct err *e)
+{
+	struct parsed *parsed = ARENA_NEW(ar, struct parsed);
+
+	/* In a managed template, a byte order mark or a missing last newline is meant. */
+	if (source->sls != NULL)
+		text = utf8_without_bom(text);
+	parsed->final_newline = str_ends(text, "\n") || source->sls != NULL;
+	parsed->template =
+	    jinja_parse(ar, env, str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text, e);
+	return parsed->template != NULL ? parsed : NULL;
+}
+
+static struct parsed *
+parse_file(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
+    const char *name, const char *file, struct err *e)
+{
+	struct sls_host *h = source->host;
+	const char *key =
+	    str_printf(ar, "%d%d%s|%s", is_sls(source), source->sls != NULL, name, file);
+	const struct value *known = dict_get(h->templates, key);
+	struct str text;
+
+	if (known != NULL)
+		return known->self;
+	struct parsed *parsed = fs_read(ar, file, &text, e) < 0 ?
+	    NULL :
+	    parse(h->notes, source, env, name, file, text, e);
+	if (parsed != NULL)
+		dict_set(h->templates, key, value_object(h->notes, &parsed_class, parsed));
+	return parsed;
+}
+
+static void
+set_location(struct arena *ar, struct value *variables, const char *file, const char *dir)
+{
+	dict_set_text(variables, "tplfile", file);
+	dict_set_text(variables, "tpldir", *dir != '\0' ? dir : ".");
+	dict_set_text(variables, "tpldot", str_replace(ar, str_of(dir), "/", "."));
+}
+
+/*
+ * Salt resolves "./x" against the template that it loaded last, whichever that was. Where that
+ * finds nothing, the importing template's own directory is what was meant.
+ */
+static const char *
+resolve_relative(struct jinja *j, const char *name, const struct jinja_template *from)
+{
+	const struct sls_source *source = j->context;
+	const char *last_dir = dict_text(j->globals, "tpldir");
+	const char *path = last_dir != NULL ? path_join(j->arena, last_dir, name) : NULL;
+
+	if (path == NULL ||
+	    roots_find(j->arena, sls_source_roots(source), source->env, path) == NULL)
+		path = path_join(j->arena, path_dirname(j->arena, from->name), name);
+	return path;
+}
+
+static int
+load(struct jinja *j, const char *name, const struct jinja_template *from,
+    const struct jinja_template **t)
+{
+	const struct sls_source *source = j->context;
+	bool relative = str_starts(str_of(name), "./") || str_starts(str_of(name), "../");
+	const char *path = path_normalize(
+	    j->arena, relative ? resolve_relative(j, name, from) : name + strspn(name, "/"));
+	struct salt_url url = { path, source->env };
+
+	if (path_escapes(path))
+		return err_set(j->err, "the template '%s' would lie outside the roots", name);
+	if (source->caller == CALLER_TARGET && !grant_covers(source->host, j->arena, &url))
+		return err_set(j->err,
+		    "a template that came from the target cannot read '%s' on the master", name);
+	const char *file = roots_find(j->arena, sls_source_roots(source), source->env, path);
+	if (file == NULL)
+		return 0;
+	const struct parsed *parsed = parse_file(j->arena, source, j->env, path, file, j->err);
+	if (parsed == NULL)
+		return -1;
+	if (relative)
+		dict_set_text(j->globals, "tplfile", name);
+	else
+		set_location(j->arena, j->globals, path, path_dirname(j->arena, path));
+	*t = parsed->template;
+	return 1;
+}
+
+static struct jinja_syntax
+syntax_of(const struct sls_host *h, const struct value *settings)
+{
+	return (struct jinja_syntax){
+		.block_start = dict_text(settings, "block_start_string"),
+		.block_end = dict_text(settings, "block_end_string"),
+		.variable_start = dict_text(settings, "variable_start_string"),
+		.variable_end = dict_text(settings, "variable_end_string"),
+		.comment_start = dict_text(settings, "comment_start_string"),
+		.comment_end = dict_text(settings, "comment_end_string"),
+		.line_statement_prefix = dict_text(settings, "line_statement_prefix"),
+		.line_comment_prefix = dict_text(settings, "line_comment_prefix"),
+		.newline_sequence = dict_text(settings, "newline_sequence"),
+		.trim_blocks = value_truthy(dict_get(settings, "trim_blocks")) ||
+		    sls_flag(h, "jinja_trim_blocks"),
+		.lstrip_blocks = value_truthy(dict_get(settings, "lstrip_blocks")) ||
+		    sls_flag(h, "jinja_lstrip_blocks"),
+		.keep_trailing_newline = value_truthy(dict_get(settings, "keep_trailing_newline")),
+	};
+}
+
+static struct jinja_env
+environment(const struct sls_source *source)
+{
+	const struct sls_host *h = source->host;
+	const struct value *settings =
+	    dict_get(h->opts, is_sls(source) ? "jinja_sls_env" : "jinja_env");
+
+	return (struct jinja_env){
+		.syntax = syntax_of(h, settings),
+		.allow_undefined = sls_flag(h, "allow_undefined"),
+		.filters = salt_filter_tables,
+		.tests = salt_test_tables,
+		.globals = salt_global_tables,
+		.data_formats = "yaml json text",
+		.load = load,
+	};
+}
+
+static void
+add_sls_variables(struct arena *ar, struct value *variables, const struct sls_source *source)
+{
+	const char *path = source->path != NULL ? source->path : "";
+	struct str dir = str_of(is_sls(source) ? path_dirname(ar, path) : "");
+
+	dict_set_text(variables, "sls", source->sls);
+	dict_set_text(variables, "tplpath", source->file);
+	set_location(ar, variables, is_sls(source) ? path : path_basename(path), dir.ptr);
+	dict_set_text(variables, "slspath", dir.ptr);
+	dict_set_text(variables, "slsdotpath", str_replace(ar, dir, "/", "."));
+	dict_set_text(variables, "slscolonpath", str_replace(ar, dir, "/", ":"));
+	dict_set_text(variables, "sls_path", str_replace(ar, dir, "/", "_"));
+}
+
+static struct value *
+variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
+{
+	struct sls_host *h = source->host;
+	struct value *pillar = h->pillar != NULL ? h->pillar : sls_pillar(h, e);
+	struct value *variables = dict_new(ar);
+
+	if (pillar == NULL)
+		return NULL;
+	dict_set(variables, "salt", salt_object(ar));
+	dict_set(variables, "grains", grains_object(ar));
+	dict_set(variables, "pillar", sls_share(ar, source->caller, pillar));
+	dict_set(variables, "opts", sls_share(ar, source->caller, h->opts));
+	dict_set_text(variables, "saltenv", source->env);
+	if (source->sls != NULL) {
+		dict_set(variables, "proxy", dict_new(ar));
+		add_sls_variables(ar, variables, source);
+	}
+	dict_extend(variables, source->variables);
+	return variables;
+}
+
+int
+template_render(struct arena *ar, const struct sls_source *source, const struct str *text,
+    struct jinja_output *output, struct err *e)
+{
+	struct sls_host *h = source->host;
+	struct jinja_env env = environment(source);
+	struct sls_source context = *source;
+	const char *name = source->path != NULL ? source->path : "";
+	const struct parsed *parsed = text != NULL ?
+	    parse(ar, source, &env, name, source->file, *text, e) :
+	    parse_file(ar, source, &env, name, source->file, e);
+	const struct value *variables = parsed != NULL ? variables_of(ar, source, e) : NULL;
+
+	if (variables == NULL)
+		return -1;
+	if (h->render_depth >= RENDER_DEPTH_MAX)
+		return err_set(e, "renders are nested more than %d deep", RENDER_DEPTH_MAX);
+	h->render_depth++;
+	int rc = jinja_render(ar, &env, parsed->template, variables, &context, output, e);
+	h->render_depth--;
+
+	/* Jinja drops a template's last newline, and Salt puts one back. */
+	if (rc == 0 && parsed->final_newline) {
+		struct buf whole = buf_new(ar);
+
+		buf_room(&whole, output->text.len + 1);
+		buf_add(&whole, output->text);
+		buf_add_char(&whole, '\n');
+		output->text = buf_str(&whole);
+	}
+	return rc;
+}

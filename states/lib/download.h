@@ -1,0 +1,23 @@
+/*
+ * Downloads on the target, through its curl or wget, or else through the master. States use
+ * source.h, which adds hashes and the cache.
+ */
+#ifndef THINCTL_STATES_LIB_DOWNLOAD_H
+#define THINCTL_STATES_LIB_DOWNLOAD_H
+
+#include <stdbool.h>
+
+#include "base/fs.h"
+#include "thin/agent.h"
+
+struct download {
+	const char *url;
+	bool verify_ssl;
+	/* In: that of a copy at hand, or NULL. Out: that of what was downloaded, or NULL. */
+	const char *etag;
+};
+
+/* Returns 1, 0 if the copy at hand is current, or -1. */
+int download(struct task *, struct download *, struct sink);
+
+#endif

@@ -1,0 +1,234 @@
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/lib/paths.h"
+#include "thin/accounts.h"
+#include "thin/agent.h"
+
+#define LINKS_MAX 40
+
+struct resolver {
+	struct task *task;
+	bool wary;
+	int links_left;
+};
+
+const char *
+paths_trim(struct arena *ar, const char *path)
+{
+	struct str rest = str_of(path);
+
+	while (rest.len > 1 && str_ends(rest, "/"))
+		rest.len--;
+	return str_dup(ar, rest);
+}
+
+const char *
+paths_expand(struct task *t, const char *path)
+{
+	size_t len = strcspn(path, "/");
+	const char *home = len == 1 ? getenv("HOME") : NULL;
+	struct user user;
+
+	if (*path != '~')
+		return path;
+	if (len > 1 &&
+	    accounts_user(t, str_dup(t->arena, (struct str){ path + 1, len - 1 }), &user))
+		home = user.home;
+	return home != NULL ? str_printf(t->arena, "%s%s", home, path + len) : path;
+}
+
+const char *
+paths_expand_variables(struct task *t, const char *path)
+{
+	struct buf out = buf_new(t->arena);
+
+	while (*path != '\0') {
+		bool braced = path[0] == '$' && path[1] == '{';
+		const char *name = path + 1 + braced;
+		const char *value = NULL;
+		size_t len = 0;
+
+		while (*path == '$' && (isalnum((unsigned char)name[len]) || name[len] == '_'))
+			len++;
+		if (len > 0 && (!braced || name[len] == '}'))
+			value = getenv(str_dup(t->arena, (struct str){ name, len }));
+		if (value != NULL)
+			buf_add_text(&out, value);
+		else
+			buf_add_char(&out, *path);
+		path = value != NULL ? name + len + braced : path + 1;
+	}
+	return buf_text(&out);
+}
+
+static void
+add_matches(struct arena *ar, const char *dir, const char *pattern, struct value *found)
+{
+	struct err ignored;
+	struct stat info;
+
+	if (!str_is_glob(pattern)) {
+		if (lstat(path_join(ar, dir, pattern), &info) == 0)
+			list_add_text(found, path_join(ar, dir, pattern));
+		return;
+	}
+	for (char **name = fs_list(ar, *dir != '\0' ? dir : ".", &ignored);
+	     name != NULL && *name != NULL; name++)
+		if ((**name != '.' || *pattern == '.') && str_glob(pattern, *name))
+			list_add_text(found, path_join(ar, dir, *name));
+}
+
+struct value *
+paths_glob(struct task *t, const char *pattern)
+{
+	const char *dir = path_dirname(t->arena, pattern);
+	const struct value *dirs =
+	    str_is_glob(dir) ? paths_glob(t, dir) : list_of(t->arena, value_text(t->arena, dir));
+	struct value *found = list_new(t->arena);
+
+	for (size_t i = 0; i < dirs->len; i++)
+		add_matches(t->arena, dirs->items[i]->str.ptr, path_basename(pattern), found);
+	return found;
+}
+
+/*
+ * The user who could have put a link there to reach what is not theirs, or else 0. Whoever owns a
+ * directory can give any name to the links in it, even to root's.
+ */
+static uid_t
+planter_of(struct arena *ar, const struct stat *link, const char *dir, const char *target)
+{
+	struct stat holder;
+	struct stat info;
+
+	if (stat(dir, &holder) < 0)
+		return link->st_uid;
+	uid_t user = link->st_uid != 0 ? link->st_uid : holder.st_uid;
+
+	if ((holder.st_uid == 0 && (holder.st_mode & 022) == 0) ||
+	    (holder.st_uid == user && path_within(target, dir)))
+		return 0;
+	while (lstat(target, &info) < 0) {
+		if (strcmp(target, "/") == 0)
+			return user;
+		target = path_dirname(ar, target);
+	}
+	return info.st_uid == user ? 0 : user;
+}
+
+static const char *resolve(struct resolver *, const char *dir, const char *path);
+
+static const char *
+step_into(struct resolver *r, const char *dir, const char *name)
+{
+	struct task *t = r->task;
+	const char *path = path_normalize(t->arena, path_join(t->arena, dir, name));
+	struct stat info;
+
+	if (lstat(path, &info) < 0 || !S_ISLNK(info.st_mode))
+		return path;
+	if (--r->links_left < 0)
+		return err_null(t->err, "the symbolic link %s leads in a circle", path);
+	const char *target = fs_read_link(t->arena, path, t->err);
+
+	target = target != NULL ? resolve(r, dir, target) : NULL;
+	uid_t planter = target != NULL && r->wary ? planter_of(t->arena, &info, dir, target) : 0;
+	if (planter != 0)
+		return err_null(t->err,
+		    "the symbolic link %s is not followed: %s controls it, and does not own %s",
+		    path, accounts_user_name(t, planter), target);
+	return target;
+}
+
+static const char *
+resolve(struct resolver *r, const char *dir, const char *path)
+{
+	struct str rest = str_of(path);
+	struct str name;
+
+	if (*path == '/')
+		dir = "/";
+	while (dir != NULL && str_next_field(&rest, "/", &name))
+		if (name.len > 0)
+			dir = step_into(r, dir, str_dup(r->task->arena, name));
+	return dir;
+}
+
+static const char *
+resolve_from_here(struct task *t, const char *path, bool wary)
+{
+	struct resolver r = { t, wary, LINKS_MAX };
+	char here[PATH_MAX] = "/";
+
+	if (*path != '/' && getcwd(here, sizeof(here)) == NULL)
+		return err_null_sys(t->err, "cannot find the working directory");
+	return resolve(&r, str_dup(t->arena, str_of(here)), path);
+}
+
+const char *
+paths_resolve(struct task *t, const char *path)
+{
+	return resolve_from_here(t, path, geteuid() == 0);
+}
+
+const char *
+paths_real(struct task *t, const char *path)
+{
+	const char *real = resolve_from_here(t, path, false);
+
+	return real != NULL ? real : path;
+}
+
+const char *
+paths_real_name(struct task *t, const char *path)
+{
+	path = paths_trim(t->arena, path);
+	return path_normalize(t->arena,
+	    path_join(t->arena, paths_real(t, path_dirname(t->arena, path)), path_basename(path)));
+}
+
+int
+paths_open_parent(struct task *t, const char *path, const char **name)
+{
+	struct str part;
+
+	path = paths_trim(t->arena, path);
+	*name = *path_basename(path) != '\0' ? path_basename(path) : ".";
+	const char *dir = paths_resolve(t, path_dirname(t->arena, path));
+	if (dir == NULL)
+		return -1;
+
+	int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	for (struct str rest = str_of(dir); fd >= 0 && str_next_field(&rest, "/", &part);) {
+		if (part.len == 0)
+			continue;
+		int next = openat(
+		    fd, str_dup(t->arena, part), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		int cause = errno;
+
+		close(fd);
+		fd = next;
+		errno = cause;
+	}
+	return fd >= 0 ? fd : err_sys(t->err, "cannot enter the directory %s", dir);
+}
+
+bool
+paths_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

@@ -1,0 +1,500 @@
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/lib/cache.h"
+#include "states/lib/checksum.h"
+#include "states/lib/download.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/source.h"
+#include "states/lib/url.h"
+#include "states/lib/writer.h"
+#include "thin/agent.h"
+#include "thin/runner/content.h"
+#include "thin/master.h"
+#include "thin/state.h"
+#include "thin/scratch_dir.h"
+
+const struct arg_spec source_spec[] = {
+	ARG(struct source_args, source_hash, ARG_TEXT,
+	    "the source's hash, or the URL of a file of hashes"),
+	ARG(struct source_args, source_hash_name, ARG_TEXT, "the source's name in that file"),
+	ARG(struct source_args, skip_verify, ARG_BOOL, "accept a download without a hash"),
+	ARG(struct source_args, verify_ssl, ARG_BOOL, "check the server's certificate",
+	    .fallback = "True"),
+	ARG(struct source_args, keep_source, ARG_BOOL, "keep a download in the cache",
+	    .fallback = "True"),
+	ARG(struct source_args, use_etag, ARG_BOOL,
+	    "ask the server whether the kept download is current"),
+	{ 0 },
+};
+
+struct source
+source_of_text(struct arena *ar, struct str text)
+{
+	return (struct source){ .kind = SOURCE_MEMORY,
+		.digest = digest_of(ar, DIGEST_SHA256, text),
+		.size = (int64_t)text.len,
+		.mode = ARG_NO_MODE,
+		.bytes = text };
+}
+
+static void
+take_remote(struct source *source, const struct master_file *remote)
+{
+	source->kind = SOURCE_MASTER;
+	source->remote = *remote;
+	source->digest = remote->digest;
+	source->size = remote->size;
+}
+
+struct source
+source_of_master(const char *url, const struct master_file *remote)
+{
+	struct source source = { .url = url, .mode = remote->mode };
+
+	take_remote(&source, remote);
+	return source;
+}
+
+static int
+take_file(struct task *t, struct source *source, const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0)
+		return err_sys(t->err, "cannot inspect %s", path);
+	source->kind = SOURCE_LOCAL;
+	source->path = path;
+	source->size = info.st_size;
+	if (url_local_path(source->url) != NULL)
+		source->mode = (int)(info.st_mode & 07777);
+	source->digest = source->expected.hex != NULL && source->expected.kind == DIGEST_SHA256 &&
+		url_is_remote(source->url) ?
+	    source->expected.hex :
+	    digest_of_file(t->arena, DIGEST_SHA256, path, t->err);
+	return source->digest != NULL ? 0 : -1;
+}
+
+int
+source_checksum(struct task *t, const char *url, struct source_args args, const char *destination,
+    struct checksum *sum)
+{
+	const char *hash = args.source_hash;
+	struct checksum_names names = { args.source_hash_name, destination, url };
+	struct str list;
+
+	if (*hash != '/' && url_parse(hash).scheme.len == 0)
+		return checksum_parse(t->arena, hash, sum, t->err);
+	if (source_read_url(t, hash, args.verify_ssl, &list) < 0 ||
+	    checksum_find(t->arena, list, names, sum, t->err) < 0)
+		return err_wrap(t->err, "source_hash %s", url_redacted(t->arena, hash));
+	return 0;
+}
+
+static int
+resolve_hash(struct task *t, struct source *source, const char *destination)
+{
+	const struct source_args *args = &source->args;
+
+	if (args->skip_verify || (args->trust_master && source->kind == SOURCE_MASTER))
+		return 0;
+	if (args->source_hash != NULL && *args->source_hash != '\0')
+		return source_checksum(t, source->url, *args, destination, &source->expected);
+	if (source->kind == SOURCE_REMOTE && !args->use_etag)
+		return err_set(t->err,
+		    "%s cannot be verified; set source_hash, or else skip_verify",
+		    url_redacted(t->arena, source->url));
+	return 0;
+}
+
+static int
+compare_hash(struct task *t, const struct source *source, const char *actual)
+{
+	if (strcmp(actual, source->expected.hex) == 0)
+		return 0;
+	return err_set(t->err, "the %s hash of %s is %s, but source_hash says %s",
+	    digest_name(source->expected.kind), url_redacted(t->arena, source->url), actual,
+	    source->expected.hex);
+}
+
+static int
+verify(struct task *t, const struct source *source)
+{
+	struct digest digest;
+
+	if (source->expected.hex == NULL)
+		return 0;
+	if (source->expected.kind == DIGEST_SHA256)
+		return compare_hash(t, source, source->digest);
+	digest_start(&digest, source->expected.kind);
+	if (source_pass(t, source, digest_sink(&digest)) < 0)
+		return -1;
+	return compare_hash(t, source, digest_finish(t->arena, &digest));
+}
+
+/* Returns 1, 0 if there is no file there, or -1. Whether a server has one is not asked yet. */
+static int
+look_at(struct task *t, struct source *source)
+{
+	const char *path = url_local_path(source->url);
+	struct master_file remote;
+
+	if (url_is_remote(source->url))
+		return 1;
+	if (path != NULL && !fs_is_file(path))
+		return 0;
+	if (path != NULL)
+		return paths_resolve(t, path) == NULL || take_file(t, source, path) < 0 ? -1 : 1;
+	if (!str_starts(str_of(source->url), "salt://"))
+		return err_set(t->err,
+		    "the source '%s' is neither an absolute path nor a salt, file, "
+		    "http, https or ftp URL",
+		    url_redacted(t->arena, source->url));
+	int found = master_describe(t, source->url, &remote);
+	if (found <= 0 || remote.is_dir)
+		return MIN_OF(found, 0);
+	take_remote(source, &remote);
+	source->mode = remote.mode;
+	return 1;
+}
+
+/* Where a source that has to be fetched is put. */
+static const char *
+landing_place(struct task *t, struct source *source)
+{
+	const char *name = url_basename(t->arena, source->url != NULL ? source->url : "");
+
+	if (source->args.keep_source && !source->args.dry_run) {
+		const char *path = cache_path(t, source->url);
+
+		return path == NULL || cache_make_dirs(t, path_dirname(t->arena, path)) < 0 ? NULL :
+											      path;
+	}
+	if ((source->scratch = scratch_dir_new(t)) == NULL)
+		return NULL;
+	bool usable = *name != '\0' && !str_among(name, ". ..") && strlen(name) <= NAME_MAX;
+	return path_join(t->arena, source->scratch, usable ? name : "source");
+}
+
+/* A download on its way into a file. */
+struct arrival {
+	struct writer writer;
+	struct digest digest;
+};
+
+static int
+receive_piece(void *context, struct str piece, struct err *e)
+{
+	struct arrival *arrival = context;
+	struct sink sink = writer_sink(&arrival->writer);
+
+	digest_add(&arrival->digest, piece);
+	return sink.write(sink.context, piece, e);
+}
+
+static int
+keep_etag(struct task *t, const struct source *source, const char *path)
+{
+	if (!source->args.use_etag || source->etag == NULL)
+		return 0;
+	return writer_replace(t, cache_etag_path(t->arena, path), str_of(source->etag), PERMS_ANY);
+}
+
+static int
+store_download(struct task *t, struct source *source, struct arrival *arrival, const char *etag)
+{
+	const char *path = arrival->writer.path;
+
+	if (source->expected.hex != NULL &&
+	    compare_hash(t, source, digest_finish(t->arena, &arrival->digest)) < 0)
+		return -1;
+	source->etag = etag;
+	unlink(cache_etag_path(t->arena, path));
+	if (writer_commit(&arrival->writer, PERMS_ANY) < 0 || keep_etag(t, source, path) < 0)
+		return -1;
+	return take_file(t, source, path);
+}
+
+/*
+ * `kept` is a copy that will do if the server says so, or NULL. Sets `*absent` if it had no file.
+ */
+static int
+fetch(struct task *t, struct source *source, const char *kept, bool *absent)
+{
+	struct download request = { source->url, source->args.verify_ssl,
+		kept != NULL ? fs_read_optional(t->arena, cache_etag_path(t->arena, kept)) : NULL };
+	const char *path = landing_place(t, source);
+	struct arrival arrival;
+
+	if (path == NULL || writer_open(t, path, &arrival.writer) < 0)
+		return -1;
+	digest_start(&arrival.digest, source->expected.kind);
+	int rc = download(t, &request, (struct sink){ receive_piece, &arrival });
+
+	*absent = rc < 0 && lseek(arrival.writer.fd, 0, SEEK_CUR) == 0;
+	if (rc < 0)
+		err_prepend(t->err, "cannot download %s", url_redacted(t->arena, source->url));
+	else
+		rc = rc == 0 && kept != NULL ? take_file(t, source, kept) :
+					       store_download(t, source, &arrival, request.etag);
+	writer_abandon(&arrival.writer);
+	return rc;
+}
+
+static int
+load(struct task *t, struct source *source, bool *absent)
+{
+	if (source->kind != SOURCE_REMOTE)
+		return 0;
+	const char *kept = cache_path(t, source->url);
+
+	if (kept == NULL || !fs_is_file(kept))
+		return fetch(t, source, NULL, absent);
+	if (source->expected.hex != NULL)
+		return checksum_matches(t->arena, source->expected, kept) ?
+		    take_file(t, source, kept) :
+		    fetch(t, source, NULL, absent);
+	if (source->args.use_etag)
+		return fetch(t, source, kept, absent);
+	return source->args.keep_source ? take_file(t, source, kept) :
+					  fetch(t, source, NULL, absent);
+}
+
+int
+source_load(struct task *t, struct source *source)
+{
+	bool absent;
+
+	return load(t, source, &absent);
+}
+
+/* Only a download tells whether a server has the file, or whether the next one must be tried. */
+static int
+try_server(struct task *t, struct source *source, const char *destination)
+{
+	bool absent = false;
+
+	if (resolve_hash(t, source, destination) < 0) {
+		struct err cause = *t->err;
+
+		source->args.keep_source = false;
+		source->expected.hex = NULL;
+		load(t, source, &absent);
+		source_release(source);
+		if (!absent)
+			*t->err = cause;
+		return absent ? 0 : -1;
+	}
+	if (destination != NULL && source->expected.hex != NULL &&
+	    checksum_matches(t->arena, source->expected, destination))
+		return 1;
+	return load(t, source, &absent) == 0 ? 1 : absent ? 0 : -1;
+}
+
+static struct source
+source_of_item(struct arena *ar, const struct value *item, struct source_args args)
+{
+	if (value_is(item, VALUE_DICT) && item->len == 1) {
+		if (value_truthy(item->items[0]))
+			args.source_hash = value_show_text(ar, item->items[0]);
+		item = item->keys[0];
+	}
+	return (struct source){ .kind = SOURCE_REMOTE,
+		.url = value_show_text(ar, item),
+		.mode = ARG_NO_MODE,
+		.args = args };
+}
+
+int
+source_locate(struct task *t, struct value *sources, struct source_args args,
+    const char *destination, struct source *source)
+{
+	const struct value *items = list_of(t->arena, sources);
+	struct buf tried = buf_new(t->arena);
+
+	for (size_t i = 0; i < items->len; i++) {
+		*source = source_of_item(t->arena, items->items[i], args);
+		bool asks_server = url_is_remote(source->url) && items->len > 1;
+		int found = asks_server ? try_server(t, source, destination) : look_at(t, source);
+
+		if (found < 0 || (found > 0 && asks_server))
+			return MIN_OF(found, 0);
+		if (found > 0 && resolve_hash(t, source, destination) < 0)
+			return -1;
+		if (found > 0)
+			return source->kind == SOURCE_REMOTE ? 0 : verify(t, source);
+		buf_separate(&tried, ", ");
+		buf_add_text(
+		    &tried, asks_server ? t->err->text : url_redacted(t->arena, source->url));
+	}
+	return err_set(
+	    t->err, "no source exists in the environment '%s': %s", t->saltenv, buf_text(&tried));
+}
+
+int
+source_select(struct state *st, struct value *sources, struct source_args args,
+    const char *destination, struct source *source)
+{
+	args.dry_run = st->test;
+	return source_locate(st->task, sources, args, destination, source);
+}
+
+int
+source_find(struct state *st, struct value *sources, struct source *source)
+{
+	return source_select(st, sources, SOURCE_UNHASHED, NULL, source) < 0 ?
+	    -1 :
+	    source_load(st->task, source);
+}
+
+int
+source_is_at(struct task *t, struct source *source, const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+		return 0;
+	if (source->kind == SOURCE_REMOTE && source->expected.hex != NULL)
+		return checksum_matches(t->arena, source->expected, path);
+	if (source_load(t, source) < 0)
+		return -1;
+	/* Files in /proc and /sys have no blocks, and their sizes mean nothing. */
+	if (info.st_size != source->size && info.st_blocks > 0 && source->size > 0)
+		return 0;
+	const char *digest = digest_of_file(t->arena, DIGEST_SHA256, path, t->err);
+	return digest == NULL ? -1 : strcmp(digest, source->digest) == 0;
+}
+
+int
+source_write(struct task *t, const struct source *source, const char *path, struct perms perms)
+{
+	struct writer w;
+
+	if (writer_open(t, path, &w) < 0)
+		return -1;
+	int rc = source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, perms);
+	writer_abandon(&w);
+	return rc;
+}
+
+int
+source_keep(struct task *t, const struct source *source, const char *path)
+{
+	unlink(cache_etag_path(t->arena, path));
+	return source_write(t, source, path, PERMS_ANY) < 0 ? -1 : keep_etag(t, source, path);
+}
+
+const char *
+source_path(struct task *t, struct source *source)
+{
+
+	if (source_load(t, source) < 0)
+		return NULL;
+	if (source->path != NULL)
+		return source->path;
+	const char *path = landing_place(t, source);
+	int present = path != NULL ? source_is_at(t, source, path) : -1;
+
+	if (present < 0 || (!present && source_write(t, source, path, PERMS_ANY) < 0))
+		return NULL;
+	source->path = path;
+	return path;
+}
+
+void
+source_release(struct source *source)
+{
+	struct err ignored;
+
+	if (source->scratch != NULL)
+		fs_remove(source->scratch, &ignored);
+	source->scratch = NULL;
+}
+
+int
+source_render(struct state *st, struct source *source, const char *engine, struct value *variables)
+{
+	struct master_file rendered;
+	struct str text;
+
+	if (content_check_engine(st, engine) < 0)
+		return -1;
+	if (source->kind == SOURCE_MASTER) {
+		if (content_render_url(st, source->url, variables, &rendered) < 0)
+			return -1;
+	} else {
+		variables =
+		    variables != NULL ? container_clone(st->arena, variables) : dict_new(st->arena);
+		if (source->url != NULL)
+			dict_set_text(variables, "source", source->url);
+		if (source_read(st, source, &text) < 0 ||
+		    content_render_text(st, text, variables, &rendered) < 0)
+			return -1;
+	}
+	take_remote(source, &rendered);
+	/* What is known of the template does not hold for its result. */
+	source->path = NULL;
+	source->expected.hex = NULL;
+	source->args.keep_source = false;
+	return 0;
+}
+
+int
+source_pass(struct task *t, const struct source *source, struct sink sink)
+{
+	struct source loaded = *source;
+
+	if (source->kind == SOURCE_MASTER)
+		return master_fetch(t, &source->remote, sink);
+	if (source->kind == SOURCE_MEMORY)
+		return sink.write(sink.context, source->bytes, t->err);
+	int rc = source_load(t, &loaded) < 0 ? -1 : fs_stream(loaded.path, sink, t->err);
+	if (source->kind == SOURCE_REMOTE)
+		source_release(&loaded);
+	return rc;
+}
+
+int
+source_stream(struct state *st, const struct source *source, struct sink sink)
+{
+	return source->kind == SOURCE_MASTER ? content_fetch(st, &source->remote, sink) :
+					       source_pass(st->task, source, sink);
+}
+
+int
+source_read(struct state *st, const struct source *source, struct str *contents)
+{
+	struct buf all = buf_new(st->arena);
+	int rc = source_stream(st, source, sink_to_buf(&all));
+
+	*contents = buf_str(&all);
+	return rc;
+}
+
+int
+source_read_url(struct task *t, const char *url, bool verify_ssl, struct str *contents)
+{
+	struct source_args args = { .skip_verify = true, .verify_ssl = verify_ssl };
+	struct buf all = buf_new(t->arena);
+	struct source source;
+
+	if (source_locate(t, value_text(t->arena, url), args, NULL, &source) < 0 ||
+	    source_pass(t, &source, sink_to_buf(&all)) < 0)
+		return -1;
+	*contents = buf_str(&all);
+	return 0;
+}

@@ -1,0 +1,62 @@
+#include <string.h>
+
+#include "base/path.h"
+#include "base/str.h"
+#include "states/lib/url.h"
+
+struct url
+url_parse(const char *text)
+{
+	struct url url = { STR(""), STR(""), STR(""), str_of(text), STR("") };
+	struct str rest;
+	struct str fragment;
+
+	if (*text == '/' || strstr(text, "://") == NULL)
+		return url;
+	str_cut(str_of(text), "://", &url.scheme, &rest);
+	url.host = str_slice(rest, 0, strcspn(rest.ptr, "/?#"));
+	str_cut(str_from(rest, url.host.len), "#", &rest, &fragment);
+	str_cut(rest, "?", &url.path, &url.query);
+
+	size_t at = str_find_last(url.host, STR("@"));
+	if (at != STR_NOT_FOUND) {
+		url.credentials = str_slice(url.host, 0, at);
+		url.host = str_from(url.host, at + 1);
+	}
+	return url;
+}
+
+bool
+url_is_remote(const char *text)
+{
+	struct str scheme = url_parse(text).scheme;
+
+	return str_is(scheme, "http") || str_is(scheme, "https") || str_is(scheme, "ftp");
+}
+
+const char *
+url_local_path(const char *text)
+{
+	struct str path = str_of(text);
+
+	str_skip(&path, "file://");
+	return str_starts(path, "/") ? path.ptr : NULL;
+}
+
+const char *
+url_basename(struct arena *ar, const char *text)
+{
+	struct url url = url_parse(text);
+
+	return path_basename(str_dup(ar, url.path.len > 0 ? url.path : url.host));
+}
+
+const char *
+url_redacted(struct arena *ar, const char *text)
+{
+	struct url url = url_parse(text);
+
+	if (url.credentials.len == 0)
+		return text;
+	return str_printf(ar, "%.*s://<redacted>@%s", STR_ARG(url.scheme), url.host.ptr);
+}

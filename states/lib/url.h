@@ -1,0 +1,29 @@
+/* The parts of a source's URL, as slices of it. A plain path has only `path`. */
+#ifndef THINCTL_STATES_LIB_URL_H
+#define THINCTL_STATES_LIB_URL_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "base/str.h"
+
+struct url {
+	struct str scheme;
+	struct str credentials;
+	struct str host; /* with the port */
+	struct str path;
+	struct str query;
+};
+
+struct url url_parse(const char *);
+/* http, https or ftp. */
+bool url_is_remote(const char *);
+/* The path of a file:// URL, an absolute path as it is, or NULL for anything else. */
+const char *url_local_path(const char *);
+/* The last name in the path, which may be empty. */
+const char *url_basename(struct arena *, const char *) NONNULL_RESULT;
+/* For messages: without the user and password. */
+const char *url_redacted(struct arena *, const char *) NONNULL_RESULT;
+
+#endif

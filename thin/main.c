@@ -1,7 +1,0 @@
-#include "thin/start.h"
-
-int
-main(int argc, char **argv)
-{
-	return agent_main(argc, argv);
-}

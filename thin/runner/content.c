@@ -1,0 +1,197 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/digest.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/random.h"
+#include "base/str.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "thin/runner/content.h"
+#include "thin/function.h"
+#include "thin/grains/grains.h"
+#include "thin/master.h"
+#include "thin/runner/plan.h"
+#include "thin/state.h"
+
+#define PREFETCH_FILE_MAX ((int64_t)MIB)
+#define PREFETCH_BATCH_MAX (8 * (int64_t)MIB)
+
+static const struct value *
+prepared_for(const struct plan *plan, size_t number)
+{
+	return plan == NULL || plan->task->agent->prepared_void ?
+	    NULL :
+	    dict_get(plan->steps[number].entry, "prepared");
+}
+
+static int
+render(struct state *st, struct value *question, const char *identity, struct value *variables,
+    struct master_file *file)
+{
+	const struct value *prepared = prepared_for(st->plan, st->number);
+
+	if (!value_truthy(variables) && !st->has_slots &&
+	    value_is_text(dict_get(prepared, "template"), identity)) {
+		*file = master_file_of(dict_get(prepared, "rendered"));
+		return 0;
+	}
+	variables = variables != NULL ? container_clone(st->arena, variables) : dict_new(st->arena);
+	for (size_t i = 0; st->has_slots && i < st->low->len; i++)
+		if (str_among(st->low->keys[i]->str.ptr, "name context defaults") &&
+		    dict_find(variables, st->low->keys[i]) == NULL)
+			dict_put(variables, st->low->keys[i], st->low->items[i]);
+	dict_set(question, "variables", variables);
+	if (st->plan != NULL)
+		dict_set_int(question, "state", (int64_t)st->number);
+
+	const struct value *answer = master_ask(st->task, "render", question);
+	if (answer == NULL)
+		return -1;
+	*file = master_file_of(answer);
+	if (value_truthy(dict_get(answer, "changed_shared")))
+		st->task->agent->prepared_void = true;
+	if (value_is(dict_get(answer, "contents"), VALUE_BYTES) && file->digest != NULL)
+		master_keep(st->task->agent, file->digest, dict_get(answer, "contents")->str);
+	return 0;
+}
+
+int
+content_render_url(
+    struct state *st, const char *url, struct value *variables, struct master_file *file)
+{
+	struct value *question = dict_new(st->arena);
+
+	dict_set_text(question, "url", url);
+	return render(st, question, url, variables, file);
+}
+
+int
+content_render_text(
+    struct state *st, struct str text, struct value *variables, struct master_file *file)
+{
+	struct value *question = dict_new(st->arena);
+
+	dict_set(question, "text", value_str(st->arena, text));
+	return render(st, question, digest_of(st->arena, DIGEST_SHA256, text), variables, file);
+}
+
+int
+content_check_engine(struct state *st, const char *engine)
+{
+	return strcmp(engine, "jinja") == 0 ?
+	    0 :
+	    err_set(st->err, "there is no template engine '%s'; thinctl has jinja", engine);
+}
+
+static struct value *
+look_up(struct state *st, const char *function, const char *what, const char *key,
+    const char *delimiter)
+{
+	struct value *keywords = dict_new(st->arena);
+	struct value *missing = value_text(st->arena, random_hex(st->arena, 16));
+
+	dict_set_text(keywords, "key", key);
+	dict_set_text(keywords, "delimiter", delimiter);
+	dict_set(keywords, "default", missing);
+	struct value *found = function_call(st->task, function, NULL, keywords);
+	return value_equal(found, missing) ?
+	    err_null(st->err, "the %s '%s' does not exist", what, key) :
+	    found;
+}
+
+struct value *
+content_pillar(struct state *st, const char *key, const char *delimiter)
+{
+	struct value *found = dict_get(dict_get(prepared_for(st->plan, st->number), "pillar"), key);
+
+	return found != NULL ? found : look_up(st, "pillar.get", "pillar key", key, delimiter);
+}
+
+struct value *
+content_grain(struct state *st, const char *key, const char *delimiter)
+{
+	return look_up(st, "grains.get", "grain", key, delimiter);
+}
+
+/* What a file.managed state would put in place, as far as the plan tells. */
+static struct master_file
+expected_file(struct state *st, size_t number)
+{
+	const struct step *step = &st->plan->steps[number];
+	const struct value *sources = list_of(st->arena, dict_get(step->low, "source"));
+	const struct value *description = dict_get(prepared_for(st->plan, number), "rendered");
+
+	for (size_t i = 0; !value_given(description) && i < sources->len &&
+	     !value_truthy(dict_get(step->low, "template"));
+	     i++)
+		description = dict_get(st->task->agent->files,
+		    str_printf(st->arena, "%s|%s", step->saltenv,
+			value_show_text(st->arena, sources->items[i])));
+	return master_file_of(description);
+}
+
+static bool
+is_in_place(struct state *st, const char *path, const struct master_file *file)
+{
+	struct stat info;
+	struct err ignored;
+
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size != file->size)
+		return false;
+	const char *digest = digest_of_file(st->arena, DIGEST_SHA256, path, &ignored);
+	return digest != NULL && strcmp(digest, file->digest) == 0;
+}
+
+/* A run with nothing to change never gets here, so it pays nothing for the look ahead. */
+static int
+prefetch(struct state *st, const struct master_file *first)
+{
+	struct plan *plan = st->plan;
+	struct master_file *files =
+	    arena_array(st->arena, plan->len - plan->prefetched + 1, sizeof(*files));
+	int64_t total = first->size;
+	size_t count = 0;
+
+	files[count++] = *first;
+	for (; plan->prefetched < plan->len && total + PREFETCH_FILE_MAX <= PREFETCH_BATCH_MAX;
+	     plan->prefetched++) {
+		const struct step *step = &plan->steps[plan->prefetched];
+
+		if (step->progress == STEP_DONE || strcmp(step->function, "file.managed") != 0)
+			continue;
+		struct master_file file = expected_file(st, plan->prefetched);
+		if (file.digest != NULL && file.size <= PREFETCH_FILE_MAX &&
+		    !is_in_place(st, step->name, &file)) {
+			files[count++] = file;
+			total += file.size;
+		}
+	}
+	return master_prefetch(st->task, files, count);
+}
+
+int
+content_fetch(struct state *st, const struct master_file *file, struct sink sink)
+{
+	/* If that fails, the fault may be another state's; this one's own fetch will tell. */
+	if (st->plan != NULL && file->digest != NULL && file->size <= PREFETCH_FILE_MAX &&
+	    !master_has_kept(st->task->agent, file))
+		prefetch(st, file);
+	return master_fetch(st->task, file, sink);
+}
+
+int
+content_reload_grains(struct state *st)
+{
+	return master_ask(st->task, "reload_grains", grains_refresh(st->task)) != NULL ? 0 : -1;
+}
+
+int
+content_reload_pillar(struct state *st)
+{
+	return master_ask(st->task, "reload_pillar", dict_new(st->arena)) != NULL ? 0 : -1;
+}

@@ -1,0 +1,7 @@
+#include "thin/serve/start.h"
+
+int
+main(int argc, char **argv)
+{
+	return agent_main(argc, argv);
+}
