@@ -51,7 +51,9 @@ struct task {
 	const char *saltenv;
 	const char *runas; /* a state's `runas`: the user for commands that name none */
 	const double *stop_grace; /* a state's own, or NULL */
+	struct value *managed; /* a set of paths, see state_note_managed(); NULL outside a plan */
 	bool from_command_line;
+	bool gate_open; /* see gate.h */
 	int retcode; /* a function that returns a value but has failed sets it */
 };
 

@@ -47,7 +47,6 @@ state_for_function(struct task *t)
 		.id = "",
 		.name = "",
 		.low = dict_new(ar),
-		.gate_open = true,
 		.comment = buf_new(ar),
 		.planned = dict_new(ar),
 		.changes = dict_new(ar),
@@ -86,8 +85,8 @@ state_may_change(struct state *st, const char *fmt, ...)
 {
 	va_list ap;
 
-	st->gate_open = !st->test;
-	if (st->gate_open)
+	st->task->gate_open = !st->test;
+	if (st->task->gate_open)
 		return true;
 	va_start(ap, fmt);
 	add_comment(st, "Would ", fmt, ap);
@@ -106,7 +105,7 @@ state_done(struct state *st, const char *fmt, ...)
 	add_comment(st, "", fmt, ap);
 	va_end(ap);
 	report_planned(st);
-	st->gate_open = false;
+	st->task->gate_open = false;
 	return 0;
 }
 
@@ -143,10 +142,11 @@ state_warn(struct state *st, const char *fmt, ...)
 	list_add(st->warnings, value_from_buf(&text));
 }
 
-int
-state_require_gate(struct state *st)
+void
+state_note_managed(const struct task *t, const char *path)
 {
-	return st->gate_open ?
-	    0 :
-	    err_set(st->err, "internal error: a change was tried without passing the gate");
+	struct value *noted = value_text(t->arena, path);
+
+	if (t->managed != NULL && dict_find(t->managed, noted) == NULL)
+		set_add(t->managed, value_copy(t->agent->arena, noted));
 }

@@ -44,7 +44,6 @@ struct state {
 	const char *name;
 	struct value *low; /* all of the state's arguments */
 	bool test;
-	bool gate_open; /* between state_may_change() and state_done() */
 
 	enum state_result result;
 	struct buf comment;
@@ -75,8 +74,8 @@ const struct state_def *state_find(const char *name, struct spelling *spelling);
 bool state_is_wildcard(const struct state_def *);
 
 /*
- * A state that is in no plan, with its gate open, so that an execution function can use the helpers
- * of states. Templates get `context` and `defaults` through their `variables`.
+ * A state that is in no plan, so that an execution function can use the helpers of states.
+ * Templates get `context` and `defaults` through their `variables`.
  */
 struct state state_for_function(struct task *);
 
@@ -94,7 +93,10 @@ void state_plan_text(struct state *, const char *key, const char *text);
 void state_plan_old_new(struct state *, const char *key, struct value *old, struct value *new);
 void state_warn(struct state *, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
-/* For helpers that change the machine: fails unless the state has passed the gate. */
-int state_require_gate(struct state *);
+/*
+ * Says that the task's state manages a path, so that the `clean` of a state that requires it keeps
+ * it. Call it while inspecting, for paths that no argument with ROLE_MANAGED_PATH names.
+ */
+void state_note_managed(const struct task *, const char *path);
 
 #endif

@@ -6,6 +6,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/environment.h"
+#include "thin/gate.h"
 #include "thin/janitor/register.h"
 #include "thin/tool.h"
 
@@ -73,6 +74,8 @@ tool_run(struct task *t, struct tool tool, struct proc_result *result)
 	struct user user;
 
 	*result = (struct proc_result){ .out = STR(""), .err = STR("") };
+	if (!tool.inspects && gate_check(t, tool.argv[0]) < 0)
+		return -1;
 	words_setenv(&env, "LC_ALL", "C");
 	words_setenv(&env, "LANGUAGE", NULL);
 	if (tool.user != NULL) {
@@ -132,7 +135,7 @@ tool_output_optional(struct task *t, const char *const *argv)
 	struct err ignored;
 
 	quiet.err = &ignored;
-	return tool_check(&quiet, (struct tool){ .argv = argv });
+	return tool_check(&quiet, (struct tool){ .argv = argv, .inspects = true });
 }
 
 bool

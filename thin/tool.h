@@ -29,13 +29,14 @@ struct tool {
 	const struct sink *output;
 	double timeout;
 	bool delicate;
+	bool inspects; /* it changes nothing, so it may run while the gate is closed */
 };
 
 /* A status other than 0 is not an error. */
 int tool_run(struct task *, struct tool, struct proc_result *);
 /* The standard output, without white space at its end. A status other than 0 is an error. */
 const char *tool_check(struct task *, struct tool);
-/* The same, but NULL, with no error, if the program is missing or fails. */
+/* The same for one that only inspects, but NULL, with no error, if it is missing or fails. */
 const char *tool_output_optional(struct task *, const char *const *argv);
 /* Sets the error for a tool that failed: the command, its status and what it said. Returns -1. */
 int tool_failed(struct task *, const char *const *argv, const struct proc_result *);

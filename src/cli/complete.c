@@ -19,9 +19,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/files/roots.h"
 
 #define SLS_FUNCTIONS \
 	"state.apply state.check state.show_low_sls state.show_sls state.sls state.sls_exists " \

@@ -14,8 +14,8 @@
 #include "data/value.h"
 #include "fleet/job.h"
 #include "sls/ansible/module.h"
-#include "sls/host/function.h"
 #include "sls/functions/state.h"
+#include "sls/host/function.h"
 
 static int
 refuse_repeated_keywords(const char *const *words, struct err *e)

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -34,9 +35,21 @@ enum arg_type {
 
 #define ARG_NO_MODE (-1)
 
+/* What an argument is for, for code outside its function. A row can have several roles. */
+enum arg_role {
+	ROLE_SOURCE = 1 << 0, /* a URL to read, or a list of which the first that exists is read */
+	ROLE_EACH_SOURCE = 1 << 1, /* a list of URLs, or of {name: URL}, which are all read */
+	ROLE_TEMPLATE = 1 << 2, /* names the engine that renders the sources or the text */
+	ROLE_TEMPLATE_DATA = 1 << 3, /* data for a template, in which a URL is only text */
+	ROLE_SECRET = 1 << 4, /* its value is masked in all output */
+	ROLE_MANAGED_PATH = 1 << 5, /* a path that the state manages, which `clean` keeps */
+	ROLE_ASKS_MASTER = 1 << 6, /* if it is set, the function asks the master at its turn */
+};
+
 struct arg_spec {
 	const char *name;
 	enum arg_type type;
+	unsigned roles;
 	size_t offset;
 	const char *help;
 	const char *fallback; /* the default, as YAML */
@@ -45,17 +58,42 @@ struct arg_spec {
 	const struct arg_spec *group;
 };
 
-/* ARG(struct f_args, force, ARG_BOOL, "replace what is there", .fallback = "False") */
+/* The type that a member must have to hold each kind of argument. */
+#define HOLDS_ARG_ANY struct value *
+#define HOLDS_ARG_TEXT const char *
+#define HOLDS_ARG_PATH const char *
+#define HOLDS_ARG_BOOL bool
+#define HOLDS_ARG_INT int64_t
+#define HOLDS_ARG_NUMBER double
+#define HOLDS_ARG_MODE int
+#define HOLDS_ARG_LIST struct value *
+#define HOLDS_ARG_DICT struct value *
+#define HOLDS_ARG_REST struct value *
+#define HOLDS_ARG_KEYWORDS struct value *
+
+/*
+ * The rows of an argument table. One whose member has the wrong type does not compile.
+ *
+ *	ARG(struct f_args, force, ARG_BOOL, "replace what is there", .fallback = "False")
+ */
 #define ARG(holder, member, kind, ...) ARG_NAMED(#member, holder, member, kind, __VA_ARGS__)
 #define ARG_NAMED(word, holder, member, kind, ...) \
 	{ \
-		.name = (word), .type = (kind), .offset = offsetof(holder, member), \
-		.help = __VA_ARGS__ \
+		.name = (word), \
+		.type = _Generic(((holder *)0)->member, HOLDS_##kind \
+				 : (kind)), \
+		.offset = offsetof(holder, member), .help = __VA_ARGS__ \
 	}
+/* The rows of a table for a nested struct. */
 #define ARGS_FROM(holder, member, table) \
 	{ \
 		.name = "", .type = ARG_GROUP, .offset = offsetof(holder, member), \
 		.group = (table) \
+	}
+/* The rows of another table for the same struct. */
+#define ARGS_OF(table) \
+	{ \
+		.name = "", .type = ARG_GROUP, .group = (table) \
 	}
 #define ARG_WITHOUT_EFFECT(word, reason) \
 	{ \
@@ -78,9 +116,20 @@ struct signature {
 	{ \
 		(word), (text), (table), sizeof(holder) \
 	}
-#define SIGNATURE_WITHOUT_ARGS(word, text) \
+
+/*
+ * The row of a state or an execution function. After `holder` come its function, and then any other
+ * members by name:
+ *
+ *	DEFINE("cmd.run", "Runs a command.", run_spec, struct run_args, cmd_run, .watch = cmd_watch)
+ */
+#define DEFINE(word, text, table, holder, ...) \
 	{ \
-		(word), (text), NULL, 0 \
+		.signature = SIGNATURE(word, text, table, holder), .run = __VA_ARGS__ \
+	}
+#define DEFINE_WITHOUT_ARGS(word, text, ...) \
+	{ \
+		.signature = { (word), (text), NULL, 0 }, .run = __VA_ARGS__ \
 	}
 
 /* Returns the filled-in struct. `positional` (a list) and `keywords` (a dict) may be NULL. */

@@ -25,9 +25,9 @@
 #include "fleet/target.h"
 #include "fleet/worker.h"
 #include "sls/host/function.h"
-#include "sls/plan/grain_programs.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
+#include "sls/plan/grain_programs.h"
 #include "wire/options.h"
 #include "wire/result.h"
 

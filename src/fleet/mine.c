@@ -12,8 +12,8 @@
 #include "fleet/roster.h"
 #include "fleet/target.h"
 #include "fleet/worker.h"
-#include "sls/host/function.h"
 #include "sls/functions/mine.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 

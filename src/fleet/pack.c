@@ -12,13 +12,13 @@
 #include "fleet/target.h"
 #include "sls/ansible/installed.h"
 #include "sls/ansible/module.h"
-#include "sls/plan/content.h"
-#include "sls/plan/downloads.h"
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
+#include "sls/functions/state.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-#include "sls/functions/state.h"
+#include "sls/plan/content.h"
+#include "sls/plan/downloads.h"
 #include "wire/codec.h"
 
 /* They say where things are on the master, which would also make a bundle depend on that. */

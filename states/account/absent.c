@@ -71,9 +71,8 @@ group_absent(struct state *st, const void *args)
 }
 
 const struct state_def account_absent_states[] = {
-	{ SIGNATURE("group.absent", "No group of this name.", group_spec, struct absent_args),
-	    group_absent, NULL },
-	{ SIGNATURE("user.absent", "No user of this name.", user_spec, struct absent_args),
-	    user_absent, NULL },
+	DEFINE(
+	    "group.absent", "No group of this name.", group_spec, struct absent_args, group_absent),
+	DEFINE("user.absent", "No user of this name.", user_spec, struct absent_args, user_absent),
 	{ .run = NULL },
 };

@@ -135,17 +135,15 @@ call_members(struct task *t, const void *args)
 	return account_outcome(t, db.tools->set_members(&db, a->name, users));
 }
 
-#define FUNCTION(name, summary, spec) \
-	{ \
-		SIGNATURE("group." #name, summary, spec, struct group_args), call_##name \
-	}
-
 const struct function_def group_functions[] = {
-	FUNCTION(add, "Add a group.", add_spec),
-	FUNCTION(adduser, "Put a user into a group.", member_spec),
-	FUNCTION(chgid, "Change a group's ID.", chgid_spec),
-	FUNCTION(delete, "Remove a group.", delete_spec),
-	FUNCTION(deluser, "Take a user out of a group.", member_spec),
-	FUNCTION(members, "Replace a group's members.", members_spec),
+	DEFINE("group.add", "Add a group.", add_spec, struct group_args, call_add),
+	DEFINE("group.adduser", "Put a user into a group.", member_spec, struct group_args,
+	    call_adduser),
+	DEFINE("group.chgid", "Change a group's ID.", chgid_spec, struct group_args, call_chgid),
+	DEFINE("group.delete", "Remove a group.", delete_spec, struct group_args, call_delete),
+	DEFINE("group.deluser", "Take a user out of a group.", member_spec, struct group_args,
+	    call_deluser),
+	DEFINE("group.members", "Replace a group's members.", members_spec, struct group_args,
+	    call_members),
 	{ .run = NULL },
 };

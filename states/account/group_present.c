@@ -154,8 +154,7 @@ group_present(struct state *st, const void *args)
 }
 
 const struct state_def group_present_states[] = {
-	{ SIGNATURE("group.present", "A group with this ID and these members.", present_spec,
-	      struct present_args),
-	    group_present, NULL },
+	DEFINE("group.present", "A group with this ID and these members.", present_spec,
+	    struct present_args, group_present),
 	{ .run = NULL },
 };

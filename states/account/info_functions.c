@@ -129,22 +129,21 @@ shadow_list_users(struct task *t, const void *args)
 	return lookup_check_shadow(t, a->root) < 0 ? NULL : sorted_names(t, a, "shadow");
 }
 
-#define READER(name, summary, spec, run) \
-	{ \
-		SIGNATURE(name, summary, spec, struct name_args), run \
-	}
-
 const struct function_def account_info_functions[] = {
-	READER("group.getent", "All groups.", getent_spec, group_getent),
-	READER("group.info", "A group's ID and members.", name_spec, group_info),
-	READER("shadow.info", "A user's password hash and its ageing.", name_spec, shadow_info),
-	READER("shadow.list_users", "The names in the shadow file.", list_spec, shadow_list_users),
-	READER("user.getent", "All users.", getent_spec, user_getent),
-	READER(
-	    "user.info", "A user's IDs, groups, home, shell and full name.", name_spec, user_info),
-	READER("user.list_groups", "The groups that a user is in.", name_spec, user_list_groups),
-	READER("user.list_users", "The names of all users.", list_spec, user_list_users),
-	READER("user.primary_group", "The name of a user's primary group.", name_spec,
-	    user_primary_group),
+	DEFINE("group.getent", "All groups.", getent_spec, struct name_args, group_getent),
+	DEFINE("group.info", "A group's ID and members.", name_spec, struct name_args, group_info),
+	DEFINE("shadow.info", "A user's password hash and its ageing.", name_spec, struct name_args,
+	    shadow_info),
+	DEFINE("shadow.list_users", "The names in the shadow file.", list_spec, struct name_args,
+	    shadow_list_users),
+	DEFINE("user.getent", "All users.", getent_spec, struct name_args, user_getent),
+	DEFINE("user.info", "A user's IDs, groups, home, shell and full name.", name_spec,
+	    struct name_args, user_info),
+	DEFINE("user.list_groups", "The groups that a user is in.", name_spec, struct name_args,
+	    user_list_groups),
+	DEFINE("user.list_users", "The names of all users.", list_spec, struct name_args,
+	    user_list_users),
+	DEFINE("user.primary_group", "The name of a user's primary group.", name_spec,
+	    struct name_args, user_primary_group),
 	{ .run = NULL },
 };

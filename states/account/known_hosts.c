@@ -23,14 +23,15 @@
 #define SCAN_ATTEMPTS 3
 
 const struct arg_spec known_host_spec[] = {
-	HOST_ARG(
-	    fingerprint, ARG_TEXT, "without `key`, the fingerprint that the host's key must have"),
-	HOST_ARG(key, ARG_TEXT, "the key itself, so that the host is not asked"),
+	ARG(struct host_args, fingerprint, ARG_TEXT,
+	    "without `key`, the fingerprint that the host's key must have"),
+	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked"),
 	HOST_PORT_ARG,
-	HOST_ARG(enc, ARG_TEXT, "the key's type"),
+	ARG(struct host_args, enc, ARG_TEXT, "the key's type"),
 	HOST_CONFIG_ARG,
-	HOST_ARG(hash_known_hosts, ARG_BOOL, "hash the names of hosts", .fallback = "True"),
-	HOST_ARG(timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
+	ARG(struct host_args, hash_known_hosts, ARG_BOOL, "hash the names of hosts",
+	    .fallback = "True"),
+	ARG(struct host_args, timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
 	FINGERPRINT_ARG(struct host_args),
 	{ 0 },
 };
@@ -194,7 +195,7 @@ known_hosts_scan(struct task *t, const struct host_args *a)
 		words_extend(&argv, WORDS("-t", a->enc));
 	words_extend(&argv, WORDS("--", a->hostname));
 	for (int attempt = 0; attempt < SCAN_ATTEMPTS && result.out.len == 0; attempt++)
-		if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
+		if (tool_run(t, (struct tool){ .argv = argv.items, .inspects = true }, &result) < 0)
 			return NULL;
 	while (str_next_line(&result.out, &line))
 		if (public_key_parse(t->arena, line, &key) && public_key_is_valid(key.blob) &&

@@ -27,10 +27,11 @@ struct host_args {
 	const char *fingerprint_hash_type;
 };
 
-#define HOST_ARG(member, ...) ARG(struct host_args, member, __VA_ARGS__)
-#define HOST_USER_ARG HOST_ARG(user, ARG_TEXT, "whose file it is; by default the system's")
-#define HOST_CONFIG_ARG HOST_ARG(config, ARG_TEXT, "the file; with a user, from the home directory")
-#define HOST_PORT_ARG HOST_ARG(port, ARG_INT, "the host's port")
+#define HOST_USER_ARG \
+	ARG(struct host_args, user, ARG_TEXT, "whose file it is; by default the system's")
+#define HOST_CONFIG_ARG \
+	ARG(struct host_args, config, ARG_TEXT, "the file; with a user, from the home directory")
+#define HOST_PORT_ARG ARG(struct host_args, port, ARG_INT, "the host's port")
 
 /* The rows from `fingerprint` on, in the order above. */
 extern const struct arg_spec known_host_spec[];

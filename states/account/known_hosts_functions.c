@@ -8,7 +8,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define HOSTNAME_ROW HOST_ARG(hostname, ARG_TEXT, "the host", .required = true)
+#define HOSTNAME_ROW ARG(struct host_args, hostname, ARG_TEXT, "the host", .required = true)
 #define FINGERPRINT_ROW FINGERPRINT_ARG(struct host_args)
 
 static const struct arg_spec hash_spec[] = { HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
@@ -30,8 +30,8 @@ static const struct arg_spec get_spec[] = {
 static const struct arg_spec check_spec[] = {
 	HOST_USER_ARG,
 	HOSTNAME_ROW,
-	HOST_ARG(key, ARG_TEXT, "the key to look for"),
-	HOST_ARG(fingerprint, ARG_TEXT, "or its fingerprint"),
+	ARG(struct host_args, key, ARG_TEXT, "the key to look for"),
+	ARG(struct host_args, fingerprint, ARG_TEXT, "or its fingerprint"),
 	HOST_CONFIG_ARG,
 	HOST_PORT_ARG,
 	FINGERPRINT_ROW,
@@ -40,10 +40,11 @@ static const struct arg_spec check_spec[] = {
 
 static const struct arg_spec receive_spec[] = {
 	HOSTNAME_ROW,
-	HOST_ARG(enc, ARG_TEXT, "the type of key to ask for"),
+	ARG(struct host_args, enc, ARG_TEXT, "the type of key to ask for"),
 	HOST_PORT_ARG,
-	HOST_ARG(hash_known_hosts, ARG_BOOL, "hash the host's name", .fallback = "True"),
-	HOST_ARG(timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
+	ARG(struct host_args, hash_known_hosts, ARG_BOOL, "hash the host's name",
+	    .fallback = "True"),
+	ARG(struct host_args, timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
 	FINGERPRINT_ROW,
 	{ 0 },
 };
@@ -140,19 +141,18 @@ call_hash(struct task *t, const void *args)
 	return rewrite(t, args, known_hosts_hash, "updated");
 }
 
-#define FUNCTION(name, summary, spec, run) \
-	{ \
-		SIGNATURE("ssh." name, summary, spec, struct host_args), run \
-	}
-
 const struct function_def known_hosts_functions[] = {
-	FUNCTION(
-	    "check_known_host", "What knowing a host's key would take.", check_spec, call_check),
-	FUNCTION("get_known_host_entries", "The known keys of a host.", get_spec, call_get),
-	FUNCTION("hash_known_hosts", "Hash the names in a known_hosts file.", hash_spec, call_hash),
-	FUNCTION("recv_known_host_entries", "The keys that a host presents.", receive_spec,
-	    call_receive),
-	FUNCTION("rm_known_host", "Forget a host's keys.", remove_spec, call_remove),
-	FUNCTION("set_known_host", "Remember a host's key.", set_spec, call_set),
+	DEFINE("ssh.check_known_host", "What knowing a host's key would take.", check_spec,
+	    struct host_args, call_check),
+	DEFINE("ssh.get_known_host_entries", "The known keys of a host.", get_spec,
+	    struct host_args, call_get),
+	DEFINE("ssh.hash_known_hosts", "Hash the names in a known_hosts file.", hash_spec,
+	    struct host_args, call_hash),
+	DEFINE("ssh.recv_known_host_entries", "The keys that a host presents.", receive_spec,
+	    struct host_args, call_receive),
+	DEFINE("ssh.rm_known_host", "Forget a host's keys.", remove_spec, struct host_args,
+	    call_remove),
+	DEFINE(
+	    "ssh.set_known_host", "Remember a host's key.", set_spec, struct host_args, call_set),
 	{ .run = NULL },
 };

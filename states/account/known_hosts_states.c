@@ -72,11 +72,9 @@ known_host_absent(struct state *st, const void *args)
 }
 
 const struct state_def known_hosts_states[] = {
-	{ SIGNATURE("ssh_known_hosts.absent", "A host whose keys ssh does not know.", absent_spec,
-	      struct host_args),
-	    known_host_absent, NULL },
-	{ SIGNATURE("ssh_known_hosts.present", "A host whose key ssh knows.", present_spec,
-	      struct host_args),
-	    known_host_present, NULL },
+	DEFINE("ssh_known_hosts.absent", "A host whose keys ssh does not know.", absent_spec,
+	    struct host_args, known_host_absent),
+	DEFINE("ssh_known_hosts.present", "A host whose key ssh knows.", present_spec,
+	    struct host_args, known_host_present),
 	{ .run = NULL },
 };

@@ -123,9 +123,9 @@ ssh_user_keys(struct task *t, const void *args)
 }
 
 const struct function_def own_keys_functions[] = {
-	{ SIGNATURE("ssh.host_keys", "This host's keys.", host_keys_spec, struct host_keys_args),
-	    ssh_host_keys },
-	{ SIGNATURE("ssh.user_keys", "Users' own keys.", user_keys_spec, struct user_keys_args),
-	    ssh_user_keys },
+	DEFINE("ssh.host_keys", "This host's keys.", host_keys_spec, struct host_keys_args,
+	    ssh_host_keys),
+	DEFINE("ssh.user_keys", "Users' own keys.", user_keys_spec, struct user_keys_args,
+	    ssh_user_keys),
 	{ .run = NULL },
 };

@@ -56,8 +56,8 @@ hash_with(struct task *t, const char *password, const struct scheme *scheme, con
 	if (!str_only(str_of(salt), SALT_ALPHABET "=$"))
 		return err_null(t->err, "a salt may hold only letters, digits, '.' and '/'");
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		const char *hash =
-		    tool_check(t, (struct tool){ .argv = commands[i], .input = input });
+		const char *hash = tool_check(
+		    t, (struct tool){ .argv = commands[i], .input = input, .inspects = true });
 
 		if (hash != NULL && str_starts(str_of(hash), prefix))
 			return hash;

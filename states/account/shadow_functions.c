@@ -45,14 +45,16 @@ static const struct arg_spec inactdays_spec[] =
 
 static const struct arg_spec set_spec[] = {
 	NAME_ROW,
-	ARG(struct shadow_args, password, ARG_TEXT, "the hash", .required = true),
+	ARG(struct shadow_args, password, ARG_TEXT, "the hash", .required = true,
+	    .roles = ROLE_SECRET),
 	ARG_WITHOUT_EFFECT("use_usermod", "usermod would show the hash to other users"),
 	ROOT_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec generate_spec[] = {
-	ARG(struct shadow_args, password, ARG_TEXT, "the password", .required = true),
+	ARG(struct shadow_args, password, ARG_TEXT, "the password", .required = true,
+	    .roles = ROLE_SECRET),
 	ARG(struct shadow_args, crypt_salt, ARG_TEXT, "the salt; by default a random one"),
 	ARG(struct shadow_args, algorithm, ARG_TEXT, "md5, sha256 or sha512", .fallback = "sha512"),
 	{ 0 },
@@ -128,31 +130,30 @@ call_set_days(struct task *t, const void *args)
 	return account_outcome(t, db.tools->set_ageing(&db, a->name, field, days));
 }
 
-#define FUNCTION(name, summary, spec, run) \
-	{ \
-		SIGNATURE("shadow." name, summary, spec, struct shadow_args), run \
-	}
-
 const struct function_def shadow_functions[] = {
-	FUNCTION(
-	    "default_hash", "The hash of a user who has no password yet.", NULL, call_default_hash),
-	FUNCTION("del_password", "Let a user in without a password.", name_spec, call_set_password),
-	FUNCTION("gen_password", "A password's hash.", generate_spec, call_gen_password),
-	FUNCTION(
-	    "lock_password", "Keep a user's password from working.", name_spec, call_lock_password),
-	FUNCTION("set_date", "Set the day of a password's last change.", date_spec, call_set_days),
-	FUNCTION(
-	    "set_expire", "Set the day on which an account expires.", expire_spec, call_set_days),
-	FUNCTION("set_inactdays", "Set how long an expired password still works.", inactdays_spec,
-	    call_set_days),
-	FUNCTION("set_maxdays", "Set the most days between changes of password.", maxdays_spec,
-	    call_set_days),
-	FUNCTION("set_mindays", "Set the least days between changes of password.", mindays_spec,
-	    call_set_days),
-	FUNCTION("set_password", "Set a user's password hash.", set_spec, call_set_password),
-	FUNCTION("set_warndays", "Set the days of warning before a password expires.",
-	    warndays_spec, call_set_days),
-	FUNCTION("unlock_password", "Let a user's password work again.", name_spec,
-	    call_unlock_password),
+	DEFINE("shadow.default_hash", "The hash of a user who has no password yet.", NULL,
+	    struct shadow_args, call_default_hash),
+	DEFINE("shadow.del_password", "Let a user in without a password.", name_spec,
+	    struct shadow_args, call_set_password),
+	DEFINE("shadow.gen_password", "A password's hash.", generate_spec, struct shadow_args,
+	    call_gen_password),
+	DEFINE("shadow.lock_password", "Keep a user's password from working.", name_spec,
+	    struct shadow_args, call_lock_password),
+	DEFINE("shadow.set_date", "Set the day of a password's last change.", date_spec,
+	    struct shadow_args, call_set_days),
+	DEFINE("shadow.set_expire", "Set the day on which an account expires.", expire_spec,
+	    struct shadow_args, call_set_days),
+	DEFINE("shadow.set_inactdays", "Set how long an expired password still works.",
+	    inactdays_spec, struct shadow_args, call_set_days),
+	DEFINE("shadow.set_maxdays", "Set the most days between changes of password.", maxdays_spec,
+	    struct shadow_args, call_set_days),
+	DEFINE("shadow.set_mindays", "Set the least days between changes of password.",
+	    mindays_spec, struct shadow_args, call_set_days),
+	DEFINE("shadow.set_password", "Set a user's password hash.", set_spec, struct shadow_args,
+	    call_set_password),
+	DEFINE("shadow.set_warndays", "Set the days of warning before a password expires.",
+	    warndays_spec, struct shadow_args, call_set_days),
+	DEFINE("shadow.unlock_password", "Let a user's password work again.", name_spec,
+	    struct shadow_args, call_unlock_password),
 	{ .run = NULL },
 };

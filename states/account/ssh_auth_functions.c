@@ -55,7 +55,8 @@ static const struct arg_spec remove_spec[] = { USER_ROW, KEY_ROW, CONFIG_ROW, UN
 
 static const struct arg_spec source_file_spec[] = {
 	USER_ROW,
-	ARG(struct auth_args, source, ARG_TEXT, "a file of keys", .required = true),
+	ARG(struct auth_args, source, ARG_TEXT, "a file of keys", .required = true,
+	    .roles = ROLE_SOURCE),
 	CONFIG_ROW,
 	ARG(struct auth_args, saltenv, ARG_TEXT, "the environment that has it"),
 	UNUSED_DIGEST_ROW,
@@ -196,21 +197,19 @@ call_remove(struct task *t, const void *args)
 	    value_text(t->arena, removed ? "Key removed" : "Key not present");
 }
 
-#define FUNCTION(name, summary, spec, run) \
-	{ \
-		SIGNATURE("ssh." name, summary, spec, struct auth_args), run \
-	}
-
 const struct function_def ssh_auth_functions[] = {
-	FUNCTION("auth_keys", "The keys that can log in as a user.", list_spec, call_auth_keys),
-	FUNCTION("check_key", "What authorizing a key would take.", key_spec, call_check),
-	FUNCTION("check_key_file", "What authorizing a file's keys would take.", source_file_spec,
+	DEFINE("ssh.auth_keys", "The keys that can log in as a user.", list_spec, struct auth_args,
+	    call_auth_keys),
+	DEFINE("ssh.check_key", "What authorizing a key would take.", key_spec, struct auth_args,
 	    call_check),
-	FUNCTION("rm_auth_key", "Remove an authorized key.", remove_spec, call_remove),
-	FUNCTION("rm_auth_key_from_file", "Remove the authorized keys that a file lists.",
-	    source_file_spec, call_remove),
-	FUNCTION("set_auth_key", "Authorize a key.", key_spec, call_set),
-	FUNCTION("set_auth_key_from_file", "Authorize the keys that a file lists.",
-	    source_file_spec, call_set),
+	DEFINE("ssh.check_key_file", "What authorizing a file's keys would take.", source_file_spec,
+	    struct auth_args, call_check),
+	DEFINE("ssh.rm_auth_key", "Remove an authorized key.", remove_spec, struct auth_args,
+	    call_remove),
+	DEFINE("ssh.rm_auth_key_from_file", "Remove the authorized keys that a file lists.",
+	    source_file_spec, struct auth_args, call_remove),
+	DEFINE("ssh.set_auth_key", "Authorize a key.", key_spec, struct auth_args, call_set),
+	DEFINE("ssh.set_auth_key_from_file", "Authorize the keys that a file lists.",
+	    source_file_spec, struct auth_args, call_set),
 	{ .run = NULL },
 };

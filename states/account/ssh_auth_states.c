@@ -29,7 +29,8 @@ static const struct arg_spec absent_spec[] = {
 	ARG(struct auth_args, user, ARG_TEXT, "whose keys they are", .required = true),
 	ARG(struct auth_args, enc, ARG_TEXT, "the key's type", .fallback = "ssh-rsa"),
 	ARG(struct auth_args, comment, ARG_TEXT, "its comment", .fallback = "''"),
-	ARG(struct auth_args, source, ARG_ANY, "a file of keys, in place of the name"),
+	ARG(struct auth_args, source, ARG_ANY, "a file of keys, in place of the name",
+	    .roles = ROLE_SOURCE),
 	ARG(struct auth_args, options, ARG_LIST, "sshd's options for the key"),
 	AUTHORIZED_CONFIG_ARG(struct auth_args),
 	ARG_WITHOUT_EFFECT("fingerprint_hash_type", "keys are compared whole"),
@@ -190,14 +191,11 @@ ssh_auth_absent(struct state *st, const void *args)
 }
 
 const struct state_def ssh_auth_states[] = {
-	{ SIGNATURE("ssh_auth.absent", "A key that cannot log in as a user.", absent_spec,
-	      struct auth_args),
-	    ssh_auth_absent, NULL },
-	{ SIGNATURE("ssh_auth.manage", "These keys, and no others, can log in as a user.",
-	      manage_spec, struct auth_args),
-	    ssh_auth_present, NULL },
-	{ SIGNATURE("ssh_auth.present", "A key that can log in as a user.", present_spec,
-	      struct auth_args),
-	    ssh_auth_present, NULL },
+	DEFINE("ssh_auth.absent", "A key that cannot log in as a user.", absent_spec,
+	    struct auth_args, ssh_auth_absent),
+	DEFINE("ssh_auth.manage", "These keys, and no others, can log in as a user.", manage_spec,
+	    struct auth_args, ssh_auth_present),
+	DEFINE("ssh_auth.present", "A key that can log in as a user.", present_spec,
+	    struct auth_args, ssh_auth_present),
 	{ .run = NULL },
 };

@@ -23,36 +23,41 @@ struct user_args {
 	const char *root;
 };
 
-#define NAMED_ROW(word, ...) ARG_NAMED(word, struct user_args, __VA_ARGS__)
-#define USER_ROW(member, ...) NAMED_ROW(#member, user.member, __VA_ARGS__)
-#define NAME_ROW USER_ROW(name, ARG_TEXT, "the user", .required = true)
+#define NAME_ROW \
+	ARG_NAMED("name", struct user_args, user.name, ARG_TEXT, "the user", .required = true)
 #define ROOT_ROW ROOT_ARG(struct user_args)
 
 static const struct arg_spec add_spec[] = {
 	NAME_ROW,
-	USER_ROW(uid, ARG_TEXT, "the user's ID"),
-	USER_ROW(gid, ARG_TEXT, "the primary group, by name or ID"),
+	ARG_NAMED("uid", struct user_args, user.uid, ARG_TEXT, "the user's ID"),
+	ARG_NAMED("gid", struct user_args, user.gid, ARG_TEXT, "the primary group, by name or ID"),
 	ARG(struct user_args, groups, ARG_ANY, "further groups"),
-	USER_ROW(home, ARG_TEXT, "the home directory"),
-	USER_ROW(shell, ARG_TEXT, "the login shell"),
-	USER_ROW(unique, ARG_BOOL, "no other user may have this ID", .fallback = "True"),
-	USER_ROW(system, ARG_BOOL, "pick the ID from the system's range"),
-	NAMED_ROW("fullname", gecos[0], ARG_TEXT, "the full name"),
-	NAMED_ROW("roomnumber", gecos[1], ARG_TEXT, "the room"),
-	NAMED_ROW("workphone", gecos[2], ARG_TEXT, "the telephone at work"),
-	NAMED_ROW("homephone", gecos[3], ARG_TEXT, "the telephone at home"),
-	NAMED_ROW("other", gecos[4], ARG_TEXT, "the rest of the comment"),
-	USER_ROW(createhome, ARG_BOOL, "make the home directory", .fallback = "True"),
+	ARG_NAMED("home", struct user_args, user.home, ARG_TEXT, "the home directory"),
+	ARG_NAMED("shell", struct user_args, user.shell, ARG_TEXT, "the login shell"),
+	ARG_NAMED("unique", struct user_args, user.unique, ARG_BOOL,
+	    "no other user may have this ID", .fallback = "True"),
+	ARG_NAMED("system", struct user_args, user.system, ARG_BOOL,
+	    "pick the ID from the system's range"),
+	ARG_NAMED("fullname", struct user_args, gecos[0], ARG_TEXT, "the full name"),
+	ARG_NAMED("roomnumber", struct user_args, gecos[1], ARG_TEXT, "the room"),
+	ARG_NAMED("workphone", struct user_args, gecos[2], ARG_TEXT, "the telephone at work"),
+	ARG_NAMED("homephone", struct user_args, gecos[3], ARG_TEXT, "the telephone at home"),
+	ARG_NAMED("other", struct user_args, gecos[4], ARG_TEXT, "the rest of the comment"),
+	ARG_NAMED("createhome", struct user_args, user.createhome, ARG_BOOL,
+	    "make the home directory", .fallback = "True"),
 	ARG_WITHOUT_EFFECT("loginclass", "it is for BSD"),
-	USER_ROW(nologinit, ARG_BOOL, "keep the user out of lastlog and faillog"),
+	ARG_NAMED("nologinit", struct user_args, user.nologinit, ARG_BOOL,
+	    "keep the user out of lastlog and faillog"),
 	ROOT_ROW,
-	USER_ROW(usergroup, ARG_ANY, "whether to make a group of the same name"),
+	ARG_NAMED("usergroup", struct user_args, user.usergroup, ARG_ANY,
+	    "whether to make a group of the same name"),
 	{ 0 },
 };
 
 static const struct arg_spec delete_spec[] = {
 	NAME_ROW,
-	NAMED_ROW("remove", flag, ARG_BOOL, "remove the home directory and mail too"),
+	ARG_NAMED(
+	    "remove", struct user_args, flag, ARG_BOOL, "remove the home directory and mail too"),
 	ARG(struct user_args, force, ARG_BOOL, "even if the user is logged in"),
 	ROOT_ROW,
 	{ 0 },
@@ -62,22 +67,25 @@ static const struct arg_spec chgroups_spec[] = {
 	NAME_ROW,
 	ARG(struct user_args, groups, ARG_ANY, "the groups, as a list or with commas",
 	    .required = true),
-	NAMED_ROW("append", flag, ARG_BOOL, "stay in all other groups"),
+	ARG_NAMED("append", struct user_args, flag, ARG_BOOL, "stay in all other groups"),
 	ROOT_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec chhome_spec[] = {
 	NAME_ROW,
-	NAMED_ROW("home", value, ARG_PATH, "the new home directory", .required = true),
-	NAMED_ROW("persist", flag, ARG_BOOL, "move the old one there"),
+	ARG_NAMED(
+	    "home", struct user_args, value, ARG_PATH, "the new home directory", .required = true),
+	ARG_NAMED("persist", struct user_args, flag, ARG_BOOL, "move the old one there"),
 	ROOT_ROW,
 	{ 0 },
 };
 
 #define VALUE_SPEC(word, member) \
 	{ \
-		NAME_ROW, NAMED_ROW(word, member, ARG_TEXT, "the new value", .required = true), \
+		NAME_ROW, \
+		    ARG_NAMED(word, struct user_args, member, ARG_TEXT, "the new value", \
+			.required = true), \
 		    ROOT_ROW, \
 		{ \
 			0 \
@@ -199,24 +207,28 @@ call_rename(struct task *t, const void *args)
 	return set_field(t, a, PASSWD_NAME, "name");
 }
 
-#define FUNCTION(name, summary, run) \
-	{ \
-		SIGNATURE("user." #name, summary, name##_spec, struct user_args), run \
-	}
-
 const struct function_def user_functions[] = {
-	FUNCTION(add, "Add a user.", call_add),
-	FUNCTION(chfullname, "Change a user's full name.", call_chgecos),
-	FUNCTION(chgid, "Change a user's primary group.", call_chgid),
-	FUNCTION(chgroups, "Change a user's further groups.", call_chgroups),
-	FUNCTION(chhome, "Change a user's home directory.", call_chhome),
-	FUNCTION(chhomephone, "Change a user's telephone at home.", call_chgecos),
-	FUNCTION(chother, "Change the rest of a user's comment.", call_chgecos),
-	FUNCTION(chroomnumber, "Change a user's room.", call_chgecos),
-	FUNCTION(chshell, "Change a user's login shell.", call_chshell),
-	FUNCTION(chuid, "Change a user's ID.", call_chuid),
-	FUNCTION(chworkphone, "Change a user's telephone at work.", call_chgecos),
-	FUNCTION(delete, "Remove a user.", call_delete),
-	FUNCTION(rename, "Change a user's name.", call_rename),
+	DEFINE("user.add", "Add a user.", add_spec, struct user_args, call_add),
+	DEFINE("user.chfullname", "Change a user's full name.", chfullname_spec, struct user_args,
+	    call_chgecos),
+	DEFINE("user.chgid", "Change a user's primary group.", chgid_spec, struct user_args,
+	    call_chgid),
+	DEFINE("user.chgroups", "Change a user's further groups.", chgroups_spec, struct user_args,
+	    call_chgroups),
+	DEFINE("user.chhome", "Change a user's home directory.", chhome_spec, struct user_args,
+	    call_chhome),
+	DEFINE("user.chhomephone", "Change a user's telephone at home.", chhomephone_spec,
+	    struct user_args, call_chgecos),
+	DEFINE("user.chother", "Change the rest of a user's comment.", chother_spec,
+	    struct user_args, call_chgecos),
+	DEFINE("user.chroomnumber", "Change a user's room.", chroomnumber_spec, struct user_args,
+	    call_chgecos),
+	DEFINE("user.chshell", "Change a user's login shell.", chshell_spec, struct user_args,
+	    call_chshell),
+	DEFINE("user.chuid", "Change a user's ID.", chuid_spec, struct user_args, call_chuid),
+	DEFINE("user.chworkphone", "Change a user's telephone at work.", chworkphone_spec,
+	    struct user_args, call_chgecos),
+	DEFINE("user.delete", "Remove a user.", delete_spec, struct user_args, call_delete),
+	DEFINE("user.rename", "Change a user's name.", rename_spec, struct user_args, call_rename),
 	{ .run = NULL },
 };

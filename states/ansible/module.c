@@ -25,17 +25,19 @@
 #define DELICATE "apk apt dnf dnf5 group pacman user yum zypper"
 #define PYTHONS WORDS("/usr/bin/python3", "python3", "/usr/libexec/platform-python", "python")
 
-#define TASK(word, member, ...) \
-	ARG_NAMED("task_" word, struct module_options, command.member, __VA_ARGS__)
-
 const struct arg_spec module_options_spec[] = {
 	ARG_NAMED("runas", struct module_options, command.runas, ARG_TEXT, "the user to run it as"),
-	TASK("env", env, ARG_ANY, "variables, as a dict; None unsets one"),
-	TASK("cwd", cwd, ARG_TEXT, "where to run it; by default the user's home"),
-	TASK("umask", umask, ARG_MODE, "its umask"),
-	TASK("timeout", timeout, ARG_NUMBER, "seconds until it is killed"),
-	TASK("tty", tty, ARG_BOOL, "merge its outputs and end lines with CRLF, as a terminal does"),
-	TASK("private_tmp", private_tmp, ARG_BOOL, "make its own temporary folder its TMPDIR"),
+	ARG_NAMED("task_env", struct module_options, command.env, ARG_ANY,
+	    "variables, as a dict; None unsets one"),
+	ARG_NAMED("task_cwd", struct module_options, command.cwd, ARG_TEXT,
+	    "where to run it; by default the user's home"),
+	ARG_NAMED("task_umask", struct module_options, command.umask, ARG_MODE, "its umask"),
+	ARG_NAMED("task_timeout", struct module_options, command.timeout, ARG_NUMBER,
+	    "seconds until it is killed"),
+	ARG_NAMED("task_tty", struct module_options, command.tty, ARG_BOOL,
+	    "merge its outputs and end lines with CRLF, as a terminal does"),
+	ARG_NAMED("task_private_tmp", struct module_options, command.private_tmp, ARG_BOOL,
+	    "make its own temporary folder its TMPDIR"),
 	ARG(struct module_options, no_log, ARG_ANY,
 	    "arguments whose values are secret, or True to hide the whole result"),
 	ARG(struct module_options, arguments, ARG_KEYWORDS,

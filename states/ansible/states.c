@@ -166,16 +166,14 @@ ansible_state(struct state *st, const void *args)
 }
 
 const struct state_def ansible_states[] = {
-	{ SIGNATURE("ansible.*",
-	      "Run the module of that name, which gets `name` only if the state gives it.",
-	      state_spec, struct call_args),
-	    ansible_state, NULL },
+	DEFINE("ansible.*",
+	    "Run the module of that name, which gets `name` only if the state gives it.",
+	    state_spec, struct call_args, ansible_state),
 	{ .run = NULL },
 };
 
 const struct function_def ansible_functions[] = {
-	{ SIGNATURE("ansible.call", "Run a module, and return what it prints.", call_spec,
-	      struct call_args),
-	    ansible_call },
+	DEFINE("ansible.call", "Run a module, and return what it prints.", call_spec,
+	    struct call_args, ansible_call),
 	{ .run = NULL },
 };

@@ -50,7 +50,7 @@ static const struct arg_spec extracted_spec[] = {
 	ARG(struct extracted_args, name, ARG_PATH, "the directory to unpack into",
 	    .required = true),
 	ARG(struct extracted_args, source, ARG_ANY, "a URL or path, or a list to take the first of",
-	    .required = true),
+	    .required = true, .roles = ROLE_SOURCE),
 	ARGS_FROM(struct extracted_args, fetch, source_spec),
 	ARG(struct extracted_args, keep, ARG_BOOL, "an older name of keep_source",
 	    .fallback = "True"),
@@ -58,7 +58,7 @@ static const struct arg_spec extracted_spec[] = {
 	    "unpack again when the archive changes"),
 	ARG(struct extracted_args, skip_files_list_verify, ARG_BOOL,
 	    "do nothing if source_hash is that of the archive that was unpacked last"),
-	ARG(struct extracted_args, password, ARG_TEXT, "for a zip file"),
+	ARG(struct extracted_args, password, ARG_TEXT, "for a zip file", .roles = ROLE_SECRET),
 	ARG(struct extracted_args, options, ARG_TEXT, "options of tar or unzip"),
 	ARG_WITHOUT_EFFECT("list_options", "the compression is recognised without a program"),
 	ARG(struct extracted_args, force, ARG_BOOL, "remove what is there but of another type"),
@@ -405,8 +405,7 @@ archive_extracted(struct state *st, const void *args)
 }
 
 const struct state_def archive_states[] = {
-	{ SIGNATURE("archive.extracted", "A directory with the contents of a tar or zip file.",
-	      extracted_spec, struct extracted_args),
-	    archive_extracted, NULL },
+	DEFINE("archive.extracted", "A directory with the contents of a tar or zip file.",
+	    extracted_spec, struct extracted_args, archive_extracted),
 	{ .run = NULL },
 };

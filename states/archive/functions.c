@@ -42,7 +42,8 @@ static const struct arg_spec list_spec[] = {
 	ARG_WITHOUT_EFFECT("clean", "a download is never kept"),
 	ARG(struct list_args, verbose, ARG_BOOL, "give a dict of lists, by type"),
 	ARG(struct list_args, saltenv, ARG_TEXT, "the environment of a salt:// URL"),
-	ARG(struct list_args, source_hash, ARG_TEXT, "the archive's hash, or a file that has it"),
+	ARG(struct list_args, source_hash, ARG_TEXT, "the archive's hash, or a file that has it",
+	    .roles = ROLE_SOURCE),
 	ARG_WITHOUT_EFFECT("use_etag", "a download is never kept"),
 	{ 0 },
 };
@@ -51,7 +52,8 @@ static const struct arg_spec is_encrypted_spec[] = {
 	ARG(struct list_args, name, ARG_ANY, "the zip file's URL or path", .required = true),
 	ARG_WITHOUT_EFFECT("clean", "a download is never kept"),
 	ARG(struct list_args, saltenv, ARG_TEXT, "the environment of a salt:// URL"),
-	ARG(struct list_args, source_hash, ARG_TEXT, "its hash, or a file that has it"),
+	ARG(struct list_args, source_hash, ARG_TEXT, "its hash, or a file that has it",
+	    .roles = ROLE_SOURCE),
 	ARG_WITHOUT_EFFECT("use_etag", "a download is never kept"),
 	{ 0 },
 };
@@ -124,7 +126,7 @@ static const struct arg_spec unzip_spec[] = {
 	ARG_REFUSED("template"),
 	ARG_REFUSED("runas"),
 	ARG(struct unzip_args, trim_output, ARG_ANY, "list only so many names; True for 100"),
-	ARG(struct unzip_args, password, ARG_TEXT, "the archive's password"),
+	ARG(struct unzip_args, password, ARG_TEXT, "the archive's password", .roles = ROLE_SECRET),
 	ARG(struct unzip_args, extract_perms, ARG_BOOL, "keep the modes", .fallback = "True"),
 	{ 0 },
 };
@@ -302,28 +304,21 @@ gunzip_function(struct task *t, const void *args)
 }
 
 const struct function_def archive_functions[] = {
-	{ SIGNATURE(
-	      "archive.list", "The members of a tar or zip file.", list_spec, struct list_args),
-	    list_function },
-	{ SIGNATURE("archive.is_encrypted", "Whether a zip file needs a password.",
-	      is_encrypted_spec, struct list_args),
-	    is_encrypted_function },
-	{ SIGNATURE("archive.unzip", "Unpack a zip file, and list its members.", unzip_spec,
-	      struct unzip_args),
-	    unzip_function },
-	{ SIGNATURE(
-	      "archive.cmd_unzip", "The same as archive.unzip.", unzip_spec, struct unzip_args),
-	    unzip_function },
-	{ SIGNATURE("archive.tar", "Run tar, and give the lines that it prints.", tar_spec,
-	      struct program_args),
-	    tar_function },
-	{ SIGNATURE(
-	      "archive.cmd_zip", "Pack files with the program zip.", zip_spec, struct program_args),
-	    zip_function },
-	{ SIGNATURE("archive.gzip", "Compress a file with gzip.", gzip_spec, struct program_args),
-	    gzip_function },
-	{ SIGNATURE(
-	      "archive.gunzip", "Decompress a file with gunzip.", gzip_spec, struct program_args),
-	    gunzip_function },
+	DEFINE("archive.list", "The members of a tar or zip file.", list_spec, struct list_args,
+	    list_function),
+	DEFINE("archive.is_encrypted", "Whether a zip file needs a password.", is_encrypted_spec,
+	    struct list_args, is_encrypted_function),
+	DEFINE("archive.unzip", "Unpack a zip file, and list its members.", unzip_spec,
+	    struct unzip_args, unzip_function),
+	DEFINE("archive.cmd_unzip", "The same as archive.unzip.", unzip_spec, struct unzip_args,
+	    unzip_function),
+	DEFINE("archive.tar", "Run tar, and give the lines that it prints.", tar_spec,
+	    struct program_args, tar_function),
+	DEFINE("archive.cmd_zip", "Pack files with the program zip.", zip_spec, struct program_args,
+	    zip_function),
+	DEFINE("archive.gzip", "Compress a file with gzip.", gzip_spec, struct program_args,
+	    gzip_function),
+	DEFINE("archive.gunzip", "Decompress a file with gunzip.", gzip_spec, struct program_args,
+	    gunzip_function),
 	{ .run = NULL },
 };

@@ -9,8 +9,8 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/command/family.h"
+#include "states/lib/command.h"
 #include "states/lib/script.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
@@ -52,11 +52,7 @@ static const struct arg_spec last_spec[] = {
 	ARG(struct call_args, cmd, ARG_ANY, "the command: text, or a list of words", \
 	    .required = true)
 #define CWD_ROW ARG_NAMED("cwd", struct call_args, options.cwd, ARG_TEXT, "where to run it")
-#define LAST_ROWS(table) \
-	ARGS_FROM(struct call_args, options, table), \
-	{ \
-		.name = "", .type = ARG_GROUP, .group = last_spec \
-	}
+#define LAST_ROWS(table) ARGS_FROM(struct call_args, options, table), ARGS_OF(last_spec)
 
 static const struct arg_spec run_spec[] = { CMD_ROW, LAST_ROWS(command_spec), { 0 } };
 static const struct arg_spec run_bg_spec[] = { CMD_ROW, CWD_ROW, LAST_ROWS(command_short_spec),
@@ -67,13 +63,13 @@ static const struct arg_spec run_chroot_spec[] = {
 	CMD_ROW,
 	ARGS_FROM(struct call_args, options, command_spec),
 	ARG(struct call_args, binds, ARG_LIST, "directories to mount in the chroot"),
-	{ .name = "", .type = ARG_GROUP, .group = last_spec },
+	ARGS_OF(last_spec),
 	{ 0 },
 };
 
 static const struct arg_spec script_spec[] = {
 	ARG(struct call_args, source, ARG_ANY, "the script: a salt:// or web URL, or a path",
-	    .required = true),
+	    .required = true, .roles = ROLE_SOURCE),
 	ARG(struct call_args, args, ARG_ANY, "its arguments: text or a list"),
 	LAST_ROWS(command_spec),
 	{ 0 },
@@ -307,45 +303,33 @@ cmd_shells(struct task *t, UNUSED const void *args)
 }
 
 const struct function_def cmd_functions[] = {
-	{ SIGNATURE("cmd.exec_code", "The output of a program given as text.", exec_code_spec,
-	      struct call_args),
-	    cmd_exec_code },
-	{ SIGNATURE("cmd.exec_code_all", "The status and outputs of a program given as text.",
-	      exec_code_spec, struct call_args),
-	    cmd_exec_code_all },
-	{ SIGNATURE(
-	      "cmd.has_exec", "Whether there is such a program.", which_spec, struct which_args),
-	    cmd_has_exec },
-	{ SIGNATURE("cmd.retcode", "A command's exit status.", run_spec, struct call_args),
-	    cmd_retcode },
-	{ SIGNATURE("cmd.run", "A command's output, with its standard error.", run_spec,
-	      struct call_args),
-	    cmd_run },
-	{ SIGNATURE("cmd.run_all", "A command's status and outputs.", run_spec, struct call_args),
-	    cmd_run_all },
-	{ SIGNATURE("cmd.run_bg", "Start a command, and do not wait for it.", run_bg_spec,
-	      struct call_args),
-	    cmd_run_bg },
-	{ SIGNATURE("cmd.run_chroot", "The status and outputs of a command in a chroot.",
-	      run_chroot_spec, struct call_args),
-	    cmd_run_all },
-	{ SIGNATURE("cmd.run_stderr", "A command's standard error.", run_spec, struct call_args),
-	    cmd_run_stderr },
-	{ SIGNATURE("cmd.run_stdout", "A command's standard output.", run_spec, struct call_args),
-	    cmd_run_stdout },
-	{ SIGNATURE("cmd.script", "A script's status and outputs.", script_spec, struct call_args),
-	    cmd_script },
-	{ SIGNATURE("cmd.script_retcode",
-	      "A script's exit status; it is a Jinja template by default.", script_spec,
-	      struct call_args),
-	    cmd_script_retcode },
-	{ SIGNATURE("cmd.shell", "A shell command's output.", run_spec, struct call_args),
-	    cmd_shell },
-	{ SIGNATURE_WITHOUT_ARGS("cmd.shells", "The shells in /etc/shells."), cmd_shells },
-	{ SIGNATURE("cmd.which", "A program's path, or None.", which_spec, struct which_args),
-	    cmd_which },
-	{ SIGNATURE("cmd.which_bin", "The path of the first of the programs that exists.",
-	      which_bin_spec, struct which_bin_args),
-	    cmd_which_bin },
+	DEFINE("cmd.exec_code", "The output of a program given as text.", exec_code_spec,
+	    struct call_args, cmd_exec_code),
+	DEFINE("cmd.exec_code_all", "The status and outputs of a program given as text.",
+	    exec_code_spec, struct call_args, cmd_exec_code_all),
+	DEFINE("cmd.has_exec", "Whether there is such a program.", which_spec, struct which_args,
+	    cmd_has_exec),
+	DEFINE("cmd.retcode", "A command's exit status.", run_spec, struct call_args, cmd_retcode),
+	DEFINE("cmd.run", "A command's output, with its standard error.", run_spec,
+	    struct call_args, cmd_run),
+	DEFINE("cmd.run_all", "A command's status and outputs.", run_spec, struct call_args,
+	    cmd_run_all),
+	DEFINE("cmd.run_bg", "Start a command, and do not wait for it.", run_bg_spec,
+	    struct call_args, cmd_run_bg),
+	DEFINE("cmd.run_chroot", "The status and outputs of a command in a chroot.",
+	    run_chroot_spec, struct call_args, cmd_run_all),
+	DEFINE("cmd.run_stderr", "A command's standard error.", run_spec, struct call_args,
+	    cmd_run_stderr),
+	DEFINE("cmd.run_stdout", "A command's standard output.", run_spec, struct call_args,
+	    cmd_run_stdout),
+	DEFINE("cmd.script", "A script's status and outputs.", script_spec, struct call_args,
+	    cmd_script),
+	DEFINE("cmd.script_retcode", "A script's exit status; it is a Jinja template by default.",
+	    script_spec, struct call_args, cmd_script_retcode),
+	DEFINE("cmd.shell", "A shell command's output.", run_spec, struct call_args, cmd_shell),
+	DEFINE_WITHOUT_ARGS("cmd.shells", "The shells in /etc/shells.", cmd_shells),
+	DEFINE("cmd.which", "A program's path, or None.", which_spec, struct which_args, cmd_which),
+	DEFINE("cmd.which_bin", "The path of the first of the programs that exists.",
+	    which_bin_spec, struct which_bin_args, cmd_which_bin),
 	{ .run = NULL },
 };

@@ -4,10 +4,10 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/command/family.h"
-#include "states/lib/script.h"
 #include "states/command/stateful.h"
+#include "states/lib/command.h"
+#include "states/lib/script.h"
 #include "states/lib/source.h"
 #include "thin/state.h"
 
@@ -58,10 +58,13 @@ static const struct arg_spec run_spec[] = {
 static const struct arg_spec script_spec[] = {
 	ARG(struct script_args, name, ARG_TEXT,
 	    "the source, or any word; further words are arguments", .required = true),
-	ARG(struct script_args, source, ARG_ANY, "the script: a salt:// or web URL, or a path"),
+	ARG(struct script_args, source, ARG_ANY, "the script: a salt:// or web URL, or a path",
+	    .roles = ROLE_SOURCE),
 	ARG(struct script_args, args, ARG_ANY, "its arguments: text for a shell, or a list"),
-	ARG(struct script_args, defaults, ARG_DICT, "variables for the template"),
-	ARG(struct script_args, context, ARG_DICT, "variables that override `defaults`"),
+	ARG(struct script_args, defaults, ARG_DICT, "variables for the template",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct script_args, context, ARG_DICT, "variables that override `defaults`",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARGS_FROM(struct script_args, common, common_spec),
 	{ 0 },
 };
@@ -216,17 +219,15 @@ command_wait(UNUSED struct state *st, UNUSED const void *args)
 }
 
 const struct state_def cmd_states[] = {
-	{ SIGNATURE("cmd.run", "Run a command.", run_spec, struct run_args), cmd_run,
-	    cmd_run_watch },
-	{ SIGNATURE("cmd.script", "Fetch a script and run it.", script_spec, struct script_args),
-	    cmd_script, cmd_script_watch },
-	{ SIGNATURE(
-	      "cmd.wait", "Run a command when a watched state changes.", run_spec, struct run_args),
-	    command_wait, cmd_run_watch },
-	{ SIGNATURE("cmd.wait_script", "Run a script when a watched state changes.", script_spec,
-	      struct script_args),
-	    command_wait, cmd_script_watch },
-	{ SIGNATURE("cmd.watch", "The same as cmd.wait.", run_spec, struct run_args), command_wait,
-	    cmd_run_watch },
+	DEFINE("cmd.run", "Run a command.", run_spec, struct run_args, cmd_run,
+	    .watch = cmd_run_watch),
+	DEFINE("cmd.script", "Fetch a script and run it.", script_spec, struct script_args,
+	    cmd_script, .watch = cmd_script_watch),
+	DEFINE("cmd.wait", "Run a command when a watched state changes.", run_spec, struct run_args,
+	    command_wait, .watch = cmd_run_watch),
+	DEFINE("cmd.wait_script", "Run a script when a watched state changes.", script_spec,
+	    struct script_args, command_wait, .watch = cmd_script_watch),
+	DEFINE("cmd.watch", "The same as cmd.wait.", run_spec, struct run_args, command_wait,
+	    .watch = cmd_run_watch),
 	{ .run = NULL },
 };

@@ -47,14 +47,14 @@ static const struct arg_spec state_spec[] = {
 	    .required = true),
 	ARG(struct environ_args, value, ARG_ANY, "text, False, or a dict of these",
 	    .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = settings_spec },
+	ARGS_OF(settings_spec),
 	{ 0 },
 };
 
 static const struct arg_spec setenv_spec[] = {
 	ARG_NAMED("environ", struct environ_args, value, ARG_DICT,
 	    "variables, each with text or False", .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = settings_spec },
+	ARGS_OF(settings_spec),
 	{ 0 },
 };
 
@@ -216,28 +216,21 @@ environ_item(struct task *t, const void *args)
 }
 
 const struct state_def environ_states[] = {
-	{ SIGNATURE("environ.setenv", "Set variables for the rest of the run.", state_spec,
-	      struct environ_args),
-	    environ_setenv_state, NULL },
+	DEFINE("environ.setenv", "Set variables for the rest of the run.", state_spec,
+	    struct environ_args, environ_setenv_state),
 	{ .run = NULL },
 };
 
 const struct function_def environ_functions[] = {
-	{ SIGNATURE("environ.get", "A variable's value.", get_spec, struct environ_args),
-	    environ_get },
-	{ SIGNATURE("environ.has_value", "Whether a variable is set.", has_value_spec,
-	      struct environ_args),
-	    environ_has_value },
-	{ SIGNATURE(
-	      "environ.item", "Some variables, with their values.", item_spec, struct environ_args),
-	    environ_item },
-	{ SIGNATURE_WITHOUT_ARGS("environ.items", "All variables, with their values."),
-	    environ_items },
-	{ SIGNATURE("environ.setenv", "Set variables for the rest of the run.", setenv_spec,
-	      struct environ_args),
-	    environ_setenv },
-	{ SIGNATURE("environ.setval", "Set a variable for the rest of the run.", setval_spec,
-	      struct environ_args),
-	    environ_setval },
+	DEFINE("environ.get", "A variable's value.", get_spec, struct environ_args, environ_get),
+	DEFINE("environ.has_value", "Whether a variable is set.", has_value_spec,
+	    struct environ_args, environ_has_value),
+	DEFINE("environ.item", "Some variables, with their values.", item_spec, struct environ_args,
+	    environ_item),
+	DEFINE_WITHOUT_ARGS("environ.items", "All variables, with their values.", environ_items),
+	DEFINE("environ.setenv", "Set variables for the rest of the run.", setenv_spec,
+	    struct environ_args, environ_setenv),
+	DEFINE("environ.setval", "Set a variable for the rest of the run.", setval_spec,
+	    struct environ_args, environ_setval),
 	{ .run = NULL },
 };

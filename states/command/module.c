@@ -200,12 +200,11 @@ module_run(struct state *st, const void *args)
 }
 
 const struct state_def module_states[] = {
-	{ SIGNATURE("module.run", "Call execution functions.", module_spec, struct module_args),
-	    module_run, module_run },
-	{ SIGNATURE("module.wait", "Call execution functions when a watched state changes.",
-	      module_spec, struct module_args),
-	    command_wait, module_run },
-	{ SIGNATURE("module.watch", "The same as module.wait.", module_spec, struct module_args),
-	    command_wait, module_run },
+	DEFINE("module.run", "Call execution functions.", module_spec, struct module_args,
+	    module_run, .watch = module_run),
+	DEFINE("module.wait", "Call execution functions when a watched state changes.", module_spec,
+	    struct module_args, command_wait, .watch = module_run),
+	DEFINE("module.watch", "The same as module.wait.", module_spec, struct module_args,
+	    command_wait, .watch = module_run),
 	{ .run = NULL },
 };

@@ -5,8 +5,8 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/command/stateful.h"
+#include "states/lib/command.h"
 #include "thin/agent.h"
 
 static struct value *

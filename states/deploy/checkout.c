@@ -13,6 +13,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 int
@@ -169,7 +170,8 @@ int
 checkout_clear(const struct checkout *c)
 {
 	struct task *t = c->state->task;
-	const char *path = state_require_gate(c->state) < 0 ? NULL : paths_resolve(t, c->target);
+	const char *path =
+	    gate_check(c->state->task, c->target) < 0 ? NULL : paths_resolve(t, c->target);
 	const char *name = NULL;
 	int parent = path != NULL ? paths_open_parent(t, path, &name) : -1;
 
@@ -200,7 +202,8 @@ checkout_clone(struct checkout *c, const char *const *options)
 		words_extend(&args, WORDS("--origin", c->remote));
 	words_extend(&args, options);
 	words_extend(&args, WORDS("--", c->url, c->target));
-	if (state_require_gate(c->state) < 0 || git_connect(&c->git, args.items, &result) < 0)
+	if (gate_check(c->state->task, c->target) < 0 ||
+	    git_connect(&c->git, args.items, &result) < 0)
 		return -1;
 	return checkout_enter(c);
 }
@@ -210,7 +213,7 @@ checkout_change(const struct checkout *c, const char *const *args)
 {
 	struct proc_result result;
 
-	if (state_require_gate(c->state) < 0)
+	if (gate_check(c->state->task, c->target) < 0)
 		return -1;
 	/* Git LFS fetches files while they are being checked out. */
 	if (str_among(args[0], "checkout fetch merge reset submodule"))

@@ -13,10 +13,10 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/login.h"
-#include "states/lib/scratch.h"
 #include "states/deploy/git.h"
+#include "states/lib/login.h"
 #include "states/lib/paths.h"
+#include "states/lib/scratch.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/accounts.h"
@@ -42,7 +42,7 @@ const struct arg_spec git_credentials_spec[] = {
 	ARG(struct git_access, identity, ARG_LIST,
 	    "private ssh keys to try: paths or salt:// URLs"),
 	ARG(struct git_access, https_user, ARG_TEXT, "the user for an https:// remote"),
-	ARG(struct git_access, https_pass, ARG_TEXT, "that user's password"),
+	ARG(struct git_access, https_pass, ARG_TEXT, "that user's password", .roles = ROLE_SECRET),
 	{ 0 },
 };
 
@@ -147,8 +147,11 @@ git_run(const struct git *g, const char *const *args, struct proc_result *result
 	words_extend(&argv, g->command.items);
 	words_extend(&argv, args);
 	return tool_run(g->task,
-	    (struct tool){
-		.argv = argv.items, .env = g->env.items, .cwd = g->dir, .user = g->user },
+	    (struct tool){ .argv = argv.items,
+		.env = g->env.items,
+		.cwd = g->dir,
+		.user = g->user,
+		.inspects = true },
 	    result);
 }
 

@@ -23,19 +23,20 @@ struct git_call_args {
 	struct git_access access;
 };
 
-#define GIT_ROW(word, member, ...) ARG_NAMED(word, struct git_call_args, member, __VA_ARGS__)
-#define GIT_CWD_ROW GIT_ROW("cwd", cwd, ARG_TEXT, "the repository", .required = true)
+#define GIT_CWD_ROW \
+	ARG_NAMED("cwd", struct git_call_args, cwd, ARG_TEXT, "the repository", .required = true)
 #define GIT_OPTS_ROWS \
-	GIT_ROW("opts", opts, ARG_ANY, "further options for the subcommand"), \
-	    GIT_ROW("git_opts", access.git_opts, ARG_ANY, "options for git itself")
+	ARG_NAMED( \
+	    "opts", struct git_call_args, opts, ARG_ANY, "further options for the subcommand"), \
+	    ARG_NAMED("git_opts", struct git_call_args, access.git_opts, ARG_ANY, \
+		"options for git itself")
 #define GIT_USER_ROWS \
 	ARGS_FROM(struct git_call_args, access, git_user_spec), \
 	    ARG_WITHOUT_EFFECT("ignore_retcode", "commands are never logged")
 #define GIT_REMOTE_ROWS \
 	GIT_USER_ROWS, ARGS_FROM(struct git_call_args, access, git_credentials_spec), \
-	    GIT_ROW("saltenv", access.saltenv, ARG_TEXT, "the environment of a salt:// identity")
-
-#define GIT_SIGNATURE(name, summary, table) SIGNATURE(name, summary, table, struct git_call_args)
+	    ARG_NAMED("saltenv", struct git_call_args, access.saltenv, ARG_TEXT, \
+		"the environment of a salt:// identity")
 
 struct git_call {
 	const char *const *start; /* the subcommand and its fixed options */

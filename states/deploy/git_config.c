@@ -29,19 +29,20 @@ struct config_args {
 	struct git_access access;
 };
 
-#define ROW(member, ...) ARG(struct config_args, member, __VA_ARGS__)
 #define KEY_ROW(word, text) \
 	ARG_NAMED(word, struct config_args, key, ARG_TEXT, text, .required = true)
 #define VALUE_ROWS \
-	ROW(value, ARG_TEXT, "its only value"), \
-	    ROW(multivar, ARG_ANY, "all its values: a list, or text with commas")
-#define REGEX_ROW ROW(value_regex, ARG_TEXT, "only the values that match this")
+	ARG(struct config_args, value, ARG_TEXT, "its only value"), \
+	    ARG(struct config_args, multivar, ARG_ANY, \
+		"all its values: a list, or text with commas")
+#define REGEX_ROW ARG(struct config_args, value_regex, ARG_TEXT, "only the values that match this")
 #define PLACE_ROWS(word) \
 	ARG_NAMED(word, struct config_args, repo, ARG_TEXT, "the repository"), \
 	    ARGS_FROM(struct config_args, access, git_user_spec), \
-	    ROW(global, ARG_BOOL, "the user's own settings, rather than a repository's")
+	    ARG(struct config_args, global, ARG_BOOL, \
+		"the user's own settings, rather than a repository's")
 #define RETCODE_ROW ARG_WITHOUT_EFFECT("ignore_retcode", "commands are never logged")
-#define UNSET_ALL_ROW ROW(all, ARG_BOOL, "remove several values of one key too")
+#define UNSET_ALL_ROW ARG(struct config_args, all, ARG_BOOL, "remove several values of one key too")
 
 static const struct arg_spec set_state_spec[] = {
 	KEY_ROW("name", "the key"),
@@ -61,7 +62,7 @@ static const struct arg_spec unset_state_spec[] = {
 static const struct arg_spec get_spec[] = {
 	KEY_ROW("key", "the key"),
 	PLACE_ROWS("cwd"),
-	ROW(all, ARG_BOOL, "a list of all its values"),
+	ARG(struct config_args, all, ARG_BOOL, "a list of all its values"),
 	RETCODE_ROW,
 	{ 0 },
 };
@@ -78,7 +79,7 @@ static const struct arg_spec set_spec[] = {
 	KEY_ROW("key", "the key"),
 	VALUE_ROWS,
 	PLACE_ROWS("cwd"),
-	ROW(add, ARG_BOOL, "keep the values that it has"),
+	ARG(struct config_args, add, ARG_BOOL, "keep the values that it has"),
 	RETCODE_ROW,
 	{ 0 },
 };
@@ -302,28 +303,23 @@ git_config_unset(struct task *t, const void *args)
 }
 
 const struct state_def git_config_states[] = {
-	{ SIGNATURE("git.config_set", "Give one of git's settings its values.", set_state_spec,
-	      struct config_args),
-	    git_config_set_state, NULL },
-	{ SIGNATURE("git.config_unset", "Remove settings of git's.", unset_state_spec,
-	      struct config_args),
-	    git_config_unset_state, NULL },
+	DEFINE("git.config_set", "Give one of git's settings its values.", set_state_spec,
+	    struct config_args, git_config_set_state),
+	DEFINE("git.config_unset", "Remove settings of git's.", unset_state_spec,
+	    struct config_args, git_config_unset_state),
 	{ .run = NULL },
 };
 
 const struct function_def git_config_functions[] = {
-	{ SIGNATURE("git.config_get", "A setting's value, or None.", get_spec, struct config_args),
-	    git_config_get },
-	{ SIGNATURE("git.config_get_regex", "The same as git.config_get_regexp.", get_regexp_spec,
-	      struct config_args),
-	    git_config_get_regexp },
-	{ SIGNATURE("git.config_get_regexp", "The settings that match, with their values.",
-	      get_regexp_spec, struct config_args),
-	    git_config_get_regexp },
-	{ SIGNATURE("git.config_set", "Set a setting, and return its values.", set_spec,
-	      struct config_args),
-	    git_config_set },
-	{ SIGNATURE("git.config_unset", "Remove a setting.", unset_spec, struct config_args),
-	    git_config_unset },
+	DEFINE("git.config_get", "A setting's value, or None.", get_spec, struct config_args,
+	    git_config_get),
+	DEFINE("git.config_get_regex", "The same as git.config_get_regexp.", get_regexp_spec,
+	    struct config_args, git_config_get_regexp),
+	DEFINE("git.config_get_regexp", "The settings that match, with their values.",
+	    get_regexp_spec, struct config_args, git_config_get_regexp),
+	DEFINE("git.config_set", "Set a setting, and return its values.", set_spec,
+	    struct config_args, git_config_set),
+	DEFINE("git.config_unset", "Remove a setting.", unset_spec, struct config_args,
+	    git_config_unset),
 	{ .run = NULL },
 };

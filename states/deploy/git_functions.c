@@ -13,8 +13,10 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define REV_ROW(...) GIT_ROW("rev", first, ARG_TEXT, "the revision", __VA_ARGS__)
-#define FILE_ROW GIT_ROW("filename", text, ARG_TEXT, "the file", .required = true)
+#define REV_ROW(...) \
+	ARG_NAMED("rev", struct git_call_args, first, ARG_TEXT, "the revision", __VA_ARGS__)
+#define FILE_ROW \
+	ARG_NAMED("filename", struct git_call_args, text, ARG_TEXT, "the file", .required = true)
 
 struct init_args {
 	struct git_call_args call;
@@ -39,7 +41,7 @@ static const struct arg_spec file_spec[] = {
 
 static const struct arg_spec branch_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("name", first, ARG_TEXT, "the branch"),
+	ARG_NAMED("name", struct git_call_args, first, ARG_TEXT, "the branch"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	{ 0 },
@@ -48,7 +50,7 @@ static const struct arg_spec branch_spec[] = {
 static const struct arg_spec checkout_spec[] = {
 	GIT_CWD_ROW,
 	REV_ROW(.required = false),
-	GIT_ROW("force", flag, ARG_BOOL, "even if that loses changes"),
+	ARG_NAMED("force", struct git_call_args, flag, ARG_BOOL, "even if that loses changes"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	{ 0 },
@@ -56,10 +58,10 @@ static const struct arg_spec checkout_spec[] = {
 
 static const struct arg_spec commit_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("message", text, ARG_TEXT, "the message", .required = true),
+	ARG_NAMED("message", struct git_call_args, text, ARG_TEXT, "the message", .required = true),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
-	GIT_ROW("filename", list, ARG_LIST, "commit only this file"),
+	ARG_NAMED("filename", struct git_call_args, list, ARG_LIST, "commit only this file"),
 	{ 0 },
 };
 
@@ -72,26 +74,26 @@ static const struct arg_spec describe_spec[] = {
 
 static const struct arg_spec diff_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("item1", first, ARG_TEXT, "a revision to compare"),
-	GIT_ROW("item2", second, ARG_TEXT, "the other one"),
+	ARG_NAMED("item1", struct git_call_args, first, ARG_TEXT, "a revision to compare"),
+	ARG_NAMED("item2", struct git_call_args, second, ARG_TEXT, "the other one"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	ARG_REFUSED("no_index"),
-	GIT_ROW("cached", flag, ARG_BOOL, "compare what is staged"),
-	GIT_ROW("paths", list, ARG_ANY, "only these files"),
+	ARG_NAMED("cached", struct git_call_args, flag, ARG_BOOL, "compare what is staged"),
+	ARG_NAMED("paths", struct git_call_args, list, ARG_ANY, "only these files"),
 	{ 0 },
 };
 
 static const struct arg_spec discard_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("path", text, ARG_TEXT, "where", .fallback = "'.'"),
+	ARG_NAMED("path", struct git_call_args, text, ARG_TEXT, "where", .fallback = "'.'"),
 	GIT_USER_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec init_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("bare", flag, ARG_BOOL, "without a working tree"),
+	ARG_NAMED("bare", struct git_call_args, flag, ARG_BOOL, "without a working tree"),
 	ARG(struct init_args, template, ARG_TEXT, "git's template directory"),
 	ARG(struct init_args, separate_git_dir, ARG_TEXT, "where git's own files go"),
 	ARG(struct init_args, shared, ARG_ANY, "who else may use it, as for git init --shared"),
@@ -102,7 +104,7 @@ static const struct arg_spec init_spec[] = {
 
 static const struct arg_spec list_branches_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("remote", flag, ARG_BOOL, "the remotes' branches"),
+	ARG_NAMED("remote", struct git_call_args, flag, ARG_BOOL, "the remotes' branches"),
 	GIT_USER_ROWS,
 	{ 0 },
 };
@@ -125,14 +127,14 @@ static const struct arg_spec reset_spec[] = {
 static const struct arg_spec revision_spec[] = {
 	GIT_CWD_ROW,
 	REV_ROW(.fallback = "HEAD"),
-	GIT_ROW("short", flag, ARG_BOOL, "abbreviate it"),
+	ARG_NAMED("short", struct git_call_args, flag, ARG_BOOL, "abbreviate it"),
 	GIT_USER_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec stash_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("action", text, ARG_TEXT, "what to do", .fallback = "save"),
+	ARG_NAMED("action", struct git_call_args, text, ARG_TEXT, "what to do", .fallback = "save"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	{ 0 },
@@ -140,8 +142,9 @@ static const struct arg_spec stash_spec[] = {
 
 static const struct arg_spec symbolic_ref_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("ref", first, ARG_TEXT, "the symbolic ref", .required = true),
-	GIT_ROW("value", second, ARG_TEXT, "what to point it to"),
+	ARG_NAMED(
+	    "ref", struct git_call_args, first, ARG_TEXT, "the symbolic ref", .required = true),
+	ARG_NAMED("value", struct git_call_args, second, ARG_TEXT, "what to point it to"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	{ 0 },
@@ -149,16 +152,16 @@ static const struct arg_spec symbolic_ref_spec[] = {
 
 static const struct arg_spec tag_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("name", first, ARG_TEXT, "the tag", .required = true),
-	GIT_ROW("ref", second, ARG_TEXT, "what to tag; by default HEAD"),
-	GIT_ROW("message", text, ARG_TEXT, "makes it an annotated tag"),
+	ARG_NAMED("name", struct git_call_args, first, ARG_TEXT, "the tag", .required = true),
+	ARG_NAMED("ref", struct git_call_args, second, ARG_TEXT, "what to tag; by default HEAD"),
+	ARG_NAMED("message", struct git_call_args, text, ARG_TEXT, "makes it an annotated tag"),
 	GIT_OPTS_ROWS,
 	GIT_USER_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec version_spec[] = {
-	GIT_ROW("versioninfo", flag, ARG_BOOL, "as a list of its parts"),
+	ARG_NAMED("versioninfo", struct git_call_args, flag, ARG_BOOL, "as a list of its parts"),
 	{ 0 },
 };
 
@@ -394,35 +397,39 @@ git_version(struct task *t, const void *args)
 }
 
 const struct function_def git_functions[] = {
-	{ GIT_SIGNATURE("git.add", "Stage a file.", file_spec), git_add },
-	{ GIT_SIGNATURE("git.branch", "Make, change or delete a branch.", branch_spec),
-	    git_branch },
-	{ GIT_SIGNATURE("git.checkout", "Check out a revision.", checkout_spec), git_checkout },
-	{ GIT_SIGNATURE("git.commit", "Commit what is staged.", commit_spec), git_commit },
-	{ GIT_SIGNATURE("git.current_branch", "The branch that is checked out.", plain_spec),
-	    git_current_branch },
-	{ GIT_SIGNATURE("git.describe", "A revision by its nearest tag.", describe_spec),
-	    git_describe },
-	{ GIT_SIGNATURE("git.diff", "The differences between revisions or files.", diff_spec),
-	    git_diff },
-	{ GIT_SIGNATURE("git.discard_local_changes", "Undo what is not staged.", discard_spec),
-	    git_discard_local_changes },
-	{ SIGNATURE("git.init", "Make a repository.", init_spec, struct init_args), git_init },
-	{ GIT_SIGNATURE("git.list_branches", "The branches' names.", list_branches_spec),
-	    git_list_branches },
-	{ GIT_SIGNATURE("git.list_tags", "The tags' names.", plain_spec), git_list_tags },
-	{ GIT_SIGNATURE("git.merge", "Merge a revision.", rev_spec), git_merge },
-	{ GIT_SIGNATURE("git.reset", "Run git reset.", reset_spec), git_reset },
-	{ GIT_SIGNATURE("git.rev_parse", "Run git rev-parse.", rev_spec), git_rev_parse },
-	{ GIT_SIGNATURE("git.revision", "The commit that a revision leads to.", revision_spec),
-	    git_revision },
-	{ GIT_SIGNATURE("git.rm", "Remove a tracked file.", file_spec), git_rm },
-	{ GIT_SIGNATURE("git.stash", "Run git stash.", stash_spec), git_stash },
-	{ GIT_SIGNATURE("git.status", "The files that differ, by the way they do.", plain_spec),
-	    git_status },
-	{ GIT_SIGNATURE("git.symbolic_ref", "Read or set a symbolic ref.", symbolic_ref_spec),
-	    git_symbolic_ref },
-	{ GIT_SIGNATURE("git.tag", "Make or delete a tag.", tag_spec), git_tag },
-	{ GIT_SIGNATURE("git.version", "git's version.", version_spec), git_version },
+	DEFINE("git.add", "Stage a file.", file_spec, struct git_call_args, git_add),
+	DEFINE("git.branch", "Make, change or delete a branch.", branch_spec, struct git_call_args,
+	    git_branch),
+	DEFINE("git.checkout", "Check out a revision.", checkout_spec, struct git_call_args,
+	    git_checkout),
+	DEFINE(
+	    "git.commit", "Commit what is staged.", commit_spec, struct git_call_args, git_commit),
+	DEFINE("git.current_branch", "The branch that is checked out.", plain_spec,
+	    struct git_call_args, git_current_branch),
+	DEFINE("git.describe", "A revision by its nearest tag.", describe_spec,
+	    struct git_call_args, git_describe),
+	DEFINE("git.diff", "The differences between revisions or files.", diff_spec,
+	    struct git_call_args, git_diff),
+	DEFINE("git.discard_local_changes", "Undo what is not staged.", discard_spec,
+	    struct git_call_args, git_discard_local_changes),
+	DEFINE("git.init", "Make a repository.", init_spec, struct init_args, git_init),
+	DEFINE("git.list_branches", "The branches' names.", list_branches_spec,
+	    struct git_call_args, git_list_branches),
+	DEFINE(
+	    "git.list_tags", "The tags' names.", plain_spec, struct git_call_args, git_list_tags),
+	DEFINE("git.merge", "Merge a revision.", rev_spec, struct git_call_args, git_merge),
+	DEFINE("git.reset", "Run git reset.", reset_spec, struct git_call_args, git_reset),
+	DEFINE(
+	    "git.rev_parse", "Run git rev-parse.", rev_spec, struct git_call_args, git_rev_parse),
+	DEFINE("git.revision", "The commit that a revision leads to.", revision_spec,
+	    struct git_call_args, git_revision),
+	DEFINE("git.rm", "Remove a tracked file.", file_spec, struct git_call_args, git_rm),
+	DEFINE("git.stash", "Run git stash.", stash_spec, struct git_call_args, git_stash),
+	DEFINE("git.status", "The files that differ, by the way they do.", plain_spec,
+	    struct git_call_args, git_status),
+	DEFINE("git.symbolic_ref", "Read or set a symbolic ref.", symbolic_ref_spec,
+	    struct git_call_args, git_symbolic_ref),
+	DEFINE("git.tag", "Make or delete a tag.", tag_spec, struct git_call_args, git_tag),
+	DEFINE("git.version", "git's version.", version_spec, struct git_call_args, git_version),
 	{ .run = NULL },
 };

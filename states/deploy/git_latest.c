@@ -40,29 +40,33 @@ struct latest_args {
 	struct git_access access;
 };
 
-#define ROW(member, ...) ARG(struct latest_args, member, __VA_ARGS__)
-
 static const struct arg_spec latest_spec[] = {
-	ROW(name, ARG_TEXT, "the remote's URL", .required = true),
-	ROW(target, ARG_PATH, "where the clone is", .required = true),
-	ROW(rev, ARG_TEXT, "the remote's branch, tag or commit", .fallback = "HEAD"),
-	ROW(branch, ARG_TEXT, "the local branch; by default the one that is checked out"),
+	ARG(struct latest_args, name, ARG_TEXT, "the remote's URL", .required = true),
+	ARG(struct latest_args, target, ARG_PATH, "where the clone is", .required = true),
+	ARG(struct latest_args, rev, ARG_TEXT, "the remote's branch, tag or commit",
+	    .fallback = "HEAD"),
+	ARG(struct latest_args, branch, ARG_TEXT,
+	    "the local branch; by default the one that is checked out"),
 	ARGS_FROM(struct latest_args, access, git_user_spec),
-	ROW(update_head, ARG_BOOL, "False: only fetch", .fallback = "True"),
-	ROW(force_checkout, ARG_BOOL, "switch branches even if that loses changes"),
-	ROW(force_clone, ARG_BOOL, "empty a target that is no repository"),
-	ROW(force_fetch, ARG_BOOL, "fetch branches that were rewritten"),
-	ROW(force_reset, ARG_ANY, "discard local work; remote-changes: only if the commit differs"),
-	ROW(submodules, ARG_BOOL, "update the submodules too"),
-	ROW(bare, ARG_BOOL, "clone without a working tree"),
-	ROW(mirror, ARG_BOOL, "a bare clone that copies every ref"),
-	ROW(remote, ARG_TEXT, "the remote's name", .fallback = "origin"),
-	ROW(fetch_tags, ARG_BOOL, "fetch every tag", .fallback = "True"),
-	ROW(sync_tags, ARG_BOOL, "delete tags that the remote lacks", .fallback = "True"),
-	ROW(depth, ARG_INT, "clone only so many commits of a branch or tag"),
+	ARG(struct latest_args, update_head, ARG_BOOL, "False: only fetch", .fallback = "True"),
+	ARG(struct latest_args, force_checkout, ARG_BOOL,
+	    "switch branches even if that loses changes"),
+	ARG(struct latest_args, force_clone, ARG_BOOL, "empty a target that is no repository"),
+	ARG(struct latest_args, force_fetch, ARG_BOOL, "fetch branches that were rewritten"),
+	ARG(struct latest_args, force_reset, ARG_ANY,
+	    "discard local work; remote-changes: only if the commit differs"),
+	ARG(struct latest_args, submodules, ARG_BOOL, "update the submodules too"),
+	ARG(struct latest_args, bare, ARG_BOOL, "clone without a working tree"),
+	ARG(struct latest_args, mirror, ARG_BOOL, "a bare clone that copies every ref"),
+	ARG(struct latest_args, remote, ARG_TEXT, "the remote's name", .fallback = "origin"),
+	ARG(struct latest_args, fetch_tags, ARG_BOOL, "fetch every tag", .fallback = "True"),
+	ARG(struct latest_args, sync_tags, ARG_BOOL, "delete tags that the remote lacks",
+	    .fallback = "True"),
+	ARG(struct latest_args, depth, ARG_INT, "clone only so many commits of a branch or tag"),
 	ARGS_FROM(struct latest_args, access, git_credentials_spec),
-	ROW(refspec_branch, ARG_TEXT, "the branches to fetch", .fallback = "'*'"),
-	ROW(refspec_tag, ARG_TEXT, "the tags to fetch", .fallback = "'*'"),
+	ARG(struct latest_args, refspec_branch, ARG_TEXT, "the branches to fetch",
+	    .fallback = "'*'"),
+	ARG(struct latest_args, refspec_tag, ARG_TEXT, "the tags to fetch", .fallback = "'*'"),
 	{ 0 },
 };
 
@@ -520,8 +524,7 @@ git_latest(struct state *st, const void *args)
 }
 
 const struct state_def git_latest_states[] = {
-	{ SIGNATURE("git.latest", "Keep a clone at a branch, tag or commit of its remote.",
-	      latest_spec, struct latest_args),
-	    git_latest, NULL },
+	DEFINE("git.latest", "Keep a clone at a branch, tag or commit of its remote.", latest_spec,
+	    struct latest_args, git_latest),
 	{ .run = NULL },
 };

@@ -15,19 +15,26 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define NAME_ROW GIT_ROW("remote", text, ARG_TEXT, "the remote's name", .fallback = "origin")
+#define NAME_ROW \
+	ARG_NAMED("remote", struct git_call_args, text, ARG_TEXT, "the remote's name", \
+	    .fallback = "origin")
 #define REDACT_ROW \
-	GIT_ROW("redact_auth", flag, ARG_BOOL, "hide users and passwords", .fallback = "True")
-#define URL_ROW GIT_ROW("url", first, ARG_TEXT, "the remote's URL", .required = true)
+	ARG_NAMED("redact_auth", struct git_call_args, flag, ARG_BOOL, "hide users and passwords", \
+	    .fallback = "True")
+#define URL_ROW \
+	ARG_NAMED( \
+	    "url", struct git_call_args, first, ARG_TEXT, "the remote's URL", .required = true)
 /* A line of git fetch's report: the old and new commit, or else what it is; then the name. */
 #define FETCH_LINE \
 	"^[ *t]+(?:([0-9a-f]+)\\.\\.([0-9a-f]+)|\\[(new tag|new branch|tag update)\\]) +(\\S+) " \
 	"+->"
 
 static const struct arg_spec clone_spec[] = {
-	GIT_ROW("cwd", cwd, ARG_TEXT, "where the clone goes", .required = true),
+	ARG_NAMED(
+	    "cwd", struct git_call_args, cwd, ARG_TEXT, "where the clone goes", .required = true),
 	URL_ROW,
-	GIT_ROW("name", text, ARG_TEXT, "put it into this directory below `cwd`"),
+	ARG_NAMED(
+	    "name", struct git_call_args, text, ARG_TEXT, "put it into this directory below `cwd`"),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
 	{ 0 },
@@ -35,18 +42,21 @@ static const struct arg_spec clone_spec[] = {
 
 static const struct arg_spec fetch_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("remote", first, ARG_TEXT, "the remote"),
-	GIT_ROW("force", flag, ARG_BOOL, "fetch branches that were rewritten"),
-	GIT_ROW("refspecs", list, ARG_ANY, "what to fetch"),
+	ARG_NAMED("remote", struct git_call_args, first, ARG_TEXT, "the remote"),
+	ARG_NAMED(
+	    "force", struct git_call_args, flag, ARG_BOOL, "fetch branches that were rewritten"),
+	ARG_NAMED("refspecs", struct git_call_args, list, ARG_ANY, "what to fetch"),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec ls_remote_spec[] = {
-	GIT_ROW("cwd", cwd, ARG_TEXT, "the repository, if the remote is a name"),
-	GIT_ROW("remote", first, ARG_TEXT, "a remote's name or URL", .fallback = "origin"),
-	GIT_ROW("ref", second, ARG_TEXT, "only the refs that match this"),
+	ARG_NAMED(
+	    "cwd", struct git_call_args, cwd, ARG_TEXT, "the repository, if the remote is a name"),
+	ARG_NAMED("remote", struct git_call_args, first, ARG_TEXT, "a remote's name or URL",
+	    .fallback = "origin"),
+	ARG_NAMED("ref", struct git_call_args, second, ARG_TEXT, "only the refs that match this"),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
 	{ 0 },
@@ -61,8 +71,8 @@ static const struct arg_spec pull_spec[] = {
 
 static const struct arg_spec push_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("remote", first, ARG_TEXT, "the remote"),
-	GIT_ROW("ref", second, ARG_TEXT, "what to push"),
+	ARG_NAMED("remote", struct git_call_args, first, ARG_TEXT, "the remote"),
+	ARG_NAMED("ref", struct git_call_args, second, ARG_TEXT, "what to push"),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
 	{ 0 },
@@ -78,10 +88,11 @@ static const struct arg_spec remote_get_spec[] = {
 
 static const struct arg_spec remote_refs_spec[] = {
 	URL_ROW,
-	GIT_ROW("heads", flag, ARG_BOOL, "the branches"),
-	GIT_ROW("tags", other_flag, ARG_BOOL, "the tags"),
+	ARG_NAMED("heads", struct git_call_args, flag, ARG_BOOL, "the branches"),
+	ARG_NAMED("tags", struct git_call_args, other_flag, ARG_BOOL, "the tags"),
 	GIT_REMOTE_ROWS,
-	GIT_ROW("filter", second, ARG_TEXT, "only the refs that match this"),
+	ARG_NAMED(
+	    "filter", struct git_call_args, second, ARG_TEXT, "only the refs that match this"),
 	{ 0 },
 };
 
@@ -92,7 +103,7 @@ static const struct arg_spec remote_set_spec[] = {
 	GIT_USER_ROWS,
 	ARG_REFUSED("https_user"),
 	ARG_REFUSED("https_pass"),
-	GIT_ROW("push_url", second, ARG_TEXT, "another URL for pushing"),
+	ARG_NAMED("push_url", struct git_call_args, second, ARG_TEXT, "another URL for pushing"),
 	ARG_REFUSED("push_https_user"),
 	ARG_REFUSED("push_https_pass"),
 	{ 0 },
@@ -107,7 +118,8 @@ static const struct arg_spec remotes_spec[] = {
 
 static const struct arg_spec submodule_spec[] = {
 	GIT_CWD_ROW,
-	GIT_ROW("command", text, ARG_TEXT, "what to do, such as update", .required = true),
+	ARG_NAMED("command", struct git_call_args, text, ARG_TEXT, "what to do, such as update",
+	    .required = true),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
 	{ 0 },
@@ -271,19 +283,22 @@ git_submodule(struct task *t, const void *args)
 }
 
 const struct function_def git_remote_functions[] = {
-	{ GIT_SIGNATURE("git.clone", "Clone a repository.", clone_spec), git_clone },
-	{ GIT_SIGNATURE("git.fetch", "Fetch, and say which refs changed.", fetch_spec), git_fetch },
-	{ GIT_SIGNATURE("git.ls_remote", "A remote's refs, with their commits.", ls_remote_spec),
-	    git_ls_remote },
-	{ GIT_SIGNATURE("git.pull", "Fetch and merge.", pull_spec), git_pull },
-	{ GIT_SIGNATURE("git.push", "Push to a remote.", push_spec), git_push },
-	{ GIT_SIGNATURE("git.remote_get", "A remote's URLs.", remote_get_spec), git_remote_get },
-	{ GIT_SIGNATURE(
-	      "git.remote_refs", "The refs at a URL, with their commits.", remote_refs_spec),
-	    git_ls_remote },
-	{ GIT_SIGNATURE("git.remote_set", "Add a remote, or change its URLs.", remote_set_spec),
-	    git_remote_set },
-	{ GIT_SIGNATURE("git.remotes", "Every remote's URLs.", remotes_spec), git_remotes },
-	{ GIT_SIGNATURE("git.submodule", "Run git submodule.", submodule_spec), git_submodule },
+	DEFINE("git.clone", "Clone a repository.", clone_spec, struct git_call_args, git_clone),
+	DEFINE("git.fetch", "Fetch, and say which refs changed.", fetch_spec, struct git_call_args,
+	    git_fetch),
+	DEFINE("git.ls_remote", "A remote's refs, with their commits.", ls_remote_spec,
+	    struct git_call_args, git_ls_remote),
+	DEFINE("git.pull", "Fetch and merge.", pull_spec, struct git_call_args, git_pull),
+	DEFINE("git.push", "Push to a remote.", push_spec, struct git_call_args, git_push),
+	DEFINE("git.remote_get", "A remote's URLs.", remote_get_spec, struct git_call_args,
+	    git_remote_get),
+	DEFINE("git.remote_refs", "The refs at a URL, with their commits.", remote_refs_spec,
+	    struct git_call_args, git_ls_remote),
+	DEFINE("git.remote_set", "Add a remote, or change its URLs.", remote_set_spec,
+	    struct git_call_args, git_remote_set),
+	DEFINE(
+	    "git.remotes", "Every remote's URLs.", remotes_spec, struct git_call_args, git_remotes),
+	DEFINE("git.submodule", "Run git submodule.", submodule_spec, struct git_call_args,
+	    git_submodule),
 	{ .run = NULL },
 };

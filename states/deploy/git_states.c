@@ -317,14 +317,11 @@ git_present(struct state *st, const void *args)
 }
 
 const struct state_def git_states[] = {
-	{ SIGNATURE("git.cloned", "Clone a repository once, and never update it.", cloned_spec,
-	      struct cloned_args),
-	    git_cloned, NULL },
-	{ SIGNATURE("git.detached", "Keep a clone at a commit, on no branch.", detached_spec,
-	      struct detached_args),
-	    git_detached, NULL },
-	{ SIGNATURE("git.present", "Make sure that a directory is a repository.", present_spec,
-	      struct present_args),
-	    git_present, NULL },
+	DEFINE("git.cloned", "Clone a repository once, and never update it.", cloned_spec,
+	    struct cloned_args, git_cloned),
+	DEFINE("git.detached", "Keep a clone at a commit, on no branch.", detached_spec,
+	    struct detached_args, git_detached),
+	DEFINE("git.present", "Make sure that a directory is a repository.", present_spec,
+	    struct present_args, git_present),
 	{ .run = NULL },
 };

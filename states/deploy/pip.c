@@ -13,11 +13,11 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/command.h"
-#include "states/lib/scratch.h"
 #include "states/deploy/pip.h"
 #include "states/deploy/requirement.h"
 #include "states/lib/cache.h"
+#include "states/lib/command.h"
+#include "states/lib/scratch.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
@@ -29,45 +29,45 @@ const struct arg_spec pip_install_spec[] = {
 	ARG_REFUSED("use_wheel"),
 	ARG_REFUSED("no_use_wheel"),
 	PIP_LOG_ROWS,
-	PIP_ROW(editable, ARG_ANY, "paths or VCS URLs to install in editable mode"),
-	PIP_ROW(find_links, ARG_ANY, "directories or pages that have packages"),
-	PIP_ROW(index_url, ARG_TEXT, "the package index"),
-	PIP_ROW(extra_index_url, ARG_TEXT, "a further index"),
-	PIP_ROW(no_index, ARG_BOOL, "use only find_links"),
+	ARG(struct pip_args, editable, ARG_ANY, "paths or VCS URLs to install in editable mode"),
+	ARG(struct pip_args, find_links, ARG_ANY, "directories or pages that have packages"),
+	ARG(struct pip_args, index_url, ARG_TEXT, "the package index"),
+	ARG(struct pip_args, extra_index_url, ARG_TEXT, "a further index"),
+	ARG(struct pip_args, no_index, ARG_BOOL, "use only find_links"),
 	ARG_REFUSED("mirrors"),
 	ARG_REFUSED("build"),
-	PIP_ROW(target, ARG_TEXT, "install into this directory"),
+	ARG(struct pip_args, target, ARG_TEXT, "install into this directory"),
 	ARG_REFUSED("download"),
 	ARG_REFUSED("source"),
-	PIP_ROW(upgrade, ARG_BOOL, "install the newest version that is allowed"),
-	PIP_ROW(force_reinstall, ARG_BOOL, "install it even if it is there"),
-	PIP_ROW(ignore_installed, ARG_BOOL, "install over what is there"),
-	PIP_ROW(exists_action, ARG_TEXT, "for a path that exists: s, i, w or b"),
-	PIP_ROW(no_deps, ARG_BOOL, "leave out what it depends on"),
+	ARG(struct pip_args, upgrade, ARG_BOOL, "install the newest version that is allowed"),
+	ARG(struct pip_args, force_reinstall, ARG_BOOL, "install it even if it is there"),
+	ARG(struct pip_args, ignore_installed, ARG_BOOL, "install over what is there"),
+	ARG(struct pip_args, exists_action, ARG_TEXT, "for a path that exists: s, i, w or b"),
+	ARG(struct pip_args, no_deps, ARG_BOOL, "leave out what it depends on"),
 	ARG_REFUSED("no_install"),
 	ARG_REFUSED("no_download"),
-	PIP_ROW(global_options, ARG_ANY, "options for setup.py"),
-	PIP_ROW(install_options, ARG_ANY, "options for setup.py install"),
+	ARG(struct pip_args, global_options, ARG_ANY, "options for setup.py"),
+	ARG(struct pip_args, install_options, ARG_ANY, "options for setup.py install"),
 	PIP_USER_ROW,
 	PIP_CWD_ROW,
-	PIP_ROW(pre_releases, ARG_BOOL, "allow pre-releases"),
-	PIP_ROW(cert, ARG_TEXT, "the certificates to trust"),
+	ARG(struct pip_args, pre_releases, ARG_BOOL, "allow pre-releases"),
+	ARG(struct pip_args, cert, ARG_TEXT, "the certificates to trust"),
 	ARG_REFUSED("allow_all_external"),
 	ARG_REFUSED("allow_external"),
 	ARG_REFUSED("allow_unverified"),
 	ARG_REFUSED("process_dependency_links"),
-	PIP_ROW(saltenv, ARG_TEXT, "the environment of salt:// URLs"),
+	ARG(struct pip_args, saltenv, ARG_TEXT, "the environment of salt:// URLs"),
 	PIP_ENV_VARS_ROW,
 	PIP_USE_VT_ROW,
-	PIP_ROW(trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
-	PIP_ROW(no_cache_dir, ARG_BOOL, "do not use pip's cache"),
-	PIP_ROW(extra_args, ARG_LIST, "further arguments: words, or {option: value}"),
-	PIP_ROW(cache_dir, ARG_TEXT, "pip's cache", .alias = "download_cache"),
-	PIP_ROW(no_binary, ARG_ANY, "packages to build from source, or :all:"),
+	ARG(struct pip_args, trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
+	ARG(struct pip_args, no_cache_dir, ARG_BOOL, "do not use pip's cache"),
+	ARG(struct pip_args, extra_args, ARG_LIST, "further arguments: words, or {option: value}"),
+	ARG(struct pip_args, cache_dir, ARG_TEXT, "pip's cache", .alias = "download_cache"),
+	ARG(struct pip_args, no_binary, ARG_ANY, "packages to build from source, or :all:"),
 	ARG_WITHOUT_EFFECT("disable_version_check", "pip never checks its own version here"),
-	PIP_ROW(group, ARG_TEXT, "the group to run pip as"),
-	PIP_ROW(env, ARG_ANY, "variables, as cmd.run takes them"),
-	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	ARG(struct pip_args, group, ARG_TEXT, "the group to run pip as"),
+	ARG(struct pip_args, env, ARG_ANY, "variables, as cmd.run takes them"),
+	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 

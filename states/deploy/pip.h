@@ -9,8 +9,8 @@
 #include "base/macros.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/lib/cache.h"
+#include "states/lib/command.h"
 #include "thin/agent.h"
 
 /* One struct serves every state and function; each table names the members that apply. */
@@ -57,20 +57,21 @@ struct pip_args {
 	struct value *others;
 };
 
-#define PIP_ROW(member, ...) ARG(struct pip_args, member, __VA_ARGS__)
 #define PIP_BIN_ENV_ROW \
-	PIP_ROW(bin_env, ARG_TEXT, "a virtualenv, or a pip or python program", .alias = "pip_bin")
-#define PIP_USER_ROW PIP_ROW(user, ARG_TEXT, "the user to run pip as")
-#define PIP_CWD_ROW PIP_ROW(cwd, ARG_TEXT, "where to run it")
-#define PIP_ENV_VARS_ROW PIP_ROW(env_vars, ARG_DICT, "variables for it")
+	ARG(struct pip_args, bin_env, ARG_TEXT, "a virtualenv, or a pip or python program", \
+	    .alias = "pip_bin")
+#define PIP_USER_ROW ARG(struct pip_args, user, ARG_TEXT, "the user to run pip as")
+#define PIP_CWD_ROW ARG(struct pip_args, cwd, ARG_TEXT, "where to run it")
+#define PIP_ENV_VARS_ROW ARG(struct pip_args, env_vars, ARG_DICT, "variables for it")
 #define PIP_USE_VT_ROW \
 	ARG_WITHOUT_EFFECT("use_vt", "there is no minion's console to stream the output to")
 #define PIP_REQUIREMENTS_ROW \
-	PIP_ROW(requirements, ARG_ANY, "requirements files: paths, or salt:// or web URLs")
+	ARG(struct pip_args, requirements, ARG_ANY, \
+	    "requirements files: paths, or salt:// or web URLs", .roles = ROLE_SOURCE)
 #define PIP_LOG_ROWS \
-	PIP_ROW(log, ARG_TEXT, "a file for pip's log"), \
-	    PIP_ROW(proxy, ARG_ANY, "the proxy's URL"), \
-	    PIP_ROW(timeout, ARG_INT, "seconds that pip waits for a server")
+	ARG(struct pip_args, log, ARG_TEXT, "a file for pip's log"), \
+	    ARG(struct pip_args, proxy, ARG_ANY, "the proxy's URL"), \
+	    ARG(struct pip_args, timeout, ARG_INT, "seconds that pip waits for a server")
 
 /* Everything that pip.install takes after its packages. The struct must start with a pip_args. */
 extern const struct arg_spec pip_install_spec[];

@@ -6,13 +6,13 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/deploy/family.h"
 #include "states/deploy/pip.h"
+#include "states/lib/command.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define PKGS_ROW PIP_ROW(pkgs, ARG_ANY, "packages: a list, or text with commas")
+#define PKGS_ROW ARG(struct pip_args, pkgs, ARG_ANY, "packages: a list, or text with commas")
 #define PLACE_ROWS PIP_BIN_ENV_ROW, PIP_USER_ROW, PIP_CWD_ROW
 #define NAME_ROW(word) \
 	ARG_NAMED(word, struct pip_args, name, ARG_TEXT, "the package", .required = true)
@@ -26,7 +26,7 @@ struct versions_args {
 
 static const struct arg_spec install_spec[] = {
 	PKGS_ROW,
-	{ .name = "", .type = ARG_GROUP, .group = pip_install_spec },
+	ARGS_OF(pip_install_spec),
 	{ 0 },
 };
 
@@ -37,7 +37,7 @@ static const struct arg_spec uninstall_spec[] = {
 	PIP_LOG_ROWS,
 	PIP_USER_ROW,
 	PIP_CWD_ROW,
-	PIP_ROW(saltenv, ARG_TEXT, "the environment of salt:// URLs"),
+	ARG(struct pip_args, saltenv, ARG_TEXT, "the environment of salt:// URLs"),
 	PIP_USE_VT_ROW,
 	{ 0 },
 };
@@ -46,7 +46,7 @@ static const struct arg_spec freeze_spec[] = {
 	PLACE_ROWS,
 	PIP_USE_VT_ROW,
 	PIP_ENV_VARS_ROW,
-	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
@@ -54,7 +54,7 @@ static const struct arg_spec list_spec[] = {
 	ARG_NAMED("prefix", struct pip_args, name, ARG_TEXT, "only the names that start with this"),
 	PLACE_ROWS,
 	PIP_ENV_VARS_ROW,
-	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
@@ -91,8 +91,8 @@ static const struct arg_spec versions_spec[] = {
 	ARG(struct versions_args, include_rc, ARG_BOOL, "release candidates too"),
 	PIP_USER_ROW,
 	PIP_CWD_ROW,
-	PIP_ROW(index_url, ARG_TEXT, "the package index"),
-	PIP_ROW(extra_index_url, ARG_TEXT, "a further index"),
+	ARG(struct pip_args, index_url, ARG_TEXT, "the package index"),
+	ARG(struct pip_args, extra_index_url, ARG_TEXT, "a further index"),
 	{ 0 },
 };
 
@@ -213,24 +213,24 @@ pip_list_all_versions(struct task *t, const void *args)
 	return versions->len > 0 ? versions : value_none();
 }
 
-#define CALL(name, summary, table) SIGNATURE(name, summary, table, struct pip_args)
-
 const struct function_def pip_functions[] = {
-	{ CALL("pip.freeze", "The installed packages, as requirements.", freeze_spec), pip_freeze },
-	{ CALL("pip.install", "Install Python packages.", install_spec), pip_install },
-	{ CALL("pip.is_installed", "Whether a package is installed.", is_installed_spec),
-	    pip_is_installed },
-	{ CALL("pip.list", "The installed packages, with their versions.", list_spec), pip_list },
-	{ SIGNATURE("pip.list_all_versions", "A package's versions, oldest first.", versions_spec,
-	      struct versions_args),
-	    pip_list_all_versions },
-	{ CALL("pip.list_upgrades", "The packages that have a newer version.", upgrade_spec),
-	    pip_list_upgrades },
-	{ CALL("pip.uninstall", "Remove Python packages.", uninstall_spec), pip_uninstall },
-	{ CALL("pip.upgrade", "Upgrade every package.", upgrade_spec), pip_upgrade },
-	{ CALL("pip.upgrade_available", "Whether a package has a newer version.",
-	      upgrade_available_spec),
-	    pip_upgrade_available },
-	{ CALL("pip.version", "pip's version.", version_spec), pip_version },
+	DEFINE("pip.freeze", "The installed packages, as requirements.", freeze_spec,
+	    struct pip_args, pip_freeze),
+	DEFINE(
+	    "pip.install", "Install Python packages.", install_spec, struct pip_args, pip_install),
+	DEFINE("pip.is_installed", "Whether a package is installed.", is_installed_spec,
+	    struct pip_args, pip_is_installed),
+	DEFINE("pip.list", "The installed packages, with their versions.", list_spec,
+	    struct pip_args, pip_list),
+	DEFINE("pip.list_all_versions", "A package's versions, oldest first.", versions_spec,
+	    struct versions_args, pip_list_all_versions),
+	DEFINE("pip.list_upgrades", "The packages that have a newer version.", upgrade_spec,
+	    struct pip_args, pip_list_upgrades),
+	DEFINE("pip.uninstall", "Remove Python packages.", uninstall_spec, struct pip_args,
+	    pip_uninstall),
+	DEFINE("pip.upgrade", "Upgrade every package.", upgrade_spec, struct pip_args, pip_upgrade),
+	DEFINE("pip.upgrade_available", "Whether a package has a newer version.",
+	    upgrade_available_spec, struct pip_args, pip_upgrade_available),
+	DEFINE("pip.version", "pip's version.", version_spec, struct pip_args, pip_version),
 	{ .run = NULL },
 };

@@ -7,25 +7,25 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/deploy/family.h"
 #include "states/deploy/forecast.h"
 #include "states/deploy/pip.h"
 #include "states/deploy/requirement.h"
+#include "states/lib/command.h"
 #include "states/lib/url.h"
 #include "thin/state.h"
 
 static const struct arg_spec installed_spec[] = {
-	PIP_ROW(name, ARG_TEXT, "a requirement, such as django>=4,<5, or a URL or path",
-	    .required = true),
-	PIP_ROW(pkgs, ARG_ANY, "a list of such, in place of `name`"),
+	ARG(struct pip_args, name, ARG_TEXT,
+	    "a requirement, such as django>=4,<5, or a URL or path", .required = true),
+	ARG(struct pip_args, pkgs, ARG_ANY, "a list of such, in place of `name`"),
 	ARG_WITHOUT_EFFECT("repo", "Salt no longer uses it"),
-	{ .name = "", .type = ARG_GROUP, .group = pip_install_spec },
+	ARGS_OF(pip_install_spec),
 	{ 0 },
 };
 
 static const struct arg_spec removed_spec[] = {
-	PIP_ROW(name, ARG_TEXT, "the package", .required = true),
+	ARG(struct pip_args, name, ARG_TEXT, "the package", .required = true),
 	PIP_REQUIREMENTS_ROW,
 	PIP_BIN_ENV_ROW,
 	PIP_LOG_ROWS,
@@ -250,14 +250,11 @@ pip_uptodate(struct state *st, const void *args)
 }
 
 const struct state_def pip_states[] = {
-	{ SIGNATURE("pip.installed", "Make sure that Python packages are installed.",
-	      installed_spec, struct pip_args),
-	    pip_installed_state, NULL },
-	{ SIGNATURE("pip.removed", "Make sure that a Python package is not installed.",
-	      removed_spec, struct pip_args),
-	    pip_removed, NULL },
-	{ SIGNATURE(
-	      "pip.uptodate", "Upgrade every Python package.", uptodate_spec, struct pip_args),
-	    pip_uptodate, NULL },
+	DEFINE("pip.installed", "Make sure that Python packages are installed.", installed_spec,
+	    struct pip_args, pip_installed_state),
+	DEFINE("pip.removed", "Make sure that a Python package is not installed.", removed_spec,
+	    struct pip_args, pip_removed),
+	DEFINE("pip.uptodate", "Upgrade every Python package.", uptodate_spec, struct pip_args,
+	    pip_uptodate),
 	{ .run = NULL },
 };

@@ -10,11 +10,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/command.h"
 #include "states/deploy/family.h"
 #include "states/deploy/forecast.h"
 #include "states/deploy/pip.h"
 #include "states/lib/cache.h"
+#include "states/lib/command.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -22,7 +22,7 @@
 #include "thin/tool.h"
 
 struct virtualenv_args {
-	struct pip_args pip; /* first, for PIP_ROW(); `name` is the virtualenv */
+	struct pip_args pip; /* first, for ARG(struct pip_args, , ); `name` is the virtualenv */
 	const char *venv_bin;
 	bool system_site_packages;
 	bool clear;
@@ -35,74 +35,75 @@ struct virtualenv_args {
 	bool upgrade;
 };
 
-#define ROW(member, ...) ARG(struct virtualenv_args, member, __VA_ARGS__)
-#define PIP_ROW_NAMED(word, member, ...) ARG_NAMED(word, struct pip_args, member, __VA_ARGS__)
-
 static const struct arg_spec creation_spec[] = {
-	ROW(venv_bin, ARG_TEXT, "the virtualenv or pyvenv program; venv: Python's own module",
+	ARG(struct virtualenv_args, venv_bin, ARG_TEXT,
+	    "the virtualenv or pyvenv program; venv: Python's own module",
 	    .fallback = "virtualenv"),
-	ROW(system_site_packages, ARG_BOOL, "let it see the system's packages"),
+	ARG(struct virtualenv_args, system_site_packages, ARG_BOOL,
+	    "let it see the system's packages"),
 	ARG_WITHOUT_EFFECT("distribute", "virtualenv has not had it since version 1.10"),
-	ROW(clear, ARG_BOOL, "start afresh, even if it exists"),
-	ROW(python, ARG_TEXT, "its interpreter"),
-	ROW(extra_search_dir, ARG_ANY, "directories with wheels of pip and setuptools"),
-	ROW(never_download, ARG_BOOL, "do not fetch pip and setuptools"),
-	ROW(prompt, ARG_TEXT, "the shell's prompt while it is active"),
+	ARG(struct virtualenv_args, clear, ARG_BOOL, "start afresh, even if it exists"),
+	ARG(struct virtualenv_args, python, ARG_TEXT, "its interpreter"),
+	ARG(struct virtualenv_args, extra_search_dir, ARG_ANY,
+	    "directories with wheels of pip and setuptools"),
+	ARG(struct virtualenv_args, never_download, ARG_BOOL, "do not fetch pip and setuptools"),
+	ARG(struct virtualenv_args, prompt, ARG_TEXT, "the shell's prompt while it is active"),
 	ARG_NAMED("pip", struct virtualenv_args, with_pip, ARG_BOOL, "add pip if it comes without"),
-	ROW(symlinks, ARG_BOOL, "for venv: link to the interpreter"),
-	ROW(upgrade, ARG_BOOL, "for venv: move it to a newer interpreter"),
+	ARG(struct virtualenv_args, symlinks, ARG_BOOL, "for venv: link to the interpreter"),
+	ARG(struct virtualenv_args, upgrade, ARG_BOOL, "for venv: move it to a newer interpreter"),
 	PIP_USER_ROW,
 	PIP_USE_VT_ROW,
-	PIP_ROW(saltenv, ARG_TEXT, "the environment of salt:// URLs"),
-	PIP_ROW(group, ARG_TEXT, "the group to run the programs as"),
-	PIP_ROW(env, ARG_ANY, "variables, as cmd.run takes them"),
+	ARG(struct pip_args, saltenv, ARG_TEXT, "the environment of salt:// URLs"),
+	ARG(struct pip_args, group, ARG_TEXT, "the group to run the programs as"),
+	ARG(struct pip_args, env, ARG_ANY, "variables, as cmd.run takes them"),
 	PIP_CWD_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec create_spec[] = {
-	PIP_ROW_NAMED("path", name, ARG_TEXT, "the virtualenv", .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = creation_spec },
-	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	ARG_NAMED("path", struct pip_args, name, ARG_TEXT, "the virtualenv", .required = true),
+	ARGS_OF(creation_spec),
+	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec managed_spec[] = {
-	PIP_ROW(name, ARG_PATH, "the virtualenv", .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = creation_spec },
+	ARG(struct pip_args, name, ARG_PATH, "the virtualenv", .required = true),
+	ARGS_OF(creation_spec),
 	PIP_REQUIREMENTS_ROW,
-	PIP_ROW_NAMED("pip_pkgs", pkgs, ARG_ANY, "packages to install in it"),
-	PIP_ROW(index_url, ARG_TEXT, "the package index"),
-	PIP_ROW(extra_index_url, ARG_TEXT, "a further index"),
-	PIP_ROW(find_links, ARG_ANY, "directories or pages that have packages"),
-	PIP_ROW(no_index, ARG_BOOL, "use only find_links"),
-	PIP_ROW(trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
-	PIP_ROW(cert, ARG_TEXT, "the certificates to trust"),
-	PIP_ROW(pre_releases, ARG_BOOL, "allow pre-releases"),
-	PIP_ROW(no_deps, ARG_BOOL, "leave out what the packages depend on"),
-	PIP_ROW(no_binary, ARG_ANY, "packages to build from source, or :all:"),
-	PIP_ROW(extra_args, ARG_LIST, "further arguments for pip"),
+	ARG_NAMED("pip_pkgs", struct pip_args, pkgs, ARG_ANY, "packages to install in it"),
+	ARG(struct pip_args, index_url, ARG_TEXT, "the package index"),
+	ARG(struct pip_args, extra_index_url, ARG_TEXT, "a further index"),
+	ARG(struct pip_args, find_links, ARG_ANY, "directories or pages that have packages"),
+	ARG(struct pip_args, no_index, ARG_BOOL, "use only find_links"),
+	ARG(struct pip_args, trusted_host, ARG_ANY, "hosts whose certificates are not checked"),
+	ARG(struct pip_args, cert, ARG_TEXT, "the certificates to trust"),
+	ARG(struct pip_args, pre_releases, ARG_BOOL, "allow pre-releases"),
+	ARG(struct pip_args, no_deps, ARG_BOOL, "leave out what the packages depend on"),
+	ARG(struct pip_args, no_binary, ARG_ANY, "packages to build from source, or :all:"),
+	ARG(struct pip_args, extra_args, ARG_LIST, "further arguments for pip"),
 	PIP_LOG_ROWS,
 	PIP_ENV_VARS_ROW,
-	PIP_ROW_NAMED(
-	    "pip_exists_action", exists_action, ARG_TEXT, "for a path that exists: s, i, w or b"),
-	PIP_ROW_NAMED(
-	    "pip_ignore_installed", ignore_installed, ARG_BOOL, "install over what is there"),
-	PIP_ROW_NAMED(
-	    "pip_upgrade", upgrade, ARG_BOOL, "install the newest versions that are allowed"),
-	PIP_ROW_NAMED("pip_no_cache_dir", no_cache_dir, ARG_BOOL, "do not use pip's cache"),
-	PIP_ROW_NAMED(
-	    "pip_cache_dir", cache_dir, ARG_TEXT, "pip's cache", .alias = "pip_download_cache"),
+	ARG_NAMED("pip_exists_action", struct pip_args, exists_action, ARG_TEXT,
+	    "for a path that exists: s, i, w or b"),
+	ARG_NAMED("pip_ignore_installed", struct pip_args, ignore_installed, ARG_BOOL,
+	    "install over what is there"),
+	ARG_NAMED("pip_upgrade", struct pip_args, upgrade, ARG_BOOL,
+	    "install the newest versions that are allowed"),
+	ARG_NAMED(
+	    "pip_no_cache_dir", struct pip_args, no_cache_dir, ARG_BOOL, "do not use pip's cache"),
+	ARG_NAMED("pip_cache_dir", struct pip_args, cache_dir, ARG_TEXT, "pip's cache",
+	    .alias = "pip_download_cache"),
 	ARG_REFUSED("pip_download"),
 	ARG_REFUSED("use_wheel"),
 	ARG_REFUSED("no_use_wheel"),
 	ARG_REFUSED("process_dependency_links"),
-	PIP_ROW(others, ARG_KEYWORDS, "any other arguments"),
+	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec site_packages_spec[] = {
-	PIP_ROW_NAMED("venv", name, ARG_PATH, "the virtualenv", .required = true),
+	ARG_NAMED("venv", struct pip_args, name, ARG_PATH, "the virtualenv", .required = true),
 	{ 0 },
 };
 
@@ -197,7 +198,8 @@ virtualenv_get_site_packages(struct task *t, const void *args)
 {
 	const char *path = tool_check(t,
 	    (struct tool){ .argv = WORDS(python_of(t->arena, args), "-c",
-			       "import sysconfig; print(sysconfig.get_path('purelib'))") });
+			       "import sysconfig; print(sysconfig.get_path('purelib'))"),
+		.inspects = true });
 
 	return path != NULL ? value_text(t->arena, path) : NULL;
 }
@@ -315,21 +317,17 @@ virtualenv_managed(struct state *st, const void *args)
 }
 
 const struct state_def virtualenv_states[] = {
-	{ SIGNATURE("virtualenv.manage", "The same as virtualenv.managed.", managed_spec,
-	      struct virtualenv_args),
-	    virtualenv_managed, NULL },
-	{ SIGNATURE("virtualenv.managed", "Make a Python environment, and install packages in it.",
-	      managed_spec, struct virtualenv_args),
-	    virtualenv_managed, NULL },
+	DEFINE("virtualenv.manage", "The same as virtualenv.managed.", managed_spec,
+	    struct virtualenv_args, virtualenv_managed),
+	DEFINE("virtualenv.managed", "Make a Python environment, and install packages in it.",
+	    managed_spec, struct virtualenv_args, virtualenv_managed),
 	{ .run = NULL },
 };
 
 const struct function_def virtualenv_functions[] = {
-	{ SIGNATURE("virtualenv.create", "Make a Python environment.", create_spec,
-	      struct virtualenv_args),
-	    virtualenv_create },
-	{ SIGNATURE("virtualenv.get_site_packages", "Where an environment has its packages.",
-	      site_packages_spec, struct pip_args),
-	    virtualenv_get_site_packages },
+	DEFINE("virtualenv.create", "Make a Python environment.", create_spec,
+	    struct virtualenv_args, virtualenv_create),
+	DEFINE("virtualenv.get_site_packages", "Where an environment has its packages.",
+	    site_packages_spec, struct pip_args, virtualenv_get_site_packages),
 	{ .run = NULL },
 };

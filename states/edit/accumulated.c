@@ -102,8 +102,7 @@ accumulated_lines(struct state *st, const char *file)
 }
 
 const struct state_def edit_accumulated_states[] = {
-	{ SIGNATURE("file.accumulated", "Lines for a later file.managed or file.blockreplace.",
-	      accumulated_spec, struct accumulated_args),
-	    file_accumulated, NULL },
+	DEFINE("file.accumulated", "Lines for a later file.managed or file.blockreplace.",
+	    accumulated_spec, struct accumulated_args, file_accumulated),
 	{ .run = NULL },
 };

@@ -33,14 +33,14 @@ static const struct arg_spec common_spec[] = {
 };
 
 static const struct arg_spec append_spec[] = {
-	EDIT_ROWS(common_spec),
+	ARGS_OF(common_spec),
 	ARG(struct append_args, ignore_whitespace, ARG_BOOL,
 	    "other spacing counts as the same text", .fallback = "True"),
 	{ 0 },
 };
 
 static const struct arg_spec prepend_spec[] = {
-	EDIT_ROWS(common_spec),
+	ARGS_OF(common_spec),
 	ARG(struct append_args, header, ARG_BOOL, "the text counts only at the very top"),
 	{ 0 },
 };
@@ -156,12 +156,9 @@ file_prepend(struct state *st, const void *args)
 }
 
 const struct state_def edit_append_states[] = {
-	{ SIGNATURE("file.append", "A file that holds a text, which is otherwise added at its end.",
-	      append_spec, struct append_args),
-	    file_append, NULL },
-	{ SIGNATURE("file.prepend",
-	      "A file that holds a text, which is otherwise added at its top.", prepend_spec,
-	      struct append_args),
-	    file_prepend, NULL },
+	DEFINE("file.append", "A file that holds a text, which is otherwise added at its end.",
+	    append_spec, struct append_args, file_append),
+	DEFINE("file.prepend", "A file that holds a text, which is otherwise added at its top.",
+	    prepend_spec, struct append_args, file_prepend),
 	{ .run = NULL },
 };

@@ -58,25 +58,25 @@ static const struct arg_spec insertion_spec[] = {
 
 static const struct arg_spec state_spec[] = {
 	ARG(struct block_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(markers_spec),
+	ARGS_OF(markers_spec),
 	ARGS_FROM(struct block_args, texts, texts_spec),
-	EDIT_ROWS(content_spec),
+	ARGS_OF(content_spec),
 	ARG(struct block_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True"),
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one"),
-	EDIT_ROWS(insertion_spec),
+	ARGS_OF(insertion_spec),
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct block_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(markers_spec),
-	EDIT_ROWS(content_spec),
+	ARGS_OF(markers_spec),
+	ARGS_OF(content_spec),
 	ARG(struct block_args, dry_run, ARG_BOOL, "change nothing"),
 	ARG(struct block_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True"),
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one", .fallback = "False"),
-	EDIT_ROWS(insertion_spec),
+	ARGS_OF(insertion_spec),
 	{ 0 },
 };
 
@@ -220,15 +220,13 @@ block_function(struct task *t, const void *args)
 }
 
 const struct state_def edit_block_states[] = {
-	{ SIGNATURE("file.blockreplace", "A file with this text between two markers.", state_spec,
-	      struct block_args),
-	    block_state, NULL },
+	DEFINE("file.blockreplace", "A file with this text between two markers.", state_spec,
+	    struct block_args, block_state),
 	{ .run = NULL },
 };
 
 const struct function_def edit_block_functions[] = {
-	{ SIGNATURE("file.blockreplace", "Replace the text between two markers, and give the diff.",
-	      function_spec, struct block_args),
-	    block_function },
+	DEFINE("file.blockreplace", "Replace the text between two markers, and give the diff.",
+	    function_spec, struct block_args, block_function),
 	{ .run = NULL },
 };

@@ -40,30 +40,30 @@ static const struct arg_spec backup_spec[] = {
 
 static const struct arg_spec uncomment_spec[] = {
 	ARG(struct comment_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(lines_spec),
-	EDIT_ROWS(backup_spec),
+	ARGS_OF(lines_spec),
+	ARGS_OF(backup_spec),
 	{ 0 },
 };
 
 static const struct arg_spec comment_spec[] = {
-	EDIT_ROWS(uncomment_spec),
+	ARGS_OF(uncomment_spec),
 	ARG(struct comment_args, ignore_missing, ARG_BOOL, "it is no error if no line matches"),
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct comment_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(lines_spec),
-	EDIT_ROWS(backup_spec),
+	ARGS_OF(lines_spec),
+	ARGS_OF(backup_spec),
 	{ 0 },
 };
 
 static const struct arg_spec comment_line_spec[] = {
 	ARG_NAMED("path", struct comment_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(lines_spec),
+	ARGS_OF(lines_spec),
 	ARG(struct comment_args, cmnt, ARG_BOOL, "add the mark, or else remove it",
 	    .fallback = "True"),
-	EDIT_ROWS(backup_spec),
+	ARGS_OF(backup_spec),
 	{ 0 },
 };
 
@@ -225,24 +225,19 @@ comment_line_function(struct task *t, const void *args)
 }
 
 const struct state_def edit_comment_states[] = {
-	{ SIGNATURE("file.comment", "A file in which matching lines are commented out.",
-	      comment_spec, struct comment_args),
-	    comment_state, NULL },
-	{ SIGNATURE("file.uncomment", "A file in which matching lines are not commented out.",
-	      uncomment_spec, struct comment_args),
-	    uncomment_state, NULL },
+	DEFINE("file.comment", "A file in which matching lines are commented out.", comment_spec,
+	    struct comment_args, comment_state),
+	DEFINE("file.uncomment", "A file in which matching lines are not commented out.",
+	    uncomment_spec, struct comment_args, uncomment_state),
 	{ .run = NULL },
 };
 
 const struct function_def edit_comment_functions[] = {
-	{ SIGNATURE(
-	      "file.comment", "Comment matching lines out.", function_spec, struct comment_args),
-	    comment_function },
-	{ SIGNATURE("file.uncomment", "Take the comment mark off matching lines.", function_spec,
-	      struct comment_args),
-	    uncomment_function },
-	{ SIGNATURE("file.comment_line", "Add or remove the comment mark of matching lines.",
-	      comment_line_spec, struct comment_args),
-	    comment_line_function },
+	DEFINE("file.comment", "Comment matching lines out.", function_spec, struct comment_args,
+	    comment_function),
+	DEFINE("file.uncomment", "Take the comment mark off matching lines.", function_spec,
+	    struct comment_args, uncomment_function),
+	DEFINE("file.comment_line", "Add or remove the comment mark of matching lines.",
+	    comment_line_spec, struct comment_args, comment_line_function),
 	{ .run = NULL },
 };

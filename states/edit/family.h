@@ -6,12 +6,6 @@
 #include "thin/function.h"
 #include "thin/state.h"
 
-/* The rows of another table for the same struct, which a state and a function share. */
-#define EDIT_ROWS(table) \
-	{ \
-		.name = "", .type = ARG_GROUP, .group = (table) \
-	}
-
 extern const struct state_def edit_accumulated_states[];
 extern const struct state_def edit_append_states[];
 extern const struct state_def edit_block_states[];

@@ -135,22 +135,17 @@ remove_section(struct task *t, const void *args)
 }
 
 const struct function_def edit_ini_functions[] = {
-	{ SIGNATURE("ini.get_ini", "An INI file as a dict.", file_spec, struct ini_function_args),
-	    get_ini },
-	{ SIGNATURE(
-	      "ini.get_section", "A section's options.", section_spec, struct ini_function_args),
-	    get_section },
-	{ SIGNATURE("ini.get_option", "An option's value, or None.", option_spec,
-	      struct ini_function_args),
-	    get_option },
-	{ SIGNATURE("ini.set_option", "Set options, and give what changed.", set_spec,
-	      struct ini_function_args),
-	    set_option },
-	{ SIGNATURE("ini.remove_option", "Remove an option, and give its value.", option_spec,
-	      struct ini_function_args),
-	    remove_option },
-	{ SIGNATURE("ini.remove_section", "Remove a section, and give its options.", section_spec,
-	      struct ini_function_args),
-	    remove_section },
+	DEFINE(
+	    "ini.get_ini", "An INI file as a dict.", file_spec, struct ini_function_args, get_ini),
+	DEFINE("ini.get_section", "A section's options.", section_spec, struct ini_function_args,
+	    get_section),
+	DEFINE("ini.get_option", "An option's value, or None.", option_spec,
+	    struct ini_function_args, get_option),
+	DEFINE("ini.set_option", "Set options, and give what changed.", set_spec,
+	    struct ini_function_args, set_option),
+	DEFINE("ini.remove_option", "Remove an option, and give its value.", option_spec,
+	    struct ini_function_args, remove_option),
+	DEFINE("ini.remove_section", "Remove a section, and give its options.", section_spec,
+	    struct ini_function_args, remove_section),
 	{ .run = NULL },
 };

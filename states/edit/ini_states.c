@@ -21,7 +21,7 @@ static const struct arg_spec options_spec[] = {
 };
 
 static const struct arg_spec present_spec[] = {
-	EDIT_ROWS(options_spec),
+	ARGS_OF(options_spec),
 	ARG(struct ini_state_args, strict, ARG_BOOL,
 	    "remove other options from these sections and from above the first"),
 	{ 0 },
@@ -171,17 +171,13 @@ sections_absent(struct state *st, const void *args)
 }
 
 const struct state_def edit_ini_states[] = {
-	{ SIGNATURE("ini.options_present", "An INI file with these options.", present_spec,
-	      struct ini_state_args),
-	    options_present, NULL },
-	{ SIGNATURE("ini.options_absent", "An INI file without these options.", options_spec,
-	      struct ini_state_args),
-	    options_absent, NULL },
-	{ SIGNATURE("ini.sections_present", "An INI file with these sections.", sections_spec,
-	      struct ini_state_args),
-	    sections_present, NULL },
-	{ SIGNATURE("ini.sections_absent", "An INI file without these sections.", sections_spec,
-	      struct ini_state_args),
-	    sections_absent, NULL },
+	DEFINE("ini.options_present", "An INI file with these options.", present_spec,
+	    struct ini_state_args, options_present),
+	DEFINE("ini.options_absent", "An INI file without these options.", options_spec,
+	    struct ini_state_args, options_absent),
+	DEFINE("ini.sections_present", "An INI file with these sections.", sections_spec,
+	    struct ini_state_args, sections_present),
+	DEFINE("ini.sections_absent", "An INI file without these sections.", sections_spec,
+	    struct ini_state_args, sections_absent),
 	{ .run = NULL },
 };

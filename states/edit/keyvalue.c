@@ -173,8 +173,7 @@ file_keyvalue(struct state *st, const void *args)
 }
 
 const struct state_def edit_keyvalue_states[] = {
-	{ SIGNATURE("file.keyvalue", "A file in which keys have these values.", keyvalue_spec,
-	      struct keyvalue_args),
-	    file_keyvalue, NULL },
+	DEFINE("file.keyvalue", "A file in which keys have these values.", keyvalue_spec,
+	    struct keyvalue_args, file_keyvalue),
 	{ .run = NULL },
 };

@@ -54,7 +54,7 @@ static const struct arg_spec line_spec[] = {
 
 static const struct arg_spec state_spec[] = {
 	ARG(struct line_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(line_spec),
+	ARGS_OF(line_spec),
 	ARG(struct line_args, create, ARG_BOOL, "make the file if it is missing"),
 	ARG(struct line_args, user, ARG_TEXT, "the file's owner"),
 	ARG(struct line_args, group, ARG_TEXT, "its group"),
@@ -64,7 +64,7 @@ static const struct arg_spec state_spec[] = {
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct line_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(line_spec),
+	ARGS_OF(line_spec),
 	{ 0 },
 };
 
@@ -324,15 +324,13 @@ line_function(struct task *t, const void *args)
 }
 
 const struct state_def edit_line_states[] = {
-	{ SIGNATURE("file.line", "A file with a line inserted, replaced or deleted.", state_spec,
-	      struct line_args),
-	    line_state, NULL },
+	DEFINE("file.line", "A file with a line inserted, replaced or deleted.", state_spec,
+	    struct line_args, line_state),
 	{ .run = NULL },
 };
 
 const struct function_def edit_line_functions[] = {
-	{ SIGNATURE("file.line", "Insert, replace or delete a line, and give the diff.",
-	      function_spec, struct line_args),
-	    line_function },
+	DEFINE("file.line", "Insert, replace or delete a line, and give the diff.", function_spec,
+	    struct line_args, line_function),
 	{ .run = NULL },
 };

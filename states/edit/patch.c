@@ -21,8 +21,9 @@
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/state.h"
+#include "thin/gate.h"
 #include "thin/scratch_dir.h"
+#include "thin/state.h"
 #include "thin/tool.h"
 
 struct patch_args {
@@ -42,11 +43,15 @@ struct patch_args {
 
 static const struct arg_spec state_spec[] = {
 	ARG(struct patch_args, name, ARG_PATH, "the file or directory", .required = true),
-	ARG(struct patch_args, source, ARG_ANY, "the patch's URL or path", .required = true),
+	ARG(struct patch_args, source, ARG_ANY, "the patch's URL or path", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct patch_args, fetch, source_spec),
-	ARG(struct patch_args, template, ARG_TEXT, "jinja, to render the patch"),
-	ARG(struct patch_args, context, ARG_DICT, "variables for the template"),
-	ARG(struct patch_args, defaults, ARG_DICT, "variables that context overrides"),
+	ARG(struct patch_args, template, ARG_TEXT, "jinja, to render the patch",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct patch_args, context, ARG_DICT, "variables for the template",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct patch_args, defaults, ARG_DICT, "variables that context overrides",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct patch_args, options, ARG_ANY, "further options for patch"),
 	ARG(struct patch_args, reject_file, ARG_PATH, "where to save the hunks that do not apply"),
 	ARG(struct patch_args, strip, ARG_ANY, "leading directories to take off the patch's names"),
@@ -120,7 +125,11 @@ run_patch(const struct patcher *p, const char *const *more, struct proc_result *
 		words_add(&argv, "--reject-file=-");
 	words_extend(
 	    &argv, WORDS("-i", p->patchfile, fs_is_dir(p->target) ? "-d" : "--", p->target));
-	return tool_run(p->task, (struct tool){ .argv = argv.items, .delicate = true }, result);
+	return tool_run(p->task,
+	    (struct tool){ .argv = argv.items,
+		.delicate = true,
+		.inspects = has_option(&argv, "--dry-run", "--dry-run") },
+	    result);
 }
 
 /* As cmd.run_all gives it. */
@@ -151,7 +160,9 @@ fetch_patch(struct state *st, const struct patch_args *a, struct patcher *p)
 	    source_read(st, &source, &text) < 0)
 		return -1;
 	p->patchfile = path_join(st->arena, scratch, "patch");
-	return writer_replace(st->task, p->patchfile, text, PERMS_ANY);
+	struct task own = gate_exempt(st->task);
+
+	return writer_replace(&own, p->patchfile, text, PERMS_ANY);
 }
 
 /* For a patch that does not apply: it may have been applied before. */
@@ -281,25 +292,22 @@ sed_function(struct task *t, const void *args)
 	words_extend(&argv, WORDS("sed", str_printf(t->arena, "-i%s", suffix)));
 	words_extend(&argv, options);
 	words_extend(&argv, WORDS(buf_text(&script), a->path));
-	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
+	if (tool_run(t, (struct tool){ .argv = argv.items, .inspects = true }, &result) < 0)
 		return NULL;
 	t->retcode = result.status != 0;
 	return describe_run(t->arena, &result);
 }
 
 const struct state_def edit_patch_states[] = {
-	{ SIGNATURE("file.patch", "A file or directory with a patch applied.", state_spec,
-	      struct patch_args),
-	    patch_state, NULL },
+	DEFINE("file.patch", "A file or directory with a patch applied.", state_spec,
+	    struct patch_args, patch_state),
 	{ .run = NULL },
 };
 
 const struct function_def edit_patch_functions[] = {
-	{ SIGNATURE(
-	      "file.patch", "Run patch on a file or directory.", function_spec, struct patch_args),
-	    patch_function },
-	{ SIGNATURE(
-	      "file.sed", "Run a substitution of sed's on a file.", sed_spec, struct sed_args),
-	    sed_function },
+	DEFINE("file.patch", "Run patch on a file or directory.", function_spec, struct patch_args,
+	    patch_function),
+	DEFINE("file.sed", "Run a substitution of sed's on a file.", sed_spec, struct sed_args,
+	    sed_function),
 	{ .run = NULL },
 };

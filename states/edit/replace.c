@@ -57,18 +57,18 @@ static const struct arg_spec reporting_spec[] = {
 
 static const struct arg_spec state_spec[] = {
 	ARG(struct replace_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(substitution_spec),
-	EDIT_ROWS(reporting_spec),
+	ARGS_OF(substitution_spec),
+	ARGS_OF(reporting_spec),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct replace_args, name, ARG_PATH, "the file", .required = true),
-	EDIT_ROWS(substitution_spec),
+	ARGS_OF(substitution_spec),
 	ARG(struct replace_args, dry_run, ARG_BOOL, "change nothing"),
 	ARG(struct replace_args, search_only, ARG_BOOL, "only say whether the pattern matches"),
-	EDIT_ROWS(reporting_spec),
+	ARGS_OF(reporting_spec),
 	ARG_WITHOUT_EFFECT("preserve_inode", "the file is always replaced in one step"),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
 	{ 0 },
@@ -207,15 +207,13 @@ replace_function(struct task *t, const void *args)
 }
 
 const struct state_def edit_replace_states[] = {
-	{ SIGNATURE("file.replace", "A file in which a pattern's matches are replaced.", state_spec,
-	      struct replace_args),
-	    replace_state, NULL },
+	DEFINE("file.replace", "A file in which a pattern's matches are replaced.", state_spec,
+	    struct replace_args, replace_state),
 	{ .run = NULL },
 };
 
 const struct function_def edit_replace_functions[] = {
-	{ SIGNATURE("file.replace", "Replace a pattern's matches in a file, and give the diff.",
-	      function_spec, struct replace_args),
-	    replace_function },
+	DEFINE("file.replace", "Replace a pattern's matches in a file, and give the diff.",
+	    function_spec, struct replace_args, replace_function),
 	{ .run = NULL },
 };

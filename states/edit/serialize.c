@@ -19,8 +19,8 @@
 #include "states/edit/family.h"
 #include "states/edit/serializer.h"
 #include "states/lib/source.h"
-#include "thin/runner/content.h"
 #include "thin/function.h"
+#include "thin/runner/content.h"
 #include "thin/state.h"
 
 /* What Salt's diffs of data show for a key that was not there. */
@@ -49,7 +49,8 @@ struct serialize_args {
 static const struct arg_spec serialize_spec[] = {
 	ARG(struct serialize_args, name, ARG_PATH, "the file", .required = true),
 	ARG(struct serialize_args, dataset, ARG_ANY, "the data"),
-	ARG(struct serialize_args, dataset_pillar, ARG_TEXT, "the pillar key that holds it"),
+	ARG(struct serialize_args, dataset_pillar, ARG_TEXT, "the pillar key that holds it",
+	    .roles = ROLE_ASKS_MASTER),
 	ARG(struct serialize_args, user, ARG_TEXT, "the file's owner"),
 	ARG(struct serialize_args, group, ARG_TEXT, "its group"),
 	ARG(struct serialize_args, mode, ARG_ANY, "its mode"),
@@ -250,8 +251,7 @@ file_serialize(struct state *st, const void *args)
 }
 
 const struct state_def edit_serialize_states[] = {
-	{ SIGNATURE("file.serialize", "A file that holds this data, as YAML, JSON or the like.",
-	      serialize_spec, struct serialize_args),
-	    file_serialize, NULL },
+	DEFINE("file.serialize", "A file that holds this data, as YAML, JSON or the like.",
+	    serialize_spec, struct serialize_args, file_serialize),
 	{ .run = NULL },
 };

@@ -115,11 +115,9 @@ deserialize_function(struct task *t, const void *args)
 }
 
 const struct function_def edit_serializer_functions[] = {
-	{ SIGNATURE("slsutil.serialize", "Write a value as text.", serialize_spec,
-	      struct serializer_args),
-	    serialize_function },
-	{ SIGNATURE("slsutil.deserialize", "Read a value from text.", deserialize_spec,
-	      struct serializer_args),
-	    deserialize_function },
+	DEFINE("slsutil.serialize", "Write a value as text.", serialize_spec,
+	    struct serializer_args, serialize_function),
+	DEFINE("slsutil.deserialize", "Read a value from text.", deserialize_spec,
+	    struct serializer_args, deserialize_function),
 	{ .run = NULL },
 };

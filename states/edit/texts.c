@@ -8,13 +8,19 @@
 #include "thin/state.h"
 
 const struct arg_spec texts_spec[] = {
-	ARG(struct texts_args, source, ARG_ANY, "a URL or path that holds the text"),
-	ARG(struct texts_args, source_hash, ARG_TEXT, "its hash, or a file that has it"),
-	ARG(struct texts_args, template, ARG_TEXT, "what renders the sources", .fallback = "jinja"),
-	ARG(struct texts_args, sources, ARG_LIST, "several sources, all of which are used"),
-	ARG(struct texts_args, source_hashes, ARG_LIST, "their hashes"),
-	ARG(struct texts_args, defaults, ARG_DICT, "variables that context overrides"),
-	ARG(struct texts_args, context, ARG_DICT, "variables for the templates"),
+	ARG(struct texts_args, source, ARG_ANY, "a URL or path that holds the text",
+	    .roles = ROLE_SOURCE),
+	ARG(struct texts_args, source_hash, ARG_TEXT, "its hash, or a file that has it",
+	    .roles = ROLE_SOURCE),
+	ARG(struct texts_args, template, ARG_TEXT, "what renders the sources", .fallback = "jinja",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct texts_args, sources, ARG_LIST, "several sources, all of which are used",
+	    .roles = ROLE_EACH_SOURCE),
+	ARG(struct texts_args, source_hashes, ARG_LIST, "their hashes", .roles = ROLE_EACH_SOURCE),
+	ARG(struct texts_args, defaults, ARG_DICT, "variables that context overrides",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct texts_args, context, ARG_DICT, "variables for the templates",
+	    .roles = ROLE_TEMPLATE_DATA),
 	{ 0 },
 };
 

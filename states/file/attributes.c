@@ -282,8 +282,7 @@ file_chattr(struct task *t, const void *args)
 }
 
 const struct function_def file_attribute_functions[] = {
-	{ SIGNATURE("file.chattr", "Sets or clears attributes of files.", chattr_spec,
-	      struct chattr_args),
-	    file_chattr },
+	DEFINE("file.chattr", "Sets or clears attributes of files.", chattr_spec,
+	    struct chattr_args, file_chattr),
 	{ .run = NULL },
 };

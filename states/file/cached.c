@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/lib/cache.h"
 #include "states/file/family.h"
+#include "states/lib/cache.h"
 #include "states/lib/paths.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
@@ -97,11 +97,9 @@ file_not_cached(struct state *st, const void *args)
 }
 
 const struct state_def file_cached_states[] = {
-	{ SIGNATURE(
-	      "file.cached", "A copy of a source in the cache.", cached_spec, struct cached_args),
-	    file_cached, NULL },
-	{ SIGNATURE("file.not_cached", "No copy of a source in the cache.", not_cached_spec,
-	      struct cached_args),
-	    file_not_cached, NULL },
+	DEFINE("file.cached", "A copy of a source in the cache.", cached_spec, struct cached_args,
+	    file_cached),
+	DEFINE("file.not_cached", "No copy of a source in the cache.", not_cached_spec,
+	    struct cached_args, file_not_cached),
 	{ .run = NULL },
 };

@@ -394,31 +394,38 @@ file_restorecon(struct task *t, const void *args)
 	return value_bool(result.status == 0);
 }
 
-#define CHANGE(name, summary, spec) \
-	{ \
-		SIGNATURE("file." #name, summary, spec, struct change_args), file_##name \
-	}
-
 const struct function_def file_change_functions[] = {
-	{ SIGNATURE("file.chgrp", "Changes a path's group.", chgrp_spec, struct change_args),
-	    file_chown },
-	CHANGE(chown, "Changes a path's owner and group.", chown_spec),
-	CHANGE(copy, "Copies a file or directory, with its owner and mode.", copy_spec),
-	CHANGE(get_selinux_context, "A path's SELinux label.", path_spec),
-	CHANGE(lchown, "Changes the owner and group of a link itself.", chown_spec),
-	CHANGE(link, "Makes a hard link.", link_spec),
-	CHANGE(lsattr, "A file's attributes, as chattr's letters.", path_spec),
-	CHANGE(makedirs, "Makes the directories that lead to a path.", makedirs_spec),
-	CHANGE(makedirs_perms, "Makes a directory and its parents.", makedirs_perms_spec),
-	CHANGE(mkdir, "Makes a directory and its parents.", mkdir_spec),
-	CHANGE(move, "Moves a file or directory, also to another file system.", move_spec),
-	CHANGE(
-	    remove, "Removes a path with all below it; returns whether it existed.", remove_spec),
-	CHANGE(rename, "Renames a file or directory.", rename_spec),
-	CHANGE(restorecon, "Gives a path the SELinux label that the policy has for it.",
-	    restorecon_spec),
-	CHANGE(set_mode, "Changes a path's mode.", set_mode_spec),
-	CHANGE(set_selinux_context, "Changes a path's SELinux label.", label_spec),
-	CHANGE(symlink, "Makes a symbolic link.", symlink_spec),
+	DEFINE("file.chgrp", "Changes a path's group.", chgrp_spec, struct change_args, file_chown),
+	DEFINE("file.chown", "Changes a path's owner and group.", chown_spec, struct change_args,
+	    file_chown),
+	DEFINE("file.copy", "Copies a file or directory, with its owner and mode.", copy_spec,
+	    struct change_args, file_copy),
+	DEFINE("file.get_selinux_context", "A path's SELinux label.", path_spec, struct change_args,
+	    file_get_selinux_context),
+	DEFINE("file.lchown", "Changes the owner and group of a link itself.", chown_spec,
+	    struct change_args, file_lchown),
+	DEFINE("file.link", "Makes a hard link.", link_spec, struct change_args, file_link),
+	DEFINE("file.lsattr", "A file's attributes, as chattr's letters.", path_spec,
+	    struct change_args, file_lsattr),
+	DEFINE("file.makedirs", "Makes the directories that lead to a path.", makedirs_spec,
+	    struct change_args, file_makedirs),
+	DEFINE("file.makedirs_perms", "Makes a directory and its parents.", makedirs_perms_spec,
+	    struct change_args, file_makedirs_perms),
+	DEFINE("file.mkdir", "Makes a directory and its parents.", mkdir_spec, struct change_args,
+	    file_mkdir),
+	DEFINE("file.move", "Moves a file or directory, also to another file system.", move_spec,
+	    struct change_args, file_move),
+	DEFINE("file.remove", "Removes a path with all below it; returns whether it existed.",
+	    remove_spec, struct change_args, file_remove),
+	DEFINE("file.rename", "Renames a file or directory.", rename_spec, struct change_args,
+	    file_rename),
+	DEFINE("file.restorecon", "Gives a path the SELinux label that the policy has for it.",
+	    restorecon_spec, struct change_args, file_restorecon),
+	DEFINE("file.set_mode", "Changes a path's mode.", set_mode_spec, struct change_args,
+	    file_set_mode),
+	DEFINE("file.set_selinux_context", "Changes a path's SELinux label.", label_spec,
+	    struct change_args, file_set_selinux_context),
+	DEFINE("file.symlink", "Makes a symbolic link.", symlink_spec, struct change_args,
+	    file_symlink),
 	{ .run = NULL },
 };

@@ -122,11 +122,9 @@ file_rename(struct state *st, const void *args)
 }
 
 const struct state_def file_copy_states[] = {
-	{ SIGNATURE("file.copy", "A copy of a file or directory on the target.", copy_spec,
-	      struct copy_args),
-	    file_copy, NULL },
-	{ SIGNATURE("file.rename", "A file or directory that has been moved.", rename_spec,
-	      struct copy_args),
-	    file_rename, NULL },
+	DEFINE("file.copy", "A copy of a file or directory on the target.", copy_spec,
+	    struct copy_args, file_copy),
+	DEFINE("file.rename", "A file or directory that has been moved.", rename_spec,
+	    struct copy_args, file_rename),
 	{ .run = NULL },
 };

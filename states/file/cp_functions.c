@@ -13,13 +13,13 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/file/family.h"
+#include "states/file/tree.h"
 #include "states/lib/cache.h"
 #include "states/lib/checksum.h"
-#include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
-#include "states/file/tree.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -44,10 +44,11 @@ struct cp_args {
 #define MAKEDIRS_ROW ARG(struct cp_args, makedirs, ARG_BOOL, "make missing parent directories")
 #define GZIP_ROW ARG_WITHOUT_EFFECT("gzip", "compression is the connection's business")
 #define OTHERS_ROW(text) ARG(struct cp_args, others, ARG_KEYWORDS, text)
-#define RENDER_ROW ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest")
+#define RENDER_ROW \
+	ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest", .roles = ROLE_TEMPLATE)
 #define HASH_ROW \
 	ARG_NAMED("source_hash", struct cp_args, fetch.source_hash, ARG_TEXT, \
-	    "the hash that it must have")
+	    "the hash that it must have", .roles = ROLE_SOURCE)
 
 static const struct arg_spec get_file_spec[] = {
 	PATH_ROW("a salt:// URL"),
@@ -63,7 +64,8 @@ static const struct arg_spec get_file_spec[] = {
 static const struct arg_spec get_template_spec[] = {
 	PATH_ROW("the template's URL"),
 	DEST_ROW,
-	ARG(struct cp_args, template, ARG_TEXT, "the engine", .fallback = "jinja"),
+	ARG(struct cp_args, template, ARG_TEXT, "the engine", .fallback = "jinja",
+	    .roles = ROLE_TEMPLATE),
 	SALTENV_ROW,
 	MAKEDIRS_ROW,
 	OTHERS_ROW("variables for the template"),
@@ -386,22 +388,24 @@ cp_hash_file(struct task *t, const void *args)
 	return checksum_to_value(t->arena, (struct checksum){ DIGEST_SHA256, source.digest });
 }
 
-#define CP(name, summary, spec) \
-	{ \
-		SIGNATURE("cp." #name, summary, spec, struct cp_args), cp_##name \
-	}
-
 const struct function_def file_cp_functions[] = {
-	CP(cache_dir, "Copies a directory from the master into the cache.", cache_dir_spec),
-	CP(cache_file, "Copies a source into the cache, and returns its path there.",
-	    cache_file_spec),
-	CP(cache_files, "The same for several.", cache_files_spec),
-	CP(get_dir, "Copies a directory from the master into another one.", get_dir_spec),
-	CP(get_file, "Copies a file from the master; returns '' if there is none.", get_file_spec),
-	CP(get_file_str, "The contents of a file, or False.", url_spec),
-	CP(get_template, "Renders a template into a file.", get_template_spec),
-	CP(get_url, "Downloads a file.", get_url_spec),
-	CP(hash_file, "The digest of a file.", url_spec),
-	CP(is_cached, "Where a source is in the cache, or ''.", url_spec),
+	DEFINE("cp.cache_dir", "Copies a directory from the master into the cache.", cache_dir_spec,
+	    struct cp_args, cp_cache_dir),
+	DEFINE("cp.cache_file", "Copies a source into the cache, and returns its path there.",
+	    cache_file_spec, struct cp_args, cp_cache_file),
+	DEFINE("cp.cache_files", "The same for several.", cache_files_spec, struct cp_args,
+	    cp_cache_files),
+	DEFINE("cp.get_dir", "Copies a directory from the master into another one.", get_dir_spec,
+	    struct cp_args, cp_get_dir),
+	DEFINE("cp.get_file", "Copies a file from the master; returns '' if there is none.",
+	    get_file_spec, struct cp_args, cp_get_file),
+	DEFINE("cp.get_file_str", "The contents of a file, or False.", url_spec, struct cp_args,
+	    cp_get_file_str),
+	DEFINE("cp.get_template", "Renders a template into a file.", get_template_spec,
+	    struct cp_args, cp_get_template),
+	DEFINE("cp.get_url", "Downloads a file.", get_url_spec, struct cp_args, cp_get_url),
+	DEFINE("cp.hash_file", "The digest of a file.", url_spec, struct cp_args, cp_hash_file),
+	DEFINE("cp.is_cached", "Where a source is in the cache, or ''.", url_spec, struct cp_args,
+	    cp_is_cached),
 	{ .run = NULL },
 };

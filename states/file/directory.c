@@ -264,8 +264,7 @@ file_directory(struct state *st, const void *args)
 }
 
 const struct state_def file_directory_states[] = {
-	{ SIGNATURE("file.directory", "A directory with this owner and mode.", directory_spec,
-	      struct directory_args),
-	    file_directory, NULL },
+	DEFINE("file.directory", "A directory with this owner and mode.", directory_spec,
+	    struct directory_args, file_directory),
 	{ .run = NULL },
 };

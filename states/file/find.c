@@ -351,8 +351,7 @@ file_find(struct task *t, const void *args)
 }
 
 const struct function_def file_find_functions[] = {
-	{ SIGNATURE("file.find", "Finds files, and lists, removes or runs a command on them.",
-	      find_spec, struct find_args),
-	    file_find },
+	DEFINE("file.find", "Finds files, and lists, removes or runs a command on them.", find_spec,
+	    struct find_args, file_find),
 	{ .run = NULL },
 };

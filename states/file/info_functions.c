@@ -14,8 +14,8 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/checksum.h"
 #include "states/file/family.h"
+#include "states/lib/checksum.h"
 #include "states/lib/paths.h"
 #include "states/lib/walk.h"
 #include "thin/accounts.h"
@@ -419,42 +419,54 @@ file_group_to_gid(struct task *t, const void *args)
 							     value_text(t->arena, "");
 }
 
-#define ON_PATH(name, summary, spec) \
-	{ \
-		SIGNATURE("file." #name, summary, spec, struct path_args), file_##name \
-	}
-#define ON_ACCOUNT(name, summary, word, help) \
-	{ \
-		SIGNATURE( \
-		    "file." #name, summary, (ACCOUNT_SPEC(word, help)), struct account_args), \
-		    file_##name \
-	}
-
 const struct function_def file_info_functions[] = {
-	ON_PATH(access, "Whether a path exists, or may be read, written or run.", access_spec),
-	ON_PATH(directory_exists, "Whether a path is a directory.", path_spec),
-	ON_PATH(diskusage, "The size of a file, or of all below a directory, in bytes.", path_spec),
-	ON_PATH(file_exists, "Whether a path is a regular file.", path_spec),
-	ON_PATH(get_devmm, "A device's major and minor number.", node_spec),
-	ON_PATH(get_gid, "The number of a path's group.", follow_spec),
-	ON_PATH(get_group, "A path's group.", follow_spec),
-	ON_PATH(get_mode, "A path's mode, as four octal digits.", follow_spec),
-	ON_PATH(get_uid, "The number of a path's owner.", follow_spec),
-	ON_PATH(get_user, "A path's owner.", follow_spec),
-	ON_PATH(is_blkdev, "Whether a path is a block device.", node_spec),
-	ON_PATH(is_chrdev, "Whether a path is a character device.", node_spec),
-	ON_PATH(is_fifo, "Whether a path is a named pipe.", node_spec),
-	ON_PATH(is_hardlink, "Whether a file has more than one name.", absolute_spec),
-	ON_PATH(is_link, "Whether a path is a symbolic link.", path_spec),
-	ON_PATH(lstat, "What lstat(2) says of a path; empty if it does not exist.", absolute_spec),
-	ON_PATH(path_exists_glob, "Whether any path matches a shell pattern.", path_spec),
-	ON_PATH(readdir, "The names in a directory, with . and .. first.", absolute_spec),
-	ON_PATH(readlink, "Where a symbolic link points.", readlink_spec),
-	ON_PATH(stats, "A path's type, owner, mode, size and times.", stats_spec),
-	ON_PATH(statvfs, "What statvfs(3) says of a path's file system.", absolute_spec),
-	ON_ACCOUNT(gid_to_group, "The name of a group.", "gid", "its number"),
-	ON_ACCOUNT(group_to_gid, "The number of a group, or ''.", "group", "its name"),
-	ON_ACCOUNT(uid_to_user, "The name of a user.", "uid", "its number"),
-	ON_ACCOUNT(user_to_uid, "The number of a user, or ''.", "user", "its name"),
+	DEFINE("file.access", "Whether a path exists, or may be read, written or run.", access_spec,
+	    struct path_args, file_access),
+	DEFINE("file.directory_exists", "Whether a path is a directory.", path_spec,
+	    struct path_args, file_directory_exists),
+	DEFINE("file.diskusage", "The size of a file, or of all below a directory, in bytes.",
+	    path_spec, struct path_args, file_diskusage),
+	DEFINE("file.file_exists", "Whether a path is a regular file.", path_spec, struct path_args,
+	    file_file_exists),
+	DEFINE("file.get_devmm", "A device's major and minor number.", node_spec, struct path_args,
+	    file_get_devmm),
+	DEFINE("file.get_gid", "The number of a path's group.", follow_spec, struct path_args,
+	    file_get_gid),
+	DEFINE("file.get_group", "A path's group.", follow_spec, struct path_args, file_get_group),
+	DEFINE("file.get_mode", "A path's mode, as four octal digits.", follow_spec,
+	    struct path_args, file_get_mode),
+	DEFINE("file.get_uid", "The number of a path's owner.", follow_spec, struct path_args,
+	    file_get_uid),
+	DEFINE("file.get_user", "A path's owner.", follow_spec, struct path_args, file_get_user),
+	DEFINE("file.is_blkdev", "Whether a path is a block device.", node_spec, struct path_args,
+	    file_is_blkdev),
+	DEFINE("file.is_chrdev", "Whether a path is a character device.", node_spec,
+	    struct path_args, file_is_chrdev),
+	DEFINE("file.is_fifo", "Whether a path is a named pipe.", node_spec, struct path_args,
+	    file_is_fifo),
+	DEFINE("file.is_hardlink", "Whether a file has more than one name.", absolute_spec,
+	    struct path_args, file_is_hardlink),
+	DEFINE("file.is_link", "Whether a path is a symbolic link.", path_spec, struct path_args,
+	    file_is_link),
+	DEFINE("file.lstat", "What lstat(2) says of a path; empty if it does not exist.",
+	    absolute_spec, struct path_args, file_lstat),
+	DEFINE("file.path_exists_glob", "Whether any path matches a shell pattern.", path_spec,
+	    struct path_args, file_path_exists_glob),
+	DEFINE("file.readdir", "The names in a directory, with . and .. first.", absolute_spec,
+	    struct path_args, file_readdir),
+	DEFINE("file.readlink", "Where a symbolic link points.", readlink_spec, struct path_args,
+	    file_readlink),
+	DEFINE("file.stats", "A path's type, owner, mode, size and times.", stats_spec,
+	    struct path_args, file_stats),
+	DEFINE("file.statvfs", "What statvfs(3) says of a path's file system.", absolute_spec,
+	    struct path_args, file_statvfs),
+	DEFINE("file.gid_to_group", "The name of a group.", (ACCOUNT_SPEC("gid", "its number")),
+	    struct account_args, file_gid_to_group),
+	DEFINE("file.group_to_gid", "The number of a group, or ''.",
+	    (ACCOUNT_SPEC("group", "its name")), struct account_args, file_group_to_gid),
+	DEFINE("file.uid_to_user", "The name of a user.", (ACCOUNT_SPEC("uid", "its number")),
+	    struct account_args, file_uid_to_user),
+	DEFINE("file.user_to_uid", "The number of a user, or ''.",
+	    (ACCOUNT_SPEC("user", "its name")), struct account_args, file_user_to_uid),
 	{ .run = NULL },
 };

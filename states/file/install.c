@@ -15,10 +15,10 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/attributes.h"
-#include "states/lib/backup.h"
-#include "states/lib/diff.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
+#include "states/lib/backup.h"
+#include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
@@ -26,16 +26,19 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/janitor/register.h"
-#include "thin/state.h"
 #include "thin/scratch_dir.h"
+#include "thin/state.h"
 
 const struct arg_spec install_spec[] = {
 	ARG(struct install_args, user, ARG_TEXT, "the owner", .alias = "owner"),
 	ARG(struct install_args, group, ARG_TEXT, "the group"),
 	ARG(struct install_args, dir_mode, ARG_MODE, "the mode of directories"),
-	ARG(struct install_args, template, ARG_TEXT, "jinja, to render the contents"),
-	ARG(struct install_args, context, ARG_DICT, "variables for the template"),
-	ARG(struct install_args, defaults, ARG_DICT, "variables that context overrides"),
+	ARG(struct install_args, template, ARG_TEXT, "jinja, to render the contents",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct install_args, context, ARG_DICT, "variables for the template",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct install_args, defaults, ARG_DICT, "variables that context overrides",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct install_args, replace, ARG_BOOL, "replace other contents", .fallback = "True"),
 	ARG(struct install_args, backup, ARG_TEXT,
 	    "minion, to keep replaced contents in the cache"),
@@ -75,7 +78,7 @@ write_source(struct state *st, const struct install *job, const char *path, bool
 {
 	struct writer w;
 
-	if (state_require_gate(st) < 0 || writer_open(st->task, path, &w) < 0)
+	if (writer_open(st->task, path, &w) < 0)
 		return -1;
 	bool ready =
 	    (job->source == NULL || source_stream(st, job->source, writer_sink(&w)) == 0) &&

@@ -29,22 +29,23 @@ struct link_args {
 	struct value *others;
 };
 
-#define LINK_ROW(word, member, kind, ...) \
-	ARG_NAMED(word, struct link_args, link.member, kind, __VA_ARGS__)
-
 static const struct arg_spec symlink_spec[] = {
-	LINK_ROW("name", path, ARG_PATH, "the link", .required = true),
-	LINK_ROW("target", target, ARG_TEXT, "what it points to", .required = true),
-	LINK_ROW("force", force, ARG_BOOL, "remove a file or directory that is in the way"),
-	LINK_ROW("backupname", backupname, ARG_TEXT, "rename what is in the way to this"),
-	LINK_ROW("makedirs", makedirs, ARG_BOOL, "make missing parent directories"),
+	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true),
+	ARG_NAMED("target", struct link_args, link.target, ARG_TEXT, "what it points to",
+	    .required = true),
+	ARG_NAMED("force", struct link_args, link.force, ARG_BOOL,
+	    "remove a file or directory that is in the way"),
+	ARG_NAMED("backupname", struct link_args, link.backupname, ARG_TEXT,
+	    "rename what is in the way to this"),
+	ARG_NAMED("makedirs", struct link_args, link.makedirs, ARG_BOOL,
+	    "make missing parent directories"),
 	ARG(struct link_args, user, ARG_TEXT, "the owner of the link and of those",
 	    .alias = "owner"),
 	ARG(struct link_args, group, ARG_TEXT, "their group, if not the owner's"),
 	ARG(struct link_args, mode, ARG_MODE, "the mode of those directories"),
-	LINK_ROW("atomic", atomic, ARG_BOOL,
+	ARG_NAMED("atomic", struct link_args, link.atomic, ARG_BOOL,
 	    "replace a file that is in the way; that always takes one step"),
-	LINK_ROW("disallow_copy_and_unlink", rename_only, ARG_BOOL,
+	ARG_NAMED("disallow_copy_and_unlink", struct link_args, link.rename_only, ARG_BOOL,
 	    "fail if backupname is on another file system"),
 	ARG(struct link_args, inherit_user_and_group, ARG_BOOL,
 	    "by default keep an existing link's owner and group"),
@@ -54,11 +55,13 @@ static const struct arg_spec symlink_spec[] = {
 };
 
 static const struct arg_spec hardlink_spec[] = {
-	LINK_ROW("name", path, ARG_PATH, "the link", .required = true),
-	LINK_ROW(
-	    "target", target, ARG_PATH, "the file that it is another name for", .required = true),
-	LINK_ROW("force", force, ARG_BOOL, "replace a file that has no other name"),
-	LINK_ROW("makedirs", makedirs, ARG_BOOL, "make missing parent directories"),
+	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true),
+	ARG_NAMED("target", struct link_args, link.target, ARG_PATH,
+	    "the file that it is another name for", .required = true),
+	ARG_NAMED("force", struct link_args, link.force, ARG_BOOL,
+	    "replace a file that has no other name"),
+	ARG_NAMED("makedirs", struct link_args, link.makedirs, ARG_BOOL,
+	    "make missing parent directories"),
 	ARG(struct link_args, user, ARG_TEXT, "their owner", .alias = "owner"),
 	ARG(struct link_args, group, ARG_TEXT, "their group"),
 	ARG_NAMED("dir_mode", struct link_args, mode, ARG_MODE, "their mode"),
@@ -231,9 +234,8 @@ file_hardlink(struct state *st, const void *args)
 }
 
 const struct state_def file_link_states[] = {
-	{ SIGNATURE("file.symlink", "A symbolic link.", symlink_spec, struct link_args),
-	    file_symlink, NULL },
-	{ SIGNATURE("file.hardlink", "A second name for a file.", hardlink_spec, struct link_args),
-	    file_hardlink, NULL },
+	DEFINE("file.symlink", "A symbolic link.", symlink_spec, struct link_args, file_symlink),
+	DEFINE("file.hardlink", "A second name for a file.", hardlink_spec, struct link_args,
+	    file_hardlink),
 	{ .run = NULL },
 };

@@ -10,9 +10,9 @@
 #include "data/contents.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/charset.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
+#include "states/lib/charset.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
@@ -42,15 +42,19 @@ struct managed_args {
 
 static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, name, ARG_PATH, "the file", .required = true),
-	ARG(struct managed_args, source, ARG_ANY, "a URL or path, or a list to take the first of"),
+	ARG(struct managed_args, source, ARG_ANY, "a URL or path, or a list to take the first of",
+	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct managed_args, fetch, source_spec),
 	ARG(struct managed_args, mode, ARG_ANY, "its mode, or keep for that of the source"),
 	ARG(struct managed_args, attrs, ARG_TEXT, "all its attributes, as chattr's letters"),
 	ARG(struct managed_args, makedirs, ARG_BOOL, "make missing parent directories"),
 	ARG(struct managed_args, create, ARG_BOOL, "make it if it is missing", .fallback = "True"),
-	ARG(struct managed_args, contents, ARG_ANY, "text, or a list of lines"),
-	ARG(struct managed_args, contents_pillar, ARG_LIST, "pillar keys that hold the contents"),
-	ARG(struct managed_args, contents_grains, ARG_LIST, "grains that hold the contents"),
+	ARG(struct managed_args, contents, ARG_ANY, "text, or a list of lines",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct managed_args, contents_pillar, ARG_LIST, "pillar keys that hold the contents",
+	    .roles = ROLE_ASKS_MASTER),
+	ARG(struct managed_args, contents_grains, ARG_LIST, "grains that hold the contents",
+	    .roles = ROLE_ASKS_MASTER),
 	ARG(struct managed_args, contents_newline, ARG_BOOL, "end with a newline",
 	    .fallback = "True"),
 	ARG(struct managed_args, contents_delimiter, ARG_TEXT, "within those keys",
@@ -77,7 +81,8 @@ struct decode_args {
 static const struct arg_spec decode_spec[] = {
 	ARG(struct decode_args, name, ARG_PATH, "the file", .required = true),
 	ARG(struct decode_args, encoded_data, ARG_TEXT, "its contents, encoded"),
-	ARG(struct decode_args, contents_pillar, ARG_TEXT, "a pillar key that holds them"),
+	ARG(struct decode_args, contents_pillar, ARG_TEXT, "a pillar key that holds them",
+	    .roles = ROLE_ASKS_MASTER),
 	ARG(struct decode_args, encoding_type, ARG_TEXT, "only base64", .fallback = "base64"),
 	ARG(struct decode_args, checksum, ARG_TEXT, "the kind of hash to report",
 	    .fallback = "md5"),
@@ -258,11 +263,9 @@ file_decode(struct state *st, const void *args)
 }
 
 const struct state_def file_managed_states[] = {
-	{ SIGNATURE("file.managed", "A file with these contents, owner and mode.", managed_spec,
-	      struct managed_args),
-	    file_managed, NULL },
-	{ SIGNATURE("file.decode", "A file with contents that are given in base64.", decode_spec,
-	      struct decode_args),
-	    file_decode, NULL },
+	DEFINE("file.managed", "A file with these contents, owner and mode.", managed_spec,
+	    struct managed_args, file_managed),
+	DEFINE("file.decode", "A file with contents that are given in base64.", decode_spec,
+	    struct decode_args, file_decode),
 	{ .run = NULL },
 };

@@ -268,28 +268,23 @@ mknod_function(struct task *t, const void *args)
 }
 
 const struct state_def file_presence_states[] = {
-	{ SIGNATURE("file.absent", "Nothing at this path; a directory goes with all in it.",
-	      absent_spec, struct presence_args),
-	    file_absent, NULL },
-	{ SIGNATURE(
-	      "file.exists", "Fails unless the path exists.", exists_spec, struct presence_args),
-	    file_exists, NULL },
-	{ SIGNATURE("file.missing", "Fails if the path exists.", exists_spec, struct presence_args),
-	    file_missing, NULL },
-	{ SIGNATURE("file.touch", "Makes a file, or sets its times, on every run.", touch_spec,
-	      struct presence_args),
-	    file_touch, NULL },
-	{ SIGNATURE("file.mknod", "A device node or a named pipe.", mknod_spec, struct mknod_args),
-	    file_mknod, NULL },
+	DEFINE("file.absent", "Nothing at this path; a directory goes with all in it.", absent_spec,
+	    struct presence_args, file_absent),
+	DEFINE("file.exists", "Fails unless the path exists.", exists_spec, struct presence_args,
+	    file_exists),
+	DEFINE("file.missing", "Fails if the path exists.", exists_spec, struct presence_args,
+	    file_missing),
+	DEFINE("file.touch", "Makes a file, or sets its times, on every run.", touch_spec,
+	    struct presence_args, file_touch),
+	DEFINE("file.mknod", "A device node or a named pipe.", mknod_spec, struct mknod_args,
+	    file_mknod),
 	{ .run = NULL },
 };
 
 const struct function_def file_presence_functions[] = {
-	{ SIGNATURE("file.touch", "Makes a file, or sets its times.", touch_function_spec,
-	      struct presence_args),
-	    touch_function },
-	{ SIGNATURE(
-	      "file.mknod", "Makes a device node or a named pipe.", mknod_spec, struct mknod_args),
-	    mknod_function },
+	DEFINE("file.touch", "Makes a file, or sets its times.", touch_function_spec,
+	    struct presence_args, touch_function),
+	DEFINE("file.mknod", "Makes a device node or a named pipe.", mknod_spec, struct mknod_args,
+	    mknod_function),
 	{ .run = NULL },
 };

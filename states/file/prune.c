@@ -148,15 +148,13 @@ file_rmdir(struct task *t, const void *args)
 }
 
 const struct state_def file_prune_states[] = {
-	{ SIGNATURE(
-	      "file.pruned", "Removes a directory that is empty.", pruned_spec, struct prune_args),
-	    file_pruned, NULL },
+	DEFINE("file.pruned", "Removes a directory that is empty.", pruned_spec, struct prune_args,
+	    file_pruned),
 	{ .run = NULL },
 };
 
 const struct function_def file_prune_functions[] = {
-	{ SIGNATURE(
-	      "file.rmdir", "Removes a directory that is empty.", rmdir_spec, struct prune_args),
-	    file_rmdir },
+	DEFINE("file.rmdir", "Removes a directory that is empty.", rmdir_spec, struct prune_args,
+	    file_rmdir),
 	{ .run = NULL },
 };

@@ -18,9 +18,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/file/family.h"
 #include "states/lib/checksum.h"
 #include "states/lib/diff.h"
-#include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
@@ -345,30 +345,30 @@ file_get_diff(struct task *t, const void *args)
 	    url_redacted(t->arena, a->files[1]), diff.ptr);
 }
 
-#define READER(name, summary, spec, function) \
-	{ \
-		SIGNATURE(name, summary, spec, struct read_args), function \
-	}
-
 const struct function_def file_read_functions[] = {
-	READER(
-	    "file.check_hash", "Whether a file has this hash.", check_hash_spec, file_check_hash),
-	READER("file.contains", "Whether a file holds this text.", contains_spec, file_contains),
-	READER("file.contains_glob", "Whether a whole file matches a shell pattern.",
-	    contains_glob_spec, file_contains_glob),
-	READER("file.contains_regex", "Whether a line of a file matches.", contains_regex_spec,
-	    file_contains_regex),
-	READER("file.get_hash", "A file's hash.", hash_spec, file_get_hash),
-	READER("file.get_sum", "A file's hash, or 'File not found'.", hash_spec, file_get_sum),
-	READER("file.grep", "Runs grep, and returns what cmd.run_all does.", grep_spec, file_grep),
-	READER("file.read", "A file's contents.", read_spec, file_read),
-	READER("file.search", "Whether a regular expression matches in a file.", search_spec,
-	    file_search),
-	READER("file.seek_read", "Bytes from within a file.", seek_read_spec, file_seek_read),
-	READER("hashutil.base64_encodefile", "A file's contents in base64.", encode_spec,
-	    hashutil_base64_encodefile),
-	READER("hashutil.digest_file", "A file's hash.", digest_spec, file_get_hash),
-	{ SIGNATURE("file.get_diff", "The unified diff of two files.", diff_spec, struct diff_args),
-	    file_get_diff },
+	DEFINE("file.check_hash", "Whether a file has this hash.", check_hash_spec,
+	    struct read_args, file_check_hash),
+	DEFINE("file.contains", "Whether a file holds this text.", contains_spec, struct read_args,
+	    file_contains),
+	DEFINE("file.contains_glob", "Whether a whole file matches a shell pattern.",
+	    contains_glob_spec, struct read_args, file_contains_glob),
+	DEFINE("file.contains_regex", "Whether a line of a file matches.", contains_regex_spec,
+	    struct read_args, file_contains_regex),
+	DEFINE("file.get_hash", "A file's hash.", hash_spec, struct read_args, file_get_hash),
+	DEFINE("file.get_sum", "A file's hash, or 'File not found'.", hash_spec, struct read_args,
+	    file_get_sum),
+	DEFINE("file.grep", "Runs grep, and returns what cmd.run_all does.", grep_spec,
+	    struct read_args, file_grep),
+	DEFINE("file.read", "A file's contents.", read_spec, struct read_args, file_read),
+	DEFINE("file.search", "Whether a regular expression matches in a file.", search_spec,
+	    struct read_args, file_search),
+	DEFINE("file.seek_read", "Bytes from within a file.", seek_read_spec, struct read_args,
+	    file_seek_read),
+	DEFINE("hashutil.base64_encodefile", "A file's contents in base64.", encode_spec,
+	    struct read_args, hashutil_base64_encodefile),
+	DEFINE(
+	    "hashutil.digest_file", "A file's hash.", digest_spec, struct read_args, file_get_hash),
+	DEFINE("file.get_diff", "The unified diff of two files.", diff_spec, struct diff_args,
+	    file_get_diff),
 	{ .run = NULL },
 };

@@ -14,10 +14,10 @@
 #include "states/file/family.h"
 #include "states/file/install.h"
 #include "states/file/link.h"
+#include "states/file/tree.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
-#include "states/file/tree.h"
 #include "states/lib/walk.h"
 #include "thin/agent.h"
 #include "thin/master.h"
@@ -293,8 +293,7 @@ file_recurse(struct state *st, const void *args)
 }
 
 const struct state_def file_recurse_states[] = {
-	{ SIGNATURE("file.recurse", "A directory with the files of one on the master.",
-	      recurse_spec, struct recurse_args),
-	    file_recurse, NULL },
+	DEFINE("file.recurse", "A directory with the files of one on the master.", recurse_spec,
+	    struct recurse_args, file_recurse),
 	{ .run = NULL },
 };

@@ -2,8 +2,8 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/lib/checksum.h"
 #include "states/file/family.h"
+#include "states/lib/checksum.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -21,35 +21,41 @@ struct helper_args {
 	struct value *defaults;
 };
 
-#define FETCH_ROW(member, kind, ...) \
-	ARG_NAMED(#member, struct helper_args, fetch.member, kind, __VA_ARGS__)
 #define SALTENV_ROW \
 	ARG(struct helper_args, saltenv, ARG_TEXT, "the environment", .fallback = "base")
 
 static const struct arg_spec sum_spec[] = {
 	ARG(struct helper_args, file_name, ARG_TEXT, "the file that the source is for"),
-	ARG_NAMED("source", struct helper_args, url, ARG_TEXT, "the source's URL"),
-	FETCH_ROW(
-	    source_hash, ARG_TEXT, "a hash, or the URL of a file of hashes", .required = true),
-	FETCH_ROW(source_hash_name, ARG_TEXT, "the source's name in that file"),
+	ARG_NAMED(
+	    "source", struct helper_args, url, ARG_TEXT, "the source's URL", .roles = ROLE_SOURCE),
+	ARG_NAMED("source_hash", struct helper_args, fetch.source_hash, ARG_TEXT,
+	    "a hash, or the URL of a file of hashes", .required = true, .roles = ROLE_SOURCE),
+	ARG_NAMED("source_hash_name", struct helper_args, fetch.source_hash_name, ARG_TEXT,
+	    "the source's name in that file"),
 	SALTENV_ROW,
-	FETCH_ROW(verify_ssl, ARG_BOOL, "check the server's certificate", .fallback = "True"),
+	ARG_NAMED("verify_ssl", struct helper_args, fetch.verify_ssl, ARG_BOOL,
+	    "check the server's certificate", .fallback = "True"),
 	{ 0 },
 };
 
 static const struct arg_spec list_spec[] = {
-	ARG_NAMED("source", struct helper_args, sources, ARG_ANY, "URLs", .required = true),
-	FETCH_ROW(source_hash, ARG_TEXT, "the hash of those that have none of their own"),
+	ARG_NAMED("source", struct helper_args, sources, ARG_ANY, "URLs", .required = true,
+	    .roles = ROLE_SOURCE),
+	ARG_NAMED("source_hash", struct helper_args, fetch.source_hash, ARG_TEXT,
+	    "the hash of those that have none of their own", .roles = ROLE_SOURCE),
 	SALTENV_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec template_spec[] = {
-	ARG(struct helper_args, contents, ARG_TEXT, "the template", .required = true),
-	ARG(struct helper_args, template, ARG_TEXT, "the engine", .required = true),
-	ARG(struct helper_args, context, ARG_DICT, "its variables", .fallback = "{}"),
+	ARG(struct helper_args, contents, ARG_TEXT, "the template", .required = true,
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct helper_args, template, ARG_TEXT, "the engine", .required = true,
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct helper_args, context, ARG_DICT, "its variables", .fallback = "{}",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct helper_args, defaults, ARG_DICT, "variables that context overrides",
-	    .fallback = "{}"),
+	    .fallback = "{}", .roles = ROLE_TEMPLATE_DATA),
 	SALTENV_ROW,
 	{ 0 },
 };
@@ -105,14 +111,12 @@ file_apply_template_on_contents(struct task *t, const void *args)
 	return value_str(t->arena, text);
 }
 
-#define HELPER(name, summary, spec) \
-	{ \
-		SIGNATURE("file." #name, summary, spec, struct helper_args), file_##name \
-	}
-
 const struct function_def file_source_functions[] = {
-	HELPER(apply_template_on_contents, "Renders a text.", template_spec),
-	HELPER(get_source_sum, "The type and digits that a source_hash stands for.", sum_spec),
-	HELPER(source_list, "The first source that exists, and its source_hash.", list_spec),
+	DEFINE("file.apply_template_on_contents", "Renders a text.", template_spec,
+	    struct helper_args, file_apply_template_on_contents),
+	DEFINE("file.get_source_sum", "The type and digits that a source_hash stands for.",
+	    sum_spec, struct helper_args, file_get_source_sum),
+	DEFINE("file.source_list", "The first source that exists, and its source_hash.", list_spec,
+	    struct helper_args, file_source_list),
 	{ .run = NULL },
 };

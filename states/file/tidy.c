@@ -323,11 +323,9 @@ file_retention_schedule(struct state *st, const void *args)
 }
 
 const struct state_def file_tidy_states[] = {
-	{ SIGNATURE("file.tidied", "A directory without old or large files.", tidied_spec,
-	      struct tidied_args),
-	    file_tidied, NULL },
-	{ SIGNATURE("file.retention_schedule", "A directory of backups, thinned out by their age.",
-	      retention_spec, struct retention_args),
-	    file_retention_schedule, NULL },
+	DEFINE("file.tidied", "A directory without old or large files.", tidied_spec,
+	    struct tidied_args, file_tidied),
+	DEFINE("file.retention_schedule", "A directory of backups, thinned out by their age.",
+	    retention_spec, struct retention_args, file_retention_schedule),
 	{ .run = NULL },
 };

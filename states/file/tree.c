@@ -18,7 +18,8 @@
 
 const struct arg_spec tree_spec[] = {
 	ARG(struct tree_args, source, ARG_LIST,
-	    "a salt:// directory, or a list to take the first of", .required = true),
+	    "a salt:// directory, or a list to take the first of", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARG(struct tree_args, include_pat, ARG_LIST,
 	    "only paths that match: shell patterns, or E@ and a regular expression"),
 	ARG(struct tree_args, exclude_pat, ARG_LIST, "paths that are neither copied nor cleaned"),

@@ -185,19 +185,18 @@ hashutil_base64_decodefile(struct task *t, const void *args)
 	return write_whole(t, a, contents, value_bool(true));
 }
 
-#define WRITER(name, summary, spec, function) \
-	{ \
-		SIGNATURE(name, summary, spec, struct write_args), function \
-	}
-
 const struct function_def file_write_functions[] = {
-	WRITER("file.append", "Adds lines at the end of a file.", lines_spec, file_append),
-	WRITER("file.prepend", "Adds lines at the start of a file.", lines_spec, file_prepend),
-	WRITER(
-	    "file.seek_write", "Overwrites bytes within a file.", seek_write_spec, file_seek_write),
-	WRITER("file.truncate", "Cuts a file off, or extends it.", truncate_spec, file_truncate),
-	WRITER("file.write", "Replaces a file by these lines.", lines_spec, file_write),
-	WRITER("hashutil.base64_decodefile", "Decodes base64 into a file.", decodefile_spec,
-	    hashutil_base64_decodefile),
+	DEFINE("file.append", "Adds lines at the end of a file.", lines_spec, struct write_args,
+	    file_append),
+	DEFINE("file.prepend", "Adds lines at the start of a file.", lines_spec, struct write_args,
+	    file_prepend),
+	DEFINE("file.seek_write", "Overwrites bytes within a file.", seek_write_spec,
+	    struct write_args, file_seek_write),
+	DEFINE("file.truncate", "Cuts a file off, or extends it.", truncate_spec, struct write_args,
+	    file_truncate),
+	DEFINE("file.write", "Replaces a file by these lines.", lines_spec, struct write_args,
+	    file_write),
+	DEFINE("hashutil.base64_decodefile", "Decodes base64 into a file.", decodefile_spec,
+	    struct write_args, hashutil_base64_decodefile),
 	{ .run = NULL },
 };

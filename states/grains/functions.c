@@ -192,23 +192,18 @@ grains_remove(struct task *t, const void *args)
 }
 
 const struct function_def grains_functions[] = {
-	{ SIGNATURE(
-	      "grains.append", "Add to a grain that is a list.", append_spec, struct set_args),
-	    grains_append },
-	{ SIGNATURE("grains.delkey", "Remove a grain.", delkey_spec, struct set_args),
-	    grains_delkey },
-	{ SIGNATURE("grains.delval", "Set a grain to None.", delval_spec, struct set_args),
-	    grains_delval },
-	{ SIGNATURE("grains.remove", "Take a value out of a grain that is a list.", remove_spec,
-	      struct set_args),
-	    grains_remove },
-	{ SIGNATURE(
-	      "grains.set", "Set a grain, which may be a nested one.", set_spec, struct set_args),
-	    grains_set },
-	{ SIGNATURE("grains.setval", "Set a top-level grain.", setval_spec, struct set_args),
-	    grains_setval },
-	{ SIGNATURE(
-	      "grains.setvals", "Set several top-level grains.", setvals_spec, struct set_args),
-	    grains_setvals },
+	DEFINE("grains.append", "Add to a grain that is a list.", append_spec, struct set_args,
+	    grains_append),
+	DEFINE("grains.delkey", "Remove a grain.", delkey_spec, struct set_args, grains_delkey),
+	DEFINE(
+	    "grains.delval", "Set a grain to None.", delval_spec, struct set_args, grains_delval),
+	DEFINE("grains.remove", "Take a value out of a grain that is a list.", remove_spec,
+	    struct set_args, grains_remove),
+	DEFINE("grains.set", "Set a grain, which may be a nested one.", set_spec, struct set_args,
+	    grains_set),
+	DEFINE(
+	    "grains.setval", "Set a top-level grain.", setval_spec, struct set_args, grains_setval),
+	DEFINE("grains.setvals", "Set several top-level grains.", setvals_spec, struct set_args,
+	    grains_setvals),
 	{ .run = NULL },
 };

@@ -8,10 +8,10 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/grains/family.h"
 #include "states/lib/command.h"
 #include "states/lib/script.h"
 #include "states/lib/source.h"
-#include "states/grains/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -78,9 +78,7 @@ grains_from_programs(struct task *t, const void *args)
 }
 
 const struct function_def grains_program_functions[] = {
-	{ SIGNATURE("grains.from_programs",
-	      "Run programs that print grains as JSON, as for _grains.", programs_spec,
-	      struct programs_args),
-	    grains_from_programs },
+	DEFINE("grains.from_programs", "Run programs that print grains as JSON, as for _grains.",
+	    programs_spec, struct programs_args, grains_from_programs),
 	{ .run = NULL },
 };

@@ -264,21 +264,17 @@ grains_list_absent(struct state *st, const void *args)
 }
 
 const struct state_def grains_states[] = {
-	{ SIGNATURE("grains.absent", "A grain is None, or does not exist.", absent_spec,
-	      struct grain_args),
-	    grains_absent, NULL },
-	{ SIGNATURE(
-	      "grains.append", "An existing list holds a value.", append_spec, struct grain_args),
-	    grains_append, NULL },
-	{ SIGNATURE("grains.exists", "Fail unless a grain exists.", exists_spec, struct grain_args),
-	    grains_exists, NULL },
-	{ SIGNATURE(
-	      "grains.list_absent", "A list lacks some values.", list_spec, struct grain_args),
-	    grains_list_absent, NULL },
-	{ SIGNATURE("grains.list_present", "A grain is a list that holds some values.", list_spec,
-	      struct grain_args),
-	    grains_list_present, NULL },
-	{ SIGNATURE("grains.present", "A grain has a value.", present_spec, struct grain_args),
-	    grains_present, NULL },
+	DEFINE("grains.absent", "A grain is None, or does not exist.", absent_spec,
+	    struct grain_args, grains_absent),
+	DEFINE("grains.append", "An existing list holds a value.", append_spec, struct grain_args,
+	    grains_append),
+	DEFINE("grains.exists", "Fail unless a grain exists.", exists_spec, struct grain_args,
+	    grains_exists),
+	DEFINE("grains.list_absent", "A list lacks some values.", list_spec, struct grain_args,
+	    grains_list_absent),
+	DEFINE("grains.list_present", "A grain is a list that holds some values.", list_spec,
+	    struct grain_args, grains_list_present),
+	DEFINE("grains.present", "A grain has a value.", present_spec, struct grain_args,
+	    grains_present),
 	{ .run = NULL },
 };

@@ -144,17 +144,13 @@ jobs_kill(struct task *t, const void *args)
 }
 
 const struct function_def jobs_functions[] = {
-	{ SIGNATURE("jobs.forget", "Remove the result of a detached job that has ended.", jid_spec,
-	      struct job_args),
-	    jobs_forget },
-	{ SIGNATURE("jobs.kill", "End a detached job, as a second Ctrl-C ends a run.", jid_spec,
-	      struct job_args),
-	    jobs_kill },
-	{ SIGNATURE_WITHOUT_ARGS(
-	      "jobs.list", "The detached jobs that run, or have not been collected."),
-	    jobs_list },
-	{ SIGNATURE("jobs.read", "As jobs.lookup, but the result stays on the host.", read_spec,
-	      struct job_args),
-	    jobs_read },
+	DEFINE("jobs.forget", "Remove the result of a detached job that has ended.", jid_spec,
+	    struct job_args, jobs_forget),
+	DEFINE("jobs.kill", "End a detached job, as a second Ctrl-C ends a run.", jid_spec,
+	    struct job_args, jobs_kill),
+	DEFINE_WITHOUT_ARGS(
+	    "jobs.list", "The detached jobs that run, or have not been collected.", jobs_list),
+	DEFINE("jobs.read", "As jobs.lookup, but the result stays on the host.", read_spec,
+	    struct job_args, jobs_read),
 	{ .run = NULL },
 };

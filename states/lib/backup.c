@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -8,40 +7,17 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
-#include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/lib/backup.h"
 #include "states/lib/cache.h"
-#include "states/file/family.h"
-#include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
-#include "thin/function.h"
 
 /* Microseconds and the year follow. */
 #define STAMP_FORMAT "%a_%b_%d_%H:%M:%S"
-
-struct backup_args {
-	const char *path;
-	int64_t limit;
-	int64_t backup_id;
-};
-
-static const struct arg_spec list_spec[] = {
-	ARG(struct backup_args, path, ARG_PATH, "the file", .required = true),
-	ARG(struct backup_args, limit, ARG_INT, "only this many of the latest"),
-	{ 0 },
-};
-
-static const struct arg_spec choice_spec[] = {
-	ARG(struct backup_args, path, ARG_PATH, "the file", .required = true),
-	ARG(struct backup_args, backup_id, ARG_INT, "as file.list_backups numbers them",
-	    .required = true),
-	{ 0 },
-};
 
 /* What the names of a file's backups start with. */
 static const char *
@@ -108,11 +84,10 @@ consider(struct arena *ar, const char *path, const char *stamp, struct value *ba
 	dict_set_text(backup, "Location", path);
 }
 
-static struct value *
-file_list_backups(struct task *t, const void *args)
+struct value *
+backup_list(struct task *t, const char *path, int64_t limit)
 {
-	const struct backup_args *a = args;
-	const char *prefix = backup_prefix(t, a->path);
+	const char *prefix = backup_prefix(t, path);
 	struct value *by_time = dict_new(t->arena);
 	struct value *numbered = dict_new(t->arena);
 
@@ -125,70 +100,8 @@ file_list_backups(struct task *t, const void *args)
 			    *name + strlen(path_basename(prefix)), by_time);
 
 	const struct value *keys = value_sorted_keys(t->arena, by_time);
-	for (size_t i = 0; i < keys->len && (a->limit <= 0 || (int64_t)i < a->limit); i++)
+	for (size_t i = 0; i < keys->len && (limit <= 0 || (int64_t)i < limit); i++)
 		dict_put(numbered, value_int(t->arena, (int64_t)i),
 		    dict_find(by_time, keys->items[keys->len - 1 - i]));
 	return numbered;
 }
-
-static const char *
-chosen_backup(struct task *t, const struct backup_args *a)
-{
-	const struct value *backups = file_list_backups(t, a);
-	const char *location =
-	    dict_text(dict_find(backups, value_int(t->arena, a->backup_id)), "Location");
-
-	if (backups != NULL && location == NULL)
-		err_format(t->err, "%s has no backup number %" PRId64, a->path, a->backup_id);
-	return location;
-}
-
-/* `done` is NULL after a failure. */
-static struct value *
-outcome_of(struct task *t, const char *done)
-{
-	struct value *outcome = dict_new(t->arena);
-
-	dict_set_bool(outcome, "result", done != NULL);
-	dict_set_text(outcome, "comment", done != NULL ? done : t->err->text);
-	t->retcode = done == NULL;
-	return outcome;
-}
-
-static struct value *
-file_restore_backup(struct task *t, const void *args)
-{
-	const struct backup_args *a = args;
-	const char *location = chosen_backup(t, a);
-	const char *path = location != NULL ? paths_resolve(t, a->path) : NULL;
-
-	if (path == NULL || (fs_exists(path) && backup_file(t, path) < 0) ||
-	    writer_copy(t, path, location, PERMS_ANY) < 0)
-		return outcome_of(t, NULL);
-	return outcome_of(
-	    t, str_printf(t->arena, "Successfully restored %s to %s", location, a->path));
-}
-
-static struct value *
-file_delete_backup(struct task *t, const void *args)
-{
-	const char *location = chosen_backup(t, args);
-
-	if (location == NULL || fs_remove(location, t->err) < 0)
-		return outcome_of(t, NULL);
-	return outcome_of(t, str_printf(t->arena, "Successfully removed %s", location));
-}
-
-const struct function_def file_backup_functions[] = {
-	{ SIGNATURE("file.list_backups", "A file's backups, the latest first.", list_spec,
-	      struct backup_args),
-	    file_list_backups },
-	{ SIGNATURE("file.restore_backup",
-	      "Backs a file up, and puts an earlier backup in its place.", choice_spec,
-	      struct backup_args),
-	    file_restore_backup },
-	{ SIGNATURE("file.delete_backup", "Removes one of a file's backups.", choice_spec,
-	      struct backup_args),
-	    file_delete_backup },
-	{ .run = NULL },
-};

@@ -21,9 +21,9 @@
 #include "states/lib/scratch.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/runner/content.h"
 #include "thin/environment.h"
 #include "thin/master.h"
+#include "thin/runner/content.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -37,47 +37,60 @@
 /* Runs "$@" and then removes "$0". */
 #define REMOVE_AFTERWARDS "\"$@\"; status=$?; rm -rf -- \"$0\"; exit $status"
 
-#define OPTION(member, ...) ARG(struct command_options, member, __VA_ARGS__)
-
 const struct arg_spec command_short_spec[] = {
-	OPTION(runas, ARG_TEXT, "the user to run it as, with that user's login environment"),
-	OPTION(group, ARG_TEXT, "the group to run it as"),
-	OPTION(shell, ARG_TEXT, "the shell; by default the grain `shell`"),
-	OPTION(python_shell, ARG_ANY, "hand it to the shell, rather than split it into words"),
-	OPTION(env, ARG_ANY, "variables, as a dict or a list of dicts; None unsets one"),
-	OPTION(clean_env, ARG_BOOL, "pass on none of the agent's variables"),
-	OPTION(template, ARG_TEXT, "render it first, with this engine"),
-	OPTION(rstrip, ARG_BOOL, "drop white space at the end of the output", .fallback = "True"),
-	OPTION(umask, ARG_MODE, "its umask"),
-	OPTION(output_encoding, ARG_TEXT, "what its output is in: utf-8 or latin-1"),
+	ARG(struct command_options, runas, ARG_TEXT,
+	    "the user to run it as, with that user's login environment"),
+	ARG(struct command_options, group, ARG_TEXT, "the group to run it as"),
+	ARG(struct command_options, shell, ARG_TEXT, "the shell; by default the grain `shell`"),
+	ARG(struct command_options, python_shell, ARG_ANY,
+	    "hand it to the shell, rather than split it into words"),
+	ARG(struct command_options, env, ARG_ANY,
+	    "variables, as a dict or a list of dicts; None unsets one"),
+	ARG(struct command_options, clean_env, ARG_BOOL, "pass on none of the agent's variables"),
+	ARG(struct command_options, template, ARG_TEXT, "render it first, with this engine",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct command_options, rstrip, ARG_BOOL, "drop white space at the end of the output",
+	    .fallback = "True"),
+	ARG(struct command_options, umask, ARG_MODE, "its umask"),
+	ARG(struct command_options, output_encoding, ARG_TEXT,
+	    "what its output is in: utf-8 or latin-1"),
 	ARG_WITHOUT_EFFECT("output_loglevel", "commands and their output are never logged"),
 	ARG_WITHOUT_EFFECT("log_callback", "commands and their output are never logged"),
-	OPTION(hide_output, ARG_BOOL, "leave its output out of the result"),
-	OPTION(timeout, ARG_NUMBER, "seconds until its process group is killed"),
-	OPTION(reset_system_locale, ARG_BOOL, "set the LC_* variables to C", .fallback = "True"),
-	OPTION(ignore_retcode, ARG_BOOL, "its exit status does not become thinctl's"),
+	ARG(struct command_options, hide_output, ARG_BOOL, "leave its output out of the result"),
+	ARG(struct command_options, timeout, ARG_NUMBER,
+	    "seconds until its process group is killed"),
+	ARG(struct command_options, reset_system_locale, ARG_BOOL, "set the LC_* variables to C",
+	    .fallback = "True"),
+	ARG(struct command_options, ignore_retcode, ARG_BOOL,
+	    "its exit status does not become thinctl's"),
 	ARG_WITHOUT_EFFECT("use_vt", "there is no minion's console to stream the output to"),
-	OPTION(bg, ARG_BOOL, "do not wait for it, and discard its output"),
-	OPTION(redirect_stderr, ARG_BOOL, "make its standard error part of its standard output"),
-	OPTION(stdin_raw_newlines, ARG_BOOL, "do not turn \\n in `stdin` into a newline"),
-	OPTION(prepend_path, ARG_TEXT, "directories to put in front of PATH"),
-	OPTION(success_retcodes, ARG_ANY, "further exit statuses that mean success"),
-	OPTION(success_stdout, ARG_ANY, "texts that mean success if the output holds one"),
-	OPTION(success_stderr, ARG_ANY, "the same for its standard error"),
+	ARG(struct command_options, bg, ARG_BOOL, "do not wait for it, and discard its output"),
+	ARG(struct command_options, redirect_stderr, ARG_BOOL,
+	    "make its standard error part of its standard output"),
+	ARG(struct command_options, stdin_raw_newlines, ARG_BOOL,
+	    "do not turn \\n in `stdin` into a newline"),
+	ARG(struct command_options, prepend_path, ARG_TEXT, "directories to put in front of PATH"),
+	ARG(struct command_options, success_retcodes, ARG_ANY,
+	    "further exit statuses that mean success"),
+	ARG(struct command_options, success_stdout, ARG_ANY,
+	    "texts that mean success if the output holds one"),
+	ARG(struct command_options, success_stderr, ARG_ANY, "the same for its standard error"),
 	ARG_WITHOUT_EFFECT("password", "it is for Windows"),
 	ARG_WITHOUT_EFFECT("encoded_cmd", "it is for Windows"),
 	ARG_WITHOUT_EFFECT("windows_codepage", "it is for Windows"),
 	ARG_REFUSED("pillar"),
 	ARG_REFUSED("pillarenv"),
-	OPTION(tty, ARG_BOOL, "merge its outputs and end lines with CRLF, as a terminal does"),
-	OPTION(private_tmp, ARG_BOOL, "make its own temporary folder its TMPDIR"),
+	ARG(struct command_options, tty, ARG_BOOL,
+	    "merge its outputs and end lines with CRLF, as a terminal does"),
+	ARG(struct command_options, private_tmp, ARG_BOOL,
+	    "make its own temporary folder its TMPDIR"),
 	{ 0 },
 };
 
 const struct arg_spec command_spec[] = {
-	OPTION(cwd, ARG_TEXT, "where to run it; by default the user's home"),
+	ARG(struct command_options, cwd, ARG_TEXT, "where to run it; by default the user's home"),
 	ARG_NAMED("stdin", struct command_options, stdin_text, ARG_TEXT, "its standard input"),
-	{ .name = "", .type = ARG_GROUP, .group = command_short_spec },
+	ARGS_OF(command_short_spec),
 	{ 0 },
 };
 

@@ -100,7 +100,8 @@ with_curl(struct task *t, struct download *d, const struct sink *sink)
 				 "--connect-timeout", "60", "--speed-time", STALL_SECONDS,
 				 "--config", "-"),
 		.input = buf_str(&config),
-		.output = sink };
+		.output = sink,
+		.inspects = true };
 
 	if (tool_run(t, curl, &result) < 0)
 		return -1;
@@ -132,9 +133,10 @@ with_wget(struct task *t, struct download *d, bool gnu, const struct sink *sink)
 	else
 		words_extend(
 		    &argv, WORDS("-q", "--", str_replace(t->arena, str_of(d->url), " ", "%20")));
-	struct tool wget = {
-		.argv = argv.items, .input = str_of(gnu ? d->url : ""), .output = sink
-	};
+	struct tool wget = { .argv = argv.items,
+		.input = str_of(gnu ? d->url : ""),
+		.output = sink,
+		.inspects = true };
 
 	if (tool_run(t, wget, &result) < 0)
 		return -1;

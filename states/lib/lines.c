@@ -9,10 +9,10 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/lib/perms.h"
-#include "states/lib/writer.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/lib/perms.h"
+#include "states/lib/writer.h"
 #include "thin/agent.h"
 
 struct value *

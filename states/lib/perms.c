@@ -17,6 +17,7 @@
 #include "states/lib/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 #define PROTECTED_HARDLINKS "/proc/sys/fs/protected_hardlinks"
@@ -146,6 +147,8 @@ perms_apply(struct task *t, const struct perms *perms, int fd, const char *path)
 {
 	struct stat info;
 
+	if (gate_check(t, path) < 0)
+		return -1;
 	if (fstat(fd, &info) < 0)
 		return err_sys(t->err, "cannot inspect %s", path);
 	bool owner = owner_differs(perms, &info);
@@ -215,7 +218,7 @@ perms_make_dirs(struct task *t, const struct perms *perms, const char *path)
 
 	if (*path == '\0' || fs_is_dir(path))
 		return 0;
-	if (perms_make_dirs(t, perms, path_dirname(t->arena, path)) < 0)
+	if (gate_check(t, path) < 0 || perms_make_dirs(t, perms, path_dirname(t->arena, path)) < 0)
 		return -1;
 	int dir = paths_open_parent(t, path, &name);
 	int rc = dir < 0 ? -1 : 0;

@@ -23,14 +23,15 @@
 #include "states/lib/url.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
-#include "thin/runner/content.h"
+#include "thin/gate.h"
 #include "thin/master.h"
-#include "thin/state.h"
+#include "thin/runner/content.h"
 #include "thin/scratch_dir.h"
+#include "thin/state.h"
 
 const struct arg_spec source_spec[] = {
 	ARG(struct source_args, source_hash, ARG_TEXT,
-	    "the source's hash, or the URL of a file of hashes"),
+	    "the source's hash, or the URL of a file of hashes", .roles = ROLE_SOURCE),
 	ARG(struct source_args, source_hash_name, ARG_TEXT, "the source's name in that file"),
 	ARG(struct source_args, skip_verify, ARG_BOOL, "accept a download without a hash"),
 	ARG(struct source_args, verify_ssl, ARG_BOOL, "check the server's certificate",
@@ -256,8 +257,11 @@ fetch(struct task *t, struct source *source, const char *kept, bool *absent)
 }
 
 static int
-load(struct task *t, struct source *source, bool *absent)
+load(struct task *task, struct source *source, bool *absent)
 {
+	struct task own = gate_exempt(task);
+	struct task *t = &own;
+
 	if (source->kind != SOURCE_REMOTE)
 		return 0;
 	const char *kept = cache_path(t, source->url);
@@ -401,6 +405,7 @@ source_keep(struct task *t, const struct source *source, const char *path)
 const char *
 source_path(struct task *t, struct source *source)
 {
+	struct task own = gate_exempt(t);
 
 	if (source_load(t, source) < 0)
 		return NULL;
@@ -409,7 +414,7 @@ source_path(struct task *t, struct source *source)
 	const char *path = landing_place(t, source);
 	int present = path != NULL ? source_is_at(t, source, path) : -1;
 
-	if (present < 0 || (!present && source_write(t, source, path, PERMS_ANY) < 0))
+	if (present < 0 || (!present && source_write(&own, source, path, PERMS_ANY) < 0))
 		return NULL;
 	source->path = path;
 	return path;

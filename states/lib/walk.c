@@ -14,6 +14,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/walk.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 
 int
 walk_path(struct task *t, const char *path, bool follow, walk_visitor *visit, void *context)
@@ -92,6 +93,8 @@ walk_remove(const struct walk_entry *entry)
 {
 	struct stat root;
 
+	if (gate_check(entry->task, entry->path) < 0)
+		return -1;
 	if (stat("/", &root) == 0 && paths_same_file(&root, &entry->info))
 		return err_set(entry->task->err, "the root directory is never removed");
 	if (strcmp(entry->name, ".") == 0 || strcmp(entry->name, "..") == 0)

@@ -19,6 +19,7 @@
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/janitor/register.h"
 #include "thin/tool.h"
 
@@ -32,7 +33,7 @@ int
 writer_open(struct task *t, const char *path, struct writer *w)
 {
 	const char *name;
-	int dir = paths_open_parent(t, path, &name);
+	int dir = gate_check(t, path) < 0 ? -1 : paths_open_parent(t, path, &name);
 
 	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir, 0 };
 	if (dir >= 0 && janitor_watch_path(t->agent, w->temporary, t->err) == 0) {

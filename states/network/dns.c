@@ -58,7 +58,7 @@ dig(struct task *t, const char *type, const char *name, const char *nameserver)
 	/* After -x and -q, a name cannot be taken for an option. */
 	words_extend(
 	    &argv, strcmp(type, "PTR") == 0 ? WORDS("-x", name) : WORDS("-q", name, "-t", type));
-	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
+	if (tool_run(t, (struct tool){ .argv = argv.items, .inspects = true }, &result) < 0)
 		return NULL;
 	if (result.status == 0)
 		return list_split(t->arena, value_str(t->arena, result.out), "\n");
@@ -225,28 +225,24 @@ dnsutil_parse_hosts(struct task *t, const void *args)
 	return hosts;
 }
 
-#define QUERY(name, summary, spec, run) \
-	{ \
-		SIGNATURE(name, summary, spec, struct query_args), run \
-	}
-
 const struct function_def dns_functions[] = {
-	QUERY("dig.A", "The IPv4 addresses of a name.", host_spec, dig_a),
-	QUERY("dig.AAAA", "The IPv6 addresses of a name.", host_spec, dig_aaaa),
-	QUERY("dig.CNAME", "What a name is an alias of.", host_spec, dig_cname),
-	QUERY("dig.MX", "A domain's mail servers, with their preferences.", mx_spec, dig_mx),
-	QUERY("dig.NS", "A domain's name servers.", ns_spec, dig_ns),
-	QUERY("dig.PTR", "The names of an address.", host_spec, dig_ptr),
-	QUERY("dig.TXT", "The TXT records of a name.", host_spec, dig_txt),
-	QUERY("dig.a", "The same as dig.A.", host_spec, dig_a),
-	QUERY("dig.aaaa", "The same as dig.AAAA.", host_spec, dig_aaaa),
-	QUERY("dnsutil.A", "The IPv4 addresses of a name, also without dig.", host_spec, dnsutil_a),
-	QUERY("dnsutil.AAAA", "The IPv6 addresses of a name, also without dig.", host_spec,
-	    dnsutil_aaaa),
-	QUERY("dnsutil.MX", "The same as dig.MX.", mx_spec, dig_mx),
-	QUERY("dnsutil.NS", "The same as dig.NS.", ns_spec, dig_ns),
-	{ SIGNATURE("dnsutil.parse_hosts", "The names in a hosts file, by address.", hosts_spec,
-	      struct hosts_args),
-	    dnsutil_parse_hosts },
+	DEFINE("dig.A", "The IPv4 addresses of a name.", host_spec, struct query_args, dig_a),
+	DEFINE("dig.AAAA", "The IPv6 addresses of a name.", host_spec, struct query_args, dig_aaaa),
+	DEFINE("dig.CNAME", "What a name is an alias of.", host_spec, struct query_args, dig_cname),
+	DEFINE("dig.MX", "A domain's mail servers, with their preferences.", mx_spec,
+	    struct query_args, dig_mx),
+	DEFINE("dig.NS", "A domain's name servers.", ns_spec, struct query_args, dig_ns),
+	DEFINE("dig.PTR", "The names of an address.", host_spec, struct query_args, dig_ptr),
+	DEFINE("dig.TXT", "The TXT records of a name.", host_spec, struct query_args, dig_txt),
+	DEFINE("dig.a", "The same as dig.A.", host_spec, struct query_args, dig_a),
+	DEFINE("dig.aaaa", "The same as dig.AAAA.", host_spec, struct query_args, dig_aaaa),
+	DEFINE("dnsutil.A", "The IPv4 addresses of a name, also without dig.", host_spec,
+	    struct query_args, dnsutil_a),
+	DEFINE("dnsutil.AAAA", "The IPv6 addresses of a name, also without dig.", host_spec,
+	    struct query_args, dnsutil_aaaa),
+	DEFINE("dnsutil.MX", "The same as dig.MX.", mx_spec, struct query_args, dig_mx),
+	DEFINE("dnsutil.NS", "The same as dig.NS.", ns_spec, struct query_args, dig_ns),
+	DEFINE("dnsutil.parse_hosts", "The names in a hosts file, by address.", hosts_spec,
+	    struct hosts_args, dnsutil_parse_hosts),
 	{ .run = NULL },
 };

@@ -121,9 +121,8 @@ http_query(struct task *t, const void *args)
 }
 
 const struct function_def http_functions[] = {
-	{ SIGNATURE(
-	      "http.query", "Send an HTTP request from the target.", query_spec, struct query_args),
-	    http_query },
+	DEFINE("http.query", "Send an HTTP request from the target.", query_spec, struct query_args,
+	    http_query),
 	{ .run = NULL },
 };
 
@@ -156,7 +155,7 @@ static const struct arg_spec expectation_spec[] = {
 
 static const struct arg_spec check_spec[] = {
 	URL,
-	{ .name = "", .type = ARG_GROUP, .group = expectation_spec },
+	ARGS_OF(expectation_spec),
 	ARG(struct check_args, wait_for, ARG_NUMBER, "seconds to keep trying"),
 	{ 0 },
 };
@@ -164,7 +163,7 @@ static const struct arg_spec check_spec[] = {
 static const struct arg_spec wait_spec[] = {
 	URL,
 	ARG(struct check_args, wait_for, ARG_NUMBER, "seconds to keep trying", .fallback = "300"),
-	{ .name = "", .type = ARG_GROUP, .group = expectation_spec },
+	ARGS_OF(expectation_spec),
 	{ 0 },
 };
 
@@ -245,11 +244,9 @@ http_check(struct state *st, const void *args)
 }
 
 const struct state_def http_states[] = {
-	{ SIGNATURE("http.query", "Fail unless a URL answers as expected.", check_spec,
-	      struct check_args),
-	    http_check, NULL },
-	{ SIGNATURE("http.wait_for_successful_query", "Wait until a URL answers as expected.",
-	      wait_spec, struct check_args),
-	    http_check, NULL },
+	DEFINE("http.query", "Fail unless a URL answers as expected.", check_spec,
+	    struct check_args, http_check),
+	DEFINE("http.wait_for_successful_query", "Wait until a URL answers as expected.", wait_spec,
+	    struct check_args, http_check),
 	{ .run = NULL },
 };

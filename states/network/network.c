@@ -153,8 +153,8 @@ network_get_route(struct task *t, const void *args)
 
 	if (!str_only(str_of(a->name), "0123456789abcdefABCDEF.:"))
 		return err_null(t->err, "'%s' is not an IP address", a->name);
-	const char *answer =
-	    tool_check(t, (struct tool){ .argv = WORDS("ip", "route", "get", a->name) });
+	const char *answer = tool_check(
+	    t, (struct tool){ .argv = WORDS("ip", "route", "get", a->name), .inspects = true });
 	if (answer == NULL)
 		return NULL;
 	dict_set_text(route, "destination", a->name);
@@ -213,7 +213,7 @@ network_ping(struct task *t, const void *args)
 	if (value_truthy(a->timeout))
 		words_extend(&argv, WORDS("-W", value_show_text(t->arena, a->timeout)));
 	words_extend(&argv, WORDS("--", a->host));
-	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
+	if (tool_run(t, (struct tool){ .argv = argv.items, .inspects = true }, &result) < 0)
 		return NULL;
 	if (a->return_boolean)
 		return value_bool(result.status == 0);
@@ -221,28 +221,32 @@ network_ping(struct task *t, const void *args)
 	return value_str(t->arena, str_trim_right(result.out.len > 0 ? result.out : result.err));
 }
 
-#define BY_NAME(name, summary, spec, run) \
-	{ \
-		SIGNATURE("network." name, summary, spec, struct name_args), run \
-	}
-
 const struct function_def network_functions[] = {
-	BY_NAME("default_route", "The default routes.", routes_spec, network_default_route),
-	BY_NAME("fqdns", "The names of the host's addresses.", NULL, network_fqdns),
-	BY_NAME("get_fqdn", "The host's full name.", NULL, network_get_fqdn),
-	BY_NAME("get_hostname", "The host's name.", NULL, network_get_hostname),
-	BY_NAME("get_route", "The way to an address.", get_route_spec, network_get_route),
-	BY_NAME("hw_addr", "An interface's hardware address.", interface_spec, network_hw_addr),
-	BY_NAME("hwaddr", "The same as network.hw_addr.", interface_spec, network_hw_addr),
-	BY_NAME("ifacestartswith", "The interfaces whose address starts with a text.",
-	    starts_with_spec, network_ifacestartswith),
-	BY_NAME("interface", "An interface's IPv4 addresses, with their masks.", interface_spec,
-	    network_interface),
-	BY_NAME("interface_ip", "An interface's first IPv4 address.", interface_spec,
-	    network_interface_ip),
-	BY_NAME("interfaces", "All interfaces and their addresses.", NULL, network_interfaces),
-	BY_NAME("routes", "The main routing table.", routes_spec, network_routes),
-	{ SIGNATURE("network.ping", "Ping a host four times.", ping_spec, struct ping_args),
-	    network_ping },
+	DEFINE("network.default_route", "The default routes.", routes_spec, struct name_args,
+	    network_default_route),
+	DEFINE("network.fqdns", "The names of the host's addresses.", NULL, struct name_args,
+	    network_fqdns),
+	DEFINE(
+	    "network.get_fqdn", "The host's full name.", NULL, struct name_args, network_get_fqdn),
+	DEFINE("network.get_hostname", "The host's name.", NULL, struct name_args,
+	    network_get_hostname),
+	DEFINE("network.get_route", "The way to an address.", get_route_spec, struct name_args,
+	    network_get_route),
+	DEFINE("network.hw_addr", "An interface's hardware address.", interface_spec,
+	    struct name_args, network_hw_addr),
+	DEFINE("network.hwaddr", "The same as network.hw_addr.", interface_spec, struct name_args,
+	    network_hw_addr),
+	DEFINE("network.ifacestartswith", "The interfaces whose address starts with a text.",
+	    starts_with_spec, struct name_args, network_ifacestartswith),
+	DEFINE("network.interface", "An interface's IPv4 addresses, with their masks.",
+	    interface_spec, struct name_args, network_interface),
+	DEFINE("network.interface_ip", "An interface's first IPv4 address.", interface_spec,
+	    struct name_args, network_interface_ip),
+	DEFINE("network.interfaces", "All interfaces and their addresses.", NULL, struct name_args,
+	    network_interfaces),
+	DEFINE("network.routes", "The main routing table.", routes_spec, struct name_args,
+	    network_routes),
+	DEFINE(
+	    "network.ping", "Ping a host four times.", ping_spec, struct ping_args, network_ping),
 	{ .run = NULL },
 };

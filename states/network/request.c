@@ -32,7 +32,8 @@ const struct arg_spec request_spec[] = {
 	ARG(struct request, header_dict, ARG_DICT, "headers by name"),
 	ARG(struct request, header_list, ARG_LIST, "headers as lines"),
 	ARG(struct request, username, ARG_TEXT, "for basic authentication"),
-	ARG(struct request, password, ARG_TEXT, "for basic authentication", .fallback = "''"),
+	ARG(struct request, password, ARG_TEXT, "for basic authentication", .fallback = "''",
+	    .roles = ROLE_SECRET),
 	ARG(struct request, ca_bundle, ARG_PATH, "the certificates to trust"),
 	ARG(struct request, verify_ssl, ARG_ANY, "False to accept any certificate"),
 	ARG(struct request, cert, ARG_LIST,
@@ -237,7 +238,8 @@ with_curl(struct task *t, const struct request *r, struct response *out)
 	struct tool curl = { .argv = WORDS("curl", "-q", "--silent", "--show-error", "--globoff",
 				 "--location", "--max-redirs", "5", "--proto", "=http,https",
 				 "--config", "-"),
-		.input = buf_str(&config.text) };
+		.input = buf_str(&config.text),
+		.inspects = true };
 
 	if (tool_run(t, curl, &result) < 0)
 		return -1;

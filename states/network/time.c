@@ -100,10 +100,8 @@ dnsutil_serial(struct task *t, const void *args)
 }
 
 const struct function_def time_functions[] = {
-	{ SIGNATURE("dnsutil.serial", "A zone's serial number, which a grain keeps.", serial_spec,
-	      struct serial_args),
-	    dnsutil_serial },
-	{ SIGNATURE("status.time", "The host's local time.", time_spec, struct time_args),
-	    status_time },
+	DEFINE("dnsutil.serial", "A zone's serial number, which a grain keeps.", serial_spec,
+	    struct serial_args, dnsutil_serial),
+	DEFINE("status.time", "The host's local time.", time_spec, struct time_args, status_time),
 	{ .run = NULL },
 };

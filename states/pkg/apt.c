@@ -20,6 +20,7 @@
 #include "states/pkg/targets.h"
 #include "states/pkg/version.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/janitor/register.h"
 #include "thin/tool.h"
 
@@ -105,7 +106,9 @@ copy_lists(struct pkg *p)
 		return -1;
 	if (mkdir(dir, 0700) < 0 || chmod(dir, 0755) < 0 || mkdir(lists, 0755) < 0)
 		return err_sys(p->err, "make %s", dir);
-	if (writer_replace(p->task, settings, str_of(text), PERMS_ANY) < 0)
+	struct task own = gate_exempt(p->task);
+
+	if (writer_replace(&own, settings, str_of(text), PERMS_ANY) < 0)
 		return -1;
 	/* It only saves downloads, so what cannot be copied does not matter. */
 	tool_output_optional(p->task, WORDS("cp", "-a", "--", APT_LISTS, dir));

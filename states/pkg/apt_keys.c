@@ -236,33 +236,34 @@ struct key_args {
 	struct value *others;
 };
 
-#define KEY_ARG(word, member, ...) ARG_NAMED(word, struct key_args, member, __VA_ARGS__)
-
 static const struct arg_spec place_spec[] = {
-	KEY_ARG("aptkey", repo.aptkey, ARG_BOOL,
+	ARG_NAMED("aptkey", struct key_args, repo.aptkey, ARG_BOOL,
 	    "use the keys that are trusted for every repository", .fallback = "True"),
-	KEY_ARG("keydir", keydir, ARG_PATH, "or else those in this directory",
+	ARG_NAMED("keydir", struct key_args, keydir, ARG_PATH, "or else those in this directory",
 	    .fallback = KEYRINGS_DIR),
-	KEY_ARG("others", others, ARG_KEYWORDS, "any other arguments"),
+	ARG_NAMED("others", struct key_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec add_spec[] = {
-	KEY_ARG("path", repo.key_url, ARG_TEXT, "the source of the key"),
-	KEY_ARG("text", repo.key_text, ARG_TEXT, "or the key"),
-	KEY_ARG("keyserver", repo.keyserver, ARG_TEXT, "or where to fetch it"),
-	KEY_ARG("keyid", repo.keyid, ARG_LIST, "its ID there"),
-	KEY_ARG("saltenv", repo.saltenv, ARG_TEXT, "the environment of a salt:// path"),
+	ARG_NAMED("path", struct key_args, repo.key_url, ARG_TEXT, "the source of the key"),
+	ARG_NAMED("text", struct key_args, repo.key_text, ARG_TEXT, "or the key"),
+	ARG_NAMED("keyserver", struct key_args, repo.keyserver, ARG_TEXT, "or where to fetch it"),
+	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "its ID there"),
+	ARG_NAMED("saltenv", struct key_args, repo.saltenv, ARG_TEXT,
+	    "the environment of a salt:// path"),
 	ARGS_FROM(struct key_args, repo, place_spec),
-	KEY_ARG("keyfile", keyfile, ARG_TEXT, "the name of its file in keydir"),
+	ARG_NAMED("keyfile", struct key_args, keyfile, ARG_TEXT, "the name of its file in keydir"),
 	{ 0 },
 };
 
 static const struct arg_spec delete_spec[] = {
-	KEY_ARG("name", repo.repo, ARG_TEXT, "ppa:OWNER/NAME, for keyid_ppa", .fallback = "''"),
+	ARG_NAMED("name", struct key_args, repo.repo, ARG_TEXT, "ppa:OWNER/NAME, for keyid_ppa",
+	    .fallback = "''"),
 	ARGS_FROM(struct key_args, repo, place_spec),
-	KEY_ARG("keyid", repo.keyid, ARG_LIST, "the ID of the key"),
-	KEY_ARG("keyid_ppa", repo.keyid_ppa, ARG_BOOL, "ask Launchpad for the ID"),
+	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "the ID of the key"),
+	ARG_NAMED(
+	    "keyid_ppa", struct key_args, repo.keyid_ppa, ARG_BOOL, "ask Launchpad for the ID"),
 	{ 0 },
 };
 
@@ -346,14 +347,11 @@ function_get_repo_keys(struct task *t, const void *args)
 }
 
 const struct function_def pkg_key_functions[] = {
-	{ SIGNATURE(
-	      "pkg.add_repo_key", "Trust a key for apt's repositories.", add_spec, struct key_args),
-	    function_add_repo_key },
-	{ SIGNATURE("pkg.del_repo_key", "Remove a key from apt's keyrings.", delete_spec,
-	      struct key_args),
-	    function_del_repo_key },
-	{ SIGNATURE(
-	      "pkg.get_repo_keys", "The keys that apt trusts, by ID.", place_spec, struct key_args),
-	    function_get_repo_keys },
+	DEFINE("pkg.add_repo_key", "Trust a key for apt's repositories.", add_spec, struct key_args,
+	    function_add_repo_key),
+	DEFINE("pkg.del_repo_key", "Remove a key from apt's keyrings.", delete_spec,
+	    struct key_args, function_del_repo_key),
+	DEFINE("pkg.get_repo_keys", "The keys that apt trusts, by ID.", place_spec, struct key_args,
+	    function_get_repo_keys),
 	{ .run = NULL },
 };

@@ -35,10 +35,10 @@ installed_names(struct task *t, const struct query_args *a, bool insist, struct 
 
 static const struct arg_spec info_spec[] = {
 	QUERY_NAMES,
-	QUERY_ARG(
-	    failhard, ARG_BOOL, "a package that is not installed is an error", .fallback = "True"),
-	QUERY_ARG(attr, ARG_ANY, "give only these keys"),
-	QUERY_ARG(all_versions, ARG_BOOL, "give a list for each package"),
+	ARG(struct query_args, failhard, ARG_BOOL, "a package that is not installed is an error",
+	    .fallback = "True"),
+	ARG(struct query_args, attr, ARG_ANY, "give only these keys"),
+	ARG(struct query_args, all_versions, ARG_BOOL, "give a list for each package"),
 	QUERY_OPTIONS,
 	{ 0 },
 };
@@ -136,9 +136,10 @@ function_file_list(struct task *t, const void *args)
 
 static const struct arg_spec verify_spec[] = {
 	QUERY_NAMES,
-	QUERY_ARG(ignore_types, ARG_ANY,
+	ARG(struct query_args, ignore_types, ARG_ANY,
 	    "kinds of file to leave out: config, doc, ghost, license, readme"),
-	QUERY_ARG(verify_options, ARG_ANY, "rpm's options without their dashes, such as nodeps"),
+	ARG(struct query_args, verify_options, ARG_ANY,
+	    "rpm's options without their dashes, such as nodeps"),
 	QUERY_OPTIONS,
 	{ 0 },
 };
@@ -164,14 +165,15 @@ function_verify(struct task *t, const void *args)
 }
 
 const struct function_def pkg_content_functions[] = {
-	{ QUERY("pkg.file_dict", "The files of installed packages, by package.", names_spec),
-	    function_file_dict },
-	{ QUERY("pkg.file_list", "The files of installed packages.", names_spec),
-	    function_file_list },
-	{ QUERY("pkg.info_installed", "What installed packages say of themselves.", info_spec),
-	    function_info_installed },
-	{ QUERY("pkg.owner", "The package that a file belongs to, or ''.", owner_spec),
-	    function_owner },
-	{ QUERY("pkg.verify", "The altered files of rpm packages.", verify_spec), function_verify },
+	DEFINE("pkg.file_dict", "The files of installed packages, by package.", names_spec,
+	    struct query_args, function_file_dict),
+	DEFINE("pkg.file_list", "The files of installed packages.", names_spec, struct query_args,
+	    function_file_list),
+	DEFINE("pkg.info_installed", "What installed packages say of themselves.", info_spec,
+	    struct query_args, function_info_installed),
+	DEFINE("pkg.owner", "The package that a file belongs to, or ''.", owner_spec,
+	    struct query_args, function_owner),
+	DEFINE("pkg.verify", "The altered files of rpm packages.", verify_spec, struct query_args,
+	    function_verify),
 	{ .run = NULL },
 };

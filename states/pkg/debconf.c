@@ -211,10 +211,13 @@ struct file_args {
 static const struct arg_spec file_spec[] = {
 	ARG(struct file_args, name, ARG_TEXT, "any name", .required = true),
 	ARG(struct file_args, source, ARG_ANY, "a file for debconf-set-selections",
-	    .required = true),
-	ARG(struct file_args, template, ARG_TEXT, "render it with this engine"),
-	ARG(struct file_args, context, ARG_DICT, "variables for the template"),
-	ARG(struct file_args, defaults, ARG_DICT, "variables that context overrides"),
+	    .required = true, .roles = ROLE_SOURCE),
+	ARG(struct file_args, template, ARG_TEXT, "render it with this engine",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct file_args, context, ARG_DICT, "variables for the template",
+	    .roles = ROLE_TEMPLATE_DATA),
+	ARG(struct file_args, defaults, ARG_DICT, "variables that context overrides",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct file_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
@@ -249,12 +252,10 @@ debconf_set_file(struct state *st, const void *args)
 }
 
 const struct state_def debconf_states[] = {
-	{ SIGNATURE("debconf.set", "A package's questions that have these answers.", set_spec,
-	      struct set_args),
-	    debconf_set, NULL },
-	{ SIGNATURE("debconf.set_file", "Questions that have the answers in a file.", file_spec,
-	      struct file_args),
-	    debconf_set_file, NULL },
+	DEFINE("debconf.set", "A package's questions that have these answers.", set_spec,
+	    struct set_args, debconf_set),
+	DEFINE("debconf.set_file", "Questions that have the answers in a file.", file_spec,
+	    struct file_args, debconf_set_file),
 	{ .run = NULL },
 };
 
@@ -350,10 +351,11 @@ static const struct arg_spec template_spec[] = {
 	ARG_NAMED("path", struct template_args, file.source, ARG_ANY,
 	    "a template of a file for debconf-set-selections", .required = true),
 	ARG_NAMED("template", struct template_args, file.template, ARG_TEXT, "its engine",
-	    .required = true),
-	ARG_NAMED("context", struct template_args, file.context, ARG_DICT, "its variables"),
+	    .required = true, .roles = ROLE_TEMPLATE),
+	ARG_NAMED("context", struct template_args, file.context, ARG_DICT, "its variables",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG_NAMED("defaults", struct template_args, file.defaults, ARG_DICT,
-	    "variables that context overrides"),
+	    "variables that context overrides", .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct template_args, saltenv, ARG_TEXT, "the environment of a salt:// file"),
 	ARG_NAMED("others", struct template_args, file.others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
@@ -380,17 +382,14 @@ function_set_template(struct task *t, const void *args)
 }
 
 const struct function_def debconf_functions[] = {
-	{ SIGNATURE("debconf.get_selections", "All answers, by package.", selections_spec,
-	      struct call_args),
-	    function_get_selections },
-	{ SIGNATURE("debconf.set", "Answer a question.", answer_spec, struct answer),
-	    function_set },
-	{ SIGNATURE("debconf.set_file", "Load a file of answers.", path_spec, struct call_args),
-	    function_set_file },
-	{ SIGNATURE("debconf.set_template", "Render a file of answers, and load it.", template_spec,
-	      struct template_args),
-	    function_set_template },
-	{ SIGNATURE("debconf.show", "A package's answers, or None.", show_spec, struct call_args),
-	    function_show },
+	DEFINE("debconf.get_selections", "All answers, by package.", selections_spec,
+	    struct call_args, function_get_selections),
+	DEFINE("debconf.set", "Answer a question.", answer_spec, struct answer, function_set),
+	DEFINE("debconf.set_file", "Load a file of answers.", path_spec, struct call_args,
+	    function_set_file),
+	DEFINE("debconf.set_template", "Render a file of answers, and load it.", template_spec,
+	    struct template_args, function_set_template),
+	DEFINE("debconf.show", "A package's answers, or None.", show_spec, struct call_args,
+	    function_show),
 	{ .run = NULL },
 };

@@ -38,7 +38,9 @@ pkg_fetch_file(struct pkg *p, const char *url, const char *suffix)
 	if (dir == NULL)
 		return NULL;
 	const char *copy = str_printf(p->arena, "%s/package%s", dir, suffix);
-	return tool_check(&t, (struct tool){ .argv = WORDS("cp", "--", path, copy) }) != NULL ?
+	return tool_check(
+		   &t, (struct tool){ .argv = WORDS("cp", "--", path, copy), .inspects = true }) !=
+		NULL ?
 	    copy :
 	    NULL;
 }

@@ -94,9 +94,9 @@ pkg_unheld(struct state *st, const void *args)
 }
 
 const struct state_def pkg_hold_states[] = {
-	{ SIGNATURE("pkg.held", "Packages that upgrades leave alone.", held_spec, struct held_args),
-	    pkg_held, NULL },
-	{ SIGNATURE("pkg.unheld", "Packages that are not held.", unheld_spec, struct held_args),
-	    pkg_unheld, NULL },
+	DEFINE("pkg.held", "Packages that upgrades leave alone.", held_spec, struct held_args,
+	    pkg_held),
+	DEFINE(
+	    "pkg.unheld", "Packages that are not held.", unheld_spec, struct held_args, pkg_unheld),
 	{ .run = NULL },
 };

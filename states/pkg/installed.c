@@ -326,9 +326,7 @@ pkg_installed(struct state *st, const void *args)
 }
 
 const struct state_def pkg_installed_states[] = {
-	{ SIGNATURE("pkg.installed",
-	      "Packages that are installed, at any version or at a given one.", installed_spec,
-	      struct installed_args),
-	    pkg_installed, pkg_installed },
+	DEFINE("pkg.installed", "Packages that are installed, at any version or at a given one.",
+	    installed_spec, struct installed_args, pkg_installed, .watch = pkg_installed),
 	{ .run = NULL },
 };

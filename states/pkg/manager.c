@@ -194,8 +194,7 @@ pkg_run(struct pkg *p, struct tool tool, struct proc_result *result)
 {
 	int64_t deadline = clock_deadline(LOCK_PATIENCE_SECONDS);
 
-	if (tool.delicate && p->state != NULL && state_require_gate(p->state) < 0)
-		return -1;
+	tool.inspects = !tool.delicate;
 	tool.env = environment(p);
 	if (tool.delicate)
 		known.stamp = NULL;

@@ -36,8 +36,8 @@ index_debs(struct pkg *p, const char *packages)
 
 		if (!str_ends(str_of(path), ".deb") || stat(path, &info) < 0)
 			continue;
-		const char *fields = tool_check(
-		    p->task, (struct tool){ .argv = WORDS("dpkg-deb", "--field", path) });
+		const char *fields = tool_check(p->task,
+		    (struct tool){ .argv = WORDS("dpkg-deb", "--field", path), .inspects = true });
 		const char *digest =
 		    fields != NULL ? digest_of_file(p->arena, DIGEST_SHA256, path, p->err) : NULL;
 

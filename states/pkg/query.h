@@ -35,10 +35,8 @@ struct query_args {
 	struct value *verify_options;
 };
 
-#define QUERY_ARG(...) ARG(struct query_args, __VA_ARGS__)
-#define QUERY_NAMES QUERY_ARG(names, ARG_REST, "packages")
+#define QUERY_NAMES ARG(struct query_args, names, ARG_REST, "packages")
 #define QUERY_OPTIONS ARGS_FROM(struct query_args, options, pkg_options_spec)
-#define QUERY(name, summary, table) SIGNATURE(name, summary, table, struct query_args)
 
 const struct pkg_database *query_begin(struct task *, const struct query_args *, struct pkg *);
 /* The names that were given, or else "*". */

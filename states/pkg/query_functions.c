@@ -12,7 +12,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define QUERY_AS_LIST QUERY_ARG(versions_as_list, ARG_BOOL, "give lists of versions")
+#define QUERY_AS_LIST ARG(struct query_args, versions_as_list, ARG_BOOL, "give lists of versions")
 
 static const struct arg_spec options_spec[] = { QUERY_OPTIONS, { 0 } };
 static const struct arg_spec names_spec[] = { QUERY_NAMES, QUERY_OPTIONS, { 0 } };
@@ -96,8 +96,10 @@ function_version(struct task *t, const void *args)
 
 static const struct arg_spec list_spec[] = {
 	QUERY_AS_LIST,
-	QUERY_ARG(removed, ARG_BOOL, "apt: those that are removed and not purged instead"),
-	QUERY_ARG(purge_desired, ARG_BOOL, "apt: only those that are marked for purging"),
+	ARG(struct query_args, removed, ARG_BOOL,
+	    "apt: those that are removed and not purged instead"),
+	ARG(struct query_args, purge_desired, ARG_BOOL,
+	    "apt: only those that are marked for purging"),
 	ARG_REFUSED("attr"),
 	QUERY_OPTIONS,
 	{ 0 },
@@ -169,7 +171,8 @@ checked_names(struct pkg *p, const struct value *names)
 
 static const struct arg_spec latest_spec[] = {
 	QUERY_NAMES,
-	QUERY_ARG(show_installed, ARG_BOOL, "give the version also if it is installed"),
+	ARG(struct query_args, show_installed, ARG_BOOL,
+	    "give the version also if it is installed"),
 	QUERY_OPTIONS,
 	{ 0 },
 };
@@ -323,30 +326,31 @@ function_normalize_name(struct task *t, const void *args)
 }
 
 const struct function_def pkg_query_functions[] = {
-	{ QUERY("pkg.available_version", "The same as pkg.latest_version.", latest_spec),
-	    function_latest_version },
-	{ QUERY("pkg.get_selections", "What dpkg is to do with each package.", selections_spec),
-	    function_get_selections },
-	{ QUERY("pkg.group_info", "The packages of a group.", name_spec), function_group_info },
-	{ QUERY("pkg.latest_version", "The version to install, or '' if that is installed.",
-	      latest_spec),
-	    function_latest_version },
-	{ QUERY("pkg.list_downloaded", "The packages in the manager's cache.", options_spec),
-	    function_list_downloaded },
-	{ QUERY("pkg.list_holds", "The names of the held packages.", options_spec),
-	    function_list_holds },
-	{ QUERY("pkg.list_pkgs", "The installed packages and their versions.", list_spec),
-	    function_list_pkgs },
-	{ QUERY("pkg.list_repo_pkgs", "The available versions, newest first.", names_spec),
-	    function_list_repo_pkgs },
-	{ QUERY("pkg.list_upgrades", "The packages that an upgrade would install.", options_spec),
-	    function_list_upgrades },
-	{ QUERY("pkg.normalize_name", "A name without the native architecture.", name_spec),
-	    function_normalize_name },
-	{ QUERY("pkg.upgrade_available", "Whether a package has a later version.", name_spec),
-	    function_upgrade_available },
-	{ QUERY("pkg.version", "The installed version, or ''.", version_spec), function_version },
-	{ QUERY("pkg.version_cmp", "Compare two versions: -1, 0 or 1.", compare_spec),
-	    function_version_cmp },
+	DEFINE("pkg.available_version", "The same as pkg.latest_version.", latest_spec,
+	    struct query_args, function_latest_version),
+	DEFINE("pkg.get_selections", "What dpkg is to do with each package.", selections_spec,
+	    struct query_args, function_get_selections),
+	DEFINE("pkg.group_info", "The packages of a group.", name_spec, struct query_args,
+	    function_group_info),
+	DEFINE("pkg.latest_version", "The version to install, or '' if that is installed.",
+	    latest_spec, struct query_args, function_latest_version),
+	DEFINE("pkg.list_downloaded", "The packages in the manager's cache.", options_spec,
+	    struct query_args, function_list_downloaded),
+	DEFINE("pkg.list_holds", "The names of the held packages.", options_spec, struct query_args,
+	    function_list_holds),
+	DEFINE("pkg.list_pkgs", "The installed packages and their versions.", list_spec,
+	    struct query_args, function_list_pkgs),
+	DEFINE("pkg.list_repo_pkgs", "The available versions, newest first.", names_spec,
+	    struct query_args, function_list_repo_pkgs),
+	DEFINE("pkg.list_upgrades", "The packages that an upgrade would install.", options_spec,
+	    struct query_args, function_list_upgrades),
+	DEFINE("pkg.normalize_name", "A name without the native architecture.", name_spec,
+	    struct query_args, function_normalize_name),
+	DEFINE("pkg.upgrade_available", "Whether a package has a later version.", name_spec,
+	    struct query_args, function_upgrade_available),
+	DEFINE("pkg.version", "The installed version, or ''.", version_spec, struct query_args,
+	    function_version),
+	DEFINE("pkg.version_cmp", "Compare two versions: -1, 0 or 1.", compare_spec,
+	    struct query_args, function_version_cmp),
 	{ .run = NULL },
 };

@@ -25,43 +25,51 @@
 #include "states/pkg/targets.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
-#define REPO_ARG(...) ARG(struct repo_args, __VA_ARGS__)
-
 static const struct arg_spec settings_spec[] = {
-	REPO_ARG(enabled, ARG_ANY, "whether it is used"),
-	REPO_ARG(disabled, ARG_ANY, "the opposite"),
-	REPO_ARG(refresh, ARG_ANY,
+	ARG(struct repo_args, enabled, ARG_ANY, "whether it is used"),
+	ARG(struct repo_args, disabled, ARG_ANY, "the opposite"),
+	ARG(struct repo_args, refresh, ARG_ANY,
 	    "apt: update the lists after a change, as by default; zypper: autorefresh",
 	    .alias = "refresh_db"),
-	REPO_ARG(comments, ARG_ANY, "comments to write with it"),
-	REPO_ARG(saltenv, ARG_TEXT, "the environment of a salt:// key"),
-	REPO_ARG(ppa, ARG_TEXT, "on Ubuntu, OWNER/NAME of an archive on Launchpad, instead"),
-	REPO_ARG(copr, ARG_TEXT, "dnf: OWNER/NAME of a project on Copr, instead"),
-	REPO_ARG(file, ARG_PATH, "apt: the file to write it to"),
-	REPO_ARG(clean_file, ARG_BOOL, "apt: when writing that file, drop all else in it"),
-	REPO_ARG(uri, ARG_TEXT, "apt: its address, in place of the line's"),
-	REPO_ARG(dist, ARG_TEXT, "apt: its release, in place of the line's"),
-	REPO_ARG(comps, ARG_ANY, "apt: its components, with commas between them"),
-	REPO_ARG(architectures, ARG_ANY, "apt: its architectures, with commas between them"),
-	REPO_ARG(signedby, ARG_TEXT, "apt: its keyring, in place of the line's signed-by"),
-	REPO_ARG(ppa_auth, ARG_TEXT, "USER:PASSWORD for a private archive on Launchpad"),
-	REPO_ARG(key_url, ARG_TEXT, "apt: the source of its key"),
-	REPO_ARG(key_text, ARG_TEXT, "apt: its key"),
-	REPO_ARG(keyid, ARG_LIST, "apt: the IDs of its keys, to fetch or to remove"),
-	REPO_ARG(keyid_ppa, ARG_BOOL, "remove the key that Launchpad names for the archive"),
-	REPO_ARG(keyserver, ARG_TEXT, "apt: where to fetch keyid"),
-	REPO_ARG(aptkey, ARG_BOOL, "apt: the key may be trusted for every repository",
+	ARG(struct repo_args, comments, ARG_ANY, "comments to write with it"),
+	ARG(struct repo_args, saltenv, ARG_TEXT, "the environment of a salt:// key"),
+	ARG(struct repo_args, ppa, ARG_TEXT,
+	    "on Ubuntu, OWNER/NAME of an archive on Launchpad, instead"),
+	ARG(struct repo_args, copr, ARG_TEXT, "dnf: OWNER/NAME of a project on Copr, instead"),
+	ARG(struct repo_args, file, ARG_PATH, "apt: the file to write it to"),
+	ARG(struct repo_args, clean_file, ARG_BOOL,
+	    "apt: when writing that file, drop all else in it"),
+	ARG(struct repo_args, uri, ARG_TEXT, "apt: its address, in place of the line's"),
+	ARG(struct repo_args, dist, ARG_TEXT, "apt: its release, in place of the line's"),
+	ARG(struct repo_args, comps, ARG_ANY, "apt: its components, with commas between them"),
+	ARG(struct repo_args, architectures, ARG_ANY,
+	    "apt: its architectures, with commas between them"),
+	ARG(struct repo_args, signedby, ARG_TEXT,
+	    "apt: its keyring, in place of the line's signed-by"),
+	ARG(struct repo_args, ppa_auth, ARG_TEXT,
+	    "USER:PASSWORD for a private archive on Launchpad"),
+	ARG(struct repo_args, key_url, ARG_TEXT, "apt: the source of its key",
+	    .roles = ROLE_SOURCE),
+	ARG(struct repo_args, key_text, ARG_TEXT, "apt: its key"),
+	ARG(struct repo_args, keyid, ARG_LIST, "apt: the IDs of its keys, to fetch or to remove"),
+	ARG(struct repo_args, keyid_ppa, ARG_BOOL,
+	    "remove the key that Launchpad names for the archive"),
+	ARG(struct repo_args, keyserver, ARG_TEXT, "apt: where to fetch keyid"),
+	ARG(struct repo_args, aptkey, ARG_BOOL, "apt: the key may be trusted for every repository",
 	    .fallback = "True"),
-	REPO_ARG(allow_insecure_key, ARG_BOOL, "key_url may be plain http", .fallback = "True"),
-	REPO_ARG(basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
-	REPO_ARG(gpgautoimport, ARG_BOOL, "zypper: refresh after a change, and trust its key"),
+	ARG(struct repo_args, allow_insecure_key, ARG_BOOL, "key_url may be plain http",
+	    .fallback = "True"),
+	ARG(struct repo_args, basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
+	ARG(struct repo_args, gpgautoimport, ARG_BOOL,
+	    "zypper: refresh after a change, and trust its key"),
 	ARG_REFUSED("consolidate"),
 	ARG_REFUSED("root"),
 	ARG_WITHOUT_EFFECT("strict_config", "a setting that is there twice is never an error"),
-	REPO_ARG(
-	    settings, ARG_KEYWORDS, "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey"),
+	ARG(struct repo_args, settings, ARG_KEYWORDS,
+	    "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey"),
 	{ 0 },
 };
 
@@ -70,22 +78,25 @@ static const struct arg_spec settings_spec[] = {
 static const struct arg_spec state_spec[] = {
 	ARG_NAMED("name", struct repo_args, repo, ARG_TEXT, "apt's line, or the repository's ID",
 	    .required = true),
-	REPO_ARG(humanname, ARG_TEXT, "dnf, zypper: the name to show", .alias = "human_name"),
+	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
+	    .alias = "human_name"),
 	REPO_SETTINGS,
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
-	REPO_ARG(repo, ARG_TEXT, "apt's line, or the repository's ID", .required = true),
-	REPO_ARG(humanname, ARG_TEXT, "dnf, zypper: the name to show", .alias = "name"),
+	ARG(struct repo_args, repo, ARG_TEXT, "apt's line, or the repository's ID",
+	    .required = true),
+	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
+	    .alias = "name"),
 	REPO_SETTINGS,
 	{ 0 },
 };
 
 static const struct arg_spec list_spec[] = {
-	REPO_ARG(basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
+	ARG(struct repo_args, basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
 	ARG_REFUSED("root"),
-	REPO_ARG(settings, ARG_KEYWORDS, "any other arguments"),
+	ARG(struct repo_args, settings, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
@@ -129,7 +140,7 @@ repo_write(struct pkg *p, const char *path, const struct value *contents)
 	struct perms perms = PERMS_ANY;
 	char resolved[PATH_MAX];
 
-	if (p->state != NULL && state_require_gate(p->state) < 0)
+	if (gate_check(p->task, path) < 0)
 		return -1;
 	if (!value_given(contents))
 		return unlink(path) < 0 && errno != ENOENT ? err_sys(p->err, "remove %s", path) : 0;
@@ -310,13 +321,10 @@ pkgrepo_absent(struct state *st, const void *args)
 }
 
 const struct state_def pkgrepo_states[] = {
-	{ SIGNATURE("pkgrepo.absent", "A repository that is not configured.", state_spec,
-	      struct repo_args),
-	    pkgrepo_absent, NULL },
-	{ SIGNATURE("pkgrepo.managed",
-	      "A repository of apt's, dnf's or zypper's that is configured.", state_spec,
-	      struct repo_args),
-	    pkgrepo_managed, NULL },
+	DEFINE("pkgrepo.absent", "A repository that is not configured.", state_spec,
+	    struct repo_args, pkgrepo_absent),
+	DEFINE("pkgrepo.managed", "A repository of apt's, dnf's or zypper's that is configured.",
+	    state_spec, struct repo_args, pkgrepo_managed),
 	{ .run = NULL },
 };
 
@@ -375,14 +383,13 @@ function_del_repo(struct task *t, const void *args)
 }
 
 const struct function_def pkg_repo_functions[] = {
-	{ SIGNATURE("pkg.del_repo", "Remove a repository.", function_spec, struct repo_args),
-	    function_del_repo },
-	{ SIGNATURE("pkg.get_repo", "A repository's settings; empty if there is none.",
-	      function_spec, struct repo_args),
-	    function_get_repo },
-	{ SIGNATURE("pkg.list_repos", "All repositories.", list_spec, struct repo_args),
-	    function_list_repos },
-	{ SIGNATURE("pkg.mod_repo", "Add or change a repository.", function_spec, struct repo_args),
-	    function_mod_repo },
+	DEFINE("pkg.del_repo", "Remove a repository.", function_spec, struct repo_args,
+	    function_del_repo),
+	DEFINE("pkg.get_repo", "A repository's settings; empty if there is none.", function_spec,
+	    struct repo_args, function_get_repo),
+	DEFINE("pkg.list_repos", "All repositories.", list_spec, struct repo_args,
+	    function_list_repos),
+	DEFINE("pkg.mod_repo", "Add or change a repository.", function_spec, struct repo_args,
+	    function_mod_repo),
 	{ .run = NULL },
 };

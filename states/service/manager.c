@@ -146,8 +146,9 @@ service_ask(const struct service *s, const char *const *argv)
 {
 	struct proc_result result;
 
-	return tool_run(s->task, (struct tool){ .argv = argv }, &result) < 0 ? -1 :
-									       result.status == 0;
+	return tool_run(s->task, (struct tool){ .argv = argv, .inspects = true }, &result) < 0 ?
+	    -1 :
+	    result.status == 0;
 }
 
 /*

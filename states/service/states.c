@@ -31,8 +31,6 @@ struct service_args {
 };
 
 #define NAME_ARG ARG(struct service_args, name, ARG_TEXT, "the service", .required = true)
-/* Rows for members of the same struct. */
-#define MORE_ARGS(table) ARGS_FROM(struct service_args, name, table)
 
 static const struct arg_spec common_spec[] = {
 	ARG(struct service_args, no_block, ARG_BOOL,
@@ -59,19 +57,19 @@ static const struct arg_spec running_spec[] = {
 	ARG(struct service_args, force, ARG_BOOL, "make that a force-reload"),
 	ARG_WITHOUT_EFFECT("full_restart", "only Upstart tells it from a restart"),
 	ARG_WITHOUT_EFFECT("timeout", "it is for Windows"),
-	MORE_ARGS(common_spec),
+	ARGS_OF(common_spec),
 	{ 0 },
 };
 
 static const struct arg_spec watch_spec[] = {
 	ARG(struct service_args, sfun, ARG_TEXT, "running or dead", .required = true),
-	MORE_ARGS(running_spec),
+	ARGS_OF(running_spec),
 	{ 0 },
 };
 
 static const struct arg_spec enabled_spec[] = {
 	NAME_ARG,
-	MORE_ARGS(common_spec),
+	ARGS_OF(common_spec),
 	{ 0 },
 };
 
@@ -356,25 +354,20 @@ state_unmasked(struct state *st, const void *args)
 	return set_mask(st, args, false);
 }
 
-#define STATE(name, summary, spec, run, watch) \
-	{ \
-		SIGNATURE(name, summary, spec, struct service_args), run, watch \
-	}
-
 const struct state_def service_states[] = {
-	STATE(
-	    "service.dead", "A service that is not running.", running_spec, state_dead, watch_dead),
-	STATE("service.disabled", "A service that does not start at boot.", enabled_spec,
-	    state_disabled, watch_other),
-	STATE("service.enabled", "A service that starts at boot.", enabled_spec, state_enabled,
-	    watch_other),
-	STATE("service.masked", "A systemd unit that cannot be started.", masked_spec, state_masked,
-	    watch_other),
-	STATE("service.mod_watch", "What a service does when a watched state changes.", watch_spec,
-	    state_mod_watch, state_mod_watch),
-	STATE("service.running", "A running service, restarted when a watched state changes.",
-	    running_spec, state_running, watch_running),
-	STATE("service.unmasked", "A systemd unit without a mask.", masked_spec, state_unmasked,
-	    watch_other),
+	DEFINE("service.dead", "A service that is not running.", running_spec, struct service_args,
+	    state_dead, .watch = watch_dead),
+	DEFINE("service.disabled", "A service that does not start at boot.", enabled_spec,
+	    struct service_args, state_disabled, .watch = watch_other),
+	DEFINE("service.enabled", "A service that starts at boot.", enabled_spec,
+	    struct service_args, state_enabled, .watch = watch_other),
+	DEFINE("service.masked", "A systemd unit that cannot be started.", masked_spec,
+	    struct service_args, state_masked, .watch = watch_other),
+	DEFINE("service.mod_watch", "What a service does when a watched state changes.", watch_spec,
+	    struct service_args, state_mod_watch, .watch = state_mod_watch),
+	DEFINE("service.running", "A running service, restarted when a watched state changes.",
+	    running_spec, struct service_args, state_running, .watch = watch_running),
+	DEFINE("service.unmasked", "A systemd unit without a mask.", masked_spec,
+	    struct service_args, state_unmasked, .watch = watch_other),
 	{ .run = NULL },
 };

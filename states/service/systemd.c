@@ -70,7 +70,8 @@ systemctl(const struct service *s, const char *const *arguments)
 static const char *
 systemctl_check(const struct service *s, const char *const *arguments)
 {
-	return tool_check(s->task, (struct tool){ .argv = systemctl(s, arguments) });
+	return tool_check(
+	    s->task, (struct tool){ .argv = systemctl(s, arguments), .inspects = true });
 }
 
 int
@@ -177,8 +178,9 @@ systemd_available(const struct service *s)
 				       !is_unknown(state) ||
 			!value_is_text(dict_get(state, "ActiveState"), "inactive");
 	}
-	if (tool_run(s->task, (struct tool){ .argv = systemctl(s, WORDS("is-enabled")) }, &result) <
-	    0)
+	if (tool_run(s->task,
+		(struct tool){ .argv = systemctl(s, WORDS("is-enabled")), .inspects = true },
+		&result) < 0)
 		return -1;
 	return result.out.len > 0 && !str_starts(result.out, "not-found");
 }

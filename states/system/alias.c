@@ -8,9 +8,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -274,26 +274,21 @@ aliases_rm_alias(struct task *t, const void *args)
 }
 
 const struct state_def alias_states[] = {
-	{ SIGNATURE("alias.absent", "No such mail alias.", absent_spec, struct alias_args),
-	    alias_absent, NULL },
-	{ SIGNATURE("alias.present", "A mail alias.", present_spec, struct alias_args),
-	    alias_present, NULL },
+	DEFINE("alias.absent", "No such mail alias.", absent_spec, struct alias_args, alias_absent),
+	DEFINE("alias.present", "A mail alias.", present_spec, struct alias_args, alias_present),
 	{ .run = NULL },
 };
 
 const struct function_def alias_functions[] = {
-	{ SIGNATURE(
-	      "aliases.get_target", "Where an alias leads, or ''.", alias_spec, struct alias_args),
-	    aliases_get_target },
-	{ SIGNATURE("aliases.has_target", "Whether an alias leads there.", target_spec,
-	      struct alias_args),
-	    aliases_has_target },
-	{ SIGNATURE_WITHOUT_ARGS("aliases.list_aliases", "Every mail alias, with its target."),
-	    aliases_list_aliases },
-	{ SIGNATURE("aliases.rm_alias", "Remove a mail alias.", alias_spec, struct alias_args),
-	    aliases_rm_alias },
-	{ SIGNATURE(
-	      "aliases.set_target", "Add or change a mail alias.", target_spec, struct alias_args),
-	    aliases_set_target },
+	DEFINE("aliases.get_target", "Where an alias leads, or ''.", alias_spec, struct alias_args,
+	    aliases_get_target),
+	DEFINE("aliases.has_target", "Whether an alias leads there.", target_spec,
+	    struct alias_args, aliases_has_target),
+	DEFINE_WITHOUT_ARGS(
+	    "aliases.list_aliases", "Every mail alias, with its target.", aliases_list_aliases),
+	DEFINE("aliases.rm_alias", "Remove a mail alias.", alias_spec, struct alias_args,
+	    aliases_rm_alias),
+	DEFINE("aliases.set_target", "Add or change a mail alias.", target_spec, struct alias_args,
+	    aliases_set_target),
 	{ .run = NULL },
 };

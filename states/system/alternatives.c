@@ -11,9 +11,9 @@
 #include "base/words.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -75,8 +75,9 @@ display(struct task *t, const struct alternative_args *a)
 	struct proc_result result;
 
 	if (check(t, a) < 0 ||
-	    tool_run(t, (struct tool){ .argv = WORDS(program(t), "--display", a->name) }, &result) <
-		0)
+	    tool_run(t,
+		(struct tool){ .argv = WORDS(program(t), "--display", a->name), .inspects = true },
+		&result) < 0)
 		return NULL;
 	return str_dup(t->arena,
 	    str_trim_right(result.status != 0 && result.err.len > 0 ? result.err : result.out));
@@ -282,48 +283,35 @@ alternatives_set(struct task *t, const void *args)
 }
 
 const struct state_def alternatives_states[] = {
-	{ SIGNATURE("alternatives.auto", "A group that follows the highest priority.", name_spec,
-	      struct alternative_args),
-	    state_auto, NULL },
-	{ SIGNATURE("alternatives.install", "A path among a group's alternatives.", register_spec,
-	      struct alternative_args),
-	    state_install, NULL },
-	{ SIGNATURE("alternatives.remove", "No such path among a group's alternatives.", path_spec,
-	      struct alternative_args),
-	    state_remove, NULL },
-	{ SIGNATURE("alternatives.set", "The alternative that a group uses.", path_spec,
-	      struct alternative_args),
-	    state_set, NULL },
+	DEFINE("alternatives.auto", "A group that follows the highest priority.", name_spec,
+	    struct alternative_args, state_auto),
+	DEFINE("alternatives.install", "A path among a group's alternatives.", register_spec,
+	    struct alternative_args, state_install),
+	DEFINE("alternatives.remove", "No such path among a group's alternatives.", path_spec,
+	    struct alternative_args, state_remove),
+	DEFINE("alternatives.set", "The alternative that a group uses.", path_spec,
+	    struct alternative_args, state_set),
 	{ .run = NULL },
 };
 
 const struct function_def alternatives_functions[] = {
-	{ SIGNATURE("alternatives.auto", "Let a group follow the highest priority.", name_spec,
-	      struct alternative_args),
-	    alternatives_auto },
-	{ SIGNATURE("alternatives.check_exists", "Whether a path is an alternative.", path_spec,
-	      struct alternative_args),
-	    alternatives_check_exists },
-	{ SIGNATURE("alternatives.check_installed", "Whether a path is the one in use.", path_spec,
-	      struct alternative_args),
-	    alternatives_check_installed },
-	{ SIGNATURE("alternatives.display", "The tool's description of a group.", name_spec,
-	      struct alternative_args),
-	    alternatives_display },
-	{ SIGNATURE("alternatives.install", "Add an alternative.", register_spec,
-	      struct alternative_args),
-	    alternatives_install },
-	{ SIGNATURE(
-	      "alternatives.remove", "Remove an alternative.", path_spec, struct alternative_args),
-	    alternatives_remove },
-	{ SIGNATURE(
-	      "alternatives.set", "Choose an alternative.", path_spec, struct alternative_args),
-	    alternatives_set },
-	{ SIGNATURE("alternatives.show_current", "The alternative in use, or False.", name_spec,
-	      struct alternative_args),
-	    alternatives_show_current },
-	{ SIGNATURE("alternatives.show_link", "A group's link, or False.", name_spec,
-	      struct alternative_args),
-	    alternatives_show_link },
+	DEFINE("alternatives.auto", "Let a group follow the highest priority.", name_spec,
+	    struct alternative_args, alternatives_auto),
+	DEFINE("alternatives.check_exists", "Whether a path is an alternative.", path_spec,
+	    struct alternative_args, alternatives_check_exists),
+	DEFINE("alternatives.check_installed", "Whether a path is the one in use.", path_spec,
+	    struct alternative_args, alternatives_check_installed),
+	DEFINE("alternatives.display", "The tool's description of a group.", name_spec,
+	    struct alternative_args, alternatives_display),
+	DEFINE("alternatives.install", "Add an alternative.", register_spec,
+	    struct alternative_args, alternatives_install),
+	DEFINE("alternatives.remove", "Remove an alternative.", path_spec, struct alternative_args,
+	    alternatives_remove),
+	DEFINE("alternatives.set", "Choose an alternative.", path_spec, struct alternative_args,
+	    alternatives_set),
+	DEFINE("alternatives.show_current", "The alternative in use, or False.", name_spec,
+	    struct alternative_args, alternatives_show_current),
+	DEFINE("alternatives.show_link", "A group's link, or False.", name_spec,
+	    struct alternative_args, alternatives_show_link),
 	{ .run = NULL },
 };

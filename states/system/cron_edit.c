@@ -8,9 +8,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/machine.h"
 #include "states/system/cron_edit.h"
 #include "states/system/crontab.h"
-#include "states/lib/machine.h"
 #include "thin/agent.h"
 
 /* What old versions of Salt wrote for a job without an identifier. */

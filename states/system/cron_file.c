@@ -14,8 +14,8 @@
 #include "states/system/family.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/state.h"
 #include "thin/scratch_dir.h"
+#include "thin/state.h"
 
 struct file_args {
 	struct value *name;
@@ -33,11 +33,14 @@ static const struct arg_spec file_spec[] = {
 	ARG(struct file_args, name, ARG_ANY, "the source's URL or path", .required = true),
 	ARGS_FROM(struct file_args, fetch, source_spec),
 	ARG(struct file_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
-	ARG(struct file_args, template, ARG_TEXT, "jinja, to render the source"),
-	ARG(struct file_args, context, ARG_DICT, "variables for the template"),
+	ARG(struct file_args, template, ARG_TEXT, "jinja, to render the source",
+	    .roles = ROLE_TEMPLATE),
+	ARG(struct file_args, context, ARG_DICT, "variables for the template",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct file_args, replace, ARG_BOOL, "replace a crontab that exists",
 	    .fallback = "True"),
-	ARG(struct file_args, defaults, ARG_DICT, "variables that context overrides"),
+	ARG(struct file_args, defaults, ARG_DICT, "variables that context overrides",
+	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct file_args, backup, ARG_TEXT, "minion, to keep a copy of the old crontab"),
 	ARG(struct file_args, others, ARG_KEYWORDS, "further variables for the template"),
 	{ 0 },
@@ -103,8 +106,7 @@ cron_file(struct state *st, const void *args)
 }
 
 const struct state_def cron_file_states[] = {
-	{ SIGNATURE(
-	      "cron.file", "A user's whole crontab, from a source.", file_spec, struct file_args),
-	    cron_file, NULL },
+	DEFINE("cron.file", "A user's whole crontab, from a source.", file_spec, struct file_args,
+	    cron_file),
 	{ .run = NULL },
 };

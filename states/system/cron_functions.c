@@ -17,10 +17,11 @@ struct cron_args {
 };
 
 #define USER_ROW ARG(struct cron_args, user, ARG_TEXT, "whose crontab", .required = true)
-#define JOB_ROW(word, member, ...) \
-	ARG_NAMED(word, struct cron_args, job.member, ARG_TEXT, __VA_ARGS__)
-#define COMMAND_ROW JOB_ROW("cmd", command, "the command", .required = true)
-#define IDENTIFIER_ROW JOB_ROW("identifier", identifier, "what the job is known by")
+#define COMMAND_ROW \
+	ARG_NAMED("cmd", struct cron_args, job.command, ARG_TEXT, "the command", .required = true)
+#define IDENTIFIER_ROW \
+	ARG_NAMED( \
+	    "identifier", struct cron_args, job.identifier, ARG_TEXT, "what the job is known by")
 
 static const struct arg_spec user_spec[] = {
 	USER_ROW,
@@ -30,7 +31,8 @@ static const struct arg_spec user_spec[] = {
 static const struct arg_spec get_entry_spec[] = {
 	USER_ROW,
 	IDENTIFIER_ROW,
-	JOB_ROW("cmd", command, "its command, if no identifier is given"),
+	ARG_NAMED("cmd", struct cron_args, job.command, ARG_TEXT,
+	    "its command, if no identifier is given"),
 	{ 0 },
 };
 
@@ -38,25 +40,29 @@ static const struct arg_spec job_rows[] = {
 	COMMAND_ROW,
 	ARG_NAMED(
 	    "commented", struct cron_args, job.commented, ARG_BOOL, "keep the job, but disabled"),
-	JOB_ROW("comment", comment, "a note above the job"),
+	ARG_NAMED("comment", struct cron_args, job.comment, ARG_TEXT, "a note above the job"),
 	IDENTIFIER_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec set_job_spec[] = {
 	USER_ROW,
-	JOB_ROW("minute", fields[0], "as in crontab(5), or random", .required = true),
-	JOB_ROW("hour", fields[1], "likewise", .required = true),
-	JOB_ROW("daymonth", fields[2], "likewise", .required = true),
-	JOB_ROW("month", fields[3], "likewise", .required = true),
-	JOB_ROW("dayweek", fields[4], "likewise", .required = true),
+	ARG_NAMED("minute", struct cron_args, job.fields[0], ARG_TEXT,
+	    "as in crontab(5), or random", .required = true),
+	ARG_NAMED("hour", struct cron_args, job.fields[1], ARG_TEXT, "likewise", .required = true),
+	ARG_NAMED(
+	    "daymonth", struct cron_args, job.fields[2], ARG_TEXT, "likewise", .required = true),
+	ARG_NAMED("month", struct cron_args, job.fields[3], ARG_TEXT, "likewise", .required = true),
+	ARG_NAMED(
+	    "dayweek", struct cron_args, job.fields[4], ARG_TEXT, "likewise", .required = true),
 	ARGS_FROM(struct cron_args, user, job_rows),
 	{ 0 },
 };
 
 static const struct arg_spec set_special_spec[] = {
 	USER_ROW,
-	JOB_ROW("special", special, "a time such as '@reboot'", .required = true),
+	ARG_NAMED("special", struct cron_args, job.special, ARG_TEXT, "a time such as '@reboot'",
+	    .required = true),
 	ARGS_FROM(struct cron_args, user, job_rows),
 	{ 0 },
 };
@@ -64,11 +70,11 @@ static const struct arg_spec set_special_spec[] = {
 static const struct arg_spec rm_job_spec[] = {
 	USER_ROW,
 	COMMAND_ROW,
-	JOB_ROW("minute", fields[0], "only if the job has this"),
-	JOB_ROW("hour", fields[1], "likewise"),
-	JOB_ROW("daymonth", fields[2], "likewise"),
-	JOB_ROW("month", fields[3], "likewise"),
-	JOB_ROW("dayweek", fields[4], "likewise"),
+	ARG_NAMED("minute", struct cron_args, job.fields[0], ARG_TEXT, "only if the job has this"),
+	ARG_NAMED("hour", struct cron_args, job.fields[1], ARG_TEXT, "likewise"),
+	ARG_NAMED("daymonth", struct cron_args, job.fields[2], ARG_TEXT, "likewise"),
+	ARG_NAMED("month", struct cron_args, job.fields[3], ARG_TEXT, "likewise"),
+	ARG_NAMED("dayweek", struct cron_args, job.fields[4], ARG_TEXT, "likewise"),
 	IDENTIFIER_ROW,
 	{ 0 },
 };
@@ -76,7 +82,8 @@ static const struct arg_spec rm_job_spec[] = {
 static const struct arg_spec rm_special_spec[] = {
 	USER_ROW,
 	COMMAND_ROW,
-	JOB_ROW("special", special, "only if the job has this time"),
+	ARG_NAMED(
+	    "special", struct cron_args, job.special, ARG_TEXT, "only if the job has this time"),
 	IDENTIFIER_ROW,
 	{ 0 },
 };
@@ -242,33 +249,24 @@ cron_write_cron_file(struct task *t, const void *args)
 }
 
 const struct function_def cron_functions[] = {
-	{ SIGNATURE(
-	      "cron.get_entry", "One managed job, or False.", get_entry_spec, struct cron_args),
-	    cron_get_entry },
-	{ SIGNATURE("cron.list_tab", "A crontab's jobs, variables and other lines.", user_spec,
-	      struct cron_args),
-	    cron_list_tab },
-	{ SIGNATURE("cron.ls", "The same as cron.list_tab.", user_spec, struct cron_args),
-	    cron_list_tab },
-	{ SIGNATURE("cron.raw_cron", "A crontab's text.", user_spec, struct cron_args),
-	    cron_raw_cron },
-	{ SIGNATURE("cron.rm", "The same as cron.rm_job.", rm_job_spec, struct cron_args),
-	    cron_rm_job },
-	{ SIGNATURE("cron.rm_env", "Remove a variable.", rm_env_spec, struct cron_args),
-	    cron_rm_env },
-	{ SIGNATURE("cron.rm_job", "Remove a job.", rm_job_spec, struct cron_args), cron_rm_job },
-	{ SIGNATURE("cron.rm_special", "Remove a job with a time such as '@reboot'.",
-	      rm_special_spec, struct cron_args),
-	    cron_rm_special },
-	{ SIGNATURE("cron.set_env", "Add or update a variable.", set_env_spec, struct cron_args),
-	    cron_set_env },
-	{ SIGNATURE("cron.set_job", "Add or update a job.", set_job_spec, struct cron_args),
-	    cron_set_job },
-	{ SIGNATURE("cron.set_special", "Add or update a job with a time such as '@reboot'.",
-	      set_special_spec, struct cron_args),
-	    cron_set_job },
-	{ SIGNATURE(
-	      "cron.write_cron_file", "Replace a crontab by a file.", write_spec, struct cron_args),
-	    cron_write_cron_file },
+	DEFINE("cron.get_entry", "One managed job, or False.", get_entry_spec, struct cron_args,
+	    cron_get_entry),
+	DEFINE("cron.list_tab", "A crontab's jobs, variables and other lines.", user_spec,
+	    struct cron_args, cron_list_tab),
+	DEFINE("cron.ls", "The same as cron.list_tab.", user_spec, struct cron_args, cron_list_tab),
+	DEFINE("cron.raw_cron", "A crontab's text.", user_spec, struct cron_args, cron_raw_cron),
+	DEFINE("cron.rm", "The same as cron.rm_job.", rm_job_spec, struct cron_args, cron_rm_job),
+	DEFINE("cron.rm_env", "Remove a variable.", rm_env_spec, struct cron_args, cron_rm_env),
+	DEFINE("cron.rm_job", "Remove a job.", rm_job_spec, struct cron_args, cron_rm_job),
+	DEFINE("cron.rm_special", "Remove a job with a time such as '@reboot'.", rm_special_spec,
+	    struct cron_args, cron_rm_special),
+	DEFINE("cron.set_env", "Add or update a variable.", set_env_spec, struct cron_args,
+	    cron_set_env),
+	DEFINE(
+	    "cron.set_job", "Add or update a job.", set_job_spec, struct cron_args, cron_set_job),
+	DEFINE("cron.set_special", "Add or update a job with a time such as '@reboot'.",
+	    set_special_spec, struct cron_args, cron_set_job),
+	DEFINE("cron.write_cron_file", "Replace a crontab by a file.", write_spec, struct cron_args,
+	    cron_write_cron_file),
 	{ .run = NULL },
 };

@@ -146,16 +146,13 @@ cron_env_absent(struct state *st, const void *args)
 }
 
 const struct state_def cron_states[] = {
-	{ SIGNATURE(
-	      "cron.absent", "No such job in a user's crontab.", absent_spec, struct job_args),
-	    cron_absent, NULL },
-	{ SIGNATURE("cron.env_absent", "No such variable in a user's crontab.", env_absent_spec,
-	      struct variable_args),
-	    cron_env_absent, NULL },
-	{ SIGNATURE("cron.env_present", "A variable in a user's crontab.", env_present_spec,
-	      struct variable_args),
-	    cron_env_present, NULL },
-	{ SIGNATURE("cron.present", "A job in a user's crontab.", present_spec, struct job_args),
-	    cron_present, NULL },
+	DEFINE("cron.absent", "No such job in a user's crontab.", absent_spec, struct job_args,
+	    cron_absent),
+	DEFINE("cron.env_absent", "No such variable in a user's crontab.", env_absent_spec,
+	    struct variable_args, cron_env_absent),
+	DEFINE("cron.env_present", "A variable in a user's crontab.", env_present_spec,
+	    struct variable_args, cron_env_present),
+	DEFINE("cron.present", "A job in a user's crontab.", present_spec, struct job_args,
+	    cron_present),
 	{ .run = NULL },
 };

@@ -8,8 +8,8 @@
 #include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/system/crontab.h"
 #include "states/lib/lines.h"
+#include "states/system/crontab.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/tool.h"
@@ -48,7 +48,7 @@ crontab_fetch(struct task *t, const char *name)
 	if (!accounts_user(t, name, &user))
 		return "";
 	const char *const *argv = command_for(t, &user, "-l");
-	if (tool_run(t, (struct tool){ .argv = argv }, &result) < 0)
+	if (tool_run(t, (struct tool){ .argv = argv, .inspects = true }, &result) < 0)
 		return NULL;
 	/* To take any failure for an empty crontab would be to overwrite it. */
 	if (result.status != 0 && strstr(result.err.ptr, "no crontab") == NULL &&

@@ -81,7 +81,8 @@ run_df(struct task *t, const char *mode, const char *flags, const char *const *c
 
 	if (flags != NULL && flags[strspn(flags, DF_FLAGS)] != '\0')
 		return err_null(t->err, "df's flags must be among " DF_FLAGS ", not '%s'", flags);
-	if (pattern == NULL || tool_run(t, (struct tool){ .argv = argv }, &result) < 0)
+	if (pattern == NULL ||
+	    tool_run(t, (struct tool){ .argv = argv, .inspects = true }, &result) < 0)
 		return NULL;
 	/* One mount point that cannot be read makes df fail, but it still lists the others. */
 	if (result.status != 0 && result.out.len == 0 && tool_failed(t, argv, &result) < 0)
@@ -156,23 +157,17 @@ disk_fstype(struct task *t, const void *args)
 }
 
 const struct function_def disk_functions[] = {
-	{ SIGNATURE("disk.blkid", "The tags of block devices, such as UUID.", blkid_spec,
-	      struct disk_args),
-	    disk_blkid },
-	{ SIGNATURE("disk.fstype", "The type of file system on a device, or ''.", fstype_spec,
-	      struct disk_args),
-	    disk_fstype },
-	{ SIGNATURE("disk.get_fstype_from_path", "The type of file system that holds a path.",
-	      path_spec, struct disk_args),
-	    disk_get_fstype_from_path },
-	{ SIGNATURE("disk.inodeusage", "Used and free inodes, by mount point.", usage_spec,
-	      struct disk_args),
-	    disk_inodeusage },
-	{ SIGNATURE(
-	      "disk.percent", "How full each file system is.", percent_spec, struct disk_args),
-	    disk_percent },
-	{ SIGNATURE(
-	      "disk.usage", "Used and free space, by mount point.", usage_spec, struct disk_args),
-	    disk_usage },
+	DEFINE("disk.blkid", "The tags of block devices, such as UUID.", blkid_spec,
+	    struct disk_args, disk_blkid),
+	DEFINE("disk.fstype", "The type of file system on a device, or ''.", fstype_spec,
+	    struct disk_args, disk_fstype),
+	DEFINE("disk.get_fstype_from_path", "The type of file system that holds a path.", path_spec,
+	    struct disk_args, disk_get_fstype_from_path),
+	DEFINE("disk.inodeusage", "Used and free inodes, by mount point.", usage_spec,
+	    struct disk_args, disk_inodeusage),
+	DEFINE("disk.percent", "How full each file system is.", percent_spec, struct disk_args,
+	    disk_percent),
+	DEFINE("disk.usage", "Used and free space, by mount point.", usage_spec, struct disk_args,
+	    disk_usage),
 	{ .run = NULL },
 };

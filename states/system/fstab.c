@@ -6,9 +6,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/fstab.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/fstab.h"
 #include "thin/agent.h"
 
 enum field {

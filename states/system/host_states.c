@@ -4,9 +4,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/machine.h"
 #include "states/system/family.h"
 #include "states/system/hosts_file.h"
-#include "states/lib/machine.h"
 #include "thin/state.h"
 
 struct host_args {
@@ -148,14 +148,11 @@ host_only(struct state *st, const void *args)
 }
 
 const struct state_def host_states[] = {
-	{ SIGNATURE("host.absent", "No such name for these addresses in the hosts file.",
-	      absent_spec, struct host_args),
-	    host_absent, NULL },
-	{ SIGNATURE("host.only", "Exactly these names for an address in the hosts file.", only_spec,
-	      struct host_args),
-	    host_only, NULL },
-	{ SIGNATURE("host.present", "A name for these addresses in the hosts file.", present_spec,
-	      struct host_args),
-	    host_present, NULL },
+	DEFINE("host.absent", "No such name for these addresses in the hosts file.", absent_spec,
+	    struct host_args, host_absent),
+	DEFINE("host.only", "Exactly these names for an address in the hosts file.", only_spec,
+	    struct host_args, host_only),
+	DEFINE("host.present", "A name for these addresses in the hosts file.", present_spec,
+	    struct host_args, host_present),
 	{ .run = NULL },
 };

@@ -9,9 +9,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/hosts_file.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/hosts_file.h"
 #include "thin/agent.h"
 
 #define GAP "\t\t"

@@ -146,25 +146,20 @@ set_comment(struct task *t, const void *args)
 }
 
 const struct function_def hosts_functions[] = {
-	{ SIGNATURE(
-	      "hosts.add_host", "Give an address a further name.", pair_spec, struct hosts_args),
-	    add_host },
-	{ SIGNATURE("hosts.get_alias", "The names of an address.", ip_spec, struct hosts_args),
-	    get_alias },
-	{ SIGNATURE(
-	      "hosts.get_ip", "The first address of a name, or ''.", host_spec, struct hosts_args),
-	    get_ip },
-	{ SIGNATURE("hosts.has_pair", "Whether an address has these names.", pair_spec,
-	      struct hosts_args),
-	    has_pair },
-	{ SIGNATURE_WITHOUT_ARGS("hosts.list_hosts", "The hosts file, by address."), list_hosts },
-	{ SIGNATURE("hosts.rm_host", "Take a name from an address.", pair_spec, struct hosts_args),
-	    rm_host },
-	{ SIGNATURE("hosts.set_comment", "Set the note on an address's line.", set_comment_spec,
-	      struct hosts_args),
-	    set_comment },
-	{ SIGNATURE("hosts.set_host", "Replace the names of an address.", set_host_spec,
-	      struct hosts_args),
-	    set_host },
+	DEFINE("hosts.add_host", "Give an address a further name.", pair_spec, struct hosts_args,
+	    add_host),
+	DEFINE(
+	    "hosts.get_alias", "The names of an address.", ip_spec, struct hosts_args, get_alias),
+	DEFINE("hosts.get_ip", "The first address of a name, or ''.", host_spec, struct hosts_args,
+	    get_ip),
+	DEFINE("hosts.has_pair", "Whether an address has these names.", pair_spec,
+	    struct hosts_args, has_pair),
+	DEFINE_WITHOUT_ARGS("hosts.list_hosts", "The hosts file, by address.", list_hosts),
+	DEFINE(
+	    "hosts.rm_host", "Take a name from an address.", pair_spec, struct hosts_args, rm_host),
+	DEFINE("hosts.set_comment", "Set the note on an address's line.", set_comment_spec,
+	    struct hosts_args, set_comment),
+	DEFINE("hosts.set_host", "Replace the names of an address.", set_host_spec,
+	    struct hosts_args, set_host),
 	{ .run = NULL },
 };

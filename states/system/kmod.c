@@ -16,9 +16,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -161,7 +161,7 @@ kmod_available(struct task *t, UNUSED const void *args)
 static struct value *
 kmod_lsmod(struct task *t, UNUSED const void *args)
 {
-	const char *text = tool_check(t, (struct tool){ .argv = WORDS("lsmod") });
+	const char *text = tool_check(t, (struct tool){ .argv = WORDS("lsmod"), .inspects = true });
 	struct value *modules = list_new(t->arena);
 	struct str line;
 
@@ -429,31 +429,26 @@ kmod_mod_list(struct task *t, const void *args)
 }
 
 const struct state_def kmod_states[] = {
-	{ SIGNATURE(
-	      "kmod.absent", "Kernel modules that are not loaded.", absent_spec, struct kmod_args),
-	    kmod_absent, NULL },
-	{ SIGNATURE("kmod.present", "Loaded kernel modules.", present_spec, struct kmod_args),
-	    kmod_present, NULL },
+	DEFINE("kmod.absent", "Kernel modules that are not loaded.", absent_spec, struct kmod_args,
+	    kmod_absent),
+	DEFINE(
+	    "kmod.present", "Loaded kernel modules.", present_spec, struct kmod_args, kmod_present),
 	{ .run = NULL },
 };
 
 const struct function_def kmod_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS("kmod.available", "The modules that the running kernel has."),
-	    kmod_available },
-	{ SIGNATURE("kmod.check_available", "Whether the kernel has a module.", mod_spec,
-	      struct kmod_args),
-	    kmod_check_available },
-	{ SIGNATURE("kmod.is_loaded", "Whether a module is loaded.", mod_spec, struct kmod_args),
-	    kmod_is_loaded },
-	{ SIGNATURE("kmod.load", "Load a module, and name all that came with it.", load_spec,
-	      struct kmod_args),
-	    kmod_load },
-	{ SIGNATURE_WITHOUT_ARGS("kmod.lsmod", "The loaded modules, with their sizes and users."),
-	    kmod_lsmod },
-	{ SIGNATURE(
-	      "kmod.mod_list", "The names of the loaded modules.", mod_list_spec, struct kmod_args),
-	    kmod_mod_list },
-	{ SIGNATURE("kmod.remove", "Unload a module.", remove_spec, struct kmod_args),
-	    kmod_remove },
+	DEFINE_WITHOUT_ARGS(
+	    "kmod.available", "The modules that the running kernel has.", kmod_available),
+	DEFINE("kmod.check_available", "Whether the kernel has a module.", mod_spec,
+	    struct kmod_args, kmod_check_available),
+	DEFINE("kmod.is_loaded", "Whether a module is loaded.", mod_spec, struct kmod_args,
+	    kmod_is_loaded),
+	DEFINE("kmod.load", "Load a module, and name all that came with it.", load_spec,
+	    struct kmod_args, kmod_load),
+	DEFINE_WITHOUT_ARGS(
+	    "kmod.lsmod", "The loaded modules, with their sizes and users.", kmod_lsmod),
+	DEFINE("kmod.mod_list", "The names of the loaded modules.", mod_list_spec, struct kmod_args,
+	    kmod_mod_list),
+	DEFINE("kmod.remove", "Unload a module.", remove_spec, struct kmod_args, kmod_remove),
 	{ .run = NULL },
 };

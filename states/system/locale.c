@@ -14,9 +14,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -115,7 +115,8 @@ check_name(struct task *t, const char *locale)
 static struct value *
 locale_list_avail(struct task *t, UNUSED const void *args)
 {
-	const char *text = tool_check(t, (struct tool){ .argv = WORDS("locale", "-a") });
+	const char *text =
+	    tool_check(t, (struct tool){ .argv = WORDS("locale", "-a"), .inspects = true });
 
 	return text != NULL ? lines_of(t->arena, str_of(text)) : NULL;
 }
@@ -388,25 +389,21 @@ locale_set_locale(struct task *t, const void *args)
 }
 
 const struct state_def locale_states[] = {
-	{ SIGNATURE("locale.present", "A compiled locale.", state_spec, struct locale_args),
-	    locale_present, NULL },
-	{ SIGNATURE(
-	      "locale.system", "The system's default locale.", state_spec, struct locale_args),
-	    locale_system, NULL },
+	DEFINE(
+	    "locale.present", "A compiled locale.", state_spec, struct locale_args, locale_present),
+	DEFINE("locale.system", "The system's default locale.", state_spec, struct locale_args,
+	    locale_system),
 	{ .run = NULL },
 };
 
 const struct function_def locale_functions[] = {
-	{ SIGNATURE(
-	      "locale.avail", "Whether a locale is compiled.", locale_spec, struct locale_args),
-	    locale_avail },
-	{ SIGNATURE("locale.gen_locale", "Compile a locale.", generate_spec, struct locale_args),
-	    locale_gen_locale },
-	{ SIGNATURE_WITHOUT_ARGS("locale.get_locale", "The system's default locale."),
-	    locale_get_locale },
-	{ SIGNATURE_WITHOUT_ARGS("locale.list_avail", "The compiled locales."), locale_list_avail },
-	{ SIGNATURE("locale.set_locale", "Set the system's default locale.", locale_spec,
-	      struct locale_args),
-	    locale_set_locale },
+	DEFINE("locale.avail", "Whether a locale is compiled.", locale_spec, struct locale_args,
+	    locale_avail),
+	DEFINE("locale.gen_locale", "Compile a locale.", generate_spec, struct locale_args,
+	    locale_gen_locale),
+	DEFINE_WITHOUT_ARGS("locale.get_locale", "The system's default locale.", locale_get_locale),
+	DEFINE_WITHOUT_ARGS("locale.list_avail", "The compiled locales.", locale_list_avail),
+	DEFINE("locale.set_locale", "Set the system's default locale.", locale_spec,
+	    struct locale_args, locale_set_locale),
 	{ .run = NULL },
 };

@@ -11,11 +11,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/lines.h"
+#include "states/lib/machine.h"
 #include "states/system/blkid.h"
 #include "states/system/family.h"
 #include "states/system/fstab.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
 #include "states/system/mounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -29,9 +29,8 @@ struct mount_args {
 	bool extended;
 };
 
-#define REQUEST_ROW(word, member, ...) \
-	ARG_NAMED(word, struct mount_args, request.member, __VA_ARGS__)
-#define NAME_ROW(word, help) REQUEST_ROW(word, name, ARG_TEXT, help, .required = true)
+#define NAME_ROW(word, help) \
+	ARG_NAMED(word, struct mount_args, request.name, ARG_TEXT, help, .required = true)
 #define UTIL_ROW \
 	ARG(struct mount_args, util, ARG_TEXT, "only mount; images are not supported", \
 	    .fallback = "mount")
@@ -47,7 +46,7 @@ static const struct arg_spec point_spec[] = {
 };
 
 static const struct arg_spec path_spec[] = {
-	REQUEST_ROW("path", name, ARG_PATH, "any file", .required = true),
+	ARG_NAMED("path", struct mount_args, request.name, ARG_PATH, "any file", .required = true),
 	{ 0 },
 };
 
@@ -57,15 +56,18 @@ static const struct arg_spec program_spec[] = {
 };
 
 static const struct arg_spec option_rows[] = {
-	REQUEST_ROW("mkmnt", mkmnt, ARG_BOOL, "make the mount point if it is missing"),
-	REQUEST_ROW("fstype", fstype, ARG_TEXT, "the type of file system"),
-	REQUEST_ROW("opts", opts, ARG_LIST, "the mount options", .fallback = "defaults"),
-	REQUEST_ROW("user", user, ARG_TEXT, "who mounts it"),
+	ARG_NAMED("mkmnt", struct mount_args, request.mkmnt, ARG_BOOL,
+	    "make the mount point if it is missing"),
+	ARG_NAMED("fstype", struct mount_args, request.fstype, ARG_TEXT, "the type of file system"),
+	ARG_NAMED("opts", struct mount_args, request.opts, ARG_LIST, "the mount options",
+	    .fallback = "defaults"),
+	ARG_NAMED("user", struct mount_args, request.user, ARG_TEXT, "who mounts it"),
 	{ 0 },
 };
 
 static const struct arg_spec mount_spec[] = {
-	REQUEST_ROW("name", name, ARG_PATH, "the mount point", .required = true),
+	ARG_NAMED(
+	    "name", struct mount_args, request.name, ARG_PATH, "the mount point", .required = true),
 	ARG(struct mount_args, device, ARG_ANY, "the device; by default the fstab says"),
 	ARGS_FROM(struct mount_args, request, option_rows),
 	UTIL_ROW,
@@ -73,8 +75,10 @@ static const struct arg_spec mount_spec[] = {
 };
 
 static const struct arg_spec remount_spec[] = {
-	REQUEST_ROW("name", name, ARG_PATH, "the mount point", .required = true),
-	REQUEST_ROW("device", device, ARG_TEXT, "the device", .required = true),
+	ARG_NAMED(
+	    "name", struct mount_args, request.name, ARG_PATH, "the mount point", .required = true),
+	ARG_NAMED(
+	    "device", struct mount_args, request.device, ARG_TEXT, "the device", .required = true),
 	ARGS_FROM(struct mount_args, request, option_rows),
 	{ 0 },
 };
@@ -82,7 +86,7 @@ static const struct arg_spec remount_spec[] = {
 static const struct arg_spec umount_spec[] = {
 	NAME_ROW("name", "the mount point"),
 	ARG(struct mount_args, device, ARG_ANY, "unmount it by this device"),
-	REQUEST_ROW("user", user, ARG_TEXT, "who unmounts it"),
+	ARG_NAMED("user", struct mount_args, request.user, ARG_TEXT, "who unmounts it"),
 	UTIL_ROW,
 	{ 0 },
 };
@@ -100,10 +104,14 @@ static const struct arg_spec swapoff_spec[] = {
 
 static const struct arg_spec write_cache_spec[] = {
 	NAME_ROW("real_name", "the mount point"),
-	REQUEST_ROW("device", device, ARG_TEXT, "the device", .required = true),
-	REQUEST_ROW("mkmnt", mkmnt, ARG_BOOL, "as for mount.mount", .required = true),
-	REQUEST_ROW("fstype", fstype, ARG_TEXT, "the type of file system", .required = true),
-	REQUEST_ROW("mount_opts", opts, ARG_LIST, "the mount options", .required = true),
+	ARG_NAMED(
+	    "device", struct mount_args, request.device, ARG_TEXT, "the device", .required = true),
+	ARG_NAMED("mkmnt", struct mount_args, request.mkmnt, ARG_BOOL, "as for mount.mount",
+	    .required = true),
+	ARG_NAMED("fstype", struct mount_args, request.fstype, ARG_TEXT, "the type of file system",
+	    .required = true),
+	ARG_NAMED("mount_opts", struct mount_args, request.opts, ARG_LIST, "the mount options",
+	    .required = true),
 	{ 0 },
 };
 
@@ -118,8 +126,6 @@ struct fstab_args {
 	struct value *others;
 };
 
-#define ENTRY_ROW(member, ...) \
-	ARG_NAMED(#member, struct fstab_args, request.entry.member, __VA_ARGS__)
 #define CONFIG_ROW \
 	ARG_NAMED("config", struct fstab_args, request.config, ARG_PATH, "the fstab", \
 	    .fallback = "/etc/fstab")
@@ -130,12 +136,18 @@ static const struct arg_spec fstab_spec[] = {
 };
 
 static const struct arg_spec set_fstab_spec[] = {
-	ENTRY_ROW(name, ARG_TEXT, "the mount point", .required = true),
-	ENTRY_ROW(device, ARG_TEXT, "the device", .required = true),
-	ENTRY_ROW(fstype, ARG_TEXT, "the type of file system", .required = true),
-	ENTRY_ROW(opts, ARG_LIST, "the mount options", .fallback = "defaults"),
-	ENTRY_ROW(dump, ARG_TEXT, "the fifth field", .fallback = "0"),
-	ENTRY_ROW(pass_num, ARG_TEXT, "the sixth field", .fallback = "0"),
+	ARG_NAMED("name", struct fstab_args, request.entry.name, ARG_TEXT, "the mount point",
+	    .required = true),
+	ARG_NAMED("device", struct fstab_args, request.entry.device, ARG_TEXT, "the device",
+	    .required = true),
+	ARG_NAMED("fstype", struct fstab_args, request.entry.fstype, ARG_TEXT,
+	    "the type of file system", .required = true),
+	ARG_NAMED("opts", struct fstab_args, request.entry.opts, ARG_LIST, "the mount options",
+	    .fallback = "defaults"),
+	ARG_NAMED("dump", struct fstab_args, request.entry.dump, ARG_TEXT, "the fifth field",
+	    .fallback = "0"),
+	ARG_NAMED("pass_num", struct fstab_args, request.entry.pass_num, ARG_TEXT,
+	    "the sixth field", .fallback = "0"),
 	CONFIG_ROW,
 	ARG(struct fstab_args, test, ARG_BOOL, "only say what would be done"),
 	ARG_NAMED("match_on", struct fstab_args, request.match_on, ARG_LIST,
@@ -147,8 +159,10 @@ static const struct arg_spec set_fstab_spec[] = {
 };
 
 static const struct arg_spec rm_fstab_spec[] = {
-	ENTRY_ROW(name, ARG_TEXT, "the mount point", .required = true),
-	ENTRY_ROW(device, ARG_TEXT, "the device; None for any"),
+	ARG_NAMED("name", struct fstab_args, request.entry.name, ARG_TEXT, "the mount point",
+	    .required = true),
+	ARG_NAMED("device", struct fstab_args, request.entry.device, ARG_TEXT,
+	    "the device; None for any"),
 	CONFIG_ROW,
 	{ 0 },
 };
@@ -363,50 +377,37 @@ mount_rm_fstab(struct task *t, const void *args)
 }
 
 const struct function_def mount_functions[] = {
-	{ SIGNATURE(
-	      "mount.active", "What is mounted, by mount point.", active_spec, struct mount_args),
-	    mount_active },
-	{ SIGNATURE("mount.delete_mount_cache", "Forget how something was mounted.",
-	      delete_cache_spec, struct mount_args),
-	    mount_delete_mount_cache },
-	{ SIGNATURE(
-	      "mount.fstab", "The fstab's entries, by mount point.", fstab_spec, struct fstab_args),
-	    mount_fstab },
-	{ SIGNATURE("mount.get_device_from_path", "The device that holds a path.", path_spec,
-	      struct mount_args),
-	    mount_get_device_from_path },
-	{ SIGNATURE("mount.get_mount_from_path", "The mount point that holds a path.", path_spec,
-	      struct mount_args),
-	    mount_get_mount_from_path },
-	{ SIGNATURE("mount.is_fuse_exec", "Whether a program is linked with FUSE.", program_spec,
-	      struct mount_args),
-	    mount_is_fuse_exec },
-	{ SIGNATURE("mount.is_mounted", "Whether something is mounted here.", point_spec,
-	      struct mount_args),
-	    mount_is_mounted },
-	{ SIGNATURE("mount.mount", "Mount a file system.", mount_spec, struct mount_args),
-	    mount_mount },
-	{ SIGNATURE("mount.read_mount_cache", "How mount.mounted last mounted something.",
-	      point_spec, struct mount_args),
-	    mount_read_mount_cache },
-	{ SIGNATURE("mount.remount", "Remount a file system, or mount it.", remount_spec,
-	      struct mount_args),
-	    mount_remount },
-	{ SIGNATURE("mount.rm_fstab", "Remove an entry from the fstab.", rm_fstab_spec,
-	      struct fstab_args),
-	    mount_rm_fstab },
-	{ SIGNATURE("mount.set_fstab", "Add or update an entry in the fstab.", set_fstab_spec,
-	      struct fstab_args),
-	    mount_set_fstab },
-	{ SIGNATURE("mount.swapoff", "Stop using a swap area.", swapoff_spec, struct mount_args),
-	    mount_swapoff },
-	{ SIGNATURE("mount.swapon", "Start using a swap area.", swapon_spec, struct mount_args),
-	    mount_swapon },
-	{ SIGNATURE_WITHOUT_ARGS("mount.swaps", "The swap areas in use."), mount_swaps },
-	{ SIGNATURE("mount.umount", "Unmount a file system.", umount_spec, struct mount_args),
-	    mount_umount },
-	{ SIGNATURE("mount.write_mount_cache", "Note how something was mounted.", write_cache_spec,
-	      struct mount_args),
-	    mount_write_mount_cache },
+	DEFINE("mount.active", "What is mounted, by mount point.", active_spec, struct mount_args,
+	    mount_active),
+	DEFINE("mount.delete_mount_cache", "Forget how something was mounted.", delete_cache_spec,
+	    struct mount_args, mount_delete_mount_cache),
+	DEFINE("mount.fstab", "The fstab's entries, by mount point.", fstab_spec, struct fstab_args,
+	    mount_fstab),
+	DEFINE("mount.get_device_from_path", "The device that holds a path.", path_spec,
+	    struct mount_args, mount_get_device_from_path),
+	DEFINE("mount.get_mount_from_path", "The mount point that holds a path.", path_spec,
+	    struct mount_args, mount_get_mount_from_path),
+	DEFINE("mount.is_fuse_exec", "Whether a program is linked with FUSE.", program_spec,
+	    struct mount_args, mount_is_fuse_exec),
+	DEFINE("mount.is_mounted", "Whether something is mounted here.", point_spec,
+	    struct mount_args, mount_is_mounted),
+	DEFINE("mount.mount", "Mount a file system.", mount_spec, struct mount_args, mount_mount),
+	DEFINE("mount.read_mount_cache", "How mount.mounted last mounted something.", point_spec,
+	    struct mount_args, mount_read_mount_cache),
+	DEFINE("mount.remount", "Remount a file system, or mount it.", remount_spec,
+	    struct mount_args, mount_remount),
+	DEFINE("mount.rm_fstab", "Remove an entry from the fstab.", rm_fstab_spec,
+	    struct fstab_args, mount_rm_fstab),
+	DEFINE("mount.set_fstab", "Add or update an entry in the fstab.", set_fstab_spec,
+	    struct fstab_args, mount_set_fstab),
+	DEFINE("mount.swapoff", "Stop using a swap area.", swapoff_spec, struct mount_args,
+	    mount_swapoff),
+	DEFINE("mount.swapon", "Start using a swap area.", swapon_spec, struct mount_args,
+	    mount_swapon),
+	DEFINE_WITHOUT_ARGS("mount.swaps", "The swap areas in use.", mount_swaps),
+	DEFINE(
+	    "mount.umount", "Unmount a file system.", umount_spec, struct mount_args, mount_umount),
+	DEFINE("mount.write_mount_cache", "Note how something was mounted.", write_cache_spec,
+	    struct mount_args, mount_write_mount_cache),
 	{ .run = NULL },
 };

@@ -10,11 +10,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/lines.h"
+#include "states/lib/machine.h"
 #include "states/system/blkid.h"
 #include "states/system/family.h"
 #include "states/system/fstab.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
 #include "states/system/mount_match.h"
 #include "states/system/mounts.h"
 #include "thin/agent.h"
@@ -34,39 +34,40 @@ struct mounted_args {
 	struct value *others;
 };
 
-#define REQUEST_ROW(member, ...) \
-	ARG_NAMED(#member, struct mounted_args, request.member, __VA_ARGS__)
-#define RULE_ROW(word, member, ...) ARG_NAMED(word, struct mounted_args, rules.member, __VA_ARGS__)
 #define CONFIG_ROW(holder) ARG(holder, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab")
 #define MATCH_ON_HELP "the fields that identify the entry, such as name or device"
 
 static const struct arg_spec mounted_spec[] = {
-	REQUEST_ROW(name, ARG_PATH, "the mount point", .required = true),
-	REQUEST_ROW(
-	    device, ARG_TEXT, "a path, a tag such as UUID=..., or a share", .required = true),
-	REQUEST_ROW(fstype, ARG_TEXT, "the type of file system", .required = true),
-	REQUEST_ROW(mkmnt, ARG_BOOL, "make the mount point if it is missing"),
-	REQUEST_ROW(opts, ARG_LIST, "the mount options", .fallback = "defaults"),
+	ARG_NAMED("name", struct mounted_args, request.name, ARG_PATH, "the mount point",
+	    .required = true),
+	ARG_NAMED("device", struct mounted_args, request.device, ARG_TEXT,
+	    "a path, a tag such as UUID=..., or a share", .required = true),
+	ARG_NAMED("fstype", struct mounted_args, request.fstype, ARG_TEXT,
+	    "the type of file system", .required = true),
+	ARG_NAMED("mkmnt", struct mounted_args, request.mkmnt, ARG_BOOL,
+	    "make the mount point if it is missing"),
+	ARG_NAMED("opts", struct mounted_args, request.opts, ARG_LIST, "the mount options",
+	    .fallback = "defaults"),
 	ARG(struct mounted_args, dump, ARG_TEXT, "the fstab's fifth field", .fallback = "0"),
 	ARG(struct mounted_args, pass_num, ARG_TEXT, "the fstab's sixth field", .fallback = "0"),
 	CONFIG_ROW(struct mounted_args),
 	ARG(struct mounted_args, persist, ARG_BOOL, "keep an entry in the fstab",
 	    .fallback = "True"),
 	ARG(struct mounted_args, mount, ARG_BOOL, "mount it now", .fallback = "True"),
-	REQUEST_ROW(user, ARG_TEXT, "who mounts it"),
+	ARG_NAMED("user", struct mounted_args, request.user, ARG_TEXT, "who mounts it"),
 	ARG(struct mounted_args, match_on, ARG_LIST, MATCH_ON_HELP, .fallback = "auto"),
 	ARG(struct mounted_args, device_name_regex, ARG_LIST,
 	    "other devices that may stay mounted"),
-	RULE_ROW("extra_mount_invisible_options", invisible_options, ARG_LIST,
-	    "options that the kernel does not list"),
-	RULE_ROW("extra_mount_invisible_keys", invisible_keys, ARG_LIST,
+	ARG_NAMED("extra_mount_invisible_options", struct mounted_args, rules.invisible_options,
+	    ARG_LIST, "options that the kernel does not list"),
+	ARG_NAMED("extra_mount_invisible_keys", struct mounted_args, rules.invisible_keys, ARG_LIST,
 	    "the same for options with any value"),
-	RULE_ROW("extra_mount_ignore_fs_keys", ignored_keys, ARG_DICT,
+	ARG_NAMED("extra_mount_ignore_fs_keys", struct mounted_args, rules.ignored_keys, ARG_DICT,
 	    "the same, by type of file system"),
-	RULE_ROW("extra_mount_translate_options", translations, ARG_DICT,
-	    "how the kernel spells an option"),
-	RULE_ROW(
-	    "hidden_opts", hidden_opts, ARG_LIST, "further options that the kernel does not list"),
+	ARG_NAMED("extra_mount_translate_options", struct mounted_args, rules.translations,
+	    ARG_DICT, "how the kernel spells an option"),
+	ARG_NAMED("hidden_opts", struct mounted_args, rules.hidden_opts, ARG_LIST,
+	    "further options that the kernel does not list"),
 	ARG(struct mounted_args, bind_mount_copy_active_opts, ARG_BOOL,
 	    "accept a bind mount's entry that also has its source's options", .fallback = "True"),
 	ARG(struct mounted_args, others, ARG_KEYWORDS, "any other arguments"),
@@ -74,11 +75,12 @@ static const struct arg_spec mounted_spec[] = {
 };
 
 static const struct arg_spec unmounted_spec[] = {
-	REQUEST_ROW(name, ARG_PATH, "the mount point", .required = true),
-	REQUEST_ROW(device, ARG_TEXT, "only this device"),
+	ARG_NAMED("name", struct mounted_args, request.name, ARG_PATH, "the mount point",
+	    .required = true),
+	ARG_NAMED("device", struct mounted_args, request.device, ARG_TEXT, "only this device"),
 	CONFIG_ROW(struct mounted_args),
 	ARG(struct mounted_args, persist, ARG_BOOL, "remove the entry from the fstab too"),
-	REQUEST_ROW(user, ARG_TEXT, "who unmounts it"),
+	ARG_NAMED("user", struct mounted_args, request.user, ARG_TEXT, "who unmounts it"),
 	ARG(struct mounted_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
@@ -91,26 +93,31 @@ struct entry_args {
 	bool mount;
 };
 
-#define ENTRY_ROW(word, member, ...) \
-	ARG_NAMED(word, struct entry_args, request.entry.member, __VA_ARGS__)
 #define MOUNT_BY_ROW \
 	ARG(struct entry_args, mount_by, ARG_TEXT, \
 	    "how to name it: device, uuid, label, partuuid or partlabel")
 
 static const struct arg_spec swap_spec[] = {
-	ENTRY_ROW("name", device, ARG_TEXT, "the device or file", .required = true),
+	ARG_NAMED("name", struct entry_args, request.entry.device, ARG_TEXT, "the device or file",
+	    .required = true),
 	ARG(struct entry_args, persist, ARG_BOOL, "keep an entry in the fstab", .fallback = "True"),
 	CONFIG_ROW(struct entry_args),
 	{ 0 },
 };
 
 static const struct arg_spec fstab_present_spec[] = {
-	ENTRY_ROW("name", device, ARG_TEXT, "the device", .required = true),
-	ENTRY_ROW("fs_file", name, ARG_TEXT, "the mount point", .required = true),
-	ENTRY_ROW("fs_vfstype", fstype, ARG_TEXT, "the type of file system", .required = true),
-	ENTRY_ROW("fs_mntops", opts, ARG_LIST, "the mount options", .fallback = "defaults"),
-	ENTRY_ROW("fs_freq", dump, ARG_TEXT, "the fifth field", .fallback = "0"),
-	ENTRY_ROW("fs_passno", pass_num, ARG_TEXT, "the sixth field", .fallback = "0"),
+	ARG_NAMED("name", struct entry_args, request.entry.device, ARG_TEXT, "the device",
+	    .required = true),
+	ARG_NAMED("fs_file", struct entry_args, request.entry.name, ARG_TEXT, "the mount point",
+	    .required = true),
+	ARG_NAMED("fs_vfstype", struct entry_args, request.entry.fstype, ARG_TEXT,
+	    "the type of file system", .required = true),
+	ARG_NAMED("fs_mntops", struct entry_args, request.entry.opts, ARG_LIST, "the mount options",
+	    .fallback = "defaults"),
+	ARG_NAMED("fs_freq", struct entry_args, request.entry.dump, ARG_TEXT, "the fifth field",
+	    .fallback = "0"),
+	ARG_NAMED("fs_passno", struct entry_args, request.entry.pass_num, ARG_TEXT,
+	    "the sixth field", .fallback = "0"),
 	MOUNT_BY_ROW,
 	CONFIG_ROW(struct entry_args),
 	ARG(struct entry_args, mount, ARG_BOOL, "mount it if the entry is new", .fallback = "True"),
@@ -123,8 +130,10 @@ static const struct arg_spec fstab_present_spec[] = {
 };
 
 static const struct arg_spec fstab_absent_spec[] = {
-	ENTRY_ROW("name", device, ARG_TEXT, "the device", .required = true),
-	ENTRY_ROW("fs_file", name, ARG_TEXT, "the mount point", .required = true),
+	ARG_NAMED("name", struct entry_args, request.entry.device, ARG_TEXT, "the device",
+	    .required = true),
+	ARG_NAMED("fs_file", struct entry_args, request.entry.name, ARG_TEXT, "the mount point",
+	    .required = true),
 	MOUNT_BY_ROW,
 	CONFIG_ROW(struct entry_args),
 	{ 0 },
@@ -456,19 +465,15 @@ watch_nothing(struct state *st, UNUSED const void *args)
 }
 
 const struct state_def mount_states[] = {
-	{ SIGNATURE("mount.fstab_absent", "No such entry in the fstab.", fstab_absent_spec,
-	      struct entry_args),
-	    mount_fstab_absent, watch_nothing },
-	{ SIGNATURE("mount.fstab_present", "An entry in the fstab.", fstab_present_spec,
-	      struct entry_args),
-	    mount_fstab_present, watch_nothing },
-	{ SIGNATURE("mount.mounted", "A mounted file system; watch remounts it.", mounted_spec,
-	      struct mounted_args),
-	    mount_mounted, watch_mounted },
-	{ SIGNATURE("mount.swap", "An active swap area.", swap_spec, struct entry_args), mount_swap,
-	    watch_nothing },
-	{ SIGNATURE(
-	      "mount.unmounted", "Nothing mounted here.", unmounted_spec, struct mounted_args),
-	    mount_unmounted, watch_nothing },
+	DEFINE("mount.fstab_absent", "No such entry in the fstab.", fstab_absent_spec,
+	    struct entry_args, mount_fstab_absent, .watch = watch_nothing),
+	DEFINE("mount.fstab_present", "An entry in the fstab.", fstab_present_spec,
+	    struct entry_args, mount_fstab_present, .watch = watch_nothing),
+	DEFINE("mount.mounted", "A mounted file system; watch remounts it.", mounted_spec,
+	    struct mounted_args, mount_mounted, .watch = watch_mounted),
+	DEFINE("mount.swap", "An active swap area.", swap_spec, struct entry_args, mount_swap,
+	    .watch = watch_nothing),
+	DEFINE("mount.unmounted", "Nothing mounted here.", unmounted_spec, struct mounted_args,
+	    mount_unmounted, .watch = watch_nothing),
 	{ .run = NULL },
 };

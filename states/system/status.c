@@ -22,10 +22,10 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "states/system/family.h"
-#include "states/system/fstab.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
+#include "states/system/fstab.h"
 #include "states/system/mounts.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
@@ -391,33 +391,23 @@ status_pid(struct task *t, const void *args)
 }
 
 const struct function_def status_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS("status.cpuinfo", "The processor's description."),
-	    status_cpuinfo },
-	{ SIGNATURE_WITHOUT_ARGS(
-	      "status.cpustats", "Processor time and interrupts since the boot."),
-	    status_cpustats },
-	{ SIGNATURE_WITHOUT_ARGS("status.diskstats", "Reads and writes, by device."),
-	    status_diskstats },
-	{ SIGNATURE("status.diskusage", "Available and total bytes, by path.", diskusage_spec,
-	      struct status_args),
-	    status_diskusage },
-	{ SIGNATURE_WITHOUT_ARGS("status.loadavg", "The load averages."), status_loadavg },
-	{ SIGNATURE_WITHOUT_ARGS("status.meminfo", "How memory is used."), status_meminfo },
-	{ SIGNATURE_WITHOUT_ARGS("status.netdev", "Traffic, by network interface."),
-	    status_netdev },
-	{ SIGNATURE_WITHOUT_ARGS("status.netstats", "The counters of the network protocols."),
-	    status_netstats },
-	{ SIGNATURE_WITHOUT_ARGS("status.nproc", "The number of usable processors."),
-	    status_nproc },
-	{ SIGNATURE("status.pid", "The IDs of matching processes, one to a line.", pid_spec,
-	      struct status_args),
-	    status_pid },
-	{ SIGNATURE_WITHOUT_ARGS("status.procs", "The user and command of each process."),
-	    status_procs },
-	{ SIGNATURE_WITHOUT_ARGS("status.uptime", "How long ago the machine booted."),
-	    status_uptime },
-	{ SIGNATURE_WITHOUT_ARGS("status.version", "The kernel's version line."), status_version },
-	{ SIGNATURE_WITHOUT_ARGS("status.vmstats", "The counters of virtual memory."),
-	    status_vmstats },
+	DEFINE_WITHOUT_ARGS("status.cpuinfo", "The processor's description.", status_cpuinfo),
+	DEFINE_WITHOUT_ARGS(
+	    "status.cpustats", "Processor time and interrupts since the boot.", status_cpustats),
+	DEFINE_WITHOUT_ARGS("status.diskstats", "Reads and writes, by device.", status_diskstats),
+	DEFINE("status.diskusage", "Available and total bytes, by path.", diskusage_spec,
+	    struct status_args, status_diskusage),
+	DEFINE_WITHOUT_ARGS("status.loadavg", "The load averages.", status_loadavg),
+	DEFINE_WITHOUT_ARGS("status.meminfo", "How memory is used.", status_meminfo),
+	DEFINE_WITHOUT_ARGS("status.netdev", "Traffic, by network interface.", status_netdev),
+	DEFINE_WITHOUT_ARGS(
+	    "status.netstats", "The counters of the network protocols.", status_netstats),
+	DEFINE_WITHOUT_ARGS("status.nproc", "The number of usable processors.", status_nproc),
+	DEFINE("status.pid", "The IDs of matching processes, one to a line.", pid_spec,
+	    struct status_args, status_pid),
+	DEFINE_WITHOUT_ARGS("status.procs", "The user and command of each process.", status_procs),
+	DEFINE_WITHOUT_ARGS("status.uptime", "How long ago the machine booted.", status_uptime),
+	DEFINE_WITHOUT_ARGS("status.version", "The kernel's version line.", status_version),
+	DEFINE_WITHOUT_ARGS("status.vmstats", "The counters of virtual memory.", status_vmstats),
 	{ .run = NULL },
 };

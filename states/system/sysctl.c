@@ -14,9 +14,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -310,24 +310,20 @@ sysctl_default_config(struct task *t, UNUSED const void *args)
 }
 
 const struct state_def sysctl_states[] = {
-	{ SIGNATURE("sysctl.present", "A kernel setting, now and after a boot.", persist_spec,
-	      struct sysctl_args),
-	    sysctl_present, NULL },
+	DEFINE("sysctl.present", "A kernel setting, now and after a boot.", persist_spec,
+	    struct sysctl_args, sysctl_present),
 	{ .run = NULL },
 };
 
 const struct function_def sysctl_functions[] = {
-	{ SIGNATURE("sysctl.assign", "Change a kernel setting until the next boot.", assign_spec,
-	      struct sysctl_args),
-	    sysctl_assign },
-	{ SIGNATURE_WITHOUT_ARGS("sysctl.default_config", "The file that settings are kept in."),
-	    sysctl_default_config },
-	{ SIGNATURE("sysctl.get", "A kernel setting.", get_spec, struct sysctl_args), sysctl_get },
-	{ SIGNATURE("sysctl.persist", "Change a kernel setting for good.", persist_spec,
-	      struct sysctl_args),
-	    sysctl_persist },
-	{ SIGNATURE("sysctl.show", "Every setting of the kernel, or of a file.", show_spec,
-	      struct sysctl_args),
-	    sysctl_show },
+	DEFINE("sysctl.assign", "Change a kernel setting until the next boot.", assign_spec,
+	    struct sysctl_args, sysctl_assign),
+	DEFINE_WITHOUT_ARGS(
+	    "sysctl.default_config", "The file that settings are kept in.", sysctl_default_config),
+	DEFINE("sysctl.get", "A kernel setting.", get_spec, struct sysctl_args, sysctl_get),
+	DEFINE("sysctl.persist", "Change a kernel setting for good.", persist_spec,
+	    struct sysctl_args, sysctl_persist),
+	DEFINE("sysctl.show", "Every setting of the kernel, or of a file.", show_spec,
+	    struct sysctl_args, sysctl_show),
 	{ .run = NULL },
 };

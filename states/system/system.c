@@ -10,9 +10,9 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/tool.h"
@@ -147,25 +147,21 @@ system_get_computer_desc(struct task *t, UNUSED const void *args)
 }
 
 const struct function_def system_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS(
-	      "system.get_computer_desc", "The machine's pretty name, or False."),
-	    system_get_computer_desc },
-	{ SIGNATURE_WITHOUT_ARGS("system.get_computer_name", "The host name."),
-	    system_get_computer_name },
-	{ SIGNATURE("system.get_system_date", "The date.", clock_spec, struct system_args),
-	    system_get_system_date },
-	{ SIGNATURE(
-	      "system.get_system_date_time", "The date and time.", clock_spec, struct system_args),
-	    system_get_system_date_time },
-	{ SIGNATURE("system.get_system_time", "The time of day.", clock_spec, struct system_args),
-	    system_get_system_time },
-	{ SIGNATURE_WITHOUT_ARGS("system.halt", "Halt the machine."), system_halt },
-	{ SIGNATURE("system.init", "Change the runlevel.", init_spec, struct system_args),
-	    system_init },
-	{ SIGNATURE_WITHOUT_ARGS("system.poweroff", "Turn the machine off."), system_poweroff },
-	{ SIGNATURE("system.reboot", "Restart the machine.", shutdown_spec, struct system_args),
-	    system_reboot },
-	{ SIGNATURE("system.shutdown", "Shut the machine down.", shutdown_spec, struct system_args),
-	    system_shutdown },
+	DEFINE_WITHOUT_ARGS("system.get_computer_desc", "The machine's pretty name, or False.",
+	    system_get_computer_desc),
+	DEFINE_WITHOUT_ARGS("system.get_computer_name", "The host name.", system_get_computer_name),
+	DEFINE("system.get_system_date", "The date.", clock_spec, struct system_args,
+	    system_get_system_date),
+	DEFINE("system.get_system_date_time", "The date and time.", clock_spec, struct system_args,
+	    system_get_system_date_time),
+	DEFINE("system.get_system_time", "The time of day.", clock_spec, struct system_args,
+	    system_get_system_time),
+	DEFINE_WITHOUT_ARGS("system.halt", "Halt the machine.", system_halt),
+	DEFINE("system.init", "Change the runlevel.", init_spec, struct system_args, system_init),
+	DEFINE_WITHOUT_ARGS("system.poweroff", "Turn the machine off.", system_poweroff),
+	DEFINE("system.reboot", "Restart the machine.", shutdown_spec, struct system_args,
+	    system_reboot),
+	DEFINE("system.shutdown", "Shut the machine down.", shutdown_spec, struct system_args,
+	    system_shutdown),
 	{ .run = NULL },
 };

@@ -16,9 +16,9 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/system/family.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -231,7 +231,8 @@ timezone_get_zone(struct task *t, UNUSED const void *args)
 static struct value *
 ask_date(struct task *t, const char *format)
 {
-	const char *text = tool_check(t, (struct tool){ .argv = WORDS("date", format) });
+	const char *text =
+	    tool_check(t, (struct tool){ .argv = WORDS("date", format), .inspects = true });
 
 	return text != NULL ? value_text(t->arena, text) : NULL;
 }
@@ -280,27 +281,24 @@ timezone_set_hwclock(struct task *t, const void *args)
 }
 
 const struct state_def timezone_states[] = {
-	{ SIGNATURE("timezone.system", "The system's time zone.", system_spec, struct zone_args),
-	    timezone_system, NULL },
+	DEFINE("timezone.system", "The system's time zone.", system_spec, struct zone_args,
+	    timezone_system),
 	{ .run = NULL },
 };
 
 const struct function_def timezone_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS(
-	      "timezone.get_hwclock", "What the hardware clock keeps: UTC or localtime."),
-	    timezone_get_hwclock },
-	{ SIGNATURE_WITHOUT_ARGS("timezone.get_offset", "The offset from UTC, such as +0100."),
-	    timezone_get_offset },
-	{ SIGNATURE_WITHOUT_ARGS("timezone.get_zone", "The time zone's name."), timezone_get_zone },
-	{ SIGNATURE_WITHOUT_ARGS("timezone.get_zonecode", "The time zone's abbreviation."),
-	    timezone_get_zonecode },
-	{ SIGNATURE("timezone.set_hwclock", "Say what the hardware clock keeps.", clock_spec,
-	      struct zone_args),
-	    timezone_set_hwclock },
-	{ SIGNATURE("timezone.set_zone", "Set the time zone.", zone_spec, struct zone_args),
-	    timezone_set_zone },
-	{ SIGNATURE("timezone.zone_compare", "Whether this time zone is in effect.", zone_spec,
-	      struct zone_args),
-	    timezone_zone_compare },
+	DEFINE_WITHOUT_ARGS("timezone.get_hwclock",
+	    "What the hardware clock keeps: UTC or localtime.", timezone_get_hwclock),
+	DEFINE_WITHOUT_ARGS(
+	    "timezone.get_offset", "The offset from UTC, such as +0100.", timezone_get_offset),
+	DEFINE_WITHOUT_ARGS("timezone.get_zone", "The time zone's name.", timezone_get_zone),
+	DEFINE_WITHOUT_ARGS(
+	    "timezone.get_zonecode", "The time zone's abbreviation.", timezone_get_zonecode),
+	DEFINE("timezone.set_hwclock", "Say what the hardware clock keeps.", clock_spec,
+	    struct zone_args, timezone_set_hwclock),
+	DEFINE("timezone.set_zone", "Set the time zone.", zone_spec, struct zone_args,
+	    timezone_set_zone),
+	DEFINE("timezone.zone_compare", "Whether this time zone is in effect.", zone_spec,
+	    struct zone_args, timezone_zone_compare),
 	{ .run = NULL },
 };

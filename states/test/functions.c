@@ -93,20 +93,17 @@ test_version(struct task *t, UNUSED const void *args)
 }
 
 const struct function_def test_functions[] = {
-	{ SIGNATURE(
-	      "test.arg", "Return the arguments as they were read.", any_spec, struct any_args),
-	    test_arg },
-	{ SIGNATURE("test.arg_clean", "The same as test.arg.", any_spec, struct any_args),
-	    test_arg },
-	{ SIGNATURE("test.echo", "Return the argument.", echo_spec, struct echo_args), test_echo },
-	{ SIGNATURE_WITHOUT_ARGS("test.false", "Return False."), test_false },
-	{ SIGNATURE_WITHOUT_ARGS("test.ping", "Return True, to show that the host answers."),
-	    test_true },
-	{ SIGNATURE("test.retcode", "Return True, and fail.", retcode_spec, struct number_args),
-	    test_retcode },
-	{ SIGNATURE("test.sleep", "Wait.", sleep_spec, struct number_args), test_sleep },
-	{ SIGNATURE_WITHOUT_ARGS("test.true", "Return True."), test_true },
-	{ SIGNATURE_WITHOUT_ARGS("test.version", "The version of Salt that thinctl follows."),
-	    test_version },
+	DEFINE("test.arg", "Return the arguments as they were read.", any_spec, struct any_args,
+	    test_arg),
+	DEFINE("test.arg_clean", "The same as test.arg.", any_spec, struct any_args, test_arg),
+	DEFINE("test.echo", "Return the argument.", echo_spec, struct echo_args, test_echo),
+	DEFINE_WITHOUT_ARGS("test.false", "Return False.", test_false),
+	DEFINE_WITHOUT_ARGS("test.ping", "Return True, to show that the host answers.", test_true),
+	DEFINE("test.retcode", "Return True, and fail.", retcode_spec, struct number_args,
+	    test_retcode),
+	DEFINE("test.sleep", "Wait.", sleep_spec, struct number_args, test_sleep),
+	DEFINE_WITHOUT_ARGS("test.true", "Return True.", test_true),
+	DEFINE_WITHOUT_ARGS(
+	    "test.version", "The version of Salt that thinctl follows.", test_version),
 	{ .run = NULL },
 };

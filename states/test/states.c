@@ -164,24 +164,22 @@ check_pillar(struct state *st, const void *args)
 	return 0;
 }
 
-#define TEST_STATE(name, summary, spec, run) \
-	{ \
-		SIGNATURE(name, summary, spec, struct test_args), run, report_watch \
-	}
-
 const struct state_def test_states[] = {
-	{ SIGNATURE("test.check_pillar", "Check that pillar keys exist and have their types.",
-	      check_pillar_spec, struct check_pillar_args),
-	    check_pillar, report_watch },
-	TEST_STATE(
-	    "test.configurable_test_state", "Give any result.", configurable_spec, configurable),
-	TEST_STATE("test.fail_with_changes", "Fail, with changes.", plain_spec, fail_with_changes),
-	TEST_STATE("test.fail_without_changes", "Fail.", plain_spec, fail_without_changes),
-	TEST_STATE("test.nop", "Do nothing.", plain_spec, succeed_without_changes),
-	TEST_STATE(
-	    "test.show_notification", "Show a text.", notification_spec, succeed_without_changes),
-	TEST_STATE("test.succeed_with_changes", "Succeed, with changes.", plain_spec,
-	    succeed_with_changes),
-	TEST_STATE("test.succeed_without_changes", "Succeed.", plain_spec, succeed_without_changes),
+	DEFINE("test.check_pillar", "Check that pillar keys exist and have their types.",
+	    check_pillar_spec, struct check_pillar_args, check_pillar, .watch = report_watch),
+	DEFINE("test.configurable_test_state", "Give any result.", configurable_spec,
+	    struct test_args, configurable, .watch = report_watch),
+	DEFINE("test.fail_with_changes", "Fail, with changes.", plain_spec, struct test_args,
+	    fail_with_changes, .watch = report_watch),
+	DEFINE("test.fail_without_changes", "Fail.", plain_spec, struct test_args,
+	    fail_without_changes, .watch = report_watch),
+	DEFINE("test.nop", "Do nothing.", plain_spec, struct test_args, succeed_without_changes,
+	    .watch = report_watch),
+	DEFINE("test.show_notification", "Show a text.", notification_spec, struct test_args,
+	    succeed_without_changes, .watch = report_watch),
+	DEFINE("test.succeed_with_changes", "Succeed, with changes.", plain_spec, struct test_args,
+	    succeed_with_changes, .watch = report_watch),
+	DEFINE("test.succeed_without_changes", "Succeed.", plain_spec, struct test_args,
+	    succeed_without_changes, .watch = report_watch),
 	{ .run = NULL },
 };

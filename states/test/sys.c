@@ -124,17 +124,18 @@ sys_list_state_modules(struct task *t, const void *args)
 	return names_in(t, sys_state_doc(t, args), true);
 }
 
-#define SYS_FUNCTION(name, summary, run) \
-	{ \
-		SIGNATURE(name, summary, sys_spec, struct sys_args), run \
-	}
-
 const struct function_def sys_functions[] = {
-	SYS_FUNCTION("sys.doc", "What execution functions do and take.", sys_doc),
-	SYS_FUNCTION("sys.list_functions", "The execution functions.", sys_list_functions),
-	SYS_FUNCTION("sys.list_modules", "The execution modules.", sys_list_modules),
-	SYS_FUNCTION("sys.list_state_functions", "The state functions.", sys_list_state_functions),
-	SYS_FUNCTION("sys.list_state_modules", "The state modules.", sys_list_state_modules),
-	SYS_FUNCTION("sys.state_doc", "What state functions do and take.", sys_state_doc),
+	DEFINE(
+	    "sys.doc", "What execution functions do and take.", sys_spec, struct sys_args, sys_doc),
+	DEFINE("sys.list_functions", "The execution functions.", sys_spec, struct sys_args,
+	    sys_list_functions),
+	DEFINE("sys.list_modules", "The execution modules.", sys_spec, struct sys_args,
+	    sys_list_modules),
+	DEFINE("sys.list_state_functions", "The state functions.", sys_spec, struct sys_args,
+	    sys_list_state_functions),
+	DEFINE("sys.list_state_modules", "The state modules.", sys_spec, struct sys_args,
+	    sys_list_state_modules),
+	DEFINE("sys.state_doc", "What state functions do and take.", sys_spec, struct sys_args,
+	    sys_state_doc),
 	{ .run = NULL },
 };

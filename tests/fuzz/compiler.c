@@ -2,11 +2,11 @@
 
 #include "base/str.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/render/renderer.h"
 #include "sls/plan/run.h"
+#include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -19,11 +19,11 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/janitor/job_file.h"
 #include "thin/janitor/ledger.h"
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
-#include "thin/janitor/job_file.h"
 
 #define HEX_PAIR "[0-9a-f][0-9a-f]"
 #define DIR_OF_MASTER ".*_" HEX_PAIR HEX_PAIR HEX_PAIR "_thin"

@@ -7,6 +7,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/runner/file_test.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
@@ -55,7 +56,8 @@ command_succeeds(struct state *st, struct value *command, const char *shared)
 		return holds;
 	dict_set(keywords, "cmd", command);
 	dict_set_bool(keywords, "python_shell", true);
-	const struct value *status = function_call(st->task, "cmd.retcode", NULL, keywords);
+	struct task asked = gate_exempt(st->task);
+	const struct value *status = function_call(&asked, "cmd.retcode", NULL, keywords);
 	return status == NULL ? -1 : !value_truthy(status);
 }
 
@@ -75,13 +77,15 @@ function_holds(struct state *st, struct value *entry)
 	if (!value_is(name, VALUE_STR))
 		return err_set(st->err, "%s is neither a command nor a function with 'fun'",
 		    value_repr(st->arena, entry));
-	st->task->retcode = 0;
-	struct value *result = function_call(st->task, name->str.ptr, positional, keywords);
+	struct task asked = gate_exempt(st->task);
+
+	asked.retcode = 0;
+	struct value *result = function_call(&asked, name->str.ptr, positional, keywords);
 	if (result == NULL)
 		return -1;
 	if (value_truthy(path))
 		result = value_traverse_by(st->arena, result, path, ":");
-	return st->task->retcode == 0 && value_truthy(result);
+	return asked.retcode == 0 && value_truthy(result);
 }
 
 /* Whether every entry holds. `unrunnable` is what a command that cannot be started counts as. */

@@ -11,10 +11,10 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "thin/runner/content.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
 #include "thin/master.h"
+#include "thin/runner/content.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 

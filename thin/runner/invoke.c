@@ -152,7 +152,7 @@ fail(struct state *st)
 {
 	state_ok(st, "%s", st->err->text);
 	st->result = STATE_FAILED;
-	st->gate_open = false;
+	st->task->gate_open = false;
 	container_clear(st->planned);
 }
 
@@ -290,6 +290,7 @@ invoke_step(
 		.err = &e,
 		.agent = plan->task->agent,
 		.saltenv = step->saltenv,
+		.managed = step->managed,
 		.runas = value_truthy(runas) ? value_show_text(ar, runas) : NULL };
 	struct state st = state_for_function(&task);
 	struct value *start_time = dict_get(invoke_report(ar, STATE_SUCCEEDED, ""), "start_time");
@@ -299,7 +300,6 @@ invoke_step(
 	st.name = step->name;
 	st.low = step->low;
 	st.test = task.agent->options.test || invocation == INVOKE_FORECAST;
-	st.gate_open = false;
 	st.plan = plan;
 	st.number = (size_t)(step - plan->steps);
 	if (check_known(&st, step, invocation) < 0 || read_stop_grace(&st) < 0)

@@ -55,6 +55,7 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 	step->id = dict_text(low, "__id__");
 	step->name = value_show_text(ar, dict_get(low, "name"));
 	step->saltenv = value_show_text(ar, env);
+	step->managed = container_new(ar, VALUE_SET);
 	step->def = state_find(step->function, NULL);
 	step->refusal = support_refusal(ar, step);
 	return 0;

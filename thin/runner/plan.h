@@ -44,6 +44,7 @@ struct step {
 	enum step_progress progress;
 	const struct step *needed_by; /* while it is active */
 	struct outcome outcome;
+	struct value *managed; /* the paths that it has noted with state_note_managed() */
 	bool has_listened;
 	/* The dry run that a `prereq` asked for. */
 	enum step_progress forecast_progress;

@@ -12,6 +12,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
@@ -66,6 +67,7 @@ read_arguments(struct arena *ar, struct str *rest, struct words *words)
 static struct value *
 evaluate(struct task *t, const struct value *slot)
 {
+	struct task asked = gate_exempt(t);
 	struct words words = words_new(t->arena);
 	struct value *positional;
 	struct value *keywords;
@@ -79,7 +81,7 @@ evaluate(struct task *t, const struct value *slot)
 		return err_null(t->err, "the slot '%s' lacks its brackets", slot->str.ptr);
 	args_from_words(t->arena, words.items, &positional, &keywords);
 	struct value *result =
-	    function_call(t, str_dup(t->arena, str_trim(name)), positional, keywords);
+	    function_call(&asked, str_dup(t->arena, str_trim(name)), positional, keywords);
 	if (result == NULL)
 		return err_null_wrap(t->err, "the slot '%s'", slot->str.ptr);
 

@@ -8,8 +8,8 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/grains/grains.h"
-#include "thin/serve/pre_flight.h"
 #include "thin/scratch_dir.h"
+#include "thin/serve/pre_flight.h"
 #include "thin/tool.h"
 
 struct value *

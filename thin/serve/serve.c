@@ -10,8 +10,8 @@
 #include "thin/grains/grains.h"
 #include "thin/jobs/detach.h"
 #include "thin/master.h"
-#include "thin/serve/pre_flight.h"
 #include "thin/runner/plan.h"
+#include "thin/serve/pre_flight.h"
 #include "wire/channel.h"
 #include "wire/options.h"
 
@@ -63,6 +63,7 @@ agent_answer(struct agent *agent, struct arena *ar, struct value *call, struct e
 		.err = e,
 		.agent = agent,
 		.saltenv = env != NULL ? env : "base",
+		.gate_open = true,
 		.from_command_line = value_truthy(dict_get(call, "from_command_line")) };
 	struct value *answer = dict_new(ar);
 	struct value *result = dispatch(&t, call);

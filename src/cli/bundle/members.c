@@ -21,8 +21,8 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/host.h"
 
 #define VERSION_CONTROL ".git .hg .svn"
 

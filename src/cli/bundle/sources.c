@@ -18,8 +18,8 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/plan/downloads.h"
 #include "sls/files/roots.h"
+#include "sls/plan/downloads.h"
 
 /* The URLs that were named with --url, a line each. */
 #define EXTRA_LIST "extra-urls"

@@ -33,11 +33,6 @@
 	"match_nodegroup match_grain match_grain_pcre match_pillar match_pillar_pcre " \
 	"match_compound delimiter allow_unsupported log_level"
 
-#define OPTION(name, type, spellings, metavar) \
-	{ \
-		name, type, spellings, metavar, .command_line_only = true \
-	}
-
 static const char usage[] =
     "Usage: thin-bundle keygen NAME | --host ID\n"
     "       thin-bundle build [OPTIONS] -o FILE TARGET [SLS...]\n"
@@ -63,22 +58,23 @@ static const char usage[] =
     "Exit status: 0, 1 for a failure, 64 for a wrong command line.\n";
 
 static const struct setting own_options[] = {
-	OPTION("bundle_file", SETTING_PATH, "-o --output", "FILE"),
-	OPTION("signing_key", SETTING_PATH, "--key", "FILE"),
-	OPTION("pubkey", SETTING_PATH, "--pubkey", "FILE"),
-	OPTION("host", SETTING_TEXT, "--host", "ID"),
-	OPTION("arch", SETTING_LIST, "--arch", "LIST"),
-	OPTION("bundle_include", SETTING_LIST, "--include", "GLOB"),
-	OPTION("bundle_exclude", SETTING_LIST, "--exclude", "GLOB"),
-	OPTION("grains_file", SETTING_PATH, "--grains", "FILE"),
-	OPTION("sources", SETTING_PATH, "--sources", "DIR"),
-	OPTION("url", SETTING_LIST, "--url", "URL"),
-	OPTION("packages", SETTING_PATH, "--packages", "DIR"),
-	OPTION("encrypt_to", SETTING_PATH, "--encrypt-to", "DIR"),
-	OPTION("passphrase", SETTING_FLAG, "--passphrase", NULL),
-	OPTION("passphrase_file", SETTING_PATH, "--passphrase-file", "FILE"),
-	OPTION("encrypt_tree", SETTING_FLAG, "--encrypt-tree", NULL),
-	OPTION("plaintext_secrets", SETTING_FLAG, "--plaintext-secrets", NULL),
+	{ "bundle_file", SETTING_PATH, "-o --output", "FILE", .command_line_only = true },
+	{ "signing_key", SETTING_PATH, "--key", "FILE", .command_line_only = true },
+	{ "pubkey", SETTING_PATH, "--pubkey", "FILE", .command_line_only = true },
+	{ "host", SETTING_TEXT, "--host", "ID", .command_line_only = true },
+	{ "arch", SETTING_LIST, "--arch", "LIST", .command_line_only = true },
+	{ "bundle_include", SETTING_LIST, "--include", "GLOB", .command_line_only = true },
+	{ "bundle_exclude", SETTING_LIST, "--exclude", "GLOB", .command_line_only = true },
+	{ "grains_file", SETTING_PATH, "--grains", "FILE", .command_line_only = true },
+	{ "sources", SETTING_PATH, "--sources", "DIR", .command_line_only = true },
+	{ "url", SETTING_LIST, "--url", "URL", .command_line_only = true },
+	{ "packages", SETTING_PATH, "--packages", "DIR", .command_line_only = true },
+	{ "encrypt_to", SETTING_PATH, "--encrypt-to", "DIR", .command_line_only = true },
+	{ "passphrase", SETTING_FLAG, "--passphrase", NULL, .command_line_only = true },
+	{ "passphrase_file", SETTING_PATH, "--passphrase-file", "FILE", .command_line_only = true },
+	{ "encrypt_tree", SETTING_FLAG, "--encrypt-tree", NULL, .command_line_only = true },
+	{ "plaintext_secrets", SETTING_FLAG, "--plaintext-secrets", NULL,
+	    .command_line_only = true },
 	{ "format", SETTING_TEXT, "--out", "FORMAT", .choices = "text json" },
 	{ 0 },
 };

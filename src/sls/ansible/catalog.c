@@ -13,8 +13,8 @@
 #include "data/yaml.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/installed.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/host.h"
 
 #define LIBRARY "_library"
 #define BUILTIN "ansible.builtin"

@@ -11,8 +11,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
-#include "sls/host/place.h"
 #include "sls/compile/requisites.h"
+#include "sls/host/place.h"
 
 /* One module of one ID. */
 struct target {

@@ -11,8 +11,8 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "sls/files/grant.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/host.h"
 
 static struct value *
 grant_key(struct arena *ar, const char *env, const char *path)

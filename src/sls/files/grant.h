@@ -13,8 +13,8 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/value.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/host.h"
 
 /*
  * Grants every URL in `v`, however deep, or with `first_only` just the first that exists. Unless

@@ -10,8 +10,8 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 
 enum layer {
@@ -301,28 +301,20 @@ config_valid_fileproto(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_config_functions[] = {
-	{ SIGNATURE(
-	      "config.backup_mode", "The backup_mode setting.", backup_mode_spec, struct text_args),
-	    config_backup_mode, ACCESS_ANY },
-	{ SIGNATURE("config.dot_vals", "The settings whose names start with a word and a dot.",
-	      dot_vals_spec, struct config_args),
-	    config_dot_vals, ACCESS_ANY },
-	{ SIGNATURE("config.get", "A value from the settings, the grains or the pillar.", get_spec,
-	      struct config_args),
-	    config_get, ACCESS_ANY },
-	{ SIGNATURE_WITHOUT_ARGS("config.items", "All settings."), config_items, ACCESS_ANY },
-	{ SIGNATURE("config.manage_mode", "A file mode as four octal digits.", manage_mode_spec,
-	      struct text_args),
-	    config_manage_mode, ACCESS_ANY },
-	{ SIGNATURE("config.merge", "A value of the settings and the pillar, combined.", merge_spec,
-	      struct config_args),
-	    config_merge, ACCESS_ANY },
-	{ SIGNATURE("config.option",
-	      "A top-level value from the settings, the grains or the pillar.", option_spec,
-	      struct config_args),
-	    config_option, ACCESS_ANY },
-	{ SIGNATURE("config.valid_fileproto", "Whether Salt knows the scheme of a source.",
-	      valid_fileproto_spec, struct text_args),
-	    config_valid_fileproto, ACCESS_ANY },
+	DEFINE("config.backup_mode", "The backup_mode setting.", backup_mode_spec, struct text_args,
+	    config_backup_mode),
+	DEFINE("config.dot_vals", "The settings whose names start with a word and a dot.",
+	    dot_vals_spec, struct config_args, config_dot_vals),
+	DEFINE("config.get", "A value from the settings, the grains or the pillar.", get_spec,
+	    struct config_args, config_get),
+	DEFINE_WITHOUT_ARGS("config.items", "All settings.", config_items),
+	DEFINE("config.manage_mode", "A file mode as four octal digits.", manage_mode_spec,
+	    struct text_args, config_manage_mode),
+	DEFINE("config.merge", "A value of the settings and the pillar, combined.", merge_spec,
+	    struct config_args, config_merge),
+	DEFINE("config.option", "A top-level value from the settings, the grains or the pillar.",
+	    option_spec, struct config_args, config_option),
+	DEFINE("config.valid_fileproto", "Whether Salt knows the scheme of a source.",
+	    valid_fileproto_spec, struct text_args, config_valid_fileproto),
 	{ .run = NULL },
 };

@@ -12,11 +12,11 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/function.h"
-#include "sls/functions/functions.h"
 #include "sls/files/grant.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/functions/functions.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
 
 /* As in Salt, the default is that of the run, not that of the file that is being rendered. */
 static const char *
@@ -232,25 +232,20 @@ cp_stat_file(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_cp_functions[] = {
-	{ SIGNATURE_WITHOUT_ARGS("cp.envs", "The environments of the file roots."), cp_envs,
-	    ACCESS_MASTER },
-	{ SIGNATURE(
-	      "cp.get_file_str", "The contents of a file, or False.", file_spec, struct file_args),
-	    cp_get_file_str, ACCESS_ANY },
-	{ SIGNATURE("cp.hash_file", "The digest of a file.", file_spec, struct file_args),
-	    cp_hash_file, ACCESS_ANY },
-	{ SIGNATURE("cp.list_master", "The files in the file roots.", list_spec, struct list_args),
-	    cp_list_master, ACCESS_MASTER },
-	{ SIGNATURE("cp.list_master_dirs", "The directories in the file roots.", list_spec,
-	      struct list_args),
-	    cp_list_master_dirs, ACCESS_MASTER },
-	{ SIGNATURE("cp.list_master_symlinks", "The symbolic links in the file roots.", list_spec,
-	      struct list_args),
-	    cp_list_master_symlinks, ACCESS_MASTER },
-	{ SIGNATURE("cp.list_states", "The names of the SLS files.", states_spec, struct list_args),
-	    cp_list_states, ACCESS_MASTER },
-	{ SIGNATURE(
-	      "cp.stat_file", "The mode of a file in the file roots.", stat_spec, struct file_args),
-	    cp_stat_file, ACCESS_ANY },
+	DEFINE_WITHOUT_ARGS(
+	    "cp.envs", "The environments of the file roots.", cp_envs, .access = ACCESS_MASTER),
+	DEFINE("cp.get_file_str", "The contents of a file, or False.", file_spec, struct file_args,
+	    cp_get_file_str),
+	DEFINE("cp.hash_file", "The digest of a file.", file_spec, struct file_args, cp_hash_file),
+	DEFINE("cp.list_master", "The files in the file roots.", list_spec, struct list_args,
+	    cp_list_master, .access = ACCESS_MASTER),
+	DEFINE("cp.list_master_dirs", "The directories in the file roots.", list_spec,
+	    struct list_args, cp_list_master_dirs, .access = ACCESS_MASTER),
+	DEFINE("cp.list_master_symlinks", "The symbolic links in the file roots.", list_spec,
+	    struct list_args, cp_list_master_symlinks, .access = ACCESS_MASTER),
+	DEFINE("cp.list_states", "The names of the SLS files.", states_spec, struct list_args,
+	    cp_list_states, .access = ACCESS_MASTER),
+	DEFINE("cp.stat_file", "The mode of a file in the file roots.", stat_spec, struct file_args,
+	    cp_stat_file),
 	{ .run = NULL },
 };

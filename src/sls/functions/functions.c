@@ -1,6 +1,6 @@
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/state.h"
+#include "sls/host/function.h"
 
 const struct sls_function *const sls_function_tables[] = {
 	sls_config_functions,

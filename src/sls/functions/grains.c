@@ -10,9 +10,9 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 
 struct get_args {
@@ -65,7 +65,7 @@ static const struct arg_spec has_value_spec[] = {
 };
 
 static const struct arg_spec equals_spec[] = {
-	{ .name = "", .type = ARG_GROUP, .group = has_value_spec },
+	ARGS_OF(has_value_spec),
 	ARG(struct test_args, value, ARG_ANY, "compared as text", .required = true),
 	{ 0 },
 };
@@ -135,7 +135,7 @@ static const struct arg_spec item_spec[] = {
 	ARG_NAMED("default", struct item_args, fallback, ARG_ANY, "for one that is missing",
 	    .fallback = "''"),
 	ARG(struct item_args, delimiter, ARG_TEXT, "between the parts of a path", .fallback = ":"),
-	{ .name = "", .type = ARG_GROUP, .group = items_spec },
+	ARGS_OF(items_spec),
 	{ 0 },
 };
 
@@ -198,22 +198,16 @@ grains_filter_by(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_grains_functions[] = {
-	{ SIGNATURE("grains.equals", "Whether a grain has a value.", equals_spec, struct test_args),
-	    grains_equals, ACCESS_ANY },
-	{ SIGNATURE("grains.fetch", "The same as grains.get.", get_spec, struct get_args),
-	    grains_get, ACCESS_ANY },
-	{ SIGNATURE("grains.filter_by", "Choose a value by a grain.", filter_by_spec,
-	      struct filter_by_args),
-	    grains_filter_by, ACCESS_ANY },
-	{ SIGNATURE("grains.get", "One grain.", get_spec, struct get_args), grains_get,
-	    ACCESS_ANY },
-	{ SIGNATURE(
-	      "grains.has_value", "Whether a grain exists.", has_value_spec, struct test_args),
-	    grains_has_value, ACCESS_ANY },
-	{ SIGNATURE("grains.item", "Some grains, by name.", item_spec, struct item_args),
-	    grains_item, ACCESS_ANY },
-	{ SIGNATURE("grains.items", "All grains.", items_spec, struct item_args), grains_items,
-	    ACCESS_ANY },
-	{ SIGNATURE_WITHOUT_ARGS("grains.ls", "The names of all grains."), grains_ls, ACCESS_ANY },
+	DEFINE("grains.equals", "Whether a grain has a value.", equals_spec, struct test_args,
+	    grains_equals),
+	DEFINE("grains.fetch", "The same as grains.get.", get_spec, struct get_args, grains_get),
+	DEFINE("grains.filter_by", "Choose a value by a grain.", filter_by_spec,
+	    struct filter_by_args, grains_filter_by),
+	DEFINE("grains.get", "One grain.", get_spec, struct get_args, grains_get),
+	DEFINE("grains.has_value", "Whether a grain exists.", has_value_spec, struct test_args,
+	    grains_has_value),
+	DEFINE("grains.item", "Some grains, by name.", item_spec, struct item_args, grains_item),
+	DEFINE("grains.items", "All grains.", items_spec, struct item_args, grains_items),
+	DEFINE_WITHOUT_ARGS("grains.ls", "The names of all grains.", grains_ls),
 	{ .run = NULL },
 };

@@ -14,8 +14,8 @@
 #include "base/utf8.h"
 #include "data/args.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 #define MIME_LINE_LENGTH 76
 
@@ -221,31 +221,32 @@ hashutil_github_signature(struct sls_call *c, const void *args)
 	return same_code(hex_encode(c->arena, code), given);
 }
 
-#define HASHER(name, summary, spec, run) \
-	{ \
-		SIGNATURE(name, summary, spec, struct hash_args), run, ACCESS_ANY \
-	}
-
 const struct sls_function sls_hashutil_functions[] = {
-	HASHER("hashutil.base64_b64decode", "Decode base64.", text_spec, hashutil_decode),
-	HASHER("hashutil.base64_b64encode", "Encode as one line of base64.", text_spec,
-	    hashutil_encode),
-	HASHER("hashutil.base64_decodestring", "Decode base64.", text_spec, hashutil_decode),
-	HASHER("hashutil.base64_encodestring", "Encode as base64, in lines.", text_spec,
-	    hashutil_encode_lines),
-	HASHER("hashutil.digest", "The digest of a text.", digest_spec, hashutil_digest),
-	HASHER("hashutil.github_signature", "Check a signature of GitHub's form.", signature_spec,
-	    hashutil_github_signature),
-	HASHER("hashutil.hmac_compute", "The HMAC-SHA256 of a text.", hmac_spec,
+	DEFINE("hashutil.base64_b64decode", "Decode base64.", text_spec, struct hash_args,
+	    hashutil_decode),
+	DEFINE("hashutil.base64_b64encode", "Encode as one line of base64.", text_spec,
+	    struct hash_args, hashutil_encode),
+	DEFINE("hashutil.base64_decodestring", "Decode base64.", text_spec, struct hash_args,
+	    hashutil_decode),
+	DEFINE("hashutil.base64_encodestring", "Encode as base64, in lines.", text_spec,
+	    struct hash_args, hashutil_encode_lines),
+	DEFINE("hashutil.digest", "The digest of a text.", digest_spec, struct hash_args,
+	    hashutil_digest),
+	DEFINE("hashutil.github_signature", "Check a signature of GitHub's form.", signature_spec,
+	    struct hash_args, hashutil_github_signature),
+	DEFINE("hashutil.hmac_compute", "The HMAC-SHA256 of a text.", hmac_spec, struct hash_args,
 	    hashutil_hmac_compute),
-	HASHER("hashutil.hmac_signature", "Check an HMAC-SHA256 in base64.", signature_spec,
-	    hashutil_hmac_signature),
-	HASHER("hashutil.md5_digest", "The MD5 digest of a text.", text_spec, hashutil_md5),
-	HASHER(
-	    "hashutil.sha256_digest", "The SHA-256 digest of a text.", text_spec, hashutil_sha256),
-	HASHER(
-	    "hashutil.sha512_digest", "The SHA-512 digest of a text.", text_spec, hashutil_sha512),
-	HASHER("random.hash", "The digest of a text.", hash_spec, hashutil_digest),
-	HASHER("random.str_encode", "Encode as one line of base64.", encode_spec, hashutil_encode),
+	DEFINE("hashutil.hmac_signature", "Check an HMAC-SHA256 in base64.", signature_spec,
+	    struct hash_args, hashutil_hmac_signature),
+	DEFINE("hashutil.md5_digest", "The MD5 digest of a text.", text_spec, struct hash_args,
+	    hashutil_md5),
+	DEFINE("hashutil.sha256_digest", "The SHA-256 digest of a text.", text_spec,
+	    struct hash_args, hashutil_sha256),
+	DEFINE("hashutil.sha512_digest", "The SHA-512 digest of a text.", text_spec,
+	    struct hash_args, hashutil_sha512),
+	DEFINE(
+	    "random.hash", "The digest of a text.", hash_spec, struct hash_args, hashutil_digest),
+	DEFINE("random.str_encode", "Encode as one line of base64.", encode_spec, struct hash_args,
+	    hashutil_encode),
 	{ .run = NULL },
 };

@@ -2,8 +2,8 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 struct lookup_args {
 	struct value *jid;
@@ -36,9 +36,8 @@ jobs_lookup(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_jobs_functions[] = {
-	{ SIGNATURE("jobs.lookup",
-	      "A detached job's status and result. One that has ended is then removed.",
-	      lookup_spec, struct lookup_args),
-	    jobs_lookup, ACCESS_COMMAND },
+	DEFINE("jobs.lookup",
+	    "A detached job's status and result. One that has ended is then removed.", lookup_spec,
+	    struct lookup_args, jobs_lookup, .access = ACCESS_COMMAND),
 	{ .run = NULL },
 };

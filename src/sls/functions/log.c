@@ -2,8 +2,8 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 
 struct log_args {
@@ -50,17 +50,13 @@ say_error(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_log_functions[] = {
-	{ SIGNATURE("log.critical", "Log an error on the master.", log_spec, struct log_args),
-	    say_error, ACCESS_ANY },
-	{ SIGNATURE("log.debug", "Log a detail on the master.", log_spec, struct log_args),
-	    say_debug, ACCESS_ANY },
-	{ SIGNATURE("log.error", "Log an error on the master.", log_spec, struct log_args),
-	    say_error, ACCESS_ANY },
-	{ SIGNATURE("log.exception", "Log an error on the master.", log_spec, struct log_args),
-	    say_error, ACCESS_ANY },
-	{ SIGNATURE("log.info", "Log a note on the master.", log_spec, struct log_args), say_info,
-	    ACCESS_ANY },
-	{ SIGNATURE("log.warning", "Log a warning on the master.", log_spec, struct log_args),
-	    say_warning, ACCESS_ANY },
+	DEFINE("log.critical", "Log an error on the master.", log_spec, struct log_args, say_error),
+	DEFINE("log.debug", "Log a detail on the master.", log_spec, struct log_args, say_debug),
+	DEFINE("log.error", "Log an error on the master.", log_spec, struct log_args, say_error),
+	DEFINE(
+	    "log.exception", "Log an error on the master.", log_spec, struct log_args, say_error),
+	DEFINE("log.info", "Log a note on the master.", log_spec, struct log_args, say_info),
+	DEFINE(
+	    "log.warning", "Log a warning on the master.", log_spec, struct log_args, say_warning),
 	{ .run = NULL },
 };

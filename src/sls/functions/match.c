@@ -4,9 +4,9 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 
@@ -186,11 +186,8 @@ match_ifelse(struct sls_call *c, const void *args)
 }
 
 #define MATCHER(matcher, what, spec) \
-	{ \
-		SIGNATURE("match." #matcher, "Whether the host matches " what ".", spec, \
-		    struct match_args), \
-		    run_##matcher, ACCESS_ANY \
-	}
+	DEFINE("match." #matcher, "Whether the host matches " what ".", spec, struct match_args, \
+	    run_##matcher)
 
 const struct sls_function sls_match_functions[] = {
 	MATCHER(compound, "a compound expression", name_spec),
@@ -202,14 +199,11 @@ const struct sls_function sls_match_functions[] = {
 	MATCHER(pcre, "a regular expression", name_spec),
 	MATCHER(pillar, "a glob on a pillar value", data_spec),
 	MATCHER(pillar_pcre, "a regular expression on a pillar value", data_spec),
-	{ SIGNATURE("match.filter_by", "The value of the first expression that matches.",
-	      filter_by_spec, struct match_args),
-	    match_filter_by, ACCESS_ANY },
-	{ SIGNATURE("match.ifelse", "The value after the first condition that holds.", ifelse_spec,
-	      struct match_args),
-	    match_ifelse, ACCESS_ANY },
-	{ SIGNATURE("match.search_by", "The names whose expressions match.", search_by_spec,
-	      struct match_args),
-	    match_search_by, ACCESS_ANY },
+	DEFINE("match.filter_by", "The value of the first expression that matches.", filter_by_spec,
+	    struct match_args, match_filter_by),
+	DEFINE("match.ifelse", "The value after the first condition that holds.", ifelse_spec,
+	    struct match_args, match_ifelse),
+	DEFINE("match.search_by", "The names whose expressions match.", search_by_spec,
+	    struct match_args, match_search_by),
 	{ .run = NULL },
 };

@@ -10,8 +10,8 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 struct merge_args {
 	struct value *first;
@@ -34,14 +34,14 @@ static const struct arg_spec merge_spec[] = {
 	ARG_NAMED("obj_a", struct merge_args, first, ARG_DICT, "the dict below", .required = true),
 	ARG_NAMED(
 	    "obj_b", struct merge_args, second, ARG_DICT, "the dict on top", .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = strategy_spec },
+	ARGS_OF(strategy_spec),
 	{ 0 },
 };
 
 static const struct arg_spec merge_all_spec[] = {
 	ARG_NAMED(
 	    "lst", struct merge_args, first, ARG_LIST, "dicts, the lowest first", .required = true),
-	{ .name = "", .type = ARG_GROUP, .group = strategy_spec },
+	ARGS_OF(strategy_spec),
 	{ 0 },
 };
 
@@ -121,7 +121,7 @@ static const struct arg_spec defaults_merge_spec[] = {
 	ARG(struct update_args, dest, ARG_ANY, "the dict below", .required = true),
 	ARG_NAMED("src", struct update_args, more, ARG_ANY, "the dict on top", .required = true),
 	ARG(struct update_args, merge_lists, ARG_BOOL, "add to lists instead of replacing them"),
-	{ .name = "", .type = ARG_GROUP, .group = place_spec },
+	ARGS_OF(place_spec),
 	{ 0 },
 };
 
@@ -131,7 +131,7 @@ static const struct arg_spec defaults_update_spec[] = {
 	    .required = true),
 	ARG(struct update_args, merge_lists, ARG_BOOL, "add to lists instead of replacing them",
 	    .fallback = "True"),
-	{ .name = "", .type = ARG_GROUP, .group = place_spec },
+	ARGS_OF(place_spec),
 	{ 0 },
 };
 
@@ -202,23 +202,17 @@ defaults_deepcopy(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_merging_functions[] = {
-	{ SIGNATURE("defaults.deepcopy", "A copy that shares nothing with the original.",
-	      deepcopy_spec, struct update_args),
-	    defaults_deepcopy, ACCESS_ANY },
-	{ SIGNATURE("defaults.merge", "Merge one dict into another.", defaults_merge_spec,
-	      struct update_args),
-	    defaults_merge, ACCESS_ANY },
-	{ SIGNATURE("defaults.update", "Merge defaults under each value of a dict.",
-	      defaults_update_spec, struct update_args),
-	    defaults_update, ACCESS_ANY },
-	{ SIGNATURE(
-	      "slsutil.merge", "Two dicts merged into a new one.", merge_spec, struct merge_args),
-	    slsutil_merge, ACCESS_ANY },
-	{ SIGNATURE("slsutil.merge_all", "A list of dicts merged into a new one.", merge_all_spec,
-	      struct merge_args),
-	    slsutil_merge_all, ACCESS_ANY },
-	{ SIGNATURE("slsutil.update", "Merge one dict into another, in place.", update_spec,
-	      struct update_args),
-	    slsutil_update, ACCESS_ANY },
+	DEFINE("defaults.deepcopy", "A copy that shares nothing with the original.", deepcopy_spec,
+	    struct update_args, defaults_deepcopy),
+	DEFINE("defaults.merge", "Merge one dict into another.", defaults_merge_spec,
+	    struct update_args, defaults_merge),
+	DEFINE("defaults.update", "Merge defaults under each value of a dict.",
+	    defaults_update_spec, struct update_args, defaults_update),
+	DEFINE("slsutil.merge", "Two dicts merged into a new one.", merge_spec, struct merge_args,
+	    slsutil_merge),
+	DEFINE("slsutil.merge_all", "A list of dicts merged into a new one.", merge_all_spec,
+	    struct merge_args, slsutil_merge_all),
+	DEFINE("slsutil.update", "Merge one dict into another, in place.", update_spec,
+	    struct update_args, slsutil_update),
 	{ .run = NULL },
 };

@@ -10,9 +10,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/mine.h"
+#include "sls/host/function.h"
 #include "sls/host/match.h"
 
 #define MINE_DEPTH_MAX 8
@@ -201,11 +201,9 @@ mine_update(UNUSED struct sls_call *c, UNUSED const void *args)
 }
 
 const struct sls_function sls_mine_functions[] = {
-	{ SIGNATURE("mine.get", "What the mine functions of the roster's hosts return.", get_spec,
-	      struct get_args),
-	    mine_get, ACCESS_ANY },
-	{ SIGNATURE("mine.update", "Nothing, since mine.get is up to date in each run.",
-	      update_spec, struct get_args),
-	    mine_update, ACCESS_ANY },
+	DEFINE("mine.get", "What the mine functions of the roster's hosts return.", get_spec,
+	    struct get_args, mine_get),
+	DEFINE("mine.update", "Nothing, since mine.get is up to date in each run.", update_spec,
+	    struct get_args, mine_update),
 	{ .run = NULL },
 };

@@ -14,8 +14,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/filters/ip.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 static int
 parse(struct sls_call *c, const char *text, struct ip_address *address)
@@ -354,38 +354,38 @@ network_in_subnet(struct sls_call *c, const void *args)
 	return own != NULL ? value_bool(own->len > 0 && *a->cidr != '\0') : NULL;
 }
 
-#define GIVEN(name, summary, spec, run) \
-	{ \
-		SIGNATURE("network." name, summary, spec, struct address_args), run, ACCESS_ANY \
-	}
-#define OWN(name, summary, spec, run) \
-	{ \
-		SIGNATURE("network." name, summary, spec, struct own_args), run, ACCESS_ANY \
-	}
-
 const struct sls_function sls_network_functions[] = {
-	GIVEN("calc_net", "The network around an address.", calc_net_spec, network_calc_net),
-	GIVEN("convert_cidr", "The address, mask and broadcast of a network.", cidr_spec,
-	    network_convert_cidr),
-	GIVEN("in_subnet", "Whether the host has an address in a network.", cidr_spec,
-	    network_in_subnet),
-	GIVEN("ip_in_subnet", "Whether an address lies in a network.", ip_in_subnet_spec,
-	    network_ip_in_subnet),
-	GIVEN("iphexval", "An address as hexadecimal digits.", hex_spec, network_iphexval),
-	GIVEN("is_loopback", "Whether an address is a loopback one.", address_spec,
-	    network_is_loopback),
-	GIVEN(
-	    "is_private", "Whether an address is a private one.", address_spec, network_is_private),
-	GIVEN(
-	    "reverse_ip", "The name of an address's PTR record.", address_spec, network_reverse_ip),
-	OWN("ip_addrs", "The host's IPv4 addresses.", addrs_spec, network_ip_addrs),
-	OWN("ip_addrs6", "The host's IPv6 addresses.", addrs6_spec, network_ip_addrs6),
-	OWN("ip_networks", "The host's IPv4 networks.", networks_spec, network_ip_networks),
-	OWN("ip_networks6", "The host's IPv6 networks.", networks_spec, network_ip_networks6),
-	OWN("ipaddrs", "The same as network.ip_addrs.", addrs_spec, network_ip_addrs),
-	OWN("ipaddrs6", "The same as network.ip_addrs6.", addrs6_spec, network_ip_addrs6),
-	OWN("subnets", "The host's IPv4 networks, without loopback.", subnets_spec,
+	DEFINE("network.calc_net", "The network around an address.", calc_net_spec,
+	    struct address_args, network_calc_net),
+	DEFINE("network.convert_cidr", "The address, mask and broadcast of a network.", cidr_spec,
+	    struct address_args, network_convert_cidr),
+	DEFINE("network.in_subnet", "Whether the host has an address in a network.", cidr_spec,
+	    struct address_args, network_in_subnet),
+	DEFINE("network.ip_in_subnet", "Whether an address lies in a network.", ip_in_subnet_spec,
+	    struct address_args, network_ip_in_subnet),
+	DEFINE("network.iphexval", "An address as hexadecimal digits.", hex_spec,
+	    struct address_args, network_iphexval),
+	DEFINE("network.is_loopback", "Whether an address is a loopback one.", address_spec,
+	    struct address_args, network_is_loopback),
+	DEFINE("network.is_private", "Whether an address is a private one.", address_spec,
+	    struct address_args, network_is_private),
+	DEFINE("network.reverse_ip", "The name of an address's PTR record.", address_spec,
+	    struct address_args, network_reverse_ip),
+	DEFINE("network.ip_addrs", "The host's IPv4 addresses.", addrs_spec, struct own_args,
+	    network_ip_addrs),
+	DEFINE("network.ip_addrs6", "The host's IPv6 addresses.", addrs6_spec, struct own_args,
+	    network_ip_addrs6),
+	DEFINE("network.ip_networks", "The host's IPv4 networks.", networks_spec, struct own_args,
 	    network_ip_networks),
-	OWN("subnets6", "The host's IPv6 networks, without loopback.", NULL, network_ip_networks6),
+	DEFINE("network.ip_networks6", "The host's IPv6 networks.", networks_spec, struct own_args,
+	    network_ip_networks6),
+	DEFINE("network.ipaddrs", "The same as network.ip_addrs.", addrs_spec, struct own_args,
+	    network_ip_addrs),
+	DEFINE("network.ipaddrs6", "The same as network.ip_addrs6.", addrs6_spec, struct own_args,
+	    network_ip_addrs6),
+	DEFINE("network.subnets", "The host's IPv4 networks, without loopback.", subnets_spec,
+	    struct own_args, network_ip_networks),
+	DEFINE("network.subnets6", "The host's IPv6 networks, without loopback.", NULL,
+	    struct own_args, network_ip_networks6),
 	{ .run = NULL },
 };

@@ -5,8 +5,8 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 struct path_args {
 	const char *path;
@@ -66,16 +66,12 @@ file_join(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_path_functions[] = {
-	{ SIGNATURE("file.basename", "What follows the last slash of a path.", path_spec,
-	      struct path_args),
-	    file_basename, ACCESS_ANY },
-	{ SIGNATURE("file.dirname", "What precedes the last slash of a path.", path_spec,
-	      struct path_args),
-	    file_dirname, ACCESS_ANY },
-	{ SIGNATURE("file.join", "Join the parts of a path.", join_spec, struct path_args),
-	    file_join, ACCESS_ANY },
-	{ SIGNATURE("file.normpath", "A path without '.', '..' and doubled slashes.", path_spec,
-	      struct path_args),
-	    file_normpath, ACCESS_ANY },
+	DEFINE("file.basename", "What follows the last slash of a path.", path_spec,
+	    struct path_args, file_basename),
+	DEFINE("file.dirname", "What precedes the last slash of a path.", path_spec,
+	    struct path_args, file_dirname),
+	DEFINE("file.join", "Join the parts of a path.", join_spec, struct path_args, file_join),
+	DEFINE("file.normpath", "A path without '.', '..' and doubled slashes.", path_spec,
+	    struct path_args, file_normpath),
 	{ .run = NULL },
 };

@@ -4,11 +4,11 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/host/function.h"
+#include "sls/files/roots.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/lookup.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/files/roots.h"
 
 /* Asks for a pillar other than the one that the host's templates see. */
 struct variant {
@@ -291,31 +291,24 @@ pillar_file_exists(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_pillar_functions[] = {
-	{ SIGNATURE("pillar.data", "The same as pillar.items.", items_spec, struct item_args),
-	    pillar_items, ACCESS_ANY },
-	{ SIGNATURE("pillar.fetch", "The same as pillar.get.", get_spec, struct get_args),
-	    pillar_get, ACCESS_ANY },
-	{ SIGNATURE("pillar.file_exists", "Whether the pillar roots hold a file.", file_exists_spec,
-	      struct file_exists_args),
-	    pillar_file_exists, ACCESS_MASTER },
-	{ SIGNATURE("pillar.filter_by", "Choose a value by one in the pillar.", filter_by_spec,
-	      struct filter_by_args),
-	    pillar_filter_by, ACCESS_ANY },
-	{ SIGNATURE("pillar.get", "One value of the pillar.", get_spec, struct get_args),
-	    pillar_get, ACCESS_ANY },
-	{ SIGNATURE(
-	      "pillar.item", "Some values of the pillar, by path.", item_spec, struct item_args),
-	    pillar_item, ACCESS_ANY },
-	{ SIGNATURE("pillar.items", "The whole pillar.", items_spec, struct item_args),
-	    pillar_items, ACCESS_ANY },
-	{ SIGNATURE("pillar.keys", "The keys of a dict in the pillar.", keys_spec, struct get_args),
-	    pillar_keys, ACCESS_ANY },
-	{ SIGNATURE("pillar.ls", "The pillar's top-level keys.", items_spec, struct item_args),
-	    pillar_ls, ACCESS_ANY },
-	{ SIGNATURE("pillar.obfuscate", "The pillar with types in place of its values.", items_spec,
-	      struct item_args),
-	    pillar_obfuscate, ACCESS_ANY },
-	{ SIGNATURE("pillar.raw", "The pillar, or one top-level value.", raw_spec, struct get_args),
-	    pillar_raw, ACCESS_ANY },
+	DEFINE(
+	    "pillar.data", "The same as pillar.items.", items_spec, struct item_args, pillar_items),
+	DEFINE("pillar.fetch", "The same as pillar.get.", get_spec, struct get_args, pillar_get),
+	DEFINE("pillar.file_exists", "Whether the pillar roots hold a file.", file_exists_spec,
+	    struct file_exists_args, pillar_file_exists, .access = ACCESS_MASTER),
+	DEFINE("pillar.filter_by", "Choose a value by one in the pillar.", filter_by_spec,
+	    struct filter_by_args, pillar_filter_by),
+	DEFINE("pillar.get", "One value of the pillar.", get_spec, struct get_args, pillar_get),
+	DEFINE("pillar.item", "Some values of the pillar, by path.", item_spec, struct item_args,
+	    pillar_item),
+	DEFINE("pillar.items", "The whole pillar.", items_spec, struct item_args, pillar_items),
+	DEFINE("pillar.keys", "The keys of a dict in the pillar.", keys_spec, struct get_args,
+	    pillar_keys),
+	DEFINE(
+	    "pillar.ls", "The pillar's top-level keys.", items_spec, struct item_args, pillar_ls),
+	DEFINE("pillar.obfuscate", "The pillar with types in place of its values.", items_spec,
+	    struct item_args, pillar_obfuscate),
+	DEFINE("pillar.raw", "The pillar, or one top-level value.", raw_spec, struct get_args,
+	    pillar_raw),
 	{ .run = NULL },
 };

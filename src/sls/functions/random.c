@@ -11,8 +11,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/filters/twister.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 #define TEXT_LENGTH_MAX 1000000
 #define LOWERCASE "abcdefghijklmnopqrstuvwxyz"
@@ -212,22 +212,17 @@ random_shuffle(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_random_functions[] = {
-	{ SIGNATURE("random.get_str", "A random text, fit for a password.", get_str_spec,
-	      struct get_str_args),
-	    random_get_str, ACCESS_ANY },
-	{ SIGNATURE(
-	      "random.rand_int", "A random number in a range.", rand_int_spec, struct pick_args),
-	    random_rand_int, ACCESS_ANY },
-	{ SIGNATURE(
-	      "random.sample", "Some items of a list, at random.", sample_spec, struct pick_args),
-	    random_sample, ACCESS_ANY },
-	{ SIGNATURE("random.seed", "A number that is always the same for a host.", seed_spec,
-	      struct pick_args),
-	    random_seed, ACCESS_ANY },
-	{ SIGNATURE("random.shadow_hash", "A password's hash for /etc/shadow.", shadow_spec,
-	      struct shadow_args),
-	    random_shadow_hash, ACCESS_ANY },
-	{ SIGNATURE("random.shuffle", "A list in random order.", shuffle_spec, struct pick_args),
-	    random_shuffle, ACCESS_ANY },
+	DEFINE("random.get_str", "A random text, fit for a password.", get_str_spec,
+	    struct get_str_args, random_get_str),
+	DEFINE("random.rand_int", "A random number in a range.", rand_int_spec, struct pick_args,
+	    random_rand_int),
+	DEFINE("random.sample", "Some items of a list, at random.", sample_spec, struct pick_args,
+	    random_sample),
+	DEFINE("random.seed", "A number that is always the same for a host.", seed_spec,
+	    struct pick_args, random_seed),
+	DEFINE("random.shadow_hash", "A password's hash for /etc/shadow.", shadow_spec,
+	    struct shadow_args, random_shadow_hash),
+	DEFINE("random.shuffle", "A list in random order.", shuffle_spec, struct pick_args,
+	    random_shuffle),
 	{ .run = NULL },
 };

@@ -6,9 +6,9 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/function.h"
-#include "sls/functions/functions.h"
 #include "sls/files/roots.h"
+#include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 #define NOTHING_KEPT "nothing is kept between runs"
 
@@ -87,17 +87,11 @@ refresh(UNUSED struct sls_call *c, UNUSED const void *args)
 }
 
 #define SYNC(name, run) \
-	{ \
-		SIGNATURE("saltutil." name, "Copy nothing, and warn if the tree holds Python.", \
-		    sync_spec, struct sync_args), \
-		    run, ACCESS_ANY \
-	}
+	DEFINE("saltutil." name, "Copy nothing, and warn if the tree holds Python.", sync_spec, \
+	    struct sync_args, run)
 #define REFRESH(name) \
-	{ \
-		SIGNATURE("saltutil." name, "Nothing, since every run starts afresh.", \
-		    refresh_spec, struct sync_args), \
-		    refresh, ACCESS_ANY \
-	}
+	DEFINE("saltutil." name, "Nothing, since every run starts afresh.", refresh_spec, \
+	    struct sync_args, refresh)
 
 const struct sls_function sls_saltutil_functions[] = {
 	REFRESH("pillar_refresh"),

@@ -13,8 +13,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 #define INDENT_MAX 1000
 
@@ -220,11 +220,9 @@ slsutil_deserialize(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_serialize_functions[] = {
-	{ SIGNATURE("slsutil.deserialize", "Read a value from text.", deserialize_spec,
-	      struct serialize_args),
-	    slsutil_deserialize, ACCESS_ANY },
-	{ SIGNATURE(
-	      "slsutil.serialize", "Write a value as text.", serialize_spec, struct serialize_args),
-	    slsutil_serialize, ACCESS_ANY },
+	DEFINE("slsutil.deserialize", "Read a value from text.", deserialize_spec,
+	    struct serialize_args, slsutil_deserialize),
+	DEFINE("slsutil.serialize", "Write a value as text.", serialize_spec, struct serialize_args,
+	    slsutil_serialize),
 	{ .run = NULL },
 };

@@ -5,15 +5,15 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/plan/check.h"
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
-#include "sls/host/host.h"
-#include "sls/pillar/pillar.h"
-#include "sls/host/place.h"
 #include "sls/files/roots.h"
-#include "sls/plan/run.h"
 #include "sls/functions/state.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/host/place.h"
+#include "sls/pillar/pillar.h"
+#include "sls/plan/check.h"
+#include "sls/plan/run.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
 
@@ -434,42 +434,42 @@ state_id_exists(struct sls_call *c, const void *args)
 	return c->retcode == 0 ? value_bool(all) : ids;
 }
 
-#define STATE_FUNCTION(name, summary, spec, run) \
-	{ \
-		SIGNATURE(name, summary, spec, struct state_args), run, ACCESS_COMMAND \
-	}
-
 const struct sls_function sls_state_functions[] = {
-	STATE_FUNCTION(
-	    "state.apply", "Apply SLS files, or else the top file.", apply_spec, state_apply),
-	STATE_FUNCTION("state.check",
+	DEFINE("state.apply", "Apply SLS files, or else the top file.", apply_spec,
+	    struct state_args, state_apply, .access = ACCESS_COMMAND),
+	DEFINE("state.check",
 	    "List what would be refused, is missing or looks like a slip. Changes nothing.",
-	    apply_spec, state_check),
-	STATE_FUNCTION("state.highstate", "Apply the top file.", highstate_spec, state_apply),
-	STATE_FUNCTION(
-	    "state.id_exists", "Whether SLS files have these IDs.", sls_id_spec, state_id_exists),
-	STATE_FUNCTION("state.show_highstate", "The top file's declarations.", highstate_spec,
-	    state_show_high),
-	STATE_FUNCTION(
-	    "state.show_low_sls", "The states of SLS files, in order.", sls_spec, state_show_low),
-	STATE_FUNCTION("state.show_lowstate", "The top file's states, in order.", highstate_spec,
-	    state_show_low),
-	STATE_FUNCTION(
-	    "state.show_sls", "The declarations of SLS files.", sls_spec, state_show_high),
-	STATE_FUNCTION("state.show_state_usage", "Which SLS files the top file names.",
-	    highstate_spec, state_show_usage),
-	STATE_FUNCTION("state.show_states", "The SLS files that have states.", highstate_spec,
-	    state_show_states),
-	STATE_FUNCTION(
-	    "state.show_top", "What the top file gives this host.", highstate_spec, state_show_top),
-	STATE_FUNCTION("state.single", "Apply one state function.", single_spec, state_single),
-	STATE_FUNCTION("state.sls", "Apply SLS files.", sls_spec, state_apply),
-	STATE_FUNCTION(
-	    "state.sls_exists", "Whether SLS files exist and compile.", sls_spec, state_sls_exists),
-	STATE_FUNCTION(
-	    "state.sls_id", "Apply one ID and what it needs.", sls_id_spec, state_sls_id),
-	STATE_FUNCTION("state.test", "state.apply with test=True.", apply_spec, state_apply),
-	STATE_FUNCTION("state.top", "Apply another top file.", top_spec, state_apply),
+	    apply_spec, struct state_args, state_check, .access = ACCESS_COMMAND),
+	DEFINE("state.highstate", "Apply the top file.", highstate_spec, struct state_args,
+	    state_apply, .access = ACCESS_COMMAND),
+	DEFINE("state.id_exists", "Whether SLS files have these IDs.", sls_id_spec,
+	    struct state_args, state_id_exists, .access = ACCESS_COMMAND),
+	DEFINE("state.show_highstate", "The top file's declarations.", highstate_spec,
+	    struct state_args, state_show_high, .access = ACCESS_COMMAND),
+	DEFINE("state.show_low_sls", "The states of SLS files, in order.", sls_spec,
+	    struct state_args, state_show_low, .access = ACCESS_COMMAND),
+	DEFINE("state.show_lowstate", "The top file's states, in order.", highstate_spec,
+	    struct state_args, state_show_low, .access = ACCESS_COMMAND),
+	DEFINE("state.show_sls", "The declarations of SLS files.", sls_spec, struct state_args,
+	    state_show_high, .access = ACCESS_COMMAND),
+	DEFINE("state.show_state_usage", "Which SLS files the top file names.", highstate_spec,
+	    struct state_args, state_show_usage, .access = ACCESS_COMMAND),
+	DEFINE("state.show_states", "The SLS files that have states.", highstate_spec,
+	    struct state_args, state_show_states, .access = ACCESS_COMMAND),
+	DEFINE("state.show_top", "What the top file gives this host.", highstate_spec,
+	    struct state_args, state_show_top, .access = ACCESS_COMMAND),
+	DEFINE("state.single", "Apply one state function.", single_spec, struct state_args,
+	    state_single, .access = ACCESS_COMMAND),
+	DEFINE("state.sls", "Apply SLS files.", sls_spec, struct state_args, state_apply,
+	    .access = ACCESS_COMMAND),
+	DEFINE("state.sls_exists", "Whether SLS files exist and compile.", sls_spec,
+	    struct state_args, state_sls_exists, .access = ACCESS_COMMAND),
+	DEFINE("state.sls_id", "Apply one ID and what it needs.", sls_id_spec, struct state_args,
+	    state_sls_id, .access = ACCESS_COMMAND),
+	DEFINE("state.test", "state.apply with test=True.", apply_spec, struct state_args,
+	    state_apply, .access = ACCESS_COMMAND),
+	DEFINE("state.top", "Apply another top file.", top_spec, struct state_args, state_apply,
+	    .access = ACCESS_COMMAND),
 	{ .run = NULL },
 };
 

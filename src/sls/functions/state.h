@@ -2,8 +2,8 @@
 #ifndef THINCTL_SLS_FUNCTIONS_STATE_H
 #define THINCTL_SLS_FUNCTIONS_STATE_H
 
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
+#include "sls/host/function.h"
 
 extern const struct sls_function sls_state_functions[];
 

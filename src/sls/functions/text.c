@@ -11,8 +11,8 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "jinja/jinja.h"
-#include "sls/host/function.h"
 #include "sls/functions/functions.h"
+#include "sls/host/function.h"
 
 #define BANNER_WIDTH_MAX 10000
 
@@ -118,11 +118,9 @@ slsutil_banner(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_text_functions[] = {
-	{ SIGNATURE("slsutil.banner", "A comment that says that a file is managed.", banner_spec,
-	      struct banner_args),
-	    slsutil_banner, ACCESS_ANY },
-	{ SIGNATURE("slsutil.boolstr", "One of two words, by the truth of a value.", boolstr_spec,
-	      struct boolstr_args),
-	    slsutil_boolstr, ACCESS_ANY },
+	DEFINE("slsutil.banner", "A comment that says that a file is managed.", banner_spec,
+	    struct banner_args, slsutil_banner),
+	DEFINE("slsutil.boolstr", "One of two words, by the truth of a value.", boolstr_spec,
+	    struct boolstr_args, slsutil_boolstr),
 	{ .run = NULL },
 };

@@ -11,10 +11,10 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/host/function.h"
-#include "sls/functions/functions.h"
-#include "sls/render/renderer.h"
 #include "sls/files/roots.h"
+#include "sls/functions/functions.h"
+#include "sls/host/function.h"
+#include "sls/render/renderer.h"
 #include "sls/render/template.h"
 
 struct path_args {
@@ -229,23 +229,17 @@ defaults_get(struct sls_call *c, const void *args)
 }
 
 const struct sls_function sls_tree_functions[] = {
-	{ SIGNATURE("defaults.get", "A value from a formula's defaults.yaml or defaults.json.",
-	      defaults_spec, struct defaults_args),
-	    defaults_get, ACCESS_MASTER },
-	{ SIGNATURE("slsutil.dir_exists", "Whether the file roots hold a directory.", exists_spec,
-	      struct path_args),
-	    slsutil_dir_exists, ACCESS_MASTER },
-	{ SIGNATURE("slsutil.file_exists", "Whether the file roots hold a file.", exists_spec,
-	      struct path_args),
-	    slsutil_file_exists, ACCESS_MASTER },
-	{ SIGNATURE("slsutil.findup", "The nearest file of a name, in a directory or above it.",
-	      findup_spec, struct path_args),
-	    slsutil_findup, ACCESS_MASTER },
-	{ SIGNATURE("slsutil.path_exists", "Whether the file roots hold a file or a directory.",
-	      exists_spec, struct path_args),
-	    slsutil_path_exists, ACCESS_MASTER },
-	{ SIGNATURE("slsutil.renderer", "Render a file or a text as an SLS file is rendered.",
-	      renderer_spec, struct renderer_args),
-	    slsutil_renderer, ACCESS_MASTER },
+	DEFINE("defaults.get", "A value from a formula's defaults.yaml or defaults.json.",
+	    defaults_spec, struct defaults_args, defaults_get, .access = ACCESS_MASTER),
+	DEFINE("slsutil.dir_exists", "Whether the file roots hold a directory.", exists_spec,
+	    struct path_args, slsutil_dir_exists, .access = ACCESS_MASTER),
+	DEFINE("slsutil.file_exists", "Whether the file roots hold a file.", exists_spec,
+	    struct path_args, slsutil_file_exists, .access = ACCESS_MASTER),
+	DEFINE("slsutil.findup", "The nearest file of a name, in a directory or above it.",
+	    findup_spec, struct path_args, slsutil_findup, .access = ACCESS_MASTER),
+	DEFINE("slsutil.path_exists", "Whether the file roots hold a file or a directory.",
+	    exists_spec, struct path_args, slsutil_path_exists, .access = ACCESS_MASTER),
+	DEFINE("slsutil.renderer", "Render a file or a text as an SLS file is rendered.",
+	    renderer_spec, struct renderer_args, slsutil_renderer, .access = ACCESS_MASTER),
 	{ .run = NULL },
 };

@@ -8,11 +8,11 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/ansible/module.h"
-#include "sls/plan/detach.h"
-#include "sls/host/function.h"
 #include "sls/files/grant.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/plan/detach.h"
 
 const struct sls_function *
 sls_function_find(const char *name)

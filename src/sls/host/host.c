@@ -9,9 +9,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/pillar/pillar.h"
-#include "sls/files/roots.h"
 
 #define WARNINGS_MAX 10
 

@@ -10,12 +10,12 @@
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/pillar/file_tree.h"
+#include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
+#include "sls/pillar/file_tree.h"
 #include "sls/render/renderer.h"
-#include "sls/files/roots.h"
 #include "sls/render/template.h"
 
 #define DEPTH_MAX 64

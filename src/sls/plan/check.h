@@ -4,8 +4,8 @@
 
 #include "base/macros.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
+#include "sls/host/function.h"
 
 /* `errors` has those of the compiler, and gains the others. Sets the call's retcode if there are
  * any. */

@@ -16,13 +16,13 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "jinja/jinja.h"
-#include "sls/plan/content.h"
-#include "sls/host/function.h"
-#include "sls/files/grant.h"
 #include "sls/compile/high.h"
-#include "sls/host/host.h"
 #include "sls/compile/requisites.h"
+#include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/plan/content.h"
 #include "sls/render/template.h"
 
 /* Smaller results go along with the answer, which saves asking for them. */

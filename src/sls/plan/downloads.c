@@ -12,12 +12,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/plan/content.h"
-#include "sls/plan/downloads.h"
 #include "sls/compile/high.h"
+#include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/host/place.h"
-#include "sls/files/roots.h"
+#include "sls/plan/content.h"
+#include "sls/plan/downloads.h"
 
 #define DIGEST_DIGITS 32
 #define TAIL_MAX 80

@@ -4,10 +4,10 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/function.h"
-#include "sls/plan/grain_programs.h"
-#include "sls/host/host.h"
 #include "sls/files/roots.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/plan/grain_programs.h"
 
 #define FOLDER "_grains"
 

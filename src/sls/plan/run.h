@@ -8,8 +8,8 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "data/value.h"
-#include "sls/host/function.h"
 #include "sls/compile/high.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 
 struct sls_run {

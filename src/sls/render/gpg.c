@@ -14,9 +14,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/render/gpg.h"
 #include "sls/host/host.h"
 #include "sls/host/place.h"
+#include "sls/render/gpg.h"
 
 #define BEGIN "-----BEGIN PGP MESSAGE-----"
 #define END "-----END PGP MESSAGE-----"

@@ -10,8 +10,8 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "jinja/jinja.h"
-#include "sls/render/gpg.h"
 #include "sls/host/host.h"
+#include "sls/render/gpg.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 

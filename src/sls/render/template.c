@@ -11,12 +11,12 @@
 #include "data/value.h"
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
+#include "sls/files/grant.h"
+#include "sls/files/roots.h"
 #include "sls/filters/filters.h"
 #include "sls/host/function.h"
-#include "sls/files/grant.h"
 #include "sls/host/host.h"
 #include "sls/render/objects.h"
-#include "sls/files/roots.h"
 #include "sls/render/template.h"
 
 /* Through functions such as slsutil.renderer, a template can start another render. */

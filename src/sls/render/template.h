@@ -9,9 +9,9 @@
 #include "data/value.h"
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
+#include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/files/roots.h"
 
 /* A file or a text to be rendered for a host. Filters find it in `jinja->context`. */
 struct sls_source {

@@ -6,12 +6,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 #include "sls/host/place.h"
 #include "sls/render/renderer.h"
-#include "sls/files/roots.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
 

@@ -1,0 +1,19 @@
+/*
+ * The gate that makes a dry run safe. It is closed while a state inspects the host, and open only
+ * between state_may_change() and state_done(). Everything that writes a file or starts a program
+ * that changes something checks it, so a state that forgets to ask fails instead of changing.
+ */
+#ifndef THINCTL_THIN_GATE_H
+#define THINCTL_THIN_GATE_H
+
+#include "thin/agent.h"
+
+/* Fails unless the gate is open. `what` is the path or program, for the error. */
+int gate_check(const struct task *, const char *what);
+/*
+ * A copy of the task with its gate open, for what a dry run does too: writing thinctl's own
+ * temporary and cached files, and running the user's conditions.
+ */
+struct task gate_exempt(const struct task *);
+
+#endif
