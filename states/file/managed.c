@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/charset.h"
 #include "base/digest.h"
 #include "base/encode.h"
 #include "base/err.h"
@@ -12,7 +13,6 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
-#include "states/lib/charset.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
