@@ -7,10 +7,10 @@
 
 #include "base/buf.h"
 #include "base/str.h"
+#include "cli/config/settings.h"
 #include "cli/help.h"
-#include "cli/settings.h"
 #include "data/args.h"
-#include "fleet/host_settings.h"
+#include "fleet/roster/host_settings.h"
 
 #define HELP_COLUMN 26
 

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/value.h"
-#include "fleet/job.h"
+#include "fleet/job/job.h"
 #include "sls/host/host.h"
 
 /*

@@ -5,8 +5,8 @@
 #include "base/fs.h"
 #include "base/str.h"
 #include "cli/bundle/passphrase.h"
-#include "cli/prompt.h"
-#include "fleet/interrupt.h"
+#include "cli/output/prompt.h"
+#include "fleet/pool/interrupt.h"
 
 static const char *
 ask(struct arena *ar, bool is_new, struct err *e)

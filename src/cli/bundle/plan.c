@@ -8,17 +8,17 @@
 #include "base/str.h"
 #include "bundle/thin.h"
 #include "cli/bundle/plan.h"
-#include "cli/config.h"
-#include "cli/derived.h"
-#include "cli/hosts.h"
+#include "cli/config/config.h"
+#include "cli/config/derived.h"
+#include "cli/run/hosts.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "fleet/fanout.h"
-#include "fleet/interrupt.h"
-#include "fleet/job.h"
+#include "fleet/job/job.h"
+#include "fleet/pool/fanout.h"
+#include "fleet/pool/interrupt.h"
 
 struct collector {
 	struct bundle_plan *plan;

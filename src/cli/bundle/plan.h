@@ -6,9 +6,9 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "cli/config.h"
+#include "cli/config/config.h"
 #include "data/value.h"
-#include "fleet/roster.h"
+#include "fleet/roster/roster.h"
 #include "sls/files/roots.h"
 
 struct bundle_plan {

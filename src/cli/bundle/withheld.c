@@ -12,8 +12,8 @@
 #include "bundle/launcher.h"
 #include "cli/bundle/plan.h"
 #include "cli/bundle/withheld.h"
-#include "cli/config.h"
-#include "cli/derived.h"
+#include "cli/config/config.h"
+#include "cli/config/derived.h"
 #include "data/container.h"
 #include "data/value.h"
 

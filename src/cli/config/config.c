@@ -1,0 +1,346 @@
+#include <glob.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "base/utf8.h"
+#include "cli/config/command_line.h"
+#include "cli/config/config.h"
+#include "cli/config/settings.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/json.h"
+#include "data/merge.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "sls/host/place.h"
+
+#define INCLUDE_DEPTH_MAX 8
+#define DEFAULT_ORIGIN "default"
+
+static int read_file(struct config *, const char *path, size_t depth, struct err *);
+
+static void
+warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_saltfile)
+{
+	const char *meant = setting_probably_meant(ar, name);
+	const char *prefixed = str_printf(ar, "ssh_%s", name);
+
+	if (in_saltfile && setting_find(prefixed) != NULL)
+		meant = prefixed;
+	if (meant != NULL)
+		log_warning("%s: there is no setting '%s'; did you mean '%s'?", place, name, meant);
+	else if (str_starts(str_of(name), "ssh_") && !str_starts(str_of(name), "ssh_scan_"))
+		log_warning("%s: there is no setting '%s'", place, name);
+}
+
+/* As in Salt, an included file adds to a mapping, and the Saltfile replaces it. */
+static int
+take_settings(
+    struct config *c, const struct value *file, const char *path, bool in_saltfile, struct err *e)
+{
+	struct arena *ar = c->arena;
+
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map settings to their values", path);
+	for (size_t i = 0; i < file->len; i++) {
+		const char *name = value_show_text(ar, file->keys[i]);
+		const char *place = place_of_key(ar, file->keys[i], path);
+		const struct setting *s = setting_find(name);
+		struct value *v = file->items[i];
+
+		if (s != NULL && s->command_line_only && in_saltfile) {
+			log_warning("%s: %s counts only on the command line", place, name);
+			continue;
+		}
+		/* It must not pass for the option, but may be a slip for another setting. */
+		if (s != NULL && s->command_line_only) {
+			warn_of_unknown(ar, place, name, false);
+			continue;
+		}
+		if (s == NULL)
+			warn_of_unknown(ar, place, name, in_saltfile);
+		else if ((v = setting_convert(ar, s, v, e)) == NULL)
+			return err_set(e, "%s: %s %s", place, name, str_dup(ar, str_of(e->text)));
+		else if (!value_given(v))
+			continue;
+		name = s != NULL ? s->name : name;
+		struct value *before = dict_get(c->values, name);
+
+		if (!in_saltfile && v->kind == VALUE_DICT && value_is(before, VALUE_DICT) &&
+		    strcmp(dict_text(c->origins, name), DEFAULT_ORIGIN) != 0)
+			merge_update(ar, before, v, false);
+		else
+			dict_set(c->values, name, v);
+		dict_set_text(c->origins, name, place);
+	}
+	return 0;
+}
+
+static int
+read_matching(struct config *c, const char *from, const char *pattern, size_t depth, struct err *e)
+{
+	struct arena *ar = c->arena;
+	glob_t matches;
+	int rc = 0;
+
+	pattern = str_starts(str_of(pattern), "~/") ?
+	    fs_absolute(ar, pattern) :
+	    path_join(ar, path_dirname(ar, from), pattern);
+	if (glob(pattern, GLOB_NOESCAPE, NULL, &matches) != 0)
+		return 0;
+	for (size_t i = 0; rc == 0 && i < matches.gl_pathc; i++)
+		rc = read_file(c, str_dup(ar, str_of(matches.gl_pathv[i])), depth + 1, e);
+	globfree(&matches);
+	return rc;
+}
+
+static int
+read_file(struct config *c, const char *path, size_t depth, struct err *e)
+{
+	const struct value *file =
+	    fs_exists(path) ? yaml_load_file(c->arena, path, e) : value_none();
+
+	list_add_text(c->files, path);
+	if (depth > INCLUDE_DEPTH_MAX)
+		return err_set(e, "%s includes itself", path);
+	if (file == NULL || take_settings(c, file, path, false, e) < 0)
+		return -1;
+	const struct value *includes = list_of(c->arena, dict_get(file, "include"));
+
+	if (depth == 0 && read_matching(c, path, config_text(c, "default_include"), depth, e) < 0)
+		return -1;
+	for (size_t i = 0; i < includes->len; i++)
+		if (read_matching(
+			c, path, value_show_text(c->arena, includes->items[i]), depth, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* With a umask of 002, a checkout's files can be written by a group that holds only their owner. */
+static bool
+is_private_group(gid_t gid, uid_t owner)
+{
+	const struct passwd *user = getpwuid(owner);
+	const struct group *group = getgrgid(gid);
+
+	return user != NULL && group != NULL && user->pw_gid == gid &&
+	    strcmp(user->pw_name, group->gr_name) == 0 && group->gr_mem[0] == NULL;
+}
+
+/* It can name the ssh program to run, so whoever can write it can act as the user. */
+static bool
+is_trustworthy(const char *path, bool cron)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+		return false;
+	if ((info.st_uid == geteuid() || info.st_uid == 0) && (info.st_mode & S_IWOTH) == 0 &&
+	    ((info.st_mode & S_IWGRP) == 0 || is_private_group(info.st_gid, info.st_uid)))
+		return true;
+	/* Cron shows no warnings, and this one changes what is applied. */
+	log_say(cron ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
+	    "%s is skipped, since another user can write it; --saltfile would read it", path);
+	return false;
+}
+
+static const char *
+find_saltfile(struct arena *ar, const struct command_line *line)
+{
+	const char *named = dict_text(line->options, "saltfile");
+	const char *here = fs_absolute(ar, "Saltfile");
+	const char *found = fs_exists(here) ? here : fs_absolute(ar, "~/.salt/Saltfile");
+
+	if (named == NULL)
+		named = getenv("SALT_SALTFILE");
+	if (named != NULL && *named != '\0')
+		return fs_absolute(ar, named);
+	return is_trustworthy(found, dict_get(line->options, "cron") != NULL) ? found : NULL;
+}
+
+/* Its section for thinctl goes on top of that for salt-ssh. */
+static int
+read_saltfile(struct config *c, const char *path, struct err *e)
+{
+	static const char *const sections[] = { "salt-ssh", "thinctl" };
+	const struct value *file = yaml_load_file(c->arena, path, e);
+
+	if (file == NULL)
+		return -1;
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map programs to their settings", path);
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		if (dict_get(file, sections[i]) != NULL &&
+		    take_settings(c, dict_get(file, sections[i]), path, true, e) < 0)
+			return -1;
+	return 0;
+}
+
+static void
+take_defaults(struct config *c)
+{
+	struct err ignored;
+
+	for (const struct setting *s = settings; s->name != NULL; s++) {
+		if (s->fallback == NULL)
+			continue;
+		dict_set(c->values, s->name,
+		    setting_convert(c->arena, s,
+			s->type == SETTING_TEXT ? value_text(c->arena, s->fallback) :
+						  yaml_argument(c->arena, str_of(s->fallback)),
+			&ignored));
+		dict_set_text(c->origins, s->name, DEFAULT_ORIGIN);
+	}
+}
+
+/* `above` holds what the Saltfile and the options say. */
+static int
+choose_dir(struct config *above, struct err *e)
+{
+	const char *inherited = getenv("SALT_CONFIG_DIR");
+
+	if (config_text(above, "config_dir") == NULL) {
+		dict_set_text(above->values, "config_dir",
+		    fs_absolute(above->arena, inherited != NULL ? inherited : "/etc/salt"));
+		dict_set_text(above->origins, "config_dir",
+		    inherited != NULL ? "SALT_CONFIG_DIR" : DEFAULT_ORIGIN);
+		if (inherited == NULL)
+			return 0;
+	}
+	if (!fs_is_dir(config_text(above, "config_dir")))
+		return err_set(e, "%s: the configuration directory %s does not exist",
+		    config_origin(above, "config_dir"), config_text(above, "config_dir"));
+	return 0;
+}
+
+int
+config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
+{
+	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+	const char *saltfile = find_saltfile(ar, line);
+
+	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+	take_defaults(c);
+	if (saltfile != NULL && read_saltfile(&above, saltfile, e) < 0)
+		return -1;
+	if (saltfile != NULL)
+		list_add_text(c->files, saltfile);
+	dict_extend(above.values, line->options);
+	dict_extend(above.origins, line->spellings);
+	if (choose_dir(&above, e) < 0 ||
+	    read_file(c, path_join(ar, config_text(&above, "config_dir"), "master"), 0, e) < 0)
+		return -1;
+	dict_extend(c->values, above.values);
+	dict_extend(c->origins, above.origins);
+	return 0;
+}
+
+struct config
+config_of_options(struct arena *ar, const struct command_line *line)
+{
+	struct config c = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+
+	take_defaults(&c);
+	dict_extend(c.values, line->options);
+	dict_extend(c.origins, line->spellings);
+	return c;
+}
+
+struct value *
+config_value(const struct config *c, const char *name)
+{
+	struct value *v = dict_get(c->values, name);
+
+	if (setting_find(name) == NULL)
+		log_fatal("there is no setting %s", name);
+	return value_given(v) ? v : NULL;
+}
+
+const char *
+config_text(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? dict_text(c->values, name) : NULL;
+}
+
+bool
+config_flag(const struct config *c, const char *name)
+{
+	return value_truthy(config_value(c, name));
+}
+
+int64_t
+config_count(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? dict_int(c->values, name, 0) : 0;
+}
+
+double
+config_seconds(const struct config *c, const char *name)
+{
+	return config_value(c, name) != NULL ? value_as_float(config_value(c, name)) : 0;
+}
+
+const char *
+config_origin(const struct config *c, const char *name)
+{
+	return dict_text(c->origins, name) != NULL ? dict_text(c->origins, name) : DEFAULT_ORIGIN;
+}
+
+bool
+config_is_option(const struct config *c, const char *name)
+{
+	return dict_get(c->line->options, name) != NULL;
+}
+
+static struct value *
+without_passwords(struct arena *ar, const char *name, struct value *v)
+{
+	if (v->kind != VALUE_DICT)
+		return strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL ?
+		    value_text(ar, SECRET_MASK) :
+		    v;
+	struct value *shown = dict_new(ar);
+
+	for (size_t i = 0; i < v->len; i++)
+		dict_put(shown, v->keys[i],
+		    without_passwords(ar, value_show_text(ar, v->keys[i]), v->items[i]));
+	return shown;
+}
+
+void
+config_show(struct buf *out, const struct config *c)
+{
+	struct arena *ar = out->arena;
+	const struct value *names = value_sorted_keys(ar, c->values);
+	struct err ignored;
+
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = names->items[i]->str.ptr;
+		const struct setting *s = setting_find(name);
+		struct buf text = buf_new(ar);
+
+		if (strcmp(name, "show_config") == 0)
+			continue;
+		buf_printf(&text, "%s: ", name);
+		json_write(&text, without_passwords(ar, name, dict_get(c->values, name)),
+		    (struct json_format){ .lenient = true }, &ignored);
+		buf_printf(&text, "  # %s", config_origin(c, name));
+		if (s != NULL && s->type == SETTING_INERT)
+			buf_printf(&text, "; without effect, since %s", s->help);
+		utf8_add_for_terminal(out, buf_str(&text));
+		buf_add_char(out, '\n');
+	}
+}

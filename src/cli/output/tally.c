@@ -1,0 +1,117 @@
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "cli/output/tally.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+
+struct tally
+tally_new(struct arena *ar)
+{
+	return (
+	    struct tally){ .arena = ar, .index = dict_new(ar), .started = clock_microseconds() };
+}
+
+struct host_tally *
+tally_host(struct tally *t, const char *id)
+{
+	size_t place = (size_t)dict_int(t->index, id, (int64_t)t->len);
+
+	if (place == t->len) {
+		t->hosts =
+		    arena_reserve(t->arena, t->hosts, t->len, &t->capacity, sizeof(*t->hosts));
+		t->hosts[t->len++].id = id;
+		dict_set_int(t->index, id, (int64_t)place);
+	}
+	return &t->hosts[place];
+}
+
+void
+tally_start(struct tally *t, const char *id)
+{
+	struct host_tally *host = tally_host(t, id);
+
+	host->running = true;
+	host->started = clock_microseconds();
+	t->running++;
+}
+
+void
+tally_progress(struct tally *t, const char *id, const struct value *event)
+{
+	struct host_tally *host = tally_host(t, id);
+	const struct value *state = dict_get(event, "result");
+	const struct value *result = dict_get(state, "result");
+
+	if (state == NULL) {
+		snprintf(host->doing, sizeof(host->doing), "%s", dict_text(event, "begun"));
+		host->states = (size_t)dict_int(event, "of", 0);
+		return;
+	}
+	host->states_done++;
+	host->states_changed += !value_given(result) || value_truthy(dict_get(state, "changes"));
+	host->states_failed += value_given(result) && !value_truthy(result);
+}
+
+void
+tally_put_back(struct tally *t, const char *id)
+{
+	struct host_tally *host = tally_host(t, id);
+
+	if (host->running)
+		host->seconds = (double)(clock_microseconds() - host->started) / 1e6;
+	t->running -= host->running;
+	host->running = false;
+}
+
+void
+tally_finish(struct tally *t, const char *id, struct job_result result)
+{
+	struct host_tally *host = tally_host(t, id);
+
+	tally_put_back(t, id);
+	host->finished = true;
+	host->outcome = result.outcome;
+	host->changed = result.changed;
+	t->counts[tally_group(host)]++;
+}
+
+size_t
+tally_group(const struct host_tally *host)
+{
+	return host->outcome == HOST_SUCCEEDED && host->changed ? TALLY_CHANGED : host->outcome;
+}
+
+const char *
+tally_group_name(size_t group)
+{
+	static const char *const names[TALLY_GROUPS] = { [HOST_SUCCEEDED] = "succeeded",
+		[HOST_FAILED] = "failed",
+		[HOST_BUSY] = "busy",
+		[HOST_UNREACHABLE] = "unreachable",
+		[HOST_LOST] = "lost",
+		[HOST_SKIPPED] = "skipped",
+		[HOST_NOT_SELECTED] = "not selected",
+		[TALLY_CHANGED] = "changed" };
+
+	return names[group];
+}
+
+size_t
+tally_total(const struct tally *t)
+{
+	return t->len - t->counts[HOST_NOT_SELECTED];
+}
+
+size_t
+tally_unsuccessful(const struct tally *t)
+{
+	size_t count = 0;
+
+	for (size_t outcome = HOST_FAILED; outcome <= HOST_SKIPPED; outcome++)
+		count += t->counts[outcome];
+	return count;
+}

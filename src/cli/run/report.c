@@ -1,0 +1,301 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/str.h"
+#include "cli/config/config.h"
+#include "cli/history/record.h"
+#include "cli/output/output.h"
+#include "cli/output/progress.h"
+#include "cli/output/prompt.h"
+#include "cli/output/tally.h"
+#include "cli/run/report.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/pool/fanout.h"
+
+#define INDENT_MAX 16
+
+void
+report_print(struct report *r, struct str text)
+{
+	struct err e;
+
+	if (text.len == 0 || r->unwritten)
+		return;
+	progress_erase(&r->progress);
+	r->unwritten = fd_write_patiently(r->fd, text, &e) < 0;
+	if (r->unwritten)
+		log_error("cannot write the results: %s", e.text);
+}
+
+static void
+print_host(struct report *r, struct str text)
+{
+	report_print(r, str_of(r->printed++ == 0 ? r->outputter->before : r->outputter->between));
+	report_print(r, text);
+}
+
+static const char *
+shown_id(const struct report *r, const char *id)
+{
+	return config_flag(r->config, "local") ? "local" : id;
+}
+
+static struct value *
+new_event(struct arena *ar, const struct report *r, const char *kind, const char *id)
+{
+	struct value *event = dict_new(ar);
+
+	dict_set_text(event, "event", kind);
+	dict_set_text(event, "host", shown_id(r, id));
+	return event;
+}
+
+static void
+add_host_event(
+    struct buf *out, const struct report *r, const struct host_tally *host, struct value *value)
+{
+	struct value *event = new_event(out->arena, r, "host", host->id);
+
+	dict_set_text(event, "outcome", tally_group_name(host->outcome));
+	dict_set_bool(event, "changed", host->changed);
+	dict_set(event, "seconds", value_float(out->arena, host->seconds));
+	/*
+	 * A state run's results have each had their own line, but for one that tells of its loss.
+	 */
+	if (!output_is_state_run(value) || host->states_done == 0)
+		dict_set(event, "return", value);
+	else if (value->len > host->states_done)
+		dict_set(event, "error", dict_get(value->items[value->len - 1], "comment"));
+	output_json_line(out, event);
+	buf_add_char(out, '\n');
+}
+
+static struct value *
+without_clean_states(struct arena *ar, struct value *value)
+{
+	struct value *kept = dict_new_ordered(ar);
+
+	if (!output_is_state_run(value))
+		return value;
+	for (size_t i = 0; i < value->len; i++)
+		if (!output_state_is_clean(value->items[i]))
+			dict_put(kept, value->keys[i], value->items[i]);
+	return kept;
+}
+
+static void
+show_host(struct report *r, const struct host_tally *host, struct value *value)
+{
+	struct buf text = buf_new(arena_new());
+
+	/* highstate leaves them out itself, and still counts them. */
+	if (r->cron && r->outputter->add_host != output_highstate_host &&
+	    r->outputter->add_host != NULL)
+		value = without_clean_states(text.arena, value);
+	if (r->outputter->add_host != NULL)
+		r->outputter->add_host(&text, &r->style, shown_id(r, host->id), value);
+	else
+		add_host_event(&text, r, host, value);
+	if (r->held != NULL)
+		dict_set(r->held, host->id, value_str(r->config->arena, buf_str(&text)));
+	else
+		print_host(r, buf_str(&text));
+	arena_free(text.arena);
+}
+
+void
+report_host(struct report *r, const char *id, struct job_result result)
+{
+	if (r->chosen != NULL && result.outcome == HOST_SUCCEEDED) {
+		set_add(r->chosen, value_text(r->config->arena, id));
+		tally_put_back(&r->tally, id);
+		return;
+	}
+	tally_finish(&r->tally, id, result);
+	const struct host_tally *host = tally_host(&r->tally, id);
+
+	record_host(&r->record, host, result.masked != NULL ? result.masked : result.value);
+	log_info("%s: %s", id, tally_group_name(result.outcome));
+	if (result.outcome == HOST_NOT_SELECTED ||
+	    (r->cron && result.outcome == HOST_SUCCEEDED && !result.changed))
+		return;
+	if (config_flag(r->config, "preview_target"))
+		log_error("%s: %s", id, job_reason(r->config->arena, result));
+	else
+		show_host(r, host, result.value);
+}
+
+static void
+on_start(void *context, const struct roster_host *host)
+{
+	struct report *r = context;
+
+	tally_start(&r->tally, host->id);
+}
+
+static void
+on_progress(void *context, const struct roster_host *host, const struct value *news)
+{
+	struct report *r = context;
+	const struct value *state = dict_get(news, "result");
+
+	tally_progress(&r->tally, host->id, news);
+	if (r->outputter->add_host != NULL || state == NULL ||
+	    (r->cron && output_state_is_clean(state)))
+		return;
+	struct buf line = buf_new(arena_new());
+	struct value *event = new_event(line.arena, r, "state", host->id);
+
+	dict_set(event, "state", dict_get(news, "name"));
+	dict_extend(event, state);
+	output_json_line(&line, event);
+	buf_add_char(&line, '\n');
+	report_print(r, buf_str(&line));
+	arena_free(line.arena);
+}
+
+static void
+on_finish(void *context, const struct roster_host *host, struct job_result result)
+{
+	report_host(context, host->id, result);
+}
+
+static int64_t
+on_idle(void *context)
+{
+	struct report *r = context;
+
+	return progress_draw(&r->progress);
+}
+
+static const char *
+on_question(
+    void *context, const struct roster_host *host, const struct value *question, struct err *e)
+{
+	struct report *r = context;
+	const char *key = dict_text(question, "key");
+	const char *prompt = dict_text(question, "prompt");
+
+	progress_erase(&r->progress);
+	return prompt_ask(&r->prompter, key,
+	    key != NULL ? prompt : str_printf(r->config->arena, "%s: %s", host->id, prompt),
+	    value_truthy(dict_get(question, "echo")), e);
+}
+
+static void
+on_log(void *context, struct str line)
+{
+	struct report *r = context;
+	struct err ignored;
+
+	progress_erase(&r->progress);
+	fd_write_patiently(STDERR_FILENO, line, &ignored);
+}
+
+struct audience
+report_audience(struct report *r)
+{
+	return (struct audience){ r, on_start, on_progress, on_finish, on_idle, on_question };
+}
+
+static bool
+wants_colour(const struct config *c, int fd)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	if (config_flag(c, "no_color") || config_flag(c, "cron"))
+		return false;
+	if (config_flag(c, "force_color"))
+		return true;
+	return config_flag(c, "color") && isatty(fd) && (no_color == NULL || *no_color == '\0') &&
+	    terminal != NULL && strcmp(terminal, "dumb") != 0;
+}
+
+static int
+read_style(struct report *r, const struct config *c, struct err *e)
+{
+	const char *indent = config_text(c, "output_indent");
+	int64_t spaces = 0;
+
+	if (indent != NULL && (!str_to_int(str_of(indent), 10, &spaces) || spaces > INDENT_MAX))
+		return err_set(e, "%s: the indent must be a whole number, at most %d",
+		    config_origin(c, "output_indent"), INDENT_MAX);
+	r->style = (struct output_style){ .state_output = config_text(c, "state_output"),
+		.state_verbose = config_flag(c, "state_verbose") && !r->cron,
+		.indent = (int)MAX_OF(spaces, -1) };
+	/* What cron mails must say what has changed, and why a state has failed. */
+	if (r->cron && !config_is_option(c, "state_output"))
+		r->style.state_output = "full";
+	return 0;
+}
+
+int
+report_start(struct report *r, const struct config *c, const struct job *job,
+    struct interrupt *interrupt, struct err *e)
+{
+	const char *file = config_text(c, "output_file");
+
+	*r = (struct report){ .config = c,
+		.outputter = output_choose(config_text(c, "output"), job->function, e),
+		.cron = config_flag(c, "cron"),
+		.fd = STDOUT_FILENO,
+		.held = config_flag(c, "static") ? dict_new(c->arena) : NULL,
+		.tally = tally_new(c->arena),
+		.record = { .fd = -1 },
+		.prompter = { .arena = c->arena,
+		    .interrupt = interrupt,
+		    .forbidden = config_flag(c, "cron") } };
+	if (r->outputter == NULL || read_style(r, c, e) < 0)
+		return -1;
+	if (r->held != NULL && r->outputter->add_host == NULL)
+		return err_set(e, "--out=events streams, so it does not go with --static");
+	if (file != NULL &&
+	    (r->fd = open(file,
+		 O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY |
+		     (config_flag(c, "output_file_append") ? O_APPEND : O_TRUNC),
+		 0600)) < 0)
+		return err_sys(e, "cannot write %s", file);
+	r->style.colour = wants_colour(c, r->fd);
+	r->progress = progress_new(
+	    &r->tally, config_flag(c, "progress") && !r->cron, wants_colour(c, STDERR_FILENO));
+	log_divert(on_log, r);
+	return 0;
+}
+
+void
+report_finish(struct report *r, const struct job *job)
+{
+	const struct config *c = r->config;
+	struct buf table = buf_new(c->arena);
+
+	progress_erase(&r->progress);
+	for (size_t i = 0; r->held != NULL && i < r->tally.len; i++)
+		if (dict_get(r->held, r->tally.hosts[i].id) != NULL)
+			print_host(r, dict_get(r->held, r->tally.hosts[i].id)->str);
+	if (r->printed == 0 && !r->cron && !config_flag(c, "preview_target"))
+		print_host(r, STR(""));
+	if (r->printed > 0)
+		report_print(r, str_of(r->outputter->after));
+	if (r->fd != STDOUT_FILENO && close(r->fd) < 0 && !r->unwritten) {
+		log_error("cannot write the results: %s", strerror(errno));
+		r->unwritten = true;
+	}
+	if (tally_total(&r->tally) > 1 && config_flag(c, "summary") && !r->cron &&
+	    !config_flag(c, "preview_target") && (r->outputter->for_people || r->progress.enabled))
+		progress_add_table(
+		    &table, &r->tally, r->progress.colour, job->test, r->record.name);
+	on_log(r, buf_str(&table));
+	log_divert(NULL, NULL);
+}

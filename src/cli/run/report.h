@@ -1,0 +1,46 @@
+/* The audience of a run: it prints results, keeps the tally and the record, and asks questions. */
+#ifndef THINCTL_CLI_RUN_REPORT_H
+#define THINCTL_CLI_RUN_REPORT_H
+
+#include <stdbool.h>
+
+#include "base/err.h"
+#include "cli/config/config.h"
+#include "cli/history/record.h"
+#include "cli/output/output.h"
+#include "cli/output/progress.h"
+#include "cli/output/prompt.h"
+#include "cli/output/tally.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/pool/fanout.h"
+
+struct report {
+	const struct config *config;
+	const struct outputter *outputter;
+	struct output_style style;
+	bool cron;
+	int fd;
+	size_t printed; /* hosts */
+	bool unwritten; /* a result that could not be written is not a complete one */
+	struct value *held; /* ID: its text, with --static; else NULL */
+	struct value
+	    *chosen; /* while hosts are only being asked whether they match: a set; else NULL */
+
+	struct tally tally;
+	struct progress progress;
+	struct record record;
+	struct prompter prompter;
+};
+
+/* Opens the output. The report must not move afterwards. */
+int report_start(
+    struct report *, const struct config *, const struct job *, struct interrupt *, struct err *);
+struct audience report_audience(struct report *);
+/* For a host that has no worker. */
+void report_host(struct report *, const char *id, struct job_result);
+void report_print(struct report *, struct str);
+/* Completes the output, and shows the table. */
+void report_finish(struct report *, const struct job *);
+
+#endif

@@ -1,0 +1,334 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/memo.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "bundle/thin.h"
+#include "cli/config/config.h"
+#include "cli/config/derived.h"
+#include "cli/history/record.h"
+#include "cli/output/metrics.h"
+#include "cli/output/output.h"
+#include "cli/output/prompt.h"
+#include "cli/output/tally.h"
+#include "cli/run/hosts.h"
+#include "cli/run/report.h"
+#include "cli/run/request.h"
+#include "cli/run/run.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/pool/fanout.h"
+#include "fleet/pool/interrupt.h"
+#include "fleet/roster/roster.h"
+#include "fleet/ssh/salt_key.h"
+
+#define EXIT_HOST_FAILED 20
+#define EXIT_USAGE 64
+#define EXIT_SIGNAL_BASE 128
+/* With --detailed-exitcode, these add up. */
+#define EXIT_CHANGES 2
+#define EXIT_FAILURES 4
+#define EXIT_UNREACHABLE 8
+
+/* A number of hosts, or a share of them. */
+struct amount {
+	int64_t number; /* -1 if it is not set */
+	bool percent;
+};
+
+struct run {
+	const struct config *config;
+	struct job job;
+	struct selection selection;
+	struct interrupt interrupt;
+	struct report report;
+	struct amount batch_size;
+	struct amount max_failures;
+};
+
+static int
+read_amount(
+    const struct config *c, const char *name, int64_t least, struct amount *amount, struct err *e)
+{
+	struct str text = str_of(config_text(c, name) != NULL ? config_text(c, name) : "");
+
+	*amount = (struct amount){ -1, str_ends(text, "%") };
+	if (text.len > 0 &&
+	    (!str_to_int(str_slice(text, 0, text.len - amount->percent), 10, &amount->number) ||
+		amount->number < least || amount->number > (amount->percent ? 100 : INT32_MAX)))
+		return err_set(e, "%s must be a number of hosts, or a share such as 10%%, not '%s'",
+		    config_origin(c, name), text.ptr);
+	return 0;
+}
+
+/* 0 if it is not set, and else at least 1. */
+static size_t
+amount_of(struct amount amount, size_t hosts)
+{
+	size_t number = (size_t)MAX_OF(amount.number, 0);
+
+	return amount.number < 0 ? 0 : MAX_OF(amount.percent ? hosts * number / 100 : number, 1);
+}
+
+static int
+read_limits(struct run *run, struct err *e)
+{
+	const struct config *c = run->config;
+	const char *metrics = config_text(c, "metrics_file");
+
+	if (config_count(c, "ssh_max_procs") < 1)
+		return err_set(e, "%s: the number of hosts at once must be above 0",
+		    config_origin(c, "ssh_max_procs"));
+	if (config_is_option(c, "batch_wait") && config_value(c, "batch_size") == NULL)
+		return err_set(e, "--batch-wait needs --batch-size");
+	if (metrics != NULL && access(path_dirname(c->arena, metrics), W_OK) < 0)
+		return err_sys(e, "%s: cannot write in %s", config_origin(c, "metrics_file"),
+		    path_dirname(c->arena, metrics));
+	return read_amount(c, "batch_size", 1, &run->batch_size, e) < 0 ?
+	    -1 :
+	    read_amount(c, "max_failures", 0, &run->max_failures, e);
+}
+
+static int
+prepare_key_deploy(const struct config *c, struct job *job, struct err *e)
+{
+	const char *priv = config_text(c, "ssh_priv");
+
+	if (!config_flag(c, "ssh_key_deploy"))
+		return 0;
+	if (job->test || config_flag(c, "preview_target"))
+		return err_set(
+		    e, "--key-deploy changes the hosts, so it cannot be part of a dry run");
+	job->deploy_key = salt_key_public(c->arena,
+	    priv != NULL ? fs_absolute(c->arena, priv) : derived_salt_key(c), priv == NULL, e);
+	return job->deploy_key != NULL ? 0 : err_wrap(e, "--key-deploy");
+}
+
+static int
+prepare_job(struct run *run, struct err *e)
+{
+	const struct config *c = run->config;
+	struct job *job = &run->job;
+
+	job->wipe = config_flag(c, "ssh_wipe");
+	job->random_dir = config_flag(c, "rand_thin_dir");
+	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
+	job->queue_timeout = config_seconds(c, "queue_timeout");
+	return request_read(c, job, e) < 0 ? -1 : prepare_key_deploy(c, job, e);
+}
+
+static int
+ask_for_password(
+    struct run *run, const char *setting, const char *key, const char *prompt, struct err *e)
+{
+	struct selection *s = &run->selection;
+
+	if (!config_flag(run->config, setting))
+		return 0;
+	const char *answer = prompt_ask(&run->report.prompter, NULL, prompt, false, e);
+
+	if (answer == NULL)
+		return err_wrap(e, "%s", config_origin(run->config, setting));
+	dict_set_text(s->inventory.overrides, key, answer);
+	for (struct roster_host *host = s->roster.hosts; host < s->roster.hosts + s->roster.len;
+	     host++) {
+		bool undecided = host->undecided;
+
+		if (inventory_host(run->config->arena, &s->inventory, host->id, host, e) < 0)
+			return -1;
+		host->undecided = undecided;
+	}
+	return 0;
+}
+
+static struct fanout
+new_fanout(struct run *run, const struct job *job, struct roster roster)
+{
+	return (struct fanout){ .job = job,
+		.roster = roster,
+		.max_procs = (size_t)config_count(run->config, "ssh_max_procs"),
+		.interrupt = &run->interrupt,
+		.audience = report_audience(&run->report) };
+}
+
+/* Otherwise a host is asked in the same login that does the work. */
+static void
+settle_selection(struct run *run)
+{
+	struct arena *ar = run->config->arena;
+	struct roster *roster = &run->selection.roster;
+	struct roster undecided = { arena_array(ar, roster->len, sizeof(*roster->hosts)), 0 };
+	struct value *chosen = container_new(ar, VALUE_SET);
+	struct job question = run->job;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < roster->len; i++)
+		if (roster->hosts[i].undecided)
+			undecided.hosts[undecided.len++] = roster->hosts[i];
+	question.only_select = true;
+	question.deploy_key = NULL;
+	struct fanout fanout = new_fanout(run, &question, undecided);
+
+	run->report.chosen = chosen;
+	fanout_run(&fanout);
+	run->report.chosen = NULL;
+	for (size_t i = 0; i < roster->len; i++) {
+		if (roster->hosts[i].undecided && dict_get(chosen, roster->hosts[i].id) == NULL)
+			continue;
+		roster->hosts[kept] = roster->hosts[i];
+		roster->hosts[kept++].undecided = false;
+	}
+	roster->len = kept;
+}
+
+static void
+print_preview(struct run *run)
+{
+	struct report *r = &run->report;
+	struct value *ids = list_new(run->config->arena);
+	struct buf text = buf_new(run->config->arena);
+
+	for (size_t i = 0; i < run->selection.roster.len; i++)
+		list_add_text(ids, run->selection.roster.hosts[i].id);
+	if (strcmp(r->outputter->name, "json") == 0) {
+		output_json_line(&text, ids);
+		buf_add_char(&text, '\n');
+	} else {
+		output_nested(&text, &r->style, ids, 0);
+	}
+	report_print(r, buf_str(&text));
+}
+
+static void
+work(struct run *run)
+{
+	const struct config *c = run->config;
+	const struct selection *s = &run->selection;
+	bool preview = config_flag(c, "preview_target");
+
+	for (size_t i = 0; i < s->unknown->len; i++)
+		report_host(&run->report, s->unknown->items[i]->str.ptr,
+		    job_failure(c->arena, HOST_UNREACHABLE,
+			str_printf(c->arena, "%s has no such host", s->inventory.path)));
+	memo_share();
+	if (preview || run->job.raw_command != NULL || run->batch_size.number > 0 ||
+	    run->max_failures.percent || run->job.deploy_key != NULL)
+		settle_selection(run);
+	if (preview) {
+		print_preview(run);
+		return;
+	}
+	struct fanout fanout = new_fanout(run, &run->job, s->roster);
+
+	fanout.batch_size = amount_of(run->batch_size, s->roster.len);
+	fanout.batch_wait = config_seconds(c, "batch_wait");
+	fanout.max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
+	fanout.failures = tally_unsuccessful(&run->report.tally);
+	fanout_run(&fanout);
+}
+
+/* A shard may be empty although the target is not. */
+static bool
+has_no_host(const struct run *run)
+{
+	return tally_total(&run->report.tally) == 0 && run->selection.shards == 0;
+}
+
+static int
+exit_status(const struct run *run)
+{
+	const struct tally *t = &run->report.tally;
+	size_t unreachable = t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
+	bool failed = tally_unsuccessful(t) > unreachable || run->report.unwritten;
+	bool changed = false;
+
+	for (size_t i = 0; i < t->len; i++)
+		changed |= t->hosts[i].changed;
+	if (run->interrupt.signal != 0)
+		return EXIT_SIGNAL_BASE + run->interrupt.signal;
+	if (has_no_host(run))
+		return EXIT_USAGE;
+	if (!config_flag(run->config, "detailed_exitcode"))
+		return failed || unreachable > 0 ? EXIT_HOST_FAILED : 0;
+	return (changed ? EXIT_CHANGES : 0) + (failed ? EXIT_FAILURES : 0) +
+	    (unreachable > 0 ? EXIT_UNREACHABLE : 0);
+}
+
+static int
+conclude(struct run *run)
+{
+	const char *metrics = config_text(run->config, "metrics_file");
+	struct err e;
+
+	report_finish(&run->report, &run->job);
+	interrupt_poll(&run->interrupt);
+	if (has_no_host(run))
+		log_error("no host matches '%s'", run->config->line->words.items[0]);
+	if (metrics != NULL && !config_flag(run->config, "preview_target") &&
+	    metrics_write(metrics, &run->report.tally, exit_status(run), &e) < 0) {
+		log_error("%s", e.text);
+		run->report.unwritten = true;
+	}
+	record_finish(&run->report.record, exit_status(run));
+	return exit_status(run);
+}
+
+static int
+run_job(const struct config *c, const struct job *job, const struct value *only, struct err *e)
+{
+	struct run *run = ARENA_NEW(c->arena, struct run);
+	const struct selection *s = &run->selection;
+	struct report *r = &run->report;
+
+	run->config = c;
+	run->job = *job;
+	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
+	    hosts_select(c, &run->job, only, &run->selection, e) < 0 ||
+	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
+	    report_start(r, c, &run->job, &run->interrupt, e) < 0)
+		return -1;
+	if (ask_for_password(run, "ssh_askpass", "passwd", "ssh password: ", e) < 0 ||
+	    ask_for_password(run, "ssh_ask_sudo_pass", "sudo_passwd", "sudo password: ", e) < 0)
+		return run->interrupt.signal != 0 ? EXIT_SIGNAL_BASE + run->interrupt.signal : -1;
+
+	for (size_t i = 0; i < s->roster.len; i++)
+		tally_host(&r->tally, s->roster.hosts[i].id);
+	for (size_t i = 0; i < s->unknown->len; i++)
+		tally_host(&r->tally, s->unknown->items[i]->str.ptr);
+	if (!config_flag(c, "preview_target"))
+		r->record = record_start(c, &run->job, &r->tally);
+	if (config_flag(c, "verbose") && r->record.name != NULL)
+		log_pass_on(
+		    str_of(str_printf(c->arena, "Executing job with jid %s\n", r->record.name)));
+	log_info("%s%s on %zu hosts", run->job.function, run->job.test ? " (dry run)" : "",
+	    s->roster.len);
+	work(run);
+	return conclude(run);
+}
+
+int
+run_command(const struct config *c, const struct value *only, struct err *e)
+{
+	struct thins thins;
+	struct job job = { .opts = derived_opts(c, e), .thins = &thins };
+
+	if (job.opts == NULL || thins_open(c->arena, derived_cache_dir(c), &thins, e) < 0 ||
+	    (config_flag(c, "regen_thin") && thins_rebuild(c->arena, &thins, e) < 0))
+		return -1;
+	job.grains = derived_grains(c, job.opts);
+	return run_job(c, &job, only, e);
+}
+
+int
+run_packed(const struct config *c, const struct job *job, struct err *e)
+{
+	return run_job(c, job, NULL, e);
+}

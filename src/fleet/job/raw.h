@@ -1,0 +1,14 @@
+/* -r: a shell command for a host that may have no use for the thin. */
+#ifndef THINCTL_FLEET_JOB_RAW_H
+#define THINCTL_FLEET_JOB_RAW_H
+
+#include "base/arena.h"
+#include "fleet/job/job.h"
+#include "fleet/roster/host_settings.h"
+#include "fleet/session/worker.h"
+
+/* The value has `retcode`, `stdout` and `stderr`. */
+struct job_result raw_run(
+    struct arena *, struct worker *, const struct job *, const struct roster_host *);
+
+#endif

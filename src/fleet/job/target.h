@@ -1,0 +1,18 @@
+/* Which hosts a target selects, as far as that can be told without asking them. */
+#ifndef THINCTL_FLEET_JOB_TARGET_H
+#define THINCTL_FLEET_JOB_TARGET_H
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/roster/roster.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
+
+/* For a host of which only the roster's grains are known. Returns 1, 0, MATCH_UNKNOWN or -1. */
+int target_match_roster(const struct job *, const struct target *, const char *id, struct err *);
+/* The same for a host that has been described, in part or whole. */
+int target_match(struct sls_host *, const struct target *, struct err *);
+
+#endif

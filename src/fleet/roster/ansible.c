@@ -1,0 +1,287 @@
+/* The ansible roster: an inventory's variables become roster keys, and its groups nodegroups. */
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/spell.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "fleet/roster/ansible_inventory.h"
+#include "fleet/roster/roster.h"
+
+#define GROUP_DEPTH_MAX 100
+
+/* Each variable's names, less "ansible_". A later one wins, as in Ansible. */
+static const char *const conversions[][2] = {
+	{ "host ssh_host", "host" },
+	{ "port ssh_port", "port" },
+	{ "user ssh_user", "user" },
+	{ "password ssh_pass ssh_password", "passwd" },
+	{ "private_key_file ssh_private_key_file", "priv" },
+	{ "ssh_executable", "ssh_program" },
+	{ "sudo become", "sudo" },
+	{ "sudo_user become_user", "sudo_user" },
+	{ "become_method", "sudo_method" },
+	{ "sudo_pass become_pass become_password", "sudo_passwd" },
+};
+
+/* Adds a group's hosts to `members`, and notes how far below "all" it lies at most. */
+static int
+walk_group(struct ansible_inventory *inv, const char *name, int64_t depth, struct value *members,
+    struct err *e)
+{
+	struct value *group = dict_get(inv->groups, name);
+
+	if (group == NULL)
+		return err_set(e, "the group '%s' is named as a child, and is not defined", name);
+	if (depth > GROUP_DEPTH_MAX)
+		return err_set(e, "the group '%s' is among its own children", name);
+	const struct value *hosts = dict_get(group, "hosts");
+	const struct value *children = dict_get(group, "children");
+
+	dict_set_int(group, "depth", MAX_OF(depth, dict_int(group, "depth", 0)));
+	for (size_t i = 0; i < hosts->len; i++)
+		set_add(members, hosts->items[i]);
+	for (size_t i = 0; i < children->len; i++)
+		if (walk_group(inv, children->items[i]->str.ptr, depth + 1, members, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* Returns the names of the groups, in the order in which their variables apply. */
+static struct value *
+resolve_groups(struct ansible_inventory *inv, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	struct value *ranks = list_new(ar);
+
+	list_extend(dict_get(ansible_group(inv, "all"), "hosts"), dict_keys(ar, inv->hosts));
+	for (size_t i = 0; i < inv->groups->len; i++) {
+		const char *name = inv->groups->keys[i]->str.ptr;
+
+		if (walk_group(inv, name, strcmp(name, "all") != 0,
+			dict_ensure(inv->groups->items[i], "members", VALUE_SET), e) < 0)
+			return NULL;
+	}
+	for (size_t i = 0; i < inv->groups->len; i++)
+		list_add(ranks,
+		    tuple_pair(ar, dict_get(inv->groups->items[i], "depth"), inv->groups->keys[i]));
+	return value_sorted(ar, dict_keys(ar, inv->groups), ranks, false, e);
+}
+
+static int
+add_variable_file(struct arena *ar, const char *path, struct value *variables, struct err *e)
+{
+	const char *text = fs_read_optional(ar, path);
+
+	if (text != NULL && str_starts(str_of(text), "$ANSIBLE_VAULT")) {
+		log_warning("%s is left out, since thinctl cannot open Ansible's vaults", path);
+		return 0;
+	}
+	const struct value *file = yaml_load_file(ar, path, e);
+
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map variables to their values", path);
+	dict_extend(variables, file);
+	return file != NULL ? 0 : -1;
+}
+
+/* group_vars/NAME or host_vars/NAME: a file with any of YAML's endings, or a folder of such. */
+static int
+add_variables_of(struct arena *ar, const char *stem, struct value *variables, struct err *e)
+{
+	static const char *const endings[] = { "", ".yml", ".yaml", ".json" };
+	char **names = fs_is_dir(stem) ? fs_list(ar, stem, e) : NULL;
+
+	for (; names != NULL && *names != NULL; names++)
+		if (**names != '.' && !str_ends(str_of(*names), "~") &&
+		    fs_is_file(path_join(ar, stem, *names)) &&
+		    add_variable_file(ar, path_join(ar, stem, *names), variables, e) < 0)
+			return -1;
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		const char *path = str_printf(ar, "%s%s", stem, endings[i]);
+
+		if (fs_is_file(path) && add_variable_file(ar, path, variables, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+convert_ssh_arguments(
+    struct arena *ar, const struct value *given, struct value *options, struct err *e)
+{
+	const char **words =
+	    shell_split(ar, value_given(given) ? value_show(ar, given) : STR(""), e);
+
+	for (; words != NULL && *words != NULL; words++) {
+		bool is_jump = str_starts(str_of(*words), "-J");
+
+		if ((!is_jump && !str_starts(str_of(*words), "-o")) ||
+		    (words[0][2] == '\0' && words[1] == NULL))
+			return err_set(
+			    e, "of ssh's arguments thinctl takes only -o and -J, not '%s'", *words);
+		const char *value = words[0][2] != '\0' ? *words + 2 : *++words;
+
+		list_add(options, value_printf(ar, "%s%s", is_jump ? "ProxyJump=" : "", value));
+	}
+	return words != NULL ? 0 : -1;
+}
+
+/* As in salt-ssh, the variables that are left over become the host's minion_opts. */
+static struct value *
+convert(struct arena *ar, struct value *variables, struct err *e)
+{
+	struct value *keys = dict_new(ar);
+	struct value *options = list_new(ar);
+	const struct value *given = dict_take(variables, "ansible_connection");
+	const char *connection = value_given(given) ? value_show_text(ar, given) : "ssh";
+	struct str name;
+
+	if (!str_among(connection, "ssh smart paramiko local"))
+		return err_null(e, "thinctl has no connection '%s'", connection);
+	if (strcmp(connection, "local") == 0)
+		dict_set_bool(keys, ROSTER_LOCAL_KEY, true);
+	for (size_t i = 0; i < COUNT_OF(conversions); i++) {
+		for (struct str rest = str_of(conversions[i][0]); str_next_word(&rest, &name);) {
+			struct value *v =
+			    dict_take(variables, str_printf(ar, "ansible_%.*s", STR_ARG(name)));
+
+			if (value_is(v, VALUE_STR) && strstr(v->str.ptr, "{{") != NULL)
+				return err_null(e,
+				    "ansible_%.*s is a template, which thinctl does not fill in",
+				    STR_ARG(name));
+			if (v != NULL)
+				dict_set(keys, conversions[i][1], v);
+		}
+	}
+	if (convert_ssh_arguments(ar, dict_take(variables, "ansible_ssh_common_args"), options, e) <
+		0 ||
+	    convert_ssh_arguments(ar, dict_take(variables, "ansible_ssh_extra_args"), options, e) <
+		0)
+		return NULL;
+	if (options->len > 0)
+		dict_set(keys, "ssh_options", options);
+	dict_set(keys, "minion_opts", variables);
+	return keys;
+}
+
+/* Such a slip would log in as another user, or elsewhere. What is left has not been converted. */
+static void
+warn_of_slips(struct arena *ar, const struct value *left, const char *id)
+{
+	struct str known;
+
+	for (size_t i = 0; i < left->len; i++) {
+		const char *written = value_show_text(ar, left->keys[i]);
+		struct str name = str_of(str_ascii_lower(ar, str_of(written)));
+
+		if (!str_skip(&name, "ansible_"))
+			continue;
+		struct spelling spelling = spell_start(name.ptr);
+
+		for (size_t k = 0; k < COUNT_OF(conversions); k++)
+			for (struct str rest = str_of(conversions[k][0]);
+			     str_next_word(&rest, &known);)
+				if (str_equal(name, known))
+					spelling = (struct spelling){ name.ptr, name.ptr, 0 };
+				else
+					spell_consider(&spelling, str_dup(ar, known));
+		if (spelling.best != NULL)
+			log_warning("%s: '%s' has no effect; did you mean 'ansible_%s'?", id,
+			    written, spelling.best);
+	}
+}
+
+static int
+add_host(struct inventory *inv, struct ansible_inventory *source, const struct value *order,
+    size_t number, const char *dir, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	struct value *id = source->hosts->keys[number];
+	struct value *variables = dict_new(ar);
+
+	for (const char *const *layer = WORDS("vars", "file_vars"); *layer != NULL; layer++) {
+		for (size_t i = 0; i < order->len; i++) {
+			const struct value *group = dict_find(source->groups, order->items[i]);
+
+			if (dict_find(dict_get(group, "members"), id) != NULL)
+				dict_extend(variables, dict_get(group, *layer));
+		}
+	}
+	dict_extend(variables, source->hosts->items[number]);
+	if (add_variables_of(
+		ar, str_printf(ar, "%s/host_vars/%s", dir, id->str.ptr), variables, e) < 0)
+		return -1;
+	struct value *keys = convert(ar, variables, e);
+
+	if (keys != NULL)
+		warn_of_slips(ar, variables, id->str.ptr);
+	/* It matters only if the host is used, and an inventory may well hold Windows hosts too. */
+	if (keys == NULL) {
+		keys = dict_new(ar);
+		dict_set_text(keys, ROSTER_FAULT_KEY, e->text);
+	}
+	dict_put(inv->entries, id, keys);
+	return 0;
+}
+
+static int
+read_files(struct ansible_inventory *source, const char *path, struct err *e)
+{
+	if (!fs_is_dir(path))
+		return ansible_inventory_read(source, path, e);
+	char **names = fs_list(source->arena, path, e);
+
+	for (; names != NULL && *names != NULL; names++) {
+		const char *file = path_join(source->arena, path, *names);
+		const char *ending = strrchr(*names, '.');
+
+		if (**names != '.' && !str_ends(str_of(*names), "~") && fs_is_file(file) &&
+		    (ending == NULL ||
+			!str_among(ending, ".bak .cfg .md .orig .retry .rst .swp .txt")) &&
+		    ansible_inventory_read(source, file, e) < 0)
+			return -1;
+	}
+	return names != NULL ? 0 : -1;
+}
+
+int
+inventory_read_ansible(struct inventory *inv, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	struct ansible_inventory source = { ar, dict_new(ar), dict_new(ar) };
+	const char *dir = fs_is_dir(inv->path) ? inv->path : path_dirname(ar, inv->path);
+
+	if (read_files(&source, inv->path, e) < 0)
+		return -1;
+	const struct value *order = resolve_groups(&source, e);
+
+	if (order == NULL)
+		return err_wrap(e, "%s", inv->path);
+	for (size_t i = 0; i < source.groups->len; i++) {
+		struct value *group = source.groups->items[i];
+
+		dict_put(
+		    inv->groups, source.groups->keys[i], dict_keys(ar, dict_get(group, "members")));
+		if (add_variables_of(ar,
+			str_printf(ar, "%s/group_vars/%s", dir, source.groups->keys[i]->str.ptr),
+			dict_ensure(group, "file_vars", VALUE_DICT), e) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < source.hosts->len; i++)
+		if (add_host(inv, &source, order, i, dir, e) < 0)
+			return -1;
+	return 0;
+}

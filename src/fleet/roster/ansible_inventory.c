@@ -1,0 +1,322 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "fleet/roster/ansible_inventory.h"
+#include "sls/host/place.h"
+
+#define HOSTS_PER_PATTERN_MAX 100000
+
+struct value *
+ansible_group(struct ansible_inventory *inv, const char *name)
+{
+	struct value *group = dict_ensure(inv->groups, name, VALUE_DICT);
+
+	dict_ensure(group, "hosts", VALUE_LIST);
+	dict_ensure(group, "children", VALUE_LIST);
+	dict_ensure(group, "vars", VALUE_DICT);
+	return group;
+}
+
+/* [01:10], [a:f], or either with a step. Returns false if it is no range. */
+static bool
+list_range(struct arena *ar, struct str range, struct value *items)
+{
+	struct str first;
+	struct str last;
+	struct str stride;
+	int64_t from = 0;
+	int64_t to;
+	int64_t step = 1;
+
+	if (!str_cut(range, ":", &first, &last) ||
+	    (str_cut(last, ":", &last, &stride) && !str_to_int(stride, 10, &step)))
+		return false;
+	bool letters = first.len == 1 && last.len == 1 && isalpha((unsigned char)*first.ptr) &&
+	    isalpha((unsigned char)*last.ptr);
+
+	if (letters) {
+		from = (unsigned char)*first.ptr;
+		to = (unsigned char)*last.ptr;
+	} else if ((first.len > 0 && !str_to_int(first, 10, &from)) || !str_to_int(last, 10, &to)) {
+		return false;
+	}
+	if (from < 0 || to < from || step < 1 || step > INT32_MAX ||
+	    to - from > HOSTS_PER_PATTERN_MAX || to > INT32_MAX)
+		return false;
+	for (int64_t n = from; n <= to; n += step)
+		list_add(items,
+		    letters ? value_printf(ar, "%c", (int)n) :
+			      value_printf(ar, "%0*" PRId64,
+				  str_starts(first, "0") ? (int)first.len : 1, n));
+	return true;
+}
+
+static int
+expand(struct arena *ar, const char *done, struct str rest, struct value *names, struct err *e)
+{
+	struct value *items = list_new(ar);
+	struct str head;
+	struct str range;
+
+	if (names->len > HOSTS_PER_PATTERN_MAX)
+		return err_set(e, "a pattern stands for more than %d hosts", HOSTS_PER_PATTERN_MAX);
+	if (!str_cut(rest, "[", &head, &rest)) {
+		list_add(names, value_printf(ar, "%s%.*s", done, STR_ARG(head)));
+		return 0;
+	}
+	if (!str_cut(rest, "]", &range, &rest) || !list_range(ar, range, items))
+		return err_set(e, "[%.*s] is not a range such as [01:10] or [a:f]", STR_ARG(range));
+	for (size_t i = 0; i < items->len; i++)
+		if (expand(ar,
+			str_printf(ar, "%s%.*s%s", done, STR_ARG(head), items->items[i]->str.ptr),
+			rest, names, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* Takes ":PORT" off a pattern. The colons of a range and of an IPv6 address are not that. */
+static int64_t
+take_port(struct str *pattern)
+{
+	size_t bracket = str_find_last(*pattern, STR("]"));
+	size_t tail_at = bracket != STR_NOT_FOUND ? bracket : 0;
+	struct str before;
+	struct str digits;
+	int64_t port = 0;
+
+	if (str_cut(str_from(*pattern, tail_at), ":", &before, &digits) &&
+	    str_to_int(digits, 10, &port))
+		pattern->len = tail_at + before.len;
+	if (str_starts(*pattern, "[") && str_ends(*pattern, "]") &&
+	    str_find(*pattern, STR("::")) != STR_NOT_FOUND)
+		*pattern = str_slice(*pattern, 1, pattern->len - 1);
+	return port;
+}
+
+static int
+add_hosts(struct ansible_inventory *inv, const char *group, struct str pattern,
+    const struct origin *origin, const struct value *variables, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	struct value *names = list_new(ar);
+	int64_t port = take_port(&pattern);
+
+	if (expand(ar, "", pattern, names, e) < 0)
+		return -1;
+	for (size_t i = 0; i < names->len; i++) {
+		names->items[i]->origin = origin;
+		if (dict_find(inv->hosts, names->items[i]) == NULL)
+			dict_put(inv->hosts, names->items[i], dict_new(ar));
+		struct value *own = dict_find(inv->hosts, names->items[i]);
+
+		if (port > 0)
+			dict_set_int(own, "ansible_port", port);
+		dict_extend(own, variables);
+		list_add(dict_get(ansible_group(inv, group), "hosts"), names->items[i]);
+	}
+	return 0;
+}
+
+/* Of Python's literals, those that matter here: numbers, booleans and quoted text. */
+static struct value *
+ini_value(struct arena *ar, struct str text)
+{
+	int64_t number;
+
+	if (text.len >= 2 && (*text.ptr == '"' || *text.ptr == '\'') &&
+	    text.ptr[text.len - 1] == *text.ptr)
+		return value_str(ar, str_slice(text, 1, text.len - 1));
+	if (str_is(text, "True") || str_is(text, "False"))
+		return value_bool(str_is(text, "True"));
+	return !str_starts(text, "0") && str_only(text, "0123456789") &&
+		str_to_int(text, 10, &number) ?
+	    value_int(ar, number) :
+	    value_str(ar, text);
+}
+
+static int
+read_assignment(struct arena *ar, struct str text, struct value *variables, struct err *e)
+{
+	struct str name;
+	struct str value;
+
+	if (!str_cut(text, "=", &name, &value) || str_trim(name).len == 0)
+		return err_set(e, "a variable must be written as NAME=VALUE");
+	dict_put(variables, value_str(ar, str_trim(name)), ini_value(ar, str_trim(value)));
+	return 0;
+}
+
+static struct str
+without_comment(struct str line)
+{
+	char quote = 0;
+
+	for (size_t i = 0; i < line.len; i++) {
+		char c = line.ptr[i];
+
+		if (quote == 0 && c == '#' && (i == 0 || isspace((unsigned char)line.ptr[i - 1])))
+			return str_trim(str_slice(line, 0, i));
+		if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
+			quote = (char)(c == quote ? 0 : c);
+	}
+	return line;
+}
+
+static int
+read_host_line(struct ansible_inventory *inv, const char *group, struct str line,
+    struct origin origin, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	const char **words = shell_split(ar, without_comment(line), e);
+	struct origin *kept = ARENA_NEW(ar, struct origin);
+	struct value *variables = dict_new(ar);
+
+	if (words == NULL || words[0] == NULL)
+		return words == NULL ? -1 : 0;
+	*kept = origin;
+	for (const char *const *word = words + 1; *word != NULL; word++)
+		if (read_assignment(ar, str_of(*word), variables, e) < 0)
+			return -1;
+	return add_hosts(inv, group, str_of(words[0]), kept, variables, e);
+}
+
+static int
+read_ini(struct ansible_inventory *inv, const char *path, struct str text, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	const char *group = "ungrouped";
+	struct str kind = STR("");
+	struct str line;
+	int rc = 0;
+
+	for (size_t number = 1; str_next_line(&text, &line); number++) {
+		line = str_trim(line);
+		struct str bare = without_comment(line);
+		struct str name;
+
+		if (bare.len == 0 || str_starts(line, ";"))
+			continue;
+		if (str_starts(bare, "[") && str_ends(bare, "]") &&
+		    str_find(bare, STR("::")) == STR_NOT_FOUND) {
+			str_cut(str_slice(bare, 1, bare.len - 1), ":", &name, &kind);
+			ansible_group(inv, group = str_dup(ar, str_trim(name)));
+			if (kind.len > 0 && !str_is(kind, "vars") && !str_is(kind, "children") &&
+			    !str_is(kind, "hosts"))
+				rc = err_set(
+				    e, "a section is [GROUP], [GROUP:vars] or [GROUP:children]");
+		} else if (str_is(kind, "vars")) {
+			rc = read_assignment(
+			    ar, line, dict_get(ansible_group(inv, group), "vars"), e);
+		} else if (str_is(kind, "children")) {
+			list_add(
+			    dict_get(ansible_group(inv, group), "children"), value_str(ar, bare));
+		} else {
+			rc = read_host_line(inv, group, line, (struct origin){ path, number }, e);
+		}
+		if (rc < 0)
+			return err_wrap(e, "%s:%zu", path, number);
+	}
+	return 0;
+}
+
+static int
+read_yaml_hosts(struct ansible_inventory *inv, const char *group, const struct value *hosts,
+    const char *path, struct err *e)
+{
+	for (size_t i = 0; i < hosts->len; i++) {
+		const char *place = place_of_key(inv->arena, hosts->keys[i], path);
+
+		if (value_given(hosts->items[i]) && hosts->items[i]->kind != VALUE_DICT)
+			return err_set(
+			    e, "%s: a host must have a mapping of variables, or nothing", place);
+		if (add_hosts(inv, group, value_show(inv->arena, hosts->keys[i]),
+			hosts->keys[i]->origin, hosts->items[i], e) < 0)
+			return err_wrap(e, "%s", place);
+	}
+	return 0;
+}
+
+static int
+read_yaml_groups(struct ansible_inventory *inv, const struct value *groups, struct value *siblings,
+    const char *path, struct err *e)
+{
+	struct arena *ar = inv->arena;
+
+	for (size_t i = 0; i < groups->len; i++) {
+		const char *name = value_show_text(ar, groups->keys[i]);
+		struct value *group = ansible_group(inv, name);
+		const struct value *body = groups->items[i];
+
+		list_add_text(siblings, name);
+		if (value_given(body) && body->kind != VALUE_DICT)
+			return err_set(e, "%s: a group must have hosts, children or vars",
+			    place_of_key(ar, groups->keys[i], path));
+		for (size_t k = 0; k < body->len; k++) {
+			const char *part = value_show_text(ar, body->keys[k]);
+			const struct value *v = body->items[k];
+
+			if (!str_among(part, "hosts children vars") ||
+			    (value_given(v) && v->kind != VALUE_DICT))
+				return err_set(e,
+				    "%s: a group has only the mappings hosts, children and vars",
+				    place_of_key(ar, body->keys[k], path));
+			if (*part == 'v')
+				dict_extend(dict_get(group, "vars"), v);
+			else if ((*part == 'h' ? read_yaml_hosts(inv, name, v, path, e) :
+						 read_yaml_groups(inv, v,
+						     dict_get(group, "children"), path, e)) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/* Without a telling name, by its first line that is not a comment. */
+static bool
+looks_like_yaml(const char *path, struct str text)
+{
+	struct str line;
+
+	if (str_glob("*.y*ml", path) || str_glob("*.json", path))
+		return true;
+	while (str_next_line(&text, &line)) {
+		line = without_comment(str_trim(line));
+		if (line.len > 0 && !str_starts(line, ";"))
+			return str_ends(line, ":") || str_starts(line, "---") ||
+			    str_starts(line, "{");
+	}
+	return false;
+}
+
+int
+ansible_inventory_read(struct ansible_inventory *inv, const char *path, struct err *e)
+{
+	struct str text;
+
+	if (fs_read_text(inv->arena, path, &text, e) < 0)
+		return -1;
+	if (str_find(text, STR("\n")) == STR_NOT_FOUND)
+		text = str_of(str_replace(inv->arena, text, "\r", "\n"));
+	if (str_starts(text, "#!"))
+		return err_set(e, "%s is a program; thinctl reads only static inventories", path);
+	if (!looks_like_yaml(path, text))
+		return read_ini(inv, path, text, e);
+	const struct value *file = yaml_load_file(inv->arena, path, e);
+
+	if (file == NULL)
+		return -1;
+	if ((value_given(file) && file->kind != VALUE_DICT) || dict_get(file, "plugin") != NULL)
+		return err_set(e,
+		    "%s must map groups to their hosts; thinctl runs no inventory plugins", path);
+	return read_yaml_groups(inv, file, list_new(inv->arena), path, e);
+}

@@ -1,0 +1,218 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/encode.h"
+#include "base/err.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "fleet/roster/host_settings.h"
+
+/* No quoting gets these past every login shell. */
+#define UNQUOTABLE "'\\!\n"
+#define SHELL_SYNTAX " '\"`$;&|<>(){}[]*?#~!,"
+#define SECONDS_MAX 31536000
+
+#define KEY(member, ...) ARG(struct roster_host, member, __VA_ARGS__)
+
+const struct arg_spec host_spec[] = {
+	KEY(host, ARG_TEXT, "its name or address"),
+	KEY(user, ARG_TEXT, "the user to log in as"),
+	KEY(port, ARG_INT, "its ssh port"),
+	KEY(priv, ARG_TEXT, "the private key"),
+	KEY(salt_key, ARG_TEXT, "a key to try first, where no priv is set"),
+	KEY(passwd, ARG_TEXT, "the password"),
+	KEY(priv_passwd, ARG_TEXT, "the key's passphrase, or the token's PIN"),
+	KEY(identities_only, ARG_BOOL, "offer only the keys that are configured"),
+	KEY(ignore_host_keys, ARG_BOOL, "accept a new host key"),
+	KEY(no_host_keys, ARG_BOOL, "accept any host key, and store none"),
+	KEY(ssh_options, ARG_LIST, "what to pass to ssh with -o"),
+	KEY(ssh_config_file, ARG_TEXT, "what to pass to ssh with -F"),
+	KEY(ssh_program, ARG_TEXT, "ssh, or a wrapper of it", .fallback = "ssh"),
+	KEY(remote_port_forwards, ARG_ANY, "what to pass to ssh with -R"),
+	KEY(timeout, ARG_NUMBER, "seconds to wait for the login", .fallback = "60"),
+	KEY(retries, ARG_INT, "further attempts to connect"),
+	KEY(keepalive, ARG_BOOL, "notice a silent link", .fallback = "True"),
+	KEY(keepalive_interval, ARG_NUMBER, "seconds", .fallback = "60"),
+	KEY(keepalive_count_max, ARG_INT, "silent intervals that end a run", .fallback = "3"),
+	KEY(stop_grace, ARG_NUMBER, "seconds for a package manager to finish", .fallback = "600"),
+	KEY(sudo, ARG_BOOL, "work as another user"),
+	KEY(sudo_user, ARG_TEXT, "that user", .fallback = "root"),
+	KEY(sudo_passwd, ARG_TEXT, "the password for that, if it is not passwd"),
+	KEY(sudo_method, ARG_TEXT, "sudo, doas or su", .fallback = "sudo"),
+	KEY(tty, ARG_BOOL, "log in with a terminal"),
+	KEY(set_path, ARG_TEXT, "the PATH on the host"),
+	KEY(ssh_pre_flight, ARG_TEXT, "a script to run where there is no thin yet"),
+	KEY(ssh_pre_flight_args, ARG_ANY, "its arguments"),
+	KEY(thin_dir, ARG_TEXT, "where the thin goes"),
+	KEY(cmd_umask, ARG_MODE, "the agent's umask"),
+	KEY(grains, ARG_DICT, "grains that override the host's own"),
+	KEY(minion_opts, ARG_DICT, "settings for this host alone"),
+	KEY(mine_functions, ARG_DICT, "what mine.get may ask of it"),
+	ARG_REFUSED("winrm"),
+	{ 0 },
+};
+
+/* These reach a command line of ssh's, and through ProxyCommand's %h and %r a shell. */
+static int
+check_word(const char *what, const char *word, const char *forbidden, struct err *e)
+{
+	bool bad = word != NULL &&
+	    (*word == '\0' || *word == '-' || strpbrk(word, SHELL_SYNTAX) != NULL ||
+		strpbrk(word, forbidden) != NULL || str_ends(str_of(word), "\\"));
+
+	for (const char *c = word; c != NULL && *c != '\0'; c++)
+		bad |= (unsigned char)*c < ' ' || *c == '\x7f';
+	return bad ? err_set(e, "'%s' cannot be a %s", word, what) : 0;
+}
+
+static int
+check_login(struct arena *ar, struct roster_host *host, struct err *e)
+{
+	struct str name = str_of(host->host);
+
+	if (str_ends(name, "]") && str_skip(&name, "["))
+		host->host = str_dup(ar, str_slice(name, 0, name.len - 1));
+	if ((!host->local && check_word("host name", host->host, "\\", e) < 0) ||
+	    check_word("user name", host->user, "", e) < 0 ||
+	    check_word("sudo_user", host->sudo_user, "\\", e) < 0)
+		return -1;
+	if (host->port < 0 || host->port > 65535)
+		return err_set(e, "%" PRId64 " cannot be a port", host->port);
+	if (!str_among(host->sudo_method, "sudo doas su"))
+		return err_set(
+		    e, "sudo_method must be sudo, doas or su, not '%s'", host->sudo_method);
+	/* In Salt this word only keeps its own key from being offered. */
+	if (host->priv != NULL)
+		host->salt_key = NULL;
+	if (host->priv != NULL && strcmp(host->priv, "agent-forwarding") == 0)
+		host->priv = NULL;
+	host->remote_port_forwards = list_split(ar, host->remote_port_forwards, ",");
+	return 0;
+}
+
+static int
+check_limits(const struct roster_host *host, struct err *e)
+{
+	const double seconds[] = { host->timeout, host->keepalive_interval, host->stop_grace };
+
+	for (size_t i = 0; i < COUNT_OF(seconds); i++)
+		if (!(seconds[i] >= 0 && seconds[i] <= SECONDS_MAX))
+			return err_set(e,
+			    "timeout, keepalive_interval and stop_grace must be from 0 to %d "
+			    "seconds",
+			    SECONDS_MAX);
+	if (host->keepalive_count_max < 1 || host->keepalive_count_max > 10000)
+		return err_set(e, "keepalive_count_max must be from 1 to 10000");
+	if (host->retries < 0)
+		return err_set(e, "retries cannot be negative");
+	return host->cmd_umask > 0777 ? err_set(e, "cmd_umask must be at most 777") : 0;
+}
+
+static int
+check_paths(struct arena *ar, struct roster_host *host, struct err *e)
+{
+	if (host->thin_dir != NULL) {
+		host->thin_dir = path_normalize(ar, host->thin_dir);
+		if (*host->thin_dir != '/' || host->thin_dir[1] == '\0' ||
+		    strpbrk(host->thin_dir, UNQUOTABLE) != NULL)
+			return err_set(
+			    e, "thin_dir must be an absolute path below /, without ', \\ or !");
+	}
+	if (host->set_path == NULL)
+		return 0;
+	bool had_at = strchr(host->set_path, '@') != NULL;
+
+	host->set_path = str_replace(
+	    ar, str_of(str_replace(ar, str_of(host->set_path), "${PATH}", "@")), "$PATH", "@");
+	if (had_at || strpbrk(host->set_path, UNQUOTABLE "$`;\"") != NULL ||
+	    strchr(host->set_path, '@') != strrchr(host->set_path, '@'))
+		return err_set(
+		    e, "set_path must be directories and at most one $PATH, with colons between");
+	return 0;
+}
+
+static int
+split_pre_flight_args(struct arena *ar, struct roster_host *host, struct err *e)
+{
+	struct value *given = host->ssh_pre_flight_args;
+
+	host->ssh_pre_flight_args = list_of(ar, given);
+	if (!value_is(given, VALUE_STR))
+		return 0;
+	const char **words = shell_split(ar, given->str, e);
+
+	container_clear(host->ssh_pre_flight_args);
+	for (size_t i = 0; words != NULL && words[i] != NULL; i++)
+		list_add_text(host->ssh_pre_flight_args, words[i]);
+	return words != NULL ? 0 : err_wrap(e, "ssh_pre_flight_args");
+}
+
+/* By Python's idea of truth, `sudo: 'no'` would say yes. */
+static struct value *
+with_real_booleans(struct arena *ar, const struct value *settings, struct err *e)
+{
+	struct value *fixed = container_clone(ar, settings);
+
+	for (const struct arg_spec *row = host_spec; row->name != NULL; row++) {
+		struct value *v = dict_get(fixed, row->name);
+
+		if (row->type != ARG_BOOL || !value_given(v))
+			continue;
+		if ((v = yaml_boolean(ar, v)) == NULL)
+			return err_null(e, "%s must be True or False", row->name);
+		dict_set(fixed, row->name, v);
+	}
+	return fixed;
+}
+
+/* A roster may give them as an inventory does, without minion_opts around them. */
+static void
+move_interpreters(struct arena *ar, struct value *settings)
+{
+	const struct value *names = dict_keys(ar, settings);
+
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = value_show_text(ar, names->items[i]);
+
+		if (!str_glob("ansible_*_interpreter", name))
+			continue;
+		struct value *opts = dict_new(ar);
+
+		if (value_is(dict_get(settings, "minion_opts"), VALUE_DICT))
+			dict_extend(opts, dict_get(settings, "minion_opts"));
+		dict_set(opts, name, dict_take(settings, name));
+		dict_set(settings, "minion_opts", opts);
+	}
+}
+
+int
+host_from_settings(struct arena *ar, const char *id, bool local, const struct value *settings,
+    struct roster_host *host, struct err *e)
+{
+	struct signature signature =
+	    SIGNATURE(str_printf(ar, "host '%s'", id), "", host_spec, struct roster_host);
+	struct value *fixed = with_real_booleans(ar, settings, e);
+
+	if (fixed == NULL)
+		return err_wrap(e, "%s", signature.name);
+	move_interpreters(ar, fixed);
+	const struct roster_host *bound = args_bind(ar, &signature, NULL, fixed, e);
+
+	if (bound == NULL)
+		return -1;
+	*host = *bound;
+	host->id = id;
+	host->local = local;
+	if (host->host == NULL)
+		host->host = id;
+	if (check_login(ar, host, e) < 0 || check_limits(host, e) < 0 ||
+	    check_paths(ar, host, e) < 0 || split_pre_flight_args(ar, host, e) < 0)
+		return err_wrap(e, "%s", signature.name);
+	return 0;
+}

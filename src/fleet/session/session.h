@@ -1,0 +1,49 @@
+/* One login to one host, from the agent's greeting to the end of the wipe. */
+#ifndef THINCTL_FLEET_SESSION_SESSION_H
+#define THINCTL_FLEET_SESSION_SESSION_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "bundle/thin.h"
+#include "data/value.h"
+#include "fleet/roster/host_settings.h"
+#include "fleet/session/worker.h"
+#include "fleet/ssh/link.h"
+#include "sls/host/host.h"
+#include "wire/frame.h"
+#include "wire/options.h"
+
+struct session {
+	struct arena *arena;
+	struct worker *worker;
+	const struct roster_host *target;
+	struct options options;
+	const struct thins *thins;
+	const char *deploy_key; /* may be NULL */
+	bool on_master; /* its agent serves pillar templates, and is not the host's own */
+	struct sls_host *host; /* answers what the agent asks; set it before the first call */
+
+	struct link *link; /* NULL if there was no login */
+	struct value *hello;
+	struct value *end; /* the janitor's report */
+	const char *loss; /* why the session ended early, once it has */
+	enum stop ordered;
+	size_t open_calls;
+	size_t messages;
+	size_t notes;
+};
+
+/* Fill in the first group of members. Returns once the agent has greeted. */
+int session_open(struct session *, struct err *);
+/* Takes the run lock, if the options have put that off. */
+int session_lock(struct session *, struct err *);
+/* An `sls_endpoint`. The request goes with the options package. */
+struct value *session_call(void *session, struct arena *, struct value *request, struct err *);
+/* Waits until the target has cleaned up. Fails if it could not, or if the session was lost. */
+int session_close(struct session *, struct err *);
+/* Whether it ended because another run holds the target. */
+bool session_was_busy(const struct session *);
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * The process that works for one host. Its code reads straight down, and wherever that waits or
+ * pulses, all of its links are tended and its parent is heard.
+ */
+#ifndef THINCTL_FLEET_SESSION_WORKER_H
+#define THINCTL_FLEET_SESSION_WORKER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "data/value.h"
+#include "fleet/ssh/link.h"
+#include "wire/frame.h"
+#include "wire/stream.h"
+
+struct worker {
+	struct arena *arena;
+	struct stream parent;
+	struct link *links;
+	const struct link *own; /* the host's, for as long as its loss is the end of the work */
+	enum stop stop;
+	const char *stop_reason;
+	bool committed; /* the job itself is running on the host, and may finish after a gentle stop
+			 */
+	bool gave_up; /* some work was cut short, even if its caller went on */
+	struct value *reply; /* the parent's, to the open question */
+};
+
+/* Takes over the pulse and the log of this process. */
+void worker_begin(struct worker *, struct arena *, int socket);
+/* Waits until the parent has all that it was told. */
+void worker_finish(struct worker *);
+
+void worker_add_link(struct worker *, struct link *);
+/* Gives its transport `patience` seconds to end by itself. */
+void worker_close_link(struct worker *, struct link *, double patience);
+
+/* Returns after any event, or at the deadline. The result says whether `fd`, or -1, is readable. */
+bool worker_wait(struct worker *, int fd, int64_t deadline);
+/* Fails if the run is stopped, or the host's link is dead. The caller looks after `waited_on`. */
+int worker_check(struct worker *, const struct link *waited_on, struct err *);
+int worker_sleep(struct worker *, double seconds, struct err *);
+
+/* docs/protocol.md has the messages. */
+int worker_tell(struct worker *, enum message_type, const struct value *body, struct err *);
+struct value *worker_ask(struct worker *, const struct value *question, struct err *);
+
+#endif

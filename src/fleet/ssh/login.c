@@ -1,0 +1,132 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/err.h"
+#include "base/proc.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/show.h"
+#include "fleet/roster/host_settings.h"
+#include "fleet/ssh/login.h"
+#include "wire/stream.h"
+
+#define QUERY_SECONDS 10
+
+extern const char become_line[];
+
+static void
+add_option(struct words *argv, const char *flag, const char *value)
+{
+	if (value != NULL)
+		words_extend(argv, WORDS(flag, value));
+}
+
+static void
+add_each(struct words *argv, const char *flag, const struct value *values)
+{
+	for (size_t i = 0; i < values->len; i++)
+		add_option(argv, flag, value_show_text(argv->arena, values->items[i]));
+}
+
+/* doas reads a password from a terminal only. */
+bool
+login_has_terminal(const struct roster_host *host)
+{
+	return host->tty || (host->sudo && strcmp(host->sudo_method, "doas") == 0);
+}
+
+/* Only what the user has set is passed, so that ~/.ssh/config decides the rest. */
+static struct words
+ssh_command(struct arena *ar, const struct login *login)
+{
+	const struct roster_host *host = login->host;
+	struct words argv = words_new(ar);
+
+	words_extend(&argv,
+	    WORDS(host->ssh_program, login_has_terminal(host) ? "-tt" : "-T", "-e", "none", "-o",
+		"ControlMaster=no", "-o", "RemoteCommand=none"));
+	add_option(&argv, "-o", login->without_control_master ? "ControlPath=none" : NULL);
+	add_option(&argv, "-F", host->ssh_config_file);
+	if (host->no_host_keys)
+		words_extend(&argv,
+		    WORDS("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
+			"-o", "GlobalKnownHostsFile=/dev/null"));
+	add_option(&argv, "-o", host->ignore_host_keys ? "StrictHostKeyChecking=accept-new" : NULL);
+	add_option(&argv, "-o", host->identities_only ? "IdentitiesOnly=yes" : NULL);
+	add_each(&argv, "-o", host->ssh_options);
+	add_each(&argv, "-R", host->remote_port_forwards);
+	add_option(&argv, "-p", host->port > 0 ? str_printf(ar, "%" PRId64, host->port) : NULL);
+	add_option(&argv, "-l", host->user);
+	add_option(&argv, "-i", host->priv);
+	add_option(&argv, "-i", login->without_salt_key ? NULL : host->salt_key);
+	return argv;
+}
+
+struct liveness
+login_liveness(const struct roster_host *host)
+{
+	return (struct liveness){ host->keepalive && !host->local ? host->keepalive_interval : 0,
+		host->keepalive_count_max };
+}
+
+static struct words
+shell_command(struct arena *ar, const struct login *login, const char *marker)
+{
+	const struct roster_host *host = login->host;
+	bool indirect = host->sudo || login->deploy_key != NULL;
+	struct liveness liveness = login_liveness(host);
+	/* A shell sleeps for whole seconds. */
+	double nap = ceil(liveness.interval / 2);
+	double naps = nap > 0 ? ceil(liveness.interval * (double)liveness.count / nap) : 0;
+	struct words argv = words_new(ar);
+
+	words_extend(&argv,
+	    WORDS("/bin/sh", "-c", indirect ? become_line : login->script, "thinctl-shim", marker,
+		host->set_path != NULL ? host->set_path : "", str_printf(ar, "%.0f", nap),
+		str_printf(ar, "%.0f", naps)));
+	if (indirect)
+		words_extend(&argv,
+		    WORDS(host->sudo ? host->sudo_method : "", host->sudo_user,
+			login->deploy_key != NULL ? login->deploy_key : "", login->script));
+	words_extend(&argv, login->arguments);
+	return argv;
+}
+
+const char *const *
+login_command(struct arena *ar, const struct login *login, const char *marker)
+{
+	struct words shell = shell_command(ar, login, marker);
+	struct words ssh = ssh_command(ar, login);
+
+	if (login->host->local)
+		return shell.items;
+	words_extend(&ssh,
+	    WORDS(
+		"--", login->host->host, str_printf(ar, "exec %s", words_quote(ar, shell.items))));
+	return ssh.items;
+}
+
+const char *
+login_control_path(struct arena *ar, const struct login *login)
+{
+	struct words argv = ssh_command(ar, login);
+	struct proc_result result;
+	struct err ignored;
+	struct stat info;
+	struct str line;
+
+	words_extend(&argv, WORDS("-G", "--", login->host->host));
+	struct proc_spec spec = {
+		.argv = argv.items, .timeout = QUERY_SECONDS, .die_with_parent = true
+	};
+
+	if (login->host->local || proc_run(ar, &spec, &result, &ignored) < 0)
+		return NULL;
+	while (str_next_line(&result.out, &line))
+		if (str_skip(&line, "controlpath ") && stat(str_dup(ar, line), &info) == 0 &&
+		    S_ISSOCK(info.st_mode))
+			return str_dup(ar, line);
+	return NULL;
+}

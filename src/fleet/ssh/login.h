@@ -1,0 +1,32 @@
+/* The command that reaches a host and starts one of the scripts in shim/ there. */
+#ifndef THINCTL_FLEET_SSH_LOGIN_H
+#define THINCTL_FLEET_SSH_LOGIN_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "fleet/roster/host_settings.h"
+#include "wire/stream.h"
+
+struct login {
+	const struct roster_host *host;
+	const char *script;
+	const char *const *arguments; /* the script's own */
+	const char *deploy_key; /* a public key to authorize, or NULL */
+	bool without_control_master;
+	bool without_salt_key;
+};
+
+/* shim/shim.sh and shim/raw.sh as one line each, from the build. */
+extern const char shim_line[];
+extern const char raw_line[];
+
+const char *const *login_command(
+    struct arena *, const struct login *, const char *marker) NONNULL_RESULT;
+/* The socket of the user's ControlMaster for this host, or NULL if there is none. */
+const char *login_control_path(struct arena *, const struct login *);
+bool login_has_terminal(const struct roster_host *);
+struct liveness login_liveness(const struct roster_host *);
+
+#endif
