@@ -7,7 +7,7 @@
 #include "thin/agent.h"
 #include "thin/environment.h"
 #include "thin/gate.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/tool.h"
 
 /* Of a long complaint, the end says most. */

@@ -24,7 +24,7 @@
 #include "states/lib/writer.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/tool.h"
 
 #define LOCK_SECONDS 15

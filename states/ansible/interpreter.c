@@ -22,7 +22,7 @@
 #include "states/ansible/interpreter.h"
 #include "states/ansible/module.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/tool.h"
 
 #define MEMORY_KEY "ansible.interpreters"

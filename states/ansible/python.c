@@ -16,8 +16,8 @@
 #include "states/ansible/interpreter.h"
 #include "states/ansible/module.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
 #include "thin/master.h"
+#include "thin/register.h"
 #include "thin/store.h"
 #include "thin/tool.h"
 

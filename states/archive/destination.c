@@ -12,7 +12,7 @@
 #include "states/archive/destination.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)

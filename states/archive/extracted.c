@@ -17,9 +17,9 @@
 #include "states/archive/unpack.h"
 #include "states/lib/cache.h"
 #include "states/lib/perms.h"
+#include "states/lib/remove.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
-#include "states/lib/walk.h"
 #include "thin/state.h"
 
 struct extracted_args {

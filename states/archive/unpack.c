@@ -22,7 +22,7 @@
 #include "states/lib/perms.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 
 #define TRIM_DEFAULT 100
 

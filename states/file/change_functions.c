@@ -16,7 +16,7 @@
 #include "states/file/move.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/tool.h"

@@ -10,7 +10,7 @@
 #include "states/file/clean.h"
 #include "states/file/tree.h"
 #include "states/lib/paths.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"

@@ -13,7 +13,7 @@
 #include "states/file/move.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/state.h"
 
 struct directory_args {

@@ -23,7 +23,7 @@
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"

@@ -17,7 +17,7 @@
 #include "states/file/family.h"
 #include "states/lib/checksum.h"
 #include "states/lib/paths.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"

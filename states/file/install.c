@@ -25,7 +25,7 @@
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/scratch_dir.h"
 #include "thin/state.h"
 

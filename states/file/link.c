@@ -14,10 +14,10 @@
 #include "states/file/move.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/state.h"
 
 struct link_args {

@@ -15,9 +15,9 @@
 #include "states/file/move.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 
 /* Where the entries of one directory are copied to. */
 struct destination {

@@ -14,7 +14,7 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/lib/paths.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"

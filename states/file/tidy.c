@@ -20,7 +20,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/family.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 

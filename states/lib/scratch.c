@@ -13,7 +13,7 @@
 #include "states/lib/source.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/scratch_dir.h"
 #include "thin/state.h"
 
@@ -32,7 +32,7 @@ find_place(bool executable)
 	return NULL;
 }
 
-/* With a hidden name the journal need not be synced again; see thin/janitor/register.c. */
+/* With a hidden name the journal need not be synced again; see thin/register.c. */
 static int
 open_in_shared_place(struct task *t, const char *user, bool hidden, struct scratch *s)
 {

@@ -20,7 +20,7 @@
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/tool.h"
 
 #define ACCESS_ACL "system.posix_acl_access"

@@ -21,7 +21,7 @@
 #include "states/pkg/version.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/tool.h"
 
 #define APT_LISTS "/var/lib/apt/lists"

@@ -22,7 +22,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 

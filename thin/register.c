@@ -14,7 +14,7 @@
 #include "data/container.h"
 #include "thin/agent.h"
 #include "thin/janitor/ledger.h"
-#include "thin/janitor/register.h"
+#include "thin/register.h"
 
 #define SYNCED_KEY "janitor.synced"
 

@@ -12,7 +12,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "states/lib/paths.h"
-#include "states/lib/walk.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 

@@ -2,8 +2,8 @@
  * Goes through directories by their descriptors, so that no link leads out of a tree, even one that
  * is swapped in meanwhile. A visitor descends by calling walk_children() itself.
  */
-#ifndef THINCTL_STATES_LIB_WALK_H
-#define THINCTL_STATES_LIB_WALK_H
+#ifndef THINCTL_STATES_LIB_REMOVE_H
+#define THINCTL_STATES_LIB_REMOVE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -2,8 +2,8 @@
  * How the agent tells the janitor of each process and temporary path, before that exists. The same
  * records go into a journal, from which a later run cleans up if the janitor could not.
  */
-#ifndef THINCTL_THIN_JANITOR_REGISTER_H
-#define THINCTL_THIN_JANITOR_REGISTER_H
+#ifndef THINCTL_THIN_REGISTER_H
+#define THINCTL_THIN_REGISTER_H
 
 #include <stdbool.h>
 #include <sys/types.h>
