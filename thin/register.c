@@ -13,7 +13,6 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "thin/agent.h"
-#include "thin/janitor/ledger.h"
 #include "thin/register.h"
 
 #define SYNCED_KEY "janitor.synced"

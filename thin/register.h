@@ -5,12 +5,23 @@
 #ifndef THINCTL_THIN_REGISTER_H
 #define THINCTL_THIN_REGISTER_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/err.h"
 #include "base/proc.h"
 #include "thin/agent.h"
+
+#define RECORD_MAX (PATH_MAX + 1)
+
+/* The first byte of a record, which ends with a NUL. */
+enum record {
+	RECORD_BOOT = 'b', /* the kernel's boot_id; first in a journal */
+	RECORD_PATH = 'p',
+	RECORD_PROGRAM = 's', /* its process, its start and its grace in milliseconds */
+	RECORD_FORGET = '-', /* a path or a process */
+};
 
 /* A path outside the run directory that must not outlive the session, and its release. */
 int janitor_watch_path(const struct agent *, const char *path, struct err *);

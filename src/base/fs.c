@@ -19,9 +19,11 @@
 #include "base/random.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/walk.h"
 
 #define PIECE_SIZE (128 * KIB)
 #define HIDDEN_PREFIX ".thinctl-"
+#define RANDOM_NAME_BYTES ((size_t)6)
 
 static const char *name_tag = "";
 
@@ -250,15 +252,29 @@ read_names(struct arena *ar, DIR *dir)
 }
 
 char **
-fs_list(struct arena *ar, const char *path, struct err *e)
+fs_list_open(struct arena *ar, int fd, const char *path, struct err *e)
 {
-	DIR *dir = opendir(path);
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	DIR *dir = copy < 0 ? NULL : fdopendir(copy);
 	char **names = dir == NULL ? NULL : read_names(ar, dir);
 
 	if (names == NULL)
 		err_format_sys(e, "cannot list %s", path);
 	if (dir != NULL)
 		closedir(dir);
+	else
+		fd_close(&copy);
+	return names;
+}
+
+char **
+fs_list(struct arena *ar, const char *path, struct err *e)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char **names =
+	    fd < 0 ? err_null_sys(e, "cannot list %s", path) : fs_list_open(ar, fd, path, e);
+
+	fd_close(&fd);
 	return names;
 }
 
@@ -276,63 +292,31 @@ fs_make_dirs(const char *path, mode_t mode, struct err *e)
 	return rc;
 }
 
-/* A user's own directory may be closed to that user, as those from an archive often are. */
-static int
-open_for_emptying(int parent, const char *name)
-{
-	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-	int fd = openat(parent, name, flags);
-
-	if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
-		return openat(parent, name, flags);
-	if (fd >= 0 && geteuid() != 0)
-		fchmod(fd, 0700);
-	return fd;
-}
-
-/* Works through descriptors, so that a directory swapped for a link leads nowhere else. */
-static int
-remove_at(int parent, const char *name, const char *shown, struct err *e)
-{
-	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
-		return 0;
-	int unlink_errno = errno;
-	int fd = open_for_emptying(parent, name);
-	if (fd < 0 && errno == ENOENT)
-		return 0;
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-	if (dir == NULL) {
-		if (errno == ENOTDIR || errno == ELOOP)
-			errno = unlink_errno;
-		err_format_sys(e, "cannot remove %s", shown);
-		fd_close(&fd);
-		return -1;
-	}
-
-	struct arena *ar = arena_new();
-	char **names = read_names(ar, dir);
-	int rc = names == NULL ? err_sys(e, "cannot list %s", shown) : 0;
-
-	for (; rc == 0 && *names != NULL; names++)
-		rc = remove_at(fd, *names, path_join(ar, shown, *names), e);
-	closedir(dir);
-	arena_free(ar);
-	if (rc == 0 && unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
-		return err_sys(e, "cannot remove %s", shown);
-	return rc;
-}
-
 int
 fs_remove(const char *path, struct err *e)
 {
-	return remove_at(AT_FDCWD, path, path, e);
+	struct arena *ar = arena_new();
+	const char *trimmed = path_trim(ar, path);
+	const char *parent = path_join(ar, path_dirname(ar, trimmed), ".");
+	int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct walk_entry entry;
+	int rc = dir < 0 ? err_sys(e, "cannot remove %s", path) :
+			   walk_start(dir, path_basename(trimmed), trimmed, &entry, e);
+
+	if (rc == 0)
+		rc = walk_remove(&entry, NULL);
+	else if (e->sys == ENOENT)
+		rc = 0;
+	fd_close(&dir);
+	arena_free(ar);
+	return rc;
 }
 
 char *
 fs_name_beside(struct arena *ar, const char *path)
 {
 	return path_join(ar, path_dirname(ar, path),
-	    str_printf(ar, HIDDEN_PREFIX "%s%s", name_tag, random_hex(ar, 6)));
+	    str_printf(ar, HIDDEN_PREFIX "%s%s", name_tag, random_hex(ar, RANDOM_NAME_BYTES)));
 }
 
 void
@@ -346,7 +330,8 @@ fs_name_has_tag(const char *name, const char *tag)
 {
 	struct str rest = str_of(name);
 
-	return str_skip(&rest, HIDDEN_PREFIX) && str_starts(rest, tag);
+	return str_skip(&rest, HIDDEN_PREFIX) && str_skip(&rest, tag) &&
+	    rest.len == 2 * RANDOM_NAME_BYTES && str_only(rest, "0123456789abcdef");
 }
 
 int

@@ -24,7 +24,7 @@ struct sink sink_to_fd(int *fd);
 
 /* Writes everything. On failure only errno is set. */
 int fd_write(int fd, struct str);
-/* The same for a reader that may stall, such as a pager: it pulses, and gives up if told to. */
+/* The same for a reader that may stall, such as a pager. It calls pulse() while it waits. */
 int fd_write_patiently(int fd, struct str, struct err *);
 /* Closes `*fd` unless it is -1, and sets it to -1. */
 void fd_close(int *fd);
@@ -37,11 +37,11 @@ int fs_read(struct arena *, const char *path, struct str *contents, struct err *
 int fs_read_text(struct arena *, const char *path, struct str *contents, struct err *);
 /* For optional system files: the contents without white space at the end, or NULL. */
 const char *fs_read_optional(struct arena *, const char *path);
-/* Up to `size` bytes, into `room`. Empty if it cannot be read; a pipe does not hold it up. */
+/* Reads up to `size` bytes into `room`, without blocking. Empty if the file cannot be read. */
 struct str fs_read_start(const char *path, char *room, size_t size);
 char *fs_read_link(struct arena *, const char *path, struct err *);
 
-/* From the working directory, or with "~/" from $HOME. */
+/* The absolute form of a path that starts in the working directory, or with "~/" in $HOME. */
 char *fs_absolute(struct arena *, const char *path) NONNULL_RESULT;
 /* Without symbolic links, if it exists; else as fs_absolute(). */
 char *fs_real(struct arena *, const char *path) NONNULL_RESULT;
@@ -53,16 +53,22 @@ bool fs_is_file(const char *path);
 
 /* The names in a directory, sorted, without "." and "..", ended by NULL. */
 char **fs_list(struct arena *, const char *dir, struct err *);
+/* The same for a directory that has just been opened. `path` is for the error. */
+char **fs_list_open(struct arena *, int fd, const char *path, struct err *);
 int fs_make_dirs(const char *path, mode_t mode, struct err *);
-/* Removes a file or a whole tree and follows no link. What is not there is no error. */
+/*
+ * Removes a file or tree that thinctl made, as walk_remove() does: it follows no link and enters no
+ * mount. A path that does not exist is no error. For the user's files, see states/lib/remove.h.
+ */
 int fs_remove(const char *path, struct err *);
 
 /* An unused hidden name in the directory of `path`. */
 char *fs_name_beside(struct arena *, const char *path) NONNULL_RESULT;
 /* Puts a tag into those names from now on, so that they can be told from another run's. */
 void fs_tag_names(const char *tag);
+/* Whether fs_name_beside() could have made this name in a run with that tag. */
 bool fs_name_has_tag(const char *name, const char *tag);
-/* Replaces a file of the master's own by rename. States use states/lib/writer.h. */
+/* Replaces one of the master's own files by rename. States use states/lib/writer.h. */
 int fs_replace(const char *path, struct str contents, mode_t mode, struct err *);
 
 #endif

@@ -61,6 +61,16 @@ path_normalize(struct arena *ar, const char *path)
 	return buf_text(&out);
 }
 
+char *
+path_trim(struct arena *ar, const char *path)
+{
+	struct str rest = str_of(path);
+
+	while (rest.len > 1 && str_ends(rest, "/"))
+		rest.len--;
+	return str_dup(ar, rest);
+}
+
 bool
 path_escapes(const char *normalized)
 {

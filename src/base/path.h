@@ -15,6 +15,8 @@ char *path_dirname(struct arena *, const char *path) NONNULL_RESULT;
 const char *path_basename(const char *path) NONNULL_RESULT;
 /* Without ".", doubled or final slashes, or a ".." that can be resolved. Never empty. */
 char *path_normalize(struct arena *, const char *path) NONNULL_RESULT;
+/* Without slashes at its end, unless it is the root. */
+char *path_trim(struct arena *, const char *path) NONNULL_RESULT;
 /* Whether a normalized path is absolute or starts with "..". */
 bool path_escapes(const char *normalized);
 /* Whether a normalized `path` is `dir` or lies below it. */

@@ -379,7 +379,7 @@ proc_run(struct arena *ar, const struct proc_spec *spec, struct proc_result *res
 		result->timed_out = clock_microseconds() >= deadline;
 	}
 	if (rc < 0 || result->timed_out) {
-		brood_signal(&(struct brood){ { p.pid }, 1 }, SIGKILL);
+		process_tree_signal(&(struct process_tree){ { p.pid }, 1 }, SIGKILL);
 		kill(-p.pid, SIGKILL);
 	}
 	if (rc == 0 && (capture_rest(&out, e) < 0 || capture_rest(&err, e) < 0))

@@ -62,40 +62,40 @@ process_list(struct arena *ar, size_t *count)
 }
 
 static bool
-has_session(const struct brood *b, pid_t session)
+has_session(const struct process_tree *tree, pid_t session)
 {
-	for (size_t i = 0; i < b->len; i++)
-		if (b->sessions[i] == session)
+	for (size_t i = 0; i < tree->len; i++)
+		if (tree->sessions[i] == session)
 			return true;
 	return false;
 }
 
 /* su, sudo and the like run their command in a new session, which is the program's all the same. */
 static void
-adopt_sessions(struct brood *b, const struct process *all, size_t count)
+adopt_sessions(struct process_tree *tree, const struct process *all, size_t count)
 {
-	for (size_t known = 0; known < b->len;) {
-		known = b->len;
+	for (size_t known = 0; known < tree->len;) {
+		known = tree->len;
 		for (size_t i = 0; i < count; i++)
-			for (size_t k = 0; has_session(b, all[i].session) && k < count; k++)
+			for (size_t k = 0; has_session(tree, all[i].session) && k < count; k++)
 				if (all[k].parent == all[i].pid &&
-				    !has_session(b, all[k].session) &&
-				    b->len < COUNT_OF(b->sessions))
-					b->sessions[b->len++] = all[k].session;
+				    !has_session(tree, all[k].session) &&
+				    tree->len < COUNT_OF(tree->sessions))
+					tree->sessions[tree->len++] = all[k].session;
 	}
 }
 
 bool
-brood_signal(struct brood *b, int number)
+process_tree_signal(struct process_tree *tree, int number)
 {
 	struct arena *ar = arena_new();
 	size_t count;
 	const struct process *all = process_list(ar, &count);
-	bool alive = count == 0 && kill(-b->sessions[0], number) == 0;
+	bool alive = count == 0 && kill(-tree->sessions[0], number) == 0;
 
-	adopt_sessions(b, all, count);
+	adopt_sessions(tree, all, count);
 	for (size_t i = 0; i < count; i++) {
-		if (has_session(b, all[i].session)) {
+		if (has_session(tree, all[i].session)) {
 			kill(all[i].pid, number);
 			alive = true;
 		}

@@ -20,14 +20,16 @@ struct process {
 bool process_find(struct arena *, pid_t, struct process *);
 
 /* A program that leads a session, with the sessions that its descendants have started. */
-struct brood {
+struct process_tree {
 	pid_t sessions[32];
 	size_t len;
 };
 
-/* Returns whether any process was there for the signal, which may be 0. Without /proc it reaches
- * only the first process group. */
-bool brood_signal(struct brood *, int number);
+/*
+ * Sends a signal, which may be 0, to every process in those sessions, and returns whether there was
+ * any. Without /proc it reaches only the first process group.
+ */
+bool process_tree_signal(struct process_tree *, int number);
 
 /* Seconds since the boot. It allocates nothing. */
 int64_t process_uptime(void);

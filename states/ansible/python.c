@@ -174,7 +174,7 @@ supervise(const struct module_task *m, struct interpreter *python, int64_t deadl
 	    interpreter_receive(m, python, deadline);
 
 	if (!value_given(answer)) {
-		brood_signal(&(struct brood){ { ended->pid }, 1 }, SIGKILL);
+		process_tree_signal(&(struct process_tree){ { ended->pid }, 1 }, SIGKILL);
 		kill(-ended->pid, SIGKILL);
 	}
 	ended->timed_out = value_is(answer, VALUE_NONE);

@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/walk.h"
 #include "states/archive/destination.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
@@ -118,13 +119,12 @@ destination_inspect(struct destination *d, const char *path, struct stat *info)
 static int
 find_entry(struct destination *d, const char *path, struct walk_entry *entry)
 {
-	*entry = (struct walk_entry){ .task = d->task,
-		.name = path_basename(path),
-		.path = path_join(d->task->arena, d->path, path),
-		.relative = "" };
 	int found = destination_inspect(d, path, &entry->info);
 
-	entry->dir = d->latest_fd;
+	if (found > 0 &&
+	    walk_start(d->latest_fd, path_basename(path), path_join(d->task->arena, d->path, path),
+		entry, d->task->err) < 0)
+		return -1;
 	return found;
 }
 
@@ -134,7 +134,7 @@ destination_remove(struct destination *d, const char *path)
 	struct walk_entry entry;
 	int found = find_entry(d, path, &entry);
 
-	return found > 0 && walk_remove(&entry) < 0 ? -1 : found;
+	return found > 0 && remove_entry(d->task, &entry, NULL) < 0 ? -1 : found;
 }
 
 struct owning {
@@ -158,7 +158,7 @@ own_entry(const struct walk_entry *entry, void *context)
 	owning->differed = true;
 	if (owning->change &&
 	    fchownat(entry->dir, entry->name, perms->uid, perms->gid, AT_SYMLINK_NOFOLLOW) < 0)
-		return err_sys(entry->task->err, "cannot change the owner of %s", entry->path);
+		return err_sys(entry->err, "cannot change the owner of %s", entry->path);
 	return 0;
 }
 

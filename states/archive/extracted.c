@@ -226,7 +226,7 @@ clear_the_way(struct extraction *x)
 	const struct value *doomed = x->args->clean ? x->tops : x->misfits;
 
 	if (x->args->clean_parent && d->root >= 0) {
-		if (walk_remove_path(st->task, d->path) < 0)
+		if (remove_path(st->task, d->path) < 0)
 			return -1;
 		destination_close(d);
 		dict_set(st->changes, "removed",

@@ -203,7 +203,7 @@ file_remove(struct task *t, const void *args)
 	struct stat info;
 	bool exists = lstat(a->path, &info) == 0;
 
-	return walk_remove_path(t, a->path) < 0 ? NULL : value_bool(exists);
+	return remove_path(t, a->path) < 0 ? NULL : value_bool(exists);
 }
 
 static struct value *
@@ -224,7 +224,7 @@ file_move(struct task *t, const void *args)
 	if (a->rename_only)
 		return file_rename(t, a);
 	if (fs_is_dir(to))
-		to = path_join(t->arena, to, path_basename(paths_trim(t->arena, a->source)));
+		to = path_join(t->arena, to, path_basename(path_trim(t->arena, a->source)));
 	if (fs_exists(to) && (to != a->path || fs_is_dir(a->source)))
 		return err_null(t->err, "%s exists already", to);
 	if (move_over(t, a->source, to) < 0)

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -60,7 +61,8 @@ clean_start(struct state *st, const char *top, const struct value *exclude_pat, 
 {
 	const struct value *required = order_requisites(&st->plan->steps[st->number], "require");
 
-	*clean = (struct clean){ .top = path_normalize(st->arena, top),
+	*clean = (struct clean){ .task = st->task,
+		.top = path_normalize(st->arena, top),
 		.exclude_pat = exclude_pat,
 		.kept = container_new(st->arena, VALUE_SET),
 		.kept_whole = container_new(st->arena, VALUE_SET) };
@@ -87,7 +89,7 @@ visit(const struct walk_entry *entry, void *context)
 	struct clean *clean = context;
 	int stays = entry->depth == 0 || dict_get(clean->kept, entry->path) != NULL ?
 	    1 :
-	    tree_matches(entry->task, clean->exclude_pat, entry->relative);
+	    tree_matches(clean->task, clean->exclude_pat, entry->relative);
 
 	if (stays < 0)
 		return -1;
@@ -95,7 +97,7 @@ visit(const struct walk_entry *entry, void *context)
 		return dict_get(clean->kept_whole, entry->path) != NULL ?
 		    0 :
 		    walk_children(entry, visit, clean);
-	if (clean->removing && walk_remove(entry) < 0)
+	if (clean->removing && remove_entry(clean->task, entry, NULL) < 0)
 		return -1;
 	list_add_text(clean->found, entry->path);
 	return 0;
@@ -106,5 +108,5 @@ clean_run(struct state *st, struct clean *clean, bool removing)
 {
 	clean->found = list_new(st->arena);
 	clean->removing = removing;
-	return fs_is_dir(clean->top) ? walk_path(st->task, clean->top, true, visit, clean) : 0;
+	return fs_is_dir(clean->top) ? paths_walk(st->task, clean->top, true, visit, clean) : 0;
 }

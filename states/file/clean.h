@@ -10,6 +10,7 @@
 #include "thin/state.h"
 
 struct clean {
+	struct task *task;
 	const char *top;
 	const struct value *exclude_pat;
 	struct value *kept; /* a set of paths, with all their parents */

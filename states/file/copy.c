@@ -81,7 +81,7 @@ file_copy(struct state *st, const void *args)
 	if (wanted_perms(st, a, &original, &perms) < 0)
 		return -1;
 	if (a->subdir && fs_is_dir(path))
-		path = path_join(st->arena, path, path_basename(paths_trim(st->arena, source)));
+		path = path_join(st->arena, path, path_basename(path_trim(st->arena, source)));
 	if (!a->force && lstat(path, &info) == 0)
 		return state_ok(st, "%s exists, and force is off", path);
 	if (!state_may_change(st, "copy %s to %s", source, path))

@@ -344,7 +344,7 @@ cp_get_dir(struct task *t, const void *args)
 		.include_empty = true };
 	const char *dest = destination(t, a, a->template);
 	const char *url =
-	    paths_trim(t->arena, str_dup(t->arena, (struct str){ a->path, strcspn(a->path, "?") }));
+	    path_trim(t->arena, str_dup(t->arena, (struct str){ a->path, strcspn(a->path, "?") }));
 
 	return dest == NULL ?
 	    NULL :

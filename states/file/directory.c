@@ -3,7 +3,9 @@
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/str.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -164,9 +166,9 @@ static int
 run_pass(struct pass *pass, const char *path)
 {
 	if (!pass->args->children_only &&
-	    walk_path(pass->st->task, path, false, visit_top, pass) < 0)
+	    paths_walk(pass->st->task, path, false, visit_top, pass) < 0)
 		return -1;
-	return pass->recurse->len > 0 ? walk_path(pass->st->task, path, true, visit_below, pass) :
+	return pass->recurse->len > 0 ? paths_walk(pass->st->task, path, true, visit_below, pass) :
 					0;
 }
 
@@ -230,8 +232,7 @@ create_directory(struct pass *pass, const char *path, const struct stat *obstacl
 	if (!state_may_change(st, "create the directory %s", path))
 		return 0;
 	if (obstacle != NULL &&
-	    (aside != NULL ? move_over(st->task, path, aside) : walk_remove_path(st->task, path)) <
-		0)
+	    (aside != NULL ? move_over(st->task, path, aside) : remove_path(st->task, path)) < 0)
 		return -1;
 	if (perms_make_parent(st->task, &pass->top, path, a->makedirs) < 0 ||
 	    perms_make_dirs(st->task, &pass->top, path) < 0)
@@ -243,7 +244,7 @@ static int
 file_directory(struct state *st, const void *args)
 {
 	const struct directory_args *a = args;
-	const char *path = paths_trim(st->arena, a->name);
+	const char *path = path_trim(st->arena, a->name);
 	struct pass pass = { .st = st, .args = a, .differences = dict_new(st->arena) };
 	struct stat info;
 

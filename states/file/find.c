@@ -16,6 +16,7 @@
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -303,7 +304,7 @@ act(struct search *s, const struct walk_entry *entry, const struct stat *info)
 	    (strchr(a->delete, 'a') == NULL && strchr(a->delete, type_letter(info)) == NULL))
 		return 0;
 	list_add_text(s->results, entry->path);
-	return a->test ? 0 : walk_remove(entry);
+	return a->test ? 0 : remove_entry(s->task, entry, NULL);
 }
 
 static int
@@ -343,7 +344,7 @@ file_find(struct task *t, const void *args)
 	if (prepare(&s) < 0)
 		return NULL;
 	for (size_t i = 0; i < starts->len; i++)
-		if (walk_path(t, starts->items[i]->str.ptr, fs_is_dir(starts->items[i]->str.ptr),
+		if (paths_walk(t, starts->items[i]->str.ptr, fs_is_dir(starts->items[i]->str.ptr),
 			visit, &s) < 0)
 			return NULL;
 	struct value *sorted = value_sorted(t->arena, s.results, NULL, false, t->err);

@@ -10,6 +10,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -17,7 +18,6 @@
 #include "states/file/family.h"
 #include "states/lib/checksum.h"
 #include "states/lib/paths.h"
-#include "states/lib/remove.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -339,6 +339,7 @@ file_readdir(struct task *t, const void *args)
 }
 
 struct usage {
+	struct arena *arena;
 	int64_t bytes;
 	struct value *shared; /* the files that may be met again under another name */
 };
@@ -353,7 +354,7 @@ add_usage(const struct walk_entry *entry, void *context)
 	walk_children(entry, add_usage, usage);
 	if (fstatat(entry->dir, entry->name, &info, 0) < 0 || S_ISDIR(info.st_mode))
 		return 0;
-	struct value *inode = value_int(entry->task->arena, (int64_t)info.st_ino);
+	struct value *inode = value_int(usage->arena, (int64_t)info.st_ino);
 	if (dict_find(usage->shared, inode) == NULL)
 		usage->bytes += info.st_size;
 	set_add(usage->shared, inode);
@@ -363,9 +364,9 @@ add_usage(const struct walk_entry *entry, void *context)
 static struct value *
 file_diskusage(struct task *t, const void *args)
 {
-	struct usage usage = { 0, container_new(t->arena, VALUE_SET) };
+	struct usage usage = { t->arena, 0, container_new(t->arena, VALUE_SET) };
 
-	walk_path(t, paths_real(t, path_of(t, args)), false, add_usage, &usage);
+	paths_walk(t, paths_real(t, path_of(t, args)), false, add_usage, &usage);
 	return value_int(t->arena, usage.bytes);
 }
 

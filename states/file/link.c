@@ -161,7 +161,7 @@ replace_by_link(struct state *st, const struct link *link, bool is_dir)
 		rc = link->rename_only ? move_rename(st->task, link->path, aside) :
 					 move_over(st->task, link->path, aside);
 	else if (is_dir)
-		rc = walk_remove_path(st->task, link->path);
+		rc = remove_path(st->task, link->path);
 	return rc < 0 ? -1 : create_link(st, link);
 }
 
@@ -188,7 +188,7 @@ file_symlink(struct state *st, const void *args)
 	const char *group = a->group;
 	struct stat info;
 
-	link.path = paths_trim(st->arena, link.path);
+	link.path = path_trim(st->arena, link.path);
 	if (a->inherit_user_and_group && lstat(link.path, &info) == 0 && S_ISLNK(info.st_mode)) {
 		user = user != NULL ? user : accounts_user_name(st->task, info.st_uid);
 		group = group != NULL ? group : accounts_group_name(st->task, info.st_gid);

@@ -11,6 +11,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "states/file/move.h"
 #include "states/lib/paths.h"
@@ -21,6 +22,7 @@
 
 /* Where the entries of one directory are copied to. */
 struct destination {
+	struct task *task;
 	int dir;
 	const char *top_name;
 	const struct perms *perms;
@@ -32,14 +34,14 @@ copy_bytes(const struct walk_entry *entry, int to)
 {
 	int from = openat(
 	    entry->dir, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	int rc = from < 0 ? err_sys(entry->task->err, "cannot open %s", entry->path) : 0;
+	int rc = from < 0 ? err_sys(entry->err, "cannot open %s", entry->path) : 0;
 	char piece[64 * KIB];
 
 	for (ssize_t size = 1; rc == 0 && size != 0;)
 		if ((size = read(from, piece, sizeof(piece))) < 0 ||
 		    fd_write(to, (struct str){ piece, (size_t)size }) < 0 ||
 		    (size == 0 && fsync(to) < 0))
-			rc = err_sys(entry->task->err, "cannot copy %s", entry->path);
+			rc = err_sys(entry->err, "cannot copy %s", entry->path);
 	fd_close(&from);
 	return rc;
 }
@@ -91,14 +93,16 @@ copy_entry(const struct walk_entry *entry, void *context)
 	const char *name = entry->depth == 0 ? to->top_name : entry->name;
 	const struct timespec times[] = { entry->info.st_atim, entry->info.st_mtim };
 	struct perms perms = perms_of_copy(entry, *to->perms);
-	struct destination below = { .dir = create_like(entry, to->dir, name), .perms = to->perms };
+	struct destination below = {
+		.task = to->task, .dir = create_like(entry, to->dir, name), .perms = to->perms
+	};
 
 	if (below.dir < 0)
-		return err_sys(entry->task->err, "cannot copy %s", entry->path);
+		return err_sys(entry->err, "cannot copy %s", entry->path);
 	int rc = S_ISREG(entry->info.st_mode) ? copy_bytes(entry, below.dir) :
 						walk_children(entry, copy_entry, &below);
 	if (rc == 0)
-		rc = perms_apply(entry->task, &perms, below.dir, entry->path);
+		rc = perms_apply(to->task, &perms, below.dir, entry->path);
 	if (!to->fresh || S_ISDIR(entry->info.st_mode))
 		utimensat(to->dir, name, times, AT_SYMLINK_NOFOLLOW);
 	close(below.dir);
@@ -133,7 +137,7 @@ rename_over(struct task *t, const char *from, const char *to)
 	if ((cause != EISDIR && cause != ENOTDIR && cause != ENOTEMPTY && cause != EEXIST) ||
 	    lstat(from, &info) < 0)
 		return -1;
-	return walk_remove_path(t, to) < 0 ? -1 : move_rename(t, from, to);
+	return remove_path(t, to) < 0 ? -1 : move_rename(t, from, to);
 }
 
 /* Replacing either of them would destroy the other. */
@@ -152,15 +156,15 @@ check_apart(struct task *t, const char *from, bool follow, const char *to)
 static int
 copy_over(struct task *t, const char *from, bool follow, const char *to, const struct perms *perms)
 {
-	const char *temporary = fs_name_beside(t->arena, paths_trim(t->arena, to));
-	struct destination top = { .perms = perms, .fresh = follow };
+	const char *temporary = fs_name_beside(t->arena, path_trim(t->arena, to));
+	struct destination top = { .task = t, .perms = perms, .fresh = follow };
 	struct err ignored;
 
 	if ((top.dir = paths_open_parent(t, temporary, &top.top_name)) < 0)
 		return -1;
 	int rc = janitor_watch_path(t->agent, temporary, t->err);
 	if (rc == 0)
-		rc = walk_path(t, from, follow, copy_entry, &top) < 0 ?
+		rc = paths_walk(t, from, follow, copy_entry, &top) < 0 ?
 		    -1 :
 		    rename_over(t, temporary, to);
 	close(top.dir);
@@ -184,7 +188,7 @@ move_over(struct task *t, const char *from, const char *to)
 		return 0;
 	if (t->err->sys != EXDEV || copy_over(t, from, false, to, &PERMS_ANY) < 0)
 		return -1;
-	return walk_remove_path(t, from);
+	return remove_path(t, from);
 }
 
 const char *

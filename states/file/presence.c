@@ -12,6 +12,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -88,7 +89,7 @@ static int
 file_absent(struct state *st, const void *args)
 {
 	const struct presence_args *a = args;
-	const char *path = paths_trim(st->arena, a->name);
+	const char *path = path_trim(st->arena, a->name);
 	struct stat info;
 
 	if (strcmp(paths_real_name(st->task, path), "/") == 0)
@@ -100,7 +101,7 @@ file_absent(struct state *st, const void *args)
 	state_plan_text(st, "removed", a->name);
 	if (!state_may_change(st, "remove %s", path))
 		return 0;
-	return walk_remove_path(st->task, path) < 0 ? -1 : state_done(st, "Removed %s", path);
+	return remove_path(st->task, path) < 0 ? -1 : state_done(st, "Removed %s", path);
 }
 
 static int

@@ -7,6 +7,8 @@
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/path.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -14,7 +16,6 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/lib/paths.h"
-#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -50,6 +51,7 @@ static const struct arg_spec rmdir_spec[] = {
 };
 
 struct prune {
+	struct task *task;
 	const struct prune_args *args;
 	bool removing;
 	struct value *deleted;
@@ -62,7 +64,7 @@ visit(const struct walk_entry *entry, void *context)
 {
 	struct prune *prune = context;
 	const struct prune_args *a = prune->args;
-	struct arena *ar = entry->task->arena;
+	struct arena *ar = prune->task->arena;
 	size_t left_before = prune->left;
 	bool candidate =
 	    S_ISDIR(entry->info.st_mode) && (entry->depth == 0 || a->recurse || a->ignore_errors);
@@ -95,10 +97,10 @@ run_prune(struct task *t, const struct prune_args *a, bool removing, struct prun
 {
 	struct stat info;
 
-	*prune = (struct prune){ a, removing, list_new(t->arena), list_new(t->arena), 0 };
-	if (lstat(paths_trim(t->arena, a->path), &info) < 0 || !S_ISDIR(info.st_mode))
+	*prune = (struct prune){ t, a, removing, list_new(t->arena), list_new(t->arena), 0 };
+	if (lstat(path_trim(t->arena, a->path), &info) < 0 || !S_ISDIR(info.st_mode))
 		return err_set(t->err, "%s is not a directory", a->path);
-	return walk_path(t, a->path, false, visit, prune);
+	return paths_walk(t, a->path, false, visit, prune);
 }
 
 static int

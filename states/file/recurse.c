@@ -85,7 +85,7 @@ run_part(struct state *st, struct copy *copy, part_function *function, size_t nu
 	part.planned = dict_new(part.arena);
 	part.changes = dict_new(part.arena);
 	const char *path =
-	    paths_trim(part.arena, path_join(part.arena, copy->top, relative->str.ptr));
+	    path_trim(part.arena, path_join(part.arena, copy->top, relative->str.ptr));
 
 	if (function(&part, copy, number, path) < 0) {
 		state_ok(st, "%s: %s", path, st->err->text);
@@ -119,7 +119,7 @@ copy_directory(struct state *st, struct copy *copy, UNUSED size_t number, const 
 	dict_set_text(change, "directory", "new");
 	if (!state_may_change(st, "create the directory %s", path))
 		return 0;
-	if (walk_remove_path(st->task, path) < 0 ||
+	if (remove_path(st->task, path) < 0 ||
 	    perms_make_dirs(st->task, &copy->dir_perms, path) < 0)
 		return -1;
 	return state_done(st, "Created");
@@ -211,7 +211,7 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 		state_plan_text(st, "diff", "Replaced directory with a new file");
 		if (!state_may_change(st, "replace the directory %s by a file", path))
 			return 0;
-		if (walk_remove_path(st->task, path) < 0)
+		if (remove_path(st->task, path) < 0)
 			return -1;
 		state_done(st, "Removed");
 	}
@@ -272,7 +272,7 @@ static int
 file_recurse(struct state *st, const void *args)
 {
 	const struct recurse_args *a = args;
-	struct copy copy = { .args = a, .top = paths_trim(st->arena, a->name) };
+	struct copy copy = { .args = a, .top = path_trim(st->arena, a->name) };
 	const struct tree *tree = &copy.tree;
 
 	if (prepare(st, a, &copy) < 0)

@@ -14,12 +14,14 @@
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/family.h"
+#include "states/lib/paths.h"
 #include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/state.h"
@@ -81,6 +83,7 @@ static const struct arg_spec retention_spec[] = {
 };
 
 struct tidy {
+	struct task *task;
 	const struct tidied_args *args;
 	double size;
 	bool by_age;
@@ -177,14 +180,14 @@ find_due(const struct walk_entry *entry, void *context)
 	bool is_link = S_ISLNK(entry->info.st_mode);
 
 	if ((is_link && a->followlinks && fs_is_dir(entry->path) ?
-		    walk_path(entry->task, entry->path, true, find_due, tidy) :
+		    paths_walk(tidy->task, entry->path, true, find_due, tidy) :
 		    walk_children(entry, find_due, tidy)) < 0)
 		return -1;
 	if (entry->depth == 0 || (is_link && !a->rmlinks) ||
 	    (S_ISDIR(entry->info.st_mode) && !a->rmdirs) || !is_due(tidy, &entry->info))
 		return 0;
-	int matches = starts_with_any(entry->task, a->matches, name);
-	int excluded = matches > 0 ? starts_with_any(entry->task, a->exclude, name) : 0;
+	int matches = starts_with_any(tidy->task, a->matches, name);
+	int excluded = matches > 0 ? starts_with_any(tidy->task, a->exclude, name) : 0;
 
 	if (matches > 0 && excluded == 0)
 		list_add_text(tidy->found, entry->path);
@@ -199,8 +202,7 @@ remove_all(struct state *st, const char *dir, const struct value *paths)
 	if (!state_may_change(st, "remove %zu entries from %s", paths->len, dir))
 		return 0;
 	for (size_t i = 0; i < paths->len; i++)
-		if (walk_remove_path(
-			st->task, path_join(st->arena, dir, paths->items[i]->str.ptr)) < 0)
+		if (remove_path(st->task, path_join(st->arena, dir, paths->items[i]->str.ptr)) < 0)
 			return -1;
 	return state_done(st, "Removed %zu entries from %s", paths->len, dir);
 }
@@ -209,11 +211,12 @@ static int
 file_tidied(struct state *st, const void *args)
 {
 	const struct tidied_args *a = args;
-	struct tidy tidy = { .args = a, .found = list_new(st->arena) };
+	struct tidy tidy = { .task = st->task, .args = a, .found = list_new(st->arena) };
 
 	if (!fs_is_dir(a->name))
 		return err_set(st->err, "%s is not a directory", a->name);
-	if (read_criteria(st, &tidy) < 0 || walk_path(st->task, a->name, true, find_due, &tidy) < 0)
+	if (read_criteria(st, &tidy) < 0 ||
+	    paths_walk(st->task, a->name, true, find_due, &tidy) < 0)
 		return -1;
 	if (tidy.found->len > 0)
 		state_plan(st, "removed", tidy.found);

@@ -12,6 +12,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/walk.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/lib/paths.h"
@@ -22,19 +23,9 @@
 
 struct resolver {
 	struct task *task;
-	bool wary;
+	bool checks_links;
 	int links_left;
 };
-
-const char *
-paths_trim(struct arena *ar, const char *path)
-{
-	struct str rest = str_of(path);
-
-	while (rest.len > 1 && str_ends(rest, "/"))
-		rest.len--;
-	return str_dup(ar, rest);
-}
 
 const char *
 paths_expand(struct task *t, const char *path)
@@ -146,7 +137,8 @@ step_into(struct resolver *r, const char *dir, const char *name)
 	const char *target = fs_read_link(t->arena, path, t->err);
 
 	target = target != NULL ? resolve(r, dir, target) : NULL;
-	uid_t planter = target != NULL && r->wary ? planter_of(t->arena, &info, dir, target) : 0;
+	uid_t planter =
+	    target != NULL && r->checks_links ? planter_of(t->arena, &info, dir, target) : 0;
 	if (planter != 0)
 		return err_null(t->err,
 		    "the symbolic link %s is not followed: %s controls it, and does not own %s",
@@ -169,9 +161,9 @@ resolve(struct resolver *r, const char *dir, const char *path)
 }
 
 static const char *
-resolve_from_here(struct task *t, const char *path, bool wary)
+resolve_from_here(struct task *t, const char *path, bool checks_links)
 {
-	struct resolver r = { t, wary, LINKS_MAX };
+	struct resolver r = { t, checks_links, LINKS_MAX };
 	char here[PATH_MAX] = "/";
 
 	if (*path != '/' && getcwd(here, sizeof(here)) == NULL)
@@ -196,7 +188,7 @@ paths_real(struct task *t, const char *path)
 const char *
 paths_real_name(struct task *t, const char *path)
 {
-	path = paths_trim(t->arena, path);
+	path = path_trim(t->arena, path);
 	return path_normalize(t->arena,
 	    path_join(t->arena, paths_real(t, path_dirname(t->arena, path)), path_basename(path)));
 }
@@ -206,7 +198,7 @@ paths_open_parent(struct task *t, const char *path, const char **name)
 {
 	struct str part;
 
-	path = paths_trim(t->arena, path);
+	path = path_trim(t->arena, path);
 	*name = *path_basename(path) != '\0' ? path_basename(path) : ".";
 	const char *dir = paths_resolve(t, path_dirname(t->arena, path));
 	if (dir == NULL)
@@ -225,6 +217,42 @@ paths_open_parent(struct task *t, const char *path, const char **name)
 		errno = cause;
 	}
 	return fd >= 0 ? fd : err_sys(t->err, "cannot enter the directory %s", dir);
+}
+
+int
+paths_walk(struct task *t, const char *path, bool follow, walk_visitor *visit, void *context)
+{
+	const char *real = follow ? paths_resolve(t, path) : path;
+	struct walk_entry entry;
+	const char *name;
+	int dir = real != NULL ? paths_open_parent(t, real, &name) : -1;
+
+	if (dir < 0)
+		return -1;
+	int rc = walk_start(dir, name, path, &entry, t->err) < 0 ? -1 : visit(&entry, context);
+
+	close(dir);
+	return rc;
+}
+
+static int
+inspect(struct task *t, const char *path, int flags, struct stat *info)
+{
+	if (fstatat(AT_FDCWD, path, info, flags) == 0)
+		return 1;
+	return errno == ENOENT || errno == ENOTDIR ? 0 : err_sys(t->err, "cannot inspect %s", path);
+}
+
+int
+paths_inspect(struct task *t, const char *path, struct stat *info)
+{
+	return inspect(t, path, AT_SYMLINK_NOFOLLOW, info);
+}
+
+int
+paths_inspect_target(struct task *t, const char *path, struct stat *info)
+{
+	return inspect(t, path, 0, info);
 }
 
 bool

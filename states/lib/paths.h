@@ -1,6 +1,7 @@
 /*
- * Paths on the target. Root follows no symbolic link that another user could have planted, unless
- * it leads to what that user owns anyway.
+ * Paths on the host. Root follows no symbolic link that another user could have planted, unless it
+ * leads to what that user owns anyway. For example, if deploy makes /home/deploy/etc a link to
+ * /etc, then resolving /home/deploy/etc/passwd is an error.
  */
 #ifndef THINCTL_STATES_LIB_PATHS_H
 #define THINCTL_STATES_LIB_PATHS_H
@@ -8,13 +9,11 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "base/arena.h"
 #include "base/macros.h"
+#include "base/walk.h"
 #include "data/value.h"
 #include "thin/agent.h"
 
-/* Without slashes at its end, unless it is the root. */
-const char *paths_trim(struct arena *, const char *path) NONNULL_RESULT;
 /* With the home directory for a leading "~" or "~user". */
 const char *paths_expand(struct task *, const char *path) NONNULL_RESULT;
 /* With $NAME and ${NAME} filled in from the environment, where they are set. */
@@ -24,15 +23,22 @@ struct value *paths_glob(struct task *, const char *pattern) NONNULL_RESULT;
 
 /* The absolute path without any link in it. Its end need not exist. */
 const char *paths_resolve(struct task *, const char *path);
-/* The same for reading: every link is followed. */
+/* The same, but it follows every link. Only to read or compare: never write to the result. */
 const char *paths_real(struct task *, const char *path) NONNULL_RESULT;
-/* The same, but a link at the very end stays. */
+/* As paths_real(), but a link at the very end of the path is not followed. */
 const char *paths_real_name(struct task *, const char *path) NONNULL_RESULT;
 /*
  * Opens the directory that holds `path`, for the *at() calls, and gives the name in it. What is
  * done through the descriptor cannot be redirected by swapping a directory for a link.
  */
 int paths_open_parent(struct task *, const char *path, const char **name);
+/* Starts a walk (base/walk.h) at a path or, with `follow`, at what it links to. */
+int paths_walk(struct task *, const char *path, bool follow, walk_visitor *, void *context);
+
+/* lstat(). Returns 1, 0 if nothing is there, or -1 if that cannot be told. */
+int paths_inspect(struct task *, const char *path, struct stat *);
+/* The same for what a final link points to. */
+int paths_inspect_target(struct task *, const char *path, struct stat *);
 bool paths_same_file(const struct stat *, const struct stat *);
 
 #endif

@@ -29,6 +29,18 @@
 #define WRITE_BEHIND (16 * MIB)
 #define SELINUX_ACTIVE "/sys/fs/selinux/enforce"
 
+/* A link to /dev/null must not lead to a regular file in that device's place. */
+static int
+check_replaceable(const struct writer *w)
+{
+	struct stat old;
+
+	if (fstatat(w->dir, path_basename(w->path), &old, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
+		return err_set(w->task->err, "%s is not a regular file", w->path);
+	return 0;
+}
+
 int
 writer_open(struct task *t, const char *path, struct writer *w)
 {
@@ -36,7 +48,8 @@ writer_open(struct task *t, const char *path, struct writer *w)
 	int dir = gate_check(t, path) < 0 ? -1 : paths_open_parent(t, path, &name);
 
 	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir, 0 };
-	if (dir >= 0 && janitor_watch_path(t->agent, w->temporary, t->err) == 0) {
+	if (dir >= 0 && check_replaceable(w) == 0 &&
+	    janitor_watch_path(t->agent, w->temporary, t->err) == 0) {
 		w->fd = openat(
 		    dir, path_basename(w->temporary), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		if (w->fd >= 0)
@@ -70,7 +83,7 @@ writer_sink(struct writer *w)
 }
 
 static struct perms
-completed(const struct stat *old, struct perms perms)
+with_defaults(const struct stat *old, struct perms perms)
 {
 	mode_t mask = umask(0);
 
@@ -146,7 +159,7 @@ publish(const struct writer *w, struct perms perms)
 	bool replaces =
 	    fstatat(w->dir, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
 
-	perms = completed(replaces ? &old : NULL, perms);
+	perms = with_defaults(replaces ? &old : NULL, perms);
 	struct perms owner = { .uid = perms.uid, .gid = perms.gid, .mode = ARG_NO_MODE };
 
 	/* An ACL opens the file to its group, so that must be the right one by then. */
@@ -194,7 +207,7 @@ finish(struct writer *w, int written, struct perms perms)
 }
 
 int
-writer_replace(struct task *t, const char *path, struct str contents, struct perms perms)
+writer_replace_name(struct task *t, const char *path, struct str contents, struct perms perms)
 {
 	struct writer w;
 
@@ -203,11 +216,19 @@ writer_replace(struct task *t, const char *path, struct str contents, struct per
 }
 
 int
+writer_replace(struct task *t, const char *path, struct str contents, struct perms perms)
+{
+	const char *real = paths_resolve(t, path);
+
+	return real != NULL ? writer_replace_name(t, real, contents, perms) : -1;
+}
+
+int
 writer_copy(struct task *t, const char *path, const char *from, struct perms perms)
 {
 	struct writer w;
 
-	return writer_open(t, path, &w) < 0 ?
+	return paths_resolve(t, from) == NULL || writer_open(t, path, &w) < 0 ?
 	    -1 :
 	    finish(&w, fs_stream(from, writer_sink(&w), t->err), perms);
 }

@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/janitor/ledger.h"
+#include "thin/register.h"
 
 #define TERM_SECONDS 1.0
 /* What outlasts KILL by this much is another user's, or stuck in the kernel. */
@@ -114,17 +116,17 @@ end_program(struct program *p, int64_t since, bool force)
 
 	discard_output(&p->outputs[0]);
 	discard_output(&p->outputs[1]);
-	if (p->brood.len > 0)
-		return brood_signal(&p->brood, now >= p->kill_at ? SIGKILL : 0) &&
+	if (p->tree.len > 0)
+		return process_tree_signal(&p->tree, now >= p->kill_at ? SIGKILL : 0) &&
 		    now < p->kill_at + KILL_MICROSECONDS;
 	/* What a program leaves running when it finishes, it leaves on purpose. */
 	if (p->grace > 0 && kill(p->pid, 0) < 0 && errno == ESRCH)
 		return false;
 	if (!force && (double)(now - since) < p->grace * 1e6)
 		return true;
-	p->brood = (struct brood){ { p->pid }, 1 };
+	p->tree = (struct process_tree){ { p->pid }, 1 };
 	p->kill_at = clock_deadline(TERM_SECONDS);
-	return brood_signal(&p->brood, SIGTERM);
+	return process_tree_signal(&p->tree, SIGTERM);
 }
 
 void
@@ -141,7 +143,7 @@ ledger_graced(const struct ledger *l)
 	size_t count = 0;
 
 	for (size_t i = 0; i < l->len; i++)
-		count += l->programs[i].brood.len == 0;
+		count += l->programs[i].tree.len == 0;
 	return count;
 }
 

@@ -1,8 +1,7 @@
-/* What a session has started or made, and not yet finished with. */
+/* The janitor's list of the programs and temporary paths that a session has registered. */
 #ifndef THINCTL_THIN_JANITOR_LEDGER_H
 #define THINCTL_THIN_JANITOR_LEDGER_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,23 +13,13 @@
 #include "base/str.h"
 #include "data/value.h"
 
-#define RECORD_MAX (PATH_MAX + 1)
-
-/* The first byte of a record, which ends with a NUL. */
-enum record {
-	RECORD_BOOT = 'b', /* the kernel's boot_id; first in a journal */
-	RECORD_PATH = 'p',
-	RECORD_PROGRAM = 's', /* its process, its start and its grace in milliseconds */
-	RECORD_FORGET = '-', /* a path or a process */
-};
-
 /* A program leads a session of its own. */
 struct program {
 	pid_t pid;
 	int64_t started; /* seconds after the boot */
 	double grace;
 	int outputs[2]; /* or -1 */
-	struct brood brood; /* once it is being ended */
+	struct process_tree tree; /* empty until it has been told to end */
 	int64_t kill_at;
 };
 

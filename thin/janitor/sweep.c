@@ -24,6 +24,7 @@
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
+#include "thin/register.h"
 
 #define HEX_PAIR "[0-9a-f][0-9a-f]"
 #define DIR_OF_MASTER ".*_" HEX_PAIR HEX_PAIR HEX_PAIR "_thin"
