@@ -26,7 +26,7 @@
 #include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/ansible/module.h"
+#include "sls/ansible/ansible_module.h"
 
 #define RECORD_VERSION 1
 /* Its start in UTC, to the microsecond, as a job ID of Salt's. */

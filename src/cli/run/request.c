@@ -13,7 +13,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "sls/ansible/module.h"
+#include "sls/ansible/ansible_module.h"
 #include "sls/functions/state.h"
 #include "sls/host/function.h"
 

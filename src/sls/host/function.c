@@ -7,12 +7,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/ansible/module.h"
+#include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/plan/detach.h"
 
 const struct sls_function *
 sls_function_find(const char *name)

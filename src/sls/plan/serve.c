@@ -8,7 +8,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/ansible/module.h"
+#include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"

@@ -6,11 +6,11 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/ansible/module.h"
+#include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
+#include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/plan/detach.h"
 #include "wire/codec.h"
 
 /* What file.recurse would ask for. */

@@ -10,9 +10,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/ansible_module.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
-#include "sls/ansible/module.h"
 #include "sls/files/grant.h"
 #include "sls/host/host.h"
 

@@ -1,6 +1,6 @@
 /* Modules in Ansible's convention, as the master describes them to an agent. */
-#ifndef THINCTL_SLS_ANSIBLE_MODULE_H
-#define THINCTL_SLS_ANSIBLE_MODULE_H
+#ifndef THINCTL_SLS_ANSIBLE_ANSIBLE_MODULE_H
+#define THINCTL_SLS_ANSIBLE_ANSIBLE_MODULE_H
 
 #include "base/err.h"
 #include "base/macros.h"

@@ -1,6 +1,6 @@
 /* --async: a call that the agent takes over, with all that it would otherwise ask for later. */
-#ifndef THINCTL_SLS_PLAN_DETACH_H
-#define THINCTL_SLS_PLAN_DETACH_H
+#ifndef THINCTL_SLS_HOST_DETACH_H
+#define THINCTL_SLS_HOST_DETACH_H
 
 #include "base/err.h"
 #include "data/value.h"
