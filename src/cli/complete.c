@@ -22,6 +22,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/sls.h"
 
 #define SLS_FUNCTIONS \
 	"state.apply state.check state.show_low_sls state.show_sls state.sls state.sls_exists " \

@@ -40,9 +40,9 @@ assume_grains(struct sls_host *h, struct value *given, struct err *e)
 		own = dict_get(given, "local");
 	if (dict_get(own, "saltversion") == NULL || dict_get(own, "kernel") == NULL) {
 		for (size_t i = 0; own != NULL && i < own->len; i++)
-			if (dict_find(h->grains, own->keys[i]) == NULL &&
+			if (dict_find(h->facts.grains, own->keys[i]) == NULL &&
 			    dict_get(own->items[i], "saltversion") == NULL)
-				dict_put(h->grains, own->keys[i], own->items[i]);
+				dict_put(h->facts.grains, own->keys[i], own->items[i]);
 		return 0;
 	}
 	dict_set(hello, "grains", own);
@@ -54,8 +54,9 @@ static void *
 explain_missing_grain(const struct sls_host *h, const char *who, struct err *e)
 {
 	return err_null(e, "%s needs %s%s%s, which neither the roster nor --grains gives", who,
-	    *h->missing_grain == '*' ? "all grains" : "the grain '",
-	    *h->missing_grain == '*' ? "" : h->missing_grain, *h->missing_grain == '*' ? "" : "'");
+	    *h->facts.missing_grain == '*' ? "all grains" : "the grain '",
+	    *h->facts.missing_grain == '*' ? "" : h->facts.missing_grain,
+	    *h->facts.missing_grain == '*' ? "" : "'");
 }
 
 static struct value *
@@ -73,13 +74,13 @@ describe(struct sls_host *h, struct err *e)
 		if (dict_get(opts->items[i], "driver") != NULL)
 			container_remove_at(opts, i);
 	dict_set_text(data, "id", h->id);
-	if (h->peers_out_of_reach)
+	if (h->offline.has_peers)
 		dict_set_bool(data, "has_peers", true);
 	dict_set(data, "opts", opts);
-	dict_set(data, "grains", value_copy(ar, h->configured_grains));
+	dict_set(data, "grains", value_copy(ar, h->facts.configured_grains));
 	dict_set(
 	    data, "mine_functions", h->mine_functions != NULL ? h->mine_functions : dict_new(ar));
-	dict_set(data, "pillar", h->packed_pillar = value_copy(ar, h->pillar));
+	dict_set(data, "pillar", h->offline.pillar = value_copy(ar, h->facts.pillar));
 	if (codec_encode(&bytes, data, e) < 0)
 		return err_null_wrap(e, "its pillar");
 	struct value *secrets = dict_ensure(data, "secrets", VALUE_LIST);
@@ -106,7 +107,7 @@ foresee(struct sls_host *h, const struct job *job, struct value *result, struct 
 	    &call, job->positional->len > 0 ? job->positional : NULL, &high, errors);
 	struct value *names = dict_ensure(result, "sls", VALUE_LIST);
 
-	if (errors->len > 0 && h->missing_grain == NULL && !h->needed_agent)
+	if (errors->len > 0 && h->facts.missing_grain == NULL && !h->facts.needed_agent)
 		return err_set(e, "%s", value_join(h->notes, errors, "\n").ptr);
 	for (size_t i = 0; i < high.loaded->len; i++) {
 		struct str name = high.loaded->keys[i]->str;
@@ -115,10 +116,10 @@ foresee(struct sls_host *h, const struct job *job, struct value *result, struct 
 		list_add(names, value_str(h->notes, name));
 	}
 	for (size_t i = 0; i < lows.len; i++)
-		if (module_is_state(lows.items[i].data))
-			module_grant(h, content_env(h->notes, lows.items[i].data),
+		if (ansible_module_is_state(lows.items[i].data))
+			ansible_module_grant(h->ansible, content_env(h->notes, lows.items[i].data),
 			    dict_text(lows.items[i].data, "fun"), NULL);
-	dict_set(result, "python", installed_used(h));
+	dict_set(result, "python", installed_used(h->ansible));
 	dict_set(result, "downloads", downloads_of(h->notes, h, &lows));
 	dict_set_bool(result, "foreseen", errors->len == 0);
 	return 0;
@@ -131,7 +132,7 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 	size_t noted_before = secret_times_noted();
 
 	h->local = true;
-	h->peers_out_of_reach = job->inventory->entries->len > 1;
+	h->offline.has_peers = job->inventory->entries->len > 1;
 	if (assume_grains(h, job->assumed_grains, e) < 0)
 		return NULL;
 	int matches = host->undecided ? target_match(h, &job->target, e) : 1;
@@ -140,11 +141,11 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 		return matches == MATCH_UNKNOWN ? explain_missing_grain(h, "the target", e) :
 		    matches == 0                ? value_none() :
 						  NULL;
-	h->pillar = NULL;
-	h->missing_grain = NULL;
+	h->facts.pillar = NULL;
+	h->facts.missing_grain = NULL;
 	bool compiled = sls_pillar(h, e) != NULL;
 
-	if (h->missing_grain != NULL)
+	if (h->facts.missing_grain != NULL)
 		return explain_missing_grain(h, "its pillar", e);
 	struct value *data = compiled ? describe(h, e) : NULL;
 

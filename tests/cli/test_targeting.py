@@ -183,7 +183,7 @@ def test_mine_get_is_an_error_rather_than_a_shorter_list(box):
 def test_a_target_cannot_call_mine_get(box):
     box.start_sshd(a=UP, b=UP)
     box.tree({"t.sls": "x: {module.run: [mine.get: [b, pillar.items]]}"})
-    assert "cannot be called from the target" in box.thinctl("a", "state.apply", "t").stdout
+    assert "cannot be called from the host" in box.thinctl("a", "state.apply", "t").stdout
     assert box.logins() == 1
 
 

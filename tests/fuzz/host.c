@@ -8,6 +8,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/host/host.h"
+#include "sls/sls.h"
 #include "tests/fuzz/fuzz.h"
 #include "wire/codec.h"
 
@@ -35,10 +36,12 @@ fuzz_host(void)
 
 	arena_free(ar);
 	log_set_level(LOG_LEVEL_QUIET);
-	h->target = h->master = (struct sls_endpoint){ refuse_call, NULL };
-	h->greeted = true;
-	h->grains = yaml_load(h->arena, STR("{id: box, os: Debian, ipv4: [127.0.0.1]}"), NULL, &e);
-	h->pillar = yaml_load(h->arena, STR("{a: {b: [1, 2.5, é], c: ~}, s: text}"), NULL, &e);
-	h->pillar_errors = list_new(h->arena);
+	h->agent = h->master_agent = (struct sls_endpoint){ refuse_call, NULL };
+	h->facts.greeted = true;
+	h->facts.grains =
+	    yaml_load(h->arena, STR("{id: box, os: Debian, ipv4: [127.0.0.1]}"), NULL, &e);
+	h->facts.pillar =
+	    yaml_load(h->arena, STR("{a: {b: [1, 2.5, é], c: ~}, s: text}"), NULL, &e);
+	h->facts.pillar_errors = list_new(h->arena);
 	return h;
 }

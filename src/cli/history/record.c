@@ -129,7 +129,7 @@ calls_module(const struct job *job, const char *const *words)
 	for (; is_single && *words != NULL; words++)
 		if (str_glob("ansible.*", *words) || str_glob("fun=ansible.*", *words))
 			return true;
-	return strcmp(job->function, MODULE_FUNCTION) == 0;
+	return strcmp(job->function, ANSIBLE_FUNCTION) == 0;
 }
 
 /* Only a module knows which of its arguments are no_log. */

@@ -50,7 +50,7 @@ keep_unparsed(const struct config *c, const char *const *words, struct value *ke
 static void
 keep_free_form(struct arena *ar, const char *const *words, struct job *job)
 {
-	for (size_t i = 0; strcmp(job->function, MODULE_FUNCTION) == 0 && *words != NULL; words++)
+	for (size_t i = 0; strcmp(job->function, ANSIBLE_FUNCTION) == 0 && *words != NULL; words++)
 		if (args_keyword_length(*words) == 0)
 			container_replace(job->positional, i++, value_text(ar, *words));
 }
@@ -120,7 +120,7 @@ decide_dry_run(const struct config *c, struct job *job, struct err *e)
 	    (!str_starts(str_of(job->function), "test.") &&
 		refuse_misspelt_test(job->keywords, e) < 0))
 		return -1;
-	if (strcmp(job->function, MODULE_FUNCTION) == 0) {
+	if (strcmp(job->function, ANSIBLE_FUNCTION) == 0) {
 		test = dict_get(job->keywords, "test");
 		if (test != NULL && test->kind != VALUE_BOOL)
 			return err_set(e, "test must be True or False; m_test is the module's own");

@@ -28,6 +28,7 @@
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 #include "sls/plan/grain_programs.h"
+#include "sls/sls.h"
 #include "wire/options.h"
 #include "wire/result.h"
 
@@ -162,9 +163,9 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 
 	h->local = host->local;
 	h->detach = job->survey == NULL ? job->detach : NULL;
-	h->packed_pillar = job->packed_pillar;
-	h->sources = job->sources;
-	h->peers_out_of_reach = job->has_peers;
+	h->offline.pillar = job->packed_pillar;
+	h->offline.downloads = job->sources;
+	h->offline.has_peers = job->has_peers;
 	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;
@@ -190,7 +191,7 @@ run_pre_flight(struct visit *v, struct err *e)
 		return err_wrap(e, "ssh_pre_flight");
 	dict_set(order, "script", value_bytes(s->arena, script));
 	dict_set(order, "args", host->ssh_pre_flight_args);
-	struct value *hello = sls_host_call(v->host, &v->host->target, s->arena, request, NULL, e);
+	struct value *hello = sls_host_call(v->host, &v->host->agent, s->arena, request, NULL, e);
 
 	return hello != NULL ? sls_host_set_grains(v->host, hello, e) :
 			       err_wrap(e, "ssh_pre_flight");
@@ -306,7 +307,7 @@ visit_host(struct arena *ar, struct visit *v, int matches)
 					      HOST_UNREACHABLE,
 		    e.text);
 	s->worker->own = s->link;
-	v->host->target = (struct sls_endpoint){ session_call, s };
+	v->host->agent = (struct sls_endpoint){ session_call, s };
 	struct job_result result = work_on_host(ar, v, matches);
 
 	if (session_close(s, &e) == 0)
@@ -358,7 +359,7 @@ job_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 
 	v.target.host = v.host;
 	v.mine = (struct mine_client){ w, job, v.host };
-	v.host->master = (struct sls_endpoint){ call_master_agent, &v };
+	v.host->master_agent = (struct sls_endpoint){ call_master_agent, &v };
 	v.host->observer = (struct sls_observer){ tell_progress, w };
 	if (job->roster_kind != NULL && job->survey == NULL && !job->only_pack)
 		v.host->mine = (struct sls_mine){ mine_gather, &v.mine, job->roster_kind };

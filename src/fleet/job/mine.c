@@ -16,6 +16,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
+#include "sls/sls.h"
 
 struct value *
 mine_survey(struct sls_host *h, const struct value *order, struct err *e)
@@ -39,9 +40,9 @@ mine_survey(struct sls_host *h, const struct value *order, struct err *e)
 	if (functions == NULL)
 		return NULL;
 	dict_set(record, "functions", functions);
-	dict_set(record, "grains", h->grains);
-	dict_set(record, "slow_grains", h->slow_grains);
-	dict_set(record, "pillar", h->pillar);
+	dict_set(record, "grains", h->facts.grains);
+	dict_set(record, "slow_grains", h->facts.slow_grains);
+	dict_set(record, "pillar", h->facts.pillar);
 	return record;
 }
 
@@ -76,10 +77,11 @@ match_record(const struct mine_client *c, const char *id, struct value *record,
 	struct sls_host *h = sls_host_new(id, c->job->opts, NULL);
 	int matches = sls_host_set_grains(h, record, e);
 
-	h->target = (struct sls_endpoint){ refuse_call, NULL };
-	h->pillar = dict_get(record, "pillar");
-	h->pillar_errors = list_new(h->arena);
-	if (matches == 0 && (matches = target_match(h, target, e)) < 0 && h->slow_grains->len > 0)
+	h->agent = (struct sls_endpoint){ refuse_call, NULL };
+	h->facts.pillar = dict_get(record, "pillar");
+	h->facts.pillar_errors = list_new(h->arena);
+	if (matches == 0 && (matches = target_match(h, target, e)) < 0 &&
+	    h->facts.slow_grains->len > 0)
 		matches = MATCH_UNKNOWN;
 	sls_host_free(h);
 	return matches;

@@ -45,7 +45,7 @@ target_match_roster(
 	struct sls_host *h = job_describe_host(ar, job, &glimpse);
 
 	/* Pillar may run programs, which is a worker's business. */
-	h->pillar_withheld = true;
+	h->facts.pillar_withheld = true;
 	int matches = target_match(h, target, e);
 
 	sls_host_free(h);

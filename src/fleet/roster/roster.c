@@ -13,6 +13,7 @@
 #include "sls/host/place.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
+#include "sls/sls.h"
 
 /* In an entry: the command line has given its address. */
 #define ADDRESS_KEY "__address__"
@@ -43,10 +44,10 @@ render(struct arena *ar, const char *path, struct value *opts, struct err *e)
 
 	arena_adopt(ar, h->arena);
 	arena_adopt(ar, h->notes);
-	h->target = h->master = (struct sls_endpoint){ refuse_call, NULL };
-	h->greeted = true;
-	h->pillar = dict_new(h->arena);
-	h->pillar_errors = list_new(h->arena);
+	h->agent = h->master_agent = (struct sls_endpoint){ refuse_call, NULL };
+	h->facts.greeted = true;
+	h->facts.pillar = dict_new(h->arena);
+	h->facts.pillar_errors = list_new(h->arena);
 	return renderer_run(ar, &source, NULL, NULL, e);
 }
 

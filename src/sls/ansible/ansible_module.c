@@ -10,11 +10,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/ansible.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
 #include "sls/files/grant.h"
-#include "sls/host/host.h"
 
 #define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
 #define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
@@ -23,7 +23,7 @@
 #define WORD_BREAKS " \t\n'\",:=()[]{}"
 
 bool
-module_is_state(const struct value *low)
+ansible_module_is_state(const struct value *low)
 {
 	/* That one is Salt's own. */
 	return value_is_text(dict_get(low, "state"), "ansible") &&
@@ -31,7 +31,8 @@ module_is_state(const struct value *low)
 }
 
 const char *
-module_called(struct arena *ar, const struct value *positional, const struct value *keywords)
+ansible_module_called(
+    struct arena *ar, const struct value *positional, const struct value *keywords)
 {
 	const struct value *name =
 	    positional->len > 0 ? positional->items[0] : dict_get(keywords, "module");
@@ -69,11 +70,11 @@ declares_check_mode(struct arena *ar, struct str text)
 
 /* A collection often makes its AnsibleModule in a class of its own. */
 static bool
-imports_declare_check_mode(struct sls_host *h, struct arena *ar, const struct value *imports)
+imports_declare_check_mode(struct ansible *a, struct arena *ar, const struct value *imports)
 {
 	for (size_t i = 0; imports != NULL && i < imports->len; i++) {
 		const char *digest = dict_text(imports->items[i], "digest");
-		const char *place = digest != NULL ? dict_text(h->blobs, digest) : NULL;
+		const char *place = digest != NULL ? dict_text(a->grants->blobs, digest) : NULL;
 		const char *text =
 		    place != NULL && value_truthy(dict_get(imports->items[i], "own")) ?
 		    fs_read_optional(ar, place) :
@@ -86,10 +87,10 @@ imports_declare_check_mode(struct sls_host *h, struct arena *ar, const struct va
 }
 
 static const char *
-configured_interpreter(struct sls_host *h, const char *language)
+configured_interpreter(struct ansible *a, const char *language)
 {
 	const char *fragment =
-	    sls_option(h, str_printf(h->notes, "ansible_%s_interpreter", language), NULL);
+	    dict_text(a->opts, str_printf(a->arena, "ansible_%s_interpreter", language));
 
 	return fragment != NULL && str_glob("auto*", fragment) && strchr(fragment, '/') == NULL ?
 	    NULL :
@@ -98,9 +99,9 @@ configured_interpreter(struct sls_host *h, const char *language)
 
 /* The host's setting for the language in "#!", and else that line. A plain python is looked for. */
 static void
-describe_interpreter(struct sls_host *h, struct str text, struct value *module)
+describe_interpreter(struct ansible *a, struct str text, struct value *module)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	bool is_python = value_is_text(dict_get(module, "style"), "python");
 	struct str line = is_python ? STR("python") : STR("/bin/sh");
 	struct str program;
@@ -112,10 +113,10 @@ describe_interpreter(struct sls_host *h, struct str text, struct value *module)
 	if (str_ends(program, "/env") && !str_starts(str_trim(line), "-"))
 		str_next_word(&line, &program);
 	const char *language = path_basename(str_dup(ar, program));
-	const char *fragment = configured_interpreter(h, language);
+	const char *fragment = configured_interpreter(a, language);
 
 	if (fragment == NULL && (is_python || str_glob("python*", language)))
-		fragment = configured_interpreter(h, "python");
+		fragment = configured_interpreter(a, "python");
 	dict_set_text(module, "fragment", fragment);
 	if (!str_is(program, "python") && !str_is(program, "/usr/bin/python"))
 		dict_set(module, "interpreter", value_str(ar, program));
@@ -123,10 +124,10 @@ describe_interpreter(struct sls_host *h, struct str text, struct value *module)
 }
 
 static int
-describe_entry(struct sls_host *h, struct arena *brief, const char *env,
+describe_entry(struct ansible *a, struct arena *brief, const char *env,
     const struct catalog_entry *entry, struct value *module, struct err *e)
 {
-	struct value *file = grant_place(h, entry->place, e);
+	struct value *file = grant_place(a->grants, entry->place, e);
 	struct value *imports = NULL;
 	struct str text;
 
@@ -138,9 +139,9 @@ describe_entry(struct sls_host *h, struct arena *brief, const char *env,
 		if (holds(text, OLD_IMPORT)) {
 			text = str_of(str_replace(
 			    brief, text, OLD_IMPORT, "from " CORE_UTILS ".basic import *"));
-			file = grant_text(h, h->notes, text);
+			file = grant_text(a->grants, a->arena, text);
 		}
-		if ((imports = imports_of(h, env, entry, text, e)) == NULL)
+		if ((imports = imports_of(a, env, entry, text, e)) == NULL)
 			return -1;
 		dict_set(module, "imports", imports);
 	}
@@ -148,24 +149,24 @@ describe_entry(struct sls_host *h, struct arena *brief, const char *env,
 	dict_set_text(module, "import_name", entry->import_name);
 	dict_set_bool(module, "in_tree", entry->in_tree);
 	dict_set(module, "file", file);
-	dict_set_text(module, "version", catalog_version(h));
+	dict_set_text(module, "version", catalog_version(a));
 	dict_set_bool(module, "check_mode",
-	    declares_check_mode(brief, text) || imports_declare_check_mode(h, brief, imports));
+	    declares_check_mode(brief, text) || imports_declare_check_mode(a, brief, imports));
 	if (strcmp(style, "binary") != 0)
-		describe_interpreter(h, text, module);
+		describe_interpreter(a, text, module);
 	return 0;
 }
 
 static struct value *
-describe(struct sls_host *h, const char *env, const char *name)
+describe(struct ansible *a, const char *env, const char *name)
 {
-	struct value *module = dict_new(h->notes);
+	struct value *module = dict_new(a->arena);
 	struct arena *brief = arena_new();
 	struct catalog_entry entry;
 	struct err e;
-	enum catalog_outcome outcome = catalog_find_module(h, env, name, &entry, &e);
+	enum catalog_outcome outcome = catalog_find_ansible_module(a, env, name, &entry, &e);
 
-	if (outcome != CATALOG_FOUND || describe_entry(h, brief, env, &entry, module, &e) < 0) {
+	if (outcome != CATALOG_FOUND || describe_entry(a, brief, env, &entry, module, &e) < 0) {
 		container_clear(module);
 		dict_set_text(module, "error", e.text);
 		dict_set_bool(module, "refused", outcome != CATALOG_MISSING);
@@ -174,21 +175,15 @@ describe(struct sls_host *h, const char *env, const char *name)
 	return module;
 }
 
-static struct value *
-granted_names(struct sls_host *h)
-{
-	return dict_ensure(h->ansible, "granted", VALUE_SET);
-}
-
 struct value *
-module_grant(struct sls_host *h, const char *env, const char *name, struct value *files)
+ansible_module_grant(struct ansible *a, const char *env, const char *name, struct value *files)
 {
-	struct value *known = dict_ensure(h->ansible, "modules", VALUE_DICT);
-	const char *key = str_printf(h->notes, "%s|module:%s", env, name);
+	struct value *known = a->descriptions;
+	const char *key = str_printf(a->arena, "%s|module:%s", env, name);
 
-	set_add(granted_names(h), value_text(h->notes, name));
+	set_add(a->granted_names, value_text(a->arena, name));
 	if (dict_get(known, key) == NULL)
-		dict_set(known, key, describe(h, env, name));
+		dict_set(known, key, describe(a, env, name));
 	if (files != NULL)
 		dict_set(files, key, dict_get(known, key));
 	return dict_get(known, key);
@@ -197,7 +192,7 @@ module_grant(struct sls_host *h, const char *env, const char *name, struct value
 static bool
 mentions_function(const struct value *v)
 {
-	bool found = v->kind == VALUE_STR && holds(v->str, MODULE_FUNCTION);
+	bool found = v->kind == VALUE_STR && holds(v->str, ANSIBLE_FUNCTION);
 
 	if (!value_is_container(v) || !value_descend(v))
 		return found;
@@ -209,7 +204,7 @@ mentions_function(const struct value *v)
 }
 
 void
-module_grant_mentioned(struct sls_host *h, const struct value *v)
+ansible_module_grant_mentioned(struct ansible *a, const struct value *v)
 {
 	if (!mentions_function(v))
 		return;
@@ -219,16 +214,16 @@ module_grant_mentioned(struct sls_host *h, const struct value *v)
 	     text += strspn(text, WORD_BREAKS)) {
 		size_t len = strcspn(text, WORD_BREAKS);
 
-		set_add(granted_names(h), value_str(h->notes, (struct str){ text, len }));
+		set_add(a->granted_names, value_str(a->arena, (struct str){ text, len }));
 		text += len;
 	}
 	arena_free(ar);
 }
 
 struct value *
-module_describe(struct sls_host *h, const char *env, const char *name, struct err *e)
+ansible_module_describe(struct ansible *a, const char *env, const char *name, struct err *e)
 {
-	if (dict_get(granted_names(h), name) == NULL)
+	if (dict_get(a->granted_names, name) == NULL)
 		return err_null(e, "the master chose no module '%.100s' for this host", name);
-	return module_grant(h, env, name, NULL);
+	return ansible_module_grant(a, env, name, NULL);
 }

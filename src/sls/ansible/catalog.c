@@ -11,10 +11,10 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
+#include "sls/ansible/ansible.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/installed.h"
 #include "sls/files/roots.h"
-#include "sls/host/host.h"
 
 #define LIBRARY "_library"
 #define BUILTIN "ansible.builtin"
@@ -59,25 +59,25 @@ import_name_of(struct arena *ar, struct full_name name, const char *kind)
 }
 
 static const char *
-file_of(struct sls_host *h, const char *import_name, const char *ending)
+file_of(struct ansible *a, const char *import_name, const char *ending)
 {
 	return installed_file(
-	    h, str_printf(h->notes, "%s%s", as_path(h->notes, import_name), ending));
+	    a, str_printf(a->arena, "%s%s", as_path(a->arena, import_name), ending));
 }
 
 /* What its collection says of a name that has moved or gone, or NULL. */
 static const struct value *
-routing_of(struct sls_host *h, struct full_name name, const char *kind)
+routing_of(struct ansible *a, struct full_name name, const char *kind)
 {
-	struct arena *ar = h->notes;
-	struct value *known = dict_ensure(h->ansible, "routing", VALUE_DICT);
+	struct arena *ar = a->arena;
+	struct value *known = a->routing;
 	struct err ignored;
 
 	if (dict_get(known, name.collection) == NULL) {
 		const char *place = strcmp(name.collection, BUILTIN) == 0 ?
-		    installed_file(h, "ansible/config/ansible_builtin_runtime.yml") :
+		    installed_file(a, "ansible/config/ansible_builtin_runtime.yml") :
 		    file_of(
-			h, str_printf(ar, COLLECTIONS ".%s.meta.runtime", name.collection), ".yml");
+			a, str_printf(ar, COLLECTIONS ".%s.meta.runtime", name.collection), ".yml");
 		struct value *runtime = place != NULL ? yaml_load_file(ar, place, &ignored) : NULL;
 
 		dict_set(known, name.collection, runtime != NULL ? runtime : value_none());
@@ -88,10 +88,10 @@ routing_of(struct sls_host *h, struct full_name name, const char *kind)
 }
 
 static bool
-find_in_library(struct sls_host *h, const char *env, const char *name, struct catalog_entry *entry)
+find_in_library(struct ansible *a, const char *env, const char *name, struct catalog_entry *entry)
 {
 	struct err ignored;
-	const struct value *files = roots_list(h->notes, &h->files, env, LIBRARY, &ignored);
+	const struct value *files = roots_list(a->arena, a->grants->roots, env, LIBRARY, &ignored);
 
 	for (size_t i = 0; files != NULL && i < files->len; i++) {
 		const char *path = files->keys[i]->str.ptr;
@@ -105,7 +105,7 @@ find_in_library(struct sls_host *h, const char *env, const char *name, struct ca
 		    !fs_is_file(files->items[i]->str.ptr))
 			continue;
 		*entry = (struct catalog_entry){ .place = files->items[i]->str.ptr,
-			.import_name = str_printf(h->notes, "ansible.modules.%s", name),
+			.import_name = str_printf(a->arena, "ansible.modules.%s", name),
 			.in_tree = true };
 		return true;
 	}
@@ -114,10 +114,10 @@ find_in_library(struct sls_host *h, const char *env, const char *name, struct ca
 
 /* ansible-core has a file of nothing but documentation for each of its action plugins. */
 static bool
-is_only_documentation(struct sls_host *h, const char *place)
+is_only_documentation(struct ansible *a, const char *place)
 {
 	const char *text =
-	    str_ends(str_of(place), ".py") ? fs_read_optional(h->notes, place) : NULL;
+	    str_ends(str_of(place), ".py") ? fs_read_optional(a->arena, place) : NULL;
 
 	return text != NULL && strstr(text, "module_utils") == NULL &&
 	    strstr(text, "WANT_JSON") == NULL && strstr(text, "<<INCLUDE_ANSIBLE_MODULE") == NULL &&
@@ -126,22 +126,22 @@ is_only_documentation(struct sls_host *h, const char *place)
 
 static enum catalog_outcome
 find_in_collection(
-    struct sls_host *h, struct full_name name, struct catalog_entry *entry, struct err *e)
+    struct ansible *a, struct full_name name, struct catalog_entry *entry, struct err *e)
 {
-	const char *import_name = import_name_of(h->notes, name, "modules");
+	const char *import_name = import_name_of(a->arena, name, "modules");
 	const char *place = NULL;
 
 	for (const char *const *ending = WORDS(".py", "", ".sh"); place == NULL && *ending != NULL;
 	     ending++)
-		place = file_of(h, import_name, *ending);
-	if (place != NULL && !is_only_documentation(h, place)) {
+		place = file_of(a, import_name, *ending);
+	if (place != NULL && !is_only_documentation(a, place)) {
 		*entry = (struct catalog_entry){ .place = place, .import_name = import_name };
 		return CATALOG_FOUND;
 	}
-	if (file_of(h, import_name, ".ps1") != NULL)
+	if (file_of(a, import_name, ".ps1") != NULL)
 		err_format(e, "%s.%s is a module for Windows", name.collection, name.rest);
 	else if (place != NULL ||
-	    file_of(h, import_name_of(h->notes, name, "action"), ".py") != NULL)
+	    file_of(a, import_name_of(a->arena, name, "action"), ".py") != NULL)
 		err_format(e,
 		    "%s.%s is only an action plugin of Ansible's controller, which thinctl does "
 		    "not run",
@@ -153,31 +153,31 @@ find_in_collection(
 
 static enum catalog_outcome
 find_by_full_name(
-    struct sls_host *h, struct full_name name, struct catalog_entry *entry, struct err *e)
+    struct ansible *a, struct full_name name, struct catalog_entry *entry, struct err *e)
 {
 	for (int i = 0; i < REDIRECTS_MAX; i++) {
-		enum catalog_outcome outcome = find_in_collection(h, name, entry, e);
+		enum catalog_outcome outcome = find_in_collection(a, name, entry, e);
 
 		if (outcome != CATALOG_MISSING)
 			return outcome;
-		const struct value *routing = routing_of(h, name, "modules");
+		const struct value *routing = routing_of(a, name, "modules");
 		const char *reason = dict_text(dict_get(routing, "tombstone"), "warning_text");
 		const char *next = dict_text(routing, "redirect");
 
 		err_format(e, "the master has no Ansible module %s.%s%s%s", name.collection,
 		    name.rest, reason != NULL ? ": " : "", reason != NULL ? reason : "");
 		if (next == NULL || !str_only(str_of(next), NAME_BYTES) ||
-		    !split_name(h->notes, next, &name))
+		    !split_name(a->arena, next, &name))
 			break;
 	}
 	return CATALOG_MISSING;
 }
 
 static void
-suggest_module(struct sls_host *h, const char *name, struct err *e)
+suggest_module(struct ansible *a, const char *name, struct err *e)
 {
-	struct arena *ar = h->notes;
-	const char *package = installed_file(h, "ansible/modules/__init__.py");
+	struct arena *ar = a->arena;
+	const char *package = installed_file(a, "ansible/modules/__init__.py");
 	struct spelling spelling = spell_start(name);
 	struct err ignored;
 
@@ -191,36 +191,36 @@ suggest_module(struct sls_host *h, const char *name, struct err *e)
 
 static enum catalog_outcome
 find_in_any_collection(
-    struct sls_host *h, const char *name, struct catalog_entry *entry, struct err *e)
+    struct ansible *a, const char *name, struct catalog_entry *entry, struct err *e)
 {
-	struct arena *ar = h->notes;
-	const struct value *collections = installed_collections(h);
+	struct arena *ar = a->arena;
+	const struct value *collections = installed_collections(a);
 	struct value *holders = list_new(ar);
 
 	for (size_t i = 0; i < collections->len; i++) {
 		struct full_name full = { collections->items[i]->str.ptr, name };
 
-		if (file_of(h, import_name_of(ar, full, "modules"), ".py") != NULL)
+		if (file_of(a, import_name_of(ar, full, "modules"), ".py") != NULL)
 			list_add(holders, collections->items[i]);
 	}
 	if (holders->len == 1)
 		return find_in_collection(
-		    h, (struct full_name){ holders->items[0]->str.ptr, name }, entry, e);
+		    a, (struct full_name){ holders->items[0]->str.ptr, name }, entry, e);
 	if (holders->len > 1)
 		err_format(e, "several collections have a module '%s', so give its full name: %s",
 		    name, value_join(ar, holders, ", ").ptr);
 	else
 		err_format(e, "there is no module '%s' in salt://" LIBRARY "%s", name,
-		    installed_has_dir(h, "ansible/modules") ?
+		    installed_has_dir(a, "ansible/modules") ?
 			", ansible-core or a collection" :
 			", and the master has no ansible-core");
 	if (holders->len == 0)
-		suggest_module(h, name, e);
+		suggest_module(a, name, e);
 	return CATALOG_MISSING;
 }
 
 enum catalog_outcome
-catalog_find_module(struct sls_host *h, const char *env, const char *name,
+catalog_find_ansible_module(struct ansible *a, const char *env, const char *name,
     struct catalog_entry *entry, struct err *e)
 {
 	struct str rest = str_of(name);
@@ -233,31 +233,31 @@ catalog_find_module(struct sls_host *h, const char *env, const char *name,
 	}
 	if (str_skip(&rest, "ansible.legacy.") || str_skip(&rest, "legacy."))
 		name = rest.ptr;
-	if (find_in_library(h, env, name, entry))
+	if (find_in_library(a, env, name, entry))
 		return CATALOG_FOUND;
 	/* The state ansible.builtin.ping has the function builtin.ping. */
-	if (split_name(h->notes, name, &full) ||
-	    split_name(h->notes, str_printf(h->notes, "ansible.%s", name), &full))
-		return find_by_full_name(h, full, entry, e);
+	if (split_name(a->arena, name, &full) ||
+	    split_name(a->arena, str_printf(a->arena, "ansible.%s", name), &full))
+		return find_by_full_name(a, full, entry, e);
 	full = (struct full_name){ BUILTIN, name };
-	enum catalog_outcome outcome = find_by_full_name(h, full, entry, e);
+	enum catalog_outcome outcome = find_by_full_name(a, full, entry, e);
 
-	return outcome != CATALOG_MISSING || routing_of(h, full, "modules") != NULL ?
+	return outcome != CATALOG_MISSING || routing_of(a, full, "modules") != NULL ?
 	    outcome :
-	    find_in_any_collection(h, name, entry, e);
+	    find_in_any_collection(a, name, entry, e);
 }
 
 static bool
-find_in_tree(struct sls_host *h, const char *env, const char *rest, struct catalog_entry *entry)
+find_in_tree(struct ansible *a, const char *env, const char *rest, struct catalog_entry *entry)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 
 	for (const char *const *top = WORDS("_module_utils", LIBRARY "/module_utils"); *top != NULL;
 	     top++) {
 		const char *path = path_join(ar, *top, as_path(ar, rest));
 
-		entry->is_package = roots_find_dir(ar, &h->files, env, path) != NULL;
-		entry->place = roots_find(ar, &h->files, env,
+		entry->is_package = roots_find_dir(ar, a->grants->roots, env, path) != NULL;
+		entry->place = roots_find(ar, a->grants->roots, env,
 		    str_printf(ar, "%s%s.py", path, entry->is_package ? "/__init__" : ""));
 		entry->in_tree = entry->place != NULL || entry->is_package;
 		if (entry->in_tree)
@@ -268,9 +268,9 @@ find_in_tree(struct sls_host *h, const char *env, const char *rest, struct catal
 
 bool
 catalog_find_import(
-    struct sls_host *h, const char *env, const char *name, struct catalog_entry *entry)
+    struct ansible *a, const char *env, const char *name, struct catalog_entry *entry)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	struct str rest = str_of(name);
 	struct full_name full = { BUILTIN, NULL };
 
@@ -279,21 +279,21 @@ catalog_find_import(
 		rest = str_of(full.rest);
 	if (!str_skip(&rest, full.rest != NULL ? "plugins.module_utils." : CORE_UTILS "."))
 		return false;
-	if (full.rest == NULL && find_in_tree(h, env, rest.ptr, entry))
+	if (full.rest == NULL && find_in_tree(a, env, rest.ptr, entry))
 		return true;
-	entry->is_package = installed_has_dir(h, as_path(ar, name));
-	entry->place = file_of(h, name, entry->is_package ? "/__init__.py" : ".py");
+	entry->is_package = installed_has_dir(a, as_path(ar, name));
+	entry->place = file_of(a, name, entry->is_package ? "/__init__.py" : ".py");
 	if (entry->place != NULL || entry->is_package)
 		return true;
 	/* Most names that get here are functions of a module's, and no reason to read the routing.
 	 */
 	if (strchr(rest.ptr, '.') != NULL &&
-	    installed_file(h, str_printf(ar, "%s.py", path_dirname(ar, as_path(ar, name)))) != NULL)
+	    installed_file(a, str_printf(ar, "%s.py", path_dirname(ar, as_path(ar, name)))) != NULL)
 		return false;
 	if (full.rest == NULL && strchr(rest.ptr, '.') != NULL)
 		return false;
 	full.rest = rest.ptr;
-	const char *moved = dict_text(routing_of(h, full, "module_utils"), "redirect");
+	const char *moved = dict_text(routing_of(a, full, "module_utils"), "redirect");
 
 	if (moved == NULL || !str_only(str_of(moved), NAME_BYTES))
 		return false;
@@ -305,15 +305,15 @@ catalog_find_import(
 }
 
 const char *
-catalog_version(struct sls_host *h)
+catalog_version(struct ansible *a)
 {
-	const char *place = installed_file(h, "ansible/release.py");
-	const char *text = place != NULL ? fs_read_optional(h->notes, place) : NULL;
+	const char *place = installed_file(a, "ansible/release.py");
+	const char *text = place != NULL ? fs_read_optional(a->arena, place) : NULL;
 	struct str before;
 	struct str rest;
 
 	if (text == NULL || !str_cut(str_of(text), "\n__version__ = ", &before, &rest))
 		return "0.0";
 	rest = str_from(rest, 1);
-	return str_dup(h->notes, str_slice(rest, 0, strcspn(rest.ptr, "'\"")));
+	return str_dup(a->arena, str_slice(rest, 0, strcspn(rest.ptr, "'\"")));
 }

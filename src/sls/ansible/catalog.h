@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "base/err.h"
-#include "sls/host/host.h"
+#include "sls/ansible/ansible.h"
 
 #define CORE_UTILS "ansible.module_utils"
 #define COLLECTIONS "ansible_collections"
@@ -27,12 +27,12 @@ enum catalog_outcome {
 };
 
 /* By a short or a full name. */
-enum catalog_outcome catalog_find_module(
-    struct sls_host *, const char *env, const char *name, struct catalog_entry *, struct err *);
+enum catalog_outcome catalog_find_ansible_module(
+    struct ansible *, const char *env, const char *name, struct catalog_entry *, struct err *);
 /* One of the module_utils, by its import name. */
 bool catalog_find_import(
-    struct sls_host *, const char *env, const char *name, struct catalog_entry *);
+    struct ansible *, const char *env, const char *name, struct catalog_entry *);
 /* "0.0" without an ansible-core. */
-const char *catalog_version(struct sls_host *);
+const char *catalog_version(struct ansible *);
 
 #endif

@@ -7,10 +7,10 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "sls/ansible/ansible.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
 #include "sls/files/grant.h"
-#include "sls/host/host.h"
 
 /* A name that is found in a comment or a string does no harm: at worst a file travels in vain. */
 struct scanner {
@@ -134,9 +134,9 @@ want(struct arena *ar, struct value *wanted, const struct value *names)
 }
 
 static struct value *
-describe(struct sls_host *h, const struct catalog_entry *entry, struct value *wanted, struct err *e)
+describe(struct ansible *a, const struct catalog_entry *entry, struct value *wanted, struct err *e)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	struct value *description = dict_new(ar);
 	struct str text;
 
@@ -149,7 +149,7 @@ describe(struct sls_host *h, const struct catalog_entry *entry, struct value *wa
 	    entry->in_tree || str_starts(str_of(entry->import_name), COLLECTIONS));
 	if (entry->place == NULL)
 		return description;
-	const struct value *file = grant_place(h, entry->place, e);
+	const struct value *file = grant_place(a->grants, entry->place, e);
 	struct arena *brief = arena_new();
 	int rc = file != NULL ? fs_read(brief, entry->place, &text, e) : -1;
 
@@ -162,10 +162,10 @@ describe(struct sls_host *h, const struct catalog_entry *entry, struct value *wa
 }
 
 struct value *
-imports_of(struct sls_host *h, const char *env, const struct catalog_entry *module, struct str text,
+imports_of(struct ansible *a, const char *env, const struct catalog_entry *module, struct str text,
     struct err *e)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	struct value *wanted = container_new(ar, VALUE_SET);
 	struct value *found = dict_new(ar);
 	struct catalog_entry entry;
@@ -174,9 +174,9 @@ imports_of(struct sls_host *h, const char *env, const struct catalog_entry *modu
 	set_add(wanted, value_text(ar, CORE_UTILS ".basic"));
 	want(ar, wanted, imported_names(ar, text, package_of(module)));
 	for (size_t i = 0; i < wanted->len; i++) {
-		if (!catalog_find_import(h, env, wanted->items[i]->str.ptr, &entry))
+		if (!catalog_find_import(a, env, wanted->items[i]->str.ptr, &entry))
 			continue;
-		struct value *description = describe(h, &entry, wanted, e);
+		struct value *description = describe(a, &entry, wanted, e);
 
 		if (description == NULL)
 			return NULL;

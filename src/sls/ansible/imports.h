@@ -5,8 +5,8 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/value.h"
+#include "sls/ansible/ansible.h"
 #include "sls/ansible/catalog.h"
-#include "sls/host/host.h"
 
 /* Whether the text imports any, which makes it a module of the new style. */
 bool imports_any(struct arena *, struct str text);
@@ -14,7 +14,7 @@ bool imports_any(struct arena *, struct str text);
  * A dict from each import name to the file's description, with `package` and `own`, or to {alias:
  * NAME}. `own` is for what is not ansible-core's. The files are granted to the host.
  */
-struct value *imports_of(struct sls_host *, const char *env, const struct catalog_entry *,
-    struct str text, struct err *);
+struct value *imports_of(
+    struct ansible *, const char *env, const struct catalog_entry *, struct str text, struct err *);
 
 #endif

@@ -11,9 +11,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/ansible/ansible.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/installed.h"
-#include "sls/host/host.h"
 
 /* Where a Python installation with the prefix in front keeps its packages. */
 #define PACKAGES "/lib*/python3*/*-packages/ansible/release.py"
@@ -34,11 +34,11 @@ core_below(struct arena *ar, const char *prefix)
 
 /* That of the command `ansible` comes first, since it may be in a virtual environment. */
 static const char *
-find_core(struct sls_host *h)
+find_core(struct ansible *a)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	const char *command = proc_which(ar, "ansible", NULL);
-	const char *core = sls_option(h, "ansible_core_path", NULL);
+	const char *core = dict_text(a->opts, "ansible_core_path");
 
 	if (core != NULL)
 		return fs_absolute(ar, core);
@@ -51,30 +51,31 @@ find_core(struct sls_host *h)
 }
 
 static const char *
-core_dir(struct sls_host *h)
+core_dir(struct ansible *a)
 {
-	if (dict_get(h->ansible, "core") == NULL)
-		dict_set_text(h->ansible, "core", find_core(h));
-	return dict_text(h->ansible, "core");
+	if (!a->looked_for_core)
+		a->core_dir = find_core(a);
+	a->looked_for_core = true;
+	return a->core_dir;
 }
 
 /* The folders that have, or may have, an ansible_collections in them. */
 static const struct value *
-collection_roots(struct sls_host *h)
+collection_roots(struct ansible *a)
 {
-	struct arena *ar = h->notes;
-	struct value *roots = dict_get(h->ansible, "roots");
+	struct arena *ar = a->arena;
+	struct value *roots = a->collection_roots;
 
 	if (roots != NULL)
 		return roots;
-	struct value *given = dict_get(h->opts, "ansible_collections_path");
+	struct value *given = dict_get(a->opts, "ansible_collections_path");
 	const char *inherited = getenv("ANSIBLE_COLLECTIONS_PATH");
 	const struct value *dirs = list_split(ar,
 	    value_given(given) ? given :
 				 value_text(ar, inherited != NULL ? inherited : USUAL_COLLECTIONS),
 	    ":");
 
-	roots = dict_ensure(h->ansible, "roots", VALUE_LIST);
+	roots = a->collection_roots = list_new(ar);
 	for (size_t i = 0; i < dirs->len; i++) {
 		const char *dir =
 		    path_normalize(ar, fs_absolute(ar, value_show_text(ar, dirs->items[i])));
@@ -82,25 +83,25 @@ collection_roots(struct sls_host *h)
 		list_add_text(roots,
 		    strcmp(path_basename(dir), COLLECTIONS) == 0 ? path_dirname(ar, dir) : dir);
 	}
-	if (core_dir(h) != NULL)
-		list_add_text(roots, path_dirname(ar, core_dir(h)));
+	if (core_dir(a) != NULL)
+		list_add_text(roots, path_dirname(ar, core_dir(a)));
 	return roots;
 }
 
 /* A collection comes whole from the first root that has it. */
 static const char *
-place_of(struct sls_host *h, const char *path)
+place_of(struct ansible *a, const char *path)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = a->arena;
 	struct str rest = str_of(path);
 	struct str part;
 
 	if (str_skip(&rest, "ansible/"))
-		return core_dir(h) != NULL ? path_join(ar, core_dir(h), rest.ptr) : NULL;
+		return core_dir(a) != NULL ? path_join(ar, core_dir(a), rest.ptr) : NULL;
 	for (int i = 0; i < 3; i++)
 		str_cut(rest, "/", &part, &rest);
 	const char *collection = str_dup(ar, (struct str){ path, strlen(path) - rest.len });
-	const struct value *roots = collection_roots(h);
+	const struct value *roots = collection_roots(a);
 
 	for (size_t i = 0; i < roots->len; i++)
 		if (fs_is_dir(path_join(ar, roots->items[i]->str.ptr, collection)))
@@ -109,29 +110,29 @@ place_of(struct sls_host *h, const char *path)
 }
 
 const char *
-installed_file(struct sls_host *h, const char *path)
+installed_file(struct ansible *a, const char *path)
 {
-	const char *place = place_of(h, path);
+	const char *place = place_of(a, path);
 
 	if (place == NULL || !fs_is_file(place))
 		return NULL;
-	dict_set_text(installed_used(h), path, place);
+	dict_set_text(installed_used(a), path, place);
 	return place;
 }
 
 bool
-installed_has_dir(struct sls_host *h, const char *path)
+installed_has_dir(struct ansible *a, const char *path)
 {
-	const char *place = place_of(h, path);
+	const char *place = place_of(a, path);
 
 	return place != NULL && fs_is_dir(place);
 }
 
 struct value *
-installed_collections(struct sls_host *h)
+installed_collections(struct ansible *a)
 {
-	struct arena *ar = h->notes;
-	const struct value *roots = collection_roots(h);
+	struct arena *ar = a->arena;
+	const struct value *roots = collection_roots(a);
 	struct value *names = container_new(ar, VALUE_SET);
 	struct err ignored;
 
@@ -148,7 +149,7 @@ installed_collections(struct sls_host *h)
 }
 
 struct value *
-installed_used(struct sls_host *h)
+installed_used(struct ansible *a)
 {
-	return dict_ensure(h->ansible, "used", VALUE_DICT);
+	return a->used_files;
 }

@@ -7,14 +7,14 @@
 
 #include "base/macros.h"
 #include "data/value.h"
-#include "sls/host/host.h"
+#include "sls/ansible/ansible.h"
 
 /* Its place on the master, or NULL. Each file that is found is noted for installed_used(). */
-const char *installed_file(struct sls_host *, const char *path);
-bool installed_has_dir(struct sls_host *, const char *path);
+const char *installed_file(struct ansible *, const char *path);
+bool installed_has_dir(struct ansible *, const char *path);
 /* Each as NAMESPACE.NAME. */
-struct value *installed_collections(struct sls_host *) NONNULL_RESULT;
+struct value *installed_collections(struct ansible *) NONNULL_RESULT;
 /* A dict from path to place: what a bundle needs in order to find the same again. */
-struct value *installed_used(struct sls_host *) NONNULL_RESULT;
+struct value *installed_used(struct ansible *) NONNULL_RESULT;
 
 #endif

@@ -12,7 +12,19 @@
 #include "data/value.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
-#include "sls/host/host.h"
+
+struct grants *
+grants_new(struct arena *ar, const struct roots *roots)
+{
+	struct grants *g = ARENA_NEW(ar, struct grants);
+
+	*g = (struct grants){ .arena = ar,
+		.roots = roots,
+		.urls = container_new(ar, VALUE_SET),
+		.blobs = dict_new(ar),
+		.descriptions = dict_new(ar) };
+	return g;
+}
 
 static struct value *
 grant_key(struct arena *ar, const char *env, const char *path)
@@ -21,12 +33,12 @@ grant_key(struct arena *ar, const char *env, const char *path)
 }
 
 bool
-grant_covers(struct sls_host *h, struct arena *ar, const struct salt_url *url)
+grant_covers(struct grants *g, struct arena *ar, const struct salt_url *url)
 {
 	for (const char *path = url->path; *path != '\0'; path = path_dirname(ar, path))
-		if (dict_find(h->grants, grant_key(ar, url->env, path)) != NULL)
+		if (dict_find(g->urls, grant_key(ar, url->env, path)) != NULL)
 			return true;
-	return dict_find(h->grants, grant_key(ar, url->env, ".")) != NULL;
+	return dict_find(g->urls, grant_key(ar, url->env, ".")) != NULL;
 }
 
 static bool
@@ -38,9 +50,9 @@ is_download(struct str url)
 }
 
 bool
-grant_covers_download(const struct sls_host *h, const char *url)
+grant_covers_download(const struct grants *g, const char *url)
 {
-	return is_download(str_of(url)) && dict_get(h->grants, url) != NULL;
+	return is_download(str_of(url)) && dict_get(g->urls, url) != NULL;
 }
 
 static int
@@ -53,55 +65,55 @@ hash_file(struct arena *ar, const void *place, struct str *answer, struct err *e
 }
 
 static struct value *
-describe(struct sls_host *h, const char *place, const struct stat *info, struct err *e)
+describe(struct grants *g, const char *place, const struct stat *info, struct err *e)
 {
-	struct value *description = dict_get(h->digests, place);
+	struct value *description = dict_get(g->descriptions, place);
 
 	if (description != NULL)
 		return description;
 	if (!S_ISREG(info->st_mode) && !S_ISDIR(info->st_mode))
 		return value_none();
-	description = dict_new(h->notes);
+	description = dict_new(g->arena);
 	dict_set_text(description, "kind", S_ISDIR(info->st_mode) ? "dir" : "file");
 	dict_set_int(description, "mode", info->st_mode & 07777);
 	if (S_ISREG(info->st_mode)) {
 		const char *key =
-		    str_printf(h->notes, "digest %jd %jd.%ld %s", (intmax_t)info->st_size,
+		    str_printf(g->arena, "digest %jd %jd.%ld %s", (intmax_t)info->st_size,
 			(intmax_t)info->st_ctim.tv_sec, info->st_ctim.tv_nsec, place);
 		struct str digest;
 
-		if (memo_ask(h->notes, (struct memo_question){ str_of(key), hash_file, place },
+		if (memo_ask(g->arena, (struct memo_question){ str_of(key), hash_file, place },
 			&digest, e) < 0)
 			return NULL;
 		dict_set_int(description, "size", info->st_size);
 		dict_set_text(description, "digest", digest.ptr);
-		dict_set_text(h->blobs, digest.ptr, place);
+		dict_set_text(g->blobs, digest.ptr, place);
 	}
-	dict_set(h->digests, place, description);
+	dict_set(g->descriptions, place, description);
 	return description;
 }
 
 struct value *
-grant_place(struct sls_host *h, const char *place, struct err *e)
+grant_place(struct grants *g, const char *place, struct err *e)
 {
-	struct value *known = dict_get(h->digests, place);
+	struct value *known = dict_get(g->descriptions, place);
 	struct stat info;
 
 	if (known != NULL)
 		return known;
-	return stat(place, &info) == 0 ? describe(h, place, &info, e) : value_none();
+	return stat(place, &info) == 0 ? describe(g, place, &info, e) : value_none();
 }
 
-/* A link is described as what it leads to, with its target added. */
+/* A link is described as what it leads to, with its link text added. */
 static struct value *
-describe_entry(struct sls_host *h, struct arena *ar, const char *place, struct err *e)
+describe_entry(struct grants *g, struct arena *ar, const char *place, struct err *e)
 {
 	struct stat info;
 
 	if (lstat(place, &info) == 0 && !S_ISLNK(info.st_mode))
-		return describe(h, place, &info, e);
+		return describe(g, place, &info, e);
 	const char *link = fs_read_link(ar, place, e);
-	struct value *description = grant_place(h, place, e);
+	struct value *description = grant_place(g, place, e);
 
 	if (description == NULL || link == NULL)
 		return description;
@@ -111,50 +123,49 @@ describe_entry(struct sls_host *h, struct arena *ar, const char *place, struct e
 }
 
 static int
-parse_granted(struct sls_host *h, struct arena *ar, const char *text, const char *env,
+parse_granted(struct grants *g, struct arena *ar, const char *text, const char *env,
     struct salt_url *url, struct err *e)
 {
 	if (salt_url_parse(ar, text, env, url, e) < 0)
 		return -1;
-	if (!grant_covers(h, ar, url))
+	if (!grant_covers(g, ar, url))
 		return err_set(
 		    e, "%s was not among the sources that the master chose for this host", text);
 	return 0;
 }
 
 static const char *
-place_of(struct sls_host *h, struct arena *ar, const struct salt_url *url)
+place_of(struct grants *g, struct arena *ar, const struct salt_url *url)
 {
-	const char *place = roots_find(ar, &h->files, url->env, url->path);
+	const char *place = roots_find(ar, g->roots, url->env, url->path);
 
-	return place != NULL ? place : roots_find_dir(ar, &h->files, url->env, url->path);
+	return place != NULL ? place : roots_find_dir(ar, g->roots, url->env, url->path);
 }
 
 struct value *
-grant_describe(
-    struct sls_host *h, struct arena *ar, const char *text, const char *env, struct err *e)
+grant_describe(struct grants *g, struct arena *ar, const char *text, const char *env, struct err *e)
 {
 	struct salt_url url;
 
-	if (parse_granted(h, ar, text, env, &url, e) < 0)
+	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const char *place = place_of(h, ar, &url);
-	return place != NULL ? grant_place(h, place, e) : value_none();
+	const char *place = place_of(g, ar, &url);
+	return place != NULL ? grant_place(g, place, e) : value_none();
 }
 
 struct value *
-grant_list(struct sls_host *h, struct arena *ar, const char *text, const char *env, struct err *e)
+grant_list(struct grants *g, struct arena *ar, const char *text, const char *env, struct err *e)
 {
 	struct value *listing = dict_new(ar);
 	struct salt_url url;
 
-	if (parse_granted(h, ar, text, env, &url, e) < 0)
+	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const struct value *places = roots_list(ar, &h->files, url.env, url.path, e);
+	const struct value *places = roots_list(ar, g->roots, url.env, url.path, e);
 	size_t prefix = strcmp(url.path, ".") == 0 ? 0 : strlen(url.path) + 1;
 
 	for (size_t i = 0; places != NULL && i < places->len; i++) {
-		struct value *description = describe_entry(h, ar, places->items[i]->str.ptr, e);
+		struct value *description = describe_entry(g, ar, places->items[i]->str.ptr, e);
 
 		if (description == NULL)
 			return NULL;
@@ -166,74 +177,74 @@ grant_list(struct sls_host *h, struct arena *ar, const char *text, const char *e
 
 /* Returns whether it exists. A URL that is at fault is left for the state to run into. */
 static bool
-grant_url(struct sls_host *h, const char *text, const char *env, struct value *known)
+grant_url(struct grants *g, const char *text, const char *env, struct value *known)
 {
-	struct arena *ar = h->notes;
+	struct arena *ar = g->arena;
 	struct salt_url url;
 	struct err ignored;
 
 	if (salt_url_parse(ar, text, env, &url, &ignored) < 0)
 		return false;
-	set_add(h->grants, grant_key(ar, url.env, url.path));
-	bool exists = place_of(h, ar, &url) != NULL;
+	set_add(g->urls, grant_key(ar, url.env, url.path));
+	bool exists = place_of(g, ar, &url) != NULL;
 	struct value *description =
-	    known != NULL ? grant_describe(h, ar, text, env, &ignored) : NULL;
+	    known != NULL ? grant_describe(g, ar, text, env, &ignored) : NULL;
 
 	if (description != NULL)
 		dict_put(known, grant_key(ar, env, text), description);
 	/* cmd.script takes a URL with the script's arguments after it. */
 	if (!exists && strchr(text, ' ') != NULL)
 		return grant_url(
-		    h, str_dup(ar, (struct str){ text, strcspn(text, " ") }), env, known);
+		    g, str_dup(ar, (struct str){ text, strcspn(text, " ") }), env, known);
 	return exists;
 }
 
 static bool
-grant_within(struct sls_host *h, const struct value *v, const char *env, bool first_only,
-    struct value *known)
+grant_within(
+    struct grants *g, const struct value *v, const char *env, bool first_only, struct value *known)
 {
 	bool found = false;
 
 	if (v->kind == VALUE_STR && is_download(v->str))
-		set_add(h->grants, value_str(h->notes, v->str));
+		set_add(g->urls, value_str(g->arena, v->str));
 	if (v->kind == VALUE_STR)
-		return str_starts(v->str, "salt://") && grant_url(h, v->str.ptr, env, known);
+		return str_starts(v->str, "salt://") && grant_url(g, v->str.ptr, env, known);
 	if (!value_is_container(v) || !value_descend(v))
 		return false;
 	for (size_t i = 0; i < v->len && !(found && first_only); i++) {
 		if (v->kind == VALUE_DICT)
-			found |= grant_within(h, v->keys[i], env, false, known);
+			found |= grant_within(g, v->keys[i], env, false, known);
 		/* A source's hash may be a URL as well; it does not make the source exist. */
-		found |= grant_within(h, v->items[i], env, false, known) && v->kind != VALUE_DICT;
+		found |= grant_within(g, v->items[i], env, false, known) && v->kind != VALUE_DICT;
 	}
 	value_ascend();
 	return found;
 }
 
 void
-grant_urls(struct sls_host *h, const struct value *v, const char *env, bool first_only,
-    struct value *known)
+grant_urls(
+    struct grants *g, const struct value *v, const char *env, bool first_only, struct value *known)
 {
-	grant_within(h, v, env, first_only, known);
+	grant_within(g, v, env, first_only, known);
 }
 
 struct value *
-grant_text(struct sls_host *h, struct arena *ar, struct str text)
+grant_text(struct grants *g, struct arena *ar, struct str text)
 {
 	const char *digest = digest_of(ar, DIGEST_SHA256, text);
 	struct value *description = dict_new(ar);
 
-	if (dict_get(h->blobs, digest) == NULL)
-		dict_set(h->blobs, digest, value_bytes(h->notes, text));
+	if (dict_get(g->blobs, digest) == NULL)
+		dict_set(g->blobs, digest, value_bytes(g->arena, text));
 	dict_set_int(description, "size", (int64_t)text.len);
 	dict_set_text(description, "digest", digest);
 	return description;
 }
 
 int
-grant_stream(struct sls_host *h, const char *digest, struct sink sink, struct err *e)
+grant_stream(struct grants *g, const char *digest, struct sink sink, struct err *e)
 {
-	const struct value *blob = dict_get(h->blobs, digest);
+	const struct value *blob = dict_get(g->blobs, digest);
 
 	if (blob == NULL)
 		return err_set(e, "no file with the digest %.64s was granted to this host", digest);

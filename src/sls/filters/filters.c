@@ -7,7 +7,7 @@
 const struct jinja_builtin *const salt_filter_tables[] = { salt_serialize_filters,
 	salt_pattern_filters, salt_list_filters, salt_dict_filters, salt_string_filters,
 	salt_hash_filters, salt_address_filters, salt_combination_filters, salt_random_filters,
-	salt_target_filters, salt_xml_filters, salt_query_filters, NULL };
+	salt_host_filters, salt_xml_filters, salt_query_filters, NULL };
 const struct jinja_builtin *const salt_test_tables[] = { salt_pattern_tests, salt_list_tests,
 	NULL };
 const struct jinja_builtin *const salt_global_tables[] = { salt_globals, NULL };

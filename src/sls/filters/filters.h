@@ -17,7 +17,7 @@ extern const struct jinja_builtin salt_combination_filters[];
 extern const struct jinja_builtin salt_dict_filters[];
 extern const struct jinja_builtin salt_address_filters[];
 extern const struct jinja_builtin salt_random_filters[];
-extern const struct jinja_builtin salt_target_filters[];
+extern const struct jinja_builtin salt_host_filters[];
 extern const struct jinja_builtin salt_query_filters[];
 extern const struct jinja_builtin salt_pattern_tests[];
 extern const struct jinja_builtin salt_list_tests[];

@@ -7,7 +7,7 @@
 #include "jinja/runtime.h"
 #include "sls/filters/filters.h"
 #include "sls/host/function.h"
-#include "sls/render/template.h"
+#include "sls/host/source.h"
 
 static struct value *
 global_raise(struct builtin_call *c)

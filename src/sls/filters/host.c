@@ -11,7 +11,7 @@
 #include "sls/filters/ip.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/render/template.h"
+#include "sls/host/source.h"
 
 #define TEXT_BLOCK 512
 #define BINARY_BLOCK 2048
@@ -164,7 +164,7 @@ filter_dns_check(struct builtin_call *c)
 	return filters_bracket(c->arena, addresses->items[0]);
 }
 
-const struct jinja_builtin salt_target_filters[] = {
+const struct jinja_builtin salt_host_filters[] = {
 	{ "dns_check", "addr:s port safe? ipv6?", filter_dns_check, 0 },
 	{ "file_hashsum", "path:s form:s?", filter_file_hashsum, 0 },
 	{ "get_uid", "user:s?", filter_get_uid, 0 },

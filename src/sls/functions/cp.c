@@ -133,7 +133,7 @@ struct file_args {
 };
 
 static const struct arg_spec file_spec[] = {
-	ARG(struct file_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the target",
+	ARG(struct file_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the host",
 	    .required = true),
 	ARG(struct file_args, saltenv, ARG_TEXT, "the environment"),
 	{ 0 },
@@ -152,7 +152,7 @@ is_on_master(const struct file_args *a)
 	return str_starts(str_of(a->path), "salt://");
 }
 
-/* Sets `*place` to NULL if there is no such file. A target finds only what it was granted. */
+/* Sets `*place` to NULL if there is no such file. A host finds only what it was granted. */
 static int
 locate(struct sls_call *c, const struct file_args *a, const char **place)
 {
@@ -160,7 +160,7 @@ locate(struct sls_call *c, const struct file_args *a, const char **place)
 
 	if (salt_url_parse(c->arena, a->path, environment(c, a->saltenv), &url, c->err) < 0)
 		return -1;
-	if (c->caller == CALLER_TARGET && !grant_covers(c->host, c->arena, &url))
+	if (c->caller == CALLER_HOST && !grant_covers(c->host->grants, c->arena, &url))
 		return err_set(
 		    c->err, "%s is not among the files that this run sends to the host", a->path);
 	*place = roots_find(c->arena, &c->host->files, url.env, url.path);

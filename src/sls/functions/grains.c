@@ -160,8 +160,8 @@ grains_item(struct sls_call *c, const void *args)
 		if (sls_grains(c->host, value_show_text(c->arena, a->keys->items[i]), c->err) ==
 		    NULL)
 			return NULL;
-	struct value *found =
-	    lookup_each(c->arena, c->host->grains, a->keys, a->fallback, a->delimiter, c->err);
+	struct value *found = lookup_each(
+	    c->arena, c->host->facts.grains, a->keys, a->fallback, a->delimiter, c->err);
 	return found != NULL && a->sanitize ? sanitized(c->arena, found) : found;
 }
 

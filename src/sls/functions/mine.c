@@ -59,13 +59,13 @@ run_definition(struct sls_call *c, const char *name, struct value *definition)
 			dict_set(entry, *key, dict_take(keywords, *key));
 	if (inner.caller == CALLER_COMMAND)
 		inner.caller = CALLER_TEMPLATE;
-	c->host->render_depth++;
-	struct value *result = c->host->render_depth > MINE_DEPTH_MAX ?
+	c->host->render.depth++;
+	struct value *result = c->host->render.depth > MINE_DEPTH_MAX ?
 	    err_null(c->err, "the mine function '%s' needs itself", name) :
 	    sls_function_call(&inner, function != NULL ? value_show_text(c->arena, function) : name,
 		positional, keywords);
 
-	c->host->render_depth--;
+	c->host->render.depth--;
 	dict_set(entry, result != NULL ? "value" : "error",
 	    result != NULL ? result : value_text(c->arena, c->err->text));
 	return entry;
@@ -105,7 +105,7 @@ gather(struct sls_call *c, const struct get_args *a, struct value *names)
 	struct match_subject subject = match_subject(c->arena, h, c->err);
 	struct value *hosts = dict_new(c->arena);
 
-	if (h->peers_out_of_reach && !value_is_text(a->tgt, h->id))
+	if (h->offline.has_peers && !value_is_text(a->tgt, h->id))
 		return err_null(c->err,
 		    "a bundle cannot ask the roster's other hosts, so the target must be '%s'",
 		    h->id);
@@ -118,9 +118,9 @@ gather(struct sls_call *c, const struct get_args *a, struct value *names)
 			dict_set(hosts, h->id, value_none());
 		return matched >= 0 ? hosts : NULL;
 	}
-	if (c->caller == CALLER_TARGET || c->caller == CALLER_PILLAR)
+	if (c->caller == CALLER_HOST || c->caller == CALLER_PILLAR)
 		return err_null(c->err, "it asks other hosts, so it cannot be called from %s",
-		    c->caller == CALLER_TARGET ? "the target" : "pillar");
+		    c->caller == CALLER_HOST ? "the host" : "pillar");
 	if (a->roster != NULL && strcmp(a->roster, h->mine.roster) != 0)
 		return err_null(
 		    c->err, "it can ask only the run's own roster, which is %s", h->mine.roster);

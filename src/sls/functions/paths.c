@@ -1,4 +1,4 @@
-/* The functions of `file` that only work on text, and so need no target. */
+/* The functions of `file` that only work on text, and so need no host. */
 
 #include "base/err.h"
 #include "base/path.h"

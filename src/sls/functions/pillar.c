@@ -32,7 +32,7 @@ pillar_of(struct sls_call *c, const struct variant *v)
 		env = v->saltenv;
 	if (env == NULL && v->override == NULL)
 		return sls_pillar(c->host, c->err);
-	if (c->caller == CALLER_TARGET || c->caller == CALLER_PILLAR)
+	if (c->caller == CALLER_HOST || c->caller == CALLER_PILLAR)
 		return err_null(c->err,
 		    "only the command line and the templates of states can ask for another pillar");
 	if (sls_host_allow_effect(c->host, c->err) < 0)
@@ -40,11 +40,11 @@ pillar_of(struct sls_call *c, const struct variant *v)
 
 	struct sls_host other = *c->host;
 	other.opts = container_clone(other.arena, other.opts);
-	other.pillar = NULL;
+	other.facts.pillar = NULL;
 	if (env != NULL)
 		dict_set_text(other.opts, "pillarenv", env);
 	if (v->override != NULL)
-		other.pillar_override = value_copy(other.arena, v->override);
+		other.facts.pillar_override = value_copy(other.arena, v->override);
 	return sls_pillar(&other, c->err);
 }
 

@@ -126,16 +126,16 @@ start(struct sls_call *c, const struct run_options *o, struct high *high)
 		    o->pillarenv);
 	if (value_given(o->failhard))
 		dict_set_bool(h->opts, "failhard", value_truthy(o->failhard));
-	h->pillar_override = o->pillar;
+	h->facts.pillar_override = o->pillar;
 	pillar_compile(h);
 
 	*high = high_new(h);
 	list_extend(high->excludes, list_split(h->arena, o->exclude, ","));
-	for (size_t i = 0; o->force && i < h->pillar_errors->len; i++)
-		log_warning("%s", h->pillar_errors->items[i]->str.ptr);
+	for (size_t i = 0; o->force && i < h->facts.pillar_errors->len; i++)
+		log_warning("%s", h->facts.pillar_errors->items[i]->str.ptr);
 	if (o->force)
-		container_clear(h->pillar_errors);
-	list_extend(high->errors, h->pillar_errors);
+		container_clear(h->facts.pillar_errors);
+	list_extend(high->errors, h->facts.pillar_errors);
 }
 
 static void
@@ -212,9 +212,9 @@ check_dry_run(struct high *high, const struct run_options *o)
 	const struct sls_host *h = high->host;
 	const char *where = NULL;
 
-	if (value_equal(dict_get(h->pillar, "test"), value_bool(true)))
+	if (value_equal(dict_get(h->facts.pillar, "test"), value_bool(true)))
 		where = "pillar";
-	if (value_equal(dict_get(h->grains, "test"), value_bool(true)))
+	if (value_equal(dict_get(h->facts.grains, "test"), value_bool(true)))
 		where = "grains";
 	if (h->configured_test)
 		where = "minion_opts";
@@ -283,7 +283,7 @@ compile_leniently(
 
 	start(c, &a->options, high);
 	move_errors(errors, high);
-	container_clear(c->host->pillar_errors);
+	container_clear(c->host->facts.pillar_errors);
 	if (a->mods != NULL)
 		load_named(high, a->mods);
 	else if (!load_top(high, NULL, a->whitelist))

@@ -101,7 +101,7 @@ struct renderer_args {
 };
 
 static const struct arg_spec renderer_spec[] = {
-	ARG(struct renderer_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the target"),
+	ARG(struct renderer_args, path, ARG_TEXT, "a salt:// URL, or a path or URL for the host"),
 	ARG(struct renderer_args, string, ARG_TEXT, "the text to render instead"),
 	ARG(struct renderer_args, default_renderer, ARG_TEXT, "unless a #! line names others",
 	    .fallback = "jinja|yaml"),
@@ -112,7 +112,7 @@ static const struct arg_spec renderer_spec[] = {
 	{ 0 },
 };
 
-/* Text from the target is rendered with no more rights than the target has. */
+/* Text from the host is rendered with no more rights than the host has. */
 static int
 read_from_agent(struct sls_call *c, const char *path, struct sls_source *source, struct str *text)
 {
@@ -126,7 +126,7 @@ read_from_agent(struct sls_call *c, const char *path, struct sls_source *source,
 	if (contents->kind != VALUE_STR)
 		return err_set(c->err, "%s cannot be read as text", path);
 	if (c->caller != CALLER_PILLAR)
-		source->caller = CALLER_TARGET;
+		source->caller = CALLER_HOST;
 	source->file = path;
 	*text = contents->str;
 	return 0;

@@ -25,7 +25,7 @@ add_listings(struct sls_host *h, struct value *files, struct err *e)
 		if (!value_is_text(dict_get(files->items[i], "kind"), "dir"))
 			continue;
 		str_cut(files->keys[i]->str, "|", &env, &url);
-		struct value *listing = grant_list(h, ar, url.ptr, str_dup(ar, env), e);
+		struct value *listing = grant_list(h->grants, ar, url.ptr, str_dup(ar, env), e);
 
 		if (listing == NULL)
 			return -1;
@@ -42,12 +42,14 @@ files_of_function(struct sls_call *c, const struct value *request)
 	const struct value *keywords = dict_get(request, "kwargs");
 	const char *env = dict_text(keywords, "saltenv");
 
-	grant_urls(h, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
-	grant_urls(h, keywords, env != NULL ? env : c->saltenv, false, files);
-	if (!value_is_text(dict_get(request, "function"), MODULE_FUNCTION))
+	grant_urls(
+	    h->grants, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
+	grant_urls(h->grants, keywords, env != NULL ? env : c->saltenv, false, files);
+	if (!value_is_text(dict_get(request, "function"), ANSIBLE_FUNCTION))
 		return files;
-	const char *name = module_called(h->notes, dict_get(request, "args"), keywords);
-	const char *error = dict_text(module_grant(h, c->saltenv, name, files), "error");
+	const char *name = ansible_module_called(h->notes, dict_get(request, "args"), keywords);
+	const char *error =
+	    dict_text(ansible_module_grant(h->ansible, c->saltenv, name, files), "error");
 
 	return error == NULL ? files : err_null(c->err, "%s", error);
 }
@@ -63,9 +65,10 @@ add_secrets(struct sls_host *h, const struct value *request, struct value *secre
 	for (size_t i = 0; i < secret_count(); i++) {
 		bool is_sent = str_find(buf_str(&sent), secret_at(i)) != STR_NOT_FOUND;
 
-		for (size_t k = 0; k < h->blobs->len && !is_sent; k++)
-			is_sent = h->blobs->items[k]->kind == VALUE_BYTES &&
-			    str_find(h->blobs->items[k]->str, secret_at(i)) != STR_NOT_FOUND;
+		for (size_t k = 0; k < h->grants->blobs->len && !is_sent; k++)
+			is_sent = h->grants->blobs->items[k]->kind == VALUE_BYTES &&
+			    str_find(h->grants->blobs->items[k]->str, secret_at(i)) !=
+				STR_NOT_FOUND;
 		if (is_sent)
 			list_add(secrets, value_bytes(h->notes, secret_at(i)));
 	}
@@ -89,5 +92,5 @@ detach_call(struct sls_call *c, struct value *request)
 	if (add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
 		return NULL;
 	dict_set(request, "detach", order);
-	return sls_host_call(h, &h->target, c->arena, request, &c->retcode, c->err);
+	return sls_host_call(h, &h->agent, c->arena, request, &c->retcode, c->err);
 }

@@ -39,8 +39,8 @@ call_agent(struct sls_call *c, struct arena *ar, const char *name, struct value 
 	dict_set_bool(request, "last", c->last);
 	if (c->last && h->detach != NULL)
 		return detach_call(c, request);
-	return sls_host_call(h, c->caller == CALLER_PILLAR ? &h->master : &h->target, ar, request,
-	    &c->retcode, c->err);
+	return sls_host_call(h, c->caller == CALLER_PILLAR ? &h->master_agent : &h->agent, ar,
+	    request, &c->retcode, c->err);
 }
 
 static const struct value *
@@ -50,10 +50,10 @@ agent_functions(struct sls_call *c)
 	struct sls_call aside = *c;
 
 	aside.last = false;
-	if (h->agent_functions == NULL)
-		h->agent_functions = call_agent(
+	if (h->facts.agent_functions == NULL)
+		h->facts.agent_functions = call_agent(
 		    &aside, h->notes, "sys.list_functions", list_new(c->arena), dict_new(c->arena));
-	return h->agent_functions;
+	return h->facts.agent_functions;
 }
 
 int
@@ -71,8 +71,8 @@ python_module(struct sls_call *c, const char *name)
 {
 	const char *path = str_printf(c->arena, "_modules/%.*s.py", (int)strcspn(name, "."), name);
 
-	return c->caller == CALLER_TARGET ? NULL :
-					    roots_find(c->arena, &c->host->files, c->saltenv, path);
+	return c->caller == CALLER_HOST ? NULL :
+					  roots_find(c->arena, &c->host->files, c->saltenv, path);
 }
 
 /* Tells a function that does not exist from one that failed. */
@@ -80,7 +80,7 @@ static void
 explain_failure(struct sls_call *c, const char *name)
 {
 	struct err failure = *c->err;
-	const struct value *names = c->host->attempting ? NULL : agent_functions(c);
+	const struct value *names = c->host->render.attempting ? NULL : agent_functions(c);
 	struct spelling spelling = spell_start(name);
 	const char *python = python_module(c, name);
 
@@ -111,19 +111,19 @@ sls_function_forward(
 	if (c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE) {
 		env = env != NULL ? env : c->saltenv;
 		for (size_t i = 0; i < positional->len; i++) {
-			grant_urls(c->host, positional->items[i], env, false, NULL);
+			grant_urls(c->host->grants, positional->items[i], env, false, NULL);
 			/* The environment may be one of the positional arguments. */
 			for (size_t k = 0; k < positional->len; k++)
 				if (positional->items[k]->kind == VALUE_STR &&
 				    dict_find(c->host->files.environments, positional->items[k]) !=
 					NULL)
-					grant_urls(c->host, positional->items[i],
+					grant_urls(c->host->grants, positional->items[i],
 					    positional->items[k]->str.ptr, false, NULL);
 		}
-		grant_urls(c->host, keywords, env, false, NULL);
-		if (strcmp(name, MODULE_FUNCTION) == 0)
-			module_grant(c->host, c->saltenv,
-			    module_called(c->arena, positional, keywords), NULL);
+		grant_urls(c->host->grants, keywords, env, false, NULL);
+		if (strcmp(name, ANSIBLE_FUNCTION) == 0)
+			ansible_module_grant(c->host->ansible, c->saltenv,
+			    ansible_module_called(c->arena, positional, keywords), NULL);
 	}
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
 	if (result == NULL)
@@ -143,10 +143,10 @@ sls_function_call(
 	}
 	if (f->access == ACCESS_COMMAND && c->caller != CALLER_COMMAND)
 		return err_null(c->err, "%s can be called only from the command line", name);
-	if (f->access == ACCESS_MASTER && c->caller == CALLER_TARGET)
+	if (f->access == ACCESS_MASTER && c->caller == CALLER_HOST)
 		return err_null(c->err,
 		    "%s reads the master's files, so it can be called from a template but not from "
-		    "the target",
+		    "the host",
 		    name);
 
 	const void *args = args_bind(c->arena, &f->signature, positional, keywords, c->err);
@@ -158,5 +158,5 @@ sls_function_call(
 struct value *
 sls_share(struct arena *ar, enum sls_caller caller, struct value *v)
 {
-	return v != NULL && caller == CALLER_TARGET ? value_copy(ar, v) : v;
+	return v != NULL && caller == CALLER_HOST ? value_copy(ar, v) : v;
 }

@@ -14,7 +14,7 @@ enum sls_caller {
 	CALLER_COMMAND, /* the command line */
 	CALLER_TEMPLATE, /* an SLS file or a managed template */
 	CALLER_PILLAR, /* a pillar template: its agent is the master's */
-	CALLER_TARGET, /* the agent, or a template that came from the target: not trusted */
+	CALLER_HOST, /* the agent, or a template that came from the host: not trusted */
 };
 
 struct sls_call {
@@ -28,8 +28,8 @@ struct sls_call {
 };
 
 enum sls_access {
-	ACCESS_ANY, /* it tells a target only what is the target's own */
-	ACCESS_MASTER, /* it reads the master's files, so a target may not call it */
+	ACCESS_ANY, /* it tells a host only what is the host's own */
+	ACCESS_MASTER, /* it reads the master's files, so a host may not call it */
 	ACCESS_COMMAND, /* from the command line only */
 };
 
@@ -53,7 +53,7 @@ struct value *sls_function_forward(
     struct sls_call *, const char *name, struct value *positional, struct value *keywords);
 /*
  * A shared value, or for a caller that is not trusted a copy: by changing the settings or its own
- * grains, a target could have another host's pillar compiled for it.
+ * grains, a host could have another host's pillar compiled for it.
  */
 struct value *sls_share(struct arena *, enum sls_caller, struct value *);
 /* Whether the master or the agent has it. Returns 1, 0 or -1. */

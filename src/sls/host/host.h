@@ -9,7 +9,11 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "data/value.h"
+#include "sls/ansible/ansible.h"
+#include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/host/facts.h"
+#include "sls/host/render_state.h"
 
 /* The way to an agent, which src/fleet supplies. */
 struct sls_endpoint {
@@ -44,76 +48,52 @@ struct sls_mine {
 	const char *roster; /* its kind */
 };
 
+/* What a bundle brings along in place of a master and a network. All zeros in a plain run. */
+struct sls_offline {
+	struct value *pillar; /* compiled when the bundle was built */
+	const char *downloads; /* the folder that holds every file that states download */
+	bool has_peers; /* the roster had other hosts, which mine.get cannot reach */
+};
+
 struct sls_run;
 
 struct sls_host {
-	/*
-	 * Values that all templates share, such as pillar. Frozen while a template is only tried.
-	 */
+	/* Holds the values that templates share, such as pillar. It is frozen during an attempt. */
 	struct arena *arena;
-	/* The master's own notes, which no template can reach. */
+	/* Holds the master's own data, which no template can reach. */
 	struct arena *notes;
+
 	const char *id;
 	bool local; /* reached without ssh, as by --local */
 	bool configured_test; /* the roster's minion_opts ask for a dry run */
 	struct value *opts;
+	struct value *mine_functions; /* the roster's, or NULL */
 	struct roots files;
 	struct roots pillar_files;
-	struct sls_endpoint target;
-	/* An agent on the master, for the functions that pillar templates call. */
-	struct sls_endpoint master;
+	struct sls_offline offline;
+
+	struct sls_facts facts;
+	struct grants *grants;
+	struct ansible *ansible;
+	struct sls_render_state render;
+
+	struct sls_endpoint agent;
+	struct sls_endpoint master_agent; /* runs the functions that pillar templates call */
 	struct sls_observer observer; /* optional */
 	struct sls_mine mine; /* optional */
-	bool peers_out_of_reach; /* a bundle, from a roster with other hosts */
-	struct value *mine_functions; /* the roster's, or NULL */
+	/* Pillar is made of templates, and templates read pillar, so this is a callback. */
+	void (*compile_pillar)(struct sls_host *);
 
-	struct value *grains;
-	struct value *slow_grains; /* names that the agent has yet to work out */
-	struct value *configured_grains; /* these override the agent's */
-	bool has_program_grains; /* those from _grains are among them */
-	bool greeted; /* until then only those are known, and asking for another is an error */
-	const char *missing_grain; /* the latest that was asked for so */
-	bool needed_agent; /* one was called before there was any */
-	bool pillar_withheld; /* it counts as such a grain */
-
-	struct value *pillar; /* NULL until it is needed */
-	struct value *pillar_errors;
-	struct value *pillar_override;
-	struct value *packed_pillar; /* a bundle's, which takes the place of the pillar roots */
-	const char *sources; /* a bundle's folder of downloads, or NULL */
-
-	struct value *templates; /* those parsed so far */
-	struct value *agent_functions; /* NULL until a template asks what exists */
-	struct value *grants; /* the salt:// paths that the target may read */
-	struct value *blobs; /* digest: what the target may fetch by it */
-	struct value *digests; /* place on the master: what was found there */
-	struct value *ansible; /* what ansible/ has found out and granted */
 	const struct value *detach; /* see detach.h; NULL for a job that is waited for */
 	struct sls_run *run; /* the plan that the agent is working on */
+	size_t serve_depth; /* how many of the agent's requests are being answered at once */
 	bool ran_states; /* the result is that of a state run, whole or not */
 	bool changed; /* a state has changed something, or would have */
-
-	bool attempting;
-	bool attempt_abandoned;
-	size_t render_depth;
-	size_t serve_depth;
 };
 
-/* `opts` must hold file_roots and pillar_roots, as dicts of lists of text; it is copied. */
-struct sls_host *sls_host_new(
-    const char *id, struct value *opts, struct value *configured_grains) NONNULL_RESULT;
 void sls_host_free(struct sls_host *);
 
-/* Takes the grains from an agent's greeting. */
-int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);
-/* Adds further ones, below those that are configured. */
-void sls_host_add_grains(struct sls_host *, const struct value *grains);
-/* The grains, complete at least as to the top-level name that `path` starts with; NULL for all. */
-struct value *sls_grains(struct sls_host *, const char *path, struct err *);
-/* The pillar, compiled on first use. Fails if that had errors. */
-struct value *sls_pillar(struct sls_host *, struct err *);
-
-/* Call this before anything that has an effect. It fails if a template is only being tried. */
+/* Call this before anything that has a side effect. It fails during an attempt at a template. */
 int sls_host_allow_effect(struct sls_host *, struct err *);
 /* Calls an execution function of an agent. `retcode` may be NULL. */
 struct value *sls_host_call(struct sls_host *, const struct sls_endpoint *, struct arena *,

@@ -131,7 +131,7 @@ match_address(const struct match_subject *s, const char *network)
 	const struct value *grains = sls_grains(s->host, grain, s->err);
 
 	if (grains == NULL)
-		return s->tolerant && !s->host->greeted ? MATCH_UNKNOWN : -1;
+		return s->tolerant && !s->host->facts.greeted ? MATCH_UNKNOWN : -1;
 	const struct value *addresses = list_of(s->arena, dict_get(grains, grain));
 	size_t whole = (size_t)prefix / 8;
 	for (size_t i = 0; i < addresses->len; i++)
@@ -303,18 +303,18 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 	struct sls_host *h = s->host;
 	enum comparison how = str_ends(matcher, "_pcre") ? BY_REGEX : BY_GLOB;
 	bool is_grain = str_starts(matcher, "grain");
-	bool in_doubt = s->tolerant && !h->greeted;
-	struct value *data = h->pillar;
+	bool in_doubt = s->tolerant && !h->facts.greeted;
+	struct value *data = h->facts.pillar;
 
-	if (in_doubt && !is_grain && h->pillar_withheld)
+	if (in_doubt && !is_grain && h->facts.pillar_withheld)
 		return MATCH_UNKNOWN;
 	if (in_doubt && !is_grain && data == NULL)
-		h->missing_grain = NULL;
+		h->facts.missing_grain = NULL;
 	if (is_grain)
 		data = sls_grains(h, expression.ptr, s->err);
 	else if (data == NULL || s->tolerant)
 		data = sls_pillar(h, s->err);
-	if (in_doubt && (is_grain ? data == NULL : h->missing_grain != NULL))
+	if (in_doubt && (is_grain ? data == NULL : h->facts.missing_grain != NULL))
 		return MATCH_UNKNOWN;
 	if (data == NULL)
 		return -1;

@@ -234,17 +234,18 @@ pillar_compile(struct sls_host *h)
 	};
 	struct value *pillar = dict_new(h->arena);
 
-	if (h->packed_pillar != NULL) {
-		h->pillar = merge(&c, value_copy(h->arena, h->packed_pillar), h->pillar_override);
-		h->pillar_errors = c.errors;
+	if (h->offline.pillar != NULL) {
+		h->facts.pillar =
+		    merge(&c, value_copy(h->arena, h->offline.pillar), h->facts.pillar_override);
+		h->facts.pillar_errors = c.errors;
 		return;
 	}
 	/* What pillar templates see as the pillar. */
-	h->pillar = merge(&c, dict_new(h->arena), h->pillar_override);
-	h->pillar_errors = list_new(h->arena);
+	h->facts.pillar = merge(&c, dict_new(h->arena), h->facts.pillar_override);
+	h->facts.pillar_errors = list_new(h->arena);
 	if (sls_flag(h, "ext_pillar_first")) {
 		pillar = merge_external(&c, pillar);
-		h->pillar = merge(&c, value_copy(h->arena, pillar), h->pillar_override);
+		h->facts.pillar = merge(&c, value_copy(h->arena, pillar), h->facts.pillar_override);
 	}
 
 	if (top_of_pillar(h, chosen_environment(h), &top, &e) < 0) {
@@ -256,6 +257,6 @@ pillar_compile(struct sls_host *h)
 		    &c, pillar, top.matches->keys[i]->str.ptr, top.matches->items[i]);
 	if (!sls_flag(h, "ext_pillar_first"))
 		pillar = merge_external(&c, pillar);
-	h->pillar = merge(&c, pillar, h->pillar_override);
-	h->pillar_errors = c.errors;
+	h->facts.pillar = merge(&c, pillar, h->facts.pillar_override);
+	h->facts.pillar_errors = c.errors;
 }

@@ -98,10 +98,10 @@ pillar_contents(struct sls_host *h, struct arena *ar, const struct value *low)
 	const char *delimiter = dict_text(low, "contents_delimiter");
 	struct value *found = dict_new(ar);
 
-	for (size_t i = 0; i < keys->len && h->pillar != NULL; i++) {
+	for (size_t i = 0; i < keys->len && h->facts.pillar != NULL; i++) {
 		const char *key = value_show_text(ar, keys->items[i]);
 		struct value *v =
-		    value_traverse(ar, h->pillar, key, delimiter != NULL ? delimiter : ":");
+		    value_traverse(ar, h->facts.pillar, key, delimiter != NULL ? delimiter : ":");
 
 		if (v != NULL)
 			dict_set(found, key, v);
@@ -124,7 +124,7 @@ own_contents(struct sls_host *h, struct arena *ar, const struct value *low)
 }
 
 /*
- * Whether the text is the tree's own template. Any other argument may hold what the target
+ * Whether the text is the tree's own template. Any other argument may hold what the host
  * said, such as a grain, and must not become a way to have that rendered.
  */
 static bool
@@ -150,7 +150,7 @@ render_url(struct sls_host *h, struct arena *ar, const struct value *low, const 
 
 	if (salt_url_parse(ar, text, source.env, &url, e) < 0)
 		return -1;
-	if (!grant_covers(h, ar, &url))
+	if (!grant_covers(h->grants, ar, &url))
 		return err_set(e, "%s is not a source of this host's", text);
 	source.path = url.path;
 	source.file = roots_find(ar, &h->files, url.env, url.path);
@@ -176,7 +176,7 @@ render_text(struct sls_host *h, struct arena *ar, const struct value *low, const
 {
 	struct sls_source source = {
 		.host = h,
-		.caller = is_own_text(h, ar, low, text) ? CALLER_TEMPLATE : CALLER_TARGET,
+		.caller = is_own_text(h, ar, low, text) ? CALLER_TEMPLATE : CALLER_HOST,
 		.env = content_env(ar, low),
 		.file = str_printf(ar, "the template of '%s'", dict_text(low, "__id__")),
 		.variables = variables_of(ar, low, dict_text(given, "source"), given),
@@ -219,14 +219,14 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 		return;
 	int rc = url != NULL ? render_url(h, ar, low, url, NULL, &rendered, &e) :
 			       render_text(h, ar, low, text, NULL, &rendered, &e);
-	if (rc < 0 || h->attempt_abandoned)
+	if (rc < 0 || h->render.attempt_abandoned)
 		return;
 	/*
 	 * A text is known by its digest, so that the agent can tell whether it means the same one.
 	 */
 	dict_set_text(
 	    prepared, "template", url != NULL ? url : digest_of(ar, DIGEST_SHA256, text->str));
-	dict_set(prepared, "rendered", grant_text(h, h->notes, rendered));
+	dict_set(prepared, "rendered", grant_text(h->grants, h->notes, rendered));
 }
 
 struct value *
@@ -242,14 +242,14 @@ content_prepare(struct sls_host *h, const struct value *low, bool *changed_share
 	if (value_is_text(dict_get(low, "template"), "jinja")) {
 		struct arena *ar = arena_new();
 
-		h->attempting = true;
-		h->attempt_abandoned = false;
+		h->render.attempting = true;
+		h->render.attempt_abandoned = false;
 		arena_take_written(h->arena);
 		arena_freeze(h->arena, true);
 		attempt(h, ar, low, prepared);
 		arena_freeze(h->arena, false);
 		*changed_shared |= arena_take_written(h->arena);
-		h->attempting = false;
+		h->render.attempting = false;
 		arena_free(ar);
 	}
 	return prepared->len > 0 ? prepared : NULL;
@@ -277,12 +277,12 @@ content_render(
 	if (changed_before || changed_shared)
 		arena_may_write(h->arena);
 	if (rc == 0) {
-		answer = grant_text(h, h->notes, rendered);
+		answer = grant_text(h->grants, h->notes, rendered);
 		dict_set_bool(answer, "changed_shared", changed_shared);
 		if (rendered.len <= INLINE_MAX &&
-		    dict_get(h->blobs, dict_text(answer, "digest"))->kind == VALUE_BYTES)
-			dict_set(
-			    answer, "contents", dict_get(h->blobs, dict_text(answer, "digest")));
+		    dict_get(h->grants->blobs, dict_text(answer, "digest"))->kind == VALUE_BYTES)
+			dict_set(answer, "contents",
+			    dict_get(h->grants->blobs, dict_text(answer, "digest")));
 	}
 	/* The shared values may now hold some of this render's. */
 	if (changed_shared)

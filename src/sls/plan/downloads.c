@@ -50,7 +50,7 @@ may_exist(const struct finder *f, const struct value *source)
 
 	/* Only a bundle that is being run is on the machine, and can look. */
 	if (str_starts(path, "/") || str_skip(&path, "file://"))
-		return f->host->sources != NULL && fs_exists(path.ptr);
+		return f->host->offline.downloads != NULL && fs_exists(path.ptr);
 	if (!str_starts(source->str, "salt://"))
 		return true;
 	return salt_url_parse(f->arena, source->str.ptr, content_env(f->arena, f->low->data), &url,

@@ -42,7 +42,7 @@ is_program(const char *place)
 int
 grain_programs_run(struct sls_host *h, struct err *e)
 {
-	if (h->has_program_grains)
+	if (h->facts.has_program_grains)
 		return 0;
 	struct arena *ar = h->notes;
 	const struct value *files = files_of(h);
@@ -64,7 +64,7 @@ grain_programs_run(struct sls_host *h, struct err *e)
 	if (!value_is(grains, VALUE_DICT))
 		return grains == NULL ? -1 : err_set(e, "the agent sent no grains");
 	sls_host_add_grains(h, grains);
-	h->has_program_grains = true;
+	h->facts.has_program_grains = true;
 	return 0;
 }
 

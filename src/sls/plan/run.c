@@ -29,8 +29,8 @@
 static void
 add_module(struct sls_host *h, const struct low *low, struct value *entry, struct value *files)
 {
-	const struct value *module =
-	    module_grant(h, content_env(h->notes, low->data), dict_text(low->data, "fun"), files);
+	const struct value *module = ansible_module_grant(
+	    h->ansible, content_env(h->notes, low->data), dict_text(low->data, "fun"), files);
 	struct value *no_log = dict_get(low->data, "no_log");
 
 	/* The agent masks what the module says, but a state's name is shown from here. */
@@ -58,16 +58,17 @@ plan_entry(struct sls_host *h, const struct low *low, struct value *files)
 			continue;
 		dict_put(arguments, low->data->keys[i], low->data->items[i]);
 		if (!str_among(key, TEMPLATE_DATA))
-			grant_urls(h, low->data->items[i], env, strcmp(key, "source") == 0, files);
+			grant_urls(
+			    h->grants, low->data->items[i], env, strcmp(key, "source") == 0, files);
 	}
 	if (value_truthy(dict_get(h->opts, "backup_mode")) &&
 	    !value_truthy(dict_get(arguments, "backup")) &&
 	    value_is_text(dict_get(arguments, "state"), "file") &&
 	    str_among(dict_text(arguments, "fun"), "managed recurse serialize"))
 		dict_set(arguments, "backup", dict_get(h->opts, "backup_mode"));
-	if (module_is_state(low->data))
+	if (ansible_module_is_state(low->data))
 		add_module(h, low, entry, files);
-	module_grant_mentioned(h, arguments);
+	ansible_module_grant_mentioned(h->ansible, arguments);
 	dict_set_text(entry, "where", place_of_key(ar, low->declared_at, "the command line"));
 	return entry;
 }
@@ -252,13 +253,13 @@ unpacked_downloads(struct sls_host *h, const struct lows *lows)
 {
 	struct arena *ar = h->notes;
 	const struct value *downloads =
-	    h->sources != NULL ? downloads_of(ar, h, lows) : list_new(ar);
+	    h->offline.downloads != NULL ? downloads_of(ar, h, lows) : list_new(ar);
 	struct value *missing = list_new(ar);
 
 	for (size_t i = 0; i < downloads->len; i++) {
 		const struct value *urls = dict_get(downloads->items[i], "urls");
 
-		if (downloads_find(ar, h->sources, urls) == NULL)
+		if (downloads_find(ar, h->offline.downloads, urls) == NULL)
 			list_add(missing,
 			    value_printf(ar, "%s: %s is not packed in the bundle",
 				dict_text(downloads->items[i], "where"),
@@ -294,7 +295,7 @@ run_check(struct sls_call *c, struct lows lows)
 
 	mark_python_states(h, &lows, dict_get(plan, "states"));
 	dict_set(request, "check", plan);
-	return sls_host_call(h, &h->target, c->arena, request, NULL, c->err);
+	return sls_host_call(h, &h->agent, c->arena, request, NULL, c->err);
 }
 
 struct value *
@@ -322,8 +323,7 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	if (h->detach != NULL)
 		return detach_call(c, request);
 	h->run = &run;
-	struct value *answer =
-	    sls_host_call(h, &h->target, c->arena, request, &interrupted, c->err);
+	struct value *answer = sls_host_call(h, &h->agent, c->arena, request, &interrupted, c->err);
 	h->run = NULL;
 
 	if (value_is(answer, VALUE_LIST) && run.report_count == 0) {

@@ -21,7 +21,7 @@
 
 /* An answer may call the agent, which may ask again. */
 #define SERVE_DEPTH_MAX 16
-/* Some answers are kept, so a target must not be able to ask without end. */
+/* Some answers are kept, so a host must not be able to ask without end. */
 #define HOST_MEMORY_MAX (2048 * MIB)
 
 struct request {
@@ -38,7 +38,7 @@ serve_describe(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
 
-	return grant_describe(r->host, r->arena, url != NULL ? url : "", r->env, r->err);
+	return grant_describe(r->host->grants, r->arena, url != NULL ? url : "", r->env, r->err);
 }
 
 static struct value *
@@ -46,7 +46,7 @@ serve_list(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
 
-	return grant_list(r->host, r->arena, url != NULL ? url : "", r->env, r->err);
+	return grant_list(r->host->grants, r->arena, url != NULL ? url : "", r->env, r->err);
 }
 
 /* The files follow one another; the agent knows their sizes and checks their digests. */
@@ -56,8 +56,8 @@ serve_fetch(const struct request *r)
 	const struct value *digests = list_of(r->arena, dict_get(r->body, "digests"));
 
 	for (size_t i = 0; i < digests->len; i++)
-		if (grant_stream(
-			r->host, value_show_text(r->arena, digests->items[i]), r->data, r->err) < 0)
+		if (grant_stream(r->host->grants, value_show_text(r->arena, digests->items[i]),
+			r->data, r->err) < 0)
 			return NULL;
 	return value_none();
 }
@@ -90,7 +90,7 @@ serve_function(const struct request *r)
 	struct sls_call call = { .arena = r->arena,
 		.err = r->err,
 		.host = h,
-		.caller = CALLER_TARGET,
+		.caller = CALLER_HOST,
 		.saltenv = r->env };
 	const char *name = dict_text(body, "function");
 	struct value *answer = dict_new(r->arena);
@@ -103,7 +103,7 @@ serve_function(const struct request *r)
 	struct value *result =
 	    sls_function_call(&call, name, dict_get(body, "args"), dict_get(body, "kwargs"));
 	if (result == NULL)
-		return value_truthy(h->pillar_errors) ? withhold_pillar_errors(r) : NULL;
+		return value_truthy(h->facts.pillar_errors) ? withhold_pillar_errors(r) : NULL;
 	dict_set(answer, "return", result);
 	dict_set_int(answer, "retcode", call.retcode);
 	return answer;
@@ -114,7 +114,7 @@ serve_module(const struct request *r)
 {
 	const char *name = dict_text(r->body, "name");
 
-	return module_describe(r->host, r->env, name != NULL ? name : "", r->err);
+	return ansible_module_describe(r->host->ansible, r->env, name != NULL ? name : "", r->err);
 }
 
 static struct value *
@@ -141,7 +141,7 @@ static struct value *
 serve_download(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
-	const char *sources = r->host->sources;
+	const char *sources = r->host->offline.downloads;
 
 	if (url != NULL && sources != NULL) {
 		const char *path =
@@ -151,13 +151,13 @@ serve_download(const struct request *r)
 			return err_null(r->err, "it is not packed in the bundle");
 		return fs_stream(path, r->data, r->err) < 0 ? NULL : value_none();
 	}
-	if (url == NULL || !grant_covers_download(r->host, url))
+	if (url == NULL || !grant_covers_download(r->host->grants, url))
 		return err_null(
 		    r->err, "the master downloads only URLs that this host's states name");
 	if (downloads_get(
 		r->arena, url, value_truthy(dict_get(r->body, "verify_ssl")), r->data, r->err) < 0)
 		return err_null_wrap(
-		    r->err, "the target has neither curl nor wget, and on the master");
+		    r->err, "the host has neither curl nor wget, and on the master");
 	return value_none();
 }
 
@@ -173,7 +173,7 @@ serve_reload_grains(const struct request *r)
 static struct value *
 serve_reload_pillar(const struct request *r)
 {
-	container_clear(r->host->templates);
+	container_clear(r->host->render.templates);
 	pillar_compile(r->host);
 	return sls_pillar(r->host, r->err) != NULL ? value_none() : withhold_pillar_errors(r);
 }

@@ -29,24 +29,6 @@ struct parsed {
 
 static const struct value_class parsed_class = { .name = "template" };
 
-const struct roots *
-sls_source_roots(const struct sls_source *source)
-{
-	return source->caller == CALLER_PILLAR ? &source->host->pillar_files : &source->host->files;
-}
-
-struct sls_call
-template_call(struct jinja *j)
-{
-	const struct sls_source *source = j->context;
-
-	return (struct sls_call){ .arena = j->arena,
-		.err = j->err,
-		.host = source->host,
-		.caller = source->caller,
-		.saltenv = source->env };
-}
-
 static bool
 is_sls(const struct sls_source *source)
 {
@@ -75,7 +57,7 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 	struct sls_host *h = source->host;
 	const char *key =
 	    str_printf(ar, "%d%d%s|%s", is_sls(source), source->sls != NULL, name, file);
-	const struct value *known = dict_get(h->templates, key);
+	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
 	if (known != NULL)
@@ -84,7 +66,7 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 	    NULL :
 	    parse(h->notes, source, env, name, file, text, e);
 	if (parsed != NULL)
-		dict_set(h->templates, key, value_object(h->notes, &parsed_class, parsed));
+		dict_set(h->render.templates, key, value_object(h->notes, &parsed_class, parsed));
 	return parsed;
 }
 
@@ -125,9 +107,9 @@ load(struct jinja *j, const char *name, const struct jinja_template *from,
 
 	if (path_escapes(path))
 		return err_set(j->err, "the template '%s' would lie outside the roots", name);
-	if (source->caller == CALLER_TARGET && !grant_covers(source->host, j->arena, &url))
+	if (source->caller == CALLER_HOST && !grant_covers(source->host->grants, j->arena, &url))
 		return err_set(j->err,
-		    "a template that came from the target cannot read '%s' on the master", name);
+		    "a template that came from the host cannot read '%s' on the master", name);
 	const char *file = roots_find(j->arena, sls_source_roots(source), source->env, path);
 	if (file == NULL)
 		return 0;
@@ -200,7 +182,7 @@ static struct value *
 variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 {
 	struct sls_host *h = source->host;
-	struct value *pillar = h->pillar != NULL ? h->pillar : sls_pillar(h, e);
+	struct value *pillar = h->facts.pillar != NULL ? h->facts.pillar : sls_pillar(h, e);
 	struct value *variables = dict_new(ar);
 
 	if (pillar == NULL)
@@ -233,11 +215,11 @@ template_render(struct arena *ar, const struct sls_source *source, const struct 
 
 	if (variables == NULL)
 		return -1;
-	if (h->render_depth >= RENDER_DEPTH_MAX)
+	if (h->render.depth >= RENDER_DEPTH_MAX)
 		return err_set(e, "renders are nested more than %d deep", RENDER_DEPTH_MAX);
-	h->render_depth++;
+	h->render.depth++;
 	int rc = jinja_render(ar, &env, parsed->template, variables, &context, output, e);
-	h->render_depth--;
+	h->render.depth--;
 
 	/* Jinja drops a template's last newline, and Salt puts one back. */
 	if (rc == 0 && parsed->final_newline) {

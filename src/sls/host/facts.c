@@ -1,0 +1,110 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "base/err.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/host/facts.h"
+#include "sls/host/host.h"
+
+#define WARNINGS_MAX 10
+
+int
+sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
+{
+	struct value *grains = dict_get(hello, "grains");
+	struct value *slow = dict_get(hello, "slow_grains");
+
+	if (!value_is(grains, VALUE_DICT) || !value_is(slow, VALUE_LIST))
+		return err_set(e, "the agent sent no grains");
+	const struct value *warnings = list_of(h->notes, dict_get(hello, "warnings"));
+	for (size_t i = 0; i < MIN_OF(warnings->len, WARNINGS_MAX); i++)
+		log_warning("%.1000s", value_show_text(h->notes, warnings->items[i]));
+	/* What was compiled from a part of the grains does not hold. */
+	if (!h->facts.greeted)
+		h->facts.pillar = NULL;
+	h->facts.greeted = true;
+	h->facts.has_program_grains = false;
+	h->facts.grains = dict_new(h->arena);
+	h->facts.slow_grains = value_copy(h->notes, slow);
+	sls_host_add_grains(h, value_copy(h->arena, grains));
+	return 0;
+}
+
+void
+sls_host_add_grains(struct sls_host *h, const struct value *grains)
+{
+	dict_extend(h->facts.grains, grains);
+	dict_extend(h->facts.grains, h->facts.configured_grains);
+	/* A host does not get to say who it is. */
+	dict_set_text(h->facts.grains, "id", h->id);
+}
+
+static bool
+is_reached_by(const struct value *name, const char *path)
+{
+	if (path == NULL || *path == '*')
+		return true;
+	if (!str_starts(str_of(path), name->str.ptr))
+		return false;
+	return !isalnum((unsigned char)path[name->str.len]) && path[name->str.len] != '_';
+}
+
+static struct value *
+configured_grains_for(struct sls_host *h, const char *path, struct err *e)
+{
+	for (size_t i = 0; path != NULL && *path != '*' && i < h->facts.grains->len; i++)
+		if (h->facts.grains->keys[i]->kind == VALUE_STR &&
+		    is_reached_by(h->facts.grains->keys[i], path))
+			return h->facts.grains;
+	h->facts.missing_grain =
+	    path != NULL ? str_dup(h->notes, (struct str){ path, strcspn(path, ":") }) : "*";
+	return err_null(e, "the grain '%s' is known only to the host", h->facts.missing_grain);
+}
+
+struct value *
+sls_grains(struct sls_host *h, const char *path, struct err *e)
+{
+	struct value *wanted = NULL;
+
+	if (!h->facts.greeted)
+		return configured_grains_for(h, path, e);
+	for (size_t i = 0; i < h->facts.slow_grains->len; i++) {
+		struct value *name = h->facts.slow_grains->items[i];
+
+		if (name->kind != VALUE_STR || !is_reached_by(name, path) ||
+		    dict_find(h->facts.grains, name) != NULL)
+			continue;
+		wanted = list_of(h->notes, wanted);
+		list_add(wanted, name);
+	}
+	if (wanted == NULL)
+		return h->facts.grains;
+	struct value *request = dict_new(h->notes);
+
+	dict_set(request, "slow_grains", wanted);
+	const struct value *slow = sls_host_call(h, &h->agent, h->arena, request, NULL, e);
+	if (slow == NULL)
+		return NULL;
+	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++)
+		if (dict_find(h->facts.grains, slow->keys[i]) == NULL)
+			dict_put(h->facts.grains, slow->keys[i], slow->items[i]);
+	for (size_t i = 0; i < wanted->len; i++)
+		container_remove_at(
+		    h->facts.slow_grains, list_find(h->facts.slow_grains, wanted->items[i]));
+	return h->facts.grains;
+}
+
+struct value *
+sls_pillar(struct sls_host *h, struct err *e)
+{
+	if (h->facts.pillar == NULL)
+		h->compile_pillar(h);
+	if (h->facts.pillar_errors->len > 0)
+		return err_null(e, "%s", value_join(h->notes, h->facts.pillar_errors, "\n").ptr);
+	return h->facts.pillar;
+}

@@ -1,0 +1,47 @@
+/* What the master knows about one host: its grains, its pillar and the functions of its agent. */
+#ifndef THINCTL_SLS_HOST_FACTS_H
+#define THINCTL_SLS_HOST_FACTS_H
+
+#include <stdbool.h>
+
+#include "base/err.h"
+#include "data/value.h"
+
+struct sls_host;
+
+struct sls_facts {
+	struct value *grains;
+	struct value *slow_grains; /* names of grains that the agent works out only when asked */
+	struct value *configured_grains; /* from the settings and roster; they beat the agent's */
+	bool has_program_grains; /* the programs in salt://_grains have added theirs */
+
+	/*
+	 * Until the agent has sent its greeting, only the configured grains are known. Reading
+	 * another grain, or calling the agent, then fails, and is recorded here so that the caller
+	 * can tell "the host must be asked" from a real error.
+	 */
+	bool greeted;
+	const char *missing_grain; /* the last such grain; "*" if all were wanted */
+	bool needed_agent;
+	bool pillar_withheld; /* a pillar match must wait for the greeting too */
+
+	struct value *pillar; /* NULL until it is needed */
+	struct value *pillar_errors; /* a list of messages, set together with `pillar` */
+	struct value *pillar_override; /* the command line's pillar=, or NULL */
+
+	struct value *agent_functions; /* their names; NULL until they are needed */
+};
+
+/* Takes the grains from an agent's greeting. */
+int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);
+/* Adds grains. Configured grains of the same name still win. */
+void sls_host_add_grains(struct sls_host *, const struct value *grains);
+/*
+ * Returns the grains, after fetching the slow grain that `path` (such as "ip4_interfaces:eth0")
+ * starts with. A NULL `path` fetches all of them.
+ */
+struct value *sls_grains(struct sls_host *, const char *path, struct err *);
+/* Returns the pillar, which is compiled on first use. Fails if compiling it had errors. */
+struct value *sls_pillar(struct sls_host *, struct err *);
+
+#endif

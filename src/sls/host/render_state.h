@@ -1,0 +1,21 @@
+/* What the renders for one host share while they run. */
+#ifndef THINCTL_SLS_HOST_RENDER_STATE_H
+#define THINCTL_SLS_HOST_RENDER_STATE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "data/value.h"
+
+struct sls_render_state {
+	struct value *templates; /* the cache of parsed template files */
+	size_t depth; /* how many renders are running inside one another */
+	/*
+	 * A managed file's template is first attempted ahead of its state's turn, and must then
+	 * have no side effect. If it tries one, the attempt is abandoned and made again later.
+	 */
+	bool attempting;
+	bool attempt_abandoned;
+};
+
+#endif
