@@ -1,22 +1,46 @@
-/* The families of states and execution functions, each in a folder of its own. */
+/*
+ * The families of states and execution functions. Each has a folder of its own, in which it defines
+ * `family_NAME` from its tables:
+ *
+ *	const struct family family_alias = { STATE_TABLES(states), FUNCTION_TABLES(functions) };
+ */
 #ifndef THINCTL_STATES_FAMILIES_H
 #define THINCTL_STATES_FAMILIES_H
 
+#include <stddef.h>
+
 #include "thin/family.h"
 
-extern const struct family family_account;
-extern const struct family family_ansible;
-extern const struct family family_archive;
-extern const struct family family_command;
-extern const struct family family_deploy;
-extern const struct family family_edit;
-extern const struct family family_file;
-extern const struct family family_grains;
-extern const struct family family_jobs;
-extern const struct family family_network;
-extern const struct family family_pkg;
-extern const struct family family_service;
-extern const struct family family_system;
-extern const struct family family_test;
+#define EACH_FAMILY(FAMILY) \
+	FAMILY(account) \
+	FAMILY(alias) \
+	FAMILY(alternatives) \
+	FAMILY(ansible) \
+	FAMILY(archive) \
+	FAMILY(command) \
+	FAMILY(cron) \
+	FAMILY(deploy) \
+	FAMILY(edit) \
+	FAMILY(file) \
+	FAMILY(grains) \
+	FAMILY(hosts) \
+	FAMILY(jobs) \
+	FAMILY(kmod) \
+	FAMILY(locale) \
+	FAMILY(mount) \
+	FAMILY(network) \
+	FAMILY(pkg) \
+	FAMILY(service) \
+	FAMILY(status) \
+	FAMILY(sysctl) \
+	FAMILY(system) \
+	FAMILY(test) \
+	FAMILY(timezone)
+
+#define DECLARE_FAMILY(name) extern const struct family family_##name;
+EACH_FAMILY(DECLARE_FAMILY)
+
+#define STATE_TABLES(...) ((const struct state_def *const[]){ __VA_ARGS__, NULL })
+#define FUNCTION_TABLES(...) ((const struct function_def *const[]){ __VA_ARGS__, NULL })
 
 #endif

@@ -10,9 +10,9 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/families.h"
 #include "states/lib/lines.h"
 #include "states/lib/machine.h"
-#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/tool.h"
@@ -146,7 +146,7 @@ system_get_computer_desc(struct task *t, UNUSED const void *args)
 	return description != NULL ? value_text(t->arena, description) : value_bool(false);
 }
 
-const struct function_def system_functions[] = {
+static const struct function_def functions[] = {
 	DEFINE_WITHOUT_ARGS("system.get_computer_desc", "The machine's pretty name, or False.",
 	    system_get_computer_desc),
 	DEFINE_WITHOUT_ARGS("system.get_computer_name", "The host name.", system_get_computer_name),
@@ -165,3 +165,5 @@ const struct function_def system_functions[] = {
 	    system_shutdown),
 	{ .run = NULL },
 };
+
+const struct family family_system = { NULL, FUNCTION_TABLES(functions) };
