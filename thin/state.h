@@ -50,6 +50,11 @@ struct state {
 	struct value *planned;
 	struct value *changes;
 	struct value *warnings;
+	/*
+	 * `run` sets this if its change is no substitute for `watch`, which then runs as well. To
+	 * start a service makes a restart needless, for example, but to enable it does not.
+	 */
+	bool watch_too;
 
 	struct plan *plan;
 	size_t number; /* in the plan */

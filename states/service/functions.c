@@ -1,3 +1,5 @@
+/* The execution functions service.*, for every init system. */
+
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -97,7 +99,7 @@ open_unit(struct task *t, const struct call_args *a, struct service *s)
 	return systemd_require(t) < 0 ? -1 : open_service(t, a, s);
 }
 
-/* Whether a question's answer is the one that was asked about. */
+/* Turns a back end's 1, 0 or -1 into a result: True if it is `wanted`, and NULL for -1. */
 static struct value *
 answer_is(int answer, bool wanted)
 {

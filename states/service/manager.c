@@ -1,5 +1,3 @@
-/* The systems on which Salt prefers init scripts to a systemd that is not running. */
-
 #include <string.h>
 #include <unistd.h>
 
@@ -17,10 +15,12 @@
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
+/* The systems on which Salt prefers init scripts to a systemd that is not running. */
 #define SYSV_SYSTEMS "Debian Devuan Raspbian"
 
 static const struct {
@@ -41,6 +41,13 @@ uses_openrc(struct task *t)
 	    (fs_exists("/run/openrc/softlevel") || !tool_exists(t, "update-rc.d"));
 }
 
+/* A running sysvinit listens on this pipe. */
+static bool
+sysvinit_booted(void)
+{
+	return !grains_systemd_booted() && fs_exists("/run/initctl");
+}
+
 static const struct service_manager *
 detect(struct task *t)
 {
@@ -50,7 +57,8 @@ detect(struct task *t)
 		return &service_systemd;
 	if (uses_openrc(t))
 		return &service_openrc;
-	if (tool_exists(t, "systemctl") && (os == NULL || !str_among(os, SYSV_SYSTEMS)))
+	if (tool_exists(t, "systemctl") && !sysvinit_booted() &&
+	    (os == NULL || !str_among(os, SYSV_SYSTEMS)))
 		return &service_systemd;
 	return &service_sysv;
 }
@@ -76,7 +84,8 @@ service_open(struct task *t, const char *name, const char *provider, struct serv
 bool
 service_offline(struct task *t)
 {
-	return !grains_systemd_booted() && tool_exists(t, "systemctl") && !uses_openrc(t);
+	return !grains_systemd_booted() && !sysvinit_booted() && tool_exists(t, "systemctl") &&
+	    !uses_openrc(t);
 }
 
 static const char *
@@ -163,7 +172,7 @@ service_run_script(const struct service *s, const char *const *argv)
 	struct words command = words_new(t->arena);
 	struct proc_result result;
 
-	if (scratch == NULL)
+	if (scratch == NULL || gate_check(t, argv[0]) < 0)
 		return -1;
 	const char *log = path_join(t->arena, scratch, "output");
 	words_extend(&command, WORDS("sh", "-c", "exec \"$@\" >>\"$0\" 2>&1 </dev/null", log));

@@ -1,3 +1,5 @@
+/* The states service.running, dead, enabled, disabled, masked and unmasked. */
+
 #include <string.h>
 
 #include "base/clock.h"
@@ -130,15 +132,39 @@ ensure_boot(struct state *st, const struct service *s, bool on)
 		return -1;
 	if (enabled == on)
 		return state_ok(st, "Service %s is already %s", s->name, word);
+	int fixed = !on && s->manager == &service_systemd ? systemd_is_static(s) : 0;
+	if (fixed < 0)
+		return -1;
+	if (fixed)
+		return state_ok(st, "Service %s is static: only other units start it", s->name);
 	if (!state_may_change(st, "%s the service %s", on ? "enable" : "disable", s->name))
 		return 0;
 	if (s->manager->set_enabled(s, on) < 0 || (enabled = s->manager->enabled(s)) < 0)
 		return -1;
-	/* Such as a static unit, which only other units start. */
+	/* systemctl also counts as enabled the units that are generated, transient or indirect. */
+	if (enabled && !on && s->manager == &service_systemd)
+		return state_done(st, "Service %s is of a kind that cannot be disabled", s->name);
 	if (enabled != on)
-		return state_done(st, "Service %s is of a kind that cannot be %s", s->name, word);
+		return err_set(st->err, "the service %s is still not %s", s->name, word);
 	state_plan(st, s->name, value_bool(true));
 	return state_done(st, "Service %s has been %s", s->name, word);
+}
+
+/* Checks what `action` has achieved. With no_block, systemd has only queued it. */
+static int
+verify_activity(
+    struct state *st, const struct service_args *a, const struct service *s, const char *action)
+{
+	bool up = strcmp(action, "stop") != 0;
+
+	clock_sleep(a->init_delay);
+	if (a->no_block && s->manager == &service_systemd)
+		return 0;
+	int running = service_running(s, a->sig);
+	if (running >= 0 && running != up)
+		return err_set(st->err, "the service %s was told to %s, but is %s running", s->name,
+		    action, up ? "not" : "still");
+	return running < 0 ? -1 : 0;
 }
 
 static int
@@ -147,30 +173,25 @@ ensure_activity(struct state *st, const struct service_args *a, const struct ser
 	const char *action = up ? "start" : "stop";
 	int running = service_running(s, a->sig);
 
+	/* A unit that keeps crashing is not running between its restarts, but must be stopped. */
+	if (running == 0 && !up && s->manager == &service_systemd)
+		running = systemd_is_starting(s);
 	if (running < 0)
 		return -1;
-	if (running == up)
+	if (running == up) {
+		st->watch_too = up;
 		return state_ok(
 		    st, "The service %s is already %s", s->name, up ? "running" : "dead");
+	}
 	if (!state_may_change(st, "%s the service %s", action, s->name))
 		return 0;
-	if (s->manager->control(s, action) < 0)
+	if (s->manager->control(s, action) < 0 || verify_activity(st, a, s, action) < 0)
 		return -1;
-	clock_sleep(a->init_delay);
-	if (!a->no_block || s->manager != &service_systemd)
-		running = service_running(s, a->sig);
-	else
-		running = up;
-	if (running < 0)
-		return -1;
-	if (running != up)
-		return err_set(st->err, "the service %s was told to %s, but is %s running", s->name,
-		    action, up ? "not" : "still");
 	state_plan(st, s->name, value_bool(up));
 	return state_done(st, "%s service %s", up ? "Started" : "Stopped", s->name);
 }
 
-/* Salt reads text here, such as 'False', by its own rule. */
+/* As in Salt, text counts as true only if it is "true", in any case, or a positive number. */
 static bool
 wants_boot(struct arena *ar, const struct value *enable)
 {
@@ -257,16 +278,16 @@ react(struct state *st, const struct service_args *a, bool up)
 	if (!up && !running)
 		return state_ok(st, "The service %s is already dead", s.name);
 	const char *action = watch_action(a, up, running);
+	if (up && !st->test && unmask_if_asked(st, a, &s) < 0)
+		return -1;
 	if (!state_may_change(st, "%s the service %s", action, s.name))
 		return 0;
-	if (up && unmask_if_asked(st, a, &s) < 0)
-		return -1;
 	/* This clears what a crash left behind, and may well fail. */
 	if (!running)
 		s.manager->control(&s, "stop");
 	int rc = s.manager->control(&s, action);
 	if (rc == 0)
-		clock_sleep(a->init_delay);
+		rc = verify_activity(st, a, &s, action);
 	state_plan(st, s.name, value_bool(rc == 0));
 	if (rc == 0)
 		return state_done(st, "Service %s: %s done", s.name, action);

@@ -12,6 +12,7 @@
 #include "states/service/systemd.h"
 #include "states/service/sysv.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/tool.h"
 
@@ -68,17 +69,23 @@ systemctl(const struct service *s, const char *const *arguments)
 }
 
 static const char *
-systemctl_check(const struct service *s, const char *const *arguments)
+ask_systemctl(const struct service *s, const char *const *arguments)
 {
 	return tool_check(
 	    s->task, (struct tool){ .argv = systemctl(s, arguments), .inspects = true });
 }
 
+static int
+tell_systemctl(const struct service *s, const char *const *arguments)
+{
+	return tool_check(s->task, (struct tool){ .argv = systemctl(s, arguments) }) != NULL ? 0 :
+											       -1;
+}
+
 int
 systemd_reload(struct task *t)
 {
-	return systemctl_check(&(struct service){ .task = t }, WORDS("daemon-reload")) != NULL ? 0 :
-												 -1;
+	return tell_systemctl(&(struct service){ .task = t }, WORDS("daemon-reload"));
 }
 
 /* The value of a property such as ExecStart: "{ path=/bin/true ; pid=0 }". */
@@ -102,7 +109,7 @@ static struct value *
 read_properties(const struct service *s, const char *const *arguments)
 {
 	struct arena *ar = s->task->arena;
-	const char *text = systemctl_check(s, arguments);
+	const char *text = ask_systemctl(s, arguments);
 	struct value *properties = dict_new(ar);
 	struct str line;
 	struct str key;
@@ -156,13 +163,24 @@ current_state(const struct service *s)
 	const char *const *query =
 	    WORDS("show", "--property=LoadState,ActiveState,NeedDaemonReload");
 	const struct value *state = read_properties(s, query);
+	/* Only a reload shows what the unit now is, so it is part of inspecting, except in a dry
+	 * run. */
+	struct task inspecting = gate_exempt(s->task);
 
 	if (state == NULL || s->dry_run)
 		return state;
 	if (value_is_text(dict_get(state, "NeedDaemonReload"), "yes") ||
 	    (is_unknown(state) && (fs_exists(unit_path(s, false)) || sysv_available(s))))
-		return systemd_reload(s->task) < 0 ? NULL : read_properties(s, query);
+		return systemd_reload(&inspecting) < 0 ? NULL : read_properties(s, query);
 	return state;
+}
+
+static int
+ask_file_state(const struct service *s, struct proc_result *result)
+{
+	struct tool tool = { .argv = systemctl(s, WORDS("is-enabled")), .inspects = true };
+
+	return tool_run(s->task, tool, result);
 }
 
 static int
@@ -178,9 +196,7 @@ systemd_available(const struct service *s)
 				       !is_unknown(state) ||
 			!value_is_text(dict_get(state, "ActiveState"), "inactive");
 	}
-	if (tool_run(s->task,
-		(struct tool){ .argv = systemctl(s, WORDS("is-enabled")), .inspects = true },
-		&result) < 0)
+	if (ask_file_state(s, &result) < 0)
 		return -1;
 	return result.out.len > 0 && !str_starts(result.out, "not-found");
 }
@@ -197,6 +213,24 @@ systemd_running(const struct service *s)
 	    value_is_text(active, "active") || value_is_text(active, "reloading");
 }
 
+int
+systemd_is_starting(const struct service *s)
+{
+	if (!is_live(s))
+		return 0;
+	const struct value *state = current_state(s);
+
+	return state == NULL ? -1 : value_is_text(dict_get(state, "ActiveState"), "activating");
+}
+
+int
+systemd_is_static(const struct service *s)
+{
+	struct proc_result result;
+
+	return ask_file_state(s, &result) < 0 ? -1 : str_is(str_trim(result.out), "static");
+}
+
 static int
 systemd_enabled(const struct service *s)
 {
@@ -208,7 +242,7 @@ change(const struct service *s, const char *const *arguments)
 {
 	if (is_live(s) && current_state(s) == NULL)
 		return -1;
-	return systemctl_check(s, arguments) != NULL ? 0 : -1;
+	return tell_systemctl(s, arguments);
 }
 
 static int
@@ -249,7 +283,7 @@ static struct value *
 listed_units(const struct service *s, const char *listing, size_t column, const char *wanted)
 {
 	struct arena *ar = s->task->arena;
-	const char *text = systemctl_check(s, WORDS(listing, "--full", "--plain", "--no-legend"));
+	const char *text = ask_systemctl(s, WORDS(listing, "--full", "--plain", "--no-legend"));
 	struct value *names = container_new(ar, VALUE_SET);
 	struct str line;
 

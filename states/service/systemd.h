@@ -1,4 +1,5 @@
-/* What only systemd can do. Masks also work where it has not booted the system. */
+/* The systemd back end, and what only systemd can do.
+ * Masks also work where it has not booted the system. */
 #ifndef THINCTL_STATES_SERVICE_SYSTEMD_H
 #define THINCTL_STATES_SERVICE_SYSTEMD_H
 
@@ -11,6 +12,11 @@
 /* Fails unless it is installed. */
 int systemd_require(struct task *);
 int systemd_reload(struct task *);
+
+/* Whether the unit is on its way up, as between two automatic restarts: 1, 0 or -1. */
+int systemd_is_starting(const struct service *);
+/* Whether the unit has no [Install] section, and so cannot be enabled or disabled: 1, 0 or -1. */
+int systemd_is_static(const struct service *);
 
 /* A `runtime` mask lasts until the next boot. */
 bool systemd_masked(const struct service *, bool runtime);

@@ -16,6 +16,10 @@
 #include "thin/agent.h"
 #include "thin/tool.h"
 
+/* The exit statuses with which `status` says nothing about the service: LSB's, and the shell's. */
+#define STATUS_UNKNOWN 4
+#define STATUS_CANNOT_RUN 126
+
 static const char *
 below_root(const struct service *s, const char *path)
 {
@@ -99,7 +103,23 @@ command_for(const struct service *s, const char *action)
 static int
 sysv_running(const struct service *s)
 {
-	return sysv_available(s) ? service_ask(s, command_for(s, "status")) : 0;
+	struct tool tool = { .argv = command_for(s, "status"), .inspects = true };
+	struct proc_result result;
+
+	if (!sysv_available(s))
+		return 0;
+	if (tool_run(s->task, tool, &result) < 0)
+		return -1;
+	if (result.status == STATUS_UNKNOWN || result.status >= STATUS_CANNOT_RUN)
+		return tool_failed(s->task, tool.argv, &result);
+	return result.status == 0;
+}
+
+/* One script that cannot tell does not spoil the list of the others. */
+static int
+is_known_to_run(const struct service *s)
+{
+	return sysv_running(s) == 1;
 }
 
 static int
@@ -135,7 +155,7 @@ static struct value *
 sysv_list(const struct service *s, enum service_set set)
 {
 	int (*question)(const struct service *) =
-	    set == SERVICES_RUNNING ? sysv_running : sysv_enabled;
+	    set == SERVICES_RUNNING ? is_known_to_run : sysv_enabled;
 
 	if (set == SERVICES_ALL)
 		return value_sorted_keys(s->task->arena, sysv_scripts(s));

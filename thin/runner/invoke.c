@@ -173,10 +173,12 @@ run_function(struct state *st, const struct state_def *def, enum invocation invo
 	mode_t before = mode != ARG_NO_MODE ? umask((mode_t)mode) : 0;
 	int rc = invocation == INVOKE_LISTENER ? 0 : def->run(st, args);
 
-	if (rc == 0 && st->changes->len == 0 && st->result != STATE_FAILED &&
+	if (rc == 0 && (st->changes->len == 0 || st->watch_too) && st->result != STATE_FAILED &&
 	    (invocation == INVOKE_WATCH || invocation == INVOKE_LISTENER)) {
-		buf_truncate(&st->comment, 0);
-		st->result = STATE_SUCCEEDED;
+		if (!st->watch_too || (st->changes->len == 0 && st->result == STATE_SUCCEEDED)) {
+			buf_truncate(&st->comment, 0);
+			st->result = STATE_SUCCEEDED;
+		}
 		rc = def->watch(st, args);
 	}
 	if (mode != ARG_NO_MODE)
