@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/encode.h"
+#include "base/charset.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/proc.h"
@@ -31,8 +32,6 @@
 	WORDS("LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", \
 	    "LC_PAPER", "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", \
 	    "LC_IDENTIFICATION", "LANGUAGE")
-#define UTF8_NAMES "utf-8 utf8 utf_8 ascii us-ascii"
-#define LATIN1_NAMES "latin-1 latin1 latin_1 iso-8859-1 iso8859-1"
 
 /* Runs "$@" and then removes "$0". */
 #define REMOVE_AFTERWARDS "\"$@\"; status=$?; rm -rf -- \"$0\"; exit $status"
@@ -53,7 +52,7 @@ const struct arg_spec command_short_spec[] = {
 	    .fallback = "True"),
 	ARG(struct command_options, umask, ARG_MODE, "its umask"),
 	ARG(struct command_options, output_encoding, ARG_TEXT,
-	    "what its output is in: utf-8 or latin-1"),
+	    "what its output is in, if not UTF-8"),
 	ARG_WITHOUT_EFFECT("output_loglevel", "commands and their output are never logged"),
 	ARG_WITHOUT_EFFECT("log_callback", "commands and their output are never logged"),
 	ARG(struct command_options, hide_output, ARG_BOOL, "leave its output out of the result"),
@@ -158,22 +157,13 @@ is_accepted(struct task *t, const struct command_options *o, int status)
 	return accepted;
 }
 
-static bool
-output_is_in(struct arena *ar, const struct command_options *o, const char *names)
-{
-	return str_among(str_ascii_lower(ar,
-			     str_of(has_text(o->output_encoding) ? o->output_encoding : "utf-8")),
-	    names);
-}
-
 int
 command_check(struct task *t, const struct command_options *o)
 {
 	struct words env = words_new(t->arena);
 
-	if (!output_is_in(t->arena, o, UTF8_NAMES " " LATIN1_NAMES))
-		return err_set(t->err, "output_encoding can be utf-8 or latin-1, not '%s'",
-		    o->output_encoding);
+	if (has_text(o->output_encoding) && charset_check(o->output_encoding, t->err) < 0)
+		return err_wrap(t->err, "output_encoding");
 	if (o->bg && o->private_tmp)
 		return err_set(t->err, "a command in the background would outlive its private_tmp");
 	return add_variables(t, &env, o->env) < 0 || is_accepted(t, o, 0) < 0 ? -1 : 0;
@@ -358,17 +348,15 @@ command_as_on_terminal(struct arena *ar, struct str output)
 static struct str
 as_text(struct arena *ar, const struct command_options *o, struct str output)
 {
-	struct buf text = buf_new(ar);
+	struct err impossible; /* command_check() has seen the encoding's name */
 
+	if (has_text(o->output_encoding))
+		charset_decode(ar, output, o->output_encoding, "replace", &output, &impossible);
 	if (o->tty)
 		output = command_as_on_terminal(ar, output);
 	if (o->rstrip)
 		output = str_trim_right(output);
-	if (!output_is_in(ar, o, LATIN1_NAMES))
-		return utf8_repair(ar, output);
-	for (size_t i = 0; i < output.len; i++)
-		utf8_add(&text, (unsigned char)output.ptr[i]);
-	return buf_str(&text);
+	return utf8_repair(ar, output);
 }
 
 static bool
