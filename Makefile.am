@@ -20,7 +20,7 @@ SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
 endif
 
-LIBS_BUT_ARCHIVE = $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) $(JANSSON_LIBS) -lm
+LIBS_BUT_ARCHIVE = $(CRYPTO_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(PCRE2_LIBS) -lm
 LIBRARIES_USED = $(ARCHIVE_LIBS) $(LIBS_BUT_ARCHIVE)
 STATIC_LIBRARIES_USED = $(LIBRARIES_USED) $(ZLIB_LIBS) $(LZMA_LIBS) $(ACL_LIBS) $(NETTLE_LIBS) -lbz2 \
 	-lpthread

@@ -1,5 +1,4 @@
 #include <archive.h>
-#include <jansson.h>
 #include <openssl/crypto.h>
 #include <string.h>
 #include <yaml.h>
@@ -98,7 +97,7 @@ help_add_reference(struct buf *out)
 void
 help_add_versions(struct buf *out)
 {
-	buf_printf(out, "thinctl " PACKAGE_VERSION "\n%s\n%s\nlibyaml %s\nzstd %s\nJansson %s\n",
+	buf_printf(out, "thinctl " PACKAGE_VERSION "\n%s\n%s\nlibyaml %s\nzstd %s\n",
 	    archive_version_string(), OpenSSL_version(OPENSSL_VERSION), yaml_get_version_string(),
-	    ZSTD_versionString(), jansson_version_str());
+	    ZSTD_versionString());
 }

@@ -1,4 +1,4 @@
-/* Python's JSON: read by Jansson, and written byte for byte as json.dumps() writes it. */
+/* Python's JSON: read as json.loads() reads it, and written as json.dumps() writes it. */
 #ifndef THINCTL_DATA_JSON_H
 #define THINCTL_DATA_JSON_H
 

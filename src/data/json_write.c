@@ -1,20 +1,18 @@
-#include <jansson.h>
+/* Writes JSON byte for byte as Python's json.dumps() does, since templates depend on that. */
+
 #include <math.h>
 #include <string.h>
 
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
-#include "base/random.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/json.h"
-#include "data/json_extras.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "data/yaml.h"
 
 struct writer {
 	struct buf *out;
@@ -24,84 +22,6 @@ struct writer {
 };
 
 static int write_value(struct writer *, const struct value *);
-
-static struct value *
-convert_string(struct arena *ar, struct str string, const char *tag)
-{
-	return tag != NULL ? json_extras_reveal(ar, string, tag) : value_str(ar, string);
-}
-
-/* `tag` is that of json_extras_hide(), or NULL. */
-static struct value *
-convert(struct arena *ar, json_t *json, const char *tag, size_t depth)
-{
-	struct value *v;
-
-	if (depth > YAML_DEPTH_MAX)
-		return NULL;
-	switch (json_typeof(json)) {
-	case JSON_OBJECT:
-		v = dict_new(ar);
-		for (void *at = json_object_iter(json); at != NULL;
-		     at = json_object_iter_next(json, at)) {
-			struct value *item =
-			    convert(ar, json_object_iter_value(at), tag, depth + 1);
-
-			if (item == NULL)
-				return NULL;
-			dict_put(
-			    v, convert_string(ar, str_of(json_object_iter_key(at)), tag), item);
-		}
-		return v;
-	case JSON_ARRAY:
-		v = list_new(ar);
-		for (size_t i = 0; i < json_array_size(json); i++) {
-			struct value *item = convert(ar, json_array_get(json, i), tag, depth + 1);
-
-			if (item == NULL)
-				return NULL;
-			list_add(v, item);
-		}
-		return v;
-	case JSON_STRING:
-		return convert_string(
-		    ar, (struct str){ json_string_value(json), json_string_length(json) }, tag);
-	case JSON_INTEGER:
-		return value_int(ar, json_integer_value(json));
-	case JSON_REAL:
-		return value_float(ar, json_real_value(json));
-	default:
-		return json_is_null(json) ? value_none() : value_bool(json_is_true(json));
-	}
-}
-
-struct value *
-json_parse(struct arena *ar, struct str text, const char *file, struct err *e)
-{
-	const size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL;
-	const char *tag = NULL;
-	json_error_t problem;
-
-	text = str_from(utf8_without_bom(text), 0);
-	json_t *json = json_loadb(text.ptr, text.len, flags, &problem);
-	if (json == NULL) {
-		tag = str_printf(ar, "~%s", random_hex(ar, 12));
-		text = json_extras_hide(ar, text, tag);
-		json = json_loadb(text.ptr, text.len, flags, &problem);
-	}
-	if (json == NULL) {
-		if (file != NULL)
-			err_format(e, "%s:%d: bad JSON: %s", file, problem.line, problem.text);
-		else
-			err_format(e, "line %d of the JSON: %s", problem.line, problem.text);
-		if (str_find(text, str_of(tag)) == STR_NOT_FOUND)
-			err_show_source(e, text, (size_t)MAX_OF(problem.position - 1, 0));
-		return NULL;
-	}
-	struct value *v = convert(ar, json, tag, 0);
-	json_decref(json);
-	return v != NULL ? v : err_null(e, "the JSON is nested more than %d deep", YAML_DEPTH_MAX);
-}
 
 static void
 write_string(struct writer *w, struct str s)
