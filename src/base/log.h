@@ -2,6 +2,8 @@
 #ifndef THINCTL_BASE_LOG_H
 #define THINCTL_BASE_LOG_H
 
+#include <stdbool.h>
+
 #include "base/macros.h"
 #include "base/str.h"
 
@@ -17,11 +19,18 @@ enum log_level {
 void log_set_level(enum log_level);
 /* What messages are about, such as a host. The string must stay valid. */
 void log_set_subject(const char *);
-/* Also appends to `fd`, with the time, everything down to that level. */
+/*
+ * Keeps warnings and errors until log_set_file() is called, so that the file gets those too. With
+ * `rescue_warnings`, a warning that cannot be written to a file goes to standard error after all.
+ */
+void log_await_file(bool rescue_warnings);
+/* Also appends to `fd`, with the time, everything down to that level. -1 is for no file. */
 void log_set_file(int fd, enum log_level);
+/* If the log is still waiting for its file, there will be none. */
+void log_stop_waiting(void);
 
-/* Hands each line for standard error to `show`, or writes it again if that is NULL. */
-void log_divert(void (*show)(void *context, struct str line), void *context);
+/* Hands each line for standard error to `divert`, or writes it again if that is NULL. */
+void log_divert(void (*divert)(void *context, struct str line), void *context);
 
 /* Shows a line that another process's diversion has handed over. */
 void log_pass_on(struct str line);

@@ -83,6 +83,14 @@ derived_log_file(const struct config *c)
 	return config_text(c, "ssh_log_file") != NULL ? under_root(c, "ssh_log_file", "") : NULL;
 }
 
+const char *
+derived_cron_log_file(const struct config *c)
+{
+	return path_join(c->arena,
+	    system_or_user_dir(c, "ssh_log_file", "/var/log", "XDG_STATE_HOME", "~/.local/state"),
+	    "salt/ssh");
+}
+
 /* Each directory may be a glob, and counts from the working directory. */
 static struct value *
 read_roots(const struct config *c, const char *name, const char *option, struct err *e)

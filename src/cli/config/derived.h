@@ -14,6 +14,8 @@ const char *derived_pki_dir(const struct config *);
 const char *derived_salt_key(const struct config *) NONNULL_RESULT;
 /* NULL if there is none. */
 const char *derived_log_file(const struct config *);
+/* Where --cron puts warnings if there is no such file. */
+const char *derived_cron_log_file(const struct config *) NONNULL_RESULT;
 
 /* `opts`: the settings less those of the login, since a target may ask for any of them. */
 struct value *derived_opts(const struct config *, struct err *);
