@@ -49,3 +49,45 @@ local_socket_peer(int fd, struct ucred *peer)
 
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0;
 }
+
+union descriptor_room {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+int
+local_socket_send(int fd, const char *text, int passed)
+{
+	union descriptor_room room = { .bytes = { 0 } };
+	struct iovec part = { (char *)text, strlen(text) };
+	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+
+	if (passed >= 0) {
+		room.header.cmsg_len = CMSG_LEN(sizeof(passed));
+		room.header.cmsg_level = SOL_SOCKET;
+		room.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&room.header), &passed, sizeof(passed));
+		message.msg_control = &room;
+		message.msg_controllen = sizeof(room);
+	}
+	return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+}
+
+ssize_t
+local_socket_receive(int fd, char *text, size_t size, int *passed)
+{
+	union descriptor_room room;
+	struct iovec part = { text, size - 1 };
+	/* With room for exactly one descriptor, the kernel closes any further ones. */
+	struct msghdr message = { .msg_iov = &part,
+		.msg_iovlen = 1,
+		.msg_control = &room,
+		.msg_controllen = CMSG_LEN(sizeof(*passed)) };
+	ssize_t got = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+
+	*passed = -1;
+	if (got >= 0 && CMSG_FIRSTHDR(&message) != NULL && room.header.cmsg_type == SCM_RIGHTS)
+		memcpy(passed, CMSG_DATA(&room.header), sizeof(*passed));
+	text[MAX_OF(got, 0)] = '\0';
+	return got;
+}

@@ -11,4 +11,9 @@ int local_socket_connect(const char *name);
 /* Anyone can take a name or connect to one, so both sides must ask. */
 bool local_socket_peer(int fd, struct ucred *);
 
+/* Sends one message, with a duplicate of the descriptor `passed` unless that is -1. */
+int local_socket_send(int fd, const char *text, int passed);
+/* Takes one message into `text`, terminated. `*passed` gets the descriptor in it, or -1. */
+ssize_t local_socket_receive(int fd, char *text, size_t size, int *passed);
+
 #endif

@@ -52,6 +52,14 @@ memo_share(void)
 		proc_share_mutex(&table->buckets[i].mutex);
 }
 
+void
+memo_release(void)
+{
+	if (table != NULL)
+		munmap(table, sizeof(*table));
+	table = NULL;
+}
+
 /* The entry is linked in last, so a worker that dies here leaves the bucket whole. */
 static void
 remember(struct bucket *bucket, const char *key_digest, struct str answer)

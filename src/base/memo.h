@@ -15,6 +15,8 @@ struct memo_question {
 
 /* Call it before the first fork. Without it, or once the memory is full, nothing is remembered. */
 void memo_share(void);
+/* Forgets every answer, and gives the memory back. */
+void memo_release(void);
 /* Whoever asks while another works the same answer out waits for it. The answer is terminated. */
 int memo_ask(struct arena *, struct memo_question, struct str *answer, struct err *);
 
