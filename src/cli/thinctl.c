@@ -16,7 +16,7 @@
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
 #include "cli/help.h"
-#include "cli/history/record.h"
+#include "cli/history/retry.h"
 #include "cli/output/output.h"
 #include "cli/program.h"
 #include "cli/run/hosts.h"
@@ -26,7 +26,7 @@
 
 #define EXIT_USAGE 64
 
-/* A warning would make cron send mail after every run. */
+/* Under --cron, warnings go to the log file: cron would mail them after every run. */
 static enum log_level
 terminal_level(const struct command_line *line, const char *configured)
 {
@@ -37,21 +37,34 @@ terminal_level(const struct command_line *line, const char *configured)
 }
 
 static int
+open_log(struct arena *ar, const char *path, int flags, struct err *e)
+{
+	if (fs_make_dirs(path_dirname(ar, path), 0755, e) < 0)
+		return -1;
+	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | flags, 0600);
+
+	return fd >= 0 ? fd : err_sys(e, "cannot open %s", path);
+}
+
+static int
 start_logging(const struct config *c, struct err *e)
 {
 	const char *file = derived_log_file(c);
+	bool cron = config_flag(c, "cron");
 	enum log_level level = terminal_level(c->line, config_text(c, "log_level"));
+	/* Nobody has arranged to rotate the default log, so it gets no line for each run. */
+	enum log_level file_level = program_log_level(config_text(c, "log_level_logfile"),
+	    file != NULL ? MAX_OF(level, LOG_LEVEL_INFO) : LOG_LEVEL_WARNING);
 	int fd = -1;
 
 	log_set_level(level);
-	if (file == NULL)
-		return 0;
-	if (fs_make_dirs(path_dirname(c->arena, file), 0755, e) == 0 &&
-	    (fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600)) < 0)
-		err_format_sys(e, "cannot open %s", file);
-	log_set_file(fd,
-	    program_log_level(config_text(c, "log_level_logfile"), MAX_OF(level, LOG_LEVEL_INFO)));
-	return fd < 0 ? err_wrap(e, "%s", config_origin(c, "ssh_log_file")) : 0;
+	if (file != NULL && (fd = open_log(c->arena, file, 0, e)) < 0)
+		return err_wrap(e, "%s", config_origin(c, "ssh_log_file"));
+	/* Salt's own user may own that folder. If this fails, warnings go to standard error. */
+	if (file == NULL && cron)
+		fd = open_log(c->arena, derived_cron_log_file(c), O_NOFOLLOW | O_NONBLOCK, e);
+	log_set_file(fd, cron ? MAX_OF(file_level, LOG_LEVEL_WARNING) : file_level);
+	return 0;
 }
 
 static int
@@ -87,13 +100,13 @@ retry_failed(struct command_line *line, struct config *c, struct err *e)
 		dict_set_bool(line->options, "job_cache", false);
 		dict_set_text(line->spellings, "job_cache", "--test");
 	}
-	const struct value *left = record_recall(c, line, e);
+	const struct value *left = retry_prepare(c, line, e);
 
-	if (left == NULL || config_load(c->arena, line, c, e) < 0 || start_logging(c, e) < 0)
+	if (left == NULL || (left->len > 0 && config_load(c->arena, line, c, e) < 0) ||
+	    start_logging(c, e) < 0)
 		return -1;
 	if (left->len > 0)
 		return run_command(c, left, e);
-	log_warning("that run succeeded on every host, so there is nothing to repeat");
 	return value_is_text(config_value(c, "output"), "json") &&
 		fd_write(STDOUT_FILENO, STR("{}\n")) < 0 ?
 	    err_sys(e, "cannot write") :
@@ -105,6 +118,7 @@ static int
 dispatch(struct command_line *line, struct config *c, struct buf *text, struct err *e)
 {
 	log_set_level(terminal_level(line, NULL));
+	log_await_file(dict_get(line->options, "cron") != NULL);
 	if (dict_get(line->options, "help") != NULL)
 		help_add_usage(text);
 	else if (dict_get(line->options, "help_all") != NULL)
@@ -139,6 +153,7 @@ run_thinctl(struct arena *ar, char **argv)
 		status = !complete_words(&text, argv + 1);
 	else if ((status = command_line_parse(ar, settings, argv, &line, &e)) == 0)
 		status = dispatch(&line, &config, &text, &e);
+	log_stop_waiting();
 	if (status < 0) {
 		log_error("%s", e.text);
 		/* No host was selected, and whoever reads the output can still parse it. */

@@ -176,3 +176,81 @@ def test_cron_hears_of_a_saltfile_that_is_skipped(box, monkeypatch):
     write("/w/Saltfile", "salt-ssh: {}").chmod(0o666)
     monkeypatch.chdir("/w")
     assert "Saltfile is skipped" in box.thinctl("--local", "--cron", "test.ping").stderr
+
+
+def test_a_bare_retry_takes_the_latest_run_of_this_configuration_and_not_crons(box):
+    def fail(word, *options):
+        assert box.local("cmd.run", f"echo {word} >>/w/ran; exit 1", *options).status == 20
+        return max(RUNS.iterdir()).stem
+
+    box.configure(cachedir="/w/cache")
+    sh(f"cp -r {CONFIG} /w/other; echo 'thinctl: {{}}' >/w/Saltfile")
+    fail("cron", "--cron")
+    assert "no record of a run with this configuration" in box.thinctl("--retry-failed").stderr
+    mine = fail("mine")
+    crons = fail("cron", "--cron")
+    fail("other", "-c", "/w/other")
+    fail("saltfile", "--saltfile=/w/Saltfile")
+    sh("rm /w/ran")
+    assert f"repeating the run {mine} (cmd.run 'echo mine" in box.thinctl("--retry-failed").stderr
+    repeated = max(RUNS.iterdir()).stem
+    box.call("test.ping")
+    run = box.thinctl("--retry-failed")
+    assert run.status == 0 and f"--retry-failed {repeated} repeats it" in run.stderr
+    assert box.thinctl("--retry-failed", crons).status == 20
+    assert sh("cat /w/ran") == "mine\ncron"
+
+
+def test_a_retry_waits_for_the_end_of_its_run_and_misses_no_host(box):
+    box.start_sshd(a=UP, gone=DOWN)
+    run = Background(box, "*", "cmd.run", "test -e /w/go || sleep 901")
+    wait_until(lambda: pids("sleep 901"))
+    assert "has not ended yet" in box.thinctl("--retry-failed").stderr
+    run.signal(signal.SIGTERM)
+    run.finish()
+    sh("touch /w/go")
+    write(CONFIG / "roster", "a: 127.0.0.1")
+    assert outcomes(box.thinctl("--retry-failed", "--out=events")) == {
+        "a": "succeeded", "gone": "unreachable"}
+
+
+def test_under_cron_a_warning_is_never_lost(box):
+    def said(*words):
+        run = box.local("--cron", "slsutil.renderer", "string={% do salt['log.warning']('late') %}",
+                        *words)
+        assert run.status == 0, run.said
+        return run.stderr
+
+    def has_both(text):
+        return "ssh_timeuot" in text and "late" in text
+
+    box.configure(ssh_timeuot=5)
+    assert said() == "" and has_both(sh("cat /var/log/salt/ssh"))
+    assert said("--log-file=/w/log", "--log-file-level=error") == "" and has_both(sh("cat /w/log"))
+    assert has_both(said("--log-file=/dev/full"))
+    sh("ln -sf /w/planted /var/log/salt/ssh")
+    assert has_both(said()) and not Path("/w/planted").exists()
+
+
+def test_a_record_that_cannot_be_written_fails_the_run_but_does_not_stop_it(box):
+    box.configure(cachedir="/w/cache")
+    sh(f"mkdir -p {RUNS}; mount -t tmpfs -o size=8k small {RUNS}")
+    run = box.local("test.echo", "x")
+    assert run.status == 0
+    run = box.local("cmd.run", "seq 9999")
+    assert run.status == 20 and run.value.endswith("9999") and "cannot write the rec" in run.stderr
+    run = box.local("test.ping")
+    assert (run.status, run.value) == (20, True)
+    assert [len(json.loads(path.read_text())["hosts"]) for path in sorted(RUNS.iterdir())] == [1, 0]
+    sh(f"mount -o remount,ro {RUNS}")
+    assert box.local("test.ping").status == 20
+    box.configure(cachedir="/w/cache", job_cache=False)
+    assert box.local("test.ping").status == 0
+
+
+def test_output_and_metrics_that_cannot_be_written_fail_the_run(box):
+    assert box.local("test.ping", "--out-file=/dev/full").status == 20
+    sh("mkfifo /w/pipe; mkdir /w/small; mount -t tmpfs -o size=4k small /w/small")
+    run = box.local("test.ping", "--metrics-file=/w/pipe")
+    assert run.status == 64 and Path("/w/pipe").is_fifo()
+    assert [box.local("test.ping", "--metrics-file=/w/small/m").status for _ in "12"] == [0, 20]

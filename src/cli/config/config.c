@@ -229,10 +229,11 @@ choose_dir(struct config *above, struct err *e)
 int
 config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
-	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
 	const char *saltfile = find_saltfile(ar, line);
 
-	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
+	c->saltfile = saltfile;
 	take_defaults(c);
 	if (saltfile != NULL && read_saltfile(&above, saltfile, e) < 0)
 		return -1;
@@ -251,7 +252,7 @@ config_load(struct arena *ar, const struct command_line *line, struct config *c,
 struct config
 config_of_options(struct arena *ar, const struct command_line *line)
 {
-	struct config c = { ar, dict_new(ar), dict_new(ar), line, list_new(ar) };
+	struct config c = { ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
 
 	take_defaults(&c);
 	dict_extend(c.values, line->options);

@@ -18,6 +18,7 @@ struct config {
 	struct value *origins; /* the same names: "FILE:LINE", an option, or "default" */
 	const struct command_line *line;
 	struct value *files; /* a list of those that were read, or looked for */
+	const char *saltfile; /* the one that was read, or NULL */
 };
 
 int config_load(struct arena *, const struct command_line *, struct config *, struct err *);

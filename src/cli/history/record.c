@@ -22,31 +22,25 @@
 #include "cli/output/tally.h"
 #include "data/args.h"
 #include "data/container.h"
-#include "data/json.h"
 #include "data/mask.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "sls/ansible/ansible_module.h"
 
-#define RECORD_VERSION 1
-/* Its start in UTC, to the microsecond, as a job ID of Salt's. */
+/* A run is named by its start in UTC, to the microsecond, like a job in Salt. */
 #define NAME_DIGITS 20
-#define SUFFIX ".json"
-/* Closes a record whose run has not ended. */
-#define OPEN_TAIL "\n}}\n"
 #define DEFAULT_KEEP_SECONDS 86400
 
-static const char *
-records_dir(const struct config *c)
+const char *
+record_dir(const struct config *c)
 {
 	return path_join(c->arena, derived_cache_dir(c), "runs");
 }
 
-static bool
-is_record_name(const char *name)
+bool
+record_is_file_name(const char *name)
 {
-	return strlen(name) == NAME_DIGITS + strlen(SUFFIX) &&
-	    strspn(name, "0123456789") == NAME_DIGITS && str_ends(str_of(name), SUFFIX);
+	return strlen(name) == NAME_DIGITS + strlen(RECORD_SUFFIX) &&
+	    strspn(name, "0123456789") == NAME_DIGITS && str_ends(str_of(name), RECORD_SUFFIX);
 }
 
 double
@@ -70,6 +64,17 @@ record_new_name(struct arena *ar)
 	return str_printf(ar, "%s%06ld", stamp, now.tv_nsec / 1000);
 }
 
+struct value *
+record_configuration(const struct config *c)
+{
+	struct value *configuration = dict_new(c->arena);
+
+	dict_set_text(configuration, "config_dir", fs_real(c->arena, config_text(c, "config_dir")));
+	dict_set_text(
+	    configuration, "saltfile", c->saltfile != NULL ? fs_real(c->arena, c->saltfile) : NULL);
+	return configuration;
+}
+
 static void
 prune(const struct config *c)
 {
@@ -77,17 +82,17 @@ prune(const struct config *c)
 	struct err ignored;
 	struct stat info;
 
-	for (char **name = fs_list(c->arena, records_dir(c), &ignored);
+	for (char **name = fs_list(c->arena, record_dir(c), &ignored);
 	     keep > 0 && name != NULL && *name != NULL; name++) {
-		const char *path = path_join(c->arena, records_dir(c), *name);
+		const char *path = path_join(c->arena, record_dir(c), *name);
 
-		if (is_record_name(*name) && lstat(path, &info) == 0 &&
+		if (record_is_file_name(*name) && lstat(path, &info) == 0 &&
 		    difftime(time(NULL), info.st_mtime) > keep)
 			unlink(path);
 	}
 }
 
-/* What a repetition needs: neither passwords, nor how this run was shown. */
+/* The options that a repetition needs, which leaves out passwords and those for output. */
 static struct value *
 kept_options(const struct config *c)
 {
@@ -103,6 +108,21 @@ kept_options(const struct config *c)
 	return kept;
 }
 
+static void
+give_up(struct record *r)
+{
+	log_error("cannot write the record %s: %s", r->path, strerror(errno));
+	r->failed = true;
+	/* What it holds so far must stay readable. */
+	if (r->tail_at == 0) {
+		unlink(r->path);
+		r->name = NULL;
+	} else if (ftruncate(r->fd, r->tail_at) == 0 && lseek(r->fd, r->tail_at, SEEK_SET) >= 0) {
+		fd_write(r->fd, STR(RECORD_OPEN_TAIL));
+	}
+	fd_close(&r->fd);
+}
+
 /* Writes `text` where the tail was, and the tail after it. */
 static void
 extend(struct record *r, struct buf *text, const char *tail)
@@ -111,13 +131,8 @@ extend(struct record *r, struct buf *text, const char *tail)
 
 	buf_add_text(text, tail);
 	if (r->fd >= 0 &&
-	    (lseek(r->fd, r->tail_at, SEEK_SET) < 0 || fd_write(r->fd, buf_str(text)) < 0)) {
-		log_warning("the record of this run is incomplete: %s", strerror(errno));
-		/* What it holds so far must stay readable. */
-		if (ftruncate(r->fd, r->tail_at) == 0 && lseek(r->fd, r->tail_at, SEEK_SET) >= 0)
-			fd_write(r->fd, STR(OPEN_TAIL));
-		fd_close(&r->fd);
-	}
+	    (lseek(r->fd, r->tail_at, SEEK_SET) < 0 || fd_write(r->fd, buf_str(text)) < 0))
+		give_up(r);
 	r->tail_at += (off_t)lasting;
 }
 
@@ -132,7 +147,7 @@ calls_module(const struct job *job, const char *const *words)
 	return strcmp(job->function, ANSIBLE_FUNCTION) == 0;
 }
 
-/* Only a module knows which of its arguments are no_log. */
+/* Only an Ansible module knows which of its arguments are no_log. */
 static const char *
 recorded_word(struct arena *ar, bool is_for_module, const char *word)
 {
@@ -155,6 +170,8 @@ describe_run(
 	dict_set_text(run, "function", job->function);
 	dict_set_bool(run, "test", job->test);
 	dict_set_text(run, "directory", fs_absolute(ar, "."));
+	dict_set(run, "configuration", record_configuration(c));
+	dict_set_bool(run, "cron", config_flag(c, "cron"));
 	dict_set(run, "options", kept_options(c));
 	for (const char *const *word = c->line->words.items; *word != NULL; word++)
 		list_add_text(
@@ -175,21 +192,25 @@ record_start(const struct config *c, const struct job *job, const struct tally *
 		return r;
 	const char *name =
 	    job->detach != NULL ? dict_text(job->detach, "jid") : record_new_name(c->arena);
-	const char *path = str_printf(c->arena, "%s/%s" SUFFIX, records_dir(c), name);
 
+	r.path = str_printf(c->arena, "%s/%s" RECORD_SUFFIX, record_dir(c), name);
 	if (fs_make_dirs(derived_cache_dir(c), 0755, &e) < 0 ||
-	    fs_make_dirs(records_dir(c), 0700, &e) < 0 ||
-	    ((r.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0 &&
-		err_sys(&e, "cannot write %s", path) < 0)) {
-		log_warning("this run is not recorded: %s", e.text);
+	    fs_make_dirs(record_dir(c), 0700, &e) < 0 ||
+	    ((r.fd = open(r.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0 &&
+		err_sys(&e, "cannot write %s", r.path) < 0)) {
+		log_error(
+		    "this run cannot be recorded: %s; set cachedir, or job_cache: False", e.text);
+		r.failed = true;
 		return r;
 	}
+	/* For record_is_in_progress(). Workers do not inherit this kind of lock. */
+	fcntl(r.fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	prune(c);
 	r.name = name;
 	output_json_line(&text, describe_run(c, job, tally, name));
 	buf_truncate(&text, text.len - strlen("}"));
-	buf_add_text(&text, ", \"hosts\": {");
-	extend(&r, &text, OPEN_TAIL);
+	buf_add_text(&text, RECORD_HOSTS_OPENING);
+	extend(&r, &text, RECORD_OPEN_TAIL);
 	return r;
 }
 
@@ -208,8 +229,16 @@ record_host(struct record *r, const struct host_tally *host, struct value *resul
 	    tally_group_name(host->outcome), host->changed ? "true" : "false", host->seconds);
 	output_json_line(&text, result);
 	buf_add_char(&text, '}');
-	extend(r, &text, OPEN_TAIL);
+	extend(r, &text, RECORD_OPEN_TAIL);
 	arena_free(ar);
+}
+
+bool
+record_sync(struct record *r)
+{
+	if (r->fd >= 0 && fsync(r->fd) < 0)
+		give_up(r);
+	return r->fd >= 0;
 }
 
 void
@@ -223,100 +252,13 @@ record_finish(struct record *r, int status)
 	arena_free(text.arena);
 }
 
-static const char *
-find_record(const struct config *c, const char *name, struct err *e)
+bool
+record_is_in_progress(const char *path)
 {
-	const char *found = name != NULL ? str_printf(c->arena, "%s" SUFFIX, name) : NULL;
+	struct flock lock = { .l_type = F_RDLCK };
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	bool locked = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 
-	for (char **names = name == NULL ? fs_list(c->arena, records_dir(c), e) : NULL;
-	     names != NULL && *names != NULL; names++)
-		found = is_record_name(*names) ? *names : found;
-	if (found == NULL || !is_record_name(found) ||
-	    !fs_is_file(path_join(c->arena, records_dir(c), found)))
-		return err_null(e, "%s has no record of %s%s", records_dir(c),
-		    name != NULL ? "the run " : "any run", name != NULL ? name : "");
-	return path_join(c->arena, records_dir(c), found);
-}
-
-static struct value *
-read_record(struct arena *ar, const char *path, struct err *e)
-{
-	struct stat info;
-	struct str text;
-
-	/* It says what to run, and with which ssh. */
-	if (lstat(path, &info) < 0 || info.st_uid != geteuid() || (info.st_mode & 022) != 0)
-		return err_null(e, "%s is another user's, or others can write to it", path);
-	struct value *run = fs_read(ar, path, &text, e) < 0 ? NULL : json_parse(ar, text, path, e);
-
-	if (run != NULL && dict_int(run, "version", 0) != RECORD_VERSION)
-		return err_null(e, "%s is not a record of version %d", path, RECORD_VERSION);
-	if (run != NULL &&
-	    (dict_text(run, "directory") == NULL ||
-		!value_is(dict_get(run, "options"), VALUE_DICT) ||
-		!value_is(dict_get(run, "words"), VALUE_LIST) ||
-		!value_is(dict_get(run, "selected"), VALUE_LIST)))
-		return err_null(e, "%s is damaged", path);
-	return run;
-}
-
-static int
-restore_line(struct arena *ar, const struct value *run, struct command_line *line, struct err *e)
-{
-	const struct value *options = dict_get(run, "options");
-	const struct value *words = dict_get(run, "words");
-
-	line->words = words_new(ar);
-	for (size_t i = 0; i < words->len; i++) {
-		words_add(&line->words, value_show_text(ar, words->items[i]));
-		if (strstr(line->words.items[i], SECRET_MASK) != NULL)
-			return err_set(e, "its command line held a secret, which was not recorded");
-	}
-	for (size_t i = 0; i < options->len; i++) {
-		const struct setting *s = setting_find(options->keys[i]->str.ptr);
-		struct value *v = s != NULL ? setting_convert(ar, s, options->items[i], e) : NULL;
-
-		if (v == NULL)
-			return err_set(e, "its option %s is not known", options->keys[i]->str.ptr);
-		if (dict_get(line->options, s->name) != NULL)
-			continue;
-		dict_set(line->options, s->name, v);
-		dict_set(line->spellings, s->name, value_printf(ar, "the run's %s", s->name));
-	}
-	/* Even if the setting that made it one has changed since. */
-	if (value_truthy(dict_get(run, "test")))
-		dict_set_bool(line->options, "dry_run", true);
-	return chdir(dict_text(run, "directory")) < 0 ?
-	    err_sys(e, "cannot enter %s", dict_text(run, "directory")) :
-	    0;
-}
-
-struct value *
-record_recall(const struct config *c, struct command_line *line, struct err *e)
-{
-	struct arena *ar = c->arena;
-	struct value *left = container_new(ar, VALUE_SET);
-
-	if (line->words.len > 1)
-		return err_null(
-		    e, "--retry-failed takes a run's name at most; the rest comes from its record");
-	const char *path = find_record(c, line->words.items[0], e);
-	const struct value *run = path != NULL ? read_record(ar, path, e) : NULL;
-
-	if (run == NULL)
-		return NULL;
-	if (restore_line(ar, run, line, e) < 0)
-		return err_null_wrap(e, "cannot repeat %s", path);
-	const struct value *selected = dict_get(run, "selected");
-
-	for (size_t i = 0; i < selected->len; i++) {
-		const struct value *outcome =
-		    dict_get(dict_find(dict_get(run, "hosts"), selected->items[i]), "outcome");
-
-		if (selected->items[i]->kind == VALUE_STR &&
-		    !value_is_text(outcome, tally_group_name(HOST_SUCCEEDED)) &&
-		    !value_is_text(outcome, tally_group_name(HOST_NOT_SELECTED)))
-			set_add(left, selected->items[i]);
-	}
-	return left;
+	fd_close(&fd);
+	return locked;
 }

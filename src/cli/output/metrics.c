@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -45,13 +46,14 @@ static const char *const metrics[METRIC_COUNT][2] = {
 
 /* A series is a metric's name with its labels, and each maps to its value as text. */
 static struct value *
-read_series(struct arena *ar, const char *path)
+read_series(struct arena *ar, const char *path, struct err *e)
 {
-	const char *old = fs_read_optional(ar, path);
 	struct value *series = dict_new(ar);
-	struct str rest = str_of(old != NULL ? old : "");
+	struct str rest = STR("");
 	struct str line;
 
+	if (fs_read(ar, path, &rest, e) < 0 && e->sys != ENOENT)
+		return NULL;
 	while (str_next_line(&rest, &line)) {
 		size_t end = str_find_last(line, STR("\"} "));
 
@@ -124,6 +126,32 @@ format(struct arena *ar, const struct value *series, const struct tally *tally, 
 }
 
 int
+metrics_check_path(struct arena *ar, const char *path, struct err *e)
+{
+	struct stat info;
+
+	if (access(path_dirname(ar, path), W_OK) < 0)
+		return err_sys(e, "cannot write in %s", path_dirname(ar, path));
+	if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
+		return err_set(e, "%s is not a regular file, and a rename would replace it", path);
+	return 0;
+}
+
+static int
+update_file(
+    struct arena *ar, const char *path, const struct tally *tally, int status, struct err *e)
+{
+	struct value *series = read_series(ar, path, e);
+
+	if (series == NULL)
+		return -1;
+	for (const struct host_tally *host = tally->hosts; host < tally->hosts + tally->len; host++)
+		if (host->finished && host->outcome != HOST_NOT_SELECTED)
+			update_host(ar, series, host);
+	return fs_replace(path, format(ar, series, tally, status), 0644, e);
+}
+
+int
 metrics_write(const char *path, const struct tally *tally, int status, struct err *e)
 {
 	struct arena *ar = arena_new();
@@ -131,17 +159,11 @@ metrics_write(const char *path, const struct tally *tally, int status, struct er
 	/* node_exporter is another user. */
 	mode_t inherited = umask(022);
 
-	/* Another run may be updating other hosts. One that holds the lock for long is not waited
-	 * for. */
+	/* Another run may be updating other hosts. It is given two seconds. */
 	for (int64_t deadline = clock_deadline(2);
 	     dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) < 0 && clock_microseconds() < deadline;)
 		clock_sleep(0.01);
-	struct value *series = read_series(ar, path);
-
-	for (const struct host_tally *host = tally->hosts; host < tally->hosts + tally->len; host++)
-		if (host->finished && host->outcome != HOST_NOT_SELECTED)
-			update_host(ar, series, host);
-	int rc = fs_replace(path, format(ar, series, tally, status), 0644, e);
+	int rc = update_file(ar, path, tally, status, e);
 
 	umask(inherited);
 	fd_close(&dir);

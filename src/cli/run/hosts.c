@@ -255,6 +255,11 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 		host->undecided = matches == MATCH_UNKNOWN;
 		s->roster.len++;
 	}
+	/* A host that is to be repeated must not pass as done because it has left the roster. */
+	for (size_t i = 0; only != NULL && i < only->len; i++)
+		if (dict_find(inv->entries, only->items[i]) == NULL &&
+		    !list_has_text(s->unknown, only->items[i]->str.ptr))
+			list_add(s->unknown, only->items[i]);
 	if (s->roster.len == 0)
 		return explain_no_match(inv, c->line->words.items[0], e);
 	if (s->shards > 0)

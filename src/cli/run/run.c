@@ -1,5 +1,4 @@
 #include <string.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/buf.h"
@@ -8,7 +7,6 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/memo.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "bundle/thin.h"
 #include "cli/config/config.h"
@@ -89,9 +87,8 @@ read_limits(struct run *run, struct err *e)
 		    config_origin(c, "ssh_max_procs"));
 	if (config_is_option(c, "batch_wait") && config_value(c, "batch_size") == NULL)
 		return err_set(e, "--batch-wait needs --batch-size");
-	if (metrics != NULL && access(path_dirname(c->arena, metrics), W_OK) < 0)
-		return err_sys(e, "%s: cannot write in %s", config_origin(c, "metrics_file"),
-		    path_dirname(c->arena, metrics));
+	if (metrics != NULL && metrics_check_path(c->arena, metrics, e) < 0)
+		return err_wrap(e, "%s", config_origin(c, "metrics_file"));
 	return read_amount(c, "batch_size", 1, &run->batch_size, e) < 0 ?
 	    -1 :
 	    read_amount(c, "max_failures", 0, &run->max_failures, e);
@@ -247,7 +244,8 @@ exit_status(const struct run *run)
 {
 	const struct tally *t = &run->report.tally;
 	size_t unreachable = t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
-	bool failed = tally_unsuccessful(t) > unreachable || run->report.unwritten;
+	bool failed = tally_unsuccessful(t) > unreachable || run->report.unwritten ||
+	    run->report.record.failed;
 	bool changed = false;
 
 	for (size_t i = 0; i < t->len; i++)
