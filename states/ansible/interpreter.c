@@ -20,7 +20,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/ansible/interpreter.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 #include "thin/agent.h"
 #include "thin/register.h"
 #include "thin/tool.h"

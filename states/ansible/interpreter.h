@@ -7,7 +7,7 @@
 #include "base/proc.h"
 #include "base/str.h"
 #include "data/value.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 
 struct interpreter {
 	struct proc proc;

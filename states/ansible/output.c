@@ -11,7 +11,7 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 #include "states/lib/command.h"
 
 #define NO_RESULT "without a result"

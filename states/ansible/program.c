@@ -10,7 +10,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 #include "states/lib/scratch.h"
 #include "states/lib/source.h"
 #include "thin/master.h"

@@ -14,7 +14,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/ansible/interpreter.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 #include "thin/register.h"

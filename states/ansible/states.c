@@ -12,7 +12,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/ansible/family.h"
-#include "states/ansible/module.h"
+#include "states/ansible/task.h"
 #include "states/lib/diff.h"
 #include "thin/agent.h"
 #include "thin/function.h"

@@ -7,8 +7,8 @@
 #include <stdbool.h>
 
 #include "data/value.h"
-#include "states/pkg/manager.h"
-#include "states/pkg/options.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
 #include "thin/function.h"
 #include "thin/state.h"
 

@@ -1,0 +1,339 @@
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/lib/perms.h"
+#include "states/lib/writer.h"
+#include "states/pkg/managers/dpkg.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/packed.h"
+#include "states/pkg/managers/targets.h"
+#include "states/pkg/managers/version.h"
+#include "states/pkg/repo/repo.h"
+#include "thin/agent.h"
+#include "thin/gate.h"
+#include "thin/register.h"
+#include "thin/tool.h"
+
+#define APT_LISTS "/var/lib/apt/lists"
+#define PRIVATE_LISTS_KEY "pkg.private lists"
+
+/* The start of a command line. A dry run that has refreshed looks at its own lists. */
+static struct words
+apt_command(struct pkg *p, const char *program)
+{
+	const char *settings = dict_text(p->task->agent->memory, PRIVATE_LISTS_KEY);
+	struct words argv = words_new(p->arena);
+
+	words_extend(&argv, WORDS(program, "-q"));
+	packed_add_options(p, &argv);
+	if (p->dry)
+		words_extend(
+		    &argv, WORDS("-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="));
+	if (p->dry && settings != NULL)
+		words_extend(&argv, WORDS("-c", settings));
+	return argv;
+}
+
+static void
+add_release(struct pkg *p, struct words *argv)
+{
+	if (p->fromrepo != NULL)
+		words_extend(argv,
+		    WORDS("-o", str_printf(p->arena, "APT::Default-Release=%s", p->fromrepo)));
+}
+
+/* apt-get, told the answer to every question that it might ask. */
+static struct words
+apt_get(struct pkg *p)
+{
+	const struct pkg_options *o = p->options;
+	struct words argv = apt_command(p, "apt-get");
+
+	/* Otherwise an unknown name with a dot in it is taken for a regular expression. */
+	words_extend(&argv, WORDS("-y", "-o", "APT::Cmd::Pattern-Only=true"));
+	if (o->force_conf_new)
+		words_extend(&argv, WORDS("-o", "DPkg::Options::=--force-confnew"));
+	else
+		words_extend(&argv,
+		    WORDS("-o", "DPkg::Options::=--force-confold", "-o",
+			"DPkg::Options::=--force-confdef"));
+	if (o->no_recommends || o->install_recommends != NULL)
+		words_add(&argv,
+		    value_truthy(o->install_recommends) ? "--install-recommends" :
+							  "--no-install-recommends");
+	if (o->force_yes)
+		words_add(&argv, "--force-yes");
+	if (o->skip_verify)
+		words_add(&argv, "--allow-unauthenticated");
+	if (o->allow_downgrades)
+		words_add(&argv, "--allow-downgrades");
+	if (o->downloadonly)
+		words_add(&argv, "--download-only");
+	add_release(p, &argv);
+	return argv;
+}
+
+/*
+ * A copy of the lists, outside the thin directory so that apt's unprivileged user can reach it.
+ * The hooks of an update write elsewhere on the machine, so they are turned off.
+ */
+static int
+copy_lists(struct pkg *p)
+{
+	struct agent *agent = p->task->agent;
+	const char *dir = fs_name_beside(p->arena, "/var/tmp/apt");
+	const char *lists = path_join(p->arena, dir, "lists");
+	const char *settings = path_join(p->arena, dir, "apt.conf");
+	const char *text = str_printf(p->arena,
+	    "Dir::State::Lists \"%s\";\n#clear APT::Update::Pre-Invoke;\n"
+	    "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
+	    "#clear APT::Update::Post-Invoke-Stats;\n",
+	    lists);
+
+	if (dict_get(agent->memory, PRIVATE_LISTS_KEY) != NULL)
+		return 0;
+	if (janitor_watch_path(agent, dir, p->err) < 0)
+		return -1;
+	if (mkdir(dir, 0700) < 0 || chmod(dir, 0755) < 0 || mkdir(lists, 0755) < 0)
+		return err_sys(p->err, "make %s", dir);
+	struct task own = gate_exempt(p->task);
+
+	if (writer_replace(&own, settings, str_of(text), PERMS_ANY) < 0)
+		return -1;
+	/* It only saves downloads, so what cannot be copied does not matter. */
+	tool_output_optional(p->task, WORDS("cp", "-a", "--", APT_LISTS, dir));
+	dict_set_text(agent->memory, PRIVATE_LISTS_KEY, settings);
+	return 0;
+}
+
+/* From lines such as "Get:1 URI SUITE InRelease [151 kB]". */
+static struct value *
+read_update(struct arena *ar, struct str text)
+{
+	struct value *fetched = dict_new(ar);
+	struct str line;
+	struct str verb;
+
+	while (str_next_line(&text, &line)) {
+		if (!str_cut(line, " ", &verb, &line))
+			continue;
+		if (str_ends(line, "B]"))
+			line = str_slice(line, 0, str_find_last(line, STR(" [")));
+		if (str_starts(verb, "Hit"))
+			dict_put(fetched, value_str(ar, line), value_none());
+		else if (str_starts(verb, "Get") || str_starts(verb, "Ign") ||
+		    str_starts(verb, "Err"))
+			dict_put(fetched, value_str(ar, line), value_bool(str_starts(verb, "Get")));
+	}
+	return fetched;
+}
+
+static struct value *
+apt_refresh(struct pkg *p)
+{
+	int64_t valid = p->options->cache_valid_time;
+	struct stat lists;
+
+	if (p->packed == NULL && valid > 0 && stat(APT_LISTS, &lists) == 0 &&
+	    time(NULL) - lists.st_mtime < valid)
+		return dict_new(p->arena);
+	if (p->dry && p->packed == NULL && copy_lists(p) < 0)
+		return NULL;
+	struct words argv = apt_command(p, "apt-get");
+
+	if (!p->dry)
+		dict_take(p->task->agent->memory, PRIVATE_LISTS_KEY);
+	if (p->options->insists)
+		words_extend(&argv, WORDS("-o", "APT::Update::Error-Mode=any"));
+	words_add(&argv, "update");
+	const char *text = pkg_query(p, argv.items, 0);
+	return text != NULL ? read_update(p->arena, str_of(text)) : NULL;
+}
+
+/* Reads "apt-cache policy": under each name its candidate, and further in its versions. */
+static struct value *
+read_policy(struct pkg *p, const char *const *names, bool candidates)
+{
+	struct words argv = apt_command(p, "apt-cache");
+	struct value *packages = dict_new(p->arena);
+	struct str name = STR("");
+	struct str version;
+	struct str line;
+
+	add_release(p, &argv);
+	words_extend(&argv, WORDS("policy", "--"));
+	words_extend(&argv, names);
+	const char *text = pkg_query(p, argv.items, 0);
+	if (text == NULL)
+		return NULL;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		if (!str_starts(line, " ") && str_ends(line, ":"))
+			name = str_slice(line, 0, line.len - 1);
+		bool found = candidates ? str_skip(&line, "  Candidate: ") :
+					  str_skip(&line, " *** ") || str_skip(&line, "     ");
+
+		if (found && !str_starts(line, " ") && str_next_word(&line, &version) &&
+		    !str_is(version, "(none)"))
+			version_add(p->arena, version_order_deb, packages, name, version);
+	}
+	return packages;
+}
+
+static struct value *
+apt_available(struct pkg *p, const char *const *names)
+{
+	return read_policy(p, names, false);
+}
+
+static struct value *
+apt_candidates(struct pkg *p, const char *const *names)
+{
+	return read_policy(p, names, true);
+}
+
+static int
+apt_install(struct pkg *p, const struct pkg_request *request)
+{
+	const struct pkg_database *database = pkg_database(p);
+	struct words argv = apt_get(p);
+	struct words packages = words_new(p->arena);
+	bool downgrade = false;
+
+	if (database == NULL)
+		return -1;
+	for (size_t i = 0; i < request->targets->len; i++) {
+		const char *name = request->targets->keys[i]->str.ptr;
+		const struct value *version = request->targets->items[i];
+		const char *file = dict_text(request->files, name);
+
+		if (str_ends(str_of(name), "-"))
+			return err_set(p->err,
+			    "'%s' is not the name of a package; apt would remove one", name);
+		downgrade |= pkg_direction(p, database, name, version) < 0;
+		if (file == NULL && value_given(version))
+			name = str_printf(p->arena, "%s=%s", name, version->str.ptr);
+		words_add(&packages, file != NULL ? file : name);
+	}
+	if (downgrade)
+		words_add(&argv, "--allow-downgrades");
+	if (p->options->only_upgrade)
+		words_add(&argv, "--only-upgrade");
+	/* apt downloads nothing for a package that it would leave alone. */
+	if (p->options->reinstall || p->options->downloadonly)
+		words_add(&argv, "--reinstall");
+	words_extend(&argv, WORDS("install", "--"));
+	words_extend(&argv, packages.items);
+	return pkg_change(p, argv.items);
+}
+
+static int
+apt_remove(struct pkg *p, const struct value *targets, bool purge)
+{
+	struct words argv = apt_get(p);
+
+	words_extend(&argv, WORDS(purge ? "purge" : "remove", "--"));
+	words_extend(&argv, pkg_names(p->arena, targets));
+	return pkg_change(p, argv.items);
+}
+
+/* The packages of those lines of a simulation that start with `verb`, with their new versions. */
+static struct value *
+simulate(struct pkg *p, const char *command, const char *verb)
+{
+	struct words argv = apt_get(p);
+	struct value *targets = dict_new(p->arena);
+	struct str line;
+	struct str name;
+
+	words_extend(&argv, WORDS("--simulate", command));
+	const char *text = pkg_query(p, argv.items, 0);
+	if (text == NULL)
+		return NULL;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		struct str version = STR("");
+		struct str old;
+
+		if (!str_skip(&line, verb) || !str_next_word(&line, &name))
+			continue;
+		if (str_cut(line, "(", &old, &line))
+			str_next_word(&line, &version);
+		dict_put(targets, value_str(p->arena, name), value_str(p->arena, version));
+	}
+	return targets;
+}
+
+static struct value *
+apt_upgrades(struct pkg *p, bool thorough)
+{
+	return simulate(p, thorough ? "dist-upgrade" : "upgrade", "Inst ");
+}
+
+static int
+apt_upgrade(struct pkg *p, bool thorough)
+{
+	struct words argv = apt_get(p);
+
+	words_add(&argv, thorough ? "dist-upgrade" : "upgrade");
+	return pkg_change(p, argv.items);
+}
+
+static struct value *
+apt_unneeded(struct pkg *p)
+{
+	const struct value *targets = simulate(p, "autoremove", "Remv ");
+
+	return targets != NULL ? value_sorted_keys(p->arena, targets) : NULL;
+}
+
+static int
+apt_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version, bool hold)
+{
+	return pkg_change(p,
+	    WORDS("apt-mark", "-o", "APT::Cmd::Pattern-Only=true", hold ? "hold" : "unhold", "--",
+		name));
+}
+
+const struct pkg_manager pkg_apt = {
+	.program = "apt-get",
+	.os_family = "Debian",
+	.order = version_order_deb,
+	.database = WORDS(DPKG_STATUS),
+	.configuration =
+	    WORDS("/etc/apt/sources.list", "/etc/apt/sources.list.d/", "/etc/apt/trusted.gpg",
+		"/etc/apt/trusted.gpg.d/", "/etc/apt/keyrings/", "/var/lib/dpkg/arch"),
+	.env = WORDS("DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none",
+	    "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1"),
+	.busy = WORDS("Could not get lock", "locked by another process"),
+	.suffix = ".deb",
+	.cache = "/var/cache/apt/archives",
+	.architecture_mark = ':',
+	.overrides_holds = true,
+	.refreshes_privately = true,
+	.repos = &repo_format_apt,
+	.read = dpkg_read,
+	.refresh = apt_refresh,
+	.available = apt_available,
+	.install = apt_install,
+	.remove = apt_remove,
+	.upgrades = apt_upgrades,
+	.upgrade = apt_upgrade,
+	.identify = dpkg_identify,
+	.owner = dpkg_owner,
+	.provider = dpkg_provider,
+	.files = dpkg_files,
+	.candidates = apt_candidates,
+	.holds = dpkg_holds,
+	.set_hold = apt_set_hold,
+	.describe = dpkg_describe,
+	.unneeded = apt_unneeded,
+};

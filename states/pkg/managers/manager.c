@@ -1,0 +1,233 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/packed.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+#include "thin/tool.h"
+
+#define LOCK_PATIENCE_SECONDS 900
+#define LOCK_PAUSE_SECONDS 0.5
+
+static const struct pkg_manager *const managers[] = { &pkg_apt, &pkg_dnf, &pkg_yum, &pkg_zypper,
+	&pkg_pacman, &pkg_apk };
+
+/* Not in the agent's memory, which would grow by a whole database with each change. */
+static struct {
+	struct arena *arena;
+	const struct pkg_database *database;
+	const char *stamp; /* NULL if it is out of date */
+} known;
+
+static const struct pkg_manager *
+find_manager(struct task *t)
+{
+	const struct value *family = dict_get(t->agent->grains, "os_family");
+
+	for (size_t i = 0; i < COUNT_OF(managers); i++)
+		if (value_is_text(family, managers[i]->os_family) &&
+		    tool_exists(t, managers[i]->program))
+			return managers[i];
+	for (size_t i = 0; i < COUNT_OF(managers); i++)
+		if (tool_exists(t, managers[i]->program))
+			return managers[i];
+	return err_null(t->err, "this system has none of apt, dnf, yum, zypper, pacman and apk");
+}
+
+int
+pkg_open(struct task *t, const struct pkg_options *options, struct pkg *p)
+{
+	static const struct signature defaults =
+	    SIGNATURE("pkg", "", pkg_options_spec, struct pkg_options);
+
+	*p = (struct pkg){ .task = t,
+		.arena = t->arena,
+		.err = t->err,
+		.manager = find_manager(t),
+		.options = options != NULL ? options :
+					     args_bind(t->arena, &defaults, NULL, NULL, t->err) };
+	if (p->manager == NULL || p->options == NULL)
+		return -1;
+	if (value_truthy(p->options->fromrepo))
+		p->fromrepo = value_show_text(t->arena, p->options->fromrepo);
+	return packed_offer(p);
+}
+
+int
+pkg_open_for_state(struct state *st, const struct pkg_options *options, struct pkg *p)
+{
+	int rc = pkg_open(st->task, options, p);
+
+	p->state = st;
+	p->dry = st->test;
+	return rc;
+}
+
+int
+pkg_cannot(struct pkg *p, const char *what)
+{
+	return err_set(p->err, "%s is not available with %s", what, p->manager->program);
+}
+
+static void
+add_stamp(struct buf *stamp, const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) == 0)
+		buf_printf(stamp, "%ju %jd %jd.%ld\n", (uintmax_t)info.st_ino,
+		    (intmax_t)info.st_size, (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
+}
+
+/* A text that changes when the files do. A path that ends with a slash stands for all in it. */
+static const char *
+stamp_of(struct arena *ar, const char *const *paths)
+{
+	struct buf stamp = buf_new(ar);
+	struct err ignored;
+
+	for (; *paths != NULL; paths++) {
+		char **names = str_ends(str_of(*paths), "/") ? fs_list(ar, *paths, &ignored) : NULL;
+
+		if (names == NULL)
+			add_stamp(&stamp, *paths);
+		for (; names != NULL && *names != NULL; names++)
+			add_stamp(&stamp, path_join(ar, *paths, *names));
+	}
+	return buf_text(&stamp);
+}
+
+const struct pkg_database *
+pkg_database(struct pkg *p)
+{
+	const char *stamp = stamp_of(p->arena, p->manager->database);
+
+	/* A database in an unknown place has an empty stamp, and is read every time. */
+	if (known.stamp != NULL && *stamp != '\0' && strcmp(known.stamp, stamp) == 0)
+		return known.database;
+	if (known.arena != NULL)
+		arena_adopt(p->arena, known.arena);
+	known.arena = arena_new();
+	known.stamp = NULL;
+
+	struct pkg_database *database = ARENA_NEW(known.arena, struct pkg_database);
+	database->installed = dict_new(known.arena);
+	if (p->manager->read(p, known.arena, database) < 0)
+		return NULL;
+	known.database = database;
+	known.stamp = str_dup(known.arena, str_of(stamp));
+	return database;
+}
+
+struct value *
+pkg_refresh(struct pkg *p)
+{
+	struct value *result = p->manager->refresh(p);
+
+	/* Also after a failure: one broken repository fails one state, not all that follow. */
+	dict_set_text(p->task->agent->memory, p->dry ? "pkg.refreshed privately" : "pkg.refreshed",
+	    stamp_of(p->arena, p->manager->configuration));
+	p->refreshed = true;
+	return result;
+}
+
+int
+pkg_refresh_if_due(struct pkg *p, bool by_default)
+{
+	const struct value *memory = p->task->agent->memory;
+	const struct value *asked = p->options->refresh;
+
+	if (!(value_given(asked) ? value_truthy(asked) : by_default) ||
+	    (p->dry && !p->manager->refreshes_privately))
+		return 0;
+	const char *stamp = stamp_of(p->arena, p->manager->configuration);
+	if (value_is_text(dict_get(memory, "pkg.refreshed"), stamp) ||
+	    (p->dry && value_is_text(dict_get(memory, "pkg.refreshed privately"), stamp)))
+		return 0;
+	return pkg_refresh(p) != NULL ? 0 : -1;
+}
+
+static const char *const *
+environment(struct pkg *p)
+{
+	const struct value *groups = list_of(p->arena, p->options->env);
+	struct words env = words_new(p->arena);
+
+	for (size_t i = 0; i < groups->len; i++) {
+		const struct value *group = groups->items[i];
+
+		for (size_t k = 0; group->kind == VALUE_DICT && k < group->len; k++)
+			words_setenv(&env, value_show_text(p->arena, group->keys[k]),
+			    value_show_text(p->arena, group->items[k]));
+	}
+	if (p->manager->env != NULL)
+		words_extend(&env, p->manager->env);
+	return env.items;
+}
+
+static bool
+found_locked(const struct pkg *p, const struct proc_result *result)
+{
+	for (const char *const *sign = p->manager->busy; sign != NULL && *sign != NULL; sign++)
+		if (str_find(result->err, str_of(*sign)) != STR_NOT_FOUND)
+			return result->status != 0;
+	return false;
+}
+
+int
+pkg_run(struct pkg *p, struct tool tool, struct proc_result *result)
+{
+	int64_t deadline = clock_deadline(LOCK_PATIENCE_SECONDS);
+
+	tool.inspects = !tool.delicate;
+	tool.env = environment(p);
+	if (tool.delicate)
+		known.stamp = NULL;
+	while (tool_run(p->task, tool, result) == 0) {
+		if (!found_locked(p, result) || clock_microseconds() > deadline)
+			return 0;
+		clock_sleep(LOCK_PAUSE_SECONDS);
+	}
+	return -1;
+}
+
+int
+pkg_change(struct pkg *p, const char *const *argv)
+{
+	struct proc_result result;
+
+	if (pkg_run(p, (struct tool){ .argv = argv, .delicate = true }, &result) < 0)
+		return -1;
+	return result.status == 0 ? 0 : tool_failed(p->task, argv, &result);
+}
+
+const char *
+pkg_query(struct pkg *p, const char *const *argv, int harmless)
+{
+	struct buf out = buf_new(p->arena);
+	struct sink sink = sink_to_buf(&out);
+	struct proc_result result;
+
+	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink }, &result) < 0)
+		return NULL;
+	if (result.status == 0 || result.status == harmless)
+		return buf_text(&out);
+	result.out = buf_str(&out);
+	tool_failed(p->task, argv, &result);
+	return NULL;
+}

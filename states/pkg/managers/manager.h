@@ -1,0 +1,140 @@
+/*
+ * The one interface to package managers. Throughout, "packages" are a dict from names to lists of
+ * versions, oldest first, and "targets" a dict from names to one version each, or to None.
+ */
+#ifndef THINCTL_STATES_PKG_MANAGERS_MANAGER_H
+#define THINCTL_STATES_PKG_MANAGERS_MANAGER_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/proc.h"
+#include "data/value.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/version.h"
+#include "thin/agent.h"
+#include "thin/state.h"
+#include "thin/tool.h"
+
+struct pkg_manager;
+struct repo_format;
+
+/* One state's or function's use of the manager. */
+struct pkg {
+	struct task *task;
+	struct arena *arena; /* the task's, as is `err` */
+	struct err *err;
+	struct state *state; /* NULL in a function */
+	const struct pkg_manager *manager;
+	const struct pkg_options *options;
+	const char *fromrepo; /* NULL for any */
+	const char *packed; /* the folder with the settings for a bundle's repository, or NULL */
+	bool dry;
+	bool refreshed; /* by this state or function itself */
+};
+
+struct pkg_database {
+	struct value *installed; /* packages */
+	const char *architecture; /* the native one, if names can have others */
+	/* Only dpkg has these. */
+	struct value *leftovers; /* packages that are removed and not purged, or half installed */
+	struct value *selections; /* names to install, hold, deinstall or purge */
+	struct value *providers; /* virtual names to an installed package that provides each */
+};
+
+struct pkg_request {
+	struct value *targets; /* with exact versions; None for the one that the manager prefers */
+	struct value *files; /* names to paths, for those targets that come from a file */
+};
+
+/* Those functions that a manager cannot offer are NULL; it has all of the first group. */
+struct pkg_manager {
+	const char *program;
+	const char *os_family;
+	version_order *order;
+	const char *const *database; /* paths, of which one changes whenever the packages do */
+	const char *const *configuration; /* the same for the repositories */
+	const char *const *env;
+	const char *const *busy; /* what its programs say when another holds their lock */
+	const char *suffix; /* of package files */
+	const char *cache; /* the directory of downloaded packages */
+	char architecture_mark; /* between a name and its architecture, or 0 */
+	bool overrides_holds; /* without update_holds */
+	bool refreshes_privately; /* in a dry run, `refresh` leaves the machine alone */
+	const struct repo_format *repos;
+
+	/* Allocates in the given arena. */
+	int (*read)(struct pkg *, struct arena *, struct pkg_database *);
+	/* Returns what pkg.refresh_db does. */
+	struct value *(*refresh)(struct pkg *);
+	/* The packages in the repositories that have one of these names or globs, or more. */
+	struct value *(*available)(struct pkg *, const char *const *names);
+	int (*install)(struct pkg *, const struct pkg_request *);
+	int (*remove)(struct pkg *, const struct value *targets, bool purge);
+	/* The targets of an upgrade, and the upgrade. */
+	struct value *(*upgrades)(struct pkg *, bool thorough);
+	int (*upgrade)(struct pkg *, bool thorough);
+	/* A package file's name and version, with a space between them. */
+	const char *(*identify)(struct pkg *, const char *path);
+	/* The installed package that owns a path, or that provides a name; "" if none does. */
+	const char *(*owner)(struct pkg *, const char *path);
+	const char *(*provider)(struct pkg *, const char *name);
+	/* An installed package's paths, one a line. */
+	const char *(*files)(struct pkg *, const char *name);
+
+	/*
+	 * Like `available`, but only the version that it prefers. Without it, that is the newest.
+	 */
+	struct value *(*candidates)(struct pkg *, const char *const *names);
+	/* The held targets. A version is given only where a hold can be for one. */
+	struct value *(*holds)(struct pkg *);
+	int (*set_hold)(struct pkg *, const char *name, const struct value *version, bool hold);
+	bool holds_versions;
+	/* Names to what pkg.info_installed says of each. */
+	struct value *(*describe)(struct pkg *, const struct value *names);
+	/* The names of the packages that nothing needs any more. */
+	struct value *(*unneeded)(struct pkg *);
+	/* An installed package's altered files, as pkg.verify gives them. */
+	struct value *(*verify)(struct pkg *, const char *name, const struct value *options);
+	/* Adds a group's members to the lists mandatory, default, optional and conditional. */
+	int (*group)(struct pkg *, const char *name, struct value *members);
+	/* A dict from advisories to whether each is installed. */
+	struct value *(*patches)(struct pkg *);
+	int (*install_patches)(struct pkg *, const struct value *advisories);
+};
+
+extern const struct pkg_manager pkg_apk;
+extern const struct pkg_manager pkg_apt;
+extern const struct pkg_manager pkg_dnf;
+extern const struct pkg_manager pkg_pacman;
+extern const struct pkg_manager pkg_yum;
+extern const struct pkg_manager pkg_zypper;
+
+/* Finds this system's manager. `options` may be NULL. */
+int pkg_open(struct task *, const struct pkg_options *, struct pkg *);
+int pkg_open_for_state(struct state *, const struct pkg_options *, struct pkg *);
+/* Sets the error for something that this manager cannot do, and returns -1. */
+int pkg_cannot(struct pkg *, const char *what);
+
+/*
+ * What is installed, which is read again only if it has changed. The result stays as it is until
+ * the task ends; copy what has to last longer.
+ */
+const struct pkg_database *pkg_database(struct pkg *);
+
+struct value *pkg_refresh(struct pkg *);
+/*
+ * Refreshes if the `refresh` option, or else `by_default`, asks for it, unless this run has done so
+ * since the repositories last changed.
+ */
+int pkg_refresh_if_due(struct pkg *, bool by_default);
+
+/* For back ends. Runs one of the manager's programs, again and again while its lock is taken. */
+int pkg_run(struct pkg *, struct tool, struct proc_result *);
+/* Runs one that changes packages. A status other than 0 is an error. */
+int pkg_change(struct pkg *, const char *const *argv);
+/* The output, of any size, of one that only looks. Besides 0, `harmless` is a good status. */
+const char *pkg_query(struct pkg *, const char *const *argv, int harmless);
+
+#endif

@@ -1,0 +1,67 @@
+/* What states and functions do with packages, whichever the manager. See manager.h for terms. */
+#ifndef THINCTL_STATES_PKG_MANAGERS_TARGETS_H
+#define THINCTL_STATES_PKG_MANAGERS_TARGETS_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "data/value.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/version.h"
+
+/* Without the native architecture, unless the options say otherwise. */
+const char *pkg_normalize(struct pkg *, const struct pkg_database *, const char *name);
+/* The targets of `pkgs`, or else of `name` and `version`. Their versions are conditions. */
+struct value *pkg_targets(struct pkg *, const struct pkg_database *, const struct pkg_args *);
+/* The same for `sources`, with URLs in place of versions. */
+struct value *pkg_sources(struct pkg *, const struct pkg_database *, const struct pkg_args *);
+/* Fetches a source and adds it to the request, with the version that it turns out to have. */
+int pkg_request_source(struct pkg *, struct pkg_request *, const char *name, const char *url);
+/* A dict's keys, for messages and for a command line. */
+const char *pkg_names_text(struct arena *, const struct value *dict);
+const char *const *pkg_names(struct arena *, const struct value *dict);
+
+struct version_rules pkg_rules(const struct pkg *);
+/* A package's versions as Salt shows them: with commas between them, or "". */
+struct value *pkg_version_text(struct arena *, const struct value *packages, const char *name);
+/* Names to {old: ..., new: ...}, for all that differs between two sets of packages. */
+struct value *pkg_differences(
+    struct arena *, const struct value *before, const struct value *after);
+struct value *pkg_old_new(struct arena *, struct value *old, struct value *new);
+
+/* For each of a dict's keys that the repositories have, the version that would be installed. */
+struct value *pkg_candidates(struct pkg *, const struct value *names);
+/* Whether a version is earlier (-1) or later (1) than all that are installed. None is later. */
+int pkg_direction(
+    struct pkg *, const struct pkg_database *, const char *name, const struct value *version);
+/*
+ * The packages in the manager's cache: all, or at least the keys of `names` if that is not NULL.
+ * `details`, unless NULL, gets what pkg.list_downloaded says.
+ */
+struct value *pkg_downloaded(struct pkg *, const struct value *names, struct value *details);
+
+/*
+ * Each of these adds what has changed to `changes`, also if it fails. The versions of a request may
+ * be conditions here.
+ */
+int pkg_install(struct pkg *, const struct pkg_request *, struct value *changes);
+int pkg_remove(struct pkg *, const struct value *targets, bool purge, struct value *changes);
+/* Upgrades those of a dict's keys that are installed, or everything if it is NULL. */
+int pkg_upgrade(struct pkg *, const struct value *names, struct value *changes);
+int pkg_install_patches(struct pkg *, const struct value *advisories, struct value *changes);
+
+/* Those of the targets that pkg_remove() has work to do for. */
+struct value *pkg_removable(
+    struct pkg *, const struct pkg_database *, const struct value *targets, bool purge);
+/* The manager's holds, or an error if it has none. */
+struct value *pkg_holds(struct pkg *);
+/* Holds or releases a package unless that is done, and reports as pkg.hold does. */
+struct value *pkg_set_hold(struct pkg *, const char *name, const struct value *version, bool hold);
+/* The lists mandatory, default, optional and conditional. */
+struct value *pkg_group(struct pkg *, const char *name);
+/* Altered files, but for those whose type is in the list `ignore_types`. */
+struct value *pkg_verify(
+    struct pkg *, const char *name, const struct value *ignore_types, const struct value *options);
+
+#endif

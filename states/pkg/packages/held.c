@@ -1,0 +1,102 @@
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/pkg/family.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/targets.h"
+#include "thin/state.h"
+
+struct held_args {
+	struct pkg_args pkg;
+	bool others; /* it also releases the packages that are not listed */
+};
+
+static const struct arg_spec held_spec[] = {
+	ARGS_FROM(struct held_args, pkg, pkg_args_spec),
+	ARG_NAMED("replace", struct held_args, others, ARG_BOOL, "release all other packages"),
+	{ 0 },
+};
+
+static const struct arg_spec unheld_spec[] = {
+	ARGS_FROM(struct held_args, pkg, pkg_args_spec),
+	ARG_NAMED("all", struct held_args, others, ARG_BOOL, "release every package"),
+	{ 0 },
+};
+
+static int
+change_hold(struct pkg *p, const struct value *name, const struct value *version, bool hold)
+{
+	struct state *st = p->state;
+
+	if (!state_may_change(st, "%s %s", hold ? "hold" : "release", name->str.ptr))
+		return 0;
+	struct value *report = pkg_set_hold(p, name->str.ptr, version, hold);
+	if (report == NULL)
+		return -1;
+	state_plan(st, name->str.ptr, report);
+	return state_done(st, "%s", dict_text(report, "comment"));
+}
+
+static int
+hold_target(
+    struct pkg *p, const struct value *holds, const struct value *name, const struct value *version)
+{
+	const struct value *current = dict_find(holds, name);
+
+	if (current != NULL && (!p->manager->holds_versions || value_equal(current, version)))
+		return 0;
+	if (current != NULL && change_hold(p, name, NULL, false) < 0)
+		return -1;
+	return change_hold(p, name, version, true);
+}
+
+static int
+settle(struct state *st, const struct held_args *a, bool hold)
+{
+	struct pkg p;
+	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &p);
+
+	if (database == NULL)
+		return -1;
+	const struct value *targets =
+	    pkg_none_listed(a->pkg.pkgs) ? dict_new(st->arena) : pkg_targets(&p, database, &a->pkg);
+	const struct value *holds = targets != NULL ? pkg_holds(&p) : NULL;
+	if (holds == NULL)
+		return -1;
+
+	for (size_t i = 0; hold && i < targets->len; i++)
+		if (hold_target(&p, holds, targets->keys[i], targets->items[i]) < 0)
+			return -1;
+	for (size_t i = 0; i < holds->len; i++) {
+		const struct value *listed = dict_find(targets, holds->keys[i]);
+		bool matches = listed != NULL &&
+		    (!value_given(holds->items[i]) || value_equal(listed, holds->items[i]));
+		bool release = hold ? a->others && listed == NULL : a->others || matches;
+
+		if (release && change_hold(&p, holds->keys[i], NULL, false) < 0)
+			return -1;
+	}
+	return st->comment.len > 0 ? 0 : state_ok(st, "The holds are already as asked");
+}
+
+static int
+pkg_held(struct state *st, const void *args)
+{
+	return settle(st, args, true);
+}
+
+static int
+pkg_unheld(struct state *st, const void *args)
+{
+	return settle(st, args, false);
+}
+
+const struct state_def pkg_hold_states[] = {
+	DEFINE("pkg.held", "Packages that upgrades leave alone.", held_spec, struct held_args,
+	    pkg_held),
+	DEFINE(
+	    "pkg.unheld", "Packages that are not held.", unheld_spec, struct held_args, pkg_unheld),
+	{ .run = NULL },
+};

@@ -1,0 +1,361 @@
+#include "base/err.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/pkg/family.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/targets.h"
+#include "states/pkg/managers/version.h"
+#include "thin/state.h"
+
+struct latest_args {
+	struct pkg_args pkg;
+};
+
+static const struct arg_spec latest_spec[] = {
+	ARGS_FROM(struct latest_args, pkg, pkg_args_spec),
+	ARG_WITHOUT_EFFECT("watch_flags", "it is for Gentoo"),
+	{ 0 },
+};
+
+/* The candidates of those targets that are behind theirs. */
+static struct value *
+find_behind(struct pkg *p, const struct value *targets)
+{
+	const struct pkg_database *database = pkg_database(p);
+	const struct value *candidates = database != NULL ? pkg_candidates(p, targets) : NULL;
+	struct value *behind = dict_new(p->arena);
+
+	if (candidates == NULL)
+		return NULL;
+	for (size_t i = 0; i < targets->len; i++) {
+		const char *name = targets->keys[i]->str.ptr;
+		struct value *candidate = dict_get(candidates, name);
+
+		if (candidate == NULL && dict_get(database->installed, name) == NULL)
+			return err_null(p->err, "no repository has the package %s", name);
+		if (candidate != NULL && pkg_direction(p, database, name, candidate) > 0)
+			dict_set(behind, name, value_none());
+	}
+	return behind;
+}
+
+static int
+pkg_latest(struct state *st, const void *args)
+{
+	const struct pkg_args *a = &((const struct latest_args *)args)->pkg;
+	struct pkg_options options = a->options;
+	struct pkg p;
+
+	if (value_truthy(a->sources))
+		return err_set(st->err, "pkg.latest takes no sources; use pkg.installed");
+	if (pkg_none_listed(a->pkgs))
+		return state_ok(st, "No packages are listed");
+	if (options.sysupgrade == NULL)
+		options.sysupgrade = value_bool(false);
+	const struct pkg_database *database = pkg_begin(st, &options, &p);
+	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+	struct value *behind =
+	    targets == NULL || pkg_refresh_if_due(&p, true) < 0 ? NULL : find_behind(&p, targets);
+
+	if (behind == NULL)
+		return -1;
+	const char *names = pkg_names_text(st->arena, behind);
+	if (behind->len == 0)
+		return state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, targets));
+	if (!state_may_change(st, "install or upgrade %s", names))
+		return 0;
+	if (pkg_install(&p, &(struct pkg_request){ behind, NULL }, st->changes) < 0)
+		return -1;
+	for (size_t i = 0; i < behind->len; i++)
+		if (dict_find(st->changes, behind->keys[i]) == NULL)
+			return err_set(st->err, "%s succeeded, but left %s as it was",
+			    p.manager->program, behind->keys[i]->str.ptr);
+	return state_done(st, "Installed or upgraded %s", names);
+}
+
+static int
+uninstall(struct state *st, const struct pkg_args *a, bool purge)
+{
+	struct pkg p;
+	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
+	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+
+	if (targets == NULL)
+		return -1;
+	targets = pkg_removable(&p, database, targets, purge);
+	const char *names = pkg_names_text(st->arena, targets);
+	if (targets->len == 0)
+		return state_ok(st, "All specified packages are already absent");
+	for (size_t i = 0; st->test && i < targets->len; i++)
+		state_plan_old_new(st, targets->keys[i]->str.ptr, value_text(st->arena, ""),
+		    value_text(st->arena, purge ? "purged" : "removed"));
+	if (!state_may_change(st, "%s %s", purge ? "purge" : "remove", names))
+		return 0;
+	if (pkg_remove(&p, targets, purge, st->changes) < 0 ||
+	    (database = pkg_database(&p)) == NULL)
+		return -1;
+	targets = pkg_removable(&p, database, targets, purge);
+	if (targets->len > 0)
+		return err_set(st->err, "%s succeeded, but these are still there: %s",
+		    p.manager->program, pkg_names_text(st->arena, targets));
+	return state_done(st, "%s %s", purge ? "Purged" : "Removed", names);
+}
+
+static int
+pkg_removed(struct state *st, const void *args)
+{
+	return uninstall(st, args, false);
+}
+
+static int
+pkg_purged(struct state *st, const void *args)
+{
+	return uninstall(st, args, true);
+}
+
+/* All upgrades, or those of the listed packages. */
+static struct value *
+find_upgrades(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
+{
+	const struct value *listed =
+	    value_truthy(a->pkgs) ? pkg_targets(p, database, a) : dict_new(p->arena);
+
+	if (listed == NULL || pkg_refresh_if_due(p, false) < 0)
+		return NULL;
+	struct value *upgrades =
+	    p->manager->upgrades(p, listed->len > 0 || value_truthy(a->options.dist_upgrade));
+
+	for (size_t i = upgrades != NULL && value_given(a->pkgs) ? upgrades->len : 0; i-- > 0;)
+		if (dict_find(listed, upgrades->keys[i]) == NULL)
+			container_remove_at(upgrades, i);
+	return upgrades;
+}
+
+static int
+pkg_uptodate(struct state *st, const void *args)
+{
+	const struct pkg_args *a = args;
+	struct pkg p;
+	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
+	const struct value *upgrades = database != NULL ? find_upgrades(&p, database, a) : NULL;
+
+	if (upgrades == NULL)
+		return -1;
+	if (upgrades->len == 0)
+		return state_ok(st, "The system is already up to date");
+	for (size_t i = 0; st->test && i < upgrades->len; i++) {
+		const char *name = upgrades->keys[i]->str.ptr;
+
+		state_plan_old_new(st, name, pkg_version_text(st->arena, database->installed, name),
+		    upgrades->items[i]);
+	}
+	if (!state_may_change(st, "upgrade %s", pkg_names_text(st->arena, upgrades)))
+		return 0;
+	if (pkg_upgrade(&p, value_given(a->pkgs) ? upgrades : NULL, st->changes) < 0)
+		return -1;
+	for (size_t i = 0; value_given(a->pkgs) && !a->options.downloadonly && i < upgrades->len;
+	     i++)
+		if (dict_find(st->changes, upgrades->keys[i]) == NULL)
+			return err_set(st->err, "%s succeeded, but left %s as it was",
+			    p.manager->program, upgrades->keys[i]->str.ptr);
+	return state_done(st, "The upgrade succeeded");
+}
+
+static struct value *
+not_among(struct pkg *p, const struct value *targets, const struct value *packages)
+{
+	struct value *missing = dict_new(p->arena);
+
+	for (size_t i = 0; i < targets->len; i++) {
+		const struct value *conditions =
+		    value_is_text(targets->items[i], "latest") ? NULL : targets->items[i];
+
+		if (version_newest(p->arena, pkg_rules(p), dict_find(packages, targets->keys[i]),
+			conditions) == NULL)
+			dict_put(missing, targets->keys[i], targets->items[i]);
+	}
+	return missing;
+}
+
+static int
+pkg_downloaded_state(struct state *st, const void *args)
+{
+	const struct pkg_args *a = args;
+	struct pkg_options options = a->options;
+	struct pkg p;
+
+	if (pkg_none_listed(a->pkgs))
+		return state_ok(st, "No packages are listed");
+	options.downloadonly = true;
+	const struct pkg_database *database = pkg_begin(st, &options, &p);
+	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+	const struct value *before = targets != NULL ? pkg_downloaded(&p, targets, NULL) : NULL;
+
+	if (before == NULL)
+		return -1;
+	struct value *missing = not_among(&p, targets, before);
+	const char *names = pkg_names_text(st->arena, missing);
+	if (missing->len == 0)
+		return state_ok(st, "All specified packages are already downloaded");
+	if (!state_may_change(st, "download %s", names))
+		return 0;
+	if (pkg_refresh_if_due(&p, false) < 0 ||
+	    pkg_install(&p, &(struct pkg_request){ missing, NULL }, st->changes) < 0)
+		return -1;
+	const struct value *after = pkg_downloaded(&p, targets, NULL);
+	dict_extend(st->changes, pkg_differences(st->arena, before, after));
+	missing = not_among(&p, missing, after);
+	if (missing->len > 0)
+		return err_set(st->err, "%s succeeded, but these are not in %s: %s",
+		    p.manager->program, p.manager->cache, pkg_names_text(st->arena, missing));
+	return state_done(st, "Downloaded %s", names);
+}
+
+struct group_args {
+	const char *name;
+	struct value *skip;
+	struct value *include;
+	struct pkg_options options;
+};
+
+static const struct arg_spec group_spec[] = {
+	ARG(struct group_args, name, ARG_TEXT, "the group", .required = true),
+	ARG(struct group_args, skip, ARG_LIST, "default packages to leave out"),
+	ARG(struct group_args, include, ARG_LIST, "further packages, such as optional ones"),
+	ARGS_FROM(struct group_args, options, pkg_options_spec),
+	{ 0 },
+};
+
+static struct value *
+group_targets(struct pkg *p, const struct pkg_database *database, const struct group_args *a)
+{
+	const struct value *members = pkg_group(p, a->name);
+	struct value *names = container_new(p->arena, VALUE_SET);
+
+	if (members == NULL)
+		return NULL;
+	for (size_t i = 0; i < a->skip->len; i++)
+		if (list_find(dict_get(members, "mandatory"), a->skip->items[i]) !=
+		    CONTAINER_NOT_FOUND)
+			return err_null(p->err, "%s is mandatory and cannot be skipped",
+			    a->skip->items[i]->str.ptr);
+	struct value *all = container_clone(p->arena, dict_get(members, "mandatory"));
+
+	list_extend(all, dict_get(members, "default"));
+	list_extend(all, a->include);
+	for (size_t i = 0; i < all->len; i++)
+		if (list_find(a->skip, all->items[i]) == CONTAINER_NOT_FOUND)
+			set_add(names, value_str(p->arena, value_show(p->arena, all->items[i])));
+	return names->len == 0 ?
+	    dict_new(p->arena) :
+	    pkg_targets(p, database, &(struct pkg_args){ .pkgs = dict_keys(p->arena, names) });
+}
+
+static int
+pkg_group_installed(struct state *st, const void *args)
+{
+	const struct group_args *a = args;
+	struct pkg p;
+	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
+	const struct value *targets = database == NULL || pkg_refresh_if_due(&p, false) < 0 ?
+	    NULL :
+	    group_targets(&p, database, a);
+
+	if (targets == NULL)
+		return -1;
+	struct value *missing = not_among(&p, targets, database->installed);
+	if (missing->len == 0)
+		return state_ok(st, "The group '%s' is already installed", a->name);
+	if (!state_may_change(
+		st, "install %s of the group '%s'", pkg_names_text(st->arena, missing), a->name))
+		return 0;
+	if (pkg_install(&p, &(struct pkg_request){ missing, NULL }, st->changes) < 0 ||
+	    (database = pkg_database(&p)) == NULL)
+		return -1;
+	missing = not_among(&p, missing, database->installed);
+	if (missing->len > 0)
+		return err_set(st->err, "%s succeeded, but these are still not installed: %s",
+		    p.manager->program, pkg_names_text(st->arena, missing));
+	return state_done(st, "Installed the group '%s'", a->name);
+}
+
+struct patch_args {
+	const char *name;
+	struct value *advisory_ids;
+	struct pkg_options options;
+};
+
+static const struct arg_spec patch_spec[] = {
+	ARG(struct patch_args, name, ARG_TEXT, "the advisory", .required = true),
+	ARG(struct patch_args, advisory_ids, ARG_ANY, "several advisories instead"),
+	ARGS_FROM(struct patch_args, options, pkg_options_spec),
+	{ 0 },
+};
+
+static int
+pkg_patch_installed(struct state *st, const void *args)
+{
+	const struct patch_args *a = args;
+	const struct value *wanted = list_of(st->arena,
+	    value_given(a->advisory_ids) ? a->advisory_ids : value_text(st->arena, a->name));
+	struct value *missing = list_new(st->arena);
+	struct pkg p;
+
+	if (pkg_open_for_state(st, &a->options, &p) < 0)
+		return -1;
+	if (p.manager->patches == NULL)
+		return pkg_cannot(&p, "installing advisories");
+	const struct value *patches =
+	    pkg_refresh_if_due(&p, false) < 0 ? NULL : p.manager->patches(&p);
+	if (patches == NULL)
+		return -1;
+	for (size_t i = 0; i < wanted->len; i++) {
+		const char *id = value_show_text(st->arena, wanted->items[i]);
+
+		if (dict_get(patches, id) == NULL)
+			return err_set(
+			    st->err, "no repository has the advisory %s for this system", id);
+		if (!value_truthy(dict_get(patches, id)))
+			list_add_text(missing, id);
+	}
+	const char *names = value_join(st->arena, missing, ", ").ptr;
+	if (missing->len == 0)
+		return state_ok(st, "All specified advisories are already installed");
+	if (!state_may_change(st, "%s %s", a->options.downloadonly ? "download" : "install", names))
+		return 0;
+	return pkg_install_patches(&p, missing, st->changes) < 0 ?
+	    -1 :
+	    state_done(st, "%s %s", a->options.downloadonly ? "Downloaded" : "Installed", names);
+}
+
+static int
+pkg_patch_downloaded(struct state *st, const void *args)
+{
+	struct patch_args a = *(const struct patch_args *)args;
+
+	a.options.downloadonly = true;
+	return pkg_patch_installed(st, &a);
+}
+
+const struct state_def pkg_states[] = {
+	DEFINE("pkg.downloaded", "Packages that are in the manager's cache.", pkg_args_spec,
+	    struct pkg_args, pkg_downloaded_state),
+	DEFINE("pkg.group_installed", "A group of dnf's or pacman's whose packages are installed.",
+	    group_spec, struct group_args, pkg_group_installed),
+	DEFINE("pkg.latest", "Packages that are installed and up to date.", latest_spec,
+	    struct latest_args, pkg_latest, .watch = pkg_latest),
+	DEFINE("pkg.patch_downloaded", "Advisories whose packages are downloaded.", patch_spec,
+	    struct patch_args, pkg_patch_downloaded),
+	DEFINE("pkg.patch_installed", "Advisories whose packages are installed.", patch_spec,
+	    struct patch_args, pkg_patch_installed),
+	DEFINE("pkg.purged", "Packages that are gone, and their configuration too.", pkg_args_spec,
+	    struct pkg_args, pkg_purged, .watch = pkg_purged),
+	DEFINE("pkg.removed", "Packages that are not installed.", pkg_args_spec, struct pkg_args,
+	    pkg_removed, .watch = pkg_removed),
+	DEFINE("pkg.uptodate", "A system, or the packages in pkgs, with no upgrade left.",
+	    pkg_args_spec, struct pkg_args, pkg_uptodate),
+	{ .run = NULL },
+};

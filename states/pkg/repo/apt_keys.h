@@ -1,0 +1,14 @@
+/* The keys that apt trusts. Neither apt-key, which Debian has dropped, nor gpg is needed. */
+#ifndef THINCTL_STATES_PKG_REPO_APT_KEYS_H
+#define THINCTL_STATES_PKG_REPO_APT_KEYS_H
+
+#include "data/value.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/repo/repo.h"
+
+/* Installs the key that the arguments give or name, into `keyring` or, if NULL, for all sources. */
+int apt_keys_provide(struct pkg *, const struct repo_args *, const char *keyring);
+/* Removes a key from the keyrings in `dir` or, if that is NULL, from all of apt's. */
+int apt_keys_remove(struct pkg *, const struct value *id, const char *dir);
+
+#endif

@@ -1,0 +1,34 @@
+/* One line of a sources.list: "deb [OPTIONS] URI DIST COMPONENTS # comment". */
+#ifndef THINCTL_STATES_PKG_REPO_APT_LINE_H
+#define THINCTL_STATES_PKG_REPO_APT_LINE_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "data/value.h"
+
+struct apt_line {
+	const char *file;
+	struct str text; /* as it is in the file, with its end; what is to be written */
+	bool valid; /* if not, the members below are not set */
+	bool disabled;
+	const char *type;
+	struct value *architectures; /* lists of str */
+	struct value *options; /* all but arch and signed-by */
+	struct value *comps;
+	const char *signed_by; /* "" for none, as with the comment */
+	const char *uri;
+	const char *dist;
+	const char *comment;
+};
+
+struct apt_line apt_line_parse(struct arena *, const char *file, struct str text);
+/* Sets `text` from the other members, in the layout that Salt writes. */
+void apt_line_format(struct arena *, struct apt_line *);
+/* Whether two say the same to apt, and have the same comment. */
+bool apt_line_same(const struct apt_line *, const struct apt_line *);
+/* As pkg.get_repo gives it. */
+struct value *apt_line_describe(struct arena *, const struct apt_line *);
+
+#endif

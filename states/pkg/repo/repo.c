@@ -1,0 +1,395 @@
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "states/lib/perms.h"
+#include "states/lib/writer.h"
+#include "states/pkg/family.h"
+#include "states/pkg/managers/fetch.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/managers/targets.h"
+#include "states/pkg/repo/apt_keys.h"
+#include "states/pkg/repo/ppa.h"
+#include "states/pkg/repo/repo.h"
+#include "thin/agent.h"
+#include "thin/function.h"
+#include "thin/gate.h"
+#include "thin/state.h"
+
+static const struct arg_spec settings_spec[] = {
+	ARG(struct repo_args, enabled, ARG_ANY, "whether it is used"),
+	ARG(struct repo_args, disabled, ARG_ANY, "the opposite"),
+	ARG(struct repo_args, refresh, ARG_ANY,
+	    "apt: update the lists after a change, as by default; zypper: autorefresh",
+	    .alias = "refresh_db"),
+	ARG(struct repo_args, comments, ARG_ANY, "comments to write with it"),
+	ARG(struct repo_args, saltenv, ARG_TEXT, "the environment of a salt:// key"),
+	ARG(struct repo_args, ppa, ARG_TEXT,
+	    "on Ubuntu, OWNER/NAME of an archive on Launchpad, instead"),
+	ARG(struct repo_args, copr, ARG_TEXT, "dnf: OWNER/NAME of a project on Copr, instead"),
+	ARG(struct repo_args, file, ARG_PATH, "apt: the file to write it to"),
+	ARG(struct repo_args, clean_file, ARG_BOOL,
+	    "apt: when writing that file, drop all else in it"),
+	ARG(struct repo_args, uri, ARG_TEXT, "apt: its address, in place of the line's"),
+	ARG(struct repo_args, dist, ARG_TEXT, "apt: its release, in place of the line's"),
+	ARG(struct repo_args, comps, ARG_ANY, "apt: its components, with commas between them"),
+	ARG(struct repo_args, architectures, ARG_ANY,
+	    "apt: its architectures, with commas between them"),
+	ARG(struct repo_args, signedby, ARG_TEXT,
+	    "apt: its keyring, in place of the line's signed-by"),
+	ARG(struct repo_args, ppa_auth, ARG_TEXT,
+	    "USER:PASSWORD for a private archive on Launchpad"),
+	ARG(struct repo_args, key_url, ARG_TEXT, "apt: the source of its key",
+	    .roles = ROLE_SOURCE),
+	ARG(struct repo_args, key_text, ARG_TEXT, "apt: its key"),
+	ARG(struct repo_args, keyid, ARG_LIST, "apt: the IDs of its keys, to fetch or to remove"),
+	ARG(struct repo_args, keyid_ppa, ARG_BOOL,
+	    "remove the key that Launchpad names for the archive"),
+	ARG(struct repo_args, keyserver, ARG_TEXT, "apt: where to fetch keyid"),
+	ARG(struct repo_args, aptkey, ARG_BOOL, "apt: the key may be trusted for every repository",
+	    .fallback = "True"),
+	ARG(struct repo_args, allow_insecure_key, ARG_BOOL, "key_url may be plain http",
+	    .fallback = "True"),
+	ARG(struct repo_args, basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
+	ARG(struct repo_args, gpgautoimport, ARG_BOOL,
+	    "zypper: refresh after a change, and trust its key"),
+	ARG_REFUSED("consolidate"),
+	ARG_REFUSED("root"),
+	ARG_WITHOUT_EFFECT("strict_config", "a setting that is there twice is never an error"),
+	ARG(struct repo_args, settings, ARG_KEYWORDS,
+	    "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey"),
+	{ 0 },
+};
+
+#define REPO_SETTINGS ARGS_FROM(struct repo_args, repo, settings_spec)
+
+static const struct arg_spec state_spec[] = {
+	ARG_NAMED("name", struct repo_args, repo, ARG_TEXT, "apt's line, or the repository's ID",
+	    .required = true),
+	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
+	    .alias = "human_name"),
+	REPO_SETTINGS,
+	{ 0 },
+};
+
+static const struct arg_spec function_spec[] = {
+	ARG(struct repo_args, repo, ARG_TEXT, "apt's line, or the repository's ID",
+	    .required = true),
+	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
+	    .alias = "name"),
+	REPO_SETTINGS,
+	{ 0 },
+};
+
+static const struct arg_spec list_spec[] = {
+	ARG(struct repo_args, basedir, ARG_ANY, "dnf, zypper: the directories of repository files"),
+	ARG_REFUSED("root"),
+	ARG(struct repo_args, settings, ARG_KEYWORDS, "any other arguments"),
+	{ 0 },
+};
+
+bool
+repo_is_true(struct arena *ar, const struct value *v)
+{
+	if (!value_is(v, VALUE_STR))
+		return value_truthy(v);
+	return str_among(str_ascii_lower(ar, v->str), "1 true yes on");
+}
+
+int
+repo_enabled(const struct repo_args *a)
+{
+	if (value_given(a->disabled))
+		return !value_truthy(a->disabled);
+	return value_given(a->enabled) ? value_truthy(a->enabled) : -1;
+}
+
+void
+repo_plan_file(
+    struct repo_plan *plan, struct arena *ar, const char *path, struct str old, struct str new)
+{
+	if (!str_equal(old, new))
+		dict_set(plan->files, path, value_bytes(ar, new));
+}
+
+void
+repo_find_files(struct arena *ar, const char *dir, const char *suffix, struct value *paths)
+{
+	struct err ignored;
+
+	for (char **name = fs_list(ar, dir, &ignored); name != NULL && *name != NULL; name++)
+		if (str_ends(str_of(*name), suffix) && fs_is_file(path_join(ar, dir, *name)))
+			list_add_text(paths, path_join(ar, dir, *name));
+}
+
+int
+repo_write(struct pkg *p, const char *path, const struct value *contents)
+{
+	struct perms perms = PERMS_ANY;
+	char resolved[PATH_MAX];
+
+	if (gate_check(p->task, path) < 0)
+		return -1;
+	if (!value_given(contents))
+		return unlink(path) < 0 && errno != ENOENT ? err_sys(p->err, "remove %s", path) : 0;
+	if (realpath(path, resolved) != NULL)
+		return writer_replace(
+		    p->task, str_dup(p->arena, str_of(resolved)), contents->str, perms);
+	perms.mode = 0644;
+	return writer_replace(p->task, path, contents->str, perms);
+}
+
+/* A state's or function's work on one repository. */
+struct job {
+	struct pkg p;
+	struct pkg_options options;
+	struct repo_args a;
+	struct repo_plan plan;
+};
+
+static const char *
+with_prefix(struct arena *ar, const char *prefix, const char *name)
+{
+	return str_starts(str_of(name), prefix) ? name : str_printf(ar, "%s%s", prefix, name);
+}
+
+static int
+begin(struct job *job, struct task *t, struct state *st, const struct repo_args *args)
+{
+	struct repo_args *a = &job->a;
+	struct pkg *p = &job->p;
+
+	if ((st != NULL ? pkg_open_for_state(st, NULL, p) : pkg_open(t, NULL, p)) < 0)
+		return -1;
+	if (p->manager->repos == NULL)
+		return pkg_cannot(p, "managing repositories");
+	*a = *args;
+	job->plan = (struct repo_plan){ .before = dict_new(t->arena), .files = dict_new(t->arena) };
+	job->options = *p->options;
+	job->options.saltenv = a->saltenv;
+	job->options.gpgautoimport = a->gpgautoimport;
+	p->options = &job->options;
+
+	if (a->ppa != NULL && p->manager == &pkg_apt && ppa_available(p))
+		a->repo = with_prefix(t->arena, "ppa:", a->ppa);
+	if (a->copr != NULL && strcmp(p->manager->os_family, "RedHat") == 0)
+		a->repo = with_prefix(t->arena, "copr:", a->copr);
+	if (value_given(a->enabled) && value_given(a->disabled))
+		return err_set(t->err, "enabled and disabled cannot be used together");
+	if (value_given(a->enabled))
+		a->enabled = value_bool(repo_is_true(t->arena, a->enabled));
+	if (value_given(a->disabled))
+		a->disabled = value_bool(repo_is_true(t->arena, a->disabled));
+	return 0;
+}
+
+static bool
+has_work(const struct repo_plan *plan)
+{
+	return plan->files->len > 0 || plan->command != NULL || plan->needs_key;
+}
+
+static int
+write_files(struct job *job)
+{
+	const struct repo_plan *plan = &job->plan;
+
+	for (size_t i = 0; i < plan->files->len; i++)
+		if (repo_write(&job->p, plan->files->keys[i]->str.ptr, plan->files->items[i]) < 0)
+			return -1;
+	return 0;
+}
+
+/* Managers other than apt fetch a new repository's lists when they first need them. */
+static int
+refresh(struct job *job)
+{
+	const struct repo_args *a = &job->a;
+	bool wanted = job->p.manager == &pkg_apt ?
+	    !value_given(a->refresh) || value_truthy(a->refresh) :
+	    job->p.manager == &pkg_zypper && a->gpgautoimport;
+
+	if (wanted && pkg_refresh(&job->p) == NULL)
+		return err_wrap(
+		    job->p.err, "the repository's file is changed, but the refresh failed");
+	return 0;
+}
+
+static int
+add_repository(struct job *job)
+{
+	struct pkg *p = &job->p;
+
+	if (job->plan.needs_key && apt_keys_provide(p, &job->a, job->plan.keyring) < 0)
+		return -1;
+	/* The command makes the repository, to which the settings then apply. */
+	if (job->plan.command != NULL &&
+	    (pkg_change(p, job->plan.command) < 0 ||
+		p->manager->repos->plan_add(p, &job->a, &job->plan) < 0))
+		return -1;
+	return write_files(job) < 0 ? -1 : refresh(job);
+}
+
+static void
+plan_changes(struct state *st, const struct job *job)
+{
+	const struct repo_plan *plan = &job->plan;
+	struct value *all = container_clone(st->arena, plan->before);
+
+	dict_extend(all, plan->after);
+	for (size_t i = 0; plan->before->len > 0 && i < all->len; i++) {
+		struct value *old = dict_find(plan->before, all->keys[i]);
+		struct value *new = dict_find(plan->after, all->keys[i]);
+
+		if (!value_equal(old, new))
+			state_plan_old_new(st, all->keys[i]->str.ptr,
+			    old != NULL ? old : value_none(), new != NULL ? new : value_none());
+	}
+	if (st->planned->len == 0)
+		state_plan_text(st, "repo", job->a.repo);
+}
+
+static int
+pkgrepo_managed(struct state *st, const void *args)
+{
+	struct job job;
+
+	if (begin(&job, st->task, st, args) < 0)
+		return -1;
+	if (dict_get(job.a.settings, "repo") != NULL)
+		return err_set(
+		    st->err, "there is no argument 'repo'; the repository goes into 'name'");
+	if (repo_enabled(&job.a) < 0)
+		job.a.enabled = value_bool(*job.a.repo != '#');
+	if (job.a.humanname == NULL && job.a.copr == NULL)
+		job.a.humanname = job.a.repo;
+	if (job.p.manager->repos->plan_add(&job.p, &job.a, &job.plan) < 0)
+		return -1;
+	if (!has_work(&job.plan))
+		return state_ok(st, "The repository is already configured");
+
+	struct str key;
+	if (st->test && job.plan.needs_key && job.a.key_url != NULL &&
+	    pkg_source_is_fixed(job.a.key_url) && pkg_fetch(&job.p, job.a.key_url, &key) < 0)
+		return -1;
+	plan_changes(st, &job);
+	if (!state_may_change(st, "configure the repository"))
+		return 0;
+	return add_repository(&job) < 0 ? -1 : state_done(st, "Configured the repository");
+}
+
+static int
+pkgrepo_absent(struct state *st, const void *args)
+{
+	struct job job;
+
+	if (begin(&job, st->task, st, args) < 0 ||
+	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+		return -1;
+	bool with_keys = job.a.keyid->len > 0 || job.a.keyid_ppa;
+	if (with_keys && job.p.manager != &pkg_apt)
+		return pkg_cannot(&job.p, "removing a repository's key");
+	if (!has_work(&job.plan))
+		return state_ok(st, "The repository is already absent");
+	if (!state_may_change(st, "remove the repository"))
+		return 0;
+
+	const struct value *keys = job.a.keyid_ppa ? ppa_key_ids(&job.p, job.a.repo) : job.a.keyid;
+	if (keys == NULL || write_files(&job) < 0)
+		return -1;
+	dict_set_text(st->changes, "repo", job.a.repo);
+	for (size_t i = 0; i < keys->len; i++)
+		if (apt_keys_remove(&job.p, keys->items[i], NULL) < 0)
+			return -1;
+	if (with_keys)
+		dict_set(
+		    st->changes, "keyid", value_str(st->arena, value_join(st->arena, keys, ", ")));
+	job.a.gpgautoimport = false;
+	return refresh(&job) < 0 ? -1 : state_done(st, "Removed the repository");
+}
+
+const struct state_def pkgrepo_states[] = {
+	DEFINE("pkgrepo.absent", "A repository that is not configured.", state_spec,
+	    struct repo_args, pkgrepo_absent),
+	DEFINE("pkgrepo.managed", "A repository of apt's, dnf's or zypper's that is configured.",
+	    state_spec, struct repo_args, pkgrepo_managed),
+	{ .run = NULL },
+};
+
+static struct value *
+function_list_repos(struct task *t, const void *args)
+{
+	struct job job;
+
+	return begin(&job, t, NULL, args) < 0 ? NULL : job.p.manager->repos->list(&job.p, &job.a);
+}
+
+static struct value *
+function_get_repo(struct task *t, const void *args)
+{
+	struct job job;
+
+	if (begin(&job, t, NULL, args) < 0 ||
+	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+		return NULL;
+	return job.plan.before;
+}
+
+static struct value *
+function_mod_repo(struct task *t, const void *args)
+{
+	struct value *result = dict_new(t->arena);
+	struct job job;
+
+	if (begin(&job, t, NULL, args) < 0 ||
+	    job.p.manager->repos->plan_add(&job.p, &job.a, &job.plan) < 0 ||
+	    add_repository(&job) < 0)
+		return NULL;
+	if (job.p.manager == &pkg_zypper)
+		return job.plan.after;
+	const char *file = job.p.manager != &pkg_apt ? dict_text(job.plan.after, "file") : NULL;
+
+	dict_set(file != NULL ? dict_ensure(result, file, VALUE_DICT) : result, job.a.repo,
+	    job.plan.after);
+	return result;
+}
+
+static struct value *
+function_del_repo(struct task *t, const void *args)
+{
+	struct job job;
+
+	if (begin(&job, t, NULL, args) < 0 ||
+	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+		return NULL;
+	if (!has_work(&job.plan))
+		return err_null(t->err, "there is no such repository");
+	if (write_files(&job) < 0 || refresh(&job) < 0)
+		return NULL;
+	return value_printf(t->arena, "Repo '%s' has been removed from %s", job.a.repo,
+	    pkg_names_text(t->arena, job.plan.files));
+}
+
+const struct function_def pkg_repo_functions[] = {
+	DEFINE("pkg.del_repo", "Remove a repository.", function_spec, struct repo_args,
+	    function_del_repo),
+	DEFINE("pkg.get_repo", "A repository's settings; empty if there is none.", function_spec,
+	    struct repo_args, function_get_repo),
+	DEFINE("pkg.list_repos", "All repositories.", list_spec, struct repo_args,
+	    function_list_repos),
+	DEFINE("pkg.mod_repo", "Add or change a repository.", function_spec, struct repo_args,
+	    function_mod_repo),
+	{ .run = NULL },
+};

@@ -1,0 +1,78 @@
+/*
+ * Repositories. A format only works out what has to be written, so that a state can pass the gate
+ * in between, and it leaves every line that it has no reason to change as it is.
+ */
+#ifndef THINCTL_STATES_PKG_REPO_REPO_H
+#define THINCTL_STATES_PKG_REPO_REPO_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "states/pkg/managers/manager.h"
+
+struct repo_args {
+	const char *repo; /* apt's line or ppa:OWNER/NAME; else an ID, or copr:OWNER/NAME */
+	const char *humanname;
+	struct value *enabled;
+	struct value *disabled;
+	struct value *refresh;
+	struct value *comments;
+	const char *saltenv;
+	const char *ppa;
+	const char *copr;
+
+	const char *file;
+	bool clean_file;
+	const char *uri;
+	const char *dist;
+	struct value *comps;
+	struct value *architectures;
+	const char *signedby;
+	const char *ppa_auth;
+	const char *key_url;
+	const char *key_text;
+	struct value *keyid;
+	bool keyid_ppa;
+	const char *keyserver;
+	bool aptkey;
+	bool allow_insecure_key;
+
+	struct value *basedir;
+	bool gpgautoimport;
+	struct value *settings; /* all further arguments */
+};
+
+struct repo_plan {
+	struct value *before; /* as pkg.get_repo gives it: empty if there is none */
+	struct value *after;
+	struct value *files; /* paths to their new contents, or to None for removal */
+	const char *const *command; /* to be run first, or NULL */
+	const char *keyring; /* the file that is to hold its key, or NULL for apt's general ones */
+	bool needs_key;
+};
+
+struct repo_format {
+	struct value *(*list)(struct pkg *, const struct repo_args *);
+	/* Both set `before`. Adding is changing, for a repository that is there. */
+	int (*plan_add)(struct pkg *, const struct repo_args *, struct repo_plan *);
+	int (*plan_remove)(struct pkg *, const struct repo_args *, struct repo_plan *);
+};
+
+extern const struct repo_format repo_format_apt;
+extern const struct repo_format repo_format_rpm;
+
+/* Whether it is to be enabled: 1, 0, or -1 if the arguments do not say. */
+int repo_enabled(const struct repo_args *);
+/* Salt's idea of truth in settings, where "0" and "false" are false. */
+bool repo_is_true(struct arena *, const struct value *);
+/* Notes new contents for a file, unless it has them. */
+void repo_plan_file(
+    struct repo_plan *, struct arena *, const char *path, struct str old, struct str new);
+/* The files in a directory with this ending, added to a list. */
+void repo_find_files(struct arena *, const char *dir, const char *suffix, struct value *paths);
+/* Writes or, given None, removes one file. A new one can be read by all, as apt's helpers need. */
+int repo_write(struct pkg *, const char *path, const struct value *contents);
+
+#endif
