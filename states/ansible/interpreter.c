@@ -38,7 +38,7 @@ static const struct value_class interpreter_class = { "interpreter", NULL };
 
 /* All that a fork cannot change afterwards. */
 static const char *
-identity_of(const struct module_task *m, const char *fragment)
+identity_of(const struct ansible_task *m, const char *fragment)
 {
 	const struct proc_identity *who = m->spec.identity;
 	struct buf key = buf_new(m->task->arena);
@@ -76,7 +76,7 @@ interpreter_end(struct task *t, struct interpreter *python)
 }
 
 static void *
-explain_loss(const struct module_task *m, struct interpreter *python, struct str said)
+explain_loss(const struct ansible_task *m, struct interpreter *python, struct str said)
 {
 	struct task *t = m->task;
 	int status = 0;
@@ -89,15 +89,15 @@ explain_loss(const struct module_task *m, struct interpreter *python, struct str
 	said = str_trim(str_from(said, said.len > SAID_MAX ? said.len - SAID_MAX : 0));
 	if (status == NOT_FOUND_STATUS)
 		return err_null(t->err,
-		    "the module %s needs Python 3, which this host does not have: %.*s", m->name,
-		    STR_ARG(said));
+		    "the Ansible module %s needs Python 3, which this host does not have: %.*s",
+		    m->name, STR_ARG(said));
 	return err_null(t->err,
-	    "the Python for the module %s, which must be 3.6 or later, ended with %s%s%.*s",
+	    "the Python for the Ansible module %s, which must be 3.6 or later, ended with %s%s%.*s",
 	    m->name, proc_describe(t->arena, status), said.len > 0 ? ":\n" : "", STR_ARG(said));
 }
 
 struct value *
-interpreter_receive(const struct module_task *m, struct interpreter *python, int64_t deadline)
+interpreter_receive(const struct ansible_task *m, struct interpreter *python, int64_t deadline)
 {
 	struct buf text = buf_new(m->task->arena);
 	struct str noise;
@@ -125,20 +125,21 @@ interpreter_receive(const struct module_task *m, struct interpreter *python, int
 }
 
 int
-interpreter_send(const struct module_task *m, struct interpreter *python, struct str bytes)
+interpreter_send(const struct ansible_task *m, struct interpreter *python, struct str bytes)
 {
 	if (fd_write(python->proc.in, bytes) == 0)
 		return 0;
 	/* What it has said will tell why. */
 	if (interpreter_receive(m, python, clock_deadline(1)) != NULL) {
 		reap(m->task, python);
-		err_format(m->task->err, "the Python for the module %s takes no requests", m->name);
+		err_format(m->task->err, "the Python for the Ansible module %s takes no requests",
+		    m->name);
 	}
 	return -1;
 }
 
 static int
-start(const struct module_task *m, const char *fragment, struct interpreter *python)
+start(const struct ansible_task *m, const char *fragment, struct interpreter *python)
 {
 	struct task *t = m->task;
 	struct str program = str_of(warm_program);
@@ -164,16 +165,16 @@ start(const struct module_task *m, const char *fragment, struct interpreter *pyt
 	if (ready == NULL || value_given(ready))
 		return ready != NULL ? 0 : -1;
 	reap(t, python);
-	return err_set(t->err, "the Python for the module %s did not start in %d seconds", m->name,
-	    START_SECONDS);
+	return err_set(t->err, "the Python for the Ansible module %s did not start in %d seconds",
+	    m->name, START_SECONDS);
 }
 
 struct interpreter *
-interpreter_for(const struct module_task *m)
+interpreter_for(const struct ansible_task *m)
 {
 	struct agent *agent = m->task->agent;
 	struct value *all = dict_ensure(agent->memory, MEMORY_KEY, VALUE_DICT);
-	const char *fragment = module_interpreter(m);
+	const char *fragment = ansible_interpreter(m);
 	int status;
 
 	if (fragment == NULL)

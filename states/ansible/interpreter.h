@@ -16,12 +16,12 @@ struct interpreter {
 };
 
 /* The one for the task's user and settings, which is started if need be. */
-struct interpreter *interpreter_for(const struct module_task *);
+struct interpreter *interpreter_for(const struct ansible_task *);
 void interpreter_end(struct task *, struct interpreter *);
 
-int interpreter_send(const struct module_task *, struct interpreter *, struct str);
+int interpreter_send(const struct ansible_task *, struct interpreter *, struct str);
 /* Its next answer. At the deadline that is None. After an error it has been ended. */
 struct value *interpreter_receive(
-    const struct module_task *, struct interpreter *, int64_t deadline);
+    const struct ansible_task *, struct interpreter *, int64_t deadline);
 
 #endif

@@ -132,7 +132,7 @@ without(struct arena *ar, struct value *v, const struct value *forms)
 }
 
 static struct value *
-crash_report(const struct module_task *m, const struct proc_result *ended, const char *fault)
+crash_report(const struct ansible_task *m, const struct proc_result *ended, const char *fault)
 {
 	struct arena *ar = m->task->arena;
 	struct value *result = dict_new(ar);
@@ -140,9 +140,9 @@ crash_report(const struct module_task *m, const struct proc_result *ended, const
 
 	dict_set_bool(result, "failed", true);
 	dict_set(result, "msg",
-	    ended->timed_out ? value_printf(ar, "The module %s timed out after %g seconds", m->name,
-				   m->spec.timeout) :
-			       value_printf(ar, "The module %s ended with %s, %s", m->name,
+	    ended->timed_out ? value_printf(ar, "The Ansible module %s timed out after %g seconds",
+				   m->name, m->spec.timeout) :
+			       value_printf(ar, "The Ansible module %s ended with %s, %s", m->name,
 				   proc_describe(ar, ended->status), fault));
 	dict_set_int(result, "rc", ended->status);
 	dict_set(result, "module_stdout",
@@ -164,7 +164,7 @@ censored(struct arena *ar, const struct value *result)
 }
 
 struct value *
-output_read(const struct module_task *m, const struct proc_result *ended)
+output_read(const struct ansible_task *m, const struct proc_result *ended)
 {
 	struct arena *ar = m->task->arena;
 	const char *fault = NO_RESULT;

@@ -19,9 +19,9 @@
 
 #define KEY_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* Many such modules have their shell read the file. */
+/* Many such Ansible modules have their shell read the file. */
 static const char *
-as_assignments(const struct module_task *m)
+as_assignments(const struct ansible_task *m)
 {
 	struct arena *ar = m->task->arena;
 	struct buf text = buf_new(ar);
@@ -39,7 +39,7 @@ as_assignments(const struct module_task *m)
 }
 
 static const char *
-add_text(struct module_task *m, const char *name, const char *text)
+add_text(struct ansible_task *m, const char *name, const char *text)
 {
 	if (text == NULL)
 		return NULL;
@@ -49,10 +49,10 @@ add_text(struct module_task *m, const char *name, const char *text)
 }
 
 static const char *
-filled_in(struct module_task *m, const struct master_file *file)
+filled_in(struct ansible_task *m, const struct master_file *file)
 {
 	struct arena *ar = m->task->arena;
-	const char *json = module_json(m, m->arguments);
+	const char *json = ansible_json(m, m->arguments);
 	struct buf text = buf_new(ar);
 
 	if (json == NULL || master_fetch(m->task, file, sink_to_buf(&text)) < 0)
@@ -64,9 +64,9 @@ filled_in(struct module_task *m, const struct master_file *file)
 }
 
 static int
-add_interpreter(const struct module_task *m, struct words *argv)
+add_interpreter(const struct ansible_task *m, struct words *argv)
 {
-	const char *fragment = module_interpreter(m);
+	const char *fragment = ansible_interpreter(m);
 	const char *argument = dict_text(m->description, "interpreter_argument");
 
 	if (fragment == NULL)
@@ -79,7 +79,7 @@ add_interpreter(const struct module_task *m, struct words *argv)
 }
 
 int
-program_run(struct module_task *m, struct proc_result *ended)
+program_run(struct ansible_task *m, struct proc_result *ended)
 {
 	struct task *t = m->task;
 	const char *style = dict_text(m->description, "style");
@@ -102,7 +102,7 @@ program_run(struct module_task *m, struct proc_result *ended)
 	words_add(&argv, program);
 	if (!has_marker) {
 		const char *path = add_text(m, "arguments",
-		    str_among(style, "old") ? as_assignments(m) : module_json(m, m->arguments));
+		    str_among(style, "old") ? as_assignments(m) : ansible_json(m, m->arguments));
 
 		if (path == NULL)
 			return -1;

@@ -23,9 +23,9 @@
 
 #define BASIC "ansible.module_utils.basic"
 
-/* The module and its imports, by import name. */
+/* The Ansible module and its imports, by import name. */
 static struct value *
-needed_files(const struct module_task *m)
+needed_files(const struct ansible_task *m)
 {
 	struct value *files = container_clone(m->task->arena, dict_get(m->description, "imports"));
 
@@ -35,7 +35,7 @@ needed_files(const struct module_task *m)
 
 /* What is imported already cannot be replaced, as another saltenv's file might want. */
 static bool
-conflicts(const struct module_task *m, const struct interpreter *python)
+conflicts(const struct ansible_task *m, const struct interpreter *python)
 {
 	const struct value *imports = dict_get(m->description, "imports");
 
@@ -61,7 +61,7 @@ announce_source(
 }
 
 static int
-add_source(const struct module_task *m, const struct value *description, struct buf *sources)
+add_source(const struct ansible_task *m, const struct value *description, struct buf *sources)
 {
 	struct master_file file = master_file_of(description);
 	const char *alias = dict_text(description, "alias");
@@ -76,7 +76,7 @@ add_source(const struct module_task *m, const struct value *description, struct 
 
 /* Those that the interpreter lacks. */
 static int
-add_sources(const struct module_task *m, struct interpreter *python, struct value *request,
+add_sources(const struct ansible_task *m, struct interpreter *python, struct value *request,
     struct buf *sources)
 {
 	struct arena *ar = m->task->arena;
@@ -116,7 +116,7 @@ add_sources(const struct module_task *m, struct interpreter *python, struct valu
 }
 
 static struct value *
-new_request(const struct module_task *m)
+new_request(const struct ansible_task *m)
 {
 	struct arena *ar = m->task->arena;
 	struct value *request = dict_new(ar);
@@ -125,7 +125,7 @@ new_request(const struct module_task *m)
 
 	umask(mask);
 	dict_set(wrapped, "ANSIBLE_MODULE_ARGS", m->arguments);
-	const char *arguments = module_json(m, wrapped);
+	const char *arguments = ansible_json(m, wrapped);
 
 	dict_set_text(request, "arguments", arguments);
 	dict_set(request, "module", dict_get(m->description, "import_name"));
@@ -141,13 +141,13 @@ new_request(const struct module_task *m)
 }
 
 static struct value *
-submit(const struct module_task *m, struct interpreter *python, int64_t deadline)
+submit(const struct ansible_task *m, struct interpreter *python, int64_t deadline)
 {
 	struct value *request = new_request(m);
 	struct buf sources = buf_new(m->task->arena);
 	const char *line = request == NULL || add_sources(m, python, request, &sources) < 0 ?
 	    NULL :
-	    module_json(m, request);
+	    ansible_json(m, request);
 
 	if (line == NULL ||
 	    interpreter_send(m, python, str_of(str_printf(m->task->arena, "%s\n", line))) < 0 ||
@@ -161,7 +161,7 @@ submit(const struct module_task *m, struct interpreter *python, int64_t deadline
  * the task meanwhile; the interpreter leaves by itself when its input ends.
  */
 static struct value *
-supervise(const struct module_task *m, struct interpreter *python, int64_t deadline,
+supervise(const struct ansible_task *m, struct interpreter *python, int64_t deadline,
     struct proc_result *ended)
 {
 	struct task *t = m->task;
@@ -188,7 +188,7 @@ supervise(const struct module_task *m, struct interpreter *python, int64_t deadl
 
 /* Returns the task's process. */
 static pid_t
-start_task(const struct module_task *m, struct interpreter **python, int64_t deadline)
+start_task(const struct ansible_task *m, struct interpreter **python, int64_t deadline)
 {
 	for (int attempt = 0; attempt < 3; attempt++) {
 		if ((*python = interpreter_for(m)) == NULL)
@@ -204,11 +204,11 @@ start_task(const struct module_task *m, struct interpreter **python, int64_t dea
 		if (answer->kind == VALUE_NONE)
 			break;
 	}
-	return err_set(m->task->err, "Python did not start the module %s", m->name);
+	return err_set(m->task->err, "Python did not start the Ansible module %s", m->name);
 }
 
 int
-python_run(struct module_task *m, struct proc_result *ended)
+python_run(struct ansible_task *m, struct proc_result *ended)
 {
 	int64_t deadline = clock_deadline(m->spec.timeout);
 	struct interpreter *python;

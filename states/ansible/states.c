@@ -1,4 +1,4 @@
-/* A module as a state, and as ansible.call. */
+/* An Ansible module as a state, and as ansible.call. */
 
 #include <string.h>
 
@@ -27,19 +27,20 @@ struct call_args {
 	const char *module;
 	struct value *words;
 	bool test;
-	struct module_options options;
+	struct ansible_options options;
 };
 
 static const struct arg_spec call_spec[] = {
 	ARG(struct call_args, module, ARG_TEXT, "its short or full name", .required = true),
-	ARG(struct call_args, words, ARG_REST, "the free form of a module such as command"),
+	ARG(struct call_args, words, ARG_REST,
+	    "the free form of an Ansible module such as command"),
 	ARG(struct call_args, test, ARG_BOOL, "check mode"),
-	ARGS_FROM(struct call_args, options, module_options_spec),
+	ARGS_FROM(struct call_args, options, ansible_options_spec),
 	{ 0 },
 };
 
 static const struct arg_spec state_spec[] = {
-	ARGS_FROM(struct call_args, options, module_options_spec),
+	ARGS_FROM(struct call_args, options, ansible_options_spec),
 	{ 0 },
 };
 
@@ -51,7 +52,7 @@ ansible_call(struct task *t, const void *args)
 	if (a->words->len > 0)
 		dict_set(a->options.arguments, "_raw_params",
 		    value_str(t->arena, value_join(t->arena, a->words, " ")));
-	struct value *result = module_run(&(struct module_task){ .task = t,
+	struct value *result = ansible_run(&(struct ansible_task){ .task = t,
 	    .name = a->module,
 	    .options = &a->options,
 	    .check_mode = a->test || t->agent->options.test });
@@ -134,13 +135,19 @@ explain_failure(struct state *st, const struct value *result)
 	st->result = STATE_FAILED;
 }
 
-/* The module inspects and changes in one go, so check mode is its gate. */
+/*
+ * An Ansible module inspects and changes in one go. So a real run opens the gate before it knows
+ * whether anything will change, and a dry run uses check mode.
+ */
 static int
 ansible_state(struct state *st, const void *args)
 {
 	const struct call_args *a = args;
 	const char *name = dict_text(st->low, "fun");
-	const struct value *result = module_run(&(struct module_task){
+
+	if (!st->test)
+		state_may_change(st, "run %s", name);
+	const struct value *result = ansible_run(&(struct ansible_task){
 	    .task = st->task, .name = name, .options = &a->options, .check_mode = st->test });
 
 	if (result == NULL)
@@ -167,13 +174,13 @@ ansible_state(struct state *st, const void *args)
 
 const struct state_def ansible_states[] = {
 	DEFINE("ansible.*",
-	    "Run the module of that name, which gets `name` only if the state gives it.",
+	    "Run the Ansible module of that name, which gets `name` only if the state gives it.",
 	    state_spec, struct call_args, ansible_state),
 	{ .run = NULL },
 };
 
 const struct function_def ansible_functions[] = {
-	DEFINE("ansible.call", "Run a module, and return what it prints.", call_spec,
+	DEFINE("ansible.call", "Run an Ansible module, and return what it prints.", call_spec,
 	    struct call_args, ansible_call),
 	{ .run = NULL },
 };

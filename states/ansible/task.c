@@ -16,6 +16,7 @@
 #include "states/lib/command.h"
 #include "states/lib/scratch.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/master.h"
 #include "thin/store.h"
 
@@ -25,28 +26,30 @@
 #define DELICATE "apk apt dnf dnf5 group pacman user yum zypper"
 #define PYTHONS WORDS("/usr/bin/python3", "python3", "/usr/libexec/platform-python", "python")
 
-const struct arg_spec module_options_spec[] = {
-	ARG_NAMED("runas", struct module_options, command.runas, ARG_TEXT, "the user to run it as"),
-	ARG_NAMED("task_env", struct module_options, command.env, ARG_ANY,
+const struct arg_spec ansible_options_spec[] = {
+	ARG_NAMED(
+	    "runas", struct ansible_options, command.runas, ARG_TEXT, "the user to run it as"),
+	ARG_NAMED("task_env", struct ansible_options, command.env, ARG_ANY,
 	    "variables, as a dict; None unsets one"),
-	ARG_NAMED("task_cwd", struct module_options, command.cwd, ARG_TEXT,
+	ARG_NAMED("task_cwd", struct ansible_options, command.cwd, ARG_TEXT,
 	    "where to run it; by default the user's home"),
-	ARG_NAMED("task_umask", struct module_options, command.umask, ARG_MODE, "its umask"),
-	ARG_NAMED("task_timeout", struct module_options, command.timeout, ARG_NUMBER,
+	ARG_NAMED("task_umask", struct ansible_options, command.umask, ARG_MODE, "its umask"),
+	ARG_NAMED("task_timeout", struct ansible_options, command.timeout, ARG_NUMBER,
 	    "seconds until it is killed"),
-	ARG_NAMED("task_tty", struct module_options, command.tty, ARG_BOOL,
+	ARG_NAMED("task_tty", struct ansible_options, command.tty, ARG_BOOL,
 	    "merge its outputs and end lines with CRLF, as a terminal does"),
-	ARG_NAMED("task_private_tmp", struct module_options, command.private_tmp, ARG_BOOL,
+	ARG_NAMED("task_private_tmp", struct ansible_options, command.private_tmp, ARG_BOOL,
 	    "make its own temporary folder its TMPDIR"),
-	ARG(struct module_options, no_log, ARG_ANY,
+	ARG(struct ansible_options, no_log, ARG_ANY,
 	    "arguments whose values are secret, or True to hide the whole result"),
-	ARG(struct module_options, arguments, ARG_KEYWORDS,
-	    "the module's. With m_ in front, a name that thinctl would take is the module's too"),
+	ARG(struct ansible_options, arguments, ARG_KEYWORDS,
+	    "the Ansible module's. With m_ in front, a name that thinctl would take is the Ansible "
+	    "module's too"),
 	{ 0 },
 };
 
 static const struct value *
-describe(const struct module_task *m)
+describe(const struct ansible_task *m)
 {
 	struct task *t = m->task;
 	const struct value *known =
@@ -61,7 +64,7 @@ describe(const struct module_task *m)
 	    known;
 }
 
-/* In Salt's YAML 0644 is the number 644, which a module would take for decimal. */
+/* In Salt's YAML 0644 is the number 644, which an Ansible module would take for decimal. */
 static struct value *
 as_ansible_reads(struct arena *ar, const char *name, struct value *v)
 {
@@ -72,7 +75,7 @@ as_ansible_reads(struct arena *ar, const char *name, struct value *v)
 }
 
 static int
-gather_arguments(struct module_task *m)
+gather_arguments(struct ansible_task *m)
 {
 	struct arena *ar = m->task->arena;
 	const struct value *given = m->options->arguments;
@@ -103,7 +106,7 @@ gather_arguments(struct module_task *m)
 }
 
 static bool
-is_among_cores(const struct module_task *m, const char *import_names)
+is_among_cores(const struct ansible_task *m, const char *import_names)
 {
 	return !value_truthy(dict_get(m->description, "in_tree")) &&
 	    str_among(dict_text(m->description, "import_name"), import_names);
@@ -116,7 +119,7 @@ is_yes(struct arena *ar, const struct value *v)
 }
 
 static int
-refuse_source_on_master(const struct module_task *m)
+refuse_source_on_master(const struct ansible_task *m)
 {
 	bool has_content = dict_get(m->arguments, "content") != NULL;
 
@@ -132,7 +135,7 @@ refuse_source_on_master(const struct module_task *m)
 }
 
 static void
-add_own_arguments(struct module_task *m)
+add_own_arguments(struct ansible_task *m)
 {
 	struct value *a = m->arguments;
 
@@ -142,7 +145,7 @@ add_own_arguments(struct module_task *m)
 		    value_str(m->task->arena, value_show(m->task->arena, dict_take(a, "cmd"))));
 	dict_set_bool(a, "_ansible_check_mode", m->check_mode);
 	dict_set_bool(a, "_ansible_diff", true);
-	/* Otherwise a module writes its arguments to the host's syslog. */
+	/* Otherwise an Ansible module writes its arguments to the host's syslog. */
 	dict_set_bool(a, "_ansible_no_log", true);
 	dict_set_bool(a, "_ansible_debug", false);
 	dict_set_int(a, "_ansible_verbosity", 0);
@@ -154,7 +157,7 @@ add_own_arguments(struct module_task *m)
 }
 
 const char *
-module_json(const struct module_task *m, const struct value *v)
+ansible_json(const struct ansible_task *m, const struct value *v)
 {
 	struct buf text = buf_new(m->task->arena);
 	struct json_format format = { .ascii = true, .lenient = true };
@@ -163,7 +166,7 @@ module_json(const struct module_task *m, const struct value *v)
 }
 
 const char *
-module_interpreter(const struct module_task *m)
+ansible_interpreter(const struct ansible_task *m)
 {
 	struct task *t = m->task;
 	const char *named = dict_text(m->description, "interpreter");
@@ -175,12 +178,12 @@ module_interpreter(const struct module_task *m)
 	     name++)
 		if (proc_which(t->arena, *name, path) != NULL)
 			return shell_quote(t->arena, str_of(proc_which(t->arena, *name, path)));
-	return err_null(t->err, "the module %s needs %s, which this host does not have", m->name,
-	    named != NULL ? named : "Python 3");
+	return err_null(t->err, "the Ansible module %s needs %s, which this host does not have",
+	    m->name, named != NULL ? named : "Python 3");
 }
 
 static struct value *
-skipped(const struct module_task *m)
+skipped(const struct ansible_task *m)
 {
 	struct value *result = dict_new(m->task->arena);
 
@@ -188,13 +191,13 @@ skipped(const struct module_task *m)
 	dict_set_bool(result, "skipped", true);
 	dict_set(result, "msg",
 	    value_printf(m->task->arena,
-		"The module %s does not declare support for check mode, so it was not run",
+		"The Ansible module %s does not declare support for check mode, so it was not run",
 		m->name));
 	return result;
 }
 
 static struct value *
-run_in_scratch(struct module_task *m)
+run_in_scratch(struct ansible_task *m)
 {
 	struct task *t = m->task;
 	const char *last_part = strrchr(dict_text(m->description, "import_name"), '.') + 1;
@@ -214,7 +217,7 @@ run_in_scratch(struct module_task *m)
 }
 
 struct value *
-module_run(struct module_task *m)
+ansible_run(struct ansible_task *m)
 {
 	struct task *t = m->task;
 
@@ -223,7 +226,8 @@ module_run(struct module_task *m)
 		return NULL;
 	if (m->check_mode && !value_truthy(dict_get(m->description, "check_mode")))
 		return skipped(m);
-	if (scratch_open_for_task(t, command_user(t, &m->options->command), &m->scratch) < 0)
+	if ((!m->check_mode && gate_check(t, m->name) < 0) ||
+	    scratch_open_for_task(t, command_user(t, &m->options->command), &m->scratch) < 0)
 		return NULL;
 	struct value *result = run_in_scratch(m);
 

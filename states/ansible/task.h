@@ -1,4 +1,4 @@
-/* One task: a module, from its arguments to the dict that it prints. */
+/* One task: an Ansible module, from its arguments to the dict that it prints. */
 #ifndef THINCTL_STATES_ANSIBLE_TASK_H
 #define THINCTL_STATES_ANSIBLE_TASK_H
 
@@ -11,19 +11,19 @@
 #include "states/lib/scratch.h"
 #include "thin/agent.h"
 
-/* What the state and the function take for themselves. All else is the module's. */
-struct module_options {
+/* What the state and the function take for themselves. All else is the Ansible module's. */
+struct ansible_options {
 	struct command_options command;
 	struct value *no_log;
 	struct value *arguments;
 };
 
-extern const struct arg_spec module_options_spec[];
+extern const struct arg_spec ansible_options_spec[];
 
-struct module_task {
+struct ansible_task {
 	struct task *task;
 	const char *name;
-	const struct module_options *options;
+	const struct ansible_options *options;
 	bool check_mode;
 
 	const struct value *description; /* the master's; see docs/protocol.md */
@@ -35,21 +35,21 @@ struct module_task {
 };
 
 /*
- * Fill in the first group of members. Returns what the module printed, with `failed` set if it
- * has failed in any way, or with `skipped` if it has no check mode.
+ * Fill in the first group of members. Returns what the Ansible module printed, with `failed` set if
+ * it has failed in any way, or with `skipped` if it has no check mode.
  */
-struct value *module_run(struct module_task *);
+struct value *ansible_run(struct ansible_task *);
 
 /* The interpreter as a shell fragment, or NULL if the host lacks it. */
-const char *module_interpreter(const struct module_task *);
+const char *ansible_interpreter(const struct ansible_task *);
 /* The arguments as JSON. */
-const char *module_json(const struct module_task *, const struct value *);
+const char *ansible_json(const struct ansible_task *, const struct value *);
 
 /* program.c: the styles that are a file to run. */
-int program_run(struct module_task *, struct proc_result *);
+int program_run(struct ansible_task *, struct proc_result *);
 /* python.c: the new style. */
-int python_run(struct module_task *, struct proc_result *);
-/* output.c: the result among what a module wrote, without its secrets. */
-struct value *output_read(const struct module_task *, const struct proc_result *);
+int python_run(struct ansible_task *, struct proc_result *);
+/* output.c: the result among what an Ansible module wrote, without its secrets. */
+struct value *output_read(const struct ansible_task *, const struct proc_result *);
 
 #endif

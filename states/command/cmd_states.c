@@ -128,6 +128,7 @@ run_command(struct state *st, const struct run_args *a, const char *probe)
 	struct command command = { .line = value_text(st->arena, name),
 		.options = a->common.options,
 		.use_shell = true,
+		.inspects = probe != NULL,
 		.root = a->root != NULL && *a->root != '\0' ? a->root : NULL,
 		.binds = a->binds };
 	struct command_result result;
@@ -159,7 +160,9 @@ run_script(struct state *st, const struct script_args *a, const char *probe)
 {
 	const char *name = probe != NULL ? probe : a->name;
 	const char *engine = a->common.options.template;
-	struct command command = { .options = a->common.options, .use_shell = true };
+	struct command command = {
+		.options = a->common.options, .use_shell = true, .inspects = probe != NULL
+	};
 	struct source source;
 	struct script script = { .source = &source, .args = a->args };
 	struct command_result result;

@@ -139,6 +139,25 @@ git_authorize(struct git *g, const char *url)
 	return 0;
 }
 
+/* Whether a command leaves the repository as it is. One that is not listed needs an open gate. */
+static bool
+only_inspects(const char *const *args)
+{
+	if (strcmp(args[0], "config") == 0) {
+		for (args++; *args != NULL && **args == '-' && strcmp(*args, "--") != 0; args++)
+			if (str_starts(str_of(*args), "--get"))
+				return true;
+		return false;
+	}
+	if (strcmp(args[0], "submodule") == 0)
+		return args[1] != NULL && strcmp(args[1], "status") == 0;
+	if (strcmp(args[0], "symbolic-ref") == 0)
+		return args[1] != NULL && args[2] != NULL && args[3] == NULL &&
+		    strcmp(args[1], "--quiet") == 0;
+	return str_among(
+	    args[0], "diff for-each-ref ls-files ls-remote merge-base rev-list rev-parse status");
+}
+
 int
 git_run(const struct git *g, const char *const *args, struct proc_result *result)
 {
@@ -151,7 +170,7 @@ git_run(const struct git *g, const char *const *args, struct proc_result *result
 		.env = g->env.items,
 		.cwd = g->dir,
 		.user = g->user,
-		.inspects = true },
+		.inspects = only_inspects(args) },
 	    result);
 }
 

@@ -107,12 +107,13 @@ variables_of(struct arena *ar, const struct pip_args *a)
 	return layers;
 }
 
-static int
-run(struct task *t, const struct pip_args *a, const char *const *argv, bool changes,
-    struct command_result *result)
+int
+pip_run_program(struct task *t, const struct pip_args *a, const char *const *argv,
+    enum pip_effect effect, struct command_result *result)
 {
 	struct command command = { .line = list_new(t->arena),
-		.delicate = changes,
+		.inspects = effect == PIP_INSPECTS,
+		.delicate = effect == PIP_INSTALLS,
 		.options = { .cwd = a->cwd,
 		    .runas = a->user,
 		    .group = a->group,
@@ -121,20 +122,13 @@ run(struct task *t, const struct pip_args *a, const char *const *argv, bool chan
 		    .umask = ARG_NO_MODE,
 		    .reset_system_locale = true } };
 
-	/* Or else merely asking would leave compiled modules behind. */
-	if (!changes)
+	/* Otherwise even a query leaves .pyc files behind. */
+	if (effect != PIP_INSTALLS)
 		dict_set_text(command.options.env->items[command.options.env->len - 1],
 		    "PYTHONDONTWRITEBYTECODE", "1");
 	for (; *argv != NULL; argv++)
 		list_add_text(command.line, *argv);
 	return command_run(t, &command, result);
-}
-
-int
-pip_run_program(struct task *t, const struct pip_args *a, const char *const *argv,
-    struct command_result *result)
-{
-	return run(t, a, argv, false, result);
 }
 
 static const char *
@@ -172,7 +166,9 @@ pip_run(struct task *t, const struct pip_args *a, const char *const *words,
 	if (strstr(path_basename(program), "python") != NULL)
 		words_extend(&argv, WORDS("-m", "pip"));
 	words_extend(&argv, words);
-	return run(t, a, argv.items, str_among(words[0], "install uninstall"), result);
+	return pip_run_program(t, a, argv.items,
+	    str_among(words[0], "index list freeze --version") ? PIP_INSPECTS : PIP_INSTALLS,
+	    result);
 }
 
 int

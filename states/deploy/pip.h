@@ -76,11 +76,16 @@ struct pip_args {
 /* Everything that pip.install takes after its packages. The struct must start with a pip_args. */
 extern const struct arg_spec pip_install_spec[];
 
-/*
- * Runs any program as `user`, in `cwd` and with the variables. A status other than 0 is no error.
- */
-int pip_run_program(
-    struct task *, const struct pip_args *, const char *const *argv, struct command_result *);
+enum pip_effect {
+	PIP_INSPECTS, /* the program may run while the gate is closed */
+	PIP_CREATES, /* it makes a virtualenv */
+	PIP_INSTALLS, /* it adds or removes packages, and gets time to finish if the run is stopped
+		       */
+};
+
+/* Runs any program with the `user`, `cwd` and variables. A status other than 0 is no error. */
+int pip_run_program(struct task *, const struct pip_args *, const char *const *argv,
+    enum pip_effect, struct command_result *);
 /* The same for pip, where `words` starts with its subcommand. */
 int pip_run(
     struct task *, const struct pip_args *, const char *const *words, struct command_result *);

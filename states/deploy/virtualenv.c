@@ -173,13 +173,14 @@ create(struct task *t, const struct virtualenv_args *a, struct command_result *r
 	if (a->system_site_packages)
 		words_add(&argv, "--system-site-packages");
 	words_extend(&argv, WORDS("--", a->pip.name));
-	if (pip_run_program(t, &place, argv.items, result) < 0)
+	if (pip_run_program(t, &place, argv.items, PIP_CREATES, result) < 0)
 		return -1;
 	if (result->retcode != 0 || !a->with_pip ||
 	    fs_exists(path_join(t->arena, a->pip.name, "bin/pip")))
 		return 0;
 	return pip_run_program(t, &place,
-	    WORDS(python_of(t->arena, &place), "-m", "ensurepip", "--default-pip"), result);
+	    WORDS(python_of(t->arena, &place), "-m", "ensurepip", "--default-pip"), PIP_CREATES,
+	    result);
 }
 
 static struct value *
@@ -213,7 +214,8 @@ python_version(struct task *t, const struct pip_args *a)
 	struct pip_args place = { .user = a->user };
 	struct command_result result;
 
-	if (pip_run_program(t, &place, WORDS(python_of(t->arena, a), "-V"), &result) < 0)
+	if (pip_run_program(t, &place, WORDS(python_of(t->arena, a), "-V"), PIP_INSPECTS, &result) <
+	    0)
 		return value_text(t->arena, "");
 	return value_str(t->arena, result.out.len > 0 ? result.out : result.err);
 }

@@ -23,6 +23,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/environment.h"
+#include "thin/gate.h"
 #include "thin/master.h"
 #include "thin/runner/content.h"
 #include "thin/state.h"
@@ -33,8 +34,8 @@
 	    "LC_PAPER", "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", \
 	    "LC_IDENTIFICATION", "LANGUAGE")
 
-/* Runs "$@" and then removes "$0". */
-#define REMOVE_AFTERWARDS "\"$@\"; status=$?; rm -rf -- \"$0\"; exit $status"
+/* Runs "$@", and then removes the script "$0" and, if nothing else is in it, its directory. */
+#define REMOVE_AFTERWARDS "\"$@\"; status=$?; rm -f -- \"$0\"; rmdir -- \"${0%/*}\"; exit $status"
 
 const struct arg_spec command_short_spec[] = {
 	ARG(struct command_options, runas, ARG_TEXT,
@@ -449,7 +450,8 @@ command_run(struct task *t, const struct command *c, struct command_result *resu
 	*result = (struct command_result){ .out = STR(""), .err = STR("") };
 	if (o->bg && c->leftover != NULL)
 		words_extend(&argv, WORDS("/bin/sh", "-c", REMOVE_AFTERWARDS, c->leftover));
-	if (command_check(t, o) < 0 || add_command(t, c, &argv) < 0)
+	if (command_check(t, o) < 0 || add_command(t, c, &argv) < 0 ||
+	    (!c->inspects && gate_check(t, argv.items[0]) < 0))
 		return -1;
 	/* A full disk must not stop the command that might free it. */
 	if (!o->bg && c->root == NULL && scratch_open_for_task(t, command_user(t, o), &tmp) < 0 &&

@@ -50,10 +50,11 @@ struct command {
 	struct value *line; /* text, or a list of words */
 	struct command_options options;
 	bool use_shell; /* unless `python_shell` says otherwise */
+	bool inspects; /* it changes nothing, so it may run while the gate is closed */
 	bool delicate; /* see agent_run() */
 	const char *root; /* run it in a chroot, which also has the directories in `binds` */
 	const struct value *binds;
-	const char *leftover; /* a path to remove once a command in the background has ended */
+	const char *leftover; /* a script to remove once a command in the background has ended */
 };
 
 struct command_result {

@@ -93,7 +93,7 @@ script_run(struct task *t, const struct script *script, struct command command,
 			    t, &scratch, name, command_shell(t, &command.options), &words);
 		words_add(&words, path);
 		command.line = command_line(t->arena, &words, script->args);
-		command.leftover = scratch.dir;
+		command.leftover = path;
 		rc = command_run(t, &command, result);
 	}
 	if (rc == 0 && result->in_background)

@@ -238,8 +238,7 @@ with_curl(struct task *t, const struct request *r, struct response *out)
 	struct tool curl = { .argv = WORDS("curl", "-q", "--silent", "--show-error", "--globoff",
 				 "--location", "--max-redirs", "5", "--proto", "=http,https",
 				 "--config", "-"),
-		.input = buf_str(&config.text),
-		.inspects = true };
+		.input = buf_str(&config.text) };
 
 	if (tool_run(t, curl, &result) < 0)
 		return -1;

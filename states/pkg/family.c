@@ -1,8 +1,13 @@
-#include "data/value.h"
+/*
+ * pkg.*, pkgrepo.* and debconf.*. Each has a folder, and all three build on managers/, which drives
+ * apt, dnf, yum, zypper, pacman and apk.
+ */
+
 #include "states/families.h"
-#include "states/pkg/family.h"
-#include "states/pkg/managers/manager.h"
-#include "states/pkg/managers/options.h"
+#include "states/pkg/debconf/debconf.h"
+#include "states/pkg/packages/tables.h"
+#include "states/pkg/repo/apt_keys.h"
+#include "states/pkg/repo/repo.h"
 #include "thin/family.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -13,15 +18,3 @@ static const struct function_def *const functions[] = { debconf_functions, pkg_c
 	pkg_content_functions, pkg_key_functions, pkg_query_functions, pkg_repo_functions, NULL };
 
 const struct family family_pkg = { states, functions };
-
-const struct pkg_database *
-pkg_begin(struct state *st, const struct pkg_options *options, struct pkg *p)
-{
-	return pkg_open_for_state(st, options, p) < 0 ? NULL : pkg_database(p);
-}
-
-bool
-pkg_none_listed(const struct value *pkgs)
-{
-	return value_is_sequence(pkgs) && pkgs->len == 0;
-}

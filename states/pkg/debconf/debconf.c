@@ -10,7 +10,6 @@
 #include "data/value.h"
 #include "states/lib/source.h"
 #include "states/pkg/debconf/debconf.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/fetch.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"

@@ -18,7 +18,6 @@
 #include "states/pkg/managers/packed.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
-#include "states/pkg/repo/repo.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/register.h"
@@ -319,7 +318,7 @@ const struct pkg_manager pkg_apt = {
 	.architecture_mark = ':',
 	.overrides_holds = true,
 	.refreshes_privately = true,
-	.repos = &repo_format_apt,
+
 	.read = dpkg_read,
 	.refresh = apt_refresh,
 	.available = apt_available,

@@ -15,7 +15,6 @@
 #include "states/pkg/managers/rpm.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
-#include "states/pkg/repo/repo.h"
 #include "thin/tool.h"
 
 #define UPDATES_EXIST 100
@@ -112,7 +111,8 @@ dnf_available(struct pkg *p, const char *const *names)
 	struct sink sink = sink_to_buf(&out);
 	struct proc_result result;
 
-	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink }, &result) < 0)
+	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink, .inspects = true }, &result) <
+	    0)
 		return NULL;
 	/* The status is the same for a broken repository and for an empty list. */
 	if (result.status != 0 && str_find(result.err, STR("No match")) == STR_NOT_FOUND) {
@@ -330,13 +330,13 @@ dnf_install_patches(struct pkg *p, const struct value *advisories)
 #define DNF_OR_YUM(name) \
 	.program = (name), .os_family = "RedHat", .order = version_order_rpm, \
 	.database = rpm_database_paths, .configuration = WORDS("/etc/yum.repos.d/"), \
-	.suffix = ".rpm", .cache = "/var/cache/" name, .architecture_mark = '.', \
-	.repos = &repo_format_rpm, .read = rpm_read, .refresh = dnf_refresh, \
-	.available = dnf_available, .install = dnf_install, .remove = dnf_remove, \
-	.upgrades = dnf_upgrades, .upgrade = dnf_upgrade, .identify = rpm_identify, \
-	.owner = rpm_owner, .provider = rpm_provider, .files = rpm_files, .holds = dnf_holds, \
-	.set_hold = dnf_set_hold, .describe = rpm_describe, .verify = rpm_verify, \
-	.group = dnf_group, .patches = dnf_patches, .install_patches = dnf_install_patches
+	.suffix = ".rpm", .cache = "/var/cache/" name, .architecture_mark = '.', .read = rpm_read, \
+	.refresh = dnf_refresh, .available = dnf_available, .install = dnf_install, \
+	.remove = dnf_remove, .upgrades = dnf_upgrades, .upgrade = dnf_upgrade, \
+	.identify = rpm_identify, .owner = rpm_owner, .provider = rpm_provider, \
+	.files = rpm_files, .holds = dnf_holds, .set_hold = dnf_set_hold, \
+	.describe = rpm_describe, .verify = rpm_verify, .group = dnf_group, \
+	.patches = dnf_patches, .install_patches = dnf_install_patches
 
 const struct pkg_manager pkg_dnf = { DNF_OR_YUM("dnf"), .unneeded = dnf_unneeded };
 const struct pkg_manager pkg_yum = { DNF_OR_YUM("yum") };

@@ -78,6 +78,12 @@ pkg_open_for_state(struct state *st, const struct pkg_options *options, struct p
 	return rc;
 }
 
+const struct pkg_database *
+pkg_begin(struct state *st, const struct pkg_options *options, struct pkg *p)
+{
+	return pkg_open_for_state(st, options, p) < 0 ? NULL : pkg_database(p);
+}
+
 int
 pkg_cannot(struct pkg *p, const char *what)
 {
@@ -194,7 +200,6 @@ pkg_run(struct pkg *p, struct tool tool, struct proc_result *result)
 {
 	int64_t deadline = clock_deadline(LOCK_PATIENCE_SECONDS);
 
-	tool.inspects = !tool.delicate;
 	tool.env = environment(p);
 	if (tool.delicate)
 		known.stamp = NULL;
@@ -223,7 +228,8 @@ pkg_query(struct pkg *p, const char *const *argv, int harmless)
 	struct sink sink = sink_to_buf(&out);
 	struct proc_result result;
 
-	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink }, &result) < 0)
+	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink, .inspects = true }, &result) <
+	    0)
 		return NULL;
 	if (result.status == 0 || result.status == harmless)
 		return buf_text(&out);

@@ -18,7 +18,6 @@
 #include "thin/tool.h"
 
 struct pkg_manager;
-struct repo_format;
 
 /* One state's or function's use of the manager. */
 struct pkg {
@@ -62,7 +61,6 @@ struct pkg_manager {
 	char architecture_mark; /* between a name and its architecture, or 0 */
 	bool overrides_holds; /* without update_holds */
 	bool refreshes_privately; /* in a dry run, `refresh` leaves the machine alone */
-	const struct repo_format *repos;
 
 	/* Allocates in the given arena. */
 	int (*read)(struct pkg *, struct arena *, struct pkg_database *);
@@ -114,6 +112,8 @@ extern const struct pkg_manager pkg_zypper;
 /* Finds this system's manager. `options` may be NULL. */
 int pkg_open(struct task *, const struct pkg_options *, struct pkg *);
 int pkg_open_for_state(struct state *, const struct pkg_options *, struct pkg *);
+/* Opens the manager for a state, and returns what is installed. */
+const struct pkg_database *pkg_begin(struct state *, const struct pkg_options *, struct pkg *);
 /* Sets the error for something that this manager cannot do, and returns -1. */
 int pkg_cannot(struct pkg *, const char *what);
 

@@ -80,6 +80,12 @@ read_entries(struct pkg *p, const struct pkg_database *database, const char *arg
 	return targets;
 }
 
+bool
+pkg_none_listed(const struct value *pkgs)
+{
+	return value_is_sequence(pkgs) && pkgs->len == 0;
+}
+
 struct value *
 pkg_targets(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
 {

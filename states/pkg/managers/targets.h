@@ -12,6 +12,8 @@
 
 /* Without the native architecture, unless the options say otherwise. */
 const char *pkg_normalize(struct pkg *, const struct pkg_database *, const char *name);
+/* Whether `pkgs` is an empty list, as a loop in a template can produce. */
+bool pkg_none_listed(const struct value *pkgs);
 /* The targets of `pkgs`, or else of `name` and `version`. Their versions are conditions. */
 struct value *pkg_targets(struct pkg *, const struct pkg_database *, const struct pkg_args *);
 /* The same for `sources`, with URLs in place of versions. */
@@ -41,23 +43,6 @@ int pkg_direction(
  */
 struct value *pkg_downloaded(struct pkg *, const struct value *names, struct value *details);
 
-/*
- * Each of these adds what has changed to `changes`, also if it fails. The versions of a request may
- * be conditions here.
- */
-int pkg_install(struct pkg *, const struct pkg_request *, struct value *changes);
-int pkg_remove(struct pkg *, const struct value *targets, bool purge, struct value *changes);
-/* Upgrades those of a dict's keys that are installed, or everything if it is NULL. */
-int pkg_upgrade(struct pkg *, const struct value *names, struct value *changes);
-int pkg_install_patches(struct pkg *, const struct value *advisories, struct value *changes);
-
-/* Those of the targets that pkg_remove() has work to do for. */
-struct value *pkg_removable(
-    struct pkg *, const struct pkg_database *, const struct value *targets, bool purge);
-/* The manager's holds, or an error if it has none. */
-struct value *pkg_holds(struct pkg *);
-/* Holds or releases a package unless that is done, and reports as pkg.hold does. */
-struct value *pkg_set_hold(struct pkg *, const char *name, const struct value *version, bool hold);
 /* The lists mandatory, default, optional and conditional. */
 struct value *pkg_group(struct pkg *, const char *name);
 /* Altered files, but for those whose type is in the list `ignore_types`. */

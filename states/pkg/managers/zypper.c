@@ -14,7 +14,6 @@
 #include "states/pkg/managers/packed.h"
 #include "states/pkg/managers/rpm.h"
 #include "states/pkg/managers/version.h"
-#include "states/pkg/repo/repo.h"
 #include "thin/tool.h"
 
 enum {
@@ -284,7 +283,7 @@ const struct pkg_manager pkg_zypper = {
 	.suffix = ".rpm",
 	.cache = "/var/cache/zypp/packages",
 	.architecture_mark = '.',
-	.repos = &repo_format_rpm,
+
 	.read = rpm_read,
 	.refresh = zypper_refresh,
 	.available = zypper_available,

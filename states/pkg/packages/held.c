@@ -2,10 +2,11 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
+#include "states/pkg/packages/tables.h"
+#include "states/pkg/packages/transaction.h"
 #include "thin/state.h"
 
 struct held_args {

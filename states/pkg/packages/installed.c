@@ -2,13 +2,14 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/dpkg.h"
 #include "states/pkg/managers/fetch.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/tables.h"
+#include "states/pkg/packages/transaction.h"
 #include "thin/state.h"
 
 struct installed_args {

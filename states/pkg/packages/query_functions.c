@@ -4,11 +4,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 #include "states/pkg/packages/query.h"
+#include "states/pkg/packages/tables.h"
+#include "states/pkg/packages/transaction.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

@@ -6,6 +6,7 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/transaction.h"
 
 /* Ends a transaction that gave `rc`. The first error is the one to report. */
 static int

@@ -11,7 +11,6 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/lib/perms.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/fetch.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/repo/apt_keys.h"

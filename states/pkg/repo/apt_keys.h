@@ -5,6 +5,9 @@
 #include "data/value.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/repo/repo.h"
+#include "thin/function.h"
+
+extern const struct function_def pkg_key_functions[];
 
 /* Installs the key that the arguments give or name, into `keyring` or, if NULL, for all sources. */
 int apt_keys_provide(struct pkg *, const struct repo_args *, const char *keyring);

@@ -15,7 +15,6 @@
 #include "data/value.h"
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
-#include "states/pkg/family.h"
 #include "states/pkg/managers/fetch.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
@@ -155,6 +154,7 @@ repo_write(struct pkg *p, const char *path, const struct value *contents)
 struct job {
 	struct pkg p;
 	struct pkg_options options;
+	const struct repo_format *format;
 	struct repo_args a;
 	struct repo_plan plan;
 };
@@ -173,7 +173,11 @@ begin(struct job *job, struct task *t, struct state *st, const struct repo_args 
 
 	if ((st != NULL ? pkg_open_for_state(st, NULL, p) : pkg_open(t, NULL, p)) < 0)
 		return -1;
-	if (p->manager->repos == NULL)
+	if (p->manager == &pkg_apt)
+		job->format = &repo_format_apt;
+	else if (strcmp(p->manager->suffix, ".rpm") == 0)
+		job->format = &repo_format_rpm;
+	else
 		return pkg_cannot(p, "managing repositories");
 	*a = *args;
 	job->plan = (struct repo_plan){ .before = dict_new(t->arena), .files = dict_new(t->arena) };
@@ -237,7 +241,7 @@ add_repository(struct job *job)
 	/* The command makes the repository, to which the settings then apply. */
 	if (job->plan.command != NULL &&
 	    (pkg_change(p, job->plan.command) < 0 ||
-		p->manager->repos->plan_add(p, &job->a, &job->plan) < 0))
+		job->format->plan_add(p, &job->a, &job->plan) < 0))
 		return -1;
 	return write_files(job) < 0 ? -1 : refresh(job);
 }
@@ -275,7 +279,7 @@ pkgrepo_managed(struct state *st, const void *args)
 		job.a.enabled = value_bool(*job.a.repo != '#');
 	if (job.a.humanname == NULL && job.a.copr == NULL)
 		job.a.humanname = job.a.repo;
-	if (job.p.manager->repos->plan_add(&job.p, &job.a, &job.plan) < 0)
+	if (job.format->plan_add(&job.p, &job.a, &job.plan) < 0)
 		return -1;
 	if (!has_work(&job.plan))
 		return state_ok(st, "The repository is already configured");
@@ -296,7 +300,7 @@ pkgrepo_absent(struct state *st, const void *args)
 	struct job job;
 
 	if (begin(&job, st->task, st, args) < 0 ||
-	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
 		return -1;
 	bool with_keys = job.a.keyid->len > 0 || job.a.keyid_ppa;
 	if (with_keys && job.p.manager != &pkg_apt)
@@ -333,7 +337,7 @@ function_list_repos(struct task *t, const void *args)
 {
 	struct job job;
 
-	return begin(&job, t, NULL, args) < 0 ? NULL : job.p.manager->repos->list(&job.p, &job.a);
+	return begin(&job, t, NULL, args) < 0 ? NULL : job.format->list(&job.p, &job.a);
 }
 
 static struct value *
@@ -342,7 +346,7 @@ function_get_repo(struct task *t, const void *args)
 	struct job job;
 
 	if (begin(&job, t, NULL, args) < 0 ||
-	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
 		return NULL;
 	return job.plan.before;
 }
@@ -353,8 +357,7 @@ function_mod_repo(struct task *t, const void *args)
 	struct value *result = dict_new(t->arena);
 	struct job job;
 
-	if (begin(&job, t, NULL, args) < 0 ||
-	    job.p.manager->repos->plan_add(&job.p, &job.a, &job.plan) < 0 ||
+	if (begin(&job, t, NULL, args) < 0 || job.format->plan_add(&job.p, &job.a, &job.plan) < 0 ||
 	    add_repository(&job) < 0)
 		return NULL;
 	if (job.p.manager == &pkg_zypper)
@@ -372,7 +375,7 @@ function_del_repo(struct task *t, const void *args)
 	struct job job;
 
 	if (begin(&job, t, NULL, args) < 0 ||
-	    job.p.manager->repos->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
 		return NULL;
 	if (!has_work(&job.plan))
 		return err_null(t->err, "there is no such repository");

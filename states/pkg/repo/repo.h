@@ -11,6 +11,8 @@
 #include "base/str.h"
 #include "data/value.h"
 #include "states/pkg/managers/manager.h"
+#include "thin/function.h"
+#include "thin/state.h"
 
 struct repo_args {
 	const char *repo; /* apt's line or ppa:OWNER/NAME; else an ID, or copr:OWNER/NAME */
@@ -62,6 +64,9 @@ struct repo_format {
 
 extern const struct repo_format repo_format_apt;
 extern const struct repo_format repo_format_rpm;
+
+extern const struct state_def pkgrepo_states[];
+extern const struct function_def pkg_repo_functions[];
 
 /* Whether it is to be enabled: 1, 0, or -1 if the arguments do not say. */
 int repo_enabled(const struct repo_args *);
