@@ -199,6 +199,35 @@ fs_real(struct arena *ar, const char *path)
 	return realpath(absolute, real) != NULL ? str_dup(ar, str_of(real)) : absolute;
 }
 
+/* Shortens `path` to its longest start that lstat() finds. Returns false if there is none. */
+static bool
+cut_to_existing(char *path, struct stat *info)
+{
+	while (lstat(path, info) < 0) {
+		char *slash = strrchr(path, '/');
+
+		if (slash == NULL)
+			return false;
+		*slash = '\0';
+	}
+	return true;
+}
+
+int
+fs_probe(const char *path, struct stat *info, struct err *e)
+{
+	char start[PATH_MAX];
+
+	if (stat(path, info) == 0)
+		return 1;
+	if (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
+		return err_sys(e, "cannot read %s", path);
+	snprintf(start, sizeof(start), "%s", path);
+	if (cut_to_existing(start, info) && S_ISLNK(info->st_mode) && stat(start, info) < 0)
+		return err_set(e, "%s is a symbolic link that leads nowhere", start);
+	return 0;
+}
+
 bool
 fs_exists(const char *path)
 {

@@ -3,6 +3,7 @@
 #define THINCTL_BASE_FS_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
@@ -46,7 +47,12 @@ char *fs_absolute(struct arena *, const char *path) NONNULL_RESULT;
 /* Without symbolic links, if it exists; else as fs_absolute(). */
 char *fs_real(struct arena *, const char *path) NONNULL_RESULT;
 
-/* These follow symbolic links. */
+/*
+ * Looks for a path, following symbolic links. Returns 1 and fills in `info` if it is there, and 0
+ * if it is certainly not. A closed directory or a dangling link on the way is an error.
+ */
+int fs_probe(const char *path, struct stat *info, struct err *);
+/* These follow symbolic links too, but say false for a path that cannot be looked at. */
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);
 bool fs_is_file(const char *path);
