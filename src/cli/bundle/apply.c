@@ -13,10 +13,9 @@
 #include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
-#include "bundle/keys.h"
-#include "bundle/payload.h"
-#include "bundle/thin.h"
-#include "bundle/tree.h"
+#include "bundle/format/keys.h"
+#include "bundle/format/payload.h"
+#include "bundle/format/tree.h"
 #include "cli/bundle/apply.h"
 #include "cli/bundle/passphrase.h"
 #include "cli/config/command_line.h"
@@ -29,6 +28,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "fleet/job/job.h"
+#include "fleet/session/thin.h"
 #include "wire/codec.h"
 
 #define RUN_OPTIONS \

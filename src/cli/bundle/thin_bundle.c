@@ -11,12 +11,11 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
-#include "bundle/keys.h"
-#include "bundle/payload.h"
-#include "bundle/thin.h"
-#include "bundle/tree.h"
-#include "cli/bundle/describe.h"
-#include "cli/bundle/plan.h"
+#include "bundle/build/describe.h"
+#include "bundle/build/plan.h"
+#include "bundle/format/keys.h"
+#include "bundle/format/payload.h"
+#include "bundle/format/tree.h"
 #include "cli/config/command_line.h"
 #include "cli/config/config.h"
 #include "cli/config/settings.h"
@@ -25,6 +24,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "fleet/session/thin.h"
 
 #define EXIT_USAGE 64
 /* Those of thinctl's options that say which hosts and which tree. */

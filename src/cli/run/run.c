@@ -8,7 +8,6 @@
 #include "base/macros.h"
 #include "base/memo.h"
 #include "base/str.h"
-#include "bundle/thin.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
 #include "cli/history/record.h"
@@ -26,6 +25,7 @@
 #include "fleet/pool/fanout.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/roster/roster.h"
+#include "fleet/session/thin.h"
 #include "fleet/ssh/salt_key.h"
 
 #define EXIT_HOST_FAILED 20

@@ -5,10 +5,10 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
-#include "bundle/thin.h"
 #include "data/value.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
+#include "fleet/session/thin.h"
 #include "fleet/session/worker.h"
 #include "sls/host/host.h"
 #include "wire/options.h"

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "bundle/thin.h"
+#include "fleet/session/thin.h"
 #include "fleet/session/worker.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"

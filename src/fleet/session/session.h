@@ -6,9 +6,9 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "bundle/thin.h"
 #include "data/value.h"
 #include "fleet/roster/host_settings.h"
+#include "fleet/session/thin.h"
 #include "fleet/session/worker.h"
 #include "fleet/ssh/link.h"
 #include "sls/host/host.h"

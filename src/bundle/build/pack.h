@@ -1,6 +1,6 @@
 /* What a bundle holds for one host, worked out without that host. */
-#ifndef THINCTL_FLEET_PACK_H
-#define THINCTL_FLEET_PACK_H
+#ifndef THINCTL_BUNDLE_BUILD_PACK_H
+#define THINCTL_BUNDLE_BUILD_PACK_H
 
 #include "base/arena.h"
 #include "base/err.h"

@@ -10,7 +10,7 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "base/str.h"
-#include "bundle/keys.h"
+#include "bundle/format/keys.h"
 
 #define SIGNATURE_SIZE 64
 

@@ -12,8 +12,8 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
-#include "bundle/payload.h"
-#include "bundle/tree.h"
+#include "bundle/format/payload.h"
+#include "bundle/format/tree.h"
 #include "data/container.h"
 #include "data/value.h"
 

@@ -11,8 +11,8 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "base/str.h"
-#include "bundle/age.h"
-#include "bundle/keys.h"
+#include "bundle/format/age.h"
+#include "bundle/format/keys.h"
 #include "data/value.h"
 
 #define FORMAT "age-encryption.org/v1"

@@ -1,8 +1,8 @@
 /*
  * Key pairs in PEM files, as stock openssl reads and writes them. Keys in memory are 32 raw bytes.
  */
-#ifndef THINCTL_BUNDLE_KEYS_H
-#define THINCTL_BUNDLE_KEYS_H
+#ifndef THINCTL_BUNDLE_FORMAT_KEYS_H
+#define THINCTL_BUNDLE_FORMAT_KEYS_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* What build and inspect say of a bundle. */
-#ifndef THINCTL_CLI_BUNDLE_DESCRIBE_H
-#define THINCTL_CLI_BUNDLE_DESCRIBE_H
+#ifndef THINCTL_BUNDLE_BUILD_DESCRIBE_H
+#define THINCTL_BUNDLE_BUILD_DESCRIBE_H
 
 #include <stdint.h>
 
@@ -9,7 +9,7 @@
 #include "base/macros.h"
 #include "data/value.h"
 
-/* `listing` is from bundle/tree.h, or NULL if the files cannot be read. */
+/* `listing` is from bundle/format/tree.h, or NULL if the files cannot be read. */
 struct value *describe_bundle(struct arena *, struct value *manifest, uint64_t size,
     const char *digest, struct value *listing) NONNULL_RESULT;
 void describe_as_text(struct buf *, const struct value *description);

@@ -1,11 +1,11 @@
 /* A bundle's files, as a zstd-compressed tar without owners or times. */
-#ifndef THINCTL_BUNDLE_TREE_H
-#define THINCTL_BUNDLE_TREE_H
+#ifndef THINCTL_BUNDLE_FORMAT_TREE_H
+#define THINCTL_BUNDLE_FORMAT_TREE_H
 
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "bundle/payload.h"
+#include "bundle/format/payload.h"
 #include "data/value.h"
 
 /* Its folders. */

@@ -1,6 +1,6 @@
 /* Version 1 of the age format (age-encryption.org/v1), with X25519 and scrypt, on OpenSSL. */
-#ifndef THINCTL_BUNDLE_AGE_H
-#define THINCTL_BUNDLE_AGE_H
+#ifndef THINCTL_BUNDLE_FORMAT_AGE_H
+#define THINCTL_BUNDLE_FORMAT_AGE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,7 +11,7 @@
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
-#include "bundle/keys.h"
+#include "bundle/format/keys.h"
 #include "data/value.h"
 
 #define AGE_CHUNK_SIZE (64 * KIB)

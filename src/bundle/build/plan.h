@@ -1,8 +1,8 @@
 /*
  * What thin-bundle's build and fetch share: the hosts, compiled without them, and their downloads.
  */
-#ifndef THINCTL_CLI_BUNDLE_PLAN_H
-#define THINCTL_CLI_BUNDLE_PLAN_H
+#ifndef THINCTL_BUNDLE_BUILD_PLAN_H
+#define THINCTL_BUNDLE_BUILD_PLAN_H
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -18,14 +18,14 @@ struct bundle_plan {
 	struct value *opts;
 	struct inventory inventory;
 	struct value *apply; /* the SLS names; none for the top file */
-	struct value *hosts; /* ID: what fleet/pack.h gives */
+	struct value *hosts; /* ID: what bundle/build/pack.h gives */
 	struct value *downloads; /* of all hosts, each once; see sls/plan/downloads.h */
 };
 
 int bundle_plan_make(
     struct bundle_plan *, const struct config *, const struct value *options, struct err *);
 
-/* members.c: the files to pack, as bundle/tree.h wants them. `work` is an empty folder. */
+/* members.c: the files to pack, as bundle/format/tree.h wants them. `work` is an empty folder. */
 struct value *bundle_members(const struct bundle_plan *, const char *work, struct err *);
 
 /* sources.c: adds the path of each file that it downloads to `out`. */

@@ -8,10 +8,10 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
-#include "bundle/launcher.h"
-#include "bundle/payload.h"
-#include "bundle/thin.h"
+#include "bundle/format/launcher.h"
+#include "bundle/format/payload.h"
 #include "data/value.h"
+#include "fleet/session/thin.h"
 
 /*
  * A shell reads a line at a time, so the third one finds any damage to the others before they run.

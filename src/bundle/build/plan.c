@@ -6,8 +6,7 @@
 #include "base/macros.h"
 #include "base/memo.h"
 #include "base/str.h"
-#include "bundle/thin.h"
-#include "cli/bundle/plan.h"
+#include "bundle/build/plan.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
 #include "cli/run/hosts.h"
@@ -19,6 +18,7 @@
 #include "fleet/job/job.h"
 #include "fleet/pool/fanout.h"
 #include "fleet/pool/interrupt.h"
+#include "fleet/session/thin.h"
 
 struct collector {
 	struct bundle_plan *plan;

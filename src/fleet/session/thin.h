@@ -1,6 +1,6 @@
 /* The thin: a reproducible tarball of the agent and a manifest, named by its SHA-256. */
-#ifndef THINCTL_BUNDLE_THIN_H
-#define THINCTL_BUNDLE_THIN_H
+#ifndef THINCTL_FLEET_SESSION_THIN_H
+#define THINCTL_FLEET_SESSION_THIN_H
 
 #include "base/arena.h"
 #include "base/err.h"

@@ -1,7 +1,7 @@
 /* The part of a bundle after its script and engines: sections, a manifest and a trailer. See
  * docs/bundle-format.md. */
-#ifndef THINCTL_BUNDLE_PAYLOAD_H
-#define THINCTL_BUNDLE_PAYLOAD_H
+#ifndef THINCTL_BUNDLE_FORMAT_PAYLOAD_H
+#define THINCTL_BUNDLE_FORMAT_PAYLOAD_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +13,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
-#include "bundle/age.h"
+#include "bundle/format/age.h"
 #include "data/value.h"
 
 #define BUNDLE_FORMAT_VERSION 1

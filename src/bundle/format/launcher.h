@@ -1,6 +1,6 @@
 /* What makes a bundle runnable: the script at its start, and an engine for each architecture. */
-#ifndef THINCTL_BUNDLE_LAUNCHER_H
-#define THINCTL_BUNDLE_LAUNCHER_H
+#ifndef THINCTL_BUNDLE_FORMAT_LAUNCHER_H
+#define THINCTL_BUNDLE_FORMAT_LAUNCHER_H
 
 #include "base/arena.h"
 #include "base/err.h"

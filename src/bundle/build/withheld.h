@@ -1,11 +1,11 @@
 /* A file root is often the checkout itself, with the pillar, the keys and the last bundle in it. */
-#ifndef THINCTL_CLI_BUNDLE_WITHHELD_H
-#define THINCTL_CLI_BUNDLE_WITHHELD_H
+#ifndef THINCTL_BUNDLE_BUILD_WITHHELD_H
+#define THINCTL_BUNDLE_BUILD_WITHHELD_H
 
 #include <stdbool.h>
 
 #include "base/macros.h"
-#include "cli/bundle/plan.h"
+#include "bundle/build/plan.h"
 #include "data/value.h"
 
 /* A list of the real paths, of files and folders, that the settings show to be such. */

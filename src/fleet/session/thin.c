@@ -16,9 +16,9 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
-#include "bundle/thin.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "fleet/session/thin.h"
 
 #define SETTLED_SECONDS 2
 
