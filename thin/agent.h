@@ -15,7 +15,7 @@
 /* Memory that the agent shares with its janitor. */
 struct agent_flags {
 	atomic_bool stopping; /* the master wants nothing new started */
-	atomic_bool flown; /* the pre-flight script has succeeded */
+	atomic_bool pre_flight_done; /* the pre-flight script has succeeded */
 };
 
 struct agent {
@@ -23,24 +23,28 @@ struct agent {
 	struct channel channel;
 	struct options options;
 	const char *run_dir; /* this session's own, in the thin directory */
-	const char *run_tag; /* what sets its temporary names apart */
-	bool uploaded; /* the thin was not there before */
-	bool is_fork; /* it runs one state, in parallel */
-	bool is_detached; /* a file stands in for the master */
-	int janitor; /* the socket to it */
+	const char *run_tag; /* makes its temporary names differ from other sessions' */
+	bool uploaded; /* this session had to upload the thin */
+	bool is_fork; /* this process runs one state that has `parallel: True` */
+	bool is_detached; /* a detached job: it has no master, and reports to a file */
+	int janitor; /* the socket to the janitor */
 	int journal;
 	struct agent_flags *shared;
 	struct value *grains;
 	/* What back ends want to remember between states, by a name of their own; in `arena`. */
 	struct value *memory;
-	/*
-	 * While a plan runs: what the master has said of its files, and contents that came early.
-	 */
+	/* While a plan runs: the master's descriptions of its sources, by "ENV|URL". */
 	const struct value *files;
+	/* The values of the settings that master_setting() has looked up. */
+	struct value *settings;
+	/* Contents that were fetched before their state's turn, by digest. */
 	struct value *kept;
 	struct arena *kept_arena;
-	bool prepared_void; /* what the master rendered ahead is out of date */
-	struct link_lock *lock;
+	/* Grains or pillar have changed since the master rendered the plan's templates. */
+	bool prepared_outdated;
+	/* A state has passed the gate, so the host may not be as it was when the plan was made. */
+	bool has_changed_host;
+	struct link_lock *lock; /* lets parallel states take turns on the connection */
 };
 
 /* What an execution function, a state or a back end works with. Its memory ends with the task. */
@@ -54,6 +58,7 @@ struct task {
 	struct value *managed; /* a set of paths, see state_note_managed(); NULL outside a plan */
 	bool from_command_line;
 	bool gate_open; /* see gate.h */
+	bool may_ask_master; /* see master.h */
 	int retcode; /* a function that returns a value but has failed sets it */
 };
 

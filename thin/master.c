@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/log.h"
 #include "base/macros.h"
 #include "base/proc.h"
 #include "base/str.h"
@@ -125,8 +126,50 @@ exchange(struct task *t, const char *ask, struct value *question, const struct s
 struct value *
 master_ask(struct task *t, const char *ask, struct value *question)
 {
-	t->agent->prepared_void |= str_starts(str_of(ask), "reload_");
+	if (str_starts(str_of(ask), "reload_")) {
+		t->agent->prepared_outdated = true;
+		t->agent->settings = NULL;
+	}
 	return exchange(t, ask, question, NULL);
+}
+
+/* Calls a function of the master's that has one argument. */
+static struct value *
+call_with_text(struct task *t, const char *function, const char *argument)
+{
+	struct value *question = dict_new(t->arena);
+
+	dict_set_text(question, "function", function);
+	dict_set(question, "args", list_of(t->arena, value_text(t->arena, argument)));
+	dict_set(question, "kwargs", dict_new(t->arena));
+	return dict_get(exchange(t, "function", question, NULL), "return");
+}
+
+struct value *
+master_setting(struct task *t, const char *name)
+{
+	struct agent *agent = t->agent;
+	struct value *setting = dict_get(agent->settings, name);
+
+	if (setting != NULL || (setting = call_with_text(t, "config.option", name)) == NULL)
+		return setting;
+	if (agent->settings == NULL)
+		agent->settings = dict_new(agent->arena);
+	dict_set(agent->settings, name, value_copy(agent->arena, setting));
+	return setting;
+}
+
+void
+master_log(struct task *t, const char *level, const char *text)
+{
+	struct task aside = *t;
+	struct err ignored;
+
+	aside.err = &ignored;
+	if (t->agent->is_detached)
+		log_error("%s", text);
+	else
+		call_with_text(&aside, str_printf(t->arena, "log.%s", level), text);
 }
 
 static struct value *

@@ -23,6 +23,13 @@ struct master_file {
 
 /* `question` gains the member "ask". The answer is in the task's arena. */
 struct value *master_ask(struct task *, const char *ask, struct value *question);
+/*
+ * A top-level value of the settings, grains or pillar, as config.option gives it: empty text if it
+ * is not set. The function's signature must list it in `settings`, so that a detached job has it.
+ */
+struct value *master_setting(struct task *, const char *name);
+/* Adds a line to the master's log. `level` is "error" or "warning". A detached job keeps it. */
+void master_log(struct task *, const char *level, const char *text);
 /* Sends a message that needs no answer. A detached job masks the secrets in it. */
 int master_tell(struct agent *, enum message_type, const struct value *, struct err *);
 /* Lets processes that the agent forks take turns on the connection. Call it before the fork. */

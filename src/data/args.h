@@ -35,15 +35,53 @@ enum arg_type {
 
 #define ARG_NO_MODE (-1)
 
-/* What an argument is for, for code outside its function. A row can have several roles. */
+/*
+ * What an argument is for. The master and the state runner go by these, and know no argument of a
+ * particular module by its name. A row can have several roles.
+ */
 enum arg_role {
-	ROLE_SOURCE = 1 << 0, /* a URL to read, or a list of which the first that exists is read */
-	ROLE_EACH_SOURCE = 1 << 1, /* a list of URLs, or of {name: URL}, which are all read */
-	ROLE_TEMPLATE = 1 << 2, /* names the engine that renders the sources or the text */
-	ROLE_TEMPLATE_DATA = 1 << 3, /* data for a template, in which a URL is only text */
-	ROLE_SECRET = 1 << 4, /* its value is masked in all output */
-	ROLE_MANAGED_PATH = 1 << 5, /* a path that the state manages, which `clean` keeps */
-	ROLE_ASKS_MASTER = 1 << 6, /* if it is set, the function asks the master at its turn */
+	/* A URL to read, or a list of URLs of which the first that exists is read. */
+	ROLE_SOURCE = 1 << 0,
+	/* A list of URLs, or of {name: URL}, which are all read. */
+	ROLE_EACH_SOURCE = 1 << 1,
+	/* Its first word is the source, unless an argument with ROLE_SOURCE gives one. */
+	ROLE_DEFAULT_SOURCE = 1 << 2,
+	/* The source's hash, or the URL of a file of hashes. A list has one for each source. */
+	ROLE_HASH = 1 << 3,
+	/* The source's name in that file of hashes. */
+	ROLE_HASH_NAME = 1 << 4,
+	/* If it is true, the hash is not checked. */
+	ROLE_SKIP_HASH = 1 << 5,
+
+	/* Names the engine that renders the sources and the arguments with ROLE_TEMPLATE_TEXT. */
+	ROLE_TEMPLATE = 1 << 6,
+	/* Its own text is a template, if an engine is named. */
+	ROLE_TEMPLATE_TEXT = 1 << 7,
+	/* Data in which a URL is only text, so the host gets no right to read it. */
+	ROLE_TEMPLATE_DATA = 1 << 8,
+	/* Unless it is false, the text with ROLE_TEMPLATE_TEXT gets a last newline. */
+	ROLE_FINAL_NEWLINE = 1 << 9,
+
+	/* One or more pillar keys for content_pillar(). The master sends their values along. */
+	ROLE_PILLAR_KEY = 1 << 10,
+	/* What separates the parts of those keys; ":" if there is no such row. */
+	ROLE_KEY_DELIMITER = 1 << 11,
+	/* If it is given, the function asks the master something while it runs. */
+	ROLE_ASKS_MASTER = 1 << 12,
+
+	/*
+	 * Names an execution function to call. On the ARG_KEYWORDS row, each keyword with a dot in
+	 * it does, and then no other row counts.
+	 */
+	ROLE_FUNCTION = 1 << 13,
+	/* On the ARG_KEYWORDS row: the function uses them, so state.check does not warn of them. */
+	ROLE_USED_KEYWORDS = 1 << 14,
+	/* Its value is masked in all output. */
+	ROLE_SECRET = 1 << 15,
+	/* A path that the state manages, which `clean` keeps. */
+	ROLE_MANAGED_PATH = 1 << 16,
+	/* A URL that the state reaches by itself, so that a bundle cannot bring it along. */
+	ROLE_SERVER = 1 << 17,
 };
 
 struct arg_spec {
@@ -54,6 +92,7 @@ struct arg_spec {
 	const char *help;
 	const char *fallback; /* the default, as YAML */
 	const char *alias; /* a second name */
+	const char *setting; /* for a state: the master's setting that gives the default */
 	bool required;
 	const struct arg_spec *group;
 };
@@ -110,11 +149,20 @@ struct signature {
 	const char *summary;
 	const struct arg_spec *args;
 	size_t args_size;
+	/* The settings that it reads with master_setting(), separated by spaces; or NULL. */
+	const char *settings;
+	/* It asks the master while it runs, whatever its arguments, so it cannot be detached. */
+	bool needs_master;
+	/*
+	 * The state writes its one source or text to the file `name`. So the master can render its
+	 * template before the run, and the agent can fetch its source along with others.
+	 */
+	bool writes_source;
 };
 
 #define SIGNATURE(word, text, table, holder) \
 	{ \
-		(word), (text), (table), sizeof(holder) \
+		.name = (word), .summary = (text), .args = (table), .args_size = sizeof(holder) \
 	}
 
 /*
@@ -122,14 +170,16 @@ struct signature {
  * members by name:
  *
  *	DEFINE("cmd.run", "Runs a command.", run_spec, struct run_args, cmd_run, .watch = cmd_watch)
+ *	DEFINE("sys.doc", "Help.", doc_spec, struct doc_args, doc, .signature.needs_master = true)
  */
 #define DEFINE(word, text, table, holder, ...) \
 	{ \
-		.signature = SIGNATURE(word, text, table, holder), .run = __VA_ARGS__ \
+		.signature.name = (word), .signature.summary = (text), .signature.args = (table), \
+		.signature.args_size = sizeof(holder), .run = __VA_ARGS__ \
 	}
 #define DEFINE_WITHOUT_ARGS(word, text, ...) \
 	{ \
-		.signature = { (word), (text), NULL, 0 }, .run = __VA_ARGS__ \
+		.signature.name = (word), .signature.summary = (text), .run = __VA_ARGS__ \
 	}
 
 /* Returns the filled-in struct. `positional` (a list) and `keywords` (a dict) may be NULL. */

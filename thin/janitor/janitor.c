@@ -268,7 +268,8 @@ clean_up(struct janitor *j)
 
 	if (ledger_remove_paths(&j->ledger, &e) < 0)
 		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
-	if (j->orders->digest != NULL && !o->wipe && (!o->pre_flight || agent->shared->flown))
+	if (j->orders->digest != NULL && !o->wipe &&
+	    (!o->pre_flight || agent->shared->pre_flight_done))
 		thin_dir_publish(agent->arena, agent->run_dir, j->orders->digest);
 	if (thin_dir_leave(agent->arena, agent->run_dir, o->wipe, o->thin_dir != NULL, &e) < 0)
 		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));

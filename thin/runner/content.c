@@ -24,7 +24,7 @@
 static const struct value *
 prepared_for(const struct plan *plan, size_t number)
 {
-	return plan == NULL || plan->task->agent->prepared_void ?
+	return plan == NULL || plan->task->agent->prepared_outdated ?
 	    NULL :
 	    dict_get(plan->steps[number].entry, "prepared");
 }
@@ -54,7 +54,7 @@ render(struct state *st, struct value *question, const char *identity, struct va
 		return -1;
 	*file = master_file_of(answer);
 	if (value_truthy(dict_get(answer, "changed_shared")))
-		st->task->agent->prepared_void = true;
+		st->task->agent->prepared_outdated = true;
 	if (value_is(dict_get(answer, "contents"), VALUE_BYTES) && file->digest != NULL)
 		master_keep(st->task->agent, file->digest, dict_get(answer, "contents")->str);
 	return 0;

@@ -37,6 +37,6 @@ pre_flight_run(struct task *t, const struct value *request)
 	    agent_run(t, (struct proc_spec){ .argv = argv.items }, false, &result) < 0 ||
 	    (result.status != 0 && tool_failed(t, WORDS("the script"), &result) < 0))
 		return NULL;
-	t->agent->shared->flown = true;
+	t->agent->shared->pre_flight_done = true;
 	return grains_refresh(t);
 }
