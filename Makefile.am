@@ -72,6 +72,16 @@ states/ansible/warm_program.c: states/ansible/warm.py states/ansible/embed.awk
 	$(AM_V_GEN)$(MKDIR_P) states/ansible && $(AWK) -v name=warm_program \
 	    -f $(srcdir)/states/ansible/embed.awk $< >$@.new && mv $@.new $@
 
+# The master gets the agent's argument tables from a program that prints them as C. A build that
+# cannot run what it compiles names another build's table in NATIVE_SIGNATURES.
+noinst_PROGRAMS += print-signatures
+print_signatures_SOURCES = thin/serve/print_signatures.c
+print_signatures_LDADD = $(thinctl_agent_debug_LDADD)
+SIGNATURES = src/sls/signatures/table.c
+
+$(SIGNATURES): $(or $(NATIVE_SIGNATURES),print-signatures)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(if $(NATIVE_SIGNATURES),cat $<,./$<) >$@.new && mv $@.new $@
+
 man_MANS = docs/man/thin-bundle.1 docs/man/thinctl.1 docs/man/thinctl.conf.5
 
 docs/man/%: docs/man/%.in docs/man/fill.awk docs/reference/settings.md
@@ -91,9 +101,9 @@ zshcompletion_DATA = contrib/completions/_thinctl
 
 noinst_LIBRARIES = libagent.a libcommon.a libmaster.a
 nodist_libagent_a_SOURCES = states/ansible/warm_program.c
-nodist_libmaster_a_SOURCES = $(SHIM_LINES)
+nodist_libmaster_a_SOURCES = $(SHIM_LINES) $(SIGNATURES)
 CLEANFILES = $(pkglibexec_SCRIPTS) $(CROSS_AGENTS) $(SHIM_LINES) $(man_MANS) \
-	$(bashcompletion_DATA) $(nodist_libagent_a_SOURCES)
+	$(bashcompletion_DATA) $(nodist_libagent_a_SOURCES) $(SIGNATURES)
 
 # Each folder lists its own files.
 libagent_a_SOURCES =

@@ -1,0 +1,157 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/low.h"
+#include "data/show.h"
+#include "data/value.h"
+
+#define SLOT_PREFIX "__slot__:salt:"
+
+const char *
+low_function(struct arena *ar, const struct value *low)
+{
+	return str_printf(ar, "%s.%s", dict_text(low, "state"), dict_text(low, "fun"));
+}
+
+const char *
+low_env(struct arena *ar, const struct value *low)
+{
+	const struct value *env = dict_get(low, "saltenv");
+
+	return value_show_text(ar, value_given(env) ? env : dict_get(low, "__env__"));
+}
+
+struct value *
+low_keywords(struct arena *ar, const struct signature *signature, const struct value *low)
+{
+	const struct arg_spec *rows = args_rows(signature);
+	struct value *keywords = dict_new(ar);
+
+	for (size_t i = 0; i < low->len; i++) {
+		const char *name = value_show_text(ar, low->keys[i]);
+
+		if (args_find(rows, name) != NULL || !str_among(name, RUNNER_ARGUMENTS " name"))
+			dict_put(keywords, low->keys[i], low->items[i]);
+	}
+	return keywords;
+}
+
+bool
+low_is_wildcard(const struct signature *signature)
+{
+	return str_ends(str_of(signature->name), ".*");
+}
+
+int
+low_read_condition(struct arena *ar, const struct value *item, struct low_call *call, struct err *e)
+{
+	if ((call->function = dict_text(item, "fun")) == NULL)
+		return err_set(
+		    e, "%s is neither a command nor a function with 'fun'", value_repr(ar, item));
+	call->keywords = container_clone(ar, item);
+	call->positional = list_of(ar, dict_take(call->keywords, "args"));
+	dict_take(call->keywords, "fun");
+	dict_take(call->keywords, "get_return");
+	return 0;
+}
+
+struct low_call
+low_read_call(struct arena *ar, const char *key, struct value *arguments)
+{
+	const struct value *items = list_of(ar, arguments);
+	/* What follows a colon only lets one state call a function twice. */
+	struct low_call call = { str_dup(ar, (struct str){ key, strcspn(key, ":") }), list_new(ar),
+		dict_new(ar) };
+
+	for (size_t i = 0; i < items->len; i++) {
+		if (items->items[i]->kind == VALUE_DICT)
+			dict_extend(call.keywords, items->items[i]);
+		else
+			list_add(call.positional, items->items[i]);
+	}
+	return call;
+}
+
+bool
+slot_is(const struct value *v)
+{
+	return value_is(v, VALUE_STR) && str_starts(v->str, SLOT_PREFIX);
+}
+
+bool
+slot_is_within(const struct value *v)
+{
+	bool found = false;
+
+	if (!value_is_container(v) || !value_descend(v))
+		return slot_is(v);
+	for (size_t i = 0; !found && i < v->len; i++)
+		found = slot_is_within(v->items[i]);
+	value_ascend();
+	return found;
+}
+
+/* The length of the next argument: up to a comma or ")" outside quotes and brackets. */
+static size_t
+argument_length(struct str s)
+{
+	size_t depth = 0;
+	char quote = '\0';
+
+	for (size_t i = 0; i < s.len; i++) {
+		char c = s.ptr[i];
+
+		if (quote != '\0') {
+			i += c == '\\' && quote == '"';
+			if (c == quote)
+				quote = '\0';
+		} else if (c == '"' || c == '\'') {
+			quote = c;
+		} else if (depth == 0 && (c == ',' || c == ')')) {
+			return i;
+		} else if (c != '\0') {
+			depth += strchr("([{", c) != NULL;
+			depth -= strchr(")]}", c) != NULL && depth > 0;
+		}
+	}
+	return STR_NOT_FOUND;
+}
+
+/* Reads the arguments after "(", and leaves what follows ")" in `*rest`. */
+static bool
+read_arguments(struct arena *ar, struct str *rest, struct words *words)
+{
+	for (;;) {
+		size_t len = argument_length(*rest);
+
+		if (len == STR_NOT_FOUND)
+			return false;
+		struct str word = str_trim(str_slice(*rest, 0, len));
+		bool last = rest->ptr[len] == ')';
+
+		if (word.len > 0)
+			words_add(words, str_dup(ar, word));
+		*rest = str_from(*rest, len + 1);
+		if (last)
+			return true;
+	}
+}
+
+int
+slot_read(struct arena *ar, const struct value *slot, struct low_call *call, struct str *rest,
+    struct err *e)
+{
+	struct words words = words_new(ar);
+	struct str name;
+
+	if (!str_cut(str_from(slot->str, strlen(SLOT_PREFIX)), "(", &name, rest) ||
+	    !read_arguments(ar, rest, &words))
+		return err_set(e, "the slot '%s' lacks its brackets", slot->str.ptr);
+	call->function = str_dup(ar, str_trim(name));
+	args_from_words(ar, words.items, &call->positional, &call->keywords);
+	return 0;
+}
