@@ -146,6 +146,8 @@ tree_list(struct task *t, const struct tree_args *a, struct tree *tree)
 			continue;
 		if (a->keep_symlinks && stays_link(ar, tree, path, description)) {
 			dict_set(tree->links, path, dict_get(description, "link"));
+		} else if (dict_text(description, "error") != NULL) {
+			return err_set(t->err, "%s", dict_text(description, "error"));
 		} else if (file.digest != NULL) {
 			dict_set(tree->files, path, description);
 			set_add(tree->dirs, value_text(ar, path_dirname(ar, path)));

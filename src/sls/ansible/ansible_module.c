@@ -74,10 +74,10 @@ imports_declare_check_mode(struct ansible *a, struct arena *ar, const struct val
 {
 	for (size_t i = 0; imports != NULL && i < imports->len; i++) {
 		const char *digest = dict_text(imports->items[i], "digest");
-		const char *place = digest != NULL ? dict_text(a->grants->blobs, digest) : NULL;
+		const char *full_path = digest != NULL ? dict_text(a->grants->blobs, digest) : NULL;
 		const char *text =
-		    place != NULL && value_truthy(dict_get(imports->items[i], "own")) ?
-		    fs_read_optional(ar, place) :
+		    full_path != NULL && value_truthy(dict_get(imports->items[i], "own")) ?
+		    fs_read_optional(ar, full_path) :
 		    NULL;
 
 		if (text != NULL && declares_check_mode(ar, str_of(text)))
@@ -127,11 +127,11 @@ static int
 describe_entry(struct ansible *a, struct arena *brief, const char *env,
     const struct catalog_entry *entry, struct value *module, struct err *e)
 {
-	struct value *file = grant_place(a->grants, entry->place, e);
+	struct value *file = grant_file(a->grants, brief, entry->full_path, e);
 	struct value *imports = NULL;
 	struct str text;
 
-	if (file == NULL || fs_read(brief, entry->place, &text, e) < 0)
+	if (file == NULL || fs_read(brief, entry->full_path, &text, e) < 0)
 		return -1;
 	const char *style = style_of(brief, text);
 

@@ -74,11 +74,12 @@ routing_of(struct ansible *a, struct full_name name, const char *kind)
 	struct err ignored;
 
 	if (dict_get(known, name.collection) == NULL) {
-		const char *place = strcmp(name.collection, BUILTIN) == 0 ?
+		const char *full_path = strcmp(name.collection, BUILTIN) == 0 ?
 		    installed_file(a, "ansible/config/ansible_builtin_runtime.yml") :
 		    file_of(
 			a, str_printf(ar, COLLECTIONS ".%s.meta.runtime", name.collection), ".yml");
-		struct value *runtime = place != NULL ? yaml_load_file(ar, place, &ignored) : NULL;
+		struct value *runtime =
+		    full_path != NULL ? yaml_load_file(ar, full_path, &ignored) : NULL;
 
 		dict_set(known, name.collection, runtime != NULL ? runtime : value_none());
 	}
@@ -87,11 +88,12 @@ routing_of(struct ansible *a, struct full_name name, const char *kind)
 	    name.rest);
 }
 
-static bool
-find_in_library(struct ansible *a, const char *env, const char *name, struct catalog_entry *entry)
+/* Returns 1, 0 or -1. */
+static int
+find_in_library(struct ansible *a, const char *env, const char *name, struct catalog_entry *entry,
+    struct err *e)
 {
-	struct err ignored;
-	const struct value *files = roots_list(a->arena, a->grants->roots, env, LIBRARY, &ignored);
+	const struct value *files = roots_list(a->arena, a->grants->roots, env, LIBRARY, e);
 
 	for (size_t i = 0; files != NULL && i < files->len; i++) {
 		const char *path = files->keys[i]->str.ptr;
@@ -102,22 +104,22 @@ find_in_library(struct ansible *a, const char *env, const char *name, struct cat
 		    (ending.len > 0 &&
 			(strrchr(ending.ptr, '.') != ending.ptr || str_ends(ending, "~") ||
 			    str_among(ending.ptr, OTHER_ENDINGS))) ||
-		    !fs_is_file(files->items[i]->str.ptr))
+		    !roots_may_be(files->items[i]->str.ptr, ROOTS_FILE))
 			continue;
-		*entry = (struct catalog_entry){ .place = files->items[i]->str.ptr,
+		*entry = (struct catalog_entry){ .full_path = files->items[i]->str.ptr,
 			.import_name = str_printf(a->arena, "ansible.modules.%s", name),
 			.in_tree = true };
-		return true;
+		return 1;
 	}
-	return false;
+	return files != NULL ? 0 : -1;
 }
 
 /* ansible-core has a file of nothing but documentation for each of its action plugins. */
 static bool
-is_only_documentation(struct ansible *a, const char *place)
+is_only_documentation(struct ansible *a, const char *full_path)
 {
 	const char *text =
-	    str_ends(str_of(place), ".py") ? fs_read_optional(a->arena, place) : NULL;
+	    str_ends(str_of(full_path), ".py") ? fs_read_optional(a->arena, full_path) : NULL;
 
 	return text != NULL && strstr(text, "module_utils") == NULL &&
 	    strstr(text, "WANT_JSON") == NULL && strstr(text, "<<INCLUDE_ANSIBLE_MODULE") == NULL &&
@@ -129,18 +131,19 @@ find_in_collection(
     struct ansible *a, struct full_name name, struct catalog_entry *entry, struct err *e)
 {
 	const char *import_name = import_name_of(a->arena, name, "modules");
-	const char *place = NULL;
+	const char *full_path = NULL;
 
-	for (const char *const *ending = WORDS(".py", "", ".sh"); place == NULL && *ending != NULL;
-	     ending++)
-		place = file_of(a, import_name, *ending);
-	if (place != NULL && !is_only_documentation(a, place)) {
-		*entry = (struct catalog_entry){ .place = place, .import_name = import_name };
+	for (const char *const *ending = WORDS(".py", "", ".sh");
+	     full_path == NULL && *ending != NULL; ending++)
+		full_path = file_of(a, import_name, *ending);
+	if (full_path != NULL && !is_only_documentation(a, full_path)) {
+		*entry =
+		    (struct catalog_entry){ .full_path = full_path, .import_name = import_name };
 		return CATALOG_FOUND;
 	}
 	if (file_of(a, import_name, ".ps1") != NULL)
 		err_format(e, "%s.%s is a module for Windows", name.collection, name.rest);
-	else if (place != NULL ||
+	else if (full_path != NULL ||
 	    file_of(a, import_name_of(a->arena, name, "action"), ".py") != NULL)
 		err_format(e,
 		    "%s.%s is only an action plugin of Ansible's controller, which thinctl does "
@@ -194,9 +197,11 @@ find_in_any_collection(
     struct ansible *a, const char *name, struct catalog_entry *entry, struct err *e)
 {
 	struct arena *ar = a->arena;
-	const struct value *collections = installed_collections(a);
+	const struct value *collections = installed_collections(a, e);
 	struct value *holders = list_new(ar);
 
+	if (collections == NULL)
+		return CATALOG_REFUSED;
 	for (size_t i = 0; i < collections->len; i++) {
 		struct full_name full = { collections->items[i]->str.ptr, name };
 
@@ -233,8 +238,10 @@ catalog_find_ansible_module(struct ansible *a, const char *env, const char *name
 	}
 	if (str_skip(&rest, "ansible.legacy.") || str_skip(&rest, "legacy."))
 		name = rest.ptr;
-	if (find_in_library(a, env, name, entry))
-		return CATALOG_FOUND;
+	int in_library = find_in_library(a, env, name, entry, e);
+
+	if (in_library != 0)
+		return in_library > 0 ? CATALOG_FOUND : CATALOG_REFUSED;
 	/* The state ansible.builtin.ping has the function builtin.ping. */
 	if (split_name(a->arena, name, &full) ||
 	    split_name(a->arena, str_printf(a->arena, "ansible.%s", name), &full))
@@ -257,9 +264,9 @@ find_in_tree(struct ansible *a, const char *env, const char *rest, struct catalo
 		const char *path = path_join(ar, *top, as_path(ar, rest));
 
 		entry->is_package = roots_find_dir(ar, a->grants->roots, env, path) != NULL;
-		entry->place = roots_find(ar, a->grants->roots, env,
+		entry->full_path = roots_find(ar, a->grants->roots, env,
 		    str_printf(ar, "%s%s.py", path, entry->is_package ? "/__init__" : ""));
-		entry->in_tree = entry->place != NULL || entry->is_package;
+		entry->in_tree = entry->full_path != NULL || entry->is_package;
 		if (entry->in_tree)
 			return true;
 	}
@@ -282,11 +289,10 @@ catalog_find_import(
 	if (full.rest == NULL && find_in_tree(a, env, rest.ptr, entry))
 		return true;
 	entry->is_package = installed_has_dir(a, as_path(ar, name));
-	entry->place = file_of(a, name, entry->is_package ? "/__init__.py" : ".py");
-	if (entry->place != NULL || entry->is_package)
+	entry->full_path = file_of(a, name, entry->is_package ? "/__init__.py" : ".py");
+	if (entry->full_path != NULL || entry->is_package)
 		return true;
-	/* Most names that get here are functions of a module's, and no reason to read the routing.
-	 */
+	/* Most names that get here are functions in a Python module, and need no routing. */
 	if (strchr(rest.ptr, '.') != NULL &&
 	    installed_file(a, str_printf(ar, "%s.py", path_dirname(ar, as_path(ar, name)))) != NULL)
 		return false;
@@ -307,8 +313,8 @@ catalog_find_import(
 const char *
 catalog_version(struct ansible *a)
 {
-	const char *place = installed_file(a, "ansible/release.py");
-	const char *text = place != NULL ? fs_read_optional(a->arena, place) : NULL;
+	const char *full_path = installed_file(a, "ansible/release.py");
+	const char *text = full_path != NULL ? fs_read_optional(a->arena, full_path) : NULL;
 	struct str before;
 	struct str rest;
 

@@ -13,7 +13,7 @@
 
 /* All of it is in the host's notes. */
 struct catalog_entry {
-	const char *place; /* NULL for a package that has no file, or for an alias */
+	const char *full_path; /* NULL for a package that has no file, or for an alias */
 	const char *import_name; /* such as ansible.modules.ping */
 	const char *alias_of; /* another import name */
 	bool is_package;
@@ -23,7 +23,7 @@ struct catalog_entry {
 enum catalog_outcome {
 	CATALOG_FOUND,
 	CATALOG_MISSING, /* these two set the error */
-	CATALOG_REFUSED, /* Ansible has it, and thinctl cannot run it */
+	CATALOG_REFUSED, /* Ansible has it and thinctl cannot run it, or a folder is unreadable */
 };
 
 /* By a short or a full name. */

@@ -147,11 +147,11 @@ describe(struct ansible *a, const struct catalog_entry *entry, struct value *wan
 	dict_set_bool(description, "package", entry->is_package);
 	dict_set_bool(description, "own",
 	    entry->in_tree || str_starts(str_of(entry->import_name), COLLECTIONS));
-	if (entry->place == NULL)
+	if (entry->full_path == NULL)
 		return description;
-	const struct value *file = grant_place(a->grants, entry->place, e);
+	const struct value *file = grant_file(a->grants, ar, entry->full_path, e);
 	struct arena *brief = arena_new();
-	int rc = file != NULL ? fs_read(brief, entry->place, &text, e) : -1;
+	int rc = file != NULL ? fs_read(brief, entry->full_path, &text, e) : -1;
 
 	if (rc == 0) {
 		dict_extend(description, file);
@@ -184,6 +184,6 @@ imports_of(struct ansible *a, const char *env, const struct catalog_entry *modul
 	}
 	if (dict_get(found, CORE_UTILS ".basic") == NULL)
 		return err_null(e, "%s imports " CORE_UTILS ", and the master has no ansible-core",
-		    module->place);
+		    module->full_path);
 	return found;
 }

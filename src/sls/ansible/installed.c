@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/proc.h"
@@ -14,6 +15,7 @@
 #include "sls/ansible/ansible.h"
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/installed.h"
+#include "sls/files/roots.h"
 
 /* Where a Python installation with the prefix in front keeps its packages. */
 #define PACKAGES "/lib*/python3*/*-packages/ansible/release.py"
@@ -90,7 +92,7 @@ collection_roots(struct ansible *a)
 
 /* A collection comes whole from the first root that has it. */
 static const char *
-place_of(struct ansible *a, const char *path)
+locate(struct ansible *a, const char *path)
 {
 	struct arena *ar = a->arena;
 	struct str rest = str_of(path);
@@ -104,7 +106,7 @@ place_of(struct ansible *a, const char *path)
 	const struct value *roots = collection_roots(a);
 
 	for (size_t i = 0; i < roots->len; i++)
-		if (fs_is_dir(path_join(ar, roots->items[i]->str.ptr, collection)))
+		if (roots_may_be(path_join(ar, roots->items[i]->str.ptr, collection), ROOTS_DIR))
 			return path_join(ar, roots->items[i]->str.ptr, path);
 	return NULL;
 }
@@ -112,39 +114,58 @@ place_of(struct ansible *a, const char *path)
 const char *
 installed_file(struct ansible *a, const char *path)
 {
-	const char *place = place_of(a, path);
+	const char *full_path = locate(a, path);
 
-	if (place == NULL || !fs_is_file(place))
+	if (full_path == NULL || !roots_may_be(full_path, ROOTS_FILE))
 		return NULL;
-	dict_set_text(installed_used(a), path, place);
-	return place;
+	dict_set_text(installed_used(a), path, full_path);
+	return full_path;
 }
 
 bool
 installed_has_dir(struct ansible *a, const char *path)
 {
-	const char *place = place_of(a, path);
+	const char *full_path = locate(a, path);
 
-	return place != NULL && fs_is_dir(place);
+	return full_path != NULL && roots_may_be(full_path, ROOTS_DIR);
+}
+
+/* What is in a directory. A path that is missing, or a file, holds nothing. */
+static const char *const *
+names_in(struct arena *ar, const char *dir, struct err *e)
+{
+	static const char *const none[] = { NULL };
+
+	return roots_may_be(dir, ROOTS_DIR) ? (const char *const *)fs_list(ar, dir, e) : none;
+}
+
+static int
+add_collections(struct arena *ar, const char *top, struct value *collections, struct err *e)
+{
+	const char *const *space = names_in(ar, top, e);
+
+	for (; space != NULL && *space != NULL; space++) {
+		const char *const *name = names_in(ar, path_join(ar, top, *space), e);
+
+		if (name == NULL)
+			return -1;
+		for (; *name != NULL; name++)
+			set_add(collections, value_printf(ar, "%s.%s", *space, *name));
+	}
+	return space != NULL ? 0 : -1;
 }
 
 struct value *
-installed_collections(struct ansible *a)
+installed_collections(struct ansible *a, struct err *e)
 {
 	struct arena *ar = a->arena;
 	const struct value *roots = collection_roots(a);
 	struct value *names = container_new(ar, VALUE_SET);
-	struct err ignored;
 
-	for (size_t i = 0; i < roots->len; i++) {
-		const char *top = path_join(ar, roots->items[i]->str.ptr, COLLECTIONS);
-
-		for (char **space = fs_list(ar, top, &ignored); space != NULL && *space != NULL;
-		     space++)
-			for (char **name = fs_list(ar, path_join(ar, top, *space), &ignored);
-			     name != NULL && *name != NULL; name++)
-				set_add(names, value_printf(ar, "%s.%s", *space, *name));
-	}
+	for (size_t i = 0; i < roots->len; i++)
+		if (add_collections(
+			ar, path_join(ar, roots->items[i]->str.ptr, COLLECTIONS), names, e) < 0)
+			return NULL;
 	return names;
 }
 

@@ -56,18 +56,27 @@ grant_covers_download(const struct grants *g, const char *url)
 }
 
 static int
-hash_file(struct arena *ar, const void *place, struct str *answer, struct err *e)
+hash_file(struct arena *ar, const void *file, struct str *answer, struct err *e)
 {
-	const char *digest = digest_of_file(ar, DIGEST_SHA256, place, e);
+	const char *digest = digest_of_file(ar, DIGEST_SHA256, file, e);
 
 	*answer = str_of(digest != NULL ? digest : "");
 	return digest != NULL ? 0 : -1;
 }
 
-static struct value *
-describe(struct grants *g, const char *place, const struct stat *info, struct err *e)
+const char *
+grant_file_version(struct arena *ar, const char *file, const struct stat *info)
 {
-	struct value *description = dict_get(g->descriptions, place);
+	return str_printf(ar, "%ju %jd %jd.%ld %s", (uintmax_t)info->st_ino,
+	    (intmax_t)info->st_size, (intmax_t)info->st_ctim.tv_sec, info->st_ctim.tv_nsec, file);
+}
+
+static struct value *
+describe(
+    struct grants *g, struct arena *ar, const char *file, const struct stat *info, struct err *e)
+{
+	const char *version = grant_file_version(ar, file, info);
+	struct value *description = dict_get(g->descriptions, version);
 
 	if (description != NULL)
 		return description;
@@ -77,49 +86,53 @@ describe(struct grants *g, const char *place, const struct stat *info, struct er
 	dict_set_text(description, "kind", S_ISDIR(info->st_mode) ? "dir" : "file");
 	dict_set_int(description, "mode", info->st_mode & 07777);
 	if (S_ISREG(info->st_mode)) {
-		const char *key =
-		    str_printf(g->arena, "digest %jd %jd.%ld %s", (intmax_t)info->st_size,
-			(intmax_t)info->st_ctim.tv_sec, info->st_ctim.tv_nsec, place);
+		struct str key = str_of(str_printf(ar, "digest %s", version));
 		struct str digest;
 
-		if (memo_ask(g->arena, (struct memo_question){ str_of(key), hash_file, place },
-			&digest, e) < 0)
+		if (memo_ask(ar, (struct memo_question){ key, hash_file, file }, &digest, e) < 0)
 			return NULL;
 		dict_set_int(description, "size", info->st_size);
 		dict_set_text(description, "digest", digest.ptr);
-		dict_set_text(g->blobs, digest.ptr, place);
+		dict_set_text(g->blobs, digest.ptr, file);
 	}
-	dict_set(g->descriptions, place, description);
+	dict_set(g->descriptions, version, description);
 	return description;
 }
 
 struct value *
-grant_place(struct grants *g, const char *place, struct err *e)
+grant_file(struct grants *g, struct arena *ar, const char *file, struct err *e)
 {
-	struct value *known = dict_get(g->descriptions, place);
 	struct stat info;
+	int exists = fs_probe(file, &info, e);
 
-	if (known != NULL)
-		return known;
-	return stat(place, &info) == 0 ? describe(g, place, &info, e) : value_none();
+	if (exists <= 0)
+		return exists < 0 ? NULL : value_none();
+	return describe(g, ar, file, &info, e);
 }
 
-/* A link is described as what it leads to, with its link text added. */
+/* A link is described as what it leads to, with its own text added. */
 static struct value *
-describe_entry(struct grants *g, struct arena *ar, const char *place, struct err *e)
+describe_entry(struct grants *g, struct arena *ar, const char *file, struct err *e)
 {
 	struct stat info;
 
-	if (lstat(place, &info) == 0 && !S_ISLNK(info.st_mode))
-		return describe(g, place, &info, e);
-	const char *link = fs_read_link(ar, place, e);
-	struct value *description = grant_place(g, place, e);
+	if (lstat(file, &info) == 0 && !S_ISLNK(info.st_mode))
+		return describe(g, ar, file, &info, e);
+	const char *link = fs_read_link(ar, file, e);
 
-	if (description == NULL || link == NULL)
-		return description;
-	description = value_given(description) ? container_clone(ar, description) : dict_new(ar);
-	dict_set_text(description, "link", link);
-	return description;
+	if (link == NULL)
+		return NULL;
+	struct value *description = grant_file(g, ar, file, e);
+
+	if (description == NULL && fs_exists(file))
+		return NULL;
+	struct value *with_link =
+	    value_given(description) ? container_clone(ar, description) : dict_new(ar);
+
+	dict_set_text(with_link, "link", link);
+	if (description == NULL)
+		dict_set_text(with_link, "error", e->text);
+	return with_link;
 }
 
 static int
@@ -135,11 +148,11 @@ parse_granted(struct grants *g, struct arena *ar, const char *text, const char *
 }
 
 static const char *
-place_of(struct grants *g, struct arena *ar, const struct salt_url *url)
+locate(struct grants *g, struct arena *ar, const struct salt_url *url)
 {
-	const char *place = roots_find(ar, g->roots, url->env, url->path);
+	const char *file = roots_find(ar, g->roots, url->env, url->path);
 
-	return place != NULL ? place : roots_find_dir(ar, g->roots, url->env, url->path);
+	return file != NULL ? file : roots_find_dir(ar, g->roots, url->env, url->path);
 }
 
 struct value *
@@ -149,8 +162,8 @@ grant_describe(struct grants *g, struct arena *ar, const char *text, const char 
 
 	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const char *place = place_of(g, ar, &url);
-	return place != NULL ? grant_place(g, place, e) : value_none();
+	const char *file = locate(g, ar, &url);
+	return file != NULL ? grant_file(g, ar, file, e) : value_none();
 }
 
 struct value *
@@ -161,18 +174,18 @@ grant_list(struct grants *g, struct arena *ar, const char *text, const char *env
 
 	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const struct value *places = roots_list(ar, g->roots, url.env, url.path, e);
+	const struct value *files = roots_list(ar, g->roots, url.env, url.path, e);
 	size_t prefix = strcmp(url.path, ".") == 0 ? 0 : strlen(url.path) + 1;
 
-	for (size_t i = 0; places != NULL && i < places->len; i++) {
-		struct value *description = describe_entry(g, ar, places->items[i]->str.ptr, e);
+	for (size_t i = 0; files != NULL && i < files->len; i++) {
+		struct value *description = describe_entry(g, ar, files->items[i]->str.ptr, e);
 
 		if (description == NULL)
 			return NULL;
 		if (value_given(description))
-			dict_set(listing, places->keys[i]->str.ptr + prefix, description);
+			dict_set(listing, files->keys[i]->str.ptr + prefix, description);
 	}
-	return places != NULL ? listing : NULL;
+	return files != NULL ? listing : NULL;
 }
 
 /* Returns whether it exists. A URL that is at fault is left for the state to run into. */
@@ -186,7 +199,7 @@ grant_url(struct grants *g, const char *text, const char *env, struct value *kno
 	if (salt_url_parse(ar, text, env, &url, &ignored) < 0)
 		return false;
 	set_add(g->urls, grant_key(ar, url.env, url.path));
-	bool exists = place_of(g, ar, &url) != NULL;
+	bool exists = locate(g, ar, &url) != NULL;
 	struct value *description =
 	    known != NULL ? grant_describe(g, ar, text, env, &ignored) : NULL;
 

@@ -6,6 +6,7 @@
 #define THINCTL_SLS_FILES_GRANT_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -20,7 +21,7 @@ struct grants {
 	const struct roots *roots;
 	struct value *urls; /* a set of "ENV|PATH" for salt:// URLs, and of whole download URLs */
 	struct value *blobs; /* by digest: the file's path on the master, or the bytes themselves */
-	struct value *descriptions; /* by path on the master: what grant_describe() found there */
+	struct value *descriptions; /* by grant_file_version(): what grant_describe() said */
 };
 
 struct grants *grants_new(struct arena *, const struct roots *) NONNULL_RESULT;
@@ -38,11 +39,17 @@ bool grant_covers_download(const struct grants *, const char *url);
 /* None, or a dict of `kind` ("file" or "dir"), `mode`, and for a file `size` and `digest`. */
 struct value *grant_describe(
     struct grants *, struct arena *, const char *url, const char *env, struct err *);
-/* The same for all below a directory, by path from there. A symbolic link has its `link` too. */
+/*
+ * The same for all below a directory, by path from there. A symbolic link has its `link` too. One
+ * that leads nowhere has only that and an `error`, for a caller that needs its contents.
+ */
 struct value *grant_list(
     struct grants *, struct arena *, const char *url, const char *env, struct err *);
 /* Makes a file of the master's own choosing fetchable, and describes it. */
-struct value *grant_place(struct grants *, const char *place, struct err *);
+struct value *grant_file(struct grants *, struct arena *, const char *file, struct err *);
+/* A cache's key for a file, which differs once the file has been changed or replaced. */
+const char *grant_file_version(
+    struct arena *, const char *file, const struct stat *) NONNULL_RESULT;
 /* Makes rendered text fetchable, and describes it. */
 struct value *grant_text(struct grants *, struct arena *, struct str text) NONNULL_RESULT;
 int grant_stream(struct grants *, const char *digest, struct sink, struct err *);

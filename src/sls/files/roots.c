@@ -5,30 +5,21 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
-#include "base/regex.h"
-#include "base/spell.h"
 #include "base/str.h"
-#include "data/compare.h"
 #include "data/container.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
 
 /* An environment of this name serves all others, and its directories may hold the name too. */
 #define ANY_ENV "__env__"
 
-/* The directories that a walk is inside of, so that a link back to one of them ends it. */
-struct ancestor {
-	const struct ancestor *parent;
-	struct stat info;
-};
-
 struct roots
 roots_of_files(struct arena *ar, const struct value *opts)
 {
-	return (struct roots){ "file_roots", dict_get(opts, "file_roots"),
-		list_of(ar, dict_get(opts, "file_ignore_glob")),
-		list_of(ar, dict_get(opts, "file_ignore_regex")) };
+	return (struct roots){ .setting = "file_roots",
+		.environments = dict_get(opts, "file_roots"),
+		.ignored_globs = list_of(ar, dict_get(opts, "file_ignore_glob")),
+		.ignored_regexes = list_of(ar, dict_get(opts, "file_ignore_regex")) };
 }
 
 bool
@@ -67,18 +58,39 @@ roots_dirs(struct arena *ar, const struct roots *r, const char *env)
 	return dirs;
 }
 
+static int
+probe(const char *file, unsigned kinds, struct err *e)
+{
+	struct stat info;
+	int found = fs_probe(file, &info, e);
+
+	if (found <= 0)
+		return found;
+	return ((kinds & ROOTS_FILE) && S_ISREG(info.st_mode)) ||
+	    ((kinds & ROOTS_DIR) && S_ISDIR(info.st_mode));
+}
+
+bool
+roots_may_be(const char *file, unsigned kinds)
+{
+	struct err reported_on_reading;
+
+	return probe(file, kinds, &reported_on_reading) != 0;
+}
+
 static const char *
-find(struct arena *ar, const struct roots *r, const char *env, const char *path,
-    bool (*suits)(const char *))
+find(struct arena *ar, const struct roots *r, const char *env, const char *path, unsigned kinds)
 {
 	const struct value *dirs = roots_dirs(ar, r, env);
 
 	path = path_normalize(ar, path);
 	for (size_t i = 0; i < dirs->len && !path_escapes(path); i++) {
-		const char *place = path_join(ar, dirs->items[i]->str.ptr, path);
+		const char *file = path_join(ar, dirs->items[i]->str.ptr, path);
 
-		if (suits(place))
-			return place;
+		if (r->looked_at != NULL)
+			list_add_text(r->looked_at, file);
+		if (roots_may_be(file, kinds))
+			return file;
 	}
 	return NULL;
 }
@@ -86,13 +98,48 @@ find(struct arena *ar, const struct roots *r, const char *env, const char *path,
 const char *
 roots_find(struct arena *ar, const struct roots *r, const char *env, const char *path)
 {
-	return find(ar, r, env, path, fs_is_file);
+	return find(ar, r, env, path, ROOTS_FILE);
 }
 
 const char *
 roots_find_dir(struct arena *ar, const struct roots *r, const char *env, const char *path)
 {
-	return find(ar, r, env, path, fs_is_dir);
+	return find(ar, r, env, path, ROOTS_DIR);
+}
+
+int
+roots_exists(struct arena *ar, const struct roots *r, const char *env, const char *path,
+    unsigned kinds, struct err *e)
+{
+	const char *file = find(ar, r, env, path, kinds);
+
+	return file != NULL ? probe(file, kinds, e) : 0;
+}
+
+const char *
+roots_relative(struct arena *ar, const struct roots *r, const char *env, const char *file)
+{
+	struct value *envs = roots_envs(ar, r);
+
+	container_replace(envs, 0, value_text(ar, env));
+	list_add_text(envs, "base");
+	for (size_t i = 0; i < envs->len; i++) {
+		const struct value *dirs = roots_dirs(ar, r, envs->items[i]->str.ptr);
+
+		for (size_t k = 0; k < dirs->len; k++) {
+			const char *dir = fs_absolute(ar, dirs->items[k]->str.ptr);
+
+			if (path_within(file, dir))
+				return file + strlen(dir) + strspn(file + strlen(dir), "/");
+		}
+	}
+	return NULL;
+}
+
+int
+roots_read(struct arena *ar, const char *file, struct str *contents, struct err *e)
+{
+	return probe(file, ROOTS_FILE, e) < 0 ? -1 : fs_read(ar, file, contents, e);
 }
 
 const char *
@@ -108,131 +155,6 @@ roots_find_sls(struct arena *ar, const struct roots *r, const char *env, const c
 			return path;
 	}
 	return NULL;
-}
-
-static int
-walk(struct arena *ar, struct value *found, const char *place, const char *path,
-    const struct ancestor *parent, struct err *e)
-{
-	struct ancestor self = { .parent = parent };
-
-	if (stat(place, &self.info) < 0 || !S_ISDIR(self.info.st_mode))
-		return 0;
-	for (; parent != NULL; parent = parent->parent)
-		if (parent->info.st_dev == self.info.st_dev &&
-		    parent->info.st_ino == self.info.st_ino)
-			return 0;
-
-	char **names = fs_list(ar, place, e);
-	for (; names != NULL && *names != NULL; names++) {
-		const char *child_place = path_join(ar, place, *names);
-		const char *child_path = path_join(ar, path, *names);
-
-		if (dict_get(found, child_path) == NULL)
-			dict_set_text(found, child_path, child_place);
-		if (walk(ar, found, child_place, child_path, &self, e) < 0)
-			return -1;
-	}
-	return names != NULL ? 0 : -1;
-}
-
-/* Returns 1, 0 or -1. As in Salt, a path that is asked for by name is still found. */
-static int
-is_ignored(struct arena *ar, const struct roots *r, struct str path, struct err *e)
-{
-	int found = 0;
-
-	for (size_t i = 0; r->ignored_globs != NULL && i < r->ignored_globs->len; i++)
-		if (str_glob(value_show_text(ar, r->ignored_globs->items[i]), path.ptr))
-			return 1;
-	for (size_t i = 0; r->ignored_regexes != NULL && found == 0 && i < r->ignored_regexes->len;
-	     i++)
-		found = regex_test(ar, value_show(ar, r->ignored_regexes->items[i]), 0, path, e);
-	return found;
-}
-
-struct value *
-roots_list(struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
-{
-	const struct value *dirs = roots_dirs(ar, r, env);
-	struct value *found = dict_new(ar);
-	struct value *sorted = dict_new(ar);
-
-	dir = path_normalize(ar, dir);
-	for (size_t i = 0; i < dirs->len && !path_escapes(dir); i++)
-		if (walk(ar, found,
-			path_join(ar, dirs->items[i]->str.ptr, strcmp(dir, ".") == 0 ? "" : dir),
-			strcmp(dir, ".") == 0 ? "" : dir, NULL, e) < 0)
-			return NULL;
-	const struct value *paths = value_sorted_keys(ar, found);
-	for (size_t i = 0; i < paths->len; i++) {
-		int ignored = is_ignored(ar, r, paths->items[i]->str, e);
-
-		if (ignored < 0)
-			return NULL;
-		if (ignored == 0)
-			dict_put(sorted, paths->items[i], dict_find(found, paths->items[i]));
-	}
-	return sorted;
-}
-
-struct value *
-roots_list_sls(struct arena *ar, const struct roots *r, const char *env, struct err *e)
-{
-	const struct value *files = roots_list(ar, r, env, ".", e);
-	struct value *names = container_new(ar, VALUE_SET);
-
-	if (files == NULL)
-		return NULL;
-	for (size_t i = 0; i < files->len; i++) {
-		struct str path = files->keys[i]->str;
-
-		if (!str_ends(path, ".sls") || !fs_is_file(files->items[i]->str.ptr))
-			continue;
-		path.len -= strlen(str_ends(path, "/init.sls") ? "/init.sls" : ".sls");
-		set_add(names, value_text(ar, str_replace(ar, path, "/", ".")));
-	}
-	return value_sorted_keys(ar, names);
-}
-
-struct value *
-roots_match_sls(
-    struct arena *ar, const struct roots *r, const char *env, const char *pattern, struct err *e)
-{
-	struct value *matches = list_new(ar);
-	const struct value *names =
-	    str_is_glob(pattern) ? roots_list_sls(ar, r, env, e) : list_new(ar);
-
-	if (names == NULL)
-		return NULL;
-	for (size_t i = 0; i < names->len; i++)
-		if (str_glob(pattern, names->items[i]->str.ptr))
-			list_add(matches, names->items[i]);
-	if (matches->len == 0)
-		list_add_text(matches, pattern);
-	return matches;
-}
-
-void
-roots_explain_missing_sls(
-    struct arena *ar, const struct roots *r, const char *env, const char *sls, struct err *e)
-{
-	const struct value *names = roots_list_sls(ar, r, env, e);
-	struct spelling spelling = spell_start(sls);
-
-	if (!roots_has_env(r, env)) {
-		err_format(e, "there is no SLS '%s', since %s has no environment '%s'", sls,
-		    r->setting, env);
-		return;
-	}
-	for (size_t i = 0; names != NULL && i < names->len; i++)
-		spell_consider(&spelling, names->items[i]->str.ptr);
-	if (str_ends(str_of(sls), ".sls"))
-		spelling.best =
-		    str_dup(ar, str_slice(str_of(sls), 0, strlen(sls) - strlen(".sls")));
-	err_format(e, "there is no SLS '%s' in the environment '%s' (%s)", sls, env,
-	    value_join(ar, roots_dirs(ar, r, env), ", ").ptr);
-	spell_suggest(&spelling, e);
 }
 
 int

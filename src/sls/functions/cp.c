@@ -42,7 +42,7 @@ static const struct arg_spec list_spec[] = {
 	{ 0 },
 };
 
-/* A dict from paths to the places on the master, of the entries that `suits` accepts. */
+/* A dict from paths to the full paths on the master, of the entries that `suits` accepts. */
 static struct value *
 entries(struct sls_call *c, const struct list_args *a, bool (*suits)(const char *))
 {
@@ -64,17 +64,17 @@ entries(struct sls_call *c, const struct list_args *a, bool (*suits)(const char 
 }
 
 static bool
-is_not_dir(const char *place)
+is_not_dir(const char *file)
 {
-	return !fs_is_dir(place);
+	return !fs_is_dir(file);
 }
 
 static bool
-is_link(const char *place)
+is_link(const char *file)
 {
 	struct stat info;
 
-	return lstat(place, &info) == 0 && S_ISLNK(info.st_mode);
+	return lstat(file, &info) == 0 && S_ISLNK(info.st_mode);
 }
 
 static struct value *
@@ -152,19 +152,20 @@ is_on_master(const struct file_args *a)
 	return str_starts(str_of(a->path), "salt://");
 }
 
-/* Sets `*place` to NULL if there is no such file. A host finds only what it was granted. */
+/* Sets `*file` to NULL if there is no such file. A host finds only what it was granted. */
 static int
-locate(struct sls_call *c, const struct file_args *a, const char **place)
+locate(struct sls_call *c, const struct file_args *a, const char **file)
 {
 	struct salt_url url;
+	struct stat info;
 
 	if (salt_url_parse(c->arena, a->path, environment(c, a->saltenv), &url, c->err) < 0)
 		return -1;
 	if (c->caller == CALLER_HOST && !grant_covers(c->host->grants, c->arena, &url))
 		return err_set(
 		    c->err, "%s is not among the files that this run sends to the host", a->path);
-	*place = roots_find(c->arena, &c->host->files, url.env, url.path);
-	return 0;
+	*file = roots_find(c->arena, &c->host->files, url.env, url.path);
+	return *file != NULL && fs_probe(*file, &info, c->err) < 0 ? -1 : 0;
 }
 
 static struct value *
@@ -179,16 +180,16 @@ ask_agent(struct sls_call *c, const char *function, const struct file_args *a)
 static struct value *
 cp_get_file_str(struct sls_call *c, const void *args)
 {
-	const char *place;
+	const char *file;
 	struct str text;
 
 	if (!is_on_master(args))
 		return ask_agent(c, "cp.get_file_str", args);
-	if (locate(c, args, &place) < 0)
+	if (locate(c, args, &file) < 0)
 		return NULL;
-	if (place == NULL)
+	if (file == NULL)
 		return value_bool(false);
-	if (fs_read(c->arena, place, &text, c->err) < 0)
+	if (fs_read(c->arena, file, &text, c->err) < 0)
 		return NULL;
 	return value_str(c->arena, text);
 }
@@ -199,15 +200,15 @@ cp_hash_file(struct sls_call *c, const void *args)
 	const char *type = sls_option(c->host, "hash_type", "sha256");
 	struct value *result = dict_new(c->arena);
 	enum digest_kind kind;
-	const char *place;
+	const char *file;
 
 	if (!is_on_master(args))
 		return ask_agent(c, "cp.hash_file", args);
-	if (locate(c, args, &place) < 0 || digest_by_name(type, &kind, c->err) < 0)
+	if (locate(c, args, &file) < 0 || digest_by_name(type, &kind, c->err) < 0)
 		return NULL;
-	if (place == NULL)
+	if (file == NULL)
 		return value_text(c->arena, "");
-	const char *digest = digest_of_file(c->arena, kind, place, c->err);
+	const char *digest = digest_of_file(c->arena, kind, file, c->err);
 	if (digest == NULL)
 		return NULL;
 	dict_set_text(result, "hash_type", type);
@@ -219,12 +220,12 @@ static struct value *
 cp_stat_file(struct sls_call *c, const void *args)
 {
 	const struct file_args *a = args;
-	const char *place;
+	const char *file;
 	struct stat info;
 
-	if (locate(c, a, &place) < 0)
+	if (locate(c, a, &file) < 0)
 		return NULL;
-	if (place == NULL || stat(place, &info) < 0)
+	if (file == NULL || stat(file, &info) < 0)
 		return value_none();
 	if (!a->octal)
 		return value_int(c->arena, info.st_mode);

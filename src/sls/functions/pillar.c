@@ -280,14 +280,15 @@ pillar_file_exists(struct sls_call *c, const void *args)
 {
 	const struct file_exists_args *a = args;
 	const struct roots *roots = &c->host->pillar_files;
-	const struct value *envs = roots_envs(c->arena, roots);
+	const struct value *envs = a->saltenv != NULL ?
+	    list_of(c->arena, value_text(c->arena, a->saltenv)) :
+	    roots_envs(c->arena, roots);
+	int found = 0;
 
-	if (a->saltenv != NULL)
-		return value_bool(roots_find(c->arena, roots, a->saltenv, a->path) != NULL);
-	for (size_t i = 0; i < envs->len; i++)
-		if (roots_find(c->arena, roots, envs->items[i]->str.ptr, a->path) != NULL)
-			return value_bool(true);
-	return value_bool(false);
+	for (size_t i = 0; found == 0 && i < envs->len; i++)
+		found = roots_exists(
+		    c->arena, roots, envs->items[i]->str.ptr, a->path, ROOTS_FILE, c->err);
+	return found < 0 ? NULL : value_bool(found);
 }
 
 const struct sls_function sls_pillar_functions[] = {

@@ -1,5 +1,8 @@
 /* A minion's housekeeping. There is none to do, since nothing is kept from one run to the next. */
 
+#include <sys/stat.h>
+
+#include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -30,7 +33,10 @@ sync_kind(struct sls_call *c, const struct sync_args *a, const char *kind)
 {
 	const char *dir = roots_find_dir(
 	    c->arena, &c->host->files, a->saltenv, str_printf(c->arena, "_%s", kind));
+	struct stat info;
 
+	if (dir != NULL && fs_probe(dir, &info, c->err) < 0)
+		return NULL;
 	if (dir != NULL)
 		log_warning("thinctl cannot run the Python in %s", dir);
 	return list_new(c->arena);
@@ -47,8 +53,13 @@ sync_all(struct sls_call *c, const void *args)
 	    " ");
 	struct value *synced = dict_new(c->arena);
 
-	for (size_t i = 0; i < kinds->len; i++)
-		dict_put(synced, kinds->items[i], sync_kind(c, args, kinds->items[i]->str.ptr));
+	for (size_t i = 0; i < kinds->len; i++) {
+		struct value *copied = sync_kind(c, args, kinds->items[i]->str.ptr);
+
+		if (copied == NULL)
+			return NULL;
+		dict_put(synced, kinds->items[i], copied);
+	}
 	return synced;
 }
 
@@ -86,21 +97,18 @@ refresh(UNUSED struct sls_call *c, UNUSED const void *args)
 	return value_bool(true);
 }
 
-#define SYNC(name, run) \
-	DEFINE("saltutil." name, "Copy nothing, and warn if the tree holds Python.", sync_spec, \
-	    struct sync_args, run)
-#define REFRESH(name) \
-	DEFINE("saltutil." name, "Nothing, since every run starts afresh.", refresh_spec, \
-	    struct sync_args, refresh)
+#define SYNC_SUMMARY "Copy nothing, and warn if the tree holds Python."
+#define REFRESH_SUMMARY "Nothing, since every run starts afresh."
 
 const struct sls_function sls_saltutil_functions[] = {
-	REFRESH("pillar_refresh"),
-	REFRESH("refresh_grains"),
-	REFRESH("refresh_modules"),
-	REFRESH("refresh_pillar"),
-	SYNC("sync_all", sync_all),
-	SYNC("sync_grains", sync_grains),
-	SYNC("sync_modules", sync_modules),
-	SYNC("sync_states", sync_states),
+	DEFINE("saltutil.pillar_refresh", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
+	DEFINE("saltutil.refresh_grains", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
+	DEFINE(
+	    "saltutil.refresh_modules", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
+	DEFINE("saltutil.refresh_pillar", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
+	DEFINE("saltutil.sync_all", SYNC_SUMMARY, sync_spec, struct sync_args, sync_all),
+	DEFINE("saltutil.sync_grains", SYNC_SUMMARY, sync_spec, struct sync_args, sync_grains),
+	DEFINE("saltutil.sync_modules", SYNC_SUMMARY, sync_spec, struct sync_args, sync_modules),
+	DEFINE("saltutil.sync_states", SYNC_SUMMARY, sync_spec, struct sync_args, sync_states),
 	{ .run = NULL },
 };

@@ -29,11 +29,13 @@ static const struct arg_spec exists_spec[] = {
 	{ 0 },
 };
 
-static bool
-exists(struct sls_call *c, const char *env, const char *path)
+/* True, False, or NULL if that cannot be told. */
+static struct value *
+exists(struct sls_call *c, const struct path_args *a, const char *path, unsigned kinds)
 {
-	return roots_find(c->arena, &c->host->files, env, path) != NULL ||
-	    roots_find_dir(c->arena, &c->host->files, env, path) != NULL;
+	int found = roots_exists(c->arena, &c->host->files, a->saltenv, path, kinds, c->err);
+
+	return found < 0 ? NULL : value_bool(found);
 }
 
 static struct value *
@@ -41,7 +43,7 @@ slsutil_file_exists(struct sls_call *c, const void *args)
 {
 	const struct path_args *a = args;
 
-	return value_bool(roots_find(c->arena, &c->host->files, a->saltenv, a->path) != NULL);
+	return exists(c, a, a->path, ROOTS_FILE);
 }
 
 static struct value *
@@ -49,7 +51,7 @@ slsutil_dir_exists(struct sls_call *c, const void *args)
 {
 	const struct path_args *a = args;
 
-	return value_bool(roots_find_dir(c->arena, &c->host->files, a->saltenv, a->path) != NULL);
+	return exists(c, a, a->path, ROOTS_DIR);
 }
 
 static struct value *
@@ -57,7 +59,7 @@ slsutil_path_exists(struct sls_call *c, const void *args)
 {
 	const struct path_args *a = args;
 
-	return value_bool(exists(c, a->saltenv, a->path));
+	return exists(c, a, a->path, ROOTS_FILE | ROOTS_DIR);
 }
 
 static const struct arg_spec findup_spec[] = {
@@ -73,15 +75,20 @@ slsutil_findup(struct sls_call *c, const void *args)
 {
 	const struct path_args *a = args;
 	const char *dir = path_normalize(c->arena, a->path);
+	const struct value *found = exists(c, a, dir, ROOTS_FILE | ROOTS_DIR);
 
-	if (!exists(c, a->saltenv, dir))
+	if (found == NULL)
+		return NULL;
+	if (!found->boolean)
 		return err_null(c->err, "slsutil.findup: the file roots have no '%s'", dir);
 	for (;; dir = path_dirname(c->arena, dir)) {
 		for (size_t i = 0; i < a->filenames->len; i++) {
 			const char *name = value_show_text(c->arena, a->filenames->items[i]);
 			const char *path = path_normalize(c->arena, path_join(c->arena, dir, name));
 
-			if (exists(c, a->saltenv, path))
+			if ((found = exists(c, a, path, ROOTS_FILE | ROOTS_DIR)) == NULL)
+				return NULL;
+			if (found->boolean)
 				return value_text(c->arena, path);
 		}
 		if (*dir == '\0')
@@ -151,7 +158,7 @@ read_source(
 	source->file = roots_find(c->arena, &c->host->files, url.env, url.path);
 	if (source->file == NULL)
 		return err_set(c->err, "there is no %s in the environment '%s'", a->path, url.env);
-	return fs_read(c->arena, source->file, text, c->err);
+	return roots_read(c->arena, source->file, text, c->err);
 }
 
 static struct value *

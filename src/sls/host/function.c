@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/spell.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -70,9 +71,9 @@ static const char *
 python_module(struct sls_call *c, const char *name)
 {
 	const char *path = str_printf(c->arena, "_modules/%.*s.py", (int)strcspn(name, "."), name);
+	const char *file = roots_find(c->arena, &c->host->files, c->saltenv, path);
 
-	return c->caller == CALLER_HOST ? NULL :
-					  roots_find(c->arena, &c->host->files, c->saltenv, path);
+	return c->caller != CALLER_HOST && file != NULL && fs_is_file(file) ? file : NULL;
 }
 
 /* Tells a function that does not exist from one that failed. */

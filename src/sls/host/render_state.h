@@ -10,6 +10,7 @@
 struct sls_render_state {
 	struct value *templates; /* the cache of parsed template files */
 	size_t depth; /* how many renders are running inside one another */
+	const char *absolute_import; /* the last template that was imported by its full path */
 	/*
 	 * A managed file's template is first attempted ahead of its state's turn, and must then
 	 * have no side effect. If it tries one, the attempt is abandoned and made again later.

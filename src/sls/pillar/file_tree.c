@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/err.h"
 #include "base/fs.h"
@@ -63,14 +64,14 @@ keeps_newline(const struct tree *t, const char *path)
 }
 
 static struct value *
-read_file(const struct tree *t, const char *place, const char *path)
+read_file(const struct tree *t, const char *file, const char *path)
 {
 	struct sls_source source = {
-		.host = t->host, .caller = CALLER_PILLAR, .env = "base", .sls = "", .file = place
+		.host = t->host, .caller = CALLER_PILLAR, .env = "base", .sls = "", .file = file
 	};
 	struct str contents;
 
-	if (fs_read(t->arena, place, &contents, t->err) < 0)
+	if (fs_read(t->arena, file, &contents, t->err) < 0)
 		return NULL;
 	contents.len -= str_ends(contents, "\n") && !keeps_newline(t, path);
 	if (!utf8_valid(contents))
@@ -83,22 +84,26 @@ read_file(const struct tree *t, const char *place, const char *path)
 
 /* `path` is relative to the host's or the nodegroup's own directory. */
 static struct value *
-read_dir(const struct tree *t, const char *place, const char *path, size_t depth)
+read_dir(const struct tree *t, const char *dir, const char *path, size_t depth)
 {
 	struct value *contents = dict_new(t->arena);
 	char **names = depth < DEPTH_MAX ?
-	    fs_list(t->arena, place, t->err) :
-	    err_null(t->err, "%s is nested more than %d deep", place, DEPTH_MAX);
+	    fs_list(t->arena, dir, t->err) :
+	    err_null(t->err, "%s is nested more than %d deep", dir, DEPTH_MAX);
 
 	for (; names != NULL && *names != NULL; names++) {
-		const char *child = path_join(t->arena, place, *names);
+		const char *child = path_join(t->arena, dir, *names);
 		const char *child_path = path_join(t->arena, path, *names);
+		struct stat info;
 		struct value *v;
+		int exists = roots_is_editor_lock(child) ? 0 : fs_probe(child, &info, t->err);
 
-		if (fs_is_file(child))
-			v = read_file(t, child, child_path);
-		else if (!fs_is_dir(child))
+		if (exists < 0)
+			return NULL;
+		if (!exists || (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)))
 			continue;
+		if (S_ISREG(info.st_mode))
+			v = read_file(t, child, child_path);
 		else if (t->settings->follow_dir_links ||
 		    fs_read_link(t->arena, child, t->err) == NULL)
 			v = read_dir(t, child, child_path, depth + 1);
@@ -115,11 +120,14 @@ static int
 merge_dir(const struct tree *t, struct value *pillar, const char *root, const char *kind,
     const char *name)
 {
-	const char *place = str_printf(t->arena, "%s/%s/%s", root, kind, name);
+	const char *dir = str_printf(t->arena, "%s/%s/%s", root, kind, name);
+	struct stat info;
 
-	if (strchr(name, '/') != NULL || str_among(name, ". ..") || !fs_is_dir(place))
+	if (strchr(name, '/') != NULL || str_among(name, ". ..") || !roots_may_be(dir, ROOTS_DIR))
 		return 0;
-	const struct value *contents = read_dir(t, place, "", 0);
+	const struct value *contents =
+	    fs_probe(dir, &info, t->err) < 0 ? NULL : read_dir(t, dir, "", 0);
+
 	if (contents != NULL)
 		merge_update(t->arena, pillar, contents, false);
 	return contents != NULL ? 0 : -1;
@@ -155,7 +163,7 @@ file_tree_pillar(struct sls_host *h, const struct value *given, struct err *e)
 
 	if (t.settings == NULL)
 		return NULL;
-	if (*t.settings->root_dir == '/' && !fs_is_dir(t.settings->root_dir))
+	if (*t.settings->root_dir == '/' && !roots_may_be(t.settings->root_dir, ROOTS_DIR))
 		return err_null(
 		    e, "file_tree: the directory %s does not exist", t.settings->root_dir);
 	if (*t.settings->root_dir == '/')

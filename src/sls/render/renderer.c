@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
@@ -10,6 +9,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "jinja/jinja.h"
+#include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/render/gpg.h"
 #include "sls/render/renderer.h"
@@ -143,7 +143,7 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 
 	if (text != NULL)
 		s.text.text = *text;
-	else if (fs_read(ar, source->file, &s.text.text, e) < 0)
+	else if (roots_read(ar, source->file, &s.text.text, e) < 0)
 		return NULL;
 	s.text.text = utf8_without_bom(s.text.text);
 	if (str_trim(s.text.text).len == 0)

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/buf.h"
@@ -55,8 +56,12 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
     const char *name, const char *file, struct err *e)
 {
 	struct sls_host *h = source->host;
-	const char *key =
-	    str_printf(ar, "%d%d%s|%s", is_sls(source), source->sls != NULL, name, file);
+	struct stat info = { 0 };
+
+	if (fs_probe(file, &info, e) < 0)
+		return NULL;
+	const char *key = str_printf(ar, "%d%d%s|%s", is_sls(source), source->sls != NULL, name,
+	    grant_file_version(ar, file, &info));
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
@@ -95,14 +100,40 @@ resolve_relative(struct jinja *j, const char *name, const struct jinja_template 
 	return path;
 }
 
+/*
+ * Salt lets a template be named by its full path on the master. Here it must lie within the roots.
+ * Returns its path within them and sets `*file`, or returns NULL for any other name.
+ */
+static const char *
+resolve_absolute(struct jinja *j, const char *name, const char **file)
+{
+	const struct sls_source *source = j->context;
+
+	if (*name != '/' || source->caller == CALLER_HOST)
+		return NULL;
+	const char *full = path_normalize(j->arena, name);
+	const char *path = roots_relative(j->arena, sls_source_roots(source), source->env, full);
+
+	if (path == NULL || !roots_may_be(full, ROOTS_FILE))
+		return NULL;
+	if (source->caller != CALLER_PILLAR)
+		source->host->render.absolute_import = str_dup(source->host->notes, str_of(full));
+	*file = full;
+	return path;
+}
+
 static int
 load(struct jinja *j, const char *name, const struct jinja_template *from,
     const struct jinja_template **t)
 {
 	const struct sls_source *source = j->context;
 	bool relative = str_starts(str_of(name), "./") || str_starts(str_of(name), "../");
-	const char *path = path_normalize(
-	    j->arena, relative ? resolve_relative(j, name, from) : name + strspn(name, "/"));
+	const char *file = NULL;
+	const char *path = resolve_absolute(j, name, &file);
+
+	if (path == NULL)
+		path = path_normalize(j->arena,
+		    relative ? resolve_relative(j, name, from) : name + strspn(name, "/"));
 	struct salt_url url = { path, source->env };
 
 	if (path_escapes(path))
@@ -110,7 +141,8 @@ load(struct jinja *j, const char *name, const struct jinja_template *from,
 	if (source->caller == CALLER_HOST && !grant_covers(source->host->grants, j->arena, &url))
 		return err_set(j->err,
 		    "a template that came from the host cannot read '%s' on the master", name);
-	const char *file = roots_find(j->arena, sls_source_roots(source), source->env, path);
+	if (file == NULL)
+		file = roots_find(j->arena, sls_source_roots(source), source->env, path);
 	if (file == NULL)
 		return 0;
 	const struct parsed *parsed = parse_file(j->arena, source, j->env, path, file, j->err);
