@@ -147,6 +147,10 @@ dist-hook:
 
 tidy:
 	cd $(srcdir) && printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I {} \
-	    clang-tidy --quiet --extra-arg=-fno-caret-diagnostics {} -- -std=c11 $(DEFS) $(AM_CPPFLAGS)
+	    contrib/tidy {} -std=c11 $(DEFS) $(AM_CPPFLAGS)
 
-.PHONY: tidy
+# contrib/check calls this in the middle of distcheck, so that it can test that build.
+copy-programs: all
+	$(MKDIR_P) "$(COPY_TO)" && cp $(bin_PROGRAMS) $(pkglibexec_SCRIPTS) "$(COPY_TO)"
+
+.PHONY: copy-programs tidy

@@ -10,18 +10,19 @@ from box import ENVIRONMENT, Box
 
 TREE = Path(__file__).resolve().parent.parent
 NAMESPACES = ["net", "uts", "ipc", "pid", "mnt"]
+CLONE_FS = 0x200
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--share", default="0/1", help="K/N: run every Nth test, from number K on")
+    parser.addoption("--programs", default=TREE, help="the folder with the programs to test")
     parser.addoption("--runs", type=int, default=500, help="for the soak")
     parser.addoption("--formula", help="for the benchmark")
 
 
-def pytest_collection_modifyitems(config, items):
-    first, step = map(int, config.getoption("share").split("/"))
-    items[:] = items[first::step]
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a time limit to run out, and a spare worker fills those gaps."""
+    return len(os.sched_getaffinity(0)) + 1
 
 
 def open_namespaces(pid):
@@ -29,6 +30,8 @@ def open_namespaces(pid):
 
 
 def enter(descriptors):
+    # A worker has a second thread, and one that shares its root cannot change mount namespace.
+    LIBC.unshare(CLONE_FS)
     for descriptor in descriptors:
         if LIBC.setns(descriptor, 0) != 0:
             pytest.exit(f"cannot change namespaces: {os.strerror(ctypes.get_errno())}", 1)
@@ -42,14 +45,16 @@ def sandbox_dirs(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def box(sandbox_dirs, monkeypatch):
+def box(sandbox_dirs, monkeypatch, pytestconfig):
     scratch, cache = sandbox_dirs
     command = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child",
-               TREE / "tests/sandbox-init", scratch, TREE, cache]
+               TREE / "tests/sandbox-init", scratch, TREE, cache,
+               pytestconfig.getoption("programs")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"ready\n"
         init = Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text().split()[0]
-        outside, root, here = open_namespaces("self"), os.open("/", os.O_RDONLY), os.getcwd()
+        outside = open_namespaces("thread-self")
+        root, here = os.open("/", os.O_RDONLY), os.getcwd()
         enter(open_namespaces(init))
         for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
             monkeypatch.delenv(name)
