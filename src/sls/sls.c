@@ -34,6 +34,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	dict_extend(h->facts.grains, h->facts.configured_grains);
 	dict_set_text(h->facts.grains, "id", id);
 	h->render.templates = dict_new(notes);
+	h->setting_errors = container_new(notes, VALUE_SET);
 	h->grants = grants_new(notes, &h->files);
 	h->ansible = ansible_new(notes, h->opts, h->grants);
 	h->compile_pillar = pillar_compile;

@@ -26,6 +26,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/host/place.h"
+#include "sls/sdb/sdb.h"
 
 #define INCLUDE_DEPTH_MAX 8
 #define DEFAULT_ORIGIN "default"
@@ -44,6 +45,24 @@ warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_s
 		log_warning("%s: there is no setting '%s'; did you mean '%s'?", place, name, meant);
 	else if (str_starts(str_of(name), "ssh_") && !str_starts(str_of(name), "ssh_scan_"))
 		log_warning("%s: there is no setting '%s'", place, name);
+}
+
+/* The sdb references in what is only passed on to the hosts are looked at when a run uses them. */
+static int
+check_references(const struct setting *s, const struct value *key, struct value *v, struct err *e)
+{
+	if (s == NULL || strcmp(s->name, "roster_defaults") == 0)
+		return 0;
+	if (strcmp(s->name, "ssh_minion_opts") == 0)
+		v = dict_get(v, "grains");
+	return v == NULL || sdb_resolve(key, v, e) != NULL ? 0 : -1;
+}
+
+/* A key that still knows where `written` stands in its file. */
+static struct value *
+key_named(struct arena *ar, const char *name, struct value *written)
+{
+	return value_is_text(written, name) ? written : value_text(ar, name);
 }
 
 /* As in Salt, an included file adds to a mapping, and the Saltfile replaces it. */
@@ -70,6 +89,8 @@ take_settings(
 			warn_of_unknown(ar, place, name, false);
 			continue;
 		}
+		if (check_references(s, file->keys[i], v, e) < 0)
+			return -1;
 		if (s == NULL)
 			warn_of_unknown(ar, place, name, in_saltfile);
 		else if ((v = setting_convert(ar, s, v, e)) == NULL)
@@ -83,7 +104,7 @@ take_settings(
 		    strcmp(dict_text(c->origins, name), DEFAULT_ORIGIN) != 0)
 			merge_update(ar, before, v, false);
 		else
-			dict_set(c->values, name, v);
+			dict_put(c->values, key_named(ar, name, file->keys[i]), v);
 		dict_set_text(c->origins, name, place);
 	}
 	return 0;

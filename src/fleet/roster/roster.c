@@ -13,6 +13,7 @@
 #include "sls/host/place.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
+#include "sls/sdb/sdb.h"
 #include "sls/sls.h"
 
 /* In an entry: the command line has given its address. */
@@ -149,10 +150,15 @@ inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
 	const char *fault = dict_text(keys, ROSTER_FAULT_KEY);
 	int rc = fault != NULL ? err_set(e, "host '%s': %s", id, fault) : 0;
 
-	for (size_t i = 0; rc == 0 && i < keys->len; i++)
-		if (keys->items[i]->kind == VALUE_STR && str_starts(keys->items[i]->str, "sdb://"))
-			rc = err_set(e, "host '%s': %s comes from sdb, which thinctl does not have",
-			    id, value_show_text(ar, keys->keys[i]));
+	/* References in minion_opts are looked at only when a run uses them, but for its grains. */
+	for (size_t i = 0; rc == 0 && i < keys->len; i++) {
+		struct value *used = value_is_text(keys->keys[i], "minion_opts") ?
+		    dict_get(keys->items[i], "grains") :
+		    keys->items[i];
+
+		if (used != NULL && sdb_resolve(keys->keys[i], used, e) == NULL)
+			rc = err_wrap(e, "host '%s'", id);
+	}
 	if (rc == 0)
 		rc = host_from_settings(ar, id, local, keys, host, e);
 	return rc < 0 && key->origin != NULL ? err_wrap(e, "%s", place_of_key(ar, key, inv->path)) :

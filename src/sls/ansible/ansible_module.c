@@ -15,6 +15,7 @@
 #include "sls/ansible/catalog.h"
 #include "sls/ansible/imports.h"
 #include "sls/files/grant.h"
+#include "sls/sdb/sdb.h"
 
 #define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
 #define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
@@ -157,6 +158,17 @@ describe_entry(struct ansible *a, struct arena *brief, const char *env,
 	return 0;
 }
 
+/* The settings that say where Ansible is and which interpreters to use. */
+static int
+check_settings(const struct ansible *a, struct err *e)
+{
+	for (size_t i = 0; i < a->opts->len; i++)
+		if (str_starts(value_show(a->arena, a->opts->keys[i]), "ansible_") &&
+		    sdb_resolve(a->opts->keys[i], a->opts->items[i], e) == NULL)
+			return -1;
+	return 0;
+}
+
 static struct value *
 describe(struct ansible *a, const char *env, const char *name)
 {
@@ -164,7 +176,9 @@ describe(struct ansible *a, const char *env, const char *name)
 	struct arena *brief = arena_new();
 	struct catalog_entry entry;
 	struct err e;
-	enum catalog_outcome outcome = catalog_find_ansible_module(a, env, name, &entry, &e);
+	enum catalog_outcome outcome = check_settings(a, &e) < 0 ?
+	    CATALOG_REFUSED :
+	    catalog_find_ansible_module(a, env, name, &entry, &e);
 
 	if (outcome != CATALOG_FOUND || describe_entry(a, brief, env, &entry, module, &e) < 0) {
 		container_clear(module);

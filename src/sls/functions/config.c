@@ -13,6 +13,7 @@
 #include "sls/functions/functions.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/sdb/sdb.h"
 
 enum layer {
 	LAYER_OPTS,
@@ -65,18 +66,26 @@ layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 	return value_is(dict_get(pillar, "master"), VALUE_DICT) ? dict_get(pillar, "master") : data;
 }
 
-/* Salt would ask the database that sdb://PROFILE/KEY names, if that profile is configured. */
+/*
+ * Passes what was found through sdb. As in Salt, a setting counts at any depth, and a value from
+ * the grains or the pillar only if it is a reference itself.
+ */
 static struct value *
-refuse_sdb(struct sls_call *c, struct value *found)
+resolved(struct sls_call *c, const struct config_args *a, struct value *found)
 {
-	struct str rest = found->kind == VALUE_STR ? found->str : STR("");
-	struct str profile;
+	const struct value *opts = c->host->opts;
+	struct str name = value_show(c->arena, a->key);
+	struct str rest;
 
-	if (str_skip(&rest, "sdb://") && str_cut(rest, "/", &profile, &rest) &&
-	    dict_get(dict_get(c->host->opts, str_dup(c->arena, profile)), "driver") != NULL)
-		return err_null(c->err, "config.get: %s needs sdb, which thinctl does not have",
-		    found->str.ptr);
-	return found;
+	if (a->delimiter != NULL)
+		str_cut(name, a->delimiter, &name, &rest);
+	size_t index = a->omit[LAYER_OPTS] || a->omit_all ?
+	    CONTAINER_NOT_FOUND :
+	    dict_index(opts, value_str(c->arena, name));
+
+	if (index != CONTAINER_NOT_FOUND)
+		return sdb_resolve(opts->keys[index], found, c->err);
+	return found->kind == VALUE_STR ? sdb_resolve(a->key, found, c->err) : found;
 }
 
 static const struct arg_spec get_spec[] = {
@@ -126,7 +135,7 @@ config_get(struct sls_call *c, const void *args)
 			return NULL;
 		struct value *found = value_traverse_by(c->arena, data, a->key, a->delimiter);
 		if (found != NULL)
-			return refuse_sdb(c, found);
+			return resolved(c, a, found);
 	}
 	return a->fallback;
 }
@@ -166,11 +175,11 @@ config_option(struct sls_call *c, const void *args)
 		if (a->wildcard)
 			add_matching(c->arena, matches, data, value_show_text(c->arena, a->key));
 		else if (dict_find(data, a->key) != NULL)
-			return dict_find(data, a->key);
+			return resolved(c, a, dict_find(data, a->key));
 	}
 	if (matches->len == 0 && value_given(a->fallback))
 		return a->fallback;
-	return a->wildcard ? matches : value_text(c->arena, "");
+	return a->wildcard ? sdb_resolve_all(matches, c->err) : value_text(c->arena, "");
 }
 
 static const struct arg_spec merge_spec[] = {
@@ -217,7 +226,7 @@ config_merge(struct sls_call *c, const void *args)
 			return NULL;
 		result = combine(c->arena, result, dict_find(data, a->key));
 	}
-	return value_given(result) ? result : a->fallback;
+	return value_given(result) ? resolved(c, a, result) : a->fallback;
 }
 
 static const struct arg_spec dot_vals_spec[] = {
@@ -238,13 +247,13 @@ config_dot_vals(struct sls_call *c, const void *args)
 		return NULL;
 	add_matching(c->arena, matches, c->host->opts, glob);
 	add_matching(c->arena, matches, master, glob);
-	return matches;
+	return sdb_resolve_all(matches, c->err);
 }
 
 static struct value *
 config_items(struct sls_call *c, UNUSED const void *args)
 {
-	return c->host->opts;
+	return sdb_resolve_all(c->host->opts, c->err);
 }
 
 struct text_args {

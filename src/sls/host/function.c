@@ -152,6 +152,8 @@ sls_function_call(
 
 	const void *args = args_bind(c->arena, &f->signature, positional, keywords, c->err);
 	struct value *result = args != NULL ? f->run(c, args) : NULL;
+	if (sls_check_settings(c->host, c->err) < 0)
+		return NULL;
 	result = sls_share(c->arena, c->caller, result);
 	return result != NULL && value_check_walk(c->err) == 0 ? result : NULL;
 }

@@ -1,8 +1,10 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "sls/host/host.h"
+#include "sls/sdb/sdb.h"
 
 void
 sls_host_free(struct sls_host *h)
@@ -14,6 +16,8 @@ sls_host_free(struct sls_host *h)
 int
 sls_host_allow_effect(struct sls_host *h, struct err *e)
 {
+	if (sls_check_settings(h, e) < 0)
+		return -1;
 	h->render.attempt_abandoned |= h->render.attempting;
 	return h->render.attempting ? err_set(e, "the template must wait for its state's turn") : 0;
 }
@@ -37,16 +41,38 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 	return dict_get(answer, "return");
 }
 
+struct value *
+sls_setting(const struct sls_host *h, const char *name)
+{
+	struct value *setting = dict_get(h->opts, name);
+	struct err e;
+
+	if (setting == NULL || sdb_resolve(NULL, setting, &e) != NULL)
+		return setting;
+	/* Once more with its key, which knows where it was written. */
+	sdb_resolve(h->opts->keys[dict_index(h->opts, value_text(h->notes, name))], setting, &e);
+	set_add(h->setting_errors, value_text(h->notes, e.text));
+	return NULL;
+}
+
+int
+sls_check_settings(const struct sls_host *h, struct err *e)
+{
+	if (h->setting_errors->len == 0)
+		return 0;
+	return err_set(e, "%s", value_join(h->notes, h->setting_errors, "\n").ptr);
+}
+
 const char *
 sls_option(const struct sls_host *h, const char *name, const char *fallback)
 {
-	const char *text = dict_text(h->opts, name);
+	const struct value *setting = sls_setting(h, name);
 
-	return text != NULL ? text : fallback;
+	return value_is(setting, VALUE_STR) ? setting->str.ptr : fallback;
 }
 
 bool
 sls_flag(const struct sls_host *h, const char *name)
 {
-	return value_truthy(dict_get(h->opts, name));
+	return value_truthy(sls_setting(h, name));
 }

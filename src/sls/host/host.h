@@ -66,7 +66,8 @@ struct sls_host {
 	const char *id;
 	bool local; /* reached without ssh, as by --local */
 	bool configured_test; /* the roster's minion_opts ask for a dry run */
-	struct value *opts;
+	struct value *opts; /* the settings; read them with sls_setting() */
+	struct value *setting_errors; /* a set of messages, from sls_setting() */
 	struct value *mine_functions; /* the roster's, or NULL */
 	struct roots files;
 	struct roots pillar_files;
@@ -99,6 +100,12 @@ int sls_host_allow_effect(struct sls_host *, struct err *);
 struct value *sls_host_call(struct sls_host *, const struct sls_endpoint *, struct arena *,
     struct value *request, int *retcode, struct err *);
 
+/*
+ * A setting, or NULL. One that is an sdb reference gives NULL too, and from then on
+ * sls_check_settings() fails, so nothing that was worked out without it takes effect.
+ */
+struct value *sls_setting(const struct sls_host *, const char *name);
+int sls_check_settings(const struct sls_host *, struct err *);
 /* A setting that is text, or `fallback`. */
 const char *sls_option(const struct sls_host *, const char *name, const char *fallback);
 bool sls_flag(const struct sls_host *, const char *name);

@@ -179,7 +179,7 @@ match_compound(
 static int
 match_nodegroup(const struct match_subject *s, const char *name, size_t depth)
 {
-	struct value *group = dict_get(dict_get(s->host->opts, "nodegroups"), name);
+	struct value *group = dict_get(sls_setting(s->host, "nodegroups"), name);
 	bool plain = value_is(group, VALUE_LIST);
 
 	for (size_t i = 0; plain && i < group->len; i++) {

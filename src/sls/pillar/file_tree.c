@@ -137,7 +137,7 @@ static int
 merge_root(const struct tree *t, struct value *pillar, const char *root)
 {
 	struct match_subject subject = match_subject(t->arena, t->host, t->err);
-	const struct value *groups = dict_keys(t->arena, dict_get(t->host->opts, "nodegroups"));
+	const struct value *groups = dict_keys(t->arena, sls_setting(t->host, "nodegroups"));
 
 	for (size_t i = 0; i < groups->len; i++) {
 		int member = match_run(&subject, "nodegroup", groups->items[i]);

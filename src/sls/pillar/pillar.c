@@ -192,22 +192,32 @@ merge_environment(
 }
 
 static struct value *
+merge_source(struct compiler *c, struct value *pillar, const struct value *name,
+    const struct value *settings)
+{
+	struct value *data = value_is_text(name, "file_tree") ?
+	    file_tree_pillar(c->host, settings, c->err) :
+	    err_null(c->err, "thinctl has the ext_pillar file_tree, but not %s",
+		value_repr(c->arena, name));
+
+	if (data == NULL)
+		record_error(c, name);
+	return merge(c, pillar, data);
+}
+
+/* An entry of ext_pillar is a name, or a dict that may name several sources. */
+static struct value *
 merge_external(struct compiler *c, struct value *pillar)
 {
-	const struct value *sources = list_of(c->arena, dict_get(c->host->opts, "ext_pillar"));
+	const struct value *entries = list_of(c->arena, sls_setting(c->host, "ext_pillar"));
 
-	for (size_t i = 0; i < sources->len; i++) {
-		const struct value *source = sources->items[i];
-		const struct value *name =
-		    source->kind == VALUE_DICT && source->len > 0 ? source->keys[0] : source;
-		struct value *data = value_is_text(name, "file_tree") ?
-		    file_tree_pillar(c->host, dict_find(source, name), c->err) :
-		    err_null(c->err, "thinctl has the ext_pillar file_tree, but not %s",
-			value_repr(c->arena, name));
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct value *entry = entries->items[i];
 
-		if (data == NULL)
-			record_error(c, name);
-		pillar = merge(c, pillar, data);
+		if (entry->kind != VALUE_DICT)
+			pillar = merge_source(c, pillar, entry, NULL);
+		for (size_t k = 0; entry->kind == VALUE_DICT && k < entry->len; k++)
+			pillar = merge_source(c, pillar, entry->keys[k], entry->items[k]);
 	}
 	return pillar;
 }
@@ -257,6 +267,8 @@ pillar_compile(struct sls_host *h)
 		    &c, pillar, top.matches->keys[i]->str.ptr, top.matches->items[i]);
 	if (!sls_flag(h, "ext_pillar_first"))
 		pillar = merge_external(&c, pillar);
+	if (sls_check_settings(h, &e) < 0)
+		record_error(&c, NULL);
 	h->facts.pillar = merge(&c, pillar, h->facts.pillar_override);
 	h->facts.pillar_errors = c.errors;
 }

@@ -8,8 +8,9 @@
 #include "jinja/runtime.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/source.h"
 #include "sls/render/objects.h"
-#include "sls/render/template.h"
+#include "sls/sdb/sdb.h"
 
 /* A module or a function of `salt` is an object whose `self` is its dotted name. */
 static const struct jinja_class name_class;
@@ -122,4 +123,28 @@ struct value *
 grains_object(struct arena *ar)
 {
 	return value_object(ar, &grains_class.base, NULL);
+}
+
+static struct value *
+resolve_opts(struct jinja *j, UNUSED struct value *self, const struct value *key)
+{
+	struct sls_call call = template_call(j);
+	struct value *opts = call.host->opts;
+	size_t index = value_is(key, VALUE_STR) ? dict_index(opts, key) : CONTAINER_NOT_FOUND;
+
+	if (key == NULL && sdb_resolve_all(opts, j->err) == NULL)
+		return NULL;
+	if (index != CONTAINER_NOT_FOUND &&
+	    sdb_resolve(opts->keys[index], opts->items[index], j->err) == NULL)
+		return NULL;
+	return sls_share(j->arena, call.caller, opts);
+}
+
+static const struct jinja_class opts_class = { .base = { .name = "dict" },
+	.resolve = resolve_opts };
+
+struct value *
+opts_object(struct arena *ar)
+{
+	return value_object(ar, &opts_class.base, NULL);
 }

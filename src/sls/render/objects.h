@@ -1,4 +1,4 @@
-/* The variables `salt` and `grains`, whose contents are fetched when a template asks for them. */
+/* The variables `salt`, `grains` and `opts`, whose contents are fetched when a template asks. */
 #ifndef THINCTL_SLS_RENDER_OBJECTS_H
 #define THINCTL_SLS_RENDER_OBJECTS_H
 
@@ -8,5 +8,6 @@
 
 struct value *salt_object(struct arena *) NONNULL_RESULT;
 struct value *grains_object(struct arena *) NONNULL_RESULT;
+struct value *opts_object(struct arena *) NONNULL_RESULT;
 
 #endif

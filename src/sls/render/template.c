@@ -182,7 +182,7 @@ environment(const struct sls_source *source)
 {
 	const struct sls_host *h = source->host;
 	const struct value *settings =
-	    dict_get(h->opts, is_sls(source) ? "jinja_sls_env" : "jinja_env");
+	    sls_setting(h, is_sls(source) ? "jinja_sls_env" : "jinja_env");
 
 	return (struct jinja_env){
 		.syntax = syntax_of(h, settings),
@@ -222,7 +222,7 @@ variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 	dict_set(variables, "salt", salt_object(ar));
 	dict_set(variables, "grains", grains_object(ar));
 	dict_set(variables, "pillar", sls_share(ar, source->caller, pillar));
-	dict_set(variables, "opts", sls_share(ar, source->caller, h->opts));
+	dict_set(variables, "opts", opts_object(ar));
 	dict_set_text(variables, "saltenv", source->env);
 	if (source->sls != NULL) {
 		dict_set(variables, "proxy", dict_new(ar));

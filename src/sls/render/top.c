@@ -84,7 +84,7 @@ static struct value *
 environments(struct reader *r, const char *only)
 {
 	struct value *all = roots_envs(r->arena, r->roots);
-	struct value *order = dict_get(r->host->opts, "env_order");
+	struct value *order = sls_setting(r->host, "env_order");
 	struct value *chosen = list_new(r->arena);
 
 	if (only != NULL)
