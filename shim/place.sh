@@ -58,13 +58,33 @@ enter() {
 	esac
 }
 
-# For the moments before the janitor runs. What has a journal is left to the agent.
+# Removes the files of the thin in $1 by their names. "rm -r" would go into a mount.
+remove_thin() {
+	[ -L "$1" ] && return
+	rm -f "$1/agent" "$1/cksum" "$1/manifest"
+	rmdir "$1"
+}
+
+remove_cached_thins() {
+	for name; do
+		case ${#name}:${name#thinctl-thin-} in
+		*:*[g-zG-Z._-]*) ;;
+		77:*) remove_thin "$name" ;;
+		esac
+	done
+}
+
+# Cleans up if the shim ends before the janitor runs. A run with a journal is left to the agent.
 leave() {
 	[ -n "$inside" ] || return 0
 	inside=
-	[ -e "$run/journal" ] || rm -rf "$run"
+	if ! [ -e "$run/journal" ]; then
+		remove_thin "$run/thin"
+		rm -f "$run/probe" "$run/upload" "$run/engine"
+		rmdir "$run"
+	fi
 	set +f
-	[ "$wipe" = 0 ] || rm -rf thinctl-thin-*
+	[ "$wipe" = 0 ] || remove_cached_thins thinctl-thin-*
 	set -- thinctl-[tr]*-*
 	set -f
 	[ -e "$1" ] && return

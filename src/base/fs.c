@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -360,7 +361,7 @@ fs_name_has_tag(const char *name, const char *tag)
 	struct str rest = str_of(name);
 
 	return str_skip(&rest, HIDDEN_PREFIX) && str_skip(&rest, tag) &&
-	    rest.len == 2 * RANDOM_NAME_BYTES && str_only(rest, "0123456789abcdef");
+	    rest.len == 2 * RANDOM_NAME_BYTES && str_only(rest, ASCII_HEX_LOWER);
 }
 
 int

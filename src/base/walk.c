@@ -105,12 +105,22 @@ visit_child(struct arena *ar, const struct walk_entry *parent, int dir, const ch
 	return visit(&child, context);
 }
 
+/* A dry run must not make a directory look recently used. Only root and its owner may ask that. */
+static int
+open_for_listing(const struct walk_entry *entry)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	int dir = openat(entry->dir, entry->name, flags | O_NOATIME);
+
+	return dir < 0 && errno == EPERM ? openat(entry->dir, entry->name, flags) : dir;
+}
+
 int
 walk_children(const struct walk_entry *entry, walk_visitor *visit, void *context)
 {
 	if (!S_ISDIR(entry->info.st_mode))
 		return 0;
-	int dir = openat(entry->dir, entry->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int dir = open_for_listing(entry);
 
 	if (dir < 0)
 		return errno == ENOENT ? 0 : err_sys(entry->err, "cannot list %s", entry->path);

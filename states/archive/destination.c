@@ -9,18 +9,20 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
-#include "base/walk.h"
+#include "data/container.h"
 #include "states/archive/destination.h"
 #include "states/lib/paths.h"
-#include "states/lib/perms.h"
-#include "states/lib/remove.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-/* Goes down from `start` and follows no link. On failure only errno is set. */
+/*
+ * Goes down from `start` and follows no link. Unless `made` is NULL, it makes the directories that
+ * are missing and lists them there. On failure only errno is set.
+ */
 static int
-descend(struct arena *ar, int start, const char *path, bool create)
+descend(struct arena *ar, int start, const char *path, struct value *made)
 {
 	int fd = fcntl(start, F_DUPFD_CLOEXEC, 0);
 	struct str rest = str_of(path);
@@ -30,9 +32,15 @@ descend(struct arena *ar, int start, const char *path, bool create)
 		const char *name = component.len > 0 ? str_dup(ar, component) : ".";
 		int next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
 
-		if (next < 0 && errno == ENOENT && create &&
-		    (mkdirat(fd, name, 0777) == 0 || errno == EEXIST))
+		if (next < 0 && errno == ENOENT && made != NULL &&
+		    (mkdirat(fd, name, 0777) == 0 || errno == EEXIST)) {
+			struct str so_far = { path,
+				(size_t)(component.ptr - path) + component.len };
+
+			str_skip(&so_far, "/");
+			list_add(made, value_str(ar, so_far));
 			next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
+		}
 		int cause = errno;
 
 		close(fd);
@@ -45,12 +53,14 @@ descend(struct arena *ar, int start, const char *path, bool create)
 int
 destination_open(struct task *t, const char *path, struct destination *d)
 {
-	*d = (struct destination){ t, paths_resolve(t, path), -1, NULL, -1 };
+	*d = (struct destination){
+		.task = t, .path = paths_resolve(t, path), .root = -1, .latest_fd = -1
+	};
 	if (d->path == NULL)
 		return -1;
 	int top = open("/", O_PATH | DIRECTORY_FLAGS);
 
-	d->root = descend(t->arena, top, d->path, false);
+	d->root = descend(t->arena, top, d->path, NULL);
 	int rc =
 	    d->root < 0 && errno != ENOENT ? err_sys(t->err, "cannot unpack into %s", path) : 0;
 
@@ -84,15 +94,17 @@ destination_parent(struct destination *d, const char *path, bool create)
 	struct arena *ar = d->task->arena;
 	const char *dir = path_dirname(ar, path);
 
+	if (create && gate_check(d->task, d->path) < 0)
+		return -1;
 	if (d->latest_fd >= 0 && strcmp(dir, d->latest) == 0)
 		return d->latest_fd;
 	fd_close(&d->latest_fd);
 	d->latest = dir;
-	d->latest_fd = descend(ar, d->root, dir, create);
+	d->latest_fd = descend(ar, d->root, dir, create ? d->made : NULL);
 	if (d->latest_fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
 		if ((dir = without_links(d, dir)) == NULL)
 			return -1;
-		d->latest_fd = descend(ar, d->root, dir, create);
+		d->latest_fd = descend(ar, d->root, dir, create ? d->made : NULL);
 	}
 	return d->latest_fd >= 0 ?
 	    d->latest_fd :
@@ -113,64 +125,4 @@ destination_inspect(struct destination *d, const char *path, struct stat *info)
 	if (fstatat(parent, path_basename(path), info, AT_SYMLINK_NOFOLLOW) == 0)
 		return 1;
 	return errno == ENOENT ? 0 : err_sys(e, "cannot inspect %s in %s", path, d->path);
-}
-
-/* Returns 1, 0 if there is nothing there, or -1. */
-static int
-find_entry(struct destination *d, const char *path, struct walk_entry *entry)
-{
-	int found = destination_inspect(d, path, &entry->info);
-
-	if (found > 0 &&
-	    walk_start(d->latest_fd, path_basename(path), path_join(d->task->arena, d->path, path),
-		entry, d->task->err) < 0)
-		return -1;
-	return found;
-}
-
-int
-destination_remove(struct destination *d, const char *path)
-{
-	struct walk_entry entry;
-	int found = find_entry(d, path, &entry);
-
-	return found > 0 && remove_entry(d->task, &entry, NULL) < 0 ? -1 : found;
-}
-
-struct owning {
-	const struct perms *perms;
-	bool change;
-	bool differed;
-};
-
-/* A directory comes last, so that its new owner cannot yet slip anything into it. */
-static int
-own_entry(const struct walk_entry *entry, void *context)
-{
-	struct owning *owning = context;
-	const struct perms *perms = owning->perms;
-
-	if (walk_children(entry, own_entry, owning) < 0)
-		return -1;
-	if ((perms->uid == PERMS_ANY_ID || perms->uid == entry->info.st_uid) &&
-	    (perms->gid == PERMS_ANY_ID || perms->gid == entry->info.st_gid))
-		return 0;
-	owning->differed = true;
-	if (owning->change &&
-	    fchownat(entry->dir, entry->name, perms->uid, perms->gid, AT_SYMLINK_NOFOLLOW) < 0)
-		return err_sys(entry->err, "cannot change the owner of %s", entry->path);
-	return 0;
-}
-
-int
-destination_own(struct destination *d, const char *path, const struct perms *perms, bool change)
-{
-	struct owning owning = { perms, change, false };
-	struct walk_entry entry;
-	int found = find_entry(d, path, &entry);
-
-	if (found == 0)
-		return err_set(
-		    d->task->err, "cannot set the owner of %s, which is not in %s", path, d->path);
-	return found < 0 || own_entry(&entry, &owning) < 0 ? -1 : owning.differed;
 }

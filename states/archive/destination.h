@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "states/lib/perms.h"
+#include "data/value.h"
 #include "thin/agent.h"
 
 struct destination {
@@ -18,6 +18,7 @@ struct destination {
 	int root; /* -1 while it does not exist */
 	const char *latest; /* the directory that was entered last, and its descriptor */
 	int latest_fd;
+	struct value *made; /* a list of the parents that unpack() had to make; NULL before it */
 };
 
 /* The directory need not exist. It must be closed even if this fails. */
@@ -32,12 +33,5 @@ void destination_close(struct destination *);
 int destination_parent(struct destination *, const char *path, bool create);
 /* lstat(). Returns 1, 0 if there is nothing there, or -1. */
 int destination_inspect(struct destination *, const char *path, struct stat *);
-/* Removes a file or a tree. Returns 1, 0 if there is nothing there, or -1. */
-int destination_remove(struct destination *, const char *path);
-/*
- * Gives a path and all below it the owner and group in `perms` or, without `change`, only looks.
- * Returns whether any differed, or -1.
- */
-int destination_own(struct destination *, const char *path, const struct perms *, bool change);
 
 #endif

@@ -1,3 +1,5 @@
+/* archive.extracted: compares an archive with a directory, and unpacks it if need be. */
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,11 +13,13 @@
 #include "data/value.h"
 #include "states/archive/destination.h"
 #include "states/archive/family.h"
+#include "states/archive/owners.h"
 #include "states/archive/reader.h"
 #include "states/archive/recipe.h"
 #include "states/archive/record.h"
 #include "states/archive/unpack.h"
 #include "states/lib/cache.h"
+#include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
 #include "states/lib/source.h"
@@ -77,7 +81,7 @@ static const struct arg_spec extracted_spec[] = {
 	ARG(struct extracted_args, enforce_toplevel, ARG_BOOL, "require a single top directory",
 	    .fallback = "True"),
 	ARG(struct extracted_args, enforce_ownership_on, ARG_PATH,
-	    "the path that user and group apply to"),
+	    "apply user and group only to this path and the members below it"),
 	ARG(struct extracted_args, archive_format, ARG_TEXT,
 	    "tar or zip, if the name does not tell"),
 	ARG(struct extracted_args, others, ARG_KEYWORDS, "ignored, as in Salt"),
@@ -93,11 +97,9 @@ struct extraction {
 	struct recipe recipe;
 	struct destination destination;
 	const char *recorded; /* the digest of what was unpacked last, or NULL */
-	/* Relative paths. */
-	struct value *tops; /* the set of the members' first components */
-	struct value *misfits; /* those that exist as another type of file */
-	bool holds_dot; /* the archive has the directory itself as a member */
-	bool incomplete;
+	struct members members;
+	struct value *wrong_type; /* a set of the members that exist as another type of file */
+	bool incomplete; /* a member is missing */
 };
 
 static int
@@ -145,11 +147,12 @@ prepare(struct extraction *x)
 	return 0;
 }
 
+/* Whether a directory on the way to the path is something else on the host. */
 static bool
-below_misfit(const struct extraction *x, const char *path)
+is_below_wrong_type(const struct extraction *x, const char *path)
 {
-	for (size_t i = 0; i < x->misfits->len; i++)
-		if (path_within(path, x->misfits->items[i]->str.ptr))
+	while (x->wrong_type->len > 0 && *(path = path_dirname(x->st->arena, path)) != '\0')
+		if (dict_get(x->wrong_type, path) != NULL)
 			return true;
 	return false;
 }
@@ -158,21 +161,17 @@ below_misfit(const struct extraction *x, const char *path)
 static int
 survey_members(struct extraction *x, const struct value *names, mode_t type)
 {
-	struct arena *ar = x->st->arena;
-
 	for (size_t i = 0; i < names->len; i++) {
 		const char *path = reader_safe_path(x->st->task, names->items[i]->str.ptr);
 		struct stat info;
 
 		if (path == NULL)
 			return -1;
-		if (strcmp(path, ".") == 0) {
-			x->holds_dot = true;
+		if (strcmp(path, ".") == 0)
 			continue;
-		}
-		set_add(x->tops, value_str(ar, (struct str){ path, strcspn(path, "/") }));
-		int found =
-		    below_misfit(x, path) ? 0 : destination_inspect(&x->destination, path, &info);
+		int found = is_below_wrong_type(x, path) ?
+		    0 :
+		    destination_inspect(&x->destination, path, &info);
 
 		if (found < 0)
 			return -1;
@@ -180,7 +179,33 @@ survey_members(struct extraction *x, const struct value *names, mode_t type)
 			x->incomplete = true;
 		else if ((S_ISDIR(info.st_mode) || S_ISLNK(info.st_mode) ? info.st_mode & S_IFMT :
 									   S_IFREG) != type)
-			list_add_text(x->misfits, path);
+			set_add(x->wrong_type, value_text(x->st->arena, path));
+	}
+	return 0;
+}
+
+static int
+take_members(struct extraction *x, const struct listing *listing)
+{
+	struct state *st = x->st;
+
+	for (size_t i = 0; i < listing->members->len; i++) {
+		const char *path = reader_safe_path(st->task, listing->members->items[i]->str.ptr);
+
+		if (path == NULL)
+			return -1;
+		members_add(st->arena, &x->members, path);
+		state_note_managed(st->task, path_join(st->arena, x->args->name, path));
+	}
+	for (size_t i = 0; i < listing->linked->len; i++) {
+		const char *path = reader_safe_path(st->task, listing->linked->items[i]->str.ptr);
+
+		if (path == NULL)
+			return -1;
+		if (dict_get(x->members.names, path) == NULL)
+			return err_set(st->err,
+			    "%s has a hard link to %s, which is no member and so leads out of it",
+			    x->label, path);
 	}
 	return 0;
 }
@@ -192,7 +217,8 @@ survey(struct extraction *x, const char *archive)
 	struct state *st = x->st;
 	struct listing listing;
 
-	if (reader_list(st->task, archive, x->label, &x->recipe, &listing) < 0)
+	if (reader_list(st->task, archive, x->label, &x->recipe, &listing) < 0 ||
+	    take_members(x, &listing) < 0)
 		return -1;
 	const struct value *levels = listing_describe(st->arena, &listing);
 
@@ -209,40 +235,11 @@ survey(struct extraction *x, const char *archive)
 	    survey_members(x, listing.files, S_IFREG) < 0 ||
 	    survey_members(x, listing.links, S_IFLNK) < 0)
 		return -1;
-	if (x->misfits->len > 0 && !a->force && !a->clean && !a->clean_parent)
+	if (x->wrong_type->len > 0 && !a->force && !a->clean && !a->clean_parent)
 		return err_set(st->err,
 		    "these exist in %s, but not as the type of file that the archive has: %s; set "
 		    "force to replace them",
-		    a->name, value_join(st->arena, x->misfits, ", ").ptr);
-	return 0;
-}
-
-/* Reports each removal at once, so that a failure after it still shows it. */
-static int
-clear_the_way(struct extraction *x)
-{
-	struct state *st = x->st;
-	struct destination *d = &x->destination;
-	const struct value *doomed = x->args->clean ? x->tops : x->misfits;
-
-	if (x->args->clean_parent && d->root >= 0) {
-		if (remove_path(st->task, d->path) < 0)
-			return -1;
-		destination_close(d);
-		dict_set(st->changes, "removed",
-		    value_printf(
-			st->arena, "Directory %s/ was removed prior to the extraction", d->path));
-	}
-	for (size_t i = 0; i < doomed->len; i++) {
-		const char *path = doomed->items[i]->str.ptr;
-		int found = destination_remove(d, path);
-
-		if (found < 0)
-			return -1;
-		if (found > 0)
-			list_add_text(dict_ensure(st->changes, "removed", VALUE_LIST),
-			    path_join(st->arena, d->path, path));
-	}
+		    a->name, value_join(st->arena, x->wrong_type, ", ").ptr);
 	return 0;
 }
 
@@ -264,78 +261,96 @@ create_destination(struct extraction *x)
 	return 0;
 }
 
+/* The list of what `clean`, `clean_parent` or `force` must remove first. */
+static struct value *
+find_obstacles(struct extraction *x, const char *archive)
+{
+	struct task *t = x->st->task;
+	struct destination *d = &x->destination;
+	const struct value *names = x->args->clean ? x->members.tops : x->wrong_type;
+	struct value *paths = list_new(t->arena);
+	struct stat info;
+
+	if (x->args->clean_parent && d->root >= 0)
+		list_add_text(paths, d->path);
+	for (size_t i = 0; !x->args->clean_parent && i < names->len; i++) {
+		int found = destination_inspect(d, names->items[i]->str.ptr, &info);
+
+		if (found < 0)
+			return NULL;
+		if (found > 0)
+			list_add_text(
+			    paths, path_join(t->arena, d->path, names->items[i]->str.ptr));
+	}
+	archive = paths_real(t, archive);
+	for (size_t i = 0; i < paths->len; i++)
+		if (path_within(archive, paths->items[i]->str.ptr))
+			return err_null(t->err, "%s is not removed, since the archive lies in it",
+			    paths->items[i]->str.ptr);
+	return paths;
+}
+
+/* Reports the removal at once, so that a failure after it still shows it. */
+static int
+remove_obstacles(struct extraction *x, struct value *paths)
+{
+	struct state *st = x->st;
+
+	if (paths->len == 0)
+		return 0;
+	fd_close(&x->destination.latest_fd);
+	if (remove_paths(st, paths) < 0)
+		return -1;
+	if (x->args->clean_parent) {
+		destination_close(&x->destination);
+		paths = value_printf(st->arena, "Directory %s/ was removed prior to the extraction",
+		    x->destination.path);
+	}
+	dict_set(st->changes, "removed", paths);
+	return 0;
+}
+
 static int
 extract(struct extraction *x, const char *archive)
 {
 	struct state *st = x->st;
+	struct value *names = list_new(st->arena);
 
-	if (x->tops->len == 0)
+	if (x->members.tops->len == 0)
 		return err_set(st->err, "%s holds nothing to unpack", x->label);
-	if (unpack_check(st->task, archive, x->label, &x->recipe) < 0)
+	struct value *obstacles = find_obstacles(x, archive);
+	const struct value *going = obstacles != NULL ? remove_preview(st->task, obstacles) : NULL;
+
+	if (going == NULL || unpack_check(st->task, archive, x->label, &x->recipe) < 0)
 		return -1;
-	if (!state_may_change(st, "extract %s to %s", x->label, x->args->name))
+	if (!state_may_change(st, "extract %s to %s%s%s", x->label, x->args->name,
+		going->len > 0 ? ", after removing " : "", value_join(st->arena, going, ", ").ptr))
 		return 0;
-	if (clear_the_way(x) < 0 || create_destination(x) < 0)
+	if (remove_obstacles(x, obstacles) < 0 || create_destination(x) < 0 ||
+	    (x->recipe.shared_dirs = members_shared_dirs(&x->members, &x->destination)) == NULL)
 		return -1;
-	struct value *names = unpack(&x->destination, archive, x->label, &x->recipe);
+	int rc = unpack(&x->destination, archive, x->label, &x->recipe, names);
 
-	if (names == NULL)
-		return -1;
-	state_plan(
-	    st, "extracted_files", unpack_trim(st->task, names, x->args->trim_output, &x->recipe));
-	return state_done(st, "%s extracted to %s", x->label, x->args->name);
-}
-
-/* The relative paths of the trees that `user` and `group` apply to. */
-static const struct value *
-owned_paths(const struct extraction *x)
-{
-	struct arena *ar = x->st->arena;
-	const char *path = "";
-
-	if (x->args->enforce_ownership_on == NULL && !x->holds_dot)
-		return x->tops;
-	if (x->args->enforce_ownership_on != NULL)
-		path = path_normalize(ar, x->args->enforce_ownership_on) +
-		    strlen(path_normalize(ar, x->args->name));
-	return list_of(ar, value_text(ar, path_normalize(ar, path + strspn(path, "/"))));
-}
-
-/* Returns whether any owner differed, or -1. */
-static int
-own_all(struct extraction *x, bool change)
-{
-	const struct value *paths = owned_paths(x);
-	bool differed = false;
-	struct stat info;
-
-	for (size_t i = 0; i < paths->len; i++) {
-		const char *path = paths->items[i]->str.ptr;
-
-		/* What a dry run does not find, an earlier state may yet make. */
-		if (x->st->test && destination_inspect(&x->destination, path, &info) == 0)
-			continue;
-		int rc = destination_own(&x->destination, path, &x->perms, change);
-
-		if (rc < 0)
-			return -1;
-		differed |= rc > 0;
-	}
-	return differed;
+	if (rc == 0 || names->len > 0)
+		dict_set(st->changes, "extracted_files",
+		    unpack_trim(st->task, names, x->args->trim_output, &x->recipe));
+	return rc < 0 ? -1 : state_done(st, "%s extracted to %s", x->label, x->args->name);
 }
 
 static int
 enforce_owner(struct extraction *x)
 {
-	struct state *st = x->st;
-	int differs = x->args->user != NULL || x->args->group != NULL ? own_all(x, false) : 0;
+	const struct extracted_args *a = x->args;
+	struct arena *ar = x->st->arena;
+	const char *only = a->enforce_ownership_on;
 
-	if (differs <= 0)
-		return differs;
-	state_plan(st, "updated ownership", value_bool(true));
-	if (!state_may_change(st, "change owners in %s", x->args->name))
+	if (a->user == NULL && a->group == NULL)
 		return 0;
-	return own_all(x, true) < 0 ? -1 : state_done(st, "Changed owners in %s", x->args->name);
+	if (only != NULL) {
+		only = path_normalize(ar, only) + strlen(path_normalize(ar, a->name));
+		only = path_normalize(ar, only + strspn(only, "/"));
+	}
+	return owners_enforce(x->st, &x->destination, &x->members, &x->perms, only);
 }
 
 static int
@@ -355,8 +370,8 @@ converge(struct extraction *x)
 	bool tracked = a->source_hash_update && expected != NULL;
 	bool recorded = x->recorded != NULL && strcmp(x->recorded, x->source.digest) == 0;
 
-	if (!a->overwrite && !x->incomplete && x->misfits->len == 0 && x->tops->len > 0 &&
-	    !(tracked && x->recorded != NULL && !recorded))
+	if (!a->overwrite && !x->incomplete && x->wrong_type->len == 0 &&
+	    x->members.tops->len > 0 && !(tracked && x->recorded != NULL && !recorded))
 		state_ok(st, "All files of %s are present", x->label);
 	else if (extract(x, archive) < 0)
 		return -1;
@@ -388,8 +403,8 @@ archive_extracted(struct state *st, const void *args)
 	const struct extracted_args *a = args;
 	struct extraction x = { .st = st,
 		.args = a,
-		.tops = container_new(st->arena, VALUE_SET),
-		.misfits = list_new(st->arena) };
+		.members = members_new(st->arena),
+		.wrong_type = container_new(st->arena, VALUE_SET) };
 
 	if (check_arguments(st, a) < 0)
 		return -1;

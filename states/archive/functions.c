@@ -4,7 +4,6 @@
 
 #include "base/encode.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -19,6 +18,7 @@
 #include "states/archive/recipe.h"
 #include "states/archive/unpack.h"
 #include "states/lib/paths.h"
+#include "states/lib/perms.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
@@ -35,7 +35,8 @@ struct list_args {
 };
 
 static const struct arg_spec list_spec[] = {
-	ARG(struct list_args, name, ARG_ANY, "the archive's URL or path", .required = true),
+	ARG(struct list_args, name, ARG_ANY, "the archive's URL or path", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARG(struct list_args, archive_format, ARG_TEXT, "tar or zip, if the name does not tell"),
 	ARG_WITHOUT_EFFECT("options", "the compression is recognised without a program"),
 	ARG(struct list_args, strip_components, ARG_INT, "leading directories to take off"),
@@ -43,17 +44,18 @@ static const struct arg_spec list_spec[] = {
 	ARG(struct list_args, verbose, ARG_BOOL, "give a dict of lists, by type"),
 	ARG(struct list_args, saltenv, ARG_TEXT, "the environment of a salt:// URL"),
 	ARG(struct list_args, source_hash, ARG_TEXT, "the archive's hash, or a file that has it",
-	    .roles = ROLE_SOURCE),
+	    .roles = ROLE_HASH),
 	ARG_WITHOUT_EFFECT("use_etag", "a download is never kept"),
 	{ 0 },
 };
 
 static const struct arg_spec is_encrypted_spec[] = {
-	ARG(struct list_args, name, ARG_ANY, "the zip file's URL or path", .required = true),
+	ARG(struct list_args, name, ARG_ANY, "the zip file's URL or path", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARG_WITHOUT_EFFECT("clean", "a download is never kept"),
 	ARG(struct list_args, saltenv, ARG_TEXT, "the environment of a salt:// URL"),
 	ARG(struct list_args, source_hash, ARG_TEXT, "its hash, or a file that has it",
-	    .roles = ROLE_SOURCE),
+	    .roles = ROLE_HASH),
 	ARG_WITHOUT_EFFECT("use_etag", "a download is never kept"),
 	{ 0 },
 };
@@ -149,14 +151,15 @@ unzip_function(struct task *t, const void *args)
 	const char *dest = paths_resolve(t, a->dest);
 
 	if (dest == NULL || unpack_check(t, a->zip_file, a->zip_file, &recipe) < 0 ||
-	    fs_make_dirs(dest, 0777, t->err) < 0)
+	    perms_make_dirs(t, &PERMS_ANY, dest) < 0)
 		return NULL;
-	struct value *names = destination_open(t, dest, &destination) < 0 ?
-	    NULL :
-	    unpack(&destination, a->zip_file, a->zip_file, &recipe);
+	struct value *names = list_new(t->arena);
+	int rc = destination_open(t, dest, &destination) < 0 ?
+	    -1 :
+	    unpack(&destination, a->zip_file, a->zip_file, &recipe, names);
 
 	destination_close(&destination);
-	return names != NULL ? unpack_trim(t, names, a->trim_output, &recipe) : NULL;
+	return rc == 0 ? unpack_trim(t, names, a->trim_output, &recipe) : NULL;
 }
 
 struct program_args {
@@ -168,16 +171,14 @@ struct program_args {
 	const char *runas;
 };
 
-#define SOURCES_ROW(...) \
-	ARG(struct program_args, sources, ARG_ANY, \
-	    "paths or patterns: a list, or text with commas", __VA_ARGS__)
 #define CWD_ROW ARG(struct program_args, cwd, ARG_PATH, "the directory to work in")
 #define RUNAS_ROW ARG(struct program_args, runas, ARG_TEXT, "the user to run it as")
 
 static const struct arg_spec tar_spec[] = {
 	ARG(struct program_args, options, ARG_TEXT, "tar's options, such as czf", .required = true),
 	ARG_NAMED("tarfile", struct program_args, file, ARG_TEXT, "the archive", .required = true),
-	SOURCES_ROW(.required = false),
+	ARG(struct program_args, sources, ARG_ANY,
+	    "paths or patterns: a list, or text with commas"),
 	ARG(struct program_args, dest, ARG_TEXT, "the directory to unpack into"),
 	CWD_ROW,
 	ARG_REFUSED("template"),
@@ -187,7 +188,8 @@ static const struct arg_spec tar_spec[] = {
 
 static const struct arg_spec zip_spec[] = {
 	ARG_NAMED("zip_file", struct program_args, file, ARG_TEXT, "the archive", .required = true),
-	SOURCES_ROW(.required = true),
+	ARG(struct program_args, sources, ARG_ANY, "paths or patterns: a list, or text with commas",
+	    .required = true),
 	ARG_REFUSED("template"),
 	CWD_ROW,
 	RUNAS_ROW,

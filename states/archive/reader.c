@@ -147,6 +147,10 @@ list_member(struct reader *r, void *context)
 		S_ISLNK(r->type) ? listing->links :
 				   listing->files,
 	    value_text(ar, r->stripped));
+	list_add_text(listing->members, r->stripped);
+	if (archive_entry_hardlink(r->entry) != NULL)
+		list_add_text(
+		    listing->linked, recipe_strip(r->recipe, archive_entry_hardlink(r->entry)));
 	/* Many zip files have no members for their directories. */
 	parent.len -= strlen(path_basename(r->stripped));
 	if (r->recipe->format == RECIPE_ZIP && S_ISREG(r->type) && parent.len > 0)
@@ -159,7 +163,8 @@ reader_list(struct task *t, const char *path, const char *label, const struct re
     struct listing *listing)
 {
 	*listing = (struct listing){ container_new(t->arena, VALUE_SET),
-		container_new(t->arena, VALUE_SET), container_new(t->arena, VALUE_SET), false };
+		container_new(t->arena, VALUE_SET), container_new(t->arena, VALUE_SET),
+		list_new(t->arena), list_new(t->arena), false };
 	if (reader_each(t, path, label, recipe, list_member, listing) < 0)
 		return -1;
 	listing->dirs = value_sorted_keys(t->arena, listing->dirs);

@@ -40,6 +40,8 @@ struct listing {
 	struct value *dirs;
 	struct value *files;
 	struct value *links;
+	struct value *members; /* a list in the order of the archive, without implied directories */
+	struct value *linked; /* a list of what its hard links point to */
 	bool encrypted;
 };
 

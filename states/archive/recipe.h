@@ -7,6 +7,7 @@
 
 #include "base/macros.h"
 #include "base/words.h"
+#include "data/value.h"
 #include "thin/agent.h"
 
 enum recipe_format {
@@ -23,10 +24,11 @@ struct recipe {
 	struct words wanted; /* patterns; none means every member */
 	bool same_owner;
 	bool numeric_owner;
-	bool exact_modes; /* or else less the umask */
-	bool default_modes; /* those of any new file */
+	bool exact_modes; /* or else the umask applies */
+	bool default_modes; /* ignore the archive's modes */
 	bool same_times;
 	bool keep_existing;
+	const struct value *shared_dirs; /* a set of those that keep their attributes, or NULL */
 };
 
 /* `format` is "tar" or "zip", or NULL to go by the suffix of `url`. */

@@ -10,6 +10,7 @@
 #include "states/lib/url.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 
 static const char *
 salt_record(struct task *t, const char *url)
@@ -55,10 +56,11 @@ record_read(struct task *t, const char *url, const char *destination)
 int
 record_write(struct task *t, const char *url, const char *destination, const char *digest)
 {
+	struct task own = gate_exempt(t);
 	const char *salts = salt_record(t, url);
 
-	if (salts == NULL || cache_make_dirs(t, path_dirname(t->arena, salts)) < 0)
+	if (salts == NULL || cache_make_dirs(&own, path_dirname(t->arena, salts)) < 0)
 		return -1;
-	return writer_replace(t, own_record(t->arena, salts, destination),
+	return writer_replace(&own, own_record(t->arena, salts, destination),
 	    str_of(str_printf(t->arena, "sha256:%s\n", digest)), PERMS_ANY);
 }

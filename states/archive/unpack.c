@@ -190,7 +190,7 @@ make_special(struct unpacker *u, const struct reader *r, int parent, const char 
 }
 
 static int
-place_file(struct unpacker *u, struct reader *r, int parent, const char *path)
+unpack_file(struct unpacker *u, struct reader *r, int parent, const char *path)
 {
 	struct task *t = u->task;
 	const char *temporary =
@@ -213,19 +213,20 @@ place_file(struct unpacker *u, struct reader *r, int parent, const char *path)
 }
 
 static int
-place_directory(struct unpacker *u, const struct reader *r, int parent, const char *path)
+unpack_directory(struct unpacker *u, const struct reader *r, int parent, const char *path)
 {
 	struct pending_dir *dir = ARENA_NEW(u->task->arena, struct pending_dir);
 
 	*dir = (struct pending_dir){ u->dirs, path, attributes_for(u, r) };
 	if (mkdirat(parent, path_basename(path), 0700) < 0 && errno != EEXIST)
 		return cannot_create(u, path);
-	u->dirs = dir;
+	if (dict_get(r->recipe->shared_dirs, path) == NULL)
+		u->dirs = dir;
 	return 0;
 }
 
 static int
-place_member(struct reader *r, void *context)
+unpack_member(struct reader *r, void *context)
 {
 	struct unpacker *u = context;
 	const char *path = reader_safe_path(u->task, r->stripped);
@@ -238,10 +239,12 @@ place_member(struct reader *r, void *context)
 	if (r->recipe->keep_existing &&
 	    fstatat(parent, path_basename(path), &info, AT_SYMLINK_NOFOLLOW) == 0)
 		return 0;
+	if ((S_ISDIR(r->type) ? unpack_directory(u, r, parent, path) :
+				unpack_file(u, r, parent, path)) < 0)
+		return -1;
 	name.len -= S_ISDIR(r->type) && r->recipe->format == RECIPE_TAR;
 	list_add(u->names, value_str(u->task->arena, name));
-	return S_ISDIR(r->type) ? place_directory(u, r, parent, path) :
-				  place_file(u, r, parent, path);
+	return 0;
 }
 
 static int
@@ -277,22 +280,23 @@ sync_destination(const struct destination *d)
 	return rc;
 }
 
-struct value *
-unpack(struct destination *d, const char *path, const char *label, const struct recipe *recipe)
+int
+unpack(struct destination *d, const char *path, const char *label, const struct recipe *recipe,
+    struct value *names)
 {
 	struct task *t = d->task;
-	struct unpacker u = { t, d, umask(0), dict_new(t->arena), dict_new(t->arena), NULL,
-		list_new(t->arena) };
+	struct unpacker u = { t, d, umask(0), dict_new(t->arena), dict_new(t->arena), NULL, names };
 
 	umask(u.umask);
-	if (reader_each(t, path, label, recipe, place_member, &u) < 0) {
+	d->made = list_new(t->arena);
+	if (reader_each(t, path, label, recipe, unpack_member, &u) < 0) {
 		struct err cause = *t->err;
 
 		finish_directories(&u);
 		*t->err = cause;
-		return NULL;
+		return -1;
 	}
-	return finish_directories(&u) < 0 || sync_destination(d) < 0 ? NULL : u.names;
+	return finish_directories(&u) < 0 ? -1 : sync_destination(d);
 }
 
 struct value *

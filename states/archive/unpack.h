@@ -9,9 +9,12 @@
 
 /* Finds what would stop the unpacking halfway: a wrong password, or a damaged zip file. */
 int unpack_check(struct task *, const char *path, const char *label, const struct recipe *);
-/* The destination must exist. Returns the names of the members, as the archive has them. */
-struct value *unpack(
-    struct destination *, const char *path, const char *label, const struct recipe *);
+/*
+ * The destination must exist. Adds the name of each member that it has written, as the archive has
+ * it, to the list `names`.
+ */
+int unpack(struct destination *, const char *path, const char *label, const struct recipe *,
+    struct value *names);
 
 /* Cuts such a list short as Salt's `trim_output` says: at a number, or at 100 for True. */
 struct value *unpack_trim(

@@ -10,6 +10,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -22,6 +23,7 @@
 #include "states/lib/paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -122,7 +124,7 @@ int
 attributes_set(struct task *t, const char *path, const char *letters)
 {
 	int old = 0;
-	int fd = read_flags(t, path, &old);
+	int fd = gate_check(t, path) < 0 ? -1 : read_flags(t, path, &old);
 	int bits = old;
 	int rc = fd < 0 ? -1 : change_flags(t, &bits, letters);
 
@@ -219,7 +221,7 @@ record_label(struct task *t, const char *path, const char *const parts[])
 	if (*parts[3] != '\0')
 		words_extend(&argv, WORDS("--range", parts[3]));
 	words_add(&argv, str_dup(t->arena, regex_escape(t->arena, str_of(path))));
-	if (tool_output_optional(t, argv.items) != NULL)
+	if (tool_check(t, (struct tool){ .argv = argv.items, .delicate = true }) != NULL)
 		return 0;
 	argv.items[2] = "--modify";
 	return tool_check(t, (struct tool){ .argv = argv.items, .delicate = true }) != NULL ? 0 :
@@ -247,6 +249,8 @@ label_set(struct task *t, const char *path, const struct value *wanted, bool per
 	}
 	if (!differs)
 		return 0;
+	if (gate_check(t, path) < 0 || paths_resolve(t, path_dirname(t->arena, path)) == NULL)
+		return -1;
 	if (persist && tool_exists(t, "semanage") && record_label(t, path, parts) < 0)
 		return -1;
 	if (lsetxattr(path, LABEL_ATTRIBUTE, buf_text(&label), label.len + 1, 0) < 0)

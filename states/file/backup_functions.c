@@ -11,6 +11,7 @@
 #include "states/lib/backup.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/remove.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -85,7 +86,7 @@ file_delete_backup(struct task *t, const void *args)
 {
 	const char *location = chosen_backup(t, args);
 
-	if (location == NULL || fs_remove(location, t->err) < 0)
+	if (location == NULL || remove_path(t, location) < 0)
 		return outcome_of(t, NULL);
 	return outcome_of(t, str_printf(t->arena, "Successfully removed %s", location));
 }

@@ -1,3 +1,5 @@
+/* file.cached and file.not_cached. */
+
 #include "base/digest.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -6,6 +8,7 @@
 #include "states/file/family.h"
 #include "states/lib/cache.h"
 #include "states/lib/paths.h"
+#include "states/lib/remove.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/state.h"
@@ -17,7 +20,7 @@ struct cached_args {
 
 static const struct arg_spec cached_spec[] = {
 	ARG(struct cached_args, name, ARG_TEXT, "a URL, or a path that is only checked",
-	    .required = true),
+	    .required = true, .roles = ROLE_DEFAULT_SOURCE),
 	ARGS_FROM(struct cached_args, fetch, source_spec),
 	{ 0 },
 };
@@ -27,7 +30,7 @@ static const struct arg_spec not_cached_spec[] = {
 	{ 0 },
 };
 
-/* Until the gate is passed, a download goes into scratch space. */
+/* Until the gate is passed, a download goes into a temporary directory. */
 static int
 update_cache(struct state *st, struct source *source, const char *path)
 {
@@ -66,7 +69,7 @@ file_cached(struct state *st, const void *args)
 	if (source_select(st, value_text(st->arena, url), fetch, NULL, &source) < 0)
 		return -1;
 	if (url_local_path(url) != NULL)
-		return state_ok(st, "%s is present on the target", source.path);
+		return state_ok(st, "%s is present on the host", source.path);
 	const char *path = cache_path(st->task, url);
 	int rc = path != NULL ? update_cache(st, &source, path) : -1;
 
@@ -90,8 +93,8 @@ file_not_cached(struct state *st, const void *args)
 	state_plan(st, "deleted", value_bool(true));
 	if (!state_may_change(st, "remove %s", path))
 		return 0;
-	if (fs_remove(cache_etag_path(st->arena, path), st->err) < 0 ||
-	    fs_remove(path, st->err) < 0)
+	if (remove_path(st->task, cache_etag_path(st->arena, path)) < 0 ||
+	    remove_path(st->task, path) < 0)
 		return -1;
 	return state_done(st, "Removed %s", path);
 }

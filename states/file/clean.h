@@ -1,28 +1,16 @@
-/* `clean`: removes from a directory whatever nobody has asked for. */
+/* The argument `clean`: it removes from a directory whatever no state has asked for. */
 #ifndef THINCTL_STATES_FILE_CLEAN_H
 #define THINCTL_STATES_FILE_CLEAN_H
 
-#include <stdbool.h>
-
-#include "base/arena.h"
 #include "data/value.h"
-#include "states/file/tree.h"
 #include "thin/state.h"
 
-struct clean {
-	struct task *task;
-	const char *top;
-	const struct value *exclude_pat;
-	struct value *kept; /* a set of paths, with all their parents */
-	struct value *kept_whole; /* a set of directories */
-	struct value *found; /* a list of what must go, or has gone */
-	bool removing;
-};
-
-/* Starts out keeping what the file states that this one requires manage. */
-int clean_start(struct state *, const char *top, const struct value *exclude_pat, struct clean *);
-void clean_keep_tree(struct arena *, struct clean *, const char *top, const struct tree *);
-/* Fills `found` anew, and with `removing` removes it. */
-int clean_run(struct state *, struct clean *, bool removing);
+/*
+ * Returns the files and trees in `top` that must go, and removes nothing. These stay: what matches
+ * `exclude_pat`, the paths in the list `own`, what the states manage that this one requires, and
+ * the directories that lead to any of them.
+ */
+struct value *clean_find(
+    struct state *, const char *top, const struct value *exclude_pat, const struct value *own);
 
 #endif

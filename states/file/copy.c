@@ -1,3 +1,5 @@
+/* file.copy and file.rename. */
+
 #include <sys/stat.h>
 
 #include "base/err.h"
@@ -26,7 +28,8 @@ struct copy_args {
 };
 
 static const struct arg_spec copy_spec[] = {
-	ARG(struct copy_args, name, ARG_PATH, "the copy", .required = true),
+	ARG(struct copy_args, name, ARG_PATH, "the copy", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct copy_args, source, ARG_TEXT, "a file or directory on the target",
 	    .required = true),
 	ARG(struct copy_args, force, ARG_BOOL, "replace what is there, on every run"),
@@ -42,7 +45,8 @@ static const struct arg_spec copy_spec[] = {
 };
 
 static const struct arg_spec rename_spec[] = {
-	ARG(struct copy_args, name, ARG_TEXT, "the new path", .required = true),
+	ARG(struct copy_args, name, ARG_TEXT, "the new path", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct copy_args, source, ARG_TEXT, "the old one", .required = true),
 	ARG(struct copy_args, force, ARG_BOOL, "replace what is there"),
 	ARG(struct copy_args, makedirs, ARG_BOOL, "make missing parent directories"),
@@ -84,6 +88,8 @@ file_copy(struct state *st, const void *args)
 		path = path_join(st->arena, path, path_basename(path_trim(st->arena, source)));
 	if (!a->force && lstat(path, &info) == 0)
 		return state_ok(st, "%s exists, and force is off", path);
+	if (move_check(st->task, source, true, path) < 0)
+		return -1;
 	if (!state_may_change(st, "copy %s to %s", source, path))
 		return 0;
 
@@ -108,10 +114,15 @@ file_rename(struct state *st, const void *args)
 
 	if (*path != '/')
 		return err_set(st->err, "'%s' is not an absolute path", path);
-	if (lstat(source, &info) < 0)
-		return state_ok(st, "%s has been moved already", source);
+	int found = paths_inspect(st->task, source, &info);
+
+	state_note_managed(st->task, path);
+	if (found <= 0)
+		return found < 0 ? -1 : state_ok(st, "%s has been moved already", source);
 	if (!a->force && lstat(path, &info) == 0)
 		return state_ok(st, "%s exists, and force is off", path);
+	if (move_check(st->task, source, false, path) < 0)
+		return -1;
 	if (!state_may_change(st, "move %s to %s", source, path))
 		return 0;
 	if (perms_make_parent(st->task, &PERMS_ANY, path, a->makedirs) < 0 ||

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -48,7 +49,7 @@ struct cp_args {
 	ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest", .roles = ROLE_TEMPLATE)
 #define HASH_ROW \
 	ARG_NAMED("source_hash", struct cp_args, fetch.source_hash, ARG_TEXT, \
-	    "the hash that it must have", .roles = ROLE_SOURCE)
+	    "the hash that it must have", .roles = ROLE_HASH)
 
 static const struct arg_spec get_file_spec[] = {
 	PATH_ROW("a salt:// URL"),
@@ -137,38 +138,48 @@ in_environment(struct task *t, const struct cp_args *a)
 	return within;
 }
 
-/* Returns 1, 0 if the master or the target has no such file, or -1. */
+/* Returns 1, 0 if the master or the host has no such file, or -1. */
 static int
 locate(struct task *t, const char *url, struct source_args fetch, struct source *source)
 {
 	struct master_file file = { 0 };
+	const char *local = url_local_path(url);
+	struct stat info;
 	int found = 1;
 
 	if (str_starts(str_of(url), "salt://"))
 		found = master_describe(t, url, &file);
-	else if (url_local_path(url) != NULL)
-		found = fs_is_file(url_local_path(url));
+	else if (local != NULL && (found = paths_inspect_target(t, local, &info)) > 0)
+		found = S_ISREG(info.st_mode);
 	if (found <= 0 || file.is_dir)
 		return MIN_OF(found, 0);
 	fetch.skip_verify = fetch.source_hash == NULL;
 	return source_locate(t, value_text(t->arena, url), fetch, NULL, source) < 0 ? -1 : 1;
 }
 
-/* Returns the file's path. `dest` may be a directory, or empty for the cache. */
+/*
+ * Returns the file's path. `dest` may be a directory, or empty for the cache. `template` is what
+ * the source was rendered from, or NULL.
+ */
 static struct value *
-put(struct task *t, struct source *source, const char *dest, bool makedirs, struct perms perms)
+put(struct task *t, struct source *source, const char *dest, bool makedirs,
+    const struct source *template)
 {
+	struct perms perms = PERMS_ANY;
 	const char *name = url_basename(t->arena, source->url);
 	bool cached = *dest == '\0';
 	int rc = -1;
 
+	/* What is rendered may hold pillar data. */
+	if (template != NULL)
+		perms.mode = 0600;
 	if (cached)
 		dest = cache_path(t, source->url);
 	else if (fs_is_dir(dest) || str_ends(str_of(dest), "/"))
 		dest = path_join(t->arena, dest, *name != '\0' ? name : "index.html");
 	const char *path = dest != NULL ? paths_resolve(t, dest) : NULL;
 
-	if (path != NULL)
+	if (path != NULL && (template == NULL || source_check_not_at(t, template, path) == 0))
 		rc = cached ? cache_make_dirs(t, path_dirname(t->arena, path)) :
 			      perms_make_parent(t, &PERMS_ANY, path, makedirs);
 	if (rc == 0 && (rc = source_is_at(t, source, path)) == 0)
@@ -200,23 +211,22 @@ static struct value *
 get(struct task *t, const struct cp_args *a, const char *dest, const char *engine)
 {
 	struct state st = state_for_function(t);
-	struct perms perms = PERMS_ANY;
 	struct source source;
 	int found = dest != NULL ? locate(t, a->path, SOURCE_UNHASHED, &source) : -1;
 
 	if (found <= 0)
 		return found < 0 ? NULL : value_text(t->arena, "");
+	const struct source template = source;
+
 	if (engine != NULL) {
 		struct value *variables = dict_new(t->arena);
 
-		/* What is rendered may hold pillar data. */
-		perms.mode = 0600;
 		dict_set(variables, "context", container_clone(t->arena, a->others));
 		dict_extend(dict_get(variables, "context"), dict_get(a->others, "context"));
 		if (source_render(&st, &source, engine, variables) < 0)
 			return NULL;
 	}
-	return put(t, &source, dest, a->makedirs, perms);
+	return put(t, &source, dest, a->makedirs, engine != NULL ? &template : NULL);
 }
 
 static struct value *
@@ -251,7 +261,7 @@ get_url(struct task *t, const char *url, struct source_args fetch, const char *d
 		    value_from_buf(&contents);
 	if (*dest == '\0' && url_local_path(url) != NULL)
 		return value_text(t->arena, source.path);
-	return put(t, &source, dest, makedirs, PERMS_ANY);
+	return put(t, &source, dest, makedirs, NULL);
 }
 
 static struct value *
@@ -316,8 +326,8 @@ get_tree(struct task *t, const struct cp_args *a, struct tree_args choice, const
 		return NULL;
 	for (size_t i = 0; i < tree.files->len; i++) {
 		struct source source = source_of_master(a->path, &files[i]);
-		struct value *path = put(t, &source,
-		    path_join(t->arena, top, tree.files->keys[i]->str.ptr), true, PERMS_ANY);
+		struct value *path = put(
+		    t, &source, path_join(t->arena, top, tree.files->keys[i]->str.ptr), true, NULL);
 
 		if (path == NULL)
 			return NULL;
@@ -402,7 +412,7 @@ const struct function_def file_cp_functions[] = {
 	DEFINE("cp.get_file_str", "The contents of a file, or False.", url_spec, struct cp_args,
 	    cp_get_file_str),
 	DEFINE("cp.get_template", "Renders a template into a file.", get_template_spec,
-	    struct cp_args, cp_get_template),
+	    struct cp_args, cp_get_template, .signature.needs_master = true),
 	DEFINE("cp.get_url", "Downloads a file.", get_url_spec, struct cp_args, cp_get_url),
 	DEFINE("cp.hash_file", "The digest of a file.", url_spec, struct cp_args, cp_hash_file),
 	DEFINE("cp.is_cached", "Where a source is in the cache, or ''.", url_spec, struct cp_args,

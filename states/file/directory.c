@@ -1,3 +1,5 @@
+/* file.directory: a directory, the owners and modes below it, and `clean`. */
+
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -38,7 +40,8 @@ struct directory_args {
 };
 
 static const struct arg_spec directory_spec[] = {
-	ARG(struct directory_args, name, ARG_PATH, "the directory", .required = true),
+	ARG(struct directory_args, name, ARG_PATH, "the directory", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct directory_args, user, ARG_TEXT, "its owner", .alias = "owner"),
 	ARG(struct directory_args, group, ARG_TEXT, "its group"),
 	ARG(struct directory_args, recurse, ARG_ANY,
@@ -75,6 +78,7 @@ struct pass {
 	struct perms dirs;
 	struct perms files;
 	struct value *differences; /* by path */
+	struct value *done; /* those that the second pass has changed so far */
 	bool changing;
 };
 
@@ -114,7 +118,7 @@ read_recurse(struct pass *pass)
 }
 
 static int
-settle(struct pass *pass, const struct walk_entry *entry, const struct perms *perms)
+ensure_perms(struct pass *pass, const struct walk_entry *entry, const struct perms *perms)
 {
 	struct state *st = pass->st;
 	const char *target = NULL;
@@ -125,9 +129,13 @@ settle(struct pass *pass, const struct walk_entry *entry, const struct perms *pe
 		return target == NULL ? -1 : 0;
 	if (!perms_differences(perms, &info, NULL))
 		return 0;
+	if (walk_check_mount(entry) < 0)
+		return -1;
+	struct value *change = dict_new(st->arena);
+
+	perms_differences(perms, &info, change);
 	if (!pass->changing) {
-		perms_differences(
-		    perms, &info, dict_ensure(pass->differences, entry->path, VALUE_DICT));
+		dict_set(pass->differences, entry->path, change);
 		return 0;
 	}
 	int rc = target != NULL ?
@@ -135,7 +143,8 @@ settle(struct pass *pass, const struct walk_entry *entry, const struct perms *pe
 	    perms_apply_at(st->task, perms, entry->dir, entry->name, entry->path);
 	if (rc < 0)
 		return st->err->sys == ENOENT ? 0 : -1;
-	perms_differences(perms, &info, st->planned);
+	dict_set(pass->done, entry->path, change);
+	dict_extend(st->planned, change);
 	return 0;
 }
 
@@ -149,7 +158,7 @@ visit_below(const struct walk_entry *entry, void *context)
 
 	if (is_dir && max_depth >= 0 && entry->depth > max_depth)
 		return 0;
-	if (entry->depth > 0 && settle(pass, entry, is_dir ? &pass->dirs : &pass->files) < 0)
+	if (entry->depth > 0 && ensure_perms(pass, entry, is_dir ? &pass->dirs : &pass->files) < 0)
 		return -1;
 	return walk_children(entry, visit_below, pass);
 }
@@ -159,7 +168,7 @@ visit_top(const struct walk_entry *entry, void *context)
 {
 	struct pass *pass = context;
 
-	return settle(pass, entry, &pass->top);
+	return ensure_perms(pass, entry, &pass->top);
 }
 
 static int
@@ -177,16 +186,15 @@ update_directory(struct pass *pass, const char *path)
 {
 	const struct directory_args *a = pass->args;
 	struct state *st = pass->st;
-	struct clean clean = { .found = list_new(st->arena) };
+	const struct value *none = list_new(st->arena);
+	struct value *stale =
+	    a->clean ? clean_find(st, path, a->exclude_pat, none) : list_new(st->arena);
+	const struct value *going = stale != NULL ? remove_preview(st->task, stale) : NULL;
 
-	if (run_pass(pass, path) < 0 ||
-	    (a->clean &&
-		(clean_start(st, path, a->exclude_pat, &clean) < 0 ||
-		    clean_run(st, &clean, false) < 0)))
+	if (going == NULL || run_pass(pass, path) < 0)
 		return -1;
-	for (size_t i = 0; i < clean.found->len; i++)
-		dict_set_text(
-		    dict_ensure(pass->differences, clean.found->items[i]->str.ptr, VALUE_DICT),
+	for (size_t i = 0; i < going->len; i++)
+		dict_set_text(dict_ensure(pass->differences, going->items[i]->str.ptr, VALUE_DICT),
 		    "removed", "Removed due to clean");
 	if (pass->differences->len == 0)
 		return state_ok(st, "The directory %s is in the correct state", path);
@@ -197,10 +205,12 @@ update_directory(struct pass *pass, const char *path)
 	if (!state_may_change(st, "update the directory %s", path))
 		return 0;
 	pass->changing = true;
-	if (run_pass(pass, path) < 0 || (a->clean && clean_run(st, &clean, true) < 0))
+	if (run_pass(pass, path) < 0 || remove_paths(st, stale) < 0) {
+		dict_extend(st->changes, pass->done);
 		return -1;
-	if (clean.found->len > 0)
-		state_plan(st, "removed", clean.found);
+	}
+	if (stale->len > 0)
+		state_plan(st, "removed", stale);
 	state_done(st, "Directory %s updated", path);
 	if (list_has_text(pass->recurse, "user") && pass->top.user == NULL)
 		return err_set(st->err, "recurse lists 'user', but no user is given");
@@ -224,6 +234,8 @@ create_directory(struct pass *pass, const char *path, const struct stat *obstacl
 		return err_set(st->err,
 		    "%s exists and is not a directory; set force or backupname to replace it",
 		    path);
+	if (obstacle != NULL && remove_check(st->task, aside != NULL ? aside : path) < 0)
+		return -1;
 	if (obstacle != NULL && aside == NULL)
 		state_plan(st, "forced",
 		    value_printf(
@@ -245,7 +257,9 @@ file_directory(struct state *st, const void *args)
 {
 	const struct directory_args *a = args;
 	const char *path = path_trim(st->arena, a->name);
-	struct pass pass = { .st = st, .args = a, .differences = dict_new(st->arena) };
+	struct pass pass = {
+		.st = st, .args = a, .differences = dict_new(st->arena), .done = dict_new(st->arena)
+	};
 	struct stat info;
 
 	if (a->max_depth >= 0 && a->clean)
@@ -253,8 +267,10 @@ file_directory(struct state *st, const void *args)
 	if (perms_resolve(st, a->user, a->group, a->dir_mode, &pass.top) < 0 ||
 	    read_recurse(&pass) < 0)
 		return -1;
-	if (lstat(path, &info) < 0)
-		return create_directory(&pass, path, NULL);
+	int found = paths_inspect(st->task, path, &info);
+
+	if (found <= 0)
+		return found < 0 ? -1 : create_directory(&pass, path, NULL);
 	bool link_will_do = S_ISLNK(info.st_mode) && a->allow_symlink && !a->force;
 
 	if (S_ISDIR(info.st_mode) || (link_will_do && fs_is_dir(path)))

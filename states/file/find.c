@@ -1,3 +1,5 @@
+/* file.find: searches a tree, and lists, removes or runs a command on what it finds. */
+
 #include <ctype.h>
 #include <fcntl.h>
 #include <math.h>
@@ -28,6 +30,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/tool.h"
 
 #define TYPE_LETTERS "bcdflps"
@@ -89,6 +92,7 @@ struct search {
 	double min_age;
 	double max_age;
 	struct value *results;
+	struct value *to_remove; /* removed only once the search has found no mount among them */
 };
 
 static struct value *
@@ -285,7 +289,9 @@ execute(struct search *s, const char *path)
 		return argv == NULL ? -1 : err_set(t->err, "exec has no command");
 	for (const char **word = argv; *word != NULL; word++)
 		*word = str_replace(t->arena, str_of(*word), "{}", path);
-	if (!s->args.test && agent_run(t, (struct proc_spec){ .argv = argv }, false, &result) < 0)
+	if (!s->args.test &&
+	    (gate_check(t, *argv) < 0 ||
+		agent_run(t, (struct proc_spec){ .argv = argv }, false, &result) < 0))
 		return -1;
 	list_add(s->results,
 	    value_printf(t->arena, "%s:\n%s\n",
@@ -304,7 +310,9 @@ act(struct search *s, const struct walk_entry *entry, const struct stat *info)
 	    (strchr(a->delete, 'a') == NULL && strchr(a->delete, type_letter(info)) == NULL))
 		return 0;
 	list_add_text(s->results, entry->path);
-	return a->test ? 0 : remove_entry(s->task, entry, NULL);
+	if (!a->test)
+		list_add_text(s->to_remove, entry->path);
+	return walk_check_removal(entry, NULL);
 }
 
 static int
@@ -313,6 +321,7 @@ visit(const struct walk_entry *entry, void *context)
 	struct search *s = context;
 	struct arena *ar = arena_new();
 	struct stat info = entry->info;
+	size_t to_remove_before = s->to_remove->len;
 
 	/* A link counts as what it points to, unless links are asked for. */
 	if (S_ISLNK(info.st_mode) && (s->args.type == NULL || strchr(s->args.type, 'l') == NULL) &&
@@ -323,11 +332,10 @@ visit(const struct walk_entry *entry, void *context)
 	arena_free(ar);
 	if (found < 0 || (found > 0 && act(s, entry, &info) < 0))
 		return -1;
-	if (s->args.maxdepth >= 0 && entry->depth >= s->args.maxdepth)
+	if ((s->args.maxdepth >= 0 && entry->depth >= s->args.maxdepth) ||
+	    s->to_remove->len > to_remove_before)
 		return 0;
-	return faccessat(entry->dir, entry->name, R_OK | X_OK, AT_EACCESS) < 0 ?
-	    0 :
-	    walk_children(entry, visit, s);
+	return walk_children(entry, visit, s);
 }
 
 static struct value *
@@ -338,7 +346,8 @@ file_find(struct task *t, const void *args)
 		.max_size = INFINITY,
 		.min_age = -INFINITY,
 		.max_age = INFINITY,
-		.results = list_new(t->arena) };
+		.results = list_new(t->arena),
+		.to_remove = list_new(t->arena) };
 	const struct value *starts = paths_glob(t, paths_expand(t, s.args.path));
 
 	if (prepare(&s) < 0)
@@ -346,6 +355,9 @@ file_find(struct task *t, const void *args)
 	for (size_t i = 0; i < starts->len; i++)
 		if (paths_walk(t, starts->items[i]->str.ptr, fs_is_dir(starts->items[i]->str.ptr),
 			visit, &s) < 0)
+			return NULL;
+	for (size_t i = 0; i < s.to_remove->len; i++)
+		if (remove_path(t, s.to_remove->items[i]->str.ptr) < 0)
 			return NULL;
 	struct value *sorted = value_sorted(t->arena, s.results, NULL, false, t->err);
 	return sorted != NULL ? sorted : s.results;

@@ -1,4 +1,4 @@
-#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -98,10 +98,13 @@ static struct value *
 has_type(struct task *t, const void *args, mode_t type)
 {
 	struct stat info;
-	int flags = type == S_IFLNK ? AT_SYMLINK_NOFOLLOW : 0;
+	int found = type == S_IFLNK ? paths_inspect(t, path_of(t, args), &info) :
+				      paths_inspect_target(t, path_of(t, args), &info);
 
-	return value_bool(fstatat(AT_FDCWD, path_of(t, args), &info, flags) == 0 &&
-	    (info.st_mode & S_IFMT) == type);
+	if (found < 0)
+		return t->err->sys == ELOOP || t->err->sys == ENAMETOOLONG ? value_bool(false) :
+									     NULL;
+	return value_bool(found && (info.st_mode & S_IFMT) == type);
 }
 
 static struct value *
@@ -144,8 +147,9 @@ static struct value *
 file_is_hardlink(struct task *t, const void *args)
 {
 	struct stat info;
+	int found = paths_inspect(t, path_of(t, args), &info);
 
-	return value_bool(lstat(path_of(t, args), &info) == 0 && info.st_nlink > 1);
+	return found < 0 ? NULL : value_bool(found && info.st_nlink > 1);
 }
 
 static struct value *
@@ -262,9 +266,10 @@ file_lstat(struct task *t, const void *args)
 {
 	struct value *stats = dict_new(t->arena);
 	struct stat info;
+	int found = paths_inspect(t, path_of(t, args), &info);
 
-	if (lstat(path_of(t, args), &info) < 0)
-		return stats;
+	if (found <= 0)
+		return found < 0 ? NULL : stats;
 	add_times(t->arena, stats, "st_", &info);
 	dict_set_int(stats, "st_gid", info.st_gid);
 	dict_set_int(stats, "st_mode", info.st_mode);
@@ -350,11 +355,14 @@ add_usage(const struct walk_entry *entry, void *context)
 	struct usage *usage = context;
 	struct stat info;
 
-	/* What cannot be read is not counted. */
-	walk_children(entry, add_usage, usage);
+	if (walk_children(entry, add_usage, usage) < 0)
+		return -1;
 	if (fstatat(entry->dir, entry->name, &info, 0) < 0 || S_ISDIR(info.st_mode))
 		return 0;
-	struct value *inode = value_int(usage->arena, (int64_t)info.st_ino);
+	struct value *inode =
+	    tuple_pair(usage->arena, value_int(usage->arena, (int64_t)info.st_dev),
+		value_int(usage->arena, (int64_t)info.st_ino));
+
 	if (dict_find(usage->shared, inode) == NULL)
 		usage->bytes += info.st_size;
 	set_add(usage->shared, inode);
@@ -366,7 +374,9 @@ file_diskusage(struct task *t, const void *args)
 {
 	struct usage usage = { t->arena, 0, container_new(t->arena, VALUE_SET) };
 
-	paths_walk(t, paths_real(t, path_of(t, args)), false, add_usage, &usage);
+	if (paths_walk(t, paths_real(t, path_of(t, args)), false, add_usage, &usage) < 0 &&
+	    t->err->sys != ENOENT && t->err->sys != ENOTDIR)
+		return NULL;
 	return value_int(t->arena, usage.bytes);
 }
 

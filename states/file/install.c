@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,8 +39,8 @@ const struct arg_spec install_spec[] = {
 	ARG(struct install_args, defaults, ARG_DICT, "variables that context overrides",
 	    .roles = ROLE_TEMPLATE_DATA),
 	ARG(struct install_args, replace, ARG_BOOL, "replace other contents", .fallback = "True"),
-	ARG(struct install_args, backup, ARG_TEXT,
-	    "minion, to keep replaced contents in the cache"),
+	ARG(struct install_args, backup, ARG_TEXT, "minion, to keep replaced contents in the cache",
+	    .setting = "backup_mode"),
 	ARG(struct install_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True",
 	    .alias = "show_diff"),
 	ARG(struct install_args, follow_symlinks, ARG_BOOL,
@@ -74,16 +73,16 @@ install_variables(struct state *st, const char *path)
 }
 
 static int
-write_source(struct state *st, const struct install *job, const char *path, bool backup)
+write_source(struct state *st, const struct install *file, const char *path, bool backup)
 {
 	struct writer w;
 
 	if (writer_open(st->task, path, &w) < 0)
 		return -1;
 	bool ready =
-	    (job->source == NULL || source_stream(st, job->source, writer_sink(&w)) == 0) &&
+	    (file->source == NULL || source_stream(st, file->source, writer_sink(&w)) == 0) &&
 	    (!backup || backup_file(st->task, path) == 0);
-	int rc = ready ? writer_commit(&w, job->perms) : -1;
+	int rc = ready ? writer_commit(&w, file->perms) : -1;
 
 	writer_abandon(&w);
 	return rc;
@@ -113,9 +112,9 @@ run_check(struct state *st, const char *command, const char *candidate)
 
 /* The commands get a copy, so that none of them can mistake it for part of the configuration. */
 static int
-check_contents(struct state *st, struct install job)
+check_contents(struct state *st, struct install file)
 {
-	const struct install_args *a = job.args;
+	const struct install_args *a = file.args;
 	bool private = a->tmp_dir == NULL || *a->tmp_dir == '\0';
 	struct stat old;
 
@@ -126,12 +125,12 @@ check_contents(struct state *st, struct install job)
 		return -1;
 	const char *candidate =
 	    str_printf(st->arena, "%s/thinctl-%s%s", dir, random_hex(st->arena, 8), a->tmp_ext);
-	if (job.perms.mode == ARG_NO_MODE && stat(job.path, &old) == 0)
-		job.perms.mode = (int)(old.st_mode & 0777);
+	if (file.perms.mode == ARG_NO_MODE && stat(file.path, &old) == 0)
+		file.perms.mode = (int)(old.st_mode & 0777);
 	if (janitor_watch_path(st->task->agent, candidate, st->err) < 0)
 		return -1;
 
-	int rc = write_source(st, &job, candidate, false);
+	int rc = write_source(st, &file, candidate, false);
 	for (size_t i = 0; rc == 0 && i < a->check_cmd->len; i++)
 		rc = run_check(st, value_show_text(st->arena, a->check_cmd->items[i]), candidate);
 	unlink(candidate);
@@ -140,56 +139,61 @@ check_contents(struct state *st, struct install job)
 }
 
 static int
-create_file(struct state *st, const struct install *job)
+create_file(struct state *st, const struct install *file)
 {
-	struct perms parents = perms_for_parents(job->perms, job->args->dir_mode);
+	struct perms parents = perms_for_parents(file->perms, file->args->dir_mode);
 	struct stat fresh = { .st_uid = geteuid(), .st_gid = getegid() };
 
-	if ((job->source != NULL && source_load(st->task, job->source) < 0) ||
-	    (job->attrs != NULL && attributes_plan(st, job->path, job->attrs) < 0))
+	if ((file->source != NULL && source_load(st->task, file->source) < 0) ||
+	    (file->attrs != NULL && attributes_plan(st, file->path, file->attrs) < 0))
 		return -1;
 	if (st->test)
-		state_plan_text(st, "newfile", job->path);
-	else if (job->source == NULL)
-		state_plan(st, "new", value_printf(st->arena, "file %s created", job->path));
+		state_plan_text(st, "newfile", file->path);
+	else if (file->source == NULL)
+		state_plan(st, "new", value_printf(st->arena, "file %s created", file->path));
 	else
 		state_plan_text(st, "diff", "New file");
-	if (!state_may_change(st, "create %s", job->path))
+	if (!state_may_change(st, "create %s", file->path))
 		return 0;
-	if (check_contents(st, *job) < 0 ||
-	    perms_make_parent(st->task, &parents, job->path, job->makedirs) < 0 ||
-	    write_source(st, job, job->path, false) < 0)
+	if (check_contents(st, *file) < 0 ||
+	    perms_make_parent(st->task, &parents, file->path, file->makedirs) < 0 ||
+	    write_source(st, file, file->path, false) < 0)
 		return -1;
-	perms_differences(&job->perms, &fresh, st->planned);
-	state_done(st, "File %s updated", job->path);
-	if (value_truthy(job->args->selinux) &&
-	    label_set(st->task, job->path, job->args->selinux, true) < 0)
-		return -1;
-	return job->attrs != NULL ? attributes_set(st->task, job->path, job->attrs) : 0;
+	perms_differences(&file->perms, &fresh, st->planned);
+	if (file->source != NULL && file->source->url != NULL && file->perms.mode == ARG_NO_MODE &&
+	    lstat(file->path, &fresh) == 0)
+		state_plan(st, "mode", value_printf(st->arena, "%04o", fresh.st_mode & 07777));
+	bool marked = (!value_truthy(file->args->selinux) ||
+			  label_set(st->task, file->path, file->args->selinux, true) == 0) &&
+	    (file->attrs == NULL || attributes_set(st->task, file->path, file->attrs) == 0);
+
+	/* The file is there even if its label or attributes could not be set. */
+	state_done(st, "File %s updated", file->path);
+	return marked ? 0 : -1;
 }
 
 /* Returns 1 if the contents differ, 0 if not, or -1. */
 static int
-plan_contents(struct state *st, const struct install *job, const struct stat *info)
+plan_contents(struct state *st, const struct install *file, const struct stat *info)
 {
-	int current = S_ISLNK(info->st_mode) ? 0 : source_is_at(st->task, job->source, job->path);
+	int current = S_ISLNK(info->st_mode) ? 0 : source_is_at(st->task, file->source, file->path);
 	struct str old;
 	struct str new;
 
 	if (current != 0)
 		return current < 0 ? -1 : 0;
 	if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
-		return err_set(st->err, "%s is not a regular file", job->path);
-	if (source_load(st->task, job->source) < 0)
+		return err_set(st->err, "%s is not a regular file", file->path);
+	if (source_load(st->task, file->source) < 0)
 		return -1;
 	if (S_ISLNK(info->st_mode))
 		state_plan_text(st, "diff", "Replace symbolic link with regular file");
-	else if (!job->args->show_changes)
+	else if (!file->args->show_changes)
 		state_plan_text(st, "diff", "<show_changes=False>");
-	else if (info->st_size > DIFF_INPUT_MAX || job->source->size > DIFF_INPUT_MAX)
+	else if (info->st_size > DIFF_INPUT_MAX || file->source->size > DIFF_INPUT_MAX)
 		state_plan_text(st, "diff", "Replace large file");
-	else if (fs_read(st->arena, job->path, &old, st->err) < 0 ||
-	    source_read(st, job->source, &new) < 0)
+	else if (fs_read(st->arena, file->path, &old, st->err) < 0 ||
+	    source_read(st, file->source, &new) < 0)
 		return -1;
 	else
 		state_plan_text(st, "diff", diff_unified(st->arena, old, new));
@@ -197,77 +201,79 @@ plan_contents(struct state *st, const struct install *job, const struct stat *in
 }
 
 static int
-apply(struct state *st, const struct install *job, const struct stat *info, bool rewrite)
+apply(struct state *st, const struct install *file, const struct stat *info, bool rewrite)
 {
-	const struct install_args *a = job->args;
+	const struct install_args *a = file->args;
 	bool backup =
 	    S_ISREG(info->st_mode) && a->backup != NULL && str_among(a->backup, "minion both");
 
-	if ((rewrite ? write_source(st, job, job->path, backup) :
-		       perms_apply_path(st->task, &job->perms, job->path)) < 0)
+	if ((rewrite ? write_source(st, file, file->path, backup) :
+		       perms_apply_path(st->task, &file->perms, file->path)) < 0)
 		return -1;
-	return value_truthy(a->selinux) ? label_set(st->task, job->path, a->selinux, true) : 0;
+	return value_truthy(a->selinux) ? label_set(st->task, file->path, a->selinux, true) : 0;
 }
 
 /* An immutable file takes no change, so flags that the state manages come off meanwhile. */
 static int
 apply_with_attributes(
-    struct state *st, const struct install *job, const struct stat *info, bool rewrite)
+    struct state *st, const struct install *file, const struct stat *info, bool rewrite)
 {
-	const char *before = S_ISREG(info->st_mode) ? attributes_get(st->task, job->path) : "";
+	const char *before = S_ISREG(info->st_mode) ? attributes_get(st->task, file->path) : "";
 	struct task quiet = *st->task;
 	struct err ignored;
 
 	if (before == NULL ||
-	    (strpbrk(before, "ia") != NULL && attributes_set(st->task, job->path, "") < 0))
+	    (strpbrk(before, "ia") != NULL && attributes_set(st->task, file->path, "") < 0))
 		return -1;
-	if (apply(st, job, info, rewrite) == 0)
-		return attributes_set(st->task, job->path, job->attrs);
+	if (apply(st, file, info, rewrite) == 0)
+		return attributes_set(st->task, file->path, file->attrs);
 	quiet.err = &ignored;
-	attributes_set(&quiet, job->path, before);
+	attributes_set(&quiet, file->path, before);
 	return -1;
 }
 
 static int
-update_file(struct state *st, struct install *job, const struct stat *info)
+update_file(struct state *st, struct install *file, const struct stat *info)
 {
-	int rewrite = job->source != NULL ? plan_contents(st, job, info) : 0;
+	int rewrite = file->source != NULL ? plan_contents(st, file, info) : 0;
 
 	if (!S_ISREG(info->st_mode) && rewrite == 0)
-		job->attrs = NULL;
+		file->attrs = NULL;
 	if (rewrite < 0 ||
-	    (job->attrs != NULL && S_ISREG(info->st_mode) &&
-		attributes_plan(st, job->path, job->attrs) < 0) ||
-	    (value_truthy(job->args->selinux) && label_plan(st, job->path, job->args->selinux) < 0))
+	    (file->attrs != NULL && S_ISREG(info->st_mode) &&
+		attributes_plan(st, file->path, file->attrs) < 0) ||
+	    (value_truthy(file->args->selinux) &&
+		label_plan(st, file->path, file->args->selinux) < 0))
 		return -1;
-	perms_differences(&job->perms, info, st->planned);
+	perms_differences(&file->perms, info, st->planned);
 	if (st->planned->len == 0)
-		return state_ok(st, "File %s is in the correct state", job->path);
-	if (!state_may_change(st, "update %s", job->path))
+		return state_ok(st, "File %s is in the correct state", file->path);
+	if (!state_may_change(st, "update %s", file->path))
 		return 0;
-	if ((rewrite && check_contents(st, *job) < 0) ||
-	    (job->attrs != NULL ? apply_with_attributes(st, job, info, rewrite) :
-				  apply(st, job, info, rewrite)) < 0)
+	if ((rewrite && check_contents(st, *file) < 0) ||
+	    (file->attrs != NULL ? apply_with_attributes(st, file, info, rewrite) :
+				   apply(st, file, info, rewrite)) < 0)
 		return -1;
-	return state_done(st, "File %s updated", job->path);
+	return state_done(st, "File %s updated", file->path);
 }
 
 int
-install_file(struct state *st, struct install job)
+install_file(struct state *st, struct install file)
 {
 	struct stat info;
 
-	if (fs_is_dir(job.path) || str_ends(str_of(job.path), "/"))
-		return err_set(st->err, "%s is a directory", job.path);
-	if (lstat(job.path, &info) == 0 && S_ISLNK(info.st_mode) && job.args->follow_symlinks &&
-	    (job.path = paths_resolve(st->task, job.path)) == NULL)
+	if (fs_is_dir(file.path) || str_ends(str_of(file.path), "/"))
+		return err_set(st->err, "%s is a directory", file.path);
+	if (lstat(file.path, &info) == 0 && S_ISLNK(info.st_mode) && file.args->follow_symlinks &&
+	    (file.path = paths_resolve(st->task, file.path)) == NULL)
 		return -1;
 	/* Even the diff of a file must not come through a link that another user has planted. */
-	if (paths_resolve(st->task, path_dirname(st->arena, job.path)) == NULL)
+	if (paths_resolve(st->task, path_dirname(st->arena, file.path)) == NULL)
 		return -1;
-	if (lstat(job.path, &info) == 0)
-		return update_file(st, &job, &info);
-	if (errno != ENOENT && errno != ENOTDIR)
-		return err_sys(st->err, "cannot inspect %s", job.path);
-	return create_file(st, &job);
+	state_note_managed(st->task, file.path);
+	int found = paths_inspect(st->task, file.path, &info);
+
+	if (found < 0)
+		return -1;
+	return found ? update_file(st, &file, &info) : create_file(st, &file);
 }

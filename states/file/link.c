@@ -8,6 +8,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "data/args.h"
+#include "data/container.h"
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/file/link.h"
@@ -17,6 +18,7 @@
 #include "states/lib/remove.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/register.h"
 #include "thin/state.h"
 
@@ -30,7 +32,8 @@ struct link_args {
 };
 
 static const struct arg_spec symlink_spec[] = {
-	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true),
+	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG_NAMED("target", struct link_args, link.target, ARG_TEXT, "what it points to",
 	    .required = true),
 	ARG_NAMED("force", struct link_args, link.force, ARG_BOOL,
@@ -55,7 +58,8 @@ static const struct arg_spec symlink_spec[] = {
 };
 
 static const struct arg_spec hardlink_spec[] = {
-	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true),
+	ARG_NAMED("name", struct link_args, link.path, ARG_PATH, "the link", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG_NAMED("target", struct link_args, link.target, ARG_PATH,
 	    "the file that it is another name for", .required = true),
 	ARG_NAMED("force", struct link_args, link.force, ARG_BOOL,
@@ -70,7 +74,8 @@ static const struct arg_spec hardlink_spec[] = {
 };
 
 static int
-place(struct task *t, const struct link *link, int dir, const char *name, const char *temporary)
+link_and_rename(
+    struct task *t, const struct link *link, int dir, const char *name, const char *temporary)
 {
 	const char *old_name = NULL;
 	int old_dir = -1;
@@ -94,11 +99,11 @@ link_make(struct task *t, const struct link *link)
 {
 	const char *temporary = fs_name_beside(t->arena, link->path);
 	const char *name;
-	int dir = paths_open_parent(t, link->path, &name);
+	int dir = gate_check(t, link->path) < 0 ? -1 : paths_open_parent(t, link->path, &name);
 	int rc = dir < 0 ? -1 : janitor_watch_path(t->agent, temporary, t->err);
 
 	if (rc == 0) {
-		rc = place(t, link, dir, name, path_basename(temporary));
+		rc = link_and_rename(t, link, dir, name, path_basename(temporary));
 		janitor_forget_path(t->agent, temporary);
 	}
 	fd_close(&dir);
@@ -155,13 +160,15 @@ replace_by_link(struct state *st, const struct link *link, bool is_dir)
 		return err_set(st->err,
 		    "a %s is where the link %s should be; set force or backupname to replace it",
 		    is_dir ? "directory" : "file", link->path);
+	if (remove_check(st->task, aside != NULL ? aside : link->path) < 0)
+		return -1;
 	if (!state_may_change(st, "replace %s by a link to %s", link->path, link->target))
 		return 0;
 	if (aside != NULL)
 		rc = link->rename_only ? move_rename(st->task, link->path, aside) :
 					 move_over(st->task, link->path, aside);
 	else if (is_dir)
-		rc = remove_path(st->task, link->path);
+		rc = remove_paths(st, list_of(st->arena, value_text(st->arena, link->path)));
 	return rc < 0 ? -1 : create_link(st, link);
 }
 
@@ -169,8 +176,11 @@ int
 link_ensure(struct state *st, const struct link *link)
 {
 	struct stat info;
+	int found = paths_inspect(st->task, link->path, &info);
 
-	if (lstat(link->path, &info) == 0)
+	if (found < 0)
+		return -1;
+	if (found > 0)
 		return S_ISLNK(info.st_mode) ? update_link(st, link, &info) :
 					       replace_by_link(st, link, S_ISDIR(info.st_mode));
 	state_plan_text(st, "new", link->path);

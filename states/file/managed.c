@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <string.h>
 
 #include "base/charset.h"
@@ -41,7 +42,8 @@ struct managed_args {
 };
 
 static const struct arg_spec managed_spec[] = {
-	ARG(struct managed_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct managed_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct managed_args, source, ARG_ANY, "a URL or path, or a list to take the first of",
 	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct managed_args, fetch, source_spec),
@@ -50,15 +52,15 @@ static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, makedirs, ARG_BOOL, "make missing parent directories"),
 	ARG(struct managed_args, create, ARG_BOOL, "make it if it is missing", .fallback = "True"),
 	ARG(struct managed_args, contents, ARG_ANY, "text, or a list of lines",
-	    .roles = ROLE_TEMPLATE_DATA),
+	    .roles = ROLE_TEMPLATE_TEXT | ROLE_TEMPLATE_DATA),
 	ARG(struct managed_args, contents_pillar, ARG_LIST, "pillar keys that hold the contents",
-	    .roles = ROLE_ASKS_MASTER),
+	    .roles = ROLE_PILLAR_KEY | ROLE_TEMPLATE_TEXT),
 	ARG(struct managed_args, contents_grains, ARG_LIST, "grains that hold the contents",
 	    .roles = ROLE_ASKS_MASTER),
 	ARG(struct managed_args, contents_newline, ARG_BOOL, "end with a newline",
-	    .fallback = "True"),
-	ARG(struct managed_args, contents_delimiter, ARG_TEXT, "within those keys",
-	    .fallback = ":"),
+	    .fallback = "True", .roles = ROLE_FINAL_NEWLINE),
+	ARG(struct managed_args, contents_delimiter, ARG_TEXT,
+	    "what separates the parts of those keys", .fallback = ":", .roles = ROLE_KEY_DELIMITER),
 	ARG(struct managed_args, encoding, ARG_TEXT, "write the contents in this encoding"),
 	ARG(struct managed_args, encoding_errors, ARG_TEXT,
 	    "strict, ignore, replace, xmlcharrefreplace or backslashreplace", .fallback = "strict"),
@@ -79,10 +81,11 @@ struct decode_args {
 };
 
 static const struct arg_spec decode_spec[] = {
-	ARG(struct decode_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct decode_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct decode_args, encoded_data, ARG_TEXT, "its contents, encoded"),
 	ARG(struct decode_args, contents_pillar, ARG_TEXT, "a pillar key that holds them",
-	    .roles = ROLE_ASKS_MASTER),
+	    .roles = ROLE_PILLAR_KEY),
 	ARG(struct decode_args, encoding_type, ARG_TEXT, "only base64", .fallback = "base64"),
 	ARG(struct decode_args, checksum, ARG_TEXT, "the kind of hash to report",
 	    .fallback = "md5"),
@@ -163,8 +166,13 @@ from_source(struct state *st, const struct managed_args *a, struct source *sourc
 	struct source_args fetch = a->fetch;
 
 	fetch.trust_master = true;
-	return source_select(st, a->source, fetch, a->name, source) < 0 ? -1 :
-									  render(st, a, source);
+	if (source_select(st, a->source, fetch, a->name, source) < 0)
+		return -1;
+	const char *written = a->install.follow_symlinks ? paths_real(st->task, a->name) : a->name;
+
+	if (install_is_template(&a->install) && source_check_not_at(st->task, source, written) < 0)
+		return -1;
+	return render(st, a, source);
 }
 
 static int
@@ -177,6 +185,11 @@ check_arguments(struct state *st, const struct managed_args *a, bool keep_mode)
 		return err_set(st->err,
 		    "only one of source, contents, contents_pillar and contents_grains can be "
 		    "given");
+	if (texts == 0 && value_is_sequence(a->source) && a->source->len == 0)
+		return err_set(st->err, "source is an empty list, so there is nothing to copy");
+	if (!value_truthy(a->source) && a->fetch.source_hash != NULL &&
+	    *a->fetch.source_hash != '\0')
+		state_warn(st, "source_hash is not checked, since there is no source");
 	if (keep_mode && texts > 0)
 		return err_set(st->err, "'mode: keep' needs a source to take the mode from");
 	if (dict_get(a->others, "file_mode") != NULL)
@@ -188,32 +201,36 @@ static int
 file_managed(struct state *st, const void *args)
 {
 	const struct managed_args *a = args;
-	struct install job = {
+	struct install file = {
 		.args = &a->install, .path = a->name, .attrs = a->attrs, .makedirs = a->makedirs
 	};
 	const struct value *text = NULL;
 	struct source source = { .mode = ARG_NO_MODE };
+	struct stat info;
 	bool keep_mode;
 	int mode;
 
 	if (perms_parse_mode(st->task, a->mode, &mode, &keep_mode) < 0 ||
 	    check_arguments(st, a, keep_mode) < 0 || given_text(st, a, &text) < 0)
 		return -1;
-	if (!a->create && !fs_is_file(a->name))
+	int exists = paths_inspect_target(st->task, a->name, &info);
+
+	if (exists < 0)
+		return -1;
+	if (!a->create && (!exists || !S_ISREG(info.st_mode)))
 		return state_ok(st, "File %s is not present, and create is off", a->name);
-	if (perms_resolve(st, a->install.user, a->install.group, mode, &job.perms) < 0)
+	if (perms_resolve(st, a->install.user, a->install.group, mode, &file.perms) < 0)
 		return -1;
 
 	int rc = 0;
-	if ((a->install.replace || !fs_exists(a->name)) &&
-	    (text != NULL || value_truthy(a->source))) {
-		job.source = &source;
+	if ((a->install.replace || !exists) && (text != NULL || value_truthy(a->source))) {
+		file.source = &source;
 		rc = text != NULL ? from_text(st, a, text, &source) : from_source(st, a, &source);
 	}
 	if (keep_mode)
-		job.perms.mode = source.mode;
+		file.perms.mode = source.mode;
 	if (rc == 0)
-		rc = install_file(st, job);
+		rc = install_file(st, file);
 	source_release(&source);
 	return rc;
 }
@@ -264,7 +281,7 @@ file_decode(struct state *st, const void *args)
 
 const struct state_def file_managed_states[] = {
 	DEFINE("file.managed", "A file with these contents, owner and mode.", managed_spec,
-	    struct managed_args, file_managed),
+	    struct managed_args, file_managed, .signature.writes_source = true),
 	DEFINE("file.decode", "A file with contents that are given in base64.", decode_spec,
 	    struct decode_args, file_decode),
 	{ .run = NULL },

@@ -18,6 +18,7 @@
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/register.h"
 
 /* Where the entries of one directory are copied to. */
@@ -26,7 +27,7 @@ struct destination {
 	int dir;
 	const char *top_name;
 	const struct perms *perms;
-	bool fresh; /* a single file gets the time of its copying */
+	bool fresh; /* a file at the top gets the current time, not that of its original */
 };
 
 static int
@@ -114,7 +115,7 @@ move_rename(struct task *t, const char *from, const char *to)
 {
 	const char *old_name;
 	const char *new_name;
-	int old_dir = paths_open_parent(t, from, &old_name);
+	int old_dir = gate_check(t, from) < 0 ? -1 : paths_open_parent(t, from, &old_name);
 	int new_dir = old_dir < 0 ? -1 : paths_open_parent(t, to, &new_name);
 	int rc = new_dir < 0 ? -1 : 0;
 
@@ -140,17 +141,31 @@ rename_over(struct task *t, const char *from, const char *to)
 	return remove_path(t, to) < 0 ? -1 : move_rename(t, from, to);
 }
 
-/* Replacing either of them would destroy the other. */
-static int
-check_apart(struct task *t, const char *from, bool follow, const char *to)
+/* Compares inodes, since a bind mount gives a directory a second path. */
+static bool
+lies_within(struct task *t, const char *path, const char *other)
+{
+	struct stat outer;
+	struct stat info;
+
+	if (lstat(other, &outer) < 0)
+		return false;
+	for (; strcmp(path, "/") != 0; path = path_dirname(t->arena, path))
+		if (lstat(path, &info) == 0 && paths_same_file(&info, &outer))
+			return true;
+	return strcmp(other, "/") == 0;
+}
+
+int
+move_check(struct task *t, const char *from, bool follow, const char *to)
 {
 	const char *origin = follow ? paths_real(t, from) : paths_real_name(t, from);
 	const char *goal = paths_real_name(t, to);
 
-	if (path_within(origin, goal) || path_within(goal, origin))
+	if (lies_within(t, origin, goal) || lies_within(t, goal, origin))
 		return err_set(
 		    t->err, "%s and %s are the same, or one lies in the other", from, to);
-	return 0;
+	return remove_check(t, to);
 }
 
 static int
@@ -160,7 +175,7 @@ copy_over(struct task *t, const char *from, bool follow, const char *to, const s
 	struct destination top = { .task = t, .perms = perms, .fresh = follow };
 	struct err ignored;
 
-	if ((top.dir = paths_open_parent(t, temporary, &top.top_name)) < 0)
+	if (gate_check(t, to) < 0 || (top.dir = paths_open_parent(t, temporary, &top.top_name)) < 0)
 		return -1;
 	int rc = janitor_watch_path(t->agent, temporary, t->err);
 	if (rc == 0)
@@ -176,17 +191,18 @@ copy_over(struct task *t, const char *from, bool follow, const char *to, const s
 int
 move_copy(struct task *t, const char *from, const char *to, struct perms perms)
 {
-	return check_apart(t, from, true, to) < 0 ? -1 : copy_over(t, from, true, to, &perms);
+	return move_check(t, from, true, to) < 0 ? -1 : copy_over(t, from, true, to, &perms);
 }
 
 int
 move_over(struct task *t, const char *from, const char *to)
 {
-	if (check_apart(t, from, false, to) < 0)
+	if (move_check(t, from, false, to) < 0)
 		return -1;
 	if (rename_over(t, from, to) == 0)
 		return 0;
-	if (t->err->sys != EXDEV || copy_over(t, from, false, to, &PERMS_ANY) < 0)
+	if (t->err->sys != EXDEV || remove_check(t, from) < 0 ||
+	    copy_over(t, from, false, to, &PERMS_ANY) < 0)
 		return -1;
 	return remove_path(t, from);
 }

@@ -8,6 +8,11 @@
 #include "thin/agent.h"
 
 /*
+ * Fails if `from`, or with `follow` what it links to, cannot replace `to`: because either holds the
+ * other, or something is mounted in `to`. It changes nothing. Copies and moves make this check.
+ */
+int move_check(struct task *, const char *from, bool follow, const char *to);
+/*
  * Copies `from`, or what it links to, over whatever is at `to`, which stays until the copy is
  * whole. Everything gets the owner in `perms`, or else that of its original; the mode is for the
  * top only.

@@ -24,6 +24,7 @@
 #include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 struct presence_args {
@@ -47,7 +48,8 @@ static const struct arg_spec exists_spec[] = {
 };
 
 #define TOUCH_ROWS \
-	ARG(struct presence_args, name, ARG_PATH, "the path", .required = true), \
+	ARG(struct presence_args, name, ARG_PATH, "the path", .required = true, \
+	    .roles = ROLE_MANAGED_PATH), \
 	    ARG(struct presence_args, atime, ARG_ANY, \
 		"when it was read, in seconds since 1970; by default now"), \
 	    ARG(struct presence_args, mtime, ARG_ANY, "when it was changed")
@@ -74,7 +76,8 @@ struct mknod_args {
 };
 
 static const struct arg_spec mknod_spec[] = {
-	ARG(struct mknod_args, name, ARG_PATH, "the node", .required = true),
+	ARG(struct mknod_args, name, ARG_PATH, "the node", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct mknod_args, ntype, ARG_TEXT, "c or b for a device, p for a pipe",
 	    .required = true),
 	ARG(struct mknod_args, major, ARG_INT, "the device's major number"),
@@ -90,36 +93,44 @@ file_absent(struct state *st, const void *args)
 {
 	const struct presence_args *a = args;
 	const char *path = path_trim(st->arena, a->name);
-	struct stat info;
+	const struct value *tree = list_of(st->arena, value_text(st->arena, path));
+	const struct value *going = remove_preview(st->task, tree);
 
-	if (strcmp(paths_real_name(st->task, path), "/") == 0)
-		return err_set(st->err, "the root directory is never removed");
-	if (lstat(path, &info) < 0)
-		return errno == ENOENT || errno == ENOTDIR ?
-		    state_ok(st, "%s is not present", path) :
-		    err_sys(st->err, "cannot inspect %s", path);
+	if (going == NULL)
+		return -1;
+	if (going->len == 0)
+		return state_ok(st, "%s is not present", path);
 	state_plan_text(st, "removed", a->name);
-	if (!state_may_change(st, "remove %s", path))
+	if (!state_may_change(st, "remove %s", value_join(st->arena, going, ", ").ptr))
 		return 0;
-	return remove_path(st->task, path) < 0 ? -1 : state_done(st, "Removed %s", path);
+	return remove_paths(st, tree) < 0 ? -1 : state_done(st, "Removed %s", path);
+}
+
+static int
+expect_presence(struct state *st, const struct presence_args *a, bool wanted)
+{
+	const char *path = paths_expand(st->task, a->name);
+	struct stat info;
+	int found = paths_inspect_target(st->task, path, &info);
+
+	if (found < 0)
+		return -1;
+	const char *finding = found ? "exists" : "does not exist";
+
+	return found == wanted ? state_ok(st, "%s %s", path, finding) :
+				 err_set(st->err, "%s %s", path, finding);
 }
 
 static int
 file_exists(struct state *st, const void *args)
 {
-	const char *path = paths_expand(st->task, ((const struct presence_args *)args)->name);
-
-	return fs_exists(path) ? state_ok(st, "%s exists", path) :
-				 err_set(st->err, "%s does not exist", path);
+	return expect_presence(st, args, true);
 }
 
 static int
 file_missing(struct state *st, const void *args)
 {
-	const char *path = paths_expand(st->task, ((const struct presence_args *)args)->name);
-
-	return fs_exists(path) ? err_set(st->err, "%s exists", path) :
-				 state_ok(st, "%s is missing", path);
+	return expect_presence(st, args, false);
 }
 
 static int
@@ -148,7 +159,7 @@ read_times(struct task *t, const struct presence_args *a, struct timespec times[
 static int
 touch(struct task *t, const char *given, const struct timespec times[2])
 {
-	const char *path = paths_resolve(t, given);
+	const char *path = gate_check(t, given) < 0 ? NULL : paths_resolve(t, given);
 	const char *name;
 	int dir = path != NULL ? paths_open_parent(t, path, &name) : -1;
 
@@ -202,7 +213,8 @@ create_node(
 	if (!state_may_change(st, "create %s", path))
 		return 0;
 	parents.mode = ARG_NO_MODE;
-	int dir = perms_make_parent(st->task, &parents, path, true) < 0 ?
+	int dir = gate_check(st->task, path) < 0 ||
+		perms_make_parent(st->task, &parents, path, true) < 0 ?
 	    -1 :
 	    paths_open_parent(st->task, path, &name);
 	if (dir < 0)
@@ -240,8 +252,10 @@ file_mknod(struct state *st, const void *args)
 	const char *path = paths_resolve(st->task, a->name);
 	if (path == NULL || perms_resolve(st, a->user, a->group, a->mode, &perms) < 0)
 		return -1;
-	if (lstat(path, &info) < 0)
-		return create_node(st, path, &wanted, &perms);
+	int found = paths_inspect(st->task, path, &info);
+
+	if (found <= 0)
+		return found < 0 ? -1 : create_node(st, path, &wanted, &perms);
 	if ((info.st_mode & S_IFMT) != wanted.st_mode || info.st_rdev != wanted.st_rdev)
 		return err_set(
 		    st->err, "%s exists, but with another type or other numbers", a->name);
@@ -256,10 +270,12 @@ file_mknod(struct state *st, const void *args)
 static struct value *
 mknod_function(struct task *t, const void *args)
 {
-	struct state st = state_for_function(t);
+	struct task own = *t;
+	struct state st = state_for_function(&own);
 	struct value *report = dict_new(t->arena);
 
-	if (file_mknod(&st, args) < 0)
+	/* The state opens and closes the gate of its own copy of the task. */
+	if (gate_check(t, "file.mknod") < 0 || file_mknod(&st, args) < 0)
 		return NULL;
 	dict_set_text(report, "name", ((const struct mknod_args *)args)->name);
 	dict_set(report, "changes", st.changes);

@@ -1,3 +1,5 @@
+/* file.pruned and file.rmdir: they remove empty directories. */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -6,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/path.h"
 #include "base/walk.h"
 #include "data/args.h"
@@ -18,6 +19,7 @@
 #include "states/lib/paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 struct prune_args {
@@ -77,8 +79,13 @@ visit(const struct walk_entry *entry, void *context)
 		prune->left++;
 		return 0;
 	}
-	errno = ENOTEMPTY;
-	if (prune->left == left_before &&
+	bool is_empty = prune->left == left_before;
+	bool is_mounted = entry->is_mount_point || entry->mount != NULL;
+
+	if (is_empty && is_mounted && !a->ignore_errors)
+		return walk_check_removal(entry, NULL);
+	errno = is_empty ? EBUSY : ENOTEMPTY;
+	if (is_empty && !is_mounted &&
 	    (!prune->removing || unlinkat(entry->dir, entry->name, AT_REMOVEDIR) == 0)) {
 		list_add_text(prune->deleted, entry->path);
 		return 0;
@@ -98,7 +105,11 @@ run_prune(struct task *t, const struct prune_args *a, bool removing, struct prun
 	struct stat info;
 
 	*prune = (struct prune){ t, a, removing, list_new(t->arena), list_new(t->arena), 0 };
-	if (lstat(path_trim(t->arena, a->path), &info) < 0 || !S_ISDIR(info.st_mode))
+	int found = paths_inspect(t, path_trim(t->arena, a->path), &info);
+
+	if (found < 0 || (removing && gate_check(t, a->path) < 0))
+		return -1;
+	if (found == 0 || !S_ISDIR(info.st_mode))
 		return err_set(t->err, "%s is not a directory", a->path);
 	return paths_walk(t, a->path, false, visit, prune);
 }
@@ -108,15 +119,20 @@ file_pruned(struct state *st, const void *args)
 {
 	const struct prune_args *a = args;
 	struct prune prune;
+	struct stat info;
+	int found = paths_inspect_target(st->task, a->path, &info);
 
-	if (!fs_is_dir(a->path))
+	if (found < 0)
+		return -1;
+	if (found == 0 || !S_ISDIR(info.st_mode))
 		return state_ok(st, "The directory %s is not present", a->path);
 	if (run_prune(st->task, a, false, &prune) < 0)
 		return -1;
 	if (prune.deleted->len == 0 && (prune.errors->len == 0 || a->ignore_errors))
 		return state_ok(st, "Nothing to remove from %s", a->path);
 	state_plan_text(st, "deleted", a->path);
-	if (!state_may_change(st, "remove the empty directories at %s", a->path))
+	if (!state_may_change(st, "remove %s",
+		prune.deleted->len > 0 ? value_join(st->arena, prune.deleted, ", ").ptr : a->path))
 		return 0;
 	if (run_prune(st->task, a, true, &prune) < 0)
 		return -1;
@@ -140,7 +156,7 @@ file_rmdir(struct task *t, const void *args)
 	struct value *report = dict_new(t->arena);
 	struct prune prune;
 
-	if (run_prune(t, a, true, &prune) < 0)
+	if (run_prune(t, a, false, &prune) < 0 || run_prune(t, a, true, &prune) < 0)
 		return NULL;
 	dict_set(report, "deleted", prune.deleted);
 	dict_set(report, "errors", prune.errors);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
@@ -132,8 +133,10 @@ struct diff_args {
 };
 
 static const struct arg_spec diff_spec[] = {
-	ARG_NAMED("file1", struct diff_args, files[0], ARG_TEXT, "a path or URL", .required = true),
-	ARG_NAMED("file2", struct diff_args, files[1], ARG_TEXT, "another", .required = true),
+	ARG_NAMED("file1", struct diff_args, files[0], ARG_TEXT, "a path or URL", .required = true,
+	    .roles = ROLE_SOURCE),
+	ARG_NAMED("file2", struct diff_args, files[1], ARG_TEXT, "the other path or URL",
+	    .required = true, .roles = ROLE_SOURCE),
 	ARG(struct diff_args, saltenv, ARG_TEXT, "the environment of salt:// URLs",
 	    .fallback = "base"),
 	ARG(struct diff_args, show_filenames, ARG_BOOL, "name them in the header",
@@ -141,9 +144,10 @@ static const struct arg_spec diff_spec[] = {
 	ARG(struct diff_args, show_changes, ARG_BOOL, "give the lines", .fallback = "True"),
 	ARG_WITHOUT_EFFECT(
 	    "template", "it serves the setting obfuscate_templates, which thinctl lacks"),
-	ARG_NAMED(
-	    "source_hash_file1", struct diff_args, hashes[0], ARG_TEXT, "the first one's hash"),
-	ARG_NAMED("source_hash_file2", struct diff_args, hashes[1], ARG_TEXT, "the second one's"),
+	ARG_NAMED("source_hash_file1", struct diff_args, hashes[0], ARG_TEXT,
+	    "the first one's hash", .roles = ROLE_HASH),
+	ARG_NAMED("source_hash_file2", struct diff_args, hashes[1], ARG_TEXT,
+	    "the second one's hash", .roles = ROLE_HASH),
 	{ 0 },
 };
 
@@ -252,14 +256,22 @@ file_search(struct task *t, const void *args)
 	return function_call(t, "file.replace", NULL, keywords);
 }
 
+/* After a failure to read: a file that is missing holds nothing, and all else is an error. */
+static struct value *
+false_if_missing(const struct task *t)
+{
+	return t->err->sys == ENOENT || t->err->sys == ENOTDIR ? value_bool(false) : NULL;
+}
+
 static struct value *
 file_contains(struct task *t, const void *args)
 {
 	const struct read_args *a = args;
 	struct str contents;
 
-	return value_bool(read_file(t, a, &contents) == 0 &&
-	    str_find(contents, str_trim(str_of(a->pattern))) != STR_NOT_FOUND);
+	if (read_file(t, a, &contents) < 0)
+		return false_if_missing(t);
+	return value_bool(str_find(contents, str_trim(str_of(a->pattern))) != STR_NOT_FOUND);
 }
 
 static struct value *
@@ -268,7 +280,9 @@ file_contains_glob(struct task *t, const void *args)
 	const struct read_args *a = args;
 	struct str contents;
 
-	return value_bool(read_file(t, a, &contents) == 0 && str_glob(a->pattern, contents.ptr));
+	if (read_file(t, a, &contents) < 0)
+		return false_if_missing(t);
+	return value_bool(str_glob(a->pattern, contents.ptr));
 }
 
 static struct value *
@@ -282,7 +296,7 @@ file_contains_regex(struct task *t, const void *args)
 	if (regex == NULL)
 		return NULL;
 	if (read_file(t, a, &rest) < 0)
-		return value_bool(false);
+		return false_if_missing(t);
 	for (rest = utf8_repair(t->arena, rest); found == 0 && rest.len > 0;) {
 		size_t end = MIN_OF(str_find(rest, STR("\n")), rest.len - 1) + 1;
 		struct str line = str_slice(rest, 0, end);

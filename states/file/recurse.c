@@ -1,3 +1,5 @@
+/* file.recurse: copies a directory from the master's file roots. */
+
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -62,7 +64,7 @@ struct copy {
 	struct perms file_perms;
 	bool keep_mode;
 	bool *current; /* for each file: it has the source's contents already */
-	size_t prefetched; /* the files before this one have been looked ahead at */
+	size_t prefetched; /* look_ahead() has dealt with the files before this one */
 };
 
 typedef int part_function(struct state *, struct copy *, size_t number, const char *path);
@@ -104,8 +106,10 @@ copy_directory(struct state *st, struct copy *copy, UNUSED size_t number, const 
 {
 	struct value *change = dict_ensure(st->planned, path, VALUE_DICT);
 	struct stat info;
-	bool exists = lstat(path, &info) == 0;
+	int exists = paths_inspect(st->task, path, &info);
 
+	if (exists < 0)
+		return -1;
 	if (fs_is_dir(path)) {
 		if (!perms_differences(&copy->dir_perms, &info, change) ||
 		    !state_may_change(st, "update the directory %s", path))
@@ -202,16 +206,22 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 	struct master_file file = master_file_of(copy->tree.files->items[number]);
 	struct source source = source_of_master(
 	    tree_url(st->arena, &copy->tree, copy->tree.files->keys[number]->str.ptr), &file);
-	struct install job = {
+	struct install install = {
 		.args = how, .path = path, .perms = copy->file_perms, .makedirs = true
 	};
 	bool wanted = how->replace || !fs_exists(path);
 
 	if (copy->args->clean && how->replace && fs_is_dir(path)) {
 		state_plan_text(st, "diff", "Replaced directory with a new file");
-		if (!state_may_change(st, "replace the directory %s by a file", path))
+		const struct value *tree = list_of(st->arena, value_text(st->arena, path));
+		const struct value *going = remove_preview(st->task, tree);
+
+		if (going == NULL)
+			return -1;
+		if (!state_may_change(st, "replace the directory %s by a file, and so remove %s",
+			path, value_join(st->arena, going, ", ").ptr))
 			return 0;
-		if (remove_path(st->task, path) < 0)
+		if (remove_paths(st, tree) < 0)
 			return -1;
 		state_done(st, "Removed");
 	}
@@ -222,29 +232,52 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 	if (wanted && install_is_template(how) && render(st, copy, &source, path) < 0)
 		return -1;
 	if (wanted && copy->keep_mode)
-		job.perms.mode = file.mode;
-	job.source = wanted && !copy->current[number] ? &source : NULL;
-	return install_file(st, job);
+		install.perms.mode = file.mode;
+	install.source = wanted && !copy->current[number] ? &source : NULL;
+	return install_file(st, install);
+}
+
+/* Everything that the source puts below the top, by its path on the host. */
+static struct value *
+own_paths(struct arena *ar, const struct copy *copy)
+{
+	const struct tree *tree = &copy->tree;
+	struct value *relative = dict_keys(ar, tree->files);
+	struct value *paths = list_new(ar);
+
+	list_extend(relative, dict_keys(ar, tree->links));
+	list_extend(relative, tree->dirs);
+	for (size_t i = 0; i < relative->len; i++)
+		list_add_text(paths, path_join(ar, copy->top, relative->items[i]->str.ptr));
+	return paths;
+}
+
+/* It also checks the directories that stand where the source has a file, since those go too. */
+static struct value *
+find_stale(struct state *st, const struct copy *copy, const struct value *own)
+{
+	if (!copy->args->clean)
+		return list_new(st->arena);
+	for (size_t i = 0; copy->args->install.replace && i < copy->tree.files->len; i++)
+		if (fs_is_dir(own->items[i]->str.ptr) &&
+		    remove_check(st->task, own->items[i]->str.ptr) < 0)
+			return NULL;
+	return clean_find(st, copy->top, copy->args->tree.exclude_pat, own);
 }
 
 static int
-clean_up(struct state *st, const struct copy *copy)
+remove_stale(struct state *st, const struct copy *copy, const struct value *own)
 {
-	struct clean clean;
+	struct value *stale = find_stale(st, copy, own);
+	const struct value *going = stale != NULL ? remove_preview(st->task, stale) : NULL;
 
-	if (clean_start(st, copy->top, copy->args->tree.exclude_pat, &clean) < 0)
+	if (going == NULL)
 		return -1;
-	clean_keep_tree(st->arena, &clean, copy->top, &copy->tree);
-	if (clean_run(st, &clean, false) < 0)
-		return -1;
-	if (clean.found->len == 0 ||
-	    !state_may_change(st, "remove %s", value_join(st->arena, clean.found, ", ").ptr))
+	if (going->len == 0 ||
+	    !state_may_change(st, "remove %s", value_join(st->arena, going, ", ").ptr))
 		return 0;
-	int rc = clean_run(st, &clean, true);
-
-	state_plan(st, "removed", clean.found);
-	state_done(st, "Cleaned %s", copy->top);
-	return rc;
+	state_plan(st, "removed", stale);
+	return remove_paths(st, stale) < 0 ? -1 : state_done(st, "Cleaned %s", copy->top);
 }
 
 static int
@@ -252,6 +285,8 @@ prepare(struct state *st, const struct recurse_args *a, struct copy *copy)
 {
 	if (dict_get(a->others, "mode") != NULL)
 		return err_set(st->err, "file.recurse has no 'mode'; give file_mode and dir_mode");
+	if (dict_get(a->others, "source_hash") != NULL)
+		state_warn(st, "source_hash is not checked: file.recurse copies a whole directory");
 	if (perms_resolve(
 		st, a->install.user, a->install.group, a->install.dir_mode, &copy->dir_perms) < 0)
 		return -1;
@@ -277,13 +312,20 @@ file_recurse(struct state *st, const void *args)
 
 	if (prepare(st, a, &copy) < 0)
 		return -1;
+	const struct value *own = own_paths(st->arena, &copy);
+
+	for (size_t i = 0; i < own->len; i++)
+		state_note_managed(st->task, own->items[i]->str.ptr);
+	/* What would stop the cleaning stops the state before its first change. */
+	if (find_stale(st, &copy, own) == NULL)
+		return -1;
 	for (size_t i = 0; i < tree->dirs->len; i++)
 		run_part(st, &copy, copy_directory, i, tree->dirs->items[i]);
 	for (size_t i = 0; i < tree->files->len; i++)
 		run_part(st, &copy, copy_file, i, tree->files->keys[i]);
 	for (size_t i = 0; i < tree->links->len; i++)
 		run_part(st, &copy, copy_link, i, tree->links->keys[i]);
-	if (a->clean && clean_up(st, &copy) < 0)
+	if (remove_stale(st, &copy, own) < 0)
 		return -1;
 	if (st->result != STATE_SUCCEEDED)
 		return 0;

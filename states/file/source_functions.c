@@ -29,9 +29,9 @@ static const struct arg_spec sum_spec[] = {
 	ARG_NAMED(
 	    "source", struct helper_args, url, ARG_TEXT, "the source's URL", .roles = ROLE_SOURCE),
 	ARG_NAMED("source_hash", struct helper_args, fetch.source_hash, ARG_TEXT,
-	    "a hash, or the URL of a file of hashes", .required = true, .roles = ROLE_SOURCE),
+	    "a hash, or the URL of a file of hashes", .required = true, .roles = ROLE_HASH),
 	ARG_NAMED("source_hash_name", struct helper_args, fetch.source_hash_name, ARG_TEXT,
-	    "the source's name in that file"),
+	    "the source's name in that file", .roles = ROLE_HASH_NAME),
 	SALTENV_ROW,
 	ARG_NAMED("verify_ssl", struct helper_args, fetch.verify_ssl, ARG_BOOL,
 	    "check the server's certificate", .fallback = "True"),
@@ -42,7 +42,7 @@ static const struct arg_spec list_spec[] = {
 	ARG_NAMED("source", struct helper_args, sources, ARG_ANY, "URLs", .required = true,
 	    .roles = ROLE_SOURCE),
 	ARG_NAMED("source_hash", struct helper_args, fetch.source_hash, ARG_TEXT,
-	    "the hash of those that have none of their own", .roles = ROLE_SOURCE),
+	    "the hash of those that have none of their own", .roles = ROLE_HASH),
 	SALTENV_ROW,
 	{ 0 },
 };

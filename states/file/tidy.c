@@ -48,7 +48,8 @@ static const struct arg_spec tidied_spec[] = {
 	    .fallback = "0"),
 	ARG(struct tidied_args, matches, ARG_LIST,
 	    "only names that start with one of these regular expressions", .fallback = "'.*'"),
-	ARG(struct tidied_args, rmdirs, ARG_BOOL, "remove directories too, with all in them"),
+	ARG(struct tidied_args, rmdirs, ARG_BOOL,
+	    "remove directories too, unless they hold a file that is fresh or excluded"),
 	ARG(struct tidied_args, size, ARG_TEXT,
 	    "remove what is this large: bytes, or such as 10M or 1GB", .fallback = "0"),
 	ARG(struct tidied_args, exclude, ARG_LIST, "regular expressions for names that stay"),
@@ -90,7 +91,12 @@ struct tidy {
 	bool by_size;
 	bool needs_both;
 	int64_t today;
-	struct value *found;
+	struct value *found; /* what goes, each directory after its contents */
+	struct value *unmatched; /* what is due, but goes only if a directory above it does */
+	struct value *entered; /* a set of the directories that links have led to */
+	size_t visited;
+	size_t spared; /* how many of those keep the directories above them */
+	size_t mounts;
 };
 
 /* KB and its like count in thousands; K and KiB in 1024s. */
@@ -150,7 +156,7 @@ is_due(const struct tidy *tidy, const struct stat *info)
 	time_t when = clock == 'a' ? info->st_atime :
 	    clock == 'm'           ? info->st_mtime :
 				     info->st_ctime;
-	bool old = (double)llabs(tidy->today - local_day(when)) >= tidy->args->age;
+	bool old = (double)(tidy->today - local_day(when)) >= tidy->args->age;
 	bool large = !S_ISDIR(info->st_mode) && (double)info->st_size >= tidy->size;
 
 	if (tidy->by_age && tidy->by_size && !tidy->needs_both)
@@ -171,56 +177,96 @@ starts_with_any(struct task *t, const struct value *patterns, const char *name)
 	return matches;
 }
 
+static walk_visitor find_due;
+
+/* Cuts `unmatched` back to `len` paths. With `going`, those that it loses are found. */
+static void
+decide_unmatched(struct tidy *tidy, size_t len, bool going)
+{
+	for (size_t i = len; going && i < tidy->unmatched->len; i++)
+		list_add(tidy->found, tidy->unmatched->items[i]);
+	while (tidy->unmatched->len > len)
+		container_remove_at(tidy->unmatched, tidy->unmatched->len - 1);
+}
+
+static int
+search_children(const struct walk_entry *entry, void *tidy)
+{
+	return walk_children(entry, find_due, tidy);
+}
+
+/* What lies behind a link has no bearing on the directory that holds the link. */
+static int
+search(struct tidy *tidy, const char *dir)
+{
+	struct value *real = value_text(tidy->task->arena, paths_real(tidy->task, dir));
+	struct tidy behind = *tidy;
+
+	if (dict_find(tidy->entered, real) != NULL)
+		return 0;
+	set_add(tidy->entered, real);
+	behind.unmatched = list_new(tidy->task->arena);
+	return paths_walk(tidy->task, dir, true, search_children, &behind);
+}
+
 static int
 find_due(const struct walk_entry *entry, void *context)
 {
 	struct tidy *tidy = context;
+	const struct tidy before = *tidy;
 	const struct tidied_args *a = tidy->args;
 	const char *name = a->full_path_match ? entry->path : entry->name;
+	size_t unmatched_before = tidy->unmatched->len;
 	bool is_link = S_ISLNK(entry->info.st_mode);
-
-	if ((is_link && a->followlinks && fs_is_dir(entry->path) ?
-		    paths_walk(tidy->task, entry->path, true, find_due, tidy) :
-		    walk_children(entry, find_due, tidy)) < 0)
-		return -1;
-	if (entry->depth == 0 || (is_link && !a->rmlinks) ||
-	    (S_ISDIR(entry->info.st_mode) && !a->rmdirs) || !is_due(tidy, &entry->info))
-		return 0;
+	bool is_dir = S_ISDIR(entry->info.st_mode);
 	int matches = starts_with_any(tidy->task, a->matches, name);
-	int excluded = matches > 0 ? starts_with_any(tidy->task, a->exclude, name) : 0;
+	int excluded = matches < 0 ? -1 : starts_with_any(tidy->task, a->exclude, name);
 
-	if (matches > 0 && excluded == 0)
-		list_add_text(tidy->found, entry->path);
-	return matches < 0 || excluded < 0 ? -1 : 0;
-}
+	if (excluded < 0 ||
+	    (is_link && a->followlinks && fs_is_dir(entry->path) &&
+		search(tidy, entry->path) < 0) ||
+	    (!(excluded && entry->is_mount_point) && walk_children(entry, find_due, tidy) < 0))
+		return -1;
+	bool due = is_due(tidy, &entry->info);
+	bool has_children = tidy->visited++ > before.visited;
 
-static int
-remove_all(struct state *st, const char *dir, const struct value *paths)
-{
-	if (paths->len == 0)
-		return state_ok(st, "Nothing to remove from %s", dir);
-	if (!state_may_change(st, "remove %zu entries from %s", paths->len, dir))
+	tidy->mounts += entry->is_mount_point;
+	/* Removing a file makes its directory look fresh, so that is judged by what it holds. */
+	if (excluded || (is_link && !a->rmlinks) || (is_dir && !a->rmdirs) ||
+	    (!due && !has_children) || tidy->spared > before.spared) {
+		tidy->spared++;
+		decide_unmatched(tidy, unmatched_before, false);
 		return 0;
-	for (size_t i = 0; i < paths->len; i++)
-		if (remove_path(st->task, path_join(st->arena, dir, paths->items[i]->str.ptr)) < 0)
-			return -1;
-	return state_done(st, "Removed %zu entries from %s", paths->len, dir);
+	}
+	list_add_text(tidy->unmatched, entry->path);
+	if (!due || !matches)
+		return 0;
+	decide_unmatched(tidy, unmatched_before, true);
+	return tidy->mounts > before.mounts ? walk_check_removal(entry, NULL) :
+					      walk_check_mount(entry);
 }
 
 static int
 file_tidied(struct state *st, const void *args)
 {
 	const struct tidied_args *a = args;
-	struct tidy tidy = { .task = st->task, .args = a, .found = list_new(st->arena) };
+	struct tidy tidy = { .task = st->task,
+		.args = a,
+		.found = list_new(st->arena),
+		.entered = container_new(st->arena, VALUE_SET) };
 
 	if (!fs_is_dir(a->name))
 		return err_set(st->err, "%s is not a directory", a->name);
-	if (read_criteria(st, &tidy) < 0 ||
-	    paths_walk(st->task, a->name, true, find_due, &tidy) < 0)
+	if (read_criteria(st, &tidy) < 0 || search(&tidy, a->name) < 0)
 		return -1;
-	if (tidy.found->len > 0)
-		state_plan(st, "removed", tidy.found);
-	return remove_all(st, a->name, tidy.found);
+	if (tidy.found->len == 0)
+		return state_ok(st, "Nothing to remove from %s", a->name);
+	state_plan(st, "removed", tidy.found);
+	if (!state_may_change(st, "remove %zu entries from %s", tidy.found->len, a->name))
+		return 0;
+	return remove_exactly(st, tidy.found) < 0 ?
+	    -1 :
+	    state_done(st, "Removed %zu entries from %s", tidy.found->len, a->name);
 }
 
 /* Returns the entry's time as text that sorts, followed by its week, or NULL if it has none. */
@@ -288,6 +334,24 @@ retain(struct state *st, const struct value *dated, const char *rule, const stru
 }
 
 static int
+remove_names(struct state *st, const char *dir, const struct value *names)
+{
+	struct value *paths = list_new(st->arena);
+
+	for (size_t i = 0; i < names->len; i++)
+		list_add_text(paths, path_join(st->arena, dir, names->items[i]->str.ptr));
+	const struct value *going = remove_preview(st->task, paths);
+
+	if (going == NULL)
+		return -1;
+	if (!state_may_change(st, "remove %s", value_join(st->arena, going, ", ").ptr))
+		return 0;
+	return remove_paths(st, paths) < 0 ?
+	    -1 :
+	    state_done(st, "Removed %zu entries from %s", paths->len, dir);
+}
+
+static int
 file_retention_schedule(struct state *st, const void *args)
 {
 	const struct retention_args *a = args;
@@ -317,12 +381,12 @@ file_retention_schedule(struct state *st, const void *args)
 	for (size_t i = dated->len; i-- > 0;)
 		list_add(
 		    dict_find(kept, dated->items[i]) != NULL ? retained : deleted, dated->items[i]);
-	if (deleted->len > 0) {
-		state_plan(st, "retained", retained);
-		state_plan(st, "deleted", deleted);
-		state_plan(st, "ignored", value_sorted(st->arena, ignored, NULL, true, st->err));
-	}
-	return remove_all(st, a->name, deleted);
+	if (deleted->len == 0)
+		return state_ok(st, "Nothing to remove from %s", a->name);
+	state_plan(st, "retained", retained);
+	state_plan(st, "deleted", deleted);
+	state_plan(st, "ignored", value_sorted(st->arena, ignored, NULL, true, st->err));
+	return remove_names(st, a->name, deleted);
 }
 
 const struct state_def file_tidy_states[] = {

@@ -15,6 +15,7 @@
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 
 struct write_args {
 	const char *path;
@@ -56,7 +57,8 @@ static const struct arg_spec decodefile_spec[] = {
 static int
 open_in_place(struct task *t, const struct write_args *a, int flags)
 {
-	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	const char *path =
+	    gate_check(t, a->path) < 0 ? NULL : paths_resolve(t, paths_expand(t, a->path));
 	const char *name;
 	int dir = path != NULL ? paths_open_parent(t, path, &name) : -1;
 	int fd = dir < 0 ? -1 : openat(dir, name, flags | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);

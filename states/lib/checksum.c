@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -12,8 +13,6 @@
 #include "states/lib/checksum.h"
 #include "states/lib/url.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
-
 int
 checksum_parse(struct arena *ar, const char *text, struct checksum *sum, struct err *e)
 {
@@ -22,7 +21,7 @@ checksum_parse(struct arena *ar, const char *text, struct checksum *sum, struct 
 	struct str hex = str_trim(str_of(typed ? text + split + 1 : text));
 	enum digest_kind named;
 
-	if (!str_only(hex, HEX_DIGITS) || !digest_by_length(hex.len, &sum->kind))
+	if (!str_only(hex, ASCII_HEX) || !digest_by_length(hex.len, &sum->kind))
 		return err_set(e,
 		    "the hash '%s' is invalid: give the digits of an MD5, SHA-1 or SHA-2 "
 		    "hash, TYPE=DIGITS, or the URL of a file of hashes",
@@ -50,7 +49,7 @@ hash_in(struct arena *ar, struct str line)
 		while (end < line.len && isalnum((unsigned char)line.ptr[end]))
 			end++;
 		struct str word = str_slice(line, start, end);
-		if (str_only(word, HEX_DIGITS) && digest_by_length(word.len, &sum.kind))
+		if (str_only(word, ASCII_HEX) && digest_by_length(word.len, &sum.kind))
 			sum.hex = str_ascii_lower(ar, word);
 		start = end + 1;
 	}

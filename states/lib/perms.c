@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -38,7 +39,7 @@ int
 perms_lookup(struct task *t, const char *user, const char *group, int mode, struct perms *perms)
 {
 	struct user account;
-	struct group team;
+	struct group found_group;
 
 	*perms = PERMS_ANY;
 	perms->mode = mode;
@@ -49,7 +50,8 @@ perms_lookup(struct task *t, const char *user, const char *group, int mode, stru
 	}
 	if (group != NULL && *group != '\0') {
 		perms->group = group;
-		perms->gid = accounts_group(t, group, &team) ? team.gid : number_or_unknown(group);
+		perms->gid = accounts_group(t, group, &found_group) ? found_group.gid :
+								      number_or_unknown(group);
 	}
 	if (perms->uid == UNKNOWN_ID)
 		return err_set(t->err, "there is no user '%s'", user);
@@ -111,6 +113,16 @@ mode_differs(const struct perms *perms, const struct stat *info)
 	    (mode_t)perms->mode != (info->st_mode & 07777);
 }
 
+/* An account that the state gave as a number is reported as one. */
+static void
+report_account(struct value *changes, const char *key, const char *name, uid_t id)
+{
+	if (name == NULL || str_only(str_of(name), ASCII_DIGITS))
+		dict_set_int(changes, key, id);
+	else
+		dict_set_text(changes, key, name);
+}
+
 bool
 perms_differences(const struct perms *perms, const struct stat *info, struct value *changes)
 {
@@ -120,9 +132,9 @@ perms_differences(const struct perms *perms, const struct stat *info, struct val
 	if (changes == NULL)
 		return differs;
 	if (perms->uid != PERMS_ANY_ID && perms->uid != info->st_uid)
-		dict_set_text(changes, "user", perms->user);
+		report_account(changes, "user", perms->user, perms->uid);
 	if (perms->gid != PERMS_ANY_ID && perms->gid != info->st_gid)
-		dict_set_text(changes, "group", perms->group);
+		report_account(changes, "group", perms->group, perms->gid);
 	if (mode_differs(perms, info)) {
 		snprintf(digits, sizeof(digits), "%04o", (unsigned)perms->mode & 07777);
 		dict_set_text(changes, "mode", digits);
@@ -196,6 +208,10 @@ perms_apply_at(
 		"fs.protected_hardlinks is off",
 		path) :
 	    perms_apply(t, perms, fd, path);
+
+	/* Some file systems, such as CIFS and FAT, accept a change and ignore it. */
+	if (rc == 0 && fstat(fd, &info) == 0 && perms_differences(perms, &info, NULL))
+		rc = err_set(t->err, "%s did not take its new owner or mode", path);
 	close(fd);
 	return rc;
 }

@@ -1,56 +1,118 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/err.h"
-#include "base/macros.h"
 #include "base/path.h"
+#include "base/str.h"
 #include "base/walk.h"
 #include "base/words.h"
+#include "data/container.h"
+#include "data/value.h"
 #include "states/lib/paths.h"
 #include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
+#include "thin/state.h"
 
+/* Each of these visitors adds the paths that it deals with to a `struct words`. */
 static int
-check_tree(const struct walk_entry *entry, UNUSED void *context)
+check_tree(const struct walk_entry *entry, void *paths)
 {
 	struct stat root;
 
 	if (stat("/", &root) == 0 && paths_same_file(&root, &entry->info))
 		return err_set(entry->err, "the root directory is never removed");
-	return walk_check_removal(entry, NULL);
-}
-
-int
-remove_entry(struct task *t, const struct walk_entry *entry, struct words *removed)
-{
-	if (gate_check(t, entry->path) < 0 || check_tree(entry, NULL) < 0)
-		return -1;
-	return walk_remove(entry, removed);
+	return walk_check_removal(entry, paths);
 }
 
 static int
-remove_tree(const struct walk_entry *entry, void *task)
+remove_tree(const struct walk_entry *entry, void *paths)
 {
-	return remove_entry(task, entry, NULL);
+	return check_tree(entry, NULL) < 0 ? -1 : walk_remove(entry, paths);
 }
 
 static int
-visit_if_present(struct task *t, const char *path, walk_visitor *visit)
+remove_name(const struct walk_entry *entry, void *context)
+{
+	struct words *paths = context;
+
+	if (unlinkat(entry->dir, entry->name, S_ISDIR(entry->info.st_mode) ? AT_REMOVEDIR : 0) < 0)
+		return errno == ENOENT ? 0 : err_sys(entry->err, "cannot remove %s", entry->path);
+	words_add(paths, str_dup(paths->arena, str_of(entry->path)));
+	return 0;
+}
+
+static int
+visit_if_present(struct task *t, const char *path, walk_visitor *visit, struct words *paths)
 {
 	struct stat info;
-	int found = paths_inspect(t, path_trim(t->arena, path), &info);
 
-	return found <= 0 ? found : paths_walk(t, path, false, visit, t);
+	path = path_trim(t->arena, path);
+	int found = paths_inspect(t, path, &info);
+
+	return found <= 0 ? found : paths_walk(t, path, false, visit, paths);
 }
 
 int
 remove_check(struct task *t, const char *path)
 {
-	return visit_if_present(t, path, check_tree);
+	return visit_if_present(t, path, check_tree, NULL);
+}
+
+struct value *
+remove_preview(struct task *t, const struct value *paths)
+{
+	struct words found = words_new(t->arena);
+	struct value *list = list_new(t->arena);
+
+	for (size_t i = 0; i < paths->len; i++)
+		if (visit_if_present(t, paths->items[i]->str.ptr, check_tree, &found) < 0)
+			return NULL;
+	for (size_t i = 0; i < found.len; i++)
+		list_add_text(list, found.items[i]);
+	return list;
 }
 
 int
 remove_path(struct task *t, const char *path)
 {
-	return visit_if_present(t, path, remove_tree);
+	struct words gone = words_new(t->arena);
+
+	if (gate_check(t, path) == 0 && visit_if_present(t, path, remove_tree, &gone) == 0)
+		return 0;
+	if (gone.len > 0)
+		err_append(t->err, "; these were removed: %s", words_quote(t->arena, gone.items));
+	return -1;
+}
+
+static int
+remove_each(struct state *st, const struct value *paths, walk_visitor *remove)
+{
+	struct words gone = words_new(st->arena);
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < paths->len; i++) {
+		const char *path = paths->items[i]->str.ptr;
+
+		rc = gate_check(st->task, path) < 0 ?
+		    -1 :
+		    visit_if_present(st->task, path, remove, &gone);
+	}
+	for (size_t i = 0; rc < 0 && i < gone.len; i++)
+		list_add_text(dict_ensure(st->changes, "removed", VALUE_LIST), gone.items[i]);
+	return rc;
+}
+
+int
+remove_paths(struct state *st, const struct value *paths)
+{
+	return remove_each(st, paths, remove_tree);
+}
+
+int
+remove_exactly(struct state *st, const struct value *paths)
+{
+	return remove_each(st, paths, remove_name);
 }

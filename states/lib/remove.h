@@ -6,20 +6,23 @@
 #ifndef THINCTL_STATES_LIB_REMOVE_H
 #define THINCTL_STATES_LIB_REMOVE_H
 
-#include "base/walk.h"
-#include "base/words.h"
+#include "data/value.h"
 #include "thin/agent.h"
+#include "thin/state.h"
 
 /*
  * Fails where remove_path() would refuse, and changes nothing. A state calls it before its gate, so
- * that a dry run fails too, and so that the first of several trees stays if the last must.
+ * that a dry run fails too, and so that the first of several trees stays if the last one must.
  */
 int remove_check(struct task *, const char *path);
+/* The same for a list of paths. Returns them with everything below them. */
+struct value *remove_preview(struct task *, const struct value *paths);
+
+/* If it fails halfway, the error lists what is gone. */
 int remove_path(struct task *, const char *path);
-/*
- * The same for an entry of a walk. Each path that went is added to `removed`, unless that is NULL,
- * also if it fails halfway.
- */
-int remove_entry(struct task *, const struct walk_entry *, struct words *removed);
+/* Removes a list of paths. If it fails, the state's changes list under "removed" what is gone. */
+int remove_paths(struct state *, const struct value *paths);
+/* The same, but a directory must be empty by its turn, so that a file that is new in it stays. */
+int remove_exactly(struct state *, const struct value *paths);
 
 #endif

@@ -31,9 +31,11 @@
 
 const struct arg_spec source_spec[] = {
 	ARG(struct source_args, source_hash, ARG_TEXT,
-	    "the source's hash, or the URL of a file of hashes", .roles = ROLE_SOURCE),
-	ARG(struct source_args, source_hash_name, ARG_TEXT, "the source's name in that file"),
-	ARG(struct source_args, skip_verify, ARG_BOOL, "accept a download without a hash"),
+	    "the source's hash, or the URL of a file of hashes", .roles = ROLE_HASH),
+	ARG(struct source_args, source_hash_name, ARG_TEXT, "the source's name in that file",
+	    .roles = ROLE_HASH_NAME),
+	ARG(struct source_args, skip_verify, ARG_BOOL, "accept a download without a hash",
+	    .roles = ROLE_SKIP_HASH),
 	ARG(struct source_args, verify_ssl, ARG_BOOL, "check the server's certificate",
 	    .fallback = "True"),
 	ARG(struct source_args, keep_source, ARG_BOOL, "keep a download in the cache",
@@ -147,6 +149,17 @@ verify(struct task *t, const struct source *source)
 	return compare_hash(t, source, digest_finish(t->arena, &digest));
 }
 
+static int
+look_at_file(struct task *t, struct source *source, const char *path)
+{
+	struct stat info;
+	int found = paths_inspect_target(t, path, &info);
+
+	if (found <= 0 || !S_ISREG(info.st_mode))
+		return MIN_OF(found, 0);
+	return paths_resolve(t, path) == NULL || take_file(t, source, path) < 0 ? -1 : 1;
+}
+
 /* Returns 1, 0 if there is no file there, or -1. Whether a server has one is not asked yet. */
 static int
 look_at(struct task *t, struct source *source)
@@ -156,10 +169,8 @@ look_at(struct task *t, struct source *source)
 
 	if (url_is_remote(source->url))
 		return 1;
-	if (path != NULL && !fs_is_file(path))
-		return 0;
 	if (path != NULL)
-		return paths_resolve(t, path) == NULL || take_file(t, source, path) < 0 ? -1 : 1;
+		return look_at_file(t, source, path);
 	if (!str_starts(str_of(source->url), "salt://"))
 		return err_set(t->err,
 		    "the source '%s' is neither an absolute path nor a salt, file, "
@@ -173,9 +184,9 @@ look_at(struct task *t, struct source *source)
 	return 1;
 }
 
-/* Where a source that has to be fetched is put. */
+/* Where to put a source that has to be fetched: in the cache, or in a temporary directory. */
 static const char *
-landing_place(struct task *t, struct source *source)
+download_path(struct task *t, struct source *source)
 {
 	const char *name = url_basename(t->arena, source->url != NULL ? source->url : "");
 
@@ -192,7 +203,7 @@ landing_place(struct task *t, struct source *source)
 }
 
 /* A download on its way into a file. */
-struct arrival {
+struct receiver {
 	struct writer writer;
 	struct digest digest;
 };
@@ -200,10 +211,10 @@ struct arrival {
 static int
 receive_piece(void *context, struct str piece, struct err *e)
 {
-	struct arrival *arrival = context;
-	struct sink sink = writer_sink(&arrival->writer);
+	struct receiver *receiver = context;
+	struct sink sink = writer_sink(&receiver->writer);
 
-	digest_add(&arrival->digest, piece);
+	digest_add(&receiver->digest, piece);
 	return sink.write(sink.context, piece, e);
 }
 
@@ -216,16 +227,16 @@ keep_etag(struct task *t, const struct source *source, const char *path)
 }
 
 static int
-store_download(struct task *t, struct source *source, struct arrival *arrival, const char *etag)
+store_download(struct task *t, struct source *source, struct receiver *receiver, const char *etag)
 {
-	const char *path = arrival->writer.path;
+	const char *path = receiver->writer.path;
 
 	if (source->expected.hex != NULL &&
-	    compare_hash(t, source, digest_finish(t->arena, &arrival->digest)) < 0)
+	    compare_hash(t, source, digest_finish(t->arena, &receiver->digest)) < 0)
 		return -1;
 	source->etag = etag;
 	unlink(cache_etag_path(t->arena, path));
-	if (writer_commit(&arrival->writer, PERMS_ANY) < 0 || keep_etag(t, source, path) < 0)
+	if (writer_commit(&receiver->writer, PERMS_ANY) < 0 || keep_etag(t, source, path) < 0)
 		return -1;
 	return take_file(t, source, path);
 }
@@ -238,21 +249,21 @@ fetch(struct task *t, struct source *source, const char *kept, bool *absent)
 {
 	struct download request = { source->url, source->args.verify_ssl,
 		kept != NULL ? fs_read_optional(t->arena, cache_etag_path(t->arena, kept)) : NULL };
-	const char *path = landing_place(t, source);
-	struct arrival arrival;
+	const char *path = download_path(t, source);
+	struct receiver receiver;
 
-	if (path == NULL || writer_open(t, path, &arrival.writer) < 0)
+	if (path == NULL || writer_open(t, path, &receiver.writer) < 0)
 		return -1;
-	digest_start(&arrival.digest, source->expected.kind);
-	int rc = download(t, &request, (struct sink){ receive_piece, &arrival });
+	digest_start(&receiver.digest, source->expected.kind);
+	int rc = download(t, &request, (struct sink){ receive_piece, &receiver });
 
-	*absent = rc < 0 && lseek(arrival.writer.fd, 0, SEEK_CUR) == 0;
+	*absent = rc < 0 && lseek(receiver.writer.fd, 0, SEEK_CUR) == 0;
 	if (rc < 0)
 		err_prepend(t->err, "cannot download %s", url_redacted(t->arena, source->url));
 	else
 		rc = rc == 0 && kept != NULL ? take_file(t, source, kept) :
-					       store_download(t, source, &arrival, request.etag);
-	writer_abandon(&arrival.writer);
+					       store_download(t, source, &receiver, request.etag);
+	writer_abandon(&receiver.writer);
 	return rc;
 }
 
@@ -330,6 +341,8 @@ source_locate(struct task *t, struct value *sources, struct source_args args,
 	const struct value *items = list_of(t->arena, sources);
 	struct buf tried = buf_new(t->arena);
 
+	if (items->len == 0)
+		return err_set(t->err, "the list of sources is empty");
 	for (size_t i = 0; i < items->len; i++) {
 		*source = source_of_item(t->arena, items->items[i], args);
 		bool asks_server = url_is_remote(source->url) && items->len > 1;
@@ -349,12 +362,29 @@ source_locate(struct task *t, struct value *sources, struct source_args args,
 	    t->err, "no source exists in the environment '%s': %s", t->saltenv, buf_text(&tried));
 }
 
+static void
+warn_of_unchecked_hash(struct state *st, const struct source *source)
+{
+	const char *hash = source->args.source_hash;
+
+	if (hash == NULL || *hash == '\0' || source->expected.hex != NULL)
+		return;
+	if (source->args.skip_verify)
+		state_warn(st, "source_hash is not checked, since skip_verify is set");
+	else if (!str_ends(str_of(hash), source->digest))
+		state_warn(st, "source_hash is not checked for %s, whose SHA-256 is %s",
+		    source->url, source->digest);
+}
+
 int
 source_select(struct state *st, struct value *sources, struct source_args args,
     const char *destination, struct source *source)
 {
 	args.dry_run = st->test;
-	return source_locate(st->task, sources, args, destination, source);
+	if (source_locate(st->task, sources, args, destination, source) < 0)
+		return -1;
+	warn_of_unchecked_hash(st, source);
+	return 0;
 }
 
 int
@@ -369,9 +399,10 @@ int
 source_is_at(struct task *t, struct source *source, const char *path)
 {
 	struct stat info;
+	int found = paths_inspect_target(t, path, &info);
 
-	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-		return 0;
+	if (found <= 0 || !S_ISREG(info.st_mode))
+		return MIN_OF(found, 0);
 	if (source->kind == SOURCE_REMOTE && source->expected.hex != NULL)
 		return checksum_matches(t->arena, source->expected, path);
 	if (source_load(t, source) < 0)
@@ -381,6 +412,26 @@ source_is_at(struct task *t, struct source *source, const char *path)
 		return 0;
 	const char *digest = digest_of_file(t->arena, DIGEST_SHA256, path, t->err);
 	return digest == NULL ? -1 : strcmp(digest, source->digest) == 0;
+}
+
+int
+source_check_not_at(struct task *t, const struct source *source, const char *path)
+{
+	struct stat dirs[2];
+
+	if (source->kind != SOURCE_LOCAL)
+		return 0;
+	const char *template = paths_real(t, source->path);
+	const char *result = paths_real_name(t, path);
+
+	/* A rename replaces one name in one directory, whatever other names the file has. */
+	if (strcmp(path_basename(template), path_basename(result)) == 0 &&
+	    stat(path_dirname(t->arena, template), &dirs[0]) == 0 &&
+	    stat(path_dirname(t->arena, result), &dirs[1]) == 0 &&
+	    paths_same_file(&dirs[0], &dirs[1]))
+		return err_set(
+		    t->err, "%s is its own template, and rendering would destroy it", path);
+	return 0;
 }
 
 int
@@ -398,6 +449,8 @@ source_write(struct task *t, const struct source *source, const char *path, stru
 int
 source_keep(struct task *t, const struct source *source, const char *path)
 {
+	if (gate_check(t, path) < 0)
+		return -1;
 	unlink(cache_etag_path(t->arena, path));
 	return source_write(t, source, path, PERMS_ANY) < 0 ? -1 : keep_etag(t, source, path);
 }
@@ -411,7 +464,7 @@ source_path(struct task *t, struct source *source)
 		return NULL;
 	if (source->path != NULL)
 		return source->path;
-	const char *path = landing_place(t, source);
+	const char *path = download_path(&own, source);
 	int present = path != NULL ? source_is_at(t, source, path) : -1;
 
 	if (present < 0 || (!present && source_write(&own, source, path, PERMS_ANY) < 0))

@@ -1,5 +1,5 @@
 /*
- * Where a file's contents come from: the master (salt://), the target (a path or file://), a server
+ * Where a file's contents come from: the master (salt://), the host (a path or file://), a server
  * (http://, https://, ftp://) or memory. Wherever `sources` is asked for, it is one URL or a list
  * to take the first of that exists; an item may be {URL: HASH}. It is an error if none exists.
  */
@@ -36,7 +36,7 @@ struct source_args {
 	bool keep_source;
 	bool use_etag;
 	/* No arguments set these. */
-	bool trust_master; /* source_hash does not apply to salt:// */
+	bool trust_master; /* for salt://, source_hash gets a warning instead of a check */
 	bool dry_run; /* the cache is read but not written */
 };
 
@@ -47,12 +47,11 @@ extern const struct arg_spec source_spec[];
 
 struct source {
 	enum source_kind kind;
-	const char
-	    *url; /* as given, so pass it through url_redacted() to show it; NULL for memory */
+	const char *url; /* NULL for memory; show it only through url_redacted() */
 	const char *digest; /* SHA-256 */
 	int64_t size;
 	int mode; /* ARG_NO_MODE if it has none */
-	struct checksum expected; /* what source_hash comes to */
+	struct checksum expected; /* the hash that source_hash gives */
 	struct source_args args;
 	struct str bytes;
 	const char *path;
@@ -84,10 +83,12 @@ int source_load(struct task *, struct source *);
 /* Whether a file has the source's contents: 1, 0 or -1. Loads the source only if it has no hash. */
 int source_is_at(struct task *, struct source *, const char *path);
 /*
- * The source as a file on the target, which must not be changed. One that had to be fetched has the
+ * The source as a file on the host, which must not be changed. One that had to be fetched has the
  * name in its URL, and lies in the cache if keep_source is set, or else in a scratch directory.
  */
 const char *source_path(struct task *, struct source *);
+/* Fails if the source is the local file at `path`, so that its rendering would replace it. */
+int source_check_not_at(struct task *, const struct source *, const char *path);
 /* Replaces a file by the source, as writer.h does it. */
 int source_write(struct task *, const struct source *, const char *path, struct perms);
 /* The same for the source's cache_path(), where its ETag is kept along with it. */
@@ -106,7 +107,7 @@ int source_pass(struct task *, const struct source *, struct sink);
 /* The contents at one URL, with SOURCE_UNHASHED but for `verify_ssl`. */
 int source_read_url(struct task *, const char *url, bool verify_ssl, struct str *contents);
 
-/* What `source_hash` comes to for this URL, whatever skip_verify says. */
+/* The hash that `source_hash` gives for this URL, whatever skip_verify says. */
 int source_checksum(
     struct task *, const char *url, struct source_args, const char *destination, struct checksum *);
 

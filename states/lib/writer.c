@@ -92,8 +92,12 @@ with_defaults(const struct stat *old, struct perms perms)
 		perms.uid = old->st_uid;
 	if (old != NULL && perms.gid == PERMS_ANY_ID)
 		perms.gid = old->st_gid;
-	if (perms.mode == ARG_NO_MODE)
-		perms.mode = (int)(old != NULL ? old->st_mode & 07777 : 0666 & ~mask);
+	if (perms.mode != ARG_NO_MODE)
+		return perms;
+	perms.mode = (int)(old != NULL ? old->st_mode & 07777 : 0666 & ~mask);
+	/* As with chown(), a set-ID program must not come to run as somebody else. */
+	if (old != NULL && (perms.uid != old->st_uid || perms.gid != old->st_gid))
+		perms.mode &= ~(S_ISUID | S_ISGID);
 	return perms;
 }
 

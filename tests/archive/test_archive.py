@@ -155,3 +155,44 @@ def test_functions(box):
     box.call("archive.cmd_zip", "/w/a.zip", "a.tar", "cwd=/w")
     assert box.call("archive.unzip", "/w/a.zip", "/w/out") == ["a.tar"]
     assert Path("/w/out/a.tar").read_bytes() == Path("/w/a.tar").read_bytes()
+
+
+def owned_by_daemon():
+    return sh("find /w/out -user daemon -printf '%P\\n' | LC_ALL=C sort").split()
+
+
+def test_an_overlay_changes_the_owners_of_its_own_files_alone(box):
+    sh("""mkdir -p /w/out/etc /w/out/opt; touch /w/out/etc/su; chmod 4755 /w/out/etc/su
+          chmod 1777 /w/out""")
+    archive = pack(("./", tarfile.DIRTYPE, ""), ("./etc", tarfile.DIRTYPE, ""),
+                   regular("./etc/app/conf"), regular("./opt/app/run"))
+    extract(box, archive, user="daemon", enforce_toplevel=False)
+    assert owned_by_daemon() == ["etc/app", "etc/app/conf", "opt/app", "opt/app/run"]
+    assert sh("cd /w/out; stat -c '%a %U' . etc etc/su").split("\n") == [
+        "1777 root", "755 root", "4755 root"]
+
+
+def test_a_later_owner_reaches_members_and_their_directories(box):
+    archive = pack(("app", tarfile.DIRTYPE, ""), regular("app/lib/f"), regular("app/doc/f"),
+                   ("app/lib/same", tarfile.LNKTYPE, "app/lib/f"))
+    extract(box, archive)
+    write("/w/out/app/log", "")
+    extract(box, archive, user="daemon", enforce_ownership_on="/w/out/app/doc")
+    assert owned_by_daemon() == ["app/doc", "app/doc/f"]
+    sh("ln /w/out/app/lib/f /w/elsewhere")
+    assert "hard link" in refusal(box, archive, user="daemon")
+    sh("rm /w/elsewhere")
+    extract(box, archive, user="daemon")
+    assert sh("find /w/out -mindepth 1 -user root") == "/w/out/app/log"
+
+
+def test_a_hard_link_to_a_file_that_is_no_member_is_refused(box):
+    write("/w/out/app/secret", "")
+    assert "is no member" in refusal(box, pack(("app/l", tarfile.LNKTYPE, "app/secret")))
+    assert os.listdir("/w/out/app") == ["secret"]
+
+
+def test_clean_parent_does_not_remove_the_archive(box):
+    sh("mkdir /w/out; cp /srv/app.tar /w/out")
+    assert "lies in it" in refusal(box, "/w/out/app.tar", clean_parent=True)
+    assert os.listdir("/w/out") == ["app.tar"]

@@ -185,3 +185,64 @@ def test_decode(box):
         "old": None, "new": "b1946ac92492d2347c6235b4d2611184"}
     assert Path("/w/f").read_text() == "hello\n"
     assert "either" in box.fails("file.decode", "/w/f")
+
+
+def test_a_template_never_replaces_itself(box):
+    write("/w/conf", "{{ 1 }}\n")
+    sh("ln -s conf /w/link; ln -s . /w/here")
+    states = box.apply("""
+        /w/conf: {file.managed: [source: /w/here/conf, template: jinja]}
+        /w/link: {file.managed: [source: 'file:///w/conf', template: jinja]}""").states
+    assert all("its own template" in state["comment"] for state in states.values())
+    assert "its own template" in box.local("cp.get_template", "/w/conf", "/w/link").said
+    box.converge("file.managed", "/w/link", source="/w/conf", template="jinja",
+                 follow_symlinks=False)
+    assert sh("cat /w/conf /w/link") == "{{ 1 }}\n1"
+
+
+def test_an_empty_list_of_sources_fails(box):
+    assert "empty list" in box.fails("file.managed", "/w/f", source=[])
+    assert not Path("/w/f").exists()
+
+
+def test_a_hash_that_is_not_checked_gets_a_warning(box):
+    box.tree({"f": "x\n"})
+    wrong, right = "0" * 64, sh("sha256sum </srv/salt/f").split()[0]
+    states = box.apply(f"""
+        /w/a: {{file.managed: [source: salt://f, source_hash: '{wrong}']}}
+        /w/b: {{file.managed: [contents: x, source_hash: '{wrong}']}}
+        /w/c: {{file.managed: [source: /srv/salt/f, source_hash: '{wrong}', skip_verify: True]}}
+        /w/d: {{file.managed: [source: salt://f, source_hash: sha256={right}, user: 1]}}""").states
+    assert ["not checked" in str(state.get("warnings")) for state in states.values()] == [
+        True, True, True, False]
+    assert states["/w/d"]["changes"] == {"diff": "New file", "mode": "0644", "user": 1}
+
+
+def test_new_contents_with_a_new_owner_lose_the_set_id_bits(box):
+    write("/w/f", "old\n").chmod(0o6755)
+    box.converge("file.managed", "/w/f", contents="new", user="daemon")
+    assert sh("stat -c %a /w/f") == "755"
+
+
+def test_a_link_to_a_pipe_is_not_written_through(box):
+    sh("mkfifo /w/pipe; ln -s pipe /w/link")
+    assert "not a regular file" in box.fails("file.decode", "/w/link", encoded_data="eA==")
+    assert Path("/w/pipe").is_fifo()
+
+
+def test_what_cannot_be_inspected_is_not_missing(box):
+    box.start_sshd(box={"host": "127.0.0.1", "user": "deploy"})
+    sh("mkdir -p /w/closed/d; touch /w/closed/f /w/open; chmod 700 /w/closed; chown deploy /w")
+    calls = {"file_exists": "path: /w/closed/f", "contains": "path: /w/closed/f, text: x",
+             "diskusage": "path: /w", "find": "path: /w"}
+    box.tree({"t.sls": """
+missing: {file.missing: [name: /w/closed/f]}
+absent: {file.absent: [name: /w/closed/f]}
+pruned: {file.pruned: [name: /w/closed/d]}
+kept: {file.managed: [name: /w/closed/f, create: False]}
+/w/moved: {file.rename: [source: /w/closed/f]}
+/w/copy: {file.managed: [source: [/w/closed/f, /w/open]]}
+""" + "".join(f"{name}: {{module.run: [file.{name}: [{arguments}]]}}\n"
+              for name, arguments in calls.items())})
+    for state in box.thinctl("--out=json", "box", "state.apply", "t").states.values():
+        assert state["result"] is False and "Permission denied" in state["comment"], state

@@ -79,6 +79,6 @@ def test_busybox_is_enough(box, monkeypatch, tools, suffix):
 def test_what_a_dead_session_left_is_swept_up(box):
     uploads(box)
     (directory,) = Path("/var/tmp").iterdir()
-    write(directory / "thinctl-run-4000000-abc/upload", "x")
+    write(directory / "thinctl-run-4000000-0123456789ab-0/upload", "x")
     uploads(box)
     assert not list(directory.glob("thinctl-run-*"))

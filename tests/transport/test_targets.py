@@ -118,7 +118,7 @@ def test_a_chosen_directory_that_others_control_is_left_alone(box, spoil):
 
 
 @pytest.mark.parametrize("spoil", ["truncate -s 1000 */agent", "rm */agent", "rm -r *",
-                                   "mv thinctl-thin-* thinctl-thin-0ld"])
+                                   "mv thinctl-thin-* thinctl-thin-" + "0" * 64])
 def test_a_cached_thin_repairs_itself(box, spoil):
     box.call("test.ping")
     whole = sh("cd /var/tmp/.root_*; sha256sum */*")

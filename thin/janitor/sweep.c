@@ -27,8 +27,9 @@
 #include "thin/register.h"
 
 #define HEX_PAIR "[0-9a-f][0-9a-f]"
-#define DIR_OF_MASTER ".*_" HEX_PAIR HEX_PAIR HEX_PAIR "_thin"
-#define DIR_AT_RANDOM ".*_" HEX_PAIR HEX_PAIR HEX_PAIR "??????????_thin"
+#define SIX_HEX HEX_PAIR HEX_PAIR HEX_PAIR
+#define DIR_OF_MASTER ".*_" SIX_HEX "_thin"
+#define DIR_AT_RANDOM ".*_" SIX_HEX SIX_HEX HEX_PAIR HEX_PAIR "_thin"
 #define RECHECK_MS 10
 /* A program announces its start a moment after the kernel has noted it. */
 #define START_SLACK_SECONDS 2
@@ -87,7 +88,7 @@ read_journal(struct arena *ar, const char *run_dir, const char *tag)
 			set_add(dirs, value_text(ar, path_dirname(ar, rest.ptr + 1)));
 	}
 	add_tagged_paths(&l, dirs, tag);
-	/* Its number may be another process's by now. */
+	/* A process ID may have been reused since the journal was written. */
 	for (size_t i = l.len; i-- > 0;)
 		if (!same_boot || !process_find(ar, l.programs[i].pid, &found) ||
 		    found.session != found.pid ||
@@ -97,7 +98,8 @@ read_journal(struct arena *ar, const char *run_dir, const char *tag)
 }
 
 /*
- * A package manager that is still at work keeps its files. Without `lock`, a later run comes back.
+ * With `lock`, it waits for programs that are still in their grace time, such as a package manager.
+ * Without, it leaves such a run alone, and a later sweep deals with it.
  */
 static void
 sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_lock *lock)
@@ -111,7 +113,7 @@ sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_l
 	struct ledger l = read_journal(ar, run_dir, name.tag);
 	int64_t since = clock_microseconds();
 
-	/* Their grace began no later than the run's last sign of life. */
+	/* The grace time counts from the last record in the journal. */
 	if (lock == NULL && stat(path_join(ar, run_dir, THIN_DIR_JOURNAL), &journal) == 0)
 		since -= (int64_t)MAX_OF(time(NULL) - journal.st_mtime, 0) * 1000000;
 	for (ledger_end_programs(&l, since, false); l.len > (lock != NULL ? 0 : ledger_graced(&l));
@@ -143,7 +145,10 @@ sweep_own_run(const struct agent *agent)
 	fd_close(&lock.fd);
 }
 
-/* A janitor holds a lock on its run directory. Before it, only the shim's process speaks for it. */
+/*
+ * A run is in use while its janitor holds the lock on its directory. Before the janitor has written
+ * a journal, it is in use as long as the shim's process lives.
+ */
 static void
 sweep_if_abandoned(struct arena *ar, const char *run_dir, pid_t shim, bool chosen)
 {
@@ -166,7 +171,7 @@ sweep_dir(struct arena *ar, const char *dir, const char *own_run, bool chosen)
 	struct err ignored;
 
 	for (char **name = fs_list(ar, dir, &ignored); name != NULL && *name != NULL; name++)
-		if (strcmp(*name, own_run) != 0 && run_name_parse(ar, *name, &parsed))
+		if (strcmp(*name, own_run) != 0 && run_name_is_ours(ar, *name, &parsed))
 			sweep_if_abandoned(ar, path_join(ar, dir, *name), parsed.shim, chosen);
 }
 
@@ -178,14 +183,17 @@ needs_sweeping(struct arena *ar, const char *dir)
 	char **names = fs_list(ar, dir, &ignored);
 
 	for (size_t i = 0; names != NULL && names[i] != NULL; i++)
-		if (run_name_parse(ar, names[i], &parsed))
+		if (run_name_is_ours(ar, names[i], &parsed))
 			return true;
 	return names != NULL && names[0] == NULL;
 }
 
-/* A run directory of this session's keeps the path from being removed and taken by another user. */
+/*
+ * Sweeps another thin directory. It first makes a run directory of its own in there, so that no
+ * wipe can remove the thin directory meanwhile and let another user take its path.
+ */
 static void
-sweep_neighbour(struct arena *ar, const struct agent *agent, const char *dir, bool wipe)
+sweep_other_thin_dir(struct arena *ar, const struct agent *agent, const char *dir, bool wipe)
 {
 	const char *own_run = path_basename(agent->run_dir);
 	const char *anchor = path_join(ar, dir, own_run);
@@ -203,17 +211,17 @@ sweep_neighbour(struct arena *ar, const struct agent *agent, const char *dir, bo
 }
 
 void
-sweep_all(const struct agent *agent, const char *places)
+sweep_all(const struct agent *agent, const char *parents)
 {
 	struct arena *ar = arena_new();
 	const char *own_dir = path_dirname(ar, agent->run_dir);
-	struct str rest = str_of(places);
+	struct str rest = str_of(parents);
 	struct err ignored;
-	struct str place;
+	struct str field;
 
 	sweep_dir(ar, own_dir, path_basename(agent->run_dir), agent->options.thin_dir != NULL);
-	while (str_next_field(&rest, ":", &place)) {
-		const char *parent = str_dup(ar, place);
+	while (str_next_field(&rest, ":", &field)) {
+		const char *parent = str_dup(ar, field);
 
 		for (char **name = fs_list(ar, parent, &ignored); name != NULL && *name != NULL;
 		     name++) {
@@ -222,7 +230,7 @@ sweep_all(const struct agent *agent, const char *places)
 			job_file_expire(ar, parent, *name);
 			if ((str_glob(DIR_OF_MASTER, *name) || str_glob(DIR_AT_RANDOM, *name)) &&
 			    strcmp(dir, own_dir) != 0)
-				sweep_neighbour(ar, agent, dir,
+				sweep_other_thin_dir(ar, agent, dir,
 				    agent->options.wipe &&
 					strcmp(*name, path_basename(own_dir)) == 0);
 		}

@@ -13,8 +13,8 @@ int sweep_open_journal(struct arena *, const char *run_dir);
 void sweep_own_run(const struct agent *);
 /*
  * Does so for every abandoned run of this user in the agent's thin directory, and in those in the
- * colon-separated `places`. A session that wipes also wipes its master's thins there.
+ * colon-separated `parents`. A session that wipes also removes its master's cached thins there.
  */
-void sweep_all(const struct agent *, const char *places);
+void sweep_all(const struct agent *, const char *parents);
 
 #endif

@@ -1,9 +1,11 @@
+#include <sys/stat.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -12,7 +14,9 @@
 
 #define THIN_PREFIX "thinctl-thin-"
 #define RUN_PREFIX "thinctl-run-"
-/* In a thin_dir that the shim made: the topmost directory that it had to make. */
+#define SHA256_DIGITS 64
+#define TAG_DIGITS_MIN 12
+/* A file in a thin_dir that the shim has made. It names the topmost directory that was new. */
 #define MADE_FILE "thinctl-made"
 
 bool
@@ -24,11 +28,28 @@ run_name_parse(struct arena *ar, const char *name, struct run_name *parsed)
 	int64_t pid;
 
 	if (!str_skip(&rest, RUN_PREFIX) || !str_cut(rest, "-", &digits, &rest) ||
-	    !str_to_int(digits, 10, &pid) || pid <= 0 || pid > INT_MAX)
+	    !str_to_int(digits, 10, &pid) || pid <= 0 || pid > INT_MAX ||
+	    !str_cut(rest, "-", &tag, &rest) || !str_only(tag, ASCII_HEX_LOWER))
 		return false;
-	str_cut(rest, "-", &tag, &rest);
 	*parsed = (struct run_name){ (int)pid, str_dup(ar, tag), str_is(rest, "1") };
-	return tag.len > 0;
+	return strcmp(run_name_text(ar, *parsed), name) == 0;
+}
+
+bool
+run_name_is_ours(struct arena *ar, const char *name, struct run_name *parsed)
+{
+	return run_name_parse(ar, name, parsed) && strlen(parsed->tag) >= TAG_DIGITS_MIN;
+}
+
+static bool
+is_thin(const char *path)
+{
+	struct str digest = str_of(path_basename(path));
+	struct stat info;
+
+	return str_skip(&digest, THIN_PREFIX) && digest.len == SHA256_DIGITS &&
+	    str_only(digest, ASCII_HEX_LOWER) && lstat(path, &info) == 0 && S_ISDIR(info.st_mode) &&
+	    info.st_uid == geteuid();
 }
 
 const char *
@@ -37,7 +58,7 @@ run_name_text(struct arena *ar, struct run_name name)
 	return str_printf(ar, RUN_PREFIX "%d-%s-%d", name.shim, name.tag, name.wipe);
 }
 
-/* Moves them into the run directory, so that no other session meets one that is half removed. */
+/* Moves cached thins into the run directory, so that no other session finds one half removed. */
 static int
 retire_thins(struct arena *ar, const char *run_dir, struct err *e)
 {
@@ -49,8 +70,8 @@ retire_thins(struct arena *ar, const char *run_dir, struct err *e)
 	for (; *names != NULL; names++) {
 		const char *path = path_join(ar, dir, *names);
 
-		if (str_starts(str_of(*names), THIN_PREFIX) &&
-		    rename(path, path_join(ar, run_dir, *names)) < 0 && fs_remove(path, e) < 0)
+		if (is_thin(path) && rename(path, path_join(ar, run_dir, *names)) < 0 &&
+		    fs_remove(path, e) < 0)
 			return -1;
 	}
 	return 0;
@@ -82,12 +103,12 @@ remove_made_dirs(struct arena *ar, const char *dir, struct err *e)
 	const char *note = path_join(ar, dir, MADE_FILE);
 	const char *top = fs_read_optional(ar, note);
 	char **names = fs_list(ar, dir, e);
+	struct run_name run;
 
 	if (top == NULL || *top != '/' || names == NULL)
 		return 0;
 	for (; *names != NULL; names++)
-		if (str_starts(str_of(*names), RUN_PREFIX) ||
-		    str_starts(str_of(*names), THIN_PREFIX))
+		if (run_name_is_ours(ar, *names, &run) || is_thin(path_join(ar, dir, *names)))
 			return 0;
 	if (fs_remove(note, e) < 0)
 		return -1;

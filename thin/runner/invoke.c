@@ -165,6 +165,9 @@ run_function(struct state *st, const struct state_def *def, enum invocation invo
 
 	if (args == NULL)
 		return -1;
+	struct step *step = &st->plan->steps[st->number];
+
+	step->arguments = st->has_slots ? value_copy(st->plan->task->arena, st->low) : step->low;
 	if (value_given(mask) && args_parse_mode(st->arena, mask, &mode, st->err) < 0)
 		return err_wrap(st->err, "umask");
 	/* A foreign module listens by running again, as one of Ansible's handlers does. */
@@ -274,6 +277,16 @@ invoke_check(struct state *st, const struct step *step)
 	return bind_arguments(st, step->def) != NULL ? 0 : -1;
 }
 
+/* It calls no slot, condition or `stateful` test command, since the state was not meant to run. */
+static void
+inquire(struct state *st, const struct state_def *def)
+{
+	const void *args = bind_arguments(st, def);
+
+	if (args != NULL && !state_is_wildcard(def) && !value_truthy(dict_get(st->low, "stateful")))
+		def->run(st, args);
+}
+
 static int
 reload(struct state *st)
 {
@@ -301,14 +314,16 @@ invoke_step(
 	st.id = step->id;
 	st.name = step->name;
 	st.low = step->low;
-	st.test = task.agent->options.test || invocation == INVOKE_FORECAST;
+	st.test = task.agent->options.test || invocation >= INVOKE_FORECAST;
 	st.plan = plan;
 	st.number = (size_t)(step - plan->steps);
 	if (check_known(&st, step, invocation) < 0 || read_stop_grace(&st) < 0)
 		fail(&st);
+	else if (invocation == INVOKE_INQUIRY)
+		inquire(&st, step->def);
 	else
 		attempt_with_retries(&st, step, invocation);
-	if (invocation != INVOKE_FORECAST && reload(&st) < 0)
+	if (invocation < INVOKE_FORECAST && reload(&st) < 0)
 		fail(&st);
 
 	struct value *report = invoke_report(ar, st.result, buf_text(&st.comment));

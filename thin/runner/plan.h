@@ -45,6 +45,7 @@ struct step {
 	const struct step *needed_by; /* while it is active */
 	struct outcome outcome;
 	struct value *managed; /* the paths that it has noted with state_note_managed() */
+	const struct value *arguments; /* with slots filled in; NULL until its function has run */
 	bool has_listened;
 	/* The dry run that a `prereq` asked for. */
 	enum step_progress forecast_progress;
@@ -75,6 +76,7 @@ enum invocation {
 	INVOKE_WATCH, /* a watched state has changed */
 	INVOKE_LISTENER, /* only the watch function */
 	INVOKE_FORECAST,
+	INVOKE_INQUIRY, /* a dry run of the function alone, to learn which paths it manages */
 };
 
 /* The arguments that belong to the runner rather than to a state's function. */
