@@ -11,7 +11,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/clean.h"
-#include "states/file/tree.h"
+#include "states/file/common/tree.h"
 #include "states/lib/paths.h"
 #include "thin/agent.h"
 #include "thin/runner/managed.h"

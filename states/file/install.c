@@ -13,7 +13,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/attributes.h"
+#include "states/file/common/attributes.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
 #include "states/lib/backup.h"

@@ -1,6 +1,6 @@
 /* The part of a salt:// directory that a state or function has chosen. */
-#ifndef THINCTL_STATES_FILE_TREE_H
-#define THINCTL_STATES_FILE_TREE_H
+#ifndef THINCTL_STATES_FILE_COMMON_TREE_H
+#define THINCTL_STATES_FILE_COMMON_TREE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "base/walk.h"
 #include "data/args.h"
-#include "states/file/move.h"
+#include "states/file/common/move.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"

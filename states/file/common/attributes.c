@@ -18,7 +18,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/attributes.h"
+#include "states/file/common/attributes.h"
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "thin/agent.h"

@@ -11,7 +11,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/tree.h"
+#include "states/file/common/tree.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/master.h"

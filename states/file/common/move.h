@@ -1,6 +1,6 @@
 /* Copying and moving files and whole trees. Links within a tree are copied as links. */
-#ifndef THINCTL_STATES_FILE_MOVE_H
-#define THINCTL_STATES_FILE_MOVE_H
+#ifndef THINCTL_STATES_FILE_COMMON_MOVE_H
+#define THINCTL_STATES_FILE_COMMON_MOVE_H
 
 #include <stdbool.h>
 

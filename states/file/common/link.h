@@ -1,6 +1,6 @@
 /* Symbolic and hard links. */
-#ifndef THINCTL_STATES_FILE_LINK_H
-#define THINCTL_STATES_FILE_LINK_H
+#ifndef THINCTL_STATES_FILE_COMMON_LINK_H
+#define THINCTL_STATES_FILE_COMMON_LINK_H
 
 #include <stdbool.h>
 

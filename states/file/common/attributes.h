@@ -1,6 +1,6 @@
 /* What a file has besides owner and mode: chattr's flags, and its SELinux label. */
-#ifndef THINCTL_STATES_FILE_ATTRIBUTES_H
-#define THINCTL_STATES_FILE_ATTRIBUTES_H
+#ifndef THINCTL_STATES_FILE_COMMON_ATTRIBUTES_H
+#define THINCTL_STATES_FILE_COMMON_ATTRIBUTES_H
 
 #include <stdbool.h>
 
