@@ -6,7 +6,6 @@
 
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"

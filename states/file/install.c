@@ -14,6 +14,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/common/attributes.h"
+#include "states/file/common/label.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
 #include "states/lib/backup.h"

@@ -1,4 +1,4 @@
-/* Symbolic and hard links. */
+/* Making symbolic and hard links, for states and functions alike. */
 #ifndef THINCTL_STATES_FILE_COMMON_LINK_H
 #define THINCTL_STATES_FILE_COMMON_LINK_H
 
@@ -22,6 +22,8 @@ struct link {
 
 /* file.symlink's work: plans, passes the gate and reports. */
 int link_ensure(struct state *, const struct link *);
+/* For a state that has passed the gate: makes missing parents and the link, and reports that. */
+int link_create(struct state *, const struct link *);
 /* Makes the link, in one step in place of anything but a directory. */
 int link_make(struct task *, const struct link *);
 

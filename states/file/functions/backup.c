@@ -7,7 +7,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/backup.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"

@@ -1,25 +1,22 @@
+/* The functions that make, copy, move and remove paths, and change their owners and modes. */
+
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/macros.h"
 #include "base/path.h"
-#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/file/common/attributes.h"
 #include "states/file/common/link.h"
 #include "states/file/common/move.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/tool.h"
 
 struct change_args {
 	const char *path;
@@ -32,68 +29,62 @@ struct change_args {
 	bool recurse;
 	bool remove_existing;
 	bool rename_only;
-	struct value *label[4];
-	bool persist;
 	struct value *others;
 };
 
-#define PATH_ROW(word, kind, text) \
-	ARG_NAMED(word, struct change_args, path, kind, text, .required = true)
-#define SOURCE_ROW(kind, text) \
-	ARG_NAMED("src", struct change_args, source, kind, text, .required = true)
 #define USER_ROW ARG(struct change_args, user, ARG_TEXT, "the owner")
 #define GROUP_ROW ARG(struct change_args, group, ARG_TEXT, "the group")
-#define MODE_ROW(...) ARG(struct change_args, mode, ARG_MODE, __VA_ARGS__)
-#define LABEL_ROW(word, number) \
-	ARG_NAMED(word, struct change_args, label[number], ARG_ANY, "the label's " word)
 
 static const struct arg_spec mkdir_spec[] = {
-	PATH_ROW("dir_path", ARG_TEXT, "the directory"),
+	ARG_NAMED(
+	    "dir_path", struct change_args, path, ARG_TEXT, "the directory", .required = true),
 	USER_ROW,
 	GROUP_ROW,
-	MODE_ROW("the mode"),
+	ARG(struct change_args, mode, ARG_MODE, "the mode"),
 	{ 0 },
 };
 
 static const struct arg_spec makedirs_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "a path whose directory is needed; end it with / for itself"),
+	ARG(struct change_args, path, ARG_TEXT,
+	    "a path whose directory is needed; end it with / for itself", .required = true),
 	USER_ROW,
 	GROUP_ROW,
-	MODE_ROW("the mode"),
+	ARG(struct change_args, mode, ARG_MODE, "the mode"),
 	{ 0 },
 };
 
 static const struct arg_spec makedirs_perms_spec[] = {
-	PATH_ROW("name", ARG_TEXT, "the directory"),
+	ARG_NAMED("name", struct change_args, path, ARG_TEXT, "the directory", .required = true),
 	USER_ROW,
 	GROUP_ROW,
-	MODE_ROW("the mode", .fallback = "'0755'"),
+	ARG(struct change_args, mode, ARG_MODE, "the mode", .fallback = "'0755'"),
 	{ 0 },
 };
 
 static const struct arg_spec remove_spec[] = {
-	PATH_ROW("path", ARG_PATH, "a file, link or directory"),
+	ARG(struct change_args, path, ARG_PATH, "a file, link or directory", .required = true),
 	ARG(struct change_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec rename_spec[] = {
-	SOURCE_ROW(ARG_PATH, "the old path"),
-	PATH_ROW("dst", ARG_TEXT, "the new one"),
+	ARG_NAMED("src", struct change_args, source, ARG_PATH, "the old path", .required = true),
+	ARG_NAMED("dst", struct change_args, path, ARG_TEXT, "the new one", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec move_spec[] = {
-	SOURCE_ROW(ARG_PATH, "the old path"),
-	PATH_ROW("dst", ARG_PATH, "the new one, or a directory to move it into"),
+	ARG_NAMED("src", struct change_args, source, ARG_PATH, "the old path", .required = true),
+	ARG_NAMED("dst", struct change_args, path, ARG_PATH,
+	    "the new one, or a directory to move it into", .required = true),
 	ARG_NAMED("disallow_copy_and_unlink", struct change_args, rename_only, ARG_BOOL,
 	    "do what file.rename does"),
 	{ 0 },
 };
 
 static const struct arg_spec copy_spec[] = {
-	SOURCE_ROW(ARG_PATH, "the original"),
-	PATH_ROW("dst", ARG_TEXT, "the copy"),
+	ARG_NAMED("src", struct change_args, source, ARG_PATH, "the original", .required = true),
+	ARG_NAMED("dst", struct change_args, path, ARG_TEXT, "the copy", .required = true),
 	ARG(struct change_args, recurse, ARG_BOOL, "copy a directory"),
 	ARG(struct change_args, remove_existing, ARG_BOOL,
 	    "replace a directory instead of adding to it"),
@@ -101,56 +92,36 @@ static const struct arg_spec copy_spec[] = {
 };
 
 static const struct arg_spec link_spec[] = {
-	SOURCE_ROW(ARG_PATH, "the file"),
-	PATH_ROW("path", ARG_TEXT, "its new name"),
+	ARG_NAMED("src", struct change_args, source, ARG_PATH, "the file", .required = true),
+	ARG(struct change_args, path, ARG_TEXT, "its new name", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec symlink_spec[] = {
-	SOURCE_ROW(ARG_TEXT, "what it points to"),
-	PATH_ROW("path", ARG_PATH, "the link"),
+	ARG_NAMED(
+	    "src", struct change_args, source, ARG_TEXT, "what it points to", .required = true),
+	ARG(struct change_args, path, ARG_PATH, "the link", .required = true),
 	ARG(struct change_args, force, ARG_BOOL, "replace a file or another link"),
 	ARG(struct change_args, atomic, ARG_BOOL, "the same; it always takes one step"),
 	{ 0 },
 };
 
 static const struct arg_spec chown_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "the path"),
+	ARG(struct change_args, path, ARG_TEXT, "the path", .required = true),
 	USER_ROW,
 	GROUP_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec chgrp_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "the path"),
+	ARG(struct change_args, path, ARG_TEXT, "the path", .required = true),
 	GROUP_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec set_mode_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "the path"),
-	MODE_ROW("the mode", .required = true),
-	{ 0 },
-};
-
-static const struct arg_spec path_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "the path"),
-	{ 0 },
-};
-
-static const struct arg_spec label_spec[] = {
-	PATH_ROW("path", ARG_TEXT, "the path"),
-	LABEL_ROW("user", 0),
-	LABEL_ROW("role", 1),
-	LABEL_ROW("type", 2),
-	LABEL_ROW("range", 3),
-	ARG(struct change_args, persist, ARG_BOOL, "also record it with semanage"),
-	{ 0 },
-};
-
-static const struct arg_spec restorecon_spec[] = {
-	PATH_ROW("path", ARG_PATH, "the path"),
-	ARG_NAMED("recursive", struct change_args, recurse, ARG_BOOL, "and all below it"),
+	ARG(struct change_args, path, ARG_TEXT, "the path", .required = true),
+	ARG(struct change_args, mode, ARG_MODE, "the mode", .required = true),
 	{ 0 },
 };
 
@@ -339,74 +310,15 @@ file_set_mode(struct task *t, const void *args)
 	    value_printf(t->arena, "%04o", (unsigned)a->mode);
 }
 
-static struct value *
-file_lsattr(struct task *t, const void *args)
-{
-	const struct change_args *a = args;
-	const char *letters = attributes_get(t, a->path);
-	struct value *result = dict_new(t->arena);
-	struct value *list = dict_ensure(result, a->path, VALUE_LIST);
-
-	if (letters == NULL)
-		return NULL;
-	for (; *letters != '\0'; letters++)
-		list_add(list, value_str(t->arena, (struct str){ letters, 1 }));
-	return result;
-}
-
-static struct value *
-file_get_selinux_context(struct task *t, const void *args)
-{
-	const struct change_args *a = args;
-	const char *label = label_get(t, a->path);
-
-	return label != NULL ?
-	    value_text(t->arena, label) :
-	    value_printf(t->arena, "No selinux context information is available for %s", a->path);
-}
-
-static struct value *
-file_set_selinux_context(struct task *t, const void *args)
-{
-	static const char *const keys[] = { "seuser", "serole", "setype", "serange" };
-	const struct change_args *a = args;
-	struct value *wanted = dict_new(t->arena);
-
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		if (value_truthy(a->label[i]))
-			dict_set(wanted, keys[i], a->label[i]);
-	if (wanted->len == 0)
-		return value_bool(false);
-	return label_set(t, a->path, wanted, a->persist) < 0 ? NULL :
-							       file_get_selinux_context(t, a);
-}
-
-static struct value *
-file_restorecon(struct task *t, const void *args)
-{
-	const struct change_args *a = args;
-	struct proc_result result;
-
-	if (tool_run(t,
-		(struct tool){ .argv = WORDS("restorecon", a->recurse ? "-FR" : "-F", a->path) },
-		&result) < 0)
-		return NULL;
-	return value_bool(result.status == 0);
-}
-
 const struct function_def file_change_functions[] = {
 	DEFINE("file.chgrp", "Changes a path's group.", chgrp_spec, struct change_args, file_chown),
 	DEFINE("file.chown", "Changes a path's owner and group.", chown_spec, struct change_args,
 	    file_chown),
 	DEFINE("file.copy", "Copies a file or directory, with its owner and mode.", copy_spec,
 	    struct change_args, file_copy),
-	DEFINE("file.get_selinux_context", "A path's SELinux label.", path_spec, struct change_args,
-	    file_get_selinux_context),
 	DEFINE("file.lchown", "Changes the owner and group of a link itself.", chown_spec,
 	    struct change_args, file_lchown),
 	DEFINE("file.link", "Makes a hard link.", link_spec, struct change_args, file_link),
-	DEFINE("file.lsattr", "A file's attributes, as chattr's letters.", path_spec,
-	    struct change_args, file_lsattr),
 	DEFINE("file.makedirs", "Makes the directories that lead to a path.", makedirs_spec,
 	    struct change_args, file_makedirs),
 	DEFINE("file.makedirs_perms", "Makes a directory and its parents.", makedirs_perms_spec,
@@ -419,12 +331,8 @@ const struct function_def file_change_functions[] = {
 	    remove_spec, struct change_args, file_remove),
 	DEFINE("file.rename", "Renames a file or directory.", rename_spec, struct change_args,
 	    file_rename),
-	DEFINE("file.restorecon", "Gives a path the SELinux label that the policy has for it.",
-	    restorecon_spec, struct change_args, file_restorecon),
 	DEFINE("file.set_mode", "Changes a path's mode.", set_mode_spec, struct change_args,
 	    file_set_mode),
-	DEFINE("file.set_selinux_context", "Changes a path's SELinux label.", label_spec,
-	    struct change_args, file_set_selinux_context),
 	DEFINE("file.symlink", "Makes a symbolic link.", symlink_spec, struct change_args,
 	    file_symlink),
 	{ .run = NULL },

@@ -1,3 +1,5 @@
+/* The cp.* functions that write on the host. Those that only ask the master are in src/sls. */
+
 #include <sys/stat.h>
 #include <string.h>
 
@@ -15,7 +17,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/common/tree.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/cache.h"
 #include "states/lib/checksum.h"
 #include "states/lib/paths.h"
@@ -39,12 +41,10 @@ struct cp_args {
 	struct value *others;
 };
 
-#define PATH_ROW(text) ARG(struct cp_args, path, ARG_TEXT, text, .required = true)
 #define DEST_ROW ARG(struct cp_args, dest, ARG_ANY, "where to put it", .required = true)
 #define SALTENV_ROW ARG(struct cp_args, saltenv, ARG_TEXT, "the environment")
 #define MAKEDIRS_ROW ARG(struct cp_args, makedirs, ARG_BOOL, "make missing parent directories")
 #define GZIP_ROW ARG_WITHOUT_EFFECT("gzip", "compression is the connection's business")
-#define OTHERS_ROW(text) ARG(struct cp_args, others, ARG_KEYWORDS, text)
 #define RENDER_ROW \
 	ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest", .roles = ROLE_TEMPLATE)
 #define HASH_ROW \
@@ -52,39 +52,39 @@ struct cp_args {
 	    "the hash that it must have", .roles = ROLE_HASH)
 
 static const struct arg_spec get_file_spec[] = {
-	PATH_ROW("a salt:// URL"),
+	ARG(struct cp_args, path, ARG_TEXT, "a salt:// URL", .required = true),
 	DEST_ROW,
 	SALTENV_ROW,
 	MAKEDIRS_ROW,
 	RENDER_ROW,
 	GZIP_ROW,
-	OTHERS_ROW("any other arguments"),
+	ARG(struct cp_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec get_template_spec[] = {
-	PATH_ROW("the template's URL"),
+	ARG(struct cp_args, path, ARG_TEXT, "the template's URL", .required = true),
 	DEST_ROW,
 	ARG(struct cp_args, template, ARG_TEXT, "the engine", .fallback = "jinja",
 	    .roles = ROLE_TEMPLATE),
 	SALTENV_ROW,
 	MAKEDIRS_ROW,
-	OTHERS_ROW("variables for the template"),
+	ARG(struct cp_args, others, ARG_KEYWORDS, "variables for the template"),
 	{ 0 },
 };
 
 static const struct arg_spec get_dir_spec[] = {
-	PATH_ROW("a salt:// directory"),
+	ARG(struct cp_args, path, ARG_TEXT, "a salt:// directory", .required = true),
 	DEST_ROW,
 	SALTENV_ROW,
 	RENDER_ROW,
 	GZIP_ROW,
-	OTHERS_ROW("any other arguments"),
+	ARG(struct cp_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
 static const struct arg_spec get_url_spec[] = {
-	PATH_ROW("the URL"),
+	ARG(struct cp_args, path, ARG_TEXT, "the URL", .required = true),
 	ARG(struct cp_args, dest, ARG_ANY, "where to put it; '' for the cache, None to return it",
 	    .fallback = "''"),
 	SALTENV_ROW,
@@ -94,7 +94,7 @@ static const struct arg_spec get_url_spec[] = {
 };
 
 static const struct arg_spec cache_file_spec[] = {
-	PATH_ROW("the URL"),
+	ARG(struct cp_args, path, ARG_TEXT, "the URL", .required = true),
 	SALTENV_ROW,
 	HASH_ROW,
 	ARG_NAMED("verify_ssl", struct cp_args, fetch.verify_ssl, ARG_BOOL,
@@ -111,7 +111,7 @@ static const struct arg_spec cache_files_spec[] = {
 };
 
 static const struct arg_spec cache_dir_spec[] = {
-	PATH_ROW("a salt:// directory"),
+	ARG(struct cp_args, path, ARG_TEXT, "a salt:// directory", .required = true),
 	SALTENV_ROW,
 	ARG_NAMED("include_empty", struct cp_args, tree.include_empty, ARG_BOOL,
 	    "also make directories without files"),
@@ -122,7 +122,7 @@ static const struct arg_spec cache_dir_spec[] = {
 };
 
 static const struct arg_spec url_spec[] = {
-	PATH_ROW("a path or URL"),
+	ARG(struct cp_args, path, ARG_TEXT, "a path or URL", .required = true),
 	SALTENV_ROW,
 	{ 0 },
 };

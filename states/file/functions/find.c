@@ -1,12 +1,10 @@
 /* file.find: searches a tree, and lists, removes or runs a command on what it finds. */
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/digest.h"
@@ -23,7 +21,7 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"

@@ -1,5 +1,6 @@
+/* The functions that tell of a path without reading it: its type, owner, size and the like. */
+
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
@@ -15,7 +16,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/checksum.h"
 #include "states/lib/paths.h"
 #include "thin/accounts.h"
@@ -30,18 +31,17 @@ struct path_args {
 	const char *mode;
 };
 
-#define PATH_ROW(kind) ARG(struct path_args, path, kind, "the path", .required = true)
 #define FOLLOW_ROW \
 	ARG(struct path_args, follow_symlinks, ARG_BOOL, "look at a link's target", \
 	    .fallback = "True")
 
 static const struct arg_spec path_spec[] = {
-	PATH_ROW(ARG_TEXT),
+	ARG(struct path_args, path, ARG_TEXT, "the path", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec absolute_spec[] = {
-	PATH_ROW(ARG_PATH),
+	ARG(struct path_args, path, ARG_PATH, "the path", .required = true),
 	{ 0 },
 };
 
@@ -51,26 +51,26 @@ static const struct arg_spec node_spec[] = {
 };
 
 static const struct arg_spec follow_spec[] = {
-	PATH_ROW(ARG_TEXT),
+	ARG(struct path_args, path, ARG_TEXT, "the path", .required = true),
 	FOLLOW_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec stats_spec[] = {
-	PATH_ROW(ARG_TEXT),
+	ARG(struct path_args, path, ARG_TEXT, "the path", .required = true),
 	ARG(struct path_args, hash_type, ARG_TEXT, "add this kind of hash as `sum`"),
 	FOLLOW_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec access_spec[] = {
-	PATH_ROW(ARG_PATH),
+	ARG(struct path_args, path, ARG_PATH, "the path", .required = true),
 	ARG(struct path_args, mode, ARG_TEXT, "f (exists), r, w or x", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec readlink_spec[] = {
-	PATH_ROW(ARG_TEXT),
+	ARG(struct path_args, path, ARG_TEXT, "the path", .required = true),
 	ARG(struct path_args, canonicalize, ARG_BOOL, "follow links to the end"),
 	{ 0 },
 };
@@ -79,14 +79,25 @@ struct account_args {
 	struct value *account;
 };
 
-#define ACCOUNT_SPEC(word, text) \
-	(const struct arg_spec[]) \
-	{ \
-		ARG_NAMED(word, struct account_args, account, ARG_ANY, text, .required = true), \
-		{ \
-			0 \
-		} \
-	}
+static const struct arg_spec gid_spec[] = {
+	ARG_NAMED("gid", struct account_args, account, ARG_ANY, "its number", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec group_spec[] = {
+	ARG_NAMED("group", struct account_args, account, ARG_ANY, "its name", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec uid_spec[] = {
+	ARG_NAMED("uid", struct account_args, account, ARG_ANY, "its number", .required = true),
+	{ 0 },
+};
+
+static const struct arg_spec user_spec[] = {
+	ARG_NAMED("user", struct account_args, account, ARG_ANY, "its name", .required = true),
+	{ 0 },
+};
 
 static const char *
 path_of(struct task *t, const void *args)
@@ -471,13 +482,13 @@ const struct function_def file_info_functions[] = {
 	    struct path_args, file_stats),
 	DEFINE("file.statvfs", "What statvfs(3) says of a path's file system.", absolute_spec,
 	    struct path_args, file_statvfs),
-	DEFINE("file.gid_to_group", "The name of a group.", (ACCOUNT_SPEC("gid", "its number")),
-	    struct account_args, file_gid_to_group),
-	DEFINE("file.group_to_gid", "The number of a group, or ''.",
-	    (ACCOUNT_SPEC("group", "its name")), struct account_args, file_group_to_gid),
-	DEFINE("file.uid_to_user", "The name of a user.", (ACCOUNT_SPEC("uid", "its number")),
-	    struct account_args, file_uid_to_user),
-	DEFINE("file.user_to_uid", "The number of a user, or ''.",
-	    (ACCOUNT_SPEC("user", "its name")), struct account_args, file_user_to_uid),
+	DEFINE("file.gid_to_group", "The name of a group.", gid_spec, struct account_args,
+	    file_gid_to_group),
+	DEFINE("file.group_to_gid", "The number of a group, or ''.", group_spec,
+	    struct account_args, file_group_to_gid),
+	DEFINE("file.uid_to_user", "The name of a user.", uid_spec, struct account_args,
+	    file_uid_to_user),
+	DEFINE("file.user_to_uid", "The number of a user, or ''.", user_spec, struct account_args,
+	    file_user_to_uid),
 	{ .run = NULL },
 };

@@ -1,3 +1,5 @@
+/* The functions that read a file: its contents, its hash, and searches in it. */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -19,7 +21,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/checksum.h"
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
@@ -44,8 +46,6 @@ struct read_args {
 };
 
 #define PATH_ROW ARG(struct read_args, path, ARG_TEXT, "the file", .required = true)
-#define PATTERN_ROW(word, text) \
-	ARG_NAMED(word, struct read_args, pattern, ARG_TEXT, text, .required = true)
 
 static const struct arg_spec read_spec[] = {
 	PATH_ROW,
@@ -89,7 +89,7 @@ static const struct arg_spec check_hash_spec[] = {
 
 static const struct arg_spec search_spec[] = {
 	PATH_ROW,
-	PATTERN_ROW("pattern", "a regular expression"),
+	ARG(struct read_args, pattern, ARG_TEXT, "a regular expression", .required = true),
 	ARG(struct read_args, flags, ARG_LIST, "Python's, by name or as a number", .fallback = "8"),
 	ARG_WITHOUT_EFFECT("bufsize", "the whole file is searched at once"),
 	ARG(struct read_args, ignore_if_missing, ARG_BOOL, "a missing file is no error"),
@@ -99,13 +99,15 @@ static const struct arg_spec search_spec[] = {
 
 static const struct arg_spec contains_spec[] = {
 	PATH_ROW,
-	PATTERN_ROW("text", "what to look for"),
+	ARG_NAMED(
+	    "text", struct read_args, pattern, ARG_TEXT, "what to look for", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec contains_regex_spec[] = {
 	PATH_ROW,
-	PATTERN_ROW("regex", "a regular expression"),
+	ARG_NAMED(
+	    "regex", struct read_args, pattern, ARG_TEXT, "a regular expression", .required = true),
 	ARG(struct read_args, lchar, ARG_TEXT, "characters to skip at the start of each line",
 	    .fallback = "''"),
 	{ 0 },
@@ -113,13 +115,14 @@ static const struct arg_spec contains_regex_spec[] = {
 
 static const struct arg_spec contains_glob_spec[] = {
 	PATH_ROW,
-	PATTERN_ROW("glob_expr", "a shell pattern"),
+	ARG_NAMED(
+	    "glob_expr", struct read_args, pattern, ARG_TEXT, "a shell pattern", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec grep_spec[] = {
 	ARG(struct read_args, path, ARG_TEXT, "the file, or a shell pattern", .required = true),
-	PATTERN_ROW("pattern", "what to look for"),
+	ARG(struct read_args, pattern, ARG_TEXT, "what to look for", .required = true),
 	ARG_NAMED("opts", struct read_args, options, ARG_REST, "options for grep, one each"),
 	{ 0 },
 };

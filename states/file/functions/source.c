@@ -1,8 +1,10 @@
+/* The functions with which templates and other states find, check and render sources. */
+
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/checksum.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"

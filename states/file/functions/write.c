@@ -1,3 +1,5 @@
+/* The functions that write text or bytes into a file. */
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,7 +11,7 @@
 #include "data/args.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/file/family.h"
+#include "states/file/functions/tables.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
