@@ -16,7 +16,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/session/thin.h"
 

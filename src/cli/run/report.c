@@ -21,7 +21,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 
 #define INDENT_MAX 16
 

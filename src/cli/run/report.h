@@ -13,7 +13,7 @@
 #include "cli/output/tally.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 
 struct report {
 	const struct config *config;

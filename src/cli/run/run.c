@@ -22,7 +22,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/roster/roster.h"
 #include "fleet/session/thin.h"

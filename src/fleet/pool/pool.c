@@ -15,7 +15,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/pool/pool.h"
 #include "fleet/session/worker.h"

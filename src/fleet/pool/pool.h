@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 #include "fleet/roster/host_settings.h"
 #include "wire/frame.h"
 #include "wire/stream.h"

@@ -4,7 +4,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
-#include "fleet/pool/fanout.h"
+#include "fleet/pool/fleet.h"
 #include "fleet/pool/pool.h"
 #include "fleet/roster/roster.h"
 #include "wire/frame.h"

@@ -1,6 +1,6 @@
 /* Runs a job on many hosts, each in a worker process of its own. */
-#ifndef THINCTL_FLEET_POOL_FANOUT_H
-#define THINCTL_FLEET_POOL_FANOUT_H
+#ifndef THINCTL_FLEET_POOL_FLEET_H
+#define THINCTL_FLEET_POOL_FLEET_H
 
 #include <stddef.h>
 #include <stdint.h>
