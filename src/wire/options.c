@@ -31,6 +31,7 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_int(v, "lock", o->lock);
 	dict_set_bool(v, "lock_late", o->lock_late);
 	dict_set(v, "queue_timeout", value_float(ar, o->queue_timeout));
+	dict_set_text(v, "run_id", o->run_id);
 	dict_set_text(v, "holder", o->holder);
 	return v;
 }
@@ -61,9 +62,10 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	o->thin_dir = dict_text(v, "thin_dir");
 	o->dir_tag = dict_text(v, "dir_tag");
 	o->packages = dict_text(v, "packages");
+	o->run_id = dict_text(v, "run_id");
 	o->holder = dict_text(v, "holder");
 	o->liveness.count = dict_int(v, "keepalive_count", 0);
-	if (o->id == NULL || o->dir_tag == NULL || o->holder == NULL ||
+	if (o->id == NULL || o->dir_tag == NULL || o->run_id == NULL || o->holder == NULL ||
 	    dict_get(v, "thin_dir") == NULL || mask < -1 || mask > 0777 || lock < 0 ||
 	    lock > LOCK_OR_FAIL || o->liveness.count < 1 ||
 	    !read_flag(v, "random_dir", &o->random_dir) || !read_flag(v, "wipe", &o->wipe) ||

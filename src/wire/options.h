@@ -36,6 +36,7 @@ struct options {
 	enum lock_mode lock;
 	bool lock_late; /* only when the master says so, rather than before the greeting */
 	double queue_timeout; /* 0: for ever */
+	const char *run_id; /* sessions with the same one share the run lock */
 	const char *holder; /* how this run is named to one that finds the target locked */
 };
 

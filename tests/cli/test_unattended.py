@@ -109,7 +109,7 @@ def test_cron_says_only_what_matters(box):
 
 
 def test_under_cron_a_locked_host_is_busy_and_the_others_go_on(box):
-    box.start_sshd(a=UP, b=UP)
+    box.start_sshd(a=UP, b={**UP, "user": "deploy"})
     Background(box, "a", "state.single", "cmd.run", "touch /w/held; sleep 901")
     wait_until(Path("/w/held").exists)
     run = box.thinctl("--cron", "*", "state.single", "test.succeed_with_changes", "x",

@@ -64,11 +64,43 @@ def test_a_wait_can_be_interrupted(box):
 def test_another_user_cannot_hold_the_lock(box, listens):
     box.tree(TREE)
     box.spawn(sys.executable, "-c", f"""if True:
-        import hashlib, signal, socket
+        import signal, socket
         lock = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        lock.bind("\\0thinctl-lock/0/" + hashlib.sha256(b"box").hexdigest())
+        lock.bind("\\0thinctl-lock/0")
         {listens} and lock.listen()
         signal.pause()""", user="nobody")
     wait_until(lambda: "thinctl-lock" in Path("/proc/1/net/unix").read_text())
     run = box.local("state.apply", "quick")
     assert run.status == 0 and "and is ignored" in run.stderr
+
+
+def test_the_lock_is_the_machines_whatever_id_reaches_it(box):
+    holder = hold(box)
+    for reach in (["root@127.0.0.1"], ["--local"], ["--local", "--async"]):
+        run = box.thinctl("--cron", *reach, "state.apply", "quick")
+        assert run.status == 20 and "the host is busy" in run.stdout, run.said
+    jid = box.call("--async", "--id=other", "state.apply", "quick")
+    wait_until(lambda: b"waiting: " in next(Path("/var/tmp").glob(".thinctl-job-*")).read_bytes())
+    assert not Path("/w/quick").exists()
+    Path("/w/go").touch()
+    assert holder.finish().status == 0
+    assert box.call("--id=other", "jobs.lookup", jid, "wait=True")["status"] == "succeeded"
+
+
+def test_hosts_of_one_run_share_the_lock_until_the_last_one_ends(box):
+    box.start_sshd(**{name: {"host": "127.0.0.1"} for name in "abc"})
+    # The first to arrive has the lock first, and leaves first.
+    box.tree({**TREE, "t.sls": """
+        it:
+          cmd.run:
+            - name: |
+                mkdir /w/first && first=1
+                touch /w/{{ grains.id }}
+                until [ -e /w/a -a -e /w/b -a -e /w/c ]; do sleep 0.01; done
+                until [ "$first" -o -e /w/go ]; do sleep 0.01; done"""})
+    run = Background(box, "-l", "info", "--cron", "*", "state.apply", "t")
+    run.await_message(": succeeded")
+    assert "the host is busy" in box.local("state.apply", "quick", "queue=False").stdout
+    Path("/w/go").touch()
+    assert run.finish().status == 0
+    assert box.local("state.apply", "quick", "queue=False").status == 0

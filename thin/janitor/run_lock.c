@@ -1,67 +1,71 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "base/digest.h"
+#include "base/fs.h"
 #include "base/local_socket.h"
 #include "base/str.h"
 #include "thin/janitor/run_lock.h"
 #include "wire/options.h"
 
-#define DESCRIPTION_MAX 512
-#define DESCRIPTION_MS 250
+#define MESSAGE_MAX 512
+#define MESSAGE_MS 250
 /* A real holder listens at once, and empties its backlog. */
-#define MUTE_MICROSECONDS 2000000
+#define UNHEARD_SECONDS 2
+/* On a loaded machine, a session of the same run must not be taken for a stuck stranger. */
+#define UNANSWERED_SECONDS 10
 
 struct run_lock
 run_lock_new(struct arena *ar, const struct options *o)
 {
-	const char *name = str_printf(ar, "thinctl-lock/%u/%s", (unsigned)geteuid(),
-	    digest_of(ar, DIGEST_SHA256, str_of(o->id)));
-
-	return (
-	    struct run_lock){ .arena = ar, .name = name, .own_description = o->holder, .fd = -1 };
+	return (struct run_lock){ .name = str_printf(ar, "thinctl-lock/%u", (unsigned)geteuid()),
+		.options = o,
+		.fd = -1,
+		.asking = -1 };
 }
 
-/* NULL if the holder has just let go. */
-static const char *
-read_description(struct arena *ar, int fd, pid_t pid)
+static bool
+has_been_mute_for(struct run_lock *lock, int64_t seconds)
 {
-	char *text = arena_alloc(ar, DESCRIPTION_MAX);
+	if (lock->mute_since == 0)
+		lock->mute_since = clock_microseconds();
+	return clock_microseconds() - lock->mute_since >= seconds * 1000000;
+}
 
-	if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, DESCRIPTION_MS) == 0)
-		return str_printf(ar, "process %d, which does not answer", (int)pid);
-	return read(fd, text, DESCRIPTION_MAX - 1) > 0 ? text : NULL;
+static bool
+await_message(int fd)
+{
+	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, MESSAGE_MS) > 0;
 }
 
 static enum lock_outcome
-ask_holder(struct run_lock *lock, struct arena *ar, const char **holder)
+read_answer(struct run_lock *lock, struct arena *ar, const char **holder)
 {
-	int fd = local_socket_connect(lock->name);
 	enum lock_outcome outcome = LOCK_BUSY;
-	struct ucred peer;
+	char *text = arena_alloc(ar, MESSAGE_MAX);
+	struct ucred peer = { .uid = (uid_t)-1 };
 
-	if (fd < 0) {
-		if (lock->mute_since == 0)
-			lock->mute_since = clock_microseconds();
-		if (clock_microseconds() - lock->mute_since < MUTE_MICROSECONDS)
-			return LOCK_BUSY;
-		*holder = "a process that does not listen";
-		return LOCK_USURPED;
-	}
-	lock->mute_since = 0;
-	if (local_socket_peer(fd, &peer)) {
-		outcome = peer.uid == geteuid() ? LOCK_BUSY : LOCK_USURPED;
-		*holder = outcome == LOCK_BUSY ?
-		    read_description(ar, fd, peer.pid) :
+	if (!local_socket_peer(lock->asking, &peer) || peer.uid != geteuid()) {
+		*holder =
 		    str_printf(ar, "process %d of user %u", (int)peer.pid, (unsigned)peer.uid);
+		outcome = LOCK_USURPED;
+	} else if (!await_message(lock->asking)) {
+		if (has_been_mute_for(lock, UNANSWERED_SECONDS))
+			*holder =
+			    str_printf(ar, "process %d, which does not answer", (int)peer.pid);
+		return LOCK_BUSY;
+	} else if (local_socket_receive(lock->asking, text, MESSAGE_MAX, &lock->fd) > 0) {
+		*holder = lock->fd >= 0 ? NULL : text;
+		outcome = lock->fd >= 0 ? LOCK_TAKEN : LOCK_BUSY;
 	}
-	close(fd);
+	fd_close(&lock->asking);
+	lock->mute_since = 0;
 	return outcome;
 }
 
@@ -69,13 +73,23 @@ enum lock_outcome
 run_lock_try(struct run_lock *lock, struct arena *ar, const char **holder)
 {
 	*holder = NULL;
-	lock->fd = local_socket_listen(lock->name);
 	lock->taken = clock_microseconds();
-	if (lock->fd >= 0)
+	if (lock->asking >= 0)
+		return read_answer(lock, ar, holder);
+	if ((lock->fd = local_socket_listen(lock->name)) >= 0)
 		return LOCK_TAKEN;
-	if (errno == EADDRINUSE)
-		return ask_holder(lock, ar, holder);
-	*holder = str_printf(ar, "the system (%s)", strerror(errno));
+	if (errno != EADDRINUSE) {
+		*holder = str_printf(ar, "the system (%s)", strerror(errno));
+		return LOCK_USURPED;
+	}
+	if ((lock->asking = local_socket_connect(lock->name)) >= 0) {
+		/* If this fails the holder has just let go, which read_answer() finds out. */
+		local_socket_send(lock->asking, lock->options->run_id, -1);
+		return read_answer(lock, ar, holder);
+	}
+	if (!has_been_mute_for(lock, UNHEARD_SECONDS))
+		return LOCK_BUSY;
+	*holder = "a process that does not listen";
 	return LOCK_USURPED;
 }
 
@@ -83,14 +97,19 @@ void
 run_lock_answer(const struct run_lock *lock)
 {
 	int fd = accept4(lock->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	char text[DESCRIPTION_MAX];
+	char run_id[MESSAGE_MAX];
+	char text[MESSAGE_MAX];
 	struct ucred peer;
+	int unwanted = -1;
 
-	if (fd < 0)
-		return;
-	snprintf(text, sizeof(text), "%.400s, for %" PRId64 " s now (process %d on the target)",
-	    lock->own_description, (clock_microseconds() - lock->taken) / 1000000, (int)getpid());
-	if (local_socket_peer(fd, &peer) && peer.uid == geteuid())
-		send(fd, text, strlen(text), MSG_NOSIGNAL);
-	close(fd);
+	if (fd >= 0 && local_socket_peer(fd, &peer) && peer.uid == geteuid() && await_message(fd) &&
+	    local_socket_receive(fd, run_id, sizeof(run_id), &unwanted) > 0) {
+		snprintf(text, sizeof(text),
+		    "%.400s, for %" PRId64 " s now (process %d on the host)", lock->options->holder,
+		    (clock_microseconds() - lock->taken) / 1000000, (int)getpid());
+		local_socket_send(
+		    fd, text, strcmp(run_id, lock->options->run_id) == 0 ? lock->fd : -1);
+	}
+	fd_close(&unwanted);
+	fd_close(&fd);
 }

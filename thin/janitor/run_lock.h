@@ -1,6 +1,8 @@
 /*
- * State runs on one target take turns. The lock is a socket that is named by the user and the
- * target's ID, and tells whoever connects who holds it.
+ * The state runs of one user on one machine take turns, whatever host ID each gives the machine.
+ * The lock is a listening socket that is named after the user. Whoever finds it taken connects and
+ * sends its run's ID. The holder answers with a description of itself. To a session of its own run
+ * it also passes the socket, so that both hold the lock until the last of them ends.
  */
 #ifndef THINCTL_THIN_JANITOR_RUN_LOCK_H
 #define THINCTL_THIN_JANITOR_RUN_LOCK_H
@@ -11,12 +13,12 @@
 #include "wire/options.h"
 
 struct run_lock {
-	struct arena *arena;
 	const char *name;
-	const char *own_description;
+	const struct options *options;
 	int fd; /* -1 unless it is held */
 	int64_t taken;
-	int64_t mute_since; /* since when its holder has let nobody connect; 0 if it does */
+	int asking; /* the connection to a holder that has not answered yet, or -1 */
+	int64_t mute_since; /* since when its holder has not accepted or answered; 0 if it has */
 };
 
 enum lock_outcome {
@@ -26,7 +28,7 @@ enum lock_outcome {
 };
 
 struct run_lock run_lock_new(struct arena *, const struct options *);
-/* Never waits for the lock. The description is in the given arena. */
+/* Waits only briefly, for the holder's answer. The description is in the given arena. */
 enum lock_outcome run_lock_try(struct run_lock *, struct arena *, const char **holder);
 /* For when `fd` is readable. */
 void run_lock_answer(const struct run_lock *);
