@@ -172,3 +172,20 @@ def test_a_result_of_version_1_is_still_read(box):
 def test_a_call_that_cannot_work_is_not_detached(box, words, reason):
     run = box.local("-w", "--async", *words)
     assert run.status == 20 and reason in run.value and not os.listdir("/var/tmp")
+
+
+def test_a_result_leaves_the_host_only_once_it_is_printed_or_recorded(box):
+    def survives(*words):
+        jid = box.call("--async", "test.echo", "precious")
+        box.local("jobs.lookup", f"jid={jid}", "wait=True", *words)
+        stayed = jid in box.call("jobs.list")
+        assert not stayed or box.call("jobs.forget", jid) is True
+        return stayed
+
+    box.configure(job_cache=False)
+    assert not survives()
+    assert [words for words in ("--out-file=/dev/full", "--out=quiet", "--static", "--cron")
+            if not survives(words)] == []
+    box.configure(cachedir="/w/cache")
+    assert not survives("--out-file=/dev/full") and box.call("jobs.list") == {}
+    assert sh("grep -l 'jobs.lookup' /w/cache/thinctl/runs/* | xargs grep -c precious") == "1"

@@ -200,3 +200,30 @@ def test_lines_that_end_with_cr_and_a_no_break_space(box):
         "a", "b"]
     write(CONFIG / "roster", "a:\n  host:\xa0x\n  user: y\n")
     assert "line 2 has a no-break space" in box.thinctl("*", "test.ping").stderr
+
+
+def test_mine_get_matches_pillar_and_grains_with_one_login_for_each_host(box):
+    box.start_sshd(lb=UP, web1={**UP, "grains": {"role": "web"}}, db1=UP)
+    box.pillar("""
+        tier: {{ grains.kernel }}-{{ grains.id[:2] }}
+        mine_functions: {test.ping: []}""")
+    queries = {"I@tier:Linux-we": ["web1"], "I@tier:*-db or lb": ["lb", "db1"],
+               "G@role:web": ["web1"], "G@kernel:Linux and not I@tier:*-lb": ["web1", "db1"]}
+    box.tree({"t.sls": "it: {test.nop: [name: \"{{ [" + ", ".join(
+        f"salt['mine.get']('{query}', 'test.ping', 'compound') | list" for query in queries)
+        + "] }}\"]}"})
+    run = box.thinctl("--out=json", "lb", "state.apply", "t")
+    assert run.states["it"]["name"] == str(list(queries.values())) and box.logins() == 3
+    assert box.call("mine.update") is True
+
+
+def test_mine_get_logs_in_again_for_a_function_or_grain_that_it_lacks(box):
+    box.start_sshd(lb=UP, web1=UP)
+    box.tree({"t.sls": """
+        {% set found = [salt['mine.get']('web1', 'test.ping'),
+                        salt['mine.get']('web1', 'test.true'),
+                        salt['mine.get']('web1 and G@fqdn_ip6:none', 'test.ping', 'compound')] %}
+        it: {test.nop: [name: "{{ found }}"]}"""})
+    run = box.thinctl("--out=json", "lb", "state.apply", "t")
+    assert run.states["it"]["name"] == str([{"web1": True}, {"web1": True}, {}])
+    assert box.logins() == 4

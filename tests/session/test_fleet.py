@@ -68,3 +68,15 @@ def test_the_log_file_says_what_was_run(box):
     box.configure(root_dir="/w", ssh_log_file="/log/ssh")
     box.call("test.ping")
     assert "box: succeeded" in Path("/w/log/ssh").read_text()
+
+
+def test_selecting_and_each_wave_leave_the_parent_as_they_found_it(box):
+    box.start_sshd(**hosts("a", "b", "c"))
+    look = """
+        for p in $(pgrep -x thinctl); do [ $(ps -o sid= -p $p) = $p ] && parent=/proc/$p; done
+        ls $parent/fd; grep -E '^Sig(Blk|Ign|Cgt)' $parent/status
+        wc -w <$parent/task/*/children; grep -c /dev/zero $parent/maps"""
+    run = box.thinctl("-G", "kernel:Linux", "-b", "1", "--out=json", "cmd.run",
+                      f"bash {write('/w/look', look)}")
+    alone = box.thinctl("--out=json", "a", "cmd.run", "bash /w/look").value
+    assert alone.endswith("\n1\n1") and list(run.by_host.values()) == [alone] * 3

@@ -133,7 +133,7 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 
 	h->local = true;
 	h->offline.has_peers = job->inventory->entries->len > 1;
-	if (assume_grains(h, job->assumed_grains, e) < 0)
+	if (assume_grains(h, job->task.input, e) < 0)
 		return NULL;
 	int matches = host->undecided ? target_match(h, &job->target, e) : 1;
 

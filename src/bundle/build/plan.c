@@ -1,11 +1,10 @@
 #include "base/arena.h"
-#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/memo.h"
 #include "base/str.h"
+#include "bundle/build/pack.h"
 #include "bundle/build/plan.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
@@ -20,35 +19,6 @@
 #include "fleet/pool/interrupt.h"
 #include "fleet/session/thin.h"
 
-struct collector {
-	struct bundle_plan *plan;
-	size_t failures;
-};
-
-static void
-on_start(UNUSED void *context, UNUSED const struct roster_host *host)
-{
-}
-
-static int64_t
-on_idle(UNUSED void *context)
-{
-	return CLOCK_NEVER;
-}
-
-static void
-on_finish(void *context, const struct roster_host *host, struct job_result result)
-{
-	struct collector *c = context;
-
-	if (result.outcome == HOST_SUCCEEDED) {
-		dict_set(c->plan->hosts, host->id, value_copy(c->plan->arena, result.value));
-	} else if (result.outcome != HOST_NOT_SELECTED) {
-		log_error("%s: %s", host->id, job_reason(c->plan->arena, result));
-		c->failures++;
-	}
-}
-
 static int
 read_grains(const struct bundle_plan *plan, struct job *job, struct err *e)
 {
@@ -58,25 +28,28 @@ read_grains(const struct bundle_plan *plan, struct job *job, struct err *e)
 	if (path == NULL)
 		return 0;
 	if (fs_read_text(plan->arena, path, &text, e) < 0 ||
-	    (job->assumed_grains = json_parse(plan->arena, text, path, e)) == NULL)
+	    (job->task.input = json_parse(plan->arena, text, path, e)) == NULL)
 		return -1;
-	return job->assumed_grains->kind == VALUE_DICT ?
+	return job->task.input->kind == VALUE_DICT ?
 	    0 :
 	    err_set(e, "%s must hold what grains.items prints with --out=json", path);
 }
 
-/* In the roster's order, whichever worker was first. */
-static void
-gather(struct bundle_plan *plan, const struct roster *roster)
+/* Returns the number of hosts that have failed. */
+static size_t
+gather(struct bundle_plan *plan, const struct roster *roster, const struct job_result *results)
 {
-	struct value *finished = plan->hosts;
 	struct value *seen = dict_new(plan->arena);
+	size_t failures = 0;
 
-	plan->hosts = dict_new(plan->arena);
 	for (size_t i = 0; i < roster->len; i++) {
-		struct value *host = dict_get(finished, roster->hosts[i].id);
+		struct value *host = results[i].outcome == HOST_SUCCEEDED ? results[i].value : NULL;
 		const struct value *downloads = list_of(plan->arena, dict_get(host, "downloads"));
 
+		if (results[i].reason != NULL) {
+			log_error("%s: %s", roster->hosts[i].id, results[i].reason);
+			failures++;
+		}
 		if (host != NULL)
 			dict_set(plan->hosts, roster->hosts[i].id, host);
 		if (host != NULL && !value_truthy(dict_get(host, "foreseen")))
@@ -90,6 +63,7 @@ gather(struct bundle_plan *plan, const struct roster *roster)
 			    downloads->items[k]);
 	}
 	list_extend(plan->downloads, seen);
+	return failures;
 }
 
 int
@@ -97,7 +71,6 @@ bundle_plan_make(
     struct bundle_plan *plan, const struct config *c, const struct value *options, struct err *e)
 {
 	struct arena *ar = c->arena;
-	struct collector collector = { plan, 0 };
 	struct selection selection;
 	struct interrupt interrupt;
 	struct thins thins;
@@ -114,13 +87,14 @@ bundle_plan_make(
 	for (size_t i = 1; i < c->line->words.len; i++)
 		list_extend(
 		    plan->apply, list_split(ar, value_text(ar, c->line->words.items[i]), ","));
-	struct job job = { .function = "thin-bundle",
+	struct job job = { .kind = JOB_ON_MASTER,
+		.function = "thin-bundle",
+		.task = { pack_host, NULL },
 		.positional = plan->apply,
 		.opts = plan->opts,
 		.grains = derived_grains(c, plan->opts),
 		.thins = &thins,
-		.test = value_truthy(dict_get(plan->opts, "test")),
-		.only_pack = true };
+		.test = value_truthy(dict_get(plan->opts, "test")) };
 
 	if (read_grains(plan, &job, e) < 0 || thins_open(ar, derived_cache_dir(c), &thins, e) < 0 ||
 	    hosts_select(c, &job, NULL, &selection, e) < 0)
@@ -131,18 +105,13 @@ bundle_plan_make(
 	plan->inventory = selection.inventory;
 	if (interrupt_start(&interrupt, 0, e) < 0)
 		return -1;
-	memo_share();
-	fanout_run(&(struct fanout){ .job = &job,
-	    .roster = selection.roster,
-	    .max_procs = (size_t)MAX_OF(config_count(c, "ssh_max_procs"), 1),
-	    .interrupt = &interrupt,
-	    .audience = { .context = &collector,
-		.started = on_start,
-		.finished = on_finish,
-		.idle = on_idle } });
+	struct fleet *fleet =
+	    fleet_new((size_t)MAX_OF(config_count(c, "ssh_max_procs"), 1), &interrupt);
+	const struct job_result *results = fleet_run(ar, fleet, &job, selection.roster, NULL);
+
+	fleet_free(fleet);
 	interrupt_end(&interrupt);
-	gather(plan, &selection.roster);
-	if (collector.failures > 0)
+	if (gather(plan, &selection.roster, results) > 0)
 		return err_set(e, "nothing was written");
 	return plan->hosts->len > 0 ? 0 :
 				      err_set(e, "no host matches '%s'", c->line->words.items[0]);

@@ -188,9 +188,9 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 		return -1;
 	*job = (struct job){ .opts = dict_get(data, "opts"),
 		.grains = dict_get(data, "grains"),
-		.packed_pillar = dict_get(data, "pillar"),
-		.has_peers = value_truthy(dict_get(data, "has_peers")),
-		.sources = path_join(ar, dir, TREE_SOURCES),
+		.offline.pillar = dict_get(data, "pillar"),
+		.offline.has_peers = value_truthy(dict_get(data, "has_peers")),
+		.offline.downloads = path_join(ar, dir, TREE_SOURCES),
 		.packages = fs_is_dir(path_join(ar, dir, TREE_PACKAGES)) ?
 		    path_join(ar, dir, TREE_PACKAGES) :
 		    NULL };

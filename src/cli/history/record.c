@@ -190,8 +190,8 @@ record_start(const struct config *c, const struct job *job, const struct tally *
 
 	if (!config_flag(c, "job_cache"))
 		return r;
-	const char *name =
-	    job->detach != NULL ? dict_text(job->detach, "jid") : record_new_name(c->arena);
+	const char *name = job->kind == JOB_DETACH ? dict_text(job->detach_order, "jid") :
+						     record_new_name(c->arena);
 
 	r.path = str_printf(c->arena, "%s/%s" RECORD_SUFFIX, record_dir(c), name);
 	if (fs_make_dirs(derived_cache_dir(c), 0755, &e) < 0 ||

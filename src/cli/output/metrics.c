@@ -120,7 +120,7 @@ format(struct arena *ar, const struct value *series, const struct tally *tally, 
 	add_run_metric(&out, "thinctl_run_timestamp_seconds", "When the latest run ended.",
 	    (double)time(NULL));
 	add_run_metric(&out, "thinctl_run_duration_seconds", "How long it took.",
-	    (double)(clock_microseconds() - tally->started) / 1e6);
+	    tally_seconds_since(tally->started));
 	add_run_metric(&out, "thinctl_run_exit_status", "Its exit status.", status);
 	return buf_str(&out);
 }

@@ -6,7 +6,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "fleet/job/job.h"
+#include "fleet/job/result.h"
 
 struct tally
 tally_new(struct arena *ar)
@@ -56,13 +56,19 @@ tally_progress(struct tally *t, const char *id, const struct value *event)
 	host->states_failed += value_given(result) && !value_truthy(result);
 }
 
+double
+tally_seconds_since(int64_t started)
+{
+	return (double)(clock_microseconds() - started) / 1e6;
+}
+
 void
 tally_put_back(struct tally *t, const char *id)
 {
 	struct host_tally *host = tally_host(t, id);
 
 	if (host->running)
-		host->seconds = (double)(clock_microseconds() - host->started) / 1e6;
+		host->seconds = tally_seconds_since(host->started);
 	t->running -= host->running;
 	host->running = false;
 }

@@ -9,7 +9,7 @@
 #include "base/arena.h"
 #include "base/macros.h"
 #include "data/value.h"
-#include "fleet/job/job.h"
+#include "fleet/job/result.h"
 
 /* Outcomes as people group them: success is split by whether anything changed. */
 #define TALLY_CHANGED HOST_OUTCOME_COUNT
@@ -19,6 +19,7 @@ struct host_tally {
 	const char *id;
 	bool running;
 	bool finished;
+	bool delivered; /* its result was printed and recorded before it had finished */
 	enum host_outcome outcome;
 	bool changed;
 	int64_t started;
@@ -51,6 +52,7 @@ void tally_progress(struct tally *, const char *id, const struct value *event);
 void tally_put_back(struct tally *, const char *id);
 void tally_finish(struct tally *, const char *id, struct job_result);
 
+double tally_seconds_since(int64_t started);
 size_t tally_group(const struct host_tally *);
 /* "succeeded", "changed", "failed", and so on. */
 const char *tally_group_name(size_t group) NONNULL_RESULT;

@@ -245,7 +245,7 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 		const char *id = inv->entries->keys[i]->str.ptr;
 		struct roster_host *host = &s->roster.hosts[s->roster.len];
 		int matches = only == NULL || dict_get(only, id) != NULL ?
-		    target_match_roster(job, &job->target, id, e) :
+		    target_match_roster(job, &job->target, id, NULL, e) :
 		    0;
 
 		if (matches < 0 || (matches != 0 && inventory_host(c->arena, inv, id, host, e) < 0))

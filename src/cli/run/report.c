@@ -114,26 +114,54 @@ show_host(struct report *r, const struct host_tally *host, struct value *value)
 	arena_free(text.arena);
 }
 
+/* Returns whether the result was handed to the outputter. */
+static bool
+record_and_show(struct report *r, const struct host_tally *host, struct job_result result)
+{
+	record_host(&r->record, host, job_result_for_record(result));
+	if (result.outcome == HOST_NOT_SELECTED ||
+	    (r->cron && result.outcome == HOST_SUCCEEDED && !result.changed))
+		return false;
+	if (config_flag(r->config, "preview_target"))
+		log_error("%s: %s", host->id, result.reason);
+	else
+		show_host(r, host, result.value);
+	return true;
+}
+
 void
 report_host(struct report *r, const char *id, struct job_result result)
 {
-	if (r->chosen != NULL && result.outcome == HOST_SUCCEEDED) {
-		set_add(r->chosen, value_text(r->config->arena, id));
-		tally_put_back(&r->tally, id);
-		return;
-	}
 	tally_finish(&r->tally, id, result);
 	const struct host_tally *host = tally_host(&r->tally, id);
 
-	record_host(&r->record, host, result.masked != NULL ? result.masked : result.value);
 	log_info("%s: %s", id, tally_group_name(result.outcome));
-	if (result.outcome == HOST_NOT_SELECTED ||
-	    (r->cron && result.outcome == HOST_SUCCEEDED && !result.changed))
-		return;
-	if (config_flag(r->config, "preview_target"))
-		log_error("%s: %s", id, job_reason(r->config->arena, result));
-	else
-		show_host(r, host, result.value);
+	if (!host->delivered)
+		record_and_show(r, host, result);
+	else if (result.outcome == HOST_LOST)
+		log_error("%s: %s", id, result.reason);
+}
+
+/* A pipe or a terminal cannot be synced, and has the text once it is written. */
+static bool
+has_printed_all(const struct report *r)
+{
+	return r->held == NULL && !r->unwritten && strcmp(r->outputter->name, "quiet") != 0 &&
+	    (fsync(r->fd) == 0 || errno == EINVAL);
+}
+
+static bool
+on_delivery(void *context, const struct roster_host *entry, struct job_result result)
+{
+	struct report *r = context;
+	struct host_tally *host = tally_host(&r->tally, entry->id);
+
+	host->delivered = true;
+	host->outcome = result.outcome;
+	host->seconds = tally_seconds_since(host->started);
+	bool printed = record_and_show(r, host, result) && has_printed_all(r);
+
+	return record_sync(&r->record) || printed;
 }
 
 static void
@@ -171,6 +199,14 @@ on_finish(void *context, const struct roster_host *host, struct job_result resul
 	report_host(context, host->id, result);
 }
 
+static void
+on_selection_finish(void *context, const struct roster_host *host, UNUSED struct job_result result)
+{
+	struct report *r = context;
+
+	tally_put_back(&r->tally, host->id);
+}
+
 static int64_t
 on_idle(void *context)
 {
@@ -206,7 +242,24 @@ on_log(void *context, struct str line)
 struct audience
 report_audience(struct report *r)
 {
-	return (struct audience){ r, on_start, on_progress, on_finish, on_idle, on_question };
+	return (struct audience){ .context = r,
+		.started = on_start,
+		.progressed = on_progress,
+		.deliver = on_delivery,
+		.finished = on_finish,
+		.idle = on_idle,
+		.ask = on_question,
+		.drops_values = true };
+}
+
+struct audience
+report_selection_audience(struct report *r)
+{
+	return (struct audience){ .context = r,
+		.started = on_start,
+		.finished = on_selection_finish,
+		.idle = on_idle,
+		.ask = on_question };
 }
 
 static bool

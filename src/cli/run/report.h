@@ -24,8 +24,6 @@ struct report {
 	size_t printed; /* hosts */
 	bool unwritten; /* a result that could not be written is not a complete one */
 	struct value *held; /* ID: its text, with --static; else NULL */
-	struct value
-	    *chosen; /* while hosts are only being asked whether they match: a set; else NULL */
 
 	struct tally tally;
 	struct progress progress;
@@ -37,7 +35,9 @@ struct report {
 int report_start(
     struct report *, const struct config *, const struct job *, struct interrupt *, struct err *);
 struct audience report_audience(struct report *);
-/* For a host that has no worker. */
+/* For a JOB_SELECT: it shows progress and asks questions, and leaves the results to the caller. */
+struct audience report_selection_audience(struct report *);
+/* Counts, records and prints a host's result. */
 void report_host(struct report *, const char *id, struct job_result);
 void report_print(struct report *, struct str);
 /* Completes the output, and shows the table. */

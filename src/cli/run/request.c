@@ -171,8 +171,9 @@ decide_detaching(const struct config *c, struct job *job, struct err *e)
 	dict_set_int(
 	    order, "keep_seconds", (int64_t)ceil(MIN_OF(record_keep_seconds(c), INT32_MAX)));
 	dict_set_bool(order, "lock", job->lock != LOCK_NOT_NEEDED);
-	job->detach = order;
-	/* The job does the waiting. */
+	job->kind = JOB_DETACH;
+	job->detach_order = order;
+	/* The detached job waits for the lock, so the login need not. */
 	if (job->lock == LOCK_OR_WAIT)
 		job->lock = LOCK_NOT_NEEDED;
 	return 0;
@@ -194,7 +195,8 @@ read_raw_command(const struct config *c, const char *const *words, struct job *j
 		buf_add_text(&command, *words);
 	}
 	job->function = "a raw command";
-	job->raw_command = buf_text(&command);
+	job->kind = JOB_RAW;
+	job->command = buf_text(&command);
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/memo.h"
 #include "base/str.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
@@ -146,44 +145,58 @@ ask_for_password(
 	return 0;
 }
 
-static struct fanout
-new_fanout(struct run *run, const struct job *job, struct roster roster)
-{
-	return (struct fanout){ .job = job,
-		.roster = roster,
-		.max_procs = (size_t)config_count(run->config, "ssh_max_procs"),
-		.interrupt = &run->interrupt,
-		.audience = report_audience(&run->report) };
-}
-
-/* Otherwise a host is asked in the same login that does the work. */
+/* Asks the hosts that the roster leaves undecided, and keeps those that the target selects. */
 static void
-settle_selection(struct run *run)
+settle_selection(struct run *run, struct fleet *fleet)
 {
-	struct arena *ar = run->config->arena;
+	struct arena *ar = arena_new();
 	struct roster *roster = &run->selection.roster;
 	struct roster undecided = { arena_array(ar, roster->len, sizeof(*roster->hosts)), 0 };
-	struct value *chosen = container_new(ar, VALUE_SET);
+	struct audience audience = report_selection_audience(&run->report);
 	struct job question = run->job;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < roster->len; i++)
 		if (roster->hosts[i].undecided)
 			undecided.hosts[undecided.len++] = roster->hosts[i];
-	question.only_select = true;
+	question.kind = JOB_SELECT;
 	question.deploy_key = NULL;
-	struct fanout fanout = new_fanout(run, &question, undecided);
+	const struct job_result *results = fleet_run(ar, fleet, &question, undecided, &audience);
 
-	run->report.chosen = chosen;
-	fanout_run(&fanout);
-	run->report.chosen = NULL;
 	for (size_t i = 0; i < roster->len; i++) {
-		if (roster->hosts[i].undecided && dict_get(chosen, roster->hosts[i].id) == NULL)
+		const struct job_result *result = roster->hosts[i].undecided ? results++ : NULL;
+
+		if (result != NULL && result->outcome != HOST_SUCCEEDED) {
+			report_host(&run->report, roster->hosts[i].id, *result);
 			continue;
+		}
 		roster->hosts[kept] = roster->hosts[i];
 		roster->hosts[kept++].undecided = false;
 	}
 	roster->len = kept;
+	arena_free(ar);
+}
+
+/* Without --batch-size, all hosts are one wave. */
+static void
+run_waves(struct run *run, struct fleet *fleet)
+{
+	const struct roster *roster = &run->selection.roster;
+	struct audience audience = report_audience(&run->report);
+	size_t size =
+	    run->batch_size.number > 0 ? amount_of(run->batch_size, roster->len) : roster->len;
+
+	fleet->max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
+	fleet->failures = tally_unsuccessful(&run->report.tally);
+	for (size_t first = 0; first < roster->len; first += size) {
+		struct roster wave = { roster->hosts + first, MIN_OF(size, roster->len - first) };
+		struct arena *ar = arena_new();
+
+		if (first > 0)
+			fleet_pause(fleet, config_seconds(run->config, "batch_wait"), &audience);
+		fleet_run(ar, fleet, &run->job, wave, &audience);
+		arena_free(ar);
+	}
 }
 
 static void
@@ -209,27 +222,22 @@ work(struct run *run)
 {
 	const struct config *c = run->config;
 	const struct selection *s = &run->selection;
+	struct fleet *fleet = fleet_new((size_t)config_count(c, "ssh_max_procs"), &run->interrupt);
 	bool preview = config_flag(c, "preview_target");
 
 	for (size_t i = 0; i < s->unknown->len; i++)
 		report_host(&run->report, s->unknown->items[i]->str.ptr,
 		    job_failure(c->arena, HOST_UNREACHABLE,
 			str_printf(c->arena, "%s has no such host", s->inventory.path)));
-	memo_share();
-	if (preview || run->job.raw_command != NULL || run->batch_size.number > 0 ||
+	/* Otherwise a host is asked whether it matches in the same login that does the work. */
+	if (preview || run->job.kind == JOB_RAW || run->batch_size.number > 0 ||
 	    run->max_failures.percent || run->job.deploy_key != NULL)
-		settle_selection(run);
-	if (preview) {
+		settle_selection(run, fleet);
+	if (preview)
 		print_preview(run);
-		return;
-	}
-	struct fanout fanout = new_fanout(run, &run->job, s->roster);
-
-	fanout.batch_size = amount_of(run->batch_size, s->roster.len);
-	fanout.batch_wait = config_seconds(c, "batch_wait");
-	fanout.max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
-	fanout.failures = tally_unsuccessful(&run->report.tally);
-	fanout_run(&fanout);
+	else
+		run_waves(run, fleet);
+	fleet_free(fleet);
 }
 
 /* A shard may be empty although the target is not. */

@@ -1,6 +1,8 @@
 /*
- * mine.get across the roster. A worker has the parent survey the other hosts, each once a run and
- * in a worker of its own.
+ * The workers' side of mine.get. The asking host's worker sends its query to the parent, which
+ * matches the roster against it (fleet/pool/surveys.c). The parent learns about another host by a
+ * survey: a worker logs in there, and returns its grains and the values of its mine functions. A
+ * host's pillar never leaves the worker that compiled it.
  */
 #ifndef THINCTL_FLEET_JOB_MINE_H
 #define THINCTL_FLEET_JOB_MINE_H
@@ -12,16 +14,19 @@
 #include "fleet/session/worker.h"
 #include "sls/host/host.h"
 
-struct mine_client {
-	struct worker *worker;
-	const struct job *job;
-	struct sls_host *host;
-};
-
-/* An `sls_mine`, with a client for its context. */
-struct value *mine_gather(
-    void *client, struct arena *, const struct sls_mine_query *, struct err *);
-/* In a survey's worker: all that the others may want to know of this host. */
-struct value *mine_survey(struct sls_host *, const struct value *order, struct err *);
+/* In the asking host's worker. Returns what `struct sls_mine` describes. */
+struct value *mine_gather(struct worker *, struct sls_host *, struct arena *,
+    const struct sls_mine_query *, struct err *);
+/*
+ * JOB_SURVEY. Returns `facts` (the grains), `functions` (see mine_collect()) and `matches`, which
+ * is a boolean, or the text of the error if the job's target cannot be matched.
+ */
+struct value *mine_survey(struct sls_host *, const struct job *, struct err *);
+/*
+ * A `job_task` whose input is a survey's `facts`. It compiles the host's pillar to match the
+ * target, and fails if that needs a grain that the survey did not fetch.
+ */
+struct value *mine_match_pillar(
+    struct sls_host *, const struct job *, const struct roster_host *, struct err *);
 
 #endif

@@ -115,7 +115,7 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 		return job_failure(ar, w->gave_up ? HOST_SKIPPED : HOST_UNREACHABLE, e.text);
 	t.link->beat = STR("beat\n");
 	t.link->said_max = PROC_OUTPUT_MAX;
-	stream_write(&t.link->stream, order_to_run(ar, job->raw_command));
+	stream_write(&t.link->stream, order_to_run(ar, job->command));
 	w->committed = true;
 	bool ended = await_status(w, &t, &e) == 0;
 	bool silent = stream_is_silent(&t.link->stream, t.link->liveness);
@@ -131,6 +131,8 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 		dict_set(result.value, "stderr", errors);
 		dict_set_int(result.value, "retcode", t.status);
 		result.outcome = t.status == 0 ? HOST_SUCCEEDED : HOST_FAILED;
+		result.reason = NULL;
+		result.secrecy = t.status == 0 ? SECRETS_SHOWN : SECRETS_MASKED;
 	}
 	return result;
 }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "fleet/job/job.h"
+#include "fleet/job/result.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/session/worker.h"
 

@@ -26,8 +26,8 @@ dict_or_null(struct value *v)
 }
 
 int
-target_match_roster(
-    const struct job *job, const struct target *target, const char *id, struct err *e)
+target_match_roster(const struct job *job, const struct target *target, const char *id,
+    struct value *facts, struct err *e)
 {
 	struct arena *ar = arena_new();
 
@@ -39,15 +39,18 @@ target_match_roster(
 		return matches;
 	}
 	const struct value *keys = inventory_keys(ar, job->inventory, id);
-	struct roster_host glimpse = { .id = id,
+	struct roster_host entry = { .id = id,
 		.grains = dict_or_null(dict_get(keys, "grains")),
 		.minion_opts = dict_or_null(dict_get(keys, "minion_opts")) };
-	struct sls_host *h = job_describe_host(ar, job, &glimpse);
+	struct sls_host *h = job_describe_host(ar, job, &entry);
 
-	/* Pillar may run programs, which is a worker's business. */
+	/* Compiling pillar may run programs, and would hold the parent up. */
 	h->facts.pillar_withheld = true;
-	int matches = target_match(h, target, e);
+	int matches =
+	    facts != NULL && sls_host_set_grains(h, facts, e) < 0 ? -1 : target_match(h, target, e);
 
+	if (h->facts.needed_agent)
+		matches = MATCH_UNKNOWN;
 	sls_host_free(h);
 	arena_free(ar);
 	return matches;

@@ -10,9 +10,13 @@
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 
-/* For a host of which only the roster's grains are known. Returns 1, 0, MATCH_UNKNOWN or -1. */
-int target_match_roster(const struct job *, const struct target *, const char *id, struct err *);
-/* The same for a host that has been described, in part or whole. */
+/*
+ * For the parent, which compiles no pillar and asks no host. It goes by the roster's grains, and by
+ * a survey's `facts` unless those are NULL. Returns 1, 0, MATCH_UNKNOWN or -1.
+ */
+int target_match_roster(
+    const struct job *, const struct target *, const char *id, struct value *facts, struct err *);
+/* For a worker. The result is MATCH_UNKNOWN only before the host's agent has sent its grains. */
 int target_match(struct sls_host *, const struct target *, struct err *);
 
 #endif

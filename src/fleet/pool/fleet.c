@@ -6,7 +6,9 @@
 #include "base/err.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/memo.h"
 #include "base/pulse.h"
+#include "base/random.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -19,20 +21,36 @@
 
 /* What thinctl has open besides one socket for each worker. */
 #define OWN_DESCRIPTORS 16
+#define RUN_ID_BYTES 8
 
-/* Where a run stands among its hosts. */
-struct schedule {
-	size_t next;
-	size_t wave_end;
-	int64_t next_wave_at; /* 0 while a wave is running */
-};
+struct fleet *
+fleet_new(size_t max_procs, struct interrupt *interrupt)
+{
+	struct arena *ar = arena_new();
+	struct fleet *fleet = ARENA_NEW(ar, struct fleet);
 
-/* Also the pulse, so that a reader who stalls the output cannot hold a signal up. */
+	*fleet = (struct fleet){ .max_procs = max_procs,
+		.arena = ar,
+		.interrupt = interrupt,
+		.run_id = random_hex(ar, RUN_ID_BYTES),
+		.trials = dict_new(ar) };
+	memo_share();
+	return fleet;
+}
+
+void
+fleet_free(struct fleet *fleet)
+{
+	memo_release();
+	arena_free(fleet->arena);
+}
+
+/* This is the pulse hook too, so that a reader who stalls the output cannot delay a signal. */
 static int
 pass_on_interrupt(void *context, struct err *e)
 {
 	struct pool *pool = context;
-	struct interrupt *interrupt = pool->fanout->interrupt;
+	struct interrupt *interrupt = pool->fleet->interrupt;
 
 	if (interrupt_poll(interrupt) > pool->ordered) {
 		struct arena *ar = arena_new();
@@ -63,82 +81,110 @@ heed_interrupt(struct pool *pool)
 
 /* Why no further host is to start, or NULL. */
 static const char *
-reason_to_skip(const struct pool *pool)
+reason_to_skip(const struct fleet *fleet)
 {
-	if (pool->ordered != STOP_NONE)
-		return pool->fanout->interrupt->reason;
-	return pool->fanout->max_failures > 0 && pool->failures >= pool->fanout->max_failures ?
+	if (fleet->interrupt->stop != STOP_NONE)
+		return fleet->interrupt->reason;
+	return fleet->max_failures > 0 && fleet->failures >= fleet->max_failures ?
 	    "--max-failures was reached" :
 	    NULL;
 }
 
-/* Takes one step: skips or starts a host, or waits for something to change. */
-static void
-advance(struct pool *pool, struct schedule *s)
-{
-	const struct fanout *fanout = pool->fanout;
-	size_t running = pool->active - pool->surveying;
-	bool more = s->next < fanout->roster.len;
-
-	if (more && reason_to_skip(pool) != NULL) {
-		pool_fail(pool, &fanout->roster.hosts[s->next++], NULL, HOST_SKIPPED,
-		    str_printf(pool->arena, "not started: %s", reason_to_skip(pool)));
-	} else if (more && s->next < s->wave_end && running < fanout->max_procs) {
-		pool_start(pool, &fanout->roster.hosts[s->next++], NULL);
-	} else if (!more || running > 0) {
-		pool_wait(pool, CLOCK_NEVER);
-	} else if (s->next_wave_at == 0) {
-		s->next_wave_at = clock_microseconds() + (int64_t)(fanout->batch_wait * 1e6);
-	} else if (clock_microseconds() < s->next_wave_at) {
-		pool_wait(pool, s->next_wave_at);
-	} else {
-		*s = (struct schedule){ s->next, s->next + fanout->batch_size, 0 };
-	}
-}
-
-/* A survey for mine.get takes a worker beside the host that waits for it. */
+/*
+ * poll() takes no more entries than the limit on descriptors. Each worker needs two, and each host
+ * may wait for the worker of a survey.
+ */
 static size_t
-fit_descriptors(size_t wanted, size_t hosts)
+fit_descriptors(struct fleet *fleet, size_t wanted, size_t hosts)
 {
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= OWN_DESCRIPTORS + 4 * wanted)
 		return wanted;
-	/* poll() takes no more entries than that either, and each worker has two. */
 	size_t possible = limit.rlim_cur > OWN_DESCRIPTORS + 4 ?
 	    (size_t)(limit.rlim_cur - OWN_DESCRIPTORS) / 4 :
 	    1;
 
-	if (possible < hosts)
+	if (possible < hosts && !fleet->has_warned_of_descriptors)
 		log_warning("ulimit -n is %ju, so only %zu hosts run at once",
 		    (uintmax_t)limit.rlim_cur, possible);
+	fleet->has_warned_of_descriptors |= possible < hosts;
 	return possible;
 }
 
-void
-fanout_run(const struct fanout *given)
+static void
+open_pool(struct pool *pool, struct fleet *fleet, size_t max_procs, const struct audience *audience)
 {
-	struct fanout fanout = *given;
 	struct arena *ar = arena_new();
-	struct schedule schedule = { .wave_end = fanout.batch_size > 0 ? fanout.batch_size :
-									 fanout.roster.len };
 
-	fanout.max_procs = fit_descriptors(
-	    MIN_OF(fanout.max_procs, fanout.job->inventory->entries->len), fanout.roster.len);
-	struct pool pool = { .arena = ar,
-		.fanout = &fanout,
-		.failures = fanout.failures,
-		.slots = arena_array(ar, 2 * fanout.max_procs, sizeof(*pool.slots)),
-		.fds = arena_array(ar, 2 * fanout.max_procs * STREAM_FDS + 1, sizeof(*pool.fds)),
-		.trials = dict_new(ar),
-		.surveys = dict_new(ar),
-		.orders = list_new(ar) };
+	*pool = (struct pool){ .arena = ar,
+		.fleet = fleet,
+		.audience = audience != NULL ? *audience : (struct audience){ 0 },
+		.max_procs = max_procs,
+		.slots = arena_array(ar, 2 * max_procs, sizeof(*pool->slots)),
+		.fds = arena_array(ar, 2 * max_procs * STREAM_FDS + 1, sizeof(*pool->fds)) };
+	pulse_set(pass_on_interrupt, pool);
+}
 
-	pulse_set(pass_on_interrupt, &pool);
-	while (schedule.next < fanout.roster.len || pool.active > 0) {
-		heed_interrupt(&pool);
-		advance(&pool, &schedule);
-	}
+static void
+close_pool(struct pool *pool)
+{
 	pulse_set(NULL, NULL);
-	arena_free(ar);
+	arena_free(pool->arena);
+}
+
+/* Takes one step: skips or starts the next host, or waits for something to change. */
+static void
+advance(struct pool *pool, size_t *next)
+{
+	const char *skip = reason_to_skip(pool->fleet);
+
+	if (*next == pool->hosts.len ||
+	    (skip == NULL && pool->active - pool->surveying >= pool->max_procs)) {
+		pool_wait(pool, CLOCK_NEVER);
+		return;
+	}
+	struct assignment work = { &pool->job, &pool->hosts.hosts[(*next)++], NULL };
+
+	if (skip != NULL)
+		pool_fail(
+		    pool, work, HOST_SKIPPED, str_printf(pool->arena, "not started: %s", skip));
+	else
+		pool_start(pool, work);
+}
+
+struct job_result *
+fleet_run(struct arena *ar, struct fleet *fleet, const struct job *job, struct roster hosts,
+    const struct audience *audience)
+{
+	size_t wanted = MIN_OF(fleet->max_procs, job->inventory->entries->len);
+	struct job_result *results = arena_array(ar, hosts.len, sizeof(*results));
+	struct pool pool;
+
+	open_pool(&pool, fleet, fit_descriptors(fleet, wanted, hosts.len), audience);
+	pool.job = *job;
+	pool.job.run_id = fleet->run_id;
+	pool.hosts = hosts;
+	pool.results = results;
+	pool.results_arena = ar;
+	for (size_t next = 0; next < hosts.len || pool.active > 0;) {
+		heed_interrupt(&pool);
+		advance(&pool, &next);
+	}
+	close_pool(&pool);
+	return results;
+}
+
+void
+fleet_pause(struct fleet *fleet, double seconds, const struct audience *audience)
+{
+	int64_t deadline = clock_deadline(seconds);
+	struct pool pool;
+
+	open_pool(&pool, fleet, 0, audience);
+	while (seconds > 0 && clock_microseconds() < deadline && reason_to_skip(fleet) == NULL) {
+		pool_wait(&pool, deadline);
+		heed_interrupt(&pool);
+	}
+	close_pool(&pool);
 }

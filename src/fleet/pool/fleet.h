@@ -1,46 +1,73 @@
-/* Runs a job on many hosts, each in a worker process of its own. */
+/*
+ * Runs jobs on many hosts, each host in a worker process of its own. One run may consist of several
+ * jobs, such as one that selects hosts and then one for each wave.
+ */
 #ifndef THINCTL_FLEET_POOL_FLEET_H
 #define THINCTL_FLEET_POOL_FLEET_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "base/str.h"
+#include "base/macros.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/result.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
 
-/* What the operator gets to see, and is asked. No argument outlives its call. */
+/* Follows a job while it runs. Any function may be NULL, and no argument outlives its call. */
 struct audience {
 	void *context;
 	void (*started)(void *context, const struct roster_host *);
 	/* An event of sls/host/host.h's observer. */
 	void (*progressed)(void *context, const struct roster_host *, const struct value *event);
+	/*
+	 * Gets a result ahead of finished(), while the host still has its copy. Returns whether it
+	 * is safely stored, so that the host may remove that.
+	 */
+	bool (*deliver)(void *context, const struct roster_host *, struct job_result);
 	/* Called once for every host. */
 	void (*finished)(void *context, const struct roster_host *, struct job_result);
 	/* Called before each wait. Returns when it wants to be called again at the latest. */
 	int64_t (*idle)(void *context);
-	/* `question` has `prompt`, `echo`, and a `key` if one answer serves every host. */
+	/* `question` is a QUESTION_OPERATOR of fleet/session/worker.h. */
 	const char *(*ask)(
 	    void *context, const struct roster_host *, const struct value *question, struct err *);
+	/* fleet_run() is to return None for each value, so that memory goes back with each host. */
+	bool drops_values;
 };
 
-struct fanout {
-	const struct job *job;
-	struct roster roster;
+/* What the jobs of one run share. They must all have the same inventory. */
+struct fleet {
 	size_t max_procs;
-	size_t batch_size; /* 0: no waves */
-	double batch_wait;
-	size_t max_failures; /* once so many hosts have failed, no other starts; 0 for no limit */
-	size_t failures; /* that count towards it already */
+	size_t
+	    max_failures; /* once `failures` reaches this, no other host starts; 0 for no limit */
+	size_t failures; /* hosts that have failed, or were busy, unreachable or lost */
+
+	struct arena *arena;
 	struct interrupt *interrupt;
-	struct audience audience;
+	const char *run_id;
+	struct value *trials; /* see questions.c */
+	struct surveys *surveys; /* NULL until the first mine.get */
+	bool has_warned_of_descriptors;
 };
 
-void fanout_run(const struct fanout *);
+/* A process has one at a time. */
+struct fleet *fleet_new(size_t max_procs, struct interrupt *) NONNULL_RESULT;
+void fleet_free(struct fleet *);
+
+/*
+ * Returns a result for each host, in their order and in the arena. By then every worker has ended,
+ * and the process has the descriptors and signal settings that it had before. The audience may be
+ * NULL.
+ */
+struct job_result *fleet_run(struct arena *, struct fleet *, const struct job *,
+    struct roster hosts, const struct audience *);
+/* Waits between two jobs. It returns early if no further host is going to start. */
+void fleet_pause(struct fleet *, double seconds, const struct audience *);
 
 #endif

@@ -23,20 +23,17 @@ interrupt_start(struct interrupt *i, double seconds, struct err *e)
 	for (size_t k = 0; k < COUNT_OF(numbers); k++)
 		if (sigaction(numbers[k], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
 			sigaddset(&set, numbers[k]);
-	sigprocmask(SIG_BLOCK, &set, NULL);
 	*i = (struct interrupt){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK),
 		.deadline = clock_deadline(seconds) };
+	sigprocmask(SIG_BLOCK, &set, &i->inherited_mask);
 	return i->fd >= 0 ? 0 : err_sys(e, "cannot watch for signals");
 }
 
 void
 interrupt_end(struct interrupt *i)
 {
-	sigset_t none;
-
 	fd_close(&i->fd);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &i->inherited_mask, NULL);
 	if (i->signal != 0)
 		raise(i->signal);
 }

@@ -2,6 +2,7 @@
 #ifndef THINCTL_FLEET_POOL_INTERRUPT_H
 #define THINCTL_FLEET_POOL_INTERRUPT_H
 
+#include <signal.h>
 #include <stdint.h>
 
 #include "base/err.h"
@@ -15,6 +16,7 @@ struct interrupt {
 	int signal; /* the one that thinctl's exit status is to name, or 0 */
 	int64_t since; /* when `stop` became STOP_NOW or more */
 	int ctrl_c_count;
+	sigset_t inherited_mask;
 };
 
 /* From now on the signals only count through interrupt_poll(). `seconds` is 0 for no deadline. */

@@ -1,4 +1,4 @@
-/* The parent's side of the workers, for fanout.c and questions.c. */
+/* The parent's side of the workers of one fleet_run(). Only this folder includes it. */
 #ifndef THINCTL_FLEET_POOL_POOL_H
 #define THINCTL_FLEET_POOL_POOL_H
 
@@ -10,56 +10,75 @@
 #include "base/arena.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/result.h"
 #include "fleet/pool/fleet.h"
 #include "fleet/roster/host_settings.h"
 #include "wire/frame.h"
 #include "wire/stream.h"
 
-struct slot {
+/* What one worker does. */
+struct assignment {
+	const struct job *job;
 	const struct roster_host *host;
-	const struct value
-	    *survey; /* the order that it works on, if it is not one of the run's hosts */
+	struct survey *survey; /* NULL for one of the hosts that fleet_run() was given */
+};
+
+/* A worker's mine.get. The counts are of the roster's hosts, from the first. */
+struct mine_wait {
+	struct mine_query *query; /* NULL if the worker is not waiting for one */
+	size_t examined;
+	size_t settled;
+};
+
+/* A worker that is running. */
+struct slot {
+	struct assignment work;
 	pid_t pid;
 	int socket;
 	struct stream stream;
 	struct arena *arena; /* of its latest message */
-	struct value *result;
+	struct job_result result; /* its value is NULL until it has arrived */
 	struct value *trial; /* the prompt of a shared secret that it waits to try */
-	struct value *awaited; /* the key of a survey */
+	struct mine_wait mine;
 };
 
 struct pool {
 	struct arena *arena;
-	const struct fanout *fanout;
+	struct fleet *fleet;
+	struct audience audience;
+	struct job job;
+	struct roster hosts;
+	struct job_result *results;
+	struct arena *results_arena;
+
+	size_t max_procs; /* for hosts, and again for surveys */
 	struct slot *slots;
 	struct pollfd *fds;
 	size_t active;
 	size_t surveying; /* of those */
-	size_t failures;
-	enum stop ordered;
-
-	struct value
-	    *trials; /* prompt: the process that is trying its secret, or whether that is right */
-	struct value *surveys; /* key: the reply, or None while there is none */
-	struct value *orders; /* for surveys, as they came */
-	size_t orders_started;
+	enum stop ordered; /* what the workers have been told */
+	bool has_work_left; /* so the next poll() must not wait */
 };
 
-/* pool.c. `survey` is NULL for a host of the run. A failure to start is that host's result. */
-void pool_start(struct pool *, const struct roster_host *, const struct value *survey);
-/* Deals with whatever happens until the first event or the deadline. */
+/* pool.c. A worker that cannot be started gives its host a failed result. */
+void pool_start(struct pool *, struct assignment);
+/* Waits for the first event or the deadline, and deals with all that has happened. */
 void pool_wait(struct pool *, int64_t deadline);
-void pool_finish(
-    struct pool *, const struct roster_host *, const struct value *survey, struct job_result);
-void pool_fail(struct pool *, const struct roster_host *, const struct value *survey,
-    enum host_outcome, const char *reason);
+void pool_fail(struct pool *, struct assignment, enum host_outcome, const char *reason);
+/* Answers a worker's question. `answer` is NULL for an error. */
+void pool_reply(struct slot *, struct value *answer, const char *error);
 
-/* questions.c: what workers ask of the parent. */
+/* questions.c */
 void questions_take(struct pool *, struct slot *, struct value *question);
-void questions_note_survey(struct pool *, const struct value *order, struct job_result);
-/* A worker that ends without a verdict lets the next one try. */
+/* A worker that ends in the middle of a trial lets the next one try. */
 void questions_release(struct pool *, pid_t);
-/* Answers those that have become answerable, and starts the surveys that are waiting. */
+/* Lets the workers that wait for a trial go ahead, as far as that is possible. */
 void questions_advance(struct pool *);
+
+/* surveys.c */
+void surveys_take_query(struct pool *, struct slot *, struct value *question);
+void surveys_take_result(struct pool *, struct survey *, struct job_result);
+/* Matches for a few milliseconds, starts surveys, and answers the queries that are settled. */
+void surveys_advance(struct pool *);
 
 #endif

@@ -20,12 +20,12 @@ credentials_new(struct arena *ar, struct worker *w, const struct roster_host *ho
 static const char *
 ask_operator(struct credentials *c, const char *key, const char *prompt, bool echo, struct err *e)
 {
-	struct value *question = dict_new(c->arena);
+	struct value *question = worker_question(c->arena, QUESTION_OPERATOR);
 
 	dict_set_text(question, "key", key);
 	dict_set_text(question, "prompt", prompt);
 	dict_set_bool(question, "echo", echo);
-	const struct value *answer = worker_ask(c->worker, question, e);
+	const struct value *answer = worker_ask(c->worker, c->arena, question, e);
 	return answer != NULL ? answer->str.ptr : NULL;
 }
 
@@ -60,15 +60,15 @@ static const char *
 answer_shared(struct credentials *c, const struct askpass_request *request, const char *known,
     const char *what, struct err *e)
 {
-	struct value *question = dict_new(c->arena);
+	struct value *question = worker_question(c->arena, QUESTION_TRIAL);
 
 	if (is_repeated(c, str_printf(c->arena, "%d%s", request->direct, request->prompt))) {
 		dict_set_bool(c->trials, request->prompt, true);
 		return err_null(e, "%s was refused", what);
 	}
-	dict_set_text(question, "trial", request->prompt);
+	dict_set_text(question, "prompt", request->prompt);
 	if (dict_get(c->trials, request->prompt) == NULL &&
-	    worker_ask(c->worker, question, e) == NULL)
+	    worker_ask(c->worker, c->arena, question, e) == NULL)
 		return err_null_wrap(e, "%s", what);
 	dict_set_bool(c->trials, request->prompt, false);
 	const char *answer = known != NULL && request->direct ?
@@ -175,9 +175,9 @@ credentials_settle(struct credentials *c, bool logged_in, struct str said)
 	for (size_t i = 0; i < c->trials->len; i++) {
 		bool refused = c->trials->items[i]->boolean ||
 		    (token_refused && str_starts(c->trials->keys[i]->str, "Enter PIN "));
-		struct value *news = dict_new(c->arena);
+		struct value *news = worker_question(c->arena, QUESTION_TRIAL);
 
-		dict_set(news, "trial", c->trials->keys[i]);
+		dict_set(news, "prompt", c->trials->keys[i]);
 		dict_set_text(news, "verdict", refused ? "wrong" : logged_in ? "right" : "untried");
 		worker_tell(c->worker, MESSAGE_ASK, news, &ignored);
 	}

@@ -174,7 +174,7 @@ int
 session_open(struct session *s, struct err *e)
 {
 	const struct options *o = &s->options;
-	struct login login = { .host = s->target,
+	struct login login = { .host = s->entry,
 		.script = shim_line,
 		.deploy_key = s->deploy_key,
 		.arguments = WORDS(o->dir_tag, o->thin_dir != NULL ? o->thin_dir : "",

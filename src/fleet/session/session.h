@@ -18,7 +18,7 @@
 struct session {
 	struct arena *arena;
 	struct worker *worker;
-	const struct roster_host *target;
+	const struct roster_host *entry; /* the host's, in the roster */
 	struct options options;
 	const struct thins *thins;
 	const char *deploy_key; /* may be NULL */

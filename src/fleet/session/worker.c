@@ -27,10 +27,12 @@ hear_parent(struct worker *w)
 	struct message message;
 	struct err ignored;
 
-	while (stream_receive(&w->parent, w->arena, &message, &ignored) > 0) {
+	while (stream_receive(&w->parent, w->reply_arena != NULL ? w->reply_arena : w->arena,
+		   &message, &ignored) > 0) {
 		if (message.type == MESSAGE_STOP) {
 			w->stop = (enum stop)dict_int(message.body, "how", STOP_NOW);
-			w->stop_reason = dict_text(message.body, "reason");
+			w->stop_reason =
+			    str_dup(w->arena, str_of(dict_text(message.body, "reason")));
 		} else {
 			w->reply = message.body;
 		}
@@ -96,16 +98,26 @@ worker_tell(struct worker *w, enum message_type type, const struct value *body, 
 }
 
 struct value *
-worker_ask(struct worker *w, const struct value *question, struct err *e)
+worker_question(struct arena *ar, enum question kind)
+{
+	struct value *question = dict_new(ar);
+
+	dict_set_int(question, "kind", kind);
+	return question;
+}
+
+struct value *
+worker_ask(struct worker *w, struct arena *ar, const struct value *question, struct err *e)
 {
 	w->reply = NULL;
 	if (worker_tell(w, MESSAGE_ASK, question, e) < 0)
 		return NULL;
-	while (w->reply == NULL) {
-		if (worker_check(w, NULL, e) < 0)
-			return NULL;
+	w->reply_arena = ar;
+	while (w->reply == NULL && worker_check(w, NULL, e) == 0)
 		worker_wait(w, -1, CLOCK_NEVER);
-	}
+	w->reply_arena = NULL;
+	if (w->reply == NULL)
+		return NULL;
 	if (dict_text(w->reply, "error") != NULL)
 		return err_null(e, "%s", dict_text(w->reply, "error"));
 	return dict_get(w->reply, "answer");

@@ -10,10 +10,19 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "data/value.h"
 #include "fleet/ssh/link.h"
 #include "wire/frame.h"
 #include "wire/stream.h"
+
+/* What a worker can ask of the parent. */
+enum question {
+	QUESTION_OPERATOR, /* `prompt`, `echo`, and a `key` if one answer serves every host */
+	QUESTION_TRIAL, /* may it try the secret for `prompt`; with `verdict`, how that has gone */
+	QUESTION_MINE, /* mine.get's `matcher`, `expression` and `functions` */
+	QUESTION_DELIVER, /* print and record `result` now; the answer is whether it is safe */
+};
 
 struct worker {
 	struct arena *arena;
@@ -26,6 +35,7 @@ struct worker {
 			 */
 	bool gave_up; /* some work was cut short, even if its caller went on */
 	struct value *reply; /* the parent's, to the open question */
+	struct arena *reply_arena; /* NULL if no question is open */
 };
 
 /* Takes over the pulse and the log of this process. */
@@ -45,6 +55,10 @@ int worker_sleep(struct worker *, double seconds, struct err *);
 
 /* docs/protocol.md has the messages. */
 int worker_tell(struct worker *, enum message_type, const struct value *body, struct err *);
-struct value *worker_ask(struct worker *, const struct value *question, struct err *);
+/* A dict to which the caller adds the question's members. */
+struct value *worker_question(struct arena *, enum question) NONNULL_RESULT;
+/* Waits for the parent's answer, and returns it in the arena. */
+struct value *worker_ask(
+    struct worker *, struct arena *, const struct value *question, struct err *);
 
 #endif

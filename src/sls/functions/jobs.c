@@ -1,8 +1,11 @@
+#include <string.h>
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "sls/functions/functions.h"
+#include "sls/functions/jobs.h"
 #include "sls/host/function.h"
 
 struct lookup_args {
@@ -16,7 +19,6 @@ static const struct arg_spec lookup_spec[] = {
 	{ 0 },
 };
 
-/* In two steps, so that a result is removed only once it has arrived. */
 static struct value *
 jobs_lookup(struct sls_call *c, const void *args)
 {
@@ -25,14 +27,25 @@ jobs_lookup(struct sls_call *c, const void *args)
 	struct value *keywords = dict_new(c->arena);
 
 	dict_set_bool(keywords, "wait", a->wait);
-	struct value *job = sls_function_forward(c, "jobs.read", jid, keywords);
-	struct err ignored;
-	struct sls_call forgetting = *c;
+	return sls_function_forward(c, "jobs.read", jid, keywords);
+}
 
-	forgetting.err = &ignored;
-	if (job != NULL && !value_is_text(dict_get(job, "status"), "running"))
-		sls_function_forward(&forgetting, "jobs.forget", jid, dict_new(c->arena));
-	return job;
+bool
+jobs_can_collect(const char *function, const struct value *returned)
+{
+	return strcmp(function, "jobs.lookup") == 0 &&
+	    !value_is_text(dict_get(returned, "status"), "running");
+}
+
+int
+jobs_collect(struct sls_call *c, struct value *positional, struct value *keywords)
+{
+	struct value *jid = positional->len > 0 ? positional->items[0] : dict_get(keywords, "jid");
+
+	return sls_function_forward(c, "jobs.forget", list_of(c->arena, jid), dict_new(c->arena)) !=
+		NULL ?
+	    0 :
+	    -1;
 }
 
 const struct sls_function sls_jobs_functions[] = {

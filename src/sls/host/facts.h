@@ -23,7 +23,7 @@ struct sls_facts {
 	bool greeted;
 	const char *missing_grain; /* the last such grain; "*" if all were wanted */
 	bool needed_agent;
-	bool pillar_withheld; /* a pillar match must wait for the greeting too */
+	bool pillar_withheld; /* it is not to be compiled, so a pillar match stays unknown */
 
 	struct value *pillar; /* NULL until it is needed */
 	struct value *pillar_errors; /* a list of messages, set together with `pillar` */

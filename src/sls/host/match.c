@@ -306,7 +306,7 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 	bool in_doubt = s->tolerant && !h->facts.greeted;
 	struct value *data = h->facts.pillar;
 
-	if (in_doubt && !is_grain && h->facts.pillar_withheld)
+	if (s->tolerant && !is_grain && h->facts.pillar_withheld)
 		return MATCH_UNKNOWN;
 	if (in_doubt && !is_grain && data == NULL)
 		h->facts.missing_grain = NULL;

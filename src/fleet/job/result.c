@@ -1,0 +1,82 @@
+#include "base/arena.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/mask.h"
+#include "data/value.h"
+#include "fleet/job/result.h"
+
+#define SSH_FAILURE 255
+
+struct job_result
+job_error(struct arena *ar, const char *reason)
+{
+	struct value *text = value_text(ar, reason);
+
+	return (
+	    struct job_result){ .outcome = HOST_FAILED, .value = text, .reason = text->str.ptr };
+}
+
+struct job_result
+job_failure(struct arena *ar, enum host_outcome outcome, const char *reason)
+{
+	struct value *failure = dict_new(ar);
+
+	dict_set_text(failure, "stdout", "");
+	dict_set_text(failure, "stderr", reason);
+	dict_set_int(failure, "retcode", SSH_FAILURE);
+	return (struct job_result){
+		.outcome = outcome, .value = failure, .reason = dict_text(failure, "stderr")
+	};
+}
+
+struct value *
+job_result_for_record(struct job_result result)
+{
+	return result.masked != NULL ? result.masked : result.value;
+}
+
+struct job_result
+job_result_copy(struct arena *ar, struct job_result result)
+{
+	result.value = value_copy(ar, result.value);
+	if (result.masked != NULL)
+		result.masked = value_copy(ar, result.masked);
+	if (result.reason != NULL)
+		result.reason = str_dup(ar, str_of(result.reason));
+	return result;
+}
+
+struct value *
+job_result_encode(struct arena *ar, struct job_result result)
+{
+	struct value *body = dict_new(ar);
+
+	dict_set_int(body, "outcome", result.outcome);
+	dict_set_bool(body, "changed", result.changed);
+	dict_set(body, "value", result.value);
+	if (result.secrecy != SECRETS_INTERNAL && secret_count() > 0)
+		dict_set(body, result.secrecy == SECRETS_SHOWN ? "masked" : "value",
+		    value_mask(ar, result.value));
+	if (result.reason != NULL)
+		dict_set(body, "reason", value_str(ar, secret_mask(ar, str_of(result.reason))));
+	return body;
+}
+
+struct job_result
+job_result_decode(const struct value *body)
+{
+	return (struct job_result){
+		.outcome = (enum host_outcome)dict_int(body, "outcome", HOST_FAILED),
+		.changed = value_truthy(dict_get(body, "changed")),
+		.value = dict_get(body, "value"),
+		.reason = dict_text(body, "reason"),
+		.masked = dict_get(body, "masked"),
+	};
+}
+
+struct value *
+job_progress_encode(struct arena *ar, struct value *event)
+{
+	return value_mask(ar, event);
+}

@@ -1,0 +1,302 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/job/mine.h"
+#include "fleet/job/raw.h"
+#include "fleet/job/result.h"
+#include "fleet/job/target.h"
+#include "fleet/job/visit.h"
+#include "fleet/roster/host_settings.h"
+#include "fleet/session/session.h"
+#include "fleet/session/worker.h"
+#include "sls/functions/jobs.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/host/match.h"
+#include "sls/plan/grain_programs.h"
+#include "wire/result.h"
+
+struct visit {
+	struct arena *arena;
+	struct worker *worker;
+	const struct job *job;
+	const struct roster_host *entry;
+	struct sls_host *host;
+	struct session session;
+	/* Opened only if a pillar template calls a function, which then runs on the master. */
+	struct session master_session;
+	struct roster_host master_entry;
+};
+
+static struct session
+new_session(const struct visit *v, const struct job *job, const struct roster_host *entry)
+{
+	return (struct session){ .arena = v->arena,
+		.worker = v->worker,
+		.entry = entry,
+		.options = job_options(v->arena, job, entry),
+		.thins = job->thins,
+		.deploy_key = entry->local ? NULL : job->deploy_key,
+		.host = v->host };
+}
+
+static struct value *
+call_master_agent(void *context, struct arena *ar, struct value *request, struct err *e)
+{
+	struct visit *v = context;
+
+	if (v->master_session.arena == NULL) {
+		struct job wiping = *v->job;
+
+		wiping.random_dir = true;
+		wiping.lock = LOCK_NOT_NEEDED;
+		if (host_from_settings(
+			v->arena, v->host->id, true, dict_new(v->arena), &v->master_entry, e) < 0)
+			return NULL;
+		v->master_session = new_session(v, &wiping, &v->master_entry);
+		v->master_session.on_master = true;
+		if (session_open(&v->master_session, e) < 0)
+			return err_null_wrap(e, "cannot start an agent on the master");
+	}
+	return session_call(&v->master_session, ar, request, e);
+}
+
+static struct value *
+gather_mine(void *context, struct arena *ar, const struct sls_mine_query *query, struct err *e)
+{
+	const struct visit *v = context;
+
+	return mine_gather(v->worker, v->host, ar, query, e);
+}
+
+static void
+tell_progress(void *context, struct value *event)
+{
+	struct arena *ar = arena_new();
+	struct err ignored;
+
+	worker_tell(context, MESSAGE_STATE, job_progress_encode(ar, event), &ignored);
+	arena_free(ar);
+}
+
+static int
+run_pre_flight(struct visit *v, struct err *e)
+{
+	struct session *s = &v->session;
+	const struct roster_host *host = v->entry;
+	struct value *request = dict_new(s->arena);
+	struct value *order = dict_ensure(request, "pre_flight", VALUE_DICT);
+	struct str script;
+
+	if (host->ssh_pre_flight == NULL ||
+	    !(v->job->force_pre_flight || value_truthy(dict_get(s->hello, "uploaded"))))
+		return 0;
+	if (v->job->test) {
+		log_warning("a dry run leaves ssh_pre_flight out");
+		return 0;
+	}
+	if (fs_read(s->arena, host->ssh_pre_flight, &script, e) < 0)
+		return err_wrap(e, "ssh_pre_flight");
+	dict_set(order, "script", value_bytes(s->arena, script));
+	dict_set(order, "args", host->ssh_pre_flight_args);
+	struct value *hello = sls_host_call(v->host, &v->host->agent, s->arena, request, NULL, e);
+
+	return hello != NULL ? sls_host_set_grains(v->host, hello, e) :
+			       err_wrap(e, "ssh_pre_flight");
+}
+
+static bool
+reports_failure(const char *function, const struct value *v)
+{
+	return !str_starts(str_of(function), "pillar.") &&
+	    !str_starts(str_of(function), "grains.") && result_says_failure(v);
+}
+
+/*
+ * The result of a detached job is removed from the host only once the parent has printed or
+ * recorded it. That must happen now, while the session is still open.
+ */
+static void
+collect_detached_job(struct visit *v, struct sls_call *call, struct job_result result)
+{
+	struct value *question = worker_question(v->arena, QUESTION_DELIVER);
+
+	dict_set(question, "result", job_result_encode(v->arena, result));
+	const struct value *is_safe = worker_ask(v->worker, v->arena, question, call->err);
+
+	if (is_safe != NULL && !value_truthy(is_safe))
+		log_warning("the job's result stays on the host, since it is neither printed nor "
+			    "recorded yet");
+	else if (is_safe == NULL || jobs_collect(call, v->job->positional, v->job->keywords) < 0)
+		log_warning("the job's result stays on the host: %s", call->err->text);
+}
+
+static struct job_result
+call_function(struct visit *v)
+{
+	const struct job *job = v->job;
+	struct sls_host *h = v->host;
+	struct err e;
+	struct sls_call call = { .arena = h->arena,
+		.err = &e,
+		.host = h,
+		.caller = CALLER_COMMAND,
+		.saltenv = sls_option(h, "saltenv", "base") };
+	struct value *value = sls_function_call(&call, job->function,
+	    value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
+
+	if (value == NULL)
+		return job_error(v->arena, e.text);
+	bool failed = call.retcode != 0 || reports_failure(job->function, value);
+	/* Whoever calls a function such as pillar.get wants to see its value. */
+	bool is_asked_for = !failed && !h->ran_states && strcmp(job->function, "state.check") != 0;
+	struct job_result result = { .outcome = failed ? HOST_FAILED : HOST_SUCCEEDED,
+		.changed = h->changed,
+		.value = value_copy(v->arena, value),
+		.secrecy = is_asked_for ? SECRETS_SHOWN : SECRETS_MASKED };
+
+	if (jobs_can_collect(job->function, value))
+		collect_detached_job(v, &call, result);
+	return result;
+}
+
+/* For a value that is NULL after an error, and None if the host is not selected. */
+static struct job_result
+internal_result(struct visit *v, struct value *value, const struct err *e)
+{
+	if (value == NULL)
+		return job_error(v->arena, e->text);
+	return (struct job_result){
+		.outcome = value_given(value) ? HOST_SUCCEEDED : HOST_NOT_SELECTED,
+		.value = value_copy(v->arena, value),
+		.secrecy = SECRETS_INTERNAL,
+	};
+}
+
+/* `matches` is what target_match() has returned. */
+static struct job_result
+selection_result(struct visit *v, int matches, struct err *e)
+{
+	if (matches < 0) {
+		err_prepend(e, "cannot tell whether the target selects it");
+		return job_error(v->arena, e->text);
+	}
+	return (struct job_result){ .value = value_bool(matches),
+		.outcome = matches ? HOST_SUCCEEDED : HOST_NOT_SELECTED };
+}
+
+static int
+add_tree_grains(struct visit *v, struct err *e)
+{
+	const struct value *refusals = grain_programs_refusals(v->host);
+
+	for (size_t i = 0; i < refusals->len; i++)
+		log_warning("%s", refusals->items[i]->str.ptr);
+	return grain_programs_run(v->host, e);
+}
+
+static struct job_result
+work_in_session(struct visit *v, int matches)
+{
+	struct session *s = &v->session;
+	struct err e;
+
+	if (sls_host_set_grains(v->host, s->hello, &e) < 0 ||
+	    (matches == MATCH_UNKNOWN && grain_programs_run(v->host, &e) < 0))
+		return job_error(v->arena, e.text);
+	if (matches == MATCH_UNKNOWN)
+		matches = target_match(v->host, &v->job->target, &e);
+	if (matches != 1 || v->job->kind == JOB_SELECT)
+		return selection_result(v, matches, &e);
+	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0 || add_tree_grains(v, &e) < 0)
+		return job_error(v->arena, e.text);
+	if (v->job->kind == JOB_SURVEY)
+		return internal_result(v, mine_survey(v->host, v->job, &e), &e);
+	return call_function(v);
+}
+
+/* The host keeps its value, and fails all the same. */
+static void
+add_failure(struct visit *v, struct job_result *result, enum host_outcome outcome, const char *why)
+{
+	result->outcome = outcome;
+	if (result->reason == NULL)
+		result->reason = str_dup(v->arena, str_of(why));
+}
+
+static struct job_result
+log_in_and_work(struct visit *v, int matches)
+{
+	struct session *s = &v->session;
+	struct err e;
+
+	*s = new_session(v, v->job, v->entry);
+	if (session_open(s, &e) < 0)
+		return job_failure(v->arena,
+		    v->worker->gave_up      ? HOST_SKIPPED :
+			session_was_busy(s) ? HOST_BUSY :
+					      HOST_UNREACHABLE,
+		    e.text);
+	v->worker->own = s->link;
+	v->host->agent = (struct sls_endpoint){ session_call, s };
+	struct job_result result = work_in_session(v, matches);
+
+	if (session_close(s, &e) == 0)
+		return result;
+	enum host_outcome outcome = s->loss != NULL ? HOST_LOST : HOST_FAILED;
+
+	if (s->loss == NULL)
+		log_error("%s", e.text);
+	else if (!v->host->ran_states)
+		result = job_failure(v->arena, HOST_LOST, e.text);
+	add_failure(v, &result, session_was_busy(s) ? HOST_BUSY : outcome, e.text);
+	return result;
+}
+
+static struct job_result
+work(struct visit *v)
+{
+	const struct job *job = v->job;
+	struct err e;
+
+	if (job->kind == JOB_ON_MASTER)
+		return internal_result(v, job->task.run(v->host, job, v->entry, &e), &e);
+	/* Its pillar may settle the matter, without a grain that only the host knows. */
+	int matches = v->entry->undecided ? target_match(v->host, &job->target, &e) : 1;
+
+	if (matches <= 0 || (matches == 1 && job->kind == JOB_SELECT))
+		return selection_result(v, matches, &e);
+	return log_in_and_work(v, matches);
+}
+
+struct job_result
+visit_host(
+    struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *entry)
+{
+	struct visit v = { .arena = ar, .worker = w, .job = job, .entry = entry };
+	struct err e;
+
+	if (job->kind == JOB_RAW)
+		return raw_run(ar, w, job, entry);
+	v.host = job_describe_host(ar, job, entry);
+	v.host->master_agent = (struct sls_endpoint){ call_master_agent, &v };
+	v.host->observer = (struct sls_observer){ tell_progress, w };
+	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
+		v.host->mine = (struct sls_mine){ gather_mine, &v, job->roster_kind };
+	struct job_result result = work(&v);
+
+	if (v.master_session.arena != NULL && session_close(&v.master_session, &e) < 0 &&
+	    result.outcome == HOST_SUCCEEDED) {
+		err_prepend(&e, "the agent on the master");
+		log_error("%s", e.text);
+		add_failure(&v, &result, HOST_FAILED, e.text);
+	}
+	sls_host_free(v.host);
+	return result;
+}
