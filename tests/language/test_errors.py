@@ -110,8 +110,10 @@ def test_the_way_a_file_was_saved_changes_nothing(box, save, shebang):
     write("/srv/pillar/p.sls", save(shebang + b"text: |\n  one\n  two\n"))
     write("/srv/salt/top.sls", save(shebang + b"base:\n  '*':\n    - t\n"))
     write("/srv/salt/t.sls", save(shebang + b"a:\n  test.nop:\n    - text: |\n        one\n"))
-    assert box.call("pillar.items") == {"text": "one\ntwo\n"}
-    assert box.call("state.show_lowstate")[0]["text"] == "one\n"
+    # In YAML, a block at the very end of a file has a last newline only if the file has one.
+    end = "\n" if save(b"\n").endswith(b"\n") else ""
+    assert box.call("pillar.items") == {"text": "one\ntwo" + end}
+    assert box.call("state.show_lowstate")[0]["text"] == "one" + end
 
 
 def test_a_module_without_a_function_fails_only_its_state(box):

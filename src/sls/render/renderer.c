@@ -148,9 +148,6 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 	s.text.text = utf8_without_bom(s.text.text);
 	if (str_trim(s.text.text).len == 0)
 		return dict_new_ordered(ar);
-	/* Or a block of text at the very end would lose its last newline too. */
-	if (s.is_file && !str_ends(s.text.text, "\n"))
-		s.text.text = str_of(str_printf(ar, "%.*s\n", STR_ARG(s.text.text)));
 
 	struct str pipeline = pipeline_of(&s, fallback);
 	for (struct str rest = pipeline; str_next_field(&rest, "|", &step);)

@@ -42,10 +42,10 @@ parse(struct arena *ar, const struct sls_source *source, const struct jinja_env 
 {
 	struct parsed *parsed = ARENA_NEW(ar, struct parsed);
 
-	/* In a managed template, a byte order mark or a missing last newline is meant. */
+	/* In a managed template, a byte order mark is meant. */
 	if (source->sls != NULL)
 		text = utf8_without_bom(text);
-	parsed->final_newline = str_ends(text, "\n") || source->sls != NULL;
+	parsed->final_newline = str_ends(text, "\n");
 	parsed->template =
 	    jinja_parse(ar, env, str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text, e);
 	return parsed->template != NULL ? parsed : NULL;
