@@ -5,6 +5,7 @@
 
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/secret.h"
 #include "base/str.h"
 
 #define EXCERPT_REACH 100
@@ -71,6 +72,23 @@ continues_character(char c)
 	return ((unsigned char)c & 0xc0) == 0x80;
 }
 
+/* Masking would not recognise a secret that the excerpt had cut in two. */
+static void
+widen_to_whole_secrets(struct str source, size_t *start, size_t *end)
+{
+	struct str around =
+	    str_slice(source, *start - MIN_OF(*start, EXCERPT_REACH), *end + EXCERPT_REACH);
+
+	for (struct str before, secret; secret_set_cut(secret_all(), &around, &before, &secret);) {
+		size_t from = (size_t)(secret.ptr - source.ptr);
+
+		if (from < *end && from + secret.len > *start) {
+			*start = MIN_OF(*start, from);
+			*end = MAX_OF(*end, from + secret.len);
+		}
+	}
+}
+
 void
 err_show_source(struct err *e, struct str source, size_t offset)
 {
@@ -84,7 +102,9 @@ err_show_source(struct err *e, struct str source, size_t offset)
 	while (end < source.len && source.ptr[end] != '\n' && source.ptr[end] != '\r' &&
 	    (end - at < EXCERPT_REACH || continues_character(source.ptr[end])))
 		end++;
-	err_append(e, "\n    %.*s\n    ", STR_ARG(str_slice(source, start, end)));
+	widen_to_whole_secrets(source, &start, &end);
+	err_append(e, "\n" ERR_EXCERPT_INDENT "%.*s\n" ERR_EXCERPT_INDENT,
+	    STR_ARG(str_slice(source, start, end)));
 	for (size_t i = start; i < at; i++)
 		if (!continues_character(source.ptr[i]))
 			err_append(e, "%c", source.ptr[i] == '\t' ? '\t' : ' ');

@@ -44,6 +44,7 @@ err_nothing(void)
 #define err_null_sys(...) (err_format_sys(__VA_ARGS__), err_nothing())
 #define err_null_wrap(...) (err_prepend(__VA_ARGS__), err_nothing())
 
+#define ERR_EXCERPT_INDENT "    "
 /* Adds the line of `source` that holds byte `offset`, and a caret under that byte. */
 void err_show_source(struct err *, struct str source, size_t offset);
 

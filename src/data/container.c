@@ -36,9 +36,8 @@ may_write(const struct value *v)
 struct value *
 container_new(struct arena *ar, enum value_kind kind)
 {
-	struct value *v = ARENA_NEW(ar, struct value);
+	struct value *v = value_new(ar, kind);
 
-	v->kind = kind;
 	v->store = ARENA_NEW(ar, struct value_store);
 	v->store->arena = ar;
 	return v;

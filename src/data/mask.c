@@ -1,49 +1,289 @@
+#include <string.h>
+
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/secret.h"
 #include "base/str.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
 
-static struct value *
-mask_diff(struct arena *ar, struct value *diff)
-{
-	struct str rest = secret_mask(ar, diff->str);
-	struct buf masked = buf_new(ar);
-	bool in_hunks = false;
-	struct str line;
+/* Programs read results by these keys, so a secret that happens to be a part of one leaves it. */
+#define RESULT_KEYS \
+	"name changes result comment warnings __id__ __sls__ __run_num__ __state_ran__ " \
+	"start_time duration old new before after diff pid retcode stdout stderr return error " \
+	"state fun number begun listener ran of changed failed skipped msg rc"
+/* What a state's result has under these keys does not come from the state's arguments. */
+#define BOOKKEEPING_KEYS "__sls__ __run_num__ start_time duration state fun number"
+/* It separates the module, ID, name and function in the key of a state's result. */
+#define FIELD_SEPARATOR "_|-"
+#define NAME_BYTES ASCII_ALNUM "_.-"
 
-	if (rest.ptr == diff->str.ptr)
-		return value_copy(ar, diff);
-	while (str_next_line(&rest, &line)) {
-		in_hunks |= !str_starts(line, "---") && !str_starts(line, "+++");
-		buf_add(&masked, in_hunks && str_starts(line, "-") ? STR("-" SECRET_MASK) : line);
-		buf_add_char(&masked, '\n');
+struct masker {
+	struct arena *arena;
+	/* Within a state's result: the old values that its changes hide, for its comment. */
+	struct secret_set *replaced;
+};
+
+static struct value *mask(struct masker, struct value *);
+
+static bool
+is_key_among(const struct value *key, const char *words)
+{
+	return key->kind == VALUE_STR && str_among(key->str.ptr, words);
+}
+
+/* YAML makes a number of a secret that consists of digits. */
+static bool
+is_secret_number(struct arena *ar, const struct value *v)
+{
+	return (v->kind == VALUE_INT || v->kind == VALUE_BIGINT) &&
+	    str_is(secret_mask(ar, value_show(ar, v)), SECRET_MASK);
+}
+
+bool
+value_holds_secret(struct arena *ar, const struct value *v)
+{
+	bool found = false;
+
+	if (!value_is_container(v))
+		return value_is_string(v) ? secret_found_in(v->str) : is_secret_number(ar, v);
+	if (!value_descend(v))
+		return true;
+	for (size_t i = 0; i < v->len && !found; i++)
+		found = value_holds_secret(ar, v->items[i]) ||
+		    (v->kind == VALUE_DICT && value_holds_secret(ar, v->keys[i]));
+	value_ascend();
+	return found;
+}
+
+/* The first name on a line of a diff, which tells what the line sets: `port` in "+ port = 80". */
+static struct value *
+subject_of(struct arena *ar, struct str line)
+{
+	size_t start = 1;
+
+	while (start < line.len && !str_only(str_slice(line, start, start + 1), ASCII_ALNUM))
+		start++;
+	size_t end = start;
+
+	while (str_only(str_slice(line, end, end + 1), NAME_BYTES))
+		end++;
+	return value_str(ar, str_slice(line, start, end));
+}
+
+/* For each subject of the added lines, whether it is free of secrets. NULL if all is. */
+static struct value *
+harmless_subjects(struct arena *ar, struct str diff)
+{
+	struct value *subjects = dict_new(ar);
+	bool adds_secret = str_ends(diff, MASK_DIFF_CUT_SHORT);
+
+	for (struct str line; str_next_line(&diff, &line);) {
+		if (!str_starts(line, "+"))
+			continue;
+		struct value *subject = subject_of(ar, line);
+		bool is_secret = secret_found_in(line);
+
+		if (is_secret || dict_find(subjects, subject) == NULL)
+			dict_put(subjects, subject, value_bool(!is_secret && subject->str.len > 0));
+		adds_secret |= is_secret;
 	}
-	return value_from_buf(&masked);
+	return adds_secret ? subjects : NULL;
+}
+
+/*
+ * If a diff adds a secret, any removed line may hold the previous one. Only a line that gives way
+ * to a harmless one stays, as "-port = 80" does beside "+port = 81".
+ */
+static struct str
+hide_removed_lines(struct arena *ar, struct str diff)
+{
+	const struct value *harmless = harmless_subjects(ar, diff);
+	struct buf hidden = buf_new(ar);
+	bool in_hunks = false;
+
+	if (harmless == NULL)
+		return diff;
+	for (struct str line, rest = diff; str_next_line(&rest, &line);) {
+		bool is_header = !in_hunks && str_starts(line, "---") && str_starts(rest, "+++");
+
+		in_hunks |= str_starts(line, "@@");
+		if (str_starts(line, "-") && !is_header &&
+		    !value_truthy(dict_find(harmless, subject_of(ar, line))))
+			line = STR("-" SECRET_MASK);
+		buf_add(&hidden, line);
+		if (rest.len > 0 || str_ends(diff, "\n"))
+			buf_add_char(&hidden, '\n');
+	}
+	return buf_str(&hidden);
+}
+
+/*
+ * The comment of a dry run may quote changes, as in "{'before': 'x', 'after': '**********'}". The
+ * text has been masked.
+ */
+static struct str
+hide_quoted_old_values(struct arena *ar, struct str text, const char *old_key, const char *new_key)
+{
+	struct buf hidden = buf_new(ar);
+	struct str before;
+	struct str old;
+
+	for (struct str after;
+	     str_cut(text, old_key, &before, &after) && str_cut(after, new_key, &old, &after);
+	     text = after) {
+		struct str new = str_slice(after, 0, str_find(after, STR("}")));
+		bool is_replaced =
+		    str_find(new, STR(SECRET_MASK)) != STR_NOT_FOUND && !str_is(old, "None");
+
+		buf_add(&hidden, before);
+		buf_add_text(&hidden, old_key);
+		buf_add(&hidden, is_replaced ? STR("'" SECRET_MASK "'") : old);
+		buf_add_text(&hidden, new_key);
+	}
+	buf_add(&hidden, text);
+	return buf_str(&hidden);
+}
+
+/* The ID and name in a text such as "file_|-ID_|-NAME_|-managed". Of any other text, all. */
+static struct str
+maskable_part(struct str text)
+{
+	size_t first = str_find(text, STR(FIELD_SEPARATOR));
+
+	if (first == STR_NOT_FOUND)
+		return text;
+	size_t last = str_find_last(text, STR(FIELD_SEPARATOR));
+	size_t size = strlen(FIELD_SEPARATOR);
+	bool is_state_key = last >= first + size &&
+	    str_only(str_slice(text, 0, first), NAME_BYTES) &&
+	    str_only(str_from(text, last + size), NAME_BYTES);
+
+	return is_state_key ? str_slice(text, first + size, last) : text;
+}
+
+/* `suffix` goes after the part that can be masked. */
+static struct value *
+mask_string(struct arena *ar, struct value *v, const char *suffix)
+{
+	struct str text = v->str;
+
+	if (*suffix == '\0' && !secret_found_in(text))
+		return value_copy(ar, v);
+	if (str_starts(text, "@@ -") || str_find(text, STR("\n@@ -")) != STR_NOT_FOUND)
+		text = hide_removed_lines(ar, text);
+	struct str part = maskable_part(text);
+	size_t start = (size_t)(part.ptr - text.ptr);
+	struct buf masked = buf_new(ar);
+
+	buf_add(&masked, str_slice(text, 0, start));
+	buf_add(&masked, secret_mask(ar, part));
+	buf_add_text(&masked, suffix);
+	buf_add(&masked, str_from(text, start + part.len));
+	text = hide_quoted_old_values(ar, buf_str(&masked), "{'old': ", ", 'new': ");
+	text = hide_quoted_old_values(ar, text, "{'before': ", ", 'after': ");
+	return (v->kind == VALUE_STR ? value_str : value_bytes)(ar, text);
+}
+
+/* Keys that differ only in their secrets are told apart by their position, or one would be lost. */
+static struct value *
+mask_key(struct masker m, const struct value *masked_dict, struct value *key)
+{
+	if (is_key_among(key, RESULT_KEYS))
+		return value_copy(m.arena, key);
+	struct value *masked = mask(m, key);
+
+	for (size_t n = masked_dict->len + 1; dict_find(masked_dict, masked) != NULL; n++)
+		masked = mask_string(m.arena, value_str(m.arena, value_show(m.arena, key)),
+		    str_printf(m.arena, " (%zu)", n));
+	return masked;
+}
+
+/* Returns `old` without the parts in whose place `new` has a secret. */
+static struct value *
+hide_replaced(struct masker m, struct value *old, const struct value *new)
+{
+	if (old->kind <= VALUE_BOOL || (value_is_string(old) && old->str.len == 0) || new == NULL ||
+	    !value_holds_secret(m.arena, new) || value_equal(old, new))
+		return old;
+	if (!value_is_container(old)) {
+		if (m.replaced != NULL)
+			secret_set_add(m.replaced,
+			    value_is_string(old) ? old->str : value_show(m.arena, old), SECRET_MIN);
+		return value_text(m.arena, SECRET_MASK);
+	}
+	struct value *hidden = container_clone(m.arena, old);
+
+	if (!value_descend(old))
+		return hidden;
+	for (size_t i = 0; i < old->len; i++) {
+		const struct value *successor = new;
+
+		/* The items of a list may have moved, so any new one may stand for an old one. */
+		if (old->kind == VALUE_DICT && new->kind == VALUE_DICT)
+			successor = dict_find(new, old->keys[i]);
+		else if (list_find(new, old->items[i]) != CONTAINER_NOT_FOUND)
+			successor = NULL;
+		container_replace(hidden, i, hide_replaced(m, old->items[i], successor));
+	}
+	value_ascend();
+	return hidden;
 }
 
 static struct value *
-mask_container(struct arena *ar, struct value *v)
+mask_member(struct masker m, const struct value *dict, const struct value *key, struct value *item)
 {
-	struct value *masked = container_new(ar, v->kind);
+	if (value_is_text(key, "old"))
+		item = hide_replaced(m, item, dict_get(dict, "new"));
+	else if (value_is_text(key, "before"))
+		item = hide_replaced(m, item, dict_get(dict, "after"));
+	else if (value_is_text(key, "diff") && item->kind == VALUE_STR)
+		item = value_str(m.arena, hide_removed_lines(m.arena, item->str));
+	return mask(m, item);
+}
+
+static void
+mask_members(struct masker m, struct value *masked, const struct value *dict)
+{
+	bool is_result = dict_get(dict, "changes") != NULL && dict_get(dict, "comment") != NULL;
+	bool is_about_state = is_result || dict_get(dict, "__id__") != NULL;
+
+	if (is_result)
+		m.replaced = secret_set_new(m.arena);
+	for (size_t i = 0; i < dict->len; i++) {
+		struct value *key = dict->keys[i];
+		bool stays = is_about_state && is_key_among(key, BOOKKEEPING_KEYS);
+
+		dict_put(masked, mask_key(m, masked, key),
+		    stays ? value_copy(m.arena, dict->items[i]) :
+			    mask_member(m, dict, key, dict->items[i]));
+	}
+	if (is_result && dict_text(masked, "comment") != NULL)
+		dict_set(masked, "comment",
+		    value_str(m.arena,
+			secret_set_mask(m.arena, m.replaced, dict_get(masked, "comment")->str)));
+}
+
+static struct value *
+mask(struct masker m, struct value *v)
+{
+	if (value_is_string(v))
+		return mask_string(m.arena, v, "");
+	if (!value_is_container(v))
+		return is_secret_number(m.arena, v) ? value_text(m.arena, SECRET_MASK) :
+						      value_copy(m.arena, v);
+	struct value *masked = container_new(m.arena, v->kind);
 
 	masked->flavor = v->flavor;
 	if (!value_descend(v))
 		return masked;
-	for (size_t i = 0; i < v->len; i++) {
-		struct value *item = v->items[i];
-
-		if (v->kind == VALUE_SET)
-			set_add(masked, value_mask(ar, item));
-		else if (v->kind != VALUE_DICT)
-			list_add(masked, value_mask(ar, item));
-		else if (value_is_text(v->keys[i], "diff") && item->kind == VALUE_STR)
-			dict_set(masked, "diff", mask_diff(ar, item));
-		else
-			dict_put(masked, value_mask(ar, v->keys[i]), value_mask(ar, item));
-	}
+	if (v->kind == VALUE_DICT)
+		mask_members(m, masked, v);
+	for (size_t i = 0; v->kind != VALUE_DICT && i < v->len; i++)
+		(v->kind == VALUE_SET ? set_add : list_add)(masked, mask(m, v->items[i]));
 	value_ascend();
 	return masked;
 }
@@ -51,11 +291,15 @@ mask_container(struct arena *ar, struct value *v)
 struct value *
 value_mask(struct arena *ar, struct value *v)
 {
-	if (value_is_container(v))
-		return mask_container(ar, v);
-	if (v->kind == VALUE_STR)
-		return value_str(ar, secret_mask(ar, v->str));
-	if (v->kind == VALUE_BYTES)
-		return value_bytes(ar, secret_mask(ar, v->str));
-	return value_copy(ar, v);
+	return secret_count() > 0 ? mask((struct masker){ .arena = ar }, v) : value_copy(ar, v);
+}
+
+void
+mask_collect_secrets(struct arena *ar, struct value *set, struct str text)
+{
+	struct str before;
+	struct str secret;
+
+	while (secret_set_cut(secret_all(), &text, &before, &secret))
+		set_add(set, value_bytes(ar, secret));
 }

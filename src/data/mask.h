@@ -1,15 +1,24 @@
-/* Values without the secrets that base/secret.h knows of. */
+/* Takes the secrets that base/secret.h knows of out of a result, before it is shown or stored. */
 #ifndef THINCTL_DATA_MASK_H
 #define THINCTL_DATA_MASK_H
 
 #include "base/arena.h"
 #include "base/macros.h"
+#include "base/str.h"
 #include "data/value.h"
 
+/* The last line of a diff that is too long. What is missing may be a secret. */
+#define MASK_DIFF_CUT_SHORT "[the rest of the diff is left out]\n"
+
 /*
- * A deep copy. In a `diff` that holds a secret the removed lines are masked too, since they tend to
- * hold the one that it replaces.
+ * A deep copy in which secrets are masked, and so are the values that they replace: the removed
+ * lines of a diff, and `old` beside `new` or `before` beside `after`. The keys that make up a
+ * state's result stay as they are, and keys that differed still differ.
  */
 struct value *value_mask(struct arena *, struct value *) NONNULL_RESULT;
+/* Whether there is a secret anywhere in it, keys included. */
+bool value_holds_secret(struct arena *, const struct value *);
+/* Adds the secrets in `text` to a set, as bytes, for another process that must mask them. */
+void mask_collect_secrets(struct arena *, struct value *set, struct str text);
 
 #endif

@@ -20,12 +20,21 @@ static struct {
 	bool abandoned;
 } walk;
 
-static struct value *
-make(struct arena *ar, enum value_kind kind)
+static uint32_t generation;
+
+uint32_t
+value_start_generation(void)
+{
+	return ++generation;
+}
+
+struct value *
+value_new(struct arena *ar, enum value_kind kind)
 {
 	struct value *v = ARENA_NEW(ar, struct value);
 
 	v->kind = kind;
+	v->generation = generation;
 	return v;
 }
 
@@ -44,7 +53,7 @@ value_bool(bool truth)
 struct value *
 value_int(struct arena *ar, int64_t number)
 {
-	struct value *v = make(ar, VALUE_INT);
+	struct value *v = value_new(ar, VALUE_INT);
 
 	v->integer = number;
 	return v;
@@ -53,7 +62,7 @@ value_int(struct arena *ar, int64_t number)
 struct value *
 value_float(struct arena *ar, double number)
 {
-	struct value *v = make(ar, VALUE_FLOAT);
+	struct value *v = value_new(ar, VALUE_FLOAT);
 
 	v->real = number;
 	return v;
@@ -62,7 +71,7 @@ value_float(struct arena *ar, double number)
 struct value *
 value_str(struct arena *ar, struct str s)
 {
-	struct value *v = make(ar, VALUE_STR);
+	struct value *v = value_new(ar, VALUE_STR);
 
 	v->str = (struct str){ str_dup(ar, s), s.len };
 	return v;
@@ -98,7 +107,7 @@ value_printf(struct arena *ar, const char *fmt, ...)
 struct value *
 value_from_buf(struct buf *b)
 {
-	struct value *v = make(b->arena, VALUE_STR);
+	struct value *v = value_new(b->arena, VALUE_STR);
 
 	v->str = buf_str(b);
 	return v;
@@ -126,7 +135,7 @@ value_decimal(struct arena *ar, struct str s)
 struct value *
 value_object(struct arena *ar, const struct value_class *class, void *self)
 {
-	struct value *v = make(ar, VALUE_OBJECT);
+	struct value *v = value_new(ar, VALUE_OBJECT);
 
 	v->class = class;
 	v->self = self;

@@ -19,7 +19,8 @@
 #define VALUE_DEPTH_MAX 500
 #define VALUE_DIGITS_MAX 4300
 
-enum value_kind {
+/* Both enums take one byte, which keeps a value at 64. */
+enum __attribute__((packed)) value_kind {
 	VALUE_NONE,
 	VALUE_BOOL,
 	VALUE_INT,
@@ -35,7 +36,7 @@ enum value_kind {
 };
 
 /* Python types that differ from their kind only in how they print or what they admit to be. */
-enum value_flavor {
+enum __attribute__((packed)) value_flavor {
 	FLAVOR_PLAIN,
 	FLAVOR_ORDERED, /* a dict whose keys serializers do not sort, as those of SLS files */
 	FLAVOR_MARKUP, /* a str that is not escaped again */
@@ -63,6 +64,8 @@ struct value_class {
 struct value {
 	enum value_kind kind;
 	enum value_flavor flavor;
+	bool is_secret; /* a text that was made from a secret; see data/derived_secret.h */
+	uint32_t generation; /* see value_start_generation() */
 	const struct origin *origin; /* where a key was written, if it came from YAML */
 	union {
 		bool boolean;
@@ -81,6 +84,14 @@ struct value {
 	struct value_store *store;
 };
 
+/*
+ * Values that are made from now on have this `generation` or a higher one, which tells them from
+ * those that a function merely passes on. A copy of a scalar keeps the original's.
+ */
+uint32_t value_start_generation(void);
+
+/* For the constructors: a value that is empty but for its kind and generation. */
+struct value *value_new(struct arena *, enum value_kind) NONNULL_RESULT;
 struct value *value_none(void) NONNULL_RESULT;
 struct value *value_bool(bool) NONNULL_RESULT;
 struct value *value_int(struct arena *, int64_t) NONNULL_RESULT;
@@ -108,6 +119,13 @@ static inline bool
 value_given(const struct value *v)
 {
 	return v != NULL && v->kind != VALUE_NONE;
+}
+
+/* A str or bytes. */
+static inline bool
+value_is_string(const struct value *v)
+{
+	return value_is(v, VALUE_STR) || value_is(v, VALUE_BYTES);
 }
 
 /* A list or a tuple. */

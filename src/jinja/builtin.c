@@ -7,6 +7,7 @@
 #include "base/spell.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/derived_secret.h"
 #include "data/value.h"
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
@@ -202,10 +203,12 @@ builtin_run(struct jinja *j, const struct jinja_builtin *builtin, struct value *
 
 	if (engine_descend(j) < 0)
 		return NULL;
+	uint32_t generation = value_start_generation();
 	struct value *result =
 	    bind_arguments(&c, builtin, first, positional, keywords) < 0 ? NULL : builtin->run(&c);
 	engine_ascend(j);
-	return result;
+	return derived_secrets_note(
+	    generation, result, (struct call_inputs){ first, positional, keywords });
 }
 
 static struct value *

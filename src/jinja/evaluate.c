@@ -2,6 +2,7 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/derived_secret.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "jinja/ast.h"
@@ -105,8 +106,12 @@ evaluate_slice(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	struct value *whole = defined(j, scope, n->left);
 	const struct value *bounds = whole != NULL ? evaluate_items(j, scope, n, VALUE_LIST) : NULL;
+	uint32_t generation = value_start_generation();
 
-	return bounds != NULL ? jinja_slice(j, whole, bounds->items) : NULL;
+	if (bounds == NULL)
+		return NULL;
+	return derived_secrets_note(generation, jinja_slice(j, whole, bounds->items),
+	    (struct call_inputs){ .subject = whole });
 }
 
 static int

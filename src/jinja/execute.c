@@ -1,3 +1,4 @@
+#include "data/derived_secret.h"
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/engine.h"
@@ -15,7 +16,14 @@ execute_print(struct jinja *j, struct scope *scope, const struct node *n)
 	if (output_is_dropped(j, scope))
 		return 0;
 	struct value *v = engine_evaluate(j, scope, n->right);
-	if (engine_write(j, scope, n, j->autoescape ? jinja_escape(j, v) : v) == 0)
+
+	if (j->autoescape) {
+		uint32_t generation = value_start_generation();
+
+		v = derived_secrets_note(
+		    generation, jinja_escape(j, v), (struct call_inputs){ .subject = v });
+	}
+	if (engine_write(j, scope, n, v) == 0)
 		return 0;
 	engine_locate(j, scope, n->right);
 	return -1;

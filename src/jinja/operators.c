@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/derived_secret.h"
 #include "data/value.h"
 #include "jinja/bigint.h"
 #include "jinja/library/format.h"
@@ -101,19 +102,13 @@ number_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct val
 	return bigint_arithmetic(j->arena, op, a, b, j->err);
 }
 
-static bool
-is_string(const struct value *v)
-{
-	return v->kind == VALUE_STR || v->kind == VALUE_BYTES;
-}
-
 /* `first`, `count` times over, and then `second` unless it is NULL. */
 static struct value *
 concatenate(struct jinja *j, const struct value *first, int64_t count, const struct value *second)
 {
 	size_t times = (size_t)MIN_OF(MAX_OF(count, 0), INT32_MAX);
 
-	if (is_string(first)) {
+	if (value_is_string(first)) {
 		struct str tail = second != NULL ? second->str : STR("");
 		struct buf text = buf_new(j->arena);
 
@@ -161,6 +156,16 @@ difference(struct jinja *j, const struct value *a, struct value *b)
 	return set;
 }
 
+/* Of the arithmetic operators only this one can alter a text, as in '%.6s' % password. */
+static struct value *
+format(struct jinja *j, struct value *layout, struct value *arguments)
+{
+	uint32_t generation = value_start_generation();
+
+	return derived_secrets_note(generation, format_percent(j, layout, arguments),
+	    (struct call_inputs){ .subject = layout, .positional = arguments });
+}
+
 struct value *
 jinja_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct value *b)
 {
@@ -169,12 +174,14 @@ jinja_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct valu
 	if (value_is_number(a) && value_is_number(b))
 		return number_arithmetic(j, op, a, b);
 	if (op == OP_REMAINDER && a->kind == VALUE_STR)
-		return format_percent(j, a, b);
-	if (op == OP_ADD && a->kind == b->kind && (is_string(a) || value_is_sequence(a)))
+		return format(j, a, b);
+	if (op == OP_ADD && a->kind == b->kind && (value_is_string(a) || value_is_sequence(a)))
 		return concatenate(j, a, 1, b);
-	if (op == OP_MULTIPLY && (is_string(a) || value_is_sequence(a)) && value_as_int(b, &count))
+	if (op == OP_MULTIPLY && (value_is_string(a) || value_is_sequence(a)) &&
+	    value_as_int(b, &count))
 		return concatenate(j, a, count, NULL);
-	if (op == OP_MULTIPLY && (is_string(b) || value_is_sequence(b)) && value_as_int(a, &count))
+	if (op == OP_MULTIPLY && (value_is_string(b) || value_is_sequence(b)) &&
+	    value_as_int(a, &count))
 		return concatenate(j, b, count, NULL);
 	if (op == OP_SUBTRACT && value_is_container(a) && (is_set_like(a) || is_set_like(b)))
 		return difference(j, a, b);
@@ -196,7 +203,7 @@ contains(struct jinja *j, struct value *whole, struct value *part)
 {
 	if (whole->kind == VALUE_OBJECT && jinja_class_of(whole)->contains != NULL)
 		return jinja_class_of(whole)->contains(j, whole, part);
-	if (is_string(whole) && part->kind == whole->kind)
+	if (value_is_string(whole) && part->kind == whole->kind)
 		return str_find(whole->str, part->str) != STR_NOT_FOUND;
 	if (whole->kind == VALUE_STR)
 		return err_set(
@@ -255,7 +262,7 @@ jinja_slice(struct jinja *j, struct value *v, struct value *const bounds[3])
 {
 	int64_t step = 1;
 
-	if (!is_string(v) && !value_is_sequence(v))
+	if (!value_is_string(v) && !value_is_sequence(v))
 		return err_null(j->err, "a %s cannot be sliced", value_type_name(v));
 	for (size_t i = 0; i < 3; i++)
 		if (bounds[i]->kind > VALUE_INT)
@@ -267,11 +274,11 @@ jinja_slice(struct jinja *j, struct value *v, struct value *const bounds[3])
 	size_t count = v->kind == VALUE_BYTES ? v->str.len : v->len;
 	if (v->kind == VALUE_STR)
 		count = utf8_length(v->str);
-	const size_t *offsets = is_string(v) ? character_offsets(j->arena, v, count) : NULL;
+	const size_t *offsets = value_is_string(v) ? character_offsets(j->arena, v, count) : NULL;
 	int64_t len = (int64_t)count;
 	int64_t at = clamp_bound(bounds[0], len, step, step < 0 ? len - 1 : 0);
 	int64_t stop = clamp_bound(bounds[1], len, step, step < 0 ? -1 : len);
-	struct value *part = is_string(v) ? NULL : container_new(j->arena, v->kind);
+	struct value *part = value_is_string(v) ? NULL : container_new(j->arena, v->kind);
 	struct buf text = buf_new(j->arena);
 
 	for (step = MAX_OF(MIN_OF(step, len + 1), -len - 1); step < 0 ? at > stop : at < stop;

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "data/mask.h"
 #include "states/lib/diff.h"
 
 #define CONTEXT_LINES ((size_t)3)
@@ -286,7 +287,7 @@ diff_unified(struct arena *ar, struct str old, struct str new)
 		add_hunk(&out, &m, &changes.items[first], &changes.items[last]);
 	}
 	if (out.len > OUTPUT_MAX)
-		buf_add_text(&out, "[the rest of the diff is left out]\n");
+		buf_add_text(&out, MASK_DIFF_CUT_SHORT);
 	arena_free(scratch);
 	return buf_text(&out);
 }

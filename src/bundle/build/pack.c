@@ -1,11 +1,11 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "bundle/build/pack.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
@@ -19,6 +19,7 @@
 #include "sls/host/match.h"
 #include "sls/plan/content.h"
 #include "sls/plan/downloads.h"
+#include "sls/render/gpg.h"
 #include "wire/codec.h"
 
 /* They say where things are on the master, which would also make a bundle depend on that. */
@@ -60,7 +61,7 @@ explain_missing_grain(const struct sls_host *h, const char *who, struct err *e)
 }
 
 static struct value *
-describe(struct sls_host *h, struct err *e)
+describe(struct sls_host *h, bool *holds_plaintext, struct err *e)
 {
 	struct arena *ar = h->notes;
 	struct value *data = dict_new(ar);
@@ -83,12 +84,12 @@ describe(struct sls_host *h, struct err *e)
 	dict_set(data, "pillar", h->offline.pillar = value_copy(ar, h->facts.pillar));
 	if (codec_encode(&bytes, data, e) < 0)
 		return err_null_wrap(e, "its pillar");
-	struct value *secrets = dict_ensure(data, "secrets", VALUE_LIST);
+	struct value *secrets = container_new(ar, VALUE_SET);
 
 	/* So that they are masked there too. Others, such as the roster's, must not go along. */
-	for (size_t i = 0; i < secret_count(); i++)
-		if (str_find(buf_str(&bytes), secret_at(i)) != STR_NOT_FOUND)
-			list_add(secrets, value_bytes(ar, secret_at(i)));
+	mask_collect_secrets(ar, secrets, buf_str(&bytes));
+	dict_set(data, "secrets", dict_keys(ar, secrets));
+	*holds_plaintext = gpg_plaintext_found_in(buf_str(&bytes));
 	return data;
 }
 
@@ -129,7 +130,8 @@ struct value *
 pack_host(struct sls_host *h, const struct job *job, const struct roster_host *host, struct err *e)
 {
 	struct value *result = dict_new(h->notes);
-	size_t noted_before = secret_times_noted();
+	size_t decrypted_before = gpg_decryption_count();
+	bool holds_plaintext = false;
 
 	h->local = true;
 	h->offline.has_peers = job->inventory->entries->len > 1;
@@ -147,12 +149,12 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 
 	if (h->facts.missing_grain != NULL)
 		return explain_missing_grain(h, "its pillar", e);
-	struct value *data = compiled ? describe(h, e) : NULL;
+	struct value *data = compiled ? describe(h, &holds_plaintext, e) : NULL;
 
 	if (data == NULL)
 		return NULL;
 	dict_set(result, "data", data);
-	dict_set_bool(result, "has_secrets",
-	    secret_times_noted() > noted_before || dict_get(data, "secrets")->len > 0);
+	dict_set_bool(
+	    result, "has_secrets", holds_plaintext || gpg_decryption_count() > decrypted_before);
 	return foresee(h, job, result, e) < 0 ? NULL : result;
 }

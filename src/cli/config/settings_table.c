@@ -1,4 +1,5 @@
 #include "cli/config/settings.h"
+#include "sls/pillar/secrets.h"
 
 #define LOG_LEVELS "quiet critical error warning info profile debug trace garbage all"
 #define FOR_PYTHON "thinctl sends no Python"
@@ -72,6 +73,9 @@ const struct setting settings[] = {
 	    .shared = true },
 	{ "fileserver_backend", SETTING_LIST, .help = "only roots" },
 	{ "grains", SETTING_DICT, .help = "grains for every host" },
+	{ "secret_pillar", SETTING_LIST,
+	    .help = "globs for the pillar keys whose values are masked in output",
+	    .fallback = SECRET_PILLAR_DEFAULT, .shared = true },
 	{ "ansible_core_path", SETTING_PATH, .help = "the folder of ansible-core's Python package",
 	    .shared = true },
 	{ "ansible_collections_path", SETTING_LIST,

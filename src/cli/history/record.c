@@ -24,9 +24,12 @@
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
+#include "data/yaml.h"
 #include "sls/ansible/ansible_module.h"
+#include "sls/pillar/secrets.h"
 
 /* A run is named by its start in UTC, to the microsecond, like a job in Salt. */
+#define PILLAR_KEYWORD "pillar="
 #define NAME_DIGITS 20
 #define DEFAULT_KEEP_SECONDS 86400
 
@@ -147,13 +150,40 @@ calls_module(const struct job *job, const char *const *words)
 	return strcmp(job->function, ANSIBLE_FUNCTION) == 0;
 }
 
-/* Only an Ansible module knows which of its arguments are no_log. */
-static const char *
-recorded_word(struct arena *ar, bool is_for_module, const char *word)
+/* The value is written anew, since YAML may have spelled a secret in it with escapes. */
+static struct value *
+recorded_pillar(struct arena *ar, const struct job *job, const char *word)
 {
-	size_t len = is_for_module ? args_keyword_length(word) : 0;
+	struct value *pillar = yaml_argument(ar, str_of(word + strlen(PILLAR_KEYWORD)));
+	struct buf text = buf_new(ar);
 
-	return len > 0 ? str_printf(ar, "%.*s=" SECRET_MASK, (int)len, word) : word;
+	pillar_note_secrets(job->opts, pillar);
+	if (pillar->kind == VALUE_DICT && !value_holds_secret(ar, pillar))
+		return value_text(ar, word);
+	buf_add_text(&text, PILLAR_KEYWORD);
+	output_json_line(&text,
+	    pillar->kind == VALUE_DICT ? value_mask(ar, pillar) : value_text(ar, SECRET_MASK));
+	return value_from_buf(&text);
+}
+
+static struct value *
+recorded_words(struct arena *ar, const struct job *job, const char *const *words)
+{
+	/* Only an Ansible module knows which of its arguments are no_log. */
+	bool hides_keywords = calls_module(job, words);
+	struct value *recorded = list_new(ar);
+
+	for (; *words != NULL; words++) {
+		size_t len = args_keyword_length(*words);
+
+		if (len > 0 && hides_keywords)
+			list_add(recorded, value_printf(ar, "%.*s=" SECRET_MASK, (int)len, *words));
+		else if (str_starts(str_of(*words), PILLAR_KEYWORD))
+			list_add(recorded, recorded_pillar(ar, job, *words));
+		else
+			list_add_text(recorded, *words);
+	}
+	return value_mask(ar, recorded);
 }
 
 static struct value *
@@ -162,7 +192,6 @@ describe_run(
 {
 	struct arena *ar = c->arena;
 	struct value *run = dict_new(ar);
-	bool is_for_module = calls_module(job, c->line->words.items);
 
 	dict_set_int(run, "version", RECORD_VERSION);
 	dict_set_text(run, "id", name);
@@ -173,12 +202,10 @@ describe_run(
 	dict_set(run, "configuration", record_configuration(c));
 	dict_set_bool(run, "cron", config_flag(c, "cron"));
 	dict_set(run, "options", kept_options(c));
-	for (const char *const *word = c->line->words.items; *word != NULL; word++)
-		list_add_text(
-		    dict_ensure(run, "words", VALUE_LIST), recorded_word(ar, is_for_module, *word));
+	dict_set(run, "words", recorded_words(ar, job, c->line->words.items));
 	for (size_t i = 0; i < tally->len; i++)
 		list_add_text(dict_ensure(run, "selected", VALUE_LIST), tally->hosts[i].id);
-	return value_mask(ar, run);
+	return run;
 }
 
 struct record

@@ -76,7 +76,7 @@ number_to_float(struct arena *ar, const struct value *v, double *real)
 		*real = value_as_float(v);
 		return true;
 	}
-	if (!text_is_string(v))
+	if (!value_is_string(v))
 		return false;
 	struct str s = normalize(ar, v->str);
 	/* strtod() also reads hexadecimal numbers, and nan(...). */

@@ -36,7 +36,7 @@ filter_int(struct builtin_call *c)
 
 	if (value_is_number(v) && !isnan(value_as_float(v)))
 		return number_truncate(c->arena, v, c->err);
-	if (text_is_string(v)) {
+	if (value_is_string(v)) {
 		struct value *parsed =
 		    number_parse_int(c->arena, v->str, builtin_int(c->arg[2], 10), c->err);
 
@@ -162,7 +162,7 @@ filter_sum(struct builtin_call *c)
 {
 	struct value *total = c->arg[2] != NULL ? c->arg[2] : value_int(c->arena, 0);
 
-	if (text_is_string(total))
+	if (value_is_string(total))
 		return err_null(c->err, "sum does not add texts; join does");
 	for (size_t i = 0; total != NULL && i < c->arg[0]->len; i++) {
 		total = calculate(c, total, OP_ADD,

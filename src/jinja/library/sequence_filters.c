@@ -74,7 +74,7 @@ filter_length(struct builtin_call *c)
 {
 	const struct value *v = c->arg[0];
 
-	if (text_is_string(v))
+	if (value_is_string(v))
 		return value_int(c->arena, (int64_t)text_length(v));
 	if (!value_is_container(v))
 		return err_null(c->err, "%s has no length", value_type_name(v));

@@ -28,12 +28,6 @@ enum text_style {
 	STYLE_SWAPPED,
 };
 
-static inline bool
-text_is_string(const struct value *v)
-{
-	return value_is(v, VALUE_STR) || value_is(v, VALUE_BYTES);
-}
-
 /* A str, markup or bytes, as `model` is. */
 struct value *text_like(struct arena *, const struct value *model, struct str) NONNULL_RESULT;
 struct value *text_markup(struct arena *, struct str) NONNULL_RESULT;

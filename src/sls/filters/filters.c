@@ -15,7 +15,7 @@ const struct jinja_builtin *const salt_global_tables[] = { salt_globals, NULL };
 int
 filters_check_string(struct builtin_call *c, const struct value *v)
 {
-	return text_is_string(v) ?
+	return value_is_string(v) ?
 	    0 :
 	    err_set(
 		c->err, "text is needed, not %s; the filter string makes it", value_type_name(v));

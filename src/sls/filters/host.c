@@ -81,7 +81,7 @@ filter_is_empty(struct builtin_call *c)
 {
 	struct value *start = read_start(c, 1);
 
-	return text_is_string(start) ? value_bool(start->str.len == 0) : start;
+	return value_is_string(start) ? value_bool(start->str.len == 0) : start;
 }
 
 /* Whether more than three characters in ten are not plain ASCII. */
@@ -104,7 +104,7 @@ filter_is_text_file(struct builtin_call *c)
 {
 	struct value *block = read_start(c, builtin_int(c->arg[1], TEXT_BLOCK));
 
-	if (!text_is_string(block))
+	if (!value_is_string(block))
 		return block;
 	return value_bool(
 	    !str_has_nul(block->str) && (utf8_valid(block->str) || !is_mostly_unusual(block)));
@@ -115,7 +115,7 @@ filter_is_bin_file(struct builtin_call *c)
 {
 	struct value *block = read_start(c, BINARY_BLOCK);
 
-	if (!text_is_string(block))
+	if (!value_is_string(block))
 		return block;
 	return value_bool(str_has_nul(block->str) || !utf8_valid(block->str) ||
 	    is_mostly_unusual(value_str(c->arena, block->str)));

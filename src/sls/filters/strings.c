@@ -83,7 +83,7 @@ filter_to_num(struct builtin_call *c)
 static struct value *
 filter_is_hex(struct builtin_call *c)
 {
-	return value_bool(text_is_string(c->arg[0]) &&
+	return value_bool(value_is_string(c->arg[0]) &&
 	    number_parse_int(c->arena, c->arg[0]->str, 16, c->err) != NULL);
 }
 

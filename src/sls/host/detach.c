@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
@@ -60,18 +61,17 @@ add_secrets(struct sls_host *h, const struct value *request, struct value *secre
 {
 	struct buf sent = buf_new(h->notes);
 
-	if (secret_count() > 0 && codec_encode(&sent, request, e) < 0)
+	if (secret_count() == 0)
+		return 0;
+	if (codec_encode(&sent, request, e) < 0)
 		return -1;
-	for (size_t i = 0; i < secret_count(); i++) {
-		bool is_sent = str_find(buf_str(&sent), secret_at(i)) != STR_NOT_FOUND;
+	struct value *found = container_new(h->notes, VALUE_SET);
 
-		for (size_t k = 0; k < h->grants->blobs->len && !is_sent; k++)
-			is_sent = h->grants->blobs->items[k]->kind == VALUE_BYTES &&
-			    str_find(h->grants->blobs->items[k]->str, secret_at(i)) !=
-				STR_NOT_FOUND;
-		if (is_sent)
-			list_add(secrets, value_bytes(h->notes, secret_at(i)));
-	}
+	mask_collect_secrets(h->notes, found, buf_str(&sent));
+	for (size_t i = 0; i < h->grants->blobs->len; i++)
+		if (h->grants->blobs->items[i]->kind == VALUE_BYTES)
+			mask_collect_secrets(h->notes, found, h->grants->blobs->items[i]->str);
+	list_extend(secrets, found);
 	return 0;
 }
 

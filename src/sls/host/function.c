@@ -6,6 +6,7 @@
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/derived_secret.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/ansible/ansible_module.h"
@@ -132,12 +133,11 @@ sls_function_forward(
 	return result;
 }
 
-struct value *
-sls_function_call(
-    struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
+/* `f` is NULL for a function that the master does not have. */
+static struct value *
+dispatch(struct sls_call *c, const struct sls_function *f, const char *name,
+    struct value *positional, struct value *keywords)
 {
-	const struct sls_function *f = sls_function_find(name);
-
 	if (f == NULL) {
 		c->last = c->caller == CALLER_COMMAND;
 		return sls_function_forward(c, name, positional, keywords);
@@ -156,6 +156,21 @@ sls_function_call(
 		return NULL;
 	result = sls_share(c->arena, c->caller, result);
 	return result != NULL && value_check_walk(c->err) == 0 ? result : NULL;
+}
+
+struct value *
+sls_function_call(
+    struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
+{
+	const struct sls_function *f = sls_function_find(name);
+	uint32_t generation = value_start_generation();
+	struct value *result = dispatch(c, f, name, positional, keywords);
+
+	/* The command line asks on purpose, and the text of the tree's files is no secret's. */
+	if (c->caller == CALLER_COMMAND || (f != NULL && f->access == ACCESS_MASTER))
+		return result;
+	return derived_secrets_note(generation, result,
+	    (struct call_inputs){ .positional = positional, .keywords = keywords });
 }
 
 struct value *

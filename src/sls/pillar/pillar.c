@@ -13,6 +13,7 @@
 #include "sls/host/place.h"
 #include "sls/pillar/file_tree.h"
 #include "sls/pillar/pillar.h"
+#include "sls/pillar/secrets.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
@@ -36,6 +37,7 @@ static struct value *render_sls(struct compiler *, const char *sls, const struct
 static void
 record_error(struct compiler *c, const struct value *key)
 {
+	pillar_note_quoted_secrets(c->host->opts, str_of(c->err->text));
 	place_complain(c->arena, c->errors, key, "%s", c->err->text);
 }
 
@@ -248,13 +250,16 @@ pillar_compile(struct sls_host *h)
 		h->facts.pillar =
 		    merge(&c, value_copy(h->arena, h->offline.pillar), h->facts.pillar_override);
 		h->facts.pillar_errors = c.errors;
+		pillar_note_secrets(h->opts, h->facts.pillar);
 		return;
 	}
+	pillar_note_secrets(h->opts, h->facts.pillar_override);
 	/* What pillar templates see as the pillar. */
 	h->facts.pillar = merge(&c, dict_new(h->arena), h->facts.pillar_override);
 	h->facts.pillar_errors = list_new(h->arena);
 	if (sls_flag(h, "ext_pillar_first")) {
 		pillar = merge_external(&c, pillar);
+		pillar_note_secrets(h->opts, pillar);
 		h->facts.pillar = merge(&c, value_copy(h->arena, pillar), h->facts.pillar_override);
 	}
 
@@ -271,4 +276,5 @@ pillar_compile(struct sls_host *h)
 		record_error(&c, NULL);
 	h->facts.pillar = merge(&c, pillar, h->facts.pillar_override);
 	h->facts.pillar_errors = c.errors;
+	pillar_note_secrets(h->opts, h->facts.pillar);
 }

@@ -1,0 +1,31 @@
+/*
+ * What a filter, method, operator or function makes of a secret is a secret too. Whoever calls one
+ * for a template does this:
+ *
+ *	uint32_t generation = value_start_generation();
+ *	struct value *result = call(subject, positional, keywords);
+ *	derived_secrets_note(generation, result, (struct call_inputs){ subject, positional, keywords
+ *});
+ *
+ * Only texts that the call has made are looked at. Of those, whatever the harmless parts of the
+ * inputs do not explain goes to base/secret.h. For {'user': 'bob', 'pw': SECRET} | urlencode, that
+ * is the text after "pw=".
+ */
+#ifndef THINCTL_DATA_DERIVED_SECRET_H
+#define THINCTL_DATA_DERIVED_SECRET_H
+
+#include <stdint.h>
+
+#include "data/value.h"
+
+/* Each may be NULL. */
+struct call_inputs {
+	const struct value *subject; /* a filter's input; by default the first positional one */
+	const struct value *positional;
+	const struct value *keywords;
+};
+
+/* Returns `result`, which may be NULL. */
+struct value *derived_secrets_note(uint32_t generation, struct value *result, struct call_inputs);
+
+#endif
