@@ -1,18 +1,26 @@
 /* alias.* and aliases.*: the mail system's aliases file. */
 
+#include <strings.h>
+#include <string.h>
+
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/resource.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/master.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -45,19 +53,13 @@ static const struct arg_spec alias_spec[] = {
 	{ 0 },
 };
 
-struct aliases {
-	const char *path;
-	struct value *lines;
-	struct value *targets; /* by name */
-};
-
+/* The slices of an entry's first line. */
 struct entry {
 	struct str name;
 	struct str target;
-	struct str comment; /* with the white space before it */
 };
 
-/* Such a line continues the entry above it. */
+/* An indented line continues the entry above it. */
 static bool
 is_continuation(struct str line)
 {
@@ -66,83 +68,106 @@ is_continuation(struct str line)
 	return text.len > 0 && text.ptr != line.ptr && !str_starts(text, "#");
 }
 
-static size_t
-comment_start(struct str text)
+static struct str
+without_comment(struct str text)
 {
 	size_t at = MIN_OF(str_find(text, STR(" #")), str_find(text, STR("\t#")));
 
-	return at == STR_NOT_FOUND ? text.len : str_trim_right(str_slice(text, 0, at)).len;
+	return str_slice(text, 0, at);
 }
 
 static bool
 parse_entry(struct str line, struct entry *entry)
 {
-	struct str rest;
-
-	if (is_continuation(line) || !str_cut(line, ":", &entry->name, &rest) ||
+	if (is_continuation(line) || !str_cut(line, ":", &entry->name, &entry->target) ||
 	    str_find(entry->name, STR("#")) != STR_NOT_FOUND)
 		return false;
-	entry->target = str_slice(rest, 0, comment_start(rest));
-	entry->comment = str_from(rest, entry->target.len);
-	while (str_skip(&entry->target, " ") || str_skip(&entry->target, "\t"))
-		continue;
+	entry->name = str_trim(entry->name);
+	entry->target = str_trim(without_comment(entry->target));
 	return entry->name.len > 0;
 }
 
-static int
-load(struct task *t, struct aliases *file)
+/* Mail systems ignore the case of a local address. */
+static bool
+is_named(struct str found, const char *name)
 {
-	struct entry entry;
-
-	file->path = machine_configured_path(t, "aliases.file", "/etc/aliases");
-	file->lines = file->path != NULL ? lines_read(t, file->path) : NULL;
-	file->targets = dict_new(t->arena);
-	if (file->lines == NULL)
-		return -1;
-	for (size_t i = 0; i < file->lines->len; i++)
-		if (parse_entry(file->lines->items[i]->str, &entry))
-			dict_put(file->targets, value_str(t->arena, str_trim(entry.name)),
-			    value_str(t->arena, str_trim(entry.target)));
-	return 0;
+	return found.len == strlen(name) && strncasecmp(found.ptr, name, found.len) == 0;
 }
 
-static struct value *
-format_entry(struct arena *ar, struct str name, struct str target, struct str comment)
+static int
+open_aliases(struct task *t, struct text_file *f)
 {
-	return value_printf(ar, "%.*s: %.*s%.*s", STR_ARG(name), STR_ARG(target), STR_ARG(comment));
+	const struct value *path = master_setting(t, "aliases.file");
+
+	if (path == NULL)
+		return -1;
+	return text_file_open(
+	    t, value_truthy(path) ? value_show_text(t->arena, path) : "/etc/aliases", NULL, f);
+}
+
+/* The target of the entry that starts at line `number`, with its continuation lines. */
+static struct value *
+whole_target(const struct text_file *f, size_t number, struct entry entry)
+{
+	struct buf target = buf_new(f->task->arena);
+
+	buf_add(&target, entry.target);
+	while (++number < text_file_count(f) && !parse_entry(text_file_line(f, number), &entry)) {
+		if (is_continuation(text_file_line(f, number))) {
+			buf_separate(&target, " ");
+			buf_add(&target, str_trim(without_comment(text_file_line(f, number))));
+		}
+	}
+	return value_from_buf(&target);
+}
+
+/* The distinct targets that the file has for `name`. A sound file has at most one. */
+static struct value *
+read_targets(struct task *t, const char *name)
+{
+	struct value *targets = container_new(t->arena, VALUE_SET);
+	struct text_file f;
+	struct entry entry;
+
+	if (open_aliases(t, &f) < 0)
+		return NULL;
+	for (size_t i = 0; i < text_file_count(&f); i++)
+		if (parse_entry(text_file_line(&f, i), &entry) && is_named(entry.name, name))
+			set_add(targets, whole_target(&f, i, entry));
+	return dict_keys(t->arena, targets);
 }
 
 /* Gives `name` this target, or removes it if that is NULL. */
 static int
-save(struct task *t, const struct aliases *file, const char *name, const char *target)
+write_target(struct task *t, const char *name, const char *target)
 {
-	struct value *lines = list_new(t->arena);
-	bool pending = target != NULL;
-	bool ours = false;
+	bool in_entry = false;
+	struct text_file f;
 	struct entry entry;
 
-	for (size_t i = 0; i < file->lines->len; i++) {
-		struct value *line = file->lines->items[i];
+	if (open_aliases(t, &f) < 0)
+		return -1;
+	for (size_t i = 0; i < text_file_count(&f);) {
+		struct str line = text_file_line(&f, i);
+		bool starts_entry = parse_entry(line, &entry);
 
-		if (!parse_entry(line->str, &entry)) {
-			if (!ours || !is_continuation(line->str))
-				list_add(lines, line);
-			continue;
+		if (starts_entry)
+			in_entry = is_named(entry.name, name);
+		if (!in_entry || !(starts_entry || is_continuation(line))) {
+			i++;
+		} else if (target == NULL) {
+			text_file_remove(&f, i);
+		} else {
+			line = fields_replace(t->arena, line, entry.target, target);
+			if (text_file_replace(&f, i++, line) < 0)
+				return -1;
+			target = NULL;
 		}
-		ours = str_is(str_trim(entry.name), name);
-		if (ours && pending)
-			list_add(lines,
-			    format_entry(t->arena, str_of(name), str_of(target), entry.comment));
-		else if (!ours && entry.target.len > 0)
-			list_add(
-			    lines, format_entry(t->arena, entry.name, entry.target, entry.comment));
-		else if (!ours)
-			list_add(lines, line);
-		pending = pending && !ours;
 	}
-	if (pending)
-		list_add(lines, format_entry(t->arena, str_of(name), str_of(target), STR("")));
-	return lines_write(t, file->path, lines);
+	if (target != NULL &&
+	    text_file_append(&f, str_of(str_printf(t->arena, "%s: %s", name, target))) < 0)
+		return -1;
+	return text_file_write(&f, PERMS_ANY);
 }
 
 static int
@@ -162,77 +187,98 @@ checked_target(struct task *t, const struct alias_args *a)
 	struct str joined = str_trim(value_join(t->arena, a->target, ", "));
 	const char *target = str_dup(t->arena, joined);
 
-	if (require_word(t, "an alias", a->name, ":#") < 0 ||
-	    require_line(t, "the target", target) < 0)
+	if (fields_require_word(t, "an alias", a->name, ":#") < 0 ||
+	    fields_require_line(t, "the target", target) < 0)
 		return NULL;
-	if (*target == '\0' || *target == '#' || comment_start(joined) < joined.len)
+	if (*target == '\0' || *target == '#' || without_comment(joined).len < joined.len)
 		return err_null(t->err, "the target must be neither empty nor hold a comment");
 	return target;
 }
 
-/* The mail system may only be set up by a later state, which then builds its database. */
 static int
-change(struct state *st, const struct aliases *file, const char *name, const char *target)
+read_alias(const struct resource *r, struct value *found)
 {
-	if (save(st->task, file, name, target) < 0)
+	struct value *targets = read_targets(r->task, r->name);
+
+	if (targets == NULL)
 		return -1;
-	if (rebuild_database(st->task) < 0)
-		state_warn(st, "%s", st->err->text);
-	state_plan_text(st, "alias", name);
+	if (targets->len > 0)
+		dict_set(found, "target", targets->len == 1 ? targets->items[0] : targets);
+	return targets->len > 0;
+}
+
+/* A later state may be the one that sets up the mail system, which then builds its database. */
+static int
+write_alias(const struct resource *r)
+{
+	if (write_target(r->task, r->name, dict_text(r->wanted, "target")) < 0)
+		return -1;
+	if (rebuild_database(r->task) < 0)
+		state_warn(r->state, "%s", r->task->err->text);
 	return 0;
 }
+
+static void
+report_alias(const struct resource *r)
+{
+	state_plan_text(r->state, "alias", r->name);
+}
+
+static const struct resource_type alias_type = {
+	.noun = "mail alias",
+	.properties = (const struct property[]){ { .name = "target" }, { 0 } },
+	.read = read_alias,
+	.create = write_alias,
+	.update = write_alias,
+	.remove = write_alias,
+	.report = report_alias,
+	.dry_run_omits_changes = true,
+};
 
 static int
 alias_present(struct state *st, const void *args)
 {
 	const struct alias_args *a = args;
+	struct resource r = resource_new(st, &alias_type, a->name, a);
 	const char *target = checked_target(st->task, a);
-	struct aliases file;
 
-	if (target == NULL || load(st->task, &file) < 0)
-		return -1;
-	if (value_is_text(dict_get(file.targets, a->name), target))
-		return state_ok(st, "Alias %s is already present", a->name);
-	if (!state_may_change(st, "set alias %s -> %s", a->name, target))
-		return 0;
-	return change(st, &file, a->name, target) < 0 ?
-	    -1 :
-	    state_done(st, "Set alias %s -> %s", a->name, target);
+	dict_set_text(r.wanted, "target", target);
+	return target != NULL ? resource_present(&r) : -1;
 }
 
 static int
 alias_absent(struct state *st, const void *args)
 {
 	const struct alias_args *a = args;
-	struct aliases file;
+	struct resource r = resource_new(st, &alias_type, a->name, a);
 
-	if (load(st->task, &file) < 0)
-		return -1;
-	if (dict_get(file.targets, a->name) == NULL)
-		return state_ok(st, "Alias %s is already absent", a->name);
-	if (!state_may_change(st, "remove alias %s", a->name))
-		return 0;
-	return change(st, &file, a->name, NULL) < 0 ? -1 :
-						      state_done(st, "Removed alias %s", a->name);
+	return resource_absent(&r);
 }
 
 static struct value *
 aliases_list_aliases(struct task *t, UNUSED const void *args)
 {
-	struct aliases file;
+	struct value *targets = dict_new(t->arena);
+	struct text_file f;
+	struct entry entry;
 
-	return load(t, &file) < 0 ? NULL : file.targets;
+	if (open_aliases(t, &f) < 0)
+		return NULL;
+	for (size_t i = 0; i < text_file_count(&f); i++)
+		if (parse_entry(text_file_line(&f, i), &entry))
+			dict_put(
+			    targets, value_str(t->arena, entry.name), whole_target(&f, i, entry));
+	return targets;
 }
 
 static struct value *
 aliases_get_target(struct task *t, const void *args)
 {
-	struct aliases file;
+	const struct value *targets = read_targets(t, ((const struct alias_args *)args)->name);
 
-	if (load(t, &file) < 0)
+	if (targets == NULL)
 		return NULL;
-	struct value *target = dict_get(file.targets, ((const struct alias_args *)args)->name);
-	return target != NULL ? target : value_text(t->arena, "");
+	return targets->len > 0 ? targets->items[targets->len - 1] : value_text(t->arena, "");
 }
 
 static struct value *
@@ -247,15 +293,14 @@ aliases_has_target(struct task *t, const void *args)
 static struct value *
 ensure_target(struct task *t, const char *name, const char *target)
 {
-	struct aliases file;
+	const struct value *old = read_targets(t, name);
 
-	if (load(t, &file) < 0)
+	if (old == NULL)
 		return NULL;
-	const struct value *old = dict_get(file.targets, name);
-	if (target != NULL ? value_is_text(old, target) : old == NULL)
+	if (value_equal(old, list_of(t->arena, value_text(t->arena, target))))
 		return value_bool(true);
-	return save(t, &file, name, target) < 0 || rebuild_database(t) < 0 ? NULL :
-									     value_bool(true);
+	return write_target(t, name, target) < 0 || rebuild_database(t) < 0 ? NULL :
+									      value_bool(true);
 }
 
 static struct value *
@@ -274,22 +319,24 @@ aliases_rm_alias(struct task *t, const void *args)
 }
 
 static const struct state_def states[] = {
-	DEFINE("alias.absent", "No such mail alias.", absent_spec, struct alias_args, alias_absent),
-	DEFINE("alias.present", "A mail alias.", present_spec, struct alias_args, alias_present),
+	DEFINE("alias.absent", "No such mail alias.", absent_spec, struct alias_args, alias_absent,
+	    .signature.settings = "aliases.file"),
+	DEFINE("alias.present", "A mail alias.", present_spec, struct alias_args, alias_present,
+	    .signature.settings = "aliases.file"),
 	{ .run = NULL },
 };
 
 static const struct function_def functions[] = {
 	DEFINE("aliases.get_target", "Where an alias leads, or ''.", alias_spec, struct alias_args,
-	    aliases_get_target),
+	    aliases_get_target, .signature.settings = "aliases.file"),
 	DEFINE("aliases.has_target", "Whether an alias leads there.", target_spec,
-	    struct alias_args, aliases_has_target),
-	DEFINE_WITHOUT_ARGS(
-	    "aliases.list_aliases", "Every mail alias, with its target.", aliases_list_aliases),
+	    struct alias_args, aliases_has_target, .signature.settings = "aliases.file"),
+	DEFINE_WITHOUT_ARGS("aliases.list_aliases", "Every mail alias, with its target.",
+	    aliases_list_aliases, .signature.settings = "aliases.file"),
 	DEFINE("aliases.rm_alias", "Remove a mail alias.", alias_spec, struct alias_args,
-	    aliases_rm_alias),
+	    aliases_rm_alias, .signature.settings = "aliases.file"),
 	DEFINE("aliases.set_target", "Add or change a mail alias.", target_spec, struct alias_args,
-	    aliases_set_target),
+	    aliases_set_target, .signature.settings = "aliases.file"),
 	{ .run = NULL },
 };
 

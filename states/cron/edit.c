@@ -2,21 +2,23 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/ascii.h"
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/random.h"
 #include "base/str.h"
-#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/cron/crontab.h"
 #include "states/cron/edit.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 
-/* What old versions of Salt wrote for a job without an identifier. */
+/* What old versions of Salt wrote for an entry without an identifier. */
 #define NO_IDENTIFIER "NO ID SET"
 
-#define FIELD_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyz*,-/~"
+#define FIELD_CHARACTERS ASCII_DIGITS ASCII_LOWER "*,-/~"
 
 struct range {
 	int64_t first;
@@ -33,18 +35,28 @@ static const struct range field_ranges[CRON_FIELDS] = {
 };
 
 static bool
-is_job(const struct cron_job *job, const struct cron_job *wanted)
+is_identified(const struct cron_entry *entry)
 {
-	if (job->identifier == NULL || strcmp(job->identifier, NO_IDENTIFIER) == 0)
-		return strcmp(job->command, wanted->command) == 0;
-	return wanted->identifier != NULL && strcmp(job->identifier, wanted->identifier) == 0;
+	return entry->identifier != NULL && strcmp(entry->identifier, NO_IDENTIFIER) != 0;
 }
 
-static void
-remove_job(struct crontab *tab, struct cron_job *job)
+static bool
+is_entry(const struct cron_entry *entry, const struct cron_entry *wanted)
 {
-	tab->job_count--;
-	memmove(job, job + 1, (size_t)(tab->jobs + tab->job_count - job) * sizeof(*job));
+	if (!is_identified(entry))
+		return strcmp(entry->command, wanted->command) == 0;
+	return wanted->identifier != NULL && strcmp(entry->identifier, wanted->identifier) == 0;
+}
+
+/* A copy that is spelled as it would be read back. */
+static struct cron_entry
+trimmed(struct arena *ar, struct cron_entry entry)
+{
+	struct str identifier = str_trim(str_of(entry.identifier != NULL ? entry.identifier : ""));
+
+	entry.command = str_dup(ar, str_trim(str_of(entry.command)));
+	entry.identifier = identifier.len > 0 ? str_dup(ar, identifier) : NULL;
+	return entry;
 }
 
 static bool
@@ -53,14 +65,14 @@ parse_range(struct str text, struct range *range)
 	struct str first;
 	struct str last;
 
-	return str_only(text, "0123456789:") && str_cut(text, ":", &first, &last) &&
+	return str_only(text, ASCII_DIGITS ":") && str_cut(text, ":", &first, &last) &&
 	    str_to_int(first, 10, &range->first) && str_to_int(last, 10, &range->last) &&
 	    range->first <= range->last;
 }
 
-/* The text of a field, with "random" or "FIRST:LAST" settled. `old` may be NULL. */
+/* The text of a field, with a number picked for "random" or "FIRST:LAST". `old` may be NULL. */
 static const char *
-settle_field(struct task *t, size_t index, const char *given, const char *old)
+choose_field(struct task *t, size_t index, const char *given, const char *old)
 {
 	struct str text = str_of(str_ascii_lower(t->arena, str_trim(str_of(given))));
 	struct range range = field_ranges[index];
@@ -84,101 +96,286 @@ settle_field(struct task *t, size_t index, const char *given, const char *old)
 }
 
 static int
-check_job(struct task *t, const struct cron_job *job)
+check_entry(struct task *t, const struct cron_entry *entry)
 {
-	if (*job->command == '\0')
+	if (*entry->command == '\0')
 		return err_set(t->err, "the command is empty");
-	if (job->special != NULL && *job->special != '@')
+	if (entry->special != NULL && *entry->special != '@')
 		return err_set(t->err, "special must start with '@', as '@reboot' does");
-	if (require_word(t, "special", job->special, "") < 0 ||
-	    require_line(t, "the command", job->command) < 0)
+	if (entry->comment != NULL && strstr(entry->comment, CRON_IDENTIFIER_TAG) != NULL)
+		return err_set(t->err, "the comment must not hold " CRON_IDENTIFIER_TAG);
+	if (fields_require_word(t, "special", entry->special, "") < 0 ||
+	    fields_require_line(t, "the command", entry->command) < 0)
 		return -1;
-	return require_line(t, "the identifier", job->identifier);
+	return fields_require_line(t, "the identifier", entry->identifier);
+}
+
+static struct str
+format_entry(struct arena *ar, const struct cron_entry *entry)
+{
+	struct buf line = buf_new(ar);
+
+	if (entry->commented)
+		buf_add_text(&line, CRON_DISABLED_TAG);
+	if (entry->special != NULL)
+		buf_printf(&line, "%s ", entry->special);
+	for (size_t i = 0; entry->special == NULL && i < CRON_FIELDS; i++)
+		buf_printf(&line, "%s ", str_ascii_lower(ar, str_of(entry->fields[i])));
+	buf_add_text(&line, entry->command);
+	return buf_str(&line);
+}
+
+/* Inserts the entry's comment and identifier before line `at`. */
+static int
+insert_heading(struct text_file *f, size_t at, const struct cron_entry *entry)
+{
+	struct str comment = str_of(entry->comment != NULL ? entry->comment : "");
+	struct buf heading = buf_new(f->task->arena);
+	struct str line;
+
+	for (comment = str_trim_right(comment); str_next_line(&comment, &line);) {
+		buf_separate(&heading, "\n");
+		buf_printf(&heading, "# %.*s", STR_ARG(line));
+	}
+	/* Directly below somebody's note, the comment would be read back as one with it. */
+	if (heading.len > 0 && crontab_is_comment(text_file_line(f, at - 1)) &&
+	    text_file_insert(f, at++, STR("")) < 0)
+		return -1;
+	if (entry->identifier != NULL)
+		buf_printf(&heading, "%s " CRON_IDENTIFIER_TAG ":%s", heading.len > 0 ? "" : "#",
+		    entry->identifier);
+	for (struct str rest = buf_str(&heading); str_next_line(&rest, &line);)
+		if (text_file_insert(f, at++, line) < 0)
+			return -1;
+	return 0;
+}
+
+static void
+remove_heading(struct text_file *f, const struct cron_entry *entry)
+{
+	for (size_t i = entry->heading_end; i-- > entry->heading_start;)
+		text_file_remove(f, i);
+}
+
+/* Without an identifier, nothing shows that the comment above an entry is the entry's own. */
+static void
+remove_entry(struct text_file *f, const struct cron_entry *entry)
+{
+	text_file_remove(f, entry->line);
+	if (entry->identifier != NULL)
+		remove_heading(f, entry);
+}
+
+/* Reading loses a comment's indentation, which must not count as a difference on every run. */
+static struct str
+as_read_back(struct arena *ar, const char *comment)
+{
+	struct buf text = buf_new(ar);
+	struct str line;
+
+	for (struct str rest = str_of(comment != NULL ? comment : ""); str_next_line(&rest, &line);)
+		buf_printf(&text, "%.*s\n", STR_ARG(crontab_comment_text(line)));
+	return str_trim_right(buf_str(&text));
+}
+
+/* Further lines above the wanted ones may be somebody's note, and so are no difference. */
+static bool
+has_comment(struct arena *ar, const struct cron_entry *entry, const char *comment)
+{
+	struct str found = as_read_back(ar, entry->comment);
+	struct str wanted = as_read_back(ar, comment);
+
+	return str_equal(found, wanted) ||
+	    str_ends(found, str_printf(ar, "\n%.*s", STR_ARG(wanted)));
+}
+
+static int
+update_entry(struct text_file *f, const struct cron_entry *old, struct cron_entry entry)
+{
+	struct arena *ar = f->task->arena;
+	struct str line = format_entry(ar, &entry);
+	bool same_comment = entry.comment == NULL || has_comment(ar, old, entry.comment);
+
+	if (!str_equal(line, format_entry(ar, old)) && text_file_replace(f, old->line, line) < 0)
+		return -1;
+	if (entry.identifier == NULL)
+		entry.identifier = old->identifier;
+	if (same_comment &&
+	    (entry.identifier == NULL ||
+		(old->identifier != NULL && strcmp(entry.identifier, old->identifier) == 0)))
+		return 0;
+	if (entry.comment == NULL && old->identifier == NULL)
+		return insert_heading(f, old->line, &entry);
+	if (entry.comment == NULL)
+		entry.comment = old->comment;
+	remove_heading(f, old);
+	return insert_heading(f, old->heading_start, &entry);
+}
+
+static int
+ensure_marker(struct crontab *tab)
+{
+	if (tab->marker < text_file_count(&tab->file))
+		return 0;
+	return text_file_append(&tab->file, STR(CRON_MARKER));
+}
+
+/* As in Salt, entries with five fields come before those with a special time. */
+static size_t
+line_for_new_entry(const struct crontab *tab, const struct cron_entry *entry)
+{
+	size_t i = tab->entry_count;
+
+	while (entry->special == NULL && i > 0 && tab->entries[i - 1].special != NULL)
+		i--;
+	return i < tab->entry_count ? tab->entries[i].heading_start : text_file_count(&tab->file);
+}
+
+static int
+add_entry(struct crontab *tab, const struct cron_entry *entry)
+{
+	if (ensure_marker(tab) < 0)
+		return -1;
+	size_t at = line_for_new_entry(tab, entry);
+
+	if (text_file_insert(&tab->file, at, format_entry(tab->file.task->arena, entry)) < 0)
+		return -1;
+	return insert_heading(&tab->file, at, entry);
+}
+
+/* A match by identifier comes before a match by command. */
+static const struct cron_entry *
+find_entry(const struct crontab *tab, const struct cron_entry *wanted)
+{
+	const struct cron_entry *found = NULL;
+
+	for (size_t i = 0; i < tab->entry_count; i++) {
+		const struct cron_entry *entry = &tab->entries[i];
+
+		if (is_entry(entry, wanted) && is_identified(entry))
+			return entry;
+		if (is_entry(entry, wanted) && found == NULL)
+			found = entry;
+	}
+	return found;
 }
 
 enum cron_edit
-cron_edit_set_job(struct crontab *tab, struct cron_job job)
+cron_edit_set_entry(struct crontab *tab, struct cron_entry entry)
 {
-	struct cron_job *old = NULL;
+	struct task *t = tab->file.task;
 
-	if (job.identifier != NULL && *job.identifier == '\0')
-		job.identifier = NULL;
-	if (check_job(tab->task, &job) < 0)
+	entry = trimmed(t->arena, entry);
+	if (check_entry(t, &entry) < 0)
 		return CRON_INVALID;
-	for (size_t i = 0; old == NULL && i < tab->job_count; i++)
-		if (is_job(&tab->jobs[i], &job))
-			old = &tab->jobs[i];
-	for (size_t i = 0; job.special == NULL && i < CRON_FIELDS; i++) {
-		job.fields[i] =
-		    settle_field(tab->task, i, job.fields[i], old != NULL ? old->fields[i] : NULL);
-		if (job.fields[i] == NULL)
+	const struct cron_entry *old = find_entry(tab, &entry);
+
+	for (size_t i = 0; entry.special == NULL && i < CRON_FIELDS; i++) {
+		entry.fields[i] =
+		    choose_field(t, i, entry.fields[i], old != NULL ? old->fields[i] : NULL);
+		if (entry.fields[i] == NULL)
 			return CRON_INVALID;
 	}
-	if (old != NULL) {
-		job.comment = job.comment != NULL ? job.comment : old->comment;
-		job.identifier = job.identifier != NULL ? job.identifier : old->identifier;
-		if (crontab_same_job(tab->task, old, &job))
-			return CRON_UNCHANGED;
-		remove_job(tab, old);
-	}
-	crontab_append(tab, job);
-	return old != NULL ? CRON_UPDATED : CRON_ADDED;
+	if (old == NULL)
+		return add_entry(tab, &entry) < 0 ? CRON_INVALID : CRON_ADDED;
+	/* A later entry with the same identifier would go on running at its old time. */
+	for (const struct cron_entry *later = tab->entries + tab->entry_count; --later > old;)
+		if (is_identified(later) && is_entry(later, &entry))
+			remove_entry(&tab->file, later);
+	if (update_entry(&tab->file, old, entry) < 0)
+		return CRON_INVALID;
+	return text_file_differs(&tab->file) ? CRON_UPDATED : CRON_UNCHANGED;
 }
 
 static bool
-has_time(const struct cron_job *job, const struct cron_job *pattern)
+has_time(const struct cron_entry *entry, const struct cron_entry *pattern, enum cron_times times)
 {
-	if (job->special != NULL)
-		return pattern->special == NULL || strcmp(job->special, pattern->special) == 0;
-	for (size_t i = 0; i < CRON_FIELDS; i++) {
+	if (times == CRON_ANY_TIME && is_identified(entry))
+		return true;
+	if (times != CRON_ANY_TIME && (entry->special != NULL) != (times == CRON_SPECIAL_TIMES))
+		return false;
+	if (pattern->special != NULL)
+		return entry->special != NULL && strcmp(entry->special, pattern->special) == 0;
+	for (size_t i = 0; entry->special == NULL && i < CRON_FIELDS; i++) {
 		const char *wanted = pattern->fields[i];
 
-		if (wanted != NULL && strcmp(job->fields[i], wanted) != 0 &&
-		    (strcasecmp(wanted, "random") != 0 || strcmp(job->fields[i], "*") == 0))
+		if (wanted != NULL && strcmp(entry->fields[i], wanted) != 0 &&
+		    (strcasecmp(wanted, "random") != 0 || strcmp(entry->fields[i], "*") == 0))
 			return false;
 	}
 	return true;
 }
 
 enum cron_edit
-cron_edit_remove_job(struct crontab *tab, const struct cron_job *pattern, bool special)
+cron_edit_remove_entry(struct crontab *tab, const struct cron_entry *pattern, enum cron_times times)
 {
-	for (size_t i = 0; i < tab->job_count; i++) {
-		struct cron_job *job = &tab->jobs[i];
+	struct cron_entry wanted = trimmed(tab->file.task->arena, *pattern);
 
-		if ((job->special != NULL) == special && is_job(job, pattern) &&
-		    has_time(job, pattern)) {
-			remove_job(tab, job);
-			return CRON_REMOVED;
-		}
-	}
-	return CRON_UNCHANGED;
+	for (size_t i = tab->entry_count; i-- > 0;)
+		if (is_entry(&tab->entries[i], &wanted) &&
+		    has_time(&tab->entries[i], &wanted, times))
+			remove_entry(&tab->file, &tab->entries[i]);
+	return text_file_differs(&tab->file) ? CRON_REMOVED : CRON_UNCHANGED;
+}
+
+static bool
+sets_variable(struct str line, const char *name, struct str *value)
+{
+	struct str found;
+
+	return crontab_parse_variable(line, &found, value) && str_is(found, name);
+}
+
+/* A variable applies to the entries below it, so a new one follows those that precede them all. */
+static size_t
+line_for_new_variable(const struct crontab *tab)
+{
+	size_t at = tab->entry_count > 0 ? tab->entries[0].line : text_file_count(&tab->file);
+	struct str name;
+	struct str value;
+
+	while (at > tab->marker + 1 &&
+	    !crontab_parse_variable(text_file_line(&tab->file, at - 1), &name, &value))
+		at--;
+	return at;
 }
 
 enum cron_edit
 cron_edit_set_variable(struct crontab *tab, const char *name, const char *value)
 {
-	struct value *variable = dict_new(tab->task->arena);
+	struct text_file *f = &tab->file;
+	struct arena *ar = f->task->arena;
+	struct str given = str_trim(str_of(value != NULL ? value : ""));
+	bool found = false;
+	struct str old;
 
-	if (require_word(tab->task, "the name of a variable", name, "=#@") < 0 ||
-	    require_line(tab->task, "the value", value) < 0)
+	if (fields_require_word(f->task, "the name of a variable", name, "=#@") < 0 ||
+	    fields_require_line(f->task, "the value", value) < 0 || ensure_marker(tab) < 0)
 		return CRON_INVALID;
-	dict_set_text(variable, "name", name);
-	dict_set_text(variable, "value", value != NULL && *value != '\0' ? value : "\"\"");
-	if (list_find(tab->variables, variable) != CONTAINER_NOT_FOUND)
-		return CRON_UNCHANGED;
-	bool replaced = cron_edit_remove_variable(tab, name) == CRON_REMOVED;
-	list_add(tab->variables, variable);
-	return replaced ? CRON_UPDATED : CRON_ADDED;
+	value = given.len > 0 ? str_dup(ar, given) : "\"\"";
+	for (size_t i = tab->marker + 1; i < text_file_count(f); i++) {
+		struct str line = text_file_line(f, i);
+
+		if (!sets_variable(line, name, &old))
+			continue;
+		if (text_file_replace(f, i, fields_replace(ar, line, old, value)) < 0)
+			return CRON_INVALID;
+		found = true;
+	}
+	if (found)
+		return text_file_differs(f) ? CRON_UPDATED : CRON_UNCHANGED;
+	struct str line = str_of(str_printf(ar, "%s=%s", name, value));
+	return text_file_insert(f, line_for_new_variable(tab), line) < 0 ? CRON_INVALID :
+									   CRON_ADDED;
 }
 
 enum cron_edit
 cron_edit_remove_variable(struct crontab *tab, const char *name)
 {
-	size_t before = tab->variables->len;
+	struct str value;
 
-	for (size_t i = before; i-- > 0;)
-		if (value_is_text(dict_get(tab->variables->items[i], "name"), name))
-			container_remove_at(tab->variables, i);
-	return tab->variables->len < before ? CRON_REMOVED : CRON_UNCHANGED;
+	for (size_t i = text_file_count(&tab->file); i-- > tab->marker + 1;)
+		if (sets_variable(text_file_line(&tab->file, i), name, &value))
+			text_file_remove(&tab->file, i);
+	return text_file_differs(&tab->file) ? CRON_REMOVED : CRON_UNCHANGED;
 }

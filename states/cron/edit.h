@@ -1,4 +1,4 @@
-/* Changes to a crontab in memory. */
+/* Edits a loaded crontab in memory, once. Each edit changes only the lines that it is about. */
 #ifndef THINCTL_STATES_CRON_EDIT_H
 #define THINCTL_STATES_CRON_EDIT_H
 
@@ -15,15 +15,21 @@ enum cron_edit {
 };
 
 /*
- * Adds the job, or replaces the one that has its identifier. A job without an identifier goes by
- * its command. Without a comment the old one stays, as does a time that was picked at random.
+ * Adds the entry, or updates the one that has its identifier. An entry without an identifier is
+ * matched by its command. Without a comment the old one stays, as does a time picked at random.
  */
-enum cron_edit cron_edit_set_job(struct crontab *, struct cron_job);
-/*
- * Removes a job that is found in the same way, among those with or without a `special` time. What
- * the pattern says of the time must match too.
- */
-enum cron_edit cron_edit_remove_job(struct crontab *, const struct cron_job *pattern, bool special);
+enum cron_edit cron_edit_set_entry(struct crontab *, struct cron_entry);
+
+enum cron_times {
+	CRON_ANY_TIME, /* the pattern's time matters only for entries without an identifier */
+	CRON_FIELD_TIMES, /* only entries with five fields, which match those that the pattern has
+			   */
+	CRON_SPECIAL_TIMES, /* only entries with a time such as "@reboot", likewise */
+};
+
+/* Removes every entry that is matched in the same way. */
+enum cron_edit cron_edit_remove_entry(
+    struct crontab *, const struct cron_entry *pattern, enum cron_times);
 
 /* `value` may be NULL. */
 enum cron_edit cron_edit_set_variable(struct crontab *, const char *name, const char *value);

@@ -1,5 +1,6 @@
 /* cron.file: a whole crontab from a source. */
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -11,6 +12,7 @@
 #include "states/lib/diff.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
+#include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
@@ -30,7 +32,8 @@ struct file_args {
 };
 
 static const struct arg_spec file_spec[] = {
-	ARG(struct file_args, name, ARG_ANY, "the source's URL or path", .required = true),
+	ARG(struct file_args, name, ARG_ANY, "the source's URL or path", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct file_args, fetch, source_spec),
 	ARG(struct file_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
 	ARG(struct file_args, template, ARG_TEXT, "jinja, to render the source",
@@ -61,7 +64,22 @@ read_source(struct state *st, const struct file_args *a, struct str *text)
 	return source_read(st, &source, text);
 }
 
-/* Only cron knows where the crontab lies, so what is backed up is a copy. */
+/* cron takes a byte order mark or a carriage return for text, and needs the last newline. */
+static struct str
+as_cron_needs_it(struct arena *ar, struct str text)
+{
+	struct buf clean = buf_new(ar);
+	struct str line;
+
+	str_skip(&text, "\xef\xbb\xbf");
+	while (text_next_line(&text, &line)) {
+		buf_add(&clean, text_chomp(line));
+		buf_add_char(&clean, '\n');
+	}
+	return buf_str(&clean);
+}
+
+/* Only cron knows where the crontab is stored, so a copy of its text is backed up. */
 static int
 back_up(struct task *t, const struct user *user, const char *text)
 {
@@ -85,12 +103,16 @@ cron_file(struct state *st, const void *args)
 
 	if (current == NULL)
 		return -1;
-	if (!accounts_user(st->task, a->user, &user))
+	/* In a dry run, an earlier state may yet add the user. */
+	if (!accounts_user(st->task, a->user, &user) && !st->test)
 		return err_set(st->err, "there is no user '%s'", a->user);
 	if (!a->replace && *current != '\0')
 		return state_ok(st, "%s already has a crontab", a->user);
 	if (read_source(st, a, &wanted) < 0)
 		return -1;
+	if (str_has_nul(wanted))
+		return err_set(st->err, "the source is binary or UTF-16, and so is no crontab");
+	wanted = as_cron_needs_it(st->arena, wanted);
 	if (str_is(wanted, current))
 		return state_ok(st, "%s's crontab is in the correct state", a->user);
 	const char *diff = diff_unified(st->arena, str_of(current), wanted);

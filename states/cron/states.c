@@ -1,3 +1,5 @@
+/* The states for single entries and variables of a crontab. */
+
 #include "base/str.h"
 #include "data/args.h"
 #include "data/show.h"
@@ -7,41 +9,46 @@
 #include "states/cron/family.h"
 #include "thin/state.h"
 
-struct job_args {
+struct entry_args {
 	const char *user;
-	struct cron_job job;
+	struct cron_entry entry;
 	struct value *identifier;
 	struct value *others;
 };
 
-#define IDENTIFIER_HELP "what the job is known by; by default its command"
+#define IDENTIFIER_HELP "what the entry is known by; by default its command"
 
 static const struct arg_spec present_spec[] = {
-	ARG_NAMED("name", struct job_args, job.command, ARG_TEXT, "the command", .required = true),
-	ARG(struct job_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
-	ARG_NAMED("minute", struct job_args, job.fields[0], ARG_TEXT, "as in crontab(5), or random",
+	ARG_NAMED(
+	    "name", struct entry_args, entry.command, ARG_TEXT, "the command", .required = true),
+	ARG(struct entry_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
+	ARG_NAMED("minute", struct entry_args, entry.fields[0], ARG_TEXT,
+	    "as in crontab(5), or random", .fallback = "'*'"),
+	ARG_NAMED(
+	    "hour", struct entry_args, entry.fields[1], ARG_TEXT, "likewise", .fallback = "'*'"),
+	ARG_NAMED("daymonth", struct entry_args, entry.fields[2], ARG_TEXT, "likewise",
 	    .fallback = "'*'"),
-	ARG_NAMED("hour", struct job_args, job.fields[1], ARG_TEXT, "likewise", .fallback = "'*'"),
 	ARG_NAMED(
-	    "daymonth", struct job_args, job.fields[2], ARG_TEXT, "likewise", .fallback = "'*'"),
-	ARG_NAMED("month", struct job_args, job.fields[3], ARG_TEXT, "likewise", .fallback = "'*'"),
+	    "month", struct entry_args, entry.fields[3], ARG_TEXT, "likewise", .fallback = "'*'"),
 	ARG_NAMED(
-	    "dayweek", struct job_args, job.fields[4], ARG_TEXT, "likewise", .fallback = "'*'"),
-	ARG_NAMED("comment", struct job_args, job.comment, ARG_TEXT, "a note above the job"),
+	    "dayweek", struct entry_args, entry.fields[4], ARG_TEXT, "likewise", .fallback = "'*'"),
+	ARG_NAMED("comment", struct entry_args, entry.comment, ARG_TEXT, "a note above the entry"),
+	ARG_NAMED("commented", struct entry_args, entry.commented, ARG_BOOL,
+	    "keep the entry, but disabled"),
+	ARG(struct entry_args, identifier, ARG_ANY, IDENTIFIER_HELP, .fallback = "False"),
 	ARG_NAMED(
-	    "commented", struct job_args, job.commented, ARG_BOOL, "keep the job, but disabled"),
-	ARG(struct job_args, identifier, ARG_ANY, IDENTIFIER_HELP, .fallback = "False"),
-	ARG_NAMED("special", struct job_args, job.special, ARG_TEXT, "a time such as '@reboot'"),
+	    "special", struct entry_args, entry.special, ARG_TEXT, "a time such as '@reboot'"),
 	{ 0 },
 };
 
 static const struct arg_spec absent_spec[] = {
-	ARG_NAMED("name", struct job_args, job.command, ARG_TEXT, "the command", .required = true),
-	ARG(struct job_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
-	ARG(struct job_args, identifier, ARG_ANY, IDENTIFIER_HELP, .fallback = "False"),
-	ARG_NAMED("special", struct job_args, job.special, ARG_TEXT,
-	    "its time, if that is one such as '@reboot'"),
-	ARG(struct job_args, others, ARG_KEYWORDS, "any other arguments"),
+	ARG_NAMED(
+	    "name", struct entry_args, entry.command, ARG_TEXT, "the command", .required = true),
+	ARG(struct entry_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
+	ARG(struct entry_args, identifier, ARG_ANY, IDENTIFIER_HELP, .fallback = "False"),
+	ARG_NAMED("special", struct entry_args, entry.special, ARG_TEXT,
+	    "for an entry without an identifier: only if it has this time, such as '@reboot'"),
+	ARG(struct entry_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };
 
@@ -85,41 +92,41 @@ commit(struct state *st, const struct crontab *tab, enum cron_edit edit, const c
 	return state_done(st, "%s %s in %s's crontab", phrases[edit][1], name, tab->user);
 }
 
-static struct cron_job
-described_job(struct arena *ar, const struct job_args *a)
+static struct cron_entry
+described_entry(struct arena *ar, const struct entry_args *a)
 {
-	struct cron_job job = a->job;
+	struct cron_entry entry = a->entry;
 
-	job.command = str_dup(ar, str_trim(str_of(job.command)));
+	entry.command = str_dup(ar, str_trim(str_of(entry.command)));
 	if (value_is(a->identifier, VALUE_BOOL) && !a->identifier->boolean)
-		job.identifier = job.command;
+		entry.identifier = entry.command;
 	else if (value_truthy(a->identifier))
-		job.identifier = value_show_text(ar, a->identifier);
-	return job;
+		entry.identifier = value_show_text(ar, a->identifier);
+	return entry;
 }
 
 static int
 cron_present(struct state *st, const void *args)
 {
-	const struct job_args *a = args;
-	struct cron_job job = described_job(st->arena, a);
+	const struct entry_args *a = args;
+	struct cron_entry entry = described_entry(st->arena, a);
 	struct crontab tab;
 
 	if (crontab_load(st->task, a->user, &tab) < 0)
 		return -1;
-	return commit(st, &tab, cron_edit_set_job(&tab, job), job.command);
+	return commit(st, &tab, cron_edit_set_entry(&tab, entry), entry.command);
 }
 
 static int
 cron_absent(struct state *st, const void *args)
 {
-	const struct job_args *a = args;
-	struct cron_job job = described_job(st->arena, a);
+	const struct entry_args *a = args;
+	struct cron_entry entry = described_entry(st->arena, a);
 	struct crontab tab;
 
 	if (crontab_load(st->task, a->user, &tab) < 0)
 		return -1;
-	return commit(st, &tab, cron_edit_remove_job(&tab, &job, job.special != NULL), job.command);
+	return commit(st, &tab, cron_edit_remove_entry(&tab, &entry, CRON_ANY_TIME), entry.command);
 }
 
 static int
@@ -146,13 +153,13 @@ cron_env_absent(struct state *st, const void *args)
 }
 
 const struct state_def cron_states[] = {
-	DEFINE("cron.absent", "No such job in a user's crontab.", absent_spec, struct job_args,
+	DEFINE("cron.absent", "No such entry in a user's crontab.", absent_spec, struct entry_args,
 	    cron_absent),
 	DEFINE("cron.env_absent", "No such variable in a user's crontab.", env_absent_spec,
 	    struct variable_args, cron_env_absent),
 	DEFINE("cron.env_present", "A variable in a user's crontab.", env_present_spec,
 	    struct variable_args, cron_env_present),
-	DEFINE("cron.present", "A job in a user's crontab.", present_spec, struct job_args,
+	DEFINE("cron.present", "An entry in a user's crontab.", present_spec, struct entry_args,
 	    cron_present),
 	{ .run = NULL },
 };

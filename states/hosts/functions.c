@@ -1,10 +1,13 @@
+/* The execution functions hosts.*. */
+
 #include "base/macros.h"
 #include "data/args.h"
-#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/hosts/family.h"
 #include "states/hosts/hosts_file.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -54,112 +57,109 @@ given_names(struct task *t, const struct hosts_args *a)
 	return value_join(t->arena, a->alias, " ").ptr;
 }
 
+/* `edited` is what an edit returned. */
 static struct value *
-saved(const struct hosts *h)
+save(const struct text_file *f, int edited)
 {
-	return hosts_save(h) < 0 ? NULL : value_bool(true);
+	return edited < 0 || text_file_write(f, PERMS_ANY) < 0 ? NULL : value_bool(true);
 }
 
 static struct value *
 list_hosts(struct task *t, UNUSED const void *args)
 {
-	struct hosts h;
+	struct text_file f;
 
-	return hosts_load(t, &h) < 0 ? NULL : h.table;
+	return hosts_open(t, &f) < 0 ? NULL : hosts_describe(&f);
 }
 
 static struct value *
 get_ip(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	if (hosts_load(t, &h) < 0)
+	if (hosts_open(t, &f) < 0)
 		return NULL;
-	for (size_t i = 0; i < h.table->len; i++)
-		if (hosts_has(&h, h.table->keys[i]->str.ptr, a->host))
-			return h.table->keys[i];
-	return value_text(t->arena, "");
+	const struct value *addresses = hosts_addresses(&f, a->host);
+	return addresses->len > 0 ? addresses->items[0] : value_text(t->arena, "");
 }
 
 static struct value *
 get_alias(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	return hosts_load(t, &h) < 0 ? NULL : hosts_names(&h, a->ip);
+	return hosts_open(t, &f) < 0 ? NULL : hosts_names(&f, a->ip);
 }
 
 static struct value *
 has_pair(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	return hosts_load(t, &h) < 0 ? NULL : value_bool(hosts_has(&h, a->ip, given_names(t, a)));
+	return hosts_open(t, &f) < 0 ? NULL : value_bool(hosts_has(&f, a->ip, given_names(t, a)));
 }
 
 static struct value *
 add_host(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	if (hosts_load(t, &h) < 0 || hosts_add(&h, a->ip, given_names(t, a)) < 0)
-		return NULL;
-	return saved(&h);
+	return hosts_open(t, &f) < 0 ? NULL : save(&f, hosts_add(&f, a->ip, given_names(t, a)));
 }
 
 static struct value *
 set_host(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	if (hosts_load(t, &h) < 0 || hosts_replace(&h, a->ip, given_names(t, a), a->comment) < 0)
+	if (hosts_open(t, &f) < 0 || hosts_replace(&f, a->ip, given_names(t, a)) < 0)
 		return NULL;
-	return saved(&h);
+	return save(&f, a->comment != NULL ? hosts_set_comment(&f, a->ip, NULL, a->comment) : 0);
 }
 
 static struct value *
 rm_host(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	if (hosts_load(t, &h) < 0)
-		return NULL;
-	hosts_remove(&h, a->ip, given_names(t, a));
-	return saved(&h);
+	return hosts_open(t, &f) < 0 ? NULL : save(&f, hosts_remove(&f, a->ip, given_names(t, a)));
 }
 
 static struct value *
 set_comment(struct task *t, const void *args)
 {
 	const struct hosts_args *a = args;
-	struct hosts h;
+	struct text_file f;
 
-	if (hosts_load(t, &h) < 0 || hosts_set_comment(&h, a->ip, a->comment) < 0)
+	if (hosts_open(t, &f) < 0)
 		return NULL;
-	return dict_get(h.table, a->ip) != NULL ? saved(&h) : value_bool(false);
+	if (hosts_names(&f, a->ip)->len == 0)
+		return value_bool(false);
+	return save(&f, hosts_set_comment(&f, a->ip, NULL, a->comment));
 }
 
 const struct function_def hosts_functions[] = {
 	DEFINE("hosts.add_host", "Give an address a further name.", pair_spec, struct hosts_args,
-	    add_host),
-	DEFINE(
-	    "hosts.get_alias", "The names of an address.", ip_spec, struct hosts_args, get_alias),
+	    add_host, .signature.settings = "hosts.file"),
+	DEFINE("hosts.get_alias", "The names of an address.", ip_spec, struct hosts_args, get_alias,
+	    .signature.settings = "hosts.file"),
 	DEFINE("hosts.get_ip", "The first address of a name, or ''.", host_spec, struct hosts_args,
-	    get_ip),
+	    get_ip, .signature.settings = "hosts.file"),
 	DEFINE("hosts.has_pair", "Whether an address has these names.", pair_spec,
-	    struct hosts_args, has_pair),
-	DEFINE_WITHOUT_ARGS("hosts.list_hosts", "The hosts file, by address.", list_hosts),
-	DEFINE(
-	    "hosts.rm_host", "Take a name from an address.", pair_spec, struct hosts_args, rm_host),
+	    struct hosts_args, has_pair, .signature.settings = "hosts.file"),
+	DEFINE_WITHOUT_ARGS("hosts.list_hosts", "The hosts file, by address.", list_hosts,
+	    .signature.settings = "hosts.file"),
+	DEFINE("hosts.rm_host", "Take a name from an address.", pair_spec, struct hosts_args,
+	    rm_host, .signature.settings = "hosts.file"),
 	DEFINE("hosts.set_comment", "Set the note on an address's line.", set_comment_spec,
-	    struct hosts_args, set_comment),
+	    struct hosts_args, set_comment, .signature.settings = "hosts.file"),
 	DEFINE("hosts.set_host", "Replace the names of an address.", set_host_spec,
-	    struct hosts_args, set_host),
+	    struct hosts_args, set_host, .signature.settings = "hosts.file"),
 	{ .run = NULL },
 };

@@ -1,133 +1,185 @@
 #include <arpa/inet.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/socket.h>
 
-#include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/hosts/hosts_file.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
+#include "thin/master.h"
 
+/* What Salt puts between the parts of a line. */
 #define GAP "\t\t"
 
+/* The slices of a line, each without white space around it. */
 struct entry {
+	struct str line;
 	struct str address; /* empty for a line that is blank or only a comment */
 	struct str names;
-	struct str comment;
+	struct str tail; /* all that follows the names */
+	struct str comment; /* without its "#" */
 };
 
 static struct entry
-parse_line(struct str line)
+parse_line(const struct text_file *f, size_t number)
 {
-	struct entry entry = { .address = STR("") };
+	struct entry entry = { .line = text_file_line(f, number) };
+	size_t hash = str_find(entry.line, STR("#"));
+	struct str words = str_trim_right(str_slice(entry.line, 0, hash));
 
-	if (!str_cut(line, "#", &entry.names, &entry.comment))
-		entry.comment = STR("");
-	entry.comment = str_trim(entry.comment);
-	if (!str_next_word(&entry.names, &entry.address))
+	entry.tail = str_from(entry.line, words.len);
+	entry.comment = hash != STR_NOT_FOUND ? str_trim(str_from(entry.line, hash + 1)) : STR("");
+	if (!str_next_word(&words, &entry.address))
 		entry.address = STR("");
+	entry.names = words.len > 0 ? str_trim(words) : str_slice(entry.tail, 0, 0);
 	return entry;
 }
 
-static void
-take_lines(struct hosts *h, struct value *lines)
+static bool
+parse_ipv6(struct str text, struct in6_addr *binary)
 {
-	struct arena *ar = h->task->arena;
-	size_t comments = 0;
+	char copy[INET6_ADDRSTRLEN] = "";
 
-	h->lines = lines;
-	h->table = dict_new(ar);
-	for (size_t i = 0; i < lines->len; i++) {
-		struct str line = str_trim(lines->items[i]->str);
-		struct entry entry = parse_line(line);
-
-		if (str_starts(line, "#"))
-			dict_set(h->table, str_printf(ar, "comment-%zu", comments++),
-			    list_of(ar, value_str(ar, line)));
-		if (entry.address.len == 0)
-			continue;
-		struct value *host = dict_ensure(h->table, str_dup(ar, entry.address), VALUE_DICT);
-		list_extend(dict_ensure(host, "aliases", VALUE_LIST), split_words(ar, entry.names));
-		if (entry.comment.len > 0)
-			dict_set(host, "comment", value_str(ar, entry.comment));
-	}
-}
-
-static void
-change_lines(struct hosts *h, struct value *lines)
-{
-	h->changed = h->changed || !value_equal(h->lines, lines);
-	take_lines(h, lines);
-}
-
-int
-hosts_load(struct task *t, struct hosts *h)
-{
-	*h = (struct hosts){ .task = t,
-		.path = machine_configured_path(t, "hosts.file", "/etc/hosts") };
-	struct value *lines = h->path != NULL ? lines_read(t, h->path) : NULL;
-
-	if (lines == NULL)
-		return -1;
-	take_lines(h, lines);
-	return 0;
-}
-
-int
-hosts_save(const struct hosts *h)
-{
-	return h->changed ? lines_write(h->task, h->path, h->lines) : 0;
-}
-
-struct value *
-hosts_names(const struct hosts *h, const char *address)
-{
-	return list_of(h->task->arena, dict_get(dict_get(h->table, address), "aliases"));
+	if (text.len >= sizeof(copy))
+		return false;
+	memcpy(copy, text.ptr, text.len);
+	return inet_pton(AF_INET6, copy, binary) == 1;
 }
 
 bool
-hosts_has(const struct hosts *h, const char *address, const char *names)
+hosts_same_address(struct str a, struct str b)
 {
-	const struct value *wanted = split_words(h->task->arena, str_of(names));
+	struct in6_addr first;
+	struct in6_addr second;
 
-	for (size_t i = 0; i < wanted->len; i++)
-		if (list_find(hosts_names(h, address), wanted->items[i]) == CONTAINER_NOT_FOUND)
-			return false;
-	return wanted->len > 0;
+	if (parse_ipv6(a, &first) && parse_ipv6(b, &second))
+		return memcmp(&first, &second, sizeof(first)) == 0;
+	return a.len > 0 && str_equal(a, b);
 }
 
-static struct value *
-format_line(struct arena *ar, const char *address, const char *names, const char *comment)
+/* Finds the address's next line, from `*number` on. */
+static bool
+find_line(const struct text_file *f, const char *address, size_t *number, struct entry *entry)
 {
-	if (comment != NULL && *comment != '\0')
-		return value_printf(ar, "%s" GAP "%s" GAP "# %s", address, names, comment);
-	return value_printf(ar, "%s%s%s", address, *names != '\0' ? GAP : "", names);
-}
-
-static void
-lay_out_table(struct hosts *h)
-{
-	struct arena *ar = h->task->arena;
-	struct value *lines = list_new(ar);
-
-	for (size_t i = 0; i < h->table->len; i++) {
-		const struct value *item = h->table->items[i];
-
-		if (item->kind == VALUE_LIST)
-			list_extend(lines, item);
-		else
-			list_add(lines,
-			    format_line(ar, h->table->keys[i]->str.ptr,
-				value_join(ar, dict_get(item, "aliases"), " ").ptr,
-				dict_text(item, "comment")));
+	for (; *number < text_file_count(f); ++*number) {
+		*entry = parse_line(f, *number);
+		if (hosts_same_address(entry->address, str_of(address)))
+			return true;
 	}
-	change_lines(h, lines);
+	return false;
+}
+
+/* Finds the first word of `names` that `wanted` has too. */
+static bool
+find_name(struct str names, struct str wanted, struct str *name)
+{
+	struct str other;
+
+	while (str_next_word(&names, name))
+		for (struct str rest = wanted; str_next_word(&rest, &other);)
+			if (name->len == other.len &&
+			    strncasecmp(name->ptr, other.ptr, other.len) == 0)
+				return true;
+	return false;
+}
+
+int
+hosts_open(struct task *t, struct text_file *f)
+{
+	const struct value *path = master_setting(t, "hosts.file");
+
+	if (path == NULL)
+		return -1;
+	return text_file_open(
+	    t, value_truthy(path) ? value_show_text(t->arena, path) : "/etc/hosts", NULL, f);
+}
+
+struct value *
+hosts_describe(const struct text_file *f)
+{
+	struct arena *ar = f->task->arena;
+	struct value *table = dict_new(ar);
+	size_t comments = 0;
+
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		struct entry entry = parse_line(f, i);
+
+		if (str_starts(str_trim(entry.line), "#"))
+			dict_set(table, str_printf(ar, "comment-%zu", comments++),
+			    list_of(ar, value_str(ar, str_trim(entry.line))));
+		if (entry.address.len == 0)
+			continue;
+		struct value *host = dict_ensure(table, str_dup(ar, entry.address), VALUE_DICT);
+		list_extend(
+		    dict_ensure(host, "aliases", VALUE_LIST), fields_split(ar, entry.names));
+		if (entry.comment.len > 0)
+			dict_set(host, "comment", value_str(ar, entry.comment));
+	}
+	return table;
+}
+
+struct value *
+hosts_names(const struct text_file *f, const char *address)
+{
+	struct value *names = list_new(f->task->arena);
+	struct entry entry;
+
+	for (size_t i = 0; find_line(f, address, &i, &entry); i++)
+		list_extend(names, fields_split(f->task->arena, entry.names));
+	return names;
+}
+
+struct value *
+hosts_addresses(const struct text_file *f, const char *names)
+{
+	struct value *addresses = container_new(f->task->arena, VALUE_SET);
+	struct str name;
+
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		struct entry entry = parse_line(f, i);
+
+		if (find_name(entry.names, str_of(names), &name))
+			set_add(addresses, value_str(f->task->arena, entry.address));
+	}
+	return dict_keys(f->task->arena, addresses);
+}
+
+/* Finds the address's next line that has one of the names. */
+static bool
+find_pair(const struct text_file *f, const char *address, struct str names, size_t *number,
+    struct str *name)
+{
+	struct entry entry;
+
+	for (; find_line(f, address, number, &entry); ++*number)
+		if (find_name(entry.names, names, name))
+			return true;
+	return false;
+}
+
+static bool
+has_name(const struct text_file *f, const char *address, struct str name)
+{
+	size_t number = 0;
+
+	return find_pair(f, address, name, &number, &name);
+}
+
+bool
+hosts_has(const struct text_file *f, const char *address, const char *names)
+{
+	struct str name;
+
+	for (struct str rest = str_of(names); str_next_word(&rest, &name);)
+		if (!has_name(f, address, name))
+			return false;
+	return str_trim(str_of(names)).len > 0;
 }
 
 static int
@@ -137,8 +189,8 @@ check_entry(struct task *t, const char *address, const char *names)
 	const char *bare = str_dup(t->arena, str_slice(str_of(address), 0, strcspn(address, "%")));
 	struct in6_addr binary;
 
-	if (require_word(t, "an IP address", address, "#") < 0 ||
-	    require_line(t, "a host name", names) < 0)
+	if (fields_require_word(t, "an IP address", address, "#") < 0 ||
+	    fields_require_line(t, "a host name", names) < 0)
 		return -1;
 	if (inet_pton(AF_INET, address, &binary) != 1 && inet_pton(AF_INET6, bare, &binary) != 1)
 		return err_set(t->err, "'%s' is not valid as an IP address", address);
@@ -147,99 +199,113 @@ check_entry(struct task *t, const char *address, const char *names)
 	return 0;
 }
 
-int
-hosts_add(struct hosts *h, const char *address, const char *names)
+/* Puts `text` in place of a slice of a line. Returns whether that differs, or -1. */
+static int
+edit_line(struct text_file *f, size_t number, struct str part, const char *text)
 {
-	const struct value *wanted = split_words(h->task->arena, str_of(names));
+	struct str line = fields_replace(f->task->arena, text_file_line(f, number), part, text);
 
-	if (hosts_has(h, address, names))
+	return text_file_replace(f, number, line) < 0 ? -1 : !str_is(part, text);
+}
+
+static int
+append_names(struct text_file *f, const char *address, struct str names)
+{
+	struct arena *ar = f->task->arena;
+	struct entry entry;
+	size_t number = 0;
+
+	if (find_line(f, address, &number, &entry))
+		return edit_line(f, number, str_slice(entry.tail, 0, 0),
+		    str_printf(ar, " %.*s", STR_ARG(names)));
+	const char *line = str_printf(ar, "%s" GAP "%.*s", address, STR_ARG(names));
+	return text_file_append(f, str_of(line)) < 0 ? -1 : 1;
+}
+
+int
+hosts_add(struct text_file *f, const char *address, const char *names)
+{
+	struct str name;
+
+	if (hosts_has(f, address, names))
 		return 0;
-	if (check_entry(h->task, address, names) < 0)
+	if (check_entry(f->task, address, names) < 0)
 		return -1;
-	if (wanted->len == 0)
-		return err_set(h->task->err, "the host name is empty");
-	struct value *known =
-	    dict_ensure(dict_ensure(h->table, address, VALUE_DICT), "aliases", VALUE_LIST);
-	for (size_t i = 0; i < wanted->len; i++)
-		if (list_find(known, wanted->items[i]) == CONTAINER_NOT_FOUND)
-			list_add(known, wanted->items[i]);
-	lay_out_table(h);
-	return 0;
+	if (str_trim(str_of(names)).len == 0)
+		return err_set(f->task->err, "the host name is empty");
+	for (struct str rest = str_of(names); str_next_word(&rest, &name);)
+		if (!has_name(f, address, name) && append_names(f, address, name) < 0)
+			return -1;
+	return 1;
+}
+
+/* A name with the white space before it or, if it is the first of several, after it. */
+static struct str
+with_its_gap(struct str names, struct str name)
+{
+	size_t start = (size_t)(name.ptr - names.ptr);
+
+	if (start == 0)
+		return str_slice(names, 0, names.len - str_trim(str_from(names, name.len)).len);
+	return str_slice(names, str_trim_right(str_slice(names, 0, start)).len, start + name.len);
 }
 
 int
-hosts_set_comment(struct hosts *h, const char *address, const char *comment)
+hosts_remove(struct text_file *f, const char *address, const char *names)
 {
-	struct value *host = dict_get(h->table, address);
+	int changed = 0;
+	struct str name;
 
-	comment = str_dup(h->task->arena, str_trim(str_of(comment)));
-	if (require_line(h->task, "the comment", comment) < 0)
-		return -1;
-	if (value_is(host, VALUE_DICT) && !value_is_text(dict_get(host, "comment"), comment)) {
-		dict_set_text(host, "comment", comment);
-		lay_out_table(h);
+	for (size_t i = 0; find_pair(f, address, str_of(names), &i, &name); changed = 1) {
+		struct entry entry = parse_line(f, i);
+
+		if (name.len == entry.names.len)
+			text_file_remove(f, i);
+		else if (edit_line(f, i, with_its_gap(entry.names, name), "") < 0)
+			return -1;
 	}
-	return 0;
+	return changed;
 }
 
 int
-hosts_replace(struct hosts *h, const char *address, const char *names, const char *comment)
+hosts_replace(struct text_file *f, const char *address, const char *names)
 {
-	struct arena *ar = h->task->arena;
-	struct value *lines = list_new(ar);
-	bool pending = str_trim(str_of(names)).len > 0;
+	bool keep_line = str_trim(str_of(names)).len > 0;
+	struct entry entry;
+	size_t number = 0;
+	int changed = 0;
 
-	if (pending &&
-	    (check_entry(h->task, address, names) < 0 ||
-		require_line(h->task, "the comment", comment) < 0))
+	if (keep_line && check_entry(f->task, address, names) < 0)
 		return -1;
-	for (size_t i = 0; i < h->lines->len; i++) {
-		if (*address == '\0' ||
-		    !str_is(parse_line(h->lines->items[i]->str).address, address)) {
-			list_add(lines, h->lines->items[i]);
-		} else if (pending) {
-			list_add(lines, format_line(ar, address, names, comment));
-			pending = false;
-		}
-	}
-	if (pending)
-		list_add(lines, format_line(ar, address, names, comment));
-	change_lines(h, lines);
-	return 0;
+	if (keep_line && (!find_line(f, address, &number, &entry) || entry.names.len == 0))
+		changed = append_names(f, address, str_of(names));
+	else if (keep_line)
+		changed = edit_line(f, number, entry.names, names);
+	for (number += keep_line; changed >= 0 && find_line(f, address, &number, &entry);
+	     changed = 1)
+		text_file_remove(f, number);
+	return changed;
 }
 
-/* NULL if no name is left. */
-static struct value *
-line_without(struct arena *ar, struct entry entry, const struct value *unwanted)
+int
+hosts_set_comment(struct text_file *f, const char *address, const char *names, const char *comment)
 {
-	const struct value *names = split_words(ar, entry.names);
-	struct buf kept = buf_new(ar);
+	struct arena *ar = f->task->arena;
+	struct entry entry;
+	size_t number = 0;
+	struct str name;
 
-	for (size_t i = 0; i < names->len; i++)
-		if (list_find(unwanted, names->items[i]) == CONTAINER_NOT_FOUND)
-			buf_printf(&kept, "%s ", names->items[i]->str.ptr);
-	if (kept.len == 0)
-		return NULL;
-	return value_printf(ar, "%.*s" GAP "%s%s%.*s", STR_ARG(entry.address), buf_text(&kept),
-	    entry.comment.len > 0 ? "# " : "", STR_ARG(entry.comment));
-}
-
-void
-hosts_remove(struct hosts *h, const char *address, const char *name)
-{
-	struct arena *ar = h->task->arena;
-	struct value *lines = list_new(ar);
-
-	if (!hosts_has(h, address, name))
-		return;
-	for (size_t i = 0; i < h->lines->len; i++) {
-		struct value *line = h->lines->items[i];
-		struct entry entry = parse_line(line->str);
-
-		if (str_is(entry.address, address))
-			line = line_without(ar, entry, split_words(ar, str_of(name)));
-		if (line != NULL)
-			list_add(lines, line);
-	}
-	change_lines(h, lines);
+	comment = str_dup(ar, str_trim(str_of(comment)));
+	if (fields_require_line(f->task, "the comment", comment) < 0)
+		return -1;
+	if (names != NULL ? !find_pair(f, address, str_of(names), &number, &name) :
+			    !find_line(f, address, &number, &entry))
+		return 0;
+	entry = parse_line(f, number);
+	if (str_is(entry.comment, comment))
+		return 0;
+	if (entry.comment.len > 0 && *comment != '\0')
+		return edit_line(f, number, entry.comment, comment);
+	return edit_line(
+	    f, number, entry.tail, *comment != '\0' ? str_printf(ar, GAP "# %s", comment) : "");
 }

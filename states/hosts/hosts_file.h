@@ -1,4 +1,8 @@
-/* The hosts file. The changes are made in memory, each with the layout that Salt gives it. */
+/*
+ * Reads and edits the hosts file. An edit changes only the names or the comment that it is about.
+ * As in the resolver, names match in any letter case, and addresses in any spelling. Wherever a
+ * function takes `names`, they are separated by spaces.
+ */
 #ifndef THINCTL_STATES_HOSTS_HOSTS_FILE_H
 #define THINCTL_STATES_HOSTS_HOSTS_FILE_H
 
@@ -6,32 +10,30 @@
 
 #include "base/macros.h"
 #include "data/value.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 
-struct hosts {
-	struct task *task;
-	const char *path;
-	struct value *lines;
-	/* By address, {aliases, comment}; and under "comment-N", a list of one comment line. */
-	struct value *table;
-	bool changed;
-};
+int hosts_open(struct task *, struct text_file *);
 
-int hosts_load(struct task *, struct hosts *);
-/* Does nothing if nothing has changed. */
-int hosts_save(const struct hosts *);
+/* By address, {aliases, comment}; and under "comment-N", a list of one comment line. */
+struct value *hosts_describe(const struct text_file *) NONNULL_RESULT;
+/* These two give lists, in the order of the file. */
+struct value *hosts_names(const struct text_file *, const char *address) NONNULL_RESULT;
+struct value *hosts_addresses(const struct text_file *, const char *names) NONNULL_RESULT;
+/* Whether the address has every one of the names. */
+bool hosts_has(const struct text_file *, const char *address, const char *names);
+bool hosts_same_address(struct str, struct str);
 
-/* The address's names; an empty list if it has none. */
-struct value *hosts_names(const struct hosts *, const char *address) NONNULL_RESULT;
-/* Whether the address has every one of the space-separated `names`. */
-bool hosts_has(const struct hosts *, const char *address, const char *names);
+/* The edits return whether they changed anything, or -1. */
 
-/* These two lay the whole file out anew, with one line for each address. */
-int hosts_add(struct hosts *, const char *address, const char *names);
-int hosts_set_comment(struct hosts *, const char *address, const char *comment);
-
-/* These two touch only the address's lines. Without names it has none; `comment` may be NULL. */
-int hosts_replace(struct hosts *, const char *address, const char *names, const char *comment);
-void hosts_remove(struct hosts *, const char *address, const char *name);
+/* Adds names to the address's first line, or else to a new line at the end. */
+int hosts_add(struct text_file *, const char *address, const char *names);
+/* A line that loses its last name is removed. */
+int hosts_remove(struct text_file *, const char *address, const char *names);
+/* Leaves the address one line with exactly these names, or no line if there are none. */
+int hosts_replace(struct text_file *, const char *address, const char *names);
+/* Sets the comment of the address's first line that has one of the names, which may be NULL. */
+int hosts_set_comment(
+    struct text_file *, const char *address, const char *names, const char *comment);
 
 #endif

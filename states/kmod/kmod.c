@@ -17,8 +17,9 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -31,23 +32,22 @@ struct kmod_args {
 	struct value *mods;
 };
 
-#define NAME_ROW(word) \
-	ARG_NAMED(word, struct kmod_args, name, ARG_TEXT, "the module", .required = true)
 #define PERSIST_ROW ARG(struct kmod_args, persist, ARG_BOOL, "after a boot too")
 #define COMMENT_ROW \
 	ARG(struct kmod_args, comment, ARG_BOOL, "with persist, keep its line as a comment", \
 	    .fallback = "True")
-#define MODS_ROW ARG(struct kmod_args, mods, ARG_ANY, "a list of modules, in place of the name")
+#define MODS_ROW \
+	ARG(struct kmod_args, mods, ARG_ANY, "a list of kernel modules, in place of the name")
 
 static const struct arg_spec present_spec[] = {
-	NAME_ROW("name"),
+	ARG_NAMED("name", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	MODS_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec absent_spec[] = {
-	NAME_ROW("name"),
+	ARG_NAMED("name", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	COMMENT_ROW,
 	MODS_ROW,
@@ -55,18 +55,18 @@ static const struct arg_spec absent_spec[] = {
 };
 
 static const struct arg_spec mod_spec[] = {
-	NAME_ROW("mod"),
+	ARG_NAMED("mod", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec load_spec[] = {
-	NAME_ROW("mod"),
+	ARG_NAMED("mod", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec remove_spec[] = {
-	NAME_ROW("mod"),
+	ARG_NAMED("mod", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	COMMENT_ROW,
 	{ 0 },
@@ -78,9 +78,9 @@ static const struct arg_spec mod_list_spec[] = {
 	{ 0 },
 };
 
-/* The first word, since parameters may follow it, and as the kernel spells it. */
+/* The name as the kernel spells it, without parameters: "net-top debug=1" gives "net_top". */
 static const char *
-module_name(struct arena *ar, struct str text)
+kernel_name(struct arena *ar, struct str text)
 {
 	struct str word;
 
@@ -88,11 +88,16 @@ module_name(struct arena *ar, struct str text)
 }
 
 static bool
-has_module(struct arena *ar, const struct value *names, const char *module)
+is_named(struct arena *ar, struct str line, const char *mod)
+{
+	return strcmp(kernel_name(ar, line), kernel_name(ar, str_of(mod))) == 0;
+}
+
+static bool
+has_name(struct arena *ar, const struct value *names, const char *mod)
 {
 	for (size_t i = 0; i < names->len; i++)
-		if (strcmp(module_name(ar, names->items[i]->str),
-			module_name(ar, str_of(module))) == 0)
+		if (is_named(ar, names->items[i]->str, mod))
 			return true;
 	return false;
 }
@@ -104,7 +109,7 @@ sorted(struct task *t, const struct value *names)
 }
 
 static const char *
-modules_dir(struct arena *ar)
+kernel_dir(struct arena *ar)
 {
 	struct utsname kernel;
 
@@ -118,18 +123,20 @@ add_file_name(struct arena *ar, struct value *names, const char *path)
 	struct str compression;
 
 	if (str_cut(str_of(path_basename(path)), ".ko", &name, &compression))
-		list_add_text(names, module_name(ar, name));
+		list_add_text(names, kernel_name(ar, name));
 }
 
 static struct value *
 built_in(struct task *t)
 {
-	const struct value *lines =
-	    lines_read(t, path_join(t->arena, modules_dir(t->arena), "modules.builtin"));
+	const char *path = path_join(t->arena, kernel_dir(t->arena), "modules.builtin");
 	struct value *names = list_new(t->arena);
+	struct text_file f;
 
-	for (size_t i = 0; lines != NULL && i < lines->len; i++)
-		add_file_name(t->arena, names, lines->items[i]->str.ptr);
+	if (text_file_read(t, path, NULL, &f) < 0)
+		return NULL;
+	for (size_t i = 0; i < text_file_count(&f); i++)
+		add_file_name(t->arena, names, str_dup(t->arena, text_file_line(&f, i)));
 	return names;
 }
 
@@ -154,7 +161,8 @@ kmod_available(struct task *t, UNUSED const void *args)
 {
 	struct value *names = built_in(t);
 
-	add_files_below(t, modules_dir(t->arena), names);
+	if (names != NULL)
+		add_files_below(t, kernel_dir(t->arena), names);
 	return sorted(t, names);
 }
 
@@ -162,118 +170,127 @@ static struct value *
 kmod_lsmod(struct task *t, UNUSED const void *args)
 {
 	const char *text = tool_check(t, (struct tool){ .argv = WORDS("lsmod"), .inspects = true });
-	struct value *modules = list_new(t->arena);
+	struct value *mods = list_new(t->arena);
 	struct str line;
 
 	if (text == NULL)
 		return NULL;
 	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
-		const struct value *fields = split_words(t->arena, line);
-		struct value *module = dict_new(t->arena);
+		const struct value *fields = fields_split(t->arena, line);
+		struct value *mod = dict_new(t->arena);
 
 		if (fields->len < 3 || value_is_text(fields->items[0], "Module"))
 			continue;
-		dict_set(module, "size", fields->items[1]);
-		dict_set(module, "module", fields->items[0]);
-		dict_set(module, "depcount", fields->items[2]);
-		dict_set(module, "deps",
+		dict_set(mod, "size", fields->items[1]);
+		dict_set(mod, "module", fields->items[0]);
+		dict_set(mod, "depcount", fields->items[2]);
+		dict_set(mod, "deps",
 		    list_split(t->arena, fields->len > 3 ? fields->items[3] : NULL, ","));
-		list_add(modules, module);
+		list_add(mods, mod);
 	}
-	return modules;
+	return mods;
 }
 
 static struct value *
 loaded(struct task *t)
 {
-	const struct value *modules = kmod_lsmod(t, NULL);
+	const struct value *mods = kmod_lsmod(t, NULL);
 	struct value *names = list_new(t->arena);
 
-	for (size_t i = 0; modules != NULL && i < modules->len; i++)
-		list_add(names, dict_get(modules->items[i], "module"));
-	return modules != NULL ? names : NULL;
+	for (size_t i = 0; mods != NULL && i < mods->len; i++)
+		list_add(names, dict_get(mods->items[i], "module"));
+	return mods != NULL ? names : NULL;
 }
 
-static const char *
-boot_list(struct task *t)
+static int
+open_boot_list(struct task *t, struct text_file *f)
 {
-	return tool_exists(t, "systemctl") ? "/etc/modules-load.d/salt_managed.conf" :
-					     "/etc/modules";
+	const char *path =
+	    tool_exists(t, "systemctl") ? "/etc/modules-load.d/salt_managed.conf" : "/etc/modules";
+
+	return text_file_open(t, path, NULL, f);
 }
 
 static struct value *
 persistent(struct task *t)
 {
-	const struct value *lines = lines_read(t, boot_list(t));
-	struct value *names = list_new(t->arena);
+	struct value *names = container_new(t->arena, VALUE_SET);
+	struct text_file f;
+	struct str name;
 
-	for (size_t i = 0; lines != NULL && i < lines->len; i++) {
-		const struct value *words = split_words(t->arena, lines->items[i]->str);
+	if (open_boot_list(t, &f) < 0)
+		return NULL;
+	for (size_t i = 0; i < text_file_count(&f); i++) {
+		struct str line = text_file_line(&f, i);
 
-		if (words->len > 0 && !str_starts(words->items[0]->str, "#") &&
-		    list_find(names, words->items[0]) == CONTAINER_NOT_FOUND)
-			list_add(names, words->items[0]);
+		if (str_next_word(&line, &name) && !str_starts(name, "#") && !str_starts(name, ";"))
+			set_add(names, value_str(t->arena, name));
 	}
-	return lines != NULL ? names : NULL;
+	return dict_keys(t->arena, names);
+}
+
+/* Returns whether the list had to change, or -1. A line that was commented out is used again. */
+static int
+add_to_boot_list(struct task *t, const char *mod)
+{
+	struct text_file f;
+	size_t at = 0;
+
+	if (open_boot_list(t, &f) < 0)
+		return -1;
+	for (size_t i = 0; i < text_file_count(&f); i++)
+		if (is_named(t->arena, text_file_line(&f, i), mod))
+			return 0;
+	for (; at < text_file_count(&f); at++) {
+		struct str line = text_file_line(&f, at);
+
+		if (str_skip(&line, "#") && str_is(str_trim(line), mod))
+			break;
+	}
+	int rc = at < text_file_count(&f) ? text_file_replace(&f, at, str_of(mod)) :
+					    text_file_append(&f, str_of(mod));
+	if (rc < 0 || perms_make_parent(t, &PERMS_ANY, f.name, true) < 0)
+		return -1;
+	return text_file_write(&f, PERMS_ANY) < 0 ? -1 : 1;
 }
 
 /* Returns whether the list had to change, or -1. */
 static int
-add_to_boot_list(struct task *t, const char *module)
+drop_from_boot_list(struct task *t, const char *mod, bool comment)
 {
-	const char *path = boot_list(t);
-	struct value *lines = lines_read(t, path);
-	size_t at = 0;
+	struct text_file f;
 
-	if (lines == NULL || has_module(t->arena, lines, module))
-		return lines == NULL ? -1 : 0;
-	for (; at < lines->len; at++) {
-		struct str line = lines->items[at]->str;
+	if (open_boot_list(t, &f) < 0)
+		return -1;
+	for (size_t i = text_file_count(&f); i-- > 0;) {
+		struct str line = text_file_line(&f, i);
 
-		if (str_skip(&line, "#") && str_is(str_trim(line), module)) {
-			container_remove_at(lines, at);
-			break;
-		}
+		if (!is_named(t->arena, line, mod))
+			continue;
+		if (!comment)
+			text_file_remove(&f, i);
+		else if (text_file_replace(
+			     &f, i, str_of(str_printf(t->arena, "#%.*s", STR_ARG(line)))) < 0)
+			return -1;
 	}
-	list_insert(lines, at, value_text(t->arena, module));
-	return fs_make_dirs(path_dirname(t->arena, path), 0755, t->err) < 0 ||
-		lines_write(t, path, lines) < 0 ?
-	    -1 :
-	    1;
+	return text_file_write(&f, PERMS_ANY) < 0 ? -1 : text_file_differs(&f);
 }
 
-/* The same. */
-static int
-drop_from_boot_list(struct task *t, const char *module, bool comment)
-{
-	const char *name = module_name(t->arena, str_of(module));
-	struct value *lines = lines_read(t, boot_list(t));
-
-	if (lines == NULL || !has_module(t->arena, lines, module))
-		return lines == NULL ? -1 : 0;
-	for (size_t i = 0; i < lines->len; i++)
-		if (strcmp(module_name(t->arena, lines->items[i]->str), name) == 0)
-			container_replace(lines, i,
-			    comment ? value_printf(t->arena, "#%s", lines->items[i]->str.ptr) :
-				      value_text(t->arena, ""));
-	return lines_write(t, boot_list(t), lines) < 0 ? -1 : 1;
-}
-
-/* The program, the module and its parameters. */
+/* The command line: the program, the kernel module and its parameters. */
 static const char *const *
-command_for(struct task *t, const char *program, const char *module)
+command_for(struct task *t, const char *program, const char *mod)
 {
-	const struct value *words = split_words(t->arena, str_of(module));
+	const struct value *words = fields_split(t->arena, str_of(mod));
 	struct words argv = words_new(t->arena);
 
-	if (require_line(t, "a module", module) < 0)
+	if (fields_require_line(t, "a kernel module", mod) < 0)
 		return NULL;
 	if (words->len == 0)
-		return err_null(t->err, "the module's name is empty");
+		return err_null(t->err, "the kernel module's name is empty");
 	words_add(&argv, program);
 	for (size_t i = 0; i < words->len; i++) {
-		if (require_word(t, "a module or its parameter", words->items[i]->str.ptr,
-			i == 0 ? "/#" : "") < 0)
+		if (fields_require_word(t, "a kernel module or its parameter",
+			words->items[i]->str.ptr, i == 0 ? "/#" : "") < 0)
 			return NULL;
 		words_add(&argv, words->items[i]->str.ptr);
 	}
@@ -281,13 +298,14 @@ command_for(struct task *t, const char *program, const char *module)
 }
 
 /*
- * What `more` has and `fewer` lacks, and the module itself if it was put on or off the boot list.
+ * What a function reports: the names that `more` has and `fewer` lacks, and `mod` itself if
+ * `listed` says that the boot list changed.
  */
 static struct value *
-affected(struct task *t, const struct value *more, const struct value *fewer, const char *module,
+affected(struct task *t, const struct value *more, const struct value *fewer, const char *mod,
     int listed)
 {
-	const char *name = module_name(t->arena, str_of(module));
+	const char *name = kernel_name(t->arena, str_of(mod));
 	struct value *names = list_new(t->arena);
 
 	if (more == NULL || fewer == NULL || listed < 0)
@@ -300,6 +318,25 @@ affected(struct task *t, const struct value *more, const struct value *fewer, co
 	return sorted(t, names);
 }
 
+/* modprobe also succeeds if modprobe.d replaces the loading, as "install cramfs /bin/true" does. */
+static int
+verify_loaded(struct task *t, const struct value *running, const char *mod)
+{
+	struct value *present = built_in(t);
+
+	if (present == NULL)
+		return -1;
+	list_extend(present, running);
+	if (has_name(t->arena, present, mod))
+		return 0;
+	const char *real = tool_output_optional(t,
+	    WORDS("modprobe", "--resolve-alias",
+		fields_split(t->arena, str_of(mod))->items[0]->str.ptr));
+	if (real != NULL && has_name(t->arena, present, real))
+		return 0;
+	return err_set(t->err, "modprobe succeeded, but the kernel module %s is not loaded", mod);
+}
+
 static struct value *
 kmod_load(struct task *t, const void *args)
 {
@@ -310,8 +347,9 @@ kmod_load(struct task *t, const void *args)
 	if (before == NULL || tool_check(t, (struct tool){ .argv = argv }) == NULL)
 		return NULL;
 	const struct value *after = loaded(t);
-	return affected(t, after, before, a->name,
-	    after != NULL && a->persist ? add_to_boot_list(t, a->name) : 0);
+	if (after == NULL || (after->len <= before->len && verify_loaded(t, after, a->name) < 0))
+		return NULL;
+	return affected(t, after, before, a->name, a->persist ? add_to_boot_list(t, a->name) : 0);
 }
 
 static struct value *
@@ -323,26 +361,48 @@ kmod_remove(struct task *t, const void *args)
 
 	if (before == NULL)
 		return NULL;
-	/* To rmmod, a parameter would be another module. */
-	if (has_module(t->arena, before, a->name) &&
+	/* To rmmod, a parameter would be another kernel module. */
+	if (has_name(t->arena, before, a->name) &&
 	    tool_check(t, (struct tool){ .argv = WORDS(argv[0], argv[1]) }) == NULL)
 		return NULL;
 	const struct value *after = loaded(t);
+	if (after != NULL && has_name(t->arena, after, a->name))
+		return err_null(t->err, "rmmod succeeded, but %s is still loaded", argv[1]);
 	return affected(t, before, after, a->name,
 	    after != NULL && a->persist ? drop_from_boot_list(t, a->name, a->comment) : 0);
+}
+
+struct presence {
+	bool loaded;
+	bool built_in;
+	bool listed; /* for the next boot; false unless the state has `persist` */
+};
+
+static int
+inspect(struct task *t, const struct kmod_args *a, struct presence *is)
+{
+	const struct value *running =
+	    command_for(t, "modprobe", a->name) != NULL ? loaded(t) : NULL;
+	const struct value *fixed = running != NULL ? built_in(t) : NULL;
+	const struct value *listed =
+	    fixed != NULL && a->persist ? persistent(t) : list_new(t->arena);
+
+	if (fixed == NULL || listed == NULL)
+		return -1;
+	is->loaded = has_name(t->arena, running, a->name);
+	is->built_in = has_name(t->arena, fixed, a->name);
+	is->listed = has_name(t->arena, listed, a->name);
+	return 0;
 }
 
 static int
 ensure_present(struct state *st, const struct kmod_args *a)
 {
-	const struct value *running = loaded(st->task);
-	const struct value *at_boot = running != NULL ? persistent(st->task) : NULL;
+	struct presence is;
 
-	if (at_boot == NULL)
+	if (inspect(st->task, a, &is) < 0)
 		return -1;
-	if ((has_module(st->arena, running, a->name) ||
-		has_module(st->arena, built_in(st->task), a->name)) &&
-	    (!a->persist || has_module(st->arena, at_boot, a->name)))
+	if ((is.loaded || is.built_in) && (!a->persist || is.listed))
 		return state_ok(st, "Kernel module %s is already present", a->name);
 	if (!state_may_change(st, "load kernel module %s", a->name))
 		return 0;
@@ -355,13 +415,14 @@ ensure_present(struct state *st, const struct kmod_args *a)
 static int
 ensure_absent(struct state *st, const struct kmod_args *a)
 {
-	const struct value *running = loaded(st->task);
-	const struct value *at_boot = running != NULL ? persistent(st->task) : NULL;
+	struct presence is;
 
-	if (at_boot == NULL)
+	if (inspect(st->task, a, &is) < 0)
 		return -1;
-	if (!has_module(st->arena, running, a->name) &&
-	    !(a->persist && has_module(st->arena, at_boot, a->name)))
+	if (is.built_in)
+		return err_set(
+		    st->err, "%s is built into the kernel, and cannot be removed", a->name);
+	if (!is.loaded && !is.listed)
 		return state_ok(st, "Kernel module %s is already removed", a->name);
 	if (!state_may_change(st, "remove kernel module %s", a->name))
 		return 0;
@@ -371,19 +432,18 @@ ensure_absent(struct state *st, const struct kmod_args *a)
 	return names == NULL ? -1 : state_done(st, "Removed kernel module %s", a->name);
 }
 
-/* One that fails does not keep the others from their turn. */
+/* A kernel module that fails does not stop the others. */
 static int
-for_each_module(struct state *st, const struct kmod_args *a,
+for_each_name(struct state *st, const struct kmod_args *a,
     int (*ensure)(struct state *, const struct kmod_args *))
 {
-	const struct value *modules = value_is_sequence(a->mods) ?
-	    a->mods :
-	    list_of(st->arena, value_text(st->arena, a->name));
+	const struct value *mods =
+	    list_of(st->arena, value_given(a->mods) ? a->mods : value_text(st->arena, a->name));
 	struct buf errors = buf_new(st->arena);
 	struct kmod_args one = *a;
 
-	for (size_t i = 0; i < modules->len; i++) {
-		one.name = value_show_text(st->arena, modules->items[i]);
+	for (size_t i = 0; i < mods->len; i++) {
+		one.name = value_show_text(st->arena, mods->items[i]);
 		if (ensure(st, &one) < 0) {
 			buf_separate(&errors, "\n");
 			buf_add_text(&errors, st->err->text);
@@ -395,19 +455,19 @@ for_each_module(struct state *st, const struct kmod_args *a,
 static int
 kmod_present(struct state *st, const void *args)
 {
-	return for_each_module(st, args, ensure_present);
+	return for_each_name(st, args, ensure_present);
 }
 
 static int
 kmod_absent(struct state *st, const void *args)
 {
-	return for_each_module(st, args, ensure_absent);
+	return for_each_name(st, args, ensure_absent);
 }
 
 static struct value *
 includes(struct task *t, const struct value *names, const struct kmod_args *a)
 {
-	return names != NULL ? value_bool(has_module(t->arena, names, a->name)) : NULL;
+	return names != NULL ? value_bool(has_name(t->arena, names, a->name)) : NULL;
 }
 
 static struct value *
@@ -437,19 +497,20 @@ static const struct state_def states[] = {
 };
 
 static const struct function_def functions[] = {
-	DEFINE_WITHOUT_ARGS(
-	    "kmod.available", "The modules that the running kernel has.", kmod_available),
-	DEFINE("kmod.check_available", "Whether the kernel has a module.", mod_spec,
+	DEFINE_WITHOUT_ARGS("kmod.available",
+	    "The kernel modules installed for the running kernel.", kmod_available),
+	DEFINE("kmod.check_available", "Whether a kernel module is installed.", mod_spec,
 	    struct kmod_args, kmod_check_available),
-	DEFINE("kmod.is_loaded", "Whether a module is loaded.", mod_spec, struct kmod_args,
+	DEFINE("kmod.is_loaded", "Whether a kernel module is loaded.", mod_spec, struct kmod_args,
 	    kmod_is_loaded),
-	DEFINE("kmod.load", "Load a module, and name all that came with it.", load_spec,
+	DEFINE("kmod.load", "Load a kernel module, and name all that came with it.", load_spec,
 	    struct kmod_args, kmod_load),
 	DEFINE_WITHOUT_ARGS(
-	    "kmod.lsmod", "The loaded modules, with their sizes and users.", kmod_lsmod),
-	DEFINE("kmod.mod_list", "The names of the loaded modules.", mod_list_spec, struct kmod_args,
-	    kmod_mod_list),
-	DEFINE("kmod.remove", "Unload a module.", remove_spec, struct kmod_args, kmod_remove),
+	    "kmod.lsmod", "The loaded kernel modules, with their sizes and users.", kmod_lsmod),
+	DEFINE("kmod.mod_list", "The names of the loaded kernel modules.", mod_list_spec,
+	    struct kmod_args, kmod_mod_list),
+	DEFINE(
+	    "kmod.remove", "Unload a kernel module.", remove_spec, struct kmod_args, kmod_remove),
 	{ .run = NULL },
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -11,12 +12,16 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/resource.h"
+#include "states/lib/text_file.h"
+#include "states/lib/variables.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -28,7 +33,7 @@
 #define DEFINITIONS "/usr/share/i18n/locales"
 #define SYSTEMD_SETTINGS "/etc/locale.conf"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@+- "
+#define NAME_CHARACTERS ASCII_ALNUM "_.@+- "
 
 struct locale_args {
 	const char *name;
@@ -36,22 +41,21 @@ struct locale_args {
 	struct value *others;
 };
 
-#define LOCALE_ROW(word) \
-	ARG_NAMED(word, struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8", \
-	    .required = true)
-
 static const struct arg_spec state_spec[] = {
-	LOCALE_ROW("name"),
+	ARG_NAMED("name", struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8",
+	    .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec locale_spec[] = {
-	LOCALE_ROW("locale"),
+	ARG_NAMED("locale", struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8",
+	    .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec generate_spec[] = {
-	LOCALE_ROW("locale"),
+	ARG_NAMED("locale", struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8",
+	    .required = true),
 	ARG(struct locale_args, verbose, ARG_BOOL, "return the generator's output"),
 	ARG(struct locale_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
@@ -118,7 +122,7 @@ locale_list_avail(struct task *t, UNUSED const void *args)
 	const char *text =
 	    tool_check(t, (struct tool){ .argv = WORDS("locale", "-a"), .inspects = true });
 
-	return text != NULL ? lines_of(t->arena, str_of(text)) : NULL;
+	return text != NULL ? fields_split(t->arena, str_of(text)) : NULL;
 }
 
 /* Returns 1, 0 or -1. */
@@ -134,17 +138,34 @@ is_available(struct task *t, const char *locale)
 	return names != NULL ? 0 : -1;
 }
 
+/* The first line that has `prefix` and then the words of `entry`, or else the number of lines. */
+static size_t
+find_entry(const struct text_file *f, const char *prefix, const char *entry)
+{
+	struct arena *ar = f->task->arena;
+	const struct value *wanted = fields_split(ar, str_of(entry));
+	size_t at = 0;
+
+	for (; at < text_file_count(f); at++) {
+		struct str line = str_trim(text_file_line(f, at));
+
+		if (str_skip(&line, prefix) && value_equal(fields_split(ar, line), wanted))
+			break;
+	}
+	return at;
+}
+
 static int
 check_supported(struct task *t, struct locale_name name, const char *entry)
 {
 	const char *os = dict_text(t->agent->grains, "os");
 
 	if (os != NULL && str_among(os, "Debian Gentoo")) {
-		const struct value *supported = lines_read(t, SUPPORTED_LIST);
+		struct text_file supported;
 
-		if (supported == NULL)
+		if (text_file_read(t, SUPPORTED_LIST, NULL, &supported) < 0)
 			return -1;
-		if (!list_has_text(supported, entry))
+		if (find_entry(&supported, "", entry) == text_file_count(&supported))
 			return err_set(t->err, "'%s' is not a line of " SUPPORTED_LIST, entry);
 	} else if (!fs_exists(path_join(t->arena, DEFINITIONS, name.base))) {
 		return err_set(t->err, "there is no definition of %s in " DEFINITIONS, name.base);
@@ -152,30 +173,21 @@ check_supported(struct task *t, struct locale_name name, const char *entry)
 	return 0;
 }
 
-/* The blank line after the entry is what Salt leaves there. */
+/* Lists the locale, if the host has such a list. A line that was commented out is used again. */
 static int
 enable_entry(struct task *t, const char *entry)
 {
-	struct value *lines = lines_read(t, GENERATED_LIST);
-	size_t at = 0;
+	struct text_file f;
 
-	if (lines == NULL)
+	if (text_file_open(t, GENERATED_LIST, NULL, &f) < 0)
 		return -1;
-	if (list_has_text(lines, entry))
+	if (!f.exists || find_entry(&f, "", entry) < text_file_count(&f))
 		return 0;
-	for (; at < lines->len; at++) {
-		struct str line = str_trim(lines->items[at]->str);
+	size_t at = find_entry(&f, "#", entry);
+	int rc = at < text_file_count(&f) ? text_file_replace(&f, at, str_of(entry)) :
+					    text_file_append(&f, str_of(entry));
 
-		if (str_skip(&line, "#") && str_is(str_trim(line), entry))
-			break;
-	}
-	bool ends_file = at + 1 == lines->len;
-	if (at < lines->len)
-		container_remove_at(lines, at);
-	if (!ends_file)
-		list_insert(lines, at, value_text(t->arena, ""));
-	list_insert(lines, at, value_text(t->arena, entry));
-	return lines_write(t, GENERATED_LIST, lines);
+	return rc < 0 ? -1 : text_file_write(&f, PERMS_ANY);
 }
 
 static const char *const *
@@ -189,10 +201,13 @@ generator_command(struct task *t, struct locale_name name, const char *entry)
 		    WORDS("localedef", "--force", "--quiet", "-i",
 			str_printf(t->arena, "%s%s", name.base, name.modifier), "-f",
 			*name.charmap != '\0' ? name.charmap : "UTF-8", locale));
-	else if (machine_is(t, "Gentoo"))
+	else if (grains_family_among(t->agent->grains, "Gentoo"))
 		words_extend(&argv, WORDS("locale-gen", "--generate", entry));
 	else if (value_is_text(dict_get(t->agent->grains, "os"), "Ubuntu"))
 		words_extend(&argv, WORDS("locale-gen", locale));
+	else if (grains_family_among(t->agent->grains, "Debian"))
+		/* Without the option, it deletes every locale that is not in its list. */
+		words_extend(&argv, WORDS("locale-gen", "--keep-existing"));
 	else
 		words_add(&argv, "locale-gen");
 	return argv.items;
@@ -211,7 +226,7 @@ generate(struct task *t, const char *locale, struct proc_result *result)
 
 	if (check_name(t, locale) < 0 || check_supported(t, name, entry) < 0)
 		return -1;
-	if (*name.charmap != '\0' && fs_exists(GENERATED_LIST) && enable_entry(t, entry) < 0)
+	if (*name.charmap != '\0' && enable_entry(t, entry) < 0)
 		return -1;
 	if (tool_run(t, tool, result) < 0)
 		return -1;
@@ -240,12 +255,12 @@ default_setting(const struct task *t)
 		{ "Suse", { "/etc/sysconfig/language", "RC_LANG" } },
 	};
 
-	if (machine_is(t, "Debian"))
+	if (grains_family_among(t->agent->grains, "Debian"))
 		return (struct setting){ "/etc/default/locale", "LANG" };
-	if (machine_is(t, "Alpine"))
+	if (grains_family_among(t->agent->grains, "Alpine"))
 		return (struct setting){ "/etc/profile.d/locale.sh", "export LANG" };
-	for (size_t i = 0; i < COUNT_OF(older_ways); i++)
-		if (machine_is(t, older_ways[i].family) &&
+	for (size_t i = 0; !grains_systemd_booted() && i < COUNT_OF(older_ways); i++)
+		if (grains_family_among(t->agent->grains, older_ways[i].family) &&
 		    (fs_exists(older_ways[i].setting.path) || !fs_exists(SYSTEMD_SETTINGS)))
 			return older_ways[i].setting;
 	return (struct setting){ SYSTEMD_SETTINGS, "LANG" };
@@ -269,18 +284,20 @@ systemd_variables(struct task *t)
 	return variables.items;
 }
 
+/* It is empty if none is set. */
 static const char *
 get_default(struct task *t)
 {
 	const char *const *variables = systemd_variables(t);
 	struct setting setting = default_setting(t);
-	const char *locale = variables != NULL ? words_getenv(variables, "LANG") :
-						 lines_variable(t, setting.path, setting.variable);
 
-	return locale != NULL ? locale : "";
+	state_note_managed(t, setting.path);
+	if (variables == NULL)
+		return variables_read(t, setting.path, setting.variable);
+	return words_getenv(variables, "LANG") != NULL ? words_getenv(variables, "LANG") : "";
 }
 
-/* Returns 1, -1, or 0 if that is not the way on this machine. */
+/* Returns 1, -1, or 0 if systemd cannot be used for this on the host. */
 static int
 set_through_systemd(struct task *t, const char *locale)
 {
@@ -296,7 +313,7 @@ set_through_systemd(struct task *t, const char *locale)
 	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
 		return -1;
 	/* Newer Debians deny it even to root. */
-	if (result.status != 0 && machine_is(t, "Debian") &&
+	if (result.status != 0 && grains_family_among(t->agent->grains, "Debian") &&
 	    strstr(result.err.ptr, "Access denied") != NULL)
 		return 0;
 	return result.status == 0 ? 1 : tool_failed(t, argv.items, &result);
@@ -306,49 +323,88 @@ static int
 set_default(struct task *t, const char *locale)
 {
 	struct setting setting = default_setting(t);
-	int done = check_name(t, locale) < 0 ? -1 : set_through_systemd(t, locale);
+	struct text_file f;
 
-	if (done != 0)
-		return done < 0 ? -1 : 0;
-	/* Debian's tool gives a new file its heading. */
-	if (machine_is(t, "Debian"))
-		tool_output_optional(t, WORDS("update-locale"));
-	return lines_set_variable(
-	    t, setting.path, setting.variable, str_printf(t->arena, "\"%s\"", locale));
+	if (check_name(t, locale) < 0 || text_file_open(t, setting.path, NULL, &f) < 0 ||
+	    variables_set(&f, setting.variable, str_printf(t->arena, "\"%s\"", locale)) < 0)
+		return -1;
+	int done = set_through_systemd(t, locale);
+	if (done < 0)
+		return -1;
+	/* systemd writes the file anew, without its comments. This puts them back. */
+	return done && !f.exists ? 0 : text_file_write(&f, PERMS_ANY);
 }
+
+static int
+read_compiled(const struct resource *r, UNUSED struct value *found)
+{
+	state_note_managed(r->task, GENERATED_LIST);
+	return is_available(r->task, r->name);
+}
+
+static int
+create_compiled(const struct resource *r)
+{
+	struct proc_result result;
+
+	return generate(r->task, r->name, &result);
+}
+
+static void
+report_compiled(const struct resource *r)
+{
+	state_plan_text(r->state, "locale", r->name);
+}
+
+static const struct resource_type compiled_type = {
+	.noun = "locale",
+	.read = read_compiled,
+	.create = create_compiled,
+	.report = report_compiled,
+	.dry_run_omits_changes = true,
+};
 
 static int
 locale_present(struct state *st, const void *args)
 {
-	const char *locale = ((const struct locale_args *)args)->name;
-	int available = check_name(st->task, locale) < 0 ? -1 : is_available(st->task, locale);
-	struct proc_result result;
+	const struct locale_args *a = args;
+	struct resource r = resource_new(st, &compiled_type, a->name, a);
 
-	if (available != 0)
-		return available < 0 ? -1 : state_ok(st, "Locale %s is already present", locale);
-	if (!state_may_change(st, "generate the locale %s", locale))
-		return 0;
-	state_plan_text(st, "locale", locale);
-	return generate(st->task, locale, &result) < 0 ?
-	    -1 :
-	    state_done(st, "Generated the locale %s", locale);
+	return check_name(st->task, a->name) < 0 ? -1 : resource_present(&r);
 }
+
+static int
+read_default(const struct resource *r, struct value *found)
+{
+	const char *locale = get_default(r->task);
+
+	dict_set_text(found, "locale", locale);
+	return locale != NULL ? 1 : -1;
+}
+
+static int
+update_default(const struct resource *r)
+{
+	return set_default(r->task, dict_text(r->changing, "locale"));
+}
+
+static const struct resource_type default_type = {
+	.noun = "default locale",
+	.properties = (const struct property[]){ { .name = "locale" }, { 0 } },
+	.read = read_default,
+	.update = update_default,
+	.report = resource_report_new,
+	.dry_run_omits_changes = true,
+};
 
 static int
 locale_system(struct state *st, const void *args)
 {
-	const char *locale = ((const struct locale_args *)args)->name;
+	const struct locale_args *a = args;
+	struct resource r = resource_new(st, &default_type, NULL, a);
 
-	if (check_name(st->task, locale) < 0)
-		return -1;
-	if (strcmp(get_default(st->task), locale) == 0)
-		return state_ok(st, "The system's locale is already %s", locale);
-	if (!state_may_change(st, "set the system's locale to %s", locale))
-		return 0;
-	state_plan_text(st, "locale", locale);
-	return set_default(st->task, locale) < 0 ?
-	    -1 :
-	    state_done(st, "Set the system's locale to %s", locale);
+	dict_set_text(r.wanted, "locale", a->name);
+	return check_name(st->task, a->name) < 0 ? -1 : resource_present(&r);
 }
 
 static struct value *
@@ -378,7 +434,9 @@ locale_gen_locale(struct task *t, const void *args)
 static struct value *
 locale_get_locale(struct task *t, UNUSED const void *args)
 {
-	return value_text(t->arena, get_default(t));
+	const char *locale = get_default(t);
+
+	return locale != NULL ? value_text(t->arena, locale) : NULL;
 }
 
 static struct value *

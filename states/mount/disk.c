@@ -10,8 +10,8 @@
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
-#include "states/lib/machine.h"
 #include "states/mount/blkid.h"
 #include "states/mount/family.h"
 #include "states/mount/fstab.h"
@@ -185,14 +185,14 @@ add_space(struct arena *ar, struct value *report, const char *path)
 static struct value *
 status_diskusage(struct task *t, const void *args)
 {
-	struct value *wanted = as_texts(t->arena, ((const struct disk_args *)args)->paths);
+	struct value *wanted = ((const struct disk_args *)args)->paths;
 	const struct value *mounts = mounts_active(t, false);
 	struct value *report = dict_new(t->arena);
 
 	if (wanted->len == 0)
 		list_add_text(wanted, "*");
 	for (size_t i = 0; mounts != NULL && i < wanted->len; i++) {
-		const char *word = wanted->items[i]->str.ptr;
+		const char *word = value_show_text(t->arena, wanted->items[i]);
 
 		if (*word == '/')
 			add_space(t->arena, report, word);

@@ -1,4 +1,7 @@
-/* The table of file systems. Lines that are not the entry in question stay as they are. */
+/*
+ * Reads and edits the fstab. An entry is identified by its mount point, and a swap area by its
+ * device. An edit changes only the fields of that entry that differ.
+ */
 #ifndef THINCTL_STATES_MOUNT_FSTAB_H
 #define THINCTL_STATES_MOUNT_FSTAB_H
 
@@ -7,6 +10,7 @@
 #include "base/arena.h"
 #include "base/macros.h"
 #include "data/value.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 
 struct fstab_entry {
@@ -21,7 +25,8 @@ struct fstab_entry {
 struct fstab_request {
 	struct fstab_entry entry;
 	const char *config;
-	struct value *match_on; /* the fields that identify the entry; NULL or "auto" to choose */
+	struct value
+	    *match_on; /* the fields that identify the entry; NULL or "auto" for the usual */
 	bool not_change; /* leave an entry that exists as it is */
 	struct value *equivalent_opts; /* a list of options that will do as well, or NULL */
 };
@@ -33,11 +38,11 @@ enum fstab_outcome {
 	FSTAB_CHANGED,
 };
 
-/* These two work out the file's new `lines`, and leave it to the caller to write them. */
-enum fstab_outcome fstab_with(struct task *, const struct fstab_request *, struct value **lines);
-/* Returns whether there was such an entry, or -1. A NULL `device` stands for any. */
+/* These two open and edit the file, and leave it to the caller to write it. */
+enum fstab_outcome fstab_with(struct task *, const struct fstab_request *, struct text_file *);
+/* A NULL `device` stands for any, except in the entry of a swap area. */
 int fstab_without(
-    struct task *, const char *config, const char *name, const char *device, struct value **lines);
+    struct task *, const char *config, const char *name, const char *device, struct text_file *);
 
 /* The entries by mount point, as mount.fstab gives them. */
 struct value *fstab_describe(struct task *, const char *config);
@@ -45,7 +50,7 @@ struct value *fstab_describe(struct task *, const char *config);
 /* A path as this file and the kernel's tables spell it, with \040 for a space, and back. */
 const char *fstab_escape(struct arena *, const char *) NONNULL_RESULT;
 const char *fstab_unescape(struct arena *, const char *) NONNULL_RESULT;
-/* One option to an item. */
+/* The options as a list with one in each item: ["ro,noexec"] gives ["ro", "noexec"]. */
 struct value *fstab_options(struct arena *, const struct value *opts) NONNULL_RESULT;
 
 #endif

@@ -1,3 +1,5 @@
+/* The execution functions mount.*. */
+
 #include <string.h>
 
 #include "base/err.h"
@@ -11,8 +13,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/mount/blkid.h"
 #include "states/mount/family.h"
 #include "states/mount/fstab.h"
@@ -29,8 +32,6 @@ struct mount_args {
 	bool extended;
 };
 
-#define NAME_ROW(word, help) \
-	ARG_NAMED(word, struct mount_args, request.name, ARG_TEXT, help, .required = true)
 #define UTIL_ROW \
 	ARG(struct mount_args, util, ARG_TEXT, "only mount; images are not supported", \
 	    .fallback = "mount")
@@ -41,7 +42,8 @@ static const struct arg_spec active_spec[] = {
 };
 
 static const struct arg_spec point_spec[] = {
-	NAME_ROW("name", "the mount point"),
+	ARG_NAMED(
+	    "name", struct mount_args, request.name, ARG_TEXT, "the mount point", .required = true),
 	{ 0 },
 };
 
@@ -51,7 +53,7 @@ static const struct arg_spec path_spec[] = {
 };
 
 static const struct arg_spec program_spec[] = {
-	NAME_ROW("cmd", "a program"),
+	ARG_NAMED("cmd", struct mount_args, request.name, ARG_TEXT, "a program", .required = true),
 	{ 0 },
 };
 
@@ -84,7 +86,8 @@ static const struct arg_spec remount_spec[] = {
 };
 
 static const struct arg_spec umount_spec[] = {
-	NAME_ROW("name", "the mount point"),
+	ARG_NAMED(
+	    "name", struct mount_args, request.name, ARG_TEXT, "the mount point", .required = true),
 	ARG(struct mount_args, device, ARG_ANY, "unmount it by this device"),
 	ARG_NAMED("user", struct mount_args, request.user, ARG_TEXT, "who unmounts it"),
 	UTIL_ROW,
@@ -92,18 +95,21 @@ static const struct arg_spec umount_spec[] = {
 };
 
 static const struct arg_spec swapon_spec[] = {
-	NAME_ROW("name", "the device or file"),
+	ARG_NAMED("name", struct mount_args, request.name, ARG_TEXT, "the device or file",
+	    .required = true),
 	ARG(struct mount_args, priority, ARG_TEXT, "higher ones are used first"),
 	{ 0 },
 };
 
 static const struct arg_spec swapoff_spec[] = {
-	NAME_ROW("name", "the device or file"),
+	ARG_NAMED("name", struct mount_args, request.name, ARG_TEXT, "the device or file",
+	    .required = true),
 	{ 0 },
 };
 
 static const struct arg_spec write_cache_spec[] = {
-	NAME_ROW("real_name", "the mount point"),
+	ARG_NAMED("real_name", struct mount_args, request.name, ARG_TEXT, "the mount point",
+	    .required = true),
 	ARG_NAMED(
 	    "device", struct mount_args, request.device, ARG_TEXT, "the device", .required = true),
 	ARG_NAMED("mkmnt", struct mount_args, request.mkmnt, ARG_BOOL, "as for mount.mount",
@@ -116,7 +122,8 @@ static const struct arg_spec write_cache_spec[] = {
 };
 
 static const struct arg_spec delete_cache_spec[] = {
-	NAME_ROW("real_name", "the mount point"),
+	ARG_NAMED("real_name", struct mount_args, request.name, ARG_TEXT, "the mount point",
+	    .required = true),
 	{ 0 },
 };
 
@@ -213,11 +220,11 @@ static struct value *
 mount_get_mount_from_path(struct task *t, const void *args)
 {
 	const struct value *table = mounts_active(t, false);
-	const char *path = machine_real_path(t->arena, name_in(args));
+	const char *path = fs_real(t->arena, name_in(args));
 
 	while (path[strspn(path, "/")] != '\0' &&
 	    dict_get(table, fstab_escape(t->arena, path)) == NULL)
-		path = machine_real_path(t->arena, path_dirname(t->arena, path));
+		path = fs_real(t->arena, path_dirname(t->arena, path));
 	return table != NULL ? value_text(t->arena, path) : NULL;
 }
 
@@ -310,7 +317,7 @@ mount_swapoff(struct task *t, const void *args)
 
 	if (!value_given(swap))
 		return swap;
-	if (require_word(t, "a swap area", fstab_escape(t->arena, name_in(args)), "") < 0)
+	if (fields_require_word(t, "a swap area", fstab_escape(t->arena, name_in(args)), "") < 0)
 		return NULL;
 	return tool_check(t, (struct tool){ .argv = WORDS("swapoff", name_in(args)) }) != NULL ?
 	    value_bool(true) :
@@ -352,15 +359,14 @@ mount_set_fstab(struct task *t, const void *args)
 		[FSTAB_CHANGED] = "change",
 	};
 	const struct fstab_args *a = args;
-	struct value *lines;
+	struct text_file f;
+	enum fstab_outcome outcome = fstab_with(t, &a->request, &f);
 
-	if (!fs_is_file(a->request.config))
-		return err_null(t->err, "the fstab %s does not exist", a->request.config);
-	enum fstab_outcome outcome = fstab_with(t, &a->request, &lines);
 	if (outcome == FSTAB_FAILED)
 		return NULL;
-	if (outcome != FSTAB_PRESENT && !a->test && !t->agent->options.test &&
-	    lines_write(t, a->request.config, lines) < 0)
+	if (!f.exists)
+		return err_null(t->err, "the fstab %s does not exist", f.name);
+	if (!a->test && !t->agent->options.test && text_file_write(&f, PERMS_ANY) < 0)
 		return NULL;
 	return value_text(t->arena, words[outcome]);
 }
@@ -369,11 +375,11 @@ static struct value *
 mount_rm_fstab(struct task *t, const void *args)
 {
 	const struct fstab_request *request = &((const struct fstab_args *)args)->request;
-	struct value *lines;
-	int found =
-	    fstab_without(t, request->config, request->entry.name, request->entry.device, &lines);
+	struct text_file f;
 
-	return true_unless_failed(found > 0 ? lines_write(t, request->config, lines) : found);
+	if (fstab_without(t, request->config, request->entry.name, request->entry.device, &f) < 0)
+		return NULL;
+	return true_unless_failed(text_file_write(&f, PERMS_ANY));
 }
 
 const struct function_def mount_functions[] = {

@@ -15,7 +15,6 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/machine.h"
 #include "states/mount/blkid.h"
 #include "states/mount/fstab.h"
 #include "states/mount/match.h"
@@ -63,16 +62,6 @@ listed_options(struct arena *ar, const struct value *active)
 	return options;
 }
 
-static const char *
-without_final_slash(struct arena *ar, const char *text)
-{
-	struct str trimmed = str_of(text);
-
-	while (trimmed.len > 1 && str_ends(trimmed, "/"))
-		trimmed.len--;
-	return str_dup(ar, trimmed);
-}
-
 /* The names under which the mounted device may be known. */
 static struct value *
 device_names(struct arena *ar, const struct value *active)
@@ -80,10 +69,10 @@ device_names(struct arena *ar, const struct value *active)
 	const char *device = fstab_unescape(ar, dict_text(active, "device"));
 	struct value *names = list_new(ar);
 
-	list_add_text(names, without_final_slash(ar, device));
+	list_add_text(names, path_trim(ar, device));
 	list_add_text(names, dict_text(active, "alt_device"));
 	if (*device == '/')
-		list_add_text(names, machine_real_path(ar, device));
+		list_add_text(names, fs_real(ar, device));
 	return names;
 }
 
@@ -93,12 +82,12 @@ is_mounted_device(struct arena *ar, const char *device, const struct value *acti
 	const struct value *names = device_names(ar, active);
 	struct stat info;
 
-	if (list_has_text(names, without_final_slash(ar, device)))
+	if (list_has_text(names, path_trim(ar, device)))
 		return true;
 	if (*device != '/' || stat(device, &info) < 0)
 		return false;
 	/* The kernel may know the device only as /dev/root. */
-	return list_has_text(names, machine_real_path(ar, device)) ||
+	return list_has_text(names, fs_real(ar, device)) ||
 	    (S_ISBLK(info.st_mode) &&
 		value_is_text(
 		    dict_get(active, "major"), str_printf(ar, "%u", major(info.st_rdev))) &&
@@ -277,7 +266,8 @@ is_in_effect(const struct comparison *c, const char *given)
 	if (same >= 0)
 		return same;
 	/*
-	 * A file system lists no default, and respells much. Mounting again would not alter that.
+	 * A file system leaves out options that have their default value, and respells others. So
+	 * an option also counts as in effect if the latest mount was given it.
 	 */
 	return !str_among(option, LISTED_OPTIONS) && list_has_text(c->recorded, given);
 }
@@ -308,9 +298,9 @@ struct value *
 mount_match_options(struct task *t, const struct mount_request *m, const struct option_rules *rules,
     const struct value *active)
 {
-	const struct value *record = mounts_recall(t, machine_real_path(t->arena, m->name));
+	const struct value *record = mounts_recall(t, fs_real(t->arena, m->name));
 	struct comparison c = { t, m->fstype, rules, listed_options(t->arena, active),
-		as_texts(t->arena, list_of(t->arena, dict_get(record, "opts"))) };
+		fstab_options(t->arena, list_of(t->arena, dict_get(record, "opts"))) };
 	const struct value *wanted = fstab_options(t->arena, m->opts);
 	const struct value *inherited = mount_match_inherited(t, m);
 	struct value *differing = list_new(t->arena);

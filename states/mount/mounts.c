@@ -13,9 +13,10 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "states/lib/cache.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "states/mount/blkid.h"
 #include "states/mount/fstab.h"
@@ -62,7 +63,7 @@ split_options(struct arena *ar, const struct value *text)
 
 /* A field may be empty, as the device of some mounts is. */
 static struct value *
-split_fields(struct arena *ar, struct str line)
+split_at_spaces(struct arena *ar, struct str line)
 {
 	struct value *fields = list_new(ar);
 	struct str field;
@@ -75,7 +76,7 @@ split_fields(struct arena *ar, struct str line)
 static void
 add_brief(struct arena *ar, struct value *table, struct str line)
 {
-	const struct value *fields = split_fields(ar, line);
+	const struct value *fields = split_at_spaces(ar, line);
 	struct value *mount = dict_new(ar);
 
 	if (fields->len < 4)
@@ -96,8 +97,8 @@ add_extended(struct arena *ar, struct value *table, struct str line)
 	struct str minor;
 
 	str_cut(line, " - ", &line, &rest);
-	const struct value *info = split_fields(ar, line);
-	const struct value *super = split_fields(ar, rest);
+	const struct value *info = split_at_spaces(ar, line);
+	const struct value *super = split_at_spaces(ar, rest);
 	if (info->len < INFO_COUNT || super->len < SUPER_COUNT)
 		return;
 	struct str device = super->items[SUPER_DEVICE]->str;
@@ -133,20 +134,25 @@ mounts_active(struct task *t, bool extended)
 
 /* The path is tried as it is first, since to resolve it may hang on a server that is gone. */
 static struct value *
-look_up(struct arena *ar, const struct value *table, const char *path)
+look_up(struct task *t, const struct value *table, const char *path)
 {
 	if (table == NULL)
 		return NULL;
-	struct value *found = dict_get(table, fstab_escape(ar, path_normalize(ar, path)));
-	if (found == NULL)
-		found = dict_get(table, fstab_escape(ar, machine_real_path(ar, path)));
+	struct value *found =
+	    dict_get(table, fstab_escape(t->arena, path_normalize(t->arena, path)));
+
+	if (found != NULL)
+		return found;
+	if ((path = paths_resolve(t, path)) == NULL)
+		return NULL;
+	found = dict_get(table, fstab_escape(t->arena, path));
 	return found != NULL ? found : value_none();
 }
 
 struct value *
 mounts_find(struct task *t, const char *name)
 {
-	return look_up(t->arena, mounts_active(t, true), name);
+	return look_up(t, mounts_active(t, true), name);
 }
 
 int
@@ -225,6 +231,12 @@ run_mount(struct task *t, const struct mount_request *m, bool again)
 int
 mounts_mount(struct task *t, const struct mount_request *m)
 {
+	const char *source = m->device != NULL ? fstab_unescape(t->arena, m->device) : "";
+
+	/* mount follows every link, so one that another user has planted is refused here. */
+	if (paths_resolve(t, m->name) == NULL ||
+	    (*source == '/' && paths_resolve(t, source) == NULL))
+		return -1;
 	if (m->mkmnt && !fs_exists(m->name) && mounts_make_point(t, m) < 0)
 		return -1;
 	return run_mount(t, m, false);
@@ -253,17 +265,20 @@ struct value *
 mounts_swaps(struct task *t)
 {
 	static const char *const columns[] = { "type", "size", "used", "priority" };
-	const struct value *lines = lines_read(t, "/proc/swaps");
 	struct value *swaps = dict_new(t->arena);
+	struct text_file f;
 
-	for (size_t i = 1; lines != NULL && i < lines->len; i++) {
-		const struct value *fields = split_words(t->arena, lines->items[i]->str);
+	/* A kernel without swap has no such file. */
+	if (text_file_read(t, "/proc/swaps", NULL, &f) < 0)
+		return NULL;
+	for (size_t i = 1; i < text_file_count(&f); i++) {
+		const struct value *fields = fields_split(t->arena, text_file_line(&f, i));
 
 		for (size_t j = 1; j < fields->len && j <= COUNT_OF(columns); j++)
 			dict_set(dict_ensure(swaps, fields->items[0]->str.ptr, VALUE_DICT),
 			    columns[j - 1], fields->items[j]);
 	}
-	return lines != NULL ? swaps : NULL;
+	return swaps;
 }
 
 struct value *
@@ -271,7 +286,7 @@ mounts_find_swap(struct task *t, const char *name)
 {
 	const struct value *tagged = blkid_is_tag(name) ? blkid_search(t, name) : NULL;
 
-	return look_up(t->arena, mounts_swaps(t),
+	return look_up(t, mounts_swaps(t),
 	    tagged != NULL && tagged->len > 0 ? tagged->keys[0]->str.ptr : name);
 }
 
@@ -301,7 +316,7 @@ record_file(struct task *t)
 	return dir != NULL ? path_join(t->arena, dir, "mounts") : NULL;
 }
 
-/* One that cannot be read costs at most a remount. */
+/* A record file that cannot be read counts as empty, which costs at most a remount. */
 static struct value *
 load_records(struct task *t)
 {

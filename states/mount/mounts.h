@@ -18,7 +18,7 @@ struct mount_request {
 	bool mkmnt;
 };
 
-/* By escaped mount point, as mount.active gives them, but for the devices' tags. */
+/* What mount.active gives, by escaped mount point, but without the devices' UUIDs and labels. */
 struct value *mounts_active(struct task *, bool extended);
 /* The extended description of what is mounted at `name`; None if nothing is. */
 struct value *mounts_find(struct task *, const char *name);

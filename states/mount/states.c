@@ -1,3 +1,5 @@
+/* The states mount.mounted, unmounted, swap, fstab_present and fstab_absent. */
+
 #include <string.h>
 #include <strings.h>
 
@@ -10,14 +12,15 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/mount/blkid.h"
 #include "states/mount/family.h"
 #include "states/mount/fstab.h"
 #include "states/mount/match.h"
 #include "states/mount/mounts.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 struct mounted_args {
@@ -34,12 +37,11 @@ struct mounted_args {
 	struct value *others;
 };
 
-#define CONFIG_ROW(holder) ARG(holder, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab")
 #define MATCH_ON_HELP "the fields that identify the entry, such as name or device"
 
 static const struct arg_spec mounted_spec[] = {
 	ARG_NAMED("name", struct mounted_args, request.name, ARG_PATH, "the mount point",
-	    .required = true),
+	    .required = true, .roles = ROLE_MANAGED_PATH),
 	ARG_NAMED("device", struct mounted_args, request.device, ARG_TEXT,
 	    "a path, a tag such as UUID=..., or a share", .required = true),
 	ARG_NAMED("fstype", struct mounted_args, request.fstype, ARG_TEXT,
@@ -50,7 +52,8 @@ static const struct arg_spec mounted_spec[] = {
 	    .fallback = "defaults"),
 	ARG(struct mounted_args, dump, ARG_TEXT, "the fstab's fifth field", .fallback = "0"),
 	ARG(struct mounted_args, pass_num, ARG_TEXT, "the fstab's sixth field", .fallback = "0"),
-	CONFIG_ROW(struct mounted_args),
+	ARG(struct mounted_args, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct mounted_args, persist, ARG_BOOL, "keep an entry in the fstab",
 	    .fallback = "True"),
 	ARG(struct mounted_args, mount, ARG_BOOL, "mount it now", .fallback = "True"),
@@ -78,7 +81,8 @@ static const struct arg_spec unmounted_spec[] = {
 	ARG_NAMED("name", struct mounted_args, request.name, ARG_PATH, "the mount point",
 	    .required = true),
 	ARG_NAMED("device", struct mounted_args, request.device, ARG_TEXT, "only this device"),
-	CONFIG_ROW(struct mounted_args),
+	ARG(struct mounted_args, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct mounted_args, persist, ARG_BOOL, "remove the entry from the fstab too"),
 	ARG_NAMED("user", struct mounted_args, request.user, ARG_TEXT, "who unmounts it"),
 	ARG(struct mounted_args, others, ARG_KEYWORDS, "any other arguments"),
@@ -101,7 +105,8 @@ static const struct arg_spec swap_spec[] = {
 	ARG_NAMED("name", struct entry_args, request.entry.device, ARG_TEXT, "the device or file",
 	    .required = true),
 	ARG(struct entry_args, persist, ARG_BOOL, "keep an entry in the fstab", .fallback = "True"),
-	CONFIG_ROW(struct entry_args),
+	ARG(struct entry_args, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab",
+	    .roles = ROLE_MANAGED_PATH),
 	{ 0 },
 };
 
@@ -119,7 +124,8 @@ static const struct arg_spec fstab_present_spec[] = {
 	ARG_NAMED("fs_passno", struct entry_args, request.entry.pass_num, ARG_TEXT,
 	    "the sixth field", .fallback = "0"),
 	MOUNT_BY_ROW,
-	CONFIG_ROW(struct entry_args),
+	ARG(struct entry_args, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct entry_args, mount, ARG_BOOL, "mount it if the entry is new", .fallback = "True"),
 	ARG_NAMED("match_on", struct entry_args, request.match_on, ARG_LIST, MATCH_ON_HELP,
 	    .fallback = "auto"),
@@ -135,73 +141,79 @@ static const struct arg_spec fstab_absent_spec[] = {
 	ARG_NAMED("fs_file", struct entry_args, request.entry.name, ARG_TEXT, "the mount point",
 	    .required = true),
 	MOUNT_BY_ROW,
-	CONFIG_ROW(struct entry_args),
+	ARG(struct entry_args, config, ARG_PATH, "the fstab", .fallback = "/etc/fstab",
+	    .roles = ROLE_MANAGED_PATH),
 	{ 0 },
 };
 
 /* A change to the fstab, worked out before anything is mounted. */
 struct entry_change {
-	const char *config;
 	const char *device;
 	enum fstab_outcome outcome;
-	struct value *lines;
+	struct text_file file;
 };
 
 static int
 prepare_entry(struct state *st, const struct fstab_request *request, struct entry_change *change)
 {
-	*change =
-	    (struct entry_change){ .config = request->config, .device = request->entry.device };
-	/* In a dry run, an earlier state may yet make it. */
-	if (!st->test && !fs_is_file(request->config))
+	change->device = request->entry.device;
+	change->outcome = fstab_with(st->task, request, &change->file);
+	if (change->outcome == FSTAB_FAILED)
+		return -1;
+	/* In a dry run, an earlier state may yet make the file. */
+	if (!st->test && !change->file.exists)
 		return err_set(st->err, "the fstab %s does not exist", request->config);
-	change->outcome = fstab_with(st->task, request, &change->lines);
-	return change->outcome == FSTAB_FAILED ? -1 : 0;
+	return 0;
 }
 
-/* `update_word` reports an entry that was there but differed. */
+/* `update_word` is what `changes` has under "persist" if the entry was there but differed. */
 static int
 write_entry(struct state *st, const struct entry_change *change, const char *update_word)
 {
 	bool is_new = change->outcome == FSTAB_NEW;
 
 	if (change->outcome == FSTAB_PRESENT)
-		return state_ok(st, "%s is already in %s", change->device, change->config);
+		return state_ok(st, "%s is already in %s", change->device, change->file.name);
 	if (!state_may_change(
-		st, "%s %s in %s", is_new ? "enter" : "update", change->device, change->config))
+		st, "%s %s in %s", is_new ? "enter" : "update", change->device, change->file.name))
 		return 0;
-	if (lines_write(st->task, change->config, change->lines) < 0)
+	if (text_file_write(&change->file, PERMS_ANY) < 0)
 		return -1;
 	state_plan_text(st, "persist", is_new ? "new" : update_word);
 	return state_done(
-	    st, "%s %s in %s", is_new ? "Entered" : "Updated", change->device, change->config);
+	    st, "%s %s in %s", is_new ? "Entered" : "Updated", change->device, change->file.name);
 }
 
+/* `word` is what `changes` has under "persist". */
 static int
 remove_entry(
     struct state *st, const char *config, const char *name, const char *device, const char *word)
 {
-	struct value *lines;
-	int found = fstab_without(st->task, config, name, device, &lines);
+	struct text_file f;
 
-	if (found <= 0)
-		return found < 0 ? -1 : state_ok(st, "%s has no such entry for %s", config, name);
+	if (fstab_without(st->task, config, name, device, &f) < 0)
+		return -1;
+	if (!text_file_differs(&f))
+		return state_ok(st, "%s has no such entry for %s", config, name);
 	if (!state_may_change(st, "remove %s from %s", name, config))
 		return 0;
+	if (text_file_write(&f, PERMS_ANY) < 0)
+		return -1;
 	state_plan_text(st, "persist", word);
-	return lines_write(st->task, config, lines) < 0 ?
-	    -1 :
-	    state_done(st, "Removed %s from %s", name, config);
+	return state_done(st, "Removed %s from %s", name, config);
 }
 
+/* The record is thinctl's own file, and is kept current also when the state changes nothing. */
 static int
 remember(struct state *st, const struct mount_request *m)
 {
-	return mounts_remember(st->task, machine_real_path(st->arena, m->name), m);
+	struct task exempt = gate_exempt(st->task);
+
+	return mounts_remember(&exempt, fs_real(st->arena, m->name), m);
 }
 
 static int
-mount_afresh(struct state *st, const struct mount_request *m)
+mount_new(struct state *st, const struct mount_request *m)
 {
 	if (!state_may_change(st, "mount %s on %s", m->device, m->name))
 		return 0;
@@ -213,7 +225,7 @@ mount_afresh(struct state *st, const struct mount_request *m)
 		return -1;
 	/* With nofail, mount passes over a missing device. */
 	if (!value_given(active))
-		return state_done(st, "mount succeeded, but nothing is mounted on %s", m->name);
+		return err_set(st->err, "mount succeeded, but nothing is mounted on %s", m->name);
 	state_plan(st, "mount", value_bool(true));
 	state_done(st, "Mounted %s on %s", m->device, m->name);
 	return remember(st, m);
@@ -233,7 +245,24 @@ replace_device(struct state *st, const struct mount_request *m, const struct val
 		"Forced unmount because devices don't match. Wanted: %s, current: %s", m->device,
 		current));
 	state_done(st, "Unmounted %s from %s", current, m->name);
-	return mount_afresh(st, m);
+	return mount_new(st, m);
+}
+
+/* A file system may accept an option on a remount and ignore it, as tmpfs does with `mode`. */
+static int
+verify_options(struct state *st, const struct mounted_args *a, const struct mount_request *m)
+{
+	const struct value *active = mounts_find(st->task, m->name);
+
+	if (active == NULL)
+		return -1;
+	if (!value_given(active))
+		return err_set(st->err, "mount succeeded, but nothing is mounted on %s", m->name);
+	const struct value *differing = mount_match_options(st->task, m, &a->rules, active);
+	if (differing->len == 0)
+		return 0;
+	return err_set(st->err, "the options %s are still not in effect on %s",
+	    value_join(st->arena, differing, ",").ptr, m->name);
 }
 
 static int
@@ -243,22 +272,24 @@ update_options(struct state *st, const struct mounted_args *a, const struct moun
 	const struct value *differing = mount_match_options(st->task, m, &a->rules, active);
 	const char *shown = value_join(st->arena, differing, ",").ptr;
 	/* These take new options only with a new mount. */
-	bool afresh = str_among(m->fstype, "nfs cvfs") || str_starts(str_of(m->fstype), "fuse");
+	bool needs_unmount =
+	    str_among(m->fstype, "nfs cvfs") || str_starts(str_of(m->fstype), "fuse");
 
 	if (differing->len == 0) {
+		st->watch_too = true;
 		state_ok(st, "%s is already mounted", m->name);
 		return st->test ? 0 : remember(st, m);
 	}
 	if (!state_may_change(st, "remount %s, since options (%s) changed", m->name, shown))
 		return 0;
-	if ((afresh && mounts_unmount(st->task, m->name, m->user) < 0) ||
+	if ((needs_unmount && mounts_unmount(st->task, m->name, m->user) < 0) ||
 	    mounts_remount(st->task, m) < 0)
 		return -1;
 	state_plan(st, "umount",
 	    value_printf(st->arena, "Forced %s because options (%s) changed",
-		afresh ? "unmount and mount" : "remount", shown));
+		needs_unmount ? "unmount and mount" : "remount", shown));
 	state_done(st, "Remounted %s", m->name);
-	return remember(st, m);
+	return remember(st, m) < 0 ? -1 : verify_options(st, a, m);
 }
 
 static int
@@ -269,7 +300,7 @@ ensure_mounted(struct state *st, const struct mounted_args *a, const struct moun
 	if (active == NULL)
 		return -1;
 	if (!value_given(active))
-		return mount_afresh(st, m);
+		return mount_new(st, m);
 	int right = mount_match_pattern(st->task, a->device_name_regex, active);
 	if (right == 0)
 		right = mount_match_device(st->task, m, active);
@@ -282,7 +313,7 @@ static int
 ensure_point(struct state *st, const struct mount_request *m)
 {
 	if (!m->mkmnt || fs_exists(m->name))
-		return state_ok(st, "%s is left as it is, since mount is off", m->name);
+		return state_ok(st, "%s is left as it is, since mount is False", m->name);
 	if (!state_may_change(st, "create %s", m->name))
 		return 0;
 	state_plan(st, "mkmnt", value_bool(true));
@@ -319,7 +350,7 @@ watch_mounted(struct state *st, const void *args)
 	const struct mounted_args *a = args;
 
 	if (!a->mount)
-		return state_ok(st, "%s is not remounted, since mount is off", a->request.name);
+		return state_ok(st, "%s is not remounted, since mount is False", a->request.name);
 	if (!state_may_change(st, "remount %s", a->request.name))
 		return 0;
 	return mounts_remount(st->task, &a->request) < 0 ?
@@ -335,11 +366,21 @@ unmount(struct state *st, const struct mount_request *m, const struct value *act
 		    m->name, m->device);
 	if (!state_may_change(st, "unmount %s", m->name))
 		return 0;
-	if (mounts_unmount(st->task, m->name, m->user) < 0)
+	const char *id = dict_text(active, "mountid");
+
+	if (mounts_unmount(st->task, m->name, m->user) < 0 ||
+	    mounts_forget(st->task, fs_real(st->arena, m->name)) < 0 ||
+	    (active = mounts_find(st->task, m->name)) == NULL)
 		return -1;
+	if (value_is_text(dict_get(active, "mountid"), id))
+		return err_set(st->err, "umount succeeded, but %s is still mounted", m->name);
 	state_plan(st, "umount", value_bool(true));
 	state_done(st, "Unmounted %s", m->name);
-	return mounts_forget(st->task, machine_real_path(st->arena, m->name));
+	/* Mounts can be stacked on one mount point. */
+	if (!value_given(active) ||
+	    (m->device != NULL && mount_match_device(st->task, m, active) != 1))
+		return 0;
+	return unmount(st, m, active);
 }
 
 static int
@@ -372,10 +413,13 @@ mount_swap(struct state *st, const void *args)
 	const char *name = a->request.entry.device;
 	struct fstab_request request = { .entry = { name, "none", "swap", list_new(st->arena), "0",
 					     "0" },
-		.config = a->config };
+		.config = a->config,
+		.not_change = true };
 	const struct value *swap = mounts_find_swap(st->task, name);
 	struct entry_change change;
 
+	if (*name == '/')
+		state_note_managed(st->task, name);
 	if (swap == NULL || (a->persist && prepare_entry(st, &request, &change) < 0))
 		return -1;
 	if (value_given(swap)) {
@@ -441,6 +485,8 @@ mount_fstab_present(struct state *st, const void *args)
 
 	request.config = a->config;
 	request.entry.name = path_normalize(st->arena, request.entry.name);
+	if (*request.entry.name == '/')
+		state_note_managed(st->task, request.entry.name);
 	request.entry.device = device_named_by(st->task, request.entry.device, a->mount_by);
 	if (request.entry.device == NULL || prepare_entry(st, &request, &change) < 0 ||
 	    write_entry(st, &change, "change") < 0)
@@ -453,7 +499,7 @@ mount_fstab_absent(struct state *st, const void *args)
 {
 	const struct entry_args *a = args;
 
-	/* A device that is gone has no tags left to go by, and then the mount point decides. */
+	/* If the device is gone, mount_by cannot name it, and the mount point alone decides. */
 	return remove_entry(st, a->config, path_normalize(st->arena, a->request.entry.name),
 	    device_named_by(st->task, a->request.entry.device, a->mount_by), "removed");
 }

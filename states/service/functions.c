@@ -1,6 +1,5 @@
 /* The execution functions service.*, for every init system. */
 
-#include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -12,6 +11,7 @@
 #include "states/service/systemd.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/master.h"
 
 struct call_args {
 	const char *name;
@@ -114,7 +114,7 @@ outcome(const struct service *s, int rc)
 
 	if (rc == 0 || s->manager == &service_systemd)
 		return answer_is(rc, false);
-	function_call(t, "log.error", list_of(t->arena, value_text(t->arena, t->err->text)), NULL);
+	master_log(t, "error", t->err->text);
 	t->retcode = 1;
 	return value_bool(false);
 }

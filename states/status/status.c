@@ -22,8 +22,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -56,13 +55,16 @@ number_of(struct arena *ar, struct value *word)
 static struct value *
 read_rows(struct task *t, const char *path)
 {
-	const struct value *lines = lines_read(t, path);
 	struct value *rows = list_new(t->arena);
+	struct str text;
+	struct str line;
 	struct str label;
 	struct str rest;
 
-	for (size_t i = 0; lines != NULL && i < lines->len; i++) {
-		struct value *row = split_words(t->arena, lines->items[i]->str);
+	if (fs_read(t->arena, path, &text, t->err) < 0)
+		return NULL;
+	while (str_next_line(&text, &line)) {
+		struct value *row = fields_split(t->arena, line);
 
 		if (row->len == 0)
 			continue;
@@ -79,7 +81,7 @@ read_rows(struct task *t, const char *path)
 static struct value *
 name_columns(struct arena *ar, const struct value *row, size_t start, const char *names)
 {
-	const struct value *keys = split_words(ar, str_of(names));
+	const struct value *keys = fields_split(ar, str_of(names));
 	struct value *named = dict_new(ar);
 
 	for (size_t i = 0; i < keys->len && start + i < row->len; i++)
@@ -114,7 +116,8 @@ status_uptime(struct task *t, UNUSED const void *args)
 	    value_printf(
 		t->arena, "%" PRId64 ":%" PRId64, seconds % DAY / HOUR, seconds % HOUR / MINUTE));
 	if (users != NULL)
-		dict_set_int(report, "users", (int64_t)lines_of(t->arena, str_of(users))->len);
+		dict_set_int(report, "users",
+		    (int64_t)list_split(t->arena, value_text(t->arena, users), "\n")->len);
 	return report;
 }
 
@@ -123,7 +126,7 @@ status_loadavg(struct task *t, UNUSED const void *args)
 {
 	const struct value *rows = read_rows(t, "/proc/loadavg");
 
-	if (rows->len == 0)
+	if (rows == NULL || rows->len == 0)
 		return err_null(t->err, "cannot read /proc/loadavg");
 	return name_columns(t->arena, rows->items[0], 0, "1-min 5-min 15-min");
 }
@@ -134,6 +137,8 @@ status_meminfo(struct task *t, UNUSED const void *args)
 	const struct value *rows = read_rows(t, "/proc/meminfo");
 	struct value *report = dict_new(t->arena);
 
+	if (rows == NULL)
+		return NULL;
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct value *row = rows->items[i];
 		struct value *amount = dict_ensure(report, row->items[0]->str.ptr, VALUE_DICT);
@@ -148,20 +153,23 @@ status_meminfo(struct task *t, UNUSED const void *args)
 static struct value *
 status_cpuinfo(struct task *t, UNUSED const void *args)
 {
-	const struct value *lines = lines_read(t, "/proc/cpuinfo");
 	struct value *report = dict_new(t->arena);
+	struct str text;
+	struct str line;
 	struct str key;
 	struct str value;
 
-	for (size_t i = 0; lines != NULL && i < lines->len; i++)
-		if (str_cut(lines->items[i]->str, ":", &key, &value))
+	if (fs_read(t->arena, "/proc/cpuinfo", &text, t->err) < 0)
+		return NULL;
+	while (str_next_line(&text, &line))
+		if (str_cut(line, ":", &key, &value))
 			dict_put(report, value_str(t->arena, str_trim(key)),
-			    str_is(str_trim(key), "flags") ? split_words(t->arena, value) :
+			    str_is(str_trim(key), "flags") ? fields_split(t->arena, value) :
 							     value_str(t->arena, str_trim(value)));
 	return report;
 }
 
-/* A total, and then its parts. */
+/* The row has the total, and then the count of each interrupt. */
 static struct value *
 interrupt_counts(struct arena *ar, const struct value *row, const char *key)
 {
@@ -179,6 +187,8 @@ status_cpustats(struct task *t, UNUSED const void *args)
 	const struct value *rows = read_rows(t, "/proc/stat");
 	struct value *report = dict_new(t->arena);
 
+	if (rows == NULL)
+		return NULL;
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct value *row = rows->items[i];
 		struct value *key = row->items[0];
@@ -203,6 +213,8 @@ status_vmstats(struct task *t, UNUSED const void *args)
 	const struct value *rows = read_rows(t, "/proc/vmstat");
 	struct value *report = dict_new(t->arena);
 
+	if (rows == NULL)
+		return NULL;
 	for (size_t i = 0; i < rows->len; i++)
 		if (rows->items[i]->len > 1)
 			dict_put(report, rows->items[i]->items[0],
@@ -217,6 +229,8 @@ read_table(struct task *t, const char *path, size_t first, size_t key, const cha
 	const struct value *rows = read_rows(t, path);
 	struct value *report = dict_new(t->arena);
 
+	if (rows == NULL)
+		return NULL;
 	for (size_t i = first; i < rows->len; i++)
 		if (rows->items[i]->len > key)
 			dict_put(report, rows->items[i]->items[key],
@@ -241,13 +255,15 @@ status_netdev(struct task *t, UNUSED const void *args)
 	    "tx_bytes tx_packets tx_errs tx_drop tx_fifo tx_colls tx_carrier tx_compressed");
 }
 
-/* Rows of names and of numbers take turns. */
+/* The file alternates between a row of names and a row of their numbers. */
 static struct value *
 status_netstats(struct task *t, UNUSED const void *args)
 {
 	const struct value *rows = read_rows(t, "/proc/net/netstat");
 	struct value *report = dict_new(t->arena);
 
+	if (rows == NULL)
+		return NULL;
 	for (size_t i = 0; i + 1 < rows->len; i += 2) {
 		const struct value *numbers = rows->items[i + 1];
 

@@ -10,22 +10,24 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
+#include "states/sysctl/spelling.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/state.h"
 
 #define SETTINGS "/proc/sys"
 #define NEW_FILE_HEADING "#\n# Kernel sysctl configuration\n#\n"
 
-/* To read one of these is an action, or draws a complaint from the kernel. */
+/* sysctl.show skips these: reading one makes the kernel do work, or log a warning. */
 #define UNLISTED "stat_refresh base_reachable_time retrans_time"
 
 struct sysctl_args {
@@ -54,7 +56,8 @@ static const struct arg_spec assign_spec[] = {
 static const struct arg_spec persist_spec[] = {
 	NAME_ROW,
 	VALUE_ROW,
-	ARG(struct sysctl_args, config, ARG_PATH, "the file; by default sysctl.default_config"),
+	ARG(struct sysctl_args, config, ARG_PATH, "the file; by default sysctl.default_config",
+	    .roles = ROLE_MANAGED_PATH),
 	{ 0 },
 };
 
@@ -67,9 +70,8 @@ static const struct arg_spec show_spec[] = {
 struct work {
 	const char *name;
 	const char *value;
-	const char *config;
 	bool assign;
-	struct value *lines; /* NULL if the file is right */
+	struct text_file config; /* with the edits that it needs */
 };
 
 static const char *
@@ -78,7 +80,7 @@ default_config(void)
 	return grains_systemd_booted() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 
-/* Between a key and its path. In a key, a slash stands for a dot, as in the name of a VLAN. */
+/* Converts between a key and its path: net.ipv4.conf.eth0/7.x and net/ipv4/conf/eth0.7/x. */
 static const char *
 swap_separators(struct arena *ar, const char *text)
 {
@@ -90,12 +92,17 @@ swap_separators(struct arena *ar, const char *text)
 }
 
 static const char *
+relative_path(struct arena *ar, const char *name)
+{
+	return name[strcspn(name, "./")] == '/' ? name : swap_separators(ar, name);
+}
+
+static const char *
 path_of(struct task *t, const char *name)
 {
-	bool is_path = name[strcspn(name, "./")] == '/';
-	const char *below = is_path ? name : swap_separators(t->arena, name);
+	const char *below = relative_path(t->arena, name);
 
-	if (require_word(t, "a sysctl key", name, "=#;") < 0)
+	if (fields_require_word(t, "a sysctl key", name, "=#;") < 0)
 		return NULL;
 	if (path_escapes(path_normalize(t->arena, below)))
 		return err_null(t->err, "'%s' is not valid as a sysctl key", name);
@@ -110,14 +117,15 @@ checked_value(struct task *t, const struct value *value)
 	if (!value_given(value) || value_is_container(value))
 		return err_null(
 		    t->err, "the value must be a number or text, not %s", value_type_name(value));
-	return require_line(t, "the value", text) < 0 ? NULL : text;
+	return fields_require_line(t, "the value", text) < 0 ? NULL : text;
 }
 
-/* The kernel separates numbers with tabs, whatever it was given. */
+/* `found` is NULL for a setting that is missing or can only be written. */
 static bool
-same_value(struct arena *ar, struct str a, const char *b)
+holds(struct arena *ar, const char *name, const char *found, const char *wanted)
 {
-	return value_equal(split_words(ar, a), split_words(ar, str_of(b)));
+	return found != NULL &&
+	    sysctl_value_holds(ar, relative_path(ar, name), str_of(found), str_of(wanted));
 }
 
 static int
@@ -125,7 +133,7 @@ assign(struct task *t, const char *name, const char *value)
 {
 	const char *path = path_of(t, name);
 
-	if (path == NULL)
+	if (path == NULL || gate_check(t, path) < 0)
 		return -1;
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
@@ -148,80 +156,115 @@ parse_line(struct str line, struct str *key, struct str *value)
 	return true;
 }
 
-/* Returns whether the lines had to change. */
-static bool
-edit_lines(struct arena *ar, struct value *lines, const char *name, const char *wanted)
+static int
+edit_config(struct work *work)
 {
-	struct value *assignment = value_printf(ar, "%s = %s", name, wanted);
+	struct text_file *f = &work->config;
+	struct arena *ar = f->task->arena;
+	const char *assignment = str_printf(ar, "%s = %s", work->name, work->value);
 	bool found = false;
-	bool changed = false;
 	struct str key;
 	struct str value;
 
-	for (size_t i = 0; i < lines->len; i++) {
-		if (!parse_line(lines->items[i]->str, &key, &value) || !str_is(key, name))
+	if (!f->exists)
+		text_file_set(f, STR(NEW_FILE_HEADING));
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		struct str line = text_file_line(f, i);
+
+		if (!parse_line(line, &key, &value))
+			continue;
+		/* A dash before the key only tells the boot to ignore a failure. */
+		str_skip(&key, "-");
+		if (strcmp(relative_path(ar, str_dup(ar, key)), relative_path(ar, work->name)) != 0)
 			continue;
 		found = true;
-		if (!same_value(ar, value, wanted)) {
-			container_replace(lines, i, assignment);
-			changed = true;
-		}
+		struct str setting = { key.ptr, (size_t)(value.ptr + value.len - key.ptr) };
+		if (!holds(ar, work->name, str_dup(ar, value), work->value) &&
+		    text_file_replace(f, i, fields_replace(ar, line, setting, assignment)) < 0)
+			return -1;
 	}
-	if (!found)
-		list_add(lines, assignment);
-	return changed || !found;
+	return found ? 0 : text_file_append(f, str_of(assignment));
 }
 
 static int
 inspect(struct task *t, const struct sysctl_args *a, struct work *work)
 {
+	const char *config = a->config != NULL ? a->config : default_config();
 	const char *path = path_of(t, a->name);
 
-	*work = (struct work){ .name = a->name,
-		.config = a->config != NULL ? a->config : default_config() };
+	*work = (struct work){ .name = a->name };
 	if (path == NULL || (work->value = checked_value(t, a->value)) == NULL)
 		return -1;
 	const char *running = fs_read_optional(t->arena, path);
-	struct value *lines = fs_exists(work->config) ? lines_read(t, work->config) :
-							lines_of(t->arena, STR(NEW_FILE_HEADING));
 
-	if (lines == NULL)
+	if (running != NULL &&
+	    sysctl_value_overflows(
+		t->arena, relative_path(t->arena, a->name), str_of(running), str_of(work->value)))
+		return err_set(t->err, "'%s' has more numbers than %s takes", work->value, a->name);
+	work->assign = !holds(t->arena, a->name, running, work->value);
+	return text_file_open(t, config, NULL, &work->config) < 0 ? -1 : edit_config(work);
+}
+
+/*
+ * Returns whether the setting changed, or -1. A kernel that shows the same as before has taken the
+ * value for another spelling of what it had, as when it rounds a time to whole ticks.
+ */
+static int
+update_kernel(struct task *t, const struct work *work)
+{
+	const char *path = path_of(t, work->name);
+	const char *before = fs_read_optional(t->arena, path);
+
+	if (assign(t, work->name, work->value) < 0)
 		return -1;
-	work->assign = running == NULL || !same_value(t->arena, str_of(running), work->value);
-	work->lines = edit_lines(t->arena, lines, a->name, work->value) ? lines : NULL;
-	return 0;
+	const char *after = fs_read_optional(t->arena, path);
+	return before == NULL || after == NULL || strcmp(before, after) != 0;
+}
+
+static int
+write_config(struct task *t, const struct work *work)
+{
+	if (!work->config.exists && perms_make_parent(t, &PERMS_ANY, work->config.name, true) < 0)
+		return -1;
+	return text_file_write(&work->config, PERMS_ANY);
+}
+
+static int
+set_in_kernel(struct state *st, const struct sysctl_args *a, const struct work *work)
+{
+	if (!state_may_change(st, "set %s = %s in the kernel", a->name, work->value))
+		return 0;
+	int changed = update_kernel(st->task, work);
+	if (changed < 0)
+		return -1;
+	const char *shown = fs_read_optional(st->arena, path_of(st->task, a->name));
+
+	if (changed)
+		state_plan(st, a->name, a->value);
+	if (shown != NULL && !holds(st->arena, a->name, shown, work->value))
+		return state_done(
+		    st, "The kernel takes %s = %s as %s", a->name, work->value, shown);
+	return state_done(st, "Set %s = %s in the kernel", a->name, work->value);
 }
 
 /* The kernel comes first, so that a value it refuses does not wait in a file for the next boot. */
-static int
-carry_out(struct task *t, const struct work *work)
-{
-	if (work->assign && assign(t, work->name, work->value) < 0)
-		return -1;
-	if (work->lines == NULL)
-		return 0;
-	if (fs_make_dirs(path_dirname(t->arena, work->config), 0755, t->err) < 0)
-		return -1;
-	return lines_write(t, work->config, work->lines);
-}
-
 static int
 sysctl_present(struct state *st, const void *args)
 {
 	const struct sysctl_args *a = args;
 	struct work work;
 
-	if (inspect(st->task, a, &work) < 0)
+	if (inspect(st->task, a, &work) < 0 || (work.assign && set_in_kernel(st, a, &work) < 0))
 		return -1;
-	if (!work.assign && work.lines == NULL)
-		return state_ok(st, "%s = %s is already set", a->name, work.value);
-	const char *what = str_printf(st->arena, "%s = %s in %s%s%s", a->name, work.value,
-	    work.assign ? "the kernel" : "", work.assign && work.lines != NULL ? " and " : "",
-	    work.lines != NULL ? work.config : "");
-	if (!state_may_change(st, "set %s", what))
+	if (!text_file_differs(&work.config))
+		return work.assign ? 0 :
+				     state_ok(st, "%s = %s is already set", a->name, work.value);
+	if (!state_may_change(st, "set %s = %s in %s", a->name, work.value, work.config.name))
 		return 0;
+	if (write_config(st->task, &work) < 0)
+		return -1;
 	state_plan(st, a->name, a->value);
-	return carry_out(st->task, &work) < 0 ? -1 : state_done(st, "Set %s", what);
+	return state_done(st, "Set %s = %s in %s", a->name, work.value, work.config.name);
 }
 
 static struct value *
@@ -229,9 +272,13 @@ sysctl_persist(struct task *t, const void *args)
 {
 	struct work work;
 
-	if (inspect(t, args, &work) < 0 || carry_out(t, &work) < 0)
+	if (inspect(t, args, &work) < 0)
 		return NULL;
-	return value_text(t->arena, work.assign || work.lines != NULL ? "Updated" : "Already set");
+	int changed = work.assign ? update_kernel(t, &work) : 0;
+	if (changed < 0 || write_config(t, &work) < 0)
+		return NULL;
+	return value_text(
+	    t->arena, changed || text_file_differs(&work.config) ? "Updated" : "Already set");
 }
 
 static struct value *
@@ -291,14 +338,15 @@ sysctl_show(struct task *t, const void *args)
 		collect_settings(t, SETTINGS, settings);
 		return settings;
 	}
-	const char *path = value_show_text(t->arena, file);
-	struct value *lines = lines_read(t, path);
+	struct text_file f;
 
+	if (text_file_read(t, value_show_text(t->arena, file), NULL, &f) < 0)
+		return NULL;
 	/* For a missing file Salt gives an empty list. */
-	if (lines == NULL || !fs_exists(path))
-		return lines;
-	for (size_t i = 0; i < lines->len; i++)
-		if (parse_line(lines->items[i]->str, &key, &value))
+	if (!f.exists)
+		return list_new(t->arena);
+	for (size_t i = 0; i < text_file_count(&f); i++)
+		if (parse_line(text_file_line(&f, i), &key, &value))
 			dict_put(settings, value_str(t->arena, key), value_str(t->arena, value));
 	return settings;
 }

@@ -1,4 +1,4 @@
-/* system.*: stopping and restarting the machine, and reading its clock and name. */
+/* system.*: stopping and restarting the host, and reading its clock and name. */
 
 #include <string.h>
 
@@ -11,8 +11,8 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/variables.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/tool.h"
@@ -47,13 +47,13 @@ run(struct task *t, const char *const *argv)
 	return said != NULL ? value_text(t->arena, said) : NULL;
 }
 
-/* BusyBox has no shutdown, and `instead` is its program for the same thing. */
+/* BusyBox has no shutdown. `instead` names its program for the same action. */
 static struct value *
 shut_down(struct task *t, const struct system_args *a, const char *flag, const char *instead)
 {
 	const char *when = value_truthy(a->at_time) ? value_show_text(t->arena, a->at_time) : "now";
 
-	if (require_word(t, "a time", when, "") < 0)
+	if (fields_require_word(t, "a time", when, "") < 0)
 		return NULL;
 	if (strcmp(when, "now") == 0 && !tool_exists(t, "shutdown"))
 		return run(t, WORDS(instead));
@@ -89,13 +89,14 @@ system_init(struct task *t, const void *args)
 {
 	const char *level = ((const struct system_args *)args)->text;
 
-	return require_word(t, "a runlevel", level, "") < 0 ? NULL : run(t, WORDS("init", level));
+	return fields_require_word(t, "a runlevel", level, "") < 0 ? NULL :
+								     run(t, WORDS("init", level));
 }
 
 static struct value *
 read_clock(struct task *t, const struct system_args *a, const char *format)
 {
-	struct tool date = { .argv = WORDS("date", format) };
+	struct tool date = { .argv = WORDS("date", format), .inspects = true };
 	struct words env = words_new(t->arena);
 
 	if (a->text != NULL) {
@@ -104,7 +105,7 @@ read_clock(struct task *t, const struct system_args *a, const char *format)
 
 		if (digits.len != 4 || !str_only(digits, "0123456789"))
 			return err_null(t->err, "'%s' is not an offset such as '+0100'", a->text);
-		/* TZ counts westwards. */
+		/* In TZ the sign is reversed: UTC+01:00 is an hour west of Greenwich. */
 		words_add(&env,
 		    str_printf(
 			t->arena, "TZ=UTC%c%.2s:%s", west ? '+' : '-', digits.ptr, digits.ptr + 2));
@@ -141,9 +142,11 @@ system_get_computer_name(struct task *t, UNUSED const void *args)
 static struct value *
 system_get_computer_desc(struct task *t, UNUSED const void *args)
 {
-	const char *description = lines_variable(t, "/etc/machine-info", "PRETTY_HOSTNAME");
+	const char *description = variables_read(t, "/etc/machine-info", "PRETTY_HOSTNAME");
 
-	return description != NULL ? value_text(t->arena, description) : value_bool(false);
+	if (description == NULL)
+		return NULL;
+	return *description != '\0' ? value_text(t->arena, description) : value_bool(false);
 }
 
 static const struct function_def functions[] = {

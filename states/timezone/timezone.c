@@ -17,10 +17,14 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/families.h"
-#include "states/lib/lines.h"
-#include "states/lib/machine.h"
+#include "states/lib/fields.h"
+#include "states/lib/perms.h"
+#include "states/lib/resource.h"
+#include "states/lib/text_file.h"
+#include "states/lib/variables.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/register.h"
 #include "thin/state.h"
@@ -65,14 +69,14 @@ zone_file(struct task *t, const char *zone)
 {
 	const char *path = str_printf(t->arena, ZONES "%s", zone);
 
-	if (require_word(t, "a time zone", zone, "\"$`\\") < 0)
+	if (fields_require_word(t, "a time zone", zone, "\"$`\\") < 0)
 		return NULL;
 	if (path_escapes(path_normalize(t->arena, zone)) || !fs_is_file(path))
 		return err_null(t->err, "there is no time zone '%s' in " ZONES, zone);
 	return path;
 }
 
-/* By contents, since a zone has several names and the file may be a copy. Returns 1, 0 or -1. */
+/* Compares contents, since a zone has several names and may be copied. Returns 1, 0 or -1. */
 static int
 is_in_effect(struct task *t, const char *path)
 {
@@ -90,7 +94,8 @@ static int
 link_localtime(struct task *t, const char *path)
 {
 	const char *temporary = fs_name_beside(t->arena, LOCALTIME);
-	int rc = janitor_watch_path(t->agent, temporary, t->err);
+	int rc =
+	    gate_check(t, LOCALTIME) < 0 ? -1 : janitor_watch_path(t->agent, temporary, t->err);
 
 	if (rc == 0 && (symlink(path, temporary) < 0 || rename(temporary, LOCALTIME) < 0)) {
 		rc = err_sys(t->err, "cannot replace " LOCALTIME);
@@ -100,50 +105,78 @@ link_localtime(struct task *t, const char *path)
 	return rc;
 }
 
+/* Comments in the file stay. */
+static int
+write_zone_name(struct text_file *f, const char *zone)
+{
+	struct str word;
+
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		struct str line = text_file_line(f, i);
+		struct str rest = line;
+
+		if (!str_next_word(&rest, &word) || str_starts(word, "#"))
+			continue;
+		line = fields_replace(f->task->arena, line, word, zone);
+		return text_file_replace(f, i, line) < 0 ? -1 : text_file_write(f, PERMS_ANY);
+	}
+	return text_file_append(f, str_of(zone)) < 0 ? -1 : text_file_write(f, PERMS_ANY);
+}
+
 static int
 set_zone(struct task *t, const char *zone)
 {
+	struct tool tell = { .argv = WORDS("timedatectl", "set-timezone", zone) };
 	const char *path = zone_file(t, zone);
-	const char *quoted = str_printf(t->arena, "\"%s\"", zone);
+	struct proc_result ignored;
+	struct text_file f;
 
-	if (path == NULL)
+	if (path == NULL || text_file_open(t, ZONE_NAME_FILE, NULL, &f) < 0)
 		return -1;
-	/* This tells running services. It needs D-Bus, and the link is enough without it. */
+	/* This tells running services. It may fail for want of D-Bus, and then the link is enough.
+	 */
 	if (grains_systemd_booted())
-		tool_output_optional(t, WORDS("timedatectl", "set-timezone", zone));
+		tool_run(t, tell, &ignored);
 	if (link_localtime(t, path) < 0)
 		return -1;
-	if (machine_is(t, "Debian Gentoo") || fs_is_file(ZONE_NAME_FILE))
-		return lines_write(t, ZONE_NAME_FILE, lines_of(t->arena, str_of(zone)));
-	return lines_update_variable(
-	    t, SYSCONFIG_CLOCK, machine_is(t, "Suse") ? "TIMEZONE" : "ZONE", quoted);
+	if (f.exists || grains_family_among(t->agent->grains, "Debian Gentoo"))
+		return write_zone_name(&f, zone);
+	return variables_update(t, SYSCONFIG_CLOCK,
+	    grains_family_among(t->agent->grains, "Suse") ? "TIMEZONE" : "ZONE",
+	    str_printf(t->arena, "\"%s\"", zone));
 }
 
-static bool
+/* Returns 1, 0 or -1. */
+static int
 clock_keeps_utc(struct task *t)
 {
-	const char *debian = lines_variable(t, DEBIAN_BOOT_SETTINGS, "UTC");
-	const char *openrc = lines_variable(t, OPENRC_CLOCK, "clock");
-	const char *adjtime = fs_read_optional(t->arena, ADJTIME);
+	const char *debian = variables_read(t, DEBIAN_BOOT_SETTINGS, "UTC");
+	const char *openrc = debian != NULL ? variables_read(t, OPENRC_CLOCK, "clock") : NULL;
+	struct text_file adjtime;
 
-	if (debian != NULL && !grains_systemd_booted())
+	if (openrc == NULL || text_file_open(t, ADJTIME, NULL, &adjtime) < 0)
+		return -1;
+	if (*debian != '\0' && !grains_systemd_booted())
 		return strcasecmp(debian, "yes") == 0;
-	if (adjtime != NULL)
-		return !str_ends(str_of(adjtime), "LOCAL");
-	return openrc == NULL || strcmp(openrc, "local") != 0;
+	if (text_file_count(&adjtime) > ADJTIME_CLOCK_LINE)
+		return !str_starts(text_file_line(&adjtime, ADJTIME_CLOCK_LINE), "LOCAL");
+	return strcmp(openrc, "local") != 0;
 }
 
 static int
 write_adjtime(struct task *t, bool utc)
 {
-	struct value *lines = lines_read(t, ADJTIME);
+	const struct str lines[] = { STR("0.0 0 0.0"), STR("0"), str_of(utc ? "UTC" : "LOCAL") };
+	struct text_file f;
 
-	if (lines == NULL)
+	if (text_file_open(t, ADJTIME, NULL, &f) < 0)
 		return -1;
-	if (lines->len <= ADJTIME_CLOCK_LINE)
-		lines = lines_of(t->arena, STR("0.0 0 0.0\n0\nUTC\n"));
-	container_replace(lines, ADJTIME_CLOCK_LINE, value_text(t->arena, utc ? "UTC" : "LOCAL"));
-	return lines_write(t, ADJTIME, lines);
+	while (text_file_count(&f) < COUNT_OF(lines))
+		if (text_file_append(&f, lines[text_file_count(&f)]) < 0)
+			return -1;
+	if (text_file_replace(&f, ADJTIME_CLOCK_LINE, lines[ADJTIME_CLOCK_LINE]) < 0)
+		return -1;
+	return text_file_write(&f, PERMS_ANY);
 }
 
 static int
@@ -154,34 +187,76 @@ set_clock(struct task *t, bool utc)
 
 	if (grains_systemd_booted())
 		return tool_check(t, tool) != NULL ? 0 : -1;
-	if (lines_update_variable(t, DEBIAN_BOOT_SETTINGS, "UTC", utc ? "yes" : "no") < 0 ||
-	    lines_update_variable(t, OPENRC_CLOCK, "clock", utc ? "\"UTC\"" : "\"local\"") < 0)
+	if (variables_update(t, DEBIAN_BOOT_SETTINGS, "UTC", utc ? "yes" : "no") < 0 ||
+	    variables_update(t, OPENRC_CLOCK, "clock", utc ? "\"UTC\"" : "\"local\"") < 0)
 		return -1;
 	return write_adjtime(t, utc);
 }
+
+/* The zone that /etc/localtime links to, or NULL. */
+static const char *
+linked_zone(struct task *t)
+{
+	const char *link = fs_read_link(t->arena, LOCALTIME, t->err);
+	struct str before;
+	struct str zone;
+
+	return link != NULL && str_cut(str_of(link), "zoneinfo/", &before, &zone) ? zone.ptr : NULL;
+}
+
+static int
+read_settings(const struct resource *r, struct value *found)
+{
+	int utc = dict_get(r->wanted, "utc") != NULL ? clock_keeps_utc(r->task) : 0;
+
+	state_note_managed(r->task, LOCALTIME);
+	state_note_managed(r->task, ZONE_NAME_FILE);
+	dict_set_text(found, "timezone", linked_zone(r->task));
+	dict_set_bool(found, "utc", utc > 0);
+	return utc < 0 ? -1 : 1;
+}
+
+static int
+zone_matches(const struct resource *r, UNUSED const struct value *found, const struct value *wanted)
+{
+	return is_in_effect(r->task, zone_file(r->task, wanted->str.ptr));
+}
+
+static int
+update_settings(const struct resource *r)
+{
+	const char *zone = dict_text(r->changing, "timezone");
+
+	if (zone != NULL && set_zone(r->task, zone) < 0)
+		return -1;
+	return dict_get(r->changing, "utc") != NULL ? set_clock(r->task, true) : 0;
+}
+
+static const struct property properties[] = {
+	{ .name = "timezone", .matches = zone_matches },
+	{ .name = "utc" },
+	{ 0 },
+};
+
+static const struct resource_type settings_type = {
+	.noun = "time configuration",
+	.properties = properties,
+	.read = read_settings,
+	.update = update_settings,
+	.report = resource_report_new,
+	.dry_run_omits_changes = true,
+};
 
 static int
 timezone_system(struct state *st, const void *args)
 {
 	const struct zone_args *a = args;
-	int in_effect = is_in_effect(st->task, zone_file(st->task, a->name));
+	struct resource r = resource_new(st, &settings_type, NULL, a);
 
-	if (in_effect < 0)
-		return -1;
-	if (in_effect) {
-		state_ok(st, "The time zone is already %s", a->name);
-	} else if (state_may_change(st, "set the time zone to %s", a->name)) {
-		if (set_zone(st->task, a->name) < 0)
-			return -1;
-		state_plan_text(st, "timezone", a->name);
-		state_done(st, "Set the time zone to %s", a->name);
-	}
-	if (!a->utc || clock_keeps_utc(st->task) ||
-	    !state_may_change(st, "make the hardware clock keep UTC"))
-		return 0;
-	state_plan(st, "utc", value_bool(true));
-	return set_clock(st->task, true) < 0 ? -1 :
-					       state_done(st, "The hardware clock now keeps UTC");
+	dict_set_text(r.wanted, "timezone", a->name);
+	if (a->utc)
+		dict_set_bool(r.wanted, "utc", true);
+	return resource_present(&r);
 }
 
 /* The zone below `dir` that the local time is a copy of, or NULL. Zones have capital letters. */
@@ -207,27 +282,24 @@ find_original(struct task *t, const char *dir)
 static struct value *
 timezone_get_zone(struct task *t, UNUSED const void *args)
 {
-	const char *link = fs_read_link(t->arena, LOCALTIME, t->err);
 	const char *claims[] = { fs_read_optional(t->arena, ZONE_NAME_FILE),
-		lines_variable(t, SYSCONFIG_CLOCK, "ZONE"),
-		lines_variable(t, SYSCONFIG_CLOCK, "TIMEZONE") };
-	struct str before;
-	struct str zone;
+		variables_read(t, SYSCONFIG_CLOCK, "ZONE"),
+		variables_read(t, SYSCONFIG_CLOCK, "TIMEZONE") };
 
 	if (!fs_exists(LOCALTIME))
 		return value_text(t->arena, "UTC");
 	for (size_t i = 0; !grains_systemd_booted() && i < COUNT_OF(claims); i++)
 		if (claims[i] != NULL && is_in_effect(t, zone_file(t, claims[i])) == 1)
 			return value_text(t->arena, claims[i]);
-	if (link != NULL && str_cut(str_of(link), "zoneinfo/", &before, &zone))
-		return value_str(t->arena, zone);
-	const char *original = find_original(t, ZONES);
+	const char *original = linked_zone(t);
+	if (original == NULL)
+		original = find_original(t, ZONES);
 	if (original == NULL)
 		return err_null(t->err, LOCALTIME " is none of the zones in " ZONES);
 	return value_text(t->arena, original);
 }
 
-/* This process read the zone when it started, and would miss a change. */
+/* Runs date, since the agent read the zone when it started and would miss a change. */
 static struct value *
 ask_date(struct task *t, const char *format)
 {
@@ -266,7 +338,9 @@ timezone_zone_compare(struct task *t, const void *args)
 static struct value *
 timezone_get_hwclock(struct task *t, UNUSED const void *args)
 {
-	return value_text(t->arena, clock_keeps_utc(t) ? "UTC" : "localtime");
+	int utc = clock_keeps_utc(t);
+
+	return utc < 0 ? NULL : value_text(t->arena, utc ? "UTC" : "localtime");
 }
 
 static struct value *

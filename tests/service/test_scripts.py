@@ -109,6 +109,43 @@ def test_watch(box, sysv, arguments, action):
     assert log() == ["start", action]
 
 
+@pytest.mark.parametrize("enable", [True, False])
+def test_watch_restarts_although_the_state_enables_or_disables(box, sysv, enable):
+    box.apply(WATCHING % f"enable: {not enable}")
+    dry = box.apply(WATCHING % f"enable: {enable}", "test=True").states["web"]["comment"]
+    assert "Would restart" in dry and "able the service" in dry
+    assert box.apply(WATCHING % f"enable: {enable}").states["web"]["result"] is True
+    assert log() == ["start", "restart"] and box.call("service.enabled", "web") is enable
+
+
+def test_what_cannot_be_confirmed_fails(box, sysv):
+    write("/etc/init.d/web", """
+        #!/bin/sh
+        case $1 in restart) echo 3 >/w/status ;; status) exit "$(cat /w/status)" ;; esac
+        """)
+    write("/w/status", "0")
+    assert "is not running" in box.apply(WATCHING % "reload: False").states["web"]["comment"]
+    write("/w/status", "4")
+    assert "status" in box.fails("service.dead", "web")
+
+
+def test_sysvinit_is_used_although_systemd_is_installed(box, sysv):
+    write("/usr/bin/systemctl", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    assert box.call("service.offline") is True
+    sh("mkfifo /run/initctl")
+    converge(box, "service.running")
+
+
+def test_functions(box, sysv):
+    for function in ["service.start", "service.restart", "service.reload", "service.force_reload",
+                     "service.zap", "service.enable"]:
+        assert box.call(function, "web") is True
+    assert box.state("service.mod_watch", "web", sfun="running")["changes"] == {"web": True}
+    assert box.call("service.disable", "web") is box.call("service.stop", "web") is True
+    assert log() == ["start", "restart", "reload", "force-reload", "zap", "restart", "stop"]
+    assert box.call("service.disabled", "web") is True
+
+
 def test_signature_replaces_the_status(box, sysv):
     box.spawn("sleep", "4242")
     assert not box.state("service.running", "web", sig="^sleep 42+")["changes"]

@@ -97,6 +97,11 @@ def test_masks(box, systemd):
     assert converge(box, "service.masked") == {"masked": {"old": False, "new": True}}
     assert "masked" in box.fails("service.running", "web")
     converge(box, "service.running", unmask=True)
+    assert box.call("service.mask", "web") is True
+    box.apply(WATCHING % "False, unmask: True")
+    assert sh("cat /w/log").split() == ["start", "start"]
+    assert box.call("service.mask", "other") is box.call("service.unmask", "other") is True
+    assert box.call("service.masked", "other") is False
     converge(box, "service.masked", runtime=True)
     assert converge(box, "service.unmasked", runtime=True) == {
         "runtime masked": {"old": True, "new": False}}
@@ -110,6 +115,22 @@ def test_failures(box, systemd):
     assert box.call("service.missing", "nothing.timer") is True
     static = box.state("service.disabled", "idle.target")
     assert static["result"] is True and not static["changes"]
+    assert box.state("service.disabled", "idle.target", test=True)["result"] is True
+    assert "idle.target" in box.call("service.get_static")
+
+
+def test_a_unit_that_keeps_crashing_is_stopped(box, systemd):
+    write(UNIT, "[Unit]\nDefaultDependencies=no\n"
+                "[Service]\nExecStart=/bin/false\nRestart=always\nRestartSec=1h\n")
+    assert box.call("service.systemctl_reload") is box.call("service.start", "web") is True
+    wait_until(lambda: show("SubState") == "auto-restart")
+    converge(box, "service.dead")
+    assert show("ActiveState") != "activating"
+
+
+def test_execs(box, systemd):
+    inside("sh", "-c", "mount -t tmpfs none /usr/lib/systemd/system; rm /etc/init.d/*")
+    assert box.call("service.execs")["web"] == "/bin/sleep"
 
 
 def test_systemd_that_has_not_booted_starts_nothing(box):

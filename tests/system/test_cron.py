@@ -21,7 +21,7 @@ def install(*lines):
     sh("crontab /run/tab")
 
 
-def test_a_job_is_added_updated_and_removed(box):
+def test_an_entry_is_added_updated_and_removed(box):
     job = {"identifier": "backup", "watch": tab}
     assert box.converge("cron.present", "/bin/a", minute=0, comment="Two\nlines", **job) == {
         "root": "/bin/a"}
@@ -49,8 +49,8 @@ def test_a_crontab_from_salt_is_left_alone(box):
 def test_other_lines_survive_on_both_sides_of_the_marker(box):
     install("17   4 * * *  /bin/mine", "", MARKER, "1\t2\t*\t*\t*\t/bin/tabs", "# a last word")
     box.converge("cron.present", "/bin/new", watch=tab)
-    assert tab() == ["17   4 * * *  /bin/mine", "", MARKER, "# SALT_CRON_IDENTIFIER:/bin/new",
-                     "* * * * * /bin/new", "1\t2\t*\t*\t*\t/bin/tabs", "# a last word"]
+    assert tab() == ["17   4 * * *  /bin/mine", "", MARKER, "1\t2\t*\t*\t*\t/bin/tabs",
+                     "# a last word", "# SALT_CRON_IDENTIFIER:/bin/new", "* * * * * /bin/new"]
 
 
 def test_random_times_are_picked_once(box):
@@ -115,3 +115,37 @@ def test_functions(box):
     assert box.call("cron.list_tab", "root") == {"pre": [], "crons": [], "special": [special],
                                                  "env": []}
     assert box.call("cron.raw_cron", "root").splitlines() == tab()
+
+
+def test_absent_goes_by_the_identifier_whatever_the_time(box):
+    install(MARKER, "# SALT_CRON_IDENTIFIER:a", "@reboot /bin/a", "# SALT_CRON_IDENTIFIER:b",
+            "1 1 * * * /bin/b", "# SALT_CRON_IDENTIFIER:b", "@daily /bin/b")
+    box.converge("cron.absent", "/bin/a", identifier="a", watch=tab)
+    box.converge("cron.absent", "/bin/b", identifier="b", special="@hourly", watch=tab)
+    assert tab() == [MARKER]
+
+
+def test_an_identifier_does_not_pass_to_the_next_entry(box):
+    lines = [MARKER, "# SALT_CRON_IDENTIFIER:a", "#1 1 * * * /bin/a", "2 2 * * * /bin/theirs"]
+    install(*lines)
+    assert box.state("cron.absent", "/bin/a", identifier="a")["changes"] == {}
+    assert tab() == lines
+
+
+def test_a_source_from_another_editor(box):
+    write("/w/tab", b"\xef\xbb\xbf1 1 * * * /bin/a\r\n2 2 * * * /bin/b")
+    box.converge("cron.file", "/w/tab", watch=tab)
+    assert box.call("cron.raw_cron", "root") == "1 1 * * * /bin/a\n2 2 * * * /bin/b\n"
+    assert box.state("cron.file", "/w/tab", user="added-later", test=True)["result"] is None
+
+
+def test_further_functions(box):
+    write("/w/tab", f"# mine\n{MARKER}\nA = 1\n@daily /bin/a\n1 1 * * * /bin/b\n")
+    assert box.call("cron.write_cron_file", "root", "/w/tab") is True
+    assert box.call("cron.set_env", "root", "B", "2") == "new"
+    assert box.call("cron.rm_env", "root", "A") == "removed"
+    assert box.call("cron.rm_special", "root", "/bin/b") == "absent"
+    assert box.call("cron.rm_special", "root", "/bin/a") == "removed"
+    assert box.call("cron.rm", "root", "/bin/b") == "removed"
+    assert box.call("cron.ls", "root") == {"pre": ["# mine"], "crons": [], "special": [],
+                                           "env": [{"name": "B", "value": "2"}]}

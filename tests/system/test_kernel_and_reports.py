@@ -15,6 +15,7 @@ def modules(box):
     stand_in("lsmod", "echo 'Module Size Used by'; for m in $(ls /run/on); do echo $m 1 0; done")
     stand_in("modprobe", """case $1 in
         net[-_]top) touch /run/on/net_top /run/on/base;;
+        barred) ;;
         *) echo "Module $1 not found" >&2; exit 1;; esac""")
     stand_in("rmmod", 'rm /run/on/"$1"')
     folder = f"/lib/modules/{os.uname().release}"
@@ -43,19 +44,44 @@ def test_one_module_that_fails_does_not_stop_the_rest(box, modules):
     assert box.call("kmod.available") == ["inside", "net_top"]
 
 
-def test_reboot_and_its_kin(box):
+def test_what_cannot_be_loaded_or_removed_fails(box, modules):
+    assert "is not loaded" in box.fails("kmod.present", "barred", persist=True)
+    assert "built into the kernel" in box.fails("kmod.absent", "inside")
+    assert modules() == ([], "# net_top\nstale\n")
+
+
+def test_kmod_functions(box, modules):
+    assert box.call("kmod.check_available", "net-top") is True
+    assert box.call("kmod.load", "net_top") == ["base", "net_top"]
+    assert box.call("kmod.remove", "net_top") == ["net_top"]
+    assert box.call("kmod.is_loaded", "net_top") is False
+    assert box.call("kmod.lsmod") == [{"module": "base", "size": "1", "depcount": "0", "deps": []}]
+    assert box.call("kmod.mod_list", "only_persist=True") == ["stale"]
+
+
+def test_reboot_and_shutdown(box):
     for program in ["shutdown", "reboot", "halt", "poweroff", "init"]:
         stand_in(program)
-    for words in [["system.reboot"], ["system.shutdown", "5"], ["system.halt"]]:
+    for words in [["system.reboot"], ["system.shutdown", "5"], ["system.halt"],
+                  ["system.poweroff"], ["system.init", "3"]]:
         box.call(*words)
     os.unlink("/usr/local/sbin/shutdown")
     box.call("system.reboot")
-    assert calls() == ["shutdown -r now", "shutdown -h 5", "halt ", "reboot "]
+    assert calls() == ["shutdown -r now", "shutdown -h 5", "halt ", "poweroff ", "init 3",
+                       "reboot "]
 
 
 def test_the_clock_at_an_offset(box):
     stand_in("date", 'exec busybox date -d @0 "$@"')
     assert box.call("system.get_system_date_time", "'-0130'") == "1969-12-31 22:30:00"
+    assert box.call("system.get_system_date", "'+0000'") == "Thu 01/01/1970"
+    assert box.call("system.get_system_time", "'+1300'") == "01:00:00 PM"
+
+
+def test_the_names_of_the_host(box):
+    assert box.call("system.get_computer_name") == os.uname().nodename
+    write("/etc/machine-info", 'PRETTY_HOSTNAME="Ada\'s box" # ours\n')
+    assert box.call("system.get_computer_desc") == "Ada's box"
 
 
 def test_disks(box):
@@ -88,3 +114,7 @@ def test_status(box):
     assert box.call("status.cpustats")["btime"] == int(sh("awk '/^btime/ {print $2}' /proc/stat"))
     assert "processor" in box.call("status.cpuinfo")
     assert box.call("status.netstats")["TcpExt"]["SyncookiesSent"] == 0
+    assert box.call("status.procs")[sh("pgrep -x sleep")] == {"user": "root", "cmd": "sleep 12345"}
+    assert box.call("status.version") == text("/proc/version").strip()
+    assert box.call("status.vmstats")["pgfault"] > 0
+    assert list(box.call("status.diskstats")) == sh("awk '{print $3}' /proc/diskstats").split()

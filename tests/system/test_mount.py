@@ -97,11 +97,11 @@ def test_a_password_stays_out_of_arguments_and_messages(box):
 
 def test_fstab_entries(box):
     stand_in("blkid", "echo '/dev/sdz1: LABEL=\"my disk\" UUID=\"12-AB\" TYPE=\"xfs\"'")
-    write("/etc/fstab", "UUID=12-AB  /w/old  xfs  ro  0  0  # note\n/dev/a  /w/a  xfs  ro")
+    write("/etc/fstab", "/dev/sdy1  /w/new/  xfs  ro  0  0  # note\n/dev/a  /w/a  xfs  ro")
     entry = {"fs_file": "/w/new/", "mount_by": "uuid", "watch": mounts}
     assert box.converge("mount.fstab_present", "/dev/sdz1", fs_vfstype="xfs", fs_passno=2,
                         **entry) == {"persist": "change"}
-    assert mounts() == "UUID=12-AB\t\t/w/new\txfs\tdefaults\t0 2\n/dev/a  /w/a  xfs  ro"
+    assert mounts() == "UUID=12-AB  /w/new/  xfs  defaults  0  2  # note\n/dev/a  /w/a  xfs  ro"
     assert box.converge("mount.fstab_absent", "LABEL=my disk", **entry) == {"persist": "removed"}
     assert box.call("mount.fstab") == {
         "/w/a": {"device": "/dev/a", "fstype": "xfs", "opts": ["ro"], "dump": "0", "pass": "0"}}
@@ -134,3 +134,73 @@ def test_busybox(box):
     box.converge("mount.mounted", "/w/m", opts="size=2m,noexec", watch=mounts, **TMPFS)
     assert {"noexec", "size=2048k"} <= set(options("/w/m"))
     box.converge("mount.unmounted", "/w/m", watch=mounts)
+
+
+def test_an_entry_is_its_mount_point_unless_match_on_says_otherwise(box):
+    write("/etc/fstab", "/dev/a / ext4 defaults 0 1\n")
+    disk = {"device": "/dev/a", "fstype": "ext4", "mount": False, "watch": mounts}
+    assert box.converge("mount.mounted", "/w/top", **disk) == {"persist": "new"}
+    assert mounts() == "/dev/a / ext4 defaults 0 1\n/dev/a\t\t/w/top\text4\tdefaults\t0 0"
+    write("/etc/fstab", "/dev/a /w/old ext4\n")
+    box.converge("mount.mounted", "/w/new", match_on="device", pass_num=2, **disk)
+    assert mounts() == "/dev/a /w/new ext4 defaults 0 2"
+
+
+def test_a_swap_entry_is_its_device(box):
+    stand_in("blkid", "echo '/dev/sdz2: UUID=\"34-CD\" TYPE=\"swap\"'")
+    write("/run/swaps", "Filename Type Size Used Priority\n/dev/sdz2 partition 1 0 5\n")
+    sh("mount --bind /run/swaps /proc/swaps")
+    write("/etc/fstab", "/w/other none swap sw 0 0\nUUID=34-CD swap swap pri=5 0 0\n")
+    assert box.state("mount.swap", "/dev/sdz2")["changes"] == {}
+    assert box.state("mount.fstab_absent", "LABEL=gone", fs_file="none",
+                     mount_by="uuid")["changes"] == {}
+    box.converge("mount.fstab_absent", "/dev/sdz2", fs_file="none", watch=mounts)
+    assert mounts() == "/w/other none swap sw 0 0"
+    stand_in("swapoff")
+    assert box.call("mount.swaps")["/dev/sdz2"]["priority"] == "5"
+    assert box.call("mount.swapon", "/dev/sdz2")["new"] is False
+    assert box.call("mount.swapoff", "/dev/sdz2") is True and calls()[-1] == "swapoff /dev/sdz2"
+
+
+def test_true_means_that_it_holds(box):
+    box.state("mount.mounted", "/w/m", opts="mode=0750", **TMPFS)
+    assert "not in effect" in box.fails("mount.mounted", "/w/m", opts="mode=0700", **TMPFS)
+    sh("mount -t tmpfs stacked /w/m")
+    box.converge("mount.unmounted", "/w/m", watch=mounts)
+    stand_in("mount")
+    assert "nothing is mounted" in box.fails("mount.mounted", "/w/m", opts="nofail", **TMPFS)
+
+
+def test_watch_remounts_although_the_fstab_changes(box):
+    sh("mkdir /w/m; mount -t tmpfs tmpfs /w/m")
+    result = box.apply("""
+        change: test.succeed_with_changes
+        /w/m: {mount.mounted: [device: tmpfs, fstype: tmpfs, watch: [test: change]]}""").states
+    assert result["/w/m"]["changes"] == {"persist": "new"}
+    assert "Remounted" in result["/w/m"]["comment"]
+
+
+def test_a_planted_link_is_not_followed(box):
+    sh("""
+        mkdir /w/guarded; touch /w/guarded/fstab; install -d -o nobody /w/home
+        ln -s /w/guarded /w/home/link; chown -h nobody /w/home/link""")
+    assert "not followed" in box.fails("mount.mounted", "/w/home/link", **TMPFS)
+    assert "not followed" in box.fails("mount.mounted", "/w/m", config="/w/home/link/fstab",
+                                       **TMPFS)
+    assert mounts() == "# site" and text("/w/guarded/fstab") == ""
+
+
+def test_functions(box):
+    assert box.call("mount.mount", "/w/m", "scratch", "True", "tmpfs") is True
+    assert box.call("mount.remount", "/w/m", "scratch", "opts=noexec") is True
+    assert "noexec" in options("/w/m")
+    assert box.call("mount.get_mount_from_path", "/w/m/a/b") == "/w/m"
+    assert box.call("disk.get_fstype_from_path", "/w/m/a") == "tmpfs"
+    assert box.call("mount.is_fuse_exec", "sh") is False
+    assert [box.call("mount.set_fstab", "/w/m", "a", "tmpfs", opts)
+            for opts in ["ro", "ro", "rw"]] == ["new", "present", "change"]
+    assert box.call("mount.rm_fstab", "/w/m/", "a") is True and text("/etc/fstab") == "# site\n"
+    assert box.call("mount.write_mount_cache", "/w/m", "a", "False", "cifs", "ro,pass=b") is True
+    assert box.call("mount.read_mount_cache", "/w/m")["opts"] == ["ro"]
+    assert box.call("mount.delete_mount_cache", "/w/m") is True
+    assert box.call("mount.read_mount_cache", "/w/m") == {}

@@ -34,8 +34,12 @@ def test_zone_and_clock_without_systemd(box):
 def test_zone_and_clock_with_systemd(box):
     boot_systemd()
     write("/etc/adjtime", "0.0 0 0.0\n0\nLOCAL\n")
-    assert box.state("timezone.system", "Asia/Tokyo")["result"] is True
+    result = box.state("timezone.system", "Asia/Tokyo")
+    assert result["result"] is False and result["changes"] == {"timezone": "Asia/Tokyo"}
+    assert "has utc False, not True" in result["comment"]
     assert calls() == ["timedatectl set-timezone Asia/Tokyo", "timedatectl set-local-rtc false"]
+    stand_in("timedatectl", "sed -i s/LOCAL/UTC/ /etc/adjtime")
+    assert box.converge("timezone.system", "Asia/Tokyo", watch=zone) == {"utc": True}
     assert box.call("timezone.get_zone") == "Asia/Tokyo"
 
 
@@ -60,13 +64,25 @@ def test_unknown_zone(box, name):
     assert zone().endswith("Etc/UTC")
 
 
+def test_zone_functions(box):
+    write("/etc/timezone", "# ours\nEtc/UTC\n")
+    assert box.call("timezone.set_zone", "Asia/Tokyo") is True
+    assert text("/etc/timezone") == "# ours\nAsia/Tokyo\n"
+    assert box.call("timezone.zone_compare", "Asia/Tokyo") is True
+    assert box.call("timezone.get_zonecode") == "JST"
+    assert box.call("timezone.set_hwclock", "localtime") is True
+    assert box.call("timezone.get_hwclock") == "localtime"
+
+
 def test_a_locale_is_generated(box):
-    sh("rm -f /usr/lib/locale/locale-archive")
+    sh("rm -f /usr/lib/locale/locale-archive; localedef -i de_DE -f ISO-8859-1 de_DE")
     write("/etc/locale.gen", "# en_GB ISO-8859-1\n# fr_FR ISO-8859-1\n")
     assert box.converge("locale.present", "en_GB ISO-8859-1",
                         watch=lambda: text("/etc/locale.gen")) == {"locale": "en_GB ISO-8859-1"}
-    assert text("/etc/locale.gen") == "en_GB ISO-8859-1\n\n# fr_FR ISO-8859-1\n"
+    assert text("/etc/locale.gen") == "en_GB ISO-8859-1\n# fr_FR ISO-8859-1\n"
     assert sh("LC_ALL=en_GB locale int_curr_symbol") == "GBP "
+    assert box.call("locale.avail", "de_DE") is True
+    assert box.call("locale.gen_locale", "en_GB ISO-8859-1") is True
     assert "SUPPORTED" in box.fails("locale.present", "xx_XX.UTF-8")
 
 
@@ -99,6 +115,13 @@ def test_default_locale_with_systemd(box):
         *) shift; printf '%s\\n' "$@" >/run/locale;; esac""")
     box.converge("locale.system", "C.UTF-8", watch=lambda: text("/run/locale"))
     assert sorted(text("/run/locale").split()) == ["LANG=C.UTF-8", "LC_TIME=C"]
+
+
+def test_the_default_locale_keeps_the_rest_of_its_line(box):
+    write("/etc/default/locale", b"  export LANG='C' # ours\n")
+    assert box.call("locale.set_locale", "C.UTF-8") is True
+    assert text("/etc/default/locale") == '  export LANG="C.UTF-8" # ours\n'
+    assert box.call("locale.get_locale") == "C.UTF-8"
 
 
 def test_a_locale_cannot_hold_shell_syntax(box):

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@
 #define SYSTEM_GRAINS "/etc/salt/grains"
 #define USER_GRAINS ".local/state/thinctl/grains"
 
-/* What needs a program or the network, is large, or is rarely read. */
+/* Slow grains are collected on demand: they need a program or the network, or are rarely read. */
 static const struct slow_group {
 	const char *names;
 	void (*add)(struct task *, struct value *grains);
@@ -60,9 +61,12 @@ grains_own_file(struct task *t)
 struct value *
 grains_read_file(struct task *t, const char *path)
 {
-	struct value *grains =
-	    fs_exists(path) ? yaml_load_file(t->arena, path, t->err) : value_none();
+	struct stat info;
+	int exists = fs_probe(path, &info, t->err);
 
+	if (exists < 0)
+		return NULL;
+	struct value *grains = exists ? yaml_load_file(t->arena, path, t->err) : value_none();
 	if (grains == NULL || grains->kind == VALUE_DICT)
 		return grains;
 	if (grains->kind != VALUE_NONE)
@@ -82,7 +86,7 @@ add_file(struct task *t, struct value *message, const char *path)
 	dict_extend(dict_get(message, "grains"), custom);
 }
 
-/* The last 31 bits of the name's digest. */
+/* The last 31 bits of the SHA-256 of the host's ID. */
 static int64_t
 server_id(struct arena *ar, const char *id)
 {
@@ -144,4 +148,12 @@ grains_collect_named(struct task *t, const struct value *names)
 			slow_groups[i].add(t, grains);
 	}
 	return grains;
+}
+
+bool
+grains_family_among(const struct value *grains, const char *families)
+{
+	const char *family = dict_text(grains, "os_family");
+
+	return family != NULL && str_among(family, families);
 }

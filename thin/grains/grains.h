@@ -1,4 +1,4 @@
-/* Facts about the target. */
+/* Grains: the facts about the host that the agent collects. */
 #ifndef THINCTL_THIN_GRAINS_GRAINS_H
 #define THINCTL_THIN_GRAINS_GRAINS_H
 
@@ -13,14 +13,16 @@
  * `slow_grains` the names of those that were left out, and maybe a list of `warnings`.
  */
 struct value *grains_refresh(struct task *) NONNULL_RESULT;
-/* Works out the slow grains in the list `names`, and those that come along with them. */
+/* Works out the slow grains in the list `names`, and the others of their groups. */
 struct value *grains_collect_named(struct task *, const struct value *names) NONNULL_RESULT;
 
 /* The file that keeps the grains which this user sets. */
 const char *grains_own_file(struct task *) NONNULL_RESULT;
-/* Always a dict, which is empty if there is no such file. */
+/* The file's grains, as a dict that is empty if there is no such file. */
 struct value *grains_read_file(struct task *, const char *path);
 
+/* Whether the `os_family` among `grains` is one of the space-separated `families`. */
+bool grains_family_among(const struct value *grains, const char *families);
 /* Whether systemd runs the machine, rather than only being installed. */
 bool grains_systemd_booted(void);
 

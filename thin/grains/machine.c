@@ -1,4 +1,4 @@
-/* The kernel and the hardware. */
+/* The grains that describe the kernel and the hardware. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +67,7 @@ grains_add_kernel(struct task *t, struct value *grains)
 static void
 add_processor(struct arena *ar, struct value *grains)
 {
-	/* Each architecture has names of its own; the better ones come last. */
+	/* Each architecture names these fields differently. A later name wins. */
 	static const char *const model_fields[] = { "vendor_id", "cpu", "Processor", "model name" };
 	const struct value *cpuinfo = colon_fields(ar, fs_read_optional(ar, "/proc/cpuinfo"));
 	struct value *flags = dict_get(cpuinfo, "flags");

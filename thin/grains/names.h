@@ -16,7 +16,7 @@ enum names_reach {
 
 /* The official name of a host, or NULL. */
 const char *names_canonical(struct task *, const char *name, enum names_reach);
-/* This host's, or else what the kernel calls it. */
+/* The official name of this host, or else the name that the kernel has. */
 const char *names_own(struct task *) NONNULL_RESULT;
 /* A host's addresses of the family AF_INET or AF_INET6, as a list. */
 struct value *names_addresses(

@@ -1,4 +1,4 @@
-/* Addresses, names and the resolver's settings. */
+/* The grains for addresses, host names and the resolver's settings. */
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -18,7 +18,7 @@
 #include "thin/grains/links.h"
 #include "thin/grains/names.h"
 
-/* A host of containers has hundreds, and their grains wait until a template asks for them. */
+/* With more interfaces than this, as on a host of containers, their grains are slow ones. */
 #define QUICK_INTERFACES_MAX 12
 
 static struct value *

@@ -1,4 +1,4 @@
-/* The distribution, under the names that formulas know from Salt. */
+/* The grains that describe the distribution, under the names that formulas know from Salt. */
 
 #include <elf.h>
 #include <fcntl.h>
@@ -313,7 +313,7 @@ grains_add_os(struct task *t, struct value *grains)
 	add_version_parts(ar, grains);
 
 	const char *family = family_of(ar, dict_text(grains, "os"));
-	/* Those that go by os-release may have any name, and are all of one of two families. */
+	/* The distributions that go by os-release alone all belong to one of two families. */
 	if (str_among(text_or(release, "ID", "linux"), modern_ids))
 		family =
 		    str_among(dict_text(release, "ID"), "almalinux rocky") ? "RedHat" : "Debian";

@@ -1,4 +1,4 @@
-/* The installed system, and the agent's own process. */
+/* The grains that describe the installed system and the agent's own process. */
 
 #include <limits.h>
 #include <stdlib.h>
@@ -71,7 +71,7 @@ grains_add_process(struct task *t, struct value *grains)
 	add_locale(t->arena, dict_ensure(grains, "locale_info", VALUE_DICT));
 }
 
-/* A program that is just called init gives itself away by the names in it. */
+/* A program that is just called init is recognised by the strings in its file. */
 static const char *
 identify_init(struct arena *ar, const char *program)
 {

@@ -1,4 +1,4 @@
-/* What the machine runs in. Each source of evidence may overrule those before it. */
+/* The grains that name the hypervisor or container. Later evidence overrules earlier evidence. */
 
 #include <string.h>
 #include <sys/stat.h>

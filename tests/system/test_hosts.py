@@ -1,14 +1,10 @@
-"""host.*, hosts.*, alias.* and aliases.*."""
+"""host.* and hosts.*."""
 from box import sh, write
-from system.support import calls, stand_in, text
+from system.support import text
 
 
 def hosts():
     return text("/etc/hosts")
-
-
-def aliases():
-    return text("/etc/aliases")
 
 
 def test_a_host_moves_to_another_address(box):
@@ -18,7 +14,7 @@ def test_a_host_moves_to_another_address(box):
                         watch=hosts) == {"added": {"192.0.2.2": ["web"]},
                                          "comment_added": {"192.0.2.2": ["new"]},
                                          "removed": {"192.0.2.1": ["web"]}}
-    assert hosts() == "# office\n192.0.2.1\t\tgate # note\n192.0.2.2\t\tweb\t\t# new\n"
+    assert hosts() == "# office\n192.0.2.1 gate # note\n192.0.2.2\t\tweb\t\t# new\n"
 
 
 def test_absent_and_only_touch_only_their_lines(box):
@@ -26,7 +22,7 @@ def test_absent_and_only_touch_only_their_lines(box):
     assert box.converge("host.absent", "a", ip="192.0.2.1", watch=hosts) == {"host": "a"}
     assert box.converge("host.only", "192.0.2.2", hostnames=["d", "e"], watch=hosts) == {
         "192.0.2.2": {"old": "b c", "new": "d e"}}
-    assert hosts() == "127.0.0.1   localhost\n\n192.0.2.2\t\td e\n"
+    assert hosts() == "127.0.0.1   localhost\n\n192.0.2.2 d e\n"
 
 
 def test_a_hosts_file_that_is_a_bind_mount(box):
@@ -50,24 +46,30 @@ def test_hosts_functions_follow_the_configured_file(box):
     assert box.call("hosts.rm_host", "192.0.2.1", "a") is True
     assert box.call("hosts.get_ip", "b") == "192.0.2.1"
     assert box.call("hosts.list_hosts") == {"192.0.2.1": {"aliases": ["b"], "comment": "c"}}
-    assert text("/w/hosts") == "192.0.2.1\t\tb # c\n"
+    assert text("/w/hosts") == "192.0.2.1\t\tb\t\t# c\n"
 
 
-def test_aliases_keep_comments_and_continuation_lines(box):
-    stand_in("newaliases")
-    write("/etc/aliases", b"# site\nroot:\told # why\nteam: a,\n\tb\nold: c,\n\td\n")
-    assert box.converge("alias.present", "root", target=["x", "y"], watch=aliases) == {
-        "alias": "root"}
-    box.converge("alias.absent", "old", watch=aliases)
-    assert aliases() == "# site\nroot: x, y # why\nteam: a,\n\tb\n"
-    assert calls() == ["newaliases "] * 2
-    assert box.call("aliases.get_target", "root") == "x, y"
+def test_adding_a_name_merges_no_lines(box):
+    lines = ["127.0.0.1 localhost", "192.0.2.2  db  # first", "127.0.0.1 box.example.test box",
+             "", "192.0.2.1 db # second", ""]
+    write("/etc/hosts", "\n".join(lines))
+    box.converge("host.present", "new", ip=["192.0.2.2", "192.0.2.9"], watch=hosts)
+    lines[1], lines[-1] = "192.0.2.2  db new  # first", "192.0.2.9\t\tnew\n"
+    assert hosts() == "\n".join(lines)
 
 
-def test_bad_aliases(box):
-    stand_in("newaliases", "echo not set up >&2; exit 1")
-    write("/etc/aliases", "")
-    assert "single line" in box.fails("alias.present", "a", target="b\nc: d")
-    assert "not valid" in box.fails("alias.present", "a: b", target="c")
-    assert "not set up" in box.state("alias.present", "a", target="b")["warnings"][0]
-    assert aliases() == "a: b\n"
+def test_names_and_addresses_match_as_in_the_resolver(box):
+    write("/etc/hosts", "2001:DB8:0::1  Web\tmail  web  www # all\n")
+    assert box.state("host.present", "MAIL", ip="2001:db8::1")["changes"] == {}
+    box.converge("host.absent", "web", ip="2001:db8::1", watch=hosts)
+    assert hosts() == "2001:DB8:0::1  mail  www # all\n"
+
+
+def test_hosts_functions(box):
+    write("/etc/hosts", "192.0.2.1 a  #  old\n")
+    assert box.call("hosts.add_host", "192.0.2.1", "b") is True
+    assert box.call("hosts.set_comment", "192.0.2.1", "new") is True
+    assert box.call("hosts.set_comment", "192.0.2.2", "new") is False
+    assert box.call("hosts.get_alias", "192.0.2.1") == ["a", "b"]
+    assert [box.call("hosts.has_pair", "192.0.2.1", name) for name in "bc"] == [True, False]
+    assert hosts() == "192.0.2.1 a b  #  new\n"
