@@ -25,6 +25,7 @@
 	FAMILY(grains) \
 	FAMILY(hosts) \
 	FAMILY(jobs) \
+	FAMILY(keyboard) \
 	FAMILY(kmod) \
 	FAMILY(locale) \
 	FAMILY(mount) \
