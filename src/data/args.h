@@ -80,8 +80,15 @@ enum arg_role {
 	ROLE_SECRET = 1 << 15,
 	/* A path that the state manages, which `clean` keeps. */
 	ROLE_MANAGED_PATH = 1 << 16,
-	/* A URL that the state reaches by itself, so that a bundle cannot bring it along. */
+
+	/* A server that the function contacts by itself, unless the value is a local path. */
 	ROLE_SERVER = 1 << 17,
+	/* If it is given, the function contacts a server, such as pip's index or a key server. */
+	ROLE_NEEDS_NETWORK = 1 << 18,
+	/* If it is given, the function installs from the host's package repositories. */
+	ROLE_NEEDS_REPOSITORY = 1 << 19,
+	/* If it is given, the two roles above do not count. */
+	ROLE_STAYS_OFFLINE = 1 << 20,
 };
 
 struct arg_spec {

@@ -51,18 +51,12 @@ warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_s
 static int
 check_references(const struct setting *s, const struct value *key, struct value *v, struct err *e)
 {
+	sdb_note_origins(key, v);
 	if (s == NULL || strcmp(s->name, "roster_defaults") == 0)
 		return 0;
 	if (strcmp(s->name, "ssh_minion_opts") == 0)
 		v = dict_get(v, "grains");
-	return v == NULL || sdb_resolve(key, v, e) != NULL ? 0 : -1;
-}
-
-/* A key that still knows where `written` stands in its file. */
-static struct value *
-key_named(struct arena *ar, const char *name, struct value *written)
-{
-	return value_is_text(written, name) ? written : value_text(ar, name);
+	return v == NULL || sdb_resolve(s->name, v, e) != NULL ? 0 : -1;
 }
 
 /* As in Salt, an included file adds to a mapping, and the Saltfile replaces it. */
@@ -104,7 +98,7 @@ take_settings(
 		    strcmp(dict_text(c->origins, name), DEFAULT_ORIGIN) != 0)
 			merge_update(ar, before, v, false);
 		else
-			dict_put(c->values, key_named(ar, name, file->keys[i]), v);
+			dict_set(c->values, name, v);
 		dict_set_text(c->origins, name, place);
 	}
 	return 0;

@@ -156,7 +156,9 @@ inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
 		    dict_get(keys->items[i], "grains") :
 		    keys->items[i];
 
-		if (used != NULL && sdb_resolve(keys->keys[i], used, e) == NULL)
+		sdb_note_origins(keys->keys[i], keys->items[i]);
+		if (used != NULL &&
+		    sdb_resolve(value_show_text(ar, keys->keys[i]), used, e) == NULL)
 			rc = err_wrap(e, "host '%s'", id);
 	}
 	if (rc == 0)

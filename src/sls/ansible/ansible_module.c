@@ -163,8 +163,9 @@ static int
 check_settings(const struct ansible *a, struct err *e)
 {
 	for (size_t i = 0; i < a->opts->len; i++)
-		if (str_starts(value_show(a->arena, a->opts->keys[i]), "ansible_") &&
-		    sdb_resolve(a->opts->keys[i], a->opts->items[i], e) == NULL)
+		if (a->opts->keys[i]->kind == VALUE_STR &&
+		    str_starts(a->opts->keys[i]->str, "ansible_") &&
+		    sdb_resolve(a->opts->keys[i]->str.ptr, a->opts->items[i], e) == NULL)
 			return -1;
 	return 0;
 }

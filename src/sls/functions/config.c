@@ -73,19 +73,16 @@ layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 static struct value *
 resolved(struct sls_call *c, const struct config_args *a, struct value *found)
 {
-	const struct value *opts = c->host->opts;
-	struct str name = value_show(c->arena, a->key);
+	const char *path = value_show_text(c->arena, a->key);
+	struct str name = str_of(path);
 	struct str rest;
 
 	if (a->delimiter != NULL)
 		str_cut(name, a->delimiter, &name, &rest);
-	size_t index = a->omit[LAYER_OPTS] || a->omit_all ?
-	    CONTAINER_NOT_FOUND :
-	    dict_index(opts, value_str(c->arena, name));
+	bool is_setting = !a->omit[LAYER_OPTS] && !a->omit_all &&
+	    dict_get(c->host->opts, str_dup(c->arena, name)) != NULL;
 
-	if (index != CONTAINER_NOT_FOUND)
-		return sdb_resolve(opts->keys[index], found, c->err);
-	return found->kind == VALUE_STR ? sdb_resolve(a->key, found, c->err) : found;
+	return is_setting || found->kind == VALUE_STR ? sdb_resolve(path, found, c->err) : found;
 }
 
 static const struct arg_spec get_spec[] = {

@@ -47,10 +47,8 @@ sls_setting(const struct sls_host *h, const char *name)
 	struct value *setting = dict_get(h->opts, name);
 	struct err e;
 
-	if (setting == NULL || sdb_resolve(NULL, setting, &e) != NULL)
+	if (setting == NULL || sdb_resolve(name, setting, &e) != NULL)
 		return setting;
-	/* Once more with its key, which knows where it was written. */
-	sdb_resolve(h->opts->keys[dict_index(h->opts, value_text(h->notes, name))], setting, &e);
 	set_add(h->setting_errors, value_text(h->notes, e.text));
 	return NULL;
 }

@@ -130,12 +130,11 @@ resolve_opts(struct jinja *j, UNUSED struct value *self, const struct value *key
 {
 	struct sls_call call = template_call(j);
 	struct value *opts = call.host->opts;
-	size_t index = value_is(key, VALUE_STR) ? dict_index(opts, key) : CONTAINER_NOT_FOUND;
+	struct value *wanted = value_is(key, VALUE_STR) ? dict_find(opts, key) : NULL;
 
 	if (key == NULL && sdb_resolve_all(opts, j->err) == NULL)
 		return NULL;
-	if (index != CONTAINER_NOT_FOUND &&
-	    sdb_resolve(opts->keys[index], opts->items[index], j->err) == NULL)
+	if (wanted != NULL && sdb_resolve(key->str.ptr, wanted, j->err) == NULL)
 		return NULL;
 	return sls_share(j->arena, call.caller, opts);
 }

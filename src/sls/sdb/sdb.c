@@ -6,28 +6,37 @@
 #include "data/value.h"
 #include "sls/sdb/sdb.h"
 
-static void *
-refuse(const struct value *key, const struct value *reference, struct err *e)
+static bool
+is_reference(const struct value *v)
 {
-	err_format(e, "%s comes from sdb (%s), which thinctl does not have",
-	    value_is(key, VALUE_STR) ? key->str.ptr : "the value", reference->str.ptr);
-	if (key != NULL && key->origin != NULL)
-		err_prepend(e, "%s:%zu", key->origin->file, key->origin->line);
+	return v->kind == VALUE_STR && str_starts(v->str, "sdb://");
+}
+
+static void *
+refuse(const char *name, const struct value *reference, struct err *e)
+{
+	err_format(
+	    e, "%s comes from sdb (%s), which thinctl does not have", name, reference->str.ptr);
+	if (reference->origin != NULL)
+		err_prepend(e, "%s:%zu", reference->origin->file, reference->origin->line);
 	return NULL;
 }
 
 struct value *
-sdb_resolve(const struct value *key, struct value *setting, struct err *e)
+sdb_resolve(const char *name, struct value *setting, struct err *e)
 {
 	bool resolved = true;
 
-	if (setting->kind == VALUE_STR && str_starts(setting->str, "sdb://"))
-		return refuse(key, setting, e);
+	if (is_reference(setting))
+		return refuse(name, setting, e);
 	if (!value_is_container(setting) || !value_descend(setting))
 		return setting;
-	for (size_t i = 0; resolved && i < setting->len; i++)
-		resolved = sdb_resolve(setting->kind == VALUE_DICT ? setting->keys[i] : key,
-			       setting->items[i], e) != NULL;
+	for (size_t i = 0; resolved && i < setting->len; i++) {
+		bool named = setting->kind == VALUE_DICT && setting->keys[i]->kind == VALUE_STR;
+
+		resolved = sdb_resolve(named ? setting->keys[i]->str.ptr : name, setting->items[i],
+			       e) != NULL;
+	}
 	value_ascend();
 	return resolved ? setting : NULL;
 }
@@ -35,5 +44,18 @@ sdb_resolve(const struct value *key, struct value *setting, struct err *e)
 struct value *
 sdb_resolve_all(struct value *settings, struct err *e)
 {
-	return sdb_resolve(NULL, settings, e);
+	return sdb_resolve("a setting", settings, e);
+}
+
+void
+sdb_note_origins(const struct value *key, struct value *setting)
+{
+	if (is_reference(setting) && setting->origin == NULL)
+		setting->origin = key->origin;
+	if (!value_is_container(setting) || !value_descend(setting))
+		return;
+	for (size_t i = 0; i < setting->len; i++)
+		sdb_note_origins(
+		    setting->kind == VALUE_DICT ? setting->keys[i] : key, setting->items[i]);
+	value_ascend();
 }

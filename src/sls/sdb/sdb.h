@@ -10,11 +10,15 @@
 
 /*
  * Returns `setting` with the references in it resolved, at any depth. thinctl has no sdb driver, so
- * this is the setting itself, or NULL with an error that names the first reference. `key` is the
- * setting's name, and gives the error its file and line if it came from YAML.
+ * this is the setting itself, or NULL with an error that names the first reference.
  */
-struct value *sdb_resolve(const struct value *key, struct value *setting, struct err *);
+struct value *sdb_resolve(const char *name, struct value *setting, struct err *);
 /* The same for a whole dict of settings. */
 struct value *sdb_resolve_all(struct value *settings, struct err *);
+/*
+ * Call this on settings as they come from YAML. Each reference takes the file and line of its key,
+ * so that it still has them after the settings have been merged.
+ */
+void sdb_note_origins(const struct value *key, struct value *setting);
 
 #endif
