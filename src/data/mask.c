@@ -14,7 +14,8 @@
 #define RESULT_KEYS \
 	"name changes result comment warnings __id__ __sls__ __run_num__ __state_ran__ " \
 	"start_time duration old new before after diff pid retcode stdout stderr return error " \
-	"state fun number begun listener ran of changed failed skipped msg rc"
+	"state fun number begun listener ran of changed failed skipped msg rc prepared " \
+	"deprecations"
 /* What a state's result has under these keys does not come from the state's arguments. */
 #define BOOKKEEPING_KEYS "__sls__ __run_num__ start_time duration state fun number"
 /* It separates the module, ID, name and function in the key of a state's result. */
@@ -23,6 +24,7 @@
 
 struct masker {
 	struct arena *arena;
+	const struct secret_set *secrets;
 	/* Within a state's result: the old values that its changes hide, for its comment. */
 	struct secret_set *replaced;
 };
@@ -37,24 +39,25 @@ is_key_among(const struct value *key, const char *words)
 
 /* YAML makes a number of a secret that consists of digits. */
 static bool
-is_secret_number(struct arena *ar, const struct value *v)
+is_secret_number(struct masker m, const struct value *v)
 {
 	return (v->kind == VALUE_INT || v->kind == VALUE_BIGINT) &&
-	    str_is(secret_mask(ar, value_show(ar, v)), SECRET_MASK);
+	    str_is(secret_set_mask(m.arena, m.secrets, value_show(m.arena, v)), SECRET_MASK);
 }
 
-bool
-value_holds_secret(struct arena *ar, const struct value *v)
+static bool
+holds_secret(struct masker m, const struct value *v)
 {
 	bool found = false;
 
 	if (!value_is_container(v))
-		return value_is_string(v) ? secret_found_in(v->str) : is_secret_number(ar, v);
+		return value_is_string(v) ? secret_set_found_in(m.secrets, v->str) :
+					    is_secret_number(m, v);
 	if (!value_descend(v))
 		return true;
 	for (size_t i = 0; i < v->len && !found; i++)
-		found = value_holds_secret(ar, v->items[i]) ||
-		    (v->kind == VALUE_DICT && value_holds_secret(ar, v->keys[i]));
+		found = holds_secret(m, v->items[i]) ||
+		    (v->kind == VALUE_DICT && holds_secret(m, v->keys[i]));
 	value_ascend();
 	return found;
 }
@@ -76,16 +79,16 @@ subject_of(struct arena *ar, struct str line)
 
 /* For each subject of the added lines, whether it is free of secrets. NULL if all is. */
 static struct value *
-harmless_subjects(struct arena *ar, struct str diff)
+harmless_subjects(struct masker m, struct str diff)
 {
-	struct value *subjects = dict_new(ar);
+	struct value *subjects = dict_new(m.arena);
 	bool adds_secret = str_ends(diff, MASK_DIFF_CUT_SHORT);
 
 	for (struct str line; str_next_line(&diff, &line);) {
 		if (!str_starts(line, "+"))
 			continue;
-		struct value *subject = subject_of(ar, line);
-		bool is_secret = secret_found_in(line);
+		struct value *subject = subject_of(m.arena, line);
+		bool is_secret = secret_set_found_in(m.secrets, line);
 
 		if (is_secret || dict_find(subjects, subject) == NULL)
 			dict_put(subjects, subject, value_bool(!is_secret && subject->str.len > 0));
@@ -99,10 +102,10 @@ harmless_subjects(struct arena *ar, struct str diff)
  * to a harmless one stays, as "-port = 80" does beside "+port = 81".
  */
 static struct str
-hide_removed_lines(struct arena *ar, struct str diff)
+hide_removed_lines(struct masker m, struct str diff)
 {
-	const struct value *harmless = harmless_subjects(ar, diff);
-	struct buf hidden = buf_new(ar);
+	const struct value *harmless = harmless_subjects(m, diff);
+	struct buf hidden = buf_new(m.arena);
 	bool in_hunks = false;
 
 	if (harmless == NULL)
@@ -112,7 +115,7 @@ hide_removed_lines(struct arena *ar, struct str diff)
 
 		in_hunks |= str_starts(line, "@@");
 		if (str_starts(line, "-") && !is_header &&
-		    !value_truthy(dict_find(harmless, subject_of(ar, line))))
+		    !value_truthy(dict_find(harmless, subject_of(m.arena, line))))
 			line = STR("-" SECRET_MASK);
 		buf_add(&hidden, line);
 		if (rest.len > 0 || str_ends(diff, "\n"))
@@ -167,25 +170,25 @@ maskable_part(struct str text)
 
 /* `suffix` goes after the part that can be masked. */
 static struct value *
-mask_string(struct arena *ar, struct value *v, const char *suffix)
+mask_string(struct masker m, struct value *v, const char *suffix)
 {
 	struct str text = v->str;
 
-	if (*suffix == '\0' && !secret_found_in(text))
-		return value_copy(ar, v);
+	if (*suffix == '\0' && !secret_set_found_in(m.secrets, text))
+		return value_copy(m.arena, v);
 	if (str_starts(text, "@@ -") || str_find(text, STR("\n@@ -")) != STR_NOT_FOUND)
-		text = hide_removed_lines(ar, text);
+		text = hide_removed_lines(m, text);
 	struct str part = maskable_part(text);
 	size_t start = (size_t)(part.ptr - text.ptr);
-	struct buf masked = buf_new(ar);
+	struct buf masked = buf_new(m.arena);
 
 	buf_add(&masked, str_slice(text, 0, start));
-	buf_add(&masked, secret_mask(ar, part));
+	buf_add(&masked, secret_set_mask(m.arena, m.secrets, part));
 	buf_add_text(&masked, suffix);
 	buf_add(&masked, str_from(text, start + part.len));
-	text = hide_quoted_old_values(ar, buf_str(&masked), "{'old': ", ", 'new': ");
-	text = hide_quoted_old_values(ar, text, "{'before': ", ", 'after': ");
-	return (v->kind == VALUE_STR ? value_str : value_bytes)(ar, text);
+	text = hide_quoted_old_values(m.arena, buf_str(&masked), "{'old': ", ", 'new': ");
+	text = hide_quoted_old_values(m.arena, text, "{'before': ", ", 'after': ");
+	return (v->kind == VALUE_STR ? value_str : value_bytes)(m.arena, text);
 }
 
 /* Keys that differ only in their secrets are told apart by their position, or one would be lost. */
@@ -197,7 +200,7 @@ mask_key(struct masker m, const struct value *masked_dict, struct value *key)
 	struct value *masked = mask(m, key);
 
 	for (size_t n = masked_dict->len + 1; dict_find(masked_dict, masked) != NULL; n++)
-		masked = mask_string(m.arena, value_str(m.arena, value_show(m.arena, key)),
+		masked = mask_string(m, value_str(m.arena, value_show(m.arena, key)),
 		    str_printf(m.arena, " (%zu)", n));
 	return masked;
 }
@@ -207,12 +210,11 @@ static struct value *
 hide_replaced(struct masker m, struct value *old, const struct value *new)
 {
 	if (old->kind <= VALUE_BOOL || (value_is_string(old) && old->str.len == 0) || new == NULL ||
-	    !value_holds_secret(m.arena, new) || value_equal(old, new))
+	    !holds_secret(m, new) || value_equal(old, new))
 		return old;
 	if (!value_is_container(old)) {
 		if (m.replaced != NULL)
-			secret_set_add(m.replaced,
-			    value_is_string(old) ? old->str : value_show(m.arena, old), SECRET_MIN);
+			mask_add_secrets(m.arena, m.replaced, old, SECRET_MIN);
 		return value_text(m.arena, SECRET_MASK);
 	}
 	struct value *hidden = container_clone(m.arena, old);
@@ -241,7 +243,7 @@ mask_member(struct masker m, const struct value *dict, const struct value *key, 
 	else if (value_is_text(key, "before"))
 		item = hide_replaced(m, item, dict_get(dict, "after"));
 	else if (value_is_text(key, "diff") && item->kind == VALUE_STR)
-		item = value_str(m.arena, hide_removed_lines(m.arena, item->str));
+		item = value_str(m.arena, hide_removed_lines(m, item->str));
 	return mask(m, item);
 }
 
@@ -271,10 +273,10 @@ static struct value *
 mask(struct masker m, struct value *v)
 {
 	if (value_is_string(v))
-		return mask_string(m.arena, v, "");
+		return mask_string(m, v, "");
 	if (!value_is_container(v))
-		return is_secret_number(m.arena, v) ? value_text(m.arena, SECRET_MASK) :
-						      value_copy(m.arena, v);
+		return is_secret_number(m, v) ? value_text(m.arena, SECRET_MASK) :
+						value_copy(m.arena, v);
 	struct value *masked = container_new(m.arena, v->kind);
 
 	masked->flavor = v->flavor;
@@ -289,9 +291,33 @@ mask(struct masker m, struct value *v)
 }
 
 struct value *
+value_mask_with(struct arena *ar, const struct secret_set *secrets, struct value *v)
+{
+	return mask((struct masker){ .arena = ar, .secrets = secrets }, v);
+}
+
+struct value *
 value_mask(struct arena *ar, struct value *v)
 {
-	return secret_count() > 0 ? mask((struct masker){ .arena = ar }, v) : value_copy(ar, v);
+	return secret_count() > 0 ? value_mask_with(ar, secret_all(), v) : value_copy(ar, v);
+}
+
+bool
+value_holds_secret(struct arena *ar, const struct value *v)
+{
+	return holds_secret((struct masker){ .arena = ar, .secrets = secret_all() }, v);
+}
+
+void
+mask_add_secrets(struct arena *ar, struct secret_set *set, const struct value *v, size_t shortest)
+{
+	if (v->kind > VALUE_BOOL && v->kind < VALUE_LIST)
+		secret_set_add(set, value_is_string(v) ? v->str : value_show(ar, v), shortest);
+	if (!value_is_container(v) || !value_descend(v))
+		return;
+	for (size_t i = 0; i < v->len; i++)
+		mask_add_secrets(ar, set, v->items[i], shortest);
+	value_ascend();
 }
 
 void

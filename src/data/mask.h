@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/macros.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "data/value.h"
 
@@ -16,6 +17,11 @@
  * state's result stay as they are, and keys that differed still differ.
  */
 struct value *value_mask(struct arena *, struct value *) NONNULL_RESULT;
+/* The same with a set of the caller's own. */
+struct value *value_mask_with(
+    struct arena *, const struct secret_set *, struct value *) NONNULL_RESULT;
+/* Adds each text and number in the value to a set, as secret_set_add() does. */
+void mask_add_secrets(struct arena *, struct secret_set *, const struct value *, size_t shortest);
 /* Whether there is a secret anywhere in it, keys included. */
 bool value_holds_secret(struct arena *, const struct value *);
 /* Adds the secrets in `text` to a set, as bytes, for another process that must mask them. */

@@ -1,7 +1,3 @@
-#include <string.h>
-
-#include "base/buf.h"
-#include "base/encode.h"
 #include "base/err.h"
 #include "base/proc.h"
 #include "base/secret.h"
@@ -9,14 +5,12 @@
 #include "base/utf8.h"
 #include "data/container.h"
 #include "data/json.h"
-#include "data/show.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "states/ansible/task.h"
 #include "states/lib/command.h"
 
 #define NO_RESULT "without a result"
-/* A secret that happens to be a part of one of these must not change what the result means. */
-#define OWN_KEYS "changed failed skipped msg rc diff before after prepared warnings deprecations"
 
 /* The text from the next line that starts as a JSON object does, or nothing. */
 static struct str
@@ -70,67 +64,6 @@ find_json(struct arena *ar, struct str text, const char **fault)
 	return next_object(str_from(text, size)).len == 0 ? found : NULL;
 }
 
-static void
-add_unquoted(struct arena *ar, struct value *forms, const char *quoted)
-{
-	struct str text = str_of(quoted);
-
-	if (text.len > 2 && strchr("'\"", *quoted) != NULL)
-		set_add(forms, value_str(ar, str_slice(text, 1, text.len - 1)));
-}
-
-/* As an arguments file or a traceback has it, and last as it is, which may be a part of those. */
-static void
-add_forms(struct arena *ar, struct value *forms, const struct value *secret)
-{
-	struct err ignored;
-
-	for (size_t i = 0; i < secret->len; i++)
-		add_forms(ar, forms, secret->items[i]);
-	if (value_is_container(secret) || secret->kind <= VALUE_BOOL ||
-	    value_show(ar, secret).len == 0)
-		return;
-	for (int ascii = 0; ascii < 2; ascii++) {
-		struct buf json = buf_new(ar);
-
-		json_write(&json, secret, (struct json_format){ .ascii = ascii, .lenient = true },
-		    &ignored);
-		add_unquoted(ar, forms, buf_text(&json));
-	}
-	add_unquoted(ar, forms, shell_quote(ar, value_show(ar, secret)));
-	add_unquoted(ar, forms, value_repr(ar, secret));
-	set_add(forms, value_str(ar, value_show(ar, secret)));
-}
-
-static struct value *
-without(struct arena *ar, struct value *v, const struct value *forms)
-{
-	if (!value_is_container(v)) {
-		for (size_t i = 0; i < forms->len && v->kind > VALUE_BOOL; i++) {
-			struct str form = forms->items[i]->str;
-
-			if (v->kind == VALUE_STR ? str_find(v->str, form) != STR_NOT_FOUND :
-						   str_equal(value_show(ar, v), form))
-				v = value_text(
-				    ar, str_replace(ar, value_show(ar, v), form.ptr, SECRET_MASK));
-		}
-		return v;
-	}
-	struct value *left = container_new(ar, v->kind);
-
-	for (size_t i = 0; i < v->len; i++) {
-		struct value *item = without(ar, v->items[i], forms);
-
-		if (v->kind != VALUE_DICT)
-			list_add(left, item);
-		else if (str_among(v->keys[i]->str.ptr, OWN_KEYS))
-			dict_put(left, v->keys[i], item);
-		else
-			dict_put(left, without(ar, v->keys[i], forms), item);
-	}
-	return left;
-}
-
 static struct value *
 crash_report(const struct ansible_task *m, const struct proc_result *ended, const char *fault)
 {
@@ -168,7 +101,6 @@ output_read(const struct ansible_task *m, const struct proc_result *ended)
 {
 	struct arena *ar = m->task->arena;
 	const char *fault = NO_RESULT;
-	struct value *forms = container_new(ar, VALUE_SET);
 	struct value *result = ended->timed_out || ended->status < 0 ?
 	    NULL :
 	    find_json(ar, utf8_repair(ar, ended->out), &fault);
@@ -189,6 +121,11 @@ output_read(const struct ansible_task *m, const struct proc_result *ended)
 	dict_set_bool(result, "changed", value_truthy(dict_get(result, "changed")));
 	if (value_is(m->options->no_log, VALUE_BOOL) && m->options->no_log->boolean)
 		return censored(ar, result);
-	add_forms(ar, forms, m->secrets);
-	return without(ar, result, forms);
+	if (m->secrets->len == 0)
+		return result;
+	/* These are masked however short they are, but only in this one result. */
+	struct secret_set *no_log_values = secret_set_new(ar);
+
+	mask_add_secrets(ar, no_log_values, m->secrets, 1);
+	return value_mask_with(ar, no_log_values, result);
 }

@@ -192,6 +192,13 @@ def test_pillar_on_the_command_line_is_not_recorded_and_not_repeated(box):
     assert retry.status == 64 and "held a secret" in retry.stderr
 
 
+def test_an_argument_that_is_a_secret_is_not_recorded(box):
+    box.local("shadow.set_password", "nobody-at-all", "Qq9-hash")
+    box.local("state.single", "user.present", "name=ann", "password=Zz8-hash", "test=True")
+    assert "-hash" not in records()
+    assert "nobody-at-all" in records() and "name=ann" in records()
+
+
 def test_an_error_quotes_no_secret(box):
     box.pillar("db:\n  password: unquoted: Qq9-Zz8\n")
     run = box.apply("a: test.nop")

@@ -27,6 +27,7 @@
 #include "data/yaml.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/pillar/secrets.h"
+#include "sls/signatures/signatures.h"
 
 /* A run is named by its start in UTC, to the microsecond, like a job in Salt. */
 #define PILLAR_KEYWORD "pillar="
@@ -166,6 +167,22 @@ recorded_pillar(struct arena *ar, const struct job *job, const char *word)
 	return value_from_buf(&text);
 }
 
+static void
+note_secret_arguments(const struct job *job)
+{
+	const char *state = dict_text(job->keywords, "fun");
+
+	if (strcmp(job->function, "state.single") != 0) {
+		signature_note_secrets(
+		    signature_of_function(job->function), job->positional, job->keywords);
+		return;
+	}
+	if (job->positional->len > 0 && job->positional->items[0]->kind == VALUE_STR)
+		state = job->positional->items[0]->str.ptr;
+	if (state != NULL)
+		signature_note_secrets(signature_of_state(state), NULL, job->keywords);
+}
+
 static struct value *
 recorded_words(struct arena *ar, const struct job *job, const char *const *words)
 {
@@ -173,6 +190,7 @@ recorded_words(struct arena *ar, const struct job *job, const char *const *words
 	bool hides_keywords = calls_module(job, words);
 	struct value *recorded = list_new(ar);
 
+	note_secret_arguments(job);
 	for (; *words != NULL; words++) {
 		size_t len = args_keyword_length(*words);
 

@@ -15,6 +15,7 @@
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/signatures/signatures.h"
 
 const struct sls_function *
 sls_function_find(const char *name)
@@ -127,6 +128,7 @@ sls_function_forward(
 			ansible_module_grant(c->host->ansible, c->saltenv,
 			    ansible_module_called(c->arena, positional, keywords), NULL);
 	}
+	signature_note_secrets(signature_of_function(name), positional, keywords);
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
 	if (result == NULL)
 		explain_failure(c, name);
