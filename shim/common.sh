@@ -17,7 +17,7 @@ set -f
 newline=$(echo && echo .)
 newline=${newline%.}
 
-# In one write, since a raw command's output goes the same way.
+# Prints a line for the master. It takes one write, so that a raw command's output cannot split it.
 say() {
 	printf %s "$newline$marker $*$newline"
 }
@@ -35,8 +35,8 @@ end_nap() {
 	exit
 } 2>/dev/null
 
-# For a watchdog in the background, since a shell cannot read with a time limit. USR1 ends it: a
-# signal that its parent traps could be lost just after the fork.
+# Sleeps in a background watchdog, which is needed since sh cannot read with a time limit. USR1 ends
+# the watchdog, because a signal that its parent traps could be lost just after the fork.
 nap() {
 	trap end_nap USR1
 	sleep "$1" &
@@ -49,7 +49,7 @@ nap() {
 woken=
 sleeper=
 
-# That of a service account, after sudo.
+# After sudo to a service account, $SHELL may be one that runs nothing.
 case $SHELL in
 */nologin | */false) SHELL=/bin/sh ;;
 esac

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
-# Making, checking and leaving a thin directory, $dir, with a run directory, $run, in it. It also
-# needs $chosen, $wipe and $login_uid. A function that fails says why in $reason.
+# Functions that make, check and remove a thin directory, $dir, and the run directory $run in it.
+# They also need $chosen (the setting thin_dir, or nothing), $wipe and $login_uid. A function that
+# fails says why in $reason.
 
 # uid=0(root) gid=...
 identity=$(LC_ALL=C id 2>/dev/null)
@@ -42,7 +43,8 @@ has_safe_parents() {
 }
 
 # Enters $dir if that is our own, no link, and closed to others. A chosen one may be readable.
-# From then on names are relative, since another session's wipe may free the path for anyone.
+# After that only relative names are used: another session's wipe may remove the directory, and
+# then any user could create one with the same path.
 enter() {
 	inside=
 	has_safe_parents "$dir" || return
@@ -99,7 +101,8 @@ leave() {
 	done
 } 2>/dev/null
 
-# A wipe removes a chosen directory only as far as it was made here.
+# For a chosen directory, the file thinctl-made records the topmost directory that was new, so that
+# a wipe removes no parent that existed before.
 make_dir() {
 	[ -e "$dir" ] && return
 	has_safe_parents "$dir" || return 0

@@ -4,17 +4,17 @@
 # shellcheck source=shim/common.sh
 . ./common.sh
 
-# Adds this script's descendants to $victims, wherever they have gone with setsid or setpgid.
-find_victims() {
+# Adds this script's descendants to $descendants, wherever they have gone with setsid or setpgid.
+find_descendants() {
 	set +f
 	for _ in 1 2 3; do
 		for file in /proc/[0-9]*/stat; do
 			read -r stat <"$file" || continue
 			# shellcheck disable=SC2086 # its number, state and parent
 			set -- ${stat%% *} ${stat##*") "}
-			case " $$ $victims " in
+			case " $$ $descendants " in
 			*" $1 "*) ;;
-			*" $3 "*) victims="$victims $1" ;;
+			*" $3 "*) descendants="$descendants $1" ;;
 			esac
 		done
 	done
@@ -24,11 +24,11 @@ find_victims() {
 # shellcheck disable=SC2086 # a list of numbers
 stop() {
 	trap "" HUP PIPE TERM
-	victims=
-	find_victims
-	kill -TERM $victims 0
+	descendants=
+	find_descendants
+	kill -TERM $descendants 0
 	sleep 1
-	kill -KILL $victims 0
+	kill -KILL $descendants 0
 } 2>/dev/null
 
 start_watchdog() {
@@ -43,7 +43,7 @@ stop_watchdog() {
 	wait "$watchdog"
 } 2>/dev/null
 
-# On both streams, since a daemon may keep them from ending.
+# Marks the end on both streams, since a daemon that the command started may keep them open.
 report() {
 	[ -t 0 ] || say end >&2
 	say exit "$1"
@@ -54,7 +54,7 @@ run() {
 	report $?
 }
 
-# Whatever has killed the runner has kept it from reporting.
+# Answers a heartbeat. If the runner was killed, it could not report its status, so this does.
 answer_beat() {
 	if kill -0 "$runner" 2>/dev/null; then
 		say alive

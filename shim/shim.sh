@@ -124,7 +124,7 @@ unpack() {
 	esac
 }
 
-# A signal's trap does it all, since a second signal would cut an EXIT trap short. sudo sends two.
+# A signal's trap calls this itself: sudo sends two signals, and the second would end an EXIT trap.
 # shellcheck disable=SC2317 # the traps call it
 finish() {
 	trap "" HUP INT PIPE TERM

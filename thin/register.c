@@ -46,8 +46,9 @@ send_record(const struct agent *agent, enum record kind, const char *subject, co
 }
 
 /*
- * The journal must know of a path before a power cut can leave it. One record for each directory
- * does for the names of fs_name_beside(), since the sweep finds the others by their tag.
+ * A path must be in the journal on disk before it exists, or a power cut could leave it unknown.
+ * For the names from fs_name_beside(), one sync for each directory is enough, since the sweep finds
+ * the others in that directory by their tag.
  */
 static void
 sync_journal(const struct agent *agent, const char *path)

@@ -1,4 +1,4 @@
-/* Room for a task's own temporary files. */
+/* Temporary directories for a task, inside the session's run directory. */
 #ifndef THINCTL_THIN_SCRATCH_DIR_H
 #define THINCTL_THIN_SCRATCH_DIR_H
 

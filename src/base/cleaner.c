@@ -15,7 +15,7 @@
 #define RECHECK_SECONDS 0.002
 
 _Noreturn static void
-stand_by(int pipe, int (*clean)(const void *, struct err *), const void *context)
+clean_at_end(int pipe, int (*clean)(const void *, struct err *), const void *context)
 {
 	struct err e;
 	char byte;
@@ -52,15 +52,15 @@ cleaner_start(struct cleaner *c, int (*clean)(const void *context, struct err *)
 	}
 	close(ends[c->pid == 0]);
 	if (c->pid == 0)
-		stand_by(ends[0], clean, context);
+		clean_at_end(ends[0], clean, context);
 	c->pipe = ends[1];
 	return 0;
 }
 
 int
-cleaner_finish(struct cleaner *c, double patience)
+cleaner_finish(struct cleaner *c, double timeout)
 {
-	int64_t deadline = clock_deadline(patience);
+	int64_t deadline = clock_deadline(timeout);
 	int status = 0;
 
 	fd_close(&c->pipe);

@@ -1,4 +1,7 @@
-/* A process that cleans up when its parent and all of that one's forks have ended, in any way. */
+/*
+ * A child process that cleans up once its parent and all the parent's other forks have ended,
+ * however they end. It learns of that from the end of file on a pipe.
+ */
 #ifndef THINCTL_BASE_CLEANER_H
 #define THINCTL_BASE_CLEANER_H
 
@@ -14,7 +17,7 @@ struct cleaner {
 /* `clean` runs in the new process, and returns 0 if it has succeeded. */
 int cleaner_start(struct cleaner *, int (*clean)(const void *context, struct err *),
     const void *context, struct err *);
-/* Has it clean up now, and waits for that: at most `patience` seconds, unless those are 0. */
-int cleaner_finish(struct cleaner *, double patience);
+/* Makes it clean up now, and waits at most `timeout` seconds for that. 0 means no limit. */
+int cleaner_finish(struct cleaner *, double timeout);
 
 #endif

@@ -21,7 +21,7 @@
 bool
 process_find(struct arena *ar, pid_t pid, struct process *found)
 {
-	/* Not fs_read(), which pulses, and so fails just when processes are to be ended. */
+	/* fs_read() fails once the run is told to stop, which is just when this is needed. */
 	int fd = open(str_printf(ar, "/proc/%d/stat", (int)pid), O_RDONLY | O_CLOEXEC);
 	char line[STAT_MAX] = "";
 	ssize_t got = fd >= 0 ? read(fd, line, sizeof(line) - 1) : -1;
@@ -70,7 +70,7 @@ has_session(const struct process_tree *tree, pid_t session)
 	return false;
 }
 
-/* su, sudo and the like run their command in a new session, which is the program's all the same. */
+/* su and sudo run their command in a new session, which still belongs to the same program. */
 static void
 adopt_sessions(struct process_tree *tree, const struct process *all, size_t count)
 {

@@ -1,4 +1,4 @@
-/* What /proc says of other processes. */
+/* Finds other processes in /proc, and signals a program with all that it has started. */
 #ifndef THINCTL_BASE_PROCESS_TABLE_H
 #define THINCTL_BASE_PROCESS_TABLE_H
 

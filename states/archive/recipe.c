@@ -15,14 +15,14 @@
 #define TAR_SUFFIXES \
 	".tar .tar.gz .tgz .tar.bz2 .tbz2 .tbz .tar.xz .txz .tar.lzma .tlz .tar.zst .tzst"
 
-/* These say what thinctl does anyway, or finds out for itself, or what extraction ignores. */
-#define TAR_IDLE_LETTERS "xfvzjJaU"
-#define TAR_IDLE_FLAGS \
+/* Options without effect: thinctl does that anyway, detects it, or tar ignores it as well. */
+#define TAR_IGNORED_LETTERS "xfvzjJaU"
+#define TAR_IGNORED_FLAGS \
 	"--extract --get --verbose --gzip --gunzip --ungzip --bzip2 --xz --lzma --zstd " \
 	"--auto-compress " \
 	"--overwrite --overwrite-dir --unlink-first --wildcards --no-xattrs --no-acls " \
 	"--no-selinux --delay-directory-restore"
-#define TAR_IDLE_SETTINGS "--owner --group --warning"
+#define TAR_IGNORED_SETTINGS "--owner --group --warning"
 #define TAR_DECOMPRESSORS \
 	"gzip gunzip pigz unpigz bzip2 bunzip2 pbzip2 lbzip2 xz unxz pixz lzma zstd unzstd pzstd"
 
@@ -76,7 +76,7 @@ take_letter(struct task *t, struct recipe *r, char letter)
 		r->same_owner = false;
 	else if (!is_tar && letter == 'j')
 		r->flatten = true;
-	else if (strchr(is_tar ? TAR_IDLE_LETTERS : "oq", letter) == NULL)
+	else if (strchr(is_tar ? TAR_IGNORED_LETTERS : "oq", letter) == NULL)
 		return err_set(t->err, "thinctl does not have %s's option -%c",
 		    is_tar ? "tar" : "unzip", letter);
 	return 0;
@@ -105,7 +105,7 @@ take_flag(struct recipe *r, const char *flag)
 	else if (strcmp(flag, "--touch") == 0)
 		r->same_times = false;
 	else
-		return str_among(flag, TAR_IDLE_FLAGS);
+		return str_among(flag, TAR_IGNORED_FLAGS);
 	return true;
 }
 
@@ -119,7 +119,7 @@ take_setting(struct task *t, struct recipe *r, const char *name, const char *val
 	struct str rest = str_of(value != NULL ? value : "");
 	struct str program;
 
-	if (!strips && !decompresses && !str_among(name, "--exclude " TAR_IDLE_SETTINGS))
+	if (!strips && !decompresses && !str_among(name, "--exclude " TAR_IGNORED_SETTINGS))
 		return err_set(t->err, "thinctl does not have tar's option %s", name);
 	if (!str_next_word(&rest, &program))
 		return err_set(t->err, "tar's option %s needs a value", name);

@@ -11,6 +11,7 @@
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/remove.h"
 #include "thin/state.h"
 
 struct copy_args {
@@ -30,7 +31,7 @@ struct copy_args {
 static const struct arg_spec copy_spec[] = {
 	ARG(struct copy_args, name, ARG_PATH, "the copy", .required = true,
 	    .roles = ROLE_MANAGED_PATH),
-	ARG(struct copy_args, source, ARG_TEXT, "a file or directory on the target",
+	ARG(struct copy_args, source, ARG_TEXT, "a file or directory on the host",
 	    .required = true),
 	ARG(struct copy_args, force, ARG_BOOL, "replace what is there, on every run"),
 	ARG(struct copy_args, makedirs, ARG_BOOL, "make missing parent directories"),
@@ -88,9 +89,11 @@ file_copy(struct state *st, const void *args)
 		path = path_join(st->arena, path, path_basename(path_trim(st->arena, source)));
 	if (!a->force && lstat(path, &info) == 0)
 		return state_ok(st, "%s exists, and force is off", path);
-	if (move_check(st->task, source, true, path) < 0)
+	const char *remark = remove_remark(st->task, path);
+
+	if (remark == NULL || move_check(st->task, source, true, path) < 0)
 		return -1;
-	if (!state_may_change(st, "copy %s to %s", source, path))
+	if (!state_may_change(st, "copy %s to %s%s", source, path, remark))
 		return 0;
 
 	struct perms parents = perms;
@@ -121,9 +124,11 @@ file_rename(struct state *st, const void *args)
 		return found < 0 ? -1 : state_ok(st, "%s has been moved already", source);
 	if (!a->force && lstat(path, &info) == 0)
 		return state_ok(st, "%s exists, and force is off", path);
-	if (move_check(st->task, source, false, path) < 0)
+	const char *remark = remove_remark(st->task, path);
+
+	if (remark == NULL || move_check(st->task, source, false, path) < 0)
 		return -1;
-	if (!state_may_change(st, "move %s to %s", source, path))
+	if (!state_may_change(st, "move %s to %s%s", source, path, remark))
 		return 0;
 	if (perms_make_parent(st->task, &PERMS_ANY, path, a->makedirs) < 0 ||
 	    move_over(st->task, source, path) < 0)
@@ -133,7 +138,7 @@ file_rename(struct state *st, const void *args)
 }
 
 const struct state_def file_copy_states[] = {
-	DEFINE("file.copy", "A copy of a file or directory on the target.", copy_spec,
+	DEFINE("file.copy", "A copy of a file or directory on the host.", copy_spec,
 	    struct copy_args, file_copy),
 	DEFINE("file.rename", "A file or directory that has been moved.", rename_spec,
 	    struct copy_args, file_rename),

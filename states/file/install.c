@@ -111,7 +111,7 @@ run_check(struct state *st, const char *command, const char *candidate)
 	return -1;
 }
 
-/* The commands get a copy, so that none of them can mistake it for part of the configuration. */
+/* Runs check_cmd on a copy elsewhere, so that no program takes it for part of its configuration. */
 static int
 check_contents(struct state *st, struct install file)
 {
@@ -214,7 +214,7 @@ apply(struct state *st, const struct install *file, const struct stat *info, boo
 	return value_truthy(a->selinux) ? label_set(st->task, file->path, a->selinux, true) : 0;
 }
 
-/* An immutable file takes no change, so flags that the state manages come off meanwhile. */
+/* An immutable file cannot be changed, so its flags are cleared first and set again afterwards. */
 static int
 apply_with_attributes(
     struct state *st, const struct install *file, const struct stat *info, bool rewrite)

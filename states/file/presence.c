@@ -6,7 +6,6 @@
 #include "base/path.h"
 #include "data/args.h"
 #include "data/container.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/lib/paths.h"
@@ -36,17 +35,21 @@ file_absent(struct state *st, const void *args)
 {
 	const struct presence_args *a = args;
 	const char *path = path_trim(st->arena, a->name);
-	const struct value *tree = list_of(st->arena, value_text(st->arena, path));
-	const struct value *going = remove_preview(st->task, tree);
+	struct stat info;
+	int found = paths_inspect(st->task, path, &info);
 
-	if (going == NULL)
+	if (found <= 0)
+		return found < 0 ? -1 : state_ok(st, "%s is not present", path);
+	const char *remark = remove_remark(st->task, path);
+
+	if (remark == NULL)
 		return -1;
-	if (going->len == 0)
-		return state_ok(st, "%s is not present", path);
 	state_plan_text(st, "removed", a->name);
-	if (!state_may_change(st, "remove %s", value_join(st->arena, going, ", ").ptr))
+	if (!state_may_change(st, "remove %s%s", path, remark))
 		return 0;
-	return remove_paths(st, tree) < 0 ? -1 : state_done(st, "Removed %s", path);
+	return remove_paths(st, list_of(st->arena, value_text(st->arena, path))) < 0 ?
+	    -1 :
+	    state_done(st, "Removed %s", path);
 }
 
 static int

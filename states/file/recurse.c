@@ -187,7 +187,7 @@ render(struct state *st, const struct copy *copy, struct source *source, const c
 	return source_render(st, source, copy->args->install.template, variables);
 }
 
-/* Whether a file with the right contents needs no further look. */
+/* Whether the state says nothing about owners, modes and labels. */
 static bool
 only_contents_count(const struct copy *copy)
 {
@@ -213,15 +213,13 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 
 	if (copy->args->clean && how->replace && fs_is_dir(path)) {
 		state_plan_text(st, "diff", "Replaced directory with a new file");
-		const struct value *tree = list_of(st->arena, value_text(st->arena, path));
-		const struct value *going = remove_preview(st->task, tree);
+		const char *remark = remove_remark(st->task, path);
 
-		if (going == NULL)
+		if (remark == NULL)
 			return -1;
-		if (!state_may_change(st, "replace the directory %s by a file, and so remove %s",
-			path, value_join(st->arena, going, ", ").ptr))
+		if (!state_may_change(st, "replace the directory %s by a file%s", path, remark))
 			return 0;
-		if (remove_paths(st, tree) < 0)
+		if (remove_paths(st, list_of(st->arena, value_text(st->arena, path))) < 0)
 			return -1;
 		state_done(st, "Removed");
 	}
@@ -317,7 +315,9 @@ file_recurse(struct state *st, const void *args)
 	for (size_t i = 0; i < own->len; i++)
 		state_note_managed(st->task, own->items[i]->str.ptr);
 	/* What would stop the cleaning stops the state before its first change. */
-	if (find_stale(st, &copy, own) == NULL)
+	const struct value *stale = find_stale(st, &copy, own);
+
+	if (stale == NULL || remove_preview(st->task, stale) == NULL)
 		return -1;
 	for (size_t i = 0; i < tree->dirs->len; i++)
 		run_part(st, &copy, copy_directory, i, tree->dirs->items[i]);
@@ -325,7 +325,7 @@ file_recurse(struct state *st, const void *args)
 		run_part(st, &copy, copy_file, i, tree->files->keys[i]);
 	for (size_t i = 0; i < tree->links->len; i++)
 		run_part(st, &copy, copy_link, i, tree->links->keys[i]);
-	if (remove_stale(st, &copy, own) < 0)
+	if (stale->len > 0 && remove_stale(st, &copy, own) < 0)
 		return -1;
 	if (st->result != STATE_SUCCEEDED)
 		return 0;

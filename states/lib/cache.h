@@ -1,4 +1,4 @@
-/* What states keep on purpose. It lies where a minion has it, so it survives a wipe. */
+/* The cache of downloads and backups. It is where a minion has it, and a wipe leaves it alone. */
 #ifndef THINCTL_STATES_LIB_CACHE_H
 #define THINCTL_STATES_LIB_CACHE_H
 

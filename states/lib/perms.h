@@ -33,7 +33,7 @@ void perms_default_owner(struct task *, struct perms *);
 int perms_parse_mode(struct task *, const struct value *v, int *mode, bool *keep);
 /* For the directories made for a file. Without `dir_mode`, whoever may use the file may enter. */
 struct perms perms_for_parents(struct perms file, int dir_mode);
-/* Whether anything differs. It goes into `changes`, unless NULL, under user, group and mode. */
+/* Whether anything differs. Unless `changes` is NULL, it gets the new user, group and mode. */
 bool perms_differences(const struct perms *, const struct stat *, struct value *changes);
 /* Changes what differs on an open file or directory. `path` is for errors. */
 int perms_apply(struct task *, const struct perms *, int fd, const char *path);
@@ -43,7 +43,7 @@ int perms_apply_path(struct task *, const struct perms *, const char *path);
 int perms_apply_at(
     struct task *, const struct perms *, int dir, const char *name, const char *path);
 /*
- * Sees to the directory that holds `path`: makes it, or without `makedirs` fails if it is missing.
+ * Makes the directory that holds `path` if it is missing. Without `makedirs`, that is an error.
  */
 int perms_make_parent(struct task *, const struct perms *, const char *path, bool makedirs);
 /* Makes a directory and its missing parents; each new one gets the perms. */

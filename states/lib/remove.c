@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/path.h"
 #include "base/str.h"
@@ -15,6 +16,8 @@
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/state.h"
+
+#define REMARK_PATHS_MAX 1000
 
 /* Each of these visitors adds the paths that it deals with to a `struct words`. */
 static int
@@ -73,6 +76,21 @@ remove_preview(struct task *t, const struct value *paths)
 	for (size_t i = 0; i < found.len; i++)
 		list_add_text(list, found.items[i]);
 	return list;
+}
+
+const char *
+remove_remark(struct task *t, const char *path)
+{
+	struct words found = words_new(t->arena);
+	struct buf remark = buf_new(t->arena);
+
+	if (visit_if_present(t, path, check_tree, &found) < 0)
+		return NULL;
+	for (size_t i = 1; i < found.len && i <= REMARK_PATHS_MAX; i++)
+		buf_printf(&remark, "%s %s", i == 1 ? ", deleting" : ",", found.items[i]);
+	if (found.len > REMARK_PATHS_MAX + 1)
+		buf_printf(&remark, " and %zu more", found.len - REMARK_PATHS_MAX - 1);
+	return buf_text(&remark);
 }
 
 int

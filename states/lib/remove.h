@@ -17,6 +17,12 @@
 int remove_check(struct task *, const char *path);
 /* The same for a list of paths. Returns them with everything below them. */
 struct value *remove_preview(struct task *, const struct value *paths);
+/*
+ * The same for a path that goes as a whole. Returns a remark for a dry run's
+ * comment, such as ", deleting /d/a, /d/b". It lists the first thousand paths below
+ * `path` and counts the rest, and is empty if there are none.
+ */
+const char *remove_remark(struct task *, const char *path);
 
 /* If it fails halfway, the error lists what is gone. */
 int remove_path(struct task *, const char *path);

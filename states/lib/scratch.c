@@ -17,38 +17,38 @@
 #include "thin/scratch_dir.h"
 #include "thin/state.h"
 
-/* In each of them, no user can rename what is another's. */
-#define PLACES WORDS("/tmp", "/var/tmp", "/dev/shm", "/run")
+/* In these directories, no user can rename what belongs to another. */
+#define TEMPORARY_DIRS WORDS("/tmp", "/var/tmp", "/dev/shm", "/run")
 
 static const char *
-find_place(bool executable)
+find_temporary_dir(bool executable)
 {
 	struct statvfs mounted;
 
-	for (const char *const *place = PLACES; *place != NULL; place++)
-		if (access(*place, W_OK | X_OK) == 0 && statvfs(*place, &mounted) == 0 &&
+	for (const char *const *parent = TEMPORARY_DIRS; *parent != NULL; parent++)
+		if (access(*parent, W_OK | X_OK) == 0 && statvfs(*parent, &mounted) == 0 &&
 		    !(executable && (mounted.f_flag & ST_NOEXEC)))
-			return *place;
+			return *parent;
 	return NULL;
 }
 
-/* With a hidden name the journal need not be synced again; see thin/register.c. */
+/* A `hidden` name saves a sync of the journal; see thin/register.c. */
 static int
-open_in_shared_place(struct task *t, const char *user, bool hidden, struct scratch *s)
+open_in_temporary_dir(struct task *t, const char *user, bool hidden, struct scratch *s)
 {
 	struct user account = { .uid = geteuid() };
-	const char *place = find_place(true);
+	const char *parent = find_temporary_dir(true);
 
-	*s = (struct scratch){ .task = t, .fd = -1, .executable = place != NULL, .watched = true };
+	*s = (struct scratch){ .task = t, .fd = -1, .executable = parent != NULL, .watched = true };
 	if (user != NULL && !accounts_user(t, user, &account))
 		return err_set(t->err, "there is no user '%s'", user);
 	if (geteuid() != 0 && account.uid != geteuid())
 		return err_set(
 		    t->err, "only root can run it as '%s'; log in as root, or set sudo", user);
-	if (place == NULL && (place = find_place(false)) == NULL)
+	if (parent == NULL && (parent = find_temporary_dir(false)) == NULL)
 		return err_set(t->err, "neither /tmp nor /var/tmp can be written to");
 	s->owner = account.uid;
-	const char *dir = str_printf(t->arena, "%s/thinctl-%s", place, random_hex(t->arena, 12));
+	const char *dir = str_printf(t->arena, "%s/thinctl-%s", parent, random_hex(t->arena, 12));
 
 	dir = hidden ? fs_name_beside(t->arena, dir) : dir;
 	if (janitor_watch_path(t->agent, dir, t->err) < 0)
@@ -71,14 +71,14 @@ open_in_shared_place(struct task *t, const char *user, bool hidden, struct scrat
 int
 scratch_open(struct task *t, const char *user, struct scratch *s)
 {
-	return open_in_shared_place(t, user, false, s);
+	return open_in_temporary_dir(t, user, false, s);
 }
 
 int
 scratch_open_for_task(struct task *t, const char *user, struct scratch *s)
 {
 	if (user != NULL)
-		return open_in_shared_place(t, user, true, s);
+		return open_in_temporary_dir(t, user, true, s);
 	*s = (struct scratch){
 		.task = t, .dir = scratch_dir_new(t), .owner = geteuid(), .executable = true
 	};
@@ -99,7 +99,7 @@ scratch_add(const struct scratch *s, const char *name, const struct source *sour
 {
 	struct task *t = s->task;
 	const char *path = path_join(t->arena, s->dir, name);
-	/* The folder is the user's already, so nothing that is in it can be trusted. */
+	/* The directory already belongs to the user, so nothing in it can be trusted. */
 	int fd = openat(s->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
 
 	if (fd < 0)

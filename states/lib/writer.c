@@ -24,7 +24,7 @@
 #include "thin/tool.h"
 
 #define ACCESS_ACL "system.posix_acl_access"
-/* These vouch for the old contents, and a write in place would drop them too. */
+/* These attributes are valid only for the old contents. A write in place would drop them too. */
 #define CONTENT_ATTRIBUTES "security.capability security.ima security.evm"
 #define WRITE_BEHIND (16 * MIB)
 #define SELINUX_ACTIVE "/sys/fs/selinux/enforce"
@@ -68,7 +68,7 @@ write_piece(void *context, struct str piece, struct err *e)
 
 	if (fd_write(w->fd, piece) < 0)
 		return err_sys(e, "cannot write %s", w->path);
-	/* The disk then works while the rest arrives, and leaves little for the sync. */
+	/* Starts writing to disk while the rest arrives, so that the final sync is short. */
 	if ((w->unflushed += piece.len) >= WRITE_BEHIND) {
 		sync_file_range(w->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 		w->unflushed = 0;
@@ -110,7 +110,7 @@ copy_attribute(const struct writer *w, int old, const char *name)
 	if (size < 0 || str_among(name, CONTENT_ATTRIBUTES) ||
 	    fsetxattr(w->fd, name, value, (size_t)size, 0) == 0)
 		return 0;
-	/* The label comes from the mount, or is not this user's to choose. */
+	/* An SELinux label may be fixed by the mount, or this user may not be allowed to set it. */
 	if (errno == ENOTSUP || (geteuid() != 0 && (errno == EPERM || errno == EACCES)))
 		return 0;
 	return err_sys(w->task->err, "cannot keep the attribute %s of %s", name, w->path);

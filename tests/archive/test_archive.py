@@ -196,3 +196,9 @@ def test_clean_parent_does_not_remove_the_archive(box):
     sh("mkdir /w/out; cp /srv/app.tar /w/out")
     assert "lies in it" in refusal(box, "/w/out/app.tar", clean_parent=True)
     assert os.listdir("/w/out") == ["app.tar"]
+
+
+def test_cmd_unzip(box):
+    sh("cd /srv/src; zip -q ../a.zip app/README app/bin/run")
+    assert box.call("archive.cmd_unzip", "/srv/a.zip", "/w", "excludes=*/run") == ["app/README"]
+    assert sh("find /w -type f") == "/w/app/README"

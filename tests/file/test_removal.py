@@ -145,7 +145,7 @@ def test_a_dry_run_lists_all_that_would_go_and_a_failure_all_that_went(box):
         for name in names))
     dry = box.apply(sls, "test=True").states
     real = box.apply(sls).states
-    for name in set(names) - {"symlink"}:
+    for name in names:
         assert f"/w/{name}/sub/a" in str(dry[f"/w/{name}"])
     for name, state in real.items():
         assert state["result"] is False and f"{name}/sub/z" in state["comment"]

@@ -34,8 +34,8 @@
 
 #define RECHECK_SECONDS 0.01
 #define LOCK_RECHECK_SECONDS 0.05
-/* How long the programs that the agent was just starting get to announce themselves. */
-#define ANNOUNCE_SECONDS 0.5
+/* How long the programs that the agent was just starting get to register. */
+#define REGISTER_SECONDS 0.5
 
 struct janitor {
 	struct agent *agent;
@@ -49,25 +49,25 @@ struct janitor {
 	sigset_t inherited_mask;
 	pid_t child; /* the agent, until it is reaped */
 	int child_status;
-	struct buf trouble; /* why the host fails */
+	struct buf errors; /* why the host fails */
 	bool busy;
 };
 
-/* The two ends of what the janitor and the agent share. The janitor's come first. */
-struct plumbing {
+/* The sockets and the pipe between janitor and agent. In each pair, the janitor has the first. */
+struct connections {
 	int records[2];
 	int frames[2];
-	int complaints[2];
+	int stderr_pipe[2];
 };
 
 static void
-complain(struct janitor *j, const char *text)
+add_error(struct janitor *j, const char *text)
 {
-	buf_separate(&j->trouble, "; ");
-	buf_add_text(&j->trouble, text);
+	buf_separate(&j->errors, "; ");
+	buf_add_text(&j->errors, text);
 }
 
-/* Orphans come to the janitor too. */
+/* The janitor is a subreaper, so it also reaps the orphans of what the agent started. */
 static void
 take_signals(struct janitor *j)
 {
@@ -78,7 +78,7 @@ take_signals(struct janitor *j)
 		if (received.ssi_signo == SIGCHLD || j->relay.stop >= STOP_NOW)
 			continue;
 		j->relay.stop = STOP_NOW;
-		complain(j,
+		add_error(j,
 		    str_printf(j->agent->arena, "the run was told to end, by %s",
 			proc_describe(j->agent->arena, -(int)received.ssi_signo)));
 	}
@@ -92,7 +92,7 @@ take_signals(struct janitor *j)
 
 /* Waits for anything to happen, or for `seconds` if those are not 0, and deals with it. */
 static void
-turn(struct janitor *j, double seconds)
+handle_events(struct janitor *j, double seconds)
 {
 	struct pollfd fds[3 + RELAY_FDS] = { { j->signals, POLLIN, 0 }, { j->records, POLLIN, 0 },
 		{ j->lock.fd, POLLIN, 0 } };
@@ -128,7 +128,7 @@ await_lock(struct janitor *j)
 				ar, "the run lock is held by %s, and is ignored", holder)));
 		} else if (holder != NULL &&
 		    (o->lock == LOCK_OR_FAIL || clock_microseconds() >= deadline)) {
-			complain(j, str_printf(ar, "the host is busy with %s", holder));
+			add_error(j, str_printf(ar, "the host is busy with %s", holder));
 			j->busy = true;
 		} else if (holder != NULL && !announced) {
 			relay_note(&j->relay,
@@ -138,26 +138,26 @@ await_lock(struct janitor *j)
 		arena_free(ar);
 		if (outcome != LOCK_BUSY)
 			return true;
-		turn(j, j->busy ? RECHECK_SECONDS : LOCK_RECHECK_SECONDS);
+		handle_events(j, j->busy ? RECHECK_SECONDS : LOCK_RECHECK_SECONDS);
 	}
 	return o->lock == LOCK_NOT_NEEDED;
 }
 
 static void
-close_ends(struct plumbing *p, size_t side)
+close_ends(struct connections *p, size_t side)
 {
 	fd_close(&p->records[side]);
 	fd_close(&p->frames[side]);
-	fd_close(&p->complaints[side]);
+	fd_close(&p->stderr_pipe[side]);
 }
 
 static void
-become_agent(struct janitor *j, struct plumbing *p, pid_t janitor)
+become_agent(struct janitor *j, struct connections *p, pid_t janitor)
 {
 	/* Without its janitor the agent must not go on; the shim then cleans up. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != janitor ||
 	    dup2(p->frames[1], STDIN_FILENO) < 0 || dup2(p->frames[1], STDOUT_FILENO) < 0 ||
-	    dup2(p->complaints[1], STDERR_FILENO) < 0 ||
+	    dup2(p->stderr_pipe[1], STDERR_FILENO) < 0 ||
 	    (chdir(j->orders->origin) < 0 && chdir("/") < 0))
 		_exit(1);
 	j->agent->janitor = p->records[1];
@@ -175,32 +175,32 @@ become_agent(struct janitor *j, struct plumbing *p, pid_t janitor)
 static pid_t
 fork_agent(struct janitor *j)
 {
-	struct plumbing p = { { -1, -1 }, { -1, -1 }, { -1, -1 } };
+	struct connections p = { { -1, -1 }, { -1, -1 }, { -1, -1 } };
 	pid_t janitor = getpid();
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, p.records) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, p.frames) < 0 ||
-	    pipe2(p.complaints, O_CLOEXEC) < 0 || (j->child = fork()) < 0) {
-		complain(
+	    pipe2(p.stderr_pipe, O_CLOEXEC) < 0 || (j->child = fork()) < 0) {
+		add_error(
 		    j, str_printf(j->agent->arena, "cannot start the agent: %s", strerror(errno)));
 		close_ends(&p, 0);
 	} else if (j->child == 0) {
 		become_agent(j, &p, janitor);
 	} else {
 		j->records = p.records[0];
-		relay_attach(&j->relay, p.frames[0], p.complaints[0]);
+		relay_attach(&j->relay, p.frames[0], p.stderr_pipe[0]);
 	}
 	close_ends(&p, 1);
 	return j->child;
 }
 
 static void
-stand_by(struct janitor *j)
+supervise(struct janitor *j)
 {
 	struct err ignored;
 
 	while (j->child > 0 && j->relay.stop < STOP_NOW) {
-		turn(j, 0);
+		handle_events(j, 0);
 		if (!j->relay.lock_wanted)
 			continue;
 		j->relay.lock_wanted = false;
@@ -215,7 +215,7 @@ report(struct janitor *j, bool cleaned)
 {
 	struct value *end = dict_new(j->agent->arena);
 
-	dict_set_text(end, "error", j->trouble.len > 0 ? buf_text(&j->trouble) : NULL);
+	dict_set_text(end, "error", j->errors.len > 0 ? buf_text(&j->errors) : NULL);
 	dict_set_bool(end, "busy", j->busy);
 	dict_set_bool(end, "cleaned", cleaned);
 	relay_finish(&j->relay, end);
@@ -229,14 +229,14 @@ end_agent(struct janitor *j)
 		waitpid(j->child, NULL, 0);
 		j->child = -1;
 	} else if (j->child_status != 0) {
-		complain(j,
+		add_error(j,
 		    str_printf(j->agent->arena, "the agent ended with %s",
 			proc_describe(j->agent->arena, j->child_status)));
 	}
-	/* A child holds the socket until it has announced itself and become its program. */
-	for (int64_t deadline = clock_deadline(ANNOUNCE_SECONDS);
+	/* A child of the agent holds the socket open until it has registered and called exec. */
+	for (int64_t deadline = clock_deadline(REGISTER_SECONDS);
 	     j->records >= 0 && clock_microseconds() < deadline;)
-		turn(j, RECHECK_SECONDS);
+		handle_events(j, RECHECK_SECONDS);
 	relay_detach(&j->relay);
 }
 
@@ -245,7 +245,7 @@ end_programs(struct janitor *j)
 {
 	int64_t since = clock_microseconds();
 
-	for (bool reported = false;; turn(j, RECHECK_SECONDS)) {
+	for (bool reported = false;; handle_events(j, RECHECK_SECONDS)) {
 		ledger_end_programs(&j->ledger, since, j->relay.stop == STOP_BY_FORCE);
 		if (j->ledger.len == 0)
 			break;
@@ -267,16 +267,19 @@ clean_up(struct janitor *j)
 	struct err e;
 
 	if (ledger_remove_paths(&j->ledger, &e) < 0)
-		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+		add_error(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
 	if (j->orders->digest != NULL && !o->wipe &&
 	    (!o->pre_flight || agent->shared->pre_flight_done))
 		thin_dir_publish(agent->arena, agent->run_dir, j->orders->digest);
 	if (thin_dir_leave(agent->arena, agent->run_dir, o->wipe, o->thin_dir != NULL, &e) < 0)
-		complain(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+		add_error(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
 	fd_close(&j->lock.fd);
 }
 
-/* The shim has checked the working directory, and by then its name may be another's. */
+/*
+ * The shim has checked that the working directory is safe. Its path may since have come to mean
+ * another user's directory, so only relative names are used.
+ */
 static int
 claim_run_dir(struct janitor *j)
 {
@@ -324,7 +327,7 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 		.run_dir = -1,
 		.records = -1,
 		.child = -1,
-		.trouble = buf_new(ar) };
+		.errors = buf_new(ar) };
 
 	*status = JANITOR_NO_DIRECTORY;
 	if (prepare(&j) < 0)
@@ -339,7 +342,7 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 		return true;
 	if (goes_ahead)
 		sweep_all(agent, orders->places);
-	stand_by(&j);
+	supervise(&j);
 	*status = j.child < 0 && j.child_status == 0 ? 0 : JANITOR_CUT_SHORT;
 	end_agent(&j);
 	end_programs(&j);

@@ -1,5 +1,5 @@
 /*
- * The janitor cleans up on the target without being told to. It is the agent's parent, so ssh ends
+ * The janitor cleans up on the host without being told to. It is the agent's parent, so ssh ends
  * only after it has. When the agent ends in any way, or the master goes or falls silent, it ends
  * and removes what the agent has registered, and wipes.
  */
@@ -10,15 +10,15 @@
 
 #include "thin/agent.h"
 
-/* It has cleaned up, but the session was cut short, so input may still be on its way. */
+/* Exit status: it has cleaned up, but the session was cut short, so input may still arrive. */
 #define JANITOR_CUT_SHORT 3
-/* The shim then tries another directory, or asks for the thin. */
+/* Exit status: it has no run directory. The shim then tries elsewhere, or asks for the thin. */
 #define JANITOR_NO_DIRECTORY 127
 
 struct janitor_orders {
 	const char *marker; /* NULL for a detached job */
 	const char *digest; /* of a thin that was unpacked for this session; else NULL */
-	const char *places; /* where else the shim might have put a thin directory */
+	const char *places; /* the directories that may hold thin directories, with colons */
 	const char *origin; /* the login's working directory */
 };
 

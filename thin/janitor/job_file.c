@@ -19,18 +19,21 @@
 #include "data/value.h"
 #include "thin/janitor/job_file.h"
 
-/* Then ID-KEEP_SECONDS-RANDOM: nobody can take the name first, and the sweep need not read it. */
+/*
+ * ID-KEEP_SECONDS-RANDOM follows. Nobody can guess that name and create it first, and the sweep can
+ * tell from the name when the file expires.
+ */
 #define PREFIX ".thinctl-job-"
-/* Those of shim/place.sh. */
-#define PLACES \
+/* The same directories that the shim tries for the thin. */
+#define JOB_DIRS \
 	WORDS("/var/tmp", "/tmp", getenv("HOME") != NULL ? getenv("HOME") : "/tmp", "/dev/shm")
 
 int
 job_file_create(
     struct arena *ar, const char *id, int64_t keep_seconds, const char **path, struct err *e)
 {
-	for (const char *const *place = PLACES; *place != NULL; place++) {
-		*path = str_printf(ar, "%s/" PREFIX "%s-%" PRId64 "-%s", *place, id, keep_seconds,
+	for (const char *const *dir = JOB_DIRS; *dir != NULL; dir++) {
+		*path = str_printf(ar, "%s/" PREFIX "%s-%" PRId64 "-%s", *dir, id, keep_seconds,
 		    random_hex(ar, 6));
 		int fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 
@@ -51,11 +54,11 @@ job_file_list(struct arena *ar, const char *id)
 	struct value *paths = container_new(ar, VALUE_SET);
 	struct err ignored;
 
-	for (const char *const *place = PLACES; *place != NULL; place++)
-		for (char **name = fs_list(ar, *place, &ignored); name != NULL && *name != NULL;
+	for (const char *const *dir = JOB_DIRS; *dir != NULL; dir++)
+		for (char **name = fs_list(ar, *dir, &ignored); name != NULL && *name != NULL;
 		     name++)
 			if (str_starts(str_of(*name), start))
-				set_add(paths, value_text(ar, path_join(ar, *place, *name)));
+				set_add(paths, value_text(ar, path_join(ar, *dir, *name)));
 	return paths;
 }
 

@@ -15,13 +15,12 @@
 
 #define JOB_FILE_VERSION 1
 
-/* Returns its descriptor, locked. It expires `keep_seconds` after its last change, or with 0 never.
- */
+/* Returns it open and locked. It expires `keep_seconds` after its last change; 0 means never. */
 int job_file_create(
     struct arena *, const char *id, int64_t keep_seconds, const char **path, struct err *);
-/* The paths of this user's, oldest first in each place. `id` is NULL for any. */
+/* The paths of the job files, oldest first in each directory. `id` is NULL for every job. */
 struct value *job_file_list(struct arena *, const char *id) NONNULL_RESULT;
-/* For reading. -1 unless it is a private file of this user's. */
+/* Opens it for reading. Returns -1 unless it is private to this user. */
 int job_file_open(const char *path);
 bool job_file_is_running(int fd);
 /* Removes the entry of a directory if it is a job's file that has expired. */

@@ -18,7 +18,7 @@
 #include "thin/register.h"
 
 #define TERM_SECONDS 1.0
-/* What outlasts KILL by this much is another user's, or stuck in the kernel. */
+/* A process that outlasts KILL by this much belongs to another user, or is stuck in the kernel. */
 #define KILL_MICROSECONDS 500000
 #define DRAIN_ROUNDS 64
 
@@ -92,7 +92,7 @@ ledger_receive(struct ledger *l, int *socket)
 	}
 }
 
-/* With its reader gone, a package manager would die of SIGPIPE. */
+/* If nobody read its output, a package manager would block or die of SIGPIPE. */
 static void
 discard_output(int *fd)
 {
@@ -119,7 +119,8 @@ end_program(struct program *p, int64_t since, bool force)
 	if (p->tree.len > 0)
 		return process_tree_signal(&p->tree, now >= p->kill_at ? SIGKILL : 0) &&
 		    now < p->kill_at + KILL_MICROSECONDS;
-	/* What a program leaves running when it finishes, it leaves on purpose. */
+	/* A program that has finished may have started a daemon on purpose, so that is left alone.
+	 */
 	if (p->grace > 0 && kill(p->pid, 0) < 0 && errno == ESRCH)
 		return false;
 	if (!force && (double)(now - since) < p->grace * 1e6)

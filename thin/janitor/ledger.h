@@ -32,9 +32,9 @@ struct ledger {
 };
 
 struct ledger ledger_new(struct arena *);
-/* `record` is terminated. `outputs` become the ledger's. */
+/* Applies one record, which must be terminated. The ledger takes over the two descriptors. */
 void ledger_take(struct ledger *, struct str record, const int outputs[2]);
-/* Takes all that is waiting. Closes the socket once nobody holds its other end. */
+/* Takes all records that are waiting. Closes the socket once nobody holds its other end. */
 void ledger_receive(struct ledger *, int *socket);
 void ledger_drop_program(struct ledger *, size_t index);
 
@@ -43,9 +43,9 @@ void ledger_drop_program(struct ledger *, size_t index);
  * over, or all with `force`, get TERM and a second later KILL. Call it until `len` is 0.
  */
 void ledger_end_programs(struct ledger *, int64_t since, bool force);
-/* How many are still being left to finish. */
+/* How many programs are still in their grace time. */
 size_t ledger_graced(const struct ledger *);
-/* Goes on after a failure, and reports the last. */
+/* Removes the registered paths. It goes on after a failure, and reports the last one. */
 int ledger_remove_paths(struct ledger *, struct err *);
 
 #endif

@@ -24,15 +24,15 @@ relay_new(struct liveness liveness)
 		.liveness = liveness };
 
 	stream_free(&r.agent);
-	stream_free(&r.complaints);
+	stream_free(&r.agent_stderr);
 	return r;
 }
 
 void
-relay_attach(struct relay *r, int agent_socket, int complaints)
+relay_attach(struct relay *r, int agent_socket, int agent_stderr)
 {
 	r->agent = stream_new(agent_socket, agent_socket);
-	r->complaints = stream_new(complaints, -1);
+	r->agent_stderr = stream_new(agent_stderr, -1);
 }
 
 void
@@ -106,7 +106,7 @@ serve_agent(struct relay *r, bool all)
 		r->gather_until = header.type == MESSAGE_STATE ? clock_deadline(GATHER_SECONDS) : 0;
 	}
 	for (;;) {
-		struct str unread = str_slice(stream_unread(&r->complaints), 0, NOTE_MAX);
+		struct str unread = str_slice(stream_unread(&r->agent_stderr), 0, NOTE_MAX);
 		struct str line;
 		struct str rest;
 
@@ -116,7 +116,7 @@ serve_agent(struct relay *r, bool all)
 		str_skip(&line, "agent: ");
 		str_skip(&line, "warning: ");
 		relay_note(r, line);
-		stream_consume(&r->complaints, taken);
+		stream_consume(&r->agent_stderr, taken);
 	}
 }
 
@@ -127,7 +127,7 @@ relay_watch(struct relay *r, struct pollfd fds[RELAY_FDS])
 
 	stream_watch(&r->master, fds);
 	stream_watch(&r->agent, fds + STREAM_FDS);
-	stream_watch(&r->complaints, fds + 2 * STREAM_FDS);
+	stream_watch(&r->agent_stderr, fds + 2 * STREAM_FDS);
 	if (clock_microseconds() >= r->gather_until)
 		return due;
 	fds[STREAM_FDS].events = 0;
@@ -139,7 +139,7 @@ relay_turn(struct relay *r, const struct pollfd fds[RELAY_FDS])
 {
 	stream_pump(&r->master, fds);
 	stream_pump(&r->agent, fds + STREAM_FDS);
-	stream_pump(&r->complaints, fds + 2 * STREAM_FDS);
+	stream_pump(&r->agent_stderr, fds + 2 * STREAM_FDS);
 	serve_agent(r, false);
 	serve_master(r);
 }
@@ -147,13 +147,13 @@ relay_turn(struct relay *r, const struct pollfd fds[RELAY_FDS])
 void
 relay_detach(struct relay *r)
 {
-	while (stream_fill(&r->agent) || stream_fill(&r->complaints))
+	while (stream_fill(&r->agent) || stream_fill(&r->agent_stderr))
 		continue;
 	serve_agent(r, true);
 	fd_close(&r->agent.in);
-	fd_close(&r->complaints.in);
+	fd_close(&r->agent_stderr.in);
 	stream_free(&r->agent);
-	stream_free(&r->complaints);
+	stream_free(&r->agent_stderr);
 }
 
 void

@@ -19,16 +19,16 @@
 struct relay {
 	struct stream master;
 	struct stream agent;
-	struct stream complaints; /* the agent's standard error */
+	struct stream agent_stderr;
 	struct liveness liveness;
-	enum stop stop; /* a master that is gone has said STOP_NOW */
+	enum stop stop; /* STOP_NOW also if the master is gone */
 	bool lock_wanted;
-	int64_t gather_until; /* till then, what the agent sends is left waiting */
+	int64_t gather_until; /* until then the agent is not read, so that results form a batch */
 };
 
-/* The master is on the standard streams. */
+/* The master is reached through standard input and output. */
 struct relay relay_new(struct liveness);
-void relay_attach(struct relay *, int agent_socket, int complaints);
+void relay_attach(struct relay *, int agent_socket, int agent_stderr);
 /* Passes on all that a dead agent has left, and closes its descriptors. */
 void relay_detach(struct relay *);
 /* Tells the master how it all went, and waits until that is sent or the link is dead. */

@@ -107,9 +107,11 @@ replace_by_link(struct state *st, const struct link *link, bool is_dir)
 		return err_set(st->err,
 		    "a %s is where the link %s should be; set force or backupname to replace it",
 		    is_dir ? "directory" : "file", link->path);
-	if (remove_check(st->task, aside != NULL ? aside : link->path) < 0)
+	const char *remark = remove_remark(st->task, aside != NULL ? aside : link->path);
+
+	if (remark == NULL)
 		return -1;
-	if (!state_may_change(st, "replace %s by a link to %s", link->path, link->target))
+	if (!state_may_change(st, "replace %s by a link to %s%s", link->path, link->target, remark))
 		return 0;
 	if (aside != NULL)
 		rc = link->rename_only ? move_rename(st->task, link->path, aside) :

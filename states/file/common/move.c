@@ -162,6 +162,9 @@ move_check(struct task *t, const char *from, bool follow, const char *to)
 	const char *origin = follow ? paths_real(t, from) : paths_real_name(t, from);
 	const char *goal = paths_real_name(t, to);
 
+	/* A copy may replace a hard link to its original, which a rename would leave as it is. */
+	if (follow && fs_is_file(origin) && fs_is_file(goal) && strcmp(origin, goal) != 0)
+		return remove_check(t, to);
 	if (lies_within(t, origin, goal) || lies_within(t, goal, origin))
 		return err_set(
 		    t->err, "%s and %s are the same, or one lies in the other", from, to);

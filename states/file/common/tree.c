@@ -107,9 +107,7 @@ is_below_link(struct arena *ar, const struct tree *tree, const char *path)
 	return false;
 }
 
-/*
- * A link to something outside the roots would mean nothing on the target: that is copied instead.
- */
+/* A link that leads out of the roots would mean nothing on the host, so its target is copied. */
 static bool
 stays_link(
     struct arena *ar, const struct tree *tree, const char *path, const struct value *description)

@@ -22,14 +22,14 @@ struct tree_args {
 
 extern const struct arg_spec tree_spec[];
 
-/* Each dict goes by the path from the top. */
+/* The paths in it are relative to the directory. */
 struct tree {
 	const char *url; /* without a final slash */
 	const char *query; /* with its question mark */
 	struct value *files; /* descriptions, for master_file_of() */
 	struct value *links; /* their targets */
-	struct value
-	    *dirs; /* a sorted list: those that hold a chosen file, or were chosen themselves */
+	/* A sorted list of those that hold a chosen file, or were chosen themselves. */
+	struct value *dirs;
 };
 
 int tree_list(struct task *, const struct tree_args *, struct tree *);

@@ -44,7 +44,7 @@ struct cp_args {
 #define DEST_ROW ARG(struct cp_args, dest, ARG_ANY, "where to put it", .required = true)
 #define SALTENV_ROW ARG(struct cp_args, saltenv, ARG_TEXT, "the environment")
 #define MAKEDIRS_ROW ARG(struct cp_args, makedirs, ARG_BOOL, "make missing parent directories")
-#define GZIP_ROW ARG_WITHOUT_EFFECT("gzip", "compression is the connection's business")
+#define GZIP_ROW ARG_WITHOUT_EFFECT("gzip", "the connection has its own compression")
 #define RENDER_ROW \
 	ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest", .roles = ROLE_TEMPLATE)
 #define HASH_ROW \

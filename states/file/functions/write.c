@@ -73,7 +73,8 @@ open_in_place(struct task *t, const struct write_args *a, int flags)
 
 /* Closes the file, and gives `result` if the write has `succeeded`. */
 static struct value *
-conclude(struct task *t, const struct write_args *a, int fd, bool succeeded, struct value *result)
+close_written(
+    struct task *t, const struct write_args *a, int fd, bool succeeded, struct value *result)
 {
 	if (!succeeded)
 		result = err_null_sys(t->err, "cannot write %s", a->path);
@@ -112,7 +113,7 @@ write_whole(struct task *t, const struct write_args *a, struct str contents, str
 	if (is_replaceable(path))
 		return writer_replace(t, path, contents, PERMS_ANY) < 0 ? NULL : result;
 	int fd = open_in_place(t, a, O_WRONLY | O_TRUNC);
-	return fd < 0 ? NULL : conclude(t, a, fd, fd_write(fd, contents) == 0, result);
+	return fd < 0 ? NULL : close_written(t, a, fd, fd_write(fd, contents) == 0, result);
 }
 
 static struct value *
@@ -150,7 +151,7 @@ file_append(struct task *t, const void *args)
 	if (lseek(fd, -1, SEEK_END) >= 0 && read(fd, &last, 1) == 1 && last != '\n')
 		buf_add_char(&text, '\n');
 	struct value *result = join_lines(t, args, "Wrote", &text);
-	return conclude(t, args, fd, fd_write(fd, buf_str(&text)) == 0, result);
+	return close_written(t, args, fd, fd_write(fd, buf_str(&text)) == 0, result);
 }
 
 static struct value *
@@ -159,7 +160,7 @@ file_truncate(struct task *t, const void *args)
 	const struct write_args *a = args;
 	int fd = open_in_place(t, a, O_WRONLY);
 
-	return fd < 0 ? NULL : conclude(t, a, fd, ftruncate(fd, a->offset) == 0, value_none());
+	return fd < 0 ? NULL : close_written(t, a, fd, ftruncate(fd, a->offset) == 0, value_none());
 }
 
 static struct value *
@@ -173,7 +174,7 @@ file_seek_write(struct task *t, const void *args)
 
 	return fd < 0 ?
 	    NULL :
-	    conclude(t, a, fd,
+	    close_written(t, a, fd,
 		lseek(fd, a->offset, SEEK_SET) >= 0 && fd_write(fd, data) == 0 && fsync(fd) == 0,
 		count);
 }
