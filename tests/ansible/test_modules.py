@@ -239,7 +239,7 @@ def test_interpreters_are_set_for_each_host(box):
     assert results["a"]["via"] == "a" and "needs Python 3" in results["b"]
     sh("rm /usr/bin/python3; rm -f /usr/bin/python /usr/local/bin/python*")
     assert box.local("ansible.call", "ping").value == (
-        "the module ping needs Python 3, which this host does not have")
+        "the Ansible module ping needs Python 3, which this host does not have")
     assert box.local("ansible.call", "s").status == 0
 
 

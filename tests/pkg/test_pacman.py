@@ -8,11 +8,16 @@ from box import CONFIG, THINCTL, sh, wait_until, write
 from pkg.tiny_packages import REPO, become, change, log_calls
 
 
+def become_arch_linux(option=""):
+    become("arch", "Arch Linux")
+    write("/etc/pacman.conf",
+          f"[options]\nSigLevel = Never\n{option}\n[demo]\nServer = file://{REPO}\n")
+    sh(f"mkdir -p {REPO} /var/lib/pacman /var/cache/pacman/pkg")
+
+
 @pytest.fixture(autouse=True)
 def arch_linux(box):
-    become("arch", "Arch Linux")
-    write("/etc/pacman.conf", f"[options]\nSigLevel = Never\n[demo]\nServer = file://{REPO}\n")
-    sh(f"mkdir -p {REPO} /var/lib/pacman /var/cache/pacman/pkg")
+    become_arch_linux()
 
 
 def package(name, version, *fields):
@@ -41,6 +46,9 @@ def test_packages(box):
     assert converge(box, "pkg.downloaded", "demo-b") == {"demo-b": change("", "1.0-1")}
     assert list(converge(box, "pkg.group_installed", "tools")) == ["demo-b"]
     publish(package("demo-a", "2.0-1", "depend = demo-lib"), package("demo-b", "2.0-1"))
+    assert list(converge(box, "pkg.removed", "demo-b")) == ["demo-b"]
+    assert list(converge(box, "pkg.installed", "demo-b")) == ["demo-b"]
+    sh(f"pacman -U --noconfirm {REPO}/demo-b-1.0-1-any.pkg.tar.gz")
     assert box.call("pkg.list_upgrades") == {"demo-a": "2.0-1", "demo-b": "2.0-1"}
     assert converge(box, "pkg.latest", "demo-a") == {"demo-a": change("1.0-1", "2.0-1")}
     assert converge(box, "pkg.uptodate", "all") == {"demo-b": change("1.0-1", "2.0-1")}

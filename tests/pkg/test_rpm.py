@@ -16,6 +16,7 @@ VERSIONLOCK = r"""
     *'versionlock list') cat /run/locks ;;
     *' add '*) rpm -q --qf '%{NAME}-0:%{VERSION}-%{RELEASE}.*\n' $name >>/run/locks ;;
     *' delete '*) sed -i "/^$name-[0-9]*:/d" /run/locks ;;
+    *--disableplugin=versionlock*) exec /usr/bin/dnf "$@" ;;
     *) exec /usr/bin/dnf $(sed 's/\(.*\)-[0-9]*:.*/--exclude=\1/' /run/locks) "$@" ;;
     esac
     """

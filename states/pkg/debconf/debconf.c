@@ -33,7 +33,7 @@ open_debconf(struct task *t, const char *saltenv, struct pkg *p)
 	return p->manager == &pkg_apt ? 0 : pkg_cannot(p, "debconf");
 }
 
-/* Through standard input, since answers may be passwords. */
+/* The answers go through standard input, since some may be passwords. */
 static int
 load(struct pkg *p, struct str answers)
 {
@@ -44,7 +44,10 @@ load(struct pkg *p, struct str answers)
 
 	if (pkg_run(p, tool, &result) < 0)
 		return -1;
-	return result.status == 0 ? 0 : tool_failed(p->task, tool.argv, &result);
+	/* It skips a line with an unknown type or too few words, and only warns of that. */
+	if (result.status != 0 || str_find(result.err, STR("skipping line")) != STR_NOT_FOUND)
+		return tool_failed(p->task, tool.argv, &result);
+	return 0;
 }
 
 int
@@ -162,8 +165,11 @@ set_answer(struct state *st, struct pkg *p, const struct value *current, struct 
 		return err_set(st->err, "%s needs a type and a value", answer.question);
 	answer.value = value_given(value) ? value_show_text(st->arena, value) : "";
 	if (strcmp(answer.type, "boolean") == 0)
-		answer.value =
-		    value_truthy(value) && !value_is_text(value, "false") ? "true" : "false";
+		answer.value = value_truthy(value) &&
+			!str_among(
+			    str_ascii_lower(st->arena, str_of(answer.value)), "false no off 0") ?
+		    "true" :
+		    "false";
 	const char *line = answer_line(p, &answer);
 	if (line == NULL)
 		return -1;

@@ -9,11 +9,13 @@
 #include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "states/lib/text_file.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 
 #define APK_INSTALLED "/lib/apk/db/installed"
+#define APK_WORLD "/etc/apk/world"
 
 static struct words
 apk_command(struct pkg *p, const char *verb)
@@ -21,6 +23,8 @@ apk_command(struct pkg *p, const char *verb)
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS("apk", verb, "--no-progress"));
+	if (p->preview != NULL)
+		words_add(&argv, "--simulate");
 	if (p->options->skip_verify)
 		words_add(&argv, "--allow-untrusted");
 	if (p->fromrepo != NULL)
@@ -171,6 +175,34 @@ apk_available(struct pkg *p, const char *const *names)
 	return packages;
 }
 
+/* A simulation has lines such as "(1/2) Upgrading musl (1.2.5-r0 -> 1.2.5-r1)". */
+static int
+transact(struct pkg *p, const struct words *argv)
+{
+	struct str line;
+	struct str skipped;
+	struct str verb;
+	struct str name;
+	struct str version;
+
+	if (p->preview == NULL)
+		return pkg_change(p, argv->items);
+	const char *text = pkg_query(p, argv->items, 0);
+	if (text == NULL)
+		return -1;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		if (!str_starts(line, "(") || !str_cut(line, ") ", &skipped, &line) ||
+		    !str_next_word(&line, &verb) || !str_next_word(&line, &name) ||
+		    !str_cut(line, "(", &skipped, &line) || !str_cut(line, ")", &version, &skipped))
+			continue;
+		if (str_find(version, STR(" -> ")) != STR_NOT_FOUND)
+			str_cut(version, " -> ", &skipped, &version);
+		pkg_note_preview(p, str_slice(name, 0, str_find(name, STR("@"))),
+		    str_is(verb, "Purging") ? STR("") : version);
+	}
+	return 0;
+}
+
 static int
 apk_install(struct pkg *p, const struct pkg_request *request)
 {
@@ -202,11 +234,11 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 		words_add(&add, "--upgrade");
 	words_add(&add, "--");
 	words_extend(&add, packages.items);
-	if (pkg_change(p, add.items) < 0)
+	if (transact(p, &add) < 0)
 		return -1;
 	words_extend(&fix, WORDS("--reinstall", "--"));
 	words_extend(&fix, present.items);
-	return p->options->reinstall && present.len > 0 ? pkg_change(p, fix.items) : 0;
+	return p->options->reinstall && present.len > 0 ? transact(p, &fix) : 0;
 }
 
 static int
@@ -218,37 +250,72 @@ apk_remove(struct pkg *p, const struct value *targets, bool purge)
 		words_add(&argv, "--purge");
 	words_add(&argv, "--");
 	words_extend(&argv, pkg_names(p->arena, targets));
-	return pkg_change(p, argv.items);
-}
-
-/* From lines such as "(1/2) Upgrading musl (1.2.5-r0 -> 1.2.5-r1)". */
-static struct value *
-apk_upgrades(struct pkg *p, UNUSED bool thorough)
-{
-	struct words argv = apk_command(p, "upgrade");
-	struct value *targets = dict_new(p->arena);
-	struct str line;
-	struct str skipped;
-	struct str name;
-
-	words_add(&argv, "--simulate");
-	const char *text = pkg_query(p, argv.items, 0);
-	if (text == NULL)
-		return NULL;
-	for (struct str rest = str_of(text); str_next_line(&rest, &line);)
-		if (str_cut(line, ") Upgrading ", &skipped, &line) && str_next_word(&line, &name) &&
-		    str_cut(line, " -> ", &skipped, &line))
-			dict_put(targets, value_str(p->arena, name),
-			    value_str(p->arena, str_slice(line, 0, str_find(line, STR(")")))));
-	return targets;
+	return transact(p, &argv);
 }
 
 static int
 apk_upgrade(struct pkg *p, UNUSED bool thorough)
 {
-	if (p->options->downloadonly)
-		return pkg_cannot(p, "downloading packages");
-	return pkg_change(p, apk_command(p, "upgrade").items);
+	struct words argv = apk_command(p, "upgrade");
+
+	return p->options->downloadonly ? pkg_cannot(p, "downloading packages") :
+					  transact(p, &argv);
+}
+
+static struct value *
+apk_upgrades(struct pkg *p, bool thorough)
+{
+	const struct pkg_database *database = pkg_database(p);
+	struct pkg trial = *p;
+
+	trial.preview = dict_new(p->arena);
+	if (database == NULL || apk_upgrade(&trial, thorough) < 0)
+		return NULL;
+	for (size_t i = trial.preview->len; i-- > 0;)
+		if (!value_truthy(trial.preview->items[i]) ||
+		    dict_find(database->installed, trial.preview->keys[i]) == NULL)
+			container_remove_at(trial.preview, i);
+	return trial.preview;
+}
+
+/* A hold is an entry of the world file with an upper limit, such as "vim=9.0-r1" or "vim<10". */
+static struct value *
+apk_holds(struct pkg *p)
+{
+	struct value *holds = dict_new(p->arena);
+	struct text_file world;
+	struct str word;
+
+	if (text_file_read(p->task, APK_WORLD, NULL, &world) < 0)
+		return NULL;
+	while (str_next_word(&world.old, &word)) {
+		const char *entry = str_dup(p->arena, word);
+		const char *limit = entry + strcspn(entry, "<>=~");
+
+		/* "><" is followed by the checksum of a package that came from a file. */
+		if (*entry != '!' && *limit != '\0' && (*limit != '>' || limit[1] == '<'))
+			dict_put(holds,
+			    value_str(p->arena, str_slice(word, 0, strcspn(entry, "@<>=~"))),
+			    value_none());
+	}
+	return holds;
+}
+
+static int
+apk_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version, bool hold)
+{
+	const struct pkg_database *database = pkg_database(p);
+	struct words argv = apk_command(p, "add");
+
+	if (database == NULL)
+		return -1;
+	const struct value *installed = pkg_version_text(p->arena, database->installed, name);
+
+	if (!value_truthy(installed))
+		return err_set(p->err, "apk cannot hold %s, which is not installed", name);
+	words_extend(&argv,
+	    WORDS("--", hold ? str_printf(p->arena, "%s=%s", name, installed->str.ptr) : name));
+	return pkg_change(p, argv.items);
 }
 
 static const char *
@@ -276,6 +343,7 @@ const struct pkg_manager pkg_apk = {
 	.busy = WORDS("Unable to lock database: temporary error",
 	    "Unable to lock database: Resource temporarily"),
 	.suffix = ".apk",
+	.pins_versions = true,
 	.read = apk_read,
 	.refresh = apk_refresh,
 	.available = apk_available,
@@ -283,6 +351,8 @@ const struct pkg_manager pkg_apk = {
 	.remove = apk_remove,
 	.upgrades = apk_upgrades,
 	.upgrade = apk_upgrade,
+	.holds = apk_holds,
+	.set_hold = apk_set_hold,
 	.identify = apk_identify,
 	.owner = apk_owner,
 	.provider = apk_provider,

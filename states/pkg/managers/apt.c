@@ -70,14 +70,21 @@ apt_get(struct pkg *p)
 		words_add(&argv,
 		    value_truthy(o->install_recommends) ? "--install-recommends" :
 							  "--no-install-recommends");
+	/* These are what --force-yes allows, less the changing of held packages. */
 	if (o->force_yes)
-		words_add(&argv, "--force-yes");
+		words_extend(&argv,
+		    WORDS("--allow-downgrades", "--allow-remove-essential",
+			"--allow-unauthenticated"));
 	if (o->skip_verify)
 		words_add(&argv, "--allow-unauthenticated");
 	if (o->allow_downgrades)
 		words_add(&argv, "--allow-downgrades");
 	if (o->downloadonly)
 		words_add(&argv, "--download-only");
+	if (p->preview != NULL)
+		words_add(&argv, "--simulate");
+	if (p->preview != NULL || o->downloadonly)
+		words_add(&argv, "--allow-change-held-packages");
 	add_release(p, &argv);
 	return argv;
 }
@@ -141,7 +148,9 @@ static struct value *
 apt_refresh(struct pkg *p)
 {
 	int64_t valid = p->options->cache_valid_time;
+	struct proc_result result;
 	struct stat lists;
+	struct str line;
 
 	if (p->packed == NULL && valid > 0 && stat(APT_LISTS, &lists) == 0 &&
 	    time(NULL) - lists.st_mtime < valid)
@@ -155,8 +164,14 @@ apt_refresh(struct pkg *p)
 	if (p->options->insists)
 		words_extend(&argv, WORDS("-o", "APT::Update::Error-Mode=any"));
 	words_add(&argv, "update");
-	const char *text = pkg_query(p, argv.items, 0);
-	return text != NULL ? read_update(p->arena, str_of(text)) : NULL;
+	if (pkg_inspect(p, argv.items, &result) < 0 ||
+	    (result.status != 0 && tool_failed(p->task, argv.items, &result) < 0))
+		return NULL;
+	/* To apt, a server that cannot be reached is only worth a warning. */
+	while (str_next_line(&result.err, &line))
+		if (str_skip(&line, "W: ") && str_starts(line, "Failed to fetch"))
+			pkg_note_stale_lists(p, line);
+	return read_update(p->arena, result.out);
 }
 
 /* Reads "apt-cache policy": under each name its candidate, and further in its versions. */
@@ -200,6 +215,33 @@ apt_candidates(struct pkg *p, const char *const *names)
 	return read_policy(p, names, true);
 }
 
+/* A simulation has lines such as "Inst vim [8.2] (9.0 stable [amd64])" and "Remv nano [7.2]". */
+static int
+transact(struct pkg *p, const struct words *argv)
+{
+	struct str line;
+	struct str name;
+
+	if (p->preview == NULL)
+		return pkg_change(p, argv->items);
+	const char *text = pkg_query(p, argv->items, 0);
+	if (text == NULL)
+		return -1;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		bool installs = str_skip(&line, "Inst ");
+		struct str version = STR("");
+		struct str old;
+
+		if ((!installs && !str_skip(&line, "Remv ") && !str_skip(&line, "Purg ")) ||
+		    !str_next_word(&line, &name))
+			continue;
+		if (installs && str_cut(line, "(", &old, &line))
+			str_next_word(&line, &version);
+		pkg_note_preview(p, name, version);
+	}
+	return 0;
+}
+
 static int
 apt_install(struct pkg *p, const struct pkg_request *request)
 {
@@ -232,7 +274,7 @@ apt_install(struct pkg *p, const struct pkg_request *request)
 		words_add(&argv, "--reinstall");
 	words_extend(&argv, WORDS("install", "--"));
 	words_extend(&argv, packages.items);
-	return pkg_change(p, argv.items);
+	return transact(p, &argv);
 }
 
 static int
@@ -242,39 +284,31 @@ apt_remove(struct pkg *p, const struct value *targets, bool purge)
 
 	words_extend(&argv, WORDS(purge ? "purge" : "remove", "--"));
 	words_extend(&argv, pkg_names(p->arena, targets));
-	return pkg_change(p, argv.items);
+	return transact(p, &argv);
 }
 
-/* The packages of those lines of a simulation that start with `verb`, with their new versions. */
+/* The packages that a command of apt-get would remove, or else those that it would install. */
 static struct value *
-simulate(struct pkg *p, const char *command, const char *verb)
+simulate(const struct pkg *p, const char *command, bool removed)
 {
-	struct words argv = apt_get(p);
-	struct value *targets = dict_new(p->arena);
-	struct str line;
-	struct str name;
+	struct pkg trial = *p;
 
-	words_extend(&argv, WORDS("--simulate", command));
-	const char *text = pkg_query(p, argv.items, 0);
-	if (text == NULL)
+	trial.preview = dict_new(p->arena);
+	struct words argv = apt_get(&trial);
+
+	words_add(&argv, command);
+	if (transact(&trial, &argv) < 0)
 		return NULL;
-	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
-		struct str version = STR("");
-		struct str old;
-
-		if (!str_skip(&line, verb) || !str_next_word(&line, &name))
-			continue;
-		if (str_cut(line, "(", &old, &line))
-			str_next_word(&line, &version);
-		dict_put(targets, value_str(p->arena, name), value_str(p->arena, version));
-	}
-	return targets;
+	for (size_t i = trial.preview->len; i-- > 0;)
+		if (value_truthy(trial.preview->items[i]) == removed)
+			container_remove_at(trial.preview, i);
+	return trial.preview;
 }
 
 static struct value *
 apt_upgrades(struct pkg *p, bool thorough)
 {
-	return simulate(p, thorough ? "dist-upgrade" : "upgrade", "Inst ");
+	return simulate(p, thorough ? "dist-upgrade" : "upgrade", false);
 }
 
 static int
@@ -283,13 +317,13 @@ apt_upgrade(struct pkg *p, bool thorough)
 	struct words argv = apt_get(p);
 
 	words_add(&argv, thorough ? "dist-upgrade" : "upgrade");
-	return pkg_change(p, argv.items);
+	return transact(p, &argv);
 }
 
 static struct value *
 apt_unneeded(struct pkg *p)
 {
-	const struct value *targets = simulate(p, "autoremove", "Remv ");
+	const struct value *targets = simulate(p, "autoremove", true);
 
 	return targets != NULL ? value_sorted_keys(p->arena, targets) : NULL;
 }
@@ -316,7 +350,7 @@ const struct pkg_manager pkg_apt = {
 	.suffix = ".deb",
 	.cache = "/var/cache/apt/archives",
 	.architecture_mark = ':',
-	.overrides_holds = true,
+
 	.refreshes_privately = true,
 
 	.read = dpkg_read,

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -36,7 +35,9 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	const struct pkg_options *o = p->options;
 	struct words argv = words_new(p->arena);
 
-	words_extend(&argv, WORDS(p->manager->program, "--quiet", "--assumeyes"));
+	words_add(&argv, p->manager->program);
+	words_extend(
+	    &argv, p->preview != NULL ? WORDS("--assumeno") : WORDS("--quiet", "--assumeyes"));
 	packed_add_options(p, &argv);
 	if (p->fromrepo != NULL) {
 		words_extend(&argv,
@@ -59,12 +60,59 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	return argv.items;
 }
 
+/*
+ * Reads the table that precedes the question "Is this ok". Under headings such as "Removing
+ * dependent packages:", each row starts with one space and has a name, an architecture and a
+ * version. The rest of a row may be on the next line.
+ */
+static void
+read_preview(struct pkg *p, struct str text)
+{
+	struct str heading = STR("");
+	struct str line;
+	struct str name;
+	struct str architecture;
+	struct str version;
+
+	for (struct str row = text; str_next_line(&text, &line); row = text) {
+		if (!str_starts(line, " ")) {
+			heading =
+			    str_ends(line, ":") && !str_starts(line, "Skipp") ? line : STR("");
+		} else if (heading.len == 0 || !str_next_word(&row, &name) ||
+		    !str_next_word(&row, &architecture)) {
+			continue;
+		} else if (str_is(name, "replacing")) {
+			size_t dot = str_find_last(architecture, STR("."));
+
+			/* Here the second word is NAME.ARCH. */
+			if (dot != STR_NOT_FOUND)
+				pkg_note_preview(p,
+				    rpm_name(p->arena, str_slice(architecture, 0, dot),
+					str_from(architecture, dot + 1)),
+				    STR(""));
+		} else if (!str_starts(line, "  ") && str_next_word(&row, &version)) {
+			pkg_note_preview(p, rpm_name(p->arena, name, architecture),
+			    str_starts(heading, "Removing") ? STR("") : version);
+		}
+	}
+}
+
 static int
 transact(struct pkg *p, const char *verb, const char *const *operands)
 {
-	return pkg_change(p,
-	    dnf_command(
-		p, WORDS(verb, p->options->downloadonly ? "--downloadonly" : NULL), operands));
+	const char *const *argv = dnf_command(
+	    p, WORDS(verb, p->options->downloadonly ? "--downloadonly" : NULL), operands);
+	struct proc_result result;
+
+	if (p->preview == NULL)
+		return pkg_change(p, argv);
+	if (pkg_inspect(p, argv, &result) < 0)
+		return -1;
+	/* Answering no gives the same status as a failure. */
+	if (result.status != 0 && str_find(result.out, STR("Transaction Summary")) == STR_NOT_FOUND)
+		return tool_failed(p->task, argv, &result);
+	read_preview(p, result.out);
+	return 0;
 }
 
 static struct value *
@@ -106,20 +154,22 @@ read_table(struct pkg *p, const char *text)
 static struct value *
 dnf_available(struct pkg *p, const char *const *names)
 {
-	const char *const *argv = dnf_command(p, WORDS("list", "--showduplicates"), names);
-	struct buf out = buf_new(p->arena);
-	struct sink sink = sink_to_buf(&out);
+	/* The plugin hides all other versions of a held package. */
+	bool past_holds = p->options->update_holds || p->sets_hold;
+	const char *const *argv = dnf_command(p,
+	    WORDS("list", "--showduplicates", past_holds ? "--disableplugin=versionlock" : NULL),
+	    names);
 	struct proc_result result;
 
-	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink, .inspects = true }, &result) <
-	    0)
+	if (pkg_inspect(p, argv, &result) < 0)
 		return NULL;
 	/* The status is the same for a broken repository and for an empty list. */
-	if (result.status != 0 && str_find(result.err, STR("No match")) == STR_NOT_FOUND) {
+	if (result.status != 0 && str_find(result.err, STR("No matching")) == STR_NOT_FOUND &&
+	    str_find(result.err, STR("No matches found.")) == STR_NOT_FOUND) {
 		tool_failed(p->task, argv, &result);
 		return NULL;
 	}
-	return read_table(p, buf_text(&out));
+	return read_table(p, result.out.ptr);
 }
 
 static const char *
@@ -208,13 +258,19 @@ name_of(struct str package)
 static struct value *
 dnf_holds(struct pkg *p)
 {
-	const char *text = pkg_query(p, dnf_command(p, WORDS("versionlock", "list"), NULL), 0);
+	const char *const *argv = dnf_command(p, WORDS("versionlock", "list"), NULL);
 	struct value *holds = dict_new(p->arena);
+	struct proc_result result;
 	struct str line;
 
-	if (text == NULL)
-		return err_null_wrap(p->err, "holds need the versionlock plugin");
-	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+	if (pkg_inspect(p, argv, &result) < 0)
+		return NULL;
+	/* Without the plugin, nothing is held. */
+	if (result.status != 0 && str_find(result.err, STR("No such command")) == STR_NOT_FOUND) {
+		tool_failed(p->task, argv, &result);
+		return NULL;
+	}
+	while (str_next_line(&result.out, &line)) {
 		if (str_skip(&line, "Package name: ")) /* dnf 5 */
 			dict_put(holds, value_str(p->arena, line), value_none());
 		else if (str_ends(line, ".*") && !str_starts(line, "!"))
@@ -229,8 +285,10 @@ dnf_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version
 {
 	if (!hold && p->manager == &pkg_yum)
 		name = str_printf(p->arena, "*:%s-[0-9]*", name);
-	return pkg_change(
-	    p, dnf_command(p, WORDS("versionlock", hold ? "add" : "delete", name), NULL));
+	if (pkg_change(
+		p, dnf_command(p, WORDS("versionlock", hold ? "add" : "delete", name), NULL)) < 0)
+		return err_wrap(p->err, "holds need the versionlock plugin");
+	return 0;
 }
 
 static struct value *

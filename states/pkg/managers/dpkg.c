@@ -108,6 +108,8 @@ add_record(struct arena *ar, struct pkg_database *database, struct record r)
 	if (!str_is(r.status, "not-installed"))
 		version_add(ar, version_order_deb,
 		    installed ? database->installed : database->leftovers, str_of(name), r.version);
+	if (!installed && !str_is(r.status, "not-installed") && !str_is(r.status, "config-files"))
+		dict_set(database->unfinished, name, value_none());
 	while (installed && str_next_field(&r.provides, ",", &provided))
 		if (str_next_word(&provided, &word))
 			dict_put(database->providers, value_str(ar, word), value_text(ar, name));
@@ -124,6 +126,7 @@ dpkg_read(struct pkg *p, struct arena *ar, struct pkg_database *database)
 		return -1;
 	database->architecture = native_architecture(ar, status);
 	database->leftovers = dict_new(ar);
+	database->unfinished = dict_new(ar);
 	database->selections = dict_new(ar);
 	database->providers = dict_new(ar);
 	while (dpkg_next_stanza(&status, &stanza))

@@ -24,6 +24,11 @@
 #define LOCK_PATIENCE_SECONDS 900
 #define LOCK_PAUSE_SECONDS 0.5
 
+/* Keys in the agent's memory. The first two hold the configuration's stamp at the last refresh. */
+#define REFRESHED_KEY "pkg.refreshed"
+#define REFRESHED_PRIVATELY_KEY "pkg.refreshed privately"
+#define STALE_KEY "pkg.stale lists"
+
 static const struct pkg_manager *const managers[] = { &pkg_apt, &pkg_dnf, &pkg_yum, &pkg_zypper,
 	&pkg_pacman, &pkg_apk };
 
@@ -140,30 +145,57 @@ pkg_database(struct pkg *p)
 	return database;
 }
 
+void
+pkg_note_stale_lists(struct pkg *p, struct str reason)
+{
+	dict_set_text(p->task->agent->memory, STALE_KEY, str_dup(p->arena, reason));
+}
+
 struct value *
 pkg_refresh(struct pkg *p)
 {
+	struct value *memory = p->task->agent->memory;
+
+	dict_take(memory, STALE_KEY);
 	struct value *result = p->manager->refresh(p);
 
-	/* Also after a failure: one broken repository fails one state, not all that follow. */
-	dict_set_text(p->task->agent->memory, p->dry ? "pkg.refreshed privately" : "pkg.refreshed",
+	if (result == NULL)
+		pkg_note_stale_lists(p, str_of(p->err->text));
+	/* A failed refresh is not repeated, so that later states can use the other repositories. */
+	dict_set_text(memory, p->dry ? REFRESHED_PRIVATELY_KEY : REFRESHED_KEY,
 	    stamp_of(p->arena, p->manager->configuration));
 	p->refreshed = true;
 	return result;
+}
+
+static bool
+wants_refresh(const struct pkg *p, bool by_default)
+{
+	return value_given(p->options->refresh) ? value_truthy(p->options->refresh) : by_default;
+}
+
+int
+pkg_require_fresh_lists(struct pkg *p, bool by_default)
+{
+	const char *reason = dict_text(p->task->agent->memory, STALE_KEY);
+
+	if (reason == NULL || !wants_refresh(p, by_default))
+		return 0;
+	return err_set(p->err,
+	    "cannot tell whether there is a later version, since the refresh was incomplete: %s",
+	    reason);
 }
 
 int
 pkg_refresh_if_due(struct pkg *p, bool by_default)
 {
 	const struct value *memory = p->task->agent->memory;
-	const struct value *asked = p->options->refresh;
 
-	if (!(value_given(asked) ? value_truthy(asked) : by_default) ||
-	    (p->dry && !p->manager->refreshes_privately))
+	if (!wants_refresh(p, by_default) || (p->dry && !p->manager->refreshes_privately))
 		return 0;
 	const char *stamp = stamp_of(p->arena, p->manager->configuration);
-	if (value_is_text(dict_get(memory, "pkg.refreshed"), stamp) ||
-	    (p->dry && value_is_text(dict_get(memory, "pkg.refreshed privately"), stamp)))
+	if (value_is_text(dict_get(memory, REFRESHED_KEY), stamp) ||
+	    (p->dry && value_is_text(dict_get(memory, REFRESHED_PRIVATELY_KEY), stamp)))
 		return 0;
 	return pkg_refresh(p) != NULL ? 0 : -1;
 }
@@ -211,6 +243,16 @@ pkg_run(struct pkg *p, struct tool tool, struct proc_result *result)
 	return -1;
 }
 
+void
+pkg_note_preview(struct pkg *p, struct str name, struct str version)
+{
+	struct value *key = value_str(p->arena, name);
+
+	/* Removing an old kernel beside a new one is no removal of the package. */
+	if (version.len > 0 || dict_find(p->preview, key) == NULL)
+		dict_put(p->preview, key, value_str(p->arena, version));
+}
+
 int
 pkg_change(struct pkg *p, const char *const *argv)
 {
@@ -221,19 +263,50 @@ pkg_change(struct pkg *p, const char *const *argv)
 	return result.status == 0 ? 0 : tool_failed(p->task, argv, &result);
 }
 
-const char *
-pkg_query(struct pkg *p, const char *const *argv, int harmless)
+int
+pkg_inspect(struct pkg *p, const char *const *argv, struct proc_result *result)
 {
 	struct buf out = buf_new(p->arena);
 	struct sink sink = sink_to_buf(&out);
+	int rc =
+	    pkg_run(p, (struct tool){ .argv = argv, .output = &sink, .inspects = true }, result);
+
+	result->out = (struct str){ buf_text(&out), out.len };
+	return rc;
+}
+
+const char *
+pkg_query(struct pkg *p, const char *const *argv, int harmless)
+{
 	struct proc_result result;
 
-	if (pkg_run(p, (struct tool){ .argv = argv, .output = &sink, .inspects = true }, &result) <
-	    0)
+	if (pkg_inspect(p, argv, &result) < 0)
 		return NULL;
 	if (result.status == 0 || result.status == harmless)
-		return buf_text(&out);
-	result.out = buf_str(&out);
+		return result.out.ptr;
+	/* apt and pacman name the unmet dependencies on standard output. */
+	if (p->preview != NULL)
+		result.err =
+		    str_of(str_printf(p->arena, "%s%.*s", result.out.ptr, STR_ARG(result.err)));
+	tool_failed(p->task, argv, &result);
+	return NULL;
+}
+
+const char *
+pkg_query_database(struct pkg *p, const char *const *argv, const char *expected)
+{
+	struct proc_result result;
+	struct str line;
+
+	if (pkg_inspect(p, argv, &result) < 0)
+		return NULL;
+	bool failed = result.status != 0 && result.status != 1;
+
+	for (struct str rest = result.err; str_next_line(&rest, &line);)
+		failed |= str_starts(line, "error:") &&
+		    (expected == NULL || str_find(line, str_of(expected)) == STR_NOT_FOUND);
+	if (!failed)
+		return result.out.ptr;
 	tool_failed(p->task, argv, &result);
 	return NULL;
 }

@@ -1,6 +1,8 @@
 /*
- * The one interface to package managers. Throughout, "packages" are a dict from names to lists of
- * versions, oldest first, and "targets" a dict from names to one version each, or to None.
+ * The one interface to package managers. Two shapes of dict recur in it:
+ *
+ * - "packages" map each name to a list of versions, oldest first: {kernel: [6.1-1, 6.2-1]}.
+ * - "requested packages" map each name to one version, or to None for any: {vim: 9.0, git: None}.
  */
 #ifndef THINCTL_STATES_PKG_MANAGERS_MANAGER_H
 #define THINCTL_STATES_PKG_MANAGERS_MANAGER_H
@@ -29,8 +31,15 @@ struct pkg {
 	const struct pkg_options *options;
 	const char *fromrepo; /* NULL for any */
 	const char *packed; /* the folder with the settings for a bundle's repository, or NULL */
-	bool dry;
-	bool refreshed; /* by this state or function itself */
+	bool dry; /* the state is in a dry run */
+	bool refreshed; /* this state or function itself has refreshed the lists */
+	bool sets_hold; /* the state has a `hold` argument, so it may move the held packages it
+			   names */
+	/*
+	 * If this is not NULL, a back end only simulates a transaction, and notes here each package
+	 * that would change: with its new version, or with "" if it would be removed.
+	 */
+	struct value *preview;
 };
 
 struct pkg_database {
@@ -38,6 +47,7 @@ struct pkg_database {
 	const char *architecture; /* the native one, if names can have others */
 	/* Only dpkg has these. */
 	struct value *leftovers; /* packages that are removed and not purged, or half installed */
+	struct value *unfinished; /* the names of those that are half installed, as keys */
 	struct value *selections; /* names to install, hold, deinstall or purge */
 	struct value *providers; /* virtual names to an installed package that provides each */
 };
@@ -59,7 +69,7 @@ struct pkg_manager {
 	const char *suffix; /* of package files */
 	const char *cache; /* the directory of downloaded packages */
 	char architecture_mark; /* between a name and its architecture, or 0 */
-	bool overrides_holds; /* without update_holds */
+	bool pins_versions; /* installing a given version or file also holds the package there */
 	bool refreshes_privately; /* in a dry run, `refresh` leaves the machine alone */
 
 	/* Allocates in the given arena. */
@@ -73,6 +83,8 @@ struct pkg_manager {
 	/* The targets of an upgrade, and the upgrade. */
 	struct value *(*upgrades)(struct pkg *, bool thorough);
 	int (*upgrade)(struct pkg *, bool thorough);
+	/* The held names or globs, each with None or with the versions that the hold is for. */
+	struct value *(*holds)(struct pkg *);
 	/* A package file's name and version, with a space between them. */
 	const char *(*identify)(struct pkg *, const char *path);
 	/* The installed package that owns a path, or that provides a name; "" if none does. */
@@ -85,8 +97,7 @@ struct pkg_manager {
 	 * Like `available`, but only the version that it prefers. Without it, that is the newest.
 	 */
 	struct value *(*candidates)(struct pkg *, const char *const *names);
-	/* The held targets. A version is given only where a hold can be for one. */
-	struct value *(*holds)(struct pkg *);
+
 	int (*set_hold)(struct pkg *, const char *name, const struct value *version, bool hold);
 	bool holds_versions;
 	/* Names to what pkg.info_installed says of each. */
@@ -130,11 +141,25 @@ struct value *pkg_refresh(struct pkg *);
  */
 int pkg_refresh_if_due(struct pkg *, bool by_default);
 
+/* Fails if the state wanted fresh lists, and the latest refresh did not reach every repository. */
+int pkg_require_fresh_lists(struct pkg *, bool by_default);
+/* For back ends: notes that a refresh, though it succeeded, left a repository out. */
+void pkg_note_stale_lists(struct pkg *, struct str reason);
+
 /* For back ends. Runs one of the manager's programs, again and again while its lock is taken. */
 int pkg_run(struct pkg *, struct tool, struct proc_result *);
+/* For `preview`: notes a package's new version, or its removal if `version` is empty. */
+void pkg_note_preview(struct pkg *, struct str name, struct str version);
 /* Runs one that changes packages. A status other than 0 is an error. */
 int pkg_change(struct pkg *, const char *const *argv);
-/* The output, of any size, of one that only looks. Besides 0, `harmless` is a good status. */
+/* Runs one that leaves the packages alone. Its output may have any size, and is terminated. */
+int pkg_inspect(struct pkg *, const char *const *argv, struct proc_result *);
+/* The output of such a program. A status other than 0 or `harmless` is an error. */
 const char *pkg_query(struct pkg *, const char *const *argv, int harmless);
+/*
+ * The same for rpm and pacman, whose status does not tell "no such package" from "cannot read the
+ * database". Any line with "error:" is a failure, unless it holds `expected`, which may be NULL.
+ */
+const char *pkg_query_database(struct pkg *, const char *const *argv, const char *expected);
 
 #endif

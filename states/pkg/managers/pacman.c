@@ -17,14 +17,34 @@ pacman_command(struct pkg *p, const char *operation)
 	struct words argv = words_new(p->arena);
 
 	words_extend(&argv, WORDS("pacman", operation, "--noconfirm", "--noprogressbar"));
+	if (p->preview != NULL)
+		words_extend(&argv,
+		    WORDS(
+			"--print-format", strcmp(operation, "--remove") == 0 ? "=%n " : "=%n %v"));
 	return argv;
+}
+
+static int
+transact(struct pkg *p, const struct words *argv)
+{
+	struct str line;
+	struct str name;
+
+	if (p->preview == NULL)
+		return pkg_change(p, argv->items);
+	const char *text = pkg_query(p, argv->items, 0);
+	if (text == NULL)
+		return -1;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);)
+		if (str_skip(&line, "=") && str_cut(line, " ", &name, &line))
+			pkg_note_preview(p, name, line);
+	return 0;
 }
 
 static int
 pacman_read(struct pkg *p, struct arena *ar, struct pkg_database *database)
 {
-	/* The status is 1 if nothing is installed. */
-	const char *text = pkg_query(p, WORDS("pacman", "--query"), 1);
+	const char *text = pkg_query_database(p, WORDS("pacman", "--query"), NULL);
 	struct str line;
 	struct str name;
 
@@ -86,9 +106,7 @@ pacman_install(struct pkg *p, const struct pkg_request *request)
 		words_add(&argv, "--needed");
 	if (o->downloadonly)
 		words_add(&argv, "--downloadonly");
-	/* Arch does not support installing from fresh lists on a system that is behind them. */
-	if (!from_files &&
-	    (value_given(o->sysupgrade) ? value_truthy(o->sysupgrade) : p->refreshed))
+	if (!from_files && value_truthy(o->sysupgrade))
 		words_add(&argv, "--sysupgrade");
 	words_add(&argv, "--");
 	for (size_t i = 0; i < request->targets->len; i++) {
@@ -101,7 +119,7 @@ pacman_install(struct pkg *p, const struct pkg_request *request)
 			    p->fromrepo != NULL ? str_printf(p->arena, "%s/%s", p->fromrepo, name) :
 						  name);
 	}
-	return pkg_change(p, argv.items);
+	return transact(p, &argv);
 }
 
 static int
@@ -113,24 +131,7 @@ pacman_remove(struct pkg *p, const struct value *targets, bool purge)
 		words_add(&argv, "--recursive");
 	words_add(&argv, "--");
 	words_extend(&argv, pkg_names(p->arena, targets));
-	return pkg_change(p, argv.items);
-}
-
-static struct value *
-pacman_upgrades(struct pkg *p, UNUSED bool thorough)
-{
-	const char *text =
-	    pkg_query(p, WORDS("pacman", "--sync", "--sysupgrade", "--print-format", "=%n %v"), 0);
-	struct value *targets = dict_new(p->arena);
-	struct str line;
-	struct str name;
-
-	if (text == NULL)
-		return NULL;
-	for (struct str rest = str_of(text); str_next_line(&rest, &line);)
-		if (str_skip(&line, "=") && str_cut(line, " ", &name, &line))
-			dict_put(targets, value_str(p->arena, name), value_str(p->arena, line));
-	return targets;
+	return transact(p, &argv);
 }
 
 static int
@@ -140,7 +141,16 @@ pacman_upgrade(struct pkg *p, UNUSED bool thorough)
 
 	words_extend(
 	    &argv, WORDS("--sysupgrade", p->options->downloadonly ? "--downloadonly" : NULL));
-	return pkg_change(p, argv.items);
+	return transact(p, &argv);
+}
+
+static struct value *
+pacman_upgrades(struct pkg *p, bool thorough)
+{
+	struct pkg trial = *p;
+
+	trial.preview = dict_new(p->arena);
+	return pacman_upgrade(&trial, thorough) < 0 ? NULL : trial.preview;
 }
 
 static const char *
@@ -150,9 +160,9 @@ pacman_identify(struct pkg *p, const char *path)
 }
 
 static const char *
-first_line(struct pkg *p, const char *const *argv)
+first_line(struct pkg *p, const char *const *argv, const char *subject)
 {
-	const char *text = pkg_query(p, argv, 1);
+	const char *text = pkg_query_database(p, argv, subject);
 
 	return text != NULL ? str_dup(p->arena, (struct str){ text, strcspn(text, "\n") }) : NULL;
 }
@@ -160,13 +170,13 @@ first_line(struct pkg *p, const char *const *argv)
 static const char *
 pacman_owner(struct pkg *p, const char *path)
 {
-	return first_line(p, WORDS("pacman", "--query", "--quiet", "--owns", "--", path));
+	return first_line(p, WORDS("pacman", "--query", "--quiet", "--owns", "--", path), path);
 }
 
 static const char *
 pacman_provider(struct pkg *p, const char *name)
 {
-	return first_line(p, WORDS("pacman", "--query", "--quiet", "--", name));
+	return first_line(p, WORDS("pacman", "--query", "--quiet", "--", name), name);
 }
 
 static const char *
@@ -178,7 +188,7 @@ pacman_files(struct pkg *p, const char *name)
 static struct value *
 listed_by(struct pkg *p, const char *const *argv)
 {
-	const char *text = pkg_query(p, argv, 1);
+	const char *text = pkg_query_database(p, argv, NULL);
 
 	return text != NULL ? list_split(p->arena, value_text(p->arena, text), "\n") : NULL;
 }
@@ -201,6 +211,31 @@ pacman_group(struct pkg *p, const char *name, struct value *members)
 	return names->len > 0 ? 0 : err_set(p->err, "there is no group '%s'", name);
 }
 
+/* The packages that pacman.conf names in IgnorePkg, or whose group it names in IgnoreGroup. */
+static struct value *
+pacman_holds(struct pkg *p)
+{
+	struct value *names = listed_by(p, WORDS("pacman-conf", "IgnorePkg"));
+	const struct value *groups =
+	    names != NULL ? listed_by(p, WORDS("pacman-conf", "IgnoreGroup")) : NULL;
+	struct value *holds = dict_new(p->arena);
+
+	if (groups == NULL)
+		return NULL;
+	for (size_t i = 0; i < groups->len; i++) {
+		const char *group = groups->items[i]->str.ptr;
+		const char *members = pkg_query_database(
+		    p, WORDS("pacman", "--query", "--quiet", "--groups", "--", group), group);
+
+		if (members == NULL)
+			return NULL;
+		list_extend(names, list_split(p->arena, value_text(p->arena, members), "\n"));
+	}
+	for (size_t i = 0; i < names->len; i++)
+		dict_put(holds, names->items[i], value_none());
+	return holds;
+}
+
 const struct pkg_manager pkg_pacman = {
 	.program = "pacman",
 	.os_family = "Arch",
@@ -217,6 +252,7 @@ const struct pkg_manager pkg_pacman = {
 	.remove = pacman_remove,
 	.upgrades = pacman_upgrades,
 	.upgrade = pacman_upgrade,
+	.holds = pacman_holds,
 	.identify = pacman_identify,
 	.owner = pacman_owner,
 	.provider = pacman_provider,

@@ -32,21 +32,27 @@ machine(struct arena *ar)
 	return str_dup(ar, str_of(system.machine));
 }
 
+struct str
+rpm_name(struct arena *ar, struct str name, struct str architecture)
+{
+	const char *native = machine(ar);
+	/* A 32-bit machine has no second architecture, only several names for its own. */
+	bool single = str_glob("i?86", native) || str_starts(str_of(native), "arm");
+
+	if (single || str_is(architecture, "noarch") || str_is(architecture, native))
+		return name;
+	return str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(name), STR_ARG(architecture)));
+}
+
 void
 rpm_add(struct pkg *p, struct arena *ar, struct value *packages, struct str name,
     struct str architecture, struct str version)
 {
-	const char *native = machine(p->arena);
-	/* A 32-bit machine has no second architecture, only several names for its own. */
-	bool single = str_glob("i?86", native) || str_starts(str_of(native), "arm");
-
 	if (str_is(architecture, "src") || str_is(architecture, "(none)"))
 		return;
-	if (!single && !str_is(architecture, "noarch") && !str_is(architecture, native))
-		name =
-		    str_of(str_printf(p->arena, "%.*s.%.*s", STR_ARG(name), STR_ARG(architecture)));
 	str_skip(&version, "0:");
-	version_add(ar, version_order_rpm, packages, name, version);
+	version_add(
+	    ar, version_order_rpm, packages, rpm_name(p->arena, name, architecture), version);
 }
 
 const char *
@@ -65,10 +71,10 @@ int
 rpm_read(struct pkg *p, struct arena *ar, struct pkg_database *database)
 {
 	const char *format = "%{NAME} %{ARCH} " VERSION_FORMAT "\\n";
-	const char *text = pkg_query(p,
+	const char *text = pkg_query_database(p,
 	    WORDS(
 		"rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", format),
-	    0);
+	    NULL);
 	struct str line;
 	struct str name;
 	struct str architecture;
@@ -98,8 +104,9 @@ rpm_identify(struct pkg *p, const char *path)
 static const char *
 first_name(struct pkg *p, const char *selector, const char *subject)
 {
-	const char *text = pkg_query(
-	    p, WORDS("rpm", "--query", "--queryformat", "=%{NAME}\\n", selector, "--", subject), 1);
+	const char *text = pkg_query_database(p,
+	    WORDS("rpm", "--query", "--queryformat", "=%{NAME}\\n", selector, "--", subject),
+	    subject);
 
 	if (text == NULL)
 		return NULL;
@@ -223,7 +230,7 @@ rpm_verify(struct pkg *p, const char *name, const struct value *options)
 		words_add(&argv, str_printf(p->arena, "--%s", option));
 	}
 	words_extend(&argv, WORDS("--", name));
-	const char *text = pkg_query(p, argv.items, 1);
+	const char *text = pkg_query_database(p, argv.items, NULL);
 	if (text == NULL)
 		return NULL;
 	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {

@@ -17,7 +17,9 @@ const char *rpm_files(struct pkg *, const char *name);
 struct value *rpm_describe(struct pkg *, const struct value *names);
 struct value *rpm_verify(struct pkg *, const char *name, const struct value *options);
 
-/* Adds a package as Salt names it: NAME.ARCH if that is foreign, and without an epoch of 0. */
+/* A package's name as Salt gives it: NAME.ARCH if the architecture is foreign, or else NAME. */
+struct str rpm_name(struct arena *, struct str name, struct str architecture);
+/* Adds a package under that name, and without an epoch of 0. */
 void rpm_add(struct pkg *, struct arena *, struct value *packages, struct str name,
     struct str architecture, struct str version);
 /* NAME-VERSION.ARCH, of which all but the name may be missing. */

@@ -81,9 +81,10 @@ read_entries(struct pkg *p, const struct pkg_database *database, const char *arg
 }
 
 bool
-pkg_none_listed(const struct value *pkgs)
+pkg_none_listed(const struct pkg_args *a)
 {
-	return value_is_sequence(pkgs) && pkgs->len == 0;
+	return (value_is_sequence(a->pkgs) || value_is_sequence(a->sources)) &&
+	    !value_truthy(a->pkgs) && !value_truthy(a->sources);
 }
 
 struct value *
@@ -142,6 +143,16 @@ pkg_request_source(struct pkg *p, struct pkg_request *request, const char *name,
 
 	if (path == NULL || identify(p, path, &own_name, &version) < 0)
 		return err_wrap(p->err, "the source of %s", name);
+	/* The name may have an architecture after that in the file. */
+	if (!str_is(own_name, name) &&
+	    !str_starts(str_of(name),
+		str_printf(p->arena, "%.*s%c", STR_ARG(own_name),
+		    p->manager->architecture_mark != 0 ? p->manager->architecture_mark : ' '))) {
+		if (p->state != NULL)
+			return err_set(p->err, "the source of %s holds the package %.*s", name,
+			    STR_ARG(own_name));
+		name = str_dup(p->arena, own_name);
+	}
 	dict_set(request->targets, name, value_str(p->arena, version));
 	dict_set_text(request->files, name, path);
 	return 0;

@@ -12,8 +12,8 @@
 
 /* Without the native architecture, unless the options say otherwise. */
 const char *pkg_normalize(struct pkg *, const struct pkg_database *, const char *name);
-/* Whether `pkgs` is an empty list, as a loop in a template can produce. */
-bool pkg_none_listed(const struct value *pkgs);
+/* Whether `pkgs` or `sources` is an empty list. Then `name` is only an ID, and not a package. */
+bool pkg_none_listed(const struct pkg_args *);
 /* The targets of `pkgs`, or else of `name` and `version`. Their versions are conditions. */
 struct value *pkg_targets(struct pkg *, const struct pkg_database *, const struct pkg_args *);
 /* The same for `sources`, with URLs in place of versions. */

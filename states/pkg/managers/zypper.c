@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/text_file.h"
 #include "states/pkg/managers/dpkg.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
@@ -34,7 +34,11 @@ zypper_command(struct pkg *p, const char *const *command)
 		words_add(&argv, "--no-gpg-checks");
 	if (p->options->gpgautoimport)
 		words_add(&argv, "--gpg-auto-import-keys");
+	if (p->preview != NULL)
+		words_add(&argv, "--xmlout");
 	words_extend(&argv, command);
+	if (p->preview != NULL)
+		words_add(&argv, "--dry-run");
 	return argv;
 }
 
@@ -62,13 +66,56 @@ installing_command(struct pkg *p, const char *verb)
 	return argv;
 }
 
+/* Takes the attributes of the next element that starts with `opening` off zypper's XML. */
+static bool
+next_element(struct str *rest, const char *opening, struct str *attributes)
+{
+	struct str skipped;
+
+	return str_cut(*rest, opening, &skipped, rest) && str_cut(*rest, ">", attributes, rest);
+}
+
+static struct str
+attribute(struct pkg *p, struct str attributes, const char *name)
+{
+	struct str value = STR("");
+	struct str skipped;
+
+	if (str_cut(attributes, str_printf(p->arena, " %s=\"", name), &skipped, &attributes))
+		str_cut(attributes, "\"", &value, &skipped);
+	return value;
+}
+
+/* The summary has elements such as <to-upgrade> and <to-remove>, with a <solvable> a package. */
+static void
+read_preview(struct pkg *p, struct str text)
+{
+	struct str kind;
+	struct str group;
+	struct str element;
+
+	while (next_element(&text, "<to-", &kind) && str_cut(text, "</to-", &group, &text))
+		while (next_element(&group, "<solvable", &element))
+			if (str_is(attribute(p, element, "type"), "package"))
+				pkg_note_preview(p,
+				    rpm_name(p->arena, attribute(p, element, "name"),
+					attribute(p, element, "arch")),
+				    str_is(kind, "remove") ? STR("") :
+							     attribute(p, element, "edition"));
+}
+
 static int
 transact(struct pkg *p, const struct words *argv)
 {
 	struct proc_result result;
+	int rc = p->preview != NULL ?
+	    pkg_inspect(p, argv->items, &result) :
+	    pkg_run(p, (struct tool){ .argv = argv->items, .delicate = true }, &result);
 
-	if (pkg_run(p, (struct tool){ .argv = argv->items, .delicate = true }, &result) < 0)
+	if (rc < 0)
 		return -1;
+	if (p->preview != NULL)
+		read_preview(p, result.out);
 	if (result.status == 0 || result.status == ZYPPER_REBOOT_NEEDED ||
 	    result.status == ZYPPER_RESTART_NEEDED || result.status == ZYPPER_REPOSITORY_SKIPPED)
 		return 0;
@@ -91,26 +138,6 @@ zypper_refresh(struct pkg *p)
 			dict_put(refreshed, value_str(p->arena, name),
 			    value_bool(!str_starts(line, "is up to date")));
 	return refreshed;
-}
-
-/* Takes the attributes of the next element that starts with `opening` off zypper's XML. */
-static bool
-next_element(struct str *rest, const char *opening, struct str *attributes)
-{
-	struct str skipped;
-
-	return str_cut(*rest, opening, &skipped, rest) && str_cut(*rest, ">", attributes, rest);
-}
-
-static struct str
-attribute(struct pkg *p, struct str attributes, const char *name)
-{
-	struct str value = STR("");
-	struct str skipped;
-
-	if (str_cut(attributes, str_printf(p->arena, " %s=\"", name), &skipped, &attributes))
-		str_cut(attributes, "\"", &value, &skipped);
-	return value;
 }
 
 static struct value *
@@ -165,8 +192,9 @@ zypper_install(struct pkg *p, const struct pkg_request *request)
 static int
 zypper_remove(struct pkg *p, const struct value *targets, UNUSED bool purge)
 {
-	struct words argv = zypper_command(p, WORDS("--no-refresh", "remove", "--"));
+	struct words argv = zypper_command(p, WORDS("--no-refresh", "remove"));
 
+	words_add(&argv, "--");
 	for (size_t i = 0; i < targets->len; i++)
 		words_add(&argv, capability(p, targets->keys[i]->str.ptr, targets->items[i]));
 	return transact(p, &argv);
@@ -203,13 +231,15 @@ zypper_upgrade(struct pkg *p, bool thorough)
 static struct value *
 zypper_holds(struct pkg *p)
 {
-	const char *text = fs_read_optional(p->arena, "/etc/zypp/locks");
 	struct value *holds = dict_new(p->arena);
+	struct text_file locks;
 	struct str lock;
 	struct str key;
 	struct str value;
 
-	for (struct str rest = str_of(text != NULL ? text : ""); dpkg_next_stanza(&rest, &lock);) {
+	if (text_file_read(p->task, "/etc/zypp/locks", NULL, &locks) < 0)
+		return NULL;
+	for (struct str rest = locks.old; dpkg_next_stanza(&rest, &lock);) {
 		struct value *fields = dict_new(p->arena);
 
 		while (dpkg_next_field(&lock, &key, &value)) {

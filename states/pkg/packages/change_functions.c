@@ -10,6 +10,7 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
+#include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
 #include "states/pkg/packages/transaction.h"
 #include "thin/agent.h"
@@ -72,12 +73,27 @@ function_install(struct task *t, const void *args)
 	if (database == NULL || pkg_refresh_if_due(&p, false) < 0)
 		return NULL;
 	if (a->advisory_ids->len > 0)
-		return finish(&p, pkg_install_patches(&p, a->advisory_ids, changes), changes);
-	if (a->pkg.name == NULL && pkg_none_listed(a->pkg.pkgs))
+		return finish(&p,
+		    pkg_transact(&p,
+			(struct pkg_transaction){
+			    .action = PKG_PATCH, .advisories = a->advisory_ids },
+			changes),
+		    changes);
+	if (a->pkg.name == NULL && pkg_none_listed(&a->pkg))
 		return changes;
 	if (read_request(&p, database, &a->pkg, &request) < 0)
 		return NULL;
-	return finish(&p, pkg_install(&p, &request, changes), changes);
+	return finish(&p,
+	    pkg_transact(&p, (struct pkg_transaction){ PKG_INSTALL, request, NULL }, changes),
+	    changes);
+}
+
+static int
+remove_packages(struct pkg *p, struct value *packages, bool purge, struct value *changes)
+{
+	struct pkg_transaction what = { purge ? PKG_PURGE : PKG_REMOVE, { packages, NULL }, NULL };
+
+	return packages->len > 0 ? pkg_transact(p, what, changes) : 0;
 }
 
 static struct value *
@@ -91,7 +107,8 @@ uninstall(struct task *t, const struct pkg_args *a, bool purge)
 	if (targets == NULL)
 		return NULL;
 	return finish(&p,
-	    pkg_remove(&p, pkg_removable(&p, database, targets, purge), purge, changes), changes);
+	    remove_packages(&p, pkg_removable(&p, database, targets, purge), purge, changes),
+	    changes);
 }
 
 static struct value *
@@ -124,6 +141,8 @@ function_upgrade(struct task *t, const void *args)
 
 	if (database == NULL || pkg_refresh_if_due(&p, true) < 0)
 		return NULL;
+	if (a->name == NULL && pkg_none_listed(a))
+		return changes;
 	if ((a->name != NULL || value_truthy(a->pkgs)) &&
 	    (names = pkg_targets(&p, database, a)) == NULL)
 		return NULL;
@@ -164,7 +183,7 @@ set_holds(struct task *t, const struct pkg_args *a, bool hold)
 	    database == NULL ? NULL : (sources ? pkg_sources : pkg_targets)(&p, database, a);
 
 	for (size_t i = 0; targets != NULL && i < targets->len; i++) {
-		struct value *report = pkg_set_hold(
+		struct value *report = holds_set(
 		    &p, targets->keys[i]->str.ptr, sources ? NULL : targets->items[i], hold);
 
 		if (report == NULL)
@@ -213,7 +232,7 @@ function_autoremove(struct task *t, const void *args)
 		return names;
 	for (size_t i = 0; i < names->len; i++)
 		dict_put(targets, names->items[i], value_none());
-	int rc = pkg_remove(&p, targets, a->purge, changes);
+	int rc = remove_packages(&p, targets, a->purge, changes);
 	struct value *removed = dict_get(changes, "installed");
 
 	return finish(&p, rc, a->purge && removed != NULL ? removed : changes);

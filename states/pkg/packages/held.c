@@ -1,3 +1,4 @@
+#include "base/err.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -5,8 +6,9 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
+#include "states/pkg/managers/version.h"
+#include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
-#include "states/pkg/packages/transaction.h"
 #include "thin/state.h"
 
 struct held_args {
@@ -29,23 +31,26 @@ static const struct arg_spec unheld_spec[] = {
 static int
 change_hold(struct pkg *p, const struct value *name, const struct value *version, bool hold)
 {
-	struct state *st = p->state;
+	struct value *report = holds_change(p, name->str.ptr, version, hold);
 
-	if (!state_may_change(st, "%s %s", hold ? "hold" : "release", name->str.ptr))
-		return 0;
-	struct value *report = pkg_set_hold(p, name->str.ptr, version, hold);
-	if (report == NULL)
-		return -1;
-	state_plan(st, name->str.ptr, report);
-	return state_done(st, "%s", dict_text(report, "comment"));
+	if (value_given(report))
+		dict_set(p->state->changes, name->str.ptr, report);
+	return report != NULL ? 0 : -1;
 }
 
 static int
-hold_target(
-    struct pkg *p, const struct value *holds, const struct value *name, const struct value *version)
+hold_target(struct pkg *p, const struct pkg_database *database, const struct value *holds,
+    const struct value *name, const struct value *version)
 {
 	const struct value *current = dict_find(holds, name);
 
+	/* In a dry run, an earlier state may yet install that version. */
+	if (value_given(version) && !p->manager->holds_versions && !p->dry &&
+	    version_newest(p->arena, pkg_rules(p), dict_find(database->installed, name), version) ==
+		NULL)
+		return err_set(p->err,
+		    "%s can hold %s only at its installed version, which is not %s",
+		    p->manager->program, name->str.ptr, version->str.ptr);
 	if (current != NULL && (!p->manager->holds_versions || value_equal(current, version)))
 		return 0;
 	if (current != NULL && change_hold(p, name, NULL, false) < 0)
@@ -62,18 +67,19 @@ settle(struct state *st, const struct held_args *a, bool hold)
 	if (database == NULL)
 		return -1;
 	const struct value *targets =
-	    pkg_none_listed(a->pkg.pkgs) ? dict_new(st->arena) : pkg_targets(&p, database, &a->pkg);
-	const struct value *holds = targets != NULL ? pkg_holds(&p) : NULL;
+	    pkg_none_listed(&a->pkg) ? dict_new(st->arena) : pkg_targets(&p, database, &a->pkg);
+	const struct value *holds = targets != NULL ? holds_current(&p) : NULL;
 	if (holds == NULL)
 		return -1;
 
 	for (size_t i = 0; hold && i < targets->len; i++)
-		if (hold_target(&p, holds, targets->keys[i], targets->items[i]) < 0)
+		if (hold_target(&p, database, holds, targets->keys[i], targets->items[i]) < 0)
 			return -1;
 	for (size_t i = 0; i < holds->len; i++) {
 		const struct value *listed = dict_find(targets, holds->keys[i]);
 		bool matches = listed != NULL &&
-		    (!value_given(holds->items[i]) || value_equal(listed, holds->items[i]));
+		    (!value_given(listed) || !value_given(holds->items[i]) ||
+			value_equal(listed, holds->items[i]));
 		bool release = hold ? a->others && listed == NULL : a->others || matches;
 
 		if (release && change_hold(&p, holds->keys[i], NULL, false) < 0)

@@ -8,6 +8,7 @@
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
 #include "states/pkg/packages/transaction.h"
 #include "thin/state.h"
@@ -184,22 +185,23 @@ install(struct job *job, struct value *targets, bool again)
 {
 	struct state *st = job->st;
 	struct pkg_options options = job->a->pkg.options;
+	struct pkg_transaction what = { PKG_INSTALL,
+		{ targets, job->sources != NULL ? job->files : NULL }, NULL };
 	const char *names = pkg_names_text(st->arena, targets);
+	struct pkg p = job->p;
 
 	if (targets->len == 0)
 		return 0;
+	options.reinstall = again;
+	p.options = &options;
+	if (pkg_foretell(&p, what) < 0)
+		return -1;
 	for (size_t i = 0; st->test && i < targets->len; i++)
 		state_plan_old_new(st, targets->keys[i]->str.ptr, value_text(st->arena, ""),
 		    value_text(st->arena, "installed"));
 	if (!state_may_change(st, "%s %s", again ? "reinstall" : "install or update", names))
 		return 0;
-	if (pkg_refresh_if_due(&job->p, true) < 0)
-		return -1;
-
-	struct pkg p = job->p;
-	options.reinstall = again;
-	p.options = &options;
-	if (pkg_install(&p, &(struct pkg_request){ targets, job->files }, st->changes) < 0)
+	if (pkg_refresh_if_due(&p, true) < 0 || pkg_transact(&p, what, st->changes) < 0)
 		return -1;
 	return state_done(st, "%s %s", again ? "Reinstalled" : "Installed or updated", names);
 }
@@ -250,60 +252,18 @@ cancel_purges(struct job *job)
 	return database != NULL ? 0 : -1;
 }
 
-/* Where a package's version has changed too, Salt puts the hold on a second line. */
-static void
-note_hold(struct state *st, const char *name, const struct value *hold)
-{
-	struct value *change = dict_ensure(st->changes, name, VALUE_DICT);
-
-	for (size_t i = 0; i < hold->len; i++) {
-		const struct value *version = dict_find(change, hold->keys[i]);
-
-		dict_put(change, hold->keys[i],
-		    !value_truthy(version) ? hold->items[i] :
-					     value_printf(st->arena, "%s\n%s", version->str.ptr,
-						 hold->items[i]->str.ptr));
-	}
-}
-
-static int
-settle_holds(struct job *job)
-{
-	struct state *st = job->st;
-	bool hold = value_truthy(job->a->hold);
-
-	/* Formulas pass "hold: False" whether or not the system can hold packages. */
-	if (job->a->hold == NULL || (!hold && job->p.manager->holds == NULL))
-		return 0;
-	const struct value *holds = pkg_holds(&job->p);
-	if (holds == NULL)
-		return hold ? -1 : 0;
-	for (size_t i = 0; i < job->wanted->len; i++) {
-		const char *name = job->wanted->keys[i]->str.ptr;
-
-		if ((dict_get(holds, name) != NULL) == hold ||
-		    !state_may_change(st, "%s %s", hold ? "hold" : "release", name))
-			continue;
-		const struct value *report = pkg_set_hold(&job->p, name, NULL, hold);
-		if (report == NULL)
-			return -1;
-		note_hold(st, name, dict_get(report, "changes"));
-		state_done(st, "%s", dict_text(report, "comment"));
-	}
-	return 0;
-}
-
 static int
 pkg_installed(struct state *st, const void *args)
 {
 	const struct installed_args *a = args;
 	struct job job = { .st = st, .a = a, .files = dict_new(st->arena) };
 
-	if (pkg_none_listed(a->pkg.pkgs))
+	if (pkg_none_listed(&a->pkg))
 		return state_ok(st, "No packages are listed");
 	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &job.p);
 	if (database == NULL)
 		return -1;
+	job.p.sets_hold = value_given(a->hold);
 	if (value_truthy(a->pkg_verify) && job.p.manager->verify == NULL)
 		return pkg_cannot(&job.p, "pkg_verify");
 	if (value_truthy(a->pkg.sources) ?
@@ -323,7 +283,7 @@ pkg_installed(struct state *st, const void *args)
 		state_ok(st, "All specified packages are already installed");
 	else if (!st->test && confirm(&job) < 0)
 		return -1;
-	return cancel_purges(&job) < 0 ? -1 : settle_holds(&job);
+	return cancel_purges(&job) < 0 ? -1 : holds_settle(&job.p, job.wanted, a->hold);
 }
 
 const struct state_def pkg_installed_states[] = {

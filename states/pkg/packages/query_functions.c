@@ -9,7 +9,6 @@
 #include "states/pkg/managers/version.h"
 #include "states/pkg/packages/query.h"
 #include "states/pkg/packages/tables.h"
-#include "states/pkg/packages/transaction.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -289,7 +288,7 @@ function_list_holds(struct task *t, const void *args)
 {
 	const struct query_args *a = args;
 	struct pkg p;
-	const struct value *holds = pkg_open(t, &a->options, &p) < 0 ? NULL : pkg_holds(&p);
+	const struct value *holds = pkg_open(t, &a->options, &p) < 0 ? NULL : p.manager->holds(&p);
 
 	return holds != NULL ? dict_keys(t->arena, holds) : NULL;
 }

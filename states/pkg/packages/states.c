@@ -7,16 +7,19 @@
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
 #include "states/pkg/packages/transaction.h"
 #include "thin/state.h"
 
 struct latest_args {
 	struct pkg_args pkg;
+	struct value *hold;
 };
 
 static const struct arg_spec latest_spec[] = {
 	ARGS_FROM(struct latest_args, pkg, pkg_args_spec),
+	ARG(struct latest_args, hold, ARG_ANY, "hold the packages afterwards, or release them"),
 	ARG_WITHOUT_EFFECT("watch_flags", "it is for Gentoo"),
 	{ 0 },
 };
@@ -44,45 +47,60 @@ find_behind(struct pkg *p, const struct value *targets)
 }
 
 static int
-pkg_latest(struct state *st, const void *args)
+bring_up_to_date(struct pkg *p, struct value *behind)
 {
-	const struct pkg_args *a = &((const struct latest_args *)args)->pkg;
-	struct pkg_options options = a->options;
-	struct pkg p;
-
-	if (value_truthy(a->sources))
-		return err_set(st->err, "pkg.latest takes no sources; use pkg.installed");
-	if (pkg_none_listed(a->pkgs))
-		return state_ok(st, "No packages are listed");
-	if (options.sysupgrade == NULL)
-		options.sysupgrade = value_bool(false);
-	const struct pkg_database *database = pkg_begin(st, &options, &p);
-	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
-	struct value *behind =
-	    targets == NULL || pkg_refresh_if_due(&p, true) < 0 ? NULL : find_behind(&p, targets);
-
-	if (behind == NULL)
-		return -1;
+	struct state *st = p->state;
+	struct pkg_transaction what = { PKG_INSTALL, { behind, NULL }, NULL };
 	const char *names = pkg_names_text(st->arena, behind);
-	if (behind->len == 0)
-		return state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, targets));
+
+	if (pkg_foretell(p, what) < 0)
+		return -1;
 	if (!state_may_change(st, "install or upgrade %s", names))
 		return 0;
-	if (pkg_install(&p, &(struct pkg_request){ behind, NULL }, st->changes) < 0)
+	if (pkg_transact(p, what, st->changes) < 0)
 		return -1;
 	for (size_t i = 0; i < behind->len; i++)
 		if (dict_find(st->changes, behind->keys[i]) == NULL)
 			return err_set(st->err, "%s succeeded, but left %s as it was",
-			    p.manager->program, behind->keys[i]->str.ptr);
+			    p->manager->program, behind->keys[i]->str.ptr);
 	return state_done(st, "Installed or upgraded %s", names);
+}
+
+static int
+pkg_latest(struct state *st, const void *args)
+{
+	const struct latest_args *a = args;
+	struct pkg p;
+
+	if (value_truthy(a->pkg.sources))
+		return err_set(st->err, "pkg.latest takes no sources; use pkg.installed");
+	if (pkg_none_listed(&a->pkg))
+		return state_ok(st, "No packages are listed");
+	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &p);
+	const struct value *targets = database != NULL ? pkg_targets(&p, database, &a->pkg) : NULL;
+
+	p.sets_hold = value_given(a->hold);
+	struct value *behind =
+	    targets == NULL || pkg_refresh_if_due(&p, true) < 0 ? NULL : find_behind(&p, targets);
+
+	if (behind == NULL ||
+	    (behind->len > 0 ? bring_up_to_date(&p, behind) : pkg_require_fresh_lists(&p, true)) <
+		0)
+		return -1;
+	if (behind->len == 0)
+		state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, targets));
+	return holds_settle(&p, targets, a->hold);
 }
 
 static int
 uninstall(struct state *st, const struct pkg_args *a, bool purge)
 {
 	struct pkg p;
+
+	if (pkg_none_listed(a))
+		return state_ok(st, "No packages are listed");
 	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
-	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+	struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
 
 	if (targets == NULL)
 		return -1;
@@ -90,13 +108,16 @@ uninstall(struct state *st, const struct pkg_args *a, bool purge)
 	const char *names = pkg_names_text(st->arena, targets);
 	if (targets->len == 0)
 		return state_ok(st, "All specified packages are already absent");
+	struct pkg_transaction what = { purge ? PKG_PURGE : PKG_REMOVE, { targets, NULL }, NULL };
+
+	if (pkg_foretell(&p, what) < 0)
+		return -1;
 	for (size_t i = 0; st->test && i < targets->len; i++)
 		state_plan_old_new(st, targets->keys[i]->str.ptr, value_text(st->arena, ""),
 		    value_text(st->arena, purge ? "purged" : "removed"));
 	if (!state_may_change(st, "%s %s", purge ? "purge" : "remove", names))
 		return 0;
-	if (pkg_remove(&p, targets, purge, st->changes) < 0 ||
-	    (database = pkg_database(&p)) == NULL)
+	if (pkg_transact(&p, what, st->changes) < 0 || (database = pkg_database(&p)) == NULL)
 		return -1;
 	targets = pkg_removable(&p, database, targets, purge);
 	if (targets->len > 0)
@@ -117,36 +138,71 @@ pkg_purged(struct state *st, const void *args)
 	return uninstall(st, args, true);
 }
 
-/* All upgrades, or those of the listed packages. */
+/* All upgrades, or those of the `listed` packages if that is not NULL. */
 static struct value *
-find_upgrades(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
+find_upgrades(struct pkg *p, const struct value *listed)
 {
-	const struct value *listed =
-	    value_truthy(a->pkgs) ? pkg_targets(p, database, a) : dict_new(p->arena);
+	const struct pkg_database *database = pkg_database(p);
+	struct value *upgrades = database == NULL ?
+	    NULL :
+	    p->manager->upgrades(p, listed != NULL || value_truthy(p->options->dist_upgrade));
 
-	if (listed == NULL || pkg_refresh_if_due(p, false) < 0)
-		return NULL;
-	struct value *upgrades =
-	    p->manager->upgrades(p, listed->len > 0 || value_truthy(a->options.dist_upgrade));
+	/* The managers leave held packages out. One that is listed must not pass for up to date. */
+	if (upgrades != NULL && (listed != NULL || p->options->update_holds)) {
+		const struct value *held = holds_behind(p, database);
 
-	for (size_t i = upgrades != NULL && value_given(a->pkgs) ? upgrades->len : 0; i-- > 0;)
+		if (held == NULL)
+			return NULL;
+		dict_extend(upgrades, held);
+	}
+	for (size_t i = upgrades != NULL && listed != NULL ? upgrades->len : 0; i-- > 0;)
 		if (dict_find(listed, upgrades->keys[i]) == NULL)
 			container_remove_at(upgrades, i);
 	return upgrades;
+}
+
+/* A manager can skip an upgrade whose dependencies are broken, and still report success. */
+static int
+confirm_upgrades(struct pkg *p, const struct value *listed, const struct value *upgrades)
+{
+	/* Neither of these is meant to bring packages to their latest versions. */
+	if (p->options->downloadonly || p->options->minimal)
+		return 0;
+	const struct value *left = find_upgrades(p, listed);
+
+	for (size_t i = 0; left != NULL && i < left->len; i++)
+		if (dict_find(upgrades, left->keys[i]) != NULL &&
+		    dict_find(p->state->changes, left->keys[i]) == NULL)
+			return err_set(p->err, "%s succeeded, but left %s as it was",
+			    p->manager->program, left->keys[i]->str.ptr);
+	return left != NULL ? 0 : -1;
 }
 
 static int
 pkg_uptodate(struct state *st, const void *args)
 {
 	const struct pkg_args *a = args;
+	const struct value *listed = NULL;
 	struct pkg p;
-	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
-	const struct value *upgrades = database != NULL ? find_upgrades(&p, database, a) : NULL;
 
-	if (upgrades == NULL)
+	if (pkg_none_listed(a))
+		return state_ok(st, "No packages are listed");
+	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
+
+	if (database == NULL ||
+	    (value_truthy(a->pkgs) && (listed = pkg_targets(&p, database, a)) == NULL))
+		return -1;
+	const struct value *upgrades =
+	    pkg_refresh_if_due(&p, false) < 0 ? NULL : find_upgrades(&p, listed);
+
+	if (upgrades == NULL || (upgrades->len == 0 && pkg_require_fresh_lists(&p, false) < 0))
 		return -1;
 	if (upgrades->len == 0)
 		return state_ok(st, "The system is already up to date");
+	const struct value *names = listed != NULL ? upgrades : NULL;
+
+	if (st->test && pkg_upgrade(&p, names, NULL) < 0)
+		return -1;
 	for (size_t i = 0; st->test && i < upgrades->len; i++) {
 		const char *name = upgrades->keys[i]->str.ptr;
 
@@ -155,13 +211,8 @@ pkg_uptodate(struct state *st, const void *args)
 	}
 	if (!state_may_change(st, "upgrade %s", pkg_names_text(st->arena, upgrades)))
 		return 0;
-	if (pkg_upgrade(&p, value_given(a->pkgs) ? upgrades : NULL, st->changes) < 0)
+	if (pkg_upgrade(&p, names, st->changes) < 0 || confirm_upgrades(&p, listed, upgrades) < 0)
 		return -1;
-	for (size_t i = 0; value_given(a->pkgs) && !a->options.downloadonly && i < upgrades->len;
-	     i++)
-		if (dict_find(st->changes, upgrades->keys[i]) == NULL)
-			return err_set(st->err, "%s succeeded, but left %s as it was",
-			    p.manager->program, upgrades->keys[i]->str.ptr);
 	return state_done(st, "The upgrade succeeded");
 }
 
@@ -188,7 +239,7 @@ pkg_downloaded_state(struct state *st, const void *args)
 	struct pkg_options options = a->options;
 	struct pkg p;
 
-	if (pkg_none_listed(a->pkgs))
+	if (pkg_none_listed(a))
 		return state_ok(st, "No packages are listed");
 	options.downloadonly = true;
 	const struct pkg_database *database = pkg_begin(st, &options, &p);
@@ -204,7 +255,8 @@ pkg_downloaded_state(struct state *st, const void *args)
 	if (!state_may_change(st, "download %s", names))
 		return 0;
 	if (pkg_refresh_if_due(&p, false) < 0 ||
-	    pkg_install(&p, &(struct pkg_request){ missing, NULL }, st->changes) < 0)
+	    pkg_transact(&p, (struct pkg_transaction){ PKG_INSTALL, { missing, NULL }, NULL },
+		st->changes) < 0)
 		return -1;
 	const struct value *after = pkg_downloaded(&p, targets, NULL);
 	dict_extend(st->changes, pkg_differences(st->arena, before, after));
@@ -270,11 +322,14 @@ pkg_group_installed(struct state *st, const void *args)
 	struct value *missing = not_among(&p, targets, database->installed);
 	if (missing->len == 0)
 		return state_ok(st, "The group '%s' is already installed", a->name);
+	struct pkg_transaction what = { PKG_INSTALL, { missing, NULL }, NULL };
+
+	if (pkg_foretell(&p, what) < 0)
+		return -1;
 	if (!state_may_change(
 		st, "install %s of the group '%s'", pkg_names_text(st->arena, missing), a->name))
 		return 0;
-	if (pkg_install(&p, &(struct pkg_request){ missing, NULL }, st->changes) < 0 ||
-	    (database = pkg_database(&p)) == NULL)
+	if (pkg_transact(&p, what, st->changes) < 0 || (database = pkg_database(&p)) == NULL)
 		return -1;
 	missing = not_among(&p, missing, database->installed);
 	if (missing->len > 0)
@@ -325,11 +380,20 @@ pkg_patch_installed(struct state *st, const void *args)
 	const char *names = value_join(st->arena, missing, ", ").ptr;
 	if (missing->len == 0)
 		return state_ok(st, "All specified advisories are already installed");
+	struct pkg_transaction what = { .action = PKG_PATCH, .advisories = missing };
+
+	if (pkg_foretell(&p, what) < 0)
+		return -1;
 	if (!state_may_change(st, "%s %s", a->options.downloadonly ? "download" : "install", names))
 		return 0;
-	return pkg_install_patches(&p, missing, st->changes) < 0 ?
-	    -1 :
-	    state_done(st, "%s %s", a->options.downloadonly ? "Downloaded" : "Installed", names);
+	if (pkg_transact(&p, what, st->changes) < 0 || (patches = p.manager->patches(&p)) == NULL)
+		return -1;
+	for (size_t i = 0; !a->options.downloadonly && i < missing->len; i++)
+		if (value_is(dict_find(patches, missing->items[i]), VALUE_BOOL) &&
+		    !dict_find(patches, missing->items[i])->boolean)
+			return err_set(st->err, "%s succeeded, but %s is still not installed",
+			    p.manager->program, missing->items[i]->str.ptr);
+	return state_done(st, "%s %s", a->options.downloadonly ? "Downloaded" : "Installed", names);
 }
 
 static int

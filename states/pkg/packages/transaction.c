@@ -1,4 +1,8 @@
+#include <string.h>
+
+#include "base/ascii.h"
 #include "base/err.h"
+#include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -6,94 +10,21 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/transaction.h"
+#include "thin/state.h"
 
-/* Ends a transaction that gave `rc`. The first error is the one to report. */
-static int
-note_changes(struct pkg *p, int rc, const struct pkg_database *before, struct value *changes)
-{
-	struct err first = *p->err;
-	const struct pkg_database *after = pkg_database(p);
+#define NAME_BYTES ASCII_ALNUM "+-_"
 
-	if (after != NULL)
-		dict_extend(
-		    changes, pkg_differences(p->arena, before->installed, after->installed));
-	if (rc < 0)
-		*p->err = first;
-	return after != NULL ? rc : -1;
-}
-
-struct value *
-pkg_holds(struct pkg *p)
-{
-	if (p->manager->holds != NULL)
-		return p->manager->holds(p);
-	pkg_cannot(p, "holding packages");
-	return NULL;
-}
-
-struct value *
-pkg_set_hold(struct pkg *p, const char *name, const struct value *version, bool hold)
-{
-	const struct pkg_database *database = pkg_database(p);
-	const struct value *holds = database != NULL ? pkg_holds(p) : NULL;
-	struct value *report = dict_new(p->arena);
-
-	if (holds == NULL)
-		return NULL;
-	bool differs = (dict_get(holds, name) != NULL) != hold;
-	const char *released = database->selections != NULL ? "install" : "";
-
-	if (differs &&
-	    p->manager->set_hold(p, name, hold ? version : dict_get(holds, name), hold) < 0)
-		return NULL;
-	dict_set_text(report, "name", name);
-	dict_set(report, "changes",
-	    !differs ? dict_new(p->arena) :
-		       pkg_old_new(p->arena, value_text(p->arena, hold ? released : "hold"),
-			   value_text(p->arena, hold ? "hold" : released)));
-	dict_set_bool(report, "result", true);
-	dict_set(report, "comment",
-	    value_printf(p->arena, "Package %s is %s %s", name, differs ? "now" : "already",
-		hold ? "held" : "released"));
-	return report;
-}
-
-/* Releases the held targets, and notes each in `released`. */
-static int
-release_holds(struct pkg *p, const struct value *targets, struct value *released)
-{
-	const struct pkg_manager *m = p->manager;
-
-	if (m->holds == NULL || !(m->overrides_holds || p->options->update_holds))
-		return 0;
-	const struct value *holds = m->holds(p);
-	for (size_t i = 0; holds != NULL && i < holds->len; i++) {
-		if (dict_find(targets, holds->keys[i]) == NULL)
-			continue;
-		if (m->set_hold(p, holds->keys[i]->str.ptr, holds->items[i], false) < 0)
-			return -1;
-		list_add(released, holds->keys[i]);
-	}
-	return holds != NULL ? 0 : -1;
-}
-
-static int
-restore_holds(struct pkg *p, int rc, const struct value *released)
-{
-	struct err first = *p->err;
-
-	for (size_t i = 0; i < released->len; i++) {
-		if (p->manager->set_hold(p, released->items[i]->str.ptr, NULL, true) == 0)
-			continue;
-		if (rc == 0)
-			first = *p->err;
-		err_append(&first, "\n%s is no longer held", released->items[i]->str.ptr);
-		rc = -1;
-	}
-	*p->err = first;
-	return rc;
-}
+/* A transaction that is being carried out or foretold. */
+struct progress {
+	struct pkg *p;
+	struct pkg_transaction what;
+	const struct pkg_database *before;
+	struct value *holds; /* those that are still in force */
+	struct value *released; /* those that have to be restored afterwards */
+	bool refused; /* because of a hold */
+};
 
 /* Turns each condition into the newest available version that meets it. */
 static struct value *
@@ -128,115 +59,368 @@ resolve_versions(struct pkg *p, const struct pkg_request *request)
 	return targets;
 }
 
+/* Turns the conditions of an installation into exact versions. */
 static int
-try_install(struct pkg *p, const struct pkg_request *request)
+resolve(struct pkg *p, struct pkg_transaction *what)
 {
-	struct pkg_request exact = { resolve_versions(p, request), request->files };
-
-	return exact.targets != NULL ? p->manager->install(p, &exact) : -1;
+	if (what->action == PKG_INSTALL)
+		what->request.targets = resolve_versions(p, &what->request);
+	return what->request.targets != NULL ? 0 : -1;
 }
 
-int
-pkg_install(struct pkg *p, const struct pkg_request *request, struct value *changes)
+static int
+call_manager(struct pkg *p, const struct pkg_transaction *what)
 {
-	const struct pkg_database *before = pkg_database(p);
-	struct value *released = list_new(p->arena);
+	const struct pkg_manager *m = p->manager;
 
-	if (before == NULL ||
-	    (p->options->debconf != NULL && debconf_load_url(p, p->options->debconf) < 0))
+	if (what->action == PKG_REMOVE || what->action == PKG_PURGE)
+		return m->remove(p, what->request.targets, what->action == PKG_PURGE);
+	if (what->action == PKG_PATCH)
+		return m->install_patches != NULL ? m->install_patches(p, what->advisories) :
+						    pkg_cannot(p, "installing advisories");
+	if (what->action == PKG_UPGRADE)
+		return m->upgrade(p, value_truthy(p->options->dist_upgrade));
+	return m->install(p, &what->request);
+}
+
+/* pacman's holds are in its configuration and stay there, since it installs what it is told to. */
+static int
+release(struct progress *job, const char *hold)
+{
+	struct pkg *p = job->p;
+	struct value *version = dict_take(job->holds, hold);
+
+	if (p->dry || p->manager->set_hold == NULL)
+		return 0;
+	if (p->manager->set_hold(p, hold, version, false) < 0)
 		return -1;
-	int rc = release_holds(p, request->targets, released);
-
-	if (rc == 0) {
-		rc = try_install(p, request);
-		/* A refresh that was asked for and saved may have been needed after all. */
-		if (rc < 0 && value_truthy(p->options->refresh) && !p->refreshed)
-			rc = pkg_refresh(p) != NULL ? try_install(p, request) : -1;
-	}
-	rc = note_changes(p, restore_holds(p, rc, released), before, changes);
-	for (size_t i = 0; rc == 0 && p->options->reinstall && i < request->targets->len; i++) {
-		const char *name = request->targets->keys[i]->str.ptr;
-		struct value *version = pkg_version_text(p->arena, before->installed, name);
-
-		if (dict_get(changes, name) == NULL && value_truthy(version))
-			dict_set(changes, name, pkg_old_new(p->arena, version, version));
-	}
-	return rc;
+	dict_set(job->released, hold, version);
+	return 0;
 }
 
-struct value *
-pkg_removable(
-    struct pkg *p, const struct pkg_database *database, const struct value *targets, bool purge)
+static int
+release_named(struct progress *job)
 {
-	struct value *removable = dict_new(p->arena);
+	struct pkg *p = job->p;
+	const struct value *named = job->what.request.targets;
 
-	for (size_t i = 0; i < targets->len; i++) {
-		struct value *name = targets->keys[i];
-		struct value *version = version_newest(p->arena, pkg_rules(p),
-		    dict_find(database->installed, name), targets->items[i]);
+	for (size_t i = 0; i < named->len; i++) {
+		const char *name = named->keys[i]->str.ptr;
+		const struct value *hold = holds_find(p, job->before, job->holds, name);
+		bool pins = p->manager->pins_versions && job->what.action == PKG_INSTALL &&
+		    value_given(named->items[i]);
 
-		if (version != NULL && value_given(targets->items[i]))
-			dict_put(removable, name, value_copy(p->arena, version));
-		else if (version != NULL || (purge && dict_find(database->leftovers, name) != NULL))
-			dict_put(removable, name, value_none());
+		if (hold == NULL)
+			continue;
+		if (p->options->update_holds || p->sets_hold || pins) {
+			if (release(job, hold->str.ptr) < 0)
+				return -1;
+		} else if (dict_get(job->before->installed, name) != NULL) {
+			job->refused = true;
+			return err_set(p->err, "%s is held; set update_holds to %s it all the same",
+			    name,
+			    job->what.action == PKG_REMOVE || job->what.action == PKG_PURGE ?
+				"remove" :
+				"change");
+		}
 	}
-	return removable;
+	return 0;
+}
+
+/* Whether a message names a package, alone or with its version as in "vim-9.0-1.x86_64". */
+static bool
+mentions(const char *message, const char *name)
+{
+	for (const char *at = message; (at = strstr(at, name)) != NULL; at++) {
+		const char *end = at + strlen(name);
+
+		if ((at == message || strchr(NAME_BYTES, at[-1]) == NULL) &&
+		    (strspn(end, NAME_BYTES) == 0 ||
+			(*end == '-' && strspn(end + 1, ASCII_DIGITS) > 0)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Looks for held packages that are in the way: those that the simulation `preview` changes or, if
+ * that has failed and is NULL, those that its error names. Releases them if that is allowed, and
+ * returns how many, or -1.
+ */
+static int
+release_dependencies(struct progress *job, const struct value *preview)
+{
+	struct pkg *p = job->p;
+	const struct value *installed = job->before->installed;
+	struct err failure = *p->err;
+	int count = 0;
+
+	for (size_t i = 0; job->holds->len > 0 && i < installed->len; i++) {
+		const char *name = installed->keys[i]->str.ptr;
+		bool affected = preview != NULL ? dict_get(preview, name) != NULL :
+						  mentions(failure.text, name);
+		const struct value *hold =
+		    affected ? holds_find(p, job->before, job->holds, name) : NULL;
+
+		if (hold == NULL)
+			continue;
+		job->refused = !p->options->update_holds;
+		if (job->refused && preview == NULL)
+			return err_wrap(p->err, "%s is held, and update_holds is not set", name);
+		if (job->refused)
+			return err_set(p->err,
+			    "this would also %s %s, which is held; set update_holds to allow that",
+			    value_truthy(dict_get(preview, name)) ? "change" : "remove", name);
+		if (release(job, hold->str.ptr) < 0)
+			return -1;
+		count++;
+	}
+	return count;
+}
+
+/* Simulates the transaction until no hold is in its way, and returns what it would change. */
+static struct value *
+clear_the_way(struct progress *job, const struct pkg_transaction *what)
+{
+	for (;;) {
+		struct pkg trial = *job->p;
+
+		trial.preview = dict_new(trial.arena);
+		struct value *preview = call_manager(&trial, what) == 0 ? trial.preview : NULL;
+		int released = release_dependencies(job, preview);
+
+		if (released <= 0 || preview != NULL)
+			return released < 0 ? NULL : preview;
+	}
+}
+
+static int
+begin(struct progress *job, struct pkg *p, struct pkg_transaction what)
+{
+	*job = (struct progress){
+		.p = p, .what = what, .before = pkg_database(p), .released = dict_new(p->arena)
+	};
+	if (what.request.targets == NULL)
+		job->what.request.targets = dict_new(p->arena);
+	if (job->before == NULL)
+		return -1;
+	job->holds = p->options->downloadonly ? dict_new(p->arena) : holds_current(p);
+	return job->holds != NULL ? 0 : -1;
+}
+
+/* Lists in the state's comment those keys of `removed` that the state does not name. */
+static void
+note_unnamed(const struct progress *job, const struct value *removed, const char *wording)
+{
+	struct pkg *p = job->p;
+	struct value *unnamed = list_new(p->arena);
+
+	for (size_t i = 0; i < removed->len; i++)
+		if (dict_find(job->what.request.targets, removed->keys[i]) == NULL)
+			list_add(unnamed, removed->keys[i]);
+	if (p->state != NULL && unnamed->len > 0)
+		state_ok(p->state, "%s: %s", wording, value_join(p->arena, unnamed, ", ").ptr);
 }
 
 int
-pkg_remove(struct pkg *p, const struct value *targets, bool purge, struct value *changes)
+pkg_foretell(struct pkg *p, struct pkg_transaction what)
 {
-	const struct pkg_database *before = pkg_database(p);
+	struct value *removed = dict_new(p->arena);
+	struct progress job;
+
+	if (!p->dry || p->options->downloadonly)
+		return 0;
+	if (begin(&job, p, what) < 0 || release_named(&job) < 0)
+		return -1;
+	what = job.what;
+	/* An earlier state may yet provide a repository or a file, so other failures are no errors.
+	 */
+	for (size_t i = 0; what.request.files != NULL && i < what.request.targets->len; i++)
+		if (dict_find(what.request.files, what.request.targets->keys[i]) == NULL)
+			return 0;
+	const struct value *preview =
+	    pkg_refresh_if_due(p, what.action == PKG_INSTALL) < 0 || resolve(p, &what) < 0 ?
+	    NULL :
+	    clear_the_way(&job, &what);
+
+	if (preview == NULL)
+		return job.refused ?
+		    -1 :
+		    state_ok(p->state, "Cannot tell yet what else would change: %s", p->err->text);
+	for (size_t i = 0; i < preview->len; i++) {
+		const char *name = preview->keys[i]->str.ptr;
+
+		if (value_truthy(preview->items[i]) ||
+		    dict_get(job.before->installed, name) == NULL)
+			continue;
+		dict_set(removed, name, value_none());
+		state_plan_old_new(p->state, name,
+		    pkg_version_text(p->arena, job.before->installed, name), preview->items[i]);
+	}
+	note_unnamed(&job, removed, "These packages would go as well");
+	return 0;
+}
+
+static int
+attempt(struct progress *job)
+{
+	struct pkg_transaction what = job->what;
+
+	if (resolve(job->p, &what) < 0 ||
+	    (job->holds->len > 0 && clear_the_way(job, &what) == NULL))
+		return -1;
+	return call_manager(job->p, &what);
+}
+
+static void
+note_changes(const struct progress *job, const struct pkg_database *after, struct value *changes)
+{
+	struct pkg *p = job->p;
+	const struct pkg_database *before = job->before;
+	struct value *differences = pkg_differences(p->arena, before->installed, after->installed);
 	struct value *removed = dict_new(p->arena);
 
-	if (before == NULL)
-		return -1;
-	if (targets->len == 0)
-		return 0;
-	int rc = note_changes(p, p->manager->remove(p, targets, purge), before, removed);
-	const struct pkg_database *after =
-	    purge && before->leftovers != NULL ? pkg_database(p) : NULL;
+	for (size_t i = 0; i < differences->len; i++)
+		if (dict_find(after->installed, differences->keys[i]) == NULL)
+			dict_put(removed, differences->keys[i], value_none());
+	note_unnamed(job, removed, "These packages went as well");
+	if (before->leftovers == NULL) {
+		dict_extend(changes, differences);
+		return;
+	}
+	struct value *leftovers = pkg_differences(p->arena, before->leftovers, after->leftovers);
 
-	if (after == NULL) {
-		dict_extend(changes, removed);
-		return rc;
+	/* This is the shape in which Salt reports a purge with apt. */
+	if (job->what.action == PKG_PURGE && (differences->len > 0 || leftovers->len > 0)) {
+		dict_set(changes, "removed", leftovers);
+		dict_set(changes, "installed", differences);
+		return;
 	}
-	struct value *purged = pkg_differences(p->arena, before->leftovers, after->leftovers);
-	if (removed->len > 0 || purged->len > 0) {
-		dict_set(changes, "removed", purged);
-		dict_set(changes, "installed", removed);
+	dict_extend(changes, differences);
+	for (size_t i = 0; i < before->unfinished->len; i++) {
+		const char *name = before->unfinished->keys[i]->str.ptr;
+
+		if (dict_get(after->unfinished, name) == NULL && dict_get(changes, name) == NULL)
+			dict_set(changes, name,
+			    pkg_old_new(p->arena,
+				pkg_version_text(p->arena, before->leftovers, name),
+				value_text(p->arena, "")));
 	}
-	return rc;
+}
+
+static void
+note_reinstalls(const struct progress *job, struct value *changes)
+{
+	const struct value *named = job->what.request.targets;
+
+	for (size_t i = 0; i < named->len; i++) {
+		const char *name = named->keys[i]->str.ptr;
+		struct value *version =
+		    pkg_version_text(job->p->arena, job->before->installed, name);
+
+		if (dict_get(changes, name) == NULL && value_truthy(version))
+			dict_set(changes, name, pkg_old_new(job->p->arena, version, version));
+	}
+}
+
+int
+pkg_transact(struct pkg *p, struct pkg_transaction what, struct value *changes)
+{
+	bool installs = what.action == PKG_INSTALL;
+	struct progress job;
+
+	if (begin(&job, p, what) < 0)
+		return -1;
+	int rc = release_named(&job);
+
+	if (rc == 0 && installs && p->options->debconf != NULL)
+		rc = debconf_load_url(p, p->options->debconf);
+	if (rc == 0) {
+		rc = attempt(&job);
+		/* `refresh: True` is skipped if the run has refreshed before. It may be needed
+		 * after all. */
+		if (rc < 0 && installs && !job.refused && value_truthy(p->options->refresh) &&
+		    !p->refreshed)
+			rc = pkg_refresh(p) != NULL ? attempt(&job) : -1;
+	}
+	rc = holds_restore(p, rc, job.before, job.released);
+
+	struct err first = *p->err;
+	const struct pkg_database *after = pkg_database(p);
+
+	if (after != NULL)
+		note_changes(&job, after, changes);
+	if (rc < 0)
+		*p->err = first;
+	else if (installs && p->options->reinstall)
+		note_reinstalls(&job, changes);
+	return after != NULL ? rc : -1;
+}
+
+static int
+transact_or_foretell(struct pkg *p, struct pkg_transaction what, struct value *changes)
+{
+	return p->dry ? pkg_foretell(p, what) : pkg_transact(p, what, changes);
 }
 
 int
 pkg_upgrade(struct pkg *p, const struct value *names, struct value *changes)
 {
-	const struct pkg_database *before = pkg_database(p);
-	struct pkg_request request = { dict_new(p->arena), NULL };
+	const struct pkg_database *database = pkg_database(p);
+	struct value *named = dict_new(p->arena);
+	bool everything = names == NULL;
 
-	if (before == NULL)
+	/* An upgrade of everything passes over held packages, so those are upgraded by name. */
+	if (database == NULL ||
+	    (everything && p->options->update_holds && (names = holds_behind(p, database)) == NULL))
 		return -1;
-	if (names == NULL)
-		return note_changes(p,
-		    p->manager->upgrade(p, value_truthy(p->options->dist_upgrade)), before,
-		    changes);
-	for (size_t i = 0; i < names->len; i++)
-		if (dict_find(before->installed, names->keys[i]) != NULL)
-			dict_put(request.targets, names->keys[i], value_none());
-	return request.targets->len == 0 ?
-	    0 :
-	    note_changes(p, p->manager->install(p, &request), before, changes);
+	for (size_t i = 0; names != NULL && i < names->len; i++)
+		if (dict_find(database->installed, names->keys[i]) != NULL)
+			dict_put(named, names->keys[i], value_none());
+	if (named->len > 0 &&
+	    transact_or_foretell(
+		p, (struct pkg_transaction){ PKG_INSTALL, { named, NULL }, NULL }, changes) < 0)
+		return -1;
+	return everything ?
+	    transact_or_foretell(p, (struct pkg_transaction){ .action = PKG_UPGRADE }, changes) :
+	    0;
 }
 
-int
-pkg_install_patches(struct pkg *p, const struct value *advisories, struct value *changes)
+static void
+add_removable(struct pkg *p, const struct pkg_database *database, const char *name,
+    const struct value *conditions, bool purge, struct value *removable)
 {
-	const struct pkg_database *before = pkg_database(p);
+	const struct value *versions = dict_get(database->installed, name);
 
-	if (p->manager->install_patches == NULL)
-		return pkg_cannot(p, "installing advisories");
-	return before == NULL ?
-	    -1 :
-	    note_changes(p, p->manager->install_patches(p, advisories), before, changes);
+	if (versions == NULL && (purge || dict_get(database->unfinished, name) != NULL))
+		versions = dict_get(database->leftovers, name);
+	struct value *version = version_newest(p->arena, pkg_rules(p), versions, conditions);
+
+	if (version != NULL)
+		dict_set(removable, name,
+		    value_given(conditions) ? value_copy(p->arena, version) : value_none());
+}
+
+struct value *
+pkg_removable(
+    struct pkg *p, const struct pkg_database *database, const struct value *requested, bool purge)
+{
+	struct value *removable = dict_new(p->arena);
+
+	for (size_t i = 0; i < requested->len; i++) {
+		const char *name = requested->keys[i]->str.ptr;
+
+		if (!str_is_glob(name)) {
+			add_removable(p, database, name, requested->items[i], purge, removable);
+			continue;
+		}
+		struct value *known = container_clone(p->arena, database->installed);
+
+		dict_extend(known, database->leftovers);
+		for (size_t k = 0; k < known->len; k++)
+			if (str_glob(name, known->keys[k]->str.ptr))
+				add_removable(p, database, known->keys[k]->str.ptr,
+				    requested->items[i], purge, removable);
+	}
+	return removable;
 }

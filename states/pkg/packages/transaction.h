@@ -1,4 +1,7 @@
-/* Installing, removing and upgrading packages, with any manager. */
+/*
+ * Installing, removing and upgrading packages, with any manager. Every such change goes through
+ * here, so that none can move a held package, not even as a dependency of another.
+ */
 #ifndef THINCTL_STATES_PKG_PACKAGES_TRANSACTION_H
 #define THINCTL_STATES_PKG_PACKAGES_TRANSACTION_H
 
@@ -7,22 +10,37 @@
 #include "data/value.h"
 #include "states/pkg/managers/manager.h"
 
-/*
- * Each of these adds what has changed to `changes`, also if it fails. The versions of a request may
- * be conditions here.
- */
-int pkg_install(struct pkg *, const struct pkg_request *, struct value *changes);
-int pkg_remove(struct pkg *, const struct value *targets, bool purge, struct value *changes);
-/* Upgrades those of a dict's keys that are installed, or everything if it is NULL. */
-int pkg_upgrade(struct pkg *, const struct value *names, struct value *changes);
-int pkg_install_patches(struct pkg *, const struct value *advisories, struct value *changes);
+enum pkg_action {
+	PKG_INSTALL,
+	PKG_REMOVE,
+	PKG_PURGE,
+	PKG_UPGRADE, /* the whole system */
+	PKG_PATCH,
+};
 
-/* Those of the targets that pkg_remove() has work to do for. */
+struct pkg_transaction {
+	enum pkg_action action;
+	struct pkg_request
+	    request; /* for PKG_INSTALL, its versions may be conditions such as ">=2" */
+	const struct value *advisories; /* for PKG_PATCH */
+};
+
+/* Carries it out. It adds what has changed to `changes`, also if it fails. */
+int pkg_transact(struct pkg *, struct pkg_transaction, struct value *changes);
+/*
+ * A state calls this before its gate. In a dry run it fails if a hold is in the way, and plans the
+ * removal of the packages that would go without being named. In a real run it does nothing.
+ */
+int pkg_foretell(struct pkg *, struct pkg_transaction);
+
+/*
+ * Upgrades those keys of `names` that are installed or, if it is NULL, everything. In a dry run it
+ * does what pkg_foretell() does.
+ */
+int pkg_upgrade(struct pkg *, const struct value *names, struct value *changes);
+
+/* Those of the requested packages, or of the matches of a glob, that are there to be removed. */
 struct value *pkg_removable(
-    struct pkg *, const struct pkg_database *, const struct value *targets, bool purge);
-/* The manager's holds, or an error if it has none. */
-struct value *pkg_holds(struct pkg *);
-/* Holds or releases a package unless that is done, and reports as pkg.hold does. */
-struct value *pkg_set_hold(struct pkg *, const char *name, const struct value *version, bool hold);
+    struct pkg *, const struct pkg_database *, const struct value *requested, bool purge);
 
 #endif
