@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/buf.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "states/lib/url.h"
@@ -59,4 +60,23 @@ url_redacted(struct arena *ar, const char *text)
 	if (url.credentials.len == 0)
 		return text;
 	return str_printf(ar, "%.*s://<redacted>@%s", STR_ARG(url.scheme), url.host.ptr);
+}
+
+const char *
+url_redacted_in(struct arena *ar, struct str text)
+{
+	struct str rest = str_of(str_dup(ar, text));
+	struct buf shown = buf_new(ar);
+	struct str before;
+
+	while (str_cut(rest, "://", &before, &rest)) {
+		size_t at =
+		    str_find_last(str_slice(rest, 0, strcspn(rest.ptr, "/ \t\n")), STR("@"));
+
+		buf_printf(
+		    &shown, "%.*s://%s", STR_ARG(before), at != STR_NOT_FOUND ? "<redacted>" : "");
+		rest = str_from(rest, at != STR_NOT_FOUND ? at : 0);
+	}
+	buf_add(&shown, before);
+	return buf_text(&shown);
 }

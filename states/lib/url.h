@@ -25,5 +25,7 @@ const char *url_local_path(const char *);
 const char *url_basename(struct arena *, const char *) NONNULL_RESULT;
 /* For messages: without the user and password. */
 const char *url_redacted(struct arena *, const char *) NONNULL_RESULT;
+/* The same for every URL in a text. */
+const char *url_redacted_in(struct arena *, struct str text) NONNULL_RESULT;
 
 #endif

@@ -109,6 +109,8 @@ def test_advisories(box, manager):
         </update></updates>""")
     sh(f"modifyrepo_c /run/updateinfo.xml {REPO}/repodata")
     box.call("pkg.refresh_db")
+    assert changes(box, "pkg.patch_downloaded", "DEMO-1") == {}
+    assert rpms() == ["demo-a 1.0"]
     assert box.converge("pkg.patch_installed", "DEMO-1", watch=rpms) == {
         "demo-a": change("1.0-1", "2.0-1")}
     assert "DEMO-2" in box.fails("pkg.patch_installed", "DEMO-2")
@@ -172,4 +174,4 @@ def test_a_shared_file_changes_only_where_it_must(box):
         "# header\n[one]\nname = One\ngpgkey=file:///a\n  file:///b\n# new note\n"
         "mirrorlist=file:///list\nenabled=0\n\n[two]\nbaseurl = file:///two")
     box.call("pkg.del_repo", "one")
-    assert path.read_text() == "# header\n[two]\nbaseurl = file:///two"
+    assert path.read_text() == "# header\n\n[two]\nbaseurl = file:///two"

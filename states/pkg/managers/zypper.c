@@ -125,7 +125,11 @@ transact(struct pkg *p, const struct words *argv)
 static struct value *
 zypper_refresh(struct pkg *p)
 {
-	const char *text = pkg_query(p, zypper_command(p, WORDS("refresh")).items, 0);
+	const char *text = pkg_query(p,
+	    zypper_command(
+		p, WORDS("refresh", p->options->gpgautoimport ? "--" : NULL, p->fromrepo))
+		.items,
+	    0);
 	struct value *refreshed = dict_new(p->arena);
 	struct str line;
 	struct str verb;

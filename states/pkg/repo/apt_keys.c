@@ -1,16 +1,22 @@
+#include <sys/stat.h>
 #include <ctype.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/remove.h"
+#include "states/lib/writer.h"
 #include "states/pkg/managers/fetch.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/repo/apt_keys.h"
@@ -19,12 +25,14 @@
 #include "states/pkg/repo/repo.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/state.h"
 
 #define TRUSTED_FILE "/etc/apt/trusted.gpg"
 #define TRUSTED_DIR "/etc/apt/trusted.gpg.d"
 #define KEYRINGS_DIR "/etc/apt/keyrings"
 #define SHORT_ID_LENGTH 8
 #define LONG_ID_LENGTH 16
+#define FINGERPRINT_LENGTH 40
 
 /* YAML reads an ID such as 0x1A2B as a number, and one of decimal digits too. */
 static const char *
@@ -46,26 +54,54 @@ plain_id(struct pkg *p, const struct value *id)
 
 /* The keyrings in `dir` or, if that is NULL, those that apt trusts for all sources. */
 static struct value *
-keyrings(struct arena *ar, const char *dir)
+keyrings(struct pkg *p, const char *dir)
 {
-	struct value *paths = list_new(ar);
+	struct value *paths = list_new(p->arena);
 
-	if (dir == NULL && fs_is_file(TRUSTED_FILE))
+	if (dir == NULL)
 		list_add_text(paths, TRUSTED_FILE);
-	repo_find_files(ar, dir != NULL ? dir : TRUSTED_DIR, ".gpg", paths);
-	repo_find_files(ar, dir != NULL ? dir : TRUSTED_DIR, ".asc", paths);
+	if (repo_find_files(p, dir != NULL ? dir : TRUSTED_DIR, ".gpg", paths) < 0 ||
+	    repo_find_files(p, dir != NULL ? dir : TRUSTED_DIR, ".asc", paths) < 0)
+		return NULL;
 	return paths;
 }
 
+/* Those for all sources, and those that `signed-by` usually names. */
+static struct value *
+all_keyrings(struct pkg *p)
+{
+	struct value *paths = keyrings(p, NULL);
+	const struct value *more = paths != NULL ? keyrings(p, KEYRINGS_DIR) : NULL;
+
+	if (more == NULL)
+		return NULL;
+	list_extend(paths, more);
+	return paths;
+}
+
+/* Where a repository's keys count: in its `keyring` or, if that is NULL, in the general ones. */
+static struct value *
+keyrings_for(struct pkg *p, const char *keyring)
+{
+	return keyring != NULL ? list_of(p->arena, value_text(p->arena, keyring)) :
+				 keyrings(p, NULL);
+}
+
+/* One that is missing is empty. */
 static int
 read_keyring(struct pkg *p, const char *path, struct str *packets)
 {
+	struct stat info;
+	int found = paths_inspect_target(p->task, path, &info);
+
 	*packets = STR("");
-	if (fs_exists(path) &&
-	    (fs_read(p->arena, path, packets, p->err) < 0 ||
-		openpgp_dearmor(p->arena, *packets, packets, p->err) < 0))
+	if (found <= 0)
+		return found;
+	if (fs_read(p->arena, path, packets, p->err) < 0)
 		return -1;
-	return 0;
+	return openpgp_dearmor(p->arena, *packets, packets, p->err) < 0 ?
+	    err_wrap(p->err, "%s", path) :
+	    0;
 }
 
 /* apt tells a keyring's format by its name. */
@@ -73,15 +109,15 @@ static int
 write_keyring(struct pkg *p, const char *path, struct str packets)
 {
 	if (packets.len == 0)
-		return repo_write(p, path, value_none());
+		return remove_path(p->task, path);
 	struct perms perms = PERMS_ANY;
 
 	perms.mode = 0755;
 	if (perms_make_dirs(p->task, &perms, path_dirname(p->arena, path)) < 0)
 		return -1;
-	return repo_write(p, path,
-	    value_bytes(p->arena,
-		str_ends(str_of(path), ".asc") ? openpgp_armor(p->arena, packets) : packets));
+	return writer_replace(p->task, path,
+	    str_ends(str_of(path), ".asc") ? openpgp_armor(p->arena, packets) : packets,
+	    repo_perms(fs_exists(path)));
 }
 
 /* The keys that have this ID, or all others. */
@@ -99,22 +135,46 @@ select_keys(struct arena *ar, struct str packets, const char *id, bool matching)
 	return buf_str(&selected);
 }
 
-/* Returns 1, 0 or -1. */
+/* Whether one of the keyrings has the key: 1, 0 or -1. `paths` is NULL after an error. */
 static int
-is_known(struct pkg *p, const char *id, const char *keyring)
+is_known(struct pkg *p, const char *id, const struct value *paths)
 {
-	const struct value *paths = keyring != NULL ?
-	    list_of(p->arena, value_text(p->arena, keyring)) :
-	    keyrings(p->arena, NULL);
 	struct str packets;
 
-	for (size_t i = 0; i < paths->len; i++) {
+	for (size_t i = 0; paths != NULL && i < paths->len; i++) {
 		if (read_keyring(p, paths->items[i]->str.ptr, &packets) < 0)
 			return -1;
-		if (select_keys(p->arena, packets, id, true).len > 0)
+		if (select_keys(p->arena, packets, id, true).len > 0) {
+			state_note_managed(p->task, paths->items[i]->str.ptr);
 			return 1;
+		}
 	}
-	return 0;
+	return paths != NULL ? 0 : -1;
+}
+
+/* How many of a list of IDs are in the keyrings, or -1. */
+static int
+count_known(struct pkg *p, const struct value *ids, const struct value *paths)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < ids->len; i++) {
+		const char *id = plain_id(p, ids->items[i]);
+		int known = id != NULL ? is_known(p, id, paths) : -1;
+
+		if (known < 0)
+			return -1;
+		count += known;
+	}
+	return count;
+}
+
+int
+apt_keys_any_trusted(struct pkg *p, const struct value *ids)
+{
+	int count = count_known(p, ids, all_keyrings(p));
+
+	return MIN_OF(count, 1);
 }
 
 /* Each key that is trusted for all sources gets a file of its own, named by its fingerprint. */
@@ -123,25 +183,84 @@ trust_generally(struct pkg *p, struct str packets)
 {
 	struct openpgp_key key;
 
-	while (openpgp_next_key(p->arena, &packets, &key))
-		if (write_keyring(p,
-			str_printf(
-			    p->arena, TRUSTED_DIR "/%s.gpg", key.fingerprints->items[0]->str.ptr),
-			key.packets) < 0)
+	while (openpgp_next_key(p->arena, &packets, &key)) {
+		const char *path = str_printf(
+		    p->arena, TRUSTED_DIR "/%s.gpg", key.fingerprints->items[0]->str.ptr);
+
+		state_note_managed(p->task, path);
+		if (write_keyring(p, path, key.packets) < 0)
 			return -1;
+	}
 	return 0;
 }
 
+/* A keyring's other keys stay, since other repositories may depend on them. */
 static int
-install_text(struct pkg *p, struct str text, const char *keyring)
+install_keys(struct pkg *p, struct str packets, const char *keyring)
 {
+	struct buf all = buf_new(p->arena);
+	struct openpgp_key key;
+	struct str others;
+
+	if (keyring == NULL)
+		return trust_generally(p, packets);
+	if (read_keyring(p, keyring, &others) < 0)
+		return -1;
+	for (struct str rest = packets; openpgp_next_key(p->arena, &rest, &key);)
+		others = select_keys(p->arena, others, key.fingerprints->items[0]->str.ptr, false);
+	buf_add(&all, select_keys(p->arena, others, "", true));
+	buf_add(&all, packets);
+	return write_keyring(p, keyring, buf_str(&all));
+}
+
+/* The keys in `key_url` or `key_text`. */
+static int
+given_keys(struct pkg *p, const struct repo_args *a, struct str *packets)
+{
+	*packets = str_of(a->key_text != NULL ? a->key_text : "");
+	if ((a->key_url != NULL && pkg_fetch(p, a->key_url, packets) < 0) ||
+	    openpgp_dearmor(p->arena, *packets, packets, p->err) < 0)
+		return -1;
+	if (select_keys(p->arena, *packets, "", true).len == 0)
+		return err_set(p->err, "the repository's key is not an OpenPGP public key");
+	return 0;
+}
+
+/* Without fetching a key there is no telling which file holds it, so all that may are kept. */
+static int
+note_general_keys(struct pkg *p)
+{
+	const struct value *paths = keyrings(p, TRUSTED_DIR);
+
+	for (size_t i = 0; paths != NULL && i < paths->len; i++) {
+		const char *name = path_basename(paths->items[i]->str.ptr);
+
+		if (strspn(name, ASCII_HEX) >= FINGERPRINT_LENGTH)
+			state_note_managed(p->task, paths->items[i]->str.ptr);
+	}
+	return paths != NULL ? 0 : -1;
+}
+
+int
+apt_keys_missing(struct pkg *p, const struct repo_args *a, const char *keyring)
+{
+	struct value *ids = container_clone(p->arena, a->keyid);
+	struct openpgp_key key;
 	struct str packets;
 
-	if (openpgp_dearmor(p->arena, text, &packets, p->err) < 0)
+	if (ids->len == 0 &&
+	    (a->key_url != NULL ? !pkg_source_is_fixed(a->key_url) : a->key_text == NULL)) {
+		if (keyring == NULL)
+			return note_general_keys(p);
+		return read_keyring(p, keyring, &packets) < 0 ? -1 : packets.len == 0;
+	}
+	if (ids->len == 0 && given_keys(p, a, &packets) < 0)
 		return -1;
-	if (select_keys(p->arena, packets, "", true).len == 0)
-		return err_set(p->err, "the repository's key is not an OpenPGP public key");
-	return keyring != NULL ? write_keyring(p, keyring, packets) : trust_generally(p, packets);
+	while (a->keyid->len == 0 && openpgp_next_key(p->arena, &packets, &key))
+		list_extend(ids, key.fingerprints);
+	int known = count_known(p, ids, keyrings_for(p, keyring));
+
+	return known < 0 ? -1 : (size_t)known < ids->len;
 }
 
 /* A key server speaks HTTP, by default on a port of its own. */
@@ -164,8 +283,7 @@ static int
 receive(struct pkg *p, const char *keyserver, const struct value *given_id, const char *keyring)
 {
 	const char *id = plain_id(p, given_id);
-	int known = id != NULL ? is_known(p, id, keyring) : -1;
-	struct buf all = buf_new(p->arena);
+	int known = id != NULL ? is_known(p, id, keyrings_for(p, keyring)) : -1;
 	struct str packets;
 
 	if (known != 0)
@@ -176,13 +294,7 @@ receive(struct pkg *p, const char *keyserver, const struct value *given_id, cons
 	struct str key = select_keys(p->arena, packets, id, true);
 	if (key.len == 0)
 		return err_set(p->err, "the key server did not send the key %s", id);
-	if (keyring == NULL)
-		return trust_generally(p, key);
-	if (read_keyring(p, keyring, &packets) < 0)
-		return -1;
-	buf_add(&all, select_keys(p->arena, packets, "", true));
-	buf_add(&all, key);
-	return write_keyring(p, keyring, buf_str(&all));
+	return install_keys(p, key, keyring);
 }
 
 int
@@ -190,7 +302,7 @@ apt_keys_provide(struct pkg *p, const struct repo_args *a, const char *keyring)
 {
 	bool from_ppa = a->keyid->len == 0 && a->key_url == NULL && a->key_text == NULL;
 	const struct value *ids = from_ppa ? ppa_key_ids(p, a->repo) : a->keyid;
-	struct str text = str_of(a->key_text != NULL ? a->key_text : "");
+	struct str packets;
 
 	if (ids == NULL)
 		return -1;
@@ -200,22 +312,18 @@ apt_keys_provide(struct pkg *p, const struct repo_args *a, const char *keyring)
 			return -1;
 	if (ids->len > 0)
 		return 0;
-	return a->key_url != NULL && pkg_fetch(p, a->key_url, &text) < 0 ?
-	    -1 :
-	    install_text(p, text, keyring);
+	return given_keys(p, a, &packets) < 0 ? -1 : install_keys(p, packets, keyring);
 }
 
 int
 apt_keys_remove(struct pkg *p, const struct value *given_id, const char *dir)
 {
 	const char *id = plain_id(p, given_id);
-	struct value *paths = keyrings(p->arena, dir);
+	const struct value *paths = dir != NULL ? keyrings(p, dir) : all_keyrings(p);
 	struct str packets;
 
-	if (id == NULL)
+	if (id == NULL || paths == NULL)
 		return -1;
-	if (dir == NULL)
-		list_extend(paths, keyrings(p->arena, KEYRINGS_DIR));
 	for (size_t i = 0; i < paths->len; i++) {
 		const char *path = paths->items[i]->str.ptr;
 
@@ -235,7 +343,7 @@ struct key_args {
 	struct value *others;
 };
 
-static const struct arg_spec place_spec[] = {
+static const struct arg_spec location_spec[] = {
 	ARG_NAMED("aptkey", struct key_args, repo.aptkey, ARG_BOOL,
 	    "use the keys that are trusted for every repository", .fallback = "True"),
 	ARG_NAMED("keydir", struct key_args, keydir, ARG_PATH, "or else those in this directory",
@@ -245,13 +353,14 @@ static const struct arg_spec place_spec[] = {
 };
 
 static const struct arg_spec add_spec[] = {
-	ARG_NAMED("path", struct key_args, repo.key_url, ARG_TEXT, "the source of the key"),
+	ARG_NAMED("path", struct key_args, repo.key_url, ARG_TEXT, "the source of the key",
+	    .roles = ROLE_SOURCE),
 	ARG_NAMED("text", struct key_args, repo.key_text, ARG_TEXT, "or the key"),
 	ARG_NAMED("keyserver", struct key_args, repo.keyserver, ARG_TEXT, "or where to fetch it"),
 	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "its ID there"),
 	ARG_NAMED("saltenv", struct key_args, repo.saltenv, ARG_TEXT,
 	    "the environment of a salt:// path"),
-	ARGS_FROM(struct key_args, repo, place_spec),
+	ARGS_FROM(struct key_args, repo, location_spec),
 	ARG_NAMED("keyfile", struct key_args, keyfile, ARG_TEXT, "the name of its file in keydir"),
 	{ 0 },
 };
@@ -259,7 +368,7 @@ static const struct arg_spec add_spec[] = {
 static const struct arg_spec delete_spec[] = {
 	ARG_NAMED("name", struct key_args, repo.repo, ARG_TEXT, "ppa:OWNER/NAME, for keyid_ppa",
 	    .fallback = "''"),
-	ARGS_FROM(struct key_args, repo, place_spec),
+	ARGS_FROM(struct key_args, repo, location_spec),
 	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "the ID of the key"),
 	ARG_NAMED(
 	    "keyid_ppa", struct key_args, repo.keyid_ppa, ARG_BOOL, "ask Launchpad for the ID"),
@@ -320,13 +429,17 @@ static struct value *
 function_get_repo_keys(struct task *t, const void *args)
 {
 	const struct key_args *a = args;
-	const struct value *paths = keyrings(t->arena, a->repo.aptkey ? NULL : a->keydir);
+
 	struct value *keys = dict_new(t->arena);
 	struct openpgp_key key;
 	struct str packets;
 	struct pkg p;
 
 	if (open_apt(t, &p) < 0)
+		return NULL;
+	const struct value *paths = keyrings(&p, a->repo.aptkey ? NULL : a->keydir);
+
+	if (paths == NULL)
 		return NULL;
 	for (size_t i = 0; i < paths->len; i++) {
 		if (read_keyring(&p, paths->items[i]->str.ptr, &packets) < 0)
@@ -350,7 +463,7 @@ const struct function_def pkg_key_functions[] = {
 	    function_add_repo_key),
 	DEFINE("pkg.del_repo_key", "Remove a key from apt's keyrings.", delete_spec,
 	    struct key_args, function_del_repo_key),
-	DEFINE("pkg.get_repo_keys", "The keys that apt trusts, by ID.", place_spec, struct key_args,
-	    function_get_repo_keys),
+	DEFINE("pkg.get_repo_keys", "The keys that apt trusts, by ID.", location_spec,
+	    struct key_args, function_get_repo_keys),
 	{ .run = NULL },
 };

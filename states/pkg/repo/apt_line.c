@@ -63,6 +63,7 @@ apt_line_parse(struct arena *ar, const char *file, struct str text)
 	line.uri = str_dup(ar, word);
 	line.valid = str_next_word(&rest, &word);
 	line.dist = str_dup(ar, word);
+	line.comps_offset = (size_t)(word.ptr + word.len - text.ptr);
 	while (str_next_word(&rest, &word))
 		list_add(line.comps, value_str(ar, word));
 	return line;
@@ -89,8 +90,27 @@ apt_line_format(struct arena *ar, struct apt_line *line)
 		buf_printf(&text, " %s", value_join(ar, line->comps, " ").ptr);
 	if (*line->comment != '\0')
 		buf_printf(&text, " #%s", line->comment);
-	buf_add_char(&text, '\n');
+
 	line->text = buf_str(&text);
+}
+
+void
+apt_line_drop_components(struct arena *ar, struct apt_line *line, const struct value *comps)
+{
+	struct str rest = str_from(line->text, line->comps_offset);
+	struct buf text = buf_new(ar);
+
+	buf_add(&text, str_slice(line->text, 0, line->comps_offset));
+	for (size_t i = 0; i < line->comps->len; i++) {
+		const struct value *component = line->comps->items[i];
+		size_t end = str_find(rest, component->str) + component->str.len;
+
+		if (list_find(comps, component) == CONTAINER_NOT_FOUND)
+			buf_add(&text, str_slice(rest, 0, end));
+		rest = str_from(rest, end);
+	}
+	buf_add(&text, rest);
+	*line = apt_line_parse(ar, line->file, buf_str(&text));
 }
 
 static bool

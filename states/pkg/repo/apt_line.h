@@ -10,7 +10,7 @@
 
 struct apt_line {
 	const char *file;
-	struct str text; /* as it is in the file, with its end; what is to be written */
+	struct str text; /* as it is in the file, without its line ending */
 	bool valid; /* if not, the members below are not set */
 	bool disabled;
 	const char *type;
@@ -21,11 +21,14 @@ struct apt_line {
 	const char *uri;
 	const char *dist;
 	const char *comment;
+	size_t comps_offset; /* where in `text` the word `dist` ends */
 };
 
 struct apt_line apt_line_parse(struct arena *, const char *file, struct str text);
 /* Sets `text` from the other members, in the layout that Salt writes. */
 void apt_line_format(struct arena *, struct apt_line *);
+/* Takes the words of `comps` out of `text`, and leaves its other bytes as they are. */
+void apt_line_drop_components(struct arena *, struct apt_line *, const struct value *comps);
 /* Whether two say the same to apt, and have the same comment. */
 bool apt_line_same(const struct apt_line *, const struct apt_line *);
 /* As pkg.get_repo gives it. */

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/str.h"
@@ -8,7 +9,7 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/repo/ppa.h"
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._"
+#define NAME_LETTERS ASCII_ALNUM "+-._"
 
 struct archive {
 	const char *owner;

@@ -1,9 +1,7 @@
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -13,18 +11,18 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/writer.h"
-#include "states/pkg/managers/fetch.h"
+#include "states/lib/remove.h"
+#include "states/lib/text_file.h"
+#include "states/lib/url.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/repo/apt_keys.h"
 #include "states/pkg/repo/ppa.h"
 #include "states/pkg/repo/repo.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/gate.h"
 #include "thin/state.h"
 
 static const struct arg_spec settings_spec[] = {
@@ -49,7 +47,7 @@ static const struct arg_spec settings_spec[] = {
 	ARG(struct repo_args, signedby, ARG_TEXT,
 	    "apt: its keyring, in place of the line's signed-by"),
 	ARG(struct repo_args, ppa_auth, ARG_TEXT,
-	    "USER:PASSWORD for a private archive on Launchpad"),
+	    "USER:PASSWORD for a private archive on Launchpad", .roles = ROLE_SECRET),
 	ARG(struct repo_args, key_url, ARG_TEXT, "apt: the source of its key",
 	    .roles = ROLE_SOURCE),
 	ARG(struct repo_args, key_text, ARG_TEXT, "apt: its key"),
@@ -68,18 +66,17 @@ static const struct arg_spec settings_spec[] = {
 	ARG_REFUSED("root"),
 	ARG_WITHOUT_EFFECT("strict_config", "a setting that is there twice is never an error"),
 	ARG(struct repo_args, settings, ARG_KEYWORDS,
-	    "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey"),
+	    "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey",
+	    .roles = ROLE_USED_KEYWORDS),
 	{ 0 },
 };
-
-#define REPO_SETTINGS ARGS_FROM(struct repo_args, repo, settings_spec)
 
 static const struct arg_spec state_spec[] = {
 	ARG_NAMED("name", struct repo_args, repo, ARG_TEXT, "apt's line, or the repository's ID",
 	    .required = true),
 	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
 	    .alias = "human_name"),
-	REPO_SETTINGS,
+	ARGS_OF(settings_spec),
 	{ 0 },
 };
 
@@ -88,7 +85,7 @@ static const struct arg_spec function_spec[] = {
 	    .required = true),
 	ARG(struct repo_args, humanname, ARG_TEXT, "dnf, zypper: the name to show",
 	    .alias = "name"),
-	REPO_SETTINGS,
+	ARGS_OF(settings_spec),
 	{ 0 },
 };
 
@@ -116,38 +113,46 @@ repo_enabled(const struct repo_args *a)
 }
 
 void
-repo_plan_file(
-    struct repo_plan *plan, struct arena *ar, const char *path, struct str old, struct str new)
+repo_plan_file(struct repo_plan *plan, const struct text_file *file, bool remove)
 {
-	if (!str_equal(old, new))
-		dict_set(plan->files, path, value_bytes(ar, new));
-}
-
-void
-repo_find_files(struct arena *ar, const char *dir, const char *suffix, struct value *paths)
-{
-	struct err ignored;
-
-	for (char **name = fs_list(ar, dir, &ignored); name != NULL && *name != NULL; name++)
-		if (str_ends(str_of(*name), suffix) && fs_is_file(path_join(ar, dir, *name)))
-			list_add_text(paths, path_join(ar, dir, *name));
+	if (!remove && !text_file_differs(file))
+		return;
+	plan->edits = arena_reserve(file->task->arena, plan->edits, plan->edit_count,
+	    &plan->edit_capacity, sizeof(*plan->edits));
+	plan->edits[plan->edit_count++] = (struct repo_edit){ *file, remove };
 }
 
 int
-repo_write(struct pkg *p, const char *path, const struct value *contents)
+repo_find_files(struct pkg *p, const char *dir, const char *suffix, struct value *paths)
+{
+	struct stat info;
+	int found = paths_inspect_target(p->task, dir, &info);
+
+	if (found <= 0)
+		return found;
+	char **names = fs_list(p->arena, dir, p->err);
+
+	for (; names != NULL && *names != NULL; names++) {
+		const char *path = path_join(p->arena, dir, *names);
+
+		if (!str_ends(str_of(path), suffix))
+			continue;
+		if ((found = paths_inspect_target(p->task, path, &info)) < 0)
+			return -1;
+		if (found > 0 && S_ISREG(info.st_mode))
+			list_add_text(paths, path);
+	}
+	return names != NULL ? 0 : -1;
+}
+
+struct perms
+repo_perms(bool exists)
 {
 	struct perms perms = PERMS_ANY;
-	char resolved[PATH_MAX];
 
-	if (gate_check(p->task, path) < 0)
-		return -1;
-	if (!value_given(contents))
-		return unlink(path) < 0 && errno != ENOENT ? err_sys(p->err, "remove %s", path) : 0;
-	if (realpath(path, resolved) != NULL)
-		return writer_replace(
-		    p->task, str_dup(p->arena, str_of(resolved)), contents->str, perms);
-	perms.mode = 0644;
-	return writer_replace(p->task, path, contents->str, perms);
+	if (!exists)
+		perms.mode = 0644;
+	return perms;
 }
 
 /* A state's or function's work on one repository. */
@@ -180,7 +185,7 @@ begin(struct job *job, struct task *t, struct state *st, const struct repo_args 
 	else
 		return pkg_cannot(p, "managing repositories");
 	*a = *args;
-	job->plan = (struct repo_plan){ .before = dict_new(t->arena), .files = dict_new(t->arena) };
+	job->plan = (struct repo_plan){ .before = dict_new(t->arena) };
 	job->options = *p->options;
 	job->options.saltenv = a->saltenv;
 	job->options.gpgautoimport = a->gpgautoimport;
@@ -202,17 +207,20 @@ begin(struct job *job, struct task *t, struct state *st, const struct repo_args 
 static bool
 has_work(const struct repo_plan *plan)
 {
-	return plan->files->len > 0 || plan->command != NULL || plan->needs_key;
+	return plan->edit_count > 0 || plan->command != NULL || plan->needs_key;
 }
 
 static int
 write_files(struct job *job)
 {
-	const struct repo_plan *plan = &job->plan;
+	for (size_t i = 0; i < job->plan.edit_count; i++) {
+		const struct repo_edit *edit = &job->plan.edits[i];
 
-	for (size_t i = 0; i < plan->files->len; i++)
-		if (repo_write(&job->p, plan->files->keys[i]->str.ptr, plan->files->items[i]) < 0)
+		if ((edit->remove ?
+			    remove_path(job->p.task, edit->file.name) :
+			    text_file_write(&edit->file, repo_perms(edit->file.exists))) < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -221,14 +229,19 @@ static int
 refresh(struct job *job)
 {
 	const struct repo_args *a = &job->a;
-	bool wanted = job->p.manager == &pkg_apt ?
-	    !value_given(a->refresh) || value_truthy(a->refresh) :
-	    job->p.manager == &pkg_zypper && a->gpgautoimport;
+	struct pkg *p = &job->p;
+	bool failed = false;
 
-	if (wanted && pkg_refresh(&job->p) == NULL)
-		return err_wrap(
-		    job->p.err, "the repository's file is changed, but the refresh failed");
-	return 0;
+	if (p->manager == &pkg_apt && (!value_given(a->refresh) || value_truthy(a->refresh)))
+		failed = pkg_refresh(p) == NULL;
+	/* This trusts whatever keys it meets, so it is for this repository alone. */
+	if (p->manager == &pkg_zypper && a->gpgautoimport && repo_enabled(a) != 0) {
+		p->fromrepo = a->repo;
+		failed = p->manager->refresh(p) == NULL;
+	}
+	return failed ?
+	    err_wrap(p->err, "the repository's file is changed, but the refresh failed") :
+	    0;
 }
 
 static int
@@ -243,7 +256,18 @@ add_repository(struct job *job)
 	    (pkg_change(p, job->plan.command) < 0 ||
 		job->format->plan_add(p, &job->a, &job->plan) < 0))
 		return -1;
-	return write_files(job) < 0 ? -1 : refresh(job);
+	return write_files(job);
+}
+
+/* A setting as `changes` shows it, without any password. */
+static struct value *
+shown_setting(struct arena *ar, const char *name, struct value *value)
+{
+	if (!value_is(value, VALUE_STR))
+		return value != NULL ? value : value_none();
+	return value_text(ar,
+	    strstr(name, "password") != NULL ? "(password hidden)" :
+					       url_redacted_in(ar, value->str));
 }
 
 static void
@@ -254,15 +278,16 @@ plan_changes(struct state *st, const struct job *job)
 
 	dict_extend(all, plan->after);
 	for (size_t i = 0; plan->before->len > 0 && i < all->len; i++) {
+		const char *name = all->keys[i]->str.ptr;
 		struct value *old = dict_find(plan->before, all->keys[i]);
 		struct value *new = dict_find(plan->after, all->keys[i]);
 
 		if (!value_equal(old, new))
-			state_plan_old_new(st, all->keys[i]->str.ptr,
-			    old != NULL ? old : value_none(), new != NULL ? new : value_none());
+			state_plan_old_new(st, name, shown_setting(st->arena, name, old),
+			    shown_setting(st->arena, name, new));
 	}
 	if (st->planned->len == 0)
-		state_plan_text(st, "repo", job->a.repo);
+		state_plan_text(st, "repo", url_redacted_in(st->arena, str_of(job->a.repo)));
 }
 
 static int
@@ -277,21 +302,20 @@ pkgrepo_managed(struct state *st, const void *args)
 		    st->err, "there is no argument 'repo'; the repository goes into 'name'");
 	if (repo_enabled(&job.a) < 0)
 		job.a.enabled = value_bool(*job.a.repo != '#');
-	if (job.a.humanname == NULL && job.a.copr == NULL)
-		job.a.humanname = job.a.repo;
+	job.a.names_by_id = job.a.copr == NULL;
 	if (job.format->plan_add(&job.p, &job.a, &job.plan) < 0)
 		return -1;
 	if (!has_work(&job.plan))
 		return state_ok(st, "The repository is already configured");
 
-	struct str key;
-	if (st->test && job.plan.needs_key && job.a.key_url != NULL &&
-	    pkg_source_is_fixed(job.a.key_url) && pkg_fetch(&job.p, job.a.key_url, &key) < 0)
-		return -1;
 	plan_changes(st, &job);
 	if (!state_may_change(st, "configure the repository"))
 		return 0;
-	return add_repository(&job) < 0 ? -1 : state_done(st, "Configured the repository");
+	if (add_repository(&job) < 0)
+		return -1;
+	/* The files stay changed, and so are reported, even if the refresh fails. */
+	dict_extend(st->changes, st->planned);
+	return refresh(&job) < 0 ? -1 : state_done(st, "Configured the repository");
 }
 
 static int
@@ -305,7 +329,11 @@ pkgrepo_absent(struct state *st, const void *args)
 	bool with_keys = job.a.keyid->len > 0 || job.a.keyid_ppa;
 	if (with_keys && job.p.manager != &pkg_apt)
 		return pkg_cannot(&job.p, "removing a repository's key");
-	if (!has_work(&job.plan))
+	int has_keys = job.a.keyid->len > 0 ? apt_keys_any_trusted(&job.p, job.a.keyid) : 0;
+
+	if (has_keys < 0)
+		return -1;
+	if (!has_work(&job.plan) && has_keys == 0)
 		return state_ok(st, "The repository is already absent");
 	if (!state_may_change(st, "remove the repository"))
 		return 0;
@@ -313,7 +341,8 @@ pkgrepo_absent(struct state *st, const void *args)
 	const struct value *keys = job.a.keyid_ppa ? ppa_key_ids(&job.p, job.a.repo) : job.a.keyid;
 	if (keys == NULL || write_files(&job) < 0)
 		return -1;
-	dict_set_text(st->changes, "repo", job.a.repo);
+	if (has_work(&job.plan))
+		dict_set_text(st->changes, "repo", url_redacted_in(st->arena, str_of(job.a.repo)));
 	for (size_t i = 0; i < keys->len; i++)
 		if (apt_keys_remove(&job.p, keys->items[i], NULL) < 0)
 			return -1;
@@ -358,7 +387,7 @@ function_mod_repo(struct task *t, const void *args)
 	struct job job;
 
 	if (begin(&job, t, NULL, args) < 0 || job.format->plan_add(&job.p, &job.a, &job.plan) < 0 ||
-	    add_repository(&job) < 0)
+	    add_repository(&job) < 0 || refresh(&job) < 0)
 		return NULL;
 	if (job.p.manager == &pkg_zypper)
 		return job.plan.after;
@@ -379,10 +408,15 @@ function_del_repo(struct task *t, const void *args)
 		return NULL;
 	if (!has_work(&job.plan))
 		return err_null(t->err, "there is no such repository");
+	job.a.gpgautoimport = false;
 	if (write_files(&job) < 0 || refresh(&job) < 0)
 		return NULL;
+	struct value *files = list_new(t->arena);
+
+	for (size_t i = 0; i < job.plan.edit_count; i++)
+		list_add_text(files, job.plan.edits[i].file.name);
 	return value_printf(t->arena, "Repo '%s' has been removed from %s", job.a.repo,
-	    pkg_names_text(t->arena, job.plan.files));
+	    value_join(t->arena, files, ", ").ptr);
 }
 
 const struct function_def pkg_repo_functions[] = {

@@ -1,15 +1,18 @@
 /*
- * Repositories. A format only works out what has to be written, so that a state can pass the gate
- * in between, and it leaves every line that it has no reason to change as it is.
+ * Package repositories. A format, apt's or rpm's, only works out a plan, so that a state can pass
+ * the gate before anything is written. A plan keeps every byte that it has no reason to change.
  */
 #ifndef THINCTL_STATES_PKG_REPO_REPO_H
 #define THINCTL_STATES_PKG_REPO_REPO_H
 
+#include <stddef.h>
 #include <stdbool.h>
 
 #include "base/arena.h"
 #include "base/str.h"
 #include "data/value.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/pkg/managers/manager.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -17,6 +20,7 @@
 struct repo_args {
 	const char *repo; /* apt's line or ppa:OWNER/NAME; else an ID, or copr:OWNER/NAME */
 	const char *humanname;
+	bool names_by_id; /* a repository that has no `humanname` yet gets its ID as that */
 	struct value *enabled;
 	struct value *disabled;
 	struct value *refresh;
@@ -46,10 +50,17 @@ struct repo_args {
 	struct value *settings; /* all further arguments */
 };
 
+struct repo_edit {
+	struct text_file file;
+	bool remove; /* the file goes, since nothing is left in it */
+};
+
 struct repo_plan {
 	struct value *before; /* as pkg.get_repo gives it: empty if there is none */
 	struct value *after;
-	struct value *files; /* paths to their new contents, or to None for removal */
+	struct repo_edit *edits;
+	size_t edit_count;
+	size_t edit_capacity;
 	const char *const *command; /* to be run first, or NULL */
 	const char *keyring; /* the file that is to hold its key, or NULL for apt's general ones */
 	bool needs_key;
@@ -72,12 +83,12 @@ extern const struct function_def pkg_repo_functions[];
 int repo_enabled(const struct repo_args *);
 /* Salt's idea of truth in settings, where "0" and "false" are false. */
 bool repo_is_true(struct arena *, const struct value *);
-/* Notes new contents for a file, unless it has them. */
-void repo_plan_file(
-    struct repo_plan *, struct arena *, const char *path, struct str old, struct str new);
-/* The files in a directory with this ending, added to a list. */
-void repo_find_files(struct arena *, const char *dir, const char *suffix, struct value *paths);
-/* Writes or, given None, removes one file. A new one can be read by all, as apt's helpers need. */
-int repo_write(struct pkg *, const char *path, const struct value *contents);
+/* Adds a file to the plan, if it has been edited or is to be removed. */
+void repo_plan_file(struct repo_plan *, const struct text_file *, bool remove);
+/* Adds the files in `dir` that end with `suffix` to a list. A missing directory has none. */
+int repo_find_files(struct pkg *, const char *dir, const char *suffix, struct value *paths);
+/* The permissions to write a file with. apt's unprivileged helpers must be able to read a new one.
+ */
+struct perms repo_perms(bool exists);
 
 #endif

@@ -1,6 +1,8 @@
+/* The repositories of dnf, yum and zypper: the sections of their .repo files. */
+
 #include <string.h>
 
-#include "base/buf.h"
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -10,20 +12,13 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/text_file.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/repo/repo.h"
+#include "states/pkg/repo/rpm_section.h"
+#include "thin/state.h"
 
-#define ID_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:+ "
 #define ZYPPER_FLAGS "enabled autorefresh keeppackages gpgcheck repo_gpgcheck pkg_gpgcheck"
-
-/* A repository in a .repo file, as dnf and zypper both have them. */
-struct section {
-	const char *path;
-	struct str file; /* all of it */
-	struct str text; /* a slice of that, from the heading to the next */
-	const char *id;
-	struct value *settings; /* text by name; the comments are a list under "comments" */
-};
 
 static bool
 for_zypper(const struct pkg *p)
@@ -42,77 +37,47 @@ directories(struct pkg *p, const struct repo_args *a)
 	return list_split(p->arena, value_str(p->arena, value_join(p->arena, dirs, ",")), ",");
 }
 
-/* Takes a line off, with its end and with the indented lines that continue a setting. */
-static struct str
-take_entry(struct str *rest)
+/* Reads every .repo file. The array ends with one whose name is NULL. */
+static struct text_file *
+read_files(struct pkg *p, const struct repo_args *a)
 {
-	struct str whole = *rest;
-	struct str line;
+	const struct value *dirs = directories(p, a);
+	struct value *paths = list_new(p->arena);
 
-	str_next_line(rest, &line);
-	bool setting = !str_starts(line, "#") && str_find(line, STR("=")) != STR_NOT_FOUND;
+	for (size_t i = 0; i < dirs->len; i++)
+		if (repo_find_files(p, dirs->items[i]->str.ptr, ".repo", paths) < 0)
+			return NULL;
+	struct text_file *files = arena_alloc(p->arena, (paths->len + 1) * sizeof(*files));
 
-	for (struct str ahead = *rest; setting && str_next_line(&ahead, &line) &&
-	     (str_starts(line, " ") || str_starts(line, "\t")) && str_trim(line).len > 0;)
-		*rest = ahead;
-	return str_slice(whole, 0, whole.len - rest->len);
+	for (size_t i = 0; i < paths->len; i++)
+		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, &files[i]) < 0)
+			return NULL;
+	files[paths->len].name = NULL;
+	return files;
 }
 
-/* The name of an entry's setting, "comments" for a comment, or NULL. */
-static const char *
-read_entry(struct arena *ar, struct str entry, struct value **value)
+static struct rpm_section
+before_first(const struct pkg *p, struct text_file *file)
 {
-	struct str name;
-
-	entry = str_trim(entry);
-	if (str_skip(&entry, "#")) {
-		*value = value_str(ar, str_trim(entry));
-		return "comments";
-	}
-	if (str_starts(entry, ";") || str_starts(entry, "[") || !str_cut(entry, "=", &name, &entry))
-		return NULL;
-	*value = value_str(ar, value_join(ar, list_split(ar, value_str(ar, entry), "\n"), "\n"));
-	return str_ascii_lower(ar, str_trim(name));
+	return (struct rpm_section){ .file = file, .zypper = for_zypper(p) };
 }
 
-/* Moves on to the section that follows `text` in the file. */
 static bool
-next_section(struct arena *ar, struct section *s)
+find_next(struct rpm_section *s, const char *id)
 {
-	struct str rest = str_from(s->file, (size_t)(s->text.ptr - s->file.ptr) + s->text.len);
-	struct value *value;
-
-	while (rest.len > 0 && !str_starts(rest, "["))
-		take_entry(&rest);
-	if (rest.len == 0)
-		return false;
-	s->text = rest;
-	s->id = str_dup(ar, str_slice(take_entry(&rest), 1, str_find(s->text, STR("]"))));
-	s->settings = dict_new(ar);
-	while (rest.len > 0 && !str_starts(rest, "[")) {
-		const char *name = read_entry(ar, take_entry(&rest), &value);
-
-		if (name != NULL && strcmp(name, "comments") == 0)
-			list_add(dict_ensure(s->settings, name, VALUE_LIST), value);
-		else if (name != NULL)
-			dict_set(s->settings, name, value);
-	}
-	s->text.len -= rest.len;
-	return true;
-}
-
-static struct section
-file_start(const char *path, struct str file)
-{
-	return (struct section){ .path = path, .file = file, .text = str_slice(file, 0, 0) };
+	while (rpm_section_next(s))
+		if (strcmp(s->id, id) == 0)
+			return true;
+	return false;
 }
 
 static struct value *
-describe(struct pkg *p, const struct section *s)
+describe(struct pkg *p, const struct rpm_section *s)
 {
 	struct value *repo = container_clone(p->arena, s->settings);
 
-	dict_set_text(repo, for_zypper(p) ? "alias" : "file", for_zypper(p) ? s->id : s->path);
+	dict_set_text(
+	    repo, for_zypper(p) ? "alias" : "file", for_zypper(p) ? s->id : s->file->name);
 	for (size_t i = 0; for_zypper(p) && i < repo->len; i++)
 		if (str_among(repo->keys[i]->str.ptr, ZYPPER_FLAGS))
 			container_replace(
@@ -120,37 +85,16 @@ describe(struct pkg *p, const struct section *s)
 	return repo;
 }
 
-/* Looks for the section `id`: 1, 0 or -1. `passed`, unless NULL, gets those before it. */
-static int
-find_section(struct pkg *p, const struct repo_args *a, const char *id, struct section *s,
-    struct value *passed)
-{
-	const struct value *dirs = directories(p, a);
-	struct value *paths = list_new(p->arena);
-	struct str file;
-
-	for (size_t i = 0; i < dirs->len; i++)
-		repo_find_files(p->arena, dirs->items[i]->str.ptr, ".repo", paths);
-	for (size_t i = 0; i < paths->len; i++) {
-		if (fs_read(p->arena, paths->items[i]->str.ptr, &file, p->err) < 0)
-			return -1;
-		for (*s = file_start(paths->items[i]->str.ptr, file); next_section(p->arena, s);) {
-			if (id != NULL && strcmp(s->id, id) == 0)
-				return 1;
-			if (passed != NULL)
-				dict_set(passed, s->id, describe(p, s));
-		}
-	}
-	return 0;
-}
-
 static struct value *
 rpm_list(struct pkg *p, const struct repo_args *a)
 {
 	struct value *repos = dict_new(p->arena);
-	struct section s;
+	struct text_file *file = read_files(p, a);
 
-	return find_section(p, a, NULL, &s, repos) < 0 ? NULL : repos;
+	for (; file != NULL && file->name != NULL; file++)
+		for (struct rpm_section s = before_first(p, file); rpm_section_next(&s);)
+			dict_set(repos, s.id, describe(p, &s));
+	return file != NULL ? repos : NULL;
 }
 
 static const char *
@@ -186,8 +130,8 @@ wanted_settings(struct pkg *p, const struct repo_args *a)
 			dict_set(wanted, name,
 			    value_truthy(value) || value_is_number(value) ? value : value_none());
 	}
-	if (a->humanname != NULL)
-		dict_set_text(wanted, "name", a->humanname);
+	if (a->humanname != NULL || a->names_by_id)
+		dict_set_text(wanted, "name", a->humanname != NULL ? a->humanname : a->repo);
 	if (repo_enabled(a) >= 0)
 		dict_set_bool(wanted, "enabled", repo_enabled(a) > 0);
 	if (for_zypper(p) && value_given(a->refresh))
@@ -227,13 +171,14 @@ plain_url(struct arena *ar, struct str url)
 }
 
 static bool
-has_setting(struct pkg *p, const struct section *s, const char *name, struct value *wanted)
+has_setting(struct pkg *p, const struct rpm_section *s, const char *name, struct value *wanted)
 {
 	struct value *current = dict_get(s->settings, name);
 
+	/* A repository is enabled by default, but a new one says so. */
 	if (current == NULL)
 		return !value_given(wanted) ||
-		    (s->text.len > 0 && strcmp(name, "enabled") == 0 && value_truthy(wanted));
+		    (s->settings->len > 0 && strcmp(name, "enabled") == 0 && value_truthy(wanted));
 	if (wanted->kind == VALUE_BOOL)
 		return repo_is_true(p->arena, current) == wanted->boolean;
 	if (for_zypper(p) && strcmp(name, "baseurl") == 0 && wanted->kind == VALUE_STR)
@@ -243,87 +188,72 @@ has_setting(struct pkg *p, const struct section *s, const char *name, struct val
 	    value_equal(value_lines(p->arena, current), value_lines(p->arena, wanted));
 }
 
-static void
-add_setting(struct buf *text, const char *name, struct value *value)
-{
-	const struct value *lines = value_lines(text->arena, value);
-
-	if (!value_given(value))
-		return;
-	if (strcmp(name, "comments") == 0)
-		buf_printf(text, "# %s\n", value_join(text->arena, lines, "\n# ").ptr);
-	else
-		buf_printf(text, "%s=%s\n", name, value_join(text->arena, lines, "\n ").ptr);
-}
-
-/* The section with the settings that differ changed in place, or else added at its end. */
-static struct str
-edit_section(struct pkg *p, const struct section *s, const struct value *wanted)
-{
-	struct value *differing = dict_new(p->arena);
-	struct buf text = buf_new(p->arena);
-	struct value *ignored;
-
-	for (size_t i = 0; i < wanted->len; i++)
-		if (!has_setting(p, s, wanted->keys[i]->str.ptr, wanted->items[i]))
-			dict_put(differing, wanted->keys[i], wanted->items[i]);
-	if (differing->len == 0)
-		return s->text;
-	struct value *pending = container_clone(p->arena, differing);
-	struct str rest =
-	    s->text.len > 0 ? str_trim_right(s->text) : str_of(str_printf(p->arena, "[%s]", s->id));
-
-	while (rest.len > 0) {
-		struct str entry = take_entry(&rest);
-		const char *name = read_entry(p->arena, entry, &ignored);
-
-		if (name == NULL || dict_get(differing, name) == NULL)
-			buf_printf(
-			    &text, "%.*s%s", STR_ARG(entry), str_ends(entry, "\n") ? "" : "\n");
-		else if (dict_get(pending, name) != NULL)
-			add_setting(&text, name, dict_take(pending, name));
-	}
-	for (size_t i = 0; i < pending->len; i++)
-		add_setting(&text, pending->keys[i]->str.ptr, pending->items[i]);
-	buf_add_char(&text, '\n');
-	return buf_str(&text);
-}
-
-static struct str
-file_with(struct arena *ar, const struct section *s, struct str replacement)
-{
-	size_t start = (size_t)(s->text.ptr - s->file.ptr);
-	struct buf file = buf_new(ar);
-
-	buf_add(&file, str_slice(s->file, 0, start));
-	if (file.len > 0 && !str_ends(buf_str(&file), "\n"))
-		buf_add_char(&file, '\n');
-	buf_add(&file, replacement);
-	buf_add(&file, str_from(s->file, start + s->text.len));
-	return buf_str(&file);
-}
-
-/* An empty section at the end of the file that is named after the repository. */
+/* Changes the settings that differ in place, and adds the missing ones at the section's end. */
 static int
-new_section(struct pkg *p, const struct repo_args *a, const char *id, struct section *s)
+edit_section(
+    struct pkg *p, const struct repo_args *a, struct rpm_section *s, const struct value *wanted)
+{
+	bool keeps_name = a->humanname == NULL && dict_get(s->settings, "name") != NULL;
+
+	for (size_t i = 0; i < wanted->len; i++) {
+		const char *name = wanted->keys[i]->str.ptr;
+
+		if (!has_setting(p, s, name, wanted->items[i]) &&
+		    !(keeps_name && strcmp(name, "name") == 0) &&
+		    rpm_section_set(s, name, value_lines(p->arena, wanted->items[i])) < 0)
+			return -1;
+	}
+	s->end = s->start;
+	rpm_section_next(s);
+	if (dict_get(s->settings, "baseurl") == NULL &&
+	    dict_get(s->settings, "mirrorlist") == NULL &&
+	    dict_get(s->settings, "metalink") == NULL)
+		return err_set(p->err, "the repository needs baseurl, mirrorlist or metalink");
+	state_note_managed(p->task, s->file->name);
+	return 0;
+}
+
+/* A new section goes at the end of the file that is named after the repository. */
+static int
+plan_new(
+    struct pkg *p, const struct repo_args *a, const struct value *wanted, struct repo_plan *plan)
 {
 	const struct value *dirs = directories(p, a);
-	struct str file = STR("");
+	struct text_file file;
+	struct rpm_section s = before_first(p, &file);
 	size_t at = 0;
 
-	if (!str_only(str_of(id), ID_LETTERS) || (!for_zypper(p) && strchr(id, ' ') != NULL))
-		return err_set(p->err, "'%s' cannot be the ID of a repository", id);
+	if (!str_only(str_of(a->repo), RPM_ID_BYTES) ||
+	    (!for_zypper(p) && strchr(a->repo, ' ') != NULL))
+		return err_set(p->err, "'%s' cannot be the ID of a repository", a->repo);
 	while (at < dirs->len && !fs_is_dir(dirs->items[at]->str.ptr))
 		at++;
 	if (at == dirs->len)
 		return err_set(p->err, "there is no directory for repositories: %s",
 		    value_join(p->arena, dirs, ", ").ptr);
-	const char *path = str_printf(p->arena, "%s/%s.repo", dirs->items[at]->str.ptr, id);
-
-	if (fs_exists(path) && fs_read(p->arena, path, &file, p->err) < 0)
+	if (text_file_read(p->task,
+		str_printf(p->arena, "%s/%s.repo", dirs->items[at]->str.ptr, a->repo), NULL,
+		&file) < 0 ||
+	    text_file_append(&file, str_of(str_printf(p->arena, "[%s]", a->repo))) < 0 ||
+	    text_file_append(&file, STR("")) < 0 || !find_next(&s, a->repo) ||
+	    edit_section(p, a, &s, wanted) < 0)
 		return -1;
-	*s = (struct section){ path, file, str_from(file, file.len), id, dict_new(p->arena) };
+	plan->after = describe(p, &s);
+	repo_plan_file(plan, &file, false);
 	return 0;
+}
+
+/* dnf's own command makes the file for a project on Copr. */
+static int
+plan_copr(struct pkg *p, const struct repo_args *a, struct value *wanted, struct repo_plan *plan)
+{
+	const char *project = a->repo + strlen("copr:");
+	struct words argv = words_new(p->arena);
+
+	words_extend(&argv, WORDS(p->manager->program, "--assumeyes", "copr", "enable", project));
+	plan->command = argv.items;
+	plan->after = wanted;
+	return *project == '-' ? err_set(p->err, "copr must be OWNER/NAME") : 0;
 }
 
 /* A repository has either an address or a list of mirrors. */
@@ -338,63 +268,61 @@ check_settings(struct pkg *p, struct value *wanted)
 	if (direct || mirrored)
 		dict_set(wanted, direct ? "mirrorlist" : "baseurl", value_none());
 	for (size_t i = 0; i < wanted->len; i++)
-		if (!str_only(wanted->keys[i]->str, ID_LETTERS))
+		if (!str_only(wanted->keys[i]->str, RPM_ID_BYTES))
 			return err_set(p->err, "'%s' cannot be the name of a setting",
 			    wanted->keys[i]->str.ptr);
 	return 0;
 }
 
+/* An ID that is in several files is changed, or removed, in all of them. */
 static int
 rpm_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *id = section_id(p, a);
 	struct value *wanted = wanted_settings(p, a);
-	struct section s;
-	int found = check_settings(p, wanted) < 0 ? -1 : find_section(p, a, id, &s, NULL);
+	struct text_file *file = check_settings(p, wanted) < 0 ? NULL : read_files(p, a);
+	bool found = false;
 
-	if (found == 0 && id != a->repo) {
-		struct words argv = words_new(p->arena);
-
-		words_extend(&argv,
-		    WORDS(p->manager->program, "--assumeyes", "copr", "enable",
-			a->repo + strlen("copr:")));
-		plan->command = argv.items;
-		plan->after = wanted;
-		return *argv.items[argv.len - 1] == '-' ?
-		    err_set(p->err, "copr must be OWNER/NAME") :
-		    0;
-	}
-	if (found < 0 || (found == 0 && new_section(p, a, id, &s) < 0))
+	if (file == NULL)
 		return -1;
-	if (found > 0)
-		plan->before = describe(p, &s);
-	struct str text = edit_section(p, &s, wanted);
-	struct section edited = file_start(s.path, text);
+	for (; file->name != NULL; file++) {
+		for (struct rpm_section s = before_first(p, file); find_next(&s, id);
+		     found = true) {
+			struct value *before = describe(p, &s);
 
-	if (!next_section(p->arena, &edited) ||
-	    (dict_get(edited.settings, "baseurl") == NULL &&
-		dict_get(edited.settings, "mirrorlist") == NULL &&
-		dict_get(edited.settings, "metalink") == NULL))
-		return err_set(p->err, "the repository needs baseurl, mirrorlist or metalink");
-	plan->after = describe(p, &edited);
-	repo_plan_file(plan, p->arena, s.path, s.file, file_with(p->arena, &s, text));
-	return 0;
+			if (edit_section(p, a, &s, wanted) < 0)
+				return -1;
+			if (!found) {
+				plan->before = before;
+				plan->after = describe(p, &s);
+			}
+		}
+		repo_plan_file(plan, file, false);
+	}
+	if (found)
+		return 0;
+	if (plan->command != NULL)
+		return err_set(
+		    p->err, "%s succeeded, but made no repository %s", p->manager->program, id);
+	return (id != a->repo ? plan_copr(p, a, wanted, plan) : plan_new(p, a, wanted, plan));
 }
 
 static int
 rpm_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
-	struct section s;
-	int found = find_section(p, a, section_id(p, a), &s, NULL);
+	const char *id = section_id(p, a);
+	struct text_file *file = read_files(p, a);
 
-	if (found <= 0)
-		return found;
-	struct section others = file_start(s.path, file_with(p->arena, &s, STR("")));
-
-	plan->before = describe(p, &s);
-	dict_set(plan->files, s.path,
-	    next_section(p->arena, &others) ? value_bytes(p->arena, others.file) : value_none());
-	return 0;
+	for (; file != NULL && file->name != NULL; file++) {
+		for (struct rpm_section s = before_first(p, file); find_next(&s, id);) {
+			if (plan->before->len == 0)
+				plan->before = describe(p, &s);
+			rpm_section_remove(&s);
+		}
+		repo_plan_file(
+		    plan, file, text_file_differs(file) && str_trim(text_file_text(file)).len == 0);
+	}
+	return file != NULL ? 0 : -1;
 }
 
 const struct repo_format repo_format_rpm = { rpm_list, rpm_plan_add, rpm_plan_remove };
