@@ -1,5 +1,6 @@
 /* A binary or a script, which gets its arguments in a file or in its own text. */
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
@@ -17,7 +18,7 @@
 #include "thin/store.h"
 #include "thin/tool.h"
 
-#define KEY_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define KEY_BYTES ASCII_ALNUM "_"
 
 /* Many such Ansible modules have their shell read the file. */
 static const char *

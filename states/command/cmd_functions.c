@@ -1,6 +1,5 @@
 #include "base/arena.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/proc.h"
@@ -13,6 +12,7 @@
 #include "states/lib/command.h"
 #include "states/lib/script.h"
 #include "states/lib/source.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -50,7 +50,7 @@ static const struct arg_spec last_spec[] = {
 
 #define CMD_ROW \
 	ARG(struct call_args, cmd, ARG_ANY, "the command: text, or a list of words", \
-	    .required = true)
+	    .required = true, .roles = ROLE_TEMPLATE_TEXT)
 #define CWD_ROW ARG_NAMED("cwd", struct call_args, options.cwd, ARG_TEXT, "where to run it")
 #define LAST_ROWS(table) ARGS_FROM(struct call_args, options, table), ARGS_OF(last_spec)
 
@@ -291,12 +291,13 @@ cmd_which_bin(struct task *t, const void *args)
 static struct value *
 cmd_shells(struct task *t, UNUSED const void *args)
 {
-	const char *text = fs_read_optional(t->arena, "/etc/shells");
-	struct str rest = str_of(text != NULL ? text : "");
 	struct value *shells = list_new(t->arena);
+	struct text_file file;
 	struct str line;
 
-	while (str_next_line(&rest, &line))
+	if (text_file_read(t, "/etc/shells", NULL, &file) < 0)
+		return NULL;
+	while (str_next_line(&file.old, &line))
 		if (str_trim(line).len > 0 && !str_starts(str_trim(line), "#"))
 			list_add(shells, value_str(t->arena, str_trim(line)));
 	return shells;

@@ -1,6 +1,7 @@
 #include "base/macros.h"
 #include "base/proc.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -48,7 +49,8 @@ static const struct arg_spec common_spec[] = {
 };
 
 static const struct arg_spec run_spec[] = {
-	ARG(struct run_args, name, ARG_TEXT, "the command, for a shell", .required = true),
+	ARG(struct run_args, name, ARG_TEXT, "the command, for a shell", .required = true,
+	    .roles = ROLE_TEMPLATE_TEXT),
 	ARG(struct run_args, root, ARG_TEXT, "run it in a chroot of this directory"),
 	ARG(struct run_args, binds, ARG_LIST, "directories to mount in that chroot"),
 	ARGS_FROM(struct run_args, common, common_spec),
@@ -57,7 +59,8 @@ static const struct arg_spec run_spec[] = {
 
 static const struct arg_spec script_spec[] = {
 	ARG(struct script_args, name, ARG_TEXT,
-	    "the source, or any word; further words are arguments", .required = true),
+	    "the source, or any word; further words are arguments", .required = true,
+	    .roles = ROLE_DEFAULT_SOURCE),
 	ARG(struct script_args, source, ARG_ANY, "the script: a salt:// or web URL, or a path",
 	    .roles = ROLE_SOURCE),
 	ARG(struct script_args, args, ARG_ANY, "its arguments: text for a shell, or a list"),
@@ -86,8 +89,26 @@ check(struct state *st, const struct common_args *a)
 	return command_check(st->task, &a->options);
 }
 
+/* A stateful command's output has to be read, so `hide_output` takes effect only after that. */
+static struct command_options
+options_of(const struct common_args *a)
+{
+	struct command_options options = a->options;
+
+	options.hide_output = false;
+	return options;
+}
+
+static void
+hide_output(struct value *changes)
+{
+	for (const char *const *key = WORDS("stdout", "stderr"); *key != NULL; key++)
+		if (dict_get(changes, *key) != NULL)
+			dict_set_text(changes, *key, "");
+}
+
 static int
-report_stateful(struct state *st, const struct command_result *result)
+report_stateful(struct state *st, const struct command_result *result, bool hidden)
 {
 	struct stateful_report report;
 
@@ -95,6 +116,9 @@ report_stateful(struct state *st, const struct command_result *result)
 		dict_extend(st->changes, command_result_value(st->arena, result));
 		return -1;
 	}
+	/* Without a report, the comment is its standard error. */
+	if (hidden && str_trim(result->out).len == 0)
+		report.comment = "";
 	dict_extend(st->planned, report.changes);
 	if (st->test && st->result == STATE_SUCCEEDED && report.changes->len > 0)
 		st->result = STATE_PENDING;
@@ -115,10 +139,17 @@ report(
 	if (result->truncated)
 		state_warn(
 		    st, "only the first %zu MiB of the output were kept", PROC_OUTPUT_MAX / MIB);
-	if (value_truthy(a->stateful) && !result->timed_out)
-		return report_stateful(st, result);
-	dict_extend(st->planned, command_result_value(st->arena, result));
-	return state_done(st, "Command \"%s\" %s", name, result->timed_out ? "timed out" : "run");
+	int rc = 0;
+
+	if (value_truthy(a->stateful) && !result->timed_out) {
+		rc = report_stateful(st, result, a->options.hide_output);
+	} else {
+		dict_extend(st->planned, command_result_value(st->arena, result));
+		state_done(st, "Command \"%s\" %s", name, result->timed_out ? "timed out" : "run");
+	}
+	if (a->options.hide_output)
+		hide_output(st->changes);
+	return rc;
 }
 
 static int
@@ -126,7 +157,7 @@ run_command(struct state *st, const struct run_args *a, const char *probe)
 {
 	const char *name = probe != NULL ? probe : a->name;
 	struct command command = { .line = value_text(st->arena, name),
-		.options = a->common.options,
+		.options = options_of(&a->common),
 		.use_shell = true,
 		.inspects = probe != NULL,
 		.root = a->root != NULL && *a->root != '\0' ? a->root : NULL,
@@ -161,7 +192,7 @@ run_script(struct state *st, const struct script_args *a, const char *probe)
 	const char *name = probe != NULL ? probe : a->name;
 	const char *engine = a->common.options.template;
 	struct command command = {
-		.options = a->common.options, .use_shell = true, .inspects = probe != NULL
+		.options = options_of(&a->common), .use_shell = true, .inspects = probe != NULL
 	};
 	struct source source;
 	struct script script = { .source = &source, .args = a->args };

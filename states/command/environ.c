@@ -15,6 +15,7 @@
 #include "states/command/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 struct environ_args {
@@ -128,6 +129,8 @@ wanted_values(struct task *t, const struct environ_args *a)
 static int
 put_values(struct task *t, const struct value *wanted)
 {
+	if (gate_check(t, "the environment") < 0)
+		return -1;
 	for (size_t i = 0; i < wanted->len; i++) {
 		const char *name = wanted->keys[i]->str.ptr;
 		const struct value *v = wanted->items[i];

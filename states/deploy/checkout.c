@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/err.h"
@@ -9,18 +8,18 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/deploy/checkout.h"
+#include "states/deploy/contents.h"
 #include "states/deploy/git.h"
 #include "states/lib/paths.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
-#include "thin/gate.h"
 #include "thin/state.h"
 
 int
 checkout_open(struct state *st, const struct git_access *access, const char *url,
     const char *target, const char *remote, struct checkout *c)
 {
-	*c = (struct checkout){ .state = st, .url = url, .target = target, .remote = remote };
+	*c = (struct checkout){ .state = st, .given_url = url, .target = target, .remote = remote };
 	if (*remote == '\0')
 		return err_set(st->err, "remote must not be empty");
 	if (fs_exists(target) && !fs_is_dir(target))
@@ -31,7 +30,7 @@ checkout_open(struct state *st, const struct git_access *access, const char *url
 	c->git.dry_run = st->test;
 	/* A repository in the home directory must not lend its settings to a new clone. */
 	c->git.dir = "/";
-	return url != NULL ? git_authorize(&c->git, url) : 0;
+	return url != NULL && (c->url = git_authorize(&c->git, url)) == NULL ? -1 : 0;
 }
 
 bool
@@ -72,12 +71,36 @@ checkout_branch(const struct checkout *c)
 }
 
 int
-checkout_is_dirty(const struct checkout *c)
+checkout_is_dirty(const struct checkout *c, bool with_submodules)
 {
-	const char *listed =
-	    git_check(&c->git, WORDS("status", "--porcelain", "--untracked-files=no"));
+	/* Edits inside a submodule are safe, since `git submodule update` is never forced. */
+	const char *listed = git_check(&c->git,
+	    WORDS("status", "--porcelain", "--untracked-files=no",
+		with_submodules ? "--ignore-submodules=dirty" : "--ignore-submodules=all"));
 
 	return listed != NULL ? *listed != '\0' : -1;
+}
+
+int
+checkout_check_head_kept(const struct checkout *c, const char *wanted, const char *argument)
+{
+	if (checkout_branch(c) != NULL || checkout_commit(c, "HEAD") == NULL)
+		return 0;
+	const char *stranded = git_check(&c->git,
+	    WORDS("rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--tags", "--remotes",
+		checkout_commit(c, wanted)));
+
+	if (stranded == NULL || *stranded == '\0')
+		return stranded != NULL ? 0 : -1;
+	return err_set(c->state->err,
+	    "%s has the commit %.7s, which is on no branch; set %s to leave it behind", c->target,
+	    stranded, argument);
+}
+
+const char *
+checkout_overwrite_option(bool force)
+{
+	return force ? "--force" : "--no-overwrite-ignore";
 }
 
 struct value *
@@ -115,9 +138,9 @@ checkout_has_url(const struct checkout *c)
 	const struct git_access *access = c->git.access;
 	const char *current = checkout_remote_url(c);
 
-	if (current == NULL || strcmp(current, c->url) == 0)
+	if (current == NULL || strcmp(current, c->url) == 0 || strcmp(current, c->given_url) == 0)
 		return current != NULL;
-	/* A clone that Salt made has the credentials in its URL. */
+	/* A clone that Salt made has https_user and https_pass in its URL. */
 	return access->https_user != NULL &&
 	    strcmp(current,
 		str_printf(c->state->arena, "https://%s%s%s@%s", access->https_user,
@@ -158,37 +181,14 @@ checkout_check_vacant(const struct checkout *c, bool force, const char *argument
 		return -1;
 	if (strcmp(paths_real(st->task, c->target), "/") == 0)
 		return err_set(st->err, "the root directory cannot be made into a repository");
-	if (*names == NULL || force)
+	if (*names == NULL)
 		return 1;
+	if (force)
+		return contents_check(st->task, c->target) < 0 ? -1 : 1;
 	err_format(st->err, "%s is neither empty nor a git repository", c->target);
 	if (argument != NULL)
 		err_append(st->err, "; set %s to remove what is in it", argument);
 	return -1;
-}
-
-int
-checkout_clear(const struct checkout *c)
-{
-	struct task *t = c->state->task;
-	const char *path =
-	    gate_check(c->state->task, c->target) < 0 ? NULL : paths_resolve(t, c->target);
-	const char *name = NULL;
-	int parent = path != NULL ? paths_open_parent(t, path, &name) : -1;
-
-	if (parent < 0)
-		return -1;
-	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	/* By its descriptor, so that its owner cannot swap it for a link halfway. */
-	const char *held = str_printf(t->arena, "/proc/self/fd/%d", fd);
-	char **names =
-	    fd < 0 ? err_null_sys(t->err, "cannot open it") : fs_list(t->arena, held, t->err);
-	int rc = names != NULL ? 0 : -1;
-
-	for (; rc == 0 && *names != NULL; names++)
-		rc = fs_remove(path_join(t->arena, held, *names), t->err);
-	fd_close(&fd);
-	fd_close(&parent);
-	return rc < 0 ? err_wrap(t->err, "cannot empty %s", c->target) : 0;
 }
 
 int

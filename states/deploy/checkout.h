@@ -12,7 +12,8 @@
 struct checkout {
 	struct state *state;
 	struct git git;
-	const char *url;
+	const char *given_url;
+	const char *url; /* the same without a password */
 	const char *target;
 	const char *remote;
 };
@@ -29,8 +30,19 @@ int checkout_enter(struct checkout *);
 const char *checkout_commit(const struct checkout *, const char *rev);
 /* The branch that is checked out, or NULL if HEAD is detached. */
 const char *checkout_branch(const struct checkout *);
-/* Whether tracked files have uncommitted changes: 1, 0 or -1. */
-int checkout_is_dirty(const struct checkout *);
+/*
+ * Whether tracked files have uncommitted changes: 1, 0 or -1. With `with_submodules`, a submodule
+ * that is at another commit counts too.
+ */
+int checkout_is_dirty(const struct checkout *, bool with_submodules);
+/*
+ * Fails if going to the commit `wanted` would lose commits that only a detached HEAD leads to. The
+ * error suggests `argument`. Call it before a fetch, which may take the remote's own commits off
+ * their branches.
+ */
+int checkout_check_head_kept(const struct checkout *, const char *wanted, const char *argument);
+/* For checkout and merge, which by default overwrite a file that is listed in .gitignore. */
+const char *checkout_overwrite_option(bool force) NONNULL_RESULT;
 /* The remote's HEAD, branches and tags, as git_parse_refs() gives them. */
 struct value *checkout_remote_refs(const struct checkout *);
 /* The commit that a tag among such refs leads to, or NULL. */
@@ -48,8 +60,7 @@ const char *checkout_describe(const struct checkout *, const char *there) NONNUL
  * the error, or NULL. Returns whether the target is a directory.
  */
 int checkout_check_vacant(const struct checkout *, bool force, const char *argument);
-/* Removes what is in the target. */
-int checkout_clear(const struct checkout *);
+
 /* Clones and enters the clone. */
 int checkout_clone(struct checkout *, const char *const *options);
 int checkout_set_url(const struct checkout *);

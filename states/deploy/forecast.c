@@ -31,7 +31,7 @@ forecast_upgrade(
 
 static enum forecast
 forecast_one(struct task *t, const struct pip_args *a, const struct value *installed,
-    const struct requirement *r)
+    const char *text, const struct requirement *r)
 {
 	if (a->force_reinstall || a->ignore_installed)
 		return FORECAST_INSTALL;
@@ -41,6 +41,8 @@ forecast_one(struct task *t, const struct pip_args *a, const struct value *insta
 
 	if (version == NULL || !requirement_allows(t->arena, r, version))
 		return r->has_marker ? FORECAST_UNKNOWN : FORECAST_INSTALL;
+	if (r->has_extras && a->target == NULL && !pip_is_satisfied(t, a, text))
+		return FORECAST_UNKNOWN;
 	return a->upgrade ? forecast_upgrade(t, a, r, version) : FORECAST_NOTHING;
 }
 
@@ -52,20 +54,20 @@ forecast_packages(struct task *t, const struct pip_args *a, const struct value *
 	struct requirement r;
 
 	for (size_t i = 0; all != FORECAST_INSTALL && i < packages->len; i++) {
-		if (requirement_parse(
-			t->arena, value_show_text(t->arena, packages->items[i]), &r, t->err) < 0)
+		const char *text = value_show_text(t->arena, packages->items[i]);
+
+		if (requirement_parse(t->arena, text, &r, t->err) < 0)
 			return -1;
-		enum forecast one = forecast_one(t, a, installed, &r);
+		enum forecast one = forecast_one(t, a, installed, text, &r);
 		all = MAX_OF(all, one);
 	}
 	return (int)all;
 }
 
-static int
-forecast_file(
-    struct task *t, const struct pip_args *a, const struct value *installed, struct str text)
+/* Returns whether every line is a plain requirement. */
+static bool
+add_lines(struct task *t, struct str text, struct value *packages)
 {
-	struct value *packages = list_new(t->arena);
 	struct requirement r;
 	bool understood = true;
 	struct str comment;
@@ -82,31 +84,39 @@ forecast_file(
 		else
 			understood = false;
 	}
-	int forecast = forecast_packages(t, a, installed, packages);
-	return forecast == FORECAST_NOTHING && !understood ? FORECAST_UNKNOWN : forecast;
+	return understood;
 }
 
 int
-forecast_requirements(struct state *st, const struct pip_args *a, const struct value *installed)
+forecast_read_files(struct state *st, const struct pip_args *a, struct value *packages)
 {
 	const struct value *files = list_split(st->arena, a->requirements, ",");
-	int all = FORECAST_NOTHING;
+	bool understood = true;
 	struct source source;
 	struct str text;
 
 	for (size_t i = 0; i < files->len; i++) {
 		const char *url = value_show_text(st->arena, files->items[i]);
-		int one = FORECAST_UNKNOWN;
 
-		/* A file on the target may be one that an earlier state is yet to write. */
-		if (str_starts(str_of(url), "salt://") || (*url == '/' && fs_is_file(url)))
-			one = source_find(st, files->items[i], &source) < 0 ||
-				source_read(st, &source, &text) < 0 ?
-			    -1 :
-			    forecast_file(st->task, a, installed, text);
-		if (one < 0)
+		/* A file on the host may be one that an earlier state is yet to write. */
+		if (!str_starts(str_of(url), "salt://") && (*url != '/' || !fs_is_file(url)))
+			understood = false;
+		else if (source_find(st, files->items[i], &source) < 0 ||
+		    source_read(st, &source, &text) < 0)
 			return -1;
-		all = MAX_OF(all, one);
+		else
+			understood &= add_lines(st->task, text, packages);
 	}
-	return all;
+	return understood;
+}
+
+int
+forecast_requirements(struct state *st, const struct pip_args *a, const struct value *installed,
+    const struct value *further)
+{
+	struct value *packages = container_clone(st->arena, further);
+	int understood = forecast_read_files(st, a, packages);
+	int forecast = understood < 0 ? -1 : forecast_packages(st->task, a, installed, packages);
+
+	return forecast == FORECAST_NOTHING && understood == 0 ? FORECAST_UNKNOWN : forecast;
 }

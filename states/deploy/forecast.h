@@ -16,7 +16,13 @@ enum forecast {
 /* These return the forecast, or -1. `installed` is what pip_installed() gave. */
 int forecast_packages(struct task *, const struct pip_args *, const struct value *installed,
     const struct value *packages);
-/* For the `requirements` files. One that is missing on the master is an error. */
-int forecast_requirements(struct state *, const struct pip_args *, const struct value *installed);
+/* For the `requirements` files and a list of `further` packages. */
+int forecast_requirements(struct state *, const struct pip_args *, const struct value *installed,
+    const struct value *further);
+/*
+ * Adds the requirements in those files to a list. Returns 1, or 0 if there may be more that only
+ * pip can find, or -1. A file that is missing on the master is an error.
+ */
+int forecast_read_files(struct state *, const struct pip_args *, struct value *packages);
 
 #endif

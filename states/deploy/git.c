@@ -1,12 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/regex.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
@@ -39,8 +39,8 @@ const struct arg_spec git_user_spec[] = {
 };
 
 const struct arg_spec git_credentials_spec[] = {
-	ARG(struct git_access, identity, ARG_LIST,
-	    "private ssh keys to try: paths or salt:// URLs"),
+	ARG(struct git_access, identity, ARG_LIST, "private ssh keys to try: paths or salt:// URLs",
+	    .roles = ROLE_EACH_SOURCE),
 	ARG(struct git_access, https_user, ARG_TEXT, "the user for an https:// remote"),
 	ARG(struct git_access, https_pass, ARG_TEXT, "that user's password", .roles = ROLE_SECRET),
 	{ 0 },
@@ -108,26 +108,20 @@ credential_of(struct task *t, const char *given)
 		    str_to_int(digits, 16, &byte))
 			i += 2;
 		if (byte == '\0' || byte == '\n' || byte == '\r')
-			return err_null(t->err, "https_user and https_pass must each be one line");
+			return err_null(t->err, "a user name and a password must each be one line");
 		buf_add_char(&plain, (int)byte);
 	}
 	return buf_text(&plain);
 }
 
-int
-git_authorize(struct git *g, const char *url)
+static int
+offer(struct git *g, const struct url *server, const char *given_user, const char *given_password)
 {
 	struct task *t = g->task;
-	struct url parts = url_parse(url);
-
-	if (g->access->https_user == NULL && g->access->https_pass == NULL)
-		return 0;
-	if (!str_is(parts.scheme, "https"))
-		return err_set(t->err, "https_user and https_pass are only for an https:// URL");
-	const char *user = credential_of(t, g->access->https_user);
-	const char *password = credential_of(t, g->access->https_pass);
-	const char *none =
-	    str_printf(t->arena, "credential.https://%.*s.helper=", STR_ARG(parts.host));
+	const char *user = credential_of(t, given_user);
+	const char *password = credential_of(t, given_password);
+	const char *none = str_printf(t->arena,
+	    "credential.%.*s://%.*s.helper=", STR_ARG(server->scheme), STR_ARG(server->host));
 
 	if (user == NULL || password == NULL)
 		return -1;
@@ -137,6 +131,29 @@ git_authorize(struct git *g, const char *url)
 	words_extend(&g->command,
 	    WORDS("-c", none, "-c", str_printf(t->arena, "%s%s", none, CREDENTIAL_HELPER)));
 	return 0;
+}
+
+const char *
+git_authorize(struct git *g, const char *url)
+{
+	struct arena *ar = g->task->arena;
+	const struct git_access *access = g->access;
+	struct url parts = url_parse(url);
+	struct str user;
+	struct str password;
+
+	if (access->https_user != NULL || access->https_pass != NULL) {
+		if (!str_is(parts.scheme, "https"))
+			return err_null(
+			    g->task->err, "https_user and https_pass are only for an https:// URL");
+		return offer(g, &parts, access->https_user, access->https_pass) < 0 ? NULL : url;
+	}
+	if (!str_among(str_dup(ar, parts.scheme), "http https") ||
+	    !str_cut(parts.credentials, ":", &user, &password))
+		return url;
+	if (offer(g, &parts, str_dup(ar, user), str_dup(ar, password)) < 0)
+		return NULL;
+	return str_printf(ar, "%.*s://%s", STR_ARG(parts.scheme), parts.host.ptr);
 }
 
 /* Whether a command leaves the repository as it is. One that is not listed needs an open gate. */
@@ -154,8 +171,7 @@ only_inspects(const char *const *args)
 	if (strcmp(args[0], "symbolic-ref") == 0)
 		return args[1] != NULL && args[2] != NULL && args[3] == NULL &&
 		    strcmp(args[1], "--quiet") == 0;
-	return str_among(
-	    args[0], "diff for-each-ref ls-files ls-remote merge-base rev-list rev-parse status");
+	return str_among(args[0], "for-each-ref ls-remote merge-base rev-list rev-parse status");
 }
 
 int
@@ -178,16 +194,9 @@ int
 git_failed(const struct git *g, const char *const *args, const struct proc_result *result)
 {
 	struct task *t = g->task;
-	struct regex *credentials =
-	    regex_compile(t->arena, STR("(?<=://)[^/\\s]+@"), REGEX_BYTES, t->err);
-	struct buf redacted = buf_new(t->arena);
 
 	tool_failed(t, WORDS("git", args[0]), result);
-	if (credentials == NULL ||
-	    regex_replace(
-		credentials, str_of(t->err->text), STR("<redacted>@"), 0, &redacted, t->err) < 0)
-		return -1;
-	return err_set(t->err, "%s", buf_text(&redacted));
+	return err_set(t->err, "%s", url_redacted_in(t->arena, str_of(t->err->text)));
 }
 
 const char *
@@ -287,7 +296,7 @@ git_check_word(const struct git *g, const char *word)
 bool
 git_is_hex(struct str text)
 {
-	return str_only(text, "0123456789abcdefABCDEF");
+	return str_only(text, ASCII_HEX);
 }
 
 struct value *

@@ -42,8 +42,11 @@ struct git {
 int git_open(struct task *, const struct git_access *, struct git *);
 /* As in Salt, a relative path starts at the user's home. */
 const char *git_path(const struct git *, const char *path) NONNULL_RESULT;
-/* Offers https_user and https_pass, if there are any, to the server of this URL and to no other. */
-int git_authorize(struct git *, const char *url);
+/*
+ * Offers https_user and https_pass, or else the user and password in the URL, to the server of that
+ * URL and to no other. Returns the URL to give to git, which shows it in its arguments.
+ */
+const char *git_authorize(struct git *, const char *url);
 
 /* `args` starts with the subcommand. A status other than 0 is not an error. */
 int git_run(const struct git *, const char *const *args, struct proc_result *);

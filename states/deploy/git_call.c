@@ -11,19 +11,23 @@
 #include "states/deploy/git_call.h"
 #include "thin/agent.h"
 
-/* The first operand is the remote, by its URL or its name, wherever a password can be given. */
-static int
+/*
+ * Wherever a password can be given, the first operand is the remote, by its URL or its name.
+ * Returns the operand to give to git.
+ */
+static const char *
 authorize(struct git *g, const struct git_call_args *a)
 {
 	const char *remote = a->first != NULL ? a->first : "origin";
 
+	if (strstr(remote, "://") != NULL)
+		return git_authorize(g, remote);
 	if (a->access.https_user == NULL && a->access.https_pass == NULL)
-		return 0;
-	const char *url = strstr(remote, "://") != NULL ?
-	    NULL :
-	    git_query(
-		g, WORDS("config", "--get", str_printf(g->task->arena, "remote.%s.url", remote)));
-	return git_authorize(g, url != NULL ? url : remote);
+		return remote;
+	const char *url = git_query(
+	    g, WORDS("config", "--get", str_printf(g->task->arena, "remote.%s.url", remote)));
+
+	return git_authorize(g, url != NULL ? url : remote) != NULL ? remote : NULL;
 }
 
 struct value *
@@ -40,10 +44,14 @@ git_call(struct task *t, const struct git_call_args *a, struct git_call call)
 		g.dir = git_path(&g, a->cwd);
 	words_extend(&args, call.start);
 	if (git_check_word(&g, a->first) < 0 || git_check_word(&g, a->second) < 0 ||
-	    git_add_options(t, a->opts, &args) < 0 || authorize(&g, a) < 0)
+	    git_add_options(t, a->opts, &args) < 0)
+		return NULL;
+	const char *first = authorize(&g, a);
+
+	if (first == NULL)
 		return NULL;
 	if (a->first != NULL)
-		words_add(&args, a->first);
+		words_add(&args, first);
 	if (a->second != NULL)
 		words_add(&args, a->second);
 	if (call.end != NULL)

@@ -1,6 +1,7 @@
 /* git's settings, in a repository or a user's own. */
 
 #include "base/err.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
@@ -36,7 +37,7 @@ struct config_args {
 	    ARG(struct config_args, multivar, ARG_ANY, \
 		"all its values: a list, or text with commas")
 #define REGEX_ROW ARG(struct config_args, value_regex, ARG_TEXT, "only the values that match this")
-#define PLACE_ROWS(word) \
+#define SCOPE_ROWS(word) \
 	ARG_NAMED(word, struct config_args, repo, ARG_TEXT, "the repository"), \
 	    ARGS_FROM(struct config_args, access, git_user_spec), \
 	    ARG(struct config_args, global, ARG_BOOL, \
@@ -47,21 +48,21 @@ struct config_args {
 static const struct arg_spec set_state_spec[] = {
 	KEY_ROW("name", "the key"),
 	VALUE_ROWS,
-	PLACE_ROWS("repo"),
+	SCOPE_ROWS("repo"),
 	{ 0 },
 };
 
 static const struct arg_spec unset_state_spec[] = {
 	KEY_ROW("name", "a regular expression for whole keys"),
 	REGEX_ROW,
-	PLACE_ROWS("repo"),
+	SCOPE_ROWS("repo"),
 	UNSET_ALL_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec get_spec[] = {
 	KEY_ROW("key", "the key"),
-	PLACE_ROWS("cwd"),
+	SCOPE_ROWS("cwd"),
 	ARG(struct config_args, all, ARG_BOOL, "a list of all its values"),
 	RETCODE_ROW,
 	{ 0 },
@@ -70,7 +71,7 @@ static const struct arg_spec get_spec[] = {
 static const struct arg_spec get_regexp_spec[] = {
 	KEY_ROW("key", "a regular expression for keys"),
 	REGEX_ROW,
-	PLACE_ROWS("cwd"),
+	SCOPE_ROWS("cwd"),
 	RETCODE_ROW,
 	{ 0 },
 };
@@ -78,7 +79,7 @@ static const struct arg_spec get_regexp_spec[] = {
 static const struct arg_spec set_spec[] = {
 	KEY_ROW("key", "the key"),
 	VALUE_ROWS,
-	PLACE_ROWS("cwd"),
+	SCOPE_ROWS("cwd"),
 	ARG(struct config_args, add, ARG_BOOL, "keep the values that it has"),
 	RETCODE_ROW,
 	{ 0 },
@@ -87,7 +88,7 @@ static const struct arg_spec set_spec[] = {
 static const struct arg_spec unset_spec[] = {
 	KEY_ROW("key", "the key"),
 	REGEX_ROW,
-	PLACE_ROWS("cwd"),
+	SCOPE_ROWS("cwd"),
 	UNSET_ALL_ROW,
 	RETCODE_ROW,
 	{ 0 },
@@ -108,6 +109,8 @@ config_open(struct task *t, const struct config_args *a, struct config *c)
 	c->scope = a->global ? "--global" : "--local";
 	if (!a->global)
 		c->git.dir = git_path(&c->git, a->repo);
+	state_note_managed(t,
+	    a->global ? git_path(&c->git, ".gitconfig") : path_join(t->arena, c->git.dir, ".git"));
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/deploy/checkout.h"
+#include "states/deploy/contents.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/lib/url.h"
@@ -41,8 +42,10 @@ struct latest_args {
 };
 
 static const struct arg_spec latest_spec[] = {
-	ARG(struct latest_args, name, ARG_TEXT, "the remote's URL", .required = true),
-	ARG(struct latest_args, target, ARG_PATH, "where the clone is", .required = true),
+	ARG(struct latest_args, name, ARG_TEXT, "the remote's URL", .required = true,
+	    .roles = ROLE_SERVER),
+	ARG(struct latest_args, target, ARG_PATH, "where the clone is", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct latest_args, rev, ARG_TEXT, "the remote's branch, tag or commit",
 	    .fallback = "HEAD"),
 	ARG(struct latest_args, branch, ARG_TEXT,
@@ -134,7 +137,7 @@ static int
 inspect(struct latest *l)
 {
 	const struct checkout *c = &l->checkout;
-	int dirty = checkout_is_dirty(c);
+	int dirty = checkout_is_dirty(c, l->args->submodules);
 
 	l->dirty = dirty > 0;
 	l->head = checkout_commit(c, "HEAD");
@@ -234,7 +237,7 @@ move_branch(const struct latest *l, bool reset)
 	if (commit == NULL)
 		return err_set(
 		    l->state->err, "no branch or tag that was fetched leads to %s", l->wanted);
-	words_extend(&args, WORDS("checkout", l->args->force_checkout ? "--force" : "--quiet"));
+	words_extend(&args, WORDS("checkout", checkout_overwrite_option(l->args->force_checkout)));
 	words_extend(
 	    &args, l->base == NULL ? WORDS("-b", l->branch, commit, "--") : WORDS(l->branch, "--"));
 	if (l->switches && checkout_change(c, args.items) < 0)
@@ -242,7 +245,10 @@ move_branch(const struct latest *l, bool reset)
 	if (reset && checkout_change(c, WORDS("reset", "--hard", commit, "--")) < 0)
 		return -1;
 	if (!reset && !is_at(l->base, commit) &&
-	    checkout_change(c, WORDS("merge", "--ff-only", commit)) < 0)
+	    checkout_change(c,
+		WORDS("merge", "--ff-only",
+		    l->may_reset ? "--overwrite-ignore" : checkout_overwrite_option(false),
+		    commit)) < 0)
 		return -1;
 	return set_tracking(l);
 }
@@ -276,7 +282,8 @@ clone_anew(struct latest *l)
 	if (clears) {
 		state_plan(st, "forced clone", value_bool(true));
 		if (state_may_change(st, "empty %s", a->target) &&
-		    (checkout_clear(c) < 0 || state_done(st, "Emptied %s", a->target) < 0))
+		    (contents_remove(st->task, a->target) < 0 ||
+			state_done(st, "Emptied %s", a->target) < 0))
 			return -1;
 	}
 	state_plan_text(st, "new", checkout_describe(c, a->target));
@@ -309,8 +316,13 @@ follow_url(const struct latest *l)
 
 	if (checkout_has_url(c))
 		return 0;
-	if (checkout_remote_url(c) == NULL)
+	const char *old = checkout_remote_url(c);
+
+	if (old == NULL)
 		state_plan_text(st, "new", checkout_describe(c, c->remote));
+	else
+		state_plan_old_new(st, "url", value_text(st->arena, url_redacted(st->arena, old)),
+		    value_text(st->arena, shown));
 	if (!state_may_change(st, "point the remote '%s' to %s", c->remote, shown))
 		return 0;
 	return checkout_set_url(c) < 0 ?
@@ -344,6 +356,30 @@ local_tags(const struct latest *l)
 	return lines != NULL ? git_parse_refs(l->state->arena, str_of(lines)) : NULL;
 }
 
+/* Takes off the list those tags without which commits would be lost, since no branch has them. */
+static int
+spare_tags(const struct latest *l, struct value *tags)
+{
+	for (size_t i = tags->len; i-- > 0;) {
+		const char *name = tags->items[i]->str.ptr;
+		const char *stranded = git_check(&l->checkout.git,
+		    WORDS("rev-list", "--max-count=1",
+			str_printf(l->state->arena, "refs/tags/%s", name), "--not", "--branches",
+			"--remotes"));
+
+		if (stranded == NULL)
+			return -1;
+		if (*stranded == '\0')
+			continue;
+		state_warn(l->state,
+		    "the tag '%s' stays, since no branch has its commit; set force_reset to delete "
+		    "it",
+		    name);
+		container_remove_at(tags, i);
+	}
+	return 0;
+}
+
 static int
 delete_tags(const struct latest *l, const struct value *local)
 {
@@ -351,6 +387,8 @@ delete_tags(const struct latest *l, const struct value *local)
 	struct value *gone = tags_only_in(st->arena, local, l->refs, "*");
 	struct words args = words_new(st->arena);
 
+	if (l->args->sync_tags && !l->may_reset && spare_tags(l, gone) < 0)
+		return -1;
 	if (!l->args->sync_tags || gone->len == 0)
 		return 0;
 	state_plan(st, "deleted_tags", gone);
@@ -435,28 +473,33 @@ follow_commit(const struct latest *l)
 	const struct latest_args *a = l->args;
 	struct state *st = l->state;
 	bool there = is_at(l->head, l->wanted);
+	bool lags = a->submodules && checkout_submodules_lag(&l->checkout);
 
-	if (there && !l->dirty && !l->switches && tracks_rightly(l) &&
-	    !(a->submodules && checkout_submodules_lag(&l->checkout)))
+	if (there && !l->dirty && !l->switches && tracks_rightly(l) && !lags)
 		return state_ok(st, "%s is up to date", a->target);
 	/* Before the fetch, a dry run cannot tell. */
 	bool forward = checkout_commit(&l->checkout, l->wanted) == NULL || is_fast_forward(l);
 
 	if (check_losses(l, forward) < 0)
 		return -1;
-	if (l->dirty || !forward)
+	/* With remote-changes, dropping edits is a part of every update, and so is not "forced". */
+	if (!forward || (l->dirty && (there || !value_is_text(a->force_reset, "remote-changes"))))
 		state_plan(st, "forced update", value_bool(true));
+	if (there && lags)
+		state_plan(st, "submodules", value_bool(true));
+	const char *loss = l->dirty ? ", without its uncommitted changes" : "";
+
 	if (st->test && !there)
 		state_plan_old_new(st, "revision", value_text(st->arena, l->head),
 		    value_text(st->arena, l->wanted));
-	if (!state_may_change(st, "bring %s to %s (%.7s)", a->target, a->rev, l->wanted))
+	if (!state_may_change(st, "bring %s to %s (%.7s)%s", a->target, a->rev, l->wanted, loss))
 		return 0;
 	int rc = move_branch(l, l->dirty || !forward);
 
 	report_revision(l, l->head);
 	if (rc < 0 || (a->submodules && checkout_update_submodules(&l->checkout) < 0))
 		return -1;
-	return state_done(st, "Brought %s to %s (%.7s)", a->target, a->rev, l->wanted);
+	return state_done(st, "Brought %s to %s (%.7s)%s", a->target, a->rev, l->wanted, loss);
 }
 
 static int
@@ -475,8 +518,14 @@ update(struct latest *l)
 	bool there = is_at(l->head, l->wanted);
 	bool stays = !a->update_head && !l->switches && !there;
 
-	if (l->dirty && there && (!l->may_reset || value_is_text(a->force_reset, "remote-changes")))
-		return state_ok(st, "%s is up to date, but has uncommitted changes", a->target);
+	if (l->dirty && there && !l->switches &&
+	    (!l->may_reset || value_is_text(a->force_reset, "remote-changes")))
+		return follow_url(l) < 0 ?
+		    -1 :
+		    state_ok(st, "%s is up to date, but has uncommitted changes", a->target);
+	if (l->switches && !a->force_checkout &&
+	    checkout_check_head_kept(&l->checkout, l->wanted, "force_checkout") < 0)
+		return -1;
 	/* What is sure to fail does so before anything has changed. */
 	if ((!stays && check_losses(l, true) < 0) || follow_refs(l) < 0)
 		return -1;

@@ -251,27 +251,27 @@ static struct value *
 git_remote_set(struct task *t, const void *args)
 {
 	const struct git_call_args *a = args;
-	const struct git_call_args place = {
+	const struct git_call_args local = {
 		.cwd = a->cwd, .text = a->text, .flag = true, .access = a->access
 	};
-	const struct value *remotes = git_remotes(t, &place);
+	const struct value *remotes = git_remotes(t, &local);
 
 	if (remotes == NULL)
 		return NULL;
 	const char *action = dict_get(remotes, a->text) != NULL ? "set-url" : "add";
-	if (git_call(t, &place,
+	if (git_call(t, &local,
 		(struct git_call){ .start = WORDS("remote", action, "--", a->text, a->first) }) ==
 	    NULL)
 		return NULL;
 	const char *push_key = str_printf(t->arena, "remote.%s.pushurl", a->text);
 
 	/* Unsetting fails if there is nothing to unset, which is as good. */
-	git_call(t, &place, (struct git_call){ .start = WORDS("config", "--unset-all", push_key) });
+	git_call(t, &local, (struct git_call){ .start = WORDS("config", "--unset-all", push_key) });
 	if (a->second != NULL &&
-	    git_call(t, &place,
+	    git_call(t, &local,
 		(struct git_call){ .start = WORDS("config", push_key, a->second) }) == NULL)
 		return NULL;
-	return git_remote_get(t, &place);
+	return git_remote_get(t, &local);
 }
 
 static struct value *

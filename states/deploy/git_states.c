@@ -5,12 +5,14 @@
 
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/deploy/checkout.h"
+#include "states/deploy/contents.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/lib/url.h"
@@ -47,8 +49,10 @@ struct present_args {
 };
 
 static const struct arg_spec cloned_spec[] = {
-	ARG(struct cloned_args, name, ARG_TEXT, "the remote's URL", .required = true),
-	ARG(struct cloned_args, target, ARG_PATH, "where the clone is", .required = true),
+	ARG(struct cloned_args, name, ARG_TEXT, "the remote's URL", .required = true,
+	    .roles = ROLE_SERVER),
+	ARG(struct cloned_args, target, ARG_PATH, "where the clone is", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct cloned_args, branch, ARG_TEXT, "the branch to be on"),
 	ARGS_FROM(struct cloned_args, access, git_user_spec),
 	ARGS_FROM(struct cloned_args, access, git_credentials_spec),
@@ -56,9 +60,11 @@ static const struct arg_spec cloned_spec[] = {
 };
 
 static const struct arg_spec detached_spec[] = {
-	ARG(struct detached_args, name, ARG_TEXT, "the remote's URL", .required = true),
+	ARG(struct detached_args, name, ARG_TEXT, "the remote's URL", .required = true,
+	    .roles = ROLE_SERVER),
 	ARG(struct detached_args, rev, ARG_TEXT, "a branch, tag or commit", .required = true),
-	ARG(struct detached_args, target, ARG_PATH, "where the clone is", .required = true),
+	ARG(struct detached_args, target, ARG_PATH, "where the clone is", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct detached_args, remote, ARG_TEXT, "the remote's name", .fallback = "origin"),
 	ARGS_FROM(struct detached_args, access, git_user_spec),
 	ARG(struct detached_args, force_clone, ARG_BOOL, "empty a target that is no repository"),
@@ -72,11 +78,13 @@ static const struct arg_spec detached_spec[] = {
 };
 
 static const struct arg_spec present_spec[] = {
-	ARG(struct present_args, name, ARG_PATH, "where the repository is", .required = true),
+	ARG(struct present_args, name, ARG_PATH, "where the repository is", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct present_args, force, ARG_BOOL, "empty a directory that is no such repository"),
 	ARG(struct present_args, bare, ARG_BOOL, "without a working tree", .fallback = "True"),
 	ARG(struct present_args, template, ARG_TEXT, "git's template directory"),
-	ARG(struct present_args, separate_git_dir, ARG_TEXT, "where git's own files go"),
+	ARG(struct present_args, separate_git_dir, ARG_TEXT, "where git's own files go",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct present_args, shared, ARG_ANY, "who else may use it, as for git init --shared"),
 	ARGS_FROM(struct present_args, access, git_user_spec),
 	{ 0 },
@@ -97,14 +105,16 @@ switch_branch(struct checkout *c, const char *branch)
 	/* `git clone --branch` takes a tag too, and then leaves HEAD detached. */
 	if (current == NULL && tag != NULL && head != NULL && strcmp(tag, head) == 0)
 		return state_ok(st, "%s is cloned already", c->target);
+	if (checkout_check_head_kept(c, branch, "force_checkout in git.latest") < 0)
+		return -1;
 	state_plan_old_new(st, "branch", value_text(st->arena, current != NULL ? current : "HEAD"),
 	    value_text(st->arena, branch));
 	if (!state_may_change(st, "switch %s to the branch '%s'", c->target, branch))
 		return 0;
 	if (checkout_change(c,
-		known ? WORDS("checkout", branch, "--") :
-			WORDS("checkout", "-b", branch, str_printf(st->arena, "origin/%s", branch),
-			    "--")) < 0)
+		known ? WORDS("checkout", checkout_overwrite_option(false), branch, "--") :
+			WORDS("checkout", checkout_overwrite_option(false), "-b", branch,
+			    str_printf(st->arena, "origin/%s", branch), "--")) < 0)
 		return -1;
 	return state_done(st, "Switched %s to the branch '%s'", c->target, branch);
 }
@@ -179,8 +189,10 @@ fetch_everything(const struct checkout *c)
 static int
 discard_changes(const struct checkout *c)
 {
-	int dirty = checkout_is_dirty(c);
+	int dirty = checkout_is_dirty(c, false);
 
+	if (dirty > 0)
+		state_plan(c->state, "forced update", value_bool(true));
 	if (dirty <= 0 || !state_may_change(c->state, "discard the uncommitted changes"))
 		return MIN_OF(dirty, 0);
 	return checkout_change(c, WORDS("reset", "--hard", "HEAD", "--")) < 0 ?
@@ -191,7 +203,11 @@ discard_changes(const struct checkout *c)
 static int
 follow_submodules(const struct checkout *c)
 {
-	if (!checkout_submodules_lag(c) || !state_may_change(c->state, "update the submodules"))
+	if (!checkout_submodules_lag(c))
+		return 0;
+	if (dict_get(c->state->changes, "HEAD") == NULL)
+		state_plan(c->state, "submodules", value_bool(true));
+	if (!state_may_change(c->state, "update the submodules"))
 		return 0;
 	return checkout_update_submodules(c) < 0 ? -1 :
 						   state_done(c->state, "Updated the submodules");
@@ -214,7 +230,7 @@ detach(const struct checkout *c, const struct detached_args *a, const char *head
 		if (!state_may_change(st, "check out %s in %s", a->rev, a->target))
 			return 0;
 		if (checkout_change(c,
-			WORDS("checkout", a->force_checkout ? "--force" : "--quiet", commit,
+			WORDS("checkout", checkout_overwrite_option(a->force_checkout), commit,
 			    "--")) < 0)
 			return -1;
 		state_done(st, "Checked out %s in %s", a->rev, a->target);
@@ -237,7 +253,7 @@ clone_detached(struct checkout *c, const struct detached_args *a)
 		return 0;
 	if (clears) {
 		dict_set_bool(st->changes, "forced clone", true);
-		if (checkout_clear(c) < 0)
+		if (contents_remove(st->task, a->target) < 0)
 			return -1;
 	}
 	if (checkout_clone(c, WORDS("--no-checkout")) < 0)
@@ -274,6 +290,13 @@ git_detached(struct state *st, const void *args)
 		return clone_detached(&c, a);
 	int fetches = checkout_enter(&c) < 0 ? -1 : needs_fetch(&c, a);
 
+	if (fetches >= 0 && !a->force_checkout && !a->hard_reset) {
+		const char *local = local_commit(&c, a->rev);
+
+		if (checkout_check_head_kept(&c, local != NULL ? local : a->rev, "force_checkout") <
+		    0)
+			return -1;
+	}
 	if (fetches < 0 || (fetches > 0 && fetch_everything(&c) < 0) ||
 	    (a->hard_reset && discard_changes(&c) < 0))
 		return -1;
@@ -293,8 +316,14 @@ git_present(struct state *st, const void *args)
 
 	if (checkout_open(st, &a->access, NULL, a->name, "origin", &c) < 0)
 		return -1;
-	if (checkout_exists(&c, a->bare ? "HEAD" : ".git"))
+	if (checkout_exists(&c, a->bare ? "HEAD" : ".git")) {
+		/* Unlike other commands, this one does not mind who owns the repository. */
+		if (git_check(&c.git,
+			WORDS("rev-parse", "--resolve-git-dir",
+			    a->bare ? a->name : path_join(st->arena, a->name, ".git"))) == NULL)
+			return err_wrap(st->err, "%s is a damaged repository", a->name);
 		return state_ok(st, "%s is a repository already", a->name);
+	}
 	int occupied = checkout_check_vacant(&c, a->force, "force");
 	bool clears = occupied > 0 && a->force;
 
@@ -311,7 +340,8 @@ git_present(struct state *st, const void *args)
 	words_extend(&command, WORDS("--", a->name));
 	if (clears)
 		dict_set_bool(st->changes, "forced init", true);
-	if ((clears && checkout_clear(&c) < 0) || checkout_change(&c, command.items) < 0)
+	if ((clears && contents_remove(st->task, a->name) < 0) ||
+	    checkout_change(&c, command.items) < 0)
 		return -1;
 	return state_done(st, "Made a repository in %s", a->name);
 }

@@ -21,6 +21,7 @@
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
+#include "thin/state.h"
 #include "thin/tool.h"
 
 const struct arg_spec pip_install_spec[] = {
@@ -36,7 +37,8 @@ const struct arg_spec pip_install_spec[] = {
 	ARG(struct pip_args, no_index, ARG_BOOL, "use only find_links"),
 	ARG_REFUSED("mirrors"),
 	ARG_REFUSED("build"),
-	ARG(struct pip_args, target, ARG_TEXT, "install into this directory"),
+	ARG(struct pip_args, target, ARG_TEXT, "install into this directory",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG_REFUSED("download"),
 	ARG_REFUSED("source"),
 	ARG(struct pip_args, upgrade, ARG_BOOL, "install the newest version that is allowed"),
@@ -77,14 +79,30 @@ is_given(const char *text)
 	return text != NULL && *text != '\0';
 }
 
-/* On the command line it adds to those of pip's own settings, but a password must not go there. */
 static bool
-hides_extra_index(const struct pip_args *a)
+has_password(const char *url)
 {
-	return is_given(a->extra_index_url) && url_parse(a->extra_index_url).credentials.len > 0;
+	return is_given(url) && url_parse(url).credentials.len > 0;
 }
 
-/* URLs that may hold a password are passed here rather than as arguments. */
+static const char *
+find_links_text(struct arena *ar, const struct pip_args *a)
+{
+	return value_join(ar, list_split(ar, a->find_links, ","), " ").ptr;
+}
+
+static bool
+hides_find_links(struct arena *ar, const struct pip_args *a)
+{
+	const char *text = find_links_text(ar, a);
+
+	return strcmp(text, url_redacted_in(ar, str_of(text))) != 0;
+}
+
+/*
+ * URLs that may hold a password are passed here. Where an option adds to pip's own settings and a
+ * variable replaces them, the variable is used only for a URL that does hold one.
+ */
 static struct value *
 variables_of(struct arena *ar, const struct pip_args *a)
 {
@@ -93,14 +111,18 @@ variables_of(struct arena *ar, const struct pip_args *a)
 
 	dict_set_text(own, "PIP_DISABLE_PIP_VERSION_CHECK", "1");
 	dict_set_text(own, "PIP_NO_INPUT", "1");
+	/* What pip prints tells whether it has installed anything. */
+	dict_set_text(own, "PIP_QUIET", "0");
 	if (is_given(a->bin_env) && fs_is_dir(a->bin_env))
 		dict_set_text(own, "VIRTUAL_ENV", a->bin_env);
 	if (value_truthy(a->proxy))
 		dict_set(own, "PIP_PROXY", a->proxy);
 	if (is_given(a->index_url))
 		dict_set_text(own, "PIP_INDEX_URL", a->index_url);
-	if (hides_extra_index(a))
+	if (has_password(a->extra_index_url))
 		dict_set_text(own, "PIP_EXTRA_INDEX_URL", a->extra_index_url);
+	if (hides_find_links(ar, a))
+		dict_set_text(own, "PIP_FIND_LINKS", find_links_text(ar, a));
 	list_extend(layers, list_of(ar, a->env));
 	list_extend(layers, list_of(ar, a->env_vars));
 	list_add(layers, own);
@@ -162,12 +184,17 @@ pip_run(struct task *t, const struct pip_args *a, const char *const *words,
 
 	if (program == NULL)
 		return -1;
+	if (is_given(a->bin_env) && *a->bin_env == '/')
+		state_note_managed(t, a->bin_env);
 	words_add(&argv, program);
 	if (strstr(path_basename(program), "python") != NULL)
 		words_extend(&argv, WORDS("-m", "pip"));
 	words_extend(&argv, words);
 	return pip_run_program(t, a, argv.items,
-	    str_among(words[0], "index list freeze --version") ? PIP_INSPECTS : PIP_INSTALLS,
+	    str_among(words[0], "index list freeze --version") ||
+		    strcmp(words[1], "--dry-run") == 0 ?
+		PIP_INSPECTS :
+		PIP_INSTALLS,
 	    result);
 }
 
@@ -179,6 +206,26 @@ pip_require_success(struct task *t, const char *what, const struct command_resul
 	};
 
 	return result->retcode == 0 ? 0 : tool_failed(t, WORDS(what), &ended);
+}
+
+bool
+pip_has_installed(const struct command_result *result)
+{
+	return str_find(result->out, STR("Successfully installed")) != STR_NOT_FOUND;
+}
+
+int
+pip_require_index(struct task *t, const struct command_result *result)
+{
+	struct str line;
+
+	for (struct str rest = result->err; str_next_line(&rest, &line);)
+		if (str_find(line, STR("Retry(total=0")) != STR_NOT_FOUND)
+			return err_set(t->err,
+			    "pip could not reach an index, so it may have missed a later version: "
+			    "%.*s",
+			    STR_ARG(line));
+	return 0;
 }
 
 static void
@@ -211,9 +258,10 @@ add_index_options(struct words *words, const struct pip_args *a)
 {
 	if (a->timeout > 0)
 		words_add(words, str_printf(words->arena, "--timeout=%" PRId64, a->timeout));
-	if (!hides_extra_index(a))
+	if (!has_password(a->extra_index_url))
 		add_option(words, "--extra-index-url", a->extra_index_url);
-	add_options(words, "--find-links", a->find_links);
+	if (!hides_find_links(words->arena, a))
+		add_options(words, "--find-links", a->find_links);
 	add_options(words, "--trusted-host", a->trusted_host);
 	add_options(words, "--no-binary", a->no_binary);
 	add_option(words, "--cert", a->cert);
@@ -256,7 +304,48 @@ add_install_options(struct task *t, struct words *words, const struct pip_args *
 	return 0;
 }
 
-/* Files of the master's go into `scratch`, which is opened for the first of them. */
+/* Copies a requirements file into `scratch`, which is opened for the first. */
+static const char *
+add_file(struct task *t, const struct pip_args *a, struct scratch *scratch, const char *name,
+    struct source *source)
+{
+	if (scratch->dir == NULL &&
+	    scratch_open(t, is_given(a->user) ? a->user : t->runas, scratch) < 0)
+		return NULL;
+	return scratch_add(scratch, name, source);
+}
+
+/* A URL with a password goes through a file, since every user can read a program's arguments. */
+static int
+add_packages(struct task *t, struct words *words, const struct pip_args *a,
+    const struct value *packages, struct scratch *scratch)
+{
+	struct words plain = words_new(t->arena);
+	struct buf hidden = buf_new(t->arena);
+
+	for (size_t i = 0; i < packages->len; i++) {
+		const char *package = value_show_text(t->arena, packages->items[i]);
+
+		if (strpbrk(package, "\r\n") != NULL && has_password(package))
+			return err_set(t->err, "a package's URL has a line break in it");
+		if (has_password(package))
+			buf_printf(&hidden, "%s\n", package);
+		else
+			words_add(&plain, package);
+	}
+	if (hidden.len > 0) {
+		struct source source = source_of_text(t->arena, buf_str(&hidden));
+		const char *path = add_file(t, a, scratch, "packages.txt", &source);
+
+		if (path == NULL)
+			return -1;
+		add_option(words, "--requirement", path);
+	}
+	words_add(words, "--");
+	words_extend(words, plain.items);
+	return 0;
+}
+
 static int
 add_requirements(
     struct task *t, struct words *words, const struct pip_args *a, struct scratch *scratch)
@@ -268,13 +357,10 @@ add_requirements(
 		const char *path = value_show_text(t->arena, files->items[i]);
 
 		if (str_starts(str_of(path), "salt://")) {
-			if (source_locate(t, files->items[i], SOURCE_UNHASHED, NULL, &source) < 0 ||
-			    (scratch->dir == NULL &&
-				scratch_open(t, is_given(a->user) ? a->user : t->runas, scratch) <
-				    0))
+			if (source_locate(t, files->items[i], SOURCE_UNHASHED, NULL, &source) < 0)
 				return -1;
-			path = scratch_add(
-			    scratch, str_printf(t->arena, "requirements-%zu.txt", i), &source);
+			path = add_file(t, a, scratch,
+			    str_printf(t->arena, "requirements-%zu.txt", i), &source);
 		}
 		if (path == NULL)
 			return -1;
@@ -297,14 +383,22 @@ pip_change(struct task *t, const struct pip_args *a, const char *action,
 	words_add(&words, action);
 	add_flag(&words, "--yes", strcmp(action, "uninstall") == 0);
 	if (add_install_options(t, &words, a) == 0 &&
-	    add_requirements(&own, &words, a, &scratch) == 0) {
-		words_add(&words, "--");
-		for (size_t i = 0; i < packages->len; i++)
-			words_add(&words, value_show_text(t->arena, packages->items[i]));
+	    add_requirements(&own, &words, a, &scratch) == 0 &&
+	    add_packages(t, &words, a, packages, &scratch) == 0)
 		rc = pip_run(t, a, words.items, result);
-	}
 	scratch_close(&scratch);
 	return rc;
+}
+
+bool
+pip_is_satisfied(struct task *t, const struct pip_args *a, const char *requirement)
+{
+	struct command_result result;
+
+	return pip_run(t, a,
+		   WORDS("install", "--dry-run", "--no-index", "--no-cache-dir", "--", requirement),
+		   &result) == 0 &&
+	    result.retcode == 0 && str_find(result.out, STR("Would install")) == STR_NOT_FOUND;
 }
 
 struct value *
@@ -333,7 +427,7 @@ list_packages(struct task *t, const struct pip_args *a, const char *option)
 	struct str line;
 
 	if (pip_run(t, a, WORDS("list", "--format=json", option), &result) < 0 ||
-	    pip_require_success(t, "pip", &result) < 0)
+	    pip_require_success(t, "pip", &result) < 0 || pip_require_index(t, &result) < 0)
 		return NULL;
 	/* Its settings can make it say more than that. */
 	while (str_next_line(&result.out, &line)) {
@@ -461,7 +555,7 @@ pip_available(struct task *t, const struct pip_args *a, const char *name)
 	words_extend(&words, WORDS("index", "versions"));
 	add_index_options(&words, a);
 	words_extend(&words, WORDS("--no-cache-dir", "--", name));
-	if (pip_run(t, a, words.items, &result) < 0)
+	if (pip_run(t, a, words.items, &result) < 0 || pip_require_index(t, &result) < 0)
 		return NULL;
 	if (str_cut(result.out, "Available versions:", &before, &rest) &&
 	    str_next_line(&rest, &line))

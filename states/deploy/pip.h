@@ -67,9 +67,9 @@ struct pip_args {
 	ARG_WITHOUT_EFFECT("use_vt", "there is no minion's console to stream the output to")
 #define PIP_REQUIREMENTS_ROW \
 	ARG(struct pip_args, requirements, ARG_ANY, \
-	    "requirements files: paths, or salt:// or web URLs", .roles = ROLE_SOURCE)
+	    "requirements files: paths, or salt:// or web URLs", .roles = ROLE_EACH_SOURCE)
 #define PIP_LOG_ROWS \
-	ARG(struct pip_args, log, ARG_TEXT, "a file for pip's log"), \
+	ARG(struct pip_args, log, ARG_TEXT, "a file for pip's log", .roles = ROLE_MANAGED_PATH), \
 	    ARG(struct pip_args, proxy, ARG_ANY, "the proxy's URL"), \
 	    ARG(struct pip_args, timeout, ARG_INT, "seconds that pip waits for a server")
 
@@ -92,9 +92,15 @@ int pip_run(
 /* Fails, with what it said, unless a program succeeded. */
 int pip_require_success(struct task *, const char *what, const struct command_result *);
 
+bool pip_has_installed(const struct command_result *);
+/* Fails if pip gave up on an index. To pip that means only that the index has no later version. */
+int pip_require_index(struct task *, const struct command_result *);
+
 /* `action` is "install" or "uninstall". It takes `packages`, a list, and the requirements files. */
 int pip_change(struct task *, const struct pip_args *, const char *action,
     const struct value *packages, struct command_result *);
+/* Whether pip is sure that it has nothing to do for a requirement. It needs pip 22.2. */
+bool pip_is_satisfied(struct task *, const struct pip_args *, const char *requirement);
 /* Packages as pip.install takes them: a list, or text with commas and with ';' for a comma. */
 struct value *pip_split_packages(struct arena *, struct value *pkgs) NONNULL_RESULT;
 

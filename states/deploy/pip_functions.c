@@ -13,7 +13,7 @@
 #include "thin/function.h"
 
 #define PKGS_ROW ARG(struct pip_args, pkgs, ARG_ANY, "packages: a list, or text with commas")
-#define PLACE_ROWS PIP_BIN_ENV_ROW, PIP_USER_ROW, PIP_CWD_ROW
+#define WHICH_PIP_ROWS PIP_BIN_ENV_ROW, PIP_USER_ROW, PIP_CWD_ROW
 #define NAME_ROW(word) \
 	ARG_NAMED(word, struct pip_args, name, ARG_TEXT, "the package", .required = true)
 
@@ -43,7 +43,7 @@ static const struct arg_spec uninstall_spec[] = {
 };
 
 static const struct arg_spec freeze_spec[] = {
-	PLACE_ROWS,
+	WHICH_PIP_ROWS,
 	PIP_USE_VT_ROW,
 	PIP_ENV_VARS_ROW,
 	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
@@ -52,7 +52,7 @@ static const struct arg_spec freeze_spec[] = {
 
 static const struct arg_spec list_spec[] = {
 	ARG_NAMED("prefix", struct pip_args, name, ARG_TEXT, "only the names that start with this"),
-	PLACE_ROWS,
+	WHICH_PIP_ROWS,
 	PIP_ENV_VARS_ROW,
 	ARG(struct pip_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
@@ -66,20 +66,20 @@ static const struct arg_spec version_spec[] = {
 };
 
 static const struct arg_spec upgrade_spec[] = {
-	PLACE_ROWS,
+	WHICH_PIP_ROWS,
 	PIP_USE_VT_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec is_installed_spec[] = {
 	NAME_ROW("pkgname"),
-	PLACE_ROWS,
+	WHICH_PIP_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec upgrade_available_spec[] = {
 	NAME_ROW("pkg"),
-	PLACE_ROWS,
+	WHICH_PIP_ROWS,
 	{ 0 },
 };
 

@@ -48,39 +48,10 @@ static int
 install(struct state *st, const struct pip_args *a, const struct value *packages,
     struct command_result *result)
 {
-	return pip_change(st->task, a, "install", packages, result) < 0 ?
-	    -1 :
-	    pip_require_success(st->task, "pip", result);
-}
-
-static int
-install_files(struct state *st, const struct pip_args *a)
-{
-	struct command_result result;
-
-	if (value_truthy(a->pkgs))
-		state_warn(
-		    st, "as in Salt, pkgs is left out when there is requirements or editable");
-	if (st->test && !value_truthy(a->editable)) {
-		/* An earlier state may yet make the virtualenv. */
-		const struct value *installed = pip_installed(st->task, a);
-		int forecast = forecast_requirements(
-		    st, a, installed != NULL ? installed : dict_new(st->arena));
-
-		if (forecast <= FORECAST_NOTHING)
-			return forecast < 0 ? -1 : state_ok(st, "The requirements are installed");
-	}
-	if (!state_may_change(st, "install the requirements"))
-		return 0;
-	if (install(st, a, list_new(st->arena), &result) < 0)
+	if (pip_change(st->task, a, "install", packages, result) < 0 ||
+	    pip_require_success(st->task, "pip", result) < 0)
 		return -1;
-	if (value_truthy(a->requirements) &&
-	    str_find(result.out, STR("Successfully installed")) != STR_NOT_FOUND)
-		state_plan(st, "requirements", value_bool(true));
-	if (value_truthy(a->editable))
-		state_plan(st, "editable", value_bool(true));
-	return state_done(st, "%s",
-	    st->planned->len > 0 ? "Installed the requirements" : "The requirements are installed");
+	return a->upgrade && !pip_has_installed(result) ? pip_require_index(st->task, result) : 0;
 }
 
 /* An item may also be {name: specifier}. */
@@ -107,6 +78,37 @@ wanted_packages(struct state *st, const struct pip_args *a)
 			list_add_text(packages, value_show_text(st->arena, item));
 	}
 	return packages;
+}
+
+static int
+install_files(struct state *st, const struct pip_args *a)
+{
+	/* Here `name` is only the state's ID. */
+	const struct value *further =
+	    value_truthy(a->pkgs) ? wanted_packages(st, a) : list_new(st->arena);
+	struct command_result result;
+
+	if (further == NULL)
+		return -1;
+	if (st->test && !value_truthy(a->editable)) {
+		/* An earlier state may yet make the virtualenv. */
+		const struct value *installed = pip_installed(st->task, a);
+		int forecast = forecast_requirements(
+		    st, a, installed != NULL ? installed : dict_new(st->arena), further);
+
+		if (forecast <= FORECAST_NOTHING)
+			return forecast < 0 ? -1 : state_ok(st, "The requirements are installed");
+	}
+	if (!state_may_change(st, "install the requirements"))
+		return 0;
+	if (install(st, a, further, &result) < 0)
+		return -1;
+	if (value_truthy(a->requirements) && pip_has_installed(&result))
+		state_plan(st, "requirements", value_bool(true));
+	if (value_truthy(a->editable))
+		state_plan(st, "editable", value_bool(true));
+	return state_done(st, "%s",
+	    st->planned->len > 0 ? "Installed the requirements" : "The requirements are installed");
 }
 
 /* The packages that pip has to look at. */
@@ -154,6 +156,49 @@ note_installed(struct state *st, const struct pip_args *a, const char *package,
 		    "Installed");
 }
 
+/* pip also installs, upgrades and downgrades the packages that the named ones depend on. */
+static void
+note_dependencies(struct state *st, const struct value *pending, const struct value *before,
+    const struct value *after)
+{
+	struct value *named = dict_new(st->arena);
+	struct requirement r;
+
+	for (size_t i = 0; i < pending->len; i++)
+		if (requirement_parse(st->arena, pending->items[i]->str.ptr, &r, st->err) == 0 &&
+		    r.name != NULL)
+			dict_set_text(named, r.name, "");
+	for (size_t i = 0; i < after->len; i++) {
+		const char *name = after->keys[i]->str.ptr;
+		const char *old = pip_version_in(st->arena, before, name);
+
+		if (pip_version_in(st->arena, named, name) == NULL &&
+		    (old == NULL || !value_is_text(after->items[i], old)))
+			state_plan_text(st,
+			    str_printf(st->arena, "%s==%s", name, after->items[i]->str.ptr),
+			    "Installed");
+	}
+}
+
+/* Further arguments, such as --root, can put a package where pip itself does not look. */
+static int
+confirm(struct state *st, const struct pip_args *a, const char *package, const struct value *after)
+{
+	struct requirement r;
+
+	if (value_truthy(a->extra_args) || value_truthy(a->install_options) ||
+	    requirement_parse(st->arena, package, &r, st->err) < 0 || r.name == NULL ||
+	    r.has_marker)
+		return 0;
+	const char *version = pip_version_in(st->arena, after, r.name);
+
+	if (version != NULL && requirement_allows(st->arena, &r, version))
+		return 0;
+	dict_extend(st->changes, st->planned);
+	return err_set(
+	    st->err, "pip succeeded, but %s is not installed", url_redacted(st->arena, package));
+}
+
 static const char *
 shown(struct arena *ar, const struct value *packages)
 {
@@ -174,6 +219,8 @@ pip_installed_state(struct state *st, const void *args)
 
 	if (value_truthy(a->requirements) || value_truthy(a->editable))
 		return install_files(st, a);
+	if (value_is_sequence(a->pkgs) && a->pkgs->len == 0)
+		return state_ok(st, "No packages are listed");
 	const struct value *before = pip_installed(st->task, a);
 
 	if (before == NULL && st->test) {
@@ -193,35 +240,75 @@ pip_installed_state(struct state *st, const void *args)
 		return -1;
 	for (size_t i = 0; i < pending->len; i++)
 		note_installed(st, a, pending->items[i]->str.ptr, before, after);
+	note_dependencies(st, pending, before, after);
+	for (size_t i = 0; i < pending->len; i++)
+		if (confirm(st, a, pending->items[i]->str.ptr, after) < 0)
+			return -1;
 	if (st->planned->len == 0)
 		return state_done(st, "pip had nothing to do for %s", shown(st->arena, pending));
 	return state_done(st, "Installed %s", shown(st->arena, dict_keys(st->arena, st->planned)));
+}
+
+/* The names of the installed packages that one of the requirements matches. */
+static struct value *
+find_installed(struct state *st, const struct pip_args *a, const struct value *requirements)
+{
+	const struct value *installed = pip_installed(st->task, a);
+	struct value *names = list_new(st->arena);
+	struct requirement r;
+
+	for (size_t i = 0; installed != NULL && i < requirements->len; i++) {
+		const char *text = requirements->items[i]->str.ptr;
+
+		if (requirement_parse(st->arena, text, &r, st->err) < 0)
+			return NULL;
+		if (r.name == NULL)
+			return err_null(
+			    st->err, "%s does not name a package", url_redacted(st->arena, text));
+		const char *version = pip_version_in(st->arena, installed, r.name);
+
+		if (version != NULL && requirement_allows(st->arena, &r, version) &&
+		    !list_has_text(names, r.name))
+			list_add_text(names, r.name);
+	}
+	return installed != NULL ? names : NULL;
 }
 
 static int
 pip_removed(struct state *st, const void *args)
 {
 	const struct pip_args *a = args;
-	const struct value *installed = pip_installed(st->task, a);
+	struct value *unwanted = list_new(st->arena);
 	struct command_result result;
+	struct requirement r;
 
-	if (installed == NULL)
+	/* Beside requirements files, `name` may be only the state's ID. */
+	if (!value_truthy(a->requirements) ||
+	    (requirement_parse(st->arena, a->name, &r, st->err) == 0 && r.name != NULL))
+		list_add_text(unwanted, a->name);
+	const struct value *names =
+	    forecast_read_files(st, a, unwanted) < 0 ? NULL : find_installed(st, a, unwanted);
+
+	if (names == NULL)
 		return -1;
-	if (pip_version_in(st->arena, installed, a->name) == NULL)
-		return state_ok(st, "%s is not installed", a->name);
-	if (!state_may_change(st, "remove %s", a->name))
+	if (names->len == 0)
+		return state_ok(st, "Not installed: %s", shown(st->arena, unwanted));
+	if (!state_may_change(st, "remove %s", shown(st->arena, names)))
 		return 0;
-	if (pip_change(st->task, a, "uninstall", list_of(st->arena, value_text(st->arena, a->name)),
-		&result) < 0 ||
-	    pip_require_success(st->task, "pip", &result) < 0 ||
-	    (installed = pip_installed(st->task, a)) == NULL)
+	const struct value *left = pip_change(st->task, a, "uninstall", names, &result) < 0 ?
+	    NULL :
+	    find_installed(st, a, names);
+
+	for (size_t i = 0; left != NULL && i < names->len; i++)
+		if (list_find(left, names->items[i]) == CONTAINER_NOT_FOUND)
+			dict_set_text(st->changes, names->items[i]->str.ptr, "Removed");
+	if (left == NULL || pip_require_success(st->task, "pip", &result) < 0)
 		return -1;
 	/* pip leaves what is outside its own environment, and calls that a success. */
-	if (pip_version_in(st->arena, installed, a->name) != NULL)
-		return err_set(
-		    st->err, "%s is still installed:\n%.*s", a->name, STR_ARG(result.out));
-	state_plan_text(st, a->name, "Removed");
-	return state_done(st, "Removed %s", a->name);
+	if (left->len > 0)
+		return err_set(st->err, "%s is still installed:\n%.*s", shown(st->arena, left),
+		    STR_ARG(result.out));
+	return state_done(st, "Removed %s", shown(st->arena, names));
 }
 
 static int

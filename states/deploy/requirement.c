@@ -84,6 +84,7 @@ requirement_parse(struct arena *ar, const char *text, struct requirement *r, str
 			return err_set(e, "'%s' is not a requirement such as name or name==1.0",
 			    url_redacted(ar, text));
 		r->specifier = group_text(ar, found, 2);
+		r->has_extras = text[strcspn(text, "[;@")] == '[';
 		r->has_marker = *group_text(ar, found, 3) != '\0';
 	}
 	r->name = group_text(ar, found, 1);

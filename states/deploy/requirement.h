@@ -11,6 +11,7 @@
 struct requirement {
 	const char *name; /* NULL for a URL or path that does not say what it holds */
 	const char *specifier; /* its clauses, with commas between them; may be empty */
+	bool has_extras; /* as in "celery[redis]", which needs further packages */
 	bool has_marker; /* it applies only on some systems, which pip alone can tell */
 };
 

@@ -1,7 +1,9 @@
+#include <sys/stat.h>
 #include <string.h>
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -10,11 +12,13 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/deploy/contents.h"
 #include "states/deploy/family.h"
 #include "states/deploy/forecast.h"
 #include "states/deploy/pip.h"
 #include "states/lib/cache.h"
 #include "states/lib/command.h"
+#include "states/lib/paths.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -22,7 +26,7 @@
 #include "thin/tool.h"
 
 struct virtualenv_args {
-	struct pip_args pip; /* first, for ARG(struct pip_args, , ); `name` is the virtualenv */
+	struct pip_args pip; /* first, so that rows for pip_args fit; `name` is the virtualenv */
 	const char *venv_bin;
 	bool system_site_packages;
 	bool clear;
@@ -68,7 +72,8 @@ static const struct arg_spec create_spec[] = {
 };
 
 static const struct arg_spec managed_spec[] = {
-	ARG(struct pip_args, name, ARG_PATH, "the virtualenv", .required = true),
+	ARG(struct pip_args, name, ARG_PATH, "the virtualenv", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARGS_OF(creation_spec),
 	PIP_REQUIREMENTS_ROW,
 	ARG_NAMED("pip_pkgs", struct pip_args, pkgs, ARG_ANY, "packages to install in it"),
@@ -155,31 +160,57 @@ add_command(struct task *t, struct words *argv, const struct virtualenv_args *a)
 	return 0;
 }
 
+/*
+ * Whether `clear` has anything to do: 1, 0 or -1. The program empties whatever directory it is
+ * given and enters mounts, so that is ruled out here.
+ */
+static int
+check_clear(struct task *t, const struct virtualenv_args *a)
+{
+	const char *dir = a->pip.name;
+	struct stat info;
+
+	if (!a->clear)
+		return 0;
+	if (*dir != '/')
+		return err_set(t->err, "with clear, the path of the virtualenv must be absolute");
+	int found = paths_inspect(t, python_of(t->arena, &a->pip), &info);
+
+	/* /usr has a bin/python too. */
+	if (found > 0)
+		found = paths_inspect(t, path_join(t->arena, dir, "bin/activate"), &info);
+	if (found == 0)
+		found = paths_inspect(t, path_join(t->arena, dir, "pyvenv.cfg"), &info);
+	return found > 0 && contents_check(t, dir) < 0 ? -1 : found;
+}
+
 static int
 create(struct task *t, const struct virtualenv_args *a, struct command_result *result)
 {
 	struct words argv = words_new(t->arena);
 	/* As in Salt, a state's `cwd` is for pip, and may well lie in the new virtualenv. */
-	struct pip_args place = a->pip;
+	struct pip_args plain = a->pip;
 
 	if (*a->pip.name == '/')
-		place.cwd = NULL;
-	if (add_command(t, &argv, a) < 0)
+		plain.cwd = NULL;
+	int clears = check_clear(t, a);
+
+	if (clears < 0 || add_command(t, &argv, a) < 0)
 		return -1;
 	if (a->prompt != NULL && *a->prompt != '\0')
 		words_add(&argv, str_printf(t->arena, "--prompt=%s", a->prompt));
-	if (a->clear)
+	if (clears > 0)
 		words_add(&argv, "--clear");
 	if (a->system_site_packages)
 		words_add(&argv, "--system-site-packages");
 	words_extend(&argv, WORDS("--", a->pip.name));
-	if (pip_run_program(t, &place, argv.items, PIP_CREATES, result) < 0)
+	if (pip_run_program(t, &plain, argv.items, PIP_CREATES, result) < 0)
 		return -1;
 	if (result->retcode != 0 || !a->with_pip ||
 	    fs_exists(path_join(t->arena, a->pip.name, "bin/pip")))
 		return 0;
-	return pip_run_program(t, &place,
-	    WORDS(python_of(t->arena, &place), "-m", "ensurepip", "--default-pip"), PIP_CREATES,
+	return pip_run_program(t, &plain,
+	    WORDS(python_of(t->arena, &plain), "-m", "ensurepip", "--default-pip"), PIP_CREATES,
 	    result);
 }
 
@@ -211,34 +242,40 @@ virtualenv_get_site_packages(struct task *t, const void *args)
 static struct value *
 python_version(struct task *t, const struct pip_args *a)
 {
-	struct pip_args place = { .user = a->user };
+	struct pip_args plain = { .user = a->user };
 	struct command_result result;
 
-	if (pip_run_program(t, &place, WORDS(python_of(t->arena, a), "-V"), PIP_INSPECTS, &result) <
+	if (pip_run_program(t, &plain, WORDS(python_of(t->arena, a), "-V"), PIP_INSPECTS, &result) <
 	    0)
 		return value_text(t->arena, "");
 	return value_str(t->arena, result.out.len > 0 ? result.out : result.err);
 }
 
 static int
-make(struct state *st, const struct virtualenv_args *a, const struct pip_args *pip, bool exists)
+make(struct state *st, const struct virtualenv_args *a, const struct pip_args *pip)
 {
 	struct command_result result;
+	int clears = check_clear(st->task, a);
 
-	if (exists) {
+	if (clears < 0)
+		return -1;
+	if (clears > 0) {
 		/* One that is broken is the very kind that needs clearing. */
 		struct value *frozen = pip_frozen(st->task, pip);
 
 		state_plan(st, "cleared_packages", frozen != NULL ? frozen : list_new(st->arena));
 		state_plan(st, "old", python_version(st->task, pip));
 	}
-	if (!state_may_change(st, "%s the virtualenv %s", exists ? "clear" : "make", pip->name))
+	if (!state_may_change(st, "%s the virtualenv %s", clears > 0 ? "clear" : "make", pip->name))
 		return 0;
 	if (create(st->task, a, &result) < 0 ||
 	    pip_require_success(st->task, a->venv_bin, &result) < 0)
 		return -1;
+	if (!fs_is_file(python_of(st->arena, pip)))
+		return err_set(st->err, "%s succeeded, but there is no %s", a->venv_bin,
+		    python_of(st->arena, pip));
 	state_plan(st, "new", python_version(st->task, pip));
-	return state_done(st, "%s the virtualenv %s", exists ? "Cleared" : "Made", pip->name);
+	return state_done(st, "%s the virtualenv %s", clears > 0 ? "Cleared" : "Made", pip->name);
 }
 
 /* As Salt has it: a list, or empty text if there is nothing to list. */
@@ -271,47 +308,49 @@ install(struct state *st, const struct pip_args *a)
 		dict_set(packages, "new", only_in(st->arena, after, before));
 		dict_set(packages, "old", only_in(st->arena, before, after));
 	}
-	if (pip_require_success(st->task, "pip", &result) < 0 || after == NULL)
+	if (pip_require_success(st->task, "pip", &result) < 0 || after == NULL ||
+	    (a->upgrade && !pip_has_installed(&result) && pip_require_index(st->task, &result) < 0))
 		return -1;
 	return state_done(st, "The packages in %s are installed", a->name);
 }
 
-/* A dry run announces only what it is sure of. */
 static int
 predict(struct state *st, const struct pip_args *a)
 {
 	const struct value *installed = pip_installed(st->task, a);
-	int packages = installed != NULL ?
-	    forecast_packages(st->task, a, installed, pip_split_packages(st->arena, a->pkgs)) :
-	    -1;
-	int files = packages >= 0 ? forecast_requirements(st, a, installed) : -1;
+	int forecast = installed == NULL ?
+	    -1 :
+	    forecast_requirements(st, a, installed, pip_split_packages(st->arena, a->pkgs));
 
-	if (files < 0)
-		return -1;
-	if (packages == FORECAST_INSTALL || files == FORECAST_INSTALL)
+	if (forecast == FORECAST_INSTALL)
 		state_may_change(st, "install packages in %s", a->name);
-	else if (packages == FORECAST_UNKNOWN || files == FORECAST_UNKNOWN)
-		state_ok(st, "Only pip can tell whether it has anything to install");
-	return 0;
+	if (forecast == FORECAST_UNKNOWN)
+		state_may_change(
+		    st, "run pip in %s, which alone can tell what is missing", a->name);
+	return MIN_OF(forecast, 0);
 }
 
 static int
 virtualenv_managed(struct state *st, const void *args)
 {
 	const struct virtualenv_args *a = args;
-	bool exists = fs_exists(python_of(st->arena, &a->pip));
+	struct stat python;
+	/* A link to an interpreter that an upgrade of the system has removed does not count. */
+	int exists = paths_inspect_target(st->task, python_of(st->arena, &a->pip), &python);
 	const struct value *files = list_split(st->arena, a->pip.requirements, ",");
 	struct pip_args pip = a->pip;
 	struct source source;
 
+	if (exists < 0)
+		return -1;
 	pip.bin_env = pip.name;
 	for (size_t i = 0; i < files->len; i++)
 		if (str_starts(value_show(st->arena, files->items[i]), "salt://") &&
 		    source_find(st, files->items[i], &source) < 0)
 			return -1;
-	if (exists && !a->clear)
+	if (exists > 0 && !a->clear)
 		state_ok(st, "The virtualenv %s exists", pip.name);
-	else if (make(st, a, &pip, exists) < 0)
+	else if (make(st, a, &pip) < 0)
 		return -1;
 	if (st->result == STATE_PENDING || (files->len == 0 && !value_truthy(pip.pkgs)))
 		return 0;

@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
-#include "base/encode.h"
 #include "base/charset.h"
+#include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/proc.h"
@@ -88,7 +88,8 @@ const struct arg_spec command_short_spec[] = {
 };
 
 const struct arg_spec command_spec[] = {
-	ARG(struct command_options, cwd, ARG_TEXT, "where to run it; by default the user's home"),
+	ARG(struct command_options, cwd, ARG_TEXT, "where to run it; by default the user's home",
+	    .roles = ROLE_TEMPLATE_TEXT),
 	ARG_NAMED("stdin", struct command_options, stdin_text, ARG_TEXT, "its standard input"),
 	ARGS_OF(command_short_spec),
 	{ 0 },

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
@@ -17,7 +18,6 @@
 #include "thin/agent.h"
 #include "thin/state.h"
 
-#define EXTENSION_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define EXTENSION_MAX 16
 #define FIRST_LINE_MAX 256
 
@@ -30,7 +30,7 @@ file_name(struct arena *ar, const char *url)
 	name = str_slice(name, 0, strcspn(name.ptr, "?"));
 	size_t dot = str_find_last(name, STR("."));
 	if (dot == STR_NOT_FOUND || name.len - dot > EXTENSION_MAX ||
-	    !str_only(str_from(name, dot + 1), EXTENSION_BYTES))
+	    !str_only(str_from(name, dot + 1), ASCII_ALNUM))
 		return "script";
 	return str_printf(ar, "script%.*s", STR_ARG(str_from(name, dot)));
 }

@@ -17,6 +17,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/names.h"
+#include "thin/master.h"
 #include "thin/tool.h"
 
 struct query_args {
@@ -62,12 +63,10 @@ dig(struct task *t, const char *type, const char *name, const char *nameserver)
 		return NULL;
 	if (result.status == 0)
 		return list_split(t->arena, value_str(t->arena, result.out), "\n");
-	struct value *warning = list_new(t->arena);
-
-	list_add(warning,
-	    value_printf(t->arena, "dig got no %s record for %s: %s", type, name,
+	master_log(t, "warning",
+	    str_printf(t->arena, "dig got no %s record for %s: %s", type, name,
 		proc_describe(t->arena, result.status)));
-	return function_call(t, "log.warning", warning, NULL) != NULL ? list_new(t->arena) : NULL;
+	return list_new(t->arena);
 }
 
 /* The answer also lists the aliases that led to them. */

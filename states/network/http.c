@@ -20,6 +20,7 @@
 #include "thin/state.h"
 
 #define STATUS_FIRST_UNSUCCESSFUL 300
+#define STATUS_FIRST_ERROR 400
 
 struct query_args {
 	struct request request;
@@ -148,7 +149,7 @@ static const struct arg_spec expectation_spec[] = {
 	ARG(struct check_args, request_interval, ARG_NUMBER, "seconds between attempts",
 	    .fallback = "1"),
 	ARGS_FROM(struct check_args, request, request_spec),
-	ARG_WITHOUT_EFFECT("raise_error", "every answer is checked as it is"),
+	ARG_WITHOUT_EFFECT("raise_error", "an error status fails unless `status` allows it"),
 	ARG_REFUSED("test_url"),
 	{ 0 },
 };
@@ -206,6 +207,11 @@ attempt(struct state *st, const struct check_args *a)
 		return -1;
 	if (response.failure != NULL) {
 		err_format(st->err, "%s", response.failure);
+		return 0;
+	}
+	/* An error page may well hold the text, for example the name of the site. */
+	if (a->status->len == 0 && response.status >= STATUS_FIRST_ERROR) {
+		err_format(st->err, "the status is %d", response.status);
 		return 0;
 	}
 	int fits = status_fits(st, a, response.status);

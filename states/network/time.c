@@ -101,7 +101,7 @@ dnsutil_serial(struct task *t, const void *args)
 
 const struct function_def time_functions[] = {
 	DEFINE("dnsutil.serial", "A zone's serial number, which a grain keeps.", serial_spec,
-	    struct serial_args, dnsutil_serial),
+	    struct serial_args, dnsutil_serial, .signature.needs_master = true),
 	DEFINE("status.time", "The host's local time.", time_spec, struct time_args, status_time),
 	{ .run = NULL },
 };

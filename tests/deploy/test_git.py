@@ -1,6 +1,7 @@
 """git's states and functions, against repositories in the sandbox."""
 import base64
 import http.server
+import json
 import multiprocessing
 import ssl
 from functools import partial
@@ -85,8 +86,60 @@ def test_latest_keeps_local_changes_unless_forced(box):
     assert "force_checkout" in box.fails("git.latest", URL, target=APP, branch="b",
                                          force_reset=True)
     assert version() == "mine"
-    latest(box, force_reset="remote-changes")
+    assert list(latest(box, force_reset="remote-changes")) == ["revision"]
     assert version() == "three"
+
+
+def test_commits_that_no_branch_has_stay_unless_forced(box):
+    latest(box)
+    git("checkout -q --detach")
+    mine = commit("mine", APP)
+    for function, arguments in [("latest", {"branch": "main"}), ("cloned", {"branch": "main"}),
+                                ("detached", {"rev": "v1"})]:
+        assert mine[:7] in box.fails(f"git.{function}", URL, target=APP, **arguments)
+    git("tag mine")
+    result = box.state("git.latest", URL, target=APP, branch="main")
+    assert (version(), git("rev-parse mine")) == ("two", mine), result
+    assert latest(box, force_reset=True) == {"deleted_tags": ["mine"]}
+
+
+def test_an_ignored_file_is_not_overwritten(box):
+    write(f"{URL}/.gitignore", "settings\n")
+    commit("three")
+    latest(box)
+    settings = write(f"{APP}/settings", "mine")
+    sh(f"cd {URL}; echo theirs >settings; git add -f settings; git commit -qm settings")
+    assert "settings" in box.fails("git.latest", URL, target=APP)
+    assert "settings" in box.fails("git.detached", URL, target=APP, rev="main")
+    assert settings.read_text() == "mine"
+
+
+def test_local_changes_do_not_hide_the_wrong_branch(box):
+    latest(box)
+    write(f"{APP}/version", "mine")
+    assert "uncommitted" in box.fails("git.latest", URL, target=APP, branch="live")
+    assert box.converge("git.detached", URL, target=APP, rev="main", hard_reset=True) == {
+        "forced update": True}
+
+
+def test_emptying_a_target_stops_at_a_mount(box):
+    sh(f"mkdir -p {APP}/z /w/data; touch {APP}/a /w/data/precious; mount --bind /w/data {APP}/z")
+    for test in True, False:
+        states = box.apply(f"""
+            latest: {{git.latest: [name: {URL}, target: {APP}, force_clone: True]}}
+            detached: {{git.detached: [name: {URL}, target: {APP}, rev: v1, force_clone: True]}}
+            present: {{git.present: [name: {APP}, force: True]}}""", f"test={test}").states
+        for state in states.values():
+            assert state["result"] is False and f"{APP}/z" in state["comment"], state
+    assert sh(f"ls {APP} /w/data | xargs") == f"{APP}: a z /w/data: precious"
+
+
+def test_clean_keeps_a_clone(box):
+    write("/w/stray", "")
+    assert box.apply(f"""
+        app: {{git.latest: [name: {URL}, target: {APP}]}}
+        /w: {{file.directory: [clean: True, require: [git: app]]}}""").status == 0
+    assert (sh("ls /w"), version(), git("status --porcelain")) == ("app", "two", "")
 
 
 def test_latest_after_a_rewrite(box):
@@ -233,10 +286,12 @@ def test_https_password_stays_out_of_sight(box, https_url):
                                     target=APP)
     login = {"https_user": "ada", "https_pass": "se%40cret"}
     box.converge("git.latest", https_url, target=APP, **login)
+    with_password = https_url.replace("//", "//ada:se%40cret@")
+    box.converge("git.latest", with_password, target="/w/other")
+    assert git("remote get-url origin", "/w/other") == https_url
     seen = Path("/srv/arguments").read_text()
     assert "git-remote-https" in seen and "cret" not in seen + git("config --list")
-    as_salt_has_it = https_url.replace("//", "//ada:se%40cret@")
-    git(f"remote set-url origin {as_salt_has_it}")
+    git(f"remote set-url origin {with_password}")
     assert box.state("git.latest", https_url, target=APP, test=True, **login)["result"] is True
 
 
@@ -276,6 +331,8 @@ def test_present(box):
     assert "force" in box.fails("git.present", APP, bare=False)
     assert box.converge("git.present", APP, bare=False, force=True)["forced init"] is True
     assert sh(f"ls -A {APP}") == ".git"
+    sh(f"rm -r {APP}/.git/objects")
+    assert "damaged" in box.fails("git.present", APP, bare=False)
 
 
 def test_config(box):
@@ -295,27 +352,63 @@ def test_config(box):
 
 def test_functions(box):
     def call(name, *words):
-        return box.call(f"git.{name}", APP, *words)
+        return box.call(name, APP, *words)
 
-    assert call("clone", URL) is True
-    assert call("list_branches", "remote=True") == ["origin/HEAD", "origin/main", "origin/stable"]
-    call("checkout", "opts=-b work")
+    assert call("git.clone", URL) is True
+    assert call("git.list_branches", "remote=True") == [
+        "origin/HEAD", "origin/main", "origin/stable"]
+    call("git.checkout", "opts=-b work")
     sh(f"cd {APP}; echo mine >version; touch 'a b' c")
-    call("add", "a b")
-    assert call("status") == {"new": ["a b"], "modified": ["version"], "untracked": ["c"]}
-    assert "+mine" in call("diff", "paths=version")
-    call("commit", "a message")
-    call("tag", "v2", "message=second")
-    call("push", "origin", "work")
-    assert (call("current_branch"), call("describe"), call("list_tags")) == (
+    call("git.add", "a b")
+    assert call("git.status") == {"new": ["a b"], "modified": ["version"], "untracked": ["c"]}
+    assert "+mine" in call("git.diff", "paths=version")
+    call("git.commit", "a message")
+    call("git.tag", "v2", "message=second")
+    call("git.push", "origin", "work")
+    assert (call("git.current_branch"), call("git.describe"), call("git.list_tags")) == (
         "work", "v2", ["v1", "v2"])
-    assert box.call("git.remote_refs", URL, "heads=True")["refs/heads/work"] == call("revision")
+    assert box.call("git.remote_refs", URL, "heads=True")["refs/heads/work"] == call("git.revision")
     commit("three")
     git("tag v3", URL)
-    fetched = call("fetch")
+    fetched = call("git.fetch")
     assert fetched["new tags"] == ["v3"] and list(fetched["updated branches"]) == ["main"]
-    assert call("remote_set", "https://a:b@example.test/r", "other")["push"] == (
+    assert call("git.remote_set", "https://a:b@example.test/r", "other")["push"] == (
         "https://<redacted>@example.test/r")
     assert box.call("git.config_get", "remote.origin.url", APP) == URL
     assert box.call("git.version") == sh("git --version").split()[2]
     assert box.local("git.revision", "/w/none").status != 0
+
+
+def test_further_functions(box):
+    box.call("git.clone", APP, URL)
+    three = commit("three")
+    sh(f"cd {APP}; git config a.b c; git config pull.ff only")
+    assert json.loads(box.render("""
+        {%- set app, out = '/w/app', {} %}
+        {%- do salt['git.init']('/w/new', bare=True) %}
+        {%- do salt['git.pull'](app) %}
+        {%- do out.update(pulled=salt['git.rev_parse'](app, 'HEAD')) %}
+        {%- do out.update(made=salt['git.branch'](app, 'side')) %}
+        {%- do salt['git.reset'](app, '--hard v1') %}
+        {%- do out.update(reset=salt['git.describe'](app)) %}
+        {%- do salt['git.merge'](app, 'side') %}
+        {%- do salt['git.rm'](app, 'version') %}
+        {%- do out.update(removed=salt['git.status'](app)) %}
+        {%- do salt['git.stash'](app) %}
+        {%- do salt['cmd.run']('rm /w/app/version') %}
+        {%- do salt['git.discard_local_changes'](app) %}
+        {%- do out.update(
+            clean=salt['git.status'](app), head=salt['git.symbolic_ref'](app, 'HEAD'),
+            main=salt['git.ls_remote'](app, ref='refs/heads/main'),
+            remotes=salt['git.remotes'](app), origin=salt['git.remote_get'](app),
+            submodules=salt['git.submodule'](app, 'status'),
+            regex=salt['git.config_get_regex']('^a', cwd=app),
+            regexp=salt['git.config_get_regexp']('^a', 'x', app)) %}
+        {{- out | json }}""".lstrip())) == {
+            "pulled": three, "made": True, "reset": "v1", "removed": {"deleted": ["version"]},
+            "clean": {}, "head": "refs/heads/main", "main": {"refs/heads/main": three},
+            "remotes": {"origin": {"fetch": URL, "push": URL}},
+            "origin": {"fetch": URL, "push": URL}, "submodules": "", "regex": {"a.b": ["c"]},
+            "regexp": {}}
+    assert (version(), git("config core.bare", "/w/new")) == ("three", "true")
+    assert git("stash list").startswith("stash@{0}")

@@ -92,6 +92,9 @@ def test_passwords_of_indexes_stay_out_of_arguments(box):
                       f"extra_index_url={url}", "env_vars={A: 1}", "extra_args=[{--x: y1}]")
     assert result["stdout"] == "install --x y1 -- a>1,<3 b"
     assert result["stderr"] == f"{url} {url} 1"
+    write("/w/pip", '#!/bin/sh\necho "$*"; echo $PIP_FIND_LINKS >&2; cat ${2#*=} >&2\n')
+    result = box.call("pip.install", f"git+{url}", "bin_env=/w/pip", f"find_links={url}")
+    assert "secret" not in result["stdout"] and result["stderr"] == f"{url}\ngit+{url}"
 
 
 def test_requirements_and_wheel_files(box, env):
@@ -106,17 +109,51 @@ def test_requirements_and_wheel_files(box, env):
 
 def test_uptodate_and_functions(box, env):
     def call(name, *words):
-        return box.call(f"pip.{name}", *words, f"bin_env={ENV}")
+        return box.call(name, *words, f"bin_env={ENV}")
 
-    assert call("install", "demob==1.0")["retcode"] == 0
-    assert call("list", "DEMO") == {"demob": "1.0"}
-    assert call("list_all_versions", "demob") == ["1.0", "2.0"]
+    assert call("pip.install", "demob==1.0")["retcode"] == 0
+    assert call("pip.list", "DEMO") == {"demob": "1.0"}
+    assert call("pip.list_all_versions", "demob") == ["1.0", "2.0"]
+    assert call("pip.list_upgrades") == {"demob": "2.0 [wheel]"}
+    assert call("pip.upgrade_available", "demob") is True
     assert box.converge("pip.uptodate", "all", bin_env=ENV)["changes"] == {
         "demob": {"old": "1.0", "new": "2.0"}}
-    assert call("freeze") == ["demob==2.0"]
-    assert call("version") == sh("python3 -m pip --version").split()[1]
-    call("uninstall", "demob")
+    assert call("pip.freeze") == ["demob==2.0"]
+    assert call("pip.version") == sh("python3 -m pip --version").split()[1]
+    assert call("pip.is_installed", "DemoB") is True
+    wheel("demob", "3.0")
+    assert call("pip.upgrade")["changes"] == {"demob": {"old": "2.0", "new": "3.0"}}
+    call("pip.uninstall", "demob")
     assert installed() == []
+
+
+def test_what_is_named_is_what_holds(box, env):
+    wheel("demox", "1.0", requires='Provides-Extra: b\nRequires-Dist: demob; extra == "b"\n')
+    box.tree({"r.txt": "demo_a\n"})
+    states = box.apply(f"""
+        demoapp: {{pip.installed: [bin_env: {ENV}, pkgs: []]}}
+        both: {{pip.installed: [bin_env: {ENV}, pkgs: [demox], requirements: 'salt://r.txt']}}
+        demox[b]: {{pip.installed: [bin_env: {ENV}]}}
+        demox>=1: {{pip.removed: [bin_env: {ENV}, requirements: 'salt://r.txt']}}""").states
+    assert [state["changes"] for state in states.values()] == [
+        {}, {"requirements": True}, {"demob==2.0": "Installed"},
+        {"demox": "Removed", "demo_a": "Removed"}]
+    assert installed() == ["demob-2.0"]
+
+
+def test_pip_is_not_taken_at_its_word(box):
+    write("/w/pip", """
+        #!/bin/sh
+        [ $1 != list ] || echo '[{"name": "old", "version": "1"}]'
+        case "$*" in *--outdated* | *--upgrade*)
+            echo 'WARNING: Retrying (Retry(total=0, connect=None))' >&2
+        esac""").chmod(0o755)
+    states = box.apply("""
+        new: {pip.installed: [bin_env: /w/pip]}
+        old: {pip.installed: [bin_env: /w/pip, upgrade: True]}
+        all: {pip.uptodate: [bin_env: /w/pip]}""").states
+    for name, said in ("new", "not installed"), ("old", "an index"), ("all", "an index"):
+        assert states[name]["result"] is False and said in states[name]["comment"]
 
 
 def test_virtualenv_for_a_user(box):
@@ -131,6 +168,21 @@ def test_virtualenv_for_a_user(box):
     assert more["result"] is None
     cleared = box.state("virtualenv.managed", ENV, user="ada", clear=True)["changes"]
     assert "demob==1.0" in cleared["cleared_packages"] and installed() == []
+
+
+def test_clear_empties_only_a_virtualenv_without_mounts(box):
+    write("/w/bin/pyvenv", '#!/bin/sh\nexec python3 -m venv --without-pip "$@"\n').chmod(0o755)
+    mine = write(f"{ENV}/mine", "")
+    assert box.call("virtualenv.create", ENV, "/w/bin/pyvenv", "clear=True")["retcode"] == 0
+    assert mine.exists()
+    assert box.call("virtualenv.get_site_packages", ENV).startswith(f"{ENV}/lib/python3")
+    sh(f"mkdir {ENV}/data; mount --bind /w/bin {ENV}/data")
+    for test in True, False:
+        assert f"{ENV}/data" in box.fails("virtualenv.manage", ENV, venv_bin="/w/bin/pyvenv",
+                                          clear=True, test=test)
+    assert mine.exists() and Path("/w/bin/pyvenv").exists()
+    sh(f"ln -sf /gone {ENV}/bin/python")
+    assert box.state("virtualenv.managed", ENV, test=True)["result"] is None
 
 
 def test_virtualenv_fails(box):

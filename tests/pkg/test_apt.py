@@ -202,7 +202,14 @@ def test_functions(box):
     assert box.call("pkg.file_list", "demo-b")["files"] == ["/.", "/etc", "/etc/demo-b.conf"]
     assert box.call("pkg.info_installed", "demo-a", "attr=group,description") == {
         "demo-a": {"group": "misc", "description": "demo\n in two lines\n"}}
-    assert box.call("pkg.upgrade") == {"demo-a": change("1.0", "2.0")}
+    assert box.call("pkg.file_dict", "demo-b")["packages"]["demo-b"][-1] == "/etc/demo-b.conf"
+    assert box.call("pkg.normalize_name", "demo-a:all") == "demo-a"
+    assert box.call("pkg.available_version", "demo-a") == "2.0"
+    assert box.call("pkg.hold", "demo-a")["demo-a"]["changes"] == change("install", "hold")
+    assert box.call("pkg.update") == {}
+    assert "is held" in box.local("pkg.purge", "demo-a").said
+    assert box.call("pkg.upgrade", "update_holds=True") == {"demo-a": change("1.0", "2.0")}
+    box.call("pkg.unhold", "demo-a")
     assert set(box.call("pkg.remove", "demo-a,demo-b")) == {"demo-a", "demo-b"}
     assert box.call("pkg.list_pkgs", "removed=True") == {"demo-a": "2.0", "demo-b": "1.0"}
 
@@ -220,7 +227,11 @@ def test_debconf(box):
     assert "type and a value" in box.fails("debconf.set", "demo", data={"demo/x": 1})
     assert "single line" in box.fails(
         "debconf.set", "demo", data={"demo/x": {"type": "string", "value": "a\nb"}})
-    box.tree({"answers": "other other/port string {{ port }}\n"})
+    assert "Unknown type" in box.fails(
+        "debconf.set", "demo", data={"demo/x": {"type": "strnig", "value": "a"}})
+    assert box.state("debconf.set", "demo", data={"demo/on": {"type": "boolean", "value": "False"}}
+                     )["changes"] == {"demo/on": "false"}
+    box.tree({"answers": "other other/port \\\nstring {{ port }}\nother other/port seen true\n"})
     arguments = {"source": "salt://answers", "template": "jinja", "context": {"port": 80}}
     assert [box.state("debconf.set_file", "x", test=test, **arguments)["result"]
             for test in (True, False, True)] == [None, True, True]

@@ -44,6 +44,7 @@ def test_packages(box):
     assert converge(box, "pkg.installed", "demo-virtual") == {
         "demo-a": change("", "1.0-1"), "demo-lib": change("", "1.0-1")}
     assert converge(box, "pkg.downloaded", "demo-b") == {"demo-b": change("", "1.0-1")}
+    assert box.call("pkg.group_info", "tools")["default"] == ["demo-b"]
     assert list(converge(box, "pkg.group_installed", "tools")) == ["demo-b"]
     publish(package("demo-a", "2.0-1", "depend = demo-lib"), package("demo-b", "2.0-1"))
     assert list(converge(box, "pkg.removed", "demo-b")) == ["demo-b"]

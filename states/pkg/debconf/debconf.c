@@ -103,19 +103,24 @@ selections_for_state(struct state *st, struct pkg *p)
 							    current_selections(p, true);
 }
 
-static bool
-all_set(struct arena *ar, const struct value *current, struct str answers)
+/* The questions whose answers differ from the current ones. */
+static struct value *
+unanswered(struct arena *ar, const struct value *current, struct str answers)
 {
-	const struct value *wanted = parse(ar, answers, true);
+	/* A backslash joins a line to the next. */
+	const struct value *wanted = parse(ar, str_of(str_replace(ar, answers, "\\\n", "")), true);
+	struct value *questions = list_new(ar);
 
 	for (size_t i = 0; i < wanted->len; i++) {
 		const struct value *known = list_of(ar, dict_find(current, wanted->keys[i]));
 
 		for (size_t k = 0; k < wanted->items[i]->len; k++)
-			if (list_find(known, wanted->items[i]->items[k]) == CONTAINER_NOT_FOUND)
-				return false;
+			/* The type "seen" sets a flag, which no list of answers shows. */
+			if (!value_is_text(wanted->items[i]->items[k]->items[1], "seen") &&
+			    list_find(known, wanted->items[i]->items[k]) == CONTAINER_NOT_FOUND)
+				list_add(questions, wanted->items[i]->items[k]->items[0]);
 	}
-	return true;
+	return questions;
 }
 
 struct answer {
@@ -173,7 +178,7 @@ set_answer(struct state *st, struct pkg *p, const struct value *current, struct 
 	const char *line = answer_line(p, &answer);
 	if (line == NULL)
 		return -1;
-	if (all_set(st->arena, current, str_of(line)))
+	if (unanswered(st->arena, current, str_of(line))->len == 0)
 		return 0;
 	const char *shown =
 	    strcmp(answer.type, "password") == 0 ? "(password hidden)" : answer.value;
@@ -239,7 +244,6 @@ read_answers(
 	return source_read(st, &source, answers);
 }
 
-/* As in Salt, it reports no changes, so it sets off nothing that watches it. */
 static int
 debconf_set_file(struct state *st, const void *args)
 {
@@ -249,8 +253,11 @@ debconf_set_file(struct state *st, const void *args)
 
 	if (current == NULL || read_answers(st, args, NULL, &answers) < 0)
 		return -1;
-	if (all_set(st->arena, current, answers))
+	struct value *questions = unanswered(st->arena, current, answers);
+
+	if (questions->len == 0)
 		return state_ok(st, "All answers in the file are already set");
+	state_plan(st, "questions", questions);
 	if (!state_may_change(st, "set the answers in the file"))
 		return 0;
 	return load(&p, answers) < 0 ? -1 : state_done(st, "Set the answers in the file");
@@ -330,7 +337,7 @@ function_set(struct task *t, const void *args)
 
 static const struct arg_spec path_spec[] = {
 	ARG_NAMED("path", struct call_args, name, ARG_TEXT, "a file for debconf-set-selections",
-	    .required = true),
+	    .required = true, .roles = ROLE_SOURCE),
 	ARG(struct call_args, saltenv, ARG_TEXT, "the environment of a salt:// file"),
 	ARG(struct call_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
@@ -354,7 +361,8 @@ struct template_args {
 
 static const struct arg_spec template_spec[] = {
 	ARG_NAMED("path", struct template_args, file.source, ARG_ANY,
-	    "a template of a file for debconf-set-selections", .required = true),
+	    "a template of a file for debconf-set-selections", .required = true,
+	    .roles = ROLE_SOURCE),
 	ARG_NAMED("template", struct template_args, file.template, ARG_TEXT, "its engine",
 	    .required = true, .roles = ROLE_TEMPLATE),
 	ARG_NAMED("context", struct template_args, file.context, ARG_DICT, "its variables",

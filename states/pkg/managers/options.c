@@ -27,7 +27,7 @@ const struct arg_spec pkg_options_spec[] = {
 	    .fallback = "True"),
 	ARG(struct pkg_options, saltenv, ARG_TEXT, "the environment of salt:// sources"),
 	ARG(struct pkg_options, debconf, ARG_TEXT,
-	    "apt: a file of debconf answers to load before installing"),
+	    "apt: a file of debconf answers to load before installing", .roles = ROLE_SOURCE),
 	ARG(struct pkg_options, only_upgrade, ARG_BOOL,
 	    "apt: do not install what is not installed yet"),
 	ARG(struct pkg_options, force_yes, ARG_BOOL,

@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -223,8 +224,7 @@ rpm_verify(struct pkg *p, const char *name, const struct value *options)
 	for (size_t i = 0; i < options->len; i++) {
 		const char *option = value_show_text(p->arena, options->items[i]);
 
-		if (!str_starts(str_of(option), "no") ||
-		    !str_only(str_of(option), "abcdefghijklmnopqrstuvwxyz5"))
+		if (!str_starts(str_of(option), "no") || !str_only(str_of(option), ASCII_LOWER "5"))
 			return err_null(p->err,
 			    "verify_options: '%s' is not one such as nodeps or nomtime", option);
 		words_add(&argv, str_printf(p->arena, "--%s", option));
