@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "base/buf.h"
+#include "base/curl.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -14,101 +14,74 @@
 #include "thin/scratch_dir.h"
 #include "thin/tool.h"
 
-#define STALL_SECONDS "300"
+#define STATUS_NOT_MODIFIED 304
 
-static const char *
-header_value(struct arena *ar, struct str line, const char *name)
+/* Takes the ETag from a response, and returns whether it says that the copy at hand is current. */
+static bool
+is_unmodified(struct arena *ar, struct curl_response response, struct download *d)
 {
-	struct str key;
+	bool unmodified = d->etag != NULL && response.status == STATUS_NOT_MODIFIED;
+	struct str name;
 	struct str value;
 
-	if (!str_cut(line, ":", &key, &value) || strcmp(str_ascii_lower(ar, key), name) != 0)
-		return NULL;
-	return str_dup(ar, str_trim(value));
-}
-
-/* Takes the ETag from the last of the responses, and returns whether that is "Not Modified". */
-static bool
-read_headers(struct arena *ar, struct str headers, struct download *d)
-{
-	const char *sent = d->etag;
-	bool unmodified = false;
-	struct str line;
-
 	d->etag = NULL;
-	while (str_next_line(&headers, &line)) {
-		line = str_trim(line);
-		const char *etag = header_value(ar, line, "etag");
-
-		if (str_starts(line, "HTTP/")) {
-			unmodified = str_find(line, STR(" 304")) != STR_NOT_FOUND;
-			d->etag = NULL;
-		} else if (etag != NULL) {
-			d->etag = etag;
-		}
-	}
-	return unmodified && sent != NULL;
+	while (curl_next_header(&response.headers, &name, &value))
+		if (strcmp(str_ascii_lower(ar, name), "etag") == 0)
+			d->etag = str_dup(ar, value);
+	return unmodified;
 }
 
-/* The last line of a complaint says what went wrong; those before may repeat the URL. */
+/* The last line of wget's complaint says what went wrong; those before it may repeat the URL. */
 static int
-complain(struct task *t, const char *program, const struct proc_result *result)
+wget_failed(struct task *t, const struct proc_result *result)
 {
 	struct str rest = str_trim(result->err);
 	struct str said = str_of(proc_describe(t->arena, result->status));
 	struct str line;
 
-	while (str_next_line(&rest, &line)) {
+	while (str_next_line(&rest, &line))
 		if (line.len > 0 && line.ptr[0] != ' ' && !str_ends(line, ":") &&
 		    !str_starts(line, "To connect to"))
 			said = line;
-		if (str_starts(line, "curl: ("))
-			break;
-	}
-	str_skip(&said, str_printf(t->arena, "%s: ", program));
-	return err_set(t->err, "%s: %.*s", program, STR_ARG(said));
+	str_skip(&said, "wget: ");
+	return err_set(t->err, "wget: %.*s", STR_ARG(said));
 }
 
-static void
-add_curl_option(struct buf *config, const char *name, const char *value)
+int
+download_run_curl(struct task *t, struct curl *curl, struct tool tool, struct proc_result *result,
+    struct curl_response *response)
 {
-	const char *escaped = str_replace(config->arena, str_of(value), "\\", "\\\\");
+	const char *scratch = scratch_dir_new(t);
+	struct str dump = STR("");
 
-	buf_printf(config, "%s = \"%s\"\n", name,
-	    str_replace(config->arena, str_of(escaped), "\"", "\\\""));
+	if (scratch == NULL)
+		return -1;
+	const char *header_file = path_join(t->arena, scratch, "headers");
+
+	curl_set(curl, "dump-header", header_file);
+	if (curl_prepare(curl, &tool.argv, &tool.input, t->err) < 0 ||
+	    tool_run(t, tool, result) < 0 ||
+	    (result->status == 0 && fs_read(t->arena, header_file, &dump, t->err) < 0))
+		return -1;
+	*response = curl_last_response(dump);
+	return 0;
 }
 
 static int
 with_curl(struct task *t, struct download *d, const struct sink *sink)
 {
-	const char *scratch = scratch_dir_new(t);
-	struct buf config = buf_new(t->arena);
+	struct curl curl = curl_download(t->arena, d->url, d->verify_ssl);
+	struct curl_response response;
 	struct proc_result result;
 
-	if (scratch == NULL)
-		return -1;
-	const char *header_file = path_join(t->arena, scratch, "headers");
-	add_curl_option(&config, "url", str_replace(t->arena, str_of(d->url), " ", "%20"));
-	add_curl_option(&config, "dump-header", header_file);
 	if (d->etag != NULL)
-		add_curl_option(
-		    &config, "header", str_printf(t->arena, "If-None-Match: %s", d->etag));
-	if (!d->verify_ssl)
-		buf_add_text(&config, "insecure\n");
-	struct tool curl = { .argv = WORDS("curl", "-q", "--silent", "--show-error", "--fail",
-				 "--globoff", "--location", "--proto", "=http,https,ftp",
-				 "--connect-timeout", "60", "--speed-time", STALL_SECONDS,
-				 "--config", "-"),
-		.input = buf_str(&config),
-		.output = sink,
-		.inspects = true };
-
-	if (tool_run(t, curl, &result) < 0)
+		curl_set(&curl, "header", str_printf(t->arena, "If-None-Match: %s", d->etag));
+	if (download_run_curl(t, &curl, (struct tool){ .output = sink, .inspects = true }, &result,
+		&response) < 0)
 		return -1;
 	if (result.status != 0)
-		return complain(t, "curl", &result);
-	const char *headers = fs_read_optional(t->arena, header_file);
-	return !read_headers(t->arena, str_of(headers != NULL ? headers : ""), d);
+		return err_set(t->err, "%s", curl_complaint(t->arena, &result));
+	return !is_unmodified(t->arena, response, d);
 }
 
 /* GNU's reads the URL from its input. It must not retry, since a pipe cannot be rewound. */
@@ -127,7 +100,7 @@ with_wget(struct task *t, struct download *d, bool gnu, const struct sink *sink)
 	/* With one try, a kept connection that the server has closed would fail a redirect. */
 	if (gnu)
 		words_extend(&argv,
-		    WORDS("--no-verbose", "--tries=1", "--timeout", STALL_SECONDS,
+		    WORDS("--no-verbose", "--tries=1", "--timeout", CURL_STALL_SECONDS,
 			"--auth-no-challenge", "--no-hsts", "--no-http-keep-alive",
 			"--input-file=-"));
 	else
@@ -140,9 +113,9 @@ with_wget(struct task *t, struct download *d, bool gnu, const struct sink *sink)
 
 	if (tool_run(t, wget, &result) < 0)
 		return -1;
-	if (read_headers(t->arena, result.err, d))
+	if (is_unmodified(t->arena, curl_last_response(result.err), d))
 		return 0;
-	return result.status == 0 ? 1 : complain(t, "wget", &result);
+	return result.status == 0 ? 1 : wget_failed(t, &result);
 }
 
 /*

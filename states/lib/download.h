@@ -7,8 +7,11 @@
 
 #include <stdbool.h>
 
+#include "base/curl.h"
 #include "base/fs.h"
+#include "base/proc.h"
 #include "thin/agent.h"
+#include "thin/tool.h"
 
 struct download {
 	const char *url;
@@ -19,5 +22,11 @@ struct download {
 
 /* Returns 1, 0 if the copy at hand is current, or -1. */
 int download(struct task *, struct download *, struct sink);
+/*
+ * Runs the host's curl for any request. `tool` has all but the arguments and the input. A status
+ * other than 0 is no error, and leaves the response empty.
+ */
+int download_run_curl(
+    struct task *, struct curl *, struct tool, struct proc_result *, struct curl_response *);
 
 #endif

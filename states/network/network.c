@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -151,7 +152,7 @@ network_get_route(struct task *t, const void *args)
 	const struct name_args *a = args;
 	struct value *route = dict_new(t->arena);
 
-	if (!str_only(str_of(a->name), "0123456789abcdefABCDEF.:"))
+	if (!str_only(str_of(a->name), ASCII_HEX ".:"))
 		return err_null(t->err, "'%s' is not an IP address", a->name);
 	const char *answer = tool_check(
 	    t, (struct tool){ .argv = WORDS("ip", "route", "get", a->name), .inspects = true });
@@ -224,12 +225,9 @@ network_ping(struct task *t, const void *args)
 const struct function_def network_functions[] = {
 	DEFINE("network.default_route", "The default routes.", routes_spec, struct name_args,
 	    network_default_route),
-	DEFINE("network.fqdns", "The names of the host's addresses.", NULL, struct name_args,
-	    network_fqdns),
-	DEFINE(
-	    "network.get_fqdn", "The host's full name.", NULL, struct name_args, network_get_fqdn),
-	DEFINE("network.get_hostname", "The host's name.", NULL, struct name_args,
-	    network_get_hostname),
+	DEFINE_WITHOUT_ARGS("network.fqdns", "The names of the host's addresses.", network_fqdns),
+	DEFINE_WITHOUT_ARGS("network.get_fqdn", "The host's full name.", network_get_fqdn),
+	DEFINE_WITHOUT_ARGS("network.get_hostname", "The host's name.", network_get_hostname),
 	DEFINE("network.get_route", "The way to an address.", get_route_spec, struct name_args,
 	    network_get_route),
 	DEFINE("network.hw_addr", "An interface's hardware address.", interface_spec,
@@ -242,8 +240,8 @@ const struct function_def network_functions[] = {
 	    interface_spec, struct name_args, network_interface),
 	DEFINE("network.interface_ip", "An interface's first IPv4 address.", interface_spec,
 	    struct name_args, network_interface_ip),
-	DEFINE("network.interfaces", "All interfaces and their addresses.", NULL, struct name_args,
-	    network_interfaces),
+	DEFINE_WITHOUT_ARGS(
+	    "network.interfaces", "All interfaces and their addresses.", network_interfaces),
 	DEFINE("network.routes", "The main routing table.", routes_spec, struct name_args,
 	    network_routes),
 	DEFINE(

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/buf.h"
+#include "base/curl.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -22,6 +23,7 @@
 
 #define CONNECT_SECONDS 20
 #define REQUEST_SECONDS 3600
+#define REDIRECTIONS_MAX "5"
 #define STATUS_OK 200
 
 const struct arg_spec request_spec[] = {
@@ -96,74 +98,62 @@ verifies(const struct request *r)
 	return !value_given(r->verify_ssl) || value_truthy(r->verify_ssl);
 }
 
-/* Everything goes into curl's configuration, since other users can read its arguments. */
-struct config {
-	struct buf text;
-	const char *broken; /* an option whose value has a line break */
-};
-
-static void
-set_option(struct config *c, const char *name, const char *value)
+static int
+set_headers(struct task *t, struct curl *c, const struct request *r)
 {
-	if (value == NULL)
-		return;
-	buf_printf(&c->text, "%s = \"", name);
-	for (; *value != '\0'; value++) {
-		if (*value == '\r' || *value == '\n')
-			c->broken = name;
-		if (*value == '"' || *value == '\\')
-			buf_add_char(&c->text, '\\');
-		buf_add_char(&c->text, *value);
-	}
-	buf_add_text(&c->text, "\"\n");
-}
+	struct value *lines = container_clone(t->arena, r->header_list);
 
-static void
-set_headers(struct arena *ar, struct config *c, const struct request *r)
-{
 	for (size_t i = 0; r->header_dict != NULL && i < r->header_dict->len; i++)
-		set_option(c, "header",
-		    str_printf(ar, "%s: %s", value_show_text(ar, r->header_dict->keys[i]),
-			value_show_text(ar, r->header_dict->items[i])));
-	for (size_t i = 0; i < r->header_list->len; i++) {
-		const char *line = value_show_text(ar, r->header_list->items[i]);
+		list_add(lines,
+		    value_printf(t->arena, "%s: %s",
+			value_show_text(t->arena, r->header_dict->keys[i]),
+			value_show_text(t->arena, r->header_dict->items[i])));
+	for (size_t i = 0; i < lines->len; i++) {
+		const char *line = value_show_text(t->arena, lines->items[i]);
 
-		/* curl would take "@name" for a file of headers. */
-		if (*line != '@' && strchr(line, ':') != NULL)
-			set_option(c, "header", line);
+		/* curl would take "@name" for a file of headers. The error leaves out what may be
+		 * secret. */
+		if (value_is_container(lines->items[i]) || *line == '@' ||
+		    strchr(line, ':') == NULL)
+			return err_set(
+			    t->err, "each header must be a text of the form 'Name: value'");
+		curl_set(c, "header", line);
 	}
-	set_option(c, "user-agent", r->agent);
+	curl_set(c, "user-agent", r->agent);
+	return 0;
 }
 
 static void
-set_connection(struct arena *ar, struct config *c, const struct request *r)
+set_connection(struct arena *ar, struct curl *c, const struct request *r)
 {
 	static const char *const certificate_options[] = { "cert", "key" };
 	const struct value *connect = dict_get(r->opts, "http_connect_timeout");
 	const struct value *whole = dict_get(r->opts, "http_request_timeout");
 
-	set_option(c, "connect-timeout",
+	curl_set(c, "connect-timeout",
 	    value_show_text(ar, connect != NULL ? connect : value_int(ar, CONNECT_SECONDS)));
-	set_option(c, "max-time",
+	curl_set(c, "max-time",
 	    value_show_text(ar, whole != NULL ? whole : value_int(ar, REQUEST_SECONDS)));
 	if (r->username != NULL)
-		set_option(c, "user", str_printf(ar, "%s:%s", r->username, r->password));
-	set_option(c, "cacert", r->ca_bundle);
+		curl_set(c, "user", str_printf(ar, "%s:%s", r->username, r->password));
+	curl_set(c, "cacert", r->ca_bundle);
 	for (size_t i = 0; i < r->cert->len && i < COUNT_OF(certificate_options); i++)
-		set_option(c, certificate_options[i], value_show_text(ar, r->cert->items[i]));
-	if (!verifies(r))
-		buf_add_text(&c->text, "insecure\n");
+		curl_set(c, certificate_options[i], value_show_text(ar, r->cert->items[i]));
+	curl_set(c, "max-redirs", REDIRECTIONS_MAX);
 }
 
 static int
-set_body(struct task *t, struct config *c, const struct request *r, const char *scratch)
+set_body(struct task *t, struct curl *c, const struct request *r)
 {
 	const char *file = r->data_file;
 
 	if (file == NULL && value_given(r->data)) {
 		struct str body =
 		    r->data->kind == VALUE_BYTES ? r->data->str : value_show(t->arena, r->data);
+		const char *scratch = scratch_dir_new(t);
 
+		if (scratch == NULL)
+			return -1;
 		file = path_join(t->arena, scratch, "body");
 		if (fs_replace(file,
 			r->data->kind == VALUE_DICT ? form_of(t->arena, r->data) : body, 0600,
@@ -171,12 +161,12 @@ set_body(struct task *t, struct config *c, const struct request *r, const char *
 			return -1;
 	}
 	if (file != NULL)
-		set_option(c, "data-binary", str_printf(t->arena, "@%s", file));
+		curl_set(c, "data-binary", str_printf(t->arena, "@%s", file));
 	/* A method that is named holds for redirections too, so the usual ones are left to curl. */
 	if (strcmp(r->method, "HEAD") == 0)
-		buf_add_text(&c->text, "head\n");
+		curl_set_flag(c, "head");
 	else if (strcmp(r->method, file != NULL ? "POST" : "GET") != 0)
-		set_option(c, "request", r->method);
+		curl_set(c, "request", r->method);
 	return 0;
 }
 
@@ -192,65 +182,42 @@ header_name(struct arena *ar, struct str written)
 	return name;
 }
 
-/* After redirections there are several responses, and the last one counts. */
+/* The values of a header that occurs several times are joined with commas. */
 static void
-read_headers(struct arena *ar, struct str text, struct response *out)
+add_headers(struct arena *ar, struct str lines, struct value *headers)
 {
-	struct str line;
-	struct str word;
-	int64_t status;
+	struct str written;
+	struct str value;
 
-	while (str_next_line(&text, &line)) {
-		if (str_skip(&line, "HTTP/")) {
-			out->headers = dict_new(ar);
-			str_cut(line, " ", &word, &line);
-			if (str_next_word(&line, &word) && word.len == 3 &&
-			    str_to_int(word, 10, &status))
-				out->status = (int)status;
-			out->reason = str_dup(ar, str_trim(line));
-		} else if (str_cut(line, ":", &word, &line)) {
-			const char *name = header_name(ar, word);
-			const char *before = dict_text(out->headers, name);
+	while (curl_next_header(&lines, &written, &value)) {
+		const char *name = header_name(ar, written);
+		const char *before = dict_text(headers, name);
 
-			dict_set(out->headers, name,
-			    value_printf(ar, "%s%s%.*s", before != NULL ? before : "",
-				before != NULL ? "," : "", STR_ARG(str_trim(line))));
-		}
+		dict_set(headers, name,
+		    value_printf(ar, "%s%s%.*s", before != NULL ? before : "",
+			before != NULL ? "," : "", STR_ARG(value)));
 	}
 }
 
+/* A request may change what is at the other end, so it needs an open gate. */
 static int
 with_curl(struct task *t, const struct request *r, struct response *out)
 {
-	const char *scratch = scratch_dir_new(t);
-	struct config config = { buf_new(t->arena), NULL };
+	struct curl curl = curl_request(t->arena, full_url(t->arena, r), "http,https", verifies(r));
+	struct curl_response response;
 	struct proc_result result;
 
-	if (scratch == NULL || set_body(t, &config, r, scratch) < 0)
+	set_connection(t->arena, &curl, r);
+	if (set_headers(t, &curl, r) < 0 || set_body(t, &curl, r) < 0 ||
+	    download_run_curl(t, &curl, (struct tool){ .inspects = false }, &result, &response) < 0)
 		return -1;
-	const char *header_file = path_join(t->arena, scratch, "headers");
-	set_option(&config, "url", full_url(t->arena, r));
-	set_option(&config, "dump-header", header_file);
-	set_headers(t->arena, &config, r);
-	set_connection(t->arena, &config, r);
-	if (config.broken != NULL)
-		return err_set(t->err, "the %s has a line break in it", config.broken);
-	struct tool curl = { .argv = WORDS("curl", "-q", "--silent", "--show-error", "--globoff",
-				 "--location", "--max-redirs", "5", "--proto", "=http,https",
-				 "--config", "-"),
-		.input = buf_str(&config.text) };
-
-	if (tool_run(t, curl, &result) < 0)
-		return -1;
-	if (result.truncated)
-		return err_set(t->err, "the answer has more than %zu bytes", PROC_OUTPUT_MAX);
 	if (result.status != 0) {
-		out->failure =
-		    str_dup(t->arena, str_slice(result.err, 0, str_find(result.err, STR("\n"))));
+		out->failure = curl_complaint(t->arena, &result);
 		return 0;
 	}
-	const char *headers = fs_read_optional(t->arena, header_file);
-	read_headers(t->arena, str_of(headers != NULL ? headers : ""), out);
+	out->status = response.status;
+	out->reason = str_dup(t->arena, response.reason);
+	add_headers(t->arena, response.headers, out->headers);
 	out->body = strcmp(r->method, "HEAD") == 0 ? STR("") : result.out;
 	return 0;
 }

@@ -113,6 +113,8 @@ def test_stateful(box):
     assert state("""echo '{"changed": true, "n": 2}'""")["changes"]["n"] == 2
     for bad in ("echo plain words", "echo [1]", "echo changed=maybe", "false"):
         assert state(bad)["result"] is False
+    hidden = state("echo private; echo changed=yes key=1", hide_output=True)["changes"]
+    assert (hidden["stdout"], hidden["key"]) == ("", "1")
     probed = state("touch /w/ran", stateful=[{"test_name": "echo changed=yes"}], test=True)
     assert probed["result"] is None and probed["changes"]
     assert not Path("/w/ran").exists()
@@ -128,6 +130,7 @@ def test_chroot_leaves_no_mounts(box):
           ln -s busybox /w/r/bin/sh""")
     command = "test -c /dev/null -a -d /proc/self -a -f /srv/salt/t.sls && echo /*"
     assert "/w" not in output(box, command, root="/w/r", binds=["/srv/salt"])
+    assert box.call("cmd.run_chroot", "/w/r", "echo /b*")["stdout"] == "/bin"
     assert "/w/r" not in sh("cat /proc/mounts")
 
 
@@ -191,6 +194,8 @@ def test_functions_use_a_shell_only_from_the_command_line(box):
 
 
 def test_functions(box):
+    ended = box.call("cmd.exec_code_all", "sh", "echo out; echo err >&2")
+    assert (ended["stdout"], ended["stderr"], ended["retcode"]) == ("out", "err", 0)
     both = "echo out; echo err >&2"
     assert box.call("cmd.run", both) == "out\nerr"
     assert box.call("cmd.run_stdout", both) == "out"

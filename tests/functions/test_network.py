@@ -45,8 +45,15 @@ def dns(box):
     box.spawn("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts",
               "--listen-address=127.0.0.1", "--bind-interfaces", "--local=/test/",
               "--host-record=web.test,192.0.2.1,2001:db8::1", "--cname=www.test,web.test",
-              "--mx-host=mail.test,web.test,10", "--txt-record=web.test,hello")
+              "--mx-host=mail.test,web.test,10", "--txt-record=web.test,hello",
+              "--dns-rr=zone.test,2,03776562047465737400")  # an NS record that names web.test
     wait_until(lambda: "127.0.0.1:53" in sh("ss -uln"))
+
+
+def assert_values(box, expected):
+    """Make all the calls, which are written as in a template, in one run."""
+    calls = ", ".join(f"salt.{call}" for call in expected)
+    assert dict(zip(expected, json.loads(box.render(f"{{{{ [{calls}] | json }}}}")))) == expected
 
 
 def test_interfaces_and_routes(box):
@@ -77,6 +84,23 @@ def test_interfaces_and_routes(box):
     assert box.call("grains.item", "ipv4", "ip4_gw", "ip6_gw", "fqdns") == {
         "ipv4": ["10.1.0.9", "10.1.0.10", "127.0.0.1"], "ip4_gw": "10.1.0.1", "ip6_gw": False,
         "fqdns": ["a.test", "b.test"]}
+    assert_values(box, {
+        "network.fqdns()": {"fqdns": ["a.test", "b.test"]},
+        "network.get_fqdn()": sh("hostname -f"),
+        "network.get_hostname()": sh("hostname"),
+        "network.hw_addr('d0')": "02:00:00:00:00:01",
+        "network.hwaddr('d0')": "02:00:00:00:00:01",
+        "network.ifacestartswith('10.1')": ["d0"],
+        "network.interface('d0')[0].netmask": "255.255.255.0",
+        "network.ip_addrs6()": ["2001:db8::5"],
+        "network.ip_networks()": ["10.1.0.0/24"],
+        "network.ipaddrs()": ["10.1.0.9", "10.1.0.10"],
+        "network.ipaddrs6()": ["2001:db8::5"],
+        "network.iphexval('10.1.0.9')": "0A010009",
+        "network.is_loopback('127.0.0.2')": True,
+        "network.is_private('8.8.8.8')": False,
+        "network.routes('inet') | map(attribute='destination') | sort": ["0.0.0.0", "10.1.0.0"],
+        "network.subnets6()": ["2001:db8::/64"]})
 
 
 def test_dig(box, dns):
@@ -88,6 +112,14 @@ def test_dig(box, dns):
     assert box.call("dig.PTR", "192.0.2.1") == ["web.test."]
     assert box.call("dig.TXT", "web.test") == ['"hello"']
     assert box.call("dig.MX", "mail.test", "resolve=True") == [["10", "192.0.2.1"]]
+    assert_values(box, {
+        "dig.AAAA('web.test')": ["2001:db8::1"],
+        "dig.aaaa('web.test')": ["2001:db8::1"],
+        "dig.a('web.test')": ["192.0.2.1"],
+        "dig.NS('zone.test')": ["192.0.2.1"],
+        "dnsutil.NS('zone.test', False)": ["web.test."],
+        "dnsutil.MX('mail.test')": [["10", "web.test."]],
+        "dnsutil.parse_hosts(hosts='192.0.2.1 a b # c')": {"192.0.2.1": ["a", "b"]}})
     box.close()
     run = box.local("dig.A", "web.test")
     assert run.value == [] and "dig got no A record" in run.stderr
@@ -149,6 +181,8 @@ def test_http_states(box, web):
     result = box.state("http.query", URL, status=[200, 201], match="G.T", match_type="pcre")
     assert result["result"] is True and not result["changes"]
     assert "is 404, not 200" in box.fails("http.query", f"{URL}/missing", status=200)
+    assert "is 404" in box.fails("http.query", f"{URL}/missing", match="GET")
+    assert "Name: value" in box.fails("http.query", URL, status=200, header_list=["Token x"])
     assert "does not hold" in box.fails("http.query", URL, match="absent")
     assert box.state("http.wait_for_successful_query", f"{URL}/late", status=200,
                      request_interval=0.01)["result"] is True
