@@ -10,8 +10,8 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/lib/text_file.h"
+#include "states/pkg/managers/lookup.h"
 #include "states/pkg/managers/manager.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 
 #define APK_INSTALLED "/lib/apk/db/installed"

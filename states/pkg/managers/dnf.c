@@ -8,11 +8,11 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/pkg/managers/lookup.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/packed.h"
 #include "states/pkg/managers/rpm.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 #include "thin/tool.h"
 

@@ -6,9 +6,9 @@
 #include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "states/pkg/managers/lookup.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 
 static struct words

@@ -10,9 +10,9 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/pkg/managers/lookup.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/rpm.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 
 #define VERSION_FORMAT "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"

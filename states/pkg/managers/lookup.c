@@ -13,9 +13,9 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "states/pkg/managers/fetch.h"
+#include "states/pkg/managers/lookup.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
-#include "states/pkg/managers/targets.h"
 #include "states/pkg/managers/version.h"
 
 const char *

@@ -1,6 +1,6 @@
 /* What states and functions do with packages, whichever the manager. See manager.h for terms. */
-#ifndef THINCTL_STATES_PKG_MANAGERS_TARGETS_H
-#define THINCTL_STATES_PKG_MANAGERS_TARGETS_H
+#ifndef THINCTL_STATES_PKG_MANAGERS_LOOKUP_H
+#define THINCTL_STATES_PKG_MANAGERS_LOOKUP_H
 
 #include <stdbool.h>
 
