@@ -1,4 +1,4 @@
-/* ansible.*: modules in Ansible's convention. */
+/* ansible.*: Ansible modules as states and as a function. */
 #ifndef THINCTL_STATES_ANSIBLE_FAMILY_H
 #define THINCTL_STATES_ANSIBLE_FAMILY_H
 

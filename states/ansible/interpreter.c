@@ -36,7 +36,7 @@ extern const char warm_program[];
 
 static const struct value_class interpreter_class = { "interpreter", NULL };
 
-/* All that a fork cannot change afterwards. */
+/* Tasks share an interpreter if they agree in all that a fork of it cannot change. */
 static const char *
 identity_of(const struct ansible_task *m, const char *fragment)
 {
@@ -54,7 +54,7 @@ identity_of(const struct ansible_task *m, const char *fragment)
 	return buf_text(&key);
 }
 
-/* Returns its status. */
+/* Kills the interpreter, and returns its exit status. */
 static int
 reap(struct task *t, struct interpreter *python)
 {
@@ -129,7 +129,7 @@ interpreter_send(const struct ansible_task *m, struct interpreter *python, struc
 {
 	if (fd_write(python->proc.in, bytes) == 0)
 		return 0;
-	/* What it has said will tell why. */
+	/* The interpreter's output tells why the write failed. */
 	if (interpreter_receive(m, python, clock_deadline(1)) != NULL) {
 		reap(m->task, python);
 		err_format(m->task->err, "the Python for the Ansible module %s takes no requests",

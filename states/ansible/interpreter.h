@@ -1,4 +1,7 @@
-/* The warm Python of one user, which runs warm.py for the rest of the session. */
+/*
+ * A Python that runs warm.py for the rest of the session, and forks for each task, so that the
+ * imports are paid for once. Each user has one.
+ */
 #ifndef THINCTL_STATES_ANSIBLE_INTERPRETER_H
 #define THINCTL_STATES_ANSIBLE_INTERPRETER_H
 
@@ -20,7 +23,7 @@ struct interpreter *interpreter_for(const struct ansible_task *);
 void interpreter_end(struct task *, struct interpreter *);
 
 int interpreter_send(const struct ansible_task *, struct interpreter *, struct str);
-/* Its next answer. At the deadline that is None. After an error it has been ended. */
+/* Returns the next answer, or None at the deadline. An error also ends the interpreter. */
 struct value *interpreter_receive(
     const struct ansible_task *, struct interpreter *, int64_t deadline);
 

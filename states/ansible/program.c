@@ -1,4 +1,7 @@
-/* A binary or a script, which gets its arguments in a file or in its own text. */
+/*
+ * Runs an Ansible module that is a binary or a script. It gets its arguments in a file, or in place
+ * of a marker in its own text.
+ */
 
 #include "base/ascii.h"
 #include "base/buf.h"

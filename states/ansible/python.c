@@ -1,4 +1,4 @@
-/* A task in the warm interpreter. warm.py describes the requests. */
+/* Runs an Ansible module in the Python that stays up. warm.py describes the requests. */
 
 #include <signal.h>
 #include <string.h>
@@ -33,7 +33,7 @@ needed_files(const struct ansible_task *m)
 	return files;
 }
 
-/* What is imported already cannot be replaced, as another saltenv's file might want. */
+/* Whether the interpreter has imported another version of a file, as from another saltenv. */
 static bool
 conflicts(const struct ansible_task *m, const struct interpreter *python)
 {
@@ -74,7 +74,7 @@ add_source(const struct ansible_task *m, const struct value *description, struct
 	return file.digest != NULL ? master_fetch(m->task, &file, sink_to_buf(sources)) : 0;
 }
 
-/* Those that the interpreter lacks. */
+/* Adds the files that the interpreter lacks to the request. */
 static int
 add_sources(const struct ansible_task *m, struct interpreter *python, struct value *request,
     struct buf *sources)

@@ -22,7 +22,7 @@
 
 /* Ansible's own action for these reads `src` on its controller. */
 #define NEED_REMOTE_SOURCE "ansible.modules.copy ansible.modules.unarchive ansible.modules.uri"
-/* Killing these halfway damages the machine. */
+/* Killing these Ansible modules halfway damages the host, so they get time to finish. */
 #define DELICATE "apk apt dnf dnf5 group pacman user yum zypper"
 #define PYTHONS WORDS("/usr/bin/python3", "python3", "/usr/libexec/platform-python", "python")
 
@@ -39,7 +39,7 @@ const struct arg_spec ansible_options_spec[] = {
 	ARG_NAMED("task_tty", struct ansible_options, command.tty, ARG_BOOL,
 	    "merge its outputs and end lines with CRLF, as a terminal does"),
 	ARG_NAMED("task_private_tmp", struct ansible_options, command.private_tmp, ARG_BOOL,
-	    "make its own temporary folder its TMPDIR"),
+	    "make its own temporary directory its TMPDIR"),
 	ARG(struct ansible_options, no_log, ARG_ANY,
 	    "arguments whose values are secret, or True to hide the whole result"),
 	ARG(struct ansible_options, arguments, ARG_KEYWORDS,
@@ -106,7 +106,7 @@ gather_arguments(struct ansible_task *m)
 }
 
 static bool
-is_among_cores(const struct ansible_task *m, const char *import_names)
+is_builtin_among(const struct ansible_task *m, const char *import_names)
 {
 	return !value_truthy(dict_get(m->description, "in_tree")) &&
 	    str_among(dict_text(m->description, "import_name"), import_names);
@@ -123,7 +123,7 @@ refuse_source_on_master(const struct ansible_task *m)
 {
 	bool has_content = dict_get(m->arguments, "content") != NULL;
 
-	if (!is_among_cores(m, NEED_REMOTE_SOURCE) ||
+	if (!is_builtin_among(m, NEED_REMOTE_SOURCE) ||
 	    (!has_content &&
 		(dict_get(m->arguments, "src") == NULL ||
 		    is_yes(m->task->arena, dict_get(m->arguments, "remote_src")))))
@@ -139,8 +139,8 @@ add_own_arguments(struct ansible_task *m)
 {
 	struct value *a = m->arguments;
 
-	/* Ansible's controller renames it too. */
-	if (is_among_cores(m, "ansible.modules.command") && dict_get(a, "cmd") != NULL)
+	/* The Ansible module knows `cmd` only by this name, which Ansible's controller gives it. */
+	if (is_builtin_among(m, "ansible.modules.command") && dict_get(a, "cmd") != NULL)
 		dict_set(a, "_raw_params",
 		    value_str(m->task->arena, value_show(m->task->arena, dict_take(a, "cmd"))));
 	dict_set_bool(a, "_ansible_check_mode", m->check_mode);

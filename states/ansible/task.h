@@ -45,9 +45,9 @@ const char *ansible_interpreter(const struct ansible_task *);
 /* The arguments as JSON. */
 const char *ansible_json(const struct ansible_task *, const struct value *);
 
-/* program.c: the styles that are a file to run. */
+/* In program.c: runs a binary or a script. */
 int program_run(struct ansible_task *, struct proc_result *);
-/* python.c: the new style. */
+/* In python.c: runs one that is built on ansible.module_utils. */
 int python_run(struct ansible_task *, struct proc_result *);
 /* output.c: the result among what an Ansible module wrote, without its secrets. */
 struct value *output_read(const struct ansible_task *, const struct proc_result *);

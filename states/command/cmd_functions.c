@@ -1,3 +1,5 @@
+/* The cmd.* execution functions. */
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/log.h"

@@ -1,3 +1,5 @@
+/* The cmd.* states: commands and scripts. */
+
 #include "base/macros.h"
 #include "base/proc.h"
 #include "base/str.h"

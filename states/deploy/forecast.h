@@ -1,4 +1,4 @@
-/* What pip would do, worked out without letting it try. */
+/* Works out what pip would install, without letting it install anything. */
 #ifndef THINCTL_STATES_DEPLOY_FORECAST_H
 #define THINCTL_STATES_DEPLOY_FORECAST_H
 

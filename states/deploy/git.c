@@ -28,7 +28,7 @@
 	"!f() { test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' " \
 	"\"$THINCTL_GIT_USER\" \"$THINCTL_GIT_PASSWORD\"; }; f"
 #define SSH_COMMAND "ssh -oBatchMode=yes -oStrictHostKeyChecking=accept-new"
-/* ssh adds new keys to the first of these. */
+/* For a dry run. ssh adds new host keys to the first of these files, and so remembers none. */
 #define SSH_FORGETFUL " '-oUserKnownHostsFile=/dev/null ~/.ssh/known_hosts'"
 
 const struct arg_spec git_user_spec[] = {
@@ -81,7 +81,7 @@ git_open(struct task *t, const struct git_access *access, struct git *g)
 	g->dir = fs_is_dir(g->home) ? g->home : "/";
 	words_setenv(&g->env, "LC_ALL", "C");
 	words_setenv(&g->env, "GIT_TERMINAL_PROMPT", "0");
-	/* Or else merely looking at a checkout rewrites its index. */
+	/* Otherwise even `git status` rewrites the index. */
 	words_setenv(&g->env, "GIT_OPTIONAL_LOCKS", "0");
 	words_add(&g->command, "git");
 	return git_add_options(t, access->git_opts, &g->command);
@@ -238,7 +238,7 @@ run_with_key(
 	return result->status == 0 ? 0 : git_failed(g, args, result);
 }
 
-/* A key from the master is on the target only for as long as the command runs. */
+/* A key from the master is on the host only for as long as the command runs. */
 static int
 run_with_identity(const struct git *g, struct value *identity, const char *const *args,
     struct proc_result *result)

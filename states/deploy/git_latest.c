@@ -173,9 +173,7 @@ tracks_rightly(const struct latest *l)
 	    strcmp(merge, str_printf(l->state->arena, "refs/heads/%s", l->args->rev)) == 0;
 }
 
-/*
- * Through the settings, since `git branch` refuses a branch that a shallow clone did not ask for.
- */
+/* It uses `git config`, since `git branch` cannot track a branch that a shallow clone lacks. */
 static int
 set_tracking(const struct latest *l)
 {
@@ -253,7 +251,7 @@ move_branch(const struct latest *l, bool reset)
 	return set_tracking(l);
 }
 
-/* Reports at once, since it stays so even if a later step fails. */
+/* The revision goes straight into `changes`, since it stays changed if a later step fails. */
 static void
 report_revision(const struct latest *l, const char *old)
 {
@@ -477,7 +475,7 @@ follow_commit(const struct latest *l)
 
 	if (there && !l->dirty && !l->switches && tracks_rightly(l) && !lags)
 		return state_ok(st, "%s is up to date", a->target);
-	/* Before the fetch, a dry run cannot tell. */
+	/* A dry run has not fetched the commit, and assumes that it is a fast-forward. */
 	bool forward = checkout_commit(&l->checkout, l->wanted) == NULL || is_fast_forward(l);
 
 	if (check_losses(l, forward) < 0)
@@ -526,7 +524,7 @@ update(struct latest *l)
 	if (l->switches && !a->force_checkout &&
 	    checkout_check_head_kept(&l->checkout, l->wanted, "force_checkout") < 0)
 		return -1;
-	/* What is sure to fail does so before anything has changed. */
+	/* The losses that are known already are checked before the fetch changes anything. */
 	if ((!stays && check_losses(l, true) < 0) || follow_refs(l) < 0)
 		return -1;
 	return stays ? state_ok(st, "%s stays where it is, since update_head is off", a->target) :

@@ -153,7 +153,7 @@ local_commit(const struct checkout *c, const char *rev)
 	return commit == NULL && git_is_hex(str_of(rev)) ? checkout_commit(c, rev) : commit;
 }
 
-/* The same on the remote. A commit's name cannot be looked up there, and stands for itself. */
+/* The same on the remote. git cannot look up a commit's ID there, so that is returned as it is. */
 static const char *
 remote_commit(const struct checkout *c, const char *rev)
 {

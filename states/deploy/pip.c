@@ -429,7 +429,7 @@ list_packages(struct task *t, const struct pip_args *a, const char *option)
 	if (pip_run(t, a, WORDS("list", "--format=json", option), &result) < 0 ||
 	    pip_require_success(t, "pip", &result) < 0 || pip_require_index(t, &result) < 0)
 		return NULL;
-	/* Its settings can make it say more than that. */
+	/* With `verbose` in its settings, pip prints other lines too. */
 	while (str_next_line(&result.out, &line)) {
 		const struct value *listed =
 		    str_starts(line, "[") ? json_parse(t->arena, line, NULL, t->err) : NULL;

@@ -1,3 +1,5 @@
+/* The pip.* execution functions. */
+
 #include <string.h>
 #include <strings.h>
 

@@ -1,3 +1,5 @@
+/* pip.installed, pip.removed and pip.uptodate. */
+
 #include <string.h>
 
 #include "base/buf.h"

@@ -1,3 +1,5 @@
+/* The virtualenv.* states and execution functions. */
+
 #include <sys/stat.h>
 #include <string.h>
 
@@ -237,7 +239,8 @@ virtualenv_get_site_packages(struct task *t, const void *args)
 }
 
 /*
- * Python 2 says it on standard error. The interpreter may be the user's, so root does not run it.
+ * The interpreter runs as `user`, who may have altered it. Python 2 prints its version on standard
+ * error.
  */
 static struct value *
 python_version(struct task *t, const struct pip_args *a)
@@ -260,7 +263,8 @@ make(struct state *st, const struct virtualenv_args *a, const struct pip_args *p
 	if (clears < 0)
 		return -1;
 	if (clears > 0) {
-		/* One that is broken is the very kind that needs clearing. */
+		/* A failure is ignored here, since a broken virtualenv is the reason to clear one.
+		 */
 		struct value *frozen = pip_frozen(st->task, pip);
 
 		state_plan(st, "cleared_packages", frozen != NULL ? frozen : list_new(st->arena));

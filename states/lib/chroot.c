@@ -15,7 +15,7 @@
 	"while [ \"$1\" != -- ]; do \"$0\" -o rbind \"$1\" \"$2\" || exit; shift 2; done; " \
 	"shift; exec \"$@\""
 
-/* By its full path, since the command's own PATH is meant for the inside. */
+/* Adds a program's full path, since the command's PATH is meant for inside the chroot. */
 static int
 add_program(struct task *t, const char *name, struct words *argv)
 {

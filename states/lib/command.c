@@ -83,7 +83,7 @@ const struct arg_spec command_short_spec[] = {
 	ARG(struct command_options, tty, ARG_BOOL,
 	    "merge its outputs and end lines with CRLF, as a terminal does"),
 	ARG(struct command_options, private_tmp, ARG_BOOL,
-	    "make its own temporary folder its TMPDIR"),
+	    "make its own temporary directory its TMPDIR"),
 	{ 0 },
 };
 
@@ -316,7 +316,7 @@ add_command(struct task *t, const struct command *c, struct words *argv)
 	return 0;
 }
 
-/* It is meant to outlive the session, so the janitor does not learn of it. */
+/* The command is meant to outlive the session, so it is not registered with the janitor. */
 static int
 start_in_background(struct task *t, struct proc_spec spec, struct command_result *result)
 {
@@ -372,7 +372,7 @@ holds_any(struct arena *ar, struct str output, struct value *wanted)
 	return false;
 }
 
-/* Trees look for these words in stdout. What the command had written moves to stderr. */
+/* State trees look for Salt's words in stdout, so the command's own output moves to stderr. */
 static void
 report_timeout(struct arena *ar, const struct command *c, struct command_result *result)
 {
@@ -433,7 +433,8 @@ command_prepare(struct task *t, const struct command *c, const char *tmp, struct
 	words_extend(&env, spec->env);
 	if (!o->clean_env)
 		words_setenv(&env, "THINCTL_TMPDIR", tmp);
-	/* Not by default: a daemon would inherit it, and trees pass on what mktemp has made. */
+	/* Only on request, since a daemon, or a later state that uses a mktemp file, would outlive
+	 * it. */
 	if (o->private_tmp)
 		words_setenv(&env, "TMPDIR", tmp);
 	spec->env = env.items;

@@ -42,7 +42,7 @@ struct command_options {
 	struct value *success_stderr;
 };
 
-/* All of them. The short table lacks the first two, cwd and stdin. */
+/* The rows for those options. The short table lacks the first two, cwd and stdin. */
 extern const struct arg_spec command_spec[];
 extern const struct arg_spec command_short_spec[];
 
@@ -67,11 +67,11 @@ struct command_result {
 	struct str err;
 };
 
-/* Finds the faults that no earlier state can mend, so a dry run reports them too. */
+/* Checks what no earlier state can change, such as the form of `env`. A dry run calls it too. */
 int command_check(struct task *, const struct command_options *);
 /* Renders the line and `cwd`, if the options name a template engine. */
 int command_render(struct state *, struct command *);
-/* All of a process but its argv. `tmp` is its own temporary folder, or NULL. */
+/* Fills in all of the spec but its argv. `tmp` is its own temporary directory, or NULL. */
 int command_prepare(struct task *, const struct command *, const char *tmp, struct proc_spec *);
 int command_run(struct task *, const struct command *, struct command_result *);
 /* As cmd.run_all returns it: pid, retcode, stdout and stderr. */

@@ -84,7 +84,7 @@ with_curl(struct task *t, struct download *d, const struct sink *sink)
 	return !is_unmodified(t->arena, response, d);
 }
 
-/* GNU's reads the URL from its input. It must not retry, since a pipe cannot be rewound. */
+/* GNU wget reads the URL from its input. It must not retry, since a pipe cannot be rewound. */
 static int
 with_wget(struct task *t, struct download *d, bool gnu, const struct sink *sink)
 {

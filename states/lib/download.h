@@ -1,5 +1,5 @@
 /*
- * Downloads on the target, through its curl or wget, or else through the master. States use
+ * Downloads on the host, through its curl or wget, or else through the master. States use
  * source.h, which adds hashes and the cache.
  */
 #ifndef THINCTL_STATES_LIB_DOWNLOAD_H

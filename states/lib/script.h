@@ -1,4 +1,4 @@
-/* Scripts: a source is copied to the target, run as a command, and removed. */
+/* Scripts: a source is copied to the host, run as a command, and removed. */
 #ifndef THINCTL_STATES_LIB_SCRIPT_H
 #define THINCTL_STATES_LIB_SCRIPT_H
 

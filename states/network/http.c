@@ -1,3 +1,5 @@
+/* The function http.query, and the states that check a URL's answer. */
+
 #include <string.h>
 
 #include "base/clock.h"
@@ -122,7 +124,7 @@ http_query(struct task *t, const void *args)
 }
 
 const struct function_def http_functions[] = {
-	DEFINE("http.query", "Send an HTTP request from the target.", query_spec, struct query_args,
+	DEFINE("http.query", "Send an HTTP request from the host.", query_spec, struct query_args,
 	    http_query),
 	{ .run = NULL },
 };

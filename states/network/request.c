@@ -30,7 +30,7 @@ const struct arg_spec request_spec[] = {
 	ARG(struct request, method, ARG_TEXT, "such as POST", .fallback = "GET"),
 	ARG(struct request, params, ARG_DICT, "to add to the URL's query"),
 	ARG(struct request, data, ARG_ANY, "the body: text, or a dict to send as a form"),
-	ARG(struct request, data_file, ARG_PATH, "a file on the target with the body"),
+	ARG(struct request, data_file, ARG_PATH, "a file on the host with the body"),
 	ARG(struct request, header_dict, ARG_DICT, "headers by name"),
 	ARG(struct request, header_list, ARG_LIST, "headers as lines"),
 	ARG(struct request, username, ARG_TEXT, "for basic authentication"),
@@ -245,7 +245,7 @@ request_send(struct task *t, const struct request *r, struct response *out)
 		return with_curl(t, r, out);
 	if (!is_plain_download(r))
 		return err_set(
-		    t->err, "anything but the body of a plain GET needs curl on the target");
+		    t->err, "anything but the body of a plain GET needs curl on the host");
 	if (download(t, &plain, sink_to_buf(&body)) < 0) {
 		out->failure = str_dup(t->arena, str_of(t->err->text));
 		return 0;

@@ -1,4 +1,4 @@
-/* One HTTP request, through the target's curl. */
+/* One HTTP request, through the host's curl. */
 #ifndef THINCTL_STATES_NETWORK_REQUEST_H
 #define THINCTL_STATES_NETWORK_REQUEST_H
 

@@ -1,4 +1,4 @@
-/* What goes by the host's own clock and time zone. */
+/* status.time and dnsutil.serial, which go by the host's own clock and time zone. */
 
 #include <inttypes.h>
 #include <stdint.h>

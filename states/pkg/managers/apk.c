@@ -1,3 +1,5 @@
+/* The back end for Alpine's apk. */
+
 #include <string.h>
 
 #include "base/buf.h"
@@ -216,9 +218,9 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 		return -1;
 	if (p->options->downloadonly)
 		return pkg_cannot(p, "downloading packages");
-	for (size_t i = 0; i < request->targets->len; i++) {
-		const char *name = request->targets->keys[i]->str.ptr;
-		const struct value *version = request->targets->items[i];
+	for (size_t i = 0; i < request->requested->len; i++) {
+		const char *name = request->requested->keys[i]->str.ptr;
+		const struct value *version = request->requested->items[i];
 		const char *file = dict_text(request->files, name);
 
 		if (*name == '!')
@@ -242,14 +244,14 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 }
 
 static int
-apk_remove(struct pkg *p, const struct value *targets, bool purge)
+apk_remove(struct pkg *p, const struct value *requested, bool purge)
 {
 	struct words argv = apk_command(p, "del");
 
 	if (purge)
 		words_add(&argv, "--purge");
 	words_add(&argv, "--");
-	words_extend(&argv, pkg_names(p->arena, targets));
+	words_extend(&argv, pkg_names(p->arena, requested));
 	return transact(p, &argv);
 }
 

@@ -1,3 +1,5 @@
+/* The back end for apt. What needs only dpkg is in dpkg.c. */
+
 #include <sys/stat.h>
 #include <time.h>
 
@@ -116,7 +118,7 @@ copy_lists(struct pkg *p)
 
 	if (writer_replace(&own, settings, str_of(text), PERMS_ANY) < 0)
 		return -1;
-	/* It only saves downloads, so what cannot be copied does not matter. */
+	/* The copy only saves downloads, so a failure to make it does not matter. */
 	tool_output_optional(p->task, WORDS("cp", "-a", "--", APT_LISTS, dir));
 	dict_set_text(agent->memory, PRIVATE_LISTS_KEY, settings);
 	return 0;
@@ -252,9 +254,9 @@ apt_install(struct pkg *p, const struct pkg_request *request)
 
 	if (database == NULL)
 		return -1;
-	for (size_t i = 0; i < request->targets->len; i++) {
-		const char *name = request->targets->keys[i]->str.ptr;
-		const struct value *version = request->targets->items[i];
+	for (size_t i = 0; i < request->requested->len; i++) {
+		const char *name = request->requested->keys[i]->str.ptr;
+		const struct value *version = request->requested->items[i];
 		const char *file = dict_text(request->files, name);
 
 		if (str_ends(str_of(name), "-"))
@@ -278,12 +280,12 @@ apt_install(struct pkg *p, const struct pkg_request *request)
 }
 
 static int
-apt_remove(struct pkg *p, const struct value *targets, bool purge)
+apt_remove(struct pkg *p, const struct value *requested, bool purge)
 {
 	struct words argv = apt_get(p);
 
 	words_extend(&argv, WORDS(purge ? "purge" : "remove", "--"));
-	words_extend(&argv, pkg_names(p->arena, targets));
+	words_extend(&argv, pkg_names(p->arena, requested));
 	return transact(p, &argv);
 }
 
@@ -323,9 +325,9 @@ apt_upgrade(struct pkg *p, bool thorough)
 static struct value *
 apt_unneeded(struct pkg *p)
 {
-	const struct value *targets = simulate(p, "autoremove", true);
+	const struct value *requested = simulate(p, "autoremove", true);
 
-	return targets != NULL ? value_sorted_keys(p->arena, targets) : NULL;
+	return requested != NULL ? value_sorted_keys(p->arena, requested) : NULL;
 }
 
 static int

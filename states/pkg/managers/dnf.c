@@ -1,3 +1,5 @@
+/* The back end for dnf and yum. What needs only rpm is in rpm.c. */
+
 #include <string.h>
 
 #include "base/err.h"
@@ -28,7 +30,7 @@ add_each(struct words *argv, const char *option, const struct value *values)
 			value_show_text(argv->arena, values->items[i])));
 }
 
-/* No version of dnf or yum agrees with the others on "--", but no name starts with a dash. */
+/* Versions of dnf and yum treat "--" differently. It is not needed, as no name starts with "-". */
 static const char *const *
 dnf_command(struct pkg *p, const char *const *command, const char *const *operands)
 {
@@ -191,7 +193,7 @@ static int
 dnf_install(struct pkg *p, const struct pkg_request *request)
 {
 	const struct pkg_database *database = pkg_database(p);
-	const struct value *targets = request->targets;
+	const struct value *requested = request->requested;
 
 	if (database == NULL)
 		return -1;
@@ -199,14 +201,14 @@ dnf_install(struct pkg *p, const struct pkg_request *request)
 	     *verb != NULL; verb++) {
 		struct words packages = words_new(p->arena);
 
-		for (size_t i = 0; i < targets->len; i++) {
-			const char *name = targets->keys[i]->str.ptr;
+		for (size_t i = 0; i < requested->len; i++) {
+			const char *name = requested->keys[i]->str.ptr;
 			const char *file = dict_text(request->files, name);
 
-			if (strcmp(verb_for(p, database, name, targets->items[i]), *verb) == 0)
+			if (strcmp(verb_for(p, database, name, requested->items[i]), *verb) == 0)
 				words_add(&packages,
 				    file != NULL ? file :
-						   rpm_spec(p->arena, name, targets->items[i]));
+						   rpm_spec(p->arena, name, requested->items[i]));
 		}
 		if (packages.len > 0 && transact(p, *verb, packages.items) < 0)
 			return -1;
@@ -215,13 +217,13 @@ dnf_install(struct pkg *p, const struct pkg_request *request)
 }
 
 static int
-dnf_remove(struct pkg *p, const struct value *targets, UNUSED bool purge)
+dnf_remove(struct pkg *p, const struct value *requested, UNUSED bool purge)
 {
 	struct words packages = words_new(p->arena);
 
-	for (size_t i = 0; i < targets->len; i++)
-		words_add(
-		    &packages, rpm_spec(p->arena, targets->keys[i]->str.ptr, targets->items[i]));
+	for (size_t i = 0; i < requested->len; i++)
+		words_add(&packages,
+		    rpm_spec(p->arena, requested->keys[i]->str.ptr, requested->items[i]));
 	return transact(p, "remove", packages.items);
 }
 
@@ -384,7 +386,7 @@ dnf_install_patches(struct pkg *p, const struct value *advisories)
 	return transact(p, "upgrade", options.items);
 }
 
-/* Both wait for their lock by themselves. */
+/* dnf and yum wait for their lock by themselves, so they have no `busy`. */
 #define DNF_OR_YUM(name) \
 	.program = (name), .os_family = "RedHat", .order = version_order_rpm, \
 	.database = rpm_database_paths, .configuration = WORDS("/etc/yum.repos.d/"), \

@@ -75,7 +75,7 @@ record_of(struct str stanza)
 	return r;
 }
 
-/* It is that of dpkg itself. */
+/* The native architecture is that of the package dpkg. */
 static const char *
 native_architecture(struct arena *ar, struct str status)
 {

@@ -7,10 +7,11 @@
 #include "base/str.h"
 #include "states/pkg/managers/manager.h"
 
-/* A path on the target with `suffix` in its name, by which managers tell a file from a package. */
+/* A path on the host with `suffix` in its name, by which managers tell a file from a package. */
 const char *pkg_fetch_file(struct pkg *, const char *url, const char *suffix);
 int pkg_fetch(struct pkg *, const char *url, struct str *contents);
-/* Whether no earlier state can have made a source, so that a dry run should insist on it. */
+/* Whether a source is on the master, so that no earlier state can make it and a dry run reads it.
+ */
 bool pkg_source_is_fixed(const char *url);
 
 #endif

@@ -32,7 +32,7 @@ pkg_normalize(struct pkg *p, const struct pkg_database *database, const char *na
 }
 
 static int
-add_target(struct pkg *p, const struct pkg_database *database, struct value *targets,
+add_requested(struct pkg *p, const struct pkg_database *database, struct value *requested,
     struct str name, const char *version)
 {
 	size_t end = strcspn(str_dup(p->arena, name), "<>=(");
@@ -46,9 +46,9 @@ add_target(struct pkg *p, const struct pkg_database *database, struct value *tar
 
 	if (*key == '\0' || *key == '-')
 		return err_set(p->err, "'%s' is not the name of a package", key);
-	if (dict_get(targets, key) != NULL)
+	if (dict_get(requested, key) != NULL)
 		return err_set(p->err, "the package %s is listed twice", key);
-	dict_set_text(targets, key, version != NULL && *version != '\0' ? version : NULL);
+	dict_set_text(requested, key, version != NULL && *version != '\0' ? version : NULL);
 	return 0;
 }
 
@@ -56,7 +56,7 @@ static struct value *
 read_entries(struct pkg *p, const struct pkg_database *database, const char *argument,
     const struct value *entries)
 {
-	struct value *targets = dict_new(p->arena);
+	struct value *requested = dict_new(p->arena);
 
 	if (entries->kind == VALUE_STR)
 		entries = yaml_argument(p->arena, entries->str);
@@ -73,11 +73,11 @@ read_entries(struct pkg *p, const struct pkg_database *database, const char *arg
 			return err_null(p->err,
 			    "%s: %s is neither a name nor one name with its value", argument,
 			    value_repr(p->arena, entry));
-		if (add_target(p, database, targets, value_show(p->arena, name),
+		if (add_requested(p, database, requested, value_show(p->arena, name),
 			value_given(version) ? value_show_text(p->arena, version) : NULL) < 0)
 			return err_null_wrap(p->err, "%s", argument);
 	}
-	return targets;
+	return requested;
 }
 
 bool
@@ -88,9 +88,9 @@ pkg_none_listed(const struct pkg_args *a)
 }
 
 struct value *
-pkg_targets(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
+pkg_requested(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
 {
-	struct value *targets = dict_new(p->arena);
+	struct value *requested = dict_new(p->arena);
 	const char *version =
 	    value_truthy(a->version) ? value_show_text(p->arena, a->version) : NULL;
 	struct str name;
@@ -100,12 +100,13 @@ pkg_targets(struct pkg *p, const struct pkg_database *database, const struct pkg
 	if (a->name == NULL)
 		return err_null(p->err, "name or pkgs is needed");
 	if (p->state != NULL)
-		return add_target(p, database, targets, str_of(a->name), version) < 0 ? NULL :
-											targets;
+		return add_requested(p, database, requested, str_of(a->name), version) < 0 ?
+		    NULL :
+		    requested;
 	for (struct str rest = str_of(a->name); str_next_field(&rest, ",", &name);)
-		if (add_target(p, database, targets, str_trim(name), version) < 0)
+		if (add_requested(p, database, requested, str_trim(name), version) < 0)
 			return NULL;
-	return targets;
+	return requested;
 }
 
 struct value *
@@ -153,7 +154,7 @@ pkg_request_source(struct pkg *p, struct pkg_request *request, const char *name,
 			    STR_ARG(own_name));
 		name = str_dup(p->arena, own_name);
 	}
-	dict_set(request->targets, name, value_str(p->arena, version));
+	dict_set(request->requested, name, value_str(p->arena, version));
 	dict_set_text(request->files, name, path);
 	return 0;
 }
@@ -266,7 +267,7 @@ describe_download(struct arena *ar, const char *path, const struct stat *info)
 	return details;
 }
 
-/* Asking a file what it is starts a program, so its name has to be promising. */
+/* Identifying a file starts a program, so files with unlikely names are skipped. */
 static bool
 may_hold(struct pkg *p, const char *file, const struct value *names)
 {

@@ -1,4 +1,4 @@
-/* What states and functions do with packages, whichever the manager. See manager.h for terms. */
+/* Reads the packages that a state names, and looks them up with any manager. */
 #ifndef THINCTL_STATES_PKG_MANAGERS_LOOKUP_H
 #define THINCTL_STATES_PKG_MANAGERS_LOOKUP_H
 
@@ -10,12 +10,12 @@
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/version.h"
 
-/* Without the native architecture, unless the options say otherwise. */
+/* A package's name without the native architecture, unless `normalize` is off. */
 const char *pkg_normalize(struct pkg *, const struct pkg_database *, const char *name);
 /* Whether `pkgs` or `sources` is an empty list. Then `name` is only an ID, and not a package. */
 bool pkg_none_listed(const struct pkg_args *);
-/* The targets of `pkgs`, or else of `name` and `version`. Their versions are conditions. */
-struct value *pkg_targets(struct pkg *, const struct pkg_database *, const struct pkg_args *);
+/* The packages in `pkgs`, or else in `name` and `version`, each with None or a condition. */
+struct value *pkg_requested(struct pkg *, const struct pkg_database *, const struct pkg_args *);
 /* The same for `sources`, with URLs in place of versions. */
 struct value *pkg_sources(struct pkg *, const struct pkg_database *, const struct pkg_args *);
 /* Fetches a source and adds it to the request, with the version that it turns out to have. */

@@ -32,7 +32,7 @@
 static const struct pkg_manager *const managers[] = { &pkg_apt, &pkg_dnf, &pkg_yum, &pkg_zypper,
 	&pkg_pacman, &pkg_apk };
 
-/* Not in the agent's memory, which would grow by a whole database with each change. */
+/* The last database that was read. It has its own arena, so that a change frees the old one. */
 static struct {
 	struct arena *arena;
 	const struct pkg_database *database;
@@ -128,7 +128,7 @@ pkg_database(struct pkg *p)
 {
 	const char *stamp = stamp_of(p->arena, p->manager->database);
 
-	/* A database in an unknown place has an empty stamp, and is read every time. */
+	/* A database at an unknown path has an empty stamp, and is read every time. */
 	if (known.stamp != NULL && *stamp != '\0' && strcmp(known.stamp, stamp) == 0)
 		return known.database;
 	if (known.arena != NULL)

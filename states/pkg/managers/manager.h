@@ -53,16 +53,17 @@ struct pkg_database {
 };
 
 struct pkg_request {
-	struct value *targets; /* with exact versions; None for the one that the manager prefers */
-	struct value *files; /* names to paths, for those targets that come from a file */
+	struct value
+	    *requested; /* with exact versions; None for the one that the manager prefers */
+	struct value *files; /* names to paths, for those packages that come from a file */
 };
 
-/* Those functions that a manager cannot offer are NULL; it has all of the first group. */
+/* A back end. It has every function in the first group; those in the second may be NULL. */
 struct pkg_manager {
 	const char *program;
 	const char *os_family;
 	version_order *order;
-	const char *const *database; /* paths, of which one changes whenever the packages do */
+	const char *const *database; /* paths, of which at least one changes when packages do */
 	const char *const *configuration; /* the same for the repositories */
 	const char *const *env;
 	const char *const *busy; /* what its programs say when another holds their lock */
@@ -70,17 +71,17 @@ struct pkg_manager {
 	const char *cache; /* the directory of downloaded packages */
 	char architecture_mark; /* between a name and its architecture, or 0 */
 	bool pins_versions; /* installing a given version or file also holds the package there */
-	bool refreshes_privately; /* in a dry run, `refresh` leaves the machine alone */
+	bool refreshes_privately; /* in a dry run, `refresh` works on a copy of the lists */
 
 	/* Allocates in the given arena. */
 	int (*read)(struct pkg *, struct arena *, struct pkg_database *);
 	/* Returns what pkg.refresh_db does. */
 	struct value *(*refresh)(struct pkg *);
-	/* The packages in the repositories that have one of these names or globs, or more. */
+	/* The available packages that match one of these names or globs. It may give others too. */
 	struct value *(*available)(struct pkg *, const char *const *names);
 	int (*install)(struct pkg *, const struct pkg_request *);
-	int (*remove)(struct pkg *, const struct value *targets, bool purge);
-	/* The targets of an upgrade, and the upgrade. */
+	int (*remove)(struct pkg *, const struct value *requested, bool purge);
+	/* What an upgrade would install, and the upgrade. A `thorough` one may remove packages. */
 	struct value *(*upgrades)(struct pkg *, bool thorough);
 	int (*upgrade)(struct pkg *, bool thorough);
 	/* The held names or globs, each with None or with the versions that the hold is for. */
@@ -99,7 +100,7 @@ struct pkg_manager {
 	struct value *(*candidates)(struct pkg *, const char *const *names);
 
 	int (*set_hold)(struct pkg *, const char *name, const struct value *version, bool hold);
-	bool holds_versions;
+	bool holds_versions; /* a hold can name a version other than the installed one */
 	/* Names to what pkg.info_installed says of each. */
 	struct value *(*describe)(struct pkg *, const struct value *names);
 	/* The names of the packages that nothing needs any more. */
@@ -146,7 +147,7 @@ int pkg_require_fresh_lists(struct pkg *, bool by_default);
 /* For back ends: notes that a refresh, though it succeeded, left a repository out. */
 void pkg_note_stale_lists(struct pkg *, struct str reason);
 
-/* For back ends. Runs one of the manager's programs, again and again while its lock is taken. */
+/* For back ends. Runs one of the manager's programs, and retries while another has its lock. */
 int pkg_run(struct pkg *, struct tool, struct proc_result *);
 /* For `preview`: notes a package's new version, or its removal if `version` is empty. */
 void pkg_note_preview(struct pkg *, struct str name, struct str version);

@@ -30,7 +30,7 @@ struct pkg_options {
 	bool force_yes;
 	bool force_conf_new;
 	bool allow_downgrades;
-	bool insists; /* on reaching every repository; only pkg.refresh_db sets it */
+	bool insists; /* a refresh fails unless it reaches every repository */
 
 	struct value *enablerepo;
 	struct value *disablerepo;
@@ -51,7 +51,7 @@ struct pkg_options {
 /* It has the row for further keywords, so what follows it in a table cannot be positional. */
 extern const struct arg_spec pkg_options_spec[];
 
-/* The arguments of all that takes one package, or several. */
+/* The arguments of the states and functions that take one or more packages. */
 struct pkg_args {
 	const char *name;
 	struct pkg_options options;

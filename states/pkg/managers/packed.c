@@ -50,7 +50,8 @@ index_debs(struct pkg *p, const char *packages)
 }
 
 /*
- * The bundle's own signature vouches for them. apt's unprivileged user could not reach the folder.
+ * The repository is trusted, since the bundle's signature covers it. apt reads it as root, because
+ * its unprivileged user cannot reach the directory.
  */
 static int
 configure_apt(struct pkg *p, const char *packages, const char *dir)
@@ -85,7 +86,7 @@ packed_offer(struct pkg *p)
 	if ((p->packed = dict_text(memory, MEMORY_KEY)) != NULL)
 		return 0;
 	if (p->manager != &pkg_apt && strcmp(p->manager->suffix, ".rpm") != 0)
-		return pkg_cannot(p, "use the packages of a bundle");
+		return pkg_cannot(p, "using the packages of a bundle");
 	if ((p->packed = scratch_dir_new(p->task)) == NULL)
 		return -1;
 	int rc = p->manager == &pkg_apt ?

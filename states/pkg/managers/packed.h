@@ -1,4 +1,4 @@
-/* The packages that a bundle has brought along, as the manager's only repository. */
+/* Makes the packages that a bundle has brought along the manager's only repository. */
 #ifndef THINCTL_STATES_PKG_MANAGERS_PACKED_H
 #define THINCTL_STATES_PKG_MANAGERS_PACKED_H
 

@@ -1,3 +1,5 @@
+/* The back end for Arch Linux's pacman. */
+
 #include <string.h>
 
 #include "base/err.h"
@@ -109,8 +111,8 @@ pacman_install(struct pkg *p, const struct pkg_request *request)
 	if (!from_files && value_truthy(o->sysupgrade))
 		words_add(&argv, "--sysupgrade");
 	words_add(&argv, "--");
-	for (size_t i = 0; i < request->targets->len; i++) {
-		const char *name = request->targets->keys[i]->str.ptr;
+	for (size_t i = 0; i < request->requested->len; i++) {
+		const char *name = request->requested->keys[i]->str.ptr;
 
 		if (from_files)
 			words_add(&argv, dict_text(request->files, name));
@@ -123,14 +125,14 @@ pacman_install(struct pkg *p, const struct pkg_request *request)
 }
 
 static int
-pacman_remove(struct pkg *p, const struct value *targets, bool purge)
+pacman_remove(struct pkg *p, const struct value *requested, bool purge)
 {
 	struct words argv = pacman_command(p, "--remove");
 
 	if (purge)
 		words_add(&argv, "--recursive");
 	words_add(&argv, "--");
-	words_extend(&argv, pkg_names(p->arena, targets));
+	words_extend(&argv, pkg_names(p->arena, requested));
 	return transact(p, &argv);
 }
 

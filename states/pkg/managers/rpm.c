@@ -19,7 +19,7 @@
 #define ARCHITECTURES \
 	"noarch i386 i486 i586 i686 x86_64 aarch64 armv7hl ppc ppc64 ppc64le s390 s390x"
 
-/* Not their directories: merely reading the database changes other files there. */
+/* These are files and not directories, because a mere query changes other files beside them. */
 const char *const rpm_database_paths[] = { "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages",
 	"/var/lib/rpm/Packages.db", "/usr/lib/sysimage/rpm/rpmdb.sqlite",
 	"/usr/lib/sysimage/rpm/Packages.db", NULL };

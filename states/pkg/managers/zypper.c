@@ -1,3 +1,5 @@
+/* The back end for SUSE's zypper. What needs only rpm is in rpm.c. */
+
 #include <string.h>
 
 #include "base/err.h"
@@ -180,27 +182,27 @@ zypper_install(struct pkg *p, const struct pkg_request *request)
 	if (p->options->reinstall)
 		words_add(&argv, "--force");
 	words_extend(&argv, WORDS("--oldpackage", "--"));
-	for (size_t i = 0; i < request->targets->len; i++) {
-		const char *name = request->targets->keys[i]->str.ptr;
+	for (size_t i = 0; i < request->requested->len; i++) {
+		const char *name = request->requested->keys[i]->str.ptr;
 		const char *file = dict_text(request->files, name);
 
 		if (*name == '!' || *name == '~')
 			return err_set(p->err,
 			    "'%s' is not the name of a package; zypper would remove one", name);
 		words_add(
-		    &argv, file != NULL ? file : capability(p, name, request->targets->items[i]));
+		    &argv, file != NULL ? file : capability(p, name, request->requested->items[i]));
 	}
 	return transact(p, &argv);
 }
 
 static int
-zypper_remove(struct pkg *p, const struct value *targets, UNUSED bool purge)
+zypper_remove(struct pkg *p, const struct value *requested, UNUSED bool purge)
 {
 	struct words argv = zypper_command(p, WORDS("--no-refresh", "remove"));
 
 	words_add(&argv, "--");
-	for (size_t i = 0; i < targets->len; i++)
-		words_add(&argv, capability(p, targets->keys[i]->str.ptr, targets->items[i]));
+	for (size_t i = 0; i < requested->len; i++)
+		words_add(&argv, capability(p, requested->keys[i]->str.ptr, requested->items[i]));
 	return transact(p, &argv);
 }
 
@@ -208,7 +210,7 @@ static struct value *
 zypper_upgrades(struct pkg *p, UNUSED bool thorough)
 {
 	struct words argv = zypper_command(p, WORDS("--no-refresh", "--xmlout", "list-updates"));
-	struct value *targets = dict_new(p->arena);
+	struct value *requested = dict_new(p->arena);
 	struct str element;
 
 	add_repository(p, &argv, "--repo");
@@ -217,9 +219,9 @@ zypper_upgrades(struct pkg *p, UNUSED bool thorough)
 		return NULL;
 	for (struct str rest = str_of(text); next_element(&rest, "<update", &element);)
 		if (str_is(attribute(p, element, "kind"), "package"))
-			dict_put(targets, value_str(p->arena, attribute(p, element, "name")),
+			dict_put(requested, value_str(p->arena, attribute(p, element, "name")),
 			    value_str(p->arena, attribute(p, element, "edition")));
-	return targets;
+	return requested;
 }
 
 static int

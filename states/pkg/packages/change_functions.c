@@ -1,3 +1,5 @@
+/* The pkg.* functions that install, remove, upgrade and hold packages. */
+
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -22,7 +24,7 @@ begin(struct task *t, const struct pkg_options *options, struct pkg *p)
 	return pkg_open(t, options, p) < 0 ? NULL : pkg_database(p);
 }
 
-/* An error has no room for a result, so it names what was changed before it. */
+/* A function that fails returns no result, so its error lists what it had changed by then. */
 static struct value *
 finish(struct pkg *p, int rc, struct value *changes)
 {
@@ -48,8 +50,8 @@ read_request(struct pkg *p, const struct pkg_database *database, const struct pk
     struct pkg_request *request)
 {
 	if (!value_truthy(a->sources)) {
-		*request = (struct pkg_request){ pkg_targets(p, database, a), NULL };
-		return request->targets != NULL ? 0 : -1;
+		*request = (struct pkg_request){ pkg_requested(p, database, a), NULL };
+		return request->requested != NULL ? 0 : -1;
 	}
 	const struct value *sources = pkg_sources(p, database, a);
 
@@ -102,12 +104,12 @@ uninstall(struct task *t, const struct pkg_args *a, bool purge)
 	struct value *changes = dict_new(t->arena);
 	struct pkg p;
 	const struct pkg_database *database = begin(t, &a->options, &p);
-	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+	const struct value *requested = database != NULL ? pkg_requested(&p, database, a) : NULL;
 
-	if (targets == NULL)
+	if (requested == NULL)
 		return NULL;
 	return finish(&p,
-	    remove_packages(&p, pkg_removable(&p, database, targets, purge), purge, changes),
+	    remove_packages(&p, pkg_removable(&p, database, requested, purge), purge, changes),
 	    changes);
 }
 
@@ -144,7 +146,7 @@ function_upgrade(struct task *t, const void *args)
 	if (a->name == NULL && pkg_none_listed(a))
 		return changes;
 	if ((a->name != NULL || value_truthy(a->pkgs)) &&
-	    (names = pkg_targets(&p, database, a)) == NULL)
+	    (names = pkg_requested(&p, database, a)) == NULL)
 		return NULL;
 	return finish(&p, pkg_upgrade(&p, names, changes), changes);
 }
@@ -179,18 +181,18 @@ set_holds(struct task *t, const struct pkg_args *a, bool hold)
 	struct pkg p;
 	const struct pkg_database *database = begin(t, &a->options, &p);
 	bool sources = value_truthy(a->sources);
-	const struct value *targets =
-	    database == NULL ? NULL : (sources ? pkg_sources : pkg_targets)(&p, database, a);
+	const struct value *requested =
+	    database == NULL ? NULL : (sources ? pkg_sources : pkg_requested)(&p, database, a);
 
-	for (size_t i = 0; targets != NULL && i < targets->len; i++) {
+	for (size_t i = 0; requested != NULL && i < requested->len; i++) {
 		struct value *report = holds_set(
-		    &p, targets->keys[i]->str.ptr, sources ? NULL : targets->items[i], hold);
+		    &p, requested->keys[i]->str.ptr, sources ? NULL : requested->items[i], hold);
 
 		if (report == NULL)
 			return NULL;
-		dict_put(reports, targets->keys[i], report);
+		dict_put(reports, requested->keys[i], report);
 	}
-	return targets != NULL ? reports : NULL;
+	return requested != NULL ? reports : NULL;
 }
 
 static struct value *
@@ -221,7 +223,7 @@ function_autoremove(struct task *t, const void *args)
 {
 	const struct autoremove_args *a = args;
 	struct value *changes = dict_new(t->arena);
-	struct value *targets = dict_new(t->arena);
+	struct value *requested = dict_new(t->arena);
 	struct pkg p;
 
 	if (pkg_open(t, NULL, &p) < 0 ||
@@ -231,8 +233,8 @@ function_autoremove(struct task *t, const void *args)
 	if (names == NULL || a->list_only)
 		return names;
 	for (size_t i = 0; i < names->len; i++)
-		dict_put(targets, names->items[i], value_none());
-	int rc = remove_packages(&p, targets, a->purge, changes);
+		dict_put(requested, names->items[i], value_none());
+	int rc = remove_packages(&p, requested, a->purge, changes);
 	struct value *removed = dict_get(changes, "installed");
 
 	return finish(&p, rc, a->purge && removed != NULL ? removed : changes);

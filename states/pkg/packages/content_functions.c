@@ -1,3 +1,5 @@
+/* The pkg.* functions that describe installed packages and their files. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/compare.h"

@@ -1,3 +1,5 @@
+/* pkg.held and pkg.unheld. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/compare.h"
@@ -39,7 +41,7 @@ change_hold(struct pkg *p, const struct value *name, const struct value *version
 }
 
 static int
-hold_target(struct pkg *p, const struct pkg_database *database, const struct value *holds,
+hold_package(struct pkg *p, const struct pkg_database *database, const struct value *holds,
     const struct value *name, const struct value *version)
 {
 	const struct value *current = dict_find(holds, name);
@@ -66,17 +68,17 @@ settle(struct state *st, const struct held_args *a, bool hold)
 
 	if (database == NULL)
 		return -1;
-	const struct value *targets =
-	    pkg_none_listed(&a->pkg) ? dict_new(st->arena) : pkg_targets(&p, database, &a->pkg);
-	const struct value *holds = targets != NULL ? holds_current(&p) : NULL;
+	const struct value *requested =
+	    pkg_none_listed(&a->pkg) ? dict_new(st->arena) : pkg_requested(&p, database, &a->pkg);
+	const struct value *holds = requested != NULL ? holds_current(&p) : NULL;
 	if (holds == NULL)
 		return -1;
 
-	for (size_t i = 0; hold && i < targets->len; i++)
-		if (hold_target(&p, database, holds, targets->keys[i], targets->items[i]) < 0)
+	for (size_t i = 0; hold && i < requested->len; i++)
+		if (hold_package(&p, database, holds, requested->keys[i], requested->items[i]) < 0)
 			return -1;
 	for (size_t i = 0; i < holds->len; i++) {
-		const struct value *listed = dict_find(targets, holds->keys[i]);
+		const struct value *listed = dict_find(requested, holds->keys[i]);
 		bool matches = listed != NULL &&
 		    (!value_given(listed) || !value_given(holds->items[i]) ||
 			value_equal(listed, holds->items[i]));

@@ -1,3 +1,5 @@
+/* pkg.installed. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -33,40 +35,40 @@ static const struct arg_spec installed_spec[] = {
 	{ 0 },
 };
 
-struct job {
+struct installation {
 	struct state *st;
 	const struct installed_args *a;
 	struct pkg p;
-	struct value *wanted; /* targets; those from a source that is not fetched have None */
+	struct value *wanted; /* packages; those from a source that is not fetched have None */
 	struct value *sources; /* names to URLs, or NULL */
 	struct value *files;
 };
 
 static int
-fetch_source(struct job *job, const char *name)
+fetch_source(struct installation *work, const char *name)
 {
-	struct pkg_request request = { job->wanted, job->files };
+	struct pkg_request request = { work->wanted, work->files };
 
-	if (dict_get(job->files, name) != NULL)
+	if (dict_get(work->files, name) != NULL)
 		return 0;
-	return pkg_request_source(&job->p, &request, name, dict_text(job->sources, name));
+	return pkg_request_source(&work->p, &request, name, dict_text(work->sources, name));
 }
 
-/* Only a file can say which version it holds. */
+/* Fetches the sources, since only the file itself says which version it holds. */
 static int
-read_sources(struct job *job, const struct pkg_database *database)
+read_sources(struct installation *work, const struct pkg_database *database)
 {
-	job->sources = pkg_sources(&job->p, database, &job->a->pkg);
-	if (job->sources == NULL)
+	work->sources = pkg_sources(&work->p, database, &work->a->pkg);
+	if (work->sources == NULL)
 		return -1;
-	job->wanted = dict_new(job->p.arena);
-	for (size_t i = 0; i < job->sources->len; i++) {
-		const char *name = job->sources->keys[i]->str.ptr;
+	work->wanted = dict_new(work->p.arena);
+	for (size_t i = 0; i < work->sources->len; i++) {
+		const char *name = work->sources->keys[i]->str.ptr;
 
-		dict_set(job->wanted, name, value_none());
-		if ((!job->p.dry || dict_get(database->installed, name) != NULL ||
-			pkg_source_is_fixed(job->sources->items[i]->str.ptr)) &&
-		    fetch_source(job, name) < 0)
+		dict_set(work->wanted, name, value_none());
+		if ((!work->p.dry || dict_get(database->installed, name) != NULL ||
+			pkg_source_is_fixed(work->sources->items[i]->str.ptr)) &&
+		    fetch_source(work, name) < 0)
 			return -1;
 	}
 	return 0;
@@ -74,25 +76,25 @@ read_sources(struct job *job, const struct pkg_database *database)
 
 /* "latest" becomes the candidate's version if that is an upgrade, and otherwise any version. */
 static int
-resolve_latest(struct job *job, const struct pkg_database *database)
+resolve_latest(struct installation *work, const struct pkg_database *database)
 {
-	struct pkg *p = &job->p;
+	struct pkg *p = &work->p;
 	struct value *latest = dict_new(p->arena);
 
-	for (size_t i = 0; i < job->wanted->len; i++)
-		if (value_is_text(job->wanted->items[i], "latest"))
-			dict_put(latest, job->wanted->keys[i], value_none());
+	for (size_t i = 0; i < work->wanted->len; i++)
+		if (value_is_text(work->wanted->items[i], "latest"))
+			dict_put(latest, work->wanted->keys[i], value_none());
 	if (latest->len == 0)
 		return 0;
 	const struct value *candidates =
 	    pkg_refresh_if_due(p, true) < 0 ? NULL : pkg_candidates(p, latest);
 	if (candidates == NULL)
 		return -1;
-	dict_extend(job->wanted, latest);
+	dict_extend(work->wanted, latest);
 	for (size_t i = 0; i < candidates->len; i++)
 		if (pkg_direction(p, database, candidates->keys[i]->str.ptr, candidates->items[i]) >
 		    0)
-			dict_put(job->wanted, candidates->keys[i], candidates->items[i]);
+			dict_put(work->wanted, candidates->keys[i], candidates->items[i]);
 	return 0;
 }
 
@@ -111,24 +113,24 @@ is_provided(struct pkg *p, struct value *name)
 	return real == NULL ? -1 : real->len == 0;
 }
 
-/* The wanted targets that are not installed as asked. */
+/* The wanted packages that are not installed as asked. */
 static struct value *
-find_missing(struct job *job, const struct pkg_database *database)
+find_missing(struct installation *work, const struct pkg_database *database)
 {
-	struct version_rules rules = pkg_rules(&job->p);
-	struct value *missing = dict_new(job->p.arena);
+	struct version_rules rules = pkg_rules(&work->p);
+	struct value *missing = dict_new(work->p.arena);
 
-	rules.allow_updates = job->a->allow_updates && job->sources == NULL;
-	for (size_t i = 0; i < job->wanted->len; i++) {
-		struct value *name = job->wanted->keys[i];
-		struct value *conditions = job->wanted->items[i];
+	rules.allow_updates = work->a->allow_updates && work->sources == NULL;
+	for (size_t i = 0; i < work->wanted->len; i++) {
+		struct value *name = work->wanted->keys[i];
+		struct value *conditions = work->wanted->items[i];
 
-		if (version_newest(job->p.arena, rules, dict_find(database->installed, name),
+		if (version_newest(work->p.arena, rules, dict_find(database->installed, name),
 			conditions) != NULL)
 			continue;
-		int provided = value_given(conditions) || job->sources != NULL ?
+		int provided = value_given(conditions) || work->sources != NULL ?
 		    0 :
-		    is_provided(&job->p, name);
+		    is_provided(&work->p, name);
 		if (provided < 0)
 			return NULL;
 		if (provided == 0)
@@ -138,27 +140,27 @@ find_missing(struct job *job, const struct pkg_database *database)
 }
 
 static struct value *
-verify_setting(struct job *job, const char *key)
+verify_setting(struct installation *work, const char *key)
 {
-	const struct value *settings = job->a->pkg_verify;
+	const struct value *settings = work->a->pkg_verify;
 	struct value *found = NULL;
 
 	for (size_t i = 0; found == NULL && i < settings->len; i++)
 		found = dict_get(settings->items[i], key);
-	return list_split(job->p.arena, found, ",");
+	return list_split(work->p.arena, found, ",");
 }
 
-/* The wanted targets that are in place and yet to be installed again, at the version they have. */
+/* The wanted packages that are in place and yet to be installed again, at the version they have. */
 static struct value *
-find_reinstalls(
-    struct job *job, const struct pkg_database *database, const struct value *missing, bool forced)
+find_reinstalls(struct installation *work, const struct pkg_database *database,
+    const struct value *missing, bool forced)
 {
-	struct pkg *p = &job->p;
+	struct pkg *p = &work->p;
 	struct value *reinstalls = dict_new(p->arena);
 
-	for (size_t i = 0; (forced || value_truthy(job->a->pkg_verify)) && i < job->wanted->len;
+	for (size_t i = 0; (forced || value_truthy(work->a->pkg_verify)) && i < work->wanted->len;
 	     i++) {
-		struct value *name = job->wanted->keys[i];
+		struct value *name = work->wanted->keys[i];
 		struct value *version = version_newest(
 		    p->arena, pkg_rules(p), dict_find(database->installed, name), NULL);
 
@@ -166,38 +168,38 @@ find_reinstalls(
 			continue;
 		const struct value *altered = forced ?
 		    NULL :
-		    pkg_verify(p, name->str.ptr, verify_setting(job, "ignore_types"),
-			verify_setting(job, "verify_options"));
+		    pkg_verify(p, name->str.ptr, verify_setting(work, "ignore_types"),
+			verify_setting(work, "verify_options"));
 		if (!forced && altered == NULL)
 			return NULL;
 		if (!forced && altered->len > 0)
-			state_ok(job->st, "%s has altered files: %s", name->str.ptr,
+			state_ok(work->st, "%s has altered files: %s", name->str.ptr,
 			    pkg_names_text(p->arena, altered));
 		if (forced || altered->len > 0)
 			dict_put(reinstalls, name,
-			    forced ? job->wanted->items[i] : value_copy(p->arena, version));
+			    forced ? work->wanted->items[i] : value_copy(p->arena, version));
 	}
 	return reinstalls;
 }
 
 static int
-install(struct job *job, struct value *targets, bool again)
+install(struct installation *work, struct value *requested, bool again)
 {
-	struct state *st = job->st;
-	struct pkg_options options = job->a->pkg.options;
+	struct state *st = work->st;
+	struct pkg_options options = work->a->pkg.options;
 	struct pkg_transaction what = { PKG_INSTALL,
-		{ targets, job->sources != NULL ? job->files : NULL }, NULL };
-	const char *names = pkg_names_text(st->arena, targets);
-	struct pkg p = job->p;
+		{ requested, work->sources != NULL ? work->files : NULL }, NULL };
+	const char *names = pkg_names_text(st->arena, requested);
+	struct pkg p = work->p;
 
-	if (targets->len == 0)
+	if (requested->len == 0)
 		return 0;
 	options.reinstall = again;
 	p.options = &options;
 	if (pkg_foretell(&p, what) < 0)
 		return -1;
-	for (size_t i = 0; st->test && i < targets->len; i++)
-		state_plan_old_new(st, targets->keys[i]->str.ptr, value_text(st->arena, ""),
+	for (size_t i = 0; st->test && i < requested->len; i++)
+		state_plan_old_new(st, requested->keys[i]->str.ptr, value_text(st->arena, ""),
 		    value_text(st->arena, "installed"));
 	if (!state_may_change(st, "%s %s", again ? "reinstall" : "install or update", names))
 		return 0;
@@ -208,33 +210,33 @@ install(struct job *job, struct value *targets, bool again)
 
 /* A manager can report success and yet leave a package out. */
 static int
-confirm(struct job *job)
+confirm(struct installation *work)
 {
-	const struct pkg_database *database = pkg_database(&job->p);
-	const struct value *missing = database != NULL ? find_missing(job, database) : NULL;
+	const struct pkg_database *database = pkg_database(&work->p);
+	const struct value *missing = database != NULL ? find_missing(work, database) : NULL;
 	const struct value *altered =
-	    missing != NULL ? find_reinstalls(job, database, missing, false) : NULL;
+	    missing != NULL ? find_reinstalls(work, database, missing, false) : NULL;
 
 	if (altered == NULL)
 		return -1;
 	if (missing->len > 0)
-		return err_set(job->p.err,
+		return err_set(work->p.err,
 		    "%s succeeded, but these are still not installed as asked: %s",
-		    job->p.manager->program, pkg_names_text(job->p.arena, missing));
+		    work->p.manager->program, pkg_names_text(work->p.arena, missing));
 	return altered->len == 0 ? 0 :
-				   err_set(job->p.err, "reinstalling did not restore %s",
-				       pkg_names_text(job->p.arena, altered));
+				   err_set(work->p.err, "reinstalling did not restore %s",
+				       pkg_names_text(work->p.arena, altered));
 }
 
 /* A package that is marked for purging would go with the next dselect-upgrade. */
 static int
-cancel_purges(struct job *job)
+cancel_purges(struct installation *work)
 {
-	struct state *st = job->st;
-	const struct pkg_database *database = pkg_database(&job->p);
+	struct state *st = work->st;
+	const struct pkg_database *database = pkg_database(&work->p);
 
-	for (size_t i = 0; database != NULL && i < job->wanted->len; i++) {
-		const char *name = job->wanted->keys[i]->str.ptr;
+	for (size_t i = 0; database != NULL && i < work->wanted->len; i++) {
+		const char *name = work->wanted->keys[i]->str.ptr;
 
 		if (dict_get(database->installed, name) == NULL ||
 		    !value_is_text(dict_get(database->selections, name), "purge"))
@@ -243,7 +245,7 @@ cancel_purges(struct job *job)
 		    st->arena, value_text(st->arena, "purge"), value_text(st->arena, "install"));
 
 		if (state_may_change(st, "mark %s to be kept", name)) {
-			if (dpkg_select(&job->p, name, "install") < 0)
+			if (dpkg_select(&work->p, name, "install") < 0)
 				return -1;
 			state_done(st, "Marked %s to be kept", name);
 		}
@@ -256,34 +258,34 @@ static int
 pkg_installed(struct state *st, const void *args)
 {
 	const struct installed_args *a = args;
-	struct job job = { .st = st, .a = a, .files = dict_new(st->arena) };
+	struct installation work = { .st = st, .a = a, .files = dict_new(st->arena) };
 
 	if (pkg_none_listed(&a->pkg))
 		return state_ok(st, "No packages are listed");
-	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &job.p);
+	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &work.p);
 	if (database == NULL)
 		return -1;
-	job.p.sets_hold = value_given(a->hold);
-	if (value_truthy(a->pkg_verify) && job.p.manager->verify == NULL)
-		return pkg_cannot(&job.p, "pkg_verify");
+	work.p.sets_hold = value_given(a->hold);
+	if (value_truthy(a->pkg_verify) && work.p.manager->verify == NULL)
+		return pkg_cannot(&work.p, "pkg_verify");
 	if (value_truthy(a->pkg.sources) ?
-		read_sources(&job, database) < 0 :
-		(job.wanted = pkg_targets(&job.p, database, &a->pkg)) == NULL ||
-		    resolve_latest(&job, database) < 0)
+		read_sources(&work, database) < 0 :
+		(work.wanted = pkg_requested(&work.p, database, &a->pkg)) == NULL ||
+		    resolve_latest(&work, database) < 0)
 		return -1;
 
-	struct value *missing = find_missing(&job, database);
+	struct value *missing = find_missing(&work, database);
 	struct value *reinstalls = missing != NULL ?
-	    find_reinstalls(&job, database, missing, a->pkg.options.reinstall) :
+	    find_reinstalls(&work, database, missing, a->pkg.options.reinstall) :
 	    NULL;
-	if (reinstalls == NULL || install(&job, missing, false) < 0 ||
-	    install(&job, reinstalls, true) < 0)
+	if (reinstalls == NULL || install(&work, missing, false) < 0 ||
+	    install(&work, reinstalls, true) < 0)
 		return -1;
 	if (missing->len == 0 && reinstalls->len == 0)
 		state_ok(st, "All specified packages are already installed");
-	else if (!st->test && confirm(&job) < 0)
+	else if (!st->test && confirm(&work) < 0)
 		return -1;
-	return cancel_purges(&job) < 0 ? -1 : holds_settle(&job.p, job.wanted, a->hold);
+	return cancel_purges(&work) < 0 ? -1 : holds_settle(&work.p, work.wanted, a->hold);
 }
 
 const struct state_def pkg_installed_states[] = {

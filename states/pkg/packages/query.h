@@ -43,7 +43,7 @@ const struct pkg_database *query_begin(struct task *, const struct query_args *,
 struct value *query_patterns(struct arena *, const struct query_args *);
 /* The names as keys, with each glob replaced by the keys of `packages` that it matches. */
 struct value *query_expand(struct arena *, const struct value *names, const struct value *packages);
-/* Salt gives the bare answer if it was asked about one thing, and "" if about none. */
+/* As Salt returns a dict of answers: the only value if there is one, and "" if there is none. */
 struct value *query_unwrapped(struct arena *, struct value *answers);
 
 #endif

@@ -1,3 +1,5 @@
+/* The pkg.* functions that report installed and available versions. */
+
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"

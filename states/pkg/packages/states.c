@@ -1,3 +1,5 @@
+/* The pkg.* states, but for those in installed.c and held.c. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -24,18 +26,18 @@ static const struct arg_spec latest_spec[] = {
 	{ 0 },
 };
 
-/* The candidates of those targets that are behind theirs. */
+/* The candidates of those packages that are behind theirs. */
 static struct value *
-find_behind(struct pkg *p, const struct value *targets)
+find_behind(struct pkg *p, const struct value *requested)
 {
 	const struct pkg_database *database = pkg_database(p);
-	const struct value *candidates = database != NULL ? pkg_candidates(p, targets) : NULL;
+	const struct value *candidates = database != NULL ? pkg_candidates(p, requested) : NULL;
 	struct value *behind = dict_new(p->arena);
 
 	if (candidates == NULL)
 		return NULL;
-	for (size_t i = 0; i < targets->len; i++) {
-		const char *name = targets->keys[i]->str.ptr;
+	for (size_t i = 0; i < requested->len; i++) {
+		const char *name = requested->keys[i]->str.ptr;
 		struct value *candidate = dict_get(candidates, name);
 
 		if (candidate == NULL && dict_get(database->installed, name) == NULL)
@@ -77,19 +79,21 @@ pkg_latest(struct state *st, const void *args)
 	if (pkg_none_listed(&a->pkg))
 		return state_ok(st, "No packages are listed");
 	const struct pkg_database *database = pkg_begin(st, &a->pkg.options, &p);
-	const struct value *targets = database != NULL ? pkg_targets(&p, database, &a->pkg) : NULL;
+	const struct value *requested =
+	    database != NULL ? pkg_requested(&p, database, &a->pkg) : NULL;
 
 	p.sets_hold = value_given(a->hold);
-	struct value *behind =
-	    targets == NULL || pkg_refresh_if_due(&p, true) < 0 ? NULL : find_behind(&p, targets);
+	struct value *behind = requested == NULL || pkg_refresh_if_due(&p, true) < 0 ?
+	    NULL :
+	    find_behind(&p, requested);
 
 	if (behind == NULL ||
 	    (behind->len > 0 ? bring_up_to_date(&p, behind) : pkg_require_fresh_lists(&p, true)) <
 		0)
 		return -1;
 	if (behind->len == 0)
-		state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, targets));
-	return holds_settle(&p, targets, a->hold);
+		state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, requested));
+	return holds_settle(&p, requested, a->hold);
 }
 
 static int
@@ -100,29 +104,29 @@ uninstall(struct state *st, const struct pkg_args *a, bool purge)
 	if (pkg_none_listed(a))
 		return state_ok(st, "No packages are listed");
 	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
-	struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
+	struct value *requested = database != NULL ? pkg_requested(&p, database, a) : NULL;
 
-	if (targets == NULL)
+	if (requested == NULL)
 		return -1;
-	targets = pkg_removable(&p, database, targets, purge);
-	const char *names = pkg_names_text(st->arena, targets);
-	if (targets->len == 0)
+	requested = pkg_removable(&p, database, requested, purge);
+	const char *names = pkg_names_text(st->arena, requested);
+	if (requested->len == 0)
 		return state_ok(st, "All specified packages are already absent");
-	struct pkg_transaction what = { purge ? PKG_PURGE : PKG_REMOVE, { targets, NULL }, NULL };
+	struct pkg_transaction what = { purge ? PKG_PURGE : PKG_REMOVE, { requested, NULL }, NULL };
 
 	if (pkg_foretell(&p, what) < 0)
 		return -1;
-	for (size_t i = 0; st->test && i < targets->len; i++)
-		state_plan_old_new(st, targets->keys[i]->str.ptr, value_text(st->arena, ""),
+	for (size_t i = 0; st->test && i < requested->len; i++)
+		state_plan_old_new(st, requested->keys[i]->str.ptr, value_text(st->arena, ""),
 		    value_text(st->arena, purge ? "purged" : "removed"));
 	if (!state_may_change(st, "%s %s", purge ? "purge" : "remove", names))
 		return 0;
 	if (pkg_transact(&p, what, st->changes) < 0 || (database = pkg_database(&p)) == NULL)
 		return -1;
-	targets = pkg_removable(&p, database, targets, purge);
-	if (targets->len > 0)
+	requested = pkg_removable(&p, database, requested, purge);
+	if (requested->len > 0)
 		return err_set(st->err, "%s succeeded, but these are still there: %s",
-		    p.manager->program, pkg_names_text(st->arena, targets));
+		    p.manager->program, pkg_names_text(st->arena, requested));
 	return state_done(st, "%s %s", purge ? "Purged" : "Removed", names);
 }
 
@@ -190,7 +194,7 @@ pkg_uptodate(struct state *st, const void *args)
 	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
 
 	if (database == NULL ||
-	    (value_truthy(a->pkgs) && (listed = pkg_targets(&p, database, a)) == NULL))
+	    (value_truthy(a->pkgs) && (listed = pkg_requested(&p, database, a)) == NULL))
 		return -1;
 	const struct value *upgrades =
 	    pkg_refresh_if_due(&p, false) < 0 ? NULL : find_upgrades(&p, listed);
@@ -217,17 +221,17 @@ pkg_uptodate(struct state *st, const void *args)
 }
 
 static struct value *
-not_among(struct pkg *p, const struct value *targets, const struct value *packages)
+not_among(struct pkg *p, const struct value *requested, const struct value *packages)
 {
 	struct value *missing = dict_new(p->arena);
 
-	for (size_t i = 0; i < targets->len; i++) {
+	for (size_t i = 0; i < requested->len; i++) {
 		const struct value *conditions =
-		    value_is_text(targets->items[i], "latest") ? NULL : targets->items[i];
+		    value_is_text(requested->items[i], "latest") ? NULL : requested->items[i];
 
-		if (version_newest(p->arena, pkg_rules(p), dict_find(packages, targets->keys[i]),
+		if (version_newest(p->arena, pkg_rules(p), dict_find(packages, requested->keys[i]),
 			conditions) == NULL)
-			dict_put(missing, targets->keys[i], targets->items[i]);
+			dict_put(missing, requested->keys[i], requested->items[i]);
 	}
 	return missing;
 }
@@ -243,12 +247,12 @@ pkg_downloaded_state(struct state *st, const void *args)
 		return state_ok(st, "No packages are listed");
 	options.downloadonly = true;
 	const struct pkg_database *database = pkg_begin(st, &options, &p);
-	const struct value *targets = database != NULL ? pkg_targets(&p, database, a) : NULL;
-	const struct value *before = targets != NULL ? pkg_downloaded(&p, targets, NULL) : NULL;
+	const struct value *requested = database != NULL ? pkg_requested(&p, database, a) : NULL;
+	const struct value *before = requested != NULL ? pkg_downloaded(&p, requested, NULL) : NULL;
 
 	if (before == NULL)
 		return -1;
-	struct value *missing = not_among(&p, targets, before);
+	struct value *missing = not_among(&p, requested, before);
 	const char *names = pkg_names_text(st->arena, missing);
 	if (missing->len == 0)
 		return state_ok(st, "All specified packages are already downloaded");
@@ -258,7 +262,7 @@ pkg_downloaded_state(struct state *st, const void *args)
 	    pkg_transact(&p, (struct pkg_transaction){ PKG_INSTALL, { missing, NULL }, NULL },
 		st->changes) < 0)
 		return -1;
-	const struct value *after = pkg_downloaded(&p, targets, NULL);
+	const struct value *after = pkg_downloaded(&p, requested, NULL);
 	dict_extend(st->changes, pkg_differences(st->arena, before, after));
 	missing = not_among(&p, missing, after);
 	if (missing->len > 0)
@@ -283,7 +287,7 @@ static const struct arg_spec group_spec[] = {
 };
 
 static struct value *
-group_targets(struct pkg *p, const struct pkg_database *database, const struct group_args *a)
+group_packages(struct pkg *p, const struct pkg_database *database, const struct group_args *a)
 {
 	const struct value *members = pkg_group(p, a->name);
 	struct value *names = container_new(p->arena, VALUE_SET);
@@ -304,7 +308,7 @@ group_targets(struct pkg *p, const struct pkg_database *database, const struct g
 			set_add(names, value_str(p->arena, value_show(p->arena, all->items[i])));
 	return names->len == 0 ?
 	    dict_new(p->arena) :
-	    pkg_targets(p, database, &(struct pkg_args){ .pkgs = dict_keys(p->arena, names) });
+	    pkg_requested(p, database, &(struct pkg_args){ .pkgs = dict_keys(p->arena, names) });
 }
 
 static int
@@ -313,13 +317,13 @@ pkg_group_installed(struct state *st, const void *args)
 	const struct group_args *a = args;
 	struct pkg p;
 	const struct pkg_database *database = pkg_begin(st, &a->options, &p);
-	const struct value *targets = database == NULL || pkg_refresh_if_due(&p, false) < 0 ?
+	const struct value *requested = database == NULL || pkg_refresh_if_due(&p, false) < 0 ?
 	    NULL :
-	    group_targets(&p, database, a);
+	    group_packages(&p, database, a);
 
-	if (targets == NULL)
+	if (requested == NULL)
 		return -1;
-	struct value *missing = not_among(&p, targets, database->installed);
+	struct value *missing = not_among(&p, requested, database->installed);
 	if (missing->len == 0)
 		return state_ok(st, "The group '%s' is already installed", a->name);
 	struct pkg_transaction what = { PKG_INSTALL, { missing, NULL }, NULL };

@@ -30,15 +30,15 @@ struct progress {
 static struct value *
 resolve_versions(struct pkg *p, const struct pkg_request *request)
 {
-	struct value *targets = container_clone(p->arena, request->targets);
+	struct value *requested = container_clone(p->arena, request->requested);
 	struct value *open = dict_new(p->arena);
 
-	for (size_t i = 0; i < targets->len; i++) {
-		if (value_is_text(targets->items[i], "latest"))
-			container_replace(targets, i, value_none());
-		if (value_given(targets->items[i]) &&
-		    dict_find(request->files, targets->keys[i]) == NULL)
-			dict_put(open, targets->keys[i], targets->items[i]);
+	for (size_t i = 0; i < requested->len; i++) {
+		if (value_is_text(requested->items[i], "latest"))
+			container_replace(requested, i, value_none());
+		if (value_given(requested->items[i]) &&
+		    dict_find(request->files, requested->keys[i]) == NULL)
+			dict_put(open, requested->keys[i], requested->items[i]);
 	}
 	const struct value *available =
 	    open->len > 0 ? p->manager->available(p, pkg_names(p->arena, open)) : open;
@@ -54,9 +54,9 @@ resolve_versions(struct pkg *p, const struct pkg_request *request)
 			    "no version of %s matches '%s'; the repositories have %s",
 			    open->keys[i]->str.ptr, open->items[i]->str.ptr,
 			    versions != NULL ? value_join(p->arena, versions, ", ").ptr : "none");
-		dict_put(targets, open->keys[i], version);
+		dict_put(requested, open->keys[i], version);
 	}
-	return targets;
+	return requested;
 }
 
 /* Turns the conditions of an installation into exact versions. */
@@ -64,8 +64,8 @@ static int
 resolve(struct pkg *p, struct pkg_transaction *what)
 {
 	if (what->action == PKG_INSTALL)
-		what->request.targets = resolve_versions(p, &what->request);
-	return what->request.targets != NULL ? 0 : -1;
+		what->request.requested = resolve_versions(p, &what->request);
+	return what->request.requested != NULL ? 0 : -1;
 }
 
 static int
@@ -74,7 +74,7 @@ call_manager(struct pkg *p, const struct pkg_transaction *what)
 	const struct pkg_manager *m = p->manager;
 
 	if (what->action == PKG_REMOVE || what->action == PKG_PURGE)
-		return m->remove(p, what->request.targets, what->action == PKG_PURGE);
+		return m->remove(p, what->request.requested, what->action == PKG_PURGE);
 	if (what->action == PKG_PATCH)
 		return m->install_patches != NULL ? m->install_patches(p, what->advisories) :
 						    pkg_cannot(p, "installing advisories");
@@ -85,41 +85,41 @@ call_manager(struct pkg *p, const struct pkg_transaction *what)
 
 /* pacman's holds are in its configuration and stay there, since it installs what it is told to. */
 static int
-release(struct progress *job, const char *hold)
+release(struct progress *work, const char *hold)
 {
-	struct pkg *p = job->p;
-	struct value *version = dict_take(job->holds, hold);
+	struct pkg *p = work->p;
+	struct value *version = dict_take(work->holds, hold);
 
 	if (p->dry || p->manager->set_hold == NULL)
 		return 0;
 	if (p->manager->set_hold(p, hold, version, false) < 0)
 		return -1;
-	dict_set(job->released, hold, version);
+	dict_set(work->released, hold, version);
 	return 0;
 }
 
 static int
-release_named(struct progress *job)
+release_named(struct progress *work)
 {
-	struct pkg *p = job->p;
-	const struct value *named = job->what.request.targets;
+	struct pkg *p = work->p;
+	const struct value *named = work->what.request.requested;
 
 	for (size_t i = 0; i < named->len; i++) {
 		const char *name = named->keys[i]->str.ptr;
-		const struct value *hold = holds_find(p, job->before, job->holds, name);
-		bool pins = p->manager->pins_versions && job->what.action == PKG_INSTALL &&
+		const struct value *hold = holds_find(p, work->before, work->holds, name);
+		bool pins = p->manager->pins_versions && work->what.action == PKG_INSTALL &&
 		    value_given(named->items[i]);
 
 		if (hold == NULL)
 			continue;
 		if (p->options->update_holds || p->sets_hold || pins) {
-			if (release(job, hold->str.ptr) < 0)
+			if (release(work, hold->str.ptr) < 0)
 				return -1;
-		} else if (dict_get(job->before->installed, name) != NULL) {
-			job->refused = true;
+		} else if (dict_get(work->before->installed, name) != NULL) {
+			work->refused = true;
 			return err_set(p->err, "%s is held; set update_holds to %s it all the same",
 			    name,
-			    job->what.action == PKG_REMOVE || job->what.action == PKG_PURGE ?
+			    work->what.action == PKG_REMOVE || work->what.action == PKG_PURGE ?
 				"remove" :
 				"change");
 		}
@@ -148,30 +148,30 @@ mentions(const char *message, const char *name)
  * returns how many, or -1.
  */
 static int
-release_dependencies(struct progress *job, const struct value *preview)
+release_dependencies(struct progress *work, const struct value *preview)
 {
-	struct pkg *p = job->p;
-	const struct value *installed = job->before->installed;
+	struct pkg *p = work->p;
+	const struct value *installed = work->before->installed;
 	struct err failure = *p->err;
 	int count = 0;
 
-	for (size_t i = 0; job->holds->len > 0 && i < installed->len; i++) {
+	for (size_t i = 0; work->holds->len > 0 && i < installed->len; i++) {
 		const char *name = installed->keys[i]->str.ptr;
 		bool affected = preview != NULL ? dict_get(preview, name) != NULL :
 						  mentions(failure.text, name);
 		const struct value *hold =
-		    affected ? holds_find(p, job->before, job->holds, name) : NULL;
+		    affected ? holds_find(p, work->before, work->holds, name) : NULL;
 
 		if (hold == NULL)
 			continue;
-		job->refused = !p->options->update_holds;
-		if (job->refused && preview == NULL)
+		work->refused = !p->options->update_holds;
+		if (work->refused && preview == NULL)
 			return err_wrap(p->err, "%s is held, and update_holds is not set", name);
-		if (job->refused)
+		if (work->refused)
 			return err_set(p->err,
 			    "this would also %s %s, which is held; set update_holds to allow that",
 			    value_truthy(dict_get(preview, name)) ? "change" : "remove", name);
-		if (release(job, hold->str.ptr) < 0)
+		if (release(work, hold->str.ptr) < 0)
 			return -1;
 		count++;
 	}
@@ -180,14 +180,14 @@ release_dependencies(struct progress *job, const struct value *preview)
 
 /* Simulates the transaction until no hold is in its way, and returns what it would change. */
 static struct value *
-clear_the_way(struct progress *job, const struct pkg_transaction *what)
+clear_the_way(struct progress *work, const struct pkg_transaction *what)
 {
 	for (;;) {
-		struct pkg trial = *job->p;
+		struct pkg trial = *work->p;
 
 		trial.preview = dict_new(trial.arena);
 		struct value *preview = call_manager(&trial, what) == 0 ? trial.preview : NULL;
-		int released = release_dependencies(job, preview);
+		int released = release_dependencies(work, preview);
 
 		if (released <= 0 || preview != NULL)
 			return released < 0 ? NULL : preview;
@@ -195,28 +195,28 @@ clear_the_way(struct progress *job, const struct pkg_transaction *what)
 }
 
 static int
-begin(struct progress *job, struct pkg *p, struct pkg_transaction what)
+begin(struct progress *work, struct pkg *p, struct pkg_transaction what)
 {
-	*job = (struct progress){
+	*work = (struct progress){
 		.p = p, .what = what, .before = pkg_database(p), .released = dict_new(p->arena)
 	};
-	if (what.request.targets == NULL)
-		job->what.request.targets = dict_new(p->arena);
-	if (job->before == NULL)
+	if (what.request.requested == NULL)
+		work->what.request.requested = dict_new(p->arena);
+	if (work->before == NULL)
 		return -1;
-	job->holds = p->options->downloadonly ? dict_new(p->arena) : holds_current(p);
-	return job->holds != NULL ? 0 : -1;
+	work->holds = p->options->downloadonly ? dict_new(p->arena) : holds_current(p);
+	return work->holds != NULL ? 0 : -1;
 }
 
 /* Lists in the state's comment those keys of `removed` that the state does not name. */
 static void
-note_unnamed(const struct progress *job, const struct value *removed, const char *wording)
+note_unnamed(const struct progress *work, const struct value *removed, const char *wording)
 {
-	struct pkg *p = job->p;
+	struct pkg *p = work->p;
 	struct value *unnamed = list_new(p->arena);
 
 	for (size_t i = 0; i < removed->len; i++)
-		if (dict_find(job->what.request.targets, removed->keys[i]) == NULL)
+		if (dict_find(work->what.request.requested, removed->keys[i]) == NULL)
 			list_add(unnamed, removed->keys[i]);
 	if (p->state != NULL && unnamed->len > 0)
 		state_ok(p->state, "%s: %s", wording, value_join(p->arena, unnamed, ", ").ptr);
@@ -226,64 +226,64 @@ int
 pkg_foretell(struct pkg *p, struct pkg_transaction what)
 {
 	struct value *removed = dict_new(p->arena);
-	struct progress job;
+	struct progress work;
 
 	if (!p->dry || p->options->downloadonly)
 		return 0;
-	if (begin(&job, p, what) < 0 || release_named(&job) < 0)
+	if (begin(&work, p, what) < 0 || release_named(&work) < 0)
 		return -1;
-	what = job.what;
+	what = work.what;
 	/* An earlier state may yet provide a repository or a file, so other failures are no errors.
 	 */
-	for (size_t i = 0; what.request.files != NULL && i < what.request.targets->len; i++)
-		if (dict_find(what.request.files, what.request.targets->keys[i]) == NULL)
+	for (size_t i = 0; what.request.files != NULL && i < what.request.requested->len; i++)
+		if (dict_find(what.request.files, what.request.requested->keys[i]) == NULL)
 			return 0;
 	const struct value *preview =
 	    pkg_refresh_if_due(p, what.action == PKG_INSTALL) < 0 || resolve(p, &what) < 0 ?
 	    NULL :
-	    clear_the_way(&job, &what);
+	    clear_the_way(&work, &what);
 
 	if (preview == NULL)
-		return job.refused ?
+		return work.refused ?
 		    -1 :
 		    state_ok(p->state, "Cannot tell yet what else would change: %s", p->err->text);
 	for (size_t i = 0; i < preview->len; i++) {
 		const char *name = preview->keys[i]->str.ptr;
 
 		if (value_truthy(preview->items[i]) ||
-		    dict_get(job.before->installed, name) == NULL)
+		    dict_get(work.before->installed, name) == NULL)
 			continue;
 		dict_set(removed, name, value_none());
 		state_plan_old_new(p->state, name,
-		    pkg_version_text(p->arena, job.before->installed, name), preview->items[i]);
+		    pkg_version_text(p->arena, work.before->installed, name), preview->items[i]);
 	}
-	note_unnamed(&job, removed, "These packages would go as well");
+	note_unnamed(&work, removed, "These packages would go as well");
 	return 0;
 }
 
 static int
-attempt(struct progress *job)
+attempt(struct progress *work)
 {
-	struct pkg_transaction what = job->what;
+	struct pkg_transaction what = work->what;
 
-	if (resolve(job->p, &what) < 0 ||
-	    (job->holds->len > 0 && clear_the_way(job, &what) == NULL))
+	if (resolve(work->p, &what) < 0 ||
+	    (work->holds->len > 0 && clear_the_way(work, &what) == NULL))
 		return -1;
-	return call_manager(job->p, &what);
+	return call_manager(work->p, &what);
 }
 
 static void
-note_changes(const struct progress *job, const struct pkg_database *after, struct value *changes)
+note_changes(const struct progress *work, const struct pkg_database *after, struct value *changes)
 {
-	struct pkg *p = job->p;
-	const struct pkg_database *before = job->before;
+	struct pkg *p = work->p;
+	const struct pkg_database *before = work->before;
 	struct value *differences = pkg_differences(p->arena, before->installed, after->installed);
 	struct value *removed = dict_new(p->arena);
 
 	for (size_t i = 0; i < differences->len; i++)
 		if (dict_find(after->installed, differences->keys[i]) == NULL)
 			dict_put(removed, differences->keys[i], value_none());
-	note_unnamed(job, removed, "These packages went as well");
+	note_unnamed(work, removed, "These packages went as well");
 	if (before->leftovers == NULL) {
 		dict_extend(changes, differences);
 		return;
@@ -291,7 +291,7 @@ note_changes(const struct progress *job, const struct pkg_database *after, struc
 	struct value *leftovers = pkg_differences(p->arena, before->leftovers, after->leftovers);
 
 	/* This is the shape in which Salt reports a purge with apt. */
-	if (job->what.action == PKG_PURGE && (differences->len > 0 || leftovers->len > 0)) {
+	if (work->what.action == PKG_PURGE && (differences->len > 0 || leftovers->len > 0)) {
 		dict_set(changes, "removed", leftovers);
 		dict_set(changes, "installed", differences);
 		return;
@@ -309,17 +309,17 @@ note_changes(const struct progress *job, const struct pkg_database *after, struc
 }
 
 static void
-note_reinstalls(const struct progress *job, struct value *changes)
+note_reinstalls(const struct progress *work, struct value *changes)
 {
-	const struct value *named = job->what.request.targets;
+	const struct value *named = work->what.request.requested;
 
 	for (size_t i = 0; i < named->len; i++) {
 		const char *name = named->keys[i]->str.ptr;
 		struct value *version =
-		    pkg_version_text(job->p->arena, job->before->installed, name);
+		    pkg_version_text(work->p->arena, work->before->installed, name);
 
 		if (dict_get(changes, name) == NULL && value_truthy(version))
-			dict_set(changes, name, pkg_old_new(job->p->arena, version, version));
+			dict_set(changes, name, pkg_old_new(work->p->arena, version, version));
 	}
 }
 
@@ -327,33 +327,33 @@ int
 pkg_transact(struct pkg *p, struct pkg_transaction what, struct value *changes)
 {
 	bool installs = what.action == PKG_INSTALL;
-	struct progress job;
+	struct progress work;
 
-	if (begin(&job, p, what) < 0)
+	if (begin(&work, p, what) < 0)
 		return -1;
-	int rc = release_named(&job);
+	int rc = release_named(&work);
 
 	if (rc == 0 && installs && p->options->debconf != NULL)
 		rc = debconf_load_url(p, p->options->debconf);
 	if (rc == 0) {
-		rc = attempt(&job);
+		rc = attempt(&work);
 		/* `refresh: True` is skipped if the run has refreshed before. It may be needed
 		 * after all. */
-		if (rc < 0 && installs && !job.refused && value_truthy(p->options->refresh) &&
+		if (rc < 0 && installs && !work.refused && value_truthy(p->options->refresh) &&
 		    !p->refreshed)
-			rc = pkg_refresh(p) != NULL ? attempt(&job) : -1;
+			rc = pkg_refresh(p) != NULL ? attempt(&work) : -1;
 	}
-	rc = holds_restore(p, rc, job.before, job.released);
+	rc = holds_restore(p, rc, work.before, work.released);
 
 	struct err first = *p->err;
 	const struct pkg_database *after = pkg_database(p);
 
 	if (after != NULL)
-		note_changes(&job, after, changes);
+		note_changes(&work, after, changes);
 	if (rc < 0)
 		*p->err = first;
 	else if (installs && p->options->reinstall)
-		note_reinstalls(&job, changes);
+		note_reinstalls(&work, changes);
 	return after != NULL ? rc : -1;
 }
 

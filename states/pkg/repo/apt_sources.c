@@ -148,7 +148,7 @@ named_line(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 	return 0;
 }
 
-/* An address without what makes no difference: final slashes, and which of Launchpad's it is. */
+/* An address for comparing: without final slashes, and without any of Launchpad's host names. */
 static struct str
 plain_uri(const char *uri)
 {
@@ -229,7 +229,7 @@ apply_arguments(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 	if (repo_enabled(a) >= 0)
 		line->disabled = repo_enabled(a) == 0;
 
-	/* Read back, it compares with what a later run finds. */
+	/* The line is formatted and parsed again, so that it equals what a later run will read. */
 	apt_line_format(p->arena, line);
 	*line = apt_line_parse(p->arena, line->file, line->text);
 	if (!line->valid || strpbrk(str_dup(p->arena, line->text), "\r\n") != NULL)

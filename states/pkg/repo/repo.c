@@ -156,7 +156,7 @@ repo_perms(bool exists)
 }
 
 /* A state's or function's work on one repository. */
-struct job {
+struct repo_work {
 	struct pkg p;
 	struct pkg_options options;
 	const struct repo_format *format;
@@ -171,25 +171,25 @@ with_prefix(struct arena *ar, const char *prefix, const char *name)
 }
 
 static int
-begin(struct job *job, struct task *t, struct state *st, const struct repo_args *args)
+begin(struct repo_work *work, struct task *t, struct state *st, const struct repo_args *args)
 {
-	struct repo_args *a = &job->a;
-	struct pkg *p = &job->p;
+	struct repo_args *a = &work->a;
+	struct pkg *p = &work->p;
 
 	if ((st != NULL ? pkg_open_for_state(st, NULL, p) : pkg_open(t, NULL, p)) < 0)
 		return -1;
 	if (p->manager == &pkg_apt)
-		job->format = &repo_format_apt;
+		work->format = &repo_format_apt;
 	else if (strcmp(p->manager->suffix, ".rpm") == 0)
-		job->format = &repo_format_rpm;
+		work->format = &repo_format_rpm;
 	else
 		return pkg_cannot(p, "managing repositories");
 	*a = *args;
-	job->plan = (struct repo_plan){ .before = dict_new(t->arena) };
-	job->options = *p->options;
-	job->options.saltenv = a->saltenv;
-	job->options.gpgautoimport = a->gpgautoimport;
-	p->options = &job->options;
+	work->plan = (struct repo_plan){ .before = dict_new(t->arena) };
+	work->options = *p->options;
+	work->options.saltenv = a->saltenv;
+	work->options.gpgautoimport = a->gpgautoimport;
+	p->options = &work->options;
 
 	if (a->ppa != NULL && p->manager == &pkg_apt && ppa_available(p))
 		a->repo = with_prefix(t->arena, "ppa:", a->ppa);
@@ -211,13 +211,13 @@ has_work(const struct repo_plan *plan)
 }
 
 static int
-write_files(struct job *job)
+write_files(struct repo_work *work)
 {
-	for (size_t i = 0; i < job->plan.edit_count; i++) {
-		const struct repo_edit *edit = &job->plan.edits[i];
+	for (size_t i = 0; i < work->plan.edit_count; i++) {
+		const struct repo_edit *edit = &work->plan.edits[i];
 
 		if ((edit->remove ?
-			    remove_path(job->p.task, edit->file.name) :
+			    remove_path(work->p.task, edit->file.name) :
 			    text_file_write(&edit->file, repo_perms(edit->file.exists))) < 0)
 			return -1;
 	}
@@ -226,10 +226,10 @@ write_files(struct job *job)
 
 /* Managers other than apt fetch a new repository's lists when they first need them. */
 static int
-refresh(struct job *job)
+refresh(struct repo_work *work)
 {
-	const struct repo_args *a = &job->a;
-	struct pkg *p = &job->p;
+	const struct repo_args *a = &work->a;
+	struct pkg *p = &work->p;
 	bool failed = false;
 
 	if (p->manager == &pkg_apt && (!value_given(a->refresh) || value_truthy(a->refresh)))
@@ -245,18 +245,18 @@ refresh(struct job *job)
 }
 
 static int
-add_repository(struct job *job)
+add_repository(struct repo_work *work)
 {
-	struct pkg *p = &job->p;
+	struct pkg *p = &work->p;
 
-	if (job->plan.needs_key && apt_keys_provide(p, &job->a, job->plan.keyring) < 0)
+	if (work->plan.needs_key && apt_keys_provide(p, &work->a, work->plan.keyring) < 0)
 		return -1;
 	/* The command makes the repository, to which the settings then apply. */
-	if (job->plan.command != NULL &&
-	    (pkg_change(p, job->plan.command) < 0 ||
-		job->format->plan_add(p, &job->a, &job->plan) < 0))
+	if (work->plan.command != NULL &&
+	    (pkg_change(p, work->plan.command) < 0 ||
+		work->format->plan_add(p, &work->a, &work->plan) < 0))
 		return -1;
-	return write_files(job);
+	return write_files(work);
 }
 
 /* A setting as `changes` shows it, without any password. */
@@ -271,9 +271,9 @@ shown_setting(struct arena *ar, const char *name, struct value *value)
 }
 
 static void
-plan_changes(struct state *st, const struct job *job)
+plan_changes(struct state *st, const struct repo_work *work)
 {
-	const struct repo_plan *plan = &job->plan;
+	const struct repo_plan *plan = &work->plan;
 	struct value *all = container_clone(st->arena, plan->before);
 
 	dict_extend(all, plan->after);
@@ -287,70 +287,71 @@ plan_changes(struct state *st, const struct job *job)
 			    shown_setting(st->arena, name, new));
 	}
 	if (st->planned->len == 0)
-		state_plan_text(st, "repo", url_redacted_in(st->arena, str_of(job->a.repo)));
+		state_plan_text(st, "repo", url_redacted_in(st->arena, str_of(work->a.repo)));
 }
 
 static int
 pkgrepo_managed(struct state *st, const void *args)
 {
-	struct job job;
+	struct repo_work work;
 
-	if (begin(&job, st->task, st, args) < 0)
+	if (begin(&work, st->task, st, args) < 0)
 		return -1;
-	if (dict_get(job.a.settings, "repo") != NULL)
+	if (dict_get(work.a.settings, "repo") != NULL)
 		return err_set(
 		    st->err, "there is no argument 'repo'; the repository goes into 'name'");
-	if (repo_enabled(&job.a) < 0)
-		job.a.enabled = value_bool(*job.a.repo != '#');
-	job.a.names_by_id = job.a.copr == NULL;
-	if (job.format->plan_add(&job.p, &job.a, &job.plan) < 0)
+	if (repo_enabled(&work.a) < 0)
+		work.a.enabled = value_bool(*work.a.repo != '#');
+	work.a.names_by_id = work.a.copr == NULL;
+	if (work.format->plan_add(&work.p, &work.a, &work.plan) < 0)
 		return -1;
-	if (!has_work(&job.plan))
+	if (!has_work(&work.plan))
 		return state_ok(st, "The repository is already configured");
 
-	plan_changes(st, &job);
+	plan_changes(st, &work);
 	if (!state_may_change(st, "configure the repository"))
 		return 0;
-	if (add_repository(&job) < 0)
+	if (add_repository(&work) < 0)
 		return -1;
 	/* The files stay changed, and so are reported, even if the refresh fails. */
 	dict_extend(st->changes, st->planned);
-	return refresh(&job) < 0 ? -1 : state_done(st, "Configured the repository");
+	return refresh(&work) < 0 ? -1 : state_done(st, "Configured the repository");
 }
 
 static int
 pkgrepo_absent(struct state *st, const void *args)
 {
-	struct job job;
+	struct repo_work work;
 
-	if (begin(&job, st->task, st, args) < 0 ||
-	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	if (begin(&work, st->task, st, args) < 0 ||
+	    work.format->plan_remove(&work.p, &work.a, &work.plan) < 0)
 		return -1;
-	bool with_keys = job.a.keyid->len > 0 || job.a.keyid_ppa;
-	if (with_keys && job.p.manager != &pkg_apt)
-		return pkg_cannot(&job.p, "removing a repository's key");
-	int has_keys = job.a.keyid->len > 0 ? apt_keys_any_trusted(&job.p, job.a.keyid) : 0;
+	bool with_keys = work.a.keyid->len > 0 || work.a.keyid_ppa;
+	if (with_keys && work.p.manager != &pkg_apt)
+		return pkg_cannot(&work.p, "removing a repository's key");
+	int has_keys = work.a.keyid->len > 0 ? apt_keys_any_trusted(&work.p, work.a.keyid) : 0;
 
 	if (has_keys < 0)
 		return -1;
-	if (!has_work(&job.plan) && has_keys == 0)
+	if (!has_work(&work.plan) && has_keys == 0)
 		return state_ok(st, "The repository is already absent");
 	if (!state_may_change(st, "remove the repository"))
 		return 0;
 
-	const struct value *keys = job.a.keyid_ppa ? ppa_key_ids(&job.p, job.a.repo) : job.a.keyid;
-	if (keys == NULL || write_files(&job) < 0)
+	const struct value *keys =
+	    work.a.keyid_ppa ? ppa_key_ids(&work.p, work.a.repo) : work.a.keyid;
+	if (keys == NULL || write_files(&work) < 0)
 		return -1;
-	if (has_work(&job.plan))
-		dict_set_text(st->changes, "repo", url_redacted_in(st->arena, str_of(job.a.repo)));
+	if (has_work(&work.plan))
+		dict_set_text(st->changes, "repo", url_redacted_in(st->arena, str_of(work.a.repo)));
 	for (size_t i = 0; i < keys->len; i++)
-		if (apt_keys_remove(&job.p, keys->items[i], NULL) < 0)
+		if (apt_keys_remove(&work.p, keys->items[i], NULL) < 0)
 			return -1;
 	if (with_keys)
 		dict_set(
 		    st->changes, "keyid", value_str(st->arena, value_join(st->arena, keys, ", ")));
-	job.a.gpgautoimport = false;
-	return refresh(&job) < 0 ? -1 : state_done(st, "Removed the repository");
+	work.a.gpgautoimport = false;
+	return refresh(&work) < 0 ? -1 : state_done(st, "Removed the repository");
 }
 
 const struct state_def pkgrepo_states[] = {
@@ -364,58 +365,59 @@ const struct state_def pkgrepo_states[] = {
 static struct value *
 function_list_repos(struct task *t, const void *args)
 {
-	struct job job;
+	struct repo_work work;
 
-	return begin(&job, t, NULL, args) < 0 ? NULL : job.format->list(&job.p, &job.a);
+	return begin(&work, t, NULL, args) < 0 ? NULL : work.format->list(&work.p, &work.a);
 }
 
 static struct value *
 function_get_repo(struct task *t, const void *args)
 {
-	struct job job;
+	struct repo_work work;
 
-	if (begin(&job, t, NULL, args) < 0 ||
-	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	if (begin(&work, t, NULL, args) < 0 ||
+	    work.format->plan_remove(&work.p, &work.a, &work.plan) < 0)
 		return NULL;
-	return job.plan.before;
+	return work.plan.before;
 }
 
 static struct value *
 function_mod_repo(struct task *t, const void *args)
 {
 	struct value *result = dict_new(t->arena);
-	struct job job;
+	struct repo_work work;
 
-	if (begin(&job, t, NULL, args) < 0 || job.format->plan_add(&job.p, &job.a, &job.plan) < 0 ||
-	    add_repository(&job) < 0 || refresh(&job) < 0)
+	if (begin(&work, t, NULL, args) < 0 ||
+	    work.format->plan_add(&work.p, &work.a, &work.plan) < 0 || add_repository(&work) < 0 ||
+	    refresh(&work) < 0)
 		return NULL;
-	if (job.p.manager == &pkg_zypper)
-		return job.plan.after;
-	const char *file = job.p.manager != &pkg_apt ? dict_text(job.plan.after, "file") : NULL;
+	if (work.p.manager == &pkg_zypper)
+		return work.plan.after;
+	const char *file = work.p.manager != &pkg_apt ? dict_text(work.plan.after, "file") : NULL;
 
-	dict_set(file != NULL ? dict_ensure(result, file, VALUE_DICT) : result, job.a.repo,
-	    job.plan.after);
+	dict_set(file != NULL ? dict_ensure(result, file, VALUE_DICT) : result, work.a.repo,
+	    work.plan.after);
 	return result;
 }
 
 static struct value *
 function_del_repo(struct task *t, const void *args)
 {
-	struct job job;
+	struct repo_work work;
 
-	if (begin(&job, t, NULL, args) < 0 ||
-	    job.format->plan_remove(&job.p, &job.a, &job.plan) < 0)
+	if (begin(&work, t, NULL, args) < 0 ||
+	    work.format->plan_remove(&work.p, &work.a, &work.plan) < 0)
 		return NULL;
-	if (!has_work(&job.plan))
+	if (!has_work(&work.plan))
 		return err_null(t->err, "there is no such repository");
-	job.a.gpgautoimport = false;
-	if (write_files(&job) < 0 || refresh(&job) < 0)
+	work.a.gpgautoimport = false;
+	if (write_files(&work) < 0 || refresh(&work) < 0)
 		return NULL;
 	struct value *files = list_new(t->arena);
 
-	for (size_t i = 0; i < job.plan.edit_count; i++)
-		list_add_text(files, job.plan.edits[i].file.name);
-	return value_printf(t->arena, "Repo '%s' has been removed from %s", job.a.repo,
+	for (size_t i = 0; i < work.plan.edit_count; i++)
+		list_add_text(files, work.plan.edits[i].file.name);
+	return value_printf(t->arena, "Repo '%s' has been removed from %s", work.a.repo,
 	    value_join(t->arena, files, ", ").ptr);
 }
 

@@ -68,7 +68,7 @@ struct repo_plan {
 
 struct repo_format {
 	struct value *(*list)(struct pkg *, const struct repo_args *);
-	/* Both set `before`. Adding is changing, for a repository that is there. */
+	/* Both set `before`. plan_add() also changes a repository that exists. */
 	int (*plan_add)(struct pkg *, const struct repo_args *, struct repo_plan *);
 	int (*plan_remove)(struct pkg *, const struct repo_args *, struct repo_plan *);
 };
