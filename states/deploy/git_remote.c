@@ -22,8 +22,8 @@
 	ARG_NAMED("redact_auth", struct git_call_args, flag, ARG_BOOL, "hide users and passwords", \
 	    .fallback = "True")
 #define URL_ROW \
-	ARG_NAMED( \
-	    "url", struct git_call_args, first, ARG_TEXT, "the remote's URL", .required = true)
+	ARG_NAMED("url", struct git_call_args, first, ARG_TEXT, "the remote's URL", \
+	    .required = true, .roles = ROLE_SERVER)
 /* A line of git fetch's report: the old and new commit, or else what it is; then the name. */
 #define FETCH_LINE \
 	"^[ *t]+(?:([0-9a-f]+)\\.\\.([0-9a-f]+)|\\[(new tag|new branch|tag update)\\]) +(\\S+) " \
@@ -55,7 +55,7 @@ static const struct arg_spec ls_remote_spec[] = {
 	ARG_NAMED(
 	    "cwd", struct git_call_args, cwd, ARG_TEXT, "the repository, if the remote is a name"),
 	ARG_NAMED("remote", struct git_call_args, first, ARG_TEXT, "a remote's name or URL",
-	    .fallback = "origin"),
+	    .fallback = "origin", .roles = ROLE_SERVER),
 	ARG_NAMED("ref", struct git_call_args, second, ARG_TEXT, "only the refs that match this"),
 	GIT_OPTS_ROWS,
 	GIT_REMOTE_ROWS,
@@ -98,7 +98,8 @@ static const struct arg_spec remote_refs_spec[] = {
 
 static const struct arg_spec remote_set_spec[] = {
 	GIT_CWD_ROW,
-	URL_ROW,
+	ARG_NAMED(
+	    "url", struct git_call_args, first, ARG_TEXT, "the remote's URL", .required = true),
 	NAME_ROW,
 	GIT_USER_ROWS,
 	ARG_REFUSED("https_user"),

@@ -25,16 +25,18 @@
 #include "thin/tool.h"
 
 const struct arg_spec pip_install_spec[] = {
-	PIP_REQUIREMENTS_ROW,
+	PIP_REQUIREMENTS_ROW(ROLE_NEEDS_NETWORK),
 	PIP_BIN_ENV_ROW,
 	ARG_REFUSED("use_wheel"),
 	ARG_REFUSED("no_use_wheel"),
 	PIP_LOG_ROWS,
 	ARG(struct pip_args, editable, ARG_ANY, "paths or VCS URLs to install in editable mode"),
-	ARG(struct pip_args, find_links, ARG_ANY, "directories or pages that have packages"),
+	ARG(struct pip_args, find_links, ARG_ANY, "directories or pages that have packages",
+	    .roles = ROLE_SERVER),
 	ARG(struct pip_args, index_url, ARG_TEXT, "the package index"),
 	ARG(struct pip_args, extra_index_url, ARG_TEXT, "a further index"),
-	ARG(struct pip_args, no_index, ARG_BOOL, "use only find_links"),
+	ARG(struct pip_args, no_index, ARG_BOOL, "use only find_links",
+	    .roles = ROLE_STAYS_OFFLINE),
 	ARG_REFUSED("mirrors"),
 	ARG_REFUSED("build"),
 	ARG(struct pip_args, target, ARG_TEXT, "install into this directory",

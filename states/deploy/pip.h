@@ -65,9 +65,10 @@ struct pip_args {
 #define PIP_ENV_VARS_ROW ARG(struct pip_args, env_vars, ARG_DICT, "variables for it")
 #define PIP_USE_VT_ROW \
 	ARG_WITHOUT_EFFECT("use_vt", "there is no minion's console to stream the output to")
-#define PIP_REQUIREMENTS_ROW \
+#define PIP_REQUIREMENTS_ROW(further_roles) \
 	ARG(struct pip_args, requirements, ARG_ANY, \
-	    "requirements files: paths, or salt:// or web URLs", .roles = ROLE_EACH_SOURCE)
+	    "requirements files: paths, or salt:// or web URLs", \
+	    .roles = ROLE_EACH_SOURCE | (further_roles))
 #define PIP_LOG_ROWS \
 	ARG(struct pip_args, log, ARG_TEXT, "a file for pip's log", .roles = ROLE_MANAGED_PATH), \
 	    ARG(struct pip_args, proxy, ARG_ANY, "the proxy's URL"), \

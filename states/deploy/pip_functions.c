@@ -14,7 +14,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define PKGS_ROW ARG(struct pip_args, pkgs, ARG_ANY, "packages: a list, or text with commas")
+#define PKGS_HELP "packages: a list, or text with commas"
 #define WHICH_PIP_ROWS PIP_BIN_ENV_ROW, PIP_USER_ROW, PIP_CWD_ROW
 #define NAME_ROW(word) \
 	ARG_NAMED(word, struct pip_args, name, ARG_TEXT, "the package", .required = true)
@@ -27,14 +27,14 @@ struct versions_args {
 };
 
 static const struct arg_spec install_spec[] = {
-	PKGS_ROW,
+	ARG(struct pip_args, pkgs, ARG_ANY, PKGS_HELP, .roles = ROLE_NEEDS_NETWORK),
 	ARGS_OF(pip_install_spec),
 	{ 0 },
 };
 
 static const struct arg_spec uninstall_spec[] = {
-	PKGS_ROW,
-	PIP_REQUIREMENTS_ROW,
+	ARG(struct pip_args, pkgs, ARG_ANY, PKGS_HELP),
+	PIP_REQUIREMENTS_ROW(0),
 	PIP_BIN_ENV_ROW,
 	PIP_LOG_ROWS,
 	PIP_USER_ROW,

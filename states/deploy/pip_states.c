@@ -19,7 +19,8 @@
 
 static const struct arg_spec installed_spec[] = {
 	ARG(struct pip_args, name, ARG_TEXT,
-	    "a requirement, such as django>=4,<5, or a URL or path", .required = true),
+	    "a requirement, such as django>=4,<5, or a URL or path", .required = true,
+	    .roles = ROLE_NEEDS_NETWORK),
 	ARG(struct pip_args, pkgs, ARG_ANY, "a list of such, in place of `name`"),
 	ARG_WITHOUT_EFFECT("repo", "Salt no longer uses it"),
 	ARGS_OF(pip_install_spec),
@@ -28,7 +29,7 @@ static const struct arg_spec installed_spec[] = {
 
 static const struct arg_spec removed_spec[] = {
 	ARG(struct pip_args, name, ARG_TEXT, "the package", .required = true),
-	PIP_REQUIREMENTS_ROW,
+	PIP_REQUIREMENTS_ROW(0),
 	PIP_BIN_ENV_ROW,
 	PIP_LOG_ROWS,
 	PIP_USER_ROW,
@@ -38,7 +39,8 @@ static const struct arg_spec removed_spec[] = {
 };
 
 static const struct arg_spec uptodate_spec[] = {
-	ARG_WITHOUT_EFFECT("name", "it is about every package"),
+	ARG(struct pip_args, name, ARG_TEXT, "any name; the state is about every package",
+	    .roles = ROLE_NEEDS_NETWORK),
 	PIP_BIN_ENV_ROW,
 	PIP_USER_ROW,
 	PIP_CWD_ROW,

@@ -27,7 +27,8 @@ struct query_args {
 };
 
 #define HOST(word) \
-	ARG_NAMED(word, struct query_args, host, ARG_TEXT, "what to look up", .required = true)
+	ARG_NAMED(word, struct query_args, host, ARG_TEXT, "what to look up", .required = true, \
+	    .roles = ROLE_NEEDS_NETWORK)
 #define NAMESERVER ARG(struct query_args, nameserver, ARG_TEXT, "the server to ask")
 
 static const struct arg_spec host_spec[] = { HOST("host"), NAMESERVER, { 0 } };

@@ -38,7 +38,7 @@ struct query_args {
 
 static const struct arg_spec query_spec[] = {
 	ARG_NAMED("url", struct query_args, request.url, ARG_TEXT, "an http or https URL",
-	    .required = true),
+	    .required = true, .roles = ROLE_SERVER),
 	ARGS_FROM(struct query_args, request, request_spec),
 	ARG(struct query_args, decode, ARG_BOOL, "also return the body as data, under 'dict'"),
 	ARG(struct query_args, decode_type, ARG_TEXT, "json, yaml or plain", .fallback = "auto"),
@@ -141,7 +141,7 @@ struct check_args {
 
 #define URL \
 	ARG_NAMED("name", struct check_args, request.url, ARG_TEXT, "an http or https URL", \
-	    .required = true)
+	    .required = true, .roles = ROLE_SERVER)
 
 static const struct arg_spec expectation_spec[] = {
 	ARG(struct check_args, match, ARG_TEXT, "what the body must hold"),

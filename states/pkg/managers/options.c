@@ -61,14 +61,26 @@ const struct arg_spec pkg_options_spec[] = {
 	{ 0 },
 };
 
-const struct arg_spec pkg_args_spec[] = {
-	ARG(struct pkg_args, name, ARG_TEXT, "the package"),
+static const struct arg_spec after_name_spec[] = {
 	ARGS_FROM(struct pkg_args, options, pkg_options_spec),
 	ARG(struct pkg_args, version, ARG_ANY,
 	    "a version, a glob, comparisons such as '>=1.2,<2', or latest"),
 	ARG(struct pkg_args, pkgs, ARG_ANY,
 	    "instead of name: a list of names, or of name: version items"),
 	ARG(struct pkg_args, sources, ARG_ANY,
-	    "instead of name: a list of name: package file items", .roles = ROLE_EACH_SOURCE),
+	    "instead of name: a list of name: package file items",
+	    .roles = ROLE_EACH_SOURCE | ROLE_STAYS_OFFLINE),
+	{ 0 },
+};
+
+const struct arg_spec pkg_args_spec[] = {
+	ARG(struct pkg_args, name, ARG_TEXT, "the package"),
+	ARGS_OF(after_name_spec),
+	{ 0 },
+};
+
+const struct arg_spec pkg_fetching_spec[] = {
+	ARG(struct pkg_args, name, ARG_TEXT, "the package", .roles = ROLE_NEEDS_REPOSITORY),
+	ARGS_OF(after_name_spec),
 	{ 0 },
 };

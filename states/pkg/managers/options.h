@@ -61,5 +61,7 @@ struct pkg_args {
 };
 
 extern const struct arg_spec pkg_args_spec[];
+/* The same rows, for what takes its packages from a repository. */
+extern const struct arg_spec pkg_fetching_spec[];
 
 #endif

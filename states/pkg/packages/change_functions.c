@@ -39,7 +39,7 @@ struct install_args {
 };
 
 static const struct arg_spec install_spec[] = {
-	ARGS_FROM(struct install_args, pkg, pkg_args_spec),
+	ARGS_FROM(struct install_args, pkg, pkg_fetching_spec),
 	ARG(struct install_args, advisory_ids, ARG_LIST,
 	    "dnf, zypper: advisories to install instead"),
 	{ 0 },

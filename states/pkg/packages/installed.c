@@ -23,7 +23,7 @@ struct installed_args {
 };
 
 static const struct arg_spec installed_spec[] = {
-	ARGS_FROM(struct installed_args, pkg, pkg_args_spec),
+	ARGS_FROM(struct installed_args, pkg, pkg_fetching_spec),
 	ARG(struct installed_args, allow_updates, ARG_BOOL,
 	    "a later version than the one asked for will do"),
 	ARG(struct installed_args, hold, ARG_ANY,

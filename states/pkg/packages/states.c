@@ -20,7 +20,7 @@ struct latest_args {
 };
 
 static const struct arg_spec latest_spec[] = {
-	ARGS_FROM(struct latest_args, pkg, pkg_args_spec),
+	ARGS_FROM(struct latest_args, pkg, pkg_fetching_spec),
 	ARG(struct latest_args, hold, ARG_ANY, "hold the packages afterwards, or release them"),
 	ARG_WITHOUT_EFFECT("watch_flags", "it is for Gentoo"),
 	{ 0 },
@@ -279,7 +279,8 @@ struct group_args {
 };
 
 static const struct arg_spec group_spec[] = {
-	ARG(struct group_args, name, ARG_TEXT, "the group", .required = true),
+	ARG(struct group_args, name, ARG_TEXT, "the group", .required = true,
+	    .roles = ROLE_NEEDS_REPOSITORY),
 	ARG(struct group_args, skip, ARG_LIST, "default packages to leave out"),
 	ARG(struct group_args, include, ARG_LIST, "further packages, such as optional ones"),
 	ARGS_FROM(struct group_args, options, pkg_options_spec),
@@ -349,7 +350,8 @@ struct patch_args {
 };
 
 static const struct arg_spec patch_spec[] = {
-	ARG(struct patch_args, name, ARG_TEXT, "the advisory", .required = true),
+	ARG(struct patch_args, name, ARG_TEXT, "the advisory", .required = true,
+	    .roles = ROLE_NEEDS_REPOSITORY),
 	ARG(struct patch_args, advisory_ids, ARG_ANY, "several advisories instead"),
 	ARGS_FROM(struct patch_args, options, pkg_options_spec),
 	{ 0 },
@@ -410,7 +412,7 @@ pkg_patch_downloaded(struct state *st, const void *args)
 }
 
 const struct state_def pkg_states[] = {
-	DEFINE("pkg.downloaded", "Packages that are in the manager's cache.", pkg_args_spec,
+	DEFINE("pkg.downloaded", "Packages that are in the manager's cache.", pkg_fetching_spec,
 	    struct pkg_args, pkg_downloaded_state),
 	DEFINE("pkg.group_installed", "A group of dnf's or pacman's whose packages are installed.",
 	    group_spec, struct group_args, pkg_group_installed),
@@ -425,6 +427,6 @@ const struct state_def pkg_states[] = {
 	DEFINE("pkg.removed", "Packages that are not installed.", pkg_args_spec, struct pkg_args,
 	    pkg_removed, .watch = pkg_removed),
 	DEFINE("pkg.uptodate", "A system, or the packages in pkgs, with no upgrade left.",
-	    pkg_args_spec, struct pkg_args, pkg_uptodate),
+	    pkg_fetching_spec, struct pkg_args, pkg_uptodate),
 	{ .run = NULL },
 };

@@ -356,7 +356,8 @@ static const struct arg_spec add_spec[] = {
 	ARG_NAMED("path", struct key_args, repo.key_url, ARG_TEXT, "the source of the key",
 	    .roles = ROLE_SOURCE),
 	ARG_NAMED("text", struct key_args, repo.key_text, ARG_TEXT, "or the key"),
-	ARG_NAMED("keyserver", struct key_args, repo.keyserver, ARG_TEXT, "or where to fetch it"),
+	ARG_NAMED("keyserver", struct key_args, repo.keyserver, ARG_TEXT, "or where to fetch it",
+	    .roles = ROLE_NEEDS_NETWORK),
 	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "its ID there"),
 	ARG_NAMED("saltenv", struct key_args, repo.saltenv, ARG_TEXT,
 	    "the environment of a salt:// path"),
@@ -370,8 +371,8 @@ static const struct arg_spec delete_spec[] = {
 	    .fallback = "''"),
 	ARGS_FROM(struct key_args, repo, location_spec),
 	ARG_NAMED("keyid", struct key_args, repo.keyid, ARG_LIST, "the ID of the key"),
-	ARG_NAMED(
-	    "keyid_ppa", struct key_args, repo.keyid_ppa, ARG_BOOL, "ask Launchpad for the ID"),
+	ARG_NAMED("keyid_ppa", struct key_args, repo.keyid_ppa, ARG_BOOL,
+	    "ask Launchpad for the ID", .roles = ROLE_NEEDS_NETWORK),
 	{ 0 },
 };
 
