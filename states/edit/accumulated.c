@@ -103,6 +103,7 @@ accumulated_lines(struct state *st, const char *file)
 
 const struct state_def edit_accumulated_states[] = {
 	DEFINE("file.accumulated", "Lines for a later file.managed or file.blockreplace.",
-	    accumulated_spec, struct accumulated_args, file_accumulated),
+	    accumulated_spec, struct accumulated_args, file_accumulated,
+	    .signature.needs_master = true),
 	{ .run = NULL },
 };

@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/regex.h"
+#include "base/line.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -11,6 +11,7 @@
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/edit/texts.h"
+#include "states/lib/text_file.h"
 #include "thin/state.h"
 
 #define WHITE_SPACE " \t\r\n\v\f"
@@ -22,10 +23,12 @@ struct append_args {
 	struct texts_args texts;
 	bool ignore_whitespace;
 	bool header;
+	const char *encoding;
 };
 
 static const struct arg_spec common_spec[] = {
-	ARG(struct append_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct append_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct append_args, text, ARG_ANY, "a text, or a list of texts to look for one by one"),
 	ARG(struct append_args, makedirs, ARG_BOOL, "make missing parent directories"),
 	ARGS_FROM(struct append_args, texts, texts_spec),
@@ -36,12 +39,14 @@ static const struct arg_spec append_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, ignore_whitespace, ARG_BOOL,
 	    "other spacing counts as the same text", .fallback = "True"),
+	EDIT_ENCODING_ARG(struct append_args),
 	{ 0 },
 };
 
 static const struct arg_spec prepend_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, header, ARG_BOOL, "the text counts only at the very top"),
+	EDIT_ENCODING_ARG(struct append_args),
 	{ 0 },
 };
 
@@ -52,12 +57,12 @@ starts_with_words(struct str file, struct str text)
 	struct str word;
 
 	while (str_next_word(&text, &word)) {
-		file = edit_strip_left(file, WHITE_SPACE);
+		file = text_strip_left(file, WHITE_SPACE);
 		if (!str_equal(str_slice(file, 0, word.len), word))
 			return false;
 		file = str_from(file, word.len);
 	}
-	file = edit_strip_left(file, " \t\r\v\f");
+	file = text_strip_left(file, " \t\r\v\f");
 	return file.len == 0 || file.ptr[0] == '\n';
 }
 
@@ -67,19 +72,11 @@ holds_words(struct str file, struct str text)
 	struct str line;
 
 	while (!starts_with_words(file, text)) {
-		file = edit_strip_left(file, WHITE_SPACE);
-		if (!edit_next_line(&file, &line))
+		file = text_strip_left(file, WHITE_SPACE);
+		if (!text_next_line(&file, &line))
 			return false;
 	}
 	return true;
-}
-
-/* Salt takes the text for a pattern here, so what matches it counts as well. */
-static bool
-holds_exactly(const struct edit *ed, struct str text)
-{
-	return str_find(ed->old, text) != STR_NOT_FOUND ||
-	    regex_test(ed->arena, text, REGEX_BYTES | REGEX_MULTILINE, ed->old, ed->err) > 0;
 }
 
 static bool
@@ -88,11 +85,25 @@ starts_with_lines(struct str file, struct str lines)
 	struct str wanted;
 	struct str present;
 
-	while (edit_next_line(&lines, &wanted))
-		if (!edit_next_line(&file, &present) ||
-		    !str_equal(edit_chomp(wanted), edit_chomp(present)))
+	while (text_next_line(&lines, &wanted))
+		if (!text_next_line(&file, &present) ||
+		    !str_equal(text_chomp(wanted), text_chomp(present)))
 			return false;
 	return true;
+}
+
+/* Whether some line starts the text, perhaps after an indentation, and the text ends a line. */
+static bool
+holds_exactly(struct str file, struct str text)
+{
+	struct str line;
+
+	do {
+		if (starts_with_lines(file, text) ||
+		    starts_with_lines(text_strip_left(file, TEXT_BLANKS), text))
+			return true;
+	} while (text_next_line(&file, &line));
+	return false;
 }
 
 /* Opens the file, and gives the lines of each text that it lacks. */
@@ -102,8 +113,7 @@ find_missing(
 {
 	const struct value *texts = texts_read(st, &a->texts);
 
-	if (texts == NULL || edit_open_or_start(st->task, a->name, ed) < 0 ||
-	    edit_refuse_binary(ed) < 0)
+	if (texts == NULL || edit_open_or_start(st->task, a->name, a->encoding, ed) < 0)
 		return -1;
 	if (texts->len == 0 && !value_given(a->text))
 		return err_set(st->err, "one of text, source and sources must be given");
@@ -112,14 +122,11 @@ find_missing(
 	ed->makedirs = a->makedirs;
 	for (size_t i = 0; i < texts->len; i++) {
 		struct str text = value_show(st->arena, texts->items[i]);
-		struct str line;
 
-		if (!a->header && (exact ? holds_exactly(ed, text) : holds_words(ed->old, text)))
+		if (!a->header && (exact ? holds_exactly : holds_words)(ed->file.old, text))
 			continue;
-		while (edit_next_line(&text, &line)) {
-			buf_add(missing, edit_chomp(line));
-			buf_add_char(missing, '\n');
-		}
+		text_add_lines(missing, text, ed->file.newline);
+		text_end_line(missing, ed->file.newline);
 	}
 	return 0;
 }
@@ -129,14 +136,16 @@ file_append(struct state *st, const void *args)
 {
 	const struct append_args *a = args;
 	struct buf missing = buf_new(st->arena);
+	struct buf text = buf_new(st->arena);
 	struct edit ed;
 
 	if (find_missing(st, a, !a->ignore_whitespace, &ed, &missing) < 0)
 		return -1;
-	buf_add(&ed.new, ed.old);
+	buf_add(&text, ed.file.old);
 	if (missing.len > 0)
-		edit_close_line(&ed.new, "\n");
-	buf_add(&ed.new, buf_str(&missing));
+		text_end_line(&text, ed.file.newline);
+	buf_add(&text, buf_str(&missing));
+	text_file_set(&ed.file, buf_str(&text));
 	return edit_finish_state(st, &ed);
 }
 
@@ -145,13 +154,15 @@ file_prepend(struct state *st, const void *args)
 {
 	const struct append_args *a = args;
 	struct buf missing = buf_new(st->arena);
+	struct buf text = buf_new(st->arena);
 	struct edit ed;
 
 	if (find_missing(st, a, false, &ed, &missing) < 0)
 		return -1;
-	if (!starts_with_lines(ed.old, buf_str(&missing)))
-		buf_add(&ed.new, buf_str(&missing));
-	buf_add(&ed.new, ed.old);
+	if (!starts_with_lines(ed.file.old, buf_str(&missing)))
+		buf_add(&text, buf_str(&missing));
+	buf_add(&text, ed.file.old);
+	text_file_set(&ed.file, buf_str(&text));
 	return edit_finish_state(st, &ed);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/line.h"
 #include "base/macros.h"
 #include "base/regex.h"
 #include "base/str.h"
@@ -12,6 +13,7 @@
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/edit/texts.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -30,6 +32,7 @@ struct block_args {
 	struct value *append_newline;
 	const char *insert_before_match;
 	const char *insert_after_match;
+	const char *encoding;
 };
 
 static const struct arg_spec markers_spec[] = {
@@ -57,7 +60,8 @@ static const struct arg_spec insertion_spec[] = {
 };
 
 static const struct arg_spec state_spec[] = {
-	ARG(struct block_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct block_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARGS_OF(markers_spec),
 	ARGS_FROM(struct block_args, texts, texts_spec),
 	ARGS_OF(content_spec),
@@ -65,6 +69,7 @@ static const struct arg_spec state_spec[] = {
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one"),
 	ARGS_OF(insertion_spec),
+	EDIT_ENCODING_ARG(struct block_args),
 	{ 0 },
 };
 
@@ -77,49 +82,122 @@ static const struct arg_spec function_spec[] = {
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one", .fallback = "False"),
 	ARGS_OF(insertion_spec),
+	EDIT_ENCODING_ARG(struct block_args),
 	{ 0 },
 };
 
-/* What stands between the markers, with the file's kind of line end. */
-static const char *
-block_body(const struct edit *ed, const struct block_args *a, struct str content)
+struct block {
+	struct edit *edit;
+	struct str start; /* the markers */
+	struct str end;
+	bool start_is_whole_line;
+	struct buf body; /* what belongs between the markers, with the file's line ends */
+	struct buf text; /* the new file */
+};
+
+/*
+ * Where a line holds the marker, or STR_NOT_FOUND. Part of a longer name does not count. An end
+ * marker can directly follow the block's text, so only a start marker must also begin a name.
+ */
+static size_t
+find_marker(struct str line, struct str marker, bool is_start)
+{
+	for (size_t at = 0;; at++) {
+		size_t ahead = str_find(str_from(line, at), marker);
+
+		if (ahead == STR_NOT_FOUND)
+			return ahead;
+		at += ahead;
+		if (!edit_splits_name(line, at + marker.len) &&
+		    !(is_start && edit_splits_name(line, at)))
+			return at;
+	}
+}
+
+static bool
+is_only(struct str line, struct str marker)
+{
+	return str_equal(str_trim(line), str_trim(marker));
+}
+
+static bool
+starts_block(const struct block *b, struct str line)
+{
+	return find_marker(line, b->start, true) != STR_NOT_FOUND &&
+	    (!b->start_is_whole_line || is_only(line, b->start));
+}
+
+static bool
+is_one_line(struct str marker)
+{
+	return str_trim(marker).len > 0 && str_find(marker, STR("\n")) == STR_NOT_FOUND;
+}
+
+static int
+block_prepare(struct block *b, struct edit *ed, const struct block_args *a, struct str content)
 {
 	bool add_newline = value_given(a->append_newline) ? value_truthy(a->append_newline) :
 							    !str_ends(content, "\n");
-	const char *body = str_printf(ed->arena, "%s%s",
-	    str_replace(ed->arena, content, "\r\n", "\n"), add_newline ? "\n" : "");
+	struct str line;
 
-	return str_replace(ed->arena, str_of(body), "\n", edit_newline_of(ed->old));
+	*b = (struct block){ ed, text_chomp(str_of(a->marker_start)),
+		text_chomp(str_of(a->marker_end)), false, buf_new(ed->arena), buf_new(ed->arena) };
+	if (!is_one_line(b->start) || !is_one_line(b->end))
+		return err_set(ed->err, "each marker must be one line that is not empty");
+	/* In a file that has the line "# BEGIN web", "# BEGIN web admin" starts another block. */
+	for (struct str rest = ed->file.old; text_next_line(&rest, &line);)
+		b->start_is_whole_line |= is_only(line, b->start);
+	for (struct str rest = content; text_next_line(&rest, &line);)
+		if (is_only(line, b->start) || find_marker(line, b->end, false) != STR_NOT_FOUND)
+			return err_set(ed->err, "the content holds one of the block's own markers");
+	text_add_lines(&b->body, content, ed->file.newline);
+	buf_add_text(&b->body, add_newline ? ed->file.newline : "");
+	return 0;
+}
+
+/*
+ * What stands before the end marker in its line is the end of the old content, unless it is an
+ * indentation or a comment sign such as "<!-- ", or what stands before the start marker too.
+ */
+static bool
+keeps_prefix(const struct block *b, struct str prefix, struct str start_prefix)
+{
+	if (b->body.len > 0 && !str_ends(buf_str(&b->body), "\n"))
+		return false;
+	return str_only(prefix, TEXT_BLANKS "#;/*<!-%\"'") || str_equal(prefix, start_prefix);
 }
 
 /* Returns whether the file has a block, or -1. */
 static int
-refill_blocks(struct edit *ed, const struct block_args *a, const char *body)
+refill_blocks(struct block *b)
 {
-	const char *newline = edit_newline_of(ed->old);
-	struct str rest = ed->old;
+	const struct text_file *f = &b->edit->file;
+	struct str start_prefix = STR("");
 	struct str line;
 	bool inside = false;
 	bool found = false;
 
-	while (edit_next_line(&rest, &line)) {
-		bool starts = str_find(line, str_of(a->marker_start)) != STR_NOT_FOUND;
-		size_t end = str_find(line, str_of(a->marker_end));
+	for (struct str rest = f->old; text_next_line(&rest, &line);) {
+		size_t end = inside ? find_marker(line, b->end, false) : STR_NOT_FOUND;
 
-		if (starts || !inside) {
-			buf_add(&ed->new, line);
-			inside = starts;
+		if (!inside) {
+			buf_add(&b->text, line);
+			inside = starts_block(b, line);
+			start_prefix = str_slice(line, 0, str_find(line, b->start));
 		} else if (end != STR_NOT_FOUND) {
-			buf_add_text(&ed->new, body);
-			buf_add(&ed->new, edit_chomp(str_from(line, end)));
-			buf_add_text(&ed->new, newline);
+			bool keeps = keeps_prefix(b, str_slice(line, 0, end), start_prefix);
+
+			buf_add(&b->text, buf_str(&b->body));
+			buf_add(&b->text, str_from(line, keeps ? 0 : end));
 			inside = false;
 			found = true;
+		} else if (starts_block(b, line)) {
+			break;
 		}
 	}
 	if (inside)
-		return err_set(ed->err, "in %s, no '%s' follows '%s'", ed->name, a->marker_end,
-		    a->marker_start);
+		return err_set(b->edit->err, "in %s, no '%.*s' follows '%.*s'", f->name,
+		    STR_ARG(b->end), STR_ARG(b->start));
 	return found;
 }
 
@@ -131,40 +209,54 @@ is_set(const char *pattern)
 
 /* The byte offset at which a missing block belongs. */
 static int
-find_place(const struct edit *ed, const struct block_args *a, size_t *offset)
+find_offset(const struct edit *ed, const struct block_args *a, size_t *offset)
 {
 	bool above = is_set(a->insert_before_match);
 	const char *pattern = above ? a->insert_before_match : a->insert_after_match;
-	struct str rest = ed->old;
+	struct str rest = ed->file.old;
 	struct str line = STR("");
 	int found = 0;
 
-	*offset = a->append_if_not_found ? ed->old.len : 0;
+	*offset = a->append_if_not_found ? ed->file.old.len : 0;
 	if (a->append_if_not_found || a->prepend_if_not_found)
 		return 0;
 	if (!is_set(pattern))
 		return err_set(ed->err,
 		    "%s has no block that starts with '%s'; set append_if_not_found to add one",
-		    ed->name, a->marker_start);
+		    ed->file.name, a->marker_start);
 	struct regex *re = regex_compile(ed->arena, str_of(pattern), 0, ed->err);
 
 	if (re == NULL)
 		return -1;
-	while (found == 0 && edit_next_line(&rest, &line))
-		found = regex_search(re, line, 0, ed->err);
+	while (found == 0 && text_next_line(&rest, &line))
+		found = edit_search_line(ed, re, line);
 	if (found == 0)
 		return err_set(ed->err, "%s has no block yet, and no line that matches '%s'",
-		    ed->name, pattern);
-	*offset = ed->old.len - rest.len - (above ? line.len : 0);
+		    ed->file.name, pattern);
+	*offset = ed->file.old.len - rest.len - (above ? line.len : 0);
 	return MIN_OF(found, 0);
+}
+
+static int
+add_block(struct block *b, const struct block_args *a)
+{
+	const struct text_file *f = &b->edit->file;
+	size_t offset;
+
+	if (find_offset(b->edit, a, &offset) < 0)
+		return -1;
+	buf_truncate(&b->text, offset);
+	text_end_line(&b->text, f->newline);
+	buf_printf(&b->text, "%.*s%s%s%.*s%s", STR_ARG(b->start), f->newline, buf_text(&b->body),
+	    STR_ARG(b->end), f->newline);
+	buf_add(&b->text, str_from(f->old, offset));
+	return 0;
 }
 
 static int
 edit_block(struct edit *ed, const struct block_args *a, struct str content)
 {
-	const char *newline = edit_newline_of(ed->old);
-	const char *body = block_body(ed, a, content);
-	size_t offset;
+	struct block b;
 
 	if (a->append_if_not_found + a->prepend_if_not_found + is_set(a->insert_before_match) +
 		is_set(a->insert_after_match) >
@@ -174,17 +266,11 @@ edit_block(struct edit *ed, const struct block_args *a, struct str content)
 		    "and insert_after_match can be set");
 	ed->hide_diff = !a->show_changes;
 	edit_set_backup(ed, a->backup);
-	int found = edit_refuse_binary(ed) < 0 ? -1 : refill_blocks(ed, a, body);
+	int found = block_prepare(&b, ed, a, content) < 0 ? -1 : refill_blocks(&b);
 
-	if (found != 0)
-		return MIN_OF(found, 0);
-	if (find_place(ed, a, &offset) < 0)
+	if (found < 0 || (found == 0 && add_block(&b, a) < 0))
 		return -1;
-	buf_truncate(&ed->new, offset);
-	edit_close_line(&ed->new, newline);
-	buf_printf(&ed->new, "%s%s%s%.*s%s", a->marker_start, newline, body,
-	    STR_ARG(edit_chomp(str_of(a->marker_end))), newline);
-	buf_add(&ed->new, str_from(ed->old, offset));
+	text_file_set(&ed->file, buf_str(&b.text));
 	return 0;
 }
 
@@ -197,7 +283,7 @@ block_state(struct state *st, const void *args)
 	struct buf content = buf_new(st->arena);
 	struct edit ed;
 
-	if (texts == NULL || edit_open(st->task, a->name, &ed) < 0)
+	if (texts == NULL || edit_open(st->task, a->name, a->encoding, &ed) < 0)
 		return -1;
 	buf_add_text(&content, a->content);
 	for (size_t i = 0; i < lines->len; i++) {
@@ -214,7 +300,8 @@ block_function(struct task *t, const void *args)
 	const struct block_args *a = args;
 	struct edit ed;
 
-	if (edit_open(t, a->name, &ed) < 0 || edit_block(&ed, a, str_of(a->content)) < 0)
+	if (edit_open(t, a->name, a->encoding, &ed) < 0 ||
+	    edit_block(&ed, a, str_of(a->content)) < 0)
 		return NULL;
 	return edit_finish_function(&ed, a->dry_run);
 }

@@ -4,13 +4,16 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/line.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/args.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/lib/diff.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -22,6 +25,7 @@ struct comment_args {
 	bool cmnt;
 	struct value *backup;
 	bool ignore_missing;
+	const char *encoding;
 };
 
 static const struct arg_spec lines_spec[] = {
@@ -38,16 +42,24 @@ static const struct arg_spec backup_spec[] = {
 	{ 0 },
 };
 
-static const struct arg_spec uncomment_spec[] = {
-	ARG(struct comment_args, name, ARG_PATH, "the file", .required = true),
+static const struct arg_spec state_spec[] = {
+	ARG(struct comment_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARGS_OF(lines_spec),
 	ARGS_OF(backup_spec),
 	{ 0 },
 };
 
+static const struct arg_spec uncomment_spec[] = {
+	ARGS_OF(state_spec),
+	EDIT_ENCODING_ARG(struct comment_args),
+	{ 0 },
+};
+
 static const struct arg_spec comment_spec[] = {
-	ARGS_OF(uncomment_spec),
+	ARGS_OF(state_spec),
 	ARG(struct comment_args, ignore_missing, ARG_BOOL, "it is no error if no line matches"),
+	EDIT_ENCODING_ARG(struct comment_args),
 	{ 0 },
 };
 
@@ -55,6 +67,7 @@ static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct comment_args, name, ARG_PATH, "the file", .required = true),
 	ARGS_OF(lines_spec),
 	ARGS_OF(backup_spec),
+	EDIT_ENCODING_ARG(struct comment_args),
 	{ 0 },
 };
 
@@ -64,6 +77,7 @@ static const struct arg_spec comment_line_spec[] = {
 	ARG(struct comment_args, cmnt, ARG_BOOL, "add the mark, or else remove it",
 	    .fallback = "True"),
 	ARGS_OF(backup_spec),
+	EDIT_ENCODING_ARG(struct comment_args),
 	{ 0 },
 };
 
@@ -83,11 +97,13 @@ commenter_open(struct task *t, const struct comment_args *a, struct commenter *c
 	struct str body = str_of(a->regex);
 	struct str flags = str_slice(body, 0, 4);
 
-	if (edit_open(t, a->name, &c->edit) < 0 || edit_refuse_binary(&c->edit) < 0)
+	if (edit_open(t, a->name, a->encoding, &c->edit) < 0)
 		return -1;
+	if (str_trim(str_of(a->mark)).len == 0 || strpbrk(a->mark, "\r\n") != NULL)
+		return err_set(t->err, "char must be a comment mark, without a newline");
 	if (!str_starts(flags, "(?") || !str_ends(flags, ")"))
 		flags.len = 0;
-	body = edit_strip_left(str_from(body, flags.len), "^");
+	body = text_strip_left(str_from(body, flags.len), "^");
 	c->end = str_ends(body, "$") && !str_ends(body, "\\$") ? "$" : "";
 	body.len -= strlen(c->end);
 	c->body = str_printf(t->arena, "(?:%.*s%.*s)", STR_ARG(flags), STR_ARG(body));
@@ -105,34 +121,45 @@ file_has(const struct commenter *c, const char *prefix, const char *end)
 	const struct edit *ed = &c->edit;
 
 	return regex_test(ed->arena, str_of(str_printf(ed->arena, "%s%s%s", prefix, c->body, end)),
-	    REGEX_MULTILINE, ed->old, ed->err);
+	    REGEX_MULTILINE, utf8_repair(ed->arena, ed->file.old), ed->err);
+}
+
+/* A mark that ends in a space, such as "# ", takes all the spaces after it along. */
+static struct str
+without_mark(struct str line, const char *mark)
+{
+	while (str_skip(&line, mark))
+		line = text_strip_left(line, str_ends(str_of(mark), " ") ? " " : "");
+	return line;
 }
 
 static int
 toggle_lines(struct commenter *c, const struct comment_args *a, bool comment)
 {
 	struct edit *ed = &c->edit;
-	const char *pattern = str_printf(ed->arena, "%s%s%s%s", comment ? "" : c->mark,
-	    comment ? "" : "\\s*", c->body, c->end[0] != '\0' ? "\\r?$" : "");
+	/* A pattern such as ".*foo" matches comments too, which need no second mark. */
+	const char *prefix = str_printf(ed->arena, comment ? "(?!\\s*%s)" : "%s\\s*", c->mark);
+	const char *pattern = str_printf(ed->arena, "%s%s%s", prefix, c->body, c->end);
 	struct regex *re = regex_compile(ed->arena, str_of(pattern), REGEX_ANCHORED, ed->err);
-	struct str rest = ed->old;
+	struct buf text = buf_new(ed->arena);
 	struct str line;
 
 	if (re == NULL)
 		return -1;
-	while (edit_next_line(&rest, &line)) {
-		int matched = regex_search(re, line, 0, ed->err);
-		size_t start = ed->new.len;
+	for (struct str rest = ed->file.old; text_next_line(&rest, &line);) {
+		int matched = edit_search_line(ed, re, utf8_repair(ed->arena, line));
+		size_t start = text.len;
 
 		if (matched < 0)
 			return -1;
-		buf_add_text(&ed->new, matched > 0 && comment ? a->mark : "");
-		buf_add(&ed->new, matched > 0 && !comment ? edit_strip_left(line, a->mark) : line);
+		buf_add_text(&text, matched > 0 && comment ? a->mark : "");
+		buf_add(&text, matched > 0 && !comment ? without_mark(line, a->mark) : line);
 		if (matched > 0) {
 			buf_add(&c->lines_before, line);
-			buf_add(&c->lines_after, str_from(buf_str(&ed->new), start));
+			buf_add(&c->lines_after, str_from(buf_str(&text), start));
 		}
 	}
+	text_file_set(&ed->file, buf_str(&text));
 	return 0;
 }
 
@@ -140,7 +167,7 @@ static int
 finish_state(struct state *st, struct commenter *c)
 {
 	if (st->test)
-		state_plan_text(st, c->edit.name, "updated");
+		state_plan_text(st, c->edit.file.name, "updated");
 	return edit_finish_state(st, &c->edit);
 }
 
@@ -150,12 +177,7 @@ comment_state(struct state *st, const void *args)
 	const struct comment_args *a = args;
 	struct commenter c;
 
-	if (commenter_open(st->task, a, &c) < 0)
-		return -1;
-	/* A pattern that matches comments too must not add a mark on every run. */
-	int active = file_has(&c, str_printf(st->arena, "^(?!\\s*%s).*", c.mark), "");
-
-	if (active < 0 || (active > 0 && toggle_lines(&c, a, true) < 0))
+	if (commenter_open(st->task, a, &c) < 0 || toggle_lines(&c, a, true) < 0)
 		return -1;
 	if (c.lines_before.len > 0)
 		return finish_state(st, &c);
@@ -178,7 +200,7 @@ uncomment_state(struct state *st, const void *args)
 
 	if (commenter_open(st->task, a, &c) < 0 || toggle_lines(&c, a, false) < 0)
 		return -1;
-	if (edit_differs(&c.edit))
+	if (text_file_differs(&c.edit.file))
 		return finish_state(st, &c);
 	int active = file_has(&c, "^[ \\t]*", c.end[0] != '\0' ? "\\r?$" : "");
 
@@ -196,7 +218,7 @@ toggle_function(struct task *t, const struct comment_args *a, bool comment)
 
 	if (commenter_open(t, a, &c) < 0 || toggle_lines(&c, a, comment) < 0)
 		return NULL;
-	if (!edit_differs(&c.edit))
+	if (!text_file_differs(&c.edit.file))
 		return value_bool(false);
 	if (edit_write(&c.edit) < 0)
 		return NULL;

@@ -1,101 +1,43 @@
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/line.h"
 #include "base/macros.h"
-#include "base/path.h"
+#include "base/regex.h"
 #include "base/str.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
+#include "states/lib/backup.h"
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
-#define BINARY_PROBE_SIZE ((size_t)512)
-#define PIECE_SIZE (64 * KIB)
+#define NAME_JOINERS "-.:/@+"
 
-static int
-read_open_file(struct edit *ed, int fd)
+int
+edit_open_or_start(struct task *t, const char *name, const char *encoding, struct edit *ed)
 {
-	struct buf text = buf_new(ed->arena);
-	ssize_t size;
-
-	if (fstat(fd, &ed->info) < 0)
-		return err_sys(ed->err, "cannot inspect %s", ed->name);
-	while ((size = read(fd, buf_room(&text, PIECE_SIZE), PIECE_SIZE)) != 0) {
-		if (size < 0 && errno != EINTR)
-			return err_sys(ed->err, "cannot read %s", ed->name);
-		buf_commit(&text, (size_t)MAX_OF(size, 0));
-		if (text.len > FS_READ_MAX)
-			return err_set(ed->err, "%s is above %zu MiB, too large to edit", ed->name,
-			    FS_READ_MAX / MIB);
-	}
-	ed->old = buf_str(&text);
-	return 0;
-}
-
-/* Follows no link, lest a user swap one in and get another file's text written into their own. */
-static int
-read_file(struct edit *ed)
-{
-	const char *name;
-	int dir = paths_open_parent(ed->task, ed->path, &name);
-
-	if (dir < 0)
-		return -1;
-	int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	int rc = fd < 0 ? err_sys(ed->err, "cannot open %s", ed->name) : read_open_file(ed, fd);
-
-	fd_close(&fd);
-	close(dir);
-	return rc;
+	*ed = (struct edit){ .arena = t->arena, .err = t->err, .perms = PERMS_ANY };
+	return text_file_open(t, name, encoding, &ed->file);
 }
 
 int
-edit_open_or_start(struct task *t, const char *name, struct edit *ed)
+edit_open(struct task *t, const char *name, const char *encoding, struct edit *ed)
 {
-	*ed = (struct edit){ .task = t,
-		.arena = t->arena,
-		.err = t->err,
-		.name = name,
-		.old = STR(""),
-		.new = buf_new(t->arena),
-		.perms = PERMS_ANY };
-	ed->path = paths_resolve(t, name);
-	if (ed->path == NULL)
+	if (edit_open_or_start(t, name, encoding, ed) < 0)
 		return -1;
-	ed->exists = lstat(ed->path, &ed->info) == 0;
-	if (!ed->exists)
-		return errno == ENOENT ? 0 : err_sys(t->err, "cannot inspect %s", name);
-	if (!S_ISREG(ed->info.st_mode))
-		return err_set(t->err, "%s is not a regular file", name);
-	return read_file(ed);
-}
-
-int
-edit_open(struct task *t, const char *name, struct edit *ed)
-{
-	if (edit_open_or_start(t, name, ed) < 0)
-		return -1;
-	return ed->exists ? 0 : err_set(t->err, "the file %s does not exist", name);
-}
-
-int
-edit_refuse_binary(const struct edit *ed)
-{
-	if (str_has_nul(str_slice(ed->old, 0, BINARY_PROBE_SIZE)))
-		return err_set(
-		    ed->err, "%s is a binary file, which is not edited as text", ed->name);
-	return 0;
+	return ed->file.exists ? 0 : err_set(t->err, "the file %s does not exist", name);
 }
 
 void
@@ -104,121 +46,134 @@ edit_set_backup(struct edit *ed, const struct value *suffix)
 	ed->backup = value_truthy(suffix) ? value_show_text(ed->arena, suffix) : NULL;
 }
 
-bool
-edit_differs(const struct edit *ed)
+static int
+link_backup(const struct edit *ed)
 {
-	return !str_equal(ed->old, buf_str(&ed->new));
+	const char *target = fs_read_link(ed->arena, ed->file.name, ed->err);
+	const char *link = str_printf(ed->arena, "%s%s", ed->file.name, ed->backup);
+	const char *name;
+	int rc = 0;
+
+	if (target == NULL)
+		return ed->err->sys == EINVAL ? 0 : -1;
+	int dir = gate_check(ed->file.task, link) < 0 ?
+	    -1 :
+	    paths_open_parent(ed->file.task, link, &name);
+	if (dir < 0)
+		return -1;
+	if ((unlinkat(dir, name, 0) < 0 && errno != ENOENT) ||
+	    symlinkat(str_printf(ed->arena, "%s%s", target, ed->backup), dir, name) < 0)
+		rc = err_sys(ed->err, "cannot create the link %s", link);
+	close(dir);
+	return rc;
 }
 
 static int
 write_backup(const struct edit *ed)
 {
-	const char *path = str_printf(ed->arena, "%s%s", ed->path, ed->backup);
-	struct perms perms = { .uid = ed->backup_is_ours ? geteuid() : ed->info.st_uid,
-		.gid = ed->backup_is_ours ? getegid() : ed->info.st_gid,
-		.mode = (int)(ed->info.st_mode & 0777) };
+	const struct text_file *f = &ed->file;
+	const char *path = str_printf(ed->arena, "%s%s", f->path, ed->backup);
+	struct perms perms = { .uid = ed->backup_is_ours ? geteuid() : f->info.st_uid,
+		.gid = ed->backup_is_ours ? getegid() : f->info.st_gid,
+		.mode = (int)(f->info.st_mode & 0777) };
 
-	return writer_replace(ed->task, path, ed->old, perms);
+	if (writer_replace_name(f->task, path, f->bytes, perms) < 0)
+		return -1;
+	return ed->links_backup ? link_backup(ed) : 0;
 }
 
 int
 edit_write(struct edit *ed)
 {
-	const char *parent = path_dirname(ed->arena, ed->path);
+	const struct text_file *f = &ed->file;
 
-	if (ed->makedirs && perms_make_dirs(ed->task, &PERMS_ANY, parent) < 0)
+	if (ed->makedirs && perms_make_parent(f->task, &PERMS_ANY, f->path, true) < 0)
 		return -1;
-	if (!fs_is_dir(parent))
-		return err_set(ed->err, "the directory %s does not exist", parent);
-	if (ed->exists && !edit_differs(ed))
-		return perms_apply_path(ed->task, &ed->perms, ed->path);
-	if (ed->exists && ed->backup != NULL && write_backup(ed) < 0)
+	if (!text_file_differs(f))
+		return f->exists ? perms_apply_path(f->task, &ed->perms, f->path) :
+				   writer_replace(f->task, f->path, f->mark, ed->perms);
+	if (f->exists && ed->backup != NULL && write_backup(ed) < 0)
 		return -1;
-	return writer_replace(ed->task, ed->path, buf_str(&ed->new), ed->perms);
+	if (f->exists && ed->backs_up_to_cache && backup_file(f->task, f->path) < 0)
+		return -1;
+	return text_file_write(f, ed->perms);
 }
 
 static struct value *
 describe(const struct edit *ed)
 {
+	struct str old = ed->file.old;
+	struct str new = text_file_text(&ed->file);
+
 	if (ed->hide_diff)
-		return value_bool(edit_differs(ed));
-	if (!edit_differs(ed))
+		return value_bool(!str_equal(old, new));
+	if (str_equal(old, new))
 		return value_text(ed->arena, "");
-	if (MAX_OF(ed->old.len, ed->new.len) > (size_t)DIFF_INPUT_MAX)
+	if (MAX_OF(old.len, new.len) > (size_t)DIFF_INPUT_MAX)
 		return value_text(ed->arena, "Replace large file");
-	return value_text(ed->arena, diff_unified(ed->arena, ed->old, buf_str(&ed->new)));
+	return value_text(ed->arena, diff_unified(ed->arena, old, new));
 }
 
 int
 edit_finish_state(struct state *st, struct edit *ed)
 {
-	if (edit_differs(ed))
+	const struct text_file *f = &ed->file;
+	bool differs = text_file_differs(f);
+	struct str bytes;
+
+	/* A dry run must fail too if the encoding lacks a character. */
+	if (differs && text_file_encode(f, &bytes) < 0)
+		return -1;
+	if (differs)
 		state_plan(st, "diff", describe(ed));
-	else if (!ed->exists)
+	else if (!f->exists)
 		state_plan_text(st, "diff", "New file");
-	if (ed->exists && !perms_differences(&ed->perms, &ed->info, st->planned) &&
-	    !edit_differs(ed))
-		return state_ok(st, "File %s is in the correct state", ed->name);
-	if (!state_may_change(st, "%s %s", ed->exists ? "update" : "create", ed->name))
+	if (f->exists && !perms_differences(&ed->perms, &f->info, st->planned) && !differs)
+		return state_ok(st, "File %s is in the correct state", f->name);
+	if (!state_may_change(st, "%s %s", f->exists ? "update" : "create", f->name))
 		return 0;
 	if (edit_write(ed) < 0)
 		return -1;
-	return state_done(st, "File %s updated", ed->name);
+	return state_done(st, "File %s updated", f->name);
 }
 
 struct value *
 edit_finish_function(struct edit *ed, bool dry_run)
 {
-	if (edit_differs(ed) && !dry_run && edit_write(ed) < 0)
+	if (text_file_differs(&ed->file) && !dry_run && edit_write(ed) < 0)
 		return NULL;
 	return describe(ed);
 }
 
+int
+edit_search_line(const struct edit *ed, struct regex *re, struct str line)
+{
+	int found = regex_search(re, line, 0, ed->err);
+
+	if (found == 0 && str_ends(line, "\r\n"))
+		found = regex_search(re, text_chomp(line), 0, ed->err);
+	return found;
+}
+
+/* An offset before the start of the line has wrapped around, and so lies beyond its end. */
+static bool
+has_letter_at(struct str line, size_t offset)
+{
+	unsigned char byte = offset < line.len ? (unsigned char)line.ptr[offset] : ' ';
+
+	return isalnum(byte) || byte == '_' || byte >= 0x80;
+}
+
+static bool
+has_name_at(struct str line, size_t offset)
+{
+	return has_letter_at(line, offset) ||
+	    (has_letter_at(line, offset - 1) && has_letter_at(line, offset + 1) &&
+		str_only(str_slice(line, offset, offset + 1), NAME_JOINERS));
+}
+
 bool
-edit_next_line(struct str *rest, struct str *line)
+edit_splits_name(struct str line, size_t offset)
 {
-	if (rest->len == 0)
-		return false;
-	size_t end = MIN_OF(str_find(*rest, STR("\n")), rest->len - 1) + 1;
-
-	*line = str_slice(*rest, 0, end);
-	*rest = str_from(*rest, end);
-	return true;
-}
-
-const char *
-edit_line_end(struct str line)
-{
-	if (str_ends(line, "\r\n"))
-		return "\r\n";
-	return str_ends(line, "\n") ? "\n" : "";
-}
-
-struct str
-edit_chomp(struct str line)
-{
-	return str_slice(line, 0, line.len - strlen(edit_line_end(line)));
-}
-
-const char *
-edit_newline_of(struct str text)
-{
-	struct str first;
-
-	return edit_next_line(&text, &first) && str_ends(first, "\r\n") ? "\r\n" : "\n";
-}
-
-void
-edit_close_line(struct buf *text, const char *newline)
-{
-	if (text->len > 0 && !str_ends(buf_str(text), "\n"))
-		buf_add_text(text, newline);
-}
-
-struct str
-edit_strip_left(struct str s, const char *set)
-{
-	while (str_only(str_slice(s, 0, 1), set))
-		s = str_from(s, 1);
-	return s;
+	return offset > 0 && has_name_at(line, offset - 1) && has_name_at(line, offset);
 }

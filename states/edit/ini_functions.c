@@ -1,9 +1,12 @@
+/* The ini.* execution functions. */
+
 #include "data/args.h"
 #include "data/container.h"
+#include "data/formats/ini.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/family.h"
-#include "states/edit/ini.h"
+#include "states/edit/ini_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -12,31 +15,31 @@ struct ini_function_args {
 	struct value *sections;
 	struct value *section;
 	const char *option;
-	const char *separator;
+	struct ini_syntax syntax;
 };
 
 #define FILE_ROW ARG(struct ini_function_args, file_name, ARG_PATH, "the file", .required = true)
-#define SEPARATOR_ROW \
-	ARG(struct ini_function_args, separator, ARG_TEXT, "between key and value", \
-	    .fallback = "'='")
 
 static const struct arg_spec file_spec[] = {
 	FILE_ROW,
-	SEPARATOR_ROW,
+	ARGS_FROM(struct ini_function_args, syntax, ini_separator_spec),
+	ARGS_FROM(struct ini_function_args, syntax, ini_encoding_spec),
 	{ 0 },
 };
 
 static const struct arg_spec set_spec[] = {
 	FILE_ROW,
 	ARG(struct ini_function_args, sections, ARG_DICT, "the options, by section"),
-	SEPARATOR_ROW,
+	ARGS_FROM(struct ini_function_args, syntax, ini_separator_spec),
+	ARGS_FROM(struct ini_function_args, syntax, ini_writing_spec),
 	{ 0 },
 };
 
 static const struct arg_spec section_spec[] = {
 	FILE_ROW,
 	ARG(struct ini_function_args, section, ARG_ANY, "the section", .required = true),
-	SEPARATOR_ROW,
+	ARGS_FROM(struct ini_function_args, syntax, ini_separator_spec),
+	ARGS_FROM(struct ini_function_args, syntax, ini_encoding_spec),
 	{ 0 },
 };
 
@@ -44,49 +47,44 @@ static const struct arg_spec option_spec[] = {
 	FILE_ROW,
 	ARG(struct ini_function_args, section, ARG_ANY, "the section, or None", .required = true),
 	ARG(struct ini_function_args, option, ARG_TEXT, "the option", .required = true),
-	SEPARATOR_ROW,
+	ARGS_FROM(struct ini_function_args, syntax, ini_separator_spec),
+	ARGS_FROM(struct ini_function_args, syntax, ini_encoding_spec),
 	{ 0 },
 };
 
-static struct ini_section *
-named_section(struct ini *ini, const struct ini_function_args *a)
+/* NULL for the options above the first section. */
+static const char *
+section_name(struct task *t, const struct ini_function_args *a)
 {
-	return value_truthy(a->section) ?
-	    ini_find(ini, value_show_text(ini->edit.arena, a->section)) :
-	    &ini->top;
+	return value_truthy(a->section) ? value_show_text(t->arena, a->section) : NULL;
 }
 
 static struct value *
-written(struct ini *ini, struct value *result)
+written(struct ini_file *f, struct value *result)
 {
-	return result == NULL || ini_write(ini) < 0 ? NULL : result;
+	return result == NULL || ini_file_write(f) < 0 ? NULL : result;
 }
 
 static struct value *
 get_ini(struct task *t, const void *args)
 {
 	const struct ini_function_args *a = args;
-	struct ini ini;
+	struct ini_file f;
 
-	if (ini_open(t, a->file_name, a->separator, &ini) < 0)
+	if (ini_file_read(t, a->file_name, a->syntax, &f) < 0)
 		return NULL;
-	struct value *all = ini_options(&ini, &ini.top);
-
-	for (const struct ini_section *section = ini.top.next; section != NULL;
-	     section = section->next)
-		dict_set(all, section->name, ini_options(&ini, section));
-	return all;
+	return ini_all(f.ini);
 }
 
 static struct value *
 get_section(struct task *t, const void *args)
 {
 	const struct ini_function_args *a = args;
-	struct ini ini;
+	struct ini_file f;
 
-	if (ini_open(t, a->file_name, a->separator, &ini) < 0)
+	if (ini_file_read(t, a->file_name, a->syntax, &f) < 0)
 		return NULL;
-	return ini_options(&ini, named_section(&ini, a));
+	return ini_options(f.ini, section_name(t, a));
 }
 
 static struct value *
@@ -102,36 +100,33 @@ static struct value *
 set_option(struct task *t, const void *args)
 {
 	const struct ini_function_args *a = args;
-	struct ini ini;
+	struct ini_file f;
 
-	if (ini_open(t, a->file_name, a->separator, &ini) < 0)
+	if (ini_file_read(t, a->file_name, a->syntax, &f) < 0)
 		return NULL;
-	return written(&ini, ini_update(&ini, a->sections));
+	return written(&f, ini_file_update(&f, a->sections));
 }
 
 static struct value *
 remove_option(struct task *t, const void *args)
 {
 	const struct ini_function_args *a = args;
-	struct ini ini;
+	struct ini_file f;
 
-	if (ini_open(t, a->file_name, a->separator, &ini) < 0)
+	if (ini_file_read(t, a->file_name, a->syntax, &f) < 0)
 		return NULL;
-	struct ini_section *section = named_section(&ini, a);
-
-	return written(
-	    &ini, ini_remove_option(&ini, section != NULL ? section : &ini.top, a->option));
+	return written(&f, ini_remove_option(f.ini, section_name(t, a), a->option));
 }
 
 static struct value *
 remove_section(struct task *t, const void *args)
 {
 	const struct ini_function_args *a = args;
-	struct ini ini;
+	struct ini_file f;
 
-	if (ini_open(t, a->file_name, a->separator, &ini) < 0)
+	if (ini_file_read(t, a->file_name, a->syntax, &f) < 0)
 		return NULL;
-	return written(&ini, ini_remove_section(&ini, value_show_text(t->arena, a->section)));
+	return written(&f, ini_remove_section(f.ini, value_show_text(t->arena, a->section)));
 }
 
 const struct function_def edit_ini_functions[] = {

@@ -3,9 +3,8 @@
 #include <strings.h>
 
 #include "base/arena.h"
-#include "base/buf.h"
 #include "base/err.h"
-#include "base/fs.h"
+#include "base/line.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -13,6 +12,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
+#include "states/lib/text_file.h"
 #include "thin/state.h"
 
 struct keyvalue_args {
@@ -29,10 +29,12 @@ struct keyvalue_args {
 	const char *uncomment;
 	bool key_ignore_case;
 	bool value_ignore_case;
+	const char *encoding;
 };
 
 static const struct arg_spec keyvalue_spec[] = {
-	ARG(struct keyvalue_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct keyvalue_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct keyvalue_args, key, ARG_TEXT, "a key"),
 	ARG(struct keyvalue_args, value, ARG_ANY, "its value"),
 	ARG(struct keyvalue_args, key_values, ARG_DICT, "several keys and values instead"),
@@ -47,18 +49,29 @@ static const struct arg_spec keyvalue_spec[] = {
 	ARG(struct keyvalue_args, uncomment, ARG_TEXT, "characters to remove in front of a key"),
 	ARG(struct keyvalue_args, key_ignore_case, ARG_BOOL, "compare keys without regard to case"),
 	ARG(struct keyvalue_args, value_ignore_case, ARG_BOOL, "the same for values"),
+	EDIT_ENCODING_ARG(struct keyvalue_args),
 	{ 0 },
 };
 
 struct setting {
 	struct str key;
 	struct str value;
+	bool has_unindented_line;
 	int64_t kept; /* lines so far */
 };
 
 struct settings {
 	struct setting *items;
 	size_t len;
+};
+
+/* A line that sets one of the state's keys, taken apart. */
+struct assignment {
+	struct setting *setting;
+	bool is_commented;
+	bool is_indented;
+	struct str start; /* up to the value, without the characters that `uncomment` names */
+	struct str value;
 };
 
 static int
@@ -80,7 +93,7 @@ gather_settings(struct state *st, const struct keyvalue_args *a, struct settings
 	settings->items = arena_array(st->arena, pairs->len, sizeof(*settings->items));
 	for (size_t i = 0; i < pairs->len; i++) {
 		settings->items[i].key = value_show(st->arena, pairs->keys[i]);
-		settings->items[i].value = value_show(st->arena, pairs->items[i]);
+		settings->items[i].value = text_chomp(value_show(st->arena, pairs->items[i]));
 	}
 	return 0;
 }
@@ -92,59 +105,109 @@ same(struct str a, struct str b, bool ignore_case)
 			     str_equal(a, b);
 }
 
-static void
-add_setting(struct buf *out, const struct keyvalue_args *a, struct str key, struct str value,
-    const char *newline)
+/*
+ * Takes the separator off `*rest`, with any blanks around it. If the separator is itself blank,
+ * "=" will do too, as it does for sshd and ssh.
+ */
+static bool
+skip_separator(struct str *rest, const struct keyvalue_args *a, const struct setting *setting)
 {
-	buf_printf(out, "%.*s%s%.*s%s", STR_ARG(key), a->separator, STR_ARG(value), newline);
+	struct str sign = str_trim(str_of(a->separator));
+	struct str after = text_strip_left(*rest, TEXT_BLANKS);
+
+	if (!str_equal(str_slice(after, 0, sign.len), sign))
+		return false;
+	after = str_from(after, sign.len);
+	if (sign.len == 0 && !str_starts(str_trim(setting->value), "="))
+		str_skip(&after, "=");
+	if (after.len == rest->len)
+		return false;
+	*rest = text_strip_left(after, TEXT_BLANKS);
+	return true;
 }
 
-/* Copies a line, rewrites it, or drops it as one too many. */
-static void
-edit_setting(
-    struct edit *ed, const struct keyvalue_args *a, struct settings settings, struct str line)
+static bool
+parse_line(const struct keyvalue_args *a, struct settings settings, struct str line,
+    struct assignment *found)
 {
-	struct str bare = edit_strip_left(line, a->uncomment != NULL ? a->uncomment : " \t");
-	bool commented = bare.len < line.len;
-	bool has_room = false;
-	struct setting *setting = NULL;
-	struct str key;
-	struct str value;
+	struct str bare = text_strip_left(line, TEXT_BLANKS);
+	struct str uncommented = text_strip_left(line, a->uncomment != NULL ? a->uncomment : "");
 
-	if (str_cut(bare, a->separator, &key, &value))
-		for (size_t i = 0; i < settings.len && setting == NULL; i++)
-			if (same(key, settings.items[i].key, a->key_ignore_case))
-				setting = &settings.items[i];
-	if (setting != NULL)
-		has_room = setting->kept < a->count || (a->count < 0 && !commented);
-	if (!has_room) {
-		if (setting == NULL || commented)
-			buf_add(&ed->new, line);
-		return;
+	found->is_commented = uncommented.len < bare.len;
+	if (found->is_commented)
+		line = bare = uncommented;
+	found->is_indented = bare.len < line.len;
+	for (size_t i = 0; i < settings.len; i++) {
+		struct str key = str_trim(settings.items[i].key);
+
+		found->setting = &settings.items[i];
+		found->value = str_from(bare, key.len);
+		if (same(str_slice(bare, 0, key.len), key, a->key_ignore_case) &&
+		    skip_separator(&found->value, a, found->setting)) {
+			found->start = str_slice(line, 0, line.len - found->value.len);
+			return true;
+		}
 	}
-	setting->kept++;
-	if (!commented && same(str_trim(value), str_trim(setting->value), a->value_ignore_case))
-		buf_add(&ed->new, line);
-	else
-		add_setting(&ed->new, a, key, setting->value, edit_newline_of(line));
+	return false;
 }
 
-static void
+static int
+set_value(
+    struct edit *ed, const struct keyvalue_args *a, size_t number, const struct assignment *as)
+{
+	struct str wanted = as->setting->value;
+
+	as->setting->kept++;
+	if (!as->is_commented && same(str_trim(as->value), str_trim(wanted), a->value_ignore_case))
+		return 0;
+	/* "key =" has lost the blank after its separator, if it ever had one. */
+	bool pads = as->value.len == 0 && str_ends(str_of(a->separator), " ") &&
+	    str_trim_right(as->start).len == as->start.len;
+
+	if (str_ends(as->start, " ") || str_ends(as->start, "\t"))
+		wanted = text_strip_left(wanted, TEXT_BLANKS);
+	return text_file_replace(&ed->file, number,
+	    str_of(str_printf(
+		ed->arena, "%.*s%s%.*s", STR_ARG(as->start), pads ? " " : "", STR_ARG(wanted))));
+}
+
+/*
+ * Sets the first `count` lines of each key, and removes its further ones. An indented line mostly
+ * belongs to a block, such as sshd's Match. So it is never removed, and is set only if the key has
+ * no other line.
+ */
+static int
+edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings settings)
+{
+	struct text_file *f = &ed->file;
+	struct assignment as;
+
+	for (size_t i = 0; i < text_file_count(f); i++)
+		if (parse_line(a, settings, text_file_line(f, i), &as) && !as.is_indented)
+			as.setting->has_unindented_line = true;
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		if (!parse_line(a, settings, text_file_line(f, i), &as) ||
+		    (as.is_indented && as.setting->has_unindented_line))
+			continue;
+		if (as.setting->kept < a->count || (a->count < 0 && !as.is_commented)) {
+			if (set_value(ed, a, i, &as) < 0)
+				return -1;
+		} else if (!as.is_commented && !as.is_indented) {
+			text_file_remove(f, i--);
+		}
+	}
+	return 0;
+}
+
+static int
 add_missing(struct edit *ed, const struct keyvalue_args *a, const struct setting *setting)
 {
-	const char *newline = edit_newline_of(ed->old);
-	struct str present = buf_str(&ed->new);
-
-	if (setting->kept >= (a->count < 0 ? 1 : a->count))
-		return;
-	if (a->append_if_not_found) {
-		edit_close_line(&ed->new, newline);
-		add_setting(&ed->new, a, setting->key, setting->value, newline);
-	} else if (a->prepend_if_not_found) {
-		ed->new = buf_new(ed->arena);
-		add_setting(&ed->new, a, setting->key, setting->value, newline);
-		buf_add(&ed->new, present);
-	}
+	if (setting->kept > 0 || a->count == 0 ||
+	    (!a->append_if_not_found && !a->prepend_if_not_found))
+		return 0;
+	return text_file_insert(&ed->file, a->append_if_not_found ? text_file_count(&ed->file) : 0,
+	    str_of(str_printf(ed->arena, "%.*s%s%.*s", STR_ARG(setting->key), a->separator,
+		STR_ARG(setting->value))));
 }
 
 static int
@@ -153,18 +216,18 @@ file_keyvalue(struct state *st, const void *args)
 	const struct keyvalue_args *a = args;
 	struct settings settings;
 	struct edit ed;
-	struct str line;
 
-	if (gather_settings(st, a, &settings) < 0)
+	if (gather_settings(st, a, &settings) < 0 ||
+	    (a->ignore_if_missing ? edit_open_or_start : edit_open)(
+		st->task, a->name, a->encoding, &ed) < 0)
 		return -1;
-	if (a->ignore_if_missing && !fs_exists(a->name))
+	if (!ed.file.exists)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
-	if (edit_open(st->task, a->name, &ed) < 0)
+	if (edit_lines(&ed, a, settings) < 0)
 		return -1;
-	for (struct str rest = ed.old; edit_next_line(&rest, &line);)
-		edit_setting(&ed, a, settings, line);
 	for (size_t i = 0; i < settings.len; i++)
-		add_missing(&ed, a, &settings.items[i]);
+		if (add_missing(&ed, a, &settings.items[i]) < 0)
+			return -1;
 	int rc = edit_finish_state(st, &ed);
 
 	if (!a->show_changes)

@@ -1,29 +1,35 @@
 /* file.line: inserts, ensures, replaces or deletes one line. */
 
+#include <stdint.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/fs.h"
+#include "base/line.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
+
+#define NO_LINE SIZE_MAX
 
 struct line_args {
 	const char *name;
 	const char *content;
 	const char *match;
 	const char *mode;
-	const char *location;
+	struct value *location; /* any value, since only insert looks at it */
 	const char *before;
 	const char *after;
 	bool show_changes;
@@ -34,6 +40,7 @@ struct line_args {
 	const char *user;
 	const char *group;
 	int file_mode;
+	const char *encoding;
 };
 
 static const struct arg_spec line_spec[] = {
@@ -42,7 +49,7 @@ static const struct arg_spec line_spec[] = {
 	    "a pattern or fragment of the line to replace or delete"),
 	ARG(struct line_args, mode, ARG_TEXT, "ensure, replace, delete or insert",
 	    .required = true),
-	ARG(struct line_args, location, ARG_TEXT, "start or end, for insert"),
+	ARG(struct line_args, location, ARG_ANY, "start or end, for insert"),
 	ARG(struct line_args, before, ARG_TEXT, "a pattern or fragment of the next line"),
 	ARG(struct line_args, after, ARG_TEXT, "a pattern or fragment of the previous line"),
 	ARG(struct line_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True"),
@@ -53,31 +60,28 @@ static const struct arg_spec line_spec[] = {
 };
 
 static const struct arg_spec state_spec[] = {
-	ARG(struct line_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct line_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARGS_OF(line_spec),
 	ARG(struct line_args, create, ARG_BOOL, "make the file if it is missing"),
 	ARG(struct line_args, user, ARG_TEXT, "the file's owner"),
 	ARG(struct line_args, group, ARG_TEXT, "its group"),
 	ARG(struct line_args, file_mode, ARG_MODE, "its mode"),
+	EDIT_ENCODING_ARG(struct line_args),
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct line_args, name, ARG_PATH, "the file", .required = true),
 	ARGS_OF(line_spec),
+	EDIT_ENCODING_ARG(struct line_args),
 	{ 0 },
 };
 
 struct line_editor {
 	struct edit *edit;
 	const struct line_args *args;
-	struct value *lines; /* each with its end */
-};
-
-/* The lines that a pattern matches, or that hold it literally. */
-struct matches {
-	size_t count;
-	size_t first;
+	struct value *lines; /* each with its end; one that the state has set may be several */
 };
 
 /* Empty beyond either end of the file. */
@@ -87,104 +91,167 @@ line_at(const struct line_editor *le, size_t index)
 	return index < le->lines->len ? le->lines->items[index]->str : STR("");
 }
 
-static int
-find_lines(const struct line_editor *le, const char *pattern, struct matches *found)
-{
-	*found = (struct matches){ 0 };
-	if (pattern == NULL || pattern[0] == '\0')
-		return 0;
-	struct regex *re =
-	    regex_compile(le->edit->arena, str_of(pattern), REGEX_DOTALL, le->edit->err);
+/* A line matches if `re` does, or if it holds the pattern's text literally. */
+struct matcher {
+	struct regex *re;
+	struct str text;
+	bool whole_names; /* "10.0.0.1" does not match in "10.0.0.10" */
+};
 
-	if (re == NULL)
+static int
+matcher_start(const struct line_editor *le, const char *pattern, struct matcher *m)
+{
+	*m = (struct matcher){ .text = str_of(pattern != NULL ? pattern : "") };
+	if (m->text.len > 0)
+		m->re = regex_compile(le->edit->arena, m->text, REGEX_DOTALL, le->edit->err);
+	return m->text.len > 0 && m->re == NULL ? -1 : 0;
+}
+
+/* Returns 1, 0 or -1. */
+static int
+matches(const struct line_editor *le, const struct matcher *m, struct str line)
+{
+	if (m->re == NULL)
+		return 0;
+	line = utf8_repair(le->edit->arena, line);
+	size_t start = str_find(line, m->text);
+	struct str found = m->text;
+
+	if (start == STR_NOT_FOUND) {
+		int matched = edit_search_line(le->edit, m->re, line);
+
+		if (matched <= 0 || !regex_group(m->re, 0, &found))
+			return matched;
+		start = (size_t)(found.ptr - line.ptr);
+	}
+	return !m->whole_names ||
+	    (!edit_splits_name(line, start) && !edit_splits_name(line, start + found.len));
+}
+
+/* Whether the lines from number `first` on are the content, with or without its indentation. */
+static bool
+holds_content(const struct line_editor *le, size_t first)
+{
+	struct str content = str_of(*le->args->content != '\0' ? le->args->content : "\n");
+	struct str (*trim)(struct str) = le->args->indent ? str_trim : str_trim_right;
+	struct str line;
+
+	for (size_t i = first; text_next_line(&content, &line); i++)
+		if (i >= le->lines->len || !str_equal(trim(line), trim(line_at(le, i))))
+			return false;
+	return true;
+}
+
+static bool
+holds_content_above(const struct line_editor *le, size_t below)
+{
+	struct str content = str_of(le->args->content);
+	struct str line;
+	size_t count = content.len == 0;
+
+	while (text_next_line(&content, &line))
+		count++;
+	return below >= count && holds_content(le, below - count);
+}
+
+/* Sets `*number` to the one line that matches, or to NO_LINE. */
+static int
+find_anchor(const struct line_editor *le, const char *pattern, size_t *number)
+{
+	struct matcher m;
+	size_t count = 0;
+
+	*number = NO_LINE;
+	if (matcher_start(le, pattern, &m) < 0)
 		return -1;
 	for (size_t i = 0; i < le->lines->len; i++) {
-		int matched = regex_search(re, line_at(le, i), 0, le->edit->err);
+		int matched = matches(le, &m, line_at(le, i));
 
 		if (matched < 0)
 			return -1;
-		if ((matched > 0 || str_find(line_at(le, i), str_of(pattern)) != STR_NOT_FOUND) &&
-		    found->count++ == 0)
-			found->first = i;
+		/* The line that an earlier run added may match as well. */
+		if (matched > 0 && *number != NO_LINE && holds_content(le, i))
+			continue;
+		if (matched > 0 && (*number == NO_LINE || !holds_content(le, *number)))
+			count++;
+		if (matched > 0)
+			*number = i;
 	}
+	if (count > 1)
+		return err_set(le->edit->err, "%zu lines of %s match '%s', and only one may", count,
+		    le->edit->file.name, pattern);
 	return 0;
 }
 
-static int
-find_anchor(const struct line_editor *le, const char *pattern, struct matches *found)
-{
-	if (find_lines(le, pattern, found) < 0)
-		return -1;
-	if (found->count > 1)
-		return err_set(le->edit->err, "%zu lines of %s match '%s', and only one may",
-		    found->count, le->edit->name, pattern);
-	return 0;
-}
-
-/* The content, indented like line number `model`. */
+/* The content, indented like line number `model` unless that is NO_LINE, and with the end `end`. */
 static struct value *
-content_like(const struct line_editor *le, size_t model)
+content_like(const struct line_editor *le, size_t model, const char *end)
 {
-	struct str line = line_at(le, model);
 	struct str content = str_of(le->args->content);
+	struct buf line = buf_new(le->edit->arena);
+	const char *newline = *end != '\0' ? end : le->edit->file.newline;
 
-	if (!le->args->indent)
-		return value_str(le->edit->arena, content);
-	line.len -= edit_strip_left(line, " \t").len;
-	return value_printf(le->edit->arena, "%.*s%.*s", STR_ARG(line),
-	    STR_ARG(edit_strip_left(content, " \t\r\n")));
+	if (le->args->indent && model != NO_LINE) {
+		buf_add(&line, text_indent(line_at(le, model)));
+		content = text_strip_left(content, " \t\r\n");
+	}
+	text_add_lines(&line, str_ends(content, "\n") ? content : str_trim_right(content), newline);
+	buf_add_text(&line, str_ends(content, "\n") ? "" : end);
+	return value_from_buf(&line);
 }
 
-/* Inserts the content as line `at`, unless line `neighbour` is the content already. */
+/* A file that ends without a newline still does so after a line is added at its end. */
 static void
-insert_once(struct line_editor *le, size_t at, size_t model, size_t neighbour)
+insert_content(struct line_editor *le, size_t at, size_t model)
 {
-	struct value *content = content_like(le, model);
-	struct str present = edit_chomp(line_at(le, neighbour));
+	const char *newline = le->edit->file.newline;
+	bool follows_open_line = at > 0 && !str_ends(line_at(le, at - 1), "\n");
 
-	if (neighbour >= le->lines->len ||
-	    (!str_equal(present, edit_chomp(content->str)) &&
-		!str_equal(present, edit_chomp(str_of(le->args->content)))))
-		list_insert(le->lines, at, content);
+	list_insert(le->lines, at, content_like(le, model, follows_open_line ? "" : newline));
+	if (follows_open_line)
+		list_insert(le->lines, at, value_text(le->edit->arena, newline));
+}
+
+static void
+replace_by_content(struct line_editor *le, size_t at, size_t model)
+{
+	container_replace(le->lines, at, content_like(le, model, text_line_end(line_at(le, at))));
 }
 
 static int
 insert_at_location(struct line_editor *le)
 {
-	const struct line_args *a = le->args;
+	const struct value *location = le->args->location;
 	size_t len = le->lines->len;
-	struct str content = str_trim_right(str_of(a->content));
 
-	if (strcmp(a->location, "start") == 0)
-		list_insert(le->lines, 0,
-		    value_printf(le->edit->arena, "%.*s%s", STR_ARG(content),
-			edit_newline_of(le->edit->old)));
-	else if (strcmp(a->location, "end") == 0 && len == 0)
-		list_add_text(le->lines, a->content);
-	else if (strcmp(a->location, "end") == 0)
-		list_add(
-		    le->lines, content_like(le, str_ends(le->edit->old, "\n") ? len : len - 1));
-	else
-		return err_set(
-		    le->edit->err, "location is '%s', but must be start or end", a->location);
+	if (!value_is_text(location, "start") && !value_is_text(location, "end"))
+		return err_set(le->edit->err, "location is %s, but must be start or end",
+		    value_repr(le->edit->arena, location));
+	if (value_is_text(location, "start") && !holds_content(le, 0))
+		insert_content(le, 0, NO_LINE);
+	if (value_is_text(location, "end") && !holds_content_above(le, len))
+		insert_content(le, len, str_ends(le->edit->file.old, "\n") ? len : len - 1);
 	return 0;
 }
 
 static int
 ensure_between(struct line_editor *le, size_t after, size_t before)
 {
+	/* As in Salt, content that ends in a newline counts anywhere in the file. */
+	bool anywhere = str_ends(str_of(le->args->content), "\n");
+
 	for (size_t i = 0; i < le->lines->len; i++)
-		if (str_is(edit_strip_left(line_at(le, i), " \t"), le->args->content))
+		if ((anywhere || (i > after && i < before)) && holds_content(le, i))
 			return 0;
 	if (before == after + 1)
-		list_insert(le->lines, before, content_like(le, after));
+		insert_content(le, before, after);
 	else if (before == after + 2)
-		container_replace(le->lines, after + 1, content_like(le, after));
+		replace_by_content(le, after + 1, after);
 	else
 		return err_set(le->edit->err,
 		    "before must match the first or second line below after, but they match lines "
 		    "%zu and %zu of %s",
-		    before + 1, after + 1, le->edit->name);
+		    before + 1, after + 1, le->edit->file.name);
 	return 0;
 }
 
@@ -192,72 +259,58 @@ static int
 add_line(struct line_editor *le, bool ensure)
 {
 	const struct line_args *a = le->args;
-	struct matches before;
-	struct matches after;
+	size_t before;
+	size_t after;
 
-	if (!ensure && a->location != NULL)
+	if (!ensure && value_truthy(a->location))
 		return insert_at_location(le);
 	if (a->before == NULL && a->after == NULL)
 		return err_set(le->edit->err, "the mode %s needs %sbefore or after", a->mode,
 		    ensure ? "" : "location, ");
 	if (find_anchor(le, a->before, &before) < 0 || find_anchor(le, a->after, &after) < 0)
 		return -1;
-	if (before.count > 0 && after.count > 0 && ensure)
-		return ensure_between(le, after.first, before.first);
-	if (before.count > 0 && after.count > 0)
-		list_insert(le->lines, before.first, content_like(le, before.first));
-	else if (before.count > 0)
-		insert_once(
-		    le, before.first, ensure ? before.first - 1 : before.first, before.first - 1);
-	else if (after.count > 0)
-		insert_once(le, after.first + 1, after.first, after.first + 1);
-	else
-		return err_set(le->edit->err, "no line of %s matches '%s'", le->edit->name,
+	if (before == NO_LINE && after == NO_LINE)
+		return err_set(le->edit->err, "no line of %s matches '%s'", le->edit->file.name,
 		    a->after != NULL ? a->after : a->before);
+	if (before != NO_LINE && after != NO_LINE && ensure)
+		return ensure_between(le, after, before);
+	if (before == NO_LINE && !holds_content(le, after + 1))
+		insert_content(le, after + 1, after);
+	if (before != NO_LINE && !holds_content_above(le, before))
+		insert_content(le, before, ensure && before > 0 ? before - 1 : before);
 	return 0;
 }
 
+/*
+ * Salt changes only the first match in each run. This gives at once what its runs end with: every
+ * match is deleted or replaced, but for those below a replacement that still matches.
+ */
 static int
-change_line(struct line_editor *le, bool delete)
+change_lines(struct line_editor *le, bool delete)
 {
 	const struct line_args *a = le->args;
 	bool by_content =
 	    (a->match == NULL || a->match[0] == '\0') && a->before == NULL && a->after == NULL;
-	struct matches found;
+	struct matcher m;
 
-	if (find_lines(le, by_content ? a->content : a->match, &found) < 0)
+	if (matcher_start(le, by_content ? a->content : a->match, &m) < 0)
 		return -1;
-	if (found.count == 0)
-		return 0;
-	if (!delete) {
-		container_replace(le->lines, found.first, content_like(le, found.first));
-		return 0;
-	}
-	struct value *kept = list_new(le->edit->arena);
-
-	for (size_t i = 0; i < le->lines->len; i++)
-		if (!str_equal(line_at(le, i), line_at(le, found.first)))
-			list_add(kept, le->lines->items[i]);
-	le->lines = kept;
-	return 0;
-}
-
-/* Every line gets an end, but for the last one of a file that had none there. */
-static void
-join_lines(const struct line_editor *le)
-{
-	struct edit *ed = le->edit;
-
+	m.whole_names = by_content;
 	for (size_t i = 0; i < le->lines->len; i++) {
-		struct str line = line_at(le, i);
+		int matched = matches(le, &m, line_at(le, i));
 
-		if (str_ends(line, "\n") || (i + 1 == le->lines->len && !str_ends(ed->old, "\n"))) {
-			buf_add(&ed->new, line);
-		} else {
-			buf_add(&ed->new, str_trim_right(line));
-			buf_add_text(&ed->new, edit_newline_of(ed->old));
+		if (matched < 0)
+			return -1;
+		if (matched > 0 && delete) {
+			container_replace(le->lines, i, value_text(le->edit->arena, ""));
+		} else if (matched > 0) {
+			if (!holds_content(le, i))
+				replace_by_content(le, i, i);
+			if ((matched = matches(le, &m, line_at(le, i))) != 0)
+				return MIN_OF(matched, 0);
 		}
 	}
+	return 0;
 }
 
 static const char *
@@ -277,7 +330,7 @@ edit_line(struct edit *ed, const struct line_args *a)
 	struct line_editor le = { ed, a, list_new(ed->arena) };
 	const char *mode = str_ascii_lower(ed->arena, str_of(a->mode));
 	bool delete = strcmp(mode, "delete") == 0;
-	struct str rest = ed->old;
+	struct str rest = ed->file.old;
 	struct str line;
 
 	if (!str_among(mode, "ensure replace delete insert"))
@@ -285,12 +338,12 @@ edit_line(struct edit *ed, const struct line_args *a)
 		    "mode is '%s', but must be ensure, replace, delete or insert", a->mode);
 	if (a->content == NULL && !delete)
 		return err_set(ed->err, "the mode %s needs content", mode);
-	while (edit_next_line(&rest, &line))
+	while (text_next_line(&rest, &line))
 		list_add(le.lines, value_str(ed->arena, line));
-	if ((str_among(mode, "replace delete") ? change_line(&le, delete) :
+	if ((str_among(mode, "replace delete") ? change_lines(&le, delete) :
 						 add_line(&le, strcmp(mode, "ensure") == 0)) < 0)
 		return -1;
-	join_lines(&le);
+	text_file_set(&ed->file, value_join(ed->arena, le.lines, ""));
 	ed->hide_diff = !a->show_changes;
 	ed->backup = a->backup ? time_suffix(ed->arena) : NULL;
 	return 0;
@@ -302,7 +355,7 @@ line_state(struct state *st, const void *args)
 	const struct line_args *a = args;
 	struct edit ed;
 
-	if ((a->create ? edit_open_or_start : edit_open)(st->task, a->name, &ed) < 0 ||
+	if ((a->create ? edit_open_or_start : edit_open)(st->task, a->name, a->encoding, &ed) < 0 ||
 	    perms_resolve(st, a->user, a->group, a->file_mode, &ed.perms) < 0 ||
 	    edit_line(&ed, a) < 0)
 		return -1;
@@ -315,12 +368,11 @@ line_function(struct task *t, const void *args)
 	const struct line_args *a = args;
 	struct edit ed;
 
-	if (a->quiet && !fs_is_file(a->name))
-		return value_bool(false);
-	if (edit_open(t, a->name, &ed) < 0 || edit_line(&ed, a) < 0)
+	if ((a->quiet ? edit_open_or_start : edit_open)(t, a->name, a->encoding, &ed) < 0 ||
+	    (ed.file.exists && edit_line(&ed, a) < 0))
 		return NULL;
-	return edit_differs(&ed) ? edit_finish_function(&ed, t->agent->options.test) :
-				   value_bool(false);
+	return text_file_differs(&ed.file) ? edit_finish_function(&ed, t->agent->options.test) :
+					     value_bool(false);
 }
 
 const struct state_def edit_line_states[] = {

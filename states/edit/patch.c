@@ -18,6 +18,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
+#include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -42,7 +43,8 @@ struct patch_args {
 };
 
 static const struct arg_spec state_spec[] = {
-	ARG(struct patch_args, name, ARG_PATH, "the file or directory", .required = true),
+	ARG(struct patch_args, name, ARG_PATH, "the file or directory", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct patch_args, source, ARG_ANY, "the patch's URL or path", .required = true,
 	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct patch_args, fetch, source_spec),
@@ -281,9 +283,12 @@ sed_function(struct task *t, const void *args)
 	struct buf script = buf_new(t->arena);
 	struct words argv = words_new(t->arena);
 	struct proc_result result;
+	struct text_file file;
 
-	if (options == NULL || !fs_exists(a->path))
-		return options == NULL ? NULL : value_bool(false);
+	if (options == NULL || text_file_read(t, a->path, NULL, &file) < 0)
+		return NULL;
+	if (!file.exists)
+		return value_bool(false);
 	if (a->limit[0] != '\0')
 		add_sed_part(&script, a, "/", a->limit);
 	add_sed_part(&script, a, a->negate_match ? "!s/" : "s/", a->before);
@@ -291,8 +296,9 @@ sed_function(struct task *t, const void *args)
 	buf_add_text(&script, a->flags);
 	words_extend(&argv, WORDS("sed", str_printf(t->arena, "-i%s", suffix)));
 	words_extend(&argv, options);
-	words_extend(&argv, WORDS(buf_text(&script), a->path));
-	if (tool_run(t, (struct tool){ .argv = argv.items, .inspects = true }, &result) < 0)
+	/* Given a link, sed would put a regular file in its place. */
+	words_extend(&argv, WORDS(buf_text(&script), file.path));
+	if (tool_run(t, (struct tool){ .argv = argv.items }, &result) < 0)
 		return NULL;
 	t->retcode = result.status != 0;
 	return describe_run(t->arena, &result);

@@ -1,10 +1,10 @@
-/* file.replace: substitution by regular expression, on the file's bytes. */
+/* file.replace: substitution by regular expression. */
 
-#include <unistd.h>
+#include <string.h>
 
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/fs.h"
+#include "base/line.h"
 #include "base/macros.h"
 #include "base/regex.h"
 #include "base/str.h"
@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
@@ -32,6 +33,7 @@ struct replace_args {
 	bool show_changes;
 	bool ignore_if_missing;
 	bool backslash_literal;
+	const char *encoding;
 };
 
 static const struct arg_spec substitution_spec[] = {
@@ -56,10 +58,12 @@ static const struct arg_spec reporting_spec[] = {
 };
 
 static const struct arg_spec state_spec[] = {
-	ARG(struct replace_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct replace_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARGS_OF(substitution_spec),
 	ARGS_OF(reporting_spec),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
+	EDIT_ENCODING_ARG(struct replace_args),
 	{ 0 },
 };
 
@@ -71,6 +75,7 @@ static const struct arg_spec function_spec[] = {
 	ARGS_OF(reporting_spec),
 	ARG_WITHOUT_EFFECT("preserve_inode", "the file is always replaced in one step"),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
+	EDIT_ENCODING_ARG(struct replace_args),
 	{ 0 },
 };
 
@@ -109,25 +114,63 @@ parse_flags(struct edit *ed, const struct value *given, unsigned *flags)
 	return 0;
 }
 
-/* For a pattern without a match: adds the line, unless it is there already. */
+/* For a pattern without a match: adds the line to `text`, unless it is there already. */
 static int
-add_missing(struct edit *ed, const struct replace_args *a, struct str repl, unsigned flags)
+add_missing(struct edit *ed, const struct replace_args *a, unsigned flags, struct buf *text)
 {
-	struct str line = a->not_found_content != NULL ? str_of(a->not_found_content) : repl;
+	struct str old = buf_str(text);
+	const char *newline = text_newline(old);
+	struct str line = a->not_found_content != NULL ? str_of(a->not_found_content) :
+							 value_show(ed->arena, a->repl);
 	const char *pattern =
-	    str_printf(ed->arena, "^%.*s($|(?=\\r\\n))", STR_ARG(regex_escape(ed->arena, line)));
-	int present = regex_test(ed->arena, str_of(pattern), flags, ed->old, ed->err);
+	    str_printf(ed->arena, "^%.*s\\r?$", STR_ARG(regex_escape(ed->arena, line)));
+	int present = regex_test(ed->arena, str_of(pattern), flags | REGEX_MULTILINE, old, ed->err);
 
 	if (present != 0)
 		return MIN_OF(present, 0);
 	if (a->prepend_if_not_found)
-		buf_truncate(&ed->new, 0);
-	edit_close_line(&ed->new, "\n");
-	buf_add(&ed->new, line);
-	buf_add_char(&ed->new, '\n');
+		*text = buf_new(ed->arena);
+	text_end_line(text, newline);
+	buf_add(text, line);
+	buf_add_text(text, newline);
 	if (a->prepend_if_not_found)
-		buf_add(&ed->new, ed->old);
+		buf_add(text, old);
 	return 0;
+}
+
+static bool
+mentions_carriage_return(struct arena *ar, const char *text)
+{
+	const char *lower = str_ascii_lower(ar, str_of(text));
+
+	return strchr(text, '\r') != NULL || strstr(lower, "\\r") != NULL ||
+	    strstr(lower, "\\x0d") != NULL || strstr(lower, "\\015") != NULL;
+}
+
+/*
+ * Whether the file is searched as if its lines ended in "\n", so that "$" matches and ".*" does not
+ * take the "\r". That holds if all of them end in "\r\n", and the state does not deal with it.
+ */
+static bool
+hides_carriage_returns(const struct edit *ed, const struct replace_args *a)
+{
+	struct str line;
+
+	for (struct str rest = ed->file.old; text_next_line(&rest, &line);)
+		if (strcmp(text_line_end(line), "\n") == 0 || str_ends(line, "\r\r\n"))
+			return false;
+	return strcmp(ed->file.newline, "\r\n") == 0 &&
+	    !mentions_carriage_return(ed->arena, a->pattern) &&
+	    !mentions_carriage_return(ed->arena, value_show_text(ed->arena, a->repl));
+}
+
+static struct str
+with_line_ends(struct arena *ar, struct str text, const char *newline)
+{
+	struct buf out = buf_new(ar);
+
+	text_add_lines(&out, text, newline);
+	return buf_str(&out);
 }
 
 /* Returns whether the pattern matches, or -1. */
@@ -138,41 +181,36 @@ substitute(struct edit *ed, const struct replace_args *a)
 	struct str expansion =
 	    a->backslash_literal ? str_of(str_replace(ed->arena, repl, "\\", "\\\\")) : repl;
 	int additions = a->append_if_not_found + a->prepend_if_not_found;
+	bool converts = hides_carriage_returns(ed, a);
+	struct str old = converts ? with_line_ends(ed->arena, ed->file.old, "\n") : ed->file.old;
+	struct buf new = buf_new(ed->arena);
 	unsigned flags;
 
 	if (additions + a->search_only > 1)
 		return err_set(ed->err,
 		    "only one of append_if_not_found, prepend_if_not_found and search_only can be "
 		    "set");
-	if (edit_refuse_binary(ed) < 0 || parse_flags(ed, a->flags, &flags) < 0)
+	if (parse_flags(ed, a->flags, &flags) < 0)
 		return -1;
 	struct regex *re = regex_compile(ed->arena, str_of(a->pattern), flags, ed->err);
 	int64_t count =
-	    re == NULL ? -1 : regex_replace(re, ed->old, expansion, a->count, &ed->new, ed->err);
+	    re == NULL ? -1 : regex_replace(re, old, expansion, a->count, &new, ed->err);
 
+	if (count < 0 || (count == 0 && additions > 0 && add_missing(ed, a, flags, &new) < 0))
+		return -1;
+	text_file_set(
+	    &ed->file, converts ? with_line_ends(ed->arena, buf_str(&new), "\r\n") : buf_str(&new));
 	ed->hide_diff = !a->show_changes;
 	ed->backup_is_ours = true;
+	ed->links_backup = true;
 	edit_set_backup(ed, a->backup);
-	if (count == 0 && additions > 0)
-		return add_missing(ed, a, repl, flags);
-	return count < 0 ? -1 : count > 0;
+	return count > 0;
 }
 
-/* A file that was named by a link has its backup found by a link too. */
 static int
-link_backup(const struct edit *ed)
+open_file(struct task *t, const struct replace_args *a, struct edit *ed)
 {
-	if (ed->backup == NULL || !edit_differs(ed))
-		return 0;
-	const char *target = fs_read_link(ed->arena, ed->name, ed->err);
-	const char *link = str_printf(ed->arena, "%s%s", ed->name, ed->backup);
-
-	if (target == NULL)
-		return 0;
-	unlink(link);
-	if (symlink(str_printf(ed->arena, "%s%s", target, ed->backup), link) < 0)
-		return err_sys(ed->err, "cannot create the link %s", link);
-	return 0;
+	return (a->ignore_if_missing ? edit_open_or_start : edit_open)(t, a->name, a->encoding, ed);
 }
 
 static int
@@ -181,12 +219,11 @@ replace_state(struct state *st, const void *args)
 	const struct replace_args *a = args;
 	struct edit ed;
 
-	if (a->ignore_if_missing && !fs_exists(a->name))
-		return state_ok(st, "File %s is missing, which is ignored", a->name);
-	if (edit_open(st->task, a->name, &ed) < 0 || substitute(&ed, a) < 0 ||
-	    edit_finish_state(st, &ed) < 0)
+	if (open_file(st->task, a, &ed) < 0)
 		return -1;
-	return st->test ? 0 : link_backup(&ed);
+	if (!ed.file.exists)
+		return state_ok(st, "File %s is missing, which is ignored", a->name);
+	return substitute(&ed, a) < 0 ? -1 : edit_finish_state(st, &ed);
 }
 
 static struct value *
@@ -195,15 +232,15 @@ replace_function(struct task *t, const void *args)
 	const struct replace_args *a = args;
 	struct edit ed;
 
-	if (a->ignore_if_missing && !fs_exists(a->name))
+	if (open_file(t, a, &ed) < 0)
+		return NULL;
+	if (!ed.file.exists)
 		return value_bool(false);
-	int found = edit_open(t, a->name, &ed) < 0 ? -1 : substitute(&ed, a);
+	int found = substitute(&ed, a);
 
-	if (found < 0 || a->search_only)
-		return found < 0 ? NULL : value_bool(found > 0);
-	struct value *result = edit_finish_function(&ed, a->dry_run);
-
-	return result != NULL && !a->dry_run && link_backup(&ed) < 0 ? NULL : result;
+	if (found < 0)
+		return NULL;
+	return a->search_only ? value_bool(found > 0) : edit_finish_function(&ed, a->dry_run);
 }
 
 const struct state_def edit_replace_states[] = {

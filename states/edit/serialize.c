@@ -1,24 +1,24 @@
-/* file.serialize: turns data into text, and leaves the file to file.managed. */
+/* file.serialize: writes data as a whole file through file.managed, or merges it into one. */
 
+#include <sys/stat.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/buf.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
+#include "data/formats/rewrite.h"
+#include "data/formats/serializer.h"
 #include "data/json.h"
-#include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
-#include "states/edit/serializer.h"
-#include "states/lib/source.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "thin/function.h"
 #include "thin/runner/content.h"
 #include "thin/state.h"
@@ -33,7 +33,7 @@ struct serialize_args {
 	const char *user;
 	const char *group;
 	struct value *mode;
-	struct value *backup;
+	const char *backup;
 	bool makedirs;
 	bool show_changes;
 	bool create;
@@ -47,14 +47,16 @@ struct serialize_args {
 };
 
 static const struct arg_spec serialize_spec[] = {
-	ARG(struct serialize_args, name, ARG_PATH, "the file", .required = true),
+	ARG(struct serialize_args, name, ARG_PATH, "the file", .required = true,
+	    .roles = ROLE_MANAGED_PATH),
 	ARG(struct serialize_args, dataset, ARG_ANY, "the data"),
 	ARG(struct serialize_args, dataset_pillar, ARG_TEXT, "the pillar key that holds it",
-	    .roles = ROLE_ASKS_MASTER),
+	    .roles = ROLE_PILLAR_KEY),
 	ARG(struct serialize_args, user, ARG_TEXT, "the file's owner"),
 	ARG(struct serialize_args, group, ARG_TEXT, "its group"),
 	ARG(struct serialize_args, mode, ARG_ANY, "its mode"),
-	ARG(struct serialize_args, backup, ARG_ANY, "minion, to keep the old file in the cache"),
+	ARG(struct serialize_args, backup, ARG_TEXT, "minion, to keep the old file in the cache",
+	    .setting = "backup_mode"),
 	ARG(struct serialize_args, makedirs, ARG_BOOL, "make missing parent directories"),
 	ARG(struct serialize_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True"),
 	ARG(struct serialize_args, create, ARG_BOOL, "make it if it is missing",
@@ -75,79 +77,33 @@ static const char *const passed_to_managed[] = { "user", "group", "mode", "backu
 	"show_changes", "encoding", "encoding_errors" };
 
 #define YAML_DEFAULTS "{\"default_flow_style\": false}"
+#define YAML_UNICODE_DEFAULTS "{\"default_flow_style\": false, \"allow_unicode\": true}"
 #define JSON_DEFAULTS "{\"indent\": 2, \"separators\": [\",\", \": \"], \"sort_keys\": true}"
 
-/* Options are written as a list of dicts. */
-static int
-add_options(struct state *st, const struct value *given, struct value *options)
+/* The state's defaults, and then its options, which are written as a list of dicts. */
+static struct value *
+options_of(struct state *st, const char *defaults, const struct value *given)
 {
-	for (size_t i = 0; i < given->len; i++) {
+	struct value *options = json_parse(st->arena, str_of(defaults), NULL, st->err);
+
+	for (size_t i = 0; options != NULL && i < given->len; i++) {
 		if (given->items[i]->kind != VALUE_DICT)
-			return err_set(st->err,
+			return err_null(st->err,
 			    "the serializer's option %s is not of the form NAME: VALUE",
 			    value_repr(st->arena, given->items[i]));
 		dict_extend(options, given->items[i]);
 	}
-	return 0;
-}
-
-/* Python's pprint, which is Jinja's filter of that name, of the data as JSON sees it. */
-static int
-write_python(struct state *st, struct value *data, const struct value *options, struct buf *out)
-{
-	struct source source = source_of_text(st->arena, STR("{{ dataset | pprint }}"));
-	struct value *variables = dict_new(st->arena);
-	struct buf json = buf_new(st->arena);
-
-	if (options->len > 0)
-		return err_set(st->err, "python takes no options");
-	if (json_write(&json, data, (struct json_format){ 0 }, st->err) < 0 ||
-	    (data = json_parse(st->arena, buf_str(&json), NULL, st->err)) == NULL)
-		return -1;
-	dict_set(variables, "dataset", data);
-	return source_render(st, &source, "jinja", variables) < 0 ?
-	    -1 :
-	    source_stream(st, &source, sink_to_buf(out));
-}
-
-static int
-write_data(struct state *st, const struct serialize_args *a, const char *format, struct value *data,
-    struct buf *out)
-{
-	bool is_yaml = strcmp(format, "yaml") == 0;
-	const char *defaults = strcmp(format, "json") == 0 ? JSON_DEFAULTS : "{}";
-	struct value *options =
-	    json_parse(st->arena, str_of(is_yaml ? YAML_DEFAULTS : defaults), NULL, st->err);
-
-	if (options == NULL)
-		return -1;
-	if (a->encoding != NULL && is_yaml)
-		dict_set_bool(options, "allow_unicode", true);
-	if (add_options(st, a->serializer_opts, options) < 0)
-		return -1;
-	if (strcmp(format, "python") == 0)
-		return write_python(st, data, options, out);
-	const struct value *text = serializer_write(st->task, format, data, options);
-
-	if (text == NULL)
-		return -1;
-	value_add_str(out, text);
-	return 0;
+	return options;
 }
 
 static struct value *
-read_data(struct state *st, const struct serialize_args *a, const char *format)
+write_options_of(struct state *st, const struct serialize_args *a, const char *format)
 {
-	struct value *options = dict_new(st->arena);
-	struct edit ed;
+	const char *defaults = strcmp(format, "json") == 0 ? JSON_DEFAULTS : "{}";
 
-	if (add_options(st, a->deserializer_opts, options) < 0 ||
-	    edit_open(st->task, a->name, &ed) < 0)
-		return NULL;
-	struct value *data =
-	    serializer_read(st->task, format, value_str(st->arena, ed.old), options);
-
-	return data != NULL ? data : err_null_wrap(st->err, "cannot merge into %s", a->name);
+	if (strcmp(format, "yaml") == 0)
+		defaults = a->encoding != NULL ? YAML_UNICODE_DEFAULTS : YAML_DEFAULTS;
+	return options_of(st, defaults, a->serializer_opts);
 }
 
 /* {key: {old: ..., new: ...}}, nested as the data is. A merge never removes a key. */
@@ -160,7 +116,7 @@ data_diff(struct arena *ar, const struct value *old, const struct value *new)
 		struct value *before = dict_find(old, new->keys[i]);
 		struct value *change = dict_new(ar);
 
-		if (value_equal(before, new->items[i]))
+		if (rewrite_same(before, new->items[i]))
 			continue;
 		if (value_is(before, VALUE_DICT) && value_is(new->items[i], VALUE_DICT)) {
 			change = data_diff(ar, before, new->items[i]);
@@ -174,7 +130,6 @@ data_diff(struct arena *ar, const struct value *old, const struct value *new)
 	return diff;
 }
 
-/* With no `contents`, only the owner and mode are managed. */
 static int
 manage(struct state *st, const struct serialize_args *a, struct value *contents)
 {
@@ -182,9 +137,7 @@ manage(struct state *st, const struct serialize_args *a, struct value *contents)
 	struct value *keywords = dict_new(st->arena);
 
 	dict_set_text(keywords, "name", a->name);
-	dict_set_bool(keywords, "replace", contents != NULL);
-	if (contents != NULL)
-		dict_set(keywords, "contents", contents);
+	dict_set(keywords, "contents", contents);
 	for (size_t i = 0; i < COUNT_OF(passed_to_managed); i++)
 		if (value_given(dict_get(st->low, passed_to_managed[i])))
 			dict_set(keywords, passed_to_managed[i],
@@ -194,37 +147,60 @@ manage(struct state *st, const struct serialize_args *a, struct value *contents)
 	return args != NULL ? managed->run(st, args) : -1;
 }
 
+/* Writes the text byte for byte, whereas file.managed would make every line end in "\n". */
+static int
+finish_edit(struct state *st, const struct serialize_args *a, struct edit *ed, struct str text)
+{
+	int mode = ARG_NO_MODE;
+
+	if ((value_given(a->mode) && args_parse_mode(st->arena, a->mode, &mode, st->err) < 0) ||
+	    perms_resolve(st, a->user, a->group, mode, &ed->perms) < 0)
+		return -1;
+	ed->makedirs = a->makedirs;
+	ed->hide_diff = !a->show_changes;
+	ed->backs_up_to_cache = a->backup != NULL && str_among(a->backup, "minion both");
+	text_file_set(&ed->file, text);
+	return edit_finish_state(st, ed);
+}
+
 static int
 write_file(struct state *st, const struct serialize_args *a, const char *format, struct value *data)
 {
-	struct buf text = buf_new(st->arena);
+	struct value *options = write_options_of(st, a, format);
+	struct value *text =
+	    options != NULL ? serializer_write(st->arena, format, data, options, st->err) : NULL;
+	struct edit ed;
 
-	if (write_data(st, a, format, data, &text) < 0)
+	if (text == NULL)
 		return -1;
-	buf_add_char(&text, '\n');
-	return manage(st, a, value_from_buf(&text));
+	text = value_printf(st->arena, "%s\n", text->str.ptr);
+	if (strchr(text->str.ptr, '\r') == NULL)
+		return manage(st, a, text);
+	return edit_open_or_start(st->task, a->name, a->encoding, &ed) < 0 ?
+	    -1 :
+	    finish_edit(st, a, &ed, text->str);
 }
 
 static int
 merge_into_file(
     struct state *st, const struct serialize_args *a, const char *format, struct value *data)
 {
-	struct value *old = read_data(st, a, format);
+	struct merge m = { .format = format };
+	struct edit ed;
 
-	if (!value_given(old))
-		return old == NULL ? -1 : write_file(st, a, format, data);
-	if (old->kind != VALUE_DICT || data->kind != VALUE_DICT)
-		return err_set(st->err, "cannot merge a %s into the %s that %s holds",
-		    value_type_name(data), value_type_name(old), a->name);
-	struct value *merged = value_copy(st->arena, old);
-
-	merge_update(st->arena, merged, data, false);
-	if (value_equal(old, merged))
-		return manage(st, a, NULL);
-	if (write_file(st, a, format, merged) < 0)
+	if (edit_open_or_start(st->task, a->name, a->encoding, &ed) < 0)
+		return -1;
+	if (ed.file.bytes.len == 0)
+		return write_file(st, a, format, data);
+	m.text = ed.file.old;
+	if ((m.write_options = write_options_of(st, a, format)) == NULL ||
+	    (m.read_options = options_of(st, "{}", a->deserializer_opts)) == NULL ||
+	    serializer_merge(st->arena, &m, data, st->err) < 0)
+		return err_wrap(st->err, "cannot merge into %s", a->name);
+	if (finish_edit(st, a, &ed, m.text) < 0)
 		return -1;
 	if (a->show_changes && dict_get(st->changes, "diff") != NULL)
-		dict_set(st->changes, "diff", data_diff(st->arena, old, merged));
+		dict_set(st->changes, "diff", data_diff(st->arena, m.before, m.after));
 	return 0;
 }
 
@@ -234,8 +210,12 @@ file_serialize(struct state *st, const void *args)
 	const struct serialize_args *a = args;
 	const char *format = str_ascii_lower(st->arena, str_of(a->serializer));
 	struct value *data = a->dataset;
+	struct stat info;
+	int exists = paths_inspect_target(st->task, a->name, &info);
 
-	if (!a->create && !fs_is_file(a->name))
+	if (exists < 0)
+		return -1;
+	if (!a->create && exists == 0)
 		return state_ok(st, "File %s is not present, and create is off", a->name);
 	if (a->dataset_pillar != NULL && value_truthy(data))
 		return err_set(st->err, "only one of dataset and dataset_pillar can be given");
@@ -246,8 +226,8 @@ file_serialize(struct state *st, const void *args)
 		return err_set(st->err, "one of dataset and dataset_pillar must be given");
 	if (!a->merge_if_exists && a->deserializer_opts->len > 0)
 		state_warn(st, "deserializer_opts has no effect without merge_if_exists");
-	return a->merge_if_exists && fs_is_file(a->name) ? merge_into_file(st, a, format, data) :
-							   write_file(st, a, format, data);
+	return a->merge_if_exists ? merge_into_file(st, a, format, data) :
+				    write_file(st, a, format, data);
 }
 
 const struct state_def edit_serialize_states[] = {

@@ -193,17 +193,18 @@ grains_remove(struct task *t, const void *args)
 
 const struct function_def grains_functions[] = {
 	DEFINE("grains.append", "Add to a grain that is a list.", append_spec, struct set_args,
-	    grains_append),
-	DEFINE("grains.delkey", "Remove a grain.", delkey_spec, struct set_args, grains_delkey),
-	DEFINE(
-	    "grains.delval", "Set a grain to None.", delval_spec, struct set_args, grains_delval),
+	    grains_append, .signature.needs_master = true),
+	DEFINE("grains.delkey", "Remove a grain.", delkey_spec, struct set_args, grains_delkey,
+	    .signature.needs_master = true),
+	DEFINE("grains.delval", "Set a grain to None.", delval_spec, struct set_args, grains_delval,
+	    .signature.needs_master = true),
 	DEFINE("grains.remove", "Take a value out of a grain that is a list.", remove_spec,
-	    struct set_args, grains_remove),
+	    struct set_args, grains_remove, .signature.needs_master = true),
 	DEFINE("grains.set", "Set a grain, which may be a nested one.", set_spec, struct set_args,
-	    grains_set),
-	DEFINE(
-	    "grains.setval", "Set a top-level grain.", setval_spec, struct set_args, grains_setval),
+	    grains_set, .signature.needs_master = true),
+	DEFINE("grains.setval", "Set a top-level grain.", setval_spec, struct set_args,
+	    grains_setval, .signature.needs_master = true),
 	DEFINE("grains.setvals", "Set several top-level grains.", setvals_spec, struct set_args,
-	    grains_setvals),
+	    grains_setvals, .signature.needs_master = true),
 	{ .run = NULL },
 };

@@ -265,16 +265,16 @@ grains_list_absent(struct state *st, const void *args)
 
 const struct state_def grains_states[] = {
 	DEFINE("grains.absent", "A grain is None, or does not exist.", absent_spec,
-	    struct grain_args, grains_absent),
+	    struct grain_args, grains_absent, .signature.needs_master = true),
 	DEFINE("grains.append", "An existing list holds a value.", append_spec, struct grain_args,
-	    grains_append),
+	    grains_append, .signature.needs_master = true),
 	DEFINE("grains.exists", "Fail unless a grain exists.", exists_spec, struct grain_args,
-	    grains_exists),
+	    grains_exists, .signature.needs_master = true),
 	DEFINE("grains.list_absent", "A list lacks some values.", list_spec, struct grain_args,
-	    grains_list_absent),
+	    grains_list_absent, .signature.needs_master = true),
 	DEFINE("grains.list_present", "A grain is a list that holds some values.", list_spec,
-	    struct grain_args, grains_list_present),
+	    struct grain_args, grains_list_present, .signature.needs_master = true),
 	DEFINE("grains.present", "A grain has a value.", present_spec, struct grain_args,
-	    grains_present),
+	    grains_present, .signature.needs_master = true),
 	{ .run = NULL },
 };

@@ -1,20 +1,15 @@
-#include <limits.h>
-#include <stdlib.h>
-
-#include "base/buf.h"
 #include "base/err.h"
-#include "base/fs.h"
-#include "base/path.h"
 #include "base/random.h"
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/formats/serializer.h"
 #include "data/merge.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "states/grains/store.h"
 #include "states/lib/perms.h"
-#include "states/lib/writer.h"
+#include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -153,29 +148,15 @@ grain_save(const struct grain *g)
 	return grains_store(g->task, grain_outcome(g), g->top->len == 0);
 }
 
-/* A link in the file's place is kept, and what it leads to is replaced. */
-static int
-write_file(struct task *t, const char *path, const struct value *grains)
-{
-	struct buf text = buf_new(t->arena);
-	char real[PATH_MAX];
-
-	if (yaml_dump(&text, grains, (struct yaml_format){ .layout = YAML_LAYOUT_BLOCK }, t->err) <
-		0 ||
-	    fs_make_dirs(path_dirname(t->arena, path), 0755, t->err) < 0)
-		return -1;
-	if (realpath(path, real) != NULL)
-		path = str_dup(t->arena, str_of(real));
-	return writer_replace(t, path, buf_str(&text), PERMS_ANY);
-}
-
 int
 grains_store(struct task *t, const struct value *grains, bool destructive)
 {
 	const char *path = grains_own_file(t);
+	struct perms public = { .uid = PERMS_ANY_ID, .gid = PERMS_ANY_ID, .mode = 0755 };
 	struct value *kept = grains_read_file(t, path);
+	struct text_file file;
 
-	if (kept == NULL)
+	if (kept == NULL || text_file_open(t, path, NULL, &file) < 0)
 		return err_wrap(t->err, "the grains file is left as it is");
 	for (size_t i = 0; i < grains->len; i++) {
 		size_t at = dict_index(kept, grains->keys[i]);
@@ -185,7 +166,13 @@ grains_store(struct task *t, const struct value *grains, bool destructive)
 		else if (at != CONTAINER_NOT_FOUND)
 			container_remove_at(kept, at);
 	}
-	if (write_file(t, path, kept) < 0)
+	struct str text = file.old;
+
+	if (serializer_update_yaml(t->arena, &text, kept, t->err) < 0)
+		return err_wrap(t->err, "%s is left as it is", path);
+	text_file_set(&file, text);
+	if (perms_make_parent(t, &public, file.path, true) < 0 ||
+	    text_file_write(&file, PERMS_ANY) < 0)
 		return -1;
 	return master_ask(t, "reload_grains", grains_refresh(t)) != NULL ? 0 : -1;
 }

@@ -9,7 +9,9 @@
 #include "base/charset.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/line.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
@@ -32,32 +34,6 @@ struct text_draft {
 	size_t gap_start;
 	size_t gap_size;
 };
-
-bool
-text_next_line(struct str *rest, struct str *line)
-{
-	if (rest->len == 0)
-		return false;
-	size_t end = MIN_OF(str_find(*rest, STR("\n")), rest->len - 1) + 1;
-
-	*line = str_slice(*rest, 0, end);
-	*rest = str_from(*rest, end);
-	return true;
-}
-
-const char *
-text_line_end(struct str line)
-{
-	if (str_ends(line, "\r\n"))
-		return "\r\n";
-	return str_ends(line, "\n") ? "\n" : "";
-}
-
-struct str
-text_chomp(struct str line)
-{
-	return str_slice(line, 0, line.len - strlen(text_line_end(line)));
-}
 
 static int
 too_large(const struct text_file *f)
@@ -128,12 +104,10 @@ read_bytes(struct text_file *f)
 static void
 start_draft(struct text_file *f, struct str text)
 {
-	struct str first;
-
 	f->old = text;
 	f->draft = ARENA_NEW(f->task->arena, struct text_draft);
 	*f->draft = (struct text_draft){ .whole = text };
-	f->newline = text_next_line(&text, &first) && str_ends(first, "\r\n") ? "\r\n" : "\n";
+	f->newline = text_newline(text);
 }
 
 static int
@@ -375,10 +349,13 @@ text_file_encode(const struct text_file *f, struct str *bytes)
 int
 text_file_write(const struct text_file *f, struct perms perms)
 {
+	const char *parent = path_dirname(f->task->arena, f->path);
 	struct str bytes;
 
 	if (!text_file_differs(f))
 		return 0;
+	if (!fs_is_dir(parent))
+		return err_set(f->task->err, "the directory %s does not exist", parent);
 	state_note_managed(f->task, f->path);
 	return text_file_encode(f, &bytes) < 0 ? -1 :
 						 writer_replace(f->task, f->path, bytes, perms);

@@ -20,6 +20,7 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
+#include "base/line.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "states/lib/perms.h"
@@ -78,11 +79,5 @@ int text_file_encode(const struct text_file *, struct str *bytes);
  * The directory must exist. Read the file again before editing it further.
  */
 int text_file_write(const struct text_file *, struct perms);
-
-/* Takes the next line off `*rest`, with its end. */
-bool text_next_line(struct str *rest, struct str *line);
-/* The "\r\n", "\n" or "" that ends a line, and the line without it. */
-const char *text_line_end(struct str line) NONNULL_RESULT;
-struct str text_chomp(struct str line);
 
 #endif

@@ -2,6 +2,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from box import sh, write
 
@@ -23,7 +24,8 @@ MARKERS = {"marker_start": "# BEGIN", "marker_end": "# END"}
      b"\xff\r\n# BEGIN!\r\nold\r\n# END\r\nz", b"\xff\r\n# BEGIN!\r\nx\r\ny\r\n# END\r\nz"),
     ("blockreplace", {**MARKERS, "content": "x", "insert_after_match": "^b"},
      b"a\nb", b"a\nb\n# BEGIN\nx\n# END\n"),
-    ("append", {"text": ["a = 1", "b (2)"]}, b" a\t=1\r\n\xff", b" a\t=1\r\n\xff\nb (2)\n"),
+    ("append", {"text": ["a = 1", "b (2)"]}, b" a\t=1\r\n\xff",
+     b" a\t=1\r\n\xff\r\nb (2)\r\n"),
     ("append", {"text": "$x (", "ignore_whitespace": False}, b"a\n", b"a\n$x (\n"),
     ("prepend", {"text": "b", "header": True}, b"a\nb\n", b"b\na\nb\n"),
     ("comment", {"regex": "^b.*1$"}, b"b 1\r\nb 2\r\n", b"#b 1\r\nb 2\r\n"),
@@ -130,3 +132,138 @@ def test_functions(box):
     assert box.call("file.blockreplace", "/w/file", "S", "E", "x", "append_if_not_found=True",
                     "show_changes=False") is True
     assert FILE.read_text() == "#a\nb\nc/d\nS\nxE\n"
+
+
+def edit_each(box, cases):
+    """Run (function, arguments, bytes) cases at once. Each gives its result and the new bytes."""
+    states = {}
+    for number, (function, arguments, before) in enumerate(cases):
+        write(f"/w/{number}", before)
+        states[f"/w/{number}"] = {function: [{key: value} for key, value in arguments.items()]}
+    results = box.apply(("#!yaml\n" + yaml.safe_dump(states, sort_keys=False)).encode()).states
+    return [(results[path], Path(path).read_bytes()) for path in states]
+
+
+def merging(serializer, dataset, **more):
+    return "file.serialize", dict(serializer=serializer, dataset=dataset, merge_if_exists=True,
+                                  **more)
+
+
+EXACT = [
+    ("file.replace", {"pattern": "^b=.*$", "repl": "b=2\nc"}, b"b=1\r\nz\r\n",
+     b"b=2\r\nc\r\nz\r\n"),
+    ("file.replace", {"pattern": r"\r$", "repl": ""}, b"a\r\nb\r\n", b"a\nb\n"),
+    ("file.replace", {"pattern": "#b", "repl": "b", "flags": ["I"], "append_if_not_found": True},
+     b"a\nb\n", b"a\nb\n"),
+    ("file.line", {"mode": "ensure", "location": ["start"], "before": "b", "content": "x"},
+     b"a\nb\n", b"a\nx\nb\n"),
+    ("file.line", {"mode": "delete", "content": "10.0.0.1"}, b"10.0.0.10\n10.0.0.1\n",
+     b"10.0.0.10\n"),
+    ("file.line", {"mode": "ensure", "content": "a2", "after": "a"}, b"a\na2\n", b"a\na2\n"),
+    ("file.line", {"mode": "ensure", "content": "x\ny", "after": "a"}, b"a\nx\ny\n", b"a\nx\ny\n"),
+    ("file.blockreplace", {**MARKERS, "content": "x"},
+     b"# BEGIN two\n2\n# END two\n# BEGIN\n# END\n",
+     b"# BEGIN two\n2\n# END two\n# BEGIN\nx\n# END\n"),
+    ("file.blockreplace", {"marker_start": "BEGIN", "marker_end": "END", "content": "x"},
+     b"<!-- BEGIN -->\nold\n<!-- END -->", b"<!-- BEGIN -->\nx\n<!-- END -->"),
+    ("file.uncomment", {"regex": "define", "char": "dnl "}, b"dnl define(a)\n", b"define(a)\n"),
+    ("file.keyvalue", {"key": "a", "value": 2}, b"a = 1\n", b"a = 2\n"),
+    ("file.keyvalue", {"key": "Port", "value": 2, "separator": " "},
+     b"Match x\n  Port 1\nPort=1\n", b"Match x\n  Port 1\nPort=2\n"),
+    ("ini.options_present", {"sections": {"NAME": "two", "NEW": 1}}, b'NAME=one\nOPTS="-a"\n',
+     b'NAME=two\nOPTS="-a"\nNEW=1\n'),
+    ("ini.options_present", {"sections": {"s": {"a": "x\n  y", "b": "\n  c = d"}}},
+     b"[s]\na = 1\n  2\n", b"[s]\na = x\n  y\nb = \n  c = d\n"),
+    ("ini.options_present", {"sections": {"s": {"a": "x\n  y=1"}}}, b"[s]\na = x\n  y=1\n",
+     b"[s]\na = x\n  y=1\n"),
+    ("ini.options_present", {"sections": {"s": {"a": 1}}, "no_spaces": True}, b"", b"[s]\na=1\n"),
+    ("ini.sections_absent", {"sections": ["a", "c"]}, b"[a]\nk=1\n\n[b]\n\n[c]\n", b"[b]\n"),
+    (*merging("json", {"a": 1, "c": {"d": [1]}, 80: 2}, serializer_opts=[{"sort_keys": False}]),
+     b'{"b":0.10}', b'{"b":0.10,"a":1,"c":{"d": [1]},"80":2}'),
+    (*merging("json", {"a": {"z": 1}, "c": 3}), b'{\n    "b": 2\n}\n',
+     b'{\n    "a": {\n        "z": 1\n    },\n    "b": 2,\n    "c": 3\n}\n'),
+    (*merging("yaml", {"a": 1, "c": [3]}), b"b: .nan\nd: 4\n", b"a: 1\nb: .nan\nc:\n- 3\nd: 4\n"),
+    (*merging("yaml", {"a": 1}), b"---\n# empty\n", b"---\n# empty\na: 1\n"),
+    (*merging("yaml", {"b": {"k": 2}}), b"a: &x {k: 1}\nb:\n  <<: *x\n",
+     b"a: &x {k: 1}\nb:\n  <<: *x\n  k: 2\n"),
+    (*merging("toml", {"t": {"b": 2}}), b"[t]\na = 0x10\n\n[u]\n", b"[t]\na = 0x10\nb = 2\n\n[u]\n"),
+    (*merging("keyvalue", {"A": "x y"}, serializer_opts=[{"quoting": True}]), b"# c\nA=1\n",
+     b"# c\nA='x y'\n"),
+    ("file.serialize", {"serializer": "keyvalue", "dataset": {"a": 1, "b": 2},
+                        "serializer_opts": [{"line_ending": "\r\n"}]}, b"", b"a=1\r\nb=2\n"),
+]
+
+REFUSED = [
+    ("file.blockreplace", {**MARKERS}, b"# BEGIN\nmine\n# BEGIN\n# END\n", "no '# END' follows"),
+    ("file.blockreplace", {**MARKERS, "content": "# END"}, b"# BEGIN\n# END\n", "own markers"),
+    ("file.keyvalue", {"key": "a", "value": "1\nroot=yes"}, b"a=0\n", "newline"),
+    ("ini.options_present", {"sections": {"s": {"a": "1\nb = 2"}}}, b"[s]\n", "newline"),
+    ("ini.options_present", {"sections": {"s": {"a": "1\n  b = 2"}}}, b"[s]\n", "newline"),
+    ("ini.options_present", {"sections": {"s": {"a": "1\n [t]"}}}, b"[s]\n", "newline"),
+    ("ini.options_present", {"sections": {"s": {"a=b": 1}}}, b"[s]\n", "name of an option"),
+    ("ini.sections_present", {"sections": ["s]\n[t"]}, b"[s]\n", "name of a section"),
+    ("file.append", {"text": "€", "encoding": "latin-1"}, b"\xe9\n", "no character U+20AC"),
+    (*merging("keyvalue", {"a": "1\nb=2"}), b"a=0\n", "newline"),
+    (*merging("configparser", {"s": {"a\nb": "2"}}), b"[s]\n", "newline"),
+    (*merging("yaml", {"a": {"k": 2}}), b"a: &x\n  k: 1\nb: *x\n", "anchor"),
+    (*merging("yaml", {"a": 1}), b"- 1\n", "holds a list"),
+    (*merging("toml", {"a": 1}), b"b = 1\nc = 'open\n", "line 2 of the TOML"),
+]
+
+# Each turns the line "a = 1" into something else.
+EDITORS = [
+    ("file.replace", {"pattern": "1", "repl": "é"}),
+    ("file.line", {"mode": "replace", "match": "a", "content": "é"}),
+    ("file.blockreplace", {"content": "é", "append_if_not_found": True}),
+    ("file.append", {"text": "é"}),
+    ("file.prepend", {"text": "é"}),
+    ("file.comment", {"regex": "a"}),
+    ("file.uncomment", {"regex": "= 1", "char": "a "}),
+    ("file.keyvalue", {"key": "a", "value": "é"}),
+    ("ini.options_present", {"sections": {"a": "é"}}),
+    ("ini.options_absent", {"sections": {"a": None}}),
+    ("ini.sections_present", {"sections": ["é"]}),
+    merging("toml", {"a": "é"}),
+]
+
+
+def test_exact_results(box):
+    for case, (result, after) in zip(EXACT, edit_each(box, [case[:3] for case in EXACT])):
+        assert result["result"] is True and after == case[3], (case, result)
+
+
+def test_what_would_do_harm_is_refused(box):
+    for case, (result, after) in zip(REFUSED, edit_each(box, [case[:3] for case in REFUSED])):
+        assert result["result"] is False and case[3] in result["comment"], (case, result)
+        assert after == case[2]
+
+
+def test_utf16_is_edited_only_with_its_encoding(box):
+    wide = "\ufeffa = 1\n".encode("utf-16be")
+    for before in [wide, wide[2:]]:
+        for result, after in edit_each(box, [(*editor, before) for editor in EDITORS]):
+            assert result["result"] is False and "UTF-16" in result["comment"] and after == before
+    plain = edit_each(box, [(*editor, b"a = 1\n") for editor in EDITORS])
+    encoded = edit_each(box, [(function, {**arguments, "encoding": "utf-16"}, wide)
+                              for function, arguments in EDITORS])
+    for (result, after), (_, text) in zip(encoded, plain):
+        assert result["changes"] and after == ("\ufeff" + text.decode()).encode("utf-16be"), result
+
+
+def test_unreadable_is_not_missing(box):
+    sh("ln -s loop /w/loop; truncate -s 257M /w/large")
+    states = box.apply("""
+        /w/loop/a: {file.replace: [pattern: a, repl: b, ignore_if_missing: True]}
+        /w/loop/b: {file.keyvalue: [key: a, value: b, ignore_if_missing: True]}
+        /w/loop/c: {file.serialize: [dataset: {a: b}, create: False]}
+        /w/large: {file.append: [text: a]}""").states
+    assert [state["result"] for state in states.values()] == [False] * 4
+    assert "too large" in states["/w/large"]["comment"]
+
+
+def test_sed_and_comment_line_keep_a_link(box):
+    write(FILE, "a\n")
+    Path("/w/link").symlink_to("file")
+    assert box.call("file.sed", "/w/link", "a", "b")["retcode"] == 0
+    assert "+#b" in box.call("file.comment_line", "/w/link", "b")
+    assert FILE.read_text() == "#b\n" and Path("/w/link").is_symlink()

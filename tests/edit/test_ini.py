@@ -1,3 +1,4 @@
+"""The ini states and functions."""
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,8 @@ def test_options_present_keeps_comments_and_repeated_options(box):
                            sections={"main": {"port": 80}, "new": {"on": True}})
     assert changes == {"main": {"port": {"before": None, "after": "80"}},
                        "new": {"before": None, "after": {"on": "True"}}}
-    assert FILE.read_text() == ("top = 1\n\n[main]\nport = 80\nuse = a\nuse = b\n\n; note\n"
-                                "list = x\n  y\n\n[old]\nk = v\n\n[new]\non = True\n")
+    assert FILE.read_text() == ("top=1\n[main]\n#port = 1\nport=80\nuse=a\nuse=b\n\n; note\n"
+                                "list=x\n  y\n[old]\nk=v\n\n[new]\non=True\n")
 
 
 def test_strict(box):
@@ -31,7 +32,7 @@ def test_strict(box):
 def test_line_ends_and_odd_bytes_survive(box):
     write(FILE, b"\xef\xbb\xbf[a]\r\nname: \xe9\r\n")
     box.converge("ini.options_present", str(FILE), separator=":", sections={"a": {"b": 1}})
-    assert FILE.read_bytes() == b"\xef\xbb\xbf[a]\r\nname : \xe9\r\nb : 1\r\n"
+    assert FILE.read_bytes() == b"\xef\xbb\xbf[a]\r\nname: \xe9\r\nb: 1\r\n"
 
 
 def test_removal_and_sections(box):

@@ -1,5 +1,7 @@
+"""file.serialize, and the serializers as functions."""
 import json
 import pprint
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -27,8 +29,8 @@ def test_writes_what_python_writes(box, serializer, text):
 
 
 @pytest.mark.parametrize("serializer, before, dataset, after", [
-    ("yaml", "a: {b: 1}", {"a": {"c": 2}}, "a:\n  b: 1\n  c: 2\n"),
-    ("configparser", "[a]\nB: 1\n  2\n", {"a": {"c": "2"}}, "[a]\nb = 1\n\t2\nc = 2\n\n\n"),
+    ("yaml", "a: {b: 1}", {"a": {"c": 2}}, "a: {b: 1, c: 2}"),
+    ("configparser", "[a]\nB: 1\n  2\n", {"a": {"c": "2"}}, "[a]\nB: 1\n  2\nc = 2\n"),
     ("keyvalue", "b=1\n", {"a": "2"}, "b=1\na=2\n"),
 ])
 def test_merge(box, serializer, before, dataset, after):
@@ -49,7 +51,7 @@ def test_pillar_and_options(box):
 @pytest.mark.parametrize("arguments, complaint", [
     ({"serializer": "msgpack"}, "cannot write 'msgpack'"),
     ({"serializer": "json", "merge_if_exists": True}, "cannot merge into /w/file"),
-    ({"serializer": "toml", "merge_if_exists": True}, "cannot read 'toml'"),
+    ({"serializer": "python", "merge_if_exists": True}, "cannot read 'python'"),
     ({"serializer_opts": [{"colour": 1}]}, "colour"),
 ])
 def test_failure_keeps_the_file(box, arguments, complaint):
@@ -61,3 +63,24 @@ def test_failure_keeps_the_file(box, arguments, complaint):
 def test_templates_have_the_same_formats(box):
     assert box.render("{{ salt['slsutil.serialize']('toml', {'a': {'b': 1}}) }}") == "[a]\nb = 1\n"
     assert box.call("slsutil.deserialize", "keyvalue", "a:1", "separator=':'") == {"a": "1"}
+
+
+def test_toml_is_read_as_python_reads_it(box):
+    text = r'''
+        title = "a \"b\" \u00e9 \U0001F600" # note
+        'odd key'.inner = 'C:\dir'
+        numbers = [+1, -2_000, 0xff, 0o17, 0b11, 1.5e3, -0.1, inf,]
+        lines = """
+        one \
+           two"""""
+        [a . "b.c"]
+        table = { x.y = true, z = [[1], [{ k = false }]] }
+        [[list]]
+        [list.sub]
+        k = 1
+        [[list]]
+        '''
+    write("/srv/salt/data.toml", text.encode())
+    shown = box.render("{% import_text 'data.toml' as text %}"
+                       "{{ salt['slsutil.deserialize']('toml', text) }}")
+    assert shown == str(tomllib.loads(text))

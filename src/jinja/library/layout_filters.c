@@ -5,6 +5,7 @@
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "data/pprint.h"
 #include "data/value.h"
 #include "jinja/builtin.h"
 #include "jinja/library/library.h"
@@ -173,6 +174,17 @@ filter_wordwrap(struct builtin_call *c)
 		    wrap_paragraph(&w, paragraphs->items[i]->str) < 0)
 			return NULL;
 	return value_from_buf(&w.out);
+}
+
+struct value *
+library_pprint(struct builtin_call *c)
+{
+	struct buf out = buf_new(c->arena);
+
+	if (value_pprint(&out, c->arg[0], c->err) < 0 ||
+	    jinja_check_text(c->jinja, (double)out.len) < 0)
+		return NULL;
+	return value_from_buf(&out);
 }
 
 const struct jinja_builtin library_layout_filters[] = {

@@ -1,14 +1,13 @@
+/* Writes TOML as Python's toml package does. */
+
 #include <string.h>
 
 #include "base/buf.h"
-#include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/formats/toml.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/edit/formats.h"
-
-#define BARE_KEY_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 static void
 add_string(struct buf *out, struct str text)
@@ -31,24 +30,23 @@ add_string(struct buf *out, struct str text)
 	buf_add_char(out, '"');
 }
 
-/* A key below the dotted `path`, which may be empty. */
-static const char *
-dotted(struct arena *ar, const char *path, const struct value *key)
+const char *
+toml_dotted(struct arena *ar, const char *path, const struct value *key)
 {
 	struct str name = value_show(ar, key);
 	struct buf out = buf_new(ar);
 
 	buf_add_text(&out, path);
 	buf_separate(&out, ".");
-	if (str_only(name, BARE_KEY_BYTES))
+	if (str_only(name, TOML_BARE_KEY_BYTES))
 		buf_add(&out, name);
 	else
 		add_string(&out, name);
 	return buf_text(&out);
 }
 
-static void
-add_value(struct buf *out, const struct value *v)
+void
+toml_add_value(struct buf *out, const struct value *v)
 {
 	if (v->kind == VALUE_BOOL) {
 		buf_add_text(out, v->boolean ? "true" : "false");
@@ -57,16 +55,16 @@ add_value(struct buf *out, const struct value *v)
 	} else if (v->kind == VALUE_DICT) {
 		buf_add_char(out, '{');
 		for (size_t i = 0; i < v->len; i++) {
-			buf_printf(
-			    out, "%s %s = ", i > 0 ? "," : "", dotted(out->arena, "", v->keys[i]));
-			add_value(out, v->items[i]);
+			buf_printf(out, "%s %s = ", i > 0 ? "," : "",
+			    toml_dotted(out->arena, "", v->keys[i]));
+			toml_add_value(out, v->items[i]);
 		}
 		buf_add_text(out, " }");
 	} else if (value_is_container(v)) {
 		buf_add_char(out, '[');
 		for (size_t i = 0; i < v->len; i++) {
 			buf_add_char(out, ' ');
-			add_value(out, v->items[i]);
+			toml_add_value(out, v->items[i]);
 			buf_add_char(out, ',');
 		}
 		buf_add_char(out, ']');
@@ -94,10 +92,10 @@ add_body(struct buf *out, const char *path, const struct value *table, struct va
 		struct value *item = table->items[i];
 
 		if (item->kind == VALUE_DICT) {
-			dict_set(queue, dotted(out->arena, path, table->keys[i]), item);
+			dict_set(queue, toml_dotted(out->arena, path, table->keys[i]), item);
 		} else if (value_given(item) && !is_array_of_tables(item)) {
-			buf_printf(out, "%s = ", dotted(out->arena, "", table->keys[i]));
-			add_value(out, item);
+			buf_printf(out, "%s = ", toml_dotted(out->arena, "", table->keys[i]));
+			toml_add_value(out, item);
 			buf_add_char(out, '\n');
 		}
 	}
@@ -107,7 +105,7 @@ add_body(struct buf *out, const char *path, const struct value *table, struct va
 
 		for (size_t j = 0; j < count; j++)
 			add_array_member(
-			    out, dotted(out->arena, path, table->keys[i]), array->items[j]);
+			    out, toml_dotted(out->arena, path, table->keys[i]), array->items[j]);
 	}
 }
 
@@ -141,16 +139,23 @@ add_array_member(struct buf *out, const char *path, const struct value *table)
 	add_tables(out, queue, false);
 }
 
-int
-toml_write(struct buf *out, struct value *data, const struct value *options, struct err *e)
+bool
+toml_has_headings(const struct value *v)
+{
+	return v->kind == VALUE_DICT || is_array_of_tables(v);
+}
+
+void
+toml_add_tables(struct buf *out, const char *path, struct value *v)
 {
 	struct value *queue = dict_new(out->arena);
 
-	if (options->len > 0)
-		return err_set(e, "toml takes no options");
-	if (data->kind != VALUE_DICT)
-		return err_set(e, "toml needs a dict, not a %s", value_type_name(data));
-	add_body(out, "", data, queue);
+	if (*path == '\0')
+		add_body(out, "", v, queue);
+	else if (v->kind == VALUE_DICT)
+		dict_set(queue, path, v);
+	else
+		for (size_t i = 0; i < v->len; i++)
+			add_array_member(out, path, v->items[i]);
 	add_tables(out, queue, true);
-	return 0;
 }

@@ -1,20 +1,17 @@
-/* Python's pprint: keys in order, and an item a line wherever a value is too wide for one. */
-
 #include "base/buf.h"
+#include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/pprint.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "jinja/builtin.h"
-#include "jinja/library/library.h"
-#include "jinja/library/text.h"
-#include "jinja/runtime.h"
 
 #define WIDTH 80
 
-struct place {
+struct position {
 	size_t indent;
 	size_t closing; /* columns that the brackets after the value need */
 };
@@ -49,7 +46,7 @@ in_order(struct arena *ar, struct value *v)
 }
 
 static bool
-fits(struct arena *ar, const struct value *v, struct place at)
+fits(struct arena *ar, const struct value *v, struct position at)
 {
 	return utf8_length(str_of(value_repr(ar, v))) + at.indent + at.closing <= WIDTH;
 }
@@ -79,7 +76,7 @@ word_end(struct str s, size_t at)
 
 /* Cuts a line into pieces that fit, between its words. */
 static void
-cut_line(struct arena *ar, struct value *pieces, struct str line, struct place at)
+cut_line(struct arena *ar, struct value *pieces, struct str line, struct position at)
 {
 	size_t start = 0;
 
@@ -87,7 +84,7 @@ cut_line(struct arena *ar, struct value *pieces, struct str line, struct place a
 		size_t next = word_end(line, end);
 
 		if (!fits(ar, value_str(ar, str_slice(line, start, next)),
-			(struct place){ at.indent, next == line.len ? at.closing : 0 })) {
+			(struct position){ at.indent, next == line.len ? at.closing : 0 })) {
 			list_add(pieces, value_str(ar, str_slice(line, start, end)));
 			start = end;
 		}
@@ -96,25 +93,42 @@ cut_line(struct arena *ar, struct value *pieces, struct str line, struct place a
 	list_add(pieces, value_str(ar, str_from(line, start)));
 }
 
+/* Python's splitlines(), with the ends kept. */
+static struct value *
+split_lines(struct arena *ar, struct str text)
+{
+	struct value *lines = list_new(ar);
+
+	for (size_t start = 0, at = 0; at < text.len;) {
+		uint32_t c = utf8_next(text, &at);
+		bool breaks = (c >= '\n' && c <= '\r') || (c >= 0x1c && c <= 0x1e) || c == 0x85 ||
+		    c == 0x2028 || c == 0x2029;
+
+		if (at == text.len || (breaks && (c != '\r' || text.ptr[at] != '\n'))) {
+			list_add(lines, value_str(ar, str_slice(text, start, at)));
+			start = at;
+		}
+	}
+	return lines;
+}
+
 static int
-add_long_text(struct jinja *j, struct buf *out, const struct value *v, struct place at)
+add_long_text(struct buf *out, const struct value *v, struct position at)
 {
 	size_t outermost = at.indent == 0;
-	const struct value *lines = text_lines(j, v, true);
-	struct value *pieces = list_new(j->arena);
+	const struct value *lines = split_lines(out->arena, v->str);
+	struct value *pieces = list_new(out->arena);
 
-	if (lines == NULL)
-		return -1;
 	for (size_t i = 0; i < lines->len; i++)
-		cut_line(j->arena, pieces, lines->items[i]->str,
-		    (struct place){
+		cut_line(out->arena, pieces, lines->items[i]->str,
+		    (struct position){
 			at.indent + outermost, i + 1 == lines->len ? at.closing + outermost : 0 });
 	buf_add_text(out, outermost && pieces->len > 1 ? "(" : "");
 	for (size_t i = 0; i < pieces->len; i++) {
 		if (i > 0)
 			break_line(out, at.indent + outermost);
 		value_add_repr(out, pieces->items[i]);
-		if (jinja_check_text(j, (double)out->len) < 0)
+		if (out->len > SHOW_SIZE_MAX)
 			return -1;
 	}
 	buf_add_text(out, outermost && pieces->len > 1 ? ")" : "");
@@ -122,28 +136,30 @@ add_long_text(struct jinja *j, struct buf *out, const struct value *v, struct pl
 }
 
 static int
-add_value(struct jinja *j, struct buf *out, const struct value *v, struct place at)
+add_value(struct buf *out, const struct value *v, struct position at)
 {
 	bool breakable = value_truthy(v) && v->flavor == FLAVOR_PLAIN &&
 	    (value_is_container(v) || v->kind == VALUE_STR);
 
-	if (!breakable || fits(j->arena, v, at))
-		return text_add(j, out, str_of(value_repr(j->arena, v)));
+	if (!breakable || fits(out->arena, v, at)) {
+		value_add_repr(out, v);
+		return out->len > SHOW_SIZE_MAX ? -1 : 0;
+	}
 	if (v->kind == VALUE_STR)
-		return add_long_text(j, out, v, at);
+		return add_long_text(out, v, at);
 
 	size_t comma = v->kind == VALUE_TUPLE && v->len == 1;
 	buf_add_char(out, brackets_of(v)[0]);
 	for (size_t i = 0; i < v->len; i++) {
 		const char *key = v->kind == VALUE_DICT ?
-		    str_printf(j->arena, "%s: ", value_repr(j->arena, v->keys[i])) :
+		    str_printf(out->arena, "%s: ", value_repr(out->arena, v->keys[i])) :
 		    "";
 		bool last = i + 1 == v->len;
-		struct place inner = { at.indent + 1 + utf8_length(str_of(key)),
+		struct position inner = { at.indent + 1 + utf8_length(str_of(key)),
 			last ? at.closing + 1 + comma : 1 };
 
 		buf_add_text(out, key);
-		if (add_value(j, out, v->items[i], inner) < 0)
+		if (add_value(out, v->items[i], inner) < 0)
 			return -1;
 		buf_add_text(out, !last || comma ? "," : "");
 		if (!last)
@@ -153,14 +169,14 @@ add_value(struct jinja *j, struct buf *out, const struct value *v, struct place 
 	return 0;
 }
 
-struct value *
-library_pprint(struct builtin_call *c)
+int
+value_pprint(struct buf *out, struct value *v, struct err *e)
 {
-	const struct value *ordered = in_order(c->arena, c->arg[0]);
-	struct buf out = buf_new(c->arena);
+	const struct value *ordered = in_order(out->arena, v);
 
-	if (value_check_walk(c->err) < 0 ||
-	    add_value(c->jinja, &out, ordered, (struct place){ 0 }) < 0)
-		return NULL;
-	return value_from_buf(&out);
+	if (value_check_walk(e) < 0)
+		return -1;
+	if (add_value(out, ordered, (struct position){ 0 }) < 0)
+		return err_set(e, "the text would be above %zu MiB", SHOW_SIZE_MAX / MIB);
+	return 0;
 }

@@ -1,0 +1,12 @@
+/* Python's pprint: keys in order, and an item a line wherever a value is too wide for one. */
+#ifndef THINCTL_DATA_PPRINT_H
+#define THINCTL_DATA_PPRINT_H
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "data/value.h"
+
+/* Fails if the text would be larger than SHOW_SIZE_MAX. */
+int value_pprint(struct buf *, struct value *, struct err *);
+
+#endif
