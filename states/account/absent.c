@@ -1,5 +1,6 @@
-/* Accounts that must not exist. */
+/* The states user.absent and group.absent. */
 
+#include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -7,6 +8,7 @@
 #include "states/account/family.h"
 #include "states/account/lookup.h"
 #include "states/account/toolset.h"
+#include "states/account/user.h"
 #include "thin/state.h"
 
 struct absent_args {
@@ -31,16 +33,20 @@ static int
 user_absent(struct state *st, const void *args)
 {
 	const struct absent_args *a = args;
-	const struct value *groups = dict_get(lookup_user(st->task, NULL, a->name), "groups");
 	struct account_db db;
+
+	if (account_db_open(st->task, NULL, a->name, &db) < 0)
+		return -1;
+	const struct value *user = lookup_user(st->task, NULL, a->name);
+	const struct value *groups = dict_get(user, "groups");
 
 	if (groups == NULL)
 		return state_ok(st, "User %s is not present", a->name);
-	if (account_db_open(st->task, NULL, a->name, &db) < 0)
-		return -1;
+	if (a->purge && user_check_home(&db, user, a->force) < 0)
+		return err_wrap(st->err, "cannot purge");
 	if (!state_may_change(st, "remove the user %s", a->name))
 		return 0;
-	int rc = db.tools->delete_user(&db, a->name, a->purge, a->force);
+	int rc = user_delete(&db, user, a->purge, a->force);
 	for (size_t i = 0; i < groups->len; i++)
 		if (lookup_group(st->task, NULL, groups->items[i]->str.ptr) == NULL)
 			dict_set_text(st->changes,
@@ -58,16 +64,18 @@ group_absent(struct state *st, const void *args)
 	const struct absent_args *a = args;
 	struct account_db db;
 
-	if (lookup_group(st->task, NULL, a->name) == NULL)
-		return state_ok(st, "Group %s is not present", a->name);
 	if (account_db_open(st->task, NULL, a->name, &db) < 0)
 		return -1;
+	if (lookup_group(st->task, NULL, a->name) == NULL)
+		return state_ok(st, "Group %s is not present", a->name);
 	if (!state_may_change(st, "remove the group %s", a->name))
 		return 0;
 	state_plan_text(st, a->name, "");
-	return db.tools->delete_group(&db, a->name) < 0 ?
-	    -1 :
-	    state_done(st, "Removed group %s", a->name);
+	if (db.tools->delete_group(&db, a->name) < 0)
+		return -1;
+	if (lookup_group(st->task, NULL, a->name) != NULL)
+		return err_set(st->err, "the group '%s' still exists", a->name);
+	return state_done(st, "Removed group %s", a->name);
 }
 
 const struct state_def account_absent_states[] = {

@@ -7,13 +7,15 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/compare.h"
-#include "data/container.h"
 #include "data/value.h"
 #include "states/account/authorized_keys.h"
 #include "states/account/key_file.h"
+#include "states/account/lookup.h"
 #include "states/account/public_key.h"
 #include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/lib/url.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
@@ -41,12 +43,9 @@ authorized_open(struct task *t, const char *name, const char *config, struct aut
 {
 	struct user user;
 
-	*keys = (struct authorized_keys){
-		.file = { .task = t, .contents = STR(""), .lines = list_new(t->arena) },
-		.user = name
-	};
+	*keys = (struct authorized_keys){ .file = key_file_of_nobody(t), .user = name };
 	if (!accounts_user(t, name, &user))
-		return 0;
+		return lookup_check(t, NULL);
 	const char *path = expand(t, config, &user);
 	if (path == NULL || key_file_read(t, path, &user, &keys->file) < 0)
 		return -1;
@@ -61,11 +60,11 @@ authorized_open(struct task *t, const char *name, const char *config, struct aut
 int
 authorized_save(const struct authorized_keys *keys)
 {
-	struct task *t = keys->file.task;
+	struct task *t = keys->file.text.task;
 
 	if (keys->home == NULL)
 		return err_set(t->err, "there is no user '%s'", keys->user);
-	if (path_within(path_normalize(t->arena, keys->file.path), keys->home) &&
+	if (path_within(path_normalize(t->arena, keys->file.text.name), keys->home) &&
 	    !fs_is_dir(keys->home))
 		return err_set(t->err, "the home directory %s does not exist", keys->home);
 	return key_file_write(&keys->file);
@@ -79,8 +78,9 @@ line_of(struct arena *ar, const struct public_key *key)
 	    key->type, key->blob, key->comment);
 }
 
-int
-authorized_check(struct task *t, struct public_key *key)
+/* Completes the key's type, and fails unless the key makes one valid line. */
+static int
+check_key(struct task *t, struct public_key *key)
 {
 	struct public_key parsed;
 
@@ -99,69 +99,51 @@ authorized_check(struct task *t, struct public_key *key)
 	return 0;
 }
 
-/* Salt tidies a file in this way whenever it does more than add to it. */
-static void
-tidy(struct arena *ar, struct value *lines)
-{
-	for (size_t i = lines->len; i-- > 0;) {
-		struct str line = str_trim(lines->items[i]->str);
-
-		if (line.len == 0)
-			container_remove_at(lines, i);
-		else
-			container_replace(lines, i, value_str(ar, line));
-	}
-}
-
 static bool
-holds(struct arena *ar, const struct value *line, const char *blob, struct public_key *found)
+holds(const struct text_file *f, size_t number, const char *blob, struct public_key *found)
 {
-	return strstr(line->str.ptr, blob) != NULL && public_key_parse(ar, line->str, found) &&
-	    strcmp(found->blob, blob) == 0;
+	struct str line = text_file_line(f, number);
+
+	return str_find(line, str_of(blob)) != STR_NOT_FOUND &&
+	    public_key_parse(f->task->arena, line, found) && strcmp(found->blob, blob) == 0;
 }
 
-enum key_change
-authorized_put(struct authorized_keys *keys, const struct public_key *key)
+int
+authorized_put(struct authorized_keys *keys, struct public_key *key)
 {
-	struct arena *ar = keys->file.task->arena;
-	struct value *lines = keys->file.lines;
-	struct value *line = line_of(ar, key);
+	struct text_file *f = &keys->file.text;
+	enum key_change change = KEY_ADDED;
 	struct public_key found;
-	bool present = false;
-	bool differs = false;
 
-	for (size_t i = 0; i < lines->len; i++) {
-		if (!holds(ar, lines->items[i], key->blob, &found))
+	if (check_key(f->task, key) < 0)
+		return -1;
+	const struct value *line = line_of(f->task->arena, key);
+
+	for (size_t i = 0; i < text_file_count(f); i++) {
+		if (!holds(f, i, key->blob, &found))
 			continue;
-		present = true;
-		differs |= !value_equal(line_of(ar, &found), line);
+		if (change == KEY_ADDED)
+			change = KEY_UNCHANGED;
+		if (value_equal(line_of(f->task->arena, &found), line))
+			continue;
+		if (text_file_replace(f, i, line->str) < 0)
+			return -1;
+		change = KEY_REPLACED;
 	}
-	if (!present)
-		list_add(lines, line);
-	if (!differs)
-		return present ? KEY_UNCHANGED : KEY_ADDED;
-	tidy(ar, lines);
-	for (size_t i = 0; i < lines->len; i++)
-		if (holds(ar, lines->items[i], key->blob, &found))
-			container_replace(lines, i, line);
-	return KEY_REPLACED;
+	return change == KEY_ADDED && text_file_append(f, line->str) < 0 ? -1 : (int)change;
 }
 
 bool
 authorized_remove(struct authorized_keys *keys, const char *blob)
 {
-	struct arena *ar = keys->file.task->arena;
-	struct value *lines = keys->file.lines;
-	size_t before = lines->len;
+	struct text_file *f = &keys->file.text;
+	size_t before = text_file_count(f);
 	struct public_key found;
 
-	for (size_t i = lines->len; i-- > 0;)
-		if (holds(ar, lines->items[i], blob, &found))
-			container_remove_at(lines, i);
-	if (lines->len == before)
-		return false;
-	tidy(ar, lines);
-	return true;
+	for (size_t i = before; i-- > 0;)
+		if (holds(f, i, blob, &found))
+			text_file_remove(f, i);
+	return text_file_count(f) < before;
 }
 
 /* Of two mentions of one key, the later counts. */
@@ -183,7 +165,7 @@ key_list_parse(struct arena *ar, struct key_list *list, struct str text)
 	struct public_key key;
 	struct str line;
 
-	while (str_next_line(&text, &line))
+	for (text = utf8_without_bom(text); str_next_line(&text, &line);)
 		if (public_key_parse(ar, line, &key) && public_key_is_valid(key.blob))
 			key_list_add(ar, list, key);
 }

@@ -18,9 +18,9 @@
 	    .fallback = ".ssh/authorized_keys")
 
 struct authorized_keys {
-	struct key_file file; /* without lines or a path if there is no such user */
+	struct key_file file;
 	const char *user;
-	const char *home;
+	const char *home; /* NULL if there is no such user */
 };
 
 enum key_change {
@@ -33,9 +33,8 @@ int authorized_open(struct task *, const char *user, const char *config, struct 
 /* Fails if the user or the home directory is missing. */
 int authorized_save(const struct authorized_keys *);
 
-/* Completes the key's type, and fails unless it makes one sound line. */
-int authorized_check(struct task *, struct public_key *);
-enum key_change authorized_put(struct authorized_keys *, const struct public_key *);
+/* Completes the key's type, and adds or updates its line. Returns an enum key_change, or -1. */
+int authorized_put(struct authorized_keys *, struct public_key *);
 /* Returns whether the key was there. */
 bool authorized_remove(struct authorized_keys *, const char *blob);
 

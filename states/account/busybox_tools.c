@@ -4,15 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
@@ -21,9 +20,11 @@
 #include "states/account/lookup.h"
 #include "states/account/toolset.h"
 #include "states/lib/perms.h"
-#include "states/lib/writer.h"
+#include "states/lib/remove.h"
+#include "states/lib/text_file.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/register.h"
 #include "thin/tool.h"
 
@@ -70,24 +71,21 @@ static int
 rewrite(struct task *t, const char *path, const char *name, size_t index, const char *value)
 {
 	const char *start = str_printf(t->arena, "%s:", name);
-	struct buf out = buf_new(t->arena);
-	bool found = false;
-	struct str rest;
-	struct str line;
+	struct text_file file;
 
-	if (fs_read(t->arena, path, &rest, t->err) < 0)
+	if (text_file_read(t, path, NULL, &file) < 0)
 		return -1;
-	while (str_next_line(&rest, &line)) {
-		if (str_starts(line, start))
-			add_edited_line(&out, line, index, value);
-		else
-			buf_add(&out, line);
-		found |= str_starts(line, start);
-		buf_add_char(&out, '\n');
+	for (size_t i = 0; i < text_file_count(&file); i++) {
+		struct buf line = buf_new(t->arena);
+
+		if (!str_starts(text_file_line(&file, i), start))
+			continue;
+		add_edited_line(&line, text_file_line(&file, i), index, value);
+		return text_file_replace(&file, i, buf_str(&line)) < 0 ?
+		    -1 :
+		    text_file_write(&file, PERMS_ANY);
 	}
-	if (!found)
-		return err_set(t->err, "%s has no entry for '%s'", path, name);
-	return writer_replace(t, path, buf_str(&out), PERMS_ANY);
+	return err_set(t->err, "%s has no entry for '%s'", path, name);
 }
 
 /* Sets one field of one entry. */
@@ -99,7 +97,8 @@ edit(const struct account_db *db, const char *database, const char *name, size_t
 	const char *path = lookup_path(t, NULL, database);
 	const char *lock = str_printf(t->arena, "%s+", path);
 
-	if (account_check_field(t, "new value", value) < 0 || take_lock(t, lock) < 0)
+	if (account_check_field(t, "new value", value) < 0 || gate_check(t, path) < 0 ||
+	    take_lock(t, lock) < 0)
 		return -1;
 	int rc = janitor_watch_path(t->agent, lock, t->err) < 0 ?
 	    -1 :
@@ -115,7 +114,7 @@ check_id(const struct account_db *db, const char *database, const char *id, bool
 	const struct value *entries = lookup_entries(db->task, NULL, database);
 	int64_t number;
 
-	if (!str_only(str_of(id), "0123456789") || !str_to_int(str_of(id), 10, &number) ||
+	if (!str_only(str_of(id), ASCII_DIGITS) || !str_to_int(str_of(id), 10, &number) ||
 	    number >= UINT32_MAX)
 		return err_set(db->task->err, "'%s' is not an ID", id);
 	for (size_t i = 0; !shared && i < entries->len; i++)
@@ -263,25 +262,14 @@ add_user(const struct account_db *db, const struct new_user *user)
 
 /* deluser removes a user who is logged in, so there is nothing to force. */
 static int
-delete_user(const struct account_db *db, const char *name, bool with_home, bool force)
+delete_user(const struct account_db *db, const char *name, bool with_home, UNUSED bool force)
 {
 	const struct value *user = account_require_user(db, name);
-	struct stat home;
 
-	if (user == NULL)
-		return -1;
-	const char *path = dict_text(user, "home");
-	bool remove = with_home && lstat(path, &home) == 0;
-	/* Many a system user's home is / or /var/empty. */
-	if (remove && (home.st_uid != dict_int(user, "uid", -1) && !force))
-		return err_set(
-		    db->task->err, "%s does not belong to '%s', so it is not removed", path, name);
-	if (remove && strcmp(path_normalize(db->task->arena, path), "/") == 0)
-		return err_set(db->task->err, "the home of '%s' is /, so it is not removed", name);
-	if (set_groups(db, name, list_new(db->task->arena), false) < 0 ||
+	if (user == NULL || set_groups(db, name, list_new(db->task->arena), false) < 0 ||
 	    run(db, WORDS("deluser", name)) < 0)
 		return -1;
-	return remove ? fs_remove(path, db->task->err) : 0;
+	return with_home ? remove_path(db->task, dict_text(user, "home")) : 0;
 }
 
 static int

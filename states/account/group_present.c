@@ -1,6 +1,9 @@
+/* The state group.present. */
+
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -37,11 +40,11 @@ static const struct arg_spec present_spec[] = {
 
 /* Makes lists of names of the users. `members` stays NULL if it is not given. */
 static int
-settle(struct task *t, struct present_args *a)
+resolve_arguments(struct task *t, struct present_args *a)
 {
 	if (a->gid != NULL && *a->gid == '\0')
 		a->gid = NULL;
-	if (a->gid != NULL && !str_only(str_of(a->gid), "0123456789"))
+	if (a->gid != NULL && !str_only(str_of(a->gid), ASCII_DIGITS))
 		return err_set(t->err, "the gid '%s' is not a number", a->gid);
 	if ((a->addusers = account_names(t, a->addusers)) == NULL ||
 	    (a->delusers = account_names(t, a->delusers)) == NULL)
@@ -137,7 +140,7 @@ group_present(struct state *st, const void *args)
 	struct present_args a = *(const struct present_args *)args;
 	struct account_db db;
 
-	if (account_db_open(st->task, NULL, a.name, &db) < 0 || settle(st->task, &a) < 0)
+	if (account_db_open(st->task, NULL, a.name, &db) < 0 || resolve_arguments(st->task, &a) < 0)
 		return -1;
 	const struct value *group = lookup_group(st->task, NULL, a.name);
 	if (group == NULL)

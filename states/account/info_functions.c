@@ -2,7 +2,6 @@
 
 #include "base/err.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/account/family.h"
@@ -38,21 +37,26 @@ user_info(struct task *t, const void *args)
 	const struct name_args *a = args;
 	struct value *info = lookup_user(t, a->root, a->name);
 
-	return info != NULL ? info : dict_new(t->arena);
+	return info != NULL || lookup_check(t, a->root) < 0 ? info : dict_new(t->arena);
 }
 
 static struct value *
 user_list_groups(struct task *t, const void *args)
 {
-	return list_of(t->arena, dict_get(user_info(t, args), "groups"));
+	const struct value *info = user_info(t, args);
+
+	return info != NULL ? list_of(t->arena, dict_get(info, "groups")) : NULL;
 }
 
 static struct value *
 user_primary_group(struct task *t, const void *args)
 {
 	const struct name_args *a = args;
-	const struct value *gid = dict_get(user_info(t, a), "gid");
+	const struct value *info = user_info(t, a);
+	const struct value *gid = dict_get(info, "gid");
 
+	if (info == NULL)
+		return NULL;
 	if (gid == NULL)
 		return err_null(t->err, "there is no user '%s'", a->name);
 	return value_text(t->arena, lookup_group_name(t, a->root, gid->integer));
@@ -64,25 +68,19 @@ user_getent(struct task *t, const void *args)
 	const struct name_args *a = args;
 	struct value *users = lookup_entries(t, a->root, "passwd");
 
+	if (lookup_check(t, a->root) < 0)
+		return NULL;
 	for (size_t i = 0; i < users->len; i++)
 		container_replace(users, i, describe_user(t, a->root, users->items[i]));
 	return users;
 }
 
 static struct value *
-sorted_names(struct task *t, const struct name_args *a, const char *database)
-{
-	struct value *names = lookup_entries(t, a->root, database);
-
-	for (size_t i = 0; i < names->len; i++)
-		container_replace(names, i, names->items[i]->items[0]);
-	return value_sorted(t->arena, names, NULL, false, t->err);
-}
-
-static struct value *
 user_list_users(struct task *t, const void *args)
 {
-	return sorted_names(t, args, "passwd");
+	const struct name_args *a = args;
+
+	return lookup_names(t, a->root, "passwd");
 }
 
 static struct value *
@@ -91,7 +89,7 @@ group_info(struct task *t, const void *args)
 	const struct name_args *a = args;
 	struct value *info = lookup_group(t, a->root, a->name);
 
-	return info != NULL ? info : dict_new(t->arena);
+	return info != NULL || lookup_check(t, a->root) < 0 ? info : dict_new(t->arena);
 }
 
 static struct value *
@@ -100,6 +98,8 @@ group_getent(struct task *t, const void *args)
 	const struct name_args *a = args;
 	struct value *groups = lookup_entries(t, a->root, "group");
 
+	if (lookup_check(t, a->root) < 0)
+		return NULL;
 	for (size_t i = 0; i < groups->len; i++)
 		container_replace(groups, i, describe_group(t, groups->items[i]));
 	return groups;
@@ -126,7 +126,7 @@ shadow_list_users(struct task *t, const void *args)
 {
 	const struct name_args *a = args;
 
-	return lookup_check_shadow(t, a->root) < 0 ? NULL : sorted_names(t, a, "shadow");
+	return lookup_check_shadow(t, a->root) < 0 ? NULL : lookup_names(t, a->root, "shadow");
 }
 
 const struct function_def account_info_functions[] = {

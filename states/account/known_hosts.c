@@ -2,7 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/buf.h"
 #include "base/err.h"
+#include "base/line.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -13,7 +15,10 @@
 #include "states/account/host_name.h"
 #include "states/account/key_file.h"
 #include "states/account/known_hosts.h"
+#include "states/account/lookup.h"
 #include "states/account/public_key.h"
+#include "states/lib/paths.h"
+#include "states/lib/text_file.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/tool.h"
@@ -63,25 +68,26 @@ known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *
 	struct key_file *file = &hosts->file;
 	struct user user;
 
-	*hosts = (struct known_hosts){ a, { .task = t, .lines = list_new(t->arena) } };
+	*hosts = (struct known_hosts){ a, key_file_of_nobody(t) };
 	if (check_arguments(t, a) < 0)
 		return -1;
 	if (!is_set(a->user)) {
 		if (key_file_read(t, is_set(a->config) ? a->config : SYSTEM_FILE, NULL, file) < 0)
 			return -1;
 		/* Every user's ssh has to read it. */
-		if (!file->exists && strcmp(file->path, SYSTEM_FILE) == 0)
+		if (!file->text.exists && strcmp(file->text.name, SYSTEM_FILE) == 0)
 			file->perms.mode = 0644;
 		return 0;
 	}
 	if (!accounts_user(t, a->user, &user))
-		return 0;
+		return lookup_check(t, NULL);
 	if (key_file_read(t,
 		path_join(t->arena, user.home, is_set(a->config) ? a->config : ".ssh/known_hosts"),
 		&user, file) < 0)
 		return -1;
-	/* The user gets the file, unless that would give away contents that were private. */
-	if (geteuid() == 0 && (file->perms.mode & S_IROTH) != 0) {
+	/* As in Salt, the user gets a file in their home, unless its contents were private. */
+	if (geteuid() == 0 && file->text.exists && (file->text.info.st_mode & S_IROTH) != 0 &&
+	    strcmp(user.home, "/") != 0 && path_within(file->text.path, paths_real(t, user.home))) {
 		file->perms.uid = user.uid;
 		file->perms.gid = user.gid;
 	}
@@ -91,8 +97,9 @@ known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *
 int
 known_hosts_save(const struct known_hosts *hosts)
 {
-	if (hosts->file.path == NULL)
-		return err_set(hosts->file.task->err, "there is no user '%s'", hosts->args->user);
+	if (hosts->file.text.path == NULL)
+		return err_set(
+		    hosts->file.text.task->err, "there is no user '%s'", hosts->args->user);
 	return key_file_write(&hosts->file);
 }
 
@@ -109,18 +116,21 @@ names_of(struct arena *ar, const struct host_args *a)
 	return names;
 }
 
-/* Whether a line holds a key of the host. Certificate authorities and revocations never do. */
+/* Certificate authorities and revocations are not keys of a host. */
 static bool
-is_about(const struct known_hosts *hosts, struct str line, bool patterns, struct public_key *key)
+parse_line(const struct known_hosts *hosts, size_t number, struct public_key *key)
 {
-	struct arena *ar = hosts->file.task->arena;
-	const struct value *names = names_of(ar, hosts->args);
+	const struct text_file *f = &hosts->file.text;
 
-	if (!public_key_parse(ar, line, key) || *key->prefix == '@' ||
-	    !public_key_is_valid(key->blob))
-		return false;
+	return public_key_parse(f->task->arena, text_file_line(f, number), key) &&
+	    *key->prefix != '@' && public_key_is_valid(key->blob);
+}
+
+static bool
+matches_any(struct arena *ar, const char *field, const struct value *names, bool patterns)
+{
 	for (size_t i = 0; i < names->len; i++)
-		if (host_name_matches(ar, key->prefix, names->items[i]->str.ptr, patterns))
+		if (host_name_matches(ar, field, names->items[i]->str.ptr, patterns))
 			return true;
 	return false;
 }
@@ -146,12 +156,14 @@ add_entry(
 struct value *
 known_hosts_find(const struct known_hosts *hosts, bool patterns)
 {
-	struct task *t = hosts->file.task;
+	struct task *t = hosts->file.text.task;
 	struct value *entries = list_new(t->arena);
+	const struct value *names = names_of(t->arena, hosts->args);
 	struct public_key key;
 
-	for (size_t i = 0; i < hosts->file.lines->len; i++)
-		if (is_about(hosts, hosts->file.lines->items[i]->str, patterns, &key) &&
+	for (size_t i = 0; i < text_file_count(&hosts->file.text); i++)
+		if (parse_line(hosts, i, &key) &&
+		    matches_any(t->arena, key.prefix, names, patterns) &&
 		    add_entry(t, hosts->args, &key, entries) < 0)
 			return NULL;
 	return entries->len > 0 ? entries : value_none();
@@ -164,15 +176,6 @@ entry_with(const struct value *entries, const char *member, const char *wanted)
 		if (value_is_text(dict_get(entries->items[i], member), wanted))
 			return entries->items[i];
 	return NULL;
-}
-
-bool
-known_hosts_satisfy(const struct host_args *a, const struct value *entries)
-{
-	if (is_set(a->key))
-		return entry_with(entries, "key", a->key) != NULL;
-	return is_set(a->fingerprint) ? entry_with(entries, "fingerprint", a->fingerprint) != NULL :
-					entries->len > 0;
 }
 
 struct value *
@@ -238,77 +241,143 @@ scanned_entries(struct task *t, const struct host_args *a)
 	return list_of(t->arena, entry);
 }
 
-/* With `like`, only keys of the types that those entries have. */
-static void
-remove_lines(struct known_hosts *hosts, const struct value *like)
+/*
+ * Takes the host's names off their lines, and removes a line that has no other. With `like`, only
+ * for keys of the types that those entries have.
+ */
+static int
+remove_names(struct known_hosts *hosts, const struct value *like)
 {
-	struct value *lines = hosts->file.lines;
+	struct text_file *f = &hosts->file.text;
+	struct arena *ar = f->task->arena;
+	const struct value *names = names_of(ar, hosts->args);
 	struct public_key key;
+	struct str name;
 
-	for (size_t i = lines->len; i-- > 0;)
-		if (is_about(hosts, lines->items[i]->str, false, &key) &&
-		    (like == NULL || entry_with(like, "enc", key.type) != NULL))
-			container_remove_at(lines, i);
+	for (size_t i = text_file_count(f); i-- > 0;) {
+		struct str line = text_file_line(f, i);
+		struct str indent = text_indent(line);
+		struct buf others = buf_new(ar);
+
+		if (!parse_line(hosts, i, &key) || !matches_any(ar, key.prefix, names, false) ||
+		    (like != NULL && entry_with(like, "enc", key.type) == NULL))
+			continue;
+		for (struct str rest = str_of(key.prefix); str_next_field(&rest, ",", &name);) {
+			if (matches_any(ar, str_dup(ar, name), names, false))
+				continue;
+			buf_separate(&others, ",");
+			buf_add(&others, name);
+		}
+		if (others.len == 0)
+			text_file_remove(f, i);
+		else if (text_file_replace(f, i,
+			     str_of(str_printf(ar, "%.*s%s%.*s", STR_ARG(indent), buf_text(&others),
+				 STR_ARG(str_from(line, indent.len + strlen(key.prefix)))))) < 0)
+			return -1;
+	}
+	return 0;
 }
 
-void
+int
 known_hosts_remove(struct known_hosts *hosts)
 {
-	remove_lines(hosts, NULL);
+	return remove_names(hosts, NULL);
+}
+
+/* Makes a line with a hash of each name, from line number `first` on. */
+static int
+hash_lines(struct known_hosts *hosts, size_t first)
+{
+	struct text_file *f = &hosts->file.text;
+	struct arena *ar = f->task->arena;
+	struct public_key key;
+	struct str name;
+
+	for (size_t i = text_file_count(f); i-- > first;) {
+		struct str line = str_trim(text_file_line(f, i));
+		size_t at = i;
+
+		/* Hashes and patterns stay as they are. */
+		if (!parse_line(hosts, i, &key) || *key.prefix == '\0' ||
+		    strpbrk(key.prefix, "|*?! ") != NULL)
+			continue;
+		text_file_remove(f, i);
+		for (struct str names = str_of(key.prefix); str_next_field(&names, ",", &name);)
+			if (text_file_insert(f, at++,
+				str_of(
+				    str_printf(ar, "%s%.*s", host_name_hash(ar, str_dup(ar, name)),
+					STR_ARG(str_from(line, strlen(key.prefix)))))) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+int
+known_hosts_hash(struct known_hosts *hosts)
+{
+	return hash_lines(hosts, 0);
+}
+
+/* Whether each of the host's names has a stored entry with this value of `member`. */
+static bool
+all_names_have(const struct known_hosts *hosts, const struct value *stored, const char *member,
+    const char *wanted)
+{
+	struct arena *ar = hosts->file.text.task->arena;
+	const struct value *names = names_of(ar, hosts->args);
+	bool found = true;
+
+	for (size_t i = 0; found && i < names->len; i++) {
+		found = false;
+		for (size_t j = 0; !found && j < stored->len; j++)
+			found = value_is_text(dict_get(stored->items[j], member), wanted) &&
+			    host_name_matches(ar, dict_text(stored->items[j], "hostname"),
+				names->items[i]->str.ptr, true);
+	}
+	return found;
+}
+
+bool
+known_hosts_satisfy(const struct known_hosts *hosts, const struct value *stored)
+{
+	const struct host_args *a = hosts->args;
+
+	if (is_set(a->key))
+		return all_names_have(hosts, stored, "key", a->key);
+	return is_set(a->fingerprint) ?
+	    all_names_have(hosts, stored, "fingerprint", a->fingerprint) :
+	    stored->len > 0;
 }
 
 struct value *
 known_hosts_update(struct known_hosts *hosts)
 {
 	const struct host_args *a = hosts->args;
-	struct task *t = hosts->file.task;
+	struct text_file *f = &hosts->file.text;
+	struct task *t = f->task;
 	const struct value *stored = known_hosts_find(hosts, true);
 
 	if (stored == NULL)
 		return NULL;
-	if ((is_set(a->key) || is_set(a->fingerprint)) && known_hosts_satisfy(a, stored))
+	if ((is_set(a->key) || is_set(a->fingerprint)) && known_hosts_satisfy(hosts, stored))
 		return value_none();
 	struct value *entries = is_set(a->key) ? given_entries(t, a) : scanned_entries(t, a);
 	if (entries == NULL)
 		return NULL;
 	for (size_t i = 0; i < entries->len; i++)
-		if (entry_with(stored, "key", dict_text(entries->items[i], "key")) != NULL)
+		if (all_names_have(hosts, stored, "key", dict_text(entries->items[i], "key")))
 			return value_none();
+	if (remove_names(hosts, entries) < 0)
+		return NULL;
 
-	remove_lines(hosts, entries);
+	size_t first_new = text_file_count(f);
 	for (size_t i = 0; i < entries->len; i++) {
 		const struct value *entry = entries->items[i];
 
-		list_add(hosts->file.lines,
-		    value_printf(t->arena, "%s %s %s", dict_text(entry, "hostname"),
-			dict_text(entry, "enc"), dict_text(entry, "key")));
+		if (text_file_append(f,
+			str_of(str_printf(t->arena, "%s %s %s", dict_text(entry, "hostname"),
+			    dict_text(entry, "enc"), dict_text(entry, "key")))) < 0)
+			return NULL;
 	}
-	if (is_set(a->key) && a->hash_known_hosts)
-		known_hosts_hash(hosts);
-	return entries;
-}
-
-void
-known_hosts_hash(struct known_hosts *hosts)
-{
-	struct arena *ar = hosts->file.task->arena;
-	const struct value *old = hosts->file.lines;
-	struct public_key key;
-	struct str name;
-
-	hosts->file.lines = list_new(ar);
-	for (size_t i = 0; i < old->len; i++) {
-		struct str line = str_trim(old->items[i]->str);
-
-		/* Markers, hashes and patterns stay as they are. */
-		if (!public_key_parse(ar, line, &key) || *key.prefix == '\0' ||
-		    strpbrk(key.prefix, "@|*?! ") != NULL) {
-			list_add(hosts->file.lines, old->items[i]);
-			continue;
-		}
-		for (struct str names = str_of(key.prefix); str_next_field(&names, ",", &name);)
-			list_add(hosts->file.lines,
-			    value_printf(ar, "%s%.*s", host_name_hash(ar, str_dup(ar, name)),
-				STR_ARG(str_from(line, strlen(key.prefix)))));
-	}
+	return a->hash_known_hosts && hash_lines(hosts, first_new) < 0 ? NULL : entries;
 }

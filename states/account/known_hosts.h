@@ -38,7 +38,7 @@ extern const struct arg_spec known_host_spec[];
 
 struct known_hosts {
 	const struct host_args *args;
-	struct key_file file; /* without lines or a path if there is no such user */
+	struct key_file file;
 };
 
 int known_hosts_open(struct task *, const struct host_args *, struct known_hosts *);
@@ -46,8 +46,8 @@ int known_hosts_save(const struct known_hosts *);
 
 /* A list of the host's entries, or None. Lines with wildcards count only with `patterns`. */
 struct value *known_hosts_find(const struct known_hosts *, bool patterns);
-/* Whether one of the entries has the key or fingerprint that is asked for, if any is. */
-bool known_hosts_satisfy(const struct host_args *, const struct value *entries);
+/* Whether the entries give each name the key or fingerprint that is asked for, if any is. */
+bool known_hosts_satisfy(const struct known_hosts *, const struct value *entries);
 /* The entries that the host itself presents, as a list or None. */
 struct value *known_hosts_scan(struct task *, const struct host_args *);
 
@@ -56,9 +56,9 @@ struct value *known_hosts_scan(struct task *, const struct host_args *);
  * their types. Returns the new entries, or None if the file is right as it is.
  */
 struct value *known_hosts_update(struct known_hosts *);
-/* Removes the lines that name the host. */
-void known_hosts_remove(struct known_hosts *);
+/* Removes the host's names. Other names on the same lines keep their keys. */
+int known_hosts_remove(struct known_hosts *);
 /* Replaces the names in all lines by their hashes. */
-void known_hosts_hash(struct known_hosts *);
+int known_hosts_hash(struct known_hosts *);
 
 #endif

@@ -1,3 +1,5 @@
+/* The ssh.* functions for known_hosts files. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -76,13 +78,15 @@ call_get(struct task *t, const void *args)
 static struct value *
 call_check(struct task *t, const void *args)
 {
-	const struct value *entries = call_get(t, args);
+	struct known_hosts hosts;
+	const struct value *entries =
+	    known_hosts_open(t, args, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
 
 	if (entries == NULL)
 		return NULL;
 	if (entries->len == 0)
 		return value_text(t->arena, "add");
-	return value_text(t->arena, known_hosts_satisfy(args, entries) ? "exists" : "update");
+	return value_text(t->arena, known_hosts_satisfy(&hosts, entries) ? "exists" : "update");
 }
 
 static struct value *
@@ -112,7 +116,7 @@ call_set(struct task *t, const void *args)
 }
 
 static struct value *
-rewrite(struct task *t, const struct host_args *a, void (*change)(struct known_hosts *),
+rewrite(struct task *t, const struct host_args *a, int (*change)(struct known_hosts *),
     const char *status)
 {
 	struct value *answer = report(t, status);
@@ -120,12 +124,11 @@ rewrite(struct task *t, const struct host_args *a, void (*change)(struct known_h
 
 	if (known_hosts_open(t, a, &hosts) < 0)
 		return NULL;
-	if (hosts.file.path != NULL && !hosts.file.exists)
-		return err_null(t->err, "%s does not exist", hosts.file.path);
-	change(&hosts);
-	if (known_hosts_save(&hosts) < 0)
+	if (hosts.file.text.path != NULL && !hosts.file.text.exists)
+		return err_null(t->err, "%s does not exist", hosts.file.text.name);
+	if (change(&hosts) < 0 || known_hosts_save(&hosts) < 0)
 		return NULL;
-	dict_set(answer, "comment", value_printf(t->arena, "%s updated.", hosts.file.path));
+	dict_set(answer, "comment", value_printf(t->arena, "%s updated.", hosts.file.text.name));
 	return answer;
 }
 

@@ -1,3 +1,5 @@
+/* The ssh_known_hosts.* states. */
+
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -17,6 +19,22 @@ static const struct arg_spec present_spec[] = {
 
 static const struct arg_spec absent_spec[] = { NAME_ROW, HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
 
+/*
+ * known_hosts_update() for a dry run. An earlier state may yet start the host, so it is contacted
+ * only to compare its keys with those that are known, and it need not answer.
+ */
+static struct value *
+foresee_scan(struct state *st, struct known_hosts *hosts, const struct value *old)
+{
+	if (!known_hosts_satisfy(hosts, old))
+		return list_new(st->arena);
+	struct value *new = known_hosts_update(hosts);
+
+	if (new == NULL)
+		state_warn(st, "the known key could not be compared: %s", st->err->text);
+	return new != NULL ? new : value_none();
+}
+
 static int
 known_host_present(struct state *st, const void *args)
 {
@@ -31,11 +49,7 @@ known_host_present(struct state *st, const void *args)
 		return -1;
 	if (has_key && a->fingerprint != NULL && *a->fingerprint != '\0')
 		state_warn(st, "'fingerprint' has no effect, since 'key' is given");
-	/* A dry run does not contact the host, and so takes whatever key is known for its own. */
-	if (!st->test || has_key)
-		new = known_hosts_update(&hosts);
-	else
-		new = known_hosts_satisfy(a, old) ? value_none() : list_new(st->arena);
+	new = st->test && !has_key ? foresee_scan(st, &hosts, old) : known_hosts_update(&hosts);
 	if (new == NULL)
 		return -1;
 	if (!value_given(new))
@@ -46,7 +60,7 @@ known_host_present(struct state *st, const void *args)
 	state_plan(st, "new", new);
 	return known_hosts_save(&hosts) < 0 ?
 	    -1 :
-	    state_done(st, "Saved the key of %s in %s", a->hostname, hosts.file.path);
+	    state_done(st, "Saved the key of %s in %s", a->hostname, hosts.file.text.name);
 }
 
 static int
@@ -61,14 +75,14 @@ known_host_absent(struct state *st, const void *args)
 		return -1;
 	if (old->len == 0)
 		return state_ok(st, "No key of %s is known", a->hostname);
-	if (!state_may_change(st, "remove the keys of %s from %s", a->hostname, hosts.file.path))
+	if (!state_may_change(
+		st, "remove the keys of %s from %s", a->hostname, hosts.file.text.name))
 		return 0;
-	known_hosts_remove(&hosts);
 	state_plan(st, "old", old);
 	state_plan(st, "new", value_none());
-	return known_hosts_save(&hosts) < 0 ?
+	return known_hosts_remove(&hosts) < 0 || known_hosts_save(&hosts) < 0 ?
 	    -1 :
-	    state_done(st, "Removed the keys of %s from %s", a->hostname, hosts.file.path);
+	    state_done(st, "Removed the keys of %s from %s", a->hostname, hosts.file.text.name);
 }
 
 const struct state_def known_hosts_states[] = {

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -76,6 +76,18 @@ lookup_entries(struct task *t, const char *root, const char *database)
 	    local_entries(t, root, database, NULL);
 }
 
+struct value *
+lookup_names(struct task *t, const char *root, const char *database)
+{
+	struct value *names = lookup_entries(t, root, database);
+
+	if (lookup_check(t, root) < 0)
+		return NULL;
+	for (size_t i = 0; i < names->len; i++)
+		container_replace(names, i, names->items[i]->items[0]);
+	return value_sorted(t->arena, names, NULL, false, t->err);
+}
+
 static const struct value *
 find_entry(struct task *t, const char *root, const char *database, const char *name)
 {
@@ -83,7 +95,7 @@ find_entry(struct task *t, const char *root, const char *database, const char *n
 
 	/* getent would take digits for an ID. */
 	if (found->len == 0 && root == NULL && *name != '\0' && *name != '-' &&
-	    !str_only(str_of(name), "0123456789"))
+	    !str_only(str_of(name), ASCII_DIGITS))
 		found = parse_entries(
 		    t->arena, tool_output_optional(t, WORDS("getent", database, name)), NULL);
 	return found->len > 0 ? found->items[0] : NULL;
@@ -214,8 +226,20 @@ lookup_shadow(struct task *t, const char *root, const char *name)
 int
 lookup_check_shadow(struct task *t, const char *root)
 {
-	const char *path = lookup_path(t, root, "shadow");
+	struct str text;
 
-	return access(path, R_OK) == 0 || errno == ENOENT ? 0 :
-							    err_sys(t->err, "cannot read %s", path);
+	return fs_read(t->arena, lookup_path(t, root, "shadow"), &text, t->err) < 0 &&
+		t->err->sys != ENOENT ?
+	    -1 :
+	    0;
+}
+
+int
+lookup_check(struct task *t, const char *root)
+{
+	struct str text;
+
+	return fs_read(t->arena, lookup_path(t, root, "passwd"), &text, t->err) < 0 ?
+	    -1 :
+	    fs_read(t->arena, lookup_path(t, root, "group"), &text, t->err);
 }

@@ -52,6 +52,8 @@ extern const char *const ageing_names[AGEING_FIELDS];
 const char *lookup_path(struct task *, const char *root, const char *database) NONNULL_RESULT;
 /* Every entry of such a database, each a list of its fields as text. */
 struct value *lookup_entries(struct task *, const char *root, const char *database) NONNULL_RESULT;
+/* The sorted names in such a database. Fails as lookup_check() does. */
+struct value *lookup_names(struct task *, const char *root, const char *database);
 
 /* These give NULL, with no error, for an account that does not exist. */
 struct value *lookup_user(struct task *, const char *root, const char *name);
@@ -66,7 +68,11 @@ struct value *describe_user(
     struct task *, const char *root, const struct value *entry) NONNULL_RESULT;
 struct value *describe_group(struct task *, const struct value *entry) NONNULL_RESULT;
 
-/* Fails if there is a shadow file that this user may not read. */
+/*
+ * The look-ups find nothing in a file that they cannot read, so call these first. One fails if
+ * passwd or group cannot be read, the other if there is a shadow file that cannot.
+ */
+int lookup_check(struct task *, const char *root);
 int lookup_check_shadow(struct task *, const char *root);
 
 #endif

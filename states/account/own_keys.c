@@ -9,6 +9,7 @@
 #include "data/value.h"
 #include "states/account/family.h"
 #include "states/account/key_file.h"
+#include "states/account/lookup.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -94,10 +95,10 @@ add_user_keys(struct task *t, const struct user *user, const struct value *names
 		const char *name = names->items[i]->str.ptr;
 
 		if (key_file_read(t, path_join(t->arena, dir, name), user, &file) == 0 &&
-		    file.exists)
+		    file.text.exists)
 			dict_set(dict_ensure(all, user->name, VALUE_DICT),
 			    *name == '/' ? path_basename(name) : name,
-			    value_str(t->arena, str_trim(file.contents)));
+			    value_str(t->arena, str_trim(file.text.old)));
 	}
 }
 
@@ -105,9 +106,8 @@ static struct value *
 ssh_user_keys(struct task *t, const void *args)
 {
 	const struct user_keys_args *a = args;
-	const struct value *users = value_truthy(a->user) ?
-	    list_of(t->arena, a->user) :
-	    function_call(t, "user.list_users", NULL, NULL);
+	const struct value *users =
+	    value_truthy(a->user) ? list_of(t->arena, a->user) : lookup_names(t, NULL, "passwd");
 	struct value *names = list_new(t->arena);
 	struct value *all = dict_new(t->arena);
 	struct user user;

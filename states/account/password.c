@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/random.h"
@@ -16,7 +17,7 @@
 #include "thin/agent.h"
 #include "thin/tool.h"
 
-#define SALT_ALPHABET "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define SALT_ALPHABET "./" ASCII_ALNUM
 #define SALT_LENGTH 16
 /* openssl would silently cut a longer one short. */
 #define PASSWORD_MAX 255
@@ -36,7 +37,7 @@ random_salt(struct arena *ar)
 	return salt;
 }
 
-/* libcrypt would make the agent a tenth larger, so whatever the target has does the work. */
+/* libcrypt would make the agent a tenth larger, so whatever the host has does the work. */
 static const char *
 hash_with(struct task *t, const char *password, const struct scheme *scheme, const char *salt)
 {
@@ -62,7 +63,7 @@ hash_with(struct task *t, const char *password, const struct scheme *scheme, con
 		if (hash != NULL && str_starts(str_of(hash), prefix))
 			return hash;
 	}
-	return err_null(t->err, "hashing a password needs openssl, perl or mkpasswd on the target");
+	return err_null(t->err, "hashing a password needs openssl, perl or mkpasswd on the host");
 }
 
 const char *

@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/digest.h"
 #include "base/encode.h"
@@ -10,8 +11,8 @@
 #include "states/account/public_key.h"
 #include "thin/agent.h"
 
-#define BASE64_ALPHABET "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-#define TYPE_ALPHABET "abcdefghijklmnopqrstuvwxyz0123456789@.-"
+#define BASE64_ALPHABET ASCII_ALNUM "+/"
+#define TYPE_ALPHABET ASCII_LOWER ASCII_DIGITS "@.-"
 
 static bool
 is_type(struct str word)

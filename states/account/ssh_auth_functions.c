@@ -8,6 +8,7 @@
 #include "states/account/authorized_keys.h"
 #include "states/account/family.h"
 #include "states/account/key_file.h"
+#include "states/account/lookup.h"
 #include "states/account/public_key.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
@@ -69,7 +70,7 @@ describe(struct task *t, const struct auth_args *a, const struct key_file *file)
 	struct value *described = dict_new(t->arena);
 	struct key_list keys = { 0 };
 
-	key_list_parse(t->arena, &keys, file->contents);
+	key_list_parse(t->arena, &keys, file->text.old);
 	for (size_t i = 0; i < keys.len; i++) {
 		const struct public_key *key = &keys.items[i];
 		const char *fingerprint =
@@ -91,9 +92,8 @@ static struct value *
 call_auth_keys(struct task *t, const void *args)
 {
 	const struct auth_args *a = args;
-	const struct value *users = value_truthy(a->users) ?
-	    list_of(t->arena, a->users) :
-	    function_call(t, "user.list_users", NULL, NULL);
+	const struct value *users =
+	    value_truthy(a->users) ? list_of(t->arena, a->users) : lookup_names(t, NULL, "passwd");
 	struct value *all = dict_new(t->arena);
 	struct authorized_keys keys;
 
@@ -105,7 +105,7 @@ call_auth_keys(struct task *t, const void *args)
 
 		if (described == NULL || (value_truthy(a->users) && !value_is_sequence(a->users)))
 			return described;
-		if (keys.file.exists)
+		if (keys.file.text.exists)
 			dict_set(all, user, described);
 	}
 	return users != NULL ? all : NULL;
@@ -150,10 +150,11 @@ call_check(struct task *t, const void *args)
 	if (prepare(t, a, &file, &keys) < 0)
 		return NULL;
 	for (size_t i = 0; i < keys.len; i++) {
-		if (authorized_check(t, &keys.items[i]) < 0)
+		int change = authorized_put(&file, &keys.items[i]);
+
+		if (change < 0)
 			return NULL;
-		dict_set_text(
-		    statuses, keys.items[i].blob, answers[authorized_put(&file, &keys.items[i])]);
+		dict_set_text(statuses, keys.items[i].blob, answers[change]);
 	}
 	return a->source != NULL ? statuses : dict_get(statuses, a->key);
 }
@@ -164,16 +165,17 @@ call_set(struct task *t, const void *args)
 	static const char *const answers[] = {
 		[KEY_UNCHANGED] = "no change", [KEY_ADDED] = "new", [KEY_REPLACED] = "replace"
 	};
-	enum key_change greatest = KEY_UNCHANGED;
+	int greatest = KEY_UNCHANGED;
 	struct authorized_keys file;
 	struct key_list keys;
 
 	if (prepare(t, args, &file, &keys) < 0)
 		return NULL;
 	for (size_t i = 0; i < keys.len; i++) {
-		if (authorized_check(t, &keys.items[i]) < 0)
+		int change = authorized_put(&file, &keys.items[i]);
+
+		if (change < 0)
 			return NULL;
-		enum key_change change = authorized_put(&file, &keys.items[i]);
 		greatest = MAX_OF(greatest, change);
 	}
 	return greatest != KEY_UNCHANGED && authorized_save(&file) < 0 ?

@@ -1,3 +1,5 @@
+/* The ssh_auth.* states. */
+
 #include <string.h>
 
 #include "base/str.h"
@@ -115,13 +117,14 @@ label(const struct auth_args *a, const struct public_key *key)
 }
 
 static int
-put_all(struct state *st, const struct auth_args *a, const struct key_list *keys,
-    struct authorized_keys *file, struct value *changes)
+put_all(const struct auth_args *a, const struct key_list *keys, struct authorized_keys *file,
+    struct value *changes)
 {
 	for (struct public_key *key = keys->items; key < keys->items + keys->len; key++) {
-		if (authorized_check(st->task, key) < 0)
+		int change = authorized_put(file, key);
+
+		if (change < 0)
 			return -1;
-		enum key_change change = authorized_put(file, key);
 		if (change != KEY_UNCHANGED)
 			dict_set_text(
 			    changes, label(a, key), change == KEY_ADDED ? "New" : "Updated");
@@ -139,7 +142,7 @@ commit(struct state *st, const struct authorized_keys *file, const struct value 
 		value_repr(st->arena, changes)))
 		return 0;
 	dict_extend(st->planned, changes);
-	return authorized_save(file) < 0 ? -1 : state_done(st, "Updated %s", file->file.path);
+	return authorized_save(file) < 0 ? -1 : state_done(st, "Updated %s", file->file.text.name);
 }
 
 static void
@@ -151,7 +154,7 @@ remove_others(struct state *st, const struct key_list *keys, struct authorized_k
 
 	for (size_t i = 0; i < keys->len; i++)
 		set_add(wanted, value_text(st->arena, keys->items[i].blob));
-	key_list_parse(st->arena, &present, file->file.contents);
+	key_list_parse(st->arena, &present, file->file.text.old);
 	for (size_t i = 0; i < present.len; i++)
 		if (dict_get(wanted, present.items[i].blob) == NULL &&
 		    authorized_remove(file, present.items[i].blob))
@@ -171,7 +174,7 @@ ssh_auth_present(struct state *st, const void *args)
 		return -1;
 	if (a->ssh_keys != NULL)
 		remove_others(st, &keys, &file, changes);
-	return put_all(st, a, &keys, &file, changes) < 0 ? -1 : commit(st, &file, changes);
+	return put_all(a, &keys, &file, changes) < 0 ? -1 : commit(st, &file, changes);
 }
 
 static int

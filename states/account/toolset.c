@@ -13,13 +13,13 @@
 #include "states/account/lookup.h"
 #include "states/account/toolset.h"
 #include "thin/agent.h"
-#include "thin/function.h"
+#include "thin/master.h"
 #include "thin/tool.h"
 
 int
 account_check_name(struct task *t, const char *name)
 {
-	if (*name == '\0' || *name == '-' || strpbrk(name, ":,/\n") != NULL)
+	if (*name == '\0' || *name == '-' || strpbrk(name, ":,/\r\n") != NULL)
 		return err_set(t->err, "%s is not the name of an account",
 		    value_repr(t->arena, value_text(t->arena, name)));
 	return 0;
@@ -28,7 +28,7 @@ account_check_name(struct task *t, const char *name)
 int
 account_check_field(struct task *t, const char *what, const char *value)
 {
-	if (value != NULL && strpbrk(value, ":\n") != NULL)
+	if (value != NULL && strpbrk(value, ":\r\n") != NULL)
 		return err_set(t->err, "the %s cannot hold a colon or a line break", what);
 	return 0;
 }
@@ -51,7 +51,7 @@ account_db_open(struct task *t, const char *root, const char *name, struct accou
 		db->tools = &toolset_busybox;
 	if (db->tools == &toolset_busybox && root != NULL)
 		return err_set(t->err, "BusyBox cannot change the accounts below %s", root);
-	return account_check_name(t, name);
+	return lookup_check(t, root) < 0 ? -1 : account_check_name(t, name);
 }
 
 struct value *
@@ -94,8 +94,7 @@ struct value *
 account_outcome(struct task *t, int rc)
 {
 	if (rc < 0) {
-		function_call(
-		    t, "log.error", list_of(t->arena, value_text(t->arena, t->err->text)), NULL);
+		master_log(t, "error", t->err->text);
 		t->retcode = 1;
 	}
 	return value_bool(rc == 0);

@@ -1,13 +1,18 @@
+#include <sys/stat.h>
 #include <string.h>
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/account/lookup.h"
 #include "states/account/toolset.h"
 #include "states/account/user.h"
+#include "states/lib/paths.h"
+#include "states/lib/remove.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 
@@ -59,6 +64,94 @@ user_add(const struct account_db *db, struct new_user user, const struct value *
 	if (names_without(db->task->arena, groups, dict_get(added, "groups"))->len == 0)
 		return 0;
 	return db->tools->set_groups(db, user.name, groups, false);
+}
+
+static const char *
+home_path(const struct account_db *db, const char *home)
+{
+	return db->root != NULL ? str_printf(db->task->arena, "%s/%s", db->root, home) : home;
+}
+
+/* The name of another user whose home is `dir` or lies in it; or NULL. */
+static const char *
+other_resident(const struct account_db *db, const char *name, const char *dir)
+{
+	const struct value *entries = lookup_entries(db->task, db->root, "passwd");
+
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct value *entry = entries->items[i];
+		const char *home =
+		    entry->len > PASSWD_HOME ? entry->items[PASSWD_HOME]->str.ptr : "";
+
+		if (*home == '/' && !value_is_text(entry->items[PASSWD_NAME], name) &&
+		    path_within(paths_real(db->task, home_path(db, home)), dir))
+			return entry->items[PASSWD_NAME]->str.ptr;
+	}
+	return NULL;
+}
+
+int
+user_check_home(const struct account_db *db, const struct value *user, bool force)
+{
+	struct task *t = db->task;
+	const char *name = dict_text(user, "name");
+	const char *home = home_path(db, dict_text(user, "home"));
+	struct stat info;
+	int exists = paths_inspect_target(t, home, &info);
+
+	if (exists <= 0)
+		return exists;
+	home = paths_real(t, home);
+	const char *other = other_resident(db, name, home);
+
+	if (other != NULL)
+		return err_set(t->err, "%s, the home of '%s', is or holds the home of '%s' too",
+		    home, name, other);
+	if (info.st_uid != dict_int(user, "uid", -1) &&
+	    !(force && strcmp(path_basename(home), name) == 0))
+		return err_set(
+		    t->err, "%s, the home of '%s', does not belong to that user", home, name);
+	return remove_check(t, home);
+}
+
+static bool
+is_primary_group(const struct account_db *db, const char *gid)
+{
+	const struct value *entries = lookup_entries(db->task, db->root, "passwd");
+
+	for (size_t i = 0; i < entries->len; i++)
+		if (entries->items[i]->len > PASSWD_GID &&
+		    value_is_text(entries->items[i]->items[PASSWD_GID], gid))
+			return true;
+	return false;
+}
+
+int
+user_delete(const struct account_db *db, const struct value *user, bool with_home, bool force)
+{
+	struct task *t = db->task;
+	const char *name = dict_text(user, "name");
+	const char *home = home_path(db, dict_text(user, "home"));
+	const struct value *own_gid = dict_get(lookup_group(t, db->root, name), "gid");
+	const char *gid = own_gid != NULL ? value_show_text(t->arena, own_gid) : NULL;
+	struct stat info;
+
+	if (with_home && user_check_home(db, user, force) < 0)
+		return -1;
+	int rc = db->tools->delete_user(db, name, with_home, force);
+
+	/* `userdel --force` removes the user's group even if it is another user's primary one. */
+	if (gid != NULL && lookup_group(t, db->root, name) == NULL && is_primary_group(db, gid))
+		rc |= db->tools->add_group(db, name, gid, false, true);
+	if (rc < 0)
+		return -1;
+	if (lookup_user(t, db->root, name) != NULL)
+		return err_set(t->err, "the user '%s' still exists", name);
+	int remains = with_home ? paths_inspect(t, home, &info) : 0;
+
+	return remains > 0 ?
+	    err_set(t->err, "the user is gone, but %s could not be removed", home) :
+	    remains;
 }
 
 void

@@ -20,6 +20,14 @@ const char *user_gecos(
     struct arena *, const char *const fields[GECOS_FIELDS], const struct value *old) NONNULL_RESULT;
 /* Adds a user, who is also in a list of `groups`. */
 int user_add(const struct account_db *, struct new_user, const struct value *groups);
+/*
+ * Fails unless a user's home can be removed or moved without harm to others. It must belong to the
+ * user, and hold no mount and no other user's home. With `force`, a home that another user owns
+ * will do if it is named after the user, as the chroot /home/ada of an SFTP user is.
+ */
+int user_check_home(const struct account_db *, const struct value *user, bool force);
+/* Removes a user that lookup_user() has described and, if `with_home`, their home and mail. */
+int user_delete(const struct account_db *, const struct value *user, bool with_home, bool force);
 
 /* In a dry run, notes that a group would exist from here on, and tells whether one would. */
 void group_expect(struct state *, const char *name);

@@ -130,9 +130,11 @@ call_delete(struct task *t, const void *args)
 	const struct user_args *a = args;
 	struct account_db db;
 
-	return open_db(t, a, &db) < 0 ?
-	    NULL :
-	    account_outcome(t, db.tools->delete_user(&db, a->user.name, a->flag, a->force));
+	if (open_db(t, a, &db) < 0)
+		return NULL;
+	const struct value *user = account_require_user(&db, a->user.name);
+
+	return account_outcome(t, user != NULL ? user_delete(&db, user, a->flag, a->force) : -1);
 }
 
 static struct value *
@@ -159,6 +161,8 @@ set_field(struct task *t, const struct user_args *a, enum passwd_field field, co
 		return NULL;
 	if (key != NULL && str_is(value_show(t->arena, dict_get(user, key)), a->value))
 		return value_bool(true);
+	if (a->flag && user_check_home(&db, user, false) < 0)
+		return account_outcome(t, -1);
 	const char *value = field == PASSWD_GECOS ? user_gecos(t->arena, a->gecos, user) : a->value;
 	return account_outcome(t,
 	    db.tools->set_field(

@@ -1,3 +1,5 @@
+/* The state user.present. */
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -52,7 +54,7 @@ static const struct arg_spec present_spec[] = {
 	ARG(struct present_args, remove_groups, ARG_BOOL, "leave all other groups",
 	    .fallback = "True"),
 	ARG_NAMED("home", struct present_args, user.home, ARG_TEXT,
-	    "the home directory; an old one is not moved"),
+	    "the home directory; an old one is not moved", .roles = ROLE_MANAGED_PATH),
 	ARG_NAMED("createhome", struct present_args, user.createhome, ARG_BOOL,
 	    "make it if it is missing", .fallback = "True"),
 	ARG(struct present_args, password, ARG_TEXT, "the password's hash", .roles = ROLE_SECRET),
@@ -106,8 +108,8 @@ static const char *const ageing_arguments[AGEING_FIELDS] = { "date", "mindays", 
 struct wanted {
 	struct state *st;
 	struct account_db db;
-	struct present_args
-	    args; /* with the hash for a password, and both kinds of groups in `groups` */
+	/* Its `password` is the hash, and its `groups` include the optional ones that exist. */
+	struct present_args args;
 	struct value *days[AGEING_FIELDS];
 };
 
@@ -140,7 +142,7 @@ group_exists(const struct wanted *w, const char *name)
 }
 
 static int
-settle_groups(struct wanted *w)
+resolve_groups(struct wanted *w)
 {
 	struct present_args *a = &w->args;
 	struct value *groups = account_names(w->st->task, a->groups);
@@ -168,7 +170,7 @@ settle_groups(struct wanted *w)
 }
 
 static int
-settle_password(struct wanted *w, struct snapshot account)
+resolve_password(struct wanted *w, struct snapshot account)
 {
 	struct present_args *a = &w->args;
 	struct task *t = w->st->task;
@@ -177,9 +179,7 @@ settle_password(struct wanted *w, struct snapshot account)
 	int64_t days;
 
 	for (size_t i = 0; i < AGEING_FIELDS; i++) {
-		/*
-		 * An expiry of 0 means none to some programs and 1970 to others, so Salt skips it.
-		 */
+		/* Programs take an expiry of 0 for "never" or for 1970, so Salt skips it. */
 		if (!value_given(a->ageing[i]) ||
 		    (i == AGEING_EXPIRE && !value_truthy(a->ageing[i])))
 			continue;
@@ -202,7 +202,7 @@ settle_password(struct wanted *w, struct snapshot account)
 }
 
 static int
-settle(struct wanted *w, struct snapshot account)
+resolve_arguments(struct wanted *w, struct snapshot account)
 {
 	struct present_args *a = &w->args;
 	const char **texts[] = { &a->user.uid, &a->user.gid, &a->user.home, &a->user.shell,
@@ -215,9 +215,9 @@ settle(struct wanted *w, struct snapshot account)
 	if (account.user != NULL && a->user.gid == NULL && value_truthy(a->user.usergroup) &&
 	    group_exists(w, a->user.name))
 		a->user.gid = a->user.name;
-	if (user_check_fields(w->st->task, &a->user, a->gecos) < 0 || settle_groups(w) < 0)
+	if (user_check_fields(w->st->task, &a->user, a->gecos) < 0 || resolve_groups(w) < 0)
 		return -1;
-	return settle_password(w, account);
+	return resolve_password(w, account);
 }
 
 /* Notes the primary group and the others. An old primary group stays unless others are removed. */
@@ -334,6 +334,7 @@ static int
 make_home(const struct wanted *w, const char *home)
 {
 	struct perms perms = PERMS_ANY;
+	struct perms parents = PERMS_ANY;
 	const struct value *user = account_require_user(&w->db, w->args.user.name);
 
 	if (user == NULL)
@@ -342,10 +343,13 @@ make_home(const struct wanted *w, const char *home)
 		return err_set(w->st->err, "the home '%s' is not an absolute path", home);
 	perms.uid = (uid_t)dict_int(user, "uid", -1);
 	perms.gid = (gid_t)dict_int(user, "gid", -1);
-	perms.mode = HOME_MODE;
-	return perms_make_dirs(w->st->task, &perms, home) < 0 ?
-	    -1 :
-	    state_ok(w->st, "Made the home directory %s", home);
+	perms.mode = parents.mode = HOME_MODE;
+	/* Only the home itself is the user's, not a parent such as /srv that has to be made too. */
+	if (perms_make_parent(w->st->task, &parents, home, true) < 0 ||
+	    perms_make_dirs(w->st->task, &perms, home) < 0)
+		return -1;
+	dict_set_text(w->st->changes, "home", home);
+	return state_ok(w->st, "Made the home directory %s", home);
 }
 
 static int
@@ -406,15 +410,15 @@ verify(const struct wanted *w, struct snapshot account)
 }
 
 static void
-report_changed(struct state *st, const struct value *before, const struct value *after, bool secret)
+report_changed(struct state *st, const struct value *before, const struct value *after)
 {
 	for (size_t i = 0; after != NULL && i < after->len; i++) {
 		const char *key = after->keys[i]->str.ptr;
 
 		if (!value_equal(after->items[i], dict_get(before, key)))
 			dict_set(st->changes, key,
-			    secret && strcmp(key, "passwd") == 0 ? value_text(st->arena, REDACTED) :
-								   after->items[i]);
+			    strcmp(key, "passwd") == 0 ? value_text(st->arena, REDACTED) :
+							 after->items[i]);
 	}
 }
 
@@ -446,8 +450,8 @@ change_user(const struct wanted *w, struct snapshot before)
 		return 0;
 	int rc = update(w, before.user, differences);
 	struct snapshot after = take_snapshot(w);
-	report_changed(st, before.user, after.user, false);
-	report_changed(st, before.shadow, after.shadow, true);
+	report_changed(st, before.user, after.user);
+	report_changed(st, before.shadow, after.shadow);
 	return rc < 0 || verify(w, after) < 0 ? -1 : state_done(st, "Updated user %s", name);
 }
 
@@ -483,6 +487,11 @@ create_user(struct wanted *w)
 	for (size_t i = 0; i < AGEING_FIELDS; i++)
 		if (w->days[i] != NULL)
 			dict_set(st->changes, ageing_arguments[i], w->days[i]);
+	container_clear(differences);
+	compare_shadow(w, take_snapshot(w), differences);
+	if (differences->len > 0)
+		return err_set(
+		    st->err, "these could not be set:%s", listed(st->arena, differences));
 	return state_done(st, "New user %s created", a->user.name);
 }
 
@@ -494,7 +503,7 @@ user_present(struct state *st, const void *args)
 	if (account_db_open(st->task, NULL, w.args.user.name, &w.db) < 0)
 		return -1;
 	struct snapshot account = take_snapshot(&w);
-	if (settle(&w, account) < 0)
+	if (resolve_arguments(&w, account) < 0)
 		return -1;
 	return account.user != NULL ? change_user(&w, account) : create_user(&w);
 }

@@ -162,3 +162,39 @@ def test_host_is_asked_for_its_key(box):
     assert known_keys("127.0.0.1") == known_keys("localhost") == [key]
     assert "no host key" in box.fails("ssh_known_hosts.present", "localhost", user="ada",
                                       config="other", enc="rsa")
+
+
+def test_a_dry_run_foretells_a_changed_host_key(box):
+    box.start_sshd()
+    write(KNOWN, f"127.0.0.1 ssh-ed25519 {ONE}\n")
+    box.converge("ssh_known_hosts.present", "127.0.0.1", user="ada", enc="ed25519")
+    assert known_keys("127.0.0.1") == [sh("cut -d' ' -f2 /run/host_key.pub")]
+
+
+def test_each_name_gets_the_key_and_a_shared_file_keeps_its_owner(box):
+    write("/w/shared", f"a ssh-ed25519 {ONE}\n")
+    box.converge("ssh_known_hosts.present", "a,b", user="ada", config="/w/shared", key=ONE,
+                 enc="ed25519", hash_known_hosts=False)
+    assert Path("/w/shared").read_text() == f"a,b ssh-ed25519 {ONE}\n"
+    assert modes("/w/shared") == ["644 root"]
+
+
+def test_further_functions(box):
+    box.tree({"keys": f"\ufeffssh-ed25519 {ONE} a\r\n"})
+    calls = {
+        f"salt['ssh.check_key']('ada', '{ONE}', 'ed25519', 'a', [])": "add",
+        "salt['ssh.set_auth_key_from_file']('ada', 'salt://keys')": "new",
+        f"salt['ssh.check_key']('ada', '{ONE}', 'ed25519', 'b', [])": "update",
+        "salt['ssh.rm_auth_key_from_file']('ada', 'salt://keys')": "Key removed",
+        f"salt['ssh.set_known_host']('ada', 'git', key='{ONE}', enc='ed25519', "
+        "hash_known_hosts=False).status": "updated",
+        "salt['ssh.get_known_host_entries']('ada', 'git')[0].hostname": "git",
+        "salt['ssh.hash_known_hosts']('ada').status": "updated",
+        "salt['ssh.get_known_host_entries']('ada', 'git')[0].hostname[:3]": "|1|",
+        f"salt['ssh.check_known_host']('ada', 'git', '{TWO}')": "update",
+        "salt['ssh.rm_known_host']('ada', 'git').status": "removed",
+        "salt['ssh.check_known_host']('ada', 'git')": "add",
+    }
+    answers = box.render("".join(f"{{{{ {call} }}}}\n" for call in calls)).splitlines()
+    assert answers == list(calls.values())
+    assert AUTHORIZED.read_text() == KNOWN.read_text() == ""

@@ -73,7 +73,7 @@ def test_existing_user_is_changed(box, tools):
     assert changes == {"shell": "/bin/dash", "workphone": "555", "home": "/w/new/grace",
                        "groups": ["grace", "ops"], "passwd": "XXX-REDACTED-XXX", "lstchg": 19000,
                        "warn": 3}
-    assert sh("stat -c %U /w/new/grace") == "grace" and Path("/home/grace").is_dir()
+    assert sh("stat -c %U /w/new /w/new/grace") == "root\ngrace" and Path("/home/grace").is_dir()
     converge(box, "user.present", "grace", groups=["devs"], remove_groups=False)
     assert groups("grace") == ["devs", "grace", "ops"]
 
@@ -187,3 +187,71 @@ def test_accounts_below_another_root(box):
     assert box.call("user.add", "ada", "createhome=False", "root=/w") is True
     assert box.call("user.list_groups", "ada", "root=/w") == ["ada"]
     assert "ada" not in box.call("user.list_users")
+
+
+def test_purge_takes_nothing_of_others(box, tools):
+    sh("""
+        cd /w; mkdir -p mounted/data shared/eve system volume; touch volume/file
+        mount --bind volume mounted/data; chown 4301 mounted; chown 4302 shared
+        echo mounted:x:4301:100::/w/mounted:/bin/sh >>/etc/passwd
+        echo shared:x:4302:100::/w/shared:/bin/sh >>/etc/passwd
+        echo eve:x:4303:100::/w/shared/eve:/bin/sh >>/etc/passwd
+        echo app:x:4304:100::/w/system:/bin/sh >>/etc/passwd""")
+    before = databases()
+    sls = "".join(f"{name}: {{user.absent: [purge: True, force: True]}}\n"
+                  for name in ["mounted", "shared", "app"])
+    for test in [True, False]:
+        states = box.apply(sls, f"test={test}").states
+        assert [state["result"] for state in states.values()] == [False] * 3
+    assert "/w/mounted/data" in states["mounted"]["comment"]
+    assert "'eve'" in states["shared"]["comment"]
+    assert "does not belong" in states["app"]["comment"]
+    assert box.local("user.delete", "mounted", "remove=True").value is False
+    assert box.local("user.chhome", "shared", "/w/moved", "persist=True").value is False
+    assert databases() == before
+
+
+def test_force_keeps_a_group_that_another_user_needs(box):
+    sh("useradd ada; useradd -N -g ada eve")
+    assert converge(box, "user.absent", "ada", force=True) == {"ada": "removed"}
+    assert groups("eve") == ["ada"]
+
+
+def test_a_missing_home_is_a_change(box):
+    sh("useradd -M -d /w/ada ada")
+    assert converge(box, "user.present", "ada") == {"home": "/w/ada"}
+
+
+def test_unreadable_accounts_are_not_absent(box):
+    sh("mkdir -p /w/etc/shadow; cp /etc/passwd /etc/group /w/etc")
+    assert "/w/etc/shadow" in box.local("shadow.info", "root", "root=/w").said
+    sh("rm /w/etc/passwd; mkdir /w/etc/passwd")
+    for call in [["user.info", "root"], ["user.list_users"], ["group.getent"]]:
+        run = box.local(*call, "root=/w")
+        assert run.status != 0 and "/w/etc/passwd" in run.said
+
+
+def test_further_functions(box):
+    calls = [
+        ("group.add", "web", 4200), ("user.add", "ada"), ("user.add", "eve"),
+        ("user.chuid", "ada", 4100), ("user.chgid", "ada", 4200),
+        ("user.chgroups", "ada", "users"), ("user.chfullname", "ada", "Ada"),
+        ("user.chroomnumber", "ada", "1"), ("user.chworkphone", "ada", "2"),
+        ("user.chhomephone", "ada", "3"), ("group.members", "web", "daemon"),
+        ("group.adduser", "web", "bin"), ("group.add", "gone"), ("group.delete", "gone"),
+        ("shadow.set_password", "ada", "!x"), ("shadow.unlock_password", "ada"),
+        ("shadow.set_date", "ada", 19000), ("shadow.set_mindays", "ada", 1),
+        ("shadow.set_maxdays", "ada", 2), ("shadow.set_warndays", "ada", 3),
+        ("shadow.set_inactdays", "ada", 4), ("shadow.del_password", "daemon"),
+        ("user.delete", "eve", True)]
+    questions = ["salt['shadow.default_hash']()", "'ada' in salt['shadow.list_users']()",
+                 "(salt['user.getent']() | last).uid", "(salt['group.getent']() | first).name"]
+    answers = box.render(" ".join(
+        "{{ %s }}" % call for call in [*(f"salt['{name}'](*{rest})" for name, *rest in calls),
+                                       *questions]))
+    assert answers.split() == ["True"] * len(calls) + ["!", "True", "4100", "root"]
+    assert entry("passwd", "ada")[2:5] == ["4100", "4200", "Ada,1,2,3"]
+    assert entry("shadow", "ada")[1:7] == ["x", "19000", "1", "2", "3", "4"]
+    assert groups("ada") == ["users", "web"] and entry("group", "web")[3] == "daemon,bin"
+    assert entry("shadow", "daemon")[1] == "" and entry("group", "gone") == [""]
+    assert entry("passwd", "eve") == [""] and not Path("/home/eve").exists()
