@@ -230,6 +230,15 @@ fs_probe(const char *path, struct stat *info, struct err *e)
 }
 
 bool
+fs_is_missing(const char *path)
+{
+	struct stat info;
+	struct err ignored;
+
+	return fs_probe(path, &info, &ignored) == 0;
+}
+
+bool
 fs_exists(const char *path)
 {
 	struct stat info;

@@ -52,6 +52,8 @@ char *fs_real(struct arena *, const char *path) NONNULL_RESULT;
  * if it is certainly not. A closed directory or a dangling link on the way is an error.
  */
 int fs_probe(const char *path, struct stat *info, struct err *);
+/* Whether fs_probe() gives 0. For a caller that reports other trouble when it opens the path. */
+bool fs_is_missing(const char *path);
 /* These follow symbolic links too, but say false for a path that cannot be looked at. */
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <signal.h>
@@ -10,7 +11,7 @@
 #include "base/str.h"
 #include "cli/program.h"
 
-/* Or the first pipe that is opened would pass for one of them. */
+/* If one of them is closed, the first file that is opened would take its place. */
 static void
 open_standard_streams(void)
 {
@@ -25,11 +26,13 @@ open_standard_streams(void)
 void
 program_start(void)
 {
+	const char *home = getenv("HOME");
 	const struct passwd *user;
 
 	open_standard_streams();
-	/* Under `env -i`, as cron may run it. */
-	if (getenv("HOME") == NULL && (user = getpwuid(getuid())) != NULL)
+	/* HOME is not set under `env -i`, and is another user's after `su -m`. */
+	if ((home == NULL || (access(home, X_OK) < 0 && errno == EACCES)) &&
+	    (user = getpwuid(getuid())) != NULL)
 		setenv("HOME", user->pw_dir, 1);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);

@@ -167,3 +167,60 @@ def test_hosts_lists_the_roster(box):
     write(CONFIG / "roster", "a: 192.0.2.1\nb: {user: x}")
     assert json.loads(box.thinctl("-H", "--out=json").stdout) == {
         "/srv/config/roster": {"a": "192.0.2.1", "b": "b"}}
+
+
+UNREADABLE = {
+    "Saltfile": "thinctl: {config_dir: etc}", "home/.salt/Saltfile": "",
+    "etc/master": "include: [more/*/x]\nfile_roots: {base: [/w/formulas/*]}",
+    "etc/master.d/dry.conf": "test: True", "etc/more/a/x": "", "formulas/a/init.sls": "",
+    "etc/roster": "a: x", "inv/hosts": "[g]\na", "inv/sub/more": "b",
+    "inv/group_vars/g/sub/x.yml": "", "inv/host_vars/a.yml": "",
+    "home/.ssh/config": "Include config.d/*\nHost a", "home/.ssh/config.d/x": "",
+}
+
+
+@pytest.mark.parametrize("spoil", ["chmod 0 {0}", "rm -r {0}; ln -s gone {0}"])
+def test_what_cannot_be_read_is_an_error_and_not_missing(box, spoil):
+    for name, text in UNREADABLE.items():
+        write(f"/w/{name}", text)
+    sh("cp -a /w /srv/whole; chmod 777 /run/sanitizers")
+
+    def preview(*words):
+        return thinctl("--preview-target", "a", *words, user="nobody", env={"HOME": "/w/home"})
+
+    for words, paths in {
+        (): "Saltfile etc etc/master etc/master.d etc/master.d/dry.conf etc/more etc/more/a "
+            "etc/roster formulas",
+        ("--roster=ansible", "--roster-file=inv"):
+            "inv inv/hosts inv/sub inv/group_vars inv/group_vars/g inv/group_vars/g/sub "
+            "inv/host_vars inv/host_vars/a.yml",
+        ("--roster=sshconfig",): "home/.ssh/config home/.ssh/config.d home/.ssh/config.d/x",
+    }.items():
+        assert preview(*words).status == 0
+        for path in paths.split():
+            sh("cd /w; " + spoil.format(path))
+            run = preview(*words)
+            assert run.status == 64 and f"/w/{path}" in run.stderr, (path, run.said)
+            sh(f"rm -r /w/{path}; cp -a /srv/whole/{path} /w/{path}")
+    sh("cd /w; rm Saltfile; " + spoil.format("home/.salt"))
+    assert "/w/home/.salt" in preview("-c", "etc").stderr
+
+
+def test_a_key_that_cannot_be_read_is_not_passed_over(box):
+    box.start_sshd(own={"host": "127.0.0.1", "priv": "/w/key"}, salts={"host": "127.0.0.1"})
+    box.configure(pki_dir="/w/pki")
+    sh("ln -s gone /w/key; ln -s gone /w/pki")
+    results = box.thinctl("*", "test.ping", "--out=json").by_host
+    assert "/w/key is a symbolic link" in results["own"]["stderr"]
+    assert "/w/pki is a symbolic link" in results["salts"]["stderr"] and box.logins() == 0
+
+
+@pytest.mark.parametrize("kind, text, said", [
+    ("flat", "{% for n in 'ab' %}\n{{ n }}: x\n{% endfor %}", '["a", "b"]'),
+    ("flat", "a: x\n{{ nothing }}", "/dev/stdin:2"),
+    ("ansible", "[g]\na\nb", '["a", "b"]'),
+    ("ansible", "all:\n  hosts: {a: , b: }", '["a", "b"]'),
+    ("sshconfig", "Host a", "must be a regular file")])
+def test_a_roster_may_be_a_pipe(box, kind, text, said):
+    assert said in sh(f"cat {write('/w/text', text)} | {THINCTL} --roster={kind} --out=json "
+                      "--roster-file=/dev/stdin --preview-target '*' 2>&1", check=False)

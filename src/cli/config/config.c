@@ -1,4 +1,4 @@
-#include <glob.h>
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -10,11 +10,13 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/glob.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/words.h"
 #include "cli/config/command_line.h"
 #include "cli/config/config.h"
 #include "cli/config/settings.h"
@@ -78,7 +80,7 @@ take_settings(
 			log_warning("%s: %s counts only on the command line", place, name);
 			continue;
 		}
-		/* It must not pass for the option, but may be a slip for another setting. */
+		/* It must not pass for the option, but may be a typo for another setting. */
 		if (s != NULL && s->command_line_only) {
 			warn_of_unknown(ar, place, name, false);
 			continue;
@@ -104,29 +106,29 @@ take_settings(
 	return 0;
 }
 
+/* Returns the number of files that match, or -1. */
 static int
 read_matching(struct config *c, const char *from, const char *pattern, size_t depth, struct err *e)
 {
-	struct arena *ar = c->arena;
-	glob_t matches;
-	int rc = 0;
+	struct words paths = words_new(c->arena);
 
-	pattern = str_starts(str_of(pattern), "~/") ?
-	    fs_absolute(ar, pattern) :
-	    path_join(ar, path_dirname(ar, from), pattern);
-	if (glob(pattern, GLOB_NOESCAPE, NULL, &matches) != 0)
-		return 0;
-	for (size_t i = 0; rc == 0 && i < matches.gl_pathc; i++)
-		rc = read_file(c, str_dup(ar, str_of(matches.gl_pathv[i])), depth + 1, e);
-	globfree(&matches);
-	return rc;
+	if (glob_expand(path_dirname(c->arena, from), pattern, &paths, e) < 0)
+		return -1;
+	for (size_t i = 0; i < paths.len; i++)
+		if (read_file(c, paths.items[i], depth + 1, e) < 0)
+			return -1;
+	return (int)paths.len;
 }
 
 static int
 read_file(struct config *c, const char *path, size_t depth, struct err *e)
 {
-	const struct value *file =
-	    fs_exists(path) ? yaml_load_file(c->arena, path, e) : value_none();
+	struct stat info;
+	int exists = fs_probe(path, &info, e);
+
+	if (exists < 0)
+		return -1;
+	const struct value *file = exists ? yaml_load_file(c->arena, path, e) : value_none();
 
 	list_add_text(c->files, path);
 	if (depth > INCLUDE_DEPTH_MAX)
@@ -137,10 +139,15 @@ read_file(struct config *c, const char *path, size_t depth, struct err *e)
 
 	if (depth == 0 && read_matching(c, path, config_text(c, "default_include"), depth, e) < 0)
 		return -1;
-	for (size_t i = 0; i < includes->len; i++)
-		if (read_matching(
-			c, path, value_show_text(c->arena, includes->items[i]), depth, e) < 0)
+	for (size_t i = 0; i < includes->len; i++) {
+		const char *pattern = value_show_text(c->arena, includes->items[i]);
+		int count = read_matching(c, path, pattern, depth, e);
+
+		if (count < 0)
 			return -1;
+		if (count == 0 && !str_is_glob(pattern))
+			log_warning("%s: the included file %s does not exist", path, pattern);
+	}
 	return 0;
 }
 
@@ -155,38 +162,60 @@ is_private_group(gid_t gid, uid_t owner)
 	    strcmp(user->pw_name, group->gr_name) == 0 && group->gr_mem[0] == NULL;
 }
 
-/* It can name the ssh program to run, so whoever can write it can act as the user. */
+/* A Saltfile can name the ssh program to run, so whoever can write it can act as the user. */
 static bool
-is_trustworthy(const char *path, bool cron)
+is_trustworthy(const struct stat *info)
 {
+	return (info->st_uid == geteuid() || info->st_uid == 0) && (info->st_mode & S_IWOTH) == 0 &&
+	    ((info->st_mode & S_IWGRP) == 0 || is_private_group(info->st_gid, info->st_uid));
+}
+
+/* Returns 1 if there is a Saltfile at one of the two usual paths, 0 if not, or -1. */
+static int
+look_for_saltfile(struct arena *ar, const char **path, struct stat *info, struct err *e)
+{
+	int exists = 0;
+
+	*path = fs_absolute(ar, "Saltfile");
+	/* After su or sudo -u, the working directory is often one that is not this user's. */
+	if (access(path_dirname(ar, *path), X_OK) < 0)
+		log_warning("no Saltfile is looked for in %s: %s", path_dirname(ar, *path),
+		    strerror(errno));
+	else
+		exists = fs_probe(*path, info, e);
+	if (exists != 0)
+		return exists;
+	*path = fs_absolute(ar, "~/.salt/Saltfile");
+	return fs_probe(*path, info, e);
+}
+
+/* Sets `saltfile` if there is one to read. */
+static int
+find_saltfile(struct config *c, struct err *e)
+{
+	const char *path = dict_text(c->line->options, "saltfile");
 	struct stat info;
 
-	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-		return false;
-	if ((info.st_uid == geteuid() || info.st_uid == 0) && (info.st_mode & S_IWOTH) == 0 &&
-	    ((info.st_mode & S_IWGRP) == 0 || is_private_group(info.st_gid, info.st_uid)))
-		return true;
-	/* Cron shows no warnings, and this one changes what is applied. */
-	log_say(cron ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
-	    "%s is skipped, since another user can write it; --saltfile would read it", path);
-	return false;
+	if (path == NULL)
+		path = getenv("SALT_SALTFILE");
+	if (path != NULL && *path != '\0') {
+		c->saltfile = fs_absolute(c->arena, path);
+		return 0;
+	}
+	int exists = look_for_saltfile(c->arena, &path, &info, e);
+
+	if (exists <= 0 || !S_ISREG(info.st_mode))
+		return exists < 0 ? -1 : 0;
+	if (is_trustworthy(&info))
+		c->saltfile = path;
+	else /* Cron mails no warnings, and this one changes what is applied. */
+		log_say(config_is_option(c, "cron") ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
+		    "%s is skipped, since another user can write it; --saltfile would read it",
+		    path);
+	return 0;
 }
 
-static const char *
-find_saltfile(struct arena *ar, const struct command_line *line)
-{
-	const char *named = dict_text(line->options, "saltfile");
-	const char *here = fs_absolute(ar, "Saltfile");
-	const char *found = fs_exists(here) ? here : fs_absolute(ar, "~/.salt/Saltfile");
-
-	if (named == NULL)
-		named = getenv("SALT_SALTFILE");
-	if (named != NULL && *named != '\0')
-		return fs_absolute(ar, named);
-	return is_trustworthy(found, dict_get(line->options, "cron") != NULL) ? found : NULL;
-}
-
-/* Its section for thinctl goes on top of that for salt-ssh. */
+/* The section for thinctl overrides the one for salt-ssh. */
 static int
 read_saltfile(struct config *c, const char *path, struct err *e)
 {
@@ -226,6 +255,7 @@ static int
 choose_dir(struct config *above, struct err *e)
 {
 	const char *inherited = getenv("SALT_CONFIG_DIR");
+	struct stat info;
 
 	if (config_text(above, "config_dir") == NULL) {
 		dict_set_text(above->values, "config_dir",
@@ -235,7 +265,11 @@ choose_dir(struct config *above, struct err *e)
 		if (inherited == NULL)
 			return 0;
 	}
-	if (!fs_is_dir(config_text(above, "config_dir")))
+	int exists = fs_probe(config_text(above, "config_dir"), &info, e);
+
+	if (exists < 0)
+		return err_wrap(e, "%s", config_origin(above, "config_dir"));
+	if (exists == 0 || !S_ISDIR(info.st_mode))
 		return err_set(e, "%s: the configuration directory %s does not exist",
 		    config_origin(above, "config_dir"), config_text(above, "config_dir"));
 	return 0;
@@ -245,15 +279,14 @@ int
 config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
 	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
-	const char *saltfile = find_saltfile(ar, line);
 
 	*c = (struct config){ ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
-	c->saltfile = saltfile;
 	take_defaults(c);
-	if (saltfile != NULL && read_saltfile(&above, saltfile, e) < 0)
+	if (find_saltfile(c, e) < 0 ||
+	    (c->saltfile != NULL && read_saltfile(&above, c->saltfile, e) < 0))
 		return -1;
-	if (saltfile != NULL)
-		list_add_text(c->files, saltfile);
+	if (c->saltfile != NULL)
+		list_add_text(c->files, c->saltfile);
 	dict_extend(above.values, line->options);
 	dict_extend(above.origins, line->spellings);
 	if (choose_dir(&above, e) < 0 ||

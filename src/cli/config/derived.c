@@ -1,13 +1,14 @@
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
 #include "cli/config/settings.h"
@@ -72,7 +73,8 @@ derived_salt_key(const struct config *c)
 	const char *own = path_join(c->arena, derived_pki_dir(c), "ssh/salt-ssh.rsa");
 	const char *home_key = fs_absolute(c->arena, "~/.ssh/id_rsa");
 
-	return config_flag(c, "ssh_use_home_key") && !fs_exists(own) && fs_exists(home_key) ?
+	return config_flag(c, "ssh_use_home_key") && fs_is_missing(own) &&
+		!fs_is_missing(home_key) ?
 	    home_key :
 	    own;
 }
@@ -109,7 +111,7 @@ read_roots(const struct config *c, const char *name, const char *option, struct 
 		    dict_ensure(roots, value_show_text(ar, given->keys[i]), VALUE_LIST);
 
 		for (size_t k = 0; k < dirs->len; k++) {
-			glob_t matches;
+			struct words matches = words_new(ar);
 
 			if (dirs->items[k]->kind != VALUE_STR)
 				return err_null(e,
@@ -120,13 +122,13 @@ read_roots(const struct config *c, const char *name, const char *option, struct 
 			if (config_value(c, option) != NULL && !fs_is_dir(dir))
 				return err_null(
 				    e, "%s: %s is not a directory", config_origin(c, option), dir);
-			if (fs_is_dir(dir) || glob(dir, GLOB_NOESCAPE, NULL, &matches) != 0) {
+			if (!fs_is_dir(dir) && str_is_glob(dir) &&
+			    glob_expand("/", dir, &matches, e) < 0)
+				return err_null_wrap(e, "%s", name);
+			if (matches.len == 0)
 				list_add_text(found, dir);
-				continue;
-			}
-			for (size_t m = 0; m < matches.gl_pathc; m++)
-				list_add_text(found, matches.gl_pathv[m]);
-			globfree(&matches);
+			for (size_t m = 0; m < matches.len; m++)
+				list_add_text(found, matches.items[m]);
 		}
 	}
 	return roots;

@@ -46,14 +46,14 @@ hosts_read_roster(const struct config *c, struct value *opts, struct inventory *
 
 	*inv = inventory_new(
 	    c->arena, roster_path(c), derived_host_keys(c, false), derived_host_keys(c, true));
-	if (access(derived_salt_key(c), R_OK) == 0)
+	if (!fs_is_missing(derived_salt_key(c)))
 		dict_set_text(inv->defaults, "salt_key", derived_salt_key(c));
 	if (strcmp(kind, "sshconfig") == 0)
 		rc = inventory_read_ssh_config(inv, e);
 	else if (strcmp(kind, "ansible") == 0)
 		rc = inventory_read_ansible(inv, e);
 	else
-		rc = config_text(c, "roster_file") != NULL || fs_exists(inv->path) ?
+		rc = config_text(c, "roster_file") != NULL || !fs_is_missing(inv->path) ?
 		    inventory_read_flat(inv, opts, e) :
 		    0;
 	for (size_t i = 0; i < inv->groups->len; i++)
@@ -84,14 +84,14 @@ choose_matcher(const struct config *c, struct target *target, struct err *e)
 	return 0;
 }
 
-/* Without any roster, a plain name can only be an address. With one, it may be a slip. */
+/* Without any roster, a plain name can only be an address. With one, it may be a typo. */
 static bool
 is_address(const struct inventory *inv, const char *word)
 {
 	if (dict_get(inv->entries, word) != NULL)
 		return false;
 	return strchr(word, '@') != NULL ||
-	    (!str_is_glob(word) && (strchr(word, ':') != NULL || !fs_exists(inv->path)));
+	    (!str_is_glob(word) && (strchr(word, ':') != NULL || fs_is_missing(inv->path)));
 }
 
 /* Turns addresses into entries, and the target into a list of IDs. */
@@ -123,7 +123,7 @@ explain_no_match(const struct inventory *inv, const char *target, struct err *e)
 {
 	struct spelling spelling = spell_start(target);
 
-	if (!fs_exists(inv->path))
+	if (fs_is_missing(inv->path))
 		return err_set(e,
 		    "there is no roster %s; name one with --roster-file, or a host as USER@HOST",
 		    inv->path);

@@ -1,6 +1,7 @@
 /* The ansible roster: an inventory's variables become roster keys, and its groups nodegroups. */
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/encode.h"
@@ -21,6 +22,9 @@
 #include "fleet/roster/roster.h"
 
 #define GROUP_DEPTH_MAX 100
+/* Names and endings in a folder of inventories. */
+#define NOT_INVENTORIES \
+	"group_vars host_vars vars_plugins .bak .cfg .md .orig .retry .rst .swp .txt"
 
 /* Each variable's names, less "ansible_". A later one wins, as in Ansible. */
 static const char *const conversions[][2] = {
@@ -97,24 +101,44 @@ add_variable_file(struct arena *ar, const char *path, struct value *variables, s
 	return file != NULL ? 0 : -1;
 }
 
+/* Adds the path if it is a file, or else the files below it. That leaves out hidden names, editors'
+ * backups, and the names and endings in `skipped`. */
+static int
+find_files(const char *path, const char *skipped, struct words *files, struct err *e)
+{
+	struct stat info;
+	int exists = fs_probe(path, &info, e);
+
+	if (exists > 0 && S_ISREG(info.st_mode))
+		words_add(files, path);
+	if (exists <= 0 || !S_ISDIR(info.st_mode))
+		return exists < 0 ? -1 : 0;
+	char **names = fs_list(files->arena, path, e);
+
+	for (; names != NULL && *names != NULL; names++) {
+		const char *ending = strrchr(*names, '.');
+
+		if (**names != '.' && !str_ends(str_of(*names), "~") &&
+		    !str_among(ending != NULL ? ending : *names, skipped) &&
+		    find_files(path_join(files->arena, path, *names), skipped, files, e) < 0)
+			return -1;
+	}
+	return names != NULL ? 0 : -1;
+}
+
 /* group_vars/NAME or host_vars/NAME: a file with any of YAML's endings, or a folder of such. */
 static int
 add_variables_of(struct arena *ar, const char *stem, struct value *variables, struct err *e)
 {
-	static const char *const endings[] = { "", ".yml", ".yaml", ".json" };
-	char **names = fs_is_dir(stem) ? fs_list(ar, stem, e) : NULL;
+	struct words files = words_new(ar);
 
-	for (; names != NULL && *names != NULL; names++)
-		if (**names != '.' && !str_ends(str_of(*names), "~") &&
-		    fs_is_file(path_join(ar, stem, *names)) &&
-		    add_variable_file(ar, path_join(ar, stem, *names), variables, e) < 0)
+	for (const char *const *ending = WORDS("", ".yml", ".yaml", ".json"); *ending != NULL;
+	     ending++)
+		if (find_files(str_printf(ar, "%s%s", stem, *ending), "", &files, e) < 0)
 			return -1;
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		const char *path = str_printf(ar, "%s%s", stem, endings[i]);
-
-		if (fs_is_file(path) && add_variable_file(ar, path, variables, e) < 0)
+	for (size_t i = 0; i < files.len; i++)
+		if (add_variable_file(ar, files.items[i], variables, e) < 0)
 			return -1;
-	}
 	return 0;
 }
 
@@ -177,9 +201,9 @@ convert(struct arena *ar, struct value *variables, struct err *e)
 	return keys;
 }
 
-/* Such a slip would log in as another user, or elsewhere. What is left has not been converted. */
+/* With a typo such as ansible_usr, thinctl would log in as another user, or elsewhere. */
 static void
-warn_of_slips(struct arena *ar, const struct value *left, const char *id)
+warn_of_typos(struct arena *ar, const struct value *left, const char *id)
 {
 	struct str known;
 
@@ -227,7 +251,7 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 	struct value *keys = convert(ar, variables, e);
 
 	if (keys != NULL)
-		warn_of_slips(ar, variables, id->str.ptr);
+		warn_of_typos(ar, variables, id->str.ptr);
 	/* It matters only if the host is used, and an inventory may well hold Windows hosts too. */
 	if (keys == NULL) {
 		keys = dict_new(ar);
@@ -240,21 +264,16 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 static int
 read_files(struct ansible_inventory *source, const char *path, struct err *e)
 {
+	struct words files = words_new(source->arena);
+
 	if (!fs_is_dir(path))
 		return ansible_inventory_read(source, path, e);
-	char **names = fs_list(source->arena, path, e);
-
-	for (; names != NULL && *names != NULL; names++) {
-		const char *file = path_join(source->arena, path, *names);
-		const char *ending = strrchr(*names, '.');
-
-		if (**names != '.' && !str_ends(str_of(*names), "~") && fs_is_file(file) &&
-		    (ending == NULL ||
-			!str_among(ending, ".bak .cfg .md .orig .retry .rst .swp .txt")) &&
-		    ansible_inventory_read(source, file, e) < 0)
+	if (find_files(path, NOT_INVENTORIES, &files, e) < 0)
+		return -1;
+	for (size_t i = 0; i < files.len; i++)
+		if (ansible_inventory_read(source, files.items[i], e) < 0)
 			return -1;
-	}
-	return names != NULL ? 0 : -1;
+	return 0;
 }
 
 int

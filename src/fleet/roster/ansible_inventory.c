@@ -311,7 +311,8 @@ ansible_inventory_read(struct ansible_inventory *inv, const char *path, struct e
 		return err_set(e, "%s is a program; thinctl reads only static inventories", path);
 	if (!looks_like_yaml(path, text))
 		return read_ini(inv, path, text, e);
-	const struct value *file = yaml_load_file(inv->arena, path, e);
+	const struct value *file =
+	    yaml_load(inv->arena, text, &(struct yaml_source){ .file = path, .ordered = true }, e);
 
 	if (file == NULL)
 		return -1;

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -36,7 +37,7 @@ refuse_call(UNUSED void *context, UNUSED struct arena *ar, struct value *request
 
 /* What is rendered refers to the host's memory, which therefore becomes the arena's. */
 static const struct value *
-render(struct arena *ar, const char *path, struct value *opts, struct err *e)
+render(struct arena *ar, const char *path, struct str text, struct value *opts, struct err *e)
 {
 	struct sls_host *h = sls_host_new("", opts, NULL);
 	struct sls_source source = {
@@ -49,14 +50,19 @@ render(struct arena *ar, const char *path, struct value *opts, struct err *e)
 	h->facts.greeted = true;
 	h->facts.pillar = dict_new(h->arena);
 	h->facts.pillar_errors = list_new(h->arena);
-	return renderer_run(ar, &source, NULL, NULL, e);
+	return renderer_run(ar, &source, &text, NULL, e);
 }
 
 int
 inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
 {
 	struct arena *ar = inv->arena;
-	const struct value *file = render(ar, inv->path, opts, e);
+	struct str text;
+
+	/* It is read only once, since it may be a pipe. */
+	if (fs_read(ar, inv->path, &text, e) < 0)
+		return -1;
+	const struct value *file = render(ar, inv->path, text, opts, e);
 
 	if (file == NULL)
 		return -1;

@@ -1,15 +1,15 @@
 /* The sshconfig roster: every name on a Host line. ssh itself then applies the file. */
 
-#include <glob.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/path.h"
+#include "base/glob.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/roster/roster.h"
@@ -49,17 +49,13 @@ read_included(struct reader *r, const char *pattern, size_t depth, struct err *e
 {
 	struct arena *ar = r->inventory->arena;
 	struct value *outer = r->patterns;
-	glob_t matches;
-	int rc = 0;
+	struct words paths = words_new(ar);
+	int rc = glob_expand(fs_absolute(ar, "~/.ssh"), pattern, &paths, e);
 
-	if (glob(fs_absolute(ar, *pattern == '~' ? pattern : path_join(ar, "~/.ssh", pattern)), 0,
-		NULL, &matches) != 0)
-		return 0;
-	for (size_t i = 0; rc == 0 && i < matches.gl_pathc; i++) {
-		rc = read_config(r, str_dup(ar, str_of(matches.gl_pathv[i])), depth + 1, e);
+	for (size_t i = 0; rc == 0 && i < paths.len; i++) {
+		rc = read_config(r, paths.items[i], depth + 1, e);
 		r->patterns = outer;
 	}
-	globfree(&matches);
 	return rc;
 }
 
@@ -135,6 +131,8 @@ inventory_read_ssh_config(struct inventory *inv, struct err *e)
 	struct arena *ar = inv->arena;
 	struct reader r = { inv, list_of(ar, value_text(ar, "*")), list_new(ar) };
 
+	if (fs_exists(inv->path) && !fs_is_file(inv->path))
+		return err_set(e, "%s must be a regular file, since ssh reads it too", inv->path);
 	if (read_config(&r, inv->path, 0, e) < 0)
 		return -1;
 	for (size_t i = 0; i < inv->entries->len; i++) {

@@ -331,6 +331,8 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 	int64_t retries = login.host->retries;
 	int crowded_retries = CROWDED_RETRIES;
 
+	if (login_check_keys(ar, login.host, e) < 0)
+		return NULL;
 	for (double pause = 0.25;;) {
 		struct attempt a = {
 			.arena = ar, .worker = w, .login = &login, .thins = thins, .askpass = -1

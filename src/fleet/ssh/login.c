@@ -2,8 +2,10 @@
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -106,6 +108,23 @@ login_command(struct arena *ar, const struct login *login, const char *marker)
 	    WORDS(
 		"--", login->host->host, str_printf(ar, "exec %s", words_quote(ar, shell.items))));
 	return ssh.items;
+}
+
+int
+login_check_keys(struct arena *ar, const struct roster_host *host, struct err *e)
+{
+	const char *key = host->priv != NULL ? host->priv : host->salt_key;
+	struct stat info;
+
+	if (host->local || key == NULL)
+		return 0;
+	key = fs_absolute(ar, key);
+	/* A path that is missing may have tokens such as %d, which only ssh fills in. */
+	int exists = fs_probe(key, &info, e);
+
+	if (exists > 0 && access(key, R_OK) < 0)
+		exists = err_sys(e, "cannot read %s", key);
+	return exists < 0 ? err_wrap(e, "%s", host->priv != NULL ? "priv" : "salt-ssh's key") : 0;
 }
 
 const char *

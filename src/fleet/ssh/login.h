@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/err.h"
 #include "base/macros.h"
 #include "fleet/roster/host_settings.h"
 #include "wire/stream.h"
@@ -24,6 +25,8 @@ extern const char raw_line[];
 
 const char *const *login_command(
     struct arena *, const struct login *, const char *marker) NONNULL_RESULT;
+/* ssh would pass over a key file that it cannot read, and might log in with another key. */
+int login_check_keys(struct arena *, const struct roster_host *, struct err *);
 /* The socket of the user's ControlMaster for this host, or NULL if there is none. */
 const char *login_control_path(struct arena *, const struct login *);
 bool login_has_terminal(const struct roster_host *);

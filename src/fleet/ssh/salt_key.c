@@ -34,7 +34,7 @@ salt_key_public(struct arena *ar, const char *private_key, bool make, struct err
 	struct str type;
 	struct str key;
 
-	if ((make && !fs_exists(private_key) && generate(ar, private_key, e) < 0) ||
+	if ((make && fs_is_missing(private_key) && generate(ar, private_key, e) < 0) ||
 	    fs_read(ar, path, &text, e) < 0)
 		return NULL;
 	if (!str_next_word(&text, &type) || !str_next_word(&text, &key) ||
