@@ -50,7 +50,7 @@ authorized_open(struct task *t, const char *name, const char *config, struct aut
 	if (path == NULL || key_file_read(t, path, &user, &keys->file) < 0)
 		return -1;
 	keys->home = path_normalize(t->arena, user.home);
-	/* A directory with a file for each user must not fall to the first of them. */
+	/* A directory such as /etc/ssh/keys, for all users, must not belong to the first one. */
 	if (strstr(path_basename(config), "%u") != NULL &&
 	    !path_within(path_normalize(t->arena, path), keys->home))
 		keys->file.dir_perms = KEY_FILE_PUBLIC_DIR;
@@ -70,7 +70,7 @@ authorized_save(const struct authorized_keys *keys)
 	return key_file_write(&keys->file);
 }
 
-/* Without a comment it ends in a space, as the lines that Salt wrote do. */
+/* Without a comment the line ends in a space, as the lines that Salt wrote do. */
 static struct value *
 line_of(struct arena *ar, const struct public_key *key)
 {

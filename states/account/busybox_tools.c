@@ -1,4 +1,7 @@
-/* BusyBox adds and removes accounts. It has nothing that changes one, so that is done here. */
+/*
+ * Changes accounts on a host that has only BusyBox. It can add and remove them, but cannot change
+ * one, so this edits the files itself.
+ */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,7 +41,7 @@ run(const struct account_db *db, const char *const *argv)
 											       -1;
 }
 
-/* Whoever creates the name with a plus may change the file: BusyBox writes its new one there. */
+/* BusyBox locks /etc/passwd by creating /etc/passwd+, and the other files in the same way. */
 static int
 take_lock(struct task *t, const char *lock)
 {
@@ -201,7 +204,7 @@ add_group(
 	if (gid != NULL && check_id(db, "group", gid, shared_id) < 0)
 		return -1;
 	words_extend(&argv, WORDS("addgroup", system ? "-S" : NULL));
-	/* It refuses an ID that is taken, so a shared one is put in afterwards. */
+	/* addgroup refuses an ID that is taken, so a shared one is set afterwards. */
 	if (gid != NULL && !shared_id)
 		words_extend(&argv, WORDS("-g", gid));
 	words_extend(&argv, WORDS("--", name));
@@ -210,7 +213,7 @@ add_group(
 	return gid != NULL && shared_id ? edit(db, "group", name, GROUP_GID, gid) : 0;
 }
 
-/* adduser gives only an ordinary user a group of the same name. NULL leaves it to that. */
+/* Chooses the primary group. NULL lets adduser make one, which it does not for system users. */
 static int
 choose_group(const struct account_db *db, const struct new_user *user, const char **chosen)
 {
@@ -256,7 +259,7 @@ add_user(const struct account_db *db, const struct new_user *user)
 	words_extend(&argv, WORDS("--", user->name));
 	if (run(db, argv.items) < 0)
 		return -1;
-	/* It also lists the user in the primary group, where useradd does not. */
+	/* adduser also lists the user in the primary group, where useradd does not. */
 	return group != NULL ? set_member(db, group, user->name, false) : 0;
 }
 
@@ -317,7 +320,7 @@ delete_group(const struct account_db *db, const char *name)
 	return run(db, WORDS("delgroup", name));
 }
 
-/* As with groupmod, those whose primary group it is follow. */
+/* As with groupmod, users who have it as their primary group get the new ID too. */
 static int
 set_gid(const struct account_db *db, const char *name, const char *gid, bool shared_id)
 {

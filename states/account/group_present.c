@@ -38,7 +38,7 @@ static const struct arg_spec present_spec[] = {
 	{ 0 },
 };
 
-/* Makes lists of names of the users. `members` stays NULL if it is not given. */
+/* Turns the users into lists of names. `members` stays NULL if it is not given. */
 static int
 resolve_arguments(struct task *t, struct present_args *a)
 {
@@ -61,7 +61,7 @@ resolve_arguments(struct task *t, struct present_args *a)
 	return (a->members = account_names(t, a->members)) != NULL ? 0 : -1;
 }
 
-/* What is not as it should be. */
+/* The properties that differ, with the values that they should have. */
 static struct value *
 compare(struct arena *ar, const struct present_args *a, const struct value *group)
 {

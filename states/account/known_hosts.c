@@ -30,7 +30,7 @@
 const struct arg_spec known_host_spec[] = {
 	ARG(struct host_args, fingerprint, ARG_TEXT,
 	    "without `key`, the fingerprint that the host's key must have"),
-	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked"),
+	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked", .roles = ROLE_STAYS_OFFLINE),
 	HOST_PORT_ARG,
 	ARG(struct host_args, enc, ARG_TEXT, "the key's type"),
 	HOST_CONFIG_ARG,
@@ -218,12 +218,12 @@ given_entries(struct task *t, const struct host_args *a)
 		return err_null(t->err, "a key needs its type, in 'enc'");
 	if ((key.type = public_key_type(t, a->enc)) == NULL || add_entry(t, a, &key, entries) < 0)
 		return NULL;
-	/* Salt reports none for a key that it was given. */
+	/* Salt reports no fingerprint for a key that it was given. */
 	dict_take(entries->items[0], "fingerprint");
 	return entries;
 }
 
-/* With a fingerprint only the key that has it: nothing vouches for the others. */
+/* With a fingerprint, gives only the key that has it, since the others cannot be verified. */
 static struct value *
 scanned_entries(struct task *t, const struct host_args *a)
 {

@@ -7,24 +7,26 @@
 #include "states/account/known_hosts.h"
 #include "thin/state.h"
 
-#define NAME_ROW \
-	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true)
-
 static const struct arg_spec present_spec[] = {
-	NAME_ROW,
+	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true, .roles = ROLE_NEEDS_NETWORK),
 	HOST_USER_ARG,
 	ARGS_FROM(struct host_args, hostname, known_host_spec),
 	{ 0 },
 };
 
-static const struct arg_spec absent_spec[] = { NAME_ROW, HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
+static const struct arg_spec absent_spec[] = {
+	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true),
+	HOST_USER_ARG,
+	HOST_CONFIG_ARG,
+	{ 0 },
+};
 
 /*
  * known_hosts_update() for a dry run. An earlier state may yet start the host, so it is contacted
  * only to compare its keys with those that are known, and it need not answer.
  */
 static struct value *
-foresee_scan(struct state *st, struct known_hosts *hosts, const struct value *old)
+update_in_dry_run(struct state *st, struct known_hosts *hosts, const struct value *old)
 {
 	if (!known_hosts_satisfy(hosts, old))
 		return list_new(st->arena);
@@ -49,7 +51,7 @@ known_host_present(struct state *st, const void *args)
 		return -1;
 	if (has_key && a->fingerprint != NULL && *a->fingerprint != '\0')
 		state_warn(st, "'fingerprint' has no effect, since 'key' is given");
-	new = st->test && !has_key ? foresee_scan(st, &hosts, old) : known_hosts_update(&hosts);
+	new = st->test && !has_key ? update_in_dry_run(st, &hosts, old) : known_hosts_update(&hosts);
 	if (new == NULL)
 		return -1;
 	if (!value_given(new))

@@ -84,7 +84,7 @@ add_file_names(struct arena *ar, struct value *names, const struct value *given,
 			list_add(names, value_printf(ar, "%.*s%s", STR_ARG(name), suffix));
 }
 
-/* What cannot be read, or not safely, is left out. */
+/* Leaves out a key that cannot be read, or that lies behind an unsafe link. */
 static void
 add_user_keys(struct task *t, const struct user *user, const struct value *names, struct value *all)
 {

@@ -19,7 +19,7 @@
 
 #define SALT_ALPHABET "./" ASCII_ALNUM
 #define SALT_LENGTH 16
-/* openssl would silently cut a longer one short. */
+/* openssl would silently truncate a longer password. */
 #define PASSWORD_MAX 255
 
 static const struct scheme {
@@ -37,7 +37,7 @@ random_salt(struct arena *ar)
 	return salt;
 }
 
-/* libcrypt would make the agent a tenth larger, so whatever the host has does the work. */
+/* libcrypt would make the agent a tenth larger, so a program of the host does the hashing. */
 static const char *
 hash_with(struct task *t, const char *password, const struct scheme *scheme, const char *salt)
 {

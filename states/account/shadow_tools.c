@@ -1,4 +1,4 @@
-/* useradd and its kin, from the shadow project. */
+/* Changes accounts with useradd and the other programs of the shadow project. */
 
 #include <inttypes.h>
 #include <string.h>

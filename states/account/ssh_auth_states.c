@@ -109,7 +109,7 @@ gather(struct state *st, const struct auth_args *a, struct key_list *keys)
 	return 0;
 }
 
-/* What a change is reported under: the key, or for a file of keys the state's name. */
+/* The name under which a change is reported: the key or, for a source, the state's name. */
 static const char *
 label(const struct auth_args *a, const struct public_key *key)
 {

@@ -1,4 +1,4 @@
-/* The programs that change accounts, behind one interface. All of it returns 0 or -1. */
+/* The programs that change accounts, behind one interface. Each function returns 0 or -1. */
 #ifndef THINCTL_STATES_ACCOUNT_TOOLSET_H
 #define THINCTL_STATES_ACCOUNT_TOOLSET_H
 
@@ -19,7 +19,7 @@ struct account_db {
 	const struct toolset *tools;
 };
 
-/* NULL leaves a thing to the system. IDs are text, and a group may be named. */
+/* A member that is NULL gets the system's default. IDs are text, and `gid` may be a name. */
 struct new_user {
 	const char *name;
 	const char *uid;
@@ -34,7 +34,7 @@ struct new_user {
 	bool nologinit;
 };
 
-/* What goes with a change of a field. */
+/* An option for set_field(). */
 enum field_option {
 	FIELD_PLAIN,
 	FIELD_SHARED_ID, /* another account may have this ID too */
@@ -68,16 +68,19 @@ struct toolset {
 extern const struct toolset toolset_busybox;
 extern const struct toolset toolset_shadow;
 
-/* Finds the tools, with which to change the account `name`. Fails if that is not a sound name. */
+/*
+ * Finds the tools with which to change the account `name`. Fails if that is not a valid name, or if
+ * the account databases cannot be read.
+ */
 int account_db_open(struct task *, const char *root, const char *name, struct account_db *);
 /* Fails unless `name` is safe as a program's argument and as a member of a list. */
 int account_check_name(struct task *, const char *name);
-/* Fails if `value`, which may be NULL, would break a line of /etc/passwd. It is not quoted. */
+/* Fails if `value`, which may be NULL, would break a line of /etc/passwd. No error shows it. */
 int account_check_field(struct task *, const char *what, const char *value);
 
 /* The user, or NULL with an error. */
 struct value *account_require_user(const struct account_db *, const char *name);
-/* A list of names from a list, or from text with commas. NULL, with an error, if one is unsound. */
+/* A list of names from a list, or from text with commas. NULL, with an error, if one is invalid. */
 struct value *account_names(struct task *, struct value *);
 /* The names in `these` that are not in `those`. */
 struct value *names_without(

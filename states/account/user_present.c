@@ -220,7 +220,7 @@ resolve_arguments(struct wanted *w, struct snapshot account)
 	return resolve_password(w, account);
 }
 
-/* Notes the primary group and the others. An old primary group stays unless others are removed. */
+/* Compares the groups. Without remove_groups, the user stays in their old primary group too. */
 static void
 compare_groups(const struct wanted *w, const struct value *user, struct value *differences)
 {
@@ -279,7 +279,7 @@ home_of(const struct wanted *w, const struct value *user)
 	return w->args.user.home != NULL ? w->args.user.home : dict_text(user, "home");
 }
 
-/* What is not as it should be, with the values that it should have. */
+/* The properties that differ, with the values that they should have. */
 static struct value *
 compare(const struct wanted *w, struct snapshot account)
 {

@@ -1,4 +1,4 @@
-/* file.patch and file.sed, which leave the editing to the target's programs of those names. */
+/* file.patch and file.sed, which leave the editing to the host's programs of those names. */
 
 #include <string.h>
 
@@ -72,7 +72,7 @@ static const struct arg_spec function_spec[] = {
 
 struct patcher {
 	struct task *task;
-	const char *target;
+	const char *path;
 	const char *patchfile;
 	struct words options;
 };
@@ -91,9 +91,9 @@ static int
 patcher_start(struct task *t, const struct patch_args *a, struct patcher *p)
 {
 	*p = (struct patcher){ t, paths_resolve(t, a->name), a->patchfile, words_new(t->arena) };
-	if (p->target == NULL)
+	if (p->path == NULL)
 		return -1;
-	if (!fs_exists(p->target))
+	if (!fs_exists(p->path))
 		return err_set(t->err, "%s does not exist", a->name);
 	if (!tool_exists(t, "patch"))
 		return err_set(t->err, "the program patch is not installed");
@@ -108,7 +108,7 @@ patcher_start(struct task *t, const struct patch_args *a, struct patcher *p)
 			return err_wrap(t->err, "options");
 		words_extend(&p->options, words);
 	}
-	if (fs_is_dir(p->target) && !has_option(&p->options, "-p", "--strip"))
+	if (fs_is_dir(p->path) && !has_option(&p->options, "-p", "--strip"))
 		words_add(&p->options,
 		    str_printf(t->arena, "-p%s",
 			value_given(a->strip) ? value_show_text(t->arena, a->strip) : "0"));
@@ -126,7 +126,7 @@ run_patch(const struct patcher *p, const char *const *more, struct proc_result *
 	if (!has_option(&argv, "-r", "--reject-file"))
 		words_add(&argv, "--reject-file=-");
 	words_extend(
-	    &argv, WORDS("-i", p->patchfile, fs_is_dir(p->target) ? "-d" : "--", p->target));
+	    &argv, WORDS("-i", p->patchfile, fs_is_dir(p->path) ? "-d" : "--", p->path));
 	return tool_run(p->task,
 	    (struct tool){ .argv = argv.items,
 		.delicate = true,

@@ -132,7 +132,7 @@ grains_delkey(struct task *t, const void *args)
 static const struct arg_spec append_spec[] = {
 	KEY,
 	VALUE,
-	ARG(struct set_args, convert, ARG_BOOL, "make a list of a grain that is none"),
+	ARG(struct set_args, convert, ARG_BOOL, "turn a grain that is not a list into one"),
 	DELIMITER,
 	{ 0 },
 };

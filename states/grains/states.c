@@ -1,3 +1,5 @@
+/* The grains.* states. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/compare.h"
@@ -38,7 +40,7 @@ save(struct state *st, const struct grain *g)
 	if (!value_equal(seen.value, g->value))
 		state_warn(st,
 		    "the grain %s also comes from the roster, the configuration or the system, "
-		    "which prevails",
+		    "which takes precedence",
 		    g->path);
 	return 0;
 }
@@ -168,8 +170,10 @@ add_missing(struct value *list, const struct value *members)
 	return list->len > before;
 }
 
-/* Adds the state's value to a list that takes the grain's place. Returns 1, 0 if it is there, or
- * -1. */
+/*
+ * Adds the state's value to `list`, and makes that the grain's value. Returns 1, or 0 if the list
+ * holds it already, or -1.
+ */
 static int
 extend(struct state *st, const struct grain_args *a, struct grain *g, struct value *list)
 {
@@ -209,7 +213,7 @@ grains_list_present(struct state *st, const void *args)
 static const struct arg_spec append_spec[] = {
 	NAME,
 	ARG(struct grain_args, value, ARG_ANY, "a member, or a list of them", .required = true),
-	ARG(struct grain_args, convert, ARG_BOOL, "make a list of a grain that is none"),
+	ARG(struct grain_args, convert, ARG_BOOL, "turn a grain that is not a list into one"),
 	DELIMITER,
 	{ 0 },
 };

@@ -53,35 +53,35 @@ key_in(struct arena *ar, const struct value *dict, struct value *step)
 
 /* In a list, a step is a key of one of its dicts. A member that equals it becomes such a dict. */
 static struct value *
-holder_in_list(struct arena *ar, struct value *list, struct value *step)
+parent_in_list(struct arena *ar, struct value *list, struct value *step)
 {
-	struct value *holder = dict_new(ar);
+	struct value *parent = dict_new(ar);
 	size_t at = list_find(list, step);
 
 	for (size_t i = 0; i < list->len; i++)
 		if (dict_find(list->items[i], key_in(ar, list->items[i], step)) != NULL)
 			return list->items[i];
 	if (at != CONTAINER_NOT_FOUND)
-		container_replace(list, at, holder);
+		container_replace(list, at, parent);
 	else
-		list_add(list, holder);
-	return holder;
+		list_add(list, parent);
+	return parent;
 }
 
 /* The dict that has, or is to get, the last step of the path as a key. */
 static struct value *
-make_way(struct grain *g, bool force)
+find_or_make_parent(struct grain *g, bool force)
 {
 	struct arena *ar = g->task->arena;
-	struct value *holder = g->top;
+	struct value *parent = g->top;
 
 	for (size_t i = 0; i + 1 < g->steps->len; i++) {
-		struct value *key = key_in(ar, holder, g->steps->items[i]);
+		struct value *key = key_in(ar, parent, g->steps->items[i]);
 		struct value *next = g->steps->items[i + 1];
-		struct value *inner = dict_find(holder, key);
+		struct value *inner = dict_find(parent, key);
 
 		if (value_is(inner, VALUE_LIST)) {
-			inner = holder_in_list(ar, inner, next);
+			inner = parent_in_list(ar, inner, next);
 		} else if (!value_is(inner, VALUE_DICT)) {
 			if (inner != NULL && !force && !value_equal(inner, next))
 				return err_null(g->task->err,
@@ -89,17 +89,17 @@ make_way(struct grain *g, bool force)
 				    "allows that",
 				    g->path, g->steps->items[i]->str.ptr);
 			inner = dict_new(ar);
-			dict_put(holder, key, inner);
+			dict_put(parent, key, inner);
 		}
-		holder = inner;
+		parent = inner;
 	}
-	return holder;
+	return parent;
 }
 
 static struct value *
-last_key(const struct grain *g, const struct value *holder)
+last_key(const struct grain *g, const struct value *parent)
 {
-	return key_in(g->task->arena, holder, g->steps->items[g->steps->len - 1]);
+	return key_in(g->task->arena, parent, g->steps->items[g->steps->len - 1]);
 }
 
 int
@@ -112,10 +112,10 @@ grain_set(struct grain *g, struct value *value, bool force)
 		return err_set(g->task->err,
 		    "the grain %s is a single value; force=True allows replacing it with a %s",
 		    g->path, value_type_name(value));
-	struct value *holder = make_way(g, force);
-	if (holder == NULL)
+	struct value *parent = find_or_make_parent(g, force);
+	if (parent == NULL)
 		return -1;
-	dict_put(holder, last_key(g, holder), value);
+	dict_put(parent, last_key(g, parent), value);
 	g->value = value;
 	return 0;
 }
@@ -125,10 +125,10 @@ grain_delete(struct grain *g, bool force)
 {
 	if (grain_set(g, value_none(), force) < 0)
 		return -1;
-	struct value *holder = make_way(g, force);
-	if (holder == NULL)
+	struct value *parent = find_or_make_parent(g, force);
+	if (parent == NULL)
 		return -1;
-	container_remove_at(holder, dict_index(holder, last_key(g, holder)));
+	container_remove_at(parent, dict_index(parent, last_key(g, parent)));
 	g->value = NULL;
 	return 0;
 }

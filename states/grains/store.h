@@ -22,7 +22,7 @@ int grain_open(struct task *, const char *path, const char *delimiter, struct gr
 
 /*
  * These change only `top`. Setting fails, unless it is forced, where it would lose a list, a dict
- * or a value that lies on the way.
+ * or a value higher up its path, such as that of `a` when setting `a:b`.
  */
 int grain_set(struct grain *, struct value *, bool force);
 int grain_delete(struct grain *, bool force);
