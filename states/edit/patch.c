@@ -125,8 +125,7 @@ run_patch(const struct patcher *p, const char *const *more, struct proc_result *
 	words_extend(&argv, more);
 	if (!has_option(&argv, "-r", "--reject-file"))
 		words_add(&argv, "--reject-file=-");
-	words_extend(
-	    &argv, WORDS("-i", p->patchfile, fs_is_dir(p->path) ? "-d" : "--", p->path));
+	words_extend(&argv, WORDS("-i", p->patchfile, fs_is_dir(p->path) ? "-d" : "--", p->path));
 	return tool_run(p->task,
 	    (struct tool){ .argv = argv.items,
 		.delicate = true,
@@ -198,9 +197,10 @@ patch_state(struct state *st, const void *args)
 		return -1;
 	if (has_option(&p.options, "-N", "--forward") ||
 	    has_option(&p.options, "-r", "--reject-file") ||
-	    has_option(&p.options, "-o", "--output"))
-		return err_set(
-		    st->err, "options cannot have -N, -r or -o, which the state sets itself");
+	    has_option(&p.options, "-o", "--output") ||
+	    has_option(&p.options, "--dry-run", "--dry-run"))
+		return err_set(st->err,
+		    "options cannot have -N, -r, -o or --dry-run, which the state sets itself");
 	if (a->reject_file != NULL && !fs_is_dir(path_dirname(st->arena, a->reject_file)))
 		return err_set(
 		    st->err, "the directory of the reject_file %s does not exist", a->reject_file);

@@ -1,3 +1,5 @@
+/* grains.from_programs, with which the master runs the programs in a tree's _grains. */
+
 #include <unistd.h>
 
 #include "base/err.h"

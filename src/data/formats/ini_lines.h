@@ -1,0 +1,59 @@
+/* The lines of an INI text, as ini_parse.c reads them and ini_edit.c changes them. */
+#ifndef THINCTL_DATA_FORMATS_INI_LINES_H
+#define THINCTL_DATA_FORMATS_INI_LINES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/formats/ini.h"
+#include "data/value.h"
+
+enum ini_line_kind {
+	LINE_BLANK,
+	LINE_COMMENT,
+	LINE_HEADING,
+	LINE_OPTION,
+	LINE_CONTINUATION, /* a further line of the value of the option above it */
+	LINE_STRAY,
+};
+
+struct ini_line {
+	struct ini_line *next;
+	enum ini_line_kind kind;
+	struct str text; /* with its end; empty once the line is removed */
+	struct str name; /* the section's, or the option's key */
+	struct str value; /* to the end of the line; `ptr` is NULL if the option has none */
+	struct ini_line *next_heading; /* of the same name, which continues the section */
+	struct ini_line *last_heading; /* of that name; only the first heading has it */
+};
+
+struct ini {
+	struct arena *arena;
+	struct err *err;
+	struct ini_dialect dialect;
+	const char *newline;
+	struct ini_line top; /* a heading without text, which all lines follow */
+	struct ini_line *last_heading;
+	struct value *sections; /* each name's first heading, as an object */
+	const struct ini_line *model; /* an option whose spacing new ones take, or NULL */
+	size_t stray_line;
+};
+
+size_t ini_indent_of(struct str line);
+/* Splits at the first separator. One that is blank stands for spaces and tabs alike. */
+bool ini_parse_option(const struct ini *ini, struct str text, struct ini_line *line);
+/* `option` is the latest one in the section, or NULL. */
+struct ini_line *ini_parse_line(
+    const struct ini *ini, const struct ini_line *option, struct str text);
+struct ini_line *ini_find_heading(const struct ini *ini, const char *section);
+void ini_note_heading(struct ini *ini, struct ini_line *heading);
+/* The next line, unless it is a heading. */
+struct ini_line *ini_next_in_section(const struct ini_line *line);
+/* The last line of an option's value. */
+struct ini_line *ini_end_of_option(struct ini_line *option);
+struct value *ini_value_of(const struct ini *ini, struct ini_line *option);
+
+#endif
