@@ -67,7 +67,7 @@ def test_later_templates_see_the_new_grain(box, setter):
 
 def test_a_grain_that_the_master_overrides_gets_a_warning(box):
     box.configure(grains={"role": "db"})
-    assert "prevails" in box.state("grains.present", "role", value="web")["warnings"][0]
+    assert "takes precedence" in box.state("grains.present", "role", value="web")["warnings"][0]
 
 
 def test_functions(box):
