@@ -1,7 +1,7 @@
 /* alias.* and aliases.*: the mail system's aliases file. */
 
-#include <strings.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/buf.h"
 #include "base/err.h"

@@ -40,14 +40,14 @@ struct kmod_args {
 	ARG(struct kmod_args, mods, ARG_ANY, "a list of kernel modules, in place of the name")
 
 static const struct arg_spec present_spec[] = {
-	ARG_NAMED("name", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
+	ARG(struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	MODS_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec absent_spec[] = {
-	ARG_NAMED("name", struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
+	ARG(struct kmod_args, name, ARG_TEXT, "the kernel module", .required = true),
 	PERSIST_ROW,
 	COMMENT_ROW,
 	MODS_ROW,

@@ -42,8 +42,7 @@ struct locale_args {
 };
 
 static const struct arg_spec state_spec[] = {
-	ARG_NAMED("name", struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8",
-	    .required = true),
+	ARG(struct locale_args, name, ARG_TEXT, "a locale such as en_GB.UTF-8", .required = true),
 	{ 0 },
 };
 

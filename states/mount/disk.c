@@ -1,7 +1,7 @@
 /* disk.* and status.diskusage: reports on file systems and block devices. */
 
-#include <sys/statvfs.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/err.h"
 #include "base/fs.h"

@@ -1,5 +1,5 @@
-#include <string.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/ascii.h"
 #include "base/buf.h"

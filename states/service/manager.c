@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -137,7 +138,7 @@ process_matches(struct task *t, const char *signature)
 	if (pids == NULL)
 		return -1;
 	for (; found == 0 && *pids != NULL; pids++)
-		if (str_only(str_of(*pids), "0123456789") && !list_has_text(own, *pids))
+		if (str_only(str_of(*pids), ASCII_DIGITS) && !list_has_text(own, *pids))
 			found = regex_search(pattern, command_line_of(t->arena, *pids), 0, t->err);
 	return found;
 }

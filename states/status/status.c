@@ -374,7 +374,7 @@ static const struct function_def functions[] = {
 	DEFINE("status.pid", "The IDs of matching processes, one to a line.", pid_spec,
 	    struct status_args, status_pid),
 	DEFINE_WITHOUT_ARGS("status.procs", "The user and command of each process.", status_procs),
-	DEFINE_WITHOUT_ARGS("status.uptime", "How long ago the machine booted.", status_uptime),
+	DEFINE_WITHOUT_ARGS("status.uptime", "How long ago the host booted.", status_uptime),
 	DEFINE_WITHOUT_ARGS("status.version", "The kernel's version line.", status_version),
 	DEFINE_WITHOUT_ARGS("status.vmstats", "The counters of virtual memory.", status_vmstats),
 	{ .run = NULL },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -103,7 +104,7 @@ read_clock(struct task *t, const struct system_args *a, const char *format)
 		struct str digits = str_of(a->text);
 		bool west = !str_skip(&digits, "+") && str_skip(&digits, "-");
 
-		if (digits.len != 4 || !str_only(digits, "0123456789"))
+		if (digits.len != 4 || !str_only(digits, ASCII_DIGITS))
 			return err_null(t->err, "'%s' is not an offset such as '+0100'", a->text);
 		/* In TZ the sign is reversed: UTC+01:00 is an hour west of Greenwich. */
 		words_add(&env,
@@ -150,7 +151,7 @@ system_get_computer_desc(struct task *t, UNUSED const void *args)
 }
 
 static const struct function_def functions[] = {
-	DEFINE_WITHOUT_ARGS("system.get_computer_desc", "The machine's pretty name, or False.",
+	DEFINE_WITHOUT_ARGS("system.get_computer_desc", "The host's pretty name, or False.",
 	    system_get_computer_desc),
 	DEFINE_WITHOUT_ARGS("system.get_computer_name", "The host name.", system_get_computer_name),
 	DEFINE("system.get_system_date", "The date.", clock_spec, struct system_args,
@@ -159,12 +160,12 @@ static const struct function_def functions[] = {
 	    system_get_system_date_time),
 	DEFINE("system.get_system_time", "The time of day.", clock_spec, struct system_args,
 	    system_get_system_time),
-	DEFINE_WITHOUT_ARGS("system.halt", "Halt the machine.", system_halt),
+	DEFINE_WITHOUT_ARGS("system.halt", "Halt the host.", system_halt),
 	DEFINE("system.init", "Change the runlevel.", init_spec, struct system_args, system_init),
-	DEFINE_WITHOUT_ARGS("system.poweroff", "Turn the machine off.", system_poweroff),
-	DEFINE("system.reboot", "Restart the machine.", shutdown_spec, struct system_args,
-	    system_reboot),
-	DEFINE("system.shutdown", "Shut the machine down.", shutdown_spec, struct system_args,
+	DEFINE_WITHOUT_ARGS("system.poweroff", "Turn the host off.", system_poweroff),
+	DEFINE(
+	    "system.reboot", "Restart the host.", shutdown_spec, struct system_args, system_reboot),
+	DEFINE("system.shutdown", "Shut the host down.", shutdown_spec, struct system_args,
 	    system_shutdown),
 	{ .run = NULL },
 };

@@ -23,7 +23,7 @@ struct value *grains_read_file(struct task *, const char *path);
 
 /* Whether the `os_family` among `grains` is one of the space-separated `families`. */
 bool grains_family_among(const struct value *grains, const char *families);
-/* Whether systemd runs the machine, rather than only being installed. */
+/* Whether systemd runs the host, rather than only being installed. */
 bool grains_systemd_booted(void);
 
 #endif

@@ -46,8 +46,7 @@ hosts_rows(struct arena *ar, const char *word)
 	const struct value *lines =
 	    rows_with(ar, fs_read_optional(ar, "/etc/nsswitch.conf"), "hosts:");
 
-	if (lines->len > 0 && lines->items[0]->len > 1 &&
-	    value_is_text(lines->items[0]->items[1], "dns"))
+	if (lines->len > 0 && value_is_text(lines->items[0]->items[1], "dns"))
 		return list_new(ar);
 	return rows_with(ar, fs_read_optional(ar, "/etc/hosts"), word);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/fs.h"
@@ -251,7 +252,7 @@ add_version_parts(struct arena *ar, struct value *grains)
 		return;
 	for (struct str rest = str_of(version); str_next_field(&rest, ".", &part);)
 		list_add(parts,
-		    str_only(part, "0123456789") && str_to_int(part, 10, &number) ?
+		    str_only(part, ASCII_DIGITS) && str_to_int(part, 10, &number) ?
 			value_int(ar, number) :
 			value_str(ar, part));
 	dict_set(grains, "osrelease_info", parts);
