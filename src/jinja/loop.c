@@ -15,6 +15,7 @@
 #include "jinja/runtime.h"
 
 struct loop {
+	struct arena *arena;
 	const struct node *node;
 	struct scope *outer;
 	const struct value *source;
@@ -42,7 +43,8 @@ pick(struct jinja *j, struct loop *loop, size_t count)
 	if (loop->picking)
 		return err_set(j->err, "a loop's condition cannot use that loop");
 	loop->picking = true;
-	while (passes >= 0 && loop->picked->len < count && loop->examined < loop->source->len) {
+	while (passes >= 0 && loop->picked->len < count && loop->examined < loop->source->len &&
+	    arena_may_write(loop->arena)) {
 		struct value *item = loop->source->items[loop->examined++];
 
 		passes = 1;
@@ -76,14 +78,15 @@ loop_changed(struct builtin_call *c)
 	struct loop *loop = c->arg[0]->self;
 	bool changed = !value_equal(loop->last_changed, c->arg[1]);
 
-	loop->last_changed = c->arg[1];
+	if (changed && arena_may_write(loop->arena))
+		loop->last_changed = c->arg[1];
 	return value_bool(changed);
 }
 
 static const struct jinja_builtin cycle_method = { "cycle", "self *values", loop_cycle, 0 };
 static const struct jinja_builtin changed_method = { "changed", "self *values", loop_changed, 0 };
 
-/* Those that need to look ahead. */
+/* The attributes that need to look ahead. */
 static struct value *
 later_attribute(struct jinja *j, struct loop *loop, const char *name)
 {
@@ -159,7 +162,8 @@ run_loop(
 	struct value *object = value_object(j->arena, &loop_class.base, loop);
 	bool completed_once = false;
 
-	*loop = (struct loop){ .node = n,
+	*loop = (struct loop){ .arena = j->arena,
+		.node = n,
 		.outer = scope,
 		.source = jinja_iterate(j, over),
 		.picked = list_new(j->arena),

@@ -25,7 +25,14 @@ struct jinja {
 	struct engine *engine;
 };
 
-/* The class of every object. A member that is NULL means that the object cannot do that. */
+/*
+ * The class of every object. A member that is NULL means that the object cannot do that.
+ *
+ * A template can store an object in a shared value such as the pillar, where a later render finds
+ * it. So an object that changes must first ask arena_may_write() of the arena that it was made in,
+ * as lists and dicts do. That keeps the later render's memory alive, and refuses the change while a
+ * template is only being tried.
+ */
 struct jinja_class {
 	struct value_class base;
 	/* Also for object[name]. Returns jinja_missing() for a name that it lacks. */

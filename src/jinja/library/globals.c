@@ -83,6 +83,7 @@ library_namespace(const struct value *v)
 }
 
 struct cycler {
+	struct arena *arena;
 	struct value *items;
 	size_t position;
 };
@@ -93,14 +94,18 @@ cycler_next(struct builtin_call *c)
 	struct cycler *cycler = c->arg[0]->self;
 	struct value *item = cycler->items->items[cycler->position];
 
-	cycler->position = (cycler->position + 1) % cycler->items->len;
+	if (arena_may_write(cycler->arena))
+		cycler->position = (cycler->position + 1) % cycler->items->len;
 	return item;
 }
 
 static struct value *
 cycler_reset(struct builtin_call *c)
 {
-	((struct cycler *)c->arg[0]->self)->position = 0;
+	struct cycler *cycler = c->arg[0]->self;
+
+	if (arena_may_write(cycler->arena))
+		cycler->position = 0;
 	return value_none();
 }
 
@@ -129,12 +134,14 @@ global_cycler(struct builtin_call *c)
 
 	if (c->arg[0]->len == 0)
 		return err_null(c->err, "a cycler needs at least one item");
+	cycler->arena = c->arena;
 	cycler->items = c->arg[0];
 	cycler->items->kind = VALUE_TUPLE;
 	return value_object(c->arena, &class.base, cycler);
 }
 
 struct joiner {
+	struct arena *arena;
 	struct value *separator;
 	bool used;
 };
@@ -147,7 +154,8 @@ call_joiner(struct jinja *j, struct value *self, struct value *positional, struc
 
 	if (positional->len > 0 || keywords->len > 0)
 		return err_null(j->err, "a joiner takes no arguments");
-	joiner->used = true;
+	if (!used && arena_may_write(joiner->arena))
+		joiner->used = true;
 	return used ? joiner->separator : value_text(j->arena, "");
 }
 
@@ -158,6 +166,7 @@ global_joiner(struct builtin_call *c)
 		.call = call_joiner };
 	struct joiner *joiner = ARENA_NEW(c->arena, struct joiner);
 
+	joiner->arena = c->arena;
 	joiner->separator = c->arg[0] != NULL ? c->arg[0] : value_text(c->arena, ", ");
 	return value_object(c->arena, &class.base, joiner);
 }
