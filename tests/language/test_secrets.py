@@ -208,6 +208,18 @@ def test_an_error_quotes_no_secret(box):
     assert "t.sls:1" in run.said and "Qq9" not in run.said
 
 
+def test_a_secret_of_another_host_is_masked_when_it_comes_from_the_mine(box):
+    box.pillar("""
+        {% if grains.id == 'one' %}
+        join_token: Qq9-of-one
+        mine_functions: {token: [{mine_function: pillar.get}, join_token]}
+        {% endif %}""")
+    box.start_sshd(one="127.0.0.1", two="127.0.0.1")
+    box.tree({"t.sls": "echo {{ salt['mine.get']('one', 'token').one }}: cmd.run"})
+    run = box.thinctl("two", "state.apply", "t", "--out=json")
+    assert run.states[f"echo {MASK}"]["changes"]["stdout"] == MASK
+
+
 def test_results_keep_their_keys_and_stay_apart(box):
     box.pillar("tokens: [succeed_without_changes, __run_num__, start_time, first-one, other-one]")
     run = box.apply("{first-one: test.succeed_without_changes, "

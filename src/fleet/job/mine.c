@@ -1,7 +1,10 @@
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/mine.h"
@@ -10,6 +13,33 @@
 #include "sls/functions/mine.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "wire/codec.h"
+
+/* The worker that asked must mask what is secret in a peer's pillar too. */
+static int
+attach_secrets(struct arena *ar, struct value *functions, struct err *e)
+{
+	for (size_t i = 0; i < functions->len && secret_count() > 0; i++) {
+		struct value *secrets = container_new(ar, VALUE_SET);
+		struct buf bytes = buf_new(ar);
+
+		if (codec_encode(&bytes, functions->items[i], e) < 0)
+			return -1;
+		mask_collect_secrets(ar, secrets, buf_str(&bytes));
+		if (secrets->len > 0)
+			dict_set(functions->items[i], "secrets", dict_keys(ar, secrets));
+	}
+	return 0;
+}
+
+static void
+note_attached_secrets(struct arena *ar, const struct value *functions)
+{
+	for (size_t i = 0; i < functions->len; i++)
+		if (dict_get(functions->items[i], "secrets") != NULL)
+			mask_add_secrets(
+			    ar, secret_all(), dict_get(functions->items[i], "secrets"), SECRET_MIN);
+}
 
 struct value *
 mine_gather(struct worker *w, struct sls_host *h, struct arena *ar,
@@ -27,6 +57,8 @@ mine_gather(struct worker *w, struct sls_host *h, struct arena *ar,
 	/* The parent has kept this host's place in the roster's order. */
 	if (found != NULL && matches == 0)
 		dict_take(found, h->id);
+	for (size_t i = 0; found != NULL && i < found->len; i++)
+		note_attached_secrets(ar, found->items[i]);
 	return found;
 }
 
@@ -54,7 +86,7 @@ mine_survey(struct sls_host *h, const struct job *job, struct err *e)
 	struct value *functions = mine_collect(
 	    &call, matches == 1 ? job->positional : list_new(h->arena), job->all_mine_functions);
 
-	if (functions == NULL)
+	if (functions == NULL || attach_secrets(h->arena, functions, e) < 0)
 		return NULL;
 	dict_set(survey, "functions", functions);
 	dict_set(facts, "grains", h->facts.grains);
