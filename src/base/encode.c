@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
@@ -9,15 +10,13 @@
 #include "base/str.h"
 #include "base/words.h"
 
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-
 /* OpenSSL's base64 is part of EVP, which would more than double the size of the agent. */
-static const char base64_digits[] = ALPHANUMERIC "+/";
+static const char base64_digits[] = ASCII_ALNUM "+/";
 
 char *
 hex_encode(struct arena *ar, struct str s)
 {
-	static const char digits[] = "0123456789abcdef";
+	static const char digits[] = ASCII_HEX_LOWER;
 	char *text = arena_array(ar, s.len + 1, 2);
 
 	for (size_t i = 0; i < s.len; i++) {
@@ -87,7 +86,7 @@ base64_decode(struct arena *ar, struct str s, struct str *out, struct err *e)
 char *
 shell_quote(struct arena *ar, struct str s)
 {
-	if (str_only(s, ALPHANUMERIC "_@%+=:,./-"))
+	if (str_only(s, ASCII_ALNUM "_@%+=:,./-"))
 		return str_dup(ar, s);
 	return str_printf(ar, "'%s'", str_replace(ar, s, "'", "'\"'\"'"));
 }

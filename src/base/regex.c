@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -207,7 +208,7 @@ expand_escape(struct regex *re, struct str *rest, struct buf *out, struct err *e
 	static const char letters[] = "abfnrtv\\";
 	static const char meanings[] = "\a\b\f\n\r\t\v\\";
 	size_t octal = count_digits(*rest, 3, "01234567");
-	size_t decimal = count_digits(*rest, 2, "0123456789");
+	size_t decimal = count_digits(*rest, 2, ASCII_DIGITS);
 	struct str whole = *rest;
 	struct str name;
 	int64_t code = 0;

@@ -35,7 +35,7 @@ spell_start(const char *written)
 {
 	size_t len = strlen(written);
 
-	/* One more than the largest distance that still looks like a slip. */
+	/* One more than the largest distance that still looks like a typo. */
 	return (struct spelling){ .written = written,
 		.distance = 1 + (size_t)(len > 2) + (size_t)(len > 6) };
 }

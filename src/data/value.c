@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -125,7 +126,7 @@ value_decimal(struct arena *ar, struct str s)
 		str_skip(&s, "+");
 	while (str_skip(&s, "0"))
 		continue;
-	if (!str_only(s, "0123456789") || s.len > VALUE_DIGITS_MAX)
+	if (!str_only(s, ASCII_DIGITS) || s.len > VALUE_DIGITS_MAX)
 		return NULL;
 	struct value *v = value_printf(ar, "%s%.*s", negative ? "-" : "", STR_ARG(s));
 	v->kind = VALUE_BIGINT;

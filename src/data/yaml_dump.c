@@ -1,3 +1,5 @@
+/* Writes values as YAML through libyaml's emitter, in the form that PyYAML gives them. */
+
 #include <math.h>
 #include <string.h>
 #include <yaml.h>

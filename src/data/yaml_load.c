@@ -1,3 +1,5 @@
+/* Builds values from the events of libyaml's parser, with anchors, merge keys and tags. */
+
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -50,7 +52,7 @@ offset_of(struct str text, yaml_mark_t mark)
 	return text.len - rest.len + utf8_offset(rest, mark.column);
 }
 
-/* Puts the place before the error's text, and the line after it. */
+/* Puts the file and line number before the error's text, and an excerpt after it. */
 static void *
 fail_at(struct loader *l, yaml_mark_t mark)
 {
@@ -66,7 +68,7 @@ fail_at(struct loader *l, yaml_mark_t mark)
 	return NULL;
 }
 
-/* It looks like a space, and the error often shows only in the next line. */
+/* A no-break space looks like a space, and libyaml often fails only in the next line. */
 static void
 note_no_break_space(struct loader *l, yaml_mark_t mark)
 {

@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/str.h"
 #include "data/value.h"
 #include "data/yaml.h"
-
-#define DIGITS "0123456789"
 
 static bool
 is_word(struct str s, const char *words)
@@ -43,13 +42,13 @@ without_underscores(struct arena *ar, struct str s)
 }
 
 /*
- * Takes groups such as ":30" off `*s`, and folds them into `*total`. False if one is no sixtieth.
+ * Takes groups such as ":30" off `*s`, and folds them into `*total`. False if one is above 59.
  */
 static bool
 take_sixtieths(struct str *s, double *total)
 {
 	while (str_skip(s, ":")) {
-		struct str group = take(s, DIGITS);
+		struct str group = take(s, ASCII_DIGITS);
 		int64_t part;
 
 		if (group.len > 2 || !str_to_int(group, 10, &part) || part > 59)
@@ -75,11 +74,11 @@ read_prefixed(struct arena *ar, struct str digits, int base, bool negative)
 static bool
 ends_float(struct str rest)
 {
-	take(&rest, DIGITS "_");
+	take(&rest, ASCII_DIGITS "_");
 	if (rest.len == 0)
 		return true;
 	return rest.len > 2 && str_only(str_slice(rest, 0, 1), "eE") &&
-	    str_only(str_slice(rest, 1, 2), "+-") && str_only(str_from(rest, 2), DIGITS);
+	    str_only(str_slice(rest, 1, 2), "+-") && str_only(str_from(rest, 2), ASCII_DIGITS);
 }
 
 /* `body` is `text` without its sign, and starts with a digit. */
@@ -90,14 +89,13 @@ read_number(struct arena *ar, struct str text, struct str body)
 	struct str rest = body;
 
 	if (str_skip(&rest, "0x"))
-		return str_only(rest, DIGITS "abcdefABCDEF_") ?
-		    read_prefixed(ar, rest, 16, negative) :
-		    value_str(ar, text);
+		return str_only(rest, ASCII_HEX "_") ? read_prefixed(ar, rest, 16, negative) :
+						       value_str(ar, text);
 	if (str_skip(&rest, "0b"))
 		return str_only(rest, "01_") ? read_prefixed(ar, rest, 2, negative) :
 					       value_str(ar, text);
 
-	struct str whole = take(&rest, DIGITS "_");
+	struct str whole = take(&rest, ASCII_DIGITS "_");
 	bool leading_zero = whole.ptr[0] == '0';
 	if (rest.len == 0) {
 		if (leading_zero && !str_only(whole, "01234567_"))
@@ -115,7 +113,8 @@ read_number(struct arena *ar, struct str text, struct str body)
 		return value_str(ar, text);
 	if (rest.len == 0 && !leading_zero)
 		return total < 0x1p53 ? value_int(ar, (int64_t)(negative ? -total : total)) : NULL;
-	if (!str_starts(rest, ".") || (rest.len > 1 && !str_only(str_from(rest, 1), DIGITS "_")))
+	if (!str_starts(rest, ".") ||
+	    (rest.len > 1 && !str_only(str_from(rest, 1), ASCII_DIGITS "_")))
 		return value_str(ar, text);
 	total += strtod(without_underscores(ar, rest).ptr, NULL);
 	return value_float(ar, negative ? -total : total);
@@ -147,7 +146,7 @@ yaml_scalar(struct arena *ar, struct str text)
 static bool
 take_digits(struct str *s, size_t least, size_t most, const char *then)
 {
-	size_t count = take(s, DIGITS).len;
+	size_t count = take(s, ASCII_DIGITS).len;
 
 	return count >= least && count <= most && str_skip(s, then);
 }
@@ -168,7 +167,7 @@ is_timestamp(struct str s)
 	    !take_digits(&s, 2, 2, ""))
 		return false;
 	if (str_skip(&s, "."))
-		take(&s, DIGITS);
+		take(&s, ASCII_DIGITS);
 	if (s.len == 0)
 		return true;
 	take(&s, " \t");
@@ -197,7 +196,7 @@ yaml_argument(struct arena *ar, struct str word)
 	if (trimmed.len == 0 || is_word(trimmed, "--- ... | ! >") ||
 	    strpbrk(plain->str.ptr, "\t\r\n") != NULL)
 		return plain;
-	if (strchr(plain->str.ptr, '_') != NULL && str_only(trimmed, DIGITS "_"))
+	if (strchr(plain->str.ptr, '_') != NULL && str_only(trimmed, ASCII_DIGITS "_"))
 		return plain;
 
 	struct value *parsed = yaml_load(ar, word, NULL, &ignored);

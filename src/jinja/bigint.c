@@ -2,6 +2,7 @@
 #include <openssl/bn.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -80,8 +81,7 @@ bigint_digits(struct arena *ar, const struct value *v, int base)
 
 	BN_set_negative(number, 0);
 	do
-		text[--at] =
-		    "0123456789abcdefghijklmnopqrstuvwxyz"[BN_div_word(number, (BN_ULONG)base)];
+		text[--at] = ASCII_DIGITS ASCII_LOWER[BN_div_word(number, (BN_ULONG)base)];
 	while (!BN_is_zero(number));
 	BN_free(number);
 	return text + at;

@@ -54,7 +54,7 @@ struct engine {
 	size_t call_depth;
 	size_t steps;
 	size_t memory_before;
-	bool located; /* the error has its place */
+	bool located; /* the error already names its file and line */
 	size_t chain_length;
 	const char *left; /* the macro or template that the error has just come out of */
 };
@@ -63,7 +63,7 @@ struct engine {
 struct scope *scope_new(struct jinja *, struct scope *parent) NONNULL_RESULT;
 void scope_set(struct jinja *, struct scope *, struct value *name, struct value *);
 struct value *scope_get(struct jinja *, const struct scope *, struct value *name) NONNULL_RESULT;
-/* Every variable in sight, as it is now. */
+/* Every variable of the scope and of those around it, as it is now. */
 struct value *scope_flatten(struct jinja *, const struct scope *) NONNULL_RESULT;
 int scope_assign(struct jinja *, struct scope *, const struct node *target, struct value *);
 
@@ -72,7 +72,7 @@ struct value *engine_missing_variable(
     struct jinja *, const struct scope *, struct value *name) NONNULL_RESULT;
 void *engine_fail_undefined(struct jinja *, const struct value *undefined);
 
-/* render.c: the limits, the output and the places of errors. */
+/* render.c: the limits, the output and the locations of errors. */
 int engine_descend(struct jinja *);
 void engine_ascend(struct jinja *);
 /* Around a macro, an included template or the like; `what` is "macro" and so on. */

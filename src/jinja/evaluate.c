@@ -1,3 +1,5 @@
+/* Evaluates the expressions of a parsed template. */
+
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"

@@ -1,3 +1,5 @@
+/* Runs the statements of a parsed template. */
+
 #include "data/derived_secret.h"
 #include "data/value.h"
 #include "jinja/ast.h"

@@ -58,7 +58,7 @@ lexer_normalize(struct arena *ar, const struct jinja_syntax *syntax, struct str 
 	return (struct str){ text, len };
 }
 
-/* Places must be asked for in order. */
+/* Lines are counted onwards from the last call, so `place` must never move back. */
 static struct position
 position_of(struct lexer *l, const char *place)
 {

@@ -37,7 +37,7 @@ struct token {
 
 /* With "\n" for every kind of line end, and without the last one unless the syntax keeps it. */
 struct str lexer_normalize(struct arena *, const struct jinja_syntax *, struct str source);
-/* The tokens end with TOKEN_END. On failure `*where` is the place. */
+/* The tokens end with TOKEN_END. On failure `*where` is the position of the fault. */
 struct token *lexer_scan(struct arena *, const struct jinja_syntax *, struct str source,
     struct position *where, struct err *);
 

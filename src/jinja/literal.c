@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -10,9 +11,6 @@
 #include "data/value.h"
 #include "jinja/bigint.h"
 #include "jinja/literal.h"
-
-#define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdefABCDEF"
 
 static bool
 starts_with_one_of(struct str s, const char *set)
@@ -26,7 +24,7 @@ read_code_point(struct str *rest, size_t digits, struct buf *out, struct err *e)
 	struct str hex = str_slice(*rest, 1, 1 + digits);
 	int64_t code;
 
-	if (hex.len != digits || !str_only(hex, HEX_DIGITS) || !str_to_int(hex, 16, &code) ||
+	if (hex.len != digits || !str_only(hex, ASCII_HEX) || !str_to_int(hex, 16, &code) ||
 	    code > UTF8_LAST)
 		return err_set(e, "\\%c needs %zu hexadecimal digits; write \\\\ for a backslash",
 		    rest->ptr[0], digits);
@@ -102,11 +100,11 @@ take_digits(struct str *rest, const char *set, struct buf *out)
 static bool
 take_part(struct str *rest, size_t lead_size, struct buf *out)
 {
-	if (!starts_with_one_of(str_from(*rest, lead_size), DIGITS))
+	if (!starts_with_one_of(str_from(*rest, lead_size), ASCII_DIGITS))
 		return false;
 	buf_add(out, str_slice(*rest, 0, lead_size));
 	*rest = str_from(*rest, lead_size);
-	return take_digits(rest, DIGITS, out);
+	return take_digits(rest, ASCII_DIGITS, out);
 }
 
 struct value *
@@ -123,7 +121,7 @@ literal_number(struct arena *ar, struct str *rest, bool after_dot, struct err *e
 		*rest = str_from(*rest, 2);
 		str_skip(rest, "_");
 	}
-	take_digits(rest, base == 16 ? HEX_DIGITS : DIGITS, &digits);
+	take_digits(rest, base == 16 ? ASCII_HEX : ASCII_DIGITS, &digits);
 	if (base == 10 && !after_dot) {
 		real = str_starts(*rest, ".") && take_part(rest, 1, &digits);
 		if (starts_with_one_of(*rest, "eE"))

@@ -1,3 +1,5 @@
+/* Macros: binds the arguments of a call, and runs the body. */
+
 #include <string.h>
 
 #include "base/arena.h"

@@ -1,3 +1,5 @@
+/* Parses expressions from a template's tokens, by operator precedence. */
+
 #include <ctype.h>
 #include <string.h>
 

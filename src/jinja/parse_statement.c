@@ -1,3 +1,5 @@
+/* Parses a template's tags and their bodies into a tree. */
+
 #include <string.h>
 
 #include "base/arena.h"
@@ -209,7 +211,7 @@ parse_autoescape(struct parser *p, struct node *n)
 	return n->test != NULL ? parse_until(p, n, "endautoescape") : NULL;
 }
 
-/* It only times its body, and timings are not kept: it is a branch that is always taken. */
+/* Salt's profile tag only times its body. No timings are kept, so it becomes an `if true`. */
 static struct node *
 parse_profile(struct parser *p, struct node *n)
 {

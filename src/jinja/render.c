@@ -1,3 +1,5 @@
+/* Starts a render, enforces its limits, collects its output and says where an error is. */
+
 #include <string.h>
 
 #include "base/arena.h"
@@ -14,8 +16,8 @@
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
 
-/* Bounds the C stack: operators and filters can be chained without brackets. */
 #define STEPS_PER_PULSE 256
+/* Bounds the C stack: operators and filters can be chained without brackets. */
 #define DEPTH_MAX 3000
 #define CHAIN_SHOWN 12
 
@@ -69,7 +71,7 @@ engine_locate(struct jinja *j, const struct scope *scope, const struct node *n)
 	const struct jinja_template *t = scope->template;
 
 	if (!engine->located && strchr(j->err->text, '\n') != NULL) {
-		/* It has an excerpt of its own, such as one of YAML that a filter read. */
+		/* The error has an excerpt already, such as one of YAML that a filter read. */
 		err_append(j->err, "\n  reached from %s:%zu", t->file, n->at.line);
 	} else if (!engine->located) {
 		err_prepend(j->err, "%s:%zu", t->file, n->at.line);

@@ -1,6 +1,6 @@
 /*
  * What filters, tests, functions and objects may use while a template renders. A function that
- * fails sets `j->err` and returns NULL or -1; the engine adds the place.
+ * fails sets `j->err` and returns NULL or -1; the engine adds the file and line.
  */
 #ifndef THINCTL_JINJA_RUNTIME_H
 #define THINCTL_JINJA_RUNTIME_H

@@ -1,3 +1,5 @@
+/* Scopes: where a template's variables are looked up and assigned. */
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/container.h"

@@ -127,7 +127,7 @@ add_blocks(struct jinja *j, struct family *family, const struct jinja_template *
 	}
 }
 
-/* Each generation has a scope of its own, to know its template by, but they share variables. */
+/* A template and each one that it extends get a scope that names it, but share their variables. */
 static int
 run_generation(struct jinja *j, struct family *family, const struct jinja_template *t)
 {
@@ -206,7 +206,7 @@ engine_extends(struct jinja *j, struct scope *scope, const struct node *n)
 	return 0;
 }
 
-/* Runs another template on `variables`, or in sight of `scope` if they are NULL. */
+/* Runs another template on `variables`, or with those of `scope` if that is NULL. */
 static struct scope *
 run_other(
     struct jinja *j, const struct jinja_template *t, struct scope *scope, struct value *variables)

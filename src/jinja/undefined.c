@@ -1,3 +1,5 @@
+/* Undefined values, and the error that using one gives. */
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"

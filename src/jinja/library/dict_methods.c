@@ -1,3 +1,5 @@
+/* The methods of dicts. */
+
 #include "base/err.h"
 #include "data/container.h"
 #include "data/value.h"

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
@@ -43,7 +44,7 @@ key_of(struct arena *ar, struct str name)
 {
 	int64_t index;
 
-	return str_only(name, "0123456789") && str_to_int(name, 10, &index) ? value_int(ar, index) :
+	return str_only(name, ASCII_DIGITS) && str_to_int(name, 10, &index) ? value_int(ar, index) :
 									      value_str(ar, name);
 }
 

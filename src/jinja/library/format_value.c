@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -26,7 +27,7 @@ int
 format_take_size(struct jinja *j, struct str *s, size_t *size)
 {
 	*size = 0;
-	for (char digit; (digit = format_take_one_of(s, "0123456789")) != '\0';) {
+	for (char digit; (digit = format_take_one_of(s, ASCII_DIGITS)) != '\0';) {
 		*size = *size * 10 + (size_t)(digit - '0');
 		if (jinja_check_text(j, (double)*size) < 0)
 			return -1;
@@ -232,7 +233,7 @@ add_float(struct jinja *j, struct buf *out, const struct value *v, const struct 
 	add_magnitude(&text, fabs(real) * (spec->type == '%' ? 100 : 1), spec);
 	return add_number(j, out, signbit(real) && !isnan(real), "",
 	    in_case_of_type(j->arena, buf_str(&text), spec->type),
-	    strspn(buf_text(&text), "0123456789"), spec);
+	    strspn(buf_text(&text), ASCII_DIGITS), spec);
 }
 
 int

@@ -1,3 +1,5 @@
+/* Jinja's global functions, such as range, namespace and cycler. */
+
 #include <ctype.h>
 
 #include "base/arena.h"

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -59,8 +60,7 @@ number_parse_int(struct arena *ar, struct str text, int64_t base, struct err *e)
 	if (!negative)
 		str_skip(&s, "+");
 	base = take_prefix(&s, base);
-	const char *digits =
-	    str_dup(ar, str_slice(STR("0123456789abcdefghijklmnopqrstuvwxyz"), 0, (size_t)base));
+	const char *digits = str_dup(ar, str_slice(STR(ASCII_DIGITS ASCII_LOWER), 0, (size_t)base));
 	if (base < 2 || base > 36 || !drop_underscores(ar, &s, digits) || !str_only(s, digits))
 		return err_null(e, "'%.*s' is not an integer", STR_ARG(text));
 	return bigint_parse(
@@ -80,7 +80,7 @@ number_to_float(struct arena *ar, const struct value *v, double *real)
 		return false;
 	struct str s = normalize(ar, v->str);
 	/* strtod() also reads hexadecimal numbers, and nan(...). */
-	if (!drop_underscores(ar, &s, "0123456789") || !str_only(s, "0123456789+-.eainfty"))
+	if (!drop_underscores(ar, &s, ASCII_DIGITS) || !str_only(s, ASCII_DIGITS "+-.eainfty"))
 		return false;
 	*real = strtod(s.ptr, &end);
 	return *end == '\0';

@@ -1,7 +1,10 @@
+/* The filters that convert, round and add numbers. */
+
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -44,7 +47,8 @@ filter_int(struct builtin_call *c)
 		 * So many digits are an integer that is too large, which the default must not hide.
 		 */
 		if (parsed != NULL ||
-		    (v->str.len > VALUE_DIGITS_MAX && str_only(str_trim(v->str), "+-_0123456789")))
+		    (v->str.len > VALUE_DIGITS_MAX &&
+			str_only(str_trim(v->str), "+-_" ASCII_DIGITS)))
 			return parsed;
 	}
 	if (number_to_float(c->arena, v, &real) && isfinite(real))

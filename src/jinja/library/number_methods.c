@@ -1,3 +1,5 @@
+/* The methods of ints and floats. */
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>

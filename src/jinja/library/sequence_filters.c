@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -45,7 +46,7 @@ library_follow(struct jinja *j, struct value *item, struct value *path, struct v
 	if (!value_is(path, VALUE_STR))
 		return value_given(path) ? follow_step(j, item, path, fallback) : item;
 	for (struct str rest = path->str; item != NULL && str_next_field(&rest, ".", &name);) {
-		bool numeric = str_only(name, "0123456789") && str_to_int(name, 10, &index);
+		bool numeric = str_only(name, ASCII_DIGITS) && str_to_int(name, 10, &index);
 
 		item = follow_step(j, item,
 		    numeric ? value_int(j->arena, index) : value_str(j->arena, name), fallback);

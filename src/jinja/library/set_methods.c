@@ -1,3 +1,5 @@
+/* The methods of sets, and of a dict's views that behave like sets. */
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/container.h"
@@ -7,7 +9,7 @@
 #include "jinja/library/library.h"
 #include "jinja/runtime.h"
 
-/* An operation is told by the members that it keeps. */
+/* Each set operation is described by the members that it keeps. */
 enum {
 	ONLY_LEFT = 1 << 0,
 	IN_BOTH = 1 << 1,

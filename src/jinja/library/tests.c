@@ -1,3 +1,5 @@
+/* Jinja's tests, as in `x is defined`. */
+
 #include "data/compare.h"
 #include "data/value.h"
 #include "jinja/builtin.h"

@@ -1,3 +1,5 @@
+/* Jinja's filters for plain text, such as upper, replace and format. */
+
 #include <string.h>
 
 #include "base/buf.h"

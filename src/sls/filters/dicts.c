@@ -190,7 +190,7 @@ filter_mysql_to_dict(struct builtin_call *c)
 	return rows;
 }
 
-/* It finds methods, and never a dict's keys. */
+/* This finds only methods, and never a dict's key of that name. */
 static struct value *
 filter_method_call(struct builtin_call *c)
 {

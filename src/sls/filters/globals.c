@@ -1,3 +1,5 @@
+/* The global functions that Salt adds to Jinja. */
+
 #include "base/err.h"
 #include "data/container.h"
 #include "data/show.h"

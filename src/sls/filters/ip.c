@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -97,7 +98,7 @@ ip_parse(struct str text, struct ip_address *a)
 	a->has_prefix = has_prefix;
 	if (!has_prefix)
 		return true;
-	if (str_only(suffix, "0123456789") && str_to_int(suffix, 10, &length) &&
+	if (str_only(suffix, ASCII_DIGITS) && str_to_int(suffix, 10, &length) &&
 	    length <= ip_bits(a)) {
 		a->prefix = (unsigned)length;
 		return true;

@@ -1,3 +1,5 @@
+/* The built-in functions of JMESPath, for the filter json_query. */
+
 #include <math.h>
 #include <string.h>
 

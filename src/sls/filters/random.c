@@ -1,3 +1,5 @@
+/* The filters that pick or shuffle at random, or repeatably from a seed. */
+
 #include <inttypes.h>
 
 #include "base/arena.h"

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
@@ -115,7 +116,7 @@ filter_human_to_bytes(struct builtin_call *c)
 {
 	static const char prefixes[] = "bkmgtpezy";
 	struct str size = str_of(str_ascii_lower(c->arena, str_trim(c->arg[0]->str)));
-	size_t digits = strspn(size.ptr, "0123456789.");
+	size_t digits = strspn(size.ptr, ASCII_DIGITS ".");
 	struct value *bytes =
 	    filters_to_number(c->arena, value_str(c->arena, str_slice(size, 0, digits)));
 	struct str unit = str_trim(str_from(size, digits));
