@@ -124,33 +124,6 @@ hide_removed_lines(struct masker m, struct str diff)
 	return buf_str(&hidden);
 }
 
-/*
- * The comment of a dry run may quote changes, as in "{'before': 'x', 'after': '**********'}". The
- * text has been masked.
- */
-static struct str
-hide_quoted_old_values(struct arena *ar, struct str text, const char *old_key, const char *new_key)
-{
-	struct buf hidden = buf_new(ar);
-	struct str before;
-	struct str old;
-
-	for (struct str after;
-	     str_cut(text, old_key, &before, &after) && str_cut(after, new_key, &old, &after);
-	     text = after) {
-		struct str new = str_slice(after, 0, str_find(after, STR("}")));
-		bool is_replaced =
-		    str_find(new, STR(SECRET_MASK)) != STR_NOT_FOUND && !str_is(old, "None");
-
-		buf_add(&hidden, before);
-		buf_add_text(&hidden, old_key);
-		buf_add(&hidden, is_replaced ? STR("'" SECRET_MASK "'") : old);
-		buf_add_text(&hidden, new_key);
-	}
-	buf_add(&hidden, text);
-	return buf_str(&hidden);
-}
-
 /* The ID and name in a text such as "file_|-ID_|-NAME_|-managed". Of any other text, all. */
 static struct str
 maskable_part(struct str text)
@@ -168,13 +141,12 @@ maskable_part(struct str text)
 	return is_state_key ? str_slice(text, first + size, last) : text;
 }
 
-/* `suffix` goes after the part that can be masked. */
 static struct value *
-mask_string(struct masker m, struct value *v, const char *suffix)
+mask_string(struct masker m, struct value *v)
 {
 	struct str text = v->str;
 
-	if (*suffix == '\0' && !secret_set_found_in(m.secrets, text))
+	if (!secret_set_found_in(m.secrets, text))
 		return value_copy(m.arena, v);
 	if (str_starts(text, "@@ -") || str_find(text, STR("\n@@ -")) != STR_NOT_FOUND)
 		text = hide_removed_lines(m, text);
@@ -184,25 +156,31 @@ mask_string(struct masker m, struct value *v, const char *suffix)
 
 	buf_add(&masked, str_slice(text, 0, start));
 	buf_add(&masked, secret_set_mask(m.arena, m.secrets, part));
-	buf_add_text(&masked, suffix);
 	buf_add(&masked, str_from(text, start + part.len));
-	text = hide_quoted_old_values(m.arena, buf_str(&masked), "{'old': ", ", 'new': ");
-	text = hide_quoted_old_values(m.arena, text, "{'before': ", ", 'after': ");
-	return (v->kind == VALUE_STR ? value_str : value_bytes)(m.arena, text);
+	return (v->kind == VALUE_STR ? value_str : value_bytes)(m.arena, buf_str(&masked));
 }
 
-/* Keys that differ only in their secrets are told apart by their position, or one would be lost. */
+struct value *
+mask_distinct_key(struct arena *ar, const struct value *dict, struct value *key)
+{
+	struct value *distinct = key;
+
+	for (size_t position = dict->len + 1; dict_find(dict, distinct) != NULL; position++) {
+		struct str text = value_show(ar, key);
+		struct str part = maskable_part(text);
+		size_t end = (size_t)(part.ptr - text.ptr) + part.len;
+
+		distinct =
+		    value_printf(ar, "%.*s (%zu)%s", (int)end, text.ptr, position, text.ptr + end);
+	}
+	return distinct;
+}
+
 static struct value *
 mask_key(struct masker m, const struct value *masked_dict, struct value *key)
 {
-	if (is_key_among(key, RESULT_KEYS))
-		return value_copy(m.arena, key);
-	struct value *masked = mask(m, key);
-
-	for (size_t n = masked_dict->len + 1; dict_find(masked_dict, masked) != NULL; n++)
-		masked = mask_string(m, value_str(m.arena, value_show(m.arena, key)),
-		    str_printf(m.arena, " (%zu)", n));
-	return masked;
+	return mask_distinct_key(m.arena, masked_dict,
+	    is_key_among(key, RESULT_KEYS) ? value_copy(m.arena, key) : mask(m, key));
 }
 
 /* Returns `old` without the parts in whose place `new` has a secret. */
@@ -273,7 +251,7 @@ static struct value *
 mask(struct masker m, struct value *v)
 {
 	if (value_is_string(v))
-		return mask_string(m, v, "");
+		return mask_string(m, v);
 	if (!value_is_container(v))
 		return is_secret_number(m, v) ? value_text(m.arena, SECRET_MASK) :
 						value_copy(m.arena, v);

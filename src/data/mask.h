@@ -20,6 +20,9 @@ struct value *value_mask(struct arena *, struct value *) NONNULL_RESULT;
 /* The same with a set of the caller's own. */
 struct value *value_mask_with(
     struct arena *, const struct secret_set *, struct value *) NONNULL_RESULT;
+/* Returns `key`, or if the dict has that already, the key with a number such as " (2)" in it. */
+struct value *mask_distinct_key(
+    struct arena *, const struct value *dict, struct value *key) NONNULL_RESULT;
 /* Adds each text and number in the value to a set, as secret_set_add() does. */
 void mask_add_secrets(struct arena *, struct secret_set *, const struct value *, size_t shortest);
 /* Whether there is a secret anywhere in it, keys included. */

@@ -7,6 +7,7 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "states/jobs/replay.h"
 #include "thin/janitor/job_file.h"
@@ -53,7 +54,12 @@ take_state(struct replay *r, const struct value *report)
 	}
 	dict_take(r->begun, key);
 	r->failed |= value_equal(dict_get(report, "result"), value_bool(false));
-	dict_set(dict_ensure(r->job, "return", VALUE_DICT), result_name(r->arena, low, report),
+	struct value *results = dict_ensure(r->job, "return", VALUE_DICT);
+
+	/* The job has masked the IDs and names, which may have made two of them the same. */
+	dict_put(results,
+	    mask_distinct_key(
+		r->arena, results, value_text(r->arena, result_name(r->arena, low, report))),
 	    result_entry(r->arena, low, report));
 }
 

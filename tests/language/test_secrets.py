@@ -141,7 +141,8 @@ def test_the_value_that_a_secret_replaces_is_masked(box):
         assert run.status == 0, run.said
         assert "Previous" not in run.said + records() and "Tr0ub" not in run.said + records()
         assert f"-port = 80\n-{MASK}\n+port = 81\n" in run.states["/w/managed"]["changes"]["diff"]
-        assert "'80'" in str(run.states["/w/ini"])
+    assert run.states["/w/ini"]["changes"]["s"] == {"pw": {"before": MASK, "after": MASK},
+                                                    "port": {"before": "80", "after": "81"}}
     assert Path("/w/managed").read_text() == f"port = 81\npw = {SECRET}\n"
 
 
@@ -227,6 +228,9 @@ def test_results_keep_their_keys_and_stay_apart(box):
     assert list(run.value) == [f"test_|-{MASK}_|-{MASK}{suffix}_|-succeed_without_changes"
                                for suffix in ("", " (2)")]
     assert all({"__run_num__", "start_time"} <= set(state) for state in run.value.values())
+    job = box.call("--async", "state.apply", "t")
+    wait_until(lambda: sh("grep -la retcode /var/tmp/.thinctl-job-*", check=False))
+    assert list(box.call("jobs.lookup_jid", job)) == list(run.value)
 
 
 def test_thousands_of_secrets_are_all_masked(box):
