@@ -12,7 +12,6 @@
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
 #include "jinja/jinja.h"
-#include "jinja/library/library.h"
 #include "jinja/runtime.h"
 
 struct parameter {
@@ -48,7 +47,7 @@ search_role(const struct jinja_env *env, enum builtin_role role, const char *nam
 	const struct jinja_builtin *const *added[] = { env->filters, env->tests, env->globals };
 	const struct jinja_builtin *found = search(added[role], name, spelling);
 
-	return found != NULL ? found : search(library_tables(role), name, spelling);
+	return found != NULL ? found : search(jinja_library.tables[role], name, spelling);
 }
 
 const struct jinja_builtin *
@@ -240,7 +239,7 @@ builtin_bind(struct jinja *j, const struct jinja_builtin *builtin, struct value 
 struct value *
 builtin_method(struct jinja *j, struct value *owner, const char *name)
 {
-	const struct jinja_builtin *method = search(library_methods(owner), name, NULL);
+	const struct jinja_builtin *method = search(jinja_library.methods_of(owner), name, NULL);
 
 	return method != NULL ? builtin_bind(j, method, owner) : NULL;
 }
@@ -248,5 +247,5 @@ builtin_method(struct jinja *j, struct value *owner, const char *name)
 void
 builtin_consider_methods(const struct value *owner, struct spelling *spelling)
 {
-	search(library_methods(owner), "", spelling);
+	search(jinja_library.methods_of(owner), "", spelling);
 }

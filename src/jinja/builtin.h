@@ -49,6 +49,16 @@ struct jinja_builtin {
 	int variant; /* for a function that serves several rows */
 };
 
+/* All that the engine needs of library/, which is built on the engine and defines this. */
+extern const struct jinja_library {
+	/* Lists of tables, ended by NULL. A value without methods gives NULL. */
+	const struct jinja_builtin *const *tables[BUILTIN_GLOBAL + 1];
+	const struct jinja_builtin *const *(*methods_of)(const struct value *owner);
+	/* The operator % on a str. */
+	struct value *(*format)(
+	    struct jinja *, const struct value *layout, struct value *arguments);
+} jinja_library;
+
 /* NULL if there is none. */
 const struct jinja_builtin *builtin_find(
     const struct jinja_env *, enum builtin_role, const char *name);

@@ -11,7 +11,7 @@
 #include "data/derived_secret.h"
 #include "data/value.h"
 #include "jinja/bigint.h"
-#include "jinja/library/format.h"
+#include "jinja/builtin.h"
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 
@@ -162,7 +162,7 @@ format(struct jinja *j, struct value *layout, struct value *arguments)
 {
 	uint32_t generation = value_start_generation();
 
-	return derived_secrets_note(generation, format_percent(j, layout, arguments),
+	return derived_secrets_note(generation, jinja_library.format(j, layout, arguments),
 	    (struct call_inputs){ .subject = layout, .positional = arguments });
 }
 

@@ -37,6 +37,8 @@ struct jinja_class {
 	struct value_class base;
 	/* Also for object[name]. Returns jinja_missing() for a name that it lacks. */
 	struct value *(*attribute)(struct jinja *, struct value *self, struct value *name);
+	/* For {% set object.name = v %}. */
+	void (*assign)(struct value *self, struct value *name, struct value *v);
 	struct value *(*call)(
 	    struct jinja *, struct value *self, struct value *positional, struct value *keywords);
 	int (*contains)(struct jinja *, struct value *self, struct value *part);

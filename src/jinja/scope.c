@@ -7,7 +7,6 @@
 #include "jinja/ast.h"
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
-#include "jinja/library/library.h"
 #include "jinja/runtime.h"
 
 struct scope *
@@ -87,10 +86,11 @@ scope_assign(struct jinja *j, struct scope *scope, const struct node *target, st
 		scope_set(j, scope, target->value, v);
 		return 0;
 	}
-	struct value *attributes = library_namespace(scope_get(j, scope, target->left->value));
-	if (attributes == NULL)
+	struct value *object = scope_get(j, scope, target->left->value);
+
+	if (object->kind != VALUE_OBJECT || jinja_class_of(object)->assign == NULL)
 		return err_set(j->err, "'%s' is not a namespace(), so its attributes cannot be set",
 		    target->left->value->str.ptr);
-	dict_put(attributes, target->value, v);
+	jinja_class_of(object)->assign(object, target->value, v);
 	return 0;
 }

@@ -58,6 +58,12 @@ namespace_attribute(struct jinja *j, struct value *self, struct value *name)
 }
 
 static void
+namespace_assign(struct value *self, struct value *name, struct value *v)
+{
+	dict_put(self->self, name, v);
+}
+
+static void
 show_namespace(struct buf *out, const struct value *self)
 {
 	buf_add_text(out, "<Namespace ");
@@ -66,7 +72,9 @@ show_namespace(struct buf *out, const struct value *self)
 }
 
 static const struct jinja_class namespace_class = {
-	.base = { .name = "namespace", .show = show_namespace }, .attribute = namespace_attribute
+	.base = { .name = "namespace", .show = show_namespace },
+	.attribute = namespace_attribute,
+	.assign = namespace_assign,
 };
 
 static struct value *
@@ -76,12 +84,6 @@ global_namespace(struct builtin_call *c)
 
 	return attributes != NULL ? value_object(c->arena, &namespace_class.base, attributes) :
 				    NULL;
-}
-
-struct value *
-library_namespace(const struct value *v)
-{
-	return v->kind == VALUE_OBJECT && v->class == &namespace_class.base ? v->self : NULL;
 }
 
 struct cycler {

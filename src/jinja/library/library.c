@@ -1,5 +1,6 @@
 #include "data/value.h"
 #include "jinja/builtin.h"
+#include "jinja/library/format.h"
 #include "jinja/library/library.h"
 
 #define TABLES(name, ...) static const struct jinja_builtin *const name[] = { __VA_ARGS__, NULL }
@@ -21,16 +22,8 @@ TABLES(of_ordered, library_dict_methods, library_mutable_methods, library_ordere
 TABLES(of_set, library_set_methods, library_set_like_methods, library_mutable_methods);
 TABLES(of_view, library_set_like_methods);
 
-const struct jinja_builtin *const *
-library_tables(enum builtin_role role)
-{
-	if (role == BUILTIN_FILTER)
-		return filters;
-	return role == BUILTIN_TEST ? tests : globals;
-}
-
-const struct jinja_builtin *const *
-library_methods(const struct value *owner)
+static const struct jinja_builtin *const *
+methods_of(const struct value *owner)
 {
 	static const struct jinja_builtin *const *const by_kind[VALUE_OBJECT + 1] = {
 		[VALUE_BOOL] = of_int,
@@ -60,3 +53,11 @@ library_methods(const struct value *owner)
 		return by_kind[owner->kind];
 	}
 }
+
+const struct jinja_library jinja_library = {
+	.tables = { [BUILTIN_FILTER] = filters,
+	    [BUILTIN_TEST] = tests,
+	    [BUILTIN_GLOBAL] = globals },
+	.methods_of = methods_of,
+	.format = format_percent,
+};

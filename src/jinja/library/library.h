@@ -36,12 +36,6 @@ extern const struct jinja_builtin library_number_methods[];
 extern const struct jinja_builtin library_int_methods[];
 extern const struct jinja_builtin library_float_methods[];
 
-/* Lists of tables, ended by NULL. A value without methods gives NULL. */
-const struct jinja_builtin *const *library_tables(enum builtin_role);
-const struct jinja_builtin *const *library_methods(const struct value *owner);
-
-/* The attributes of a namespace, as a dict, or NULL for any other value. */
-struct value *library_namespace(const struct value *);
 /* dict(): `c->arg[0]` holds the positional arguments, and `c->arg[1]` the keywords. */
 struct value *library_dict(struct builtin_call *);
 struct value *library_set(struct jinja *, struct value *iterable);
