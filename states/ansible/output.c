@@ -1,3 +1,5 @@
+/* Finds the result in what an Ansible module has printed, and takes its secrets out. */
+
 #include "base/err.h"
 #include "base/proc.h"
 #include "base/secret.h"

@@ -116,6 +116,15 @@ checkout_remote_refs(const struct checkout *c)
 	return git_parse_refs(c->state->arena, result.out);
 }
 
+struct value *
+checkout_local_refs(const struct checkout *c, const char *prefix)
+{
+	const char *lines =
+	    git_check(&c->git, WORDS("for-each-ref", "--format=%(objectname) %(refname)", prefix));
+
+	return lines != NULL ? git_parse_refs(c->state->arena, str_of(lines)) : NULL;
+}
+
 const char *
 checkout_tag_commit(const struct checkout *c, const struct value *refs, const char *tag)
 {

@@ -45,6 +45,8 @@ int checkout_check_head_kept(const struct checkout *, const char *wanted, const 
 const char *checkout_overwrite_option(bool force) NONNULL_RESULT;
 /* The remote's HEAD, branches and tags, as git_parse_refs() gives them. */
 struct value *checkout_remote_refs(const struct checkout *);
+/* The same for those of the clone whose names start with `prefix`. */
+struct value *checkout_local_refs(const struct checkout *, const char *prefix);
 /* The commit that a tag among such refs leads to, or NULL. */
 const char *checkout_tag_commit(const struct checkout *, const struct value *refs, const char *tag);
 /* The remote's URL as the repository has it, or NULL, and whether that is the wanted one. */

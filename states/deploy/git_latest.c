@@ -16,6 +16,7 @@
 #include "states/deploy/contents.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
+#include "states/deploy/tags.h"
 #include "states/lib/url.h"
 #include "thin/state.h"
 
@@ -328,78 +329,6 @@ follow_url(const struct latest *l)
 	    state_done(st, "Pointed the remote '%s' to %s", c->remote, shown);
 }
 
-/* The names of the tags that are among `refs` but not among `others`. */
-static struct value *
-tags_only_in(
-    struct arena *ar, const struct value *refs, const struct value *others, const char *pattern)
-{
-	struct value *tags = list_new(ar);
-
-	for (size_t i = 0; i < refs->len; i++) {
-		struct str name = refs->keys[i]->str;
-
-		if (str_skip(&name, "refs/tags/") && !str_ends(name, "^{}") &&
-		    str_glob(pattern, name.ptr) && dict_find(others, refs->keys[i]) == NULL)
-			list_add(tags, value_str(ar, name));
-	}
-	return tags;
-}
-
-static const struct value *
-local_tags(const struct latest *l)
-{
-	const char *lines = git_check(&l->checkout.git,
-	    WORDS("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"));
-
-	return lines != NULL ? git_parse_refs(l->state->arena, str_of(lines)) : NULL;
-}
-
-/* Takes off the list those tags without which commits would be lost, since no branch has them. */
-static int
-spare_tags(const struct latest *l, struct value *tags)
-{
-	for (size_t i = tags->len; i-- > 0;) {
-		const char *name = tags->items[i]->str.ptr;
-		const char *stranded = git_check(&l->checkout.git,
-		    WORDS("rev-list", "--max-count=1",
-			str_printf(l->state->arena, "refs/tags/%s", name), "--not", "--branches",
-			"--remotes"));
-
-		if (stranded == NULL)
-			return -1;
-		if (*stranded == '\0')
-			continue;
-		state_warn(l->state,
-		    "the tag '%s' stays, since no branch has its commit; set force_reset to delete "
-		    "it",
-		    name);
-		container_remove_at(tags, i);
-	}
-	return 0;
-}
-
-static int
-delete_tags(const struct latest *l, const struct value *local)
-{
-	struct state *st = l->state;
-	struct value *gone = tags_only_in(st->arena, local, l->refs, "*");
-	struct words args = words_new(st->arena);
-
-	if (l->args->sync_tags && !l->may_reset && spare_tags(l, gone) < 0)
-		return -1;
-	if (!l->args->sync_tags || gone->len == 0)
-		return 0;
-	state_plan(st, "deleted_tags", gone);
-	if (!state_may_change(st, "delete the tags that the remote lacks"))
-		return 0;
-	words_extend(&args, WORDS("tag", "--delete", "--"));
-	for (size_t i = 0; i < gone->len; i++)
-		words_add(&args, gone->items[i]->str.ptr);
-	return checkout_change(&l->checkout, args.items) < 0 ?
-	    -1 :
-	    state_done(st, "Deleted the tags that the remote lacks");
-}
-
 /* A fetch that brings no tag changes nothing that the state reports, so neither does a dry run. */
 static int
 fetch(const struct latest *l)
@@ -445,7 +374,7 @@ follow_refs(const struct latest *l)
 {
 	const struct latest_args *a = l->args;
 	struct state *st = l->state;
-	const struct value *local = local_tags(l);
+	const struct value *local = checkout_local_refs(&l->checkout, "refs/tags/");
 	bool fetched = is_fetched(l);
 
 	if (local == NULL)
@@ -455,7 +384,8 @@ follow_refs(const struct latest *l)
 	    checkout_commit(&l->checkout, l->wanted) != NULL)
 		return err_set(st->err,
 		    "the remote has moved the tag '%s'; set force_reset to follow it", a->rev);
-	if (follow_url(l) < 0 || delete_tags(l, local) < 0)
+	if (follow_url(l) < 0 ||
+	    (a->sync_tags && tags_delete_gone(&l->checkout, local, l->refs, l->may_reset) < 0))
 		return -1;
 	struct value *new_tags = tags_only_in(st->arena, l->refs, local, a->refspec_tag);
 	if (a->fetch_tags && new_tags->len > 0)
@@ -531,13 +461,33 @@ update(struct latest *l)
 		       follow_commit(l);
 }
 
+/* Plans the branches and tags that a mirror lacks, or has at other commits than its remote. */
+static int
+plan_mirrored(const struct latest *l)
+{
+	struct state *st = l->state;
+	const struct value *local = checkout_local_refs(&l->checkout, "refs/");
+	struct value *differing = list_new(st->arena);
+
+	for (size_t i = 0; local != NULL && i < l->refs->len; i++) {
+		struct value *name = l->refs->keys[i];
+
+		if (str_starts(name->str, "refs/") && !str_ends(name->str, "^{}") &&
+		    !value_equal(dict_find(local, name), l->refs->items[i]))
+			list_add(differing, name);
+	}
+	if (differing->len > 0)
+		state_plan(st, "refs", differing);
+	return local != NULL ? 0 : -1;
+}
+
 static int
 update_bare(const struct latest *l)
 {
 	struct state *st = l->state;
 	const char *head = checkout_commit(&l->checkout, "HEAD");
 
-	if (follow_url(l) < 0)
+	if (follow_url(l) < 0 || (l->args->mirror && plan_mirrored(l) < 0))
 		return -1;
 	if (st->test && l->args->mirror && l->wanted != NULL && !is_at(head, l->wanted))
 		state_plan_old_new(

@@ -180,6 +180,9 @@ def test_latest_shallow_and_mirror(box):
     three = commit("three")
     assert box.converge("git.latest", URL, target="/w/mirror", mirror=True)["revision"]["new"] == (
         three)
+    git("branch side", URL)
+    assert box.converge("git.latest", URL, target="/w/mirror", mirror=True) == {
+        "refs": ["refs/heads/side"]}
 
 
 def test_latest_of_an_empty_remote(box):

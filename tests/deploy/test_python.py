@@ -93,8 +93,10 @@ def test_passwords_of_indexes_stay_out_of_arguments(box):
     assert result["stdout"] == "install --x y1 -- a>1,<3 b"
     assert result["stderr"] == f"{url} {url} 1"
     write("/w/pip", '#!/bin/sh\necho "$*"; echo $PIP_FIND_LINKS >&2; cat ${2#*=} >&2\n')
-    result = box.call("pip.install", f"git+{url}", "bin_env=/w/pip", f"find_links={url}")
-    assert "secret" not in result["stdout"] and result["stderr"] == f"{url}\ngit+{url}"
+    result = box.call("pip.install", f"git+{url}", "bin_env=/w/pip", f"find_links={url}",
+                      f"editable=git+{url}")
+    assert "secret" not in result["stdout"]
+    assert result["stderr"].splitlines() == [url, f"--editable git+{url}", f"git+{url}"]
 
 
 def test_requirements_and_wheel_files(box, env):

@@ -44,7 +44,8 @@ def test_apt_lists_keep_strangers_lines(box):
 def rpm_file(s, removed=False):
     s.path += "/all.repo"
     s.comments()
-    s.keep("[first]", f"name{s.blanks()}={s.blanks()}{s.text()}", "baseurl=file:///a", "  file:///b")
+    s.keep("[first]", f"name{s.blanks()}={s.blanks()}{s.text()}")
+    s.keep("baseurl=file:///a", "  file:///b")
     s.comments()
     (s.edit if removed else s.keep)("[ours]", "name = Mine", "#mirrorlist=file:///c",
                                     f"baseurl{s.blanks()}={s.blanks()}file:///ours")
@@ -73,7 +74,8 @@ def test_repo_files_keep_strangers_lines(box):
 def test_a_repository_in_two_files(box):
     repos = become_rpm_system("zypper")
     for name in "ab":
-        write(repos / f"{name}.repo", "[one]\nbaseurl=http://ada:hunter22@old/\npassword=x\n[two]\n")
+        write(repos / f"{name}.repo",
+              "[one]\nbaseurl=http://ada:hunter22@old/\npassword=x\n[two]\n")
     states = box.apply("""
         first:
           pkgrepo.managed: [name: one, enabled: False, baseurl: 'http://new/', password: y1,
