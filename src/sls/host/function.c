@@ -124,6 +124,14 @@ sls_function_forward(
 					    positional->items[k]->str.ptr, false, NULL);
 		}
 		grant_urls(c->host->grants, keywords, env, false, NULL);
+		/* This one also takes its URLs as one text with commas. */
+		if (strcmp(name, "cp.cache_files") == 0) {
+			struct value *urls = positional->len > 0 ? positional->items[0] :
+								   dict_get(keywords, "paths");
+
+			grant_urls(
+			    c->host->grants, list_split(c->arena, urls, ","), env, false, NULL);
+		}
 		if (strcmp(name, ANSIBLE_FUNCTION) == 0)
 			ansible_module_grant(c->host->ansible, c->saltenv,
 			    ansible_module_called(c->arena, positional, keywords), NULL);
