@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/fs.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -82,7 +83,7 @@ find_in(struct task *t, const char *text, const char *database, const char *key,
 static const struct value *
 find(struct task *t, const char *database, const char *key)
 {
-	bool by_id = str_only(str_of(key), "0123456789");
+	bool by_id = str_only(str_of(key), ASCII_DIGITS);
 	const struct value *fields = find_in(t, from_file(t, database), database, key, by_id);
 
 	if (fields != NULL || *key == '\0' || *key == '-')

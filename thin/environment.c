@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -20,7 +21,7 @@
 #define SYSTEM_FILE "/etc/environment"
 #define USER_FILE ".pam_environment"
 #define MEMORY_KEY "environment.files"
-#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NAME_BYTES ASCII_ALNUM "_"
 #define FILE_MAX (64 * KIB)
 
 /* Root must not read what a user links to and hand it to that user, nor wait at a pipe. */

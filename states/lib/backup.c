@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -69,7 +70,7 @@ consider(struct arena *ar, const char *path, const char *stamp, struct value *ba
 	char key[32];
 	char shown[32];
 
-	rest = rest != NULL && str_only(micro, "0123456789") ?
+	rest = rest != NULL && str_only(micro, ASCII_DIGITS) ?
 	    strptime(rest + micro.len, "_%Y", &when) :
 	    NULL;
 	if (rest == NULL || *rest != '\0' || stat(path, &info) < 0 || !S_ISREG(info.st_mode))

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -44,7 +45,7 @@ bool
 record_is_file_name(const char *name)
 {
 	return strlen(name) == NAME_DIGITS + strlen(RECORD_SUFFIX) &&
-	    strspn(name, "0123456789") == NAME_DIGITS && str_ends(str_of(name), RECORD_SUFFIX);
+	    strspn(name, ASCII_DIGITS) == NAME_DIGITS && str_ends(str_of(name), RECORD_SUFFIX);
 }
 
 double

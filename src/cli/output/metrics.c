@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/err.h"
@@ -58,7 +59,7 @@ read_series(struct arena *ar, const char *path, struct err *e)
 		size_t end = str_find_last(line, STR("\"} "));
 
 		if (str_starts(line, "thinctl_host_") && end != STR_NOT_FOUND &&
-		    str_only(str_from(line, end + 3), "0123456789.e+"))
+		    str_only(str_from(line, end + 3), ASCII_DIGITS ".e+"))
 			dict_put(series, value_str(ar, str_slice(line, 0, end + 2)),
 			    value_str(ar, str_from(line, end + 3)));
 	}

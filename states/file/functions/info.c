@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -198,7 +199,7 @@ type_name(mode_t mode)
 static struct value *
 name_or_number(struct task *t, const char *name)
 {
-	return str_only(str_of(name), "0123456789") ? value_decimal(t->arena, str_of(name)) :
+	return str_only(str_of(name), ASCII_DIGITS) ? value_decimal(t->arena, str_of(name)) :
 						      value_text(t->arena, name);
 }
 
@@ -414,7 +415,7 @@ file_gid_to_group(struct task *t, const void *args)
 
 	if (accounts_group(t, which, &group))
 		return value_text(t->arena, group.name);
-	return name_or_number(t, str_only(str_of(which), "0123456789") ? which : "");
+	return name_or_number(t, str_only(str_of(which), ASCII_DIGITS) ? which : "");
 }
 
 static struct value *

@@ -47,7 +47,7 @@ plain_id(struct pkg *p, const struct value *id)
 
 	for (char *c = plain; *c != '\0'; c++)
 		*c = (char)toupper((unsigned char)*c);
-	if (strlen(plain) < SHORT_ID_LENGTH || !str_only(str_of(plain), "0123456789ABCDEF"))
+	if (strlen(plain) < SHORT_ID_LENGTH || !str_only(str_of(plain), ASCII_DIGITS "ABCDEF"))
 		return err_null(p->err, "%s is not the ID of a key", value_repr(p->arena, id));
 	return plain;
 }
