@@ -230,7 +230,7 @@ def test_results_keep_their_keys_and_stay_apart(box):
     assert all({"__run_num__", "start_time"} <= set(state) for state in run.value.values())
     job = box.call("--async", "state.apply", "t")
     wait_until(lambda: sh("grep -la retcode /var/tmp/.thinctl-job-*", check=False))
-    assert list(box.call("jobs.lookup", job)) == list(run.value)
+    assert list(box.call("jobs.lookup", job)["return"]) == list(run.value)
 
 
 def test_thousands_of_secrets_are_all_masked(box):
