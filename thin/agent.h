@@ -58,7 +58,9 @@ struct task {
 	struct value *managed; /* a set of paths, see state_note_managed(); NULL outside a plan */
 	bool from_command_line;
 	bool gate_open; /* see gate.h */
-	bool may_ask_master; /* see master.h */
+	/* What the running function's signature allows; see master_permit(). */
+	bool may_ask_master;
+	const char *settings;
 	int retcode; /* a function that returns a value but has failed sets it */
 };
 

@@ -4,6 +4,7 @@
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/roles.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/family.h"
@@ -48,10 +49,16 @@ function_parameters(struct task *t, const char *name)
 {
 	const struct function_def *f = function_find(name);
 	struct value *question = dict_new(t->arena);
+	struct task asking = *t;
 
+	if (f != NULL)
+		return args_names(t->arena, &f->signature);
+	/* A job that names one of the master's functions is never detached. */
+	if (t->agent->is_detached)
+		return value_none();
+	asking.may_ask_master = true;
 	dict_set_text(question, "function", name);
-	return f != NULL ? args_names(t->arena, &f->signature) :
-			   master_ask(t, "parameters", question);
+	return master_ask(&asking, "parameters", question);
 }
 
 int
@@ -89,4 +96,23 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 		return err_null(t->err, "%s has no dry run, so it was not run", name);
 	const void *args = args_bind(t->arena, &f->signature, positional, keywords, t->err);
 	return args != NULL ? f->run(t, args) : NULL;
+}
+
+struct value *
+function_call_named(
+    struct task *t, const char *name, struct value *positional, struct value *keywords)
+{
+	const struct function_def *f = function_find(name);
+	struct task own = *t;
+
+	if (f == NULL && t->agent->is_detached)
+		return err_null(t->err, "'%s' is not available", name);
+	own.may_ask_master = true;
+	if (f != NULL)
+		master_permit(&own, &f->signature,
+		    roles_by_name(t->arena, &f->signature, positional, keywords));
+	struct value *result = function_call(&own, name, positional, keywords);
+
+	t->retcode = own.retcode;
+	return result;
 }

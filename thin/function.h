@@ -20,8 +20,14 @@ const struct function_def *function_find(const char *name);
 struct value *function_parameters(struct task *, const char *name);
 /* Whether the agent or the master has it. Returns 1, 0 or -1. */
 int function_exists(struct task *, const char *name);
-/* Calls a function of the agent's, or else of the master's. Either argument may be NULL. */
+/*
+ * Calls a function of the agent's, or else of the master's. Either argument may be NULL. The callee
+ * can ask the master only what the caller's own signature allows.
+ */
 struct value *function_call(
+    struct task *, const char *name, struct value *positional, struct value *keywords);
+/* The same for a function that the user named, which goes by its own signature. */
+struct value *function_call_named(
     struct task *, const char *name, struct value *positional, struct value *keywords);
 /* Calls the master's function, whether or not the agent has one of that name. */
 struct value *function_call_master(

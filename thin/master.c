@@ -11,8 +11,10 @@
 #include "base/macros.h"
 #include "base/proc.h"
 #include "base/str.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/mask.h"
+#include "data/roles.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/master.h"
@@ -21,6 +23,9 @@
 
 /* How much may wait in memory for its state's turn. */
 #define KEPT_MAX (8 * MIB)
+
+/* Any function may ask these questions, since a detached job is given their answers beforehand. */
+#define ANSWERED_AHEAD "describe inputs list module"
 
 struct link_lock {
 	pthread_mutex_t mutex;
@@ -123,9 +128,24 @@ exchange(struct task *t, const char *ask, struct value *question, const struct s
 	return answer;
 }
 
+void
+master_permit(struct task *t, const struct signature *signature, const struct value *given)
+{
+	t->settings = signature->settings;
+	t->may_ask_master = signature->needs_master ||
+	    roles_row_given(signature, given, ROLE_ASKS_MASTER | ROLE_PILLAR_KEY) != NULL ||
+	    roles_engine(t->arena, signature, given) != NULL;
+}
+
 struct value *
 master_ask(struct task *t, const char *ask, struct value *question)
 {
+	if (!t->may_ask_master && !str_among(ask, ANSWERED_AHEAD))
+		return err_null(t->err,
+		    "internal error: a function asked the master for '%s', but is not marked as "
+		    "needing it",
+		    dict_text(question, "function") != NULL ? dict_text(question, "function") :
+							      ask);
 	if (str_starts(str_of(ask), "reload_")) {
 		t->agent->prepared_outdated = true;
 		t->agent->settings = NULL;
@@ -151,6 +171,9 @@ master_setting(struct task *t, const char *name)
 	struct agent *agent = t->agent;
 	struct value *setting = dict_get(agent->settings, name);
 
+	if (t->settings == NULL || !str_among(name, t->settings))
+		return err_null(t->err,
+		    "internal error: the function's signature lacks the setting '%s'", name);
 	if (setting != NULL || (setting = call_with_text(t, "config.option", name)) == NULL)
 		return setting;
 	if (agent->settings == NULL)

@@ -9,6 +9,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/str.h"
+#include "data/args.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "wire/channel.h"
@@ -21,6 +22,12 @@ struct master_file {
 	const char *digest; /* SHA-256; NULL for a directory */
 };
 
+/*
+ * Sets what the task may ask, by the signature of the function that it is about to run and the dict
+ * of its arguments. The master goes by the same marks when it decides what can be detached. So a
+ * function that lacks a mark fails in every run, and not only halfway through a detached one.
+ */
+void master_permit(struct task *, const struct signature *, const struct value *given);
 /* `question` gains the member "ask". The answer is in the task's arena. */
 struct value *master_ask(struct task *, const char *ask, struct value *question);
 /*

@@ -4,9 +4,9 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
-#include "base/spell.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/family.h"
@@ -15,22 +15,19 @@
 bool
 state_is_wildcard(const struct state_def *def)
 {
-	return def != NULL && str_ends(str_of(def->signature.name), ".*");
+	return def != NULL && low_is_wildcard(&def->signature);
 }
 
 const struct state_def *
-state_find(const char *name, struct spelling *spelling)
+state_find(const char *name)
 {
 	for (const struct family *const *family = agent_families; *family != NULL; family++) {
 		for (const struct state_def *const *table = (*family)->states;
 		     table != NULL && *table != NULL; table++) {
-			for (const struct state_def *def = *table; def->run != NULL; def++) {
+			for (const struct state_def *def = *table; def->run != NULL; def++)
 				if (strcmp(def->signature.name, name) == 0 ||
 				    (state_is_wildcard(def) && str_glob(def->signature.name, name)))
 					return def;
-				if (spelling != NULL)
-					spell_consider(spelling, def->signature.name);
-			}
 		}
 	}
 	return NULL;
@@ -86,6 +83,7 @@ state_may_change(struct state *st, const char *fmt, ...)
 	va_list ap;
 
 	st->task->gate_open = !st->test;
+	st->task->agent->has_changed_host |= st->task->gate_open;
 	if (st->task->gate_open)
 		return true;
 	va_start(ap, fmt);

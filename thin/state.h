@@ -23,7 +23,6 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/macros.h"
-#include "base/spell.h"
 #include "data/args.h"
 #include "data/value.h"
 #include "thin/agent.h"
@@ -73,8 +72,8 @@ struct state_def {
 	int (*watch)(struct state *, const void *args);
 };
 
-/* NULL if the agent has no such state function. `spelling`, unless NULL, considers every name. */
-const struct state_def *state_find(const char *name, struct spelling *spelling);
+/* NULL if the agent has no such state function. */
+const struct state_def *state_find(const char *name);
 /* One that is named MODULE.* stands for any function, whose arguments the runner does not know. */
 bool state_is_wildcard(const struct state_def *);
 

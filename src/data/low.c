@@ -11,6 +11,15 @@
 
 #define SLOT_PREFIX "__slot__:salt:"
 
+static const struct arg_spec retry_spec[] = {
+	ARG(struct low_settings, attempts, ARG_INT, "in all", .fallback = "2"),
+	ARG(struct low_settings, interval, ARG_NUMBER, "seconds between them", .fallback = "30"),
+	ARG(struct low_settings, splay, ARG_INT, "up to this many seconds more", .fallback = "0"),
+	ARG(struct low_settings, until, ARG_BOOL, "the result to wait for", .fallback = "True"),
+	ARG(struct low_settings, others, ARG_KEYWORDS, "Salt lets these pass"),
+	{ 0 },
+};
+
 const char *
 low_function(struct arena *ar, const struct value *low)
 {
@@ -44,6 +53,31 @@ bool
 low_is_wildcard(const struct signature *signature)
 {
 	return str_ends(str_of(signature->name), ".*");
+}
+
+int
+low_read_settings(
+    struct arena *ar, const struct value *low, struct low_settings *settings, struct err *e)
+{
+	static const struct signature signature =
+	    SIGNATURE("retry", "", retry_spec, struct low_settings);
+	const struct value *retry = dict_get(low, "retry");
+	const struct value *grace = dict_get(low, "stop_grace");
+	const struct low_settings *bound = &(struct low_settings){ .attempts = 1 };
+
+	if (value_truthy(retry) || value_is(retry, VALUE_DICT))
+		bound =
+		    args_bind(ar, &signature, NULL, retry->kind == VALUE_DICT ? retry : NULL, e);
+	if (bound == NULL)
+		return -1;
+	*settings = *bound;
+	if (!value_given(grace))
+		return 0;
+	if (!value_is_number(grace) || grace->kind == VALUE_BOOL || !(value_as_float(grace) >= 0))
+		return err_set(
+		    e, "stop_grace must be a number of seconds, not %s", value_repr(ar, grace));
+	settings->stop_grace = &value_float(ar, value_as_float(grace))->real;
+	return 0;
 }
 
 int

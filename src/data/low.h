@@ -6,6 +6,7 @@
 #define THINCTL_DATA_LOW_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -31,6 +32,18 @@ struct value *low_keywords(
     struct arena *, const struct signature *, const struct value *low) NONNULL_RESULT;
 /* A state named MODULE.* stands for any function, and hands on arguments that it does not know. */
 bool low_is_wildcard(const struct signature *);
+
+/* How the runner is to run a state, from the state's `retry` and `stop_grace`. */
+struct low_settings {
+	int64_t attempts; /* 1 without `retry` */
+	double interval;
+	int64_t splay;
+	bool until;
+	struct value *others;
+	const double *stop_grace; /* NULL if the state gives none */
+};
+
+int low_read_settings(struct arena *, const struct value *low, struct low_settings *, struct err *);
 
 /* A call of an execution function, as a state's arguments spell it. */
 struct low_call {

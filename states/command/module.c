@@ -10,6 +10,7 @@
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/command/family.h"
@@ -29,7 +30,8 @@ struct module_args {
 };
 
 static const struct arg_spec module_spec[] = {
-	ARG(struct module_args, name, ARG_TEXT, "the function, in the old style", .required = true),
+	ARG(struct module_args, name, ARG_TEXT, "the function, in the old style", .required = true,
+	    .roles = ROLE_FUNCTION),
 	ARG(struct module_args, m_name, ARG_ANY, "its argument `name`"),
 	ARG(struct module_args, m_names, ARG_ANY, "its argument `names`"),
 	ARG(struct module_args, m_fun, ARG_ANY, "its argument `fun`"),
@@ -38,7 +40,8 @@ static const struct arg_spec module_spec[] = {
 	ARG(struct module_args, kwargs, ARG_DICT, "further keywords for it"),
 	ARG_REFUSED("returner"),
 	ARG(struct module_args, others, ARG_KEYWORDS,
-	    "its other arguments; in the new style, functions with lists of arguments"),
+	    "its other arguments; in the new style, functions with lists of arguments",
+	    .roles = ROLE_FUNCTION),
 	{ 0 },
 };
 
@@ -121,7 +124,7 @@ call_old(struct state *st, const struct module_args *a)
 		}
 		list_extend(positional, list_of(st->arena, v));
 	}
-	return function_call(st->task, a->name, positional, keywords);
+	return function_call_named(st->task, a->name, positional, keywords);
 }
 
 static int
@@ -141,30 +144,15 @@ run_old(struct state *st, const struct module_args *a)
 	return state_done(st, "%s reported a failure", a->name);
 }
 
-/* "file.touch:2" lets one state call a function twice. */
-static const char *
-function_of(struct arena *ar, const char *key)
-{
-	return str_dup(ar, (struct str){ key, strcspn(key, ":") });
-}
-
 static int
 call_new(struct state *st, const char *key, struct value *given)
 {
-	const struct value *arguments = list_of(st->arena, given);
-	struct value *positional = list_new(st->arena);
-	struct value *keywords = dict_new(st->arena);
+	struct low_call call = low_read_call(st->arena, key, given);
 
 	if (!state_may_change(st, "call %s", key))
 		return 0;
-	for (size_t i = 0; i < arguments->len; i++) {
-		if (arguments->items[i]->kind == VALUE_DICT)
-			dict_extend(keywords, arguments->items[i]);
-		else
-			list_add(positional, arguments->items[i]);
-	}
 	struct value *returned =
-	    function_call(st->task, function_of(st->arena, key), positional, keywords);
+	    function_call_named(st->task, call.function, call.positional, call.keywords);
 	if (returned == NULL)
 		return -1;
 	if (reports_failure(returned, false)) {
@@ -187,7 +175,7 @@ module_run(struct state *st, const void *args)
 
 		if (strchr(key, '.') == NULL)
 			continue;
-		if (require_function(st, function_of(st->arena, key)) < 0)
+		if (require_function(st, low_read_call(st->arena, key, NULL).function) < 0)
 			return -1;
 		dict_set(calls, key, a->others->items[i]);
 	}

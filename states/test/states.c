@@ -1,3 +1,5 @@
+/* test.*: states that change nothing and give a chosen result, for trying out requisites. */
+
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/random.h"
@@ -18,17 +20,17 @@ struct test_args {
 	struct value *others;
 };
 
-#define OTHERS(holder) ARG(holder, others, ARG_KEYWORDS, "any other arguments")
+#define OTHERS_ROW ARG(struct test_args, others, ARG_KEYWORDS, "any other arguments")
 
 static const struct arg_spec plain_spec[] = {
 	ARG(struct test_args, comment, ARG_TEXT, "the comment to give"),
-	OTHERS(struct test_args),
+	OTHERS_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec notification_spec[] = {
 	ARG_NAMED("text", struct test_args, comment, ARG_TEXT, "what to show", .required = true),
-	OTHERS(struct test_args),
+	OTHERS_ROW,
 	{ 0 },
 };
 
@@ -38,7 +40,7 @@ static const struct arg_spec configurable_spec[] = {
 	ARG(struct test_args, comment, ARG_TEXT, "the comment to give", .fallback = "''"),
 	ARG(struct test_args, warnings, ARG_LIST, "warnings to give"),
 	ARG(struct test_args, allow_test_mode_failure, ARG_BOOL, "fail in a dry run too"),
-	OTHERS(struct test_args),
+	OTHERS_ROW,
 	{ 0 },
 };
 
@@ -129,12 +131,18 @@ static const struct {
 	{ "text", VALUE_STR }, { "a list", VALUE_LIST }, { "a dict", VALUE_DICT } };
 
 static const struct arg_spec check_pillar_spec[] = {
-	ARG_NAMED("present", struct check_pillar_args, keys[0], ARG_LIST, "keys that must exist"),
-	ARG_NAMED("boolean", struct check_pillar_args, keys[1], ARG_LIST, "keys of booleans"),
-	ARG_NAMED("integer", struct check_pillar_args, keys[2], ARG_LIST, "keys of integers"),
-	ARG_NAMED("string", struct check_pillar_args, keys[3], ARG_LIST, "keys of text"),
-	ARG_NAMED("listing", struct check_pillar_args, keys[4], ARG_LIST, "keys of lists"),
-	ARG_NAMED("dictionary", struct check_pillar_args, keys[5], ARG_LIST, "keys of dicts"),
+	ARG_NAMED("present", struct check_pillar_args, keys[0], ARG_LIST, "keys that must exist",
+	    .roles = ROLE_PILLAR_KEY),
+	ARG_NAMED("boolean", struct check_pillar_args, keys[1], ARG_LIST, "keys of booleans",
+	    .roles = ROLE_PILLAR_KEY),
+	ARG_NAMED("integer", struct check_pillar_args, keys[2], ARG_LIST, "keys of integers",
+	    .roles = ROLE_PILLAR_KEY),
+	ARG_NAMED("string", struct check_pillar_args, keys[3], ARG_LIST, "keys of text",
+	    .roles = ROLE_PILLAR_KEY),
+	ARG_NAMED("listing", struct check_pillar_args, keys[4], ARG_LIST, "keys of lists",
+	    .roles = ROLE_PILLAR_KEY),
+	ARG_NAMED("dictionary", struct check_pillar_args, keys[5], ARG_LIST, "keys of dicts",
+	    .roles = ROLE_PILLAR_KEY),
 	ARG(struct check_pillar_args, verbose, ARG_BOOL, "also list the keys that are fine"),
 	{ 0 },
 };

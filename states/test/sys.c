@@ -125,12 +125,12 @@ sys_list_state_modules(struct task *t, const void *args)
 }
 
 const struct function_def sys_functions[] = {
-	DEFINE(
-	    "sys.doc", "What execution functions do and take.", sys_spec, struct sys_args, sys_doc),
+	DEFINE("sys.doc", "What execution functions do and take.", sys_spec, struct sys_args,
+	    sys_doc, .signature.needs_master = true),
 	DEFINE("sys.list_functions", "The execution functions.", sys_spec, struct sys_args,
-	    sys_list_functions),
+	    sys_list_functions, .signature.needs_master = true),
 	DEFINE("sys.list_modules", "The execution modules.", sys_spec, struct sys_args,
-	    sys_list_modules),
+	    sys_list_modules, .signature.needs_master = true),
 	DEFINE("sys.list_state_functions", "The state functions.", sys_spec, struct sys_args,
 	    sys_list_state_functions),
 	DEFINE("sys.list_state_modules", "The state modules.", sys_spec, struct sys_args,

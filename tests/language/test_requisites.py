@@ -53,6 +53,21 @@ def test_a_prereq_runs_before_the_change_that_it_foresees(box):
     assert Path("/w/f").read_text() == "new\n"
 
 
+@pytest.mark.parametrize("order", ["drain dir between conf", "conf between dir drain",
+                                   "dir conf drain between"])
+def test_a_prereq_on_states_that_require_each_other_is_no_cycle(box, order):
+    parts = {"drain": "cmd.run: [name: ls /w, prereq: [file: conf, file: dir]]",
+             "dir": "file.directory: [name: /w/app]",
+             "between": "file.touch: [name: /w/app/seen, creates: /w/app/seen, require: [dir]]",
+             "conf": "file.managed: [name: /w/app/conf, contents: new, require: [between]]"}
+    tree = "\n".join(f"{name}: {{{parts[name]}}}" for name in order.split())
+    run = box.apply(tree)
+    assert run.status == 0 and list(run.states) == ["drain", "dir", "between", "conf"], run.said
+    assert run.states["drain"]["changes"]["stdout"] == ""
+    assert not any(state["changes"] for state in box.apply(tree).states.values())
+    assert box.call("state.check", "t")["errors"] == []
+
+
 def test_a_cycle_is_shown_as_its_chain(box):
     states = box.apply("a: {test.nop: [require: [b]]}\nb: {test.nop: [require: [c]]}\n"
                        "c: {test.nop: [require: [a]]}\nfree: test.nop").states

@@ -27,15 +27,16 @@
 #include "thin/janitor/job_file.h"
 #include "thin/janitor/thin_dir.h"
 #include "thin/jobs/detach.h"
-#include "thin/jobs/needs.h"
 #include "thin/runner/plan.h"
 #include "thin/store.h"
+#include "thin/tool.h"
 #include "wire/channel.h"
 #include "wire/options.h"
 
 /* The agent keeps few open, and takes the lowest numbers. */
 #define DESCRIPTORS_MAX 1024
 #define DESCRIPTION_DEPTH 3
+#define DOWNLOAD_NEEDS_MASTER "a download, without curl or wget, needs the master"
 
 struct launch {
 	struct task *task;
@@ -154,6 +155,7 @@ become_job(const struct launch *l)
 	agent->is_detached = true;
 	agent->lock = NULL;
 	agent->files = dict_get(l->order, "files");
+	agent->settings = dict_get(l->order, "settings");
 	o->liveness.interval = 0;
 	o->lock = value_truthy(dict_get(l->order, "lock")) ? LOCK_OR_WAIT : LOCK_NOT_NEEDED;
 	o->lock_late = false;
@@ -224,26 +226,45 @@ check_function(struct task *t, const struct value *call)
 	    -1;
 }
 
+/* Without curl or wget, the host has the master download for it. Returns a line for each such need.
+ */
+static struct value *
+downloads_by_master(struct task *t, const struct value *call)
+{
+	const struct value *entries = list_of(t->arena, dict_get(dict_get(call, "plan"), "states"));
+	struct value *lines = list_new(t->arena);
+
+	if (value_truthy(dict_get(dict_get(call, "detach"), "downloads")))
+		list_add_text(lines, DOWNLOAD_NEEDS_MASTER);
+	for (size_t i = 0; i < entries->len; i++)
+		if (value_truthy(dict_get(entries->items[i], "downloads")))
+			list_add(lines,
+			    value_printf(t->arena, "%s: ID '%s': %s at its turn",
+				dict_text(entries->items[i], "where"),
+				dict_text(dict_get(entries->items[i], "low"), "__id__"),
+				DOWNLOAD_NEEDS_MASTER));
+	if (lines->len > 0 &&
+	    (tool_exists(t, "curl") || tool_output_optional(t, WORDS("wget", "--version")) != NULL))
+		container_clear(lines);
+	return lines;
+}
+
 struct value *
 job_detach(struct task *t, struct value *call)
 {
 	struct launch l = { .task = t, .call = call, .order = dict_get(call, "detach") };
 	struct value *plan = dict_get(call, "plan");
 	const char *jid = dict_text(l.order, "jid");
-	struct value *reasons = plan != NULL ? plan_refusals(t, plan) : list_new(t->arena);
+	struct value *reasons = downloads_by_master(t, call);
 	const char *path;
 
 	if (jid == NULL || !str_only(str_of(jid), "0123456789"))
 		return err_null(t->err, "the job has no ID");
 	if (plan == NULL && check_function(t, call) < 0)
 		return NULL;
-	if (reasons != NULL && reasons->len == 0 && (reasons = needs_of_call(t, call))->len > 0)
-		list_add_text(reasons,
-		    "Nothing was changed. A detached job has no master; run this without --async.");
-	t->retcode = reasons != NULL && reasons->len > 0;
-	if (reasons == NULL || reasons->len > 0)
+	if (reasons->len > 0)
 		return reasons;
-	if (fetch_all(&l) < 0 ||
+	if ((plan != NULL && inputs_take_along(t, plan) < 0) || fetch_all(&l) < 0 ||
 	    (l.file = job_file_create(
 		 t->arena, jid, dict_int(l.order, "keep_seconds", 0), &path, t->err)) < 0)
 		return NULL;

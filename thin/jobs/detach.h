@@ -8,7 +8,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 
-/* Returns the job's ID once it runs, or with a retcode a list of the reasons why it does not. */
+/* Returns the job's ID once it runs, or a list of the reasons why it does not. */
 struct value *job_detach(struct task *, struct value *call);
 
 #endif

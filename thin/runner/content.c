@@ -9,6 +9,7 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/function.h"
@@ -24,7 +25,8 @@
 static const struct value *
 prepared_for(const struct plan *plan, size_t number)
 {
-	return plan == NULL || plan->task->agent->prepared_outdated ?
+	return plan == NULL || plan->task->agent->prepared_outdated ||
+		plan->steps[number].is_outdated ?
 	    NULL :
 	    dict_get(plan->steps[number].entry, "prepared");
 }
@@ -107,9 +109,14 @@ look_up(struct state *st, const char *function, const char *what, const char *ke
 struct value *
 content_pillar(struct state *st, const char *key, const char *delimiter)
 {
-	struct value *found = dict_get(dict_get(prepared_for(st->plan, st->number), "pillar"), key);
+	const struct value *sent = dict_get(prepared_for(st->plan, st->number), "pillar");
 
-	return found != NULL ? found : look_up(st, "pillar.get", "pillar key", key, delimiter);
+	/* The master has looked up every key of the state's, except those that slots give. */
+	if (dict_get(sent, key) != NULL)
+		return dict_get(sent, key);
+	if (sent != NULL && !st->has_slots)
+		return err_null(st->err, "the pillar key '%s' does not exist", key);
+	return look_up(st, "pillar.get", "pillar key", key, delimiter);
 }
 
 struct value *
@@ -118,17 +125,18 @@ content_grain(struct state *st, const char *key, const char *delimiter)
 	return look_up(st, "grains.get", "grain", key, delimiter);
 }
 
-/* What a file.managed state would put in place, as far as the plan tells. */
+/* What a state with `writes_source` would put in place, as far as the plan tells. */
 static struct master_file
 expected_file(struct state *st, size_t number)
 {
 	const struct step *step = &st->plan->steps[number];
-	const struct value *sources = list_of(st->arena, dict_get(step->low, "source"));
+	const struct signature *signature = &step->def->signature;
+	const struct value *sources = roles_engine(st->arena, signature, step->low) == NULL ?
+	    list_of(st->arena, roles_value(signature, step->low, ROLE_SOURCE)) :
+	    list_new(st->arena);
 	const struct value *description = dict_get(prepared_for(st->plan, number), "rendered");
 
-	for (size_t i = 0; !value_given(description) && i < sources->len &&
-	     !value_truthy(dict_get(step->low, "template"));
-	     i++)
+	for (size_t i = 0; !value_given(description) && i < sources->len; i++)
 		description = dict_get(st->task->agent->files,
 		    str_printf(st->arena, "%s|%s", step->saltenv,
 			value_show_text(st->arena, sources->items[i])));
@@ -162,7 +170,8 @@ prefetch(struct state *st, const struct master_file *first)
 	     plan->prefetched++) {
 		const struct step *step = &plan->steps[plan->prefetched];
 
-		if (step->progress == STEP_DONE || strcmp(step->function, "file.managed") != 0)
+		if (step->progress == STEP_DONE || step->def == NULL ||
+		    !step->def->signature.writes_source)
 			continue;
 		struct master_file file = expected_file(st, plan->prefetched);
 		if (file.digest != NULL && file.size <= PREFETCH_FILE_MAX &&

@@ -1,3 +1,5 @@
+/* Runs each state after its requisites, and decides from their results whether it runs at all. */
+
 #include <string.h>
 
 #include "base/arena.h"
@@ -77,12 +79,14 @@ targets_of(const struct step *step, const struct kind *kind, bool forecasting)
 	    step, forecasting && strcmp(kind->name, "prerequired") == 0 ? "" : kind->name);
 }
 
+/* A target that cannot run before the `prereq` that is being decided is known by its dry run. */
 static const struct outcome *
 outcome_for(const struct step *target, const struct kind *kind)
 {
-	return kind->sense == SENSE_PREREQ && target->forecast_progress == STEP_DONE ?
-	    &target->forecast :
-	    &target->outcome;
+	bool has_run = target->progress == STEP_DONE && kind->sense != SENSE_PREREQ;
+
+	return !has_run && target->forecast_progress == STEP_DONE ? &target->forecast :
+								    &target->outcome;
 }
 
 static struct tally
@@ -183,7 +187,28 @@ describe_cycle(struct arena *ar, const struct step *last, const struct step *fir
 	return str_printf(ar, "The requisites form a cycle: %s", value_join(ar, chain, " -> ").ptr);
 }
 
-/* Returns the step that closes a cycle, or NULL. */
+/* Whether running the step would take one that is itself waiting for its requisites. */
+static bool
+needs_active_step(struct plan *plan, struct step *step)
+{
+	if (step->progress != STEP_WAITING || step->search_number == plan->search_count)
+		return step->progress == STEP_ACTIVE;
+	step->search_number = plan->search_count;
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		const struct value *numbers = order_requisites(step, kind->name);
+
+		for (size_t i = 0; i < numbers->len && kind->sense != SENSE_PREREQ; i++)
+			if (needs_active_step(plan, &plan->steps[numbers->items[i]->integer]))
+				return true;
+	}
+	return false;
+}
+
+/*
+ * Returns the step that closes a cycle, or NULL. Say `drain` has a prereq on `code` and on `conf`,
+ * and `conf` requires `code`. The dry run of `conf` cannot have `code` run first, since `code`
+ * waits for `drain`. So `code` gets a dry run too.
+ */
 static const struct step *
 run_requisites(struct plan *plan, const struct step *step, bool forecasting)
 {
@@ -192,7 +217,10 @@ run_requisites(struct plan *plan, const struct step *step, bool forecasting)
 
 		for (size_t i = 0; i < numbers->len && !plan->stopped; i++) {
 			struct step *target = &plan->steps[numbers->items[i]->integer];
-			bool dry = kind->sense == SENSE_PREREQ;
+
+			plan->search_count++;
+			bool dry = kind->sense == SENSE_PREREQ ||
+			    (forecasting && needs_active_step(plan, target));
 
 			if ((dry ? target->forecast_progress : target->progress) == STEP_ACTIVE)
 				return target;
@@ -210,6 +238,17 @@ run_requisites(struct plan *plan, const struct step *step, bool forecasting)
 			parallel_finish(plan, &plan->steps[numbers->items[i]->integer]);
 	}
 	return NULL;
+}
+
+/* Whether one of the step's requisites has only had a dry run, which found something to change. */
+static bool
+awaits_change(const struct plan *plan, const struct step *step)
+{
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+		if (kind->sense != SENSE_PREREQ &&
+		    count(plan, targets_of(step, kind, true), kind).pending > 0)
+			return true;
+	return false;
 }
 
 static void
@@ -231,6 +270,9 @@ forecast(struct plan *plan, struct step *step, const struct step *needed_by)
 
 		step->forecast = invoke_outcome(invoke_step(plan, step, INVOKE_FORECAST, ar));
 		if (verdict == VERDICT_WATCHED_CHANGE && step->forecast.result == STATE_SUCCEEDED)
+			step->forecast.result = STATE_PENDING;
+		/* It may have failed only for lack of what that requisite is about to make. */
+		if (step->forecast.result == STATE_FAILED && awaits_change(plan, step))
 			step->forecast.result = STATE_PENDING;
 		arena_free(ar);
 	}

@@ -9,7 +9,9 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
+#include "data/container.h"
 #include "data/value.h"
+#include "thin/grains/grains.h"
 #include "thin/master.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
@@ -28,8 +30,10 @@ run_in_child(
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(1);
 	plan->task->agent->is_fork = true;
-	_exit(channel_reply(
-		  &to_parent, invoke_step(plan, step, invocation, plan->task->arena), &e) < 0);
+	struct value *report = invoke_step(plan, step, invocation, plan->task->arena);
+
+	dict_set_bool(report, "reloaded", plan->task->agent->prepared_outdated);
+	_exit(channel_reply(&to_parent, report, &e) < 0);
 }
 
 int
@@ -79,6 +83,13 @@ parallel_finish(struct plan *plan, struct step *step)
 	close(step->from_child.in);
 	waitpid(step->pid, NULL, 0);
 	plan->parallel_count--;
+	plan->task->agent->has_changed_host |= value_truthy(dict_get(report, "changes"));
+	/* The fork's own note of a reload is lost with it. */
+	if (value_truthy(dict_take(report, "reloaded"))) {
+		plan->task->agent->prepared_outdated = true;
+		plan->task->agent->settings = NULL;
+		grains_refresh(plan->task);
+	}
 	step->outcome = plan_report(plan, step, report, step->run_number);
 	step->progress = STEP_DONE;
 	arena_free(ar);

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/agent.h"
@@ -34,12 +35,10 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 {
 	struct value *low = dict_get(entry, "low");
 	struct value *requisites = dict_get(entry, "requisites");
-	const struct value *env =
-	    dict_get(low, value_given(dict_get(low, "saltenv")) ? "saltenv" : "__env__");
 
 	if (dict_text(low, "state") == NULL || dict_text(low, "fun") == NULL ||
-	    dict_text(low, "__id__") == NULL || dict_get(low, "name") == NULL || env == NULL ||
-	    dict_text(entry, "where") == NULL)
+	    dict_text(low, "__id__") == NULL || dict_get(low, "name") == NULL ||
+	    dict_get(low, "__env__") == NULL || dict_text(entry, "where") == NULL)
 		return err_set(e, "a state of the plan is incomplete");
 	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
 		struct value *targets = expand_spans(ar, requisites->items[i], numbers);
@@ -51,37 +50,16 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 
 	step->entry = entry;
 	step->low = low;
-	step->function = str_printf(ar, "%s.%s", dict_text(low, "state"), dict_text(low, "fun"));
+	step->function = low_function(ar, low);
 	step->id = dict_text(low, "__id__");
 	step->name = value_show_text(ar, dict_get(low, "name"));
-	step->saltenv = value_show_text(ar, env);
+	step->saltenv = low_env(ar, low);
 	step->managed = container_new(ar, VALUE_SET);
-	step->def = state_find(step->function, NULL);
-	step->refusal = support_refusal(ar, step);
+	step->def = state_find(step->function);
+	if (step->def == NULL && dict_text(entry, "error") == NULL)
+		return err_set(
+		    e, "the plan has the state %s, which the agent lacks", step->function);
 	return 0;
-}
-
-static struct value *
-refusals(const struct plan *plan, const struct value *description)
-{
-	struct arena *ar = plan->task->arena;
-	struct value *reasons = list_new(ar);
-
-	if (value_truthy(dict_get(description, "allow_unsupported")))
-		return reasons;
-	for (size_t i = 0; i < plan->len; i++) {
-		const struct step *step = &plan->steps[i];
-
-		if (step->refusal != NULL)
-			list_add(reasons,
-			    value_printf(ar, "%s: ID '%s': %s", dict_text(step->entry, "where"),
-				step->id, step->refusal));
-	}
-	if (reasons->len > 0)
-		list_add_text(reasons,
-		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
-		    "only these.");
-	return reasons;
 }
 
 bool
@@ -113,6 +91,7 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 	dict_set_int(report, "state", step - plan->steps);
 	dict_set_int(report, "number", run_number);
 	plan->report_count++;
+	plan->has_pending |= outcome.result == STATE_PENDING;
 	if (master_tell(agent, MESSAGE_STATE, report, plan->task->err) < 0 &&
 	    !agent->channel.broken) {
 		/* Too large to send. That the state has run must not be lost. */
@@ -194,6 +173,7 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 	*plan = (struct plan){ .task = t,
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
+		.inputs = dict_get(description, "inputs"),
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 	for (size_t i = 0; i < plan->len; i++)
 		list_add(numbers, value_int(t->arena, (int64_t)i));
@@ -204,35 +184,12 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 }
 
 struct value *
-plan_check(struct task *t, const struct value *description)
-{
-	struct plan plan;
-
-	return read_plan(t, description, &plan) < 0 ? NULL : check_plan(&plan);
-}
-
-struct value *
-plan_refusals(struct task *t, struct value *description)
-{
-	struct plan plan;
-
-	/* Reading a plan changes it. */
-	return read_plan(t, value_copy(t->arena, description), &plan) < 0 ?
-	    NULL :
-	    refusals(&plan, description);
-}
-
-struct value *
 plan_run(struct task *t, const struct value *description)
 {
 	struct plan plan;
 
 	if (read_plan(t, description, &plan) < 0)
 		return NULL;
-	struct value *reasons = refusals(&plan, description);
-
-	if (reasons->len > 0)
-		return reasons;
 	t->agent->files = dict_get(description, "files");
 	run_steps(&plan, dict_text(description, "only"));
 	t->agent->files = NULL;

@@ -1,6 +1,4 @@
-/*
- * The state runner: it checks a plan, and runs its states in the order that their requisites say.
- */
+/* The state runner: it runs the states of a plan in the order that their requisites say. */
 #ifndef THINCTL_THIN_RUNNER_PLAN_H
 #define THINCTL_THIN_RUNNER_PLAN_H
 
@@ -39,7 +37,6 @@ struct step {
 	const char *name;
 	const char *saltenv;
 	const struct state_def *def; /* NULL if there is no such function */
-	const char *refusal; /* why thinctl cannot run it, or NULL */
 
 	enum step_progress progress;
 	const struct step *needed_by; /* while it is active */
@@ -47,6 +44,9 @@ struct step {
 	struct value *managed; /* the paths that it has noted with state_note_managed() */
 	const struct value *arguments; /* with slots filled in; NULL until its function has run */
 	bool has_listened;
+	bool is_outdated; /* a file that the master read for its entry has changed since */
+	bool has_unchecked_inputs; /* only the master can tell whether one has */
+	size_t search_number; /* of the latest search through the requisites that came by it */
 	/* The dry run that a `prereq` asked for. */
 	enum step_progress forecast_progress;
 	struct outcome forecast;
@@ -65,6 +65,11 @@ struct plan {
 	bool stopped; /* by failhard, or by the master */
 	bool interrupted; /* a state was left out because the master said to stop */
 
+	bool has_pending; /* a dry run has found something to change */
+	/* What the master says of each step's inputs; NULL until it has been asked. */
+	const struct value *inputs;
+	size_t search_count;
+
 	size_t prefetched; /* the steps before this one have been looked ahead at */
 	size_t parallel_count; /* of the steps that are running so */
 	int64_t next_run_number;
@@ -79,29 +84,13 @@ enum invocation {
 	INVOKE_INQUIRY, /* a dry run of the function alone, to learn which paths it manages */
 };
 
-/* The arguments that belong to the runner rather than to a state's function. */
-#define RUNNER_ARGUMENTS \
-	"state fun __id__ __sls__ __env__ check_cmd cmd_opts_exclude failhard onlyif unless " \
-	"creates retry parallel reload_modules reload_grains reload_pillar runas runas_password " \
-	"fire_event saltenv umask aggregate stop_grace"
-
-/* plan.c. Returns how many results were sent, or a list of the reasons why nothing was run. */
+/* plan.c: runs the plan, and returns how many results were sent. */
 struct value *plan_run(struct task *, const struct value *plan);
-/* That list alone; it is empty if the plan would run. */
-struct value *plan_refusals(struct task *, struct value *plan);
-/* Runs nothing. Returns the lists `errors` and `warnings`. */
-struct value *plan_check(struct task *, const struct value *plan);
 /* Whether a step may start. If so, the master is told, since its outcome might never arrive. */
 bool plan_begin(struct plan *, const struct step *);
 /* Sends a result to the master, and returns what other states need of it. */
 struct outcome plan_report(
     struct plan *, const struct step *, struct value *report, int64_t run_number);
-
-/* check.c */
-struct value *check_plan(struct plan *) NONNULL_RESULT;
-
-/* support.c: why thinctl cannot do what Salt would do with this state, or NULL. */
-const char *support_refusal(struct arena *, const struct step *);
 
 /* order.c: runs a step, after whatever it needs. */
 void order_run(struct plan *, struct step *, const struct step *needed_by);
@@ -111,10 +100,16 @@ const struct value *order_requisites(const struct step *, const char *kind) NONN
 /* invoke.c: runs a step's own function, with its conditions and retries. Returns its report. */
 struct value *invoke_step(
     struct plan *, const struct step *, enum invocation, struct arena *) NONNULL_RESULT;
-/* Fails as invoke_step() would before the function runs, and warns of the same slips. */
-int invoke_check(struct state *, const struct step *);
 struct value *invoke_report(struct arena *, enum state_result, const char *comment) NONNULL_RESULT;
 struct outcome invoke_outcome(const struct value *report);
+
+/*
+ * inputs.c: sets `is_outdated` if an earlier state has changed one of the step's sources, templates
+ * or imports. In a detached job, that is an error.
+ */
+int inputs_check(struct state *, struct step *);
+/* Asks for the inputs of a plan that is about to be detached, and stores them in it. */
+int inputs_take_along(struct task *, struct value *plan);
 
 /* conditions.c. Returns 1 if onlyif, unless or creates says to skip the state, 0 if not, or -1. */
 int conditions_skip(struct state *);

@@ -1,12 +1,9 @@
-/* __slot__:salt:module.function(arguments).path.into.result ~ text to append */
-
-#include <string.h>
+/* Replaces the slots in a state's arguments by the results of the functions that they call. */
 
 #include "base/err.h"
 #include "base/str.h"
-#include "base/words.h"
-#include "data/args.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -16,72 +13,19 @@
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
-#define SLOT_PREFIX "__slot__:salt:"
-
-/* The length of the next argument: up to a comma or ")" outside quotes and brackets. */
-static size_t
-argument_length(struct str s)
-{
-	size_t depth = 0;
-	char quote = '\0';
-
-	for (size_t i = 0; i < s.len; i++) {
-		char c = s.ptr[i];
-
-		if (quote != '\0') {
-			i += c == '\\' && quote == '"';
-			if (c == quote)
-				quote = '\0';
-		} else if (c == '"' || c == '\'') {
-			quote = c;
-		} else if (depth == 0 && (c == ',' || c == ')')) {
-			return i;
-		} else if (c != '\0') {
-			depth += strchr("([{", c) != NULL;
-			depth -= strchr(")]}", c) != NULL && depth > 0;
-		}
-	}
-	return STR_NOT_FOUND;
-}
-
-/* Reads the arguments after "(", and leaves what follows ")" in `*rest`. */
-static bool
-read_arguments(struct arena *ar, struct str *rest, struct words *words)
-{
-	for (;;) {
-		size_t len = argument_length(*rest);
-
-		if (len == STR_NOT_FOUND)
-			return false;
-		struct str word = str_trim(str_slice(*rest, 0, len));
-		bool last = rest->ptr[len] == ')';
-
-		if (word.len > 0)
-			words_add(words, str_dup(ar, word));
-		*rest = str_from(*rest, len + 1);
-		if (last)
-			return true;
-	}
-}
-
 static struct value *
 evaluate(struct task *t, const struct value *slot)
 {
 	struct task asked = gate_exempt(t);
-	struct words words = words_new(t->arena);
-	struct value *positional;
-	struct value *keywords;
-	struct str name;
+	struct low_call call;
 	struct str rest;
 	struct str path;
 	struct str suffix;
 
-	if (!str_cut(str_from(slot->str, strlen(SLOT_PREFIX)), "(", &name, &rest) ||
-	    !read_arguments(t->arena, &rest, &words))
-		return err_null(t->err, "the slot '%s' lacks its brackets", slot->str.ptr);
-	args_from_words(t->arena, words.items, &positional, &keywords);
+	if (slot_read(t->arena, slot, &call, &rest, t->err) < 0)
+		return NULL;
 	struct value *result =
-	    function_call(&asked, str_dup(t->arena, str_trim(name)), positional, keywords);
+	    function_call_named(&asked, call.function, call.positional, call.keywords);
 	if (result == NULL)
 		return err_null_wrap(t->err, "the slot '%s'", slot->str.ptr);
 
@@ -99,7 +43,7 @@ slots_in(struct task *t, struct value *v)
 {
 	struct value *filled = v;
 
-	if (v->kind == VALUE_STR && str_starts(v->str, SLOT_PREFIX))
+	if (slot_is(v))
 		return evaluate(t, v);
 	for (size_t i = 0; i < v->len; i++) {
 		struct value *item = slots_in(t, v->items[i]);

@@ -1,3 +1,5 @@
+/* The agent's main loop: it greets the master, and answers one call after another. */
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/log.h"
@@ -41,8 +43,6 @@ dispatch(struct task *t, struct value *call)
 		return job_detach(t, call);
 	if (dict_get(call, "plan") != NULL)
 		return plan_run(t, dict_get(call, "plan"));
-	if (dict_get(call, "check") != NULL)
-		return plan_check(t, dict_get(call, "check"));
 	if (dict_get(call, "slow_grains") != NULL)
 		return grains_collect_named(t, dict_get(call, "slow_grains"));
 	if (dict_get(call, "pre_flight") != NULL)
@@ -52,7 +52,7 @@ dispatch(struct task *t, struct value *call)
 		return err_null(t->err, "the call is malformed");
 	if (function_find(function) == NULL)
 		return err_null(t->err, "'%s' is not available", function);
-	return function_call(t, function, positional, keywords);
+	return function_call_named(t, function, positional, keywords);
 }
 
 int

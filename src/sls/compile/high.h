@@ -60,5 +60,7 @@ struct lows {
 
 /* low.c: a state for each module of each ID and each of its `names`, in order. */
 struct lows high_to_lows(const struct high *);
+/* A message about a state, as "FILE:LINE: ID 'ID': TEXT". */
+struct value *high_describe(struct arena *, const struct low *, const char *text) NONNULL_RESULT;
 
 #endif

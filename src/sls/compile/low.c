@@ -10,6 +10,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
+#include "sls/host/place.h"
 
 /* Salt's numbers: they show in state.show_lowstate, and trees set their own beside them. */
 #define UNORDERED_GAP 100
@@ -186,4 +187,12 @@ high_to_lows(const struct high *high)
 	for (size_t i = 0; i < b.len; i++)
 		lows.items[i] = b.items[i].low;
 	return lows;
+}
+
+struct value *
+high_describe(struct arena *ar, const struct low *state, const char *text)
+{
+	return value_printf(ar, "%s: ID '%s': %s",
+	    place_of_key(ar, state->declared_at, "the command line"),
+	    dict_text(state->data, "__id__"), text);
 }

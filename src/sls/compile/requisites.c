@@ -146,3 +146,15 @@ requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entr
 				    list_of(ar, data->items[k]));
 	}
 }
+
+struct value *
+requisites_left_out(struct arena *ar, const struct value *low)
+{
+	struct value *rest = dict_new(ar);
+
+	for (size_t i = 0; i < low->len; i++)
+		if (!str_among(
+			low->keys[i]->str.ptr, REQUISITES_FORWARD " " REQUISITES_REVERSED " order"))
+			dict_put(rest, low->keys[i], low->items[i]);
+	return rest;
+}

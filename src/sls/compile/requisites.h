@@ -3,6 +3,7 @@
 #define THINCTL_SLS_COMPILE_REQUISITES_H
 
 #include "base/arena.h"
+#include "base/macros.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
 
@@ -20,5 +21,7 @@
  * first, last, first, last and so on.
  */
 void requisites_resolve(struct arena *, const struct lows *, struct value *entries);
+/* A copy of a state's low data without the requisites and `order`, which the agent never reads. */
+struct value *requisites_left_out(struct arena *, const struct value *low) NONNULL_RESULT;
 
 #endif

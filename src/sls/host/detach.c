@@ -6,15 +6,18 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/mask.h"
+#include "data/roles.h"
 #include "data/value.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/signatures/needs.h"
+#include "sls/signatures/signatures.h"
 #include "wire/codec.h"
 
-/* What file.recurse would ask for. */
+/* Adds the listing of each source that is a directory. */
 static int
 add_listings(struct sls_host *h, struct value *files, struct err *e)
 {
@@ -75,22 +78,83 @@ add_secrets(struct sls_host *h, const struct value *request, struct value *secre
 	return 0;
 }
 
+/* Looks up the settings that the job's functions read with master_setting(). */
+static int
+add_settings(struct sls_call *c, const struct value *names, struct value *settings)
+{
+	struct sls_call lookup = { .arena = c->host->notes,
+		.err = c->err,
+		.host = c->host,
+		.caller = CALLER_HOST,
+		.saltenv = c->saltenv };
+
+	for (size_t i = 0; i < names->len; i++) {
+		if (dict_find(settings, names->items[i]) != NULL)
+			continue;
+		struct value *setting = sls_function_call(&lookup, "config.option",
+		    list_of(lookup.arena, names->items[i]), dict_new(lookup.arena));
+
+		if (setting == NULL)
+			return -1;
+		dict_put(settings, names->items[i], setting);
+	}
+	return 0;
+}
+
+/* Does for the call of one function what detachable_check() does for a plan. */
+static const char *
+check_function(struct arena *ar, const struct value *request, struct value *order)
+{
+	const struct signature *signature = signature_of_function(dict_text(request, "function"));
+
+	if (signature == NULL)
+		return NULL;
+	const struct value *given =
+	    roles_by_name(ar, signature, dict_get(request, "args"), dict_get(request, "kwargs"));
+
+	dict_set_bool(order, "downloads", needs_download(ar, signature, given));
+	dict_set(order, "settings", list_split(ar, value_text(ar, signature->settings), " "));
+	return needs_of_master(ar, signature, given, 0);
+}
+
+struct value *
+detach_refusal(struct value *reasons)
+{
+	list_add_text(reasons,
+	    "Nothing was changed. A detached job has no master; run this without --async.");
+	return reasons;
+}
+
 struct value *
 detach_call(struct sls_call *c, struct value *request)
 {
 	struct sls_host *h = c->host;
 	struct value *order = container_clone(h->notes, h->detach);
-	struct value *files = dict_get(dict_get(request, "plan"), "files");
+	struct value *plan = dict_get(request, "plan");
+	struct value *files = dict_get(plan, "files");
+	const char *need = plan == NULL ? check_function(h->notes, request, order) : NULL;
+	const struct value *settings =
+	    list_of(h->notes, dict_take(plan != NULL ? plan : order, "settings"));
 
+	if (need != NULL) {
+		c->retcode = 1;
+		return detach_refusal(
+		    list_of(h->notes, value_printf(h->notes, "%s needs the master", need)));
+	}
 	if (files == NULL) {
 		if ((files = files_of_function(c, request)) == NULL)
 			return NULL;
 		dict_set(order, "files", files);
 	}
-	if (add_listings(h, files, c->err) < 0)
-		return NULL;
-	if (add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
-		return NULL;
 	dict_set(request, "detach", order);
-	return sls_host_call(h, &h->agent, c->arena, request, &c->retcode, c->err);
+	if (add_listings(h, files, c->err) < 0 ||
+	    add_settings(c, settings, dict_ensure(order, "settings", VALUE_DICT)) < 0 ||
+	    add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
+		return NULL;
+	struct value *answer = sls_host_call(h, &h->agent, c->arena, request, &c->retcode, c->err);
+
+	if (!value_is(answer, VALUE_LIST))
+		return answer;
+	c->retcode = 1;
+	return detach_refusal(answer);
 }

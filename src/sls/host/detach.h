@@ -6,8 +6,12 @@
 #include "data/value.h"
 #include "sls/host/function.h"
 
-/* `request` is a plan's or a function's. Returns the job's ID, or a list of reasons with a retcode.
+/*
+ * `request` is a plan's or a function's. Returns the job's ID. If the call cannot be detached, it
+ * returns a list of the reasons and sets the call's retcode.
  */
 struct value *detach_call(struct sls_call *, struct value *request);
+/* Ends such a list with advice, and returns it. */
+struct value *detach_refusal(struct value *reasons);
 
 #endif

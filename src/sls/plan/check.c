@@ -3,176 +3,192 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/str.h"
+#include "base/words.h"
+#include "data/args.h"
 #include "data/container.h"
+#include "data/low.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/compile/cycles.h"
 #include "sls/compile/high.h"
+#include "sls/files/grant.h"
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/plan/build.h"
 #include "sls/plan/check.h"
 #include "sls/plan/content.h"
 #include "sls/plan/grain_programs.h"
-#include "sls/plan/run.h"
-
-/* Arguments that name something in the file roots. Of a list, one is enough. */
-#define SOURCE_ARGUMENTS "source source_hash key_url requirements"
+#include "sls/plan/refusals.h"
+#include "sls/plan/typos.h"
+#include "sls/signatures/needs.h"
+#include "sls/signatures/signatures.h"
 
 struct checker {
-	struct sls_call *call;
+	struct arena *arena;
+	struct sls_host *host;
 	struct value *errors;
 	struct value *warnings;
+	const struct low *state; /* the one that is being checked */
 };
 
 static void
-complain(struct checker *k, const struct low *low, const char *text)
+add_finding(const struct checker *k, struct value *findings, const char *text)
 {
-	place_complain(k->call->arena, k->errors, low->declared_at, "ID '%s': %s",
-	    dict_text(low->data, "__id__"), text);
+	list_add(findings, high_describe(k->arena, k->state, text));
 }
 
-/* Returns its place on the master, "" for a source that is not there to look for, or NULL. */
-static const char *
-find_source(
-    struct checker *k, const struct low *low, const struct value *source, struct salt_url *url)
-{
-	struct arena *ar = k->call->arena;
-	const struct roots *roots = &k->call->host->files;
-	struct err ignored;
-
-	if (source->kind == VALUE_DICT && source->len == 1)
-		source = source->keys[0];
-	if (source->kind != VALUE_STR || !str_starts(source->str, "salt://"))
-		return "";
-	if (salt_url_parse(ar, source->str.ptr, content_env(ar, low->data), url, &ignored) < 0)
-		return NULL;
-	const char *file = roots_find(ar, roots, url->env, url->path);
-	return file != NULL ? file : roots_find_dir(ar, roots, url->env, url->path);
-}
-
+/* A template may depend on what earlier states do, so only a defect in its text is an error. */
 static void
-try_template(struct checker *k, const struct low *low, const char *url)
+try_template(const struct checker *k, const char *url, const struct value *text)
 {
-	struct value *request = dict_new(k->call->arena);
-	struct value *variables = dict_ensure(request, "variables", VALUE_DICT);
+	struct err e;
+	enum content_trial trial = content_try(k->host, k->state->data, url, text, &e);
+
+	if (trial == CONTENT_DEFECTIVE)
+		add_finding(
+		    k, k->errors, str_printf(k->arena, "its template cannot render: %s", e.text));
+	if (trial == CONTENT_FAILS_NOW)
+		add_finding(k, k->warnings,
+		    str_printf(k->arena, "as the host is now, its template fails: %s", e.text));
+}
+
+/* The source is there, but may be unreadable. A directory stands for all the files below it. */
+static void
+check_found(const struct checker *k, const struct salt_url *url, bool is_template)
+{
+	struct arena *ar = k->arena;
+	const char *file = roots_find(ar, &k->host->files, url->env, url->path);
+	struct value *files = dict_new(ar);
 	struct err e;
 
-	dict_set_text(request, "url", url);
-	dict_set(variables, "accumulator", dict_new(k->call->arena));
-	if (content_render(k->call->host, low->data, request, &e) == NULL)
-		place_complain(k->call->arena, k->warnings, low->declared_at,
-		    "ID '%s': as the host is now, its template fails: %s",
-		    dict_text(low->data, "__id__"), e.text);
-}
-
-/* A template may rest on what earlier states do, so its failure is only a warning. */
-static void
-try_templates(
-    struct checker *k, const struct low *low, const struct salt_url *url, const char *place)
-{
-	struct arena *ar = k->call->arena;
-	struct err ignored;
-
-	if (!value_is_text(dict_get(low->data, "template"), "jinja"))
-		return;
-	if (!fs_is_dir(place)) {
-		try_template(k, low, str_printf(ar, "salt://%s?saltenv=%s", url->path, url->env));
+	if (file != NULL)
+		dict_set_text(files, url->path, file);
+	else
+		files = roots_list(ar, &k->host->files, url->env, url->path, &e);
+	if (files == NULL || (file != NULL && grant_file(k->host->grants, ar, file, &e) == NULL)) {
+		add_finding(k, k->errors, e.text);
 		return;
 	}
-	const struct value *files =
-	    roots_list(ar, &k->call->host->files, url->env, url->path, &ignored);
-
-	for (size_t i = 0; files != NULL && i < files->len; i++)
+	for (size_t i = 0; is_template && i < files->len; i++)
 		if (fs_is_file(files->items[i]->str.ptr))
-			try_template(k, low,
+			try_template(k,
 			    str_printf(
-				ar, "salt://%s?saltenv=%s", files->keys[i]->str.ptr, url->env));
+				ar, "salt://%s?saltenv=%s", files->keys[i]->str.ptr, url->env),
+			    NULL);
 }
 
+/* Only salt:// sources can be looked for from here. Any other may exist, and ends the search. */
 static void
-check_alternatives(struct checker *k, const struct low *low, struct value *given, bool is_template)
+check_alternatives(const struct checker *k, const struct value *sources, bool is_template)
 {
-	struct arena *ar = k->call->arena;
-	const struct value *sources = list_of(ar, given);
-	const char *place = sources->len == 0 ? "" : NULL;
+	struct arena *ar = k->arena;
 	struct salt_url url;
+	struct err e;
 
-	for (size_t i = 0; place == NULL && i < sources->len; i++)
-		place = find_source(k, low, sources->items[i], &url);
-	if (place == NULL)
-		complain(k, low,
-		    str_printf(ar, "%s %s",
-			sources->len > 1 ? "none of these sources exists:" : "there is no",
-			value_join(ar, sources, ", ").ptr));
-	else if (*place != '\0' && is_template)
-		try_templates(k, low, &url, place);
-}
+	for (size_t i = 0; i < sources->len; i++) {
+		const struct value *source = sources->items[i];
 
-static void
-check_sources(struct checker *k, const struct low *low)
-{
-	struct arena *ar = k->call->arena;
-	const struct value *each = list_of(ar, dict_get(low->data, "sources"));
-	const char *name = dict_text(low->data, "name");
+		if (source->kind == VALUE_DICT && source->len == 1)
+			source = source->keys[0];
+		if (source->kind != VALUE_STR || !str_starts(source->str, "salt://"))
+			return;
+		int found =
+		    salt_url_parse(ar, source->str.ptr, low_env(ar, k->state->data), &url, &e);
 
-	for (size_t i = 0; i < low->data->len; i++)
-		if (str_among(low->data->keys[i]->str.ptr, SOURCE_ARGUMENTS))
-			check_alternatives(k, low, low->data->items[i],
-			    value_is_text(low->data->keys[i], "source"));
-	/* pkg.installed has {name: source}. */
-	for (size_t i = 0; i < each->len; i++)
-		check_alternatives(k, low,
-		    each->items[i]->kind == VALUE_DICT && each->items[i]->len == 1 ?
-			each->items[i]->items[0] :
-			each->items[i],
-		    false);
-	/* cmd.script's name may be its source, with arguments after it. */
-	if (name != NULL && value_is_text(dict_get(low->data, "state"), "cmd") &&
-	    dict_get(low->data, "source") == NULL)
-		check_alternatives(
-		    k, low, value_str(ar, (struct str){ name, strcspn(name, " ") }), true);
-}
-
-static void
-note_python(struct checker *k)
-{
-	static const char *const folders[] = { "_modules", "_states", "_renderers" };
-	struct arena *ar = k->call->arena;
-	struct err ignored;
-
-	for (size_t i = 0; i < COUNT_OF(folders); i++) {
-		const struct value *files =
-		    roots_list(ar, &k->call->host->files, k->call->saltenv, folders[i], &ignored);
-
-		for (size_t n = 0; files != NULL && n < files->len; n++)
-			if (str_ends(files->keys[n]->str, ".py"))
-				list_add(k->warnings,
-				    value_printf(ar,
-					"%s: thinctl does not load Salt's Python modules",
-					files->items[n]->str.ptr));
+		if (found == 0)
+			found = roots_exists(
+			    ar, &k->host->files, url.env, url.path, ROOTS_FILE | ROOTS_DIR, &e);
+		if (found < 0)
+			add_finding(k, k->errors, e.text);
+		if (found > 0)
+			check_found(k, &url, is_template);
+		if (found != 0)
+			return;
 	}
+	add_finding(k, k->errors,
+	    str_printf(ar, "%s %s",
+		sources->len > 1 ? "none of these sources exists:" : "there is no",
+		value_join(ar, sources, ", ").ptr));
+}
+
+static void
+check_contents(const struct checker *k)
+{
+	const struct value *low = k->state->data;
+	const struct signature *signature = signature_of_low(k->arena, low);
+	const char *engine = roles_engine(k->arena, signature, low);
+	bool renders = engine != NULL && strcmp(engine, "jinja") == 0;
+	const struct value *rendered = needs_sources(k->arena, signature, low, false);
+	const struct value *all = needs_sources(k->arena, signature, low, true);
+	const struct value *texts = content_texts(k->host, k->arena, low);
+
+	for (size_t i = 0; i < all->len; i++)
+		check_alternatives(k, all->items[i],
+		    renders && list_find(rendered, all->items[i]) != CONTAINER_NOT_FOUND);
+	for (size_t i = 0; renders && i < texts->len; i++)
+		try_template(k, NULL, texts->items[i]);
+}
+
+static void
+check_state(const struct checker *k, const struct value *entry)
+{
+	const struct value *warnings = typos_and_unused_arguments(k->arena, k->state->data);
+	const char *error = dict_text(entry, "error");
+	struct err e;
+
+	if (error == NULL && typos_check_all(k->arena, k->state->data, &e) < 0)
+		error = e.text;
+	if (error != NULL)
+		add_finding(k, k->errors, error);
+	for (size_t i = 0; error == NULL && i < warnings->len; i++)
+		add_finding(k, k->warnings, warnings->items[i]->str.ptr);
+	for (const char *const *key = WORDS("missing", "missing_listen"); *key != NULL; key++)
+		if (dict_text(entry, *key) != NULL)
+			add_finding(k, k->errors, dict_text(entry, *key));
+	check_contents(k);
+}
+
+static void
+check_python(const struct checker *k, const char *env)
+{
+	struct err e;
+
+	for (const char *const *folder = WORDS("_modules", "_states", "_renderers");
+	     *folder != NULL; folder++) {
+		const struct value *files = roots_list(k->arena, &k->host->files, env, *folder, &e);
+
+		if (files == NULL)
+			list_add_text(k->errors, e.text);
+		for (size_t i = 0; files != NULL && i < files->len; i++)
+			if (str_ends(files->keys[i]->str, ".py"))
+				list_add(k->warnings,
+				    value_printf(k->arena,
+					"%s: thinctl does not load Salt's Python modules",
+					files->items[i]->str.ptr));
+	}
+	list_extend(k->errors, grain_programs_refusals(k->host));
 }
 
 struct value *
 check_states(struct sls_call *c, struct lows lows, struct value *errors)
 {
+	struct sls_host *h = c->host;
+	struct checker k = { c->arena, h, errors, list_new(c->arena), NULL };
+	const struct value *entries = dict_get(
+	    plan_build(h, &lows, refusals_by_state(h, &lows), list_new(h->notes)), "states");
 	struct value *report = dict_new_ordered(c->arena);
-	struct checker k = { c, errors, list_new(c->arena) };
 
-	dict_set(report, "errors", k.errors);
+	for (size_t i = 0; i < lows.len; i++) {
+		k.state = &lows.items[i];
+		check_state(&k, entries->items[i]);
+	}
+	list_extend(errors, cycles_find(c->arena, &lows, entries));
+	check_python(&k, c->saltenv);
+	dict_set(report, "errors", errors);
 	dict_set(report, "warnings", k.warnings);
-	const struct value *findings = run_check(c, lows);
-
-	if (findings == NULL)
-		return NULL;
-	list_extend(k.errors, list_of(c->arena, dict_get(findings, "errors")));
-	list_extend(k.warnings, list_of(c->arena, dict_get(findings, "warnings")));
-	for (size_t i = 0; i < lows.len; i++)
-		check_sources(&k, &lows.items[i]);
-	note_python(&k);
-	list_extend(k.errors, grain_programs_refusals(c->host));
 	dict_set_int(report, "states", (int64_t)lows.len);
-	c->retcode = k.errors->len > 0;
+	c->retcode = errors->len > 0;
 	return report;
 }

@@ -1,4 +1,4 @@
-/* state.check: all that would go wrong in a run, as far as it can be told without one. */
+/* state.check: everything that would go wrong in a run, as far as that can be told without one. */
 #ifndef THINCTL_SLS_PLAN_CHECK_H
 #define THINCTL_SLS_PLAN_CHECK_H
 
@@ -7,8 +7,10 @@
 #include "sls/compile/high.h"
 #include "sls/host/function.h"
 
-/* `errors` has those of the compiler, and gains the others. Sets the call's retcode if there are
- * any. */
-struct value *check_states(struct sls_call *, struct lows, struct value *errors);
+/*
+ * Returns `errors`, `warnings` and the number of `states`. The list `errors` has the compiler's,
+ * and gains the others. Sets the call's retcode if there are any.
+ */
+struct value *check_states(struct sls_call *, struct lows, struct value *errors) NONNULL_RESULT;
 
 #endif

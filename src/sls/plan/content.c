@@ -3,16 +3,16 @@
 #include "base/arena.h"
 #include "base/digest.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/macros.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/words.h"
 #include "data/args.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/contents.h"
+#include "data/low.h"
 #include "data/merge.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "jinja/jinja.h"
@@ -24,45 +24,39 @@
 #include "sls/host/host.h"
 #include "sls/plan/content.h"
 #include "sls/render/template.h"
+#include "sls/signatures/signatures.h"
 
 /* Smaller results go along with the answer, which saves asking for them. */
 #define INLINE_MAX (64 * KIB)
 
-/* What file.managed and file.recurse take for themselves. Salt hands any other argument on. */
-static const char own_arguments[] =
-    "source source_hash source_hash_name keep_source user group mode attrs template makedirs "
-    "dir_mode context replace defaults backup show_changes create contents tmp_dir tmp_ext "
-    "contents_pillar contents_grains contents_newline contents_delimiter encoding "
-    "encoding_errors allow_empty follow_symlinks check_cmd skip_verify selinux win_owner "
-    "win_perms win_deny_perms win_inheritance win_perms_reset verify_ssl use_etag clean "
-    "file_mode sym_mode include_empty include_pat exclude_pat maxdepth keep_symlinks "
-    "force_symlinks state fun order failhard onlyif unless creates retry parallel runas "
-    "umask stop_grace saltenv fire_event reload_modules reload_grains "
-    "reload_pillar " REQUISITES_FORWARD " " REQUISITES_REVERSED;
+/* Salt gives every file's template these variables, which are None unless the state sets them. */
+#define FILE_VARIABLES WORDS("user", "group", "mode", "attrs")
 
-const char *
-content_env(struct arena *ar, const struct value *low)
+/* One template, ready to be rendered. */
+struct template
 {
-	const struct value *env = dict_get(low, "saltenv");
+	struct sls_source source;
+	const struct str *text; /* NULL to read `source.file` */
+};
 
-	return value_show_text(ar, value_given(env) ? env : dict_get(low, "__env__"));
-}
-
+/* As in Salt, the template also sees `name`, and each argument that the function does not know. */
 static void
 add_file_variables(
     struct arena *ar, struct value *variables, const struct value *low, const char *url)
 {
-	static const char *const names[] = { "user", "group", "mode", "attrs" };
+	const struct signature *signature = signature_of_low(ar, low);
+	const struct value *keywords = low_keywords(ar, signature, requisites_left_out(ar, low));
 	struct err ignored;
 	int mode;
 
-	for (size_t i = 0; i < low->len; i++)
-		if (high_is_module(low->keys[i]) &&
-		    !str_among(low->keys[i]->str.ptr, own_arguments))
-			dict_put(variables, low->keys[i], low->items[i]);
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		dict_set(variables, names[i],
-		    dict_get(low, names[i]) != NULL ? dict_get(low, names[i]) : value_none());
+	for (size_t i = 0; i < keywords->len; i++)
+		if (args_find(args_rows(signature), keywords->keys[i]->str.ptr) == NULL)
+			dict_put(variables, keywords->keys[i], keywords->items[i]);
+	if (dict_get(low, "name") != NULL)
+		dict_set(variables, "name", dict_get(low, "name"));
+	for (const char *const *name = FILE_VARIABLES; *name != NULL; name++)
+		dict_set(variables, *name,
+		    dict_get(low, *name) != NULL ? dict_get(low, *name) : value_none());
 	if (args_parse_mode(ar, dict_get(variables, "mode"), &mode, &ignored) == 0)
 		dict_set(variables, "mode", value_printf(ar, "%04o", (unsigned)mode));
 	dict_set_text(variables, "source", url);
@@ -91,117 +85,138 @@ variables_of(struct arena *ar, const struct value *low, const char *url, const s
 	return value_copy(ar, variables);
 }
 
-static struct value *
-pillar_contents(struct sls_host *h, struct arena *ar, const struct value *low)
+/* Adds the values of those of the row's pillar keys that exist to the dict `found`. */
+static void
+look_up_pillar(struct sls_host *h, struct arena *ar, const struct value *low,
+    const struct arg_spec *row, struct value *found)
 {
-	const struct value *keys = list_of(ar, dict_get(low, "contents_pillar"));
-	const char *delimiter = dict_text(low, "contents_delimiter");
-	struct value *found = dict_new(ar);
+	const struct value *keys = list_of(ar, roles_given(row, low));
+	const struct value *delimiter =
+	    roles_value(signature_of_low(ar, low), low, ROLE_KEY_DELIMITER);
 
 	for (size_t i = 0; i < keys->len && h->facts.pillar != NULL; i++) {
 		const char *key = value_show_text(ar, keys->items[i]);
-		struct value *v =
-		    value_traverse(ar, h->facts.pillar, key, delimiter != NULL ? delimiter : ":");
+		struct value *v = value_traverse(ar, h->facts.pillar, key,
+		    delimiter != NULL ? value_show_text(ar, delimiter) : ":");
 
 		if (v != NULL)
 			dict_set(found, key, v);
 	}
-	return found;
 }
 
-/* What the state's `contents` or `contents_pillar` stands for, or NULL. */
-static const struct value *
-own_contents(struct sls_host *h, struct arena *ar, const struct value *low)
+struct value *
+content_texts(struct sls_host *h, struct arena *ar, const struct value *low)
 {
-	const struct value *newline = dict_get(low, "contents_newline");
-	const struct value *from_pillar = pillar_contents(h, ar, low);
-	struct value *contents = dict_get(low, "contents");
-	struct err ignored;
+	const struct signature *signature = signature_of_low(ar, low);
+	const struct arg_spec *newline_row = roles_row(signature, ROLE_FINAL_NEWLINE);
+	const struct value *newline = newline_row != NULL ? dict_get(low, newline_row->name) : NULL;
+	bool adds_newline = newline != NULL ? value_truthy(newline) : newline_row != NULL;
+	struct value *texts = list_new(ar);
+	struct err reported_by_agent;
 
-	if (!value_given(contents))
-		contents = contents_of_keys(ar, from_pillar);
-	return contents_text(ar, contents, newline == NULL || value_truthy(newline), &ignored);
-}
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++) {
+		struct value *text = roles_given(row, low);
 
-/*
- * Whether the text is the tree's own template. Any other argument may hold what the host
- * said, such as a grain, and must not become a way to have that rendered.
- */
-static bool
-is_own_text(struct sls_host *h, struct arena *ar, const struct value *low, const struct value *text)
-{
-	if (!value_truthy(dict_get(low, "template")))
-		return false;
-	if (value_is_text(dict_get(low, "state"), "cmd"))
-		return value_equal(dict_get(low, "name"), text) ||
-		    value_equal(dict_get(low, "cwd"), text);
-	return value_equal(own_contents(h, ar, low), text);
+		if ((row->roles & ROLE_TEMPLATE_TEXT) == 0 || text == NULL)
+			continue;
+		if ((row->roles & ROLE_PILLAR_KEY) != 0) {
+			struct value *found = dict_new(ar);
+
+			look_up_pillar(h, ar, low, row, found);
+			text = contents_of_keys(ar, found);
+		}
+		text = contents_text(ar, text, adds_newline, &reported_by_agent);
+		if (value_is(text, VALUE_STR))
+			list_add(texts, text);
+	}
+	return texts;
 }
 
 static int
-render_url(struct sls_host *h, struct arena *ar, const struct value *low, const char *text,
-    const struct value *given, struct str *out, struct err *e)
+template_of_url(struct sls_host *h, struct arena *ar, const struct value *low, const char *text,
+    const struct value *given, struct template *template, struct err *e)
 {
-	struct sls_source source = {
-		.host = h, .caller = CALLER_TEMPLATE, .env = content_env(ar, low)
-	};
-	struct jinja_output output;
 	struct salt_url url;
 
-	if (salt_url_parse(ar, text, source.env, &url, e) < 0)
+	if (salt_url_parse(ar, text, low_env(ar, low), &url, e) < 0)
 		return -1;
 	if (!grant_covers(h->grants, ar, &url))
 		return err_set(e, "%s is not a source of this host's", text);
-	source.path = url.path;
-	source.file = roots_find(ar, &h->files, url.env, url.path);
-	source.variables = variables_of(ar, low, text, given);
-	if (source.file == NULL)
+	*template = (struct template){ .source = { .host = h,
+					   .caller = CALLER_TEMPLATE,
+					   .env = low_env(ar, low),
+					   .path = url.path,
+					   .file = roots_find(ar, &h->files, url.env, url.path),
+					   .variables = variables_of(ar, low, text, given) } };
+	if (template->source.file == NULL)
 		return err_set(e, "%s does not exist in the environment '%s'", text, url.env);
-	if (fs_read(ar, source.file, out, e) < 0)
-		return -1;
-	/*
-	 * Salt leaves a binary file as it is, so that a whole directory can be called a template.
-	 */
-	if (!utf8_valid(*out))
-		return 0;
-	if (template_render(ar, &source, NULL, &output, e) < 0)
-		return -1;
-	*out = output.text;
+	return 0;
+}
+
+/*
+ * Only a text that the tree itself declares as a template is trusted. Any other may hold what the
+ * host said, such as a grain, and must not become a way to read the master's files.
+ */
+static struct template template_of_text(struct sls_host *h, struct arena *ar,
+    const struct value *low, const struct value *text, const struct value *given)
+{
+	bool is_trusted = roles_value(signature_of_low(ar, low), low, ROLE_TEMPLATE) != NULL &&
+	    list_find(content_texts(h, ar, low), text) != CONTAINER_NOT_FOUND;
+	struct sls_source source = {
+		.host = h,
+		.caller = is_trusted ? CALLER_TEMPLATE : CALLER_HOST,
+		.env = low_env(ar, low),
+		.file = str_printf(ar, "the template of '%s'", dict_text(low, "__id__")),
+		.variables = variables_of(ar, low, dict_text(given, "source"), given),
+	};
+
+	return (struct template){ source, &text->str };
+}
+
+/* Takes the file at `url`, or `text` if that is NULL. `given` has the agent's own variables. */
+static int
+template_of(struct sls_host *h, struct arena *ar, const struct value *low, const char *url,
+    const struct value *text, const struct value *given, struct template *template, struct err *e)
+{
+	if (url != NULL)
+		return template_of_url(h, ar, low, url, given, template, e);
+	*template = template_of_text(h, ar, low, text, given);
 	return 0;
 }
 
 static int
-render_text(struct sls_host *h, struct arena *ar, const struct value *low, const struct value *text,
-    const struct value *given, struct str *out, struct err *e)
+render(struct arena *ar, const struct template *template, struct str *out, struct err *e)
 {
-	struct sls_source source = {
-		.host = h,
-		.caller = is_own_text(h, ar, low, text) ? CALLER_TEMPLATE : CALLER_HOST,
-		.env = content_env(ar, low),
-		.file = str_printf(ar, "the template of '%s'", dict_text(low, "__id__")),
-		.variables = variables_of(ar, low, dict_text(given, "source"), given),
-	};
 	struct jinja_output output;
 
-	if (template_render(ar, &source, &text->str, &output, e) < 0)
+	if (template->text == NULL && roots_read(ar, template->source.file, out, e) < 0)
+		return -1;
+	/* Salt leaves a binary file as it is, so that a whole directory can be called a template.
+	 */
+	if (template->text == NULL && !utf8_valid(*out))
+		return 0;
+	if (template_render(ar, &template->source, template->text, &output, e) < 0)
 		return -1;
 	*out = output.text;
 	return 0;
 }
 
+/* The first of the sources that exists. NULL if only the host can tell which that is. */
 static const char *
-chosen_source(struct sls_host *h, struct arena *ar, const struct value *low)
+chosen_source(struct sls_host *h, struct arena *ar, const struct value *low, struct value *given)
 {
-	const struct value *sources = list_of(ar, dict_get(low, "source"));
+	const struct value *sources = list_of(ar, given);
 	struct salt_url url;
 	struct err ignored;
 
-	for (size_t i = 0; i < sources->len && sources->items[i]->kind == VALUE_STR; i++) {
-		const char *text = sources->items[i]->str.ptr;
+	for (size_t i = 0; i < sources->len; i++) {
+		const struct value *source = sources->items[i];
 
-		if (salt_url_parse(ar, text, content_env(ar, low), &url, &ignored) == 0 &&
-		    roots_find(ar, &h->files, url.env, url.path) != NULL)
-			return text;
+		if (source->kind != VALUE_STR || !str_starts(source->str, "salt://") ||
+		    salt_url_parse(ar, source->str.ptr, low_env(ar, low), &url, &ignored) < 0)
+			return NULL;
+		if (roots_find(ar, &h->files, url.env, url.path) != NULL)
+			return source->str.ptr;
 	}
 	return NULL;
 }
@@ -210,19 +225,19 @@ chosen_source(struct sls_host *h, struct arena *ar, const struct value *low)
 static void
 attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct value *prepared)
 {
-	const char *url = chosen_source(h, ar, low);
-	const struct value *text = url == NULL ? own_contents(h, ar, low) : NULL;
+	const char *url =
+	    chosen_source(h, ar, low, roles_value(signature_of_low(ar, low), low, ROLE_SOURCE));
+	const struct value *texts = content_texts(h, ar, low);
+	const struct value *text = texts->len > 0 ? texts->items[0] : NULL;
+	struct template template;
 	struct str rendered;
 	struct err e;
 
-	if (url == NULL && (!value_is(text, VALUE_STR) || text->str.len == 0))
+	if ((url == NULL && text == NULL) ||
+	    template_of(h, ar, low, url, text, NULL, &template, &e) < 0 ||
+	    render(ar, &template, &rendered, &e) < 0 || h->render.attempt_abandoned)
 		return;
-	int rc = url != NULL ? render_url(h, ar, low, url, NULL, &rendered, &e) :
-			       render_text(h, ar, low, text, NULL, &rendered, &e);
-	if (rc < 0 || h->render.attempt_abandoned)
-		return;
-	/*
-	 * A text is known by its digest, so that the agent can tell whether it means the same one.
+	/* A text is known by its digest, so that the agent can tell whether it means the same one.
 	 */
 	dict_set_text(
 	    prepared, "template", url != NULL ? url : digest_of(ar, DIGEST_SHA256, text->str));
@@ -232,14 +247,15 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 struct value *
 content_prepare(struct sls_host *h, const struct value *low, bool *changed_shared)
 {
+	const struct signature *signature = signature_of_low(h->notes, low);
 	struct value *prepared = dict_new(h->notes);
 
-	if (!value_is_text(dict_get(low, "state"), "file") ||
-	    !value_is_text(dict_get(low, "fun"), "managed"))
-		return NULL;
-	if (value_given(dict_get(low, "contents_pillar")))
-		dict_set(prepared, "pillar", pillar_contents(h, h->notes, low));
-	if (value_is_text(dict_get(low, "template"), "jinja")) {
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
+		if ((row->roles & ROLE_PILLAR_KEY) != 0 && roles_given(row, low) != NULL)
+			look_up_pillar(
+			    h, h->notes, low, row, dict_ensure(prepared, "pillar", VALUE_DICT));
+	if (signature->writes_source &&
+	    value_is_text(roles_value(signature, low, ROLE_TEMPLATE), "jinja")) {
 		struct arena *ar = arena_new();
 
 		h->render.attempting = true;
@@ -255,6 +271,63 @@ content_prepare(struct sls_host *h, const struct value *low, bool *changed_share
 	return prepared->len > 0 ? prepared : NULL;
 }
 
+/* `e` has the render's error. A defect that every render would reach takes its place. */
+static enum content_trial
+judge_failure(struct arena *ar, const struct template *template, struct err *e)
+{
+	const struct value *defects = template_defects(ar, &template->source, template->text, e);
+
+	if (defects == NULL)
+		return CONTENT_DEFECTIVE;
+	for (size_t i = 0; i < defects->len; i++)
+		if (str_starts(str_of(e->text), defects->keys[i]->str.ptr))
+			return CONTENT_DEFECTIVE;
+	for (size_t i = 0; i < defects->len; i++) {
+		if (value_truthy(defects->items[i])) {
+			err_format(e, "%s", defects->keys[i]->str.ptr);
+			return CONTENT_DEFECTIVE;
+		}
+	}
+	return CONTENT_FAILS_NOW;
+}
+
+/* Frees a render's memory, unless shared values may now hold some of it. Returns whether they do.
+ */
+static bool
+end_render(struct sls_host *h, struct arena *ar, bool changed_before)
+{
+	bool changed_shared = arena_take_written(h->arena);
+
+	/* This render may be nested in another, which must not miss a change. */
+	if (changed_before || changed_shared)
+		arena_may_write(h->arena);
+	if (changed_shared)
+		arena_adopt(h->arena, ar);
+	else
+		arena_free(ar);
+	return changed_shared;
+}
+
+enum content_trial
+content_try(struct sls_host *h, const struct value *low, const char *url, const struct value *text,
+    struct err *e)
+{
+	struct arena *ar = arena_new();
+	bool changed_before = arena_take_written(h->arena);
+	struct value *variables = dict_new(ar);
+	enum content_trial trial = CONTENT_RENDERS;
+	struct template template;
+	struct str rendered;
+
+	dict_set(variables, "accumulator", dict_new(ar));
+	if (template_of(h, ar, low, url, text, variables, &template, e) < 0)
+		trial = CONTENT_FAILS_NOW;
+	else if (render(ar, &template, &rendered, e) < 0)
+		trial = judge_failure(ar, &template, e);
+	end_render(h, ar, changed_before);
+	return trial;
+}
+
 struct value *
 content_render(
     struct sls_host *h, const struct value *low, const struct value *request, struct err *e)
@@ -263,31 +336,25 @@ content_render(
 	const struct value *text = dict_get(request, "text");
 	const char *url = dict_text(request, "url");
 	struct value *answer = NULL;
+	struct template template;
 	struct str rendered;
 
 	if (url == NULL && !value_is(text, VALUE_STR))
 		return err_null(e, "the agent did not say what to render");
 	struct arena *ar = arena_new();
 	bool changed_before = arena_take_written(h->arena);
-	int rc = url != NULL ? render_url(h, ar, low, url, given, &rendered, e) :
-			       render_text(h, ar, low, text, given, &rendered, e);
-	bool changed_shared = arena_take_written(h->arena);
 
-	/* This render may be nested in another, which must not miss a change. */
-	if (changed_before || changed_shared)
-		arena_may_write(h->arena);
-	if (rc == 0) {
+	if (template_of(h, ar, low, url, text, given, &template, e) == 0 &&
+	    render(ar, &template, &rendered, e) == 0)
 		answer = grant_text(h->grants, h->notes, rendered);
-		dict_set_bool(answer, "changed_shared", changed_shared);
-		if (rendered.len <= INLINE_MAX &&
-		    dict_get(h->grants->blobs, dict_text(answer, "digest"))->kind == VALUE_BYTES)
-			dict_set(answer, "contents",
-			    dict_get(h->grants->blobs, dict_text(answer, "digest")));
-	}
-	/* The shared values may now hold some of this render's. */
-	if (changed_shared)
-		arena_adopt(h->arena, ar);
-	else
-		arena_free(ar);
+	bool changed_shared = end_render(h, ar, changed_before);
+
+	if (answer == NULL)
+		return NULL;
+	struct value *blob = dict_get(h->grants->blobs, dict_text(answer, "digest"));
+
+	dict_set_bool(answer, "changed_shared", changed_shared);
+	if (blob->kind == VALUE_BYTES && blob->str.len <= INLINE_MAX)
+		dict_set(answer, "contents", blob);
 	return answer;
 }

@@ -1,5 +1,6 @@
 /*
- * The templates of states, which the master renders: ahead of time if it can, or else when asked.
+ * The master renders the templates of states. It does so before the run if it can, so that the plan
+ * has the result's digest, and otherwise when the agent asks at the state's turn.
  */
 #ifndef THINCTL_SLS_PLAN_CONTENT_H
 #define THINCTL_SLS_PLAN_CONTENT_H
@@ -12,12 +13,9 @@
 #include "data/value.h"
 #include "sls/host/host.h"
 
-/* The environment in which a state's salt:// URLs are looked up. */
-const char *content_env(struct arena *, const struct value *low) NONNULL_RESULT;
-
 /*
- * Tries the state's template without side effects, and looks up its `contents_pillar`. Returns what
- * the agent can use in place of asking, or NULL. Sets `*changed_shared` if the template wanted to
+ * Tries the state's template without side effects, and looks up its pillar keys. Returns what the
+ * agent can use in place of asking, or NULL. Sets `*changed_shared` if the template wanted to
  * change a value that other templates see.
  */
 struct value *content_prepare(struct sls_host *, const struct value *low, bool *changed_shared);
@@ -25,5 +23,19 @@ struct value *content_prepare(struct sls_host *, const struct value *low, bool *
 /* Answers the agent's request for a `url` or a `text` to be rendered with `variables`. */
 struct value *content_render(
     struct sls_host *, const struct value *low, const struct value *request, struct err *);
+
+/* The texts that the state's arguments with ROLE_TEMPLATE_TEXT stand for. */
+struct value *content_texts(
+    struct sls_host *, struct arena *, const struct value *low) NONNULL_RESULT;
+
+enum content_trial {
+	CONTENT_RENDERS,
+	CONTENT_FAILS_NOW, /* it may render once earlier states have run, or on another host */
+	CONTENT_DEFECTIVE, /* a syntax error, a missing import or an unknown filter */
+};
+
+/* Renders a template for state.check: the file at `url`, or `text` if that is NULL. */
+enum content_trial content_try(struct sls_host *, const struct value *low, const char *url,
+    const struct value *text, struct err *);
 
 #endif

@@ -2,133 +2,23 @@
 
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/secret.h"
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "sls/ansible/ansible_module.h"
 #include "sls/compile/high.h"
-#include "sls/compile/requisites.h"
-#include "sls/files/grant.h"
-#include "sls/files/roots.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
-#include "sls/plan/content.h"
+#include "sls/plan/build.h"
+#include "sls/plan/detachable.h"
 #include "sls/plan/downloads.h"
 #include "sls/plan/grain_programs.h"
+#include "sls/plan/inputs.h"
+#include "sls/plan/refusals.h"
 #include "sls/plan/run.h"
 #include "wire/result.h"
-
-/* Arguments that only templates read: a URL in them is not a source. */
-#define TEMPLATE_DATA "context defaults contents"
-
-static void
-add_module(struct sls_host *h, const struct low *low, struct value *entry, struct value *files)
-{
-	const struct value *module = ansible_module_grant(
-	    h->ansible, content_env(h->notes, low->data), dict_text(low->data, "fun"), files);
-	struct value *no_log = dict_get(low->data, "no_log");
-
-	/* The agent masks what the module says, but a state's name is shown from here. */
-	if (!value_is(no_log, VALUE_BOOL) &&
-	    list_has_text(list_split(h->notes, no_log, ","), "name"))
-		secret_note(value_show(h->notes, dict_get(low->data, "name")));
-	if (dict_get(module, "error") != NULL)
-		dict_set(entry,
-		    value_truthy(dict_get(module, "refused")) ? "unsupported" : "unknown",
-		    dict_get(module, "error"));
-}
-
-static struct value *
-plan_entry(struct sls_host *h, const struct low *low, struct value *files)
-{
-	struct arena *ar = h->notes;
-	const char *env = content_env(ar, low->data);
-	struct value *entry = dict_new(ar);
-	struct value *arguments = dict_ensure(entry, "low", VALUE_DICT);
-
-	for (size_t i = 0; i < low->data->len; i++) {
-		const char *key = low->data->keys[i]->str.ptr;
-
-		if (str_among(key, REQUISITES_FORWARD " " REQUISITES_REVERSED " order"))
-			continue;
-		dict_put(arguments, low->data->keys[i], low->data->items[i]);
-		if (!str_among(key, TEMPLATE_DATA))
-			grant_urls(
-			    h->grants, low->data->items[i], env, strcmp(key, "source") == 0, files);
-	}
-	if (value_truthy(dict_get(h->opts, "backup_mode")) &&
-	    !value_truthy(dict_get(arguments, "backup")) &&
-	    value_is_text(dict_get(arguments, "state"), "file") &&
-	    str_among(dict_text(arguments, "fun"), "managed recurse serialize"))
-		dict_set(arguments, "backup", dict_get(h->opts, "backup_mode"));
-	if (ansible_module_is_state(low->data))
-		add_module(h, low, entry, files);
-	ansible_module_grant_mentioned(h->ansible, arguments);
-	dict_set_text(entry, "where", place_of_key(ar, low->declared_at, "the command line"));
-	return entry;
-}
-
-/* If one template changes what others see, their order matters, and all wait for their turn. */
-static void
-prepare_contents(struct sls_host *h, const struct lows *lows, struct value *entries)
-{
-	bool changed_shared = false;
-
-	for (size_t i = 0; i < lows->len && !changed_shared; i++) {
-		struct value *prepared = content_prepare(h, lows->items[i].data, &changed_shared);
-
-		if (prepared != NULL)
-			dict_set(entries->items[i], "prepared", prepared);
-	}
-	for (size_t i = 0; i < lows->len && changed_shared; i++)
-		dict_take(entries->items[i], "prepared");
-}
-
-static struct value *
-build_plan(struct sls_host *h, const struct lows *lows, const char *only)
-{
-	struct value *plan = dict_new(h->notes);
-	struct value *entries = dict_ensure(plan, "states", VALUE_LIST);
-	struct value *files = dict_ensure(plan, "files", VALUE_DICT);
-
-	for (size_t i = 0; i < lows->len; i++)
-		list_add(entries, plan_entry(h, &lows->items[i], files));
-	requisites_resolve(h->notes, lows, entries);
-	prepare_contents(h, lows, entries);
-	dict_set_text(plan, "only", only);
-	dict_set_bool(plan, "failhard", sls_flag(h, "failhard"));
-	dict_set_bool(plan, "allow_unsupported", sls_flag(h, "allow_unsupported"));
-	return plan;
-}
-
-/* A tree's own Python module replaces Salt's of that name, so thinctl's is no stand-in for it. */
-static void
-mark_python_states(struct sls_host *h, const struct lows *lows, struct value *entries)
-{
-	struct arena *ar = h->notes;
-	struct value *places = dict_new(ar);
-
-	for (size_t i = 0; i < lows->len; i++) {
-		const char *module = dict_text(lows->items[i].data, "state");
-		const char *env = content_env(ar, lows->items[i].data);
-		const char *key = str_printf(ar, "%s|%s", env, module);
-
-		if (dict_get(places, key) == NULL)
-			dict_set_text(places, key,
-			    roots_find(
-				ar, &h->files, env, str_printf(ar, "_states/%s.py", module)));
-		if (dict_text(places, key) != NULL)
-			dict_set(entries->items[i], "unsupported",
-			    value_printf(ar,
-				"the state module '%s' is Python (%s), which thinctl cannot run",
-				module, dict_text(places, key)));
-	}
-}
 
 const struct value *
 run_state(const struct sls_host *h, const struct value *message, struct err *e)
@@ -167,6 +57,26 @@ record_start(struct sls_host *h, const struct value *notice, const struct value 
 	return 0;
 }
 
+/*
+ * The agent has used the plan's description of a source after changing the host, and cannot see the
+ * master's files to tell whether it still held. If it did not, the state must not count as correct.
+ */
+static void
+fail_if_outdated(struct sls_host *h, const struct value *report, struct value *entry)
+{
+	struct arena *ar = arena_new();
+	const char *file =
+	    inputs_changed_file(ar, h->run->inputs->items[dict_int(report, "state", 0)]);
+
+	if (file != NULL) {
+		dict_set_bool(entry, "result", false);
+		dict_set(entry, "comment",
+		    value_printf(h->notes, "%s\n%s changed on the master during the run",
+			dict_text(report, "comment"), file));
+	}
+	arena_free(ar);
+}
+
 int
 run_record(struct sls_host *h, const struct value *report, struct err *e)
 {
@@ -188,6 +98,9 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	const char *name = result_name(ar, low, report);
 	struct value *entry = result_entry(ar, low, report);
 
+	if (value_truthy(dict_get(report, "inputs_unchecked")))
+		fail_if_outdated(h, report, entry);
+	result = dict_get(entry, "result");
 	dict_set(h->run->results, name, entry);
 	h->run->failed |= value_given(result) && !result->boolean;
 	h->changed |= !value_given(result) || value_truthy(dict_get(report, "changes"));
@@ -272,30 +185,44 @@ unpacked_downloads(struct sls_host *h, const struct lows *lows)
 	return missing;
 }
 
-/* Without them, the states may have been compiled for another kind of host. */
+/* Without a tree's Python grains, its states may have been compiled for another kind of host. */
 static struct value *
-refused_grains(struct sls_host *h)
+refused_lines(struct sls_host *h, const struct lows *lows, const struct value *refusals)
 {
-	struct value *reasons =
-	    sls_flag(h, "allow_unsupported") ? list_new(h->notes) : grain_programs_refusals(h);
+	if (sls_flag(h, "allow_unsupported"))
+		return list_new(h->notes);
+	struct value *lines = grain_programs_refusals(h);
 
-	if (reasons->len > 0)
-		list_add_text(reasons,
+	if (lines->len > 0) {
+		list_add_text(lines,
 		    "Nothing was changed. --allow-unsupported runs the states without those "
 		    "grains.");
-	return reasons;
+	} else if ((lines = refusals_as_lines(h->notes, lows, refusals))->len > 0) {
+		list_add_text(lines,
+		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
+		    "only these.");
+	}
+	return lines;
 }
 
-struct value *
-run_check(struct sls_call *c, struct lows lows)
+/* Returns the call that runs the states, or a list of the reasons why none may run. */
+static struct value *
+request_for(struct sls_host *h, struct sls_run *run, const char *only)
 {
-	struct sls_host *h = c->host;
+	const struct value *refusals = refusals_by_state(h, &run->lows);
+	struct value *reasons = unpacked_downloads(h, &run->lows);
 	struct value *request = dict_new(h->notes);
-	struct value *plan = build_plan(h, &lows, NULL);
 
-	mark_python_states(h, &lows, dict_get(plan, "states"));
-	dict_set(request, "check", plan);
-	return sls_host_call(h, &h->agent, c->arena, request, NULL, c->err);
+	if (reasons->len > 0 || (reasons = refused_lines(h, &run->lows, refusals))->len > 0)
+		return reasons;
+	struct value *plan = plan_build(h, &run->lows, refusals, run->inputs);
+
+	if (h->detach != NULL && (reasons = detachable_check(h, &run->lows, plan))->len > 0)
+		return detach_refusal(reasons);
+	dict_set_text(plan, "only", only);
+	dict_set(request, "plan", plan);
+	dict_set_bool(request, "last", true);
+	return request;
 }
 
 struct value *
@@ -304,32 +231,23 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	struct sls_host *h = c->host;
 	struct sls_run run = { .lows = lows,
 		.results = dict_new_ordered(h->notes),
-		.unfinished = dict_new(h->notes) };
+		.unfinished = dict_new(h->notes),
+		.inputs = list_new(h->notes) };
+	struct value *request = request_for(h, &run, only);
 	int interrupted = 0;
-	struct value *request = dict_new(h->notes);
-	struct value *missing = unpacked_downloads(h, &lows);
 
-	if (missing->len == 0)
-		missing = refused_grains(h);
-	if (missing->len > 0) {
+	if (request->kind == VALUE_LIST) {
 		c->retcode = 1;
-		return missing;
+		return request;
 	}
-	struct value *plan = build_plan(h, &lows, only);
-
-	mark_python_states(h, &lows, dict_get(plan, "states"));
-	dict_set(request, "plan", plan);
-	dict_set_bool(request, "last", true);
-	if (h->detach != NULL)
-		return detach_call(c, request);
 	h->run = &run;
-	struct value *answer = sls_host_call(h, &h->agent, c->arena, request, &interrupted, c->err);
-	h->run = NULL;
+	struct value *answer = h->detach != NULL ?
+	    detach_call(c, request) :
+	    sls_host_call(h, &h->agent, c->arena, request, &interrupted, c->err);
 
-	if (value_is(answer, VALUE_LIST) && run.report_count == 0) {
-		c->retcode = 1;
+	h->run = NULL;
+	if (h->detach != NULL)
 		return answer;
-	}
 	if (answer != NULL && !value_equal(answer, value_int(c->arena, (int64_t)run.report_count)))
 		answer = err_null(c->err, "some results did not arrive");
 	if (answer != NULL && interrupted)

@@ -14,9 +14,9 @@
 
 struct sls_run {
 	struct lows lows;
-	struct value *results; /* Salt's state names: results */
-	struct value
-	    *unfinished; /* state numbers: the IDs of those begun that have no result yet */
+	struct value *results; /* by Salt's name for each state */
+	struct value *unfinished; /* by number: the IDs of begun states that have no result yet */
+	struct value *inputs; /* a list with each state's, see inputs.h */
 	size_t begun_count;
 	size_t report_count;
 	bool failed;
@@ -27,8 +27,6 @@ struct sls_run {
  * results, or a list of the reasons why none was run. Sets the call's retcode if any failed.
  */
 struct value *run_states(struct sls_call *, struct lows, const char *only);
-/* Has the agent look at the states without running any. Returns its `errors` and `warnings`. */
-struct value *run_check(struct sls_call *, struct lows);
 /* Salt's failed result for a host that no top file gives any states. */
 struct value *run_nothing(struct sls_call *) NONNULL_RESULT;
 /* Takes one state's start or result from the agent. */

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -72,6 +73,17 @@ serve_render(const struct request *r)
 	dict_set_text(stateless, "__id__", "a function");
 	dict_set_text(stateless, "__env__", r->env);
 	return low != NULL ? content_render(r->host, low, r->body, r->err) : NULL;
+}
+
+/* Only a host on the master's own kernel is told paths on the master. */
+static struct value *
+serve_inputs(const struct request *r)
+{
+	const char *kernel = file_version_kernel(r->arena);
+	bool is_here = r->host->local ||
+	    (*kernel != '\0' && value_is_text(dict_get(r->body, "kernel"), kernel));
+
+	return is_here && r->host->run != NULL ? r->host->run->inputs : value_none();
 }
 
 /* They may quote pillar files that are not this host's to see. */
@@ -186,6 +198,7 @@ static const struct {
 	{ "download", serve_download },
 	{ "fetch", serve_fetch },
 	{ "function", serve_function },
+	{ "inputs", serve_inputs },
 	{ "list", serve_list },
 	{ "manuals", serve_manuals },
 	{ "module", serve_module },

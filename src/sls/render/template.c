@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "jinja/defects.h"
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
 #include "sls/files/grant.h"
@@ -232,6 +233,28 @@ variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 	return variables;
 }
 
+static const struct parsed *
+parse_source(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
+    const struct str *text, struct err *e)
+{
+	const char *name = source->path != NULL ? source->path : "";
+
+	return text != NULL ? parse(ar, source, env, name, source->file, *text, e) :
+			      parse_file(ar, source, env, name, source->file, e);
+}
+
+struct value *
+template_defects(
+    struct arena *ar, const struct sls_source *source, const struct str *text, struct err *e)
+{
+	struct jinja_env env = environment(source);
+	struct sls_source context = *source;
+	const struct parsed *parsed = parse_source(ar, source, &env, text, e);
+
+	return parsed != NULL ? jinja_defects(ar, &env, parsed->template, dict_new(ar), &context) :
+				NULL;
+}
+
 int
 template_render(struct arena *ar, const struct sls_source *source, const struct str *text,
     struct jinja_output *output, struct err *e)
@@ -239,10 +262,7 @@ template_render(struct arena *ar, const struct sls_source *source, const struct 
 	struct sls_host *h = source->host;
 	struct jinja_env env = environment(source);
 	struct sls_source context = *source;
-	const char *name = source->path != NULL ? source->path : "";
-	const struct parsed *parsed = text != NULL ?
-	    parse(ar, source, &env, name, source->file, *text, e) :
-	    parse_file(ar, source, &env, name, source->file, e);
+	const struct parsed *parsed = parse_source(ar, source, &env, text, e);
 	const struct value *variables = parsed != NULL ? variables_of(ar, source, e) : NULL;
 
 	if (variables == NULL)

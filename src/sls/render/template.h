@@ -13,5 +13,8 @@
 /* `text` is NULL to read `source->file`, which is then parsed only once. */
 int template_render(struct arena *, const struct sls_source *, const struct str *text,
     struct jinja_output *, struct err *);
+/* What jinja_defects() says of the template. NULL, with the error, if it cannot even be parsed. */
+struct value *template_defects(
+    struct arena *, const struct sls_source *, const struct str *text, struct err *);
 
 #endif

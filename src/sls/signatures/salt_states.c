@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 #include "base/str.h"
-#include "thin/runner/salt_states.h"
+#include "sls/signatures/salt_names.h"
 
 /* The names of the state modules of Salt 3006, each with its functions. */
 static const char *const modules[][2] = {

@@ -1,0 +1,18 @@
+/* Reads a template and those that it imports, without rendering them, for what cannot work. */
+#ifndef THINCTL_JINJA_DEFECTS_H
+#define THINCTL_JINJA_DEFECTS_H
+
+#include "base/arena.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "jinja/jinja.h"
+
+/*
+ * Finds unknown filters and tests, and imports by a literal name that are missing or have a syntax
+ * error. Returns a dict from the first line of each error, as a render would word it, to whether
+ * every render reaches it. The other arguments are those of jinja_render().
+ */
+struct value *jinja_defects(struct arena *, const struct jinja_env *, const struct jinja_template *,
+    const struct value *variables, void *context) NONNULL_RESULT;
+
+#endif

@@ -1,0 +1,84 @@
+#include "base/buf.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/compile/cycles.h"
+#include "sls/compile/high.h"
+#include "sls/host/place.h"
+
+/* A `prereq` makes its target wait, by `prerequired`, and a listener runs after all states. */
+#define REQUISITES_WITHOUT_WAIT "prereq listen listen_in"
+/* Each line names its whole cycle, so without a limit they could take the square of the states. */
+#define LINES_MAX 100
+
+enum mark {
+	MARK_NEW,
+	MARK_ON_PATH,
+	MARK_DONE,
+};
+
+struct search {
+	struct arena *arena;
+	const struct lows *lows;
+	const struct value *entries;
+	enum mark *marks;
+	size_t *path; /* each of these states waits for the next */
+	size_t path_len;
+	struct value *lines;
+};
+
+static void
+report(struct search *s, size_t first)
+{
+	struct buf text = buf_new(s->arena);
+	size_t at = s->path_len - 1;
+
+	while (s->path[at] != first)
+		at--;
+	buf_add_text(&text, "The requisites form a cycle: ");
+	for (; at < s->path_len; at++) {
+		const struct low *state = &s->lows->items[s->path[at]];
+
+		buf_printf(&text, "%s (%s) -> ", dict_text(state->data, "__id__"),
+		    place_of_key(s->arena, state->declared_at, "the command line"));
+	}
+	buf_add_text(&text, dict_text(s->lows->items[first].data, "__id__"));
+	list_add(s->lines, high_describe(s->arena, &s->lows->items[first], buf_text(&text)));
+}
+
+static void
+visit(struct search *s, size_t number)
+{
+	const struct value *requisites = dict_get(s->entries->items[number], "requisites");
+
+	if (s->marks[number] == MARK_ON_PATH && s->lines->len < LINES_MAX)
+		report(s, number);
+	if (s->marks[number] != MARK_NEW)
+		return;
+	s->marks[number] = MARK_ON_PATH;
+	s->path[s->path_len++] = number;
+	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
+		const struct value *spans = requisites->items[i];
+
+		if (str_among(requisites->keys[i]->str.ptr, REQUISITES_WITHOUT_WAIT))
+			continue;
+		for (size_t k = 0; k + 1 < spans->len; k += 2)
+			for (int64_t n = spans->items[k]->integer;
+			     n <= spans->items[k + 1]->integer; n++)
+				visit(s, (size_t)n);
+	}
+	s->path_len--;
+	s->marks[number] = MARK_DONE;
+}
+
+struct value *
+cycles_find(struct arena *ar, const struct lows *lows, const struct value *entries)
+{
+	struct search s = { ar, lows, entries, arena_array(ar, lows->len, sizeof(enum mark)),
+		arena_array(ar, lows->len, sizeof(size_t)), 0, list_new(ar) };
+
+	for (size_t i = 0; i < lows->len; i++)
+		visit(&s, i);
+	return s.lines;
+}

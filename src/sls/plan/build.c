@@ -1,0 +1,136 @@
+#include "base/err.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "data/args.h"
+#include "data/container.h"
+#include "data/low.h"
+#include "data/roles.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/ansible/ansible_module.h"
+#include "sls/compile/high.h"
+#include "sls/compile/requisites.h"
+#include "sls/files/grant.h"
+#include "sls/host/host.h"
+#include "sls/host/place.h"
+#include "sls/plan/build.h"
+#include "sls/plan/calls.h"
+#include "sls/plan/content.h"
+#include "sls/plan/inputs.h"
+#include "sls/plan/typos.h"
+#include "sls/signatures/signatures.h"
+
+static void
+grant_sources(struct sls_host *h, const struct signature *signature, const struct value *low,
+    struct value *files)
+{
+	const char *env = low_env(h->notes, low);
+
+	for (size_t i = 0; i < low->len; i++) {
+		const struct arg_spec *row = args_find(args_rows(signature), low->keys[i]->str.ptr);
+		unsigned roles = row != NULL ? row->roles : 0;
+
+		if ((roles & ROLE_TEMPLATE_DATA) == 0)
+			grant_urls(
+			    h->grants, low->items[i], env, (roles & ROLE_SOURCE) != 0, files);
+	}
+}
+
+static void
+apply_settings(const struct sls_host *h, const struct signature *signature, struct value *low)
+{
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
+		if (row->setting != NULL && value_truthy(dict_get(h->opts, row->setting)) &&
+		    !value_truthy(roles_given(row, low)))
+			dict_set(low, row->name, dict_get(h->opts, row->setting));
+}
+
+static void
+note_secrets(struct arena *ar, const struct signature *signature, const struct value *low)
+{
+	struct named_calls calls = calls_of_state(ar, low);
+
+	signature_note_secrets(signature, NULL, low);
+	for (size_t i = 0; i < calls.len; i++)
+		signature_note_secrets(calls.items[i].signature, NULL, calls.items[i].given);
+}
+
+/* Returns why the Ansible module cannot be run, or NULL. */
+static const char *
+add_ansible_module(struct sls_host *h, const struct value *low, struct value *files)
+{
+	struct value *no_log = dict_get(low, "no_log");
+
+	/* The agent masks what the module says, but a state's name is shown from here. */
+	if (!value_is(no_log, VALUE_BOOL) &&
+	    list_has_text(list_split(h->notes, no_log, ","), "name"))
+		secret_note(value_show(h->notes, dict_get(low, "name")));
+	return dict_text(
+	    ansible_module_grant(h->ansible, low_env(h->notes, low), dict_text(low, "fun"), files),
+	    "error");
+}
+
+static struct value *
+entry_of(
+    struct sls_host *h, const struct low *state, const struct value *refusal, struct value *files)
+{
+	struct arena *scratch = arena_new();
+	const struct signature *signature = signature_of_low(scratch, state->data);
+	struct value *low = requisites_left_out(h->notes, state->data);
+	struct value *warnings = typos_in_arguments(scratch, low);
+	struct value *entry = dict_new(h->notes);
+	const char *error = ansible_module_is_state(low) ? add_ansible_module(h, low, files) : NULL;
+	struct err e;
+
+	grant_sources(h, signature, low, files);
+	ansible_module_grant_mentioned(h->ansible, low);
+	apply_settings(h, signature, low);
+	note_secrets(scratch, signature, low);
+	if (value_given(refusal))
+		error = refusal->str.ptr;
+	else if (typos_check_state(scratch, low, &e) < 0)
+		error = e.text;
+
+	dict_set(entry, "low", low);
+	dict_set_text(
+	    entry, "where", place_of_key(h->notes, state->declared_at, "the command line"));
+	if (error != NULL)
+		dict_set_text(entry, "error", error);
+	if (warnings->len > 0)
+		dict_set(entry, "warnings", value_copy(h->notes, warnings));
+	arena_free(scratch);
+	return entry;
+}
+
+struct value *
+plan_build(
+    struct sls_host *h, const struct lows *lows, const struct value *refusals, struct value *inputs)
+{
+	struct value *plan = dict_new(h->notes);
+	struct value *entries = dict_ensure(plan, "states", VALUE_LIST);
+	struct value *files = dict_ensure(plan, "files", VALUE_DICT);
+	struct value *versions = dict_new(h->notes);
+	bool changed_shared = false;
+
+	for (size_t i = 0; i < lows->len; i++) {
+		inputs_start(h);
+		struct value *entry = entry_of(h, &lows->items[i], refusals->items[i], files);
+		struct value *prepared = changed_shared ?
+		    NULL :
+		    content_prepare(h, lows->items[i].data, &changed_shared);
+
+		if (prepared != NULL)
+			dict_set(entry, "prepared", prepared);
+		list_add(inputs, inputs_finish(h, versions));
+		if (inputs->items[i]->len > 0)
+			dict_set_bool(entry, "has_inputs", true);
+		list_add(entries, entry);
+	}
+	/* If one template changes what others see, their order matters, so none is rendered ahead.
+	 */
+	for (size_t i = 0; i < lows->len && changed_shared; i++)
+		dict_take(entries->items[i], "prepared");
+	requisites_resolve(h->notes, lows, entries);
+	dict_set_bool(plan, "failhard", sls_flag(h, "failhard"));
+	return plan;
+}
