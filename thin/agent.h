@@ -1,4 +1,4 @@
-/* The agent: one process on the target that serves the master's calls until the session ends. */
+/* The agent: one process on the host that serves the master's calls until the session ends. */
 #ifndef THINCTL_THIN_AGENT_H
 #define THINCTL_THIN_AGENT_H
 

@@ -9,11 +9,11 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 
-/* A copy of the agent's variables, which follow what has changed there since the first call. */
+/* A copy of the agent's variables, updated by what has changed in those files since the login. */
 struct words environment_current(struct task *);
-/* For another user: takes back what the agent's own user's file has set. */
+/* For running as another user: removes the variables that the agent's user's file has set. */
 void environment_drop_agents(struct task *, struct words *env);
-/* Adds what that user's own file sets, unless `env` has it from elsewhere than the system's. */
+/* Adds what that user's own file sets. It overrides only values from the system's files. */
 void environment_add_own(struct task *, const struct user *, struct words *env);
 
 #endif

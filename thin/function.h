@@ -1,4 +1,4 @@
-/* Execution functions that run on the target. A table of them ends with a row of zeros. */
+/* Execution functions that run on the host. A table of them ends with a row of zeros. */
 #ifndef THINCTL_THIN_FUNCTION_H
 #define THINCTL_THIN_FUNCTION_H
 

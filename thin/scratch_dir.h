@@ -4,7 +4,7 @@
 
 #include "thin/agent.h"
 
-/* A new private directory that is removed when the session ends, however it does. */
+/* A new private directory that is removed when the session ends, in whatever way. */
 const char *scratch_dir_new(struct task *);
 
 #endif

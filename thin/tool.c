@@ -10,7 +10,7 @@
 #include "thin/register.h"
 #include "thin/tool.h"
 
-/* Of a long complaint, the end says most. */
+/* Only the end of a long error output is shown, since that usually has the cause. */
 #define SAID_MAX 4000
 
 struct registration {

@@ -1,4 +1,4 @@
-/* Starting programs on the target. Every one is registered with the janitor. */
+/* Starts programs on the host, and registers each with the janitor. */
 #ifndef THINCTL_THIN_TOOL_H
 #define THINCTL_THIN_TOOL_H
 
@@ -14,9 +14,9 @@
  * to finish if the run is cut short, since killing it halfway damages the machine.
  */
 int agent_run(struct task *, struct proc_spec, bool delicate, struct proc_result *);
-/* For one that stays for the session. Whoever ends it sooner must have the janitor forget it. */
+/* Starts one that stays for the session. To end it sooner, also have the janitor forget it. */
 int agent_start(struct task *, struct proc_spec, struct proc *);
-/* The seconds that a program of this task's gets for that. */
+/* How many seconds a program of this task gets to finish, when the run is cut short. */
 double agent_grace(const struct task *, bool delicate);
 
 /* A helper program whose output thinctl reads, such as dpkg-query. It runs in the C locale. */
@@ -36,7 +36,7 @@ struct tool {
 int tool_run(struct task *, struct tool, struct proc_result *);
 /* The standard output, without white space at its end. A status other than 0 is an error. */
 const char *tool_check(struct task *, struct tool);
-/* The same for one that only inspects, but NULL, with no error, if it is missing or fails. */
+/* The same for a tool that only inspects. NULL, with no error, if it is missing or fails. */
 const char *tool_output_optional(struct task *, const char *const *argv);
 /* Sets the error for a tool that failed: the command, its status and what it said. Returns -1. */
 int tool_failed(struct task *, const char *const *argv, const struct proc_result *);

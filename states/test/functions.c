@@ -1,3 +1,5 @@
+/* test.*: functions for trying out a connection and the reading of arguments. */
+
 #include "base/clock.h"
 #include "base/macros.h"
 #include "data/args.h"

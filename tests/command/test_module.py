@@ -38,7 +38,9 @@ def test_wait(box):
     states = box.apply("""
         change: test.succeed_with_changes
         idle: {module.wait: [name: test.ping]}
-        told: {module.wait: [test.ping: [], watch: [change]]}""").states
+        told: {module.wait: [test.ping: [], watch: [change]]}
+        alias: {module.watch: [test.ping: [], watch: [change]]}""").states
+    assert states["alias"]["changes"] == {"test.ping": True}
     assert (states["idle"]["changes"], states["told"]["changes"]) == ({}, {"test.ping": True})
 
 

@@ -71,7 +71,7 @@ fetch_all(const struct launch *l)
 	return store_fill(l->task, found);
 }
 
-/* Of the plan it keeps only what names a result. */
+/* The first frame of the job's file. Of each state, it keeps only what names the result. */
 static struct value *
 header_of(const struct launch *l)
 {
@@ -148,7 +148,7 @@ become_job(const struct launch *l)
 
 	for (size_t i = 0; i < secrets->len; i++)
 		secret_note(secrets->items[i]->str);
-	/* What the session remembers names its descriptors and its journal. */
+	/* The session's memory refers to its own descriptors and journal, so the job starts afresh. */
 	environment_current(l->task);
 	agent->memory = dict_new(agent->arena);
 	environment_current(l->task);

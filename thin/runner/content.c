@@ -186,7 +186,7 @@ prefetch(struct state *st, const struct master_file *first)
 int
 content_fetch(struct state *st, const struct master_file *file, struct sink sink)
 {
-	/* If that fails, the fault may be another state's; this one's own fetch will tell. */
+	/* A failure here may be about another state's file, so only the fetch below counts. */
 	if (st->plan != NULL && file->digest != NULL && file->size <= PREFETCH_FILE_MAX &&
 	    !master_has_kept(st->task->agent, file))
 		prefetch(st, file);

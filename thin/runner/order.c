@@ -70,7 +70,7 @@ order_requisites(const struct step *step, const char *kind)
 }
 
 /*
- * A dry run for a `prereq` comes before the states that asked for it, so it cannot wait for them.
+ * The dry run for a `prereq` comes before the state that has the prereq, so it cannot wait for it.
  */
 static const struct value *
 targets_of(const struct step *step, const struct kind *kind, bool forecasting)

@@ -17,7 +17,7 @@
 #include "thin/state.h"
 #include "wire/channel.h"
 
-/* Each takes a descriptor, of which a login often has 1024. */
+/* Each running state takes a descriptor, and a login often has only 1024. */
 #define RUNNING_MAX 500
 
 _Noreturn static void

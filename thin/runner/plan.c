@@ -1,3 +1,5 @@
+/* Reads a plan, runs its states and then its listeners, and reports each result. */
+
 #include <string.h>
 
 #include "base/arena.h"

@@ -22,7 +22,7 @@ enum step_progress {
 	STEP_DONE,
 };
 
-/* As much of a result as other states go by. */
+/* The part of a state's result that other states' requisites depend on. */
 struct outcome {
 	enum state_result result;
 	bool changed;
@@ -70,8 +70,8 @@ struct plan {
 	const struct value *inputs;
 	size_t search_count;
 
-	size_t prefetched; /* the steps before this one have been looked ahead at */
-	size_t parallel_count; /* of the steps that are running so */
+	size_t prefetched; /* the sources of the steps before this one were considered for prefetching */
+	size_t parallel_count; /* how many steps are running in parallel */
 	int64_t next_run_number;
 	int64_t report_count;
 };

@@ -1,3 +1,5 @@
+/* The agent's main(). */
+
 #include "thin/serve/start.h"
 
 int

@@ -1,4 +1,4 @@
-/* The agent's way in, for its own program and for a bundle's engine. */
+/* The agent's entry point, for its own program and for a bundle's engine. */
 #ifndef THINCTL_THIN_SERVE_START_H
 #define THINCTL_THIN_SERVE_START_H
 

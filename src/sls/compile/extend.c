@@ -156,7 +156,7 @@ complain_unknown(struct editor *ed, const struct value *at, const char *what,
 	place_complain(ed->arena, ed->high->errors, at, "%s", e.text);
 }
 
-/* A function replaces the function, requisites add up, and any other argument replaces its like. */
+/* A function replaces the function, requisites add up, and any other argument replaces its namesake. */
 static void
 merge_argument(struct arena *ar, struct value *arguments, struct value *added)
 {
@@ -254,7 +254,7 @@ add_requisite(struct editor *ed, struct target on, const char *kind, struct targ
 	list_add(dict_find(ed->pending, key)->items[0], single(ar, of.module, of.id));
 }
 
-/* `heir` takes the arguments of `model` that it lacks, but for names and most requisites. */
+/* `heir` takes the arguments of `model` that it lacks, except names and most requisites. */
 static void
 inherit(struct editor *ed, struct target heir, struct target model)
 {

@@ -102,7 +102,7 @@ normalize(struct high *high, const struct value *id, const struct value *body,
 	return normal;
 }
 
-/* NULL if the body is at fault. */
+/* Returns NULL if the body is malformed. */
 static struct value *
 declaration(
     struct high *high, const struct value *id, struct value *body, const struct sls_source *source)
@@ -252,7 +252,7 @@ high_add(struct high *high, struct value *data, const struct sls_source *source)
 		number_states(high, own->items[i]);
 }
 
-/* NULL, with the error recorded, if there are no declarations to be had. */
+/* NULL, with the error recorded, if the file cannot be rendered to declarations. */
 static struct value *
 render_sls(struct high *high, struct sls_source *source, const struct value *included_at)
 {

@@ -1,3 +1,5 @@
+/* Turns high data into the ordered list of states to run. */
+
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -50,7 +52,7 @@ add_arguments(struct arena *ar, struct value *data, const struct value *argument
 	for (size_t i = 0; argument->kind == VALUE_DICT && i < argument->len; i++) {
 		struct value *key = argument->keys[i];
 
-		/* These mean something else to a low state, and a foreign module may need them. */
+		/* These mean something else to a low state, and an Ansible module may need them. */
 		if (value_is_text(dict_get(data, "state"), "ansible") &&
 		    str_among(key->str.ptr, "name state fun"))
 			dict_set(data, str_printf(ar, "m_%s", key->str.ptr), argument->items[i]);

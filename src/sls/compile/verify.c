@@ -1,3 +1,5 @@
+/* Checks that each declaration has the form that the later steps rely on. */
+
 #include <string.h>
 
 #include "base/macros.h"

@@ -1,3 +1,5 @@
+/* The names of Salt's execution functions that thinctl lacks. */
+
 #include <string.h>
 
 #include "base/macros.h"

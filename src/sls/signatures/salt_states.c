@@ -1,3 +1,5 @@
+/* The names of Salt's state functions. */
+
 #include <string.h>
 
 #include "base/macros.h"
