@@ -74,7 +74,8 @@ struct state_def {
 
 /* NULL if the agent has no such state function. */
 const struct state_def *state_find(const char *name);
-/* A state that is named MODULE.* stands for any function, whose arguments the runner does not know. */
+/* A state that is named MODULE.* stands for any function, whose arguments the runner does not know.
+ */
 bool state_is_wildcard(const struct state_def *);
 
 /*

@@ -133,7 +133,7 @@ data_diff(struct arena *ar, const struct value *old, const struct value *new)
 static int
 manage(struct state *st, const struct serialize_args *a, struct value *contents)
 {
-	const struct state_def *managed = state_find("file.managed", NULL);
+	const struct state_def *managed = state_find("file.managed");
 	struct value *keywords = dict_new(st->arena);
 
 	dict_set_text(keywords, "name", a->name);

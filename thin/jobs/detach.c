@@ -148,7 +148,8 @@ become_job(const struct launch *l)
 
 	for (size_t i = 0; i < secrets->len; i++)
 		secret_note(secrets->items[i]->str);
-	/* The session's memory refers to its own descriptors and journal, so the job starts afresh. */
+	/* The session's memory refers to its own descriptors and journal, so the job starts afresh.
+	 */
 	environment_current(l->task);
 	agent->memory = dict_new(agent->arena);
 	environment_current(l->task);

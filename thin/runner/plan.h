@@ -70,7 +70,8 @@ struct plan {
 	const struct value *inputs;
 	size_t search_count;
 
-	size_t prefetched; /* the sources of the steps before this one were considered for prefetching */
+	size_t prefetched; /* the sources of the steps before this one were considered for
+			      prefetching */
 	size_t parallel_count; /* how many steps are running in parallel */
 	int64_t next_run_number;
 	int64_t report_count;

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "bundle/build/pack.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -17,7 +18,6 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-#include "sls/plan/content.h"
 #include "sls/plan/downloads.h"
 #include "sls/render/gpg.h"
 #include "wire/codec.h"
@@ -118,7 +118,7 @@ foresee(struct sls_host *h, const struct job *job, struct value *result, struct 
 	}
 	for (size_t i = 0; i < lows.len; i++)
 		if (ansible_module_is_state(lows.items[i].data))
-			ansible_module_grant(h->ansible, content_env(h->notes, lows.items[i].data),
+			ansible_module_grant(h->ansible, low_env(h->notes, lows.items[i].data),
 			    dict_text(lows.items[i].data, "fun"), NULL);
 	dict_set(result, "python", installed_used(h->ansible));
 	dict_set(result, "downloads", downloads_of(h->notes, h, &lows));

@@ -156,7 +156,8 @@ complain_unknown(struct editor *ed, const struct value *at, const char *what,
 	place_complain(ed->arena, ed->high->errors, at, "%s", e.text);
 }
 
-/* A function replaces the function, requisites add up, and any other argument replaces its namesake. */
+/* A function replaces the function, requisites add up, and any other argument replaces its
+ * namesake. */
 static void
 merge_argument(struct arena *ar, struct value *arguments, struct value *added)
 {

@@ -10,13 +10,13 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/host/place.h"
-#include "sls/plan/content.h"
 #include "sls/plan/downloads.h"
 
 #define DIGEST_DIGITS 32
@@ -53,7 +53,7 @@ may_exist(const struct finder *f, const struct value *source)
 		return f->host->offline.downloads != NULL && fs_exists(path.ptr);
 	if (!str_starts(source->str, "salt://"))
 		return true;
-	return salt_url_parse(f->arena, source->str.ptr, content_env(f->arena, f->low->data), &url,
+	return salt_url_parse(f->arena, source->str.ptr, low_env(f->arena, f->low->data), &url,
 		   &ignored) == 0 &&
 	    (roots_find(f->arena, &f->host->files, url.env, url.path) != NULL ||
 		roots_find_dir(f->arena, &f->host->files, url.env, url.path) != NULL);
@@ -90,7 +90,7 @@ add_alternatives(const struct finder *f, struct value *given, struct value *hash
 	    value_printf(f->arena, "%s: ID '%s'",
 		place_of_key(f->arena, f->low->declared_at, "the command line"),
 		dict_text(f->low->data, "__id__")));
-	dict_set_text(entry, "env", content_env(f->arena, f->low->data));
+	dict_set_text(entry, "env", low_env(f->arena, f->low->data));
 	dict_set_text(entry, "hash_name", dict_text(f->low->data, "source_hash_name"));
 	for (size_t i = 0; i < hashes->len; i++)
 		add_alternatives(f, hashes->items[i], NULL);
