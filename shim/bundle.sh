@@ -1,5 +1,5 @@
 #!/bin/sh
-# The start of a bundle: finds a place for this machine's engine, and runs it there.
+# The start of a bundle: finds a directory for this host's engine, and runs it there.
 #
 # The builder puts two things in front of it: $script, the size of the whole script, and $engines,
 # which has for each: the machines that run it, its offset and size, its SHA-256 packed and plain.

@@ -84,3 +84,19 @@ def test_an_unknown_pillarenv_gets_a_warning(box):
 def test_a_pillar_template_cannot_replace_the_hosts_grains(box):
     box.pillar("k: {{ salt['grains.setval']('role', 'x') }}")
     assert "cannot change the host's grains" in box.local("pillar.items").value
+
+
+def test_file_trees_keep_the_last_byte_of_a_binary_file(box):
+    write("/srv/one/hosts/box/keytab", b"\x05\xff\n")
+    write("/srv/one/hosts/box/word", b"open\r\n")
+    box.configure(ext_pillar=[{"file_tree": {"root_dir": "/srv/one"}}])
+    assert box.render("{{ pillar.keytab | length }} {{ pillar.word }}.") == "3 open."
+    box.configure(ext_pillar=[{"file_tree": {"root_dir": "/srv/one"}, "consul": "x"}])
+    assert "but not 'consul'" in box.local("pillar.items").said
+
+
+def test_a_typo_in_a_negated_nodegroup_gives_nobody_the_pillar(box):
+    box.pillar("key: value")
+    write("/srv/pillar/top.sls", "base: {'* and not N@guets': [main]}")
+    run = box.local("pillar.items")
+    assert run.status != 0 and "there is no nodegroup 'guets'" in run.said

@@ -10,18 +10,18 @@ def test_templates_cannot_read_a_reference(box):
           floor: 2
         app.key: sdb://env/KEY
         """)
-    box.pillar("token: sdb://env/TOKEN")
+    box.pillar("owner: sdb://env/TOKEN")
     refused = {"opts.dbpw": 1, "opts.get('dbpw') | default('x')": 1, "opts | json": 1,
                "opts['office']": 3, "salt['config.get']('dbpw')": 1,
                "salt['config.get']('office')": 3, "salt['config.option']('dbpw')": 1,
                "salt['config.option']('db*', wildcard=True)": 1, "salt['config.merge']('dbpw')": 1,
                "salt['config.dot_vals']('app')": 5, "salt['config.items']()": 1}
     *results, pillar, plain = box.render_each(
-        ["{{ %s }}" % text for text in [*refused, "salt['config.get']('token')"]]
+        ["{{ %s }}" % text for text in [*refused, "salt['config.get']('owner')"]]
         + ["{{ opts.id }} {{ opts.get('no', 1) }} {{ salt['config.get']('office:floor') }}"])
     for (succeeded, text), line in zip(results, refused.values()):
         assert not succeeded and f"/master:{line}: " in text and "comes from sdb" in text, text
-    assert not pillar[0] and "token comes from sdb (sdb://env/TOKEN)" in pillar[1]
+    assert not pillar[0] and "owner comes from sdb (sdb://env/TOKEN)" in pillar[1]
     assert plain == (True, "box 1 2")
 
 

@@ -107,3 +107,11 @@ def test_an_import_by_full_path_reaches_only_the_roots(box):
         "{% include '/srv/pillar/main.sls' %}", "{% include '/srv/salt/../pillar/main.sls' %}"])
     assert results[:2] == [(True, "green")] * 2
     assert [succeeded for succeeded, _ in results[2:]] == [False, False]
+
+
+def test_a_question_about_what_cannot_be_read_is_not_answered_with_false(box):
+    sh("ln -s gone /srv/salt/app.sls")
+    assert_names(box.local("state.sls_exists", "app"), "app.sls is a symbolic link")
+    box.pillar("role: [")
+    for words in ("match.pillar", "role:db"), ("state.sls_exists", "other"):
+        assert_names(box.local(*words), "/srv/pillar/main.sls")

@@ -1,5 +1,7 @@
-/* The part of a bundle after its script and engines: sections, a manifest and a trailer. See
- * docs/bundle-format.md. */
+/*
+ * The part of a bundle after its script and engines: sections, a manifest and a trailer. See
+ * docs/bundle-format.md.
+ */
 #ifndef THINCTL_BUNDLE_FORMAT_PAYLOAD_H
 #define THINCTL_BUNDLE_FORMAT_PAYLOAD_H
 
@@ -39,7 +41,7 @@ int payload_create(
 /* `to` is NULL for a section that anyone can read. */
 int payload_begin_section(struct payload_writer *, const struct age_party *to, struct err *);
 struct sink payload_sink(struct payload_writer *);
-/* Returns what the manifest is to say of it. */
+/* Returns the section's entry for the manifest. */
 struct value *payload_end_section(struct payload_writer *, struct err *);
 /* Closes the file, and returns its SHA-256. */
 const char *payload_finish(struct payload_writer *, const struct value *manifest, struct err *);
@@ -70,7 +72,7 @@ struct section {
 	char plain[AGE_CHUNK_SIZE];
 };
 
-/* `entry` is the manifest's for it. */
+/* `entry` is the section's entry in the manifest. */
 struct section *payload_section(
     const struct payload *, const struct value *entry, struct age_party with, struct err *);
 /* The next piece, which is empty at the end. It is valid until the next call. */

@@ -26,7 +26,7 @@
 bool
 ansible_module_is_state(const struct value *low)
 {
-	/* That one is Salt's own. */
+	/* ansible.playbooks is a state of Salt's own. */
 	return value_is_text(dict_get(low, "state"), "ansible") &&
 	    !value_is_text(dict_get(low, "fun"), "playbooks");
 }
@@ -100,10 +100,10 @@ configured_interpreter(struct ansible *a, const char *language)
 
 /* The host's setting for the language in "#!", and else that line. A plain python is looked for. */
 static void
-describe_interpreter(struct ansible *a, struct str text, struct value *module)
+describe_interpreter(struct ansible *a, struct str text, struct value *description)
 {
 	struct arena *ar = a->arena;
-	bool is_python = value_is_text(dict_get(module, "style"), "python");
+	bool is_python = value_is_text(dict_get(description, "style"), "python");
 	struct str line = is_python ? STR("python") : STR("/bin/sh");
 	struct str program;
 
@@ -118,43 +118,43 @@ describe_interpreter(struct ansible *a, struct str text, struct value *module)
 
 	if (fragment == NULL && (is_python || str_glob("python*", language)))
 		fragment = configured_interpreter(a, "python");
-	dict_set_text(module, "fragment", fragment);
+	dict_set_text(description, "fragment", fragment);
 	if (!str_is(program, "python") && !str_is(program, "/usr/bin/python"))
-		dict_set(module, "interpreter", value_str(ar, program));
-	dict_set(module, "interpreter_argument", value_str(ar, str_trim(line)));
+		dict_set(description, "interpreter", value_str(ar, program));
+	dict_set(description, "interpreter_argument", value_str(ar, str_trim(line)));
 }
 
 static int
-describe_entry(struct ansible *a, struct arena *brief, const char *env,
-    const struct catalog_entry *entry, struct value *module, struct err *e)
+describe_entry(struct ansible *a, struct arena *scratch, const char *env,
+    const struct catalog_entry *entry, struct value *description, struct err *e)
 {
-	struct value *file = grant_file(a->grants, brief, entry->full_path, e);
+	struct value *file = grant_file(a->grants, scratch, entry->full_path, e);
 	struct value *imports = NULL;
 	struct str text;
 
-	if (file == NULL || fs_read(brief, entry->full_path, &text, e) < 0)
+	if (file == NULL || fs_read(scratch, entry->full_path, &text, e) < 0)
 		return -1;
-	const char *style = style_of(brief, text);
+	const char *style = style_of(scratch, text);
 
 	if (strcmp(style, "python") == 0) {
 		if (holds(text, OLD_IMPORT)) {
 			text = str_of(str_replace(
-			    brief, text, OLD_IMPORT, "from " CORE_UTILS ".basic import *"));
+			    scratch, text, OLD_IMPORT, "from " CORE_UTILS ".basic import *"));
 			file = grant_text(a->grants, a->arena, text);
 		}
 		if ((imports = imports_of(a, env, entry, text, e)) == NULL)
 			return -1;
-		dict_set(module, "imports", imports);
+		dict_set(description, "imports", imports);
 	}
-	dict_set_text(module, "style", style);
-	dict_set_text(module, "import_name", entry->import_name);
-	dict_set_bool(module, "in_tree", entry->in_tree);
-	dict_set(module, "file", file);
-	dict_set_text(module, "version", catalog_version(a));
-	dict_set_bool(module, "check_mode",
-	    declares_check_mode(brief, text) || imports_declare_check_mode(a, brief, imports));
+	dict_set_text(description, "style", style);
+	dict_set_text(description, "import_name", entry->import_name);
+	dict_set_bool(description, "in_tree", entry->in_tree);
+	dict_set(description, "file", file);
+	dict_set_text(description, "version", catalog_version(a));
+	dict_set_bool(description, "check_mode",
+	    declares_check_mode(scratch, text) || imports_declare_check_mode(a, scratch, imports));
 	if (strcmp(style, "binary") != 0)
-		describe_interpreter(a, text, module);
+		describe_interpreter(a, text, description);
 	return 0;
 }
 
@@ -173,21 +173,22 @@ check_settings(const struct ansible *a, struct err *e)
 static struct value *
 describe(struct ansible *a, const char *env, const char *name)
 {
-	struct value *module = dict_new(a->arena);
-	struct arena *brief = arena_new();
+	struct value *description = dict_new(a->arena);
+	struct arena *scratch = arena_new();
 	struct catalog_entry entry;
 	struct err e;
 	enum catalog_outcome outcome = check_settings(a, &e) < 0 ?
 	    CATALOG_REFUSED :
 	    catalog_find_ansible_module(a, env, name, &entry, &e);
 
-	if (outcome != CATALOG_FOUND || describe_entry(a, brief, env, &entry, module, &e) < 0) {
-		container_clear(module);
-		dict_set_text(module, "error", e.text);
-		dict_set_bool(module, "refused", outcome != CATALOG_MISSING);
+	if (outcome != CATALOG_FOUND ||
+	    describe_entry(a, scratch, env, &entry, description, &e) < 0) {
+		container_clear(description);
+		dict_set_text(description, "error", e.text);
+		dict_set_bool(description, "refused", outcome != CATALOG_MISSING);
 	}
-	arena_free(brief);
-	return module;
+	arena_free(scratch);
+	return description;
 }
 
 struct value *

@@ -1,4 +1,4 @@
-/* Modules in Ansible's convention, as the master describes them to an agent. */
+/* Describes Ansible modules to an agent, and grants it their files. */
 #ifndef THINCTL_SLS_ANSIBLE_ANSIBLE_MODULE_H
 #define THINCTL_SLS_ANSIBLE_ANSIBLE_MODULE_H
 
@@ -9,22 +9,22 @@
 
 #define ANSIBLE_FUNCTION "ansible.call"
 
-/* Whether a state runs one. */
+/* Whether a state runs an Ansible module. */
 bool ansible_module_is_state(const struct value *low);
-/* The one that the arguments of ANSIBLE_FUNCTION name. */
+/* The Ansible module that the arguments of ANSIBLE_FUNCTION name. */
 const char *ansible_module_called(
     struct arena *, const struct value *positional, const struct value *keywords);
 /*
- * Grants it and its imports, and adds its description to a plan's `files`, unless those are NULL.
- * docs/protocol.md lists the members. One that cannot be run has only `error`, and perhaps
- * `refused`.
+ * Grants an Ansible module and its imports, and adds its description to a plan's `files` unless
+ * that is NULL. docs/protocol.md lists the members. One that cannot be run has only `error`, and
+ * perhaps `refused`.
  */
 struct value *ansible_module_grant(
     struct ansible *, const char *env, const char *name, struct value *files) NONNULL_RESULT;
 /* If `v` mentions ANSIBLE_FUNCTION, as module.run or a condition may, any word in it can be asked
  * for. */
 void ansible_module_grant_mentioned(struct ansible *, const struct value *v);
-/* For an agent's question. */
+/* Answers an agent that asks for the description. */
 struct value *ansible_module_describe(
     struct ansible *, const char *env, const char *name, struct err *);
 

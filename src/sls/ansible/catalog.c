@@ -19,7 +19,7 @@
 #define LIBRARY "_library"
 #define BUILTIN "ansible.builtin"
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-/* What lies beside a module, and is none. */
+/* Files with these endings may lie beside an Ansible module, and are not one. */
 #define OTHER_ENDINGS ".bak .json .md .orig .ps1 .pyc .rst .swp .txt .yaml .yml"
 #define REDIRECTS_MAX 8
 
@@ -65,7 +65,7 @@ file_of(struct ansible *a, const char *import_name, const char *ending)
 	    a, str_printf(a->arena, "%s%s", as_path(a->arena, import_name), ending));
 }
 
-/* What its collection says of a name that has moved or gone, or NULL. */
+/* The collection's routing entry for a name that was renamed or removed, or NULL. */
 static const struct value *
 routing_of(struct ansible *a, struct full_name name, const char *kind)
 {
@@ -177,7 +177,7 @@ find_by_full_name(
 }
 
 static void
-suggest_module(struct ansible *a, const char *name, struct err *e)
+suggest_ansible_module(struct ansible *a, const char *name, struct err *e)
 {
 	struct arena *ar = a->arena;
 	const char *package = installed_file(a, "ansible/modules/__init__.py");
@@ -220,7 +220,7 @@ find_in_any_collection(
 			", ansible-core or a collection" :
 			", and the master has no ansible-core");
 	if (holders->len == 0)
-		suggest_module(a, name, e);
+		suggest_ansible_module(a, name, e);
 	return CATALOG_MISSING;
 }
 

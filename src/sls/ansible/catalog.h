@@ -1,5 +1,4 @@
-/* Where modules, and the Python that they import, lie: in the tree, ansible-core or a collection.
- */
+/* Finds Ansible modules and their imports: in the tree, in ansible-core or in a collection. */
 #ifndef THINCTL_SLS_ANSIBLE_CATALOG_H
 #define THINCTL_SLS_ANSIBLE_CATALOG_H
 
@@ -11,7 +10,7 @@
 #define CORE_UTILS "ansible.module_utils"
 #define COLLECTIONS "ansible_collections"
 
-/* All of it is in the host's notes. */
+/* The strings are in the arena of struct ansible. */
 struct catalog_entry {
 	const char *full_path; /* NULL for a package that has no file, or for an alias */
 	const char *import_name; /* such as ansible.modules.ping */
@@ -26,7 +25,7 @@ enum catalog_outcome {
 	CATALOG_REFUSED, /* Ansible has it and thinctl cannot run it, or a folder is unreadable */
 };
 
-/* By a short or a full name. */
+/* `name` is a short or a full name. */
 enum catalog_outcome catalog_find_ansible_module(
     struct ansible *, const char *env, const char *name, struct catalog_entry *, struct err *);
 /* One of the module_utils, by its import name. */

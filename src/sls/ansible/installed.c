@@ -34,7 +34,7 @@ core_below(struct arena *ar, const char *prefix)
 	return core;
 }
 
-/* That of the command `ansible` comes first, since it may be in a virtual environment. */
+/* Looks beside the command `ansible` first, since that may be in a virtual environment. */
 static const char *
 find_core(struct ansible *a)
 {

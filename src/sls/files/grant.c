@@ -188,7 +188,7 @@ grant_list(struct grants *g, struct arena *ar, const char *text, const char *env
 	return files != NULL ? listing : NULL;
 }
 
-/* Returns whether it exists. A URL that is at fault is left for the state to run into. */
+/* Returns whether it exists. If it is malformed or unreadable, its state will report that. */
 static bool
 grant_url(struct grants *g, const char *text, const char *env, struct value *known)
 {

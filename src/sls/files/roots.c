@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "sls/files/roots.h"
 
-/* An environment of this name serves all others, and its directories may hold the name too. */
+/* This environment serves any that is not listed; in its paths, the word stands for the name. */
 #define ANY_ENV "__env__"
 
 struct roots

@@ -1,4 +1,7 @@
-/* Look-ups through the settings, the grains, the pillar and its key `master`, in that order. */
+/*
+ * The module `config`, which looks in the settings, the grains, the pillar and the pillar's key
+ * `master`, in that order.
+ */
 
 #include <string.h>
 
@@ -41,7 +44,7 @@ struct config_args {
 #define OMIT_PILLAR OMIT("omit_pillar", LAYER_PILLAR, "the pillar")
 #define OMIT_MASTER OMIT("omit_master", LAYER_MASTER, "the pillar's key 'master'")
 
-/* Always a dict, which is complete as to `a->key`; empty for a layer that is left out. */
+/* A layer as a dict, with any slow grain that `a->key` needs. Empty if the layer is omitted. */
 static struct value *
 layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 {

@@ -1,4 +1,4 @@
-/* The functions of `cp` that list and read the file roots. Those that copy are the agent's. */
+/* The functions of `cp` that list and read the file roots. The agent has those that copy. */
 
 #include <string.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 
-/* As in Salt, the default is that of the run, not that of the file that is being rendered. */
+/* As in Salt, the default is the run's environment, not that of the template that calls. */
 static const char *
 environment(const struct sls_call *c, const char *given)
 {

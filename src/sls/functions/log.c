@@ -1,3 +1,5 @@
+/* The module `log`, which writes to the master's log. */
+
 #include "base/log.h"
 #include "data/args.h"
 #include "data/show.h"
@@ -18,7 +20,7 @@ static const struct arg_spec log_spec[] = {
 static struct value *
 say(struct sls_call *c, const struct log_args *a, enum log_level level)
 {
-	/* A template that is only being tried may be rendered again, and would warn twice. */
+	/* A template that is only being attempted may be rendered again, and would warn twice. */
 	if (level <= LOG_LEVEL_WARNING && sls_host_allow_effect(c->host, c->err) < 0)
 		return NULL;
 	log_say(level, "%s", value_show_text(c->arena, a->message));

@@ -1,3 +1,5 @@
+/* The module `match`: whether a target selects this host, and choices that depend on that. */
+
 #include "base/err.h"
 #include "base/log.h"
 #include "base/str.h"
@@ -47,13 +49,18 @@ static const struct arg_spec data_spec[] = {
 	{ 0 },
 };
 
-/* As in Salt, an expression that makes no sense is reported and matches nothing. */
+/*
+ * As in Salt, a malformed expression is logged and matches nothing. Grains or a pillar that cannot
+ * be had are an error.
+ */
 static int
 matches(
     struct sls_call *c, const struct match_args *a, const char *matcher, struct value *expression)
 {
 	struct match_subject subject = match_subject(c->arena, c->host, c->err);
+	bool lacked_data = false;
 
+	subject.lacked_data = &lacked_data;
 	if (!str_among(
 		matcher, "compound glob grain grain_pcre ipcidr list pcre pillar pillar_pcre"))
 		return err_set(c->err, "match: there is no matcher '%s'", matcher);
@@ -62,7 +69,7 @@ matches(
 	if (a->delimiter != NULL)
 		subject.delimiter = a->delimiter;
 	int found = match_run(&subject, matcher, expression);
-	if (found >= 0)
+	if (found >= 0 || lacked_data)
 		return found;
 	if (sls_host_allow_effect(c->host, c->err) < 0)
 		return -1;
@@ -185,20 +192,26 @@ match_ifelse(struct sls_call *c, const void *args)
 	return a->tgt->items[a->tgt->len - 1];
 }
 
-#define MATCHER(matcher, what, spec) \
-	DEFINE("match." #matcher, "Whether the host matches " what ".", spec, struct match_args, \
-	    run_##matcher)
-
 const struct sls_function sls_match_functions[] = {
-	MATCHER(compound, "a compound expression", name_spec),
-	MATCHER(glob, "a glob", name_spec),
-	MATCHER(grain, "a glob on a grain", data_spec),
-	MATCHER(grain_pcre, "a regular expression on a grain", data_spec),
-	MATCHER(ipcidr, "an address or a network", address_spec),
-	MATCHER(list, "a list of names", name_spec),
-	MATCHER(pcre, "a regular expression", name_spec),
-	MATCHER(pillar, "a glob on a pillar value", data_spec),
-	MATCHER(pillar_pcre, "a regular expression on a pillar value", data_spec),
+	DEFINE("match.compound", "Whether the host matches a compound expression.", name_spec,
+	    struct match_args, run_compound),
+	DEFINE("match.glob", "Whether the host matches a glob.", name_spec, struct match_args,
+	    run_glob),
+	DEFINE("match.grain", "Whether the host matches a glob on a grain.", data_spec,
+	    struct match_args, run_grain),
+	DEFINE("match.grain_pcre", "Whether the host matches a regular expression on a grain.",
+	    data_spec, struct match_args, run_grain_pcre),
+	DEFINE("match.ipcidr", "Whether the host matches an address or a network.", address_spec,
+	    struct match_args, run_ipcidr),
+	DEFINE("match.list", "Whether the host matches a list of names.", name_spec,
+	    struct match_args, run_list),
+	DEFINE("match.pcre", "Whether the host matches a regular expression.", name_spec,
+	    struct match_args, run_pcre),
+	DEFINE("match.pillar", "Whether the host matches a glob on a pillar value.", data_spec,
+	    struct match_args, run_pillar),
+	DEFINE("match.pillar_pcre",
+	    "Whether the host matches a regular expression on a pillar value.", data_spec,
+	    struct match_args, run_pillar_pcre),
 	DEFINE("match.filter_by", "The value of the first expression that matches.", filter_by_spec,
 	    struct match_args, match_filter_by),
 	DEFINE("match.ifelse", "The value after the first condition that holds.", ifelse_spec,

@@ -226,7 +226,7 @@ is_wanted(const struct own_args *a, const struct ip_address *address)
 		return false;
 	if (a->cidr != NULL && *a->cidr != '\0')
 		return lies_in(address, a->cidr);
-	if (a->type != NULL && str_among(a->type, "public private"))
+	if (a->type != NULL && *a->type != '\0')
 		return ip_is(address, IP_PRIVATE) == (strcmp(a->type, "private") == 0);
 	return true;
 }
@@ -267,6 +267,9 @@ static struct value *
 list_own(struct sls_call *c, const struct own_args *a, int version, enum listing what)
 {
 	struct arena *ar = c->arena;
+
+	if (a->type != NULL && *a->type != '\0' && !str_among(a->type, "public private"))
+		return err_null(c->err, "type must be public or private, not '%s'", a->type);
 	const struct value *interfaces =
 	    sls_function_forward(c, "network.interfaces", list_new(ar), dict_new(ar));
 	struct value *found = dict_new(ar);

@@ -1,3 +1,5 @@
+/* The module `pillar`: the functions that read the pillar. */
+
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"

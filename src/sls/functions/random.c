@@ -1,4 +1,4 @@
-/* With a seed, these pick what they pick under Salt, so that a cron job keeps its minute. */
+/* The module `random`. With a seed it picks what Salt picks, so a cron entry keeps its minute. */
 
 #include "base/arena.h"
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* A minion's housekeeping. There is none to do, since nothing is kept from one run to the next. */
+/* The module `saltutil`. It has nothing to sync or refresh, since nothing is kept between runs. */
 
 #include <sys/stat.h>
 
@@ -27,7 +27,7 @@ static const struct arg_spec sync_spec[] = {
 	{ 0 },
 };
 
-/* The list of what was copied, which is empty; but a tree that counts on it is told so. */
+/* Returns the empty list of what was copied, and warns if the tree has such Python. */
 static struct value *
 sync_kind(struct sls_call *c, const struct sync_args *a, const char *kind)
 {

@@ -17,7 +17,7 @@
 #include "sls/render/template.h"
 #include "sls/render/top.h"
 
-/* What all of them take. */
+/* The arguments that all state.* functions take. */
 struct run_options {
 	struct value *test;
 	struct value *pillar;
@@ -31,8 +31,7 @@ struct run_options {
 };
 
 struct state_args {
-	const char
-	    *subject; /* the function of state.single, the ID of state.sls_id, or a top file */
+	const char *subject; /* state.single's function, state.sls_id's ID, or a top file */
 	struct value *mods;
 	struct value *name;
 	struct value *whitelist;
@@ -120,7 +119,7 @@ start(struct sls_call *c, const struct run_options *o, struct high *high)
 		dict_set_text(h->opts, "saltenv", o->saltenv);
 	if (o->pillarenv != NULL)
 		dict_set_text(h->opts, "pillarenv", o->pillarenv);
-	/* Salt goes on with an empty pillar, so that a slip applies every formula's defaults. */
+	/* Salt goes on with an empty pillar, so that a typo applies every formula's defaults. */
 	if (o->pillarenv != NULL && !roots_has_env(&h->pillar_files, o->pillarenv))
 		log_warning("pillar_roots has no environment '%s', so no pillar file is read",
 		    o->pillarenv);
@@ -203,8 +202,8 @@ show_lows(struct arena *ar, struct lows lows, enum goal goal)
 }
 
 /*
- * On a minion these make a dry run. Here that was settled before the login, so a run that they
- * would have made dry must not go ahead unless the command line insists.
+ * On a minion, `test: True` in the pillar, the grains or its settings makes a dry run. thinctl
+ * decides that before it logs in, so it refuses such a run unless the command line gives test=.
  */
 static void
 check_dry_run(struct high *high, const struct run_options *o)
@@ -272,7 +271,7 @@ move_errors(struct value *to, struct high *high)
 	container_clear(high->errors);
 }
 
-/* Goes on after errors for as long as the states' form is sound, so that one hides no other. */
+/* Goes on after an error while the declarations are well formed, so that all errors are shown. */
 static struct lows
 compile_leniently(
     struct sls_call *c, const struct state_args *a, struct high *high, struct value *errors)
@@ -412,10 +411,32 @@ state_single(struct sls_call *c, const void *args)
 	return finish(c, &high, GOAL_RUN, NULL);
 }
 
+static int
+check_readable(struct sls_call *c, const char *sls)
+{
+	const struct roots *roots = &c->host->files;
+	const char *env = sls_option(c->host, "saltenv", "base");
+	const char *path = roots_find_sls(c->arena, roots, env, sls);
+	struct str text;
+
+	return path != NULL ?
+	    roots_read(c->arena, roots_find(c->arena, roots, env, path), &text, c->err) :
+	    0;
+}
+
 static struct value *
 state_sls_exists(struct sls_call *c, const void *args)
 {
-	compile(c, args, GOAL_SHOW_HIGH);
+	const struct state_args *a = args;
+	const struct value *names = list_split(c->arena, a->mods, ",");
+	struct value *shown = compile(c, a, GOAL_SHOW_HIGH);
+
+	/* What could not be read is not thereby missing. */
+	if (c->host->facts.pillar_errors->len > 0)
+		return shown;
+	for (size_t i = 0; i < names->len; i++)
+		if (check_readable(c, value_show_text(c->arena, names->items[i])) < 0)
+			return NULL;
 	bool exists = c->retcode == 0;
 	c->retcode = 0;
 	return value_bool(exists);
@@ -438,7 +459,7 @@ const struct sls_function sls_state_functions[] = {
 	DEFINE("state.apply", "Apply SLS files, or else the top file.", apply_spec,
 	    struct state_args, state_apply, .access = ACCESS_COMMAND),
 	DEFINE("state.check",
-	    "List what would be refused, is missing or looks like a slip. Changes nothing.",
+	    "List what would be refused, is missing or looks like a typo. Changes nothing.",
 	    apply_spec, struct state_args, state_check, .access = ACCESS_COMMAND),
 	DEFINE("state.highstate", "Apply the top file.", highstate_spec, struct state_args,
 	    state_apply, .access = ACCESS_COMMAND),

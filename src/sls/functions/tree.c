@@ -215,7 +215,7 @@ load_defaults(struct sls_call *c, struct str formula)
 		return value_none();
 	if (yaml != NULL)
 		data = yaml_load_file(c->arena, yaml, c->err);
-	else if (fs_read(c->arena, json, &text, c->err) == 0)
+	else if (fs_read_text(c->arena, json, &text, c->err) == 0)
 		data = json_parse(c->arena, text, json, c->err);
 	return data == NULL || value_truthy(data) ? data : dict_new(c->arena);
 }

@@ -24,7 +24,7 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 	const struct value *warnings = list_of(h->notes, dict_get(hello, "warnings"));
 	for (size_t i = 0; i < MIN_OF(warnings->len, WARNINGS_MAX); i++)
 		log_warning("%.1000s", value_show_text(h->notes, warnings->items[i]));
-	/* What was compiled from a part of the grains does not hold. */
+	/* A pillar that was compiled from the configured grains alone is out of date. */
 	if (!h->facts.greeted)
 		h->facts.pillar = NULL;
 	h->facts.greeted = true;

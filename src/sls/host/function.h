@@ -13,7 +13,7 @@
 enum sls_caller {
 	CALLER_COMMAND, /* the command line */
 	CALLER_TEMPLATE, /* an SLS file or a managed template */
-	CALLER_PILLAR, /* a pillar template: its agent is the master's */
+	CALLER_PILLAR, /* a pillar template, whose calls go to an agent on the master */
 	CALLER_HOST, /* the agent, or a template that came from the host: not trusted */
 };
 
@@ -52,11 +52,11 @@ struct value *sls_function_call(
 struct value *sls_function_forward(
     struct sls_call *, const char *name, struct value *positional, struct value *keywords);
 /*
- * A shared value, or for a caller that is not trusted a copy: by changing the settings or its own
- * grains, a host could have another host's pillar compiled for it.
+ * Returns the value itself, or a copy if the caller is the host. A host that could change the
+ * settings or its own grains could have another host's pillar compiled for it.
  */
 struct value *sls_share(struct arena *, enum sls_caller, struct value *);
-/* Whether the master or the agent has it. Returns 1, 0 or -1. */
+/* Whether the master or the agent has the function. Returns 1, 0 or -1. */
 int sls_function_exists(struct sls_call *, const char *name);
 
 #endif

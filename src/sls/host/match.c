@@ -26,6 +26,7 @@ struct compound {
 	const struct value *words;
 	size_t at;
 	size_t depth;
+	size_t negations; /* how many "not" apply to the word at hand */
 	bool exact_pillar;
 };
 
@@ -36,7 +37,17 @@ static int read_or(struct compound *);
 struct match_subject
 match_subject(struct arena *ar, struct sls_host *h, struct err *e)
 {
-	return (struct match_subject){ ar, e, h, h->id, ":", false };
+	return (struct match_subject){
+		.arena = ar, .err = e, .host = h, .id = h->id, .delimiter = ":"
+	};
+}
+
+static int
+fail_without_data(const struct match_subject *s)
+{
+	if (s->lacked_data != NULL)
+		*s->lacked_data = true;
+	return -1;
 }
 
 static int
@@ -87,7 +98,7 @@ match_value(const struct match_subject *s, enum comparison how, struct value *v,
 	return found;
 }
 
-/* The pattern may hold the delimiter too, so every place to split is tried, the last one first. */
+/* The pattern may hold the delimiter too, so every split is tried, the last one first. */
 static int
 match_data(const struct match_subject *s, enum comparison how, struct value *data,
     struct str expression, const char *delimiter)
@@ -131,7 +142,8 @@ match_address(const struct match_subject *s, const char *network)
 	const struct value *grains = sls_grains(s->host, grain, s->err);
 
 	if (grains == NULL)
-		return s->tolerant && !s->host->facts.greeted ? MATCH_UNKNOWN : -1;
+		return s->tolerant && !s->host->facts.greeted ? MATCH_UNKNOWN :
+								fail_without_data(s);
 	const struct value *addresses = list_of(s->arena, dict_get(grains, grain));
 	size_t whole = (size_t)prefix / 8;
 	for (size_t i = 0; i < addresses->len; i++)
@@ -161,10 +173,11 @@ words_of(struct arena *ar, struct value *expression)
 }
 
 static int
-match_compound(
-    const struct match_subject *s, struct value *expression, size_t depth, bool exact_pillar)
+match_compound(const struct match_subject *s, struct value *expression, size_t depth,
+    size_t negations, bool exact_pillar)
 {
-	struct compound c = { s, words_of(s->arena, expression), 0, depth, exact_pillar };
+	struct compound c = { s, words_of(s->arena, expression), 0, depth, negations,
+		exact_pillar };
 	int found = read_or(&c);
 
 	if (found >= 0 && c.at < c.words->len)
@@ -177,7 +190,7 @@ match_compound(
 }
 
 static int
-match_nodegroup(const struct match_subject *s, const char *name, size_t depth)
+match_nodegroup(const struct match_subject *s, const char *name, size_t depth, size_t negations)
 {
 	struct value *group = dict_get(sls_setting(s->host, "nodegroups"), name);
 	bool plain = value_is(group, VALUE_LIST);
@@ -190,7 +203,8 @@ match_nodegroup(const struct match_subject *s, const char *name, size_t depth)
 	}
 	if (group == NULL)
 		return 0;
-	return plain ? match_run(s, "list", group) : match_compound(s, group, depth, false);
+	return plain ? match_run(s, "list", group) :
+		       match_compound(s, group, depth, negations, false);
 }
 
 /* A glob, or a letter, an optional delimiter, "@" and a pattern. */
@@ -204,8 +218,13 @@ match_word(const struct compound *c, struct str word)
 	const char *letter = word.len > 2 ? strchr(letters, word.ptr[0]) : NULL;
 	const char *matcher = "glob";
 
-	if (word.len > 2 && str_skip(&word, "N@"))
-		return match_nodegroup(&s, word.ptr, c->depth + 1);
+	if (word.len > 2 && str_skip(&word, "N@")) {
+		/* Otherwise a typo in "not N@db" would select every host. */
+		if (c->negations > 0 &&
+		    dict_get(sls_setting(s.host, "nodegroups"), word.ptr) == NULL)
+			return err_set(s.err, "there is no nodegroup '%s'", word.ptr);
+		return match_nodegroup(&s, word.ptr, c->depth + 1, c->negations);
+	}
 	s.delimiter = ":";
 	if (letter != NULL && word.ptr[1] != '@' && word.ptr[2] == '@' &&
 	    strchr("GPIJ", *letter) != NULL) {
@@ -248,7 +267,9 @@ read_operand(struct compound *c)
 		return err_set(
 		    e, "it is nested more than %d deep, or a nodegroup holds itself", NESTING_MAX);
 	if (skip(c, "not")) {
+		c->negations++;
 		found = read_operand(c);
+		c->negations--;
 		found = found < 0 || found == MATCH_UNKNOWN ? found : !found;
 	} else if (!skip(c, "(")) {
 		found = match_word(c, c->words->items[c->at++]->str);
@@ -312,12 +333,12 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 		h->facts.missing_grain = NULL;
 	if (is_grain)
 		data = sls_grains(h, expression.ptr, s->err);
-	else if (data == NULL || s->tolerant)
+	else
 		data = sls_pillar(h, s->err);
 	if (in_doubt && (is_grain ? data == NULL : h->facts.missing_grain != NULL))
 		return MATCH_UNKNOWN;
 	if (data == NULL)
-		return -1;
+		return fail_without_data(s);
 	return match_data(
 	    s, str_ends(matcher, "_exact") ? BY_EQUALITY : how, data, expression, s->delimiter);
 }
@@ -338,8 +359,8 @@ match_run(const struct match_subject *s, const char *matcher, struct value *expr
 	if (strcmp(matcher, "ipcidr") == 0)
 		return match_address(s, text.ptr);
 	if (strcmp(matcher, "nodegroup") == 0)
-		return match_nodegroup(s, text.ptr, 0);
+		return match_nodegroup(s, text.ptr, 0, 0);
 	if (str_among(matcher, "compound compound_pillar_exact"))
-		return match_compound(s, expression, 0, strcmp(matcher, "compound") != 0);
+		return match_compound(s, expression, 0, 0, strcmp(matcher, "compound") != 0);
 	return err_set(s->err, "thinctl has no matcher '%s'", matcher);
 }

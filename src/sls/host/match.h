@@ -7,7 +7,7 @@
 #include "data/value.h"
 #include "sls/host/host.h"
 
-/* Only a grain that the host has not told yet could settle it. */
+/* The answer depends on a grain that the host has not sent yet. */
 #define MATCH_UNKNOWN 2
 
 struct match_subject {
@@ -16,6 +16,7 @@ struct match_subject {
 	struct sls_host *host;
 	const char *id;
 	const char *delimiter;
+	bool *lacked_data; /* unless NULL, set if the grains or the pillar could not be had */
 	bool tolerant; /* the result may be MATCH_UNKNOWN */
 };
 

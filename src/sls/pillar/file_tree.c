@@ -73,7 +73,11 @@ read_file(const struct tree *t, const char *file, const char *path)
 
 	if (fs_read(t->arena, file, &contents, t->err) < 0)
 		return NULL;
-	contents.len -= str_ends(contents, "\n") && !keeps_newline(t, path);
+	/* A binary file, such as a keytab, keeps a last byte that happens to be a newline. */
+	bool is_text = utf8_valid(contents) && !str_has_nul(contents);
+
+	if (is_text && str_ends(contents, "\n") && !keeps_newline(t, path))
+		contents.len -= str_ends(contents, "\r\n") ? 2 : 1;
 	if (!utf8_valid(contents))
 		return value_bytes(t->arena, contents);
 	if (t->settings->template)

@@ -143,7 +143,7 @@ is_optional(struct compiler *c, const char *sls)
 	return false;
 }
 
-/* NULL if it is missing or at fault. */
+/* Returns NULL if the file is missing or has an error, and records the error. */
 static struct value *
 render_sls(struct compiler *c, const char *sls, const struct value *variables,
     const struct value *named_at)

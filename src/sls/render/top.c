@@ -147,8 +147,7 @@ merge_state_tops(struct reader *r, const struct value *envs)
 		return err_set(r->err,
 		    "top_file_merging_strategy must be merge, same or merge_all, not '%s'",
 		    strategy);
-	/* With "merge", the base top file speaks for all, and each other only for its own
-	 * environment. */
+	/* With "merge", the base top file counts for all environments, and others for their own. */
 	if (strcmp(strategy, "merge") == 0)
 		add_sections(r, "base", NULL, false);
 	for (size_t i = 0; i < envs->len; i++) {
