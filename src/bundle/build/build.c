@@ -14,7 +14,9 @@
 #include "base/random.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "bundle/build/build.h"
 #include "bundle/build/describe.h"
+#include "bundle/build/members.h"
 #include "bundle/build/plan.h"
 #include "bundle/build/withheld.h"
 #include "bundle/format/age.h"
@@ -22,7 +24,6 @@
 #include "bundle/format/launcher.h"
 #include "bundle/format/payload.h"
 #include "bundle/format/tree.h"
-#include "cli/bundle/passphrase.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -44,7 +45,7 @@ struct builder {
 };
 
 static int
-read_keys(struct builder *b, struct err *e)
+read_keys(struct builder *b, passphrase_getter *get_passphrase, struct err *e)
 {
 	const struct value *options = b->plan->options;
 	const char *dir = dict_text(options, "encrypt_to");
@@ -69,7 +70,7 @@ read_keys(struct builder *b, struct err *e)
 	if (!keys_public_half((struct str){ b->identity, KEY_SIZE }, half))
 		return err_set(e, "OpenSSL has no X25519");
 	b->identity_public = value_bytes(b->arena, (struct str){ (const char *)half, KEY_SIZE });
-	b->passphrase = passphrase_get(b->arena, dict_text(options, "passphrase_file"), true, e);
+	b->passphrase = get_passphrase(b->arena, dict_text(options, "passphrase_file"), true, e);
 	return b->passphrase != NULL ? 0 : -1;
 }
 
@@ -85,12 +86,30 @@ warn_of_credentials(const struct builder *b)
 		const char *text =
 		    str_printf(b->arena, "%s %s", name, value_repr(b->arena, opts->items[i]));
 
-		if (regex_test(b->arena, STR("passw|secret|token"), REGEX_BYTES | REGEX_IGNORECASE,
+		/* secret_pillar only holds patterns for the names of secrets. */
+		if (strcmp(name, "secret_pillar") != 0 &&
+		    regex_test(b->arena, STR("passw|secret|token"), REGEX_BYTES | REGEX_IGNORECASE,
 			str_of(text), &ignored) > 0)
 			log_warning("the setting '%s' may hold a secret, which whoever has the "
 				    "bundle can read",
 			    name);
 	}
+}
+
+/* Says here what would otherwise show only on the host, across the gap. */
+static int
+judge_states(const struct bundle_plan *plan, struct err *e)
+{
+	const struct value *unsupported = bundle_plan_collect(plan, "unsupported");
+	const struct value *installs = bundle_plan_collect(plan, "repositories");
+
+	for (size_t i = 0; dict_get(plan->options, "packages") == NULL && i < installs->len; i++)
+		log_warning("%s, and without --packages it has only those of the host",
+		    installs->items[i]->str.ptr);
+	if (unsupported->len == 0 || value_truthy(dict_get(plan->opts, "allow_unsupported")))
+		return 0;
+	return err_set(e, "%s\nWith --allow-unsupported, the bundle fails only these states.",
+	    value_join(plan->arena, unsupported, "\n").ptr);
 }
 
 static int
@@ -272,7 +291,7 @@ remove_work(const void *work, struct err *e)
 }
 
 struct value *
-bundle_build(const struct bundle_plan *plan, struct err *e)
+bundle_build(const struct bundle_plan *plan, passphrase_getter *get_passphrase, struct err *e)
 {
 	struct arena *ar = plan->arena;
 	struct builder b = { .arena = ar,
@@ -286,8 +305,8 @@ bundle_build(const struct bundle_plan *plan, struct err *e)
 	if (withheld_is_private_key(dict_text(plan->options, "bundle_file")))
 		return err_null(e, "%s is a private key, which the bundle would replace",
 		    dict_text(plan->options, "bundle_file"));
-	if (read_keys(&b, e) < 0 || judge_secrets(&b, e) < 0 ||
-	    cleaner_start(&cleaner, remove_work, work, e) < 0)
+	if (judge_states(plan, e) < 0 || read_keys(&b, get_passphrase, e) < 0 ||
+	    judge_secrets(&b, e) < 0 || cleaner_start(&cleaner, remove_work, work, e) < 0)
 		return NULL;
 	struct value *description = build_in(&b, work, e);
 

@@ -2,12 +2,14 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "base/words.h"
 #include "bundle/build/describe.h"
 #include "bundle/format/payload.h"
+#include "bundle/format/tree.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -33,6 +35,28 @@ describe_bundle(struct arena *ar, struct value *manifest, uint64_t size, const c
 	dict_set_bool(d, "readable_secrets", value_truthy(dict_get(manifest, "readable_secrets")));
 	dict_set(d, "files", listing != NULL ? listing : value_none());
 	return d;
+}
+
+struct value *
+describe_bundle_file(struct arena *ar, int fd, struct err *e)
+{
+	struct value *listing = NULL;
+	struct payload payload;
+	const char *digest =
+	    payload_open(&payload, ar, fd, e) == 0 ? payload_check(&payload, e) : NULL;
+
+	if (digest == NULL)
+		return NULL;
+	const struct value *tree = dict_get(payload.manifest, "tree");
+
+	if (!value_truthy(dict_get(tree, "encrypted"))) {
+		struct section *section =
+		    payload_section(&payload, tree, (struct age_party){ 0 }, e);
+
+		if (section == NULL || (listing = tree_unpack(ar, section, NULL, e)) == NULL)
+			return NULL;
+	}
+	return describe_bundle(ar, payload.manifest, payload.file_size, digest, listing);
 }
 
 static const char *

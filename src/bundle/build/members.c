@@ -1,36 +1,36 @@
-/* Which files go into a bundle. */
-
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "base/proc.h"
 #include "base/regex.h"
 #include "base/str.h"
-#include "base/words.h"
+#include "bundle/build/members.h"
+#include "bundle/build/modes.h"
+#include "bundle/build/packages.h"
 #include "bundle/build/plan.h"
+#include "bundle/build/sources.h"
 #include "bundle/build/withheld.h"
 #include "bundle/format/tree.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
-#include "sls/host/host.h"
 
 #define VERSION_CONTROL ".git .hg .svn"
+#define PIPELINE_MAX 256
 
 struct chooser {
 	struct arena *arena;
 	const struct bundle_plan *plan;
 	struct value *withheld; /* real paths, of files and folders */
 	struct value *members;
+	struct value *packed; /* the set of full paths that went into `members` */
+	struct value *left_out; /* by full path: whether --exclude is the reason */
+	struct value *real_roots;
 };
 
 /* A pattern that matches a folder takes all that is in it. */
@@ -45,219 +45,227 @@ matches_any(struct arena *ar, const struct value *patterns, const char *path)
 }
 
 static bool
-is_wanted(const struct chooser *c, const char *path, const char *place)
+is_within_any(const struct value *dirs, const char *real)
+{
+	for (size_t i = 0; i < dirs->len; i++)
+		if (path_within(real, dirs->items[i]->str.ptr))
+			return true;
+	return false;
+}
+
+static bool
+is_wanted(const struct chooser *c, const char *path, const char *file)
 {
 	const struct value *includes = dict_get(c->plan->options, "bundle_include");
-	const char *real = fs_real(c->arena, place);
 	struct str part;
 
 	for (struct str rest = str_of(path); str_next_field(&rest, "/", &part);)
 		if (str_among(str_dup(c->arena, part), VERSION_CONTROL))
 			return false;
-	for (size_t i = 0; i < c->withheld->len; i++)
-		if (path_within(real, c->withheld->items[i]->str.ptr))
-			return false;
+	if (is_within_any(c->withheld, fs_real(c->arena, file)))
+		return false;
 	return (includes == NULL || matches_any(c->arena, includes, path)) &&
 	    !matches_any(c->arena, dict_get(c->plan->options, "bundle_exclude"), path);
 }
 
 static bool
-can_be_packed(const struct chooser *c, const char *place)
+can_be_packed(const struct chooser *c, const char *file)
 {
-	if (fs_is_file(place))
-		return !withheld_by_contents(c->plan, place);
-	if (!fs_is_dir(place))
-		log_warning("%s leads to no file or folder, and is left out", place);
-	return fs_is_dir(place);
+	if (fs_is_file(file))
+		return !withheld_by_contents(c->plan, file);
+	if (!fs_is_dir(file))
+		log_warning("%s leads to no file or folder, and is left out", file);
+	return fs_is_dir(file);
 }
 
-/* Its target, if it leads to the same thing among the packed files. Any other link is followed. */
+/* The text of a link that leads to another packed file. NULL for any other, which is followed. */
 static const char *
-inner_link(struct arena *ar, const struct value *wanted, const char *path, const char *place)
+inner_link(struct arena *ar, const struct value *wanted, const char *path, const char *file)
 {
 	struct err ignored;
-	const char *target = fs_read_link(ar, place, &ignored);
+	const char *target = fs_read_link(ar, file, &ignored);
 	const char *reached = target != NULL ?
 	    dict_text(wanted, path_normalize(ar, path_join(ar, path_dirname(ar, path), target))) :
 	    NULL;
 
-	return reached != NULL && strcmp(fs_real(ar, reached), fs_real(ar, place)) == 0 ? target :
-											  NULL;
+	return reached != NULL && strcmp(fs_real(ar, reached), fs_real(ar, file)) == 0 ? target :
+											 NULL;
 }
 
 static bool
 lies_below_link(const struct chooser *c, const char *name)
 {
 	while (*(name = path_dirname(c->arena, name)) != '\0')
-		if (value_is(dict_get(c->members, name), VALUE_DICT))
+		if (dict_get(dict_get(c->members, name), "link") != NULL)
 			return true;
 	return false;
 }
 
 static void
-warn_of_sls(struct arena *ar, const char *place)
+warn_of_gpg(struct arena *ar, const char *file)
 {
-	const char *text = str_ends(str_of(place), ".sls") ? fs_read_optional(ar, place) : NULL;
+	char room[PIPELINE_MAX];
+	struct str start =
+	    str_ends(str_of(file), ".sls") ? fs_read_start(file, room, sizeof(room)) : STR("");
 	struct err ignored;
 
-	if (text != NULL &&
-	    regex_test(ar, STR("mode: *[\"']?keep"), REGEX_BYTES, str_of(text), &ignored) > 0)
-		log_warning(
-		    "%s says to keep a mode, and in a bundle every file has 644 or 755", place);
-	if (text != NULL &&
-	    regex_test(ar, STR("\\A#!.*\\bgpg\\b"), REGEX_BYTES, str_of(text), &ignored) > 0)
+	if (regex_test(ar, STR("\\A#!.*\\bgpg\\b"), REGEX_BYTES, start, &ignored) > 0)
 		log_warning("%s needs gpg and its keys where the bundle runs; only the pillar is "
 			    "decrypted here",
-		    place);
+		    file);
+}
+
+static void
+warn_of_outside(const struct chooser *c, const char *file)
+{
+	struct stat info;
+
+	if (lstat(file, &info) == 0 && S_ISLNK(info.st_mode) &&
+	    !is_within_any(c->real_roots, fs_real(c->arena, file)))
+		log_warning("%s leads out of the file roots, so the bundle holds %s", file,
+		    fs_real(c->arena, file));
+}
+
+static void
+add_member(struct chooser *c, const char *name, const char *file, const char *link)
+{
+	if (link != NULL)
+		dict_set_text(dict_ensure(c->members, name, VALUE_DICT), "link", link);
+	else if (fs_is_file(file))
+		dict_set_text(dict_ensure(c->members, name, VALUE_DICT), "file", file);
+	else
+		dict_set_text(c->members, name, file);
+	warn_of_outside(c, file);
+	warn_of_gpg(c->arena, file);
 }
 
 static int
 add_environment(struct chooser *c, const struct roots *roots, const char *env, struct err *e)
 {
 	struct arena *ar = c->arena;
+	const struct value *excludes = dict_get(c->plan->options, "bundle_exclude");
 	const struct value *all = roots_list(ar, roots, env, ".", e);
-	const struct value *dirs = roots_dirs(ar, roots, env);
 	struct value *wanted = dict_new(ar);
 
+	if (all == NULL)
+		return -1;
 	if (strchr(env, '/') != NULL || *env == '.')
 		return err_set(e, "'%s' cannot be the name of an environment in a bundle", env);
-	for (size_t i = 0; i < dirs->len; i++)
+	for (size_t i = 0; i < all->len; i++) {
+		const char *path = all->keys[i]->str.ptr;
+		const char *file = path_normalize(ar, all->items[i]->str.ptr);
+
+		if (is_wanted(c, path, file) && can_be_packed(c, file)) {
+			dict_set_text(wanted, path, file);
+			set_add(c->packed, value_text(ar, file));
+		} else {
+			dict_set_bool(c->left_out, file, matches_any(ar, excludes, path));
+		}
+	}
+	for (size_t i = 0; i < wanted->len; i++) {
+		const char *path = wanted->keys[i]->str.ptr;
+		const char *file = wanted->items[i]->str.ptr;
+		const char *name = str_printf(ar, TREE_ROOTS "/%s/%s", env, path);
+
+		if (!lies_below_link(c, name))
+			add_member(c, name, file, inner_link(ar, wanted, path, file));
+	}
+	return 0;
+}
+
+static int
+note_roots(struct chooser *c, const struct value *dirs, struct err *e)
+{
+	for (size_t i = 0; i < dirs->len; i++) {
+		const char *real = fs_real(c->arena, dirs->items[i]->str.ptr);
+
 		for (size_t k = 0; k < c->withheld->len; k++)
-			if (path_within(fs_real(ar, dirs->items[i]->str.ptr),
-				c->withheld->items[k]->str.ptr))
+			if (path_within(real, c->withheld->items[k]->str.ptr))
 				return err_set(e,
 				    "the file root %s is within %s, which a bundle must not hold",
 				    dirs->items[i]->str.ptr, c->withheld->items[k]->str.ptr);
-	for (size_t i = 0; all != NULL && i < all->len; i++)
-		if (is_wanted(c, all->keys[i]->str.ptr, all->items[i]->str.ptr) &&
-		    can_be_packed(c, all->items[i]->str.ptr))
-			dict_put(wanted, all->keys[i], all->items[i]);
-	for (size_t i = 0; i < wanted->len; i++) {
-		const char *name =
-		    str_printf(ar, TREE_ROOTS "/%s/%s", env, wanted->keys[i]->str.ptr);
-		const char *link =
-		    inner_link(ar, wanted, wanted->keys[i]->str.ptr, wanted->items[i]->str.ptr);
-
-		if (lies_below_link(c, name))
-			continue;
-		if (link != NULL)
-			dict_set_text(dict_ensure(c->members, name, VALUE_DICT), "link", link);
-		else
-			dict_set(c->members, name, wanted->items[i]);
-		warn_of_sls(ar, wanted->items[i]->str.ptr);
+		list_add_text(c->real_roots, real);
 	}
-	return all != NULL ? 0 : -1;
+	return 0;
 }
 
-/* The index holds each file's time, so it is made from copies that have none. */
-static int
-copy_without_time(const char *from, const char *to, struct err *e)
+/* The files of ansible-core and of collections that the tree's Ansible modules import. */
+static void
+add_python(struct chooser *c, const struct value *used)
 {
-	int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	int rc = fd < 0 ? err_sys(e, "cannot create %s", to) : fs_stream(from, sink_to_fd(&fd), e);
-
-	if (rc == 0 && futimens(fd, (const struct timespec[2]){ { 0 } }) < 0)
-		rc = err_sys(e, "cannot write %s", to);
-	fd_close(&fd);
-	return rc;
-}
-
-/* apt's index is made on the host. dnf needs one that only createrepo_c can make. */
-static int
-add_rpm_index(struct chooser *c, const char *copies, struct err *e)
-{
-	struct arena *ar = c->arena;
-	struct proc_spec spec = { .argv = WORDS("createrepo_c", "--quiet", "--no-database",
-				      "--revision", "1", "--set-timestamp-to-revision", copies),
-		.die_with_parent = true };
-	const char *index = path_join(ar, copies, "repodata");
-	struct proc_result result;
-
-	if (proc_run(ar, &spec, &result, e) < 0)
-		return err_wrap(e, "--packages needs createrepo_c for .rpm files");
-	if (result.status != 0)
-		return err_set(e, "createrepo_c failed: %s", result.err.ptr);
-	char **names = fs_list(ar, index, e);
-
-	for (; names != NULL && *names != NULL; names++)
-		dict_set_text(c->members, path_join(ar, TREE_PACKAGES "/repodata", *names),
-		    path_join(ar, index, *names));
-	return names != NULL ? 0 : -1;
-}
-
-static int
-add_packages(struct chooser *c, const char *dir, const char *work, struct err *e)
-{
-	struct arena *ar = c->arena;
-	const char *copies = path_join(ar, work, "rpms");
-	char **names = fs_list(ar, dir, e);
-	size_t before = c->members->len;
-
-	for (; names != NULL && *names != NULL; names++) {
-		const char *path = path_join(ar, dir, *names);
-		bool is_rpm = str_ends(str_of(path), ".rpm");
-
-		if (!is_rpm && !str_ends(str_of(path), ".deb"))
-			continue;
-		/* apt would take the %3a that it writes for an epoch's colon for an escape. */
-		dict_set_text(c->members,
-		    path_join(ar, TREE_PACKAGES,
-			is_rpm ? *names : str_replace(ar, str_of(*names), "%", "_")),
-		    path);
-		if (is_rpm &&
-		    (fs_make_dirs(copies, 0700, e) < 0 ||
-			copy_without_time(path, path_join(ar, copies, *names), e) < 0))
-			return -1;
+	for (size_t i = 0; i < used->len; i++) {
+		dict_set(c->members, path_join(c->arena, TREE_PYTHON, used->keys[i]->str.ptr),
+		    used->items[i]);
+		set_add(c->packed,
+		    value_text(c->arena, path_normalize(c->arena, used->items[i]->str.ptr)));
 	}
-	if (names == NULL || c->members->len == before)
-		return names == NULL ? -1 : err_set(e, "%s holds no .deb or .rpm file", dir);
-	return fs_is_dir(copies) ? add_rpm_index(c, copies, e) : 0;
 }
 
-static int
-check_packed(const struct chooser *c, const struct roots *roots, const char *env, const char *path,
-    struct err *e)
+static struct value *
+collect_paths(const struct chooser *c, const char *key)
 {
-	const char *place = path != NULL ? roots_find(c->arena, roots, env, path) : NULL;
+	const struct value *paths = bundle_plan_collect(c->plan, key);
+	struct value *set = container_new(c->arena, VALUE_SET);
 
-	return place == NULL || is_wanted(c, path, place) ?
-	    0 :
-	    err_set(e, "the states need %s, which is left out of the bundle", place);
+	for (size_t i = 0; i < paths->len; i++)
+		set_add(
+		    set, value_text(c->arena, path_normalize(c->arena, paths->items[i]->str.ptr)));
+	return set;
 }
 
-/* Such a slip would otherwise show only across the gap. */
-static int
-check_sls_files(const struct chooser *c, const struct roots *roots, struct err *e)
+static bool
+lies_below(struct arena *ar, const struct value *dirs, const char *file)
 {
-	struct arena *ar = c->arena;
-	const struct bundle_plan *plan = c->plan;
-	const char *own_env =
+	while (strchr(file + 1, '/') != NULL)
+		if (dict_get(dirs, file = path_dirname(ar, file)) != NULL)
+			return true;
+	return false;
+}
+
+/*
+ * A file that the states name must be packed. So must the contents of a directory that they copy,
+ * except for what --exclude or the file_ignore settings leave out.
+ */
+static int
+check_needed(const struct chooser *c, struct err *e)
+{
+	const struct value *needed = collect_paths(c, "needed");
+	const struct value *sources = collect_paths(c, "sources");
+
+	for (size_t i = 0; i < needed->len; i++) {
+		const char *file = needed->items[i]->str.ptr;
+
+		if (dict_get(c->packed, file) == NULL &&
+		    (dict_get(c->left_out, file) != NULL || fs_is_file(file)))
+			return err_set(
+			    e, "the states need %s, which is left out of the bundle", file);
+	}
+	for (size_t i = 0; i < c->left_out->len; i++) {
+		const char *file = c->left_out->keys[i]->str.ptr;
+
+		if (!c->left_out->items[i]->boolean && lies_below(c->arena, sources, file))
+			return err_set(e,
+			    "the states copy %s, which is left out of the bundle; --exclude it if "
+			    "that is meant",
+			    file);
+	}
+	return 0;
+}
+
+/* The compiler may not have got as far as these names, if an SLS file needs the host. */
+static int
+check_sls_names(const struct bundle_plan *plan, const struct roots *roots, struct err *e)
+{
+	struct arena *ar = plan->arena;
+	const char *env =
 	    dict_text(plan->opts, "saltenv") != NULL ? dict_text(plan->opts, "saltenv") : "base";
 
-	if (plan->apply->len == 0 &&
-	    check_packed(c, roots, own_env, dict_text(plan->opts, "state_top"), e) < 0)
-		return -1;
 	for (size_t i = 0; i < plan->apply->len; i++) {
 		const char *name = plan->apply->items[i]->str.ptr;
 
-		if (!str_is_glob(name) && roots_find_sls(ar, roots, own_env, name) == NULL) {
-			roots_explain_missing_sls(ar, roots, own_env, name, e);
+		if (!str_is_glob(name) && roots_find_sls(ar, roots, env, name) == NULL) {
+			roots_explain_missing_sls(ar, roots, env, name, e);
 			return -1;
-		}
-	}
-	for (size_t i = 0; i < plan->hosts->len; i++) {
-		const struct value *names = dict_get(plan->hosts->items[i], "sls");
-		struct str env;
-		struct str name;
-
-		for (size_t k = 0; k < names->len; k++) {
-			if (!str_cut(names->items[k]->str, ":", &env, &name)) {
-				name = env;
-				env = STR("base");
-			}
-			if (check_packed(c, roots, str_dup(ar, env),
-				roots_find_sls(ar, roots, str_dup(ar, env), name.ptr), e) < 0)
-				return -1;
 		}
 	}
 	return 0;
@@ -267,23 +275,29 @@ struct value *
 bundle_members(const struct bundle_plan *plan, const char *work, struct err *e)
 {
 	struct arena *ar = plan->arena;
-	struct chooser c = { ar, plan, withheld_paths(plan, work), dict_new(ar) };
+	struct chooser c = { .arena = ar,
+		.plan = plan,
+		.withheld = withheld_paths(plan, work),
+		.members = dict_new(ar),
+		.packed = container_new(ar, VALUE_SET),
+		.left_out = dict_new(ar),
+		.real_roots = list_new(ar) };
 	struct roots roots = roots_of_files(ar, plan->opts);
 	const struct value *envs = roots_envs(ar, &roots);
 	const char *packages = dict_text(plan->options, "packages");
 
 	for (size_t i = 0; i < envs->len; i++)
+		if (note_roots(&c, roots_dirs(ar, &roots, envs->items[i]->str.ptr), e) < 0)
+			return NULL;
+	for (size_t i = 0; i < envs->len; i++)
 		if (add_environment(&c, &roots, envs->items[i]->str.ptr, e) < 0)
 			return NULL;
-	for (size_t i = 0; i < plan->hosts->len; i++) {
-		const struct value *used = dict_get(plan->hosts->items[i], "python");
-
-		for (size_t k = 0; k < used->len; k++)
-			dict_set(c.members, path_join(ar, TREE_PYTHON, used->keys[k]->str.ptr),
-			    used->items[k]);
-	}
-	if (check_sls_files(&c, &roots, e) < 0 || bundle_add_sources(plan, c.members, e) < 0 ||
-	    (packages != NULL && add_packages(&c, packages, work, e) < 0))
+	for (size_t i = 0; i < plan->hosts->len; i++)
+		add_python(&c, dict_get(plan->hosts->items[i], "python"));
+	if (check_sls_names(plan, &roots, e) < 0 || check_needed(&c, e) < 0 ||
+	    bundle_set_modes(plan, c.members, e) < 0 ||
+	    bundle_add_sources(plan, c.members, e) < 0 ||
+	    (packages != NULL && bundle_add_packages(ar, packages, work, c.members, e) < 0))
 		return NULL;
 	return c.members;
 }

@@ -3,32 +3,26 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "bundle/build/foresee.h"
 #include "bundle/build/pack.h"
 #include "data/container.h"
-#include "data/low.h"
 #include "data/mask.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/target.h"
-#include "sls/ansible/ansible_module.h"
-#include "sls/ansible/installed.h"
-#include "sls/compile/high.h"
-#include "sls/functions/state.h"
-#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-#include "sls/plan/downloads.h"
 #include "sls/render/gpg.h"
 #include "wire/codec.h"
 
-/* They say where things are on the master, which would also make a bundle depend on that. */
+/* These settings stay behind. They hold the master's paths, which would change a bundle's bytes. */
 #define MASTER_SETTINGS \
 	WORDS("config_dir", "ext_pillar", "file_roots", "gpg_keydir", "pillar_roots", "log_file", \
 	    "file_ignore_glob", "file_ignore_regex", "ansible_core_path", \
 	    "ansible_collections_path", "vault")
 
-/* The output of grains.items is all that there is to know. Anything less is only a part. */
+/* The whole output of grains.items counts as the host's greeting. Anything less only adds grains.
+ */
 static int
 assume_grains(struct sls_host *h, struct value *given, struct err *e)
 {
@@ -86,44 +80,11 @@ describe(struct sls_host *h, bool *holds_plaintext, struct err *e)
 		return err_null_wrap(e, "its pillar");
 	struct value *secrets = container_new(ar, VALUE_SET);
 
-	/* So that they are masked there too. Others, such as the roster's, must not go along. */
+	/* The host must mask these too. Other secrets, such as the roster's, must not go along. */
 	mask_collect_secrets(ar, secrets, buf_str(&bytes));
 	dict_set(data, "secrets", dict_keys(ar, secrets));
 	*holds_plaintext = gpg_plaintext_found_in(buf_str(&bytes));
 	return data;
-}
-
-/* Errors count only if the real machine could have made no difference. */
-static int
-foresee(struct sls_host *h, const struct job *job, struct value *result, struct err *e)
-{
-	struct sls_call call = { .arena = h->arena,
-		.err = e,
-		.host = h,
-		.caller = CALLER_COMMAND,
-		.saltenv = sls_option(h, "saltenv", "base") };
-	struct value *errors = list_new(h->arena);
-	struct high high;
-	struct lows lows = sls_compile_leniently(
-	    &call, job->positional->len > 0 ? job->positional : NULL, &high, errors);
-	struct value *names = dict_ensure(result, "sls", VALUE_LIST);
-
-	if (errors->len > 0 && h->facts.missing_grain == NULL && !h->facts.needed_agent)
-		return err_set(e, "%s", value_join(h->notes, errors, "\n").ptr);
-	for (size_t i = 0; i < high.loaded->len; i++) {
-		struct str name = high.loaded->keys[i]->str;
-
-		str_skip(&name, "base:");
-		list_add(names, value_str(h->notes, name));
-	}
-	for (size_t i = 0; i < lows.len; i++)
-		if (ansible_module_is_state(lows.items[i].data))
-			ansible_module_grant(h->ansible, low_env(h->notes, lows.items[i].data),
-			    dict_text(lows.items[i].data, "fun"), NULL);
-	dict_set(result, "python", installed_used(h->ansible));
-	dict_set(result, "downloads", downloads_of(h->notes, h, &lows));
-	dict_set_bool(result, "foreseen", errors->len == 0);
-	return 0;
 }
 
 struct value *
@@ -156,5 +117,5 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 	dict_set(result, "data", data);
 	dict_set_bool(
 	    result, "has_secrets", holds_plaintext || gpg_decryption_count() > decrypted_before);
-	return foresee(h, job, result, e) < 0 ? NULL : result;
+	return foresee_states(h, job->positional, result, e) < 0 ? NULL : result;
 }

@@ -9,8 +9,8 @@
 #include "sls/host/host.h"
 
 /*
- * Returns `data`, which goes into the bundle; `has_secrets`; and the `sls` and `downloads` that can
- * be foreseen. None if the job's target turns out not to select the host.
+ * Returns a dict of `data`, which goes into the bundle, `has_secrets`, and what foresee_states()
+ * adds. Returns None if the job's target turns out not to select the host.
  */
 struct value *pack_host(
     struct sls_host *, const struct job *, const struct roster_host *, struct err *);

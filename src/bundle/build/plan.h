@@ -1,39 +1,33 @@
-/*
- * What thin-bundle's build and fetch share: the hosts, compiled without them, and their downloads.
- */
+/* What thin-bundle's build and fetch share: the hosts, compiled without logging in to them. */
 #ifndef THINCTL_BUNDLE_BUILD_PLAN_H
 #define THINCTL_BUNDLE_BUILD_PLAN_H
 
+#include <stddef.h>
+
 #include "base/arena.h"
 #include "base/err.h"
-#include "cli/config/config.h"
+#include "base/macros.h"
 #include "data/value.h"
+#include "fleet/job/job.h"
 #include "fleet/roster/roster.h"
-#include "sls/files/roots.h"
 
 struct bundle_plan {
+	/* The caller fills these in. */
 	struct arena *arena;
-	const struct config *config;
 	const struct value *options; /* thin-bundle's own */
 	struct value *opts;
-	struct inventory inventory;
-	struct value *apply; /* the SLS names; none for the top file */
-	struct value *hosts; /* ID: what bundle/build/pack.h gives */
-	struct value *downloads; /* of all hosts, each once; see sls/plan/downloads.h */
+	struct value *apply; /* a list of SLS names; empty for the top file */
+	struct value *private_paths; /* the settings, rosters and keys, which are never packed */
+
+	/* bundle_plan_compile() fills these in. */
+	struct value *hosts; /* by ID: what pack_host() gave */
+	struct value *downloads; /* of all hosts, each once; see downloads_of() */
 };
 
-int bundle_plan_make(
-    struct bundle_plan *, const struct config *, const struct value *options, struct err *);
-
-/* members.c: the files to pack, as bundle/format/tree.h wants them. `work` is an empty folder. */
-struct value *bundle_members(const struct bundle_plan *, const char *work, struct err *);
-
-/* sources.c: adds the path of each file that it downloads to `out`. */
-int bundle_fetch(const struct bundle_plan *, struct buf *out, struct err *);
-/* Adds the files that the downloads need, once they have proved to be there and right. */
-int bundle_add_sources(const struct bundle_plan *, struct value *members, struct err *);
-
-/* build.c: returns what describe.h shows of the new bundle. */
-struct value *bundle_build(const struct bundle_plan *, struct err *);
+/* `job` is a JOB_ON_MASTER without its task. Logs each host's errors and warnings. */
+int bundle_plan_compile(
+    struct bundle_plan *, struct job *, struct roster, size_t max_procs, struct err *);
+/* The items of a list that each host has under `key`, each once. */
+struct value *bundle_plan_collect(const struct bundle_plan *, const char *key) NONNULL_RESULT;
 
 #endif

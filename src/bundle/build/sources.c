@@ -1,5 +1,3 @@
-/* The folder of --sources. fetch fills it, and build only reads it. */
-
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,48 +12,52 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "bundle/build/plan.h"
+#include "bundle/build/sources.h"
 #include "bundle/format/tree.h"
+#include "bundle/offline/downloads.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
-#include "sls/plan/downloads.h"
+#include "base/curl.h"
 
 /* The URLs that were named with --url, a line each. */
 #define EXTRA_LIST "extra-urls"
 
-static bool
-mentions(struct arena *ar, const char *text, const char *path, enum digest_kind kind)
-{
-	struct err ignored;
-	const char *digest = digest_of_file(ar, kind, path, &ignored);
-
-	return digest != NULL && strstr(text, digest) != NULL;
-}
-
-/* The text of a hash, or of the file that holds it. NULL if only the host can tell. */
-static const char *
-hash_text(const struct bundle_plan *plan, const struct value *download, const char *url_text)
+/* The text of a hash, or of the file that holds it. Sets `*text` to NULL if only the host can tell.
+ */
+static int
+read_hash(const struct bundle_plan *plan, const struct value *download, const char *url_text,
+    const char **text, struct err *e)
 {
 	struct arena *ar = plan->arena;
 	struct value *hash = dict_get(dict_get(download, "hashes"), url_text);
 	struct roots roots = roots_of_files(ar, plan->opts);
 	const char *file = NULL;
 	struct salt_url url;
-	struct err ignored;
+	struct str contents;
 
+	*text = NULL;
 	if (hash == NULL || str_starts(hash->str, "/") || str_starts(hash->str, "file://"))
-		return NULL;
-	if (str_find(hash->str, STR("://")) == STR_NOT_FOUND)
-		return hash->str.ptr;
+		return 0;
+	if (str_find(hash->str, STR("://")) == STR_NOT_FOUND) {
+		*text = hash->str.ptr;
+		return 0;
+	}
 	if (!str_starts(hash->str, "salt://"))
 		file = downloads_find(ar, dict_text(plan->options, "sources"), list_of(ar, hash));
-	else if (salt_url_parse(ar, hash->str.ptr, dict_text(download, "env"), &url, &ignored) == 0)
+	else if (salt_url_parse(ar, hash->str.ptr, dict_text(download, "env"), &url, e) == 0)
 		file = roots_find(ar, &roots, url.env, url.path);
-	return file != NULL ? fs_read_optional(ar, file) : NULL;
+	if (file == NULL)
+		return err_set(
+		    e, "its source_hash %s is missing", downloads_shown(ar, list_of(ar, hash)));
+	if (roots_read(ar, file, &contents, e) < 0)
+		return -1;
+	*text = contents.ptr;
+	return 0;
 }
 
-/* Of a list for several files, the lines that name this one. */
+/* From a list of hashes for several files, the lines that name this file. */
 static const char *
 lines_for(struct arena *ar, const char *text, const struct value *download, const char *url)
 {
@@ -74,7 +76,7 @@ lines_for(struct arena *ar, const char *text, const struct value *download, cons
 	return lines.len > 0 ? buf_text(&lines) : text;
 }
 
-/* The one that a file in the folder was fetched from. */
+/* The URL that a file in the folder was fetched from. */
 static const char *
 url_of(struct arena *ar, const struct value *download, const char *path)
 {
@@ -93,25 +95,38 @@ check_hash(const struct bundle_plan *plan, const struct value *download, const c
 {
 	static const enum digest_kind kinds[] = { DIGEST_SHA256, DIGEST_SHA512, DIGEST_SHA1,
 		DIGEST_MD5, DIGEST_SHA384, DIGEST_SHA224 };
-	const char *text = hash_text(plan, download, url);
+	struct arena *ar = plan->arena;
+	const char *text;
 
-	text = text != NULL ? lines_for(plan->arena, text, download, url) : NULL;
-	for (size_t i = 0; text != NULL && i < COUNT_OF(kinds); i++)
-		if (mentions(
-			plan->arena, str_ascii_lower(plan->arena, str_of(text)), path, kinds[i]))
+	if (read_hash(plan, download, url, &text, e) < 0)
+		return -1;
+	if (text == NULL)
+		return 0;
+	text = str_ascii_lower(ar, str_of(lines_for(ar, text, download, url)));
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		const char *digest = digest_of_file(ar, kinds[i], path, e);
+
+		if (digest == NULL)
+			return -1;
+		if (strstr(text, digest) != NULL)
 			return 0;
-	return text == NULL ? 0 : err_set(e, "it does not match its source_hash");
+	}
+	return err_set(e, "it does not match its source_hash");
 }
 
-/* With those of --url, now and earlier. */
+/* The plan's downloads, and those that --url has named, now or earlier. `extra` gains the latter.
+ */
 static struct value *
-all_downloads(const struct bundle_plan *plan, struct value *extra)
+all_downloads(const struct bundle_plan *plan, struct value *extra, struct err *e)
 {
 	struct arena *ar = plan->arena;
 	const char *dir = dict_text(plan->options, "sources");
-	const char *listed =
-	    dir != NULL ? fs_read_optional(ar, path_join(ar, dir, EXTRA_LIST)) : NULL;
-	struct value *urls = list_split(ar, value_text(ar, listed), "\n");
+	const char *list = dir != NULL ? path_join(ar, dir, EXTRA_LIST) : NULL;
+	struct str listed = STR("");
+
+	if (list != NULL && roots_may_be(list, ROOTS_FILE) && roots_read(ar, list, &listed, e) < 0)
+		return NULL;
+	struct value *urls = list_split(ar, value_str(ar, str_trim(listed)), "\n");
 	struct value *downloads = container_clone(ar, plan->downloads);
 
 	list_extend(urls, list_of(ar, dict_get(plan->options, "url")));
@@ -135,7 +150,8 @@ complain(const struct bundle_plan *plan, enum log_level level, const struct valu
 }
 
 /*
- * One name for what is incomplete, so that an interrupted fetch leaves nothing that the next keeps.
+ * An incomplete download is always called .partial, so the next fetch replaces it and never takes
+ * it for a whole file.
  */
 static int
 fetch_url(const struct bundle_plan *plan, const struct value *download, const char *url,
@@ -147,7 +163,7 @@ fetch_url(const struct bundle_plan *plan, const struct value *download, const ch
 	const char *path = path_join(ar, dir, downloads_file_name(ar, url));
 	int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
 	int rc = fd < 0 ? err_sys(e, "cannot create %s", partial) :
-			  downloads_get(ar, url, true, sink_to_fd(&fd), e);
+			  curl_get(ar, url, true, sink_to_fd(&fd), e);
 
 	fd_close(&fd);
 	if (rc == 0 && (rc = check_hash(plan, download, url, partial, e)) == 0 &&
@@ -165,10 +181,10 @@ bundle_fetch(const struct bundle_plan *plan, struct buf *out, struct err *e)
 	struct arena *ar = plan->arena;
 	const char *dir = dict_text(plan->options, "sources");
 	struct value *extra = container_new(ar, VALUE_SET);
-	const struct value *downloads = all_downloads(plan, extra);
+	const struct value *downloads = all_downloads(plan, extra, e);
 	size_t failures = 0;
 
-	if (fs_make_dirs(dir, 0755, e) < 0)
+	if (downloads == NULL || fs_make_dirs(dir, 0755, e) < 0)
 		return -1;
 	for (size_t i = 0; i < downloads->len; i++) {
 		const struct value *download = downloads->items[i];
@@ -199,9 +215,11 @@ bundle_add_sources(const struct bundle_plan *plan, struct value *members, struct
 {
 	struct arena *ar = plan->arena;
 	const char *dir = dict_text(plan->options, "sources");
-	const struct value *downloads = all_downloads(plan, container_new(ar, VALUE_SET));
+	const struct value *downloads = all_downloads(plan, container_new(ar, VALUE_SET), e);
 	size_t failures = 0;
 
+	if (downloads == NULL)
+		return -1;
 	for (size_t i = 0; i < downloads->len; i++) {
 		const struct value *download = downloads->items[i];
 		const char *path =

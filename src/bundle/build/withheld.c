@@ -5,15 +5,12 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "bundle/build/plan.h"
 #include "bundle/build/withheld.h"
 #include "bundle/format/keys.h"
 #include "bundle/format/launcher.h"
-#include "cli/config/config.h"
-#include "cli/config/derived.h"
 #include "data/container.h"
 #include "data/value.h"
 
@@ -26,29 +23,10 @@ withhold(struct arena *ar, struct value *paths, const char *path)
 		list_add_text(paths, fs_real(ar, path));
 }
 
-static void
-withhold_logins(const struct bundle_plan *plan, struct value *paths)
-{
-	struct arena *ar = plan->arena;
-	const struct inventory *inventory = &plan->inventory;
-	const char *beside =
-	    fs_is_dir(inventory->path) ? inventory->path : path_dirname(ar, inventory->path);
-
-	withhold(ar, paths, inventory->path);
-	withhold(ar, paths, path_join(ar, beside, "host_vars"));
-	withhold(ar, paths, path_join(ar, beside, "group_vars"));
-	withhold(ar, paths, derived_pki_dir(plan->config));
-	withhold(ar, paths, derived_salt_key(plan->config));
-	withhold(ar, paths, dict_text(derived_host_keys(plan->config, false), "priv"));
-	for (size_t i = 0; i < inventory->entries->len; i++)
-		withhold(ar, paths, dict_text(inventory->entries->items[i], "priv"));
-}
-
 struct value *
 withheld_paths(const struct bundle_plan *plan, const char *work)
 {
 	struct arena *ar = plan->arena;
-	const struct config *config = plan->config;
 	const struct value *pillar_roots = dict_get(plan->opts, "pillar_roots");
 	const struct value *externals = list_of(ar, dict_get(plan->opts, "ext_pillar"));
 	const char *output = dict_text(plan->options, "bundle_file");
@@ -60,20 +38,13 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 	for (size_t i = 0; i < externals->len; i++)
 		withhold(
 		    ar, paths, dict_text(dict_get(externals->items[i], "file_tree"), "root_dir"));
-	for (size_t i = 0; i < config->files->len; i++)
-		withhold(ar, paths, config->files->items[i]->str.ptr);
-	for (const char *const *name = WORDS("master.d", "roster", "gpgkeys"); *name != NULL;
-	     name++)
-		withhold(ar, paths, path_join(ar, config_text(config, "config_dir"), *name));
+	for (size_t i = 0; i < plan->private_paths->len; i++)
+		withhold(ar, paths, plan->private_paths->items[i]->str.ptr);
 	for (const char *const *name =
 		 WORDS("signing_key", "passphrase_file", "grains_file", "sources", "packages");
 	     *name != NULL; name++)
 		withhold(ar, paths, dict_text(plan->options, *name));
-	withhold_logins(plan, paths);
-	withhold(ar, paths, "Saltfile");
 	withhold(ar, paths, dict_text(plan->opts, "gpg_keydir"));
-	withhold(ar, paths, derived_cache_dir(config));
-	withhold(ar, paths, derived_log_file(config));
 	withhold(ar, paths, work);
 	withhold(ar, paths, output);
 	withhold(ar, paths, str_printf(ar, "%s.sig", output));
@@ -87,44 +58,44 @@ holds_private_key(struct str start)
 }
 
 bool
-withheld_is_private_key(const char *place)
+withheld_is_private_key(const char *file)
 {
 	char start[START_SIZE];
 
-	return holds_private_key(fs_read_start(place, start, sizeof(start)));
+	return holds_private_key(fs_read_start(file, start, sizeof(start)));
 }
 
 static bool
-is_from_keygen(struct arena *ar, const char *place)
+is_from_keygen(struct arena *ar, const char *file)
 {
 	struct err ignored;
 	struct str key;
 
-	return str_ends(str_of(place), ".key") &&
-	    (keys_read(ar, KEY_FOR_SIGNING, true, place, &key, &ignored) == 0 ||
-		keys_read(ar, KEY_FOR_A_HOST, true, place, &key, &ignored) == 0) &&
-	    fs_exists(str_printf(ar, "%.*s.pub", (int)(strlen(place) - strlen(".key")), place));
+	return str_ends(str_of(file), ".key") &&
+	    (keys_read(ar, KEY_FOR_SIGNING, true, file, &key, &ignored) == 0 ||
+		keys_read(ar, KEY_FOR_A_HOST, true, file, &key, &ignored) == 0) &&
+	    fs_exists(str_printf(ar, "%.*s.pub", (int)(strlen(file) - strlen(".key")), file));
 }
 
 bool
-withheld_by_contents(const struct bundle_plan *plan, const char *place)
+withheld_by_contents(const struct bundle_plan *plan, const char *file)
 {
 	char room[START_SIZE];
-	struct str start = fs_read_start(place, room, sizeof(room));
+	struct str start = fs_read_start(file, room, sizeof(room));
 
 	if (str_starts(start, LAUNCHER_START)) {
-		log_info("%s is a bundle, and is left out", place);
+		log_info("%s is a bundle, and is left out", file);
 		return true;
 	}
 	if (!holds_private_key(start))
 		return false;
-	if (is_from_keygen(plan->arena, place)) {
-		log_info("%s is a private key from keygen, and is left out", place);
+	if (is_from_keygen(plan->arena, file)) {
+		log_info("%s is a private key from keygen, and is left out", file);
 		return true;
 	}
 	if (dict_get(plan->options, "encrypt_tree") == NULL)
 		log_warning("%s holds a private key, which whoever has the bundle can read; see "
 			    "--exclude and --encrypt-tree",
-		    place);
+		    file);
 	return false;
 }

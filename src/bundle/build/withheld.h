@@ -1,4 +1,7 @@
-/* A file root is often the checkout itself, with the pillar, the keys and the last bundle in it. */
+/*
+ * The files that a bundle must not hold. A file root is often the whole checkout, with the pillar,
+ * the keys and the last bundle in it.
+ */
 #ifndef THINCTL_BUNDLE_BUILD_WITHHELD_H
 #define THINCTL_BUNDLE_BUILD_WITHHELD_H
 
@@ -8,11 +11,10 @@
 #include "bundle/build/plan.h"
 #include "data/value.h"
 
-/* A list of the real paths, of files and folders, that the settings show to be such. */
+/* A list of the real paths of the files and folders that the settings and options name. */
 struct value *withheld_paths(const struct bundle_plan *, const char *work) NONNULL_RESULT;
-/* Whether a file's contents show it: another bundle, or a key from keygen. Other keys get a
- * warning. */
-bool withheld_by_contents(const struct bundle_plan *, const char *place);
-bool withheld_is_private_key(const char *place);
+/* Whether the file is another bundle, or a key from keygen. Any other key gets a warning. */
+bool withheld_by_contents(const struct bundle_plan *, const char *file);
+bool withheld_is_private_key(const char *file);
 
 #endif

@@ -31,4 +31,7 @@ bool keys_verify(struct str public_key, struct str digest, struct str signature)
 bool keys_public_half(struct str private_key, unsigned char *public_key);
 bool keys_agree(struct str private_key, struct str public_key, unsigned char *shared);
 
+/* Gives the passphrase from `file`, or from the user if that is NULL. The programs supply it. */
+typedef const char *passphrase_getter(struct arena *, const char *file, bool is_new, struct err *);
+
 #endif

@@ -73,24 +73,29 @@ add_piece(void *context, struct str piece, UNUSED struct err *e)
 	    archive_failed(t, "pack a file that has grown");
 }
 
-/*
- * As git does, it keeps only whether a file is executable: the rest of a mode comes from a umask.
- */
+static mode_t
+permissions_of(const struct value *source, mode_t actual)
+{
+	return (mode_t)dict_int(
+	    source, "mode", S_ISREG(actual) && (actual & S_IXUSR) == 0 ? 0644 : 0755);
+}
+
 static int
 add_member(struct transfer *t, const char *name, const struct value *source)
 {
 	const char *link = dict_text(source, "link");
+	const char *path = source->kind == VALUE_STR ? source->str.ptr : dict_text(source, "file");
 	struct stat info = { .st_mode = S_IFLNK | 0777 };
 
-	if (link == NULL && stat(source->str.ptr, &info) < 0)
-		return err_sys(t->err, "cannot read %s", source->str.ptr);
+	if (link == NULL && stat(path, &info) < 0)
+		return err_sys(t->err, "cannot read %s", path);
 	struct archive_entry *entry = archive_entry_new();
 	bool is_file = S_ISREG(info.st_mode);
 
 	archive_entry_copy_pathname(entry, name);
 	archive_entry_copy_symlink(entry, link);
-	archive_entry_set_mode(entry,
-	    (info.st_mode & S_IFMT) | (is_file && (info.st_mode & S_IXUSR) == 0 ? 0644 : 0755));
+	archive_entry_set_mode(
+	    entry, (info.st_mode & S_IFMT) | permissions_of(source, info.st_mode));
 	archive_entry_set_size(entry, is_file ? info.st_size : 0);
 	int rc = archive_write_header(t->archive, entry) == ARCHIVE_OK ?
 	    0 :
@@ -100,12 +105,12 @@ add_member(struct transfer *t, const char *name, const struct value *source)
 	if (rc < 0 || !is_file)
 		return rc;
 	digest_start(&t->digest, DIGEST_SHA256);
-	if (fs_stream(source->str.ptr, (struct sink){ add_piece, t }, t->err) < 0)
+	if (fs_stream(path, (struct sink){ add_piece, t }, t->err) < 0)
 		return -1;
 	struct stat after;
 
-	if (stat(source->str.ptr, &after) < 0 || after.st_size != info.st_size)
-		return err_set(t->err, "%s changed while it was being packed", source->str.ptr);
+	if (stat(path, &after) < 0 || after.st_size != info.st_size)
+		return err_set(t->err, "%s changed while it was being packed", path);
 	list_file(t, name, info.st_size);
 	return 0;
 }
@@ -150,11 +155,8 @@ pass_in(UNUSED struct archive *archive, void *context, const void **bytes)
 static int
 extract_file(struct transfer *t, struct archive_entry *entry, const char *name, const char *path)
 {
-	mode_t mode = archive_entry_perm(entry) & S_IXUSR ? 0755 : 0644;
-	int fd = path != NULL ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode) : -1;
-	int rc = path != NULL && (fd < 0 || fchmod(fd, mode) < 0) ?
-	    err_sys(t->err, "cannot create %s", path) :
-	    0;
+	int fd = path != NULL ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+	int rc = path != NULL && fd < 0 ? err_sys(t->err, "cannot create %s", path) : 0;
 	char piece[64 * KIB];
 	int64_t size = 0;
 
@@ -169,6 +171,8 @@ extract_file(struct transfer *t, struct archive_entry *entry, const char *name, 
 		else if (fd_write(fd, (struct str){ piece, (size_t)got }) < 0)
 			rc = err_sys(t->err, "cannot write %s", path);
 	}
+	if (rc == 0 && fd >= 0 && fchmod(fd, archive_entry_perm(entry) & 07777) < 0)
+		rc = err_sys(t->err, "cannot set the mode of %s", path);
 	fd_close(&fd);
 	if (path == NULL)
 		list_file(t, name, size);

@@ -15,8 +15,9 @@
 #define TREE_PYTHON "python"
 
 /*
- * `members` maps each name, in order, to the path of a file or folder, or to {link: TARGET}. Both
- * functions return a listing: a dict from the names of the files to their `size` and `sha256`.
+ * `members` maps each name, in order, to {file: PATH, mode: MODE}, to {link: TEXT}, or to the path
+ * of a folder or of a file that gets the mode 644 or 755. Both functions return a listing: a dict
+ * from the names of the files to their `size` and `sha256`.
  */
 struct value *tree_pack(struct arena *, const struct value *members, struct sink, struct err *);
 /* Into an empty folder, or nowhere if that is NULL. */

@@ -4,16 +4,12 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "bundle/open.h"
 
-struct bundle_launch {
-	const char *name; /* as the user has called it */
-	const char *file;
-	const char *run_dir; /* private, with the engine in it; see thin/janitor/thin_dir.h */
-	const char *engine_digest;
-	char **argv; /* the user's words, after one that does not count */
-};
-
-/* Returns the exit status, or -1 for a refusal. It leaves the thin directory to the caller. */
-int bundle_apply(struct arena *, const struct bundle_launch *, struct err *);
+/*
+ * `argv` has the user's words, after one that does not count.
+ * Returns the exit status, or -1 for a refusal. It leaves the thin directory to the caller.
+ */
+int bundle_apply(struct arena *, const struct bundle_launch *, char **argv, struct err *);
 
 #endif

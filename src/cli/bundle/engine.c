@@ -18,6 +18,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "bundle/open.h"
 #include "cli/bundle/apply.h"
 #include "cli/program.h"
 #include "thin/serve/start.h"
@@ -62,8 +63,7 @@ wipe(const void *run_dir, struct err *e)
 static int
 run_bundle(char **argv)
 {
-	struct bundle_launch launch = { argv[NAME], argv[BUNDLE_FILE], argv[RUN_DIR], argv[DIGEST],
-		argv + DIGEST };
+	struct bundle_launch launch = { argv[BUNDLE_FILE], argv[RUN_DIR], argv[DIGEST] };
 	struct cleaner cleaner;
 	struct err e;
 
@@ -79,7 +79,7 @@ run_bundle(char **argv)
 		return EXIT_USAGE;
 	}
 	struct arena *ar = arena_new();
-	int status = bundle_apply(ar, &launch, &e);
+	int status = bundle_apply(ar, &launch, argv + DIGEST, &e);
 
 	if (status < 0)
 		log_error("%s", e.text);

@@ -1,3 +1,5 @@
+/* The program thin-bundle: its options, and which command takes which. */
+
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,11 +13,13 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
+#include "bundle/build/build.h"
 #include "bundle/build/describe.h"
 #include "bundle/build/plan.h"
+#include "bundle/build/sources.h"
 #include "bundle/format/keys.h"
-#include "bundle/format/payload.h"
-#include "bundle/format/tree.h"
+#include "cli/bundle/passphrase.h"
+#include "cli/bundle/prepare.h"
 #include "cli/config/command_line.h"
 #include "cli/config/config.h"
 #include "cli/config/settings.h"
@@ -107,7 +111,7 @@ make_plan(struct invocation *call, struct bundle_plan *plan, struct err *e)
 
 	return config_load(call->arena, &call->line, config, e) < 0 ?
 	    -1 :
-	    bundle_plan_make(plan, config, call->options, e);
+	    prepare_bundle(plan, config, call->options, e);
 }
 
 static int
@@ -115,7 +119,8 @@ run_build(struct invocation *call, struct err *e)
 {
 	struct bundle_plan plan;
 
-	return make_plan(call, &plan, e) < 0 ? -1 : show(call, bundle_build(&plan, e));
+	return make_plan(call, &plan, e) < 0 ? -1 :
+					       show(call, bundle_build(&plan, passphrase_get, e));
 }
 
 static int
@@ -139,28 +144,6 @@ run_keygen(struct invocation *call, struct err *e)
 	return 0;
 }
 
-static struct value *
-inspect(struct arena *ar, int fd, struct err *e)
-{
-	struct value *listing = NULL;
-	struct payload payload;
-	const char *digest =
-	    payload_open(&payload, ar, fd, e) == 0 ? payload_check(&payload, e) : NULL;
-
-	if (digest == NULL)
-		return NULL;
-	const struct value *tree = dict_get(payload.manifest, "tree");
-
-	if (!value_truthy(dict_get(tree, "encrypted"))) {
-		struct section *section =
-		    payload_section(&payload, tree, (struct age_party){ 0 }, e);
-
-		if (section == NULL || (listing = tree_unpack(ar, section, NULL, e)) == NULL)
-			return NULL;
-	}
-	return describe_bundle(ar, payload.manifest, payload.file_size, digest, listing);
-}
-
 static int
 run_inspect(struct invocation *call, struct err *e)
 {
@@ -169,7 +152,7 @@ run_inspect(struct invocation *call, struct err *e)
 
 	if (fd < 0)
 		return err_sys(e, "cannot open %s", path);
-	int rc = show(call, inspect(call->arena, fd, e));
+	int rc = show(call, describe_bundle_file(call->arena, fd, e));
 
 	close(fd);
 	return rc < 0 ? err_wrap(e, "%s", path) : 0;

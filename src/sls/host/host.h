@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/macros.h"
 #include "data/value.h"
 #include "sls/ansible/ansible.h"
@@ -48,11 +49,24 @@ struct sls_mine {
 	const char *roster; /* its kind */
 };
 
+struct lows;
+struct sls_host;
+
+/* What takes the place of the network in a bundle. src/bundle supplies it. */
+struct sls_stand_in {
+	/* A list of the reasons why these states cannot run here; empty if they can. */
+	struct value *(*refusals)(struct sls_host *, const struct lows *);
+	int (*download)(
+	    const struct sls_host *, struct arena *, const char *url, struct sink, struct err *);
+};
+
 /* What a bundle brings along in place of a master and a network. All zeros in a plain run. */
 struct sls_offline {
+	const struct sls_stand_in *stand_in;
 	struct value *pillar; /* compiled when the bundle was built */
 	const char *downloads; /* the folder that holds every file that states download */
 	bool has_peers; /* the roster had other hosts, which mine.get cannot reach */
+	bool allow_network; /* states may contact servers themselves */
 };
 
 struct sls_run;

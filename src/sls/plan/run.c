@@ -13,7 +13,6 @@
 #include "sls/host/host.h"
 #include "sls/plan/build.h"
 #include "sls/plan/detachable.h"
-#include "sls/plan/downloads.h"
 #include "sls/plan/grain_programs.h"
 #include "sls/plan/inputs.h"
 #include "sls/plan/refusals.h"
@@ -160,31 +159,6 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	run->failed = true;
 }
 
-/* In a bundle: a list with a line for each download that it has not brought along. */
-static struct value *
-unpacked_downloads(struct sls_host *h, const struct lows *lows)
-{
-	struct arena *ar = h->notes;
-	const struct value *downloads =
-	    h->offline.downloads != NULL ? downloads_of(ar, h, lows) : list_new(ar);
-	struct value *missing = list_new(ar);
-
-	for (size_t i = 0; i < downloads->len; i++) {
-		const struct value *urls = dict_get(downloads->items[i], "urls");
-
-		if (downloads_find(ar, h->offline.downloads, urls) == NULL)
-			list_add(missing,
-			    value_printf(ar, "%s: %s is not packed in the bundle",
-				dict_text(downloads->items[i], "where"),
-				downloads_shown(ar, urls)));
-	}
-	if (missing->len > 0)
-		list_add_text(missing,
-		    "Nothing was changed. Get these with \"thin-bundle fetch --url\", and build "
-		    "again.");
-	return missing;
-}
-
 /* Without a tree's Python grains, its states may have been compiled for another kind of host. */
 static struct value *
 refused_lines(struct sls_host *h, const struct lows *lows, const struct value *refusals)
@@ -210,7 +184,9 @@ static struct value *
 request_for(struct sls_host *h, struct sls_run *run, const char *only)
 {
 	const struct value *refusals = refusals_by_state(h, &run->lows);
-	struct value *reasons = unpacked_downloads(h, &run->lows);
+	struct value *reasons = h->offline.stand_in != NULL ?
+	    h->offline.stand_in->refusals(h, &run->lows) :
+	    list_new(h->notes);
 	struct value *request = dict_new(h->notes);
 
 	if (reasons->len > 0 || (reasons = refused_lines(h, &run->lows, refusals))->len > 0)

@@ -15,7 +15,7 @@
 #include "sls/host/host.h"
 #include "sls/pillar/pillar.h"
 #include "sls/plan/content.h"
-#include "sls/plan/downloads.h"
+#include "base/curl.h"
 #include "sls/plan/grain_programs.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
@@ -153,20 +153,16 @@ static struct value *
 serve_download(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
-	const char *sources = r->host->offline.downloads;
+	const struct sls_stand_in *stand_in = r->host->offline.stand_in;
 
-	if (url != NULL && sources != NULL) {
-		const char *path =
-		    downloads_find(r->arena, sources, list_of(r->arena, value_text(r->arena, url)));
-
-		if (path == NULL)
-			return err_null(r->err, "it is not packed in the bundle");
-		return fs_stream(path, r->data, r->err) < 0 ? NULL : value_none();
-	}
+	if (url != NULL && stand_in != NULL)
+		return stand_in->download(r->host, r->arena, url, r->data, r->err) < 0 ?
+		    NULL :
+		    value_none();
 	if (url == NULL || !grant_covers_download(r->host->grants, url))
 		return err_null(
 		    r->err, "the master downloads only URLs that this host's states name");
-	if (downloads_get(
+	if (curl_get(
 		r->arena, url, value_truthy(dict_get(r->body, "verify_ssl")), r->data, r->err) < 0)
 		return err_null_wrap(
 		    r->err, "the host has neither curl nor wget, and on the master");

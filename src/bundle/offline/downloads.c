@@ -6,18 +6,20 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/proc.h"
 #include "base/str.h"
-#include "base/words.h"
+#include "bundle/offline/downloads.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/low.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/host/place.h"
-#include "sls/plan/downloads.h"
+#include "sls/plan/calls.h"
+#include "sls/signatures/signatures.h"
 
 #define DIGEST_DIGITS 32
 #define TAIL_MAX 80
@@ -26,6 +28,9 @@ struct finder {
 	struct arena *arena;
 	struct sls_host *host;
 	const struct low *low;
+	/* Those of the state itself, or of an execution function that it calls. */
+	const struct signature *signature;
+	const struct value *given;
 	struct value *found;
 };
 
@@ -42,93 +47,119 @@ static bool
 may_exist(const struct finder *f, const struct value *source)
 {
 	struct salt_url url;
-	struct err ignored;
+	struct err reported_by_state;
 
 	if (source->kind != VALUE_STR)
 		return true;
 	struct str path = source->str;
 
-	/* Only a bundle that is being run is on the machine, and can look. */
+	/* Only a bundle that is being run is on the host, and can look. */
 	if (str_starts(path, "/") || str_skip(&path, "file://"))
-		return f->host->offline.downloads != NULL && fs_exists(path.ptr);
+		return f->host->offline.downloads != NULL &&
+		    roots_may_be(path.ptr, ROOTS_FILE | ROOTS_DIR);
 	if (!str_starts(source->str, "salt://"))
 		return true;
 	return salt_url_parse(f->arena, source->str.ptr, low_env(f->arena, f->low->data), &url,
-		   &ignored) == 0 &&
-	    (roots_find(f->arena, &f->host->files, url.env, url.path) != NULL ||
-		roots_find_dir(f->arena, &f->host->files, url.env, url.path) != NULL);
+		   &reported_by_state) == 0 &&
+	    roots_exists(f->arena, &f->host->files, url.env, url.path, ROOTS_FILE | ROOTS_DIR,
+		&reported_by_state) != 0;
+}
+
+/* A list of hashes has one for each source, and a single hash counts for all. */
+static struct value *
+hash_at(struct value *hashes, size_t index)
+{
+	if (!value_is(hashes, VALUE_LIST))
+		return hashes;
+	return index < hashes->len ? hashes->items[index] : NULL;
 }
 
 /* An alternative is a URL, or {URL: its hash}. */
 static void
 add_alternatives(const struct finder *f, struct value *given, struct value *hash)
 {
-	const struct value *sources = list_of(f->arena, given);
-	struct value *entry = dict_new(f->arena);
+	struct arena *ar = f->arena;
+	const struct value *sources = list_of(ar, given);
+	const struct value *hash_name = roles_value(f->signature, f->given, ROLE_HASH_NAME);
+	bool checks_hash = roles_value(f->signature, f->given, ROLE_SKIP_HASH) == NULL;
+	struct value *entry = dict_new(ar);
 	struct value *urls = dict_ensure(entry, "urls", VALUE_LIST);
 	struct value *hashes = dict_ensure(entry, "hashes", VALUE_DICT);
 
 	for (size_t i = 0; i < sources->len; i++) {
 		struct value *source = sources->items[i];
 		bool has_hash = source->kind == VALUE_DICT && source->len == 1;
-
-		if (!is_download(has_hash ? source->keys[0] : source)) {
-			if (may_exist(f, has_hash ? source->keys[0] : source))
-				break;
-			continue;
-		}
 		struct value *url = has_hash ? source->keys[0] : source;
-		struct value *own_hash = has_hash ? source->items[0] : hash;
+		struct value *own_hash = has_hash ? source->items[0] : hash_at(hash, i);
 
+		if (!is_download(url) && may_exist(f, url))
+			break;
+		if (!is_download(url))
+			continue;
 		list_add(urls, url);
-		if (value_truthy(own_hash) && !value_truthy(dict_get(f->low->data, "skip_verify")))
-			dict_put(hashes, url, value_str(f->arena, value_show(f->arena, own_hash)));
+		if (checks_hash && value_truthy(own_hash))
+			dict_put(hashes, url, value_str(ar, value_show(ar, own_hash)));
 	}
 	if (urls->len == 0)
 		return;
 	dict_set(entry, "where",
-	    value_printf(f->arena, "%s: ID '%s'",
-		place_of_key(f->arena, f->low->declared_at, "the command line"),
+	    value_printf(ar, "%s: ID '%s'",
+		place_of_key(ar, f->low->declared_at, "the command line"),
 		dict_text(f->low->data, "__id__")));
-	dict_set_text(entry, "env", low_env(f->arena, f->low->data));
-	dict_set_text(entry, "hash_name", dict_text(f->low->data, "source_hash_name"));
+	dict_set_text(entry, "env", low_env(ar, f->low->data));
+	dict_set_text(
+	    entry, "hash_name", hash_name != NULL ? value_show_text(ar, hash_name) : NULL);
 	for (size_t i = 0; i < hashes->len; i++)
 		add_alternatives(f, hashes->items[i], NULL);
 	list_add(f->found, entry);
 }
 
 static void
-add_state(const struct finder *f)
+add_argument(const struct finder *f, unsigned roles, struct value *argument)
 {
-	const struct value *low = f->low->data;
-	const struct value *sources = list_of(f->arena, dict_get(low, "sources"));
-	const struct value *hashes = list_of(f->arena, dict_get(low, "source_hashes"));
-	const char *function =
-	    str_printf(f->arena, "%s.%s", dict_text(low, "state"), dict_text(low, "fun"));
-	const char *name = dict_text(low, "name");
+	struct value *hash = roles_value(f->signature, f->given, ROLE_HASH);
+	const struct value *each = list_of(f->arena, argument);
 
-	add_alternatives(f, dict_get(low, "source"), dict_get(low, "source_hash"));
-	add_alternatives(f, dict_get(low, "key_url"), NULL);
-	/* pkg.installed has {name: source}. */
-	for (size_t i = 0; i < sources->len; i++)
+	if (roles & ROLE_SOURCE)
+		add_alternatives(f, argument, hash);
+	for (size_t i = 0; (roles & ROLE_EACH_SOURCE) && i < each->len; i++) {
+		struct value *source = each->items[i];
+		bool is_named = source->kind == VALUE_DICT && source->len == 1;
+
+		add_alternatives(f, is_named ? source->items[0] : source, hash_at(hash, i));
+	}
+	if ((roles & ROLE_DEFAULT_SOURCE) && argument->kind == VALUE_STR &&
+	    roles_value(f->signature, f->given, ROLE_SOURCE) == NULL)
 		add_alternatives(f,
-		    sources->items[i]->kind == VALUE_DICT && sources->items[i]->len == 1 ?
-			sources->items[i]->items[0] :
-			sources->items[i],
-		    i < hashes->len ? hashes->items[i] : NULL);
-	if (name != NULL && dict_get(low, "source") == NULL &&
-	    str_among(function, "cmd.script cmd.wait_script file.cached"))
-		add_alternatives(f, value_str(f->arena, (struct str){ name, strcspn(name, " ") }),
-		    dict_get(low, "source_hash"));
+		    value_str(
+			f->arena, str_slice(argument->str, 0, strcspn(argument->str.ptr, " "))),
+		    hash);
+}
+
+static void
+add_call(struct finder *f, const struct signature *signature, const struct value *given)
+{
+	f->signature = signature;
+	f->given = given;
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
+		if (row->roles != 0 && roles_given(row, given) != NULL)
+			add_argument(f, row->roles, roles_given(row, given));
 }
 
 struct value *
 downloads_of(struct arena *ar, struct sls_host *h, const struct lows *lows)
 {
-	struct finder f = { ar, h, NULL, list_new(ar) };
+	struct finder f = { .arena = ar, .host = h, .found = list_new(ar) };
 
-	for (f.low = lows->items; f.low != NULL && f.low < lows->items + lows->len; f.low++)
-		add_state(&f);
+	for (size_t i = 0; i < lows->len; i++) {
+		struct named_calls calls = calls_of_state(ar, lows->items[i].data);
+
+		f.low = &lows->items[i];
+		add_call(&f, signature_of_low(ar, f.low->data), f.low->data);
+		for (size_t k = 0; k < calls.len; k++)
+			if (calls.items[k].signature != NULL)
+				add_call(&f, calls.items[k].signature, calls.items[k].given);
+	}
 	return f.found;
 }
 
@@ -153,7 +184,7 @@ downloads_find(struct arena *ar, const char *dir, const struct value *urls)
 		const char *path =
 		    path_join(ar, dir, downloads_file_name(ar, urls->items[i]->str.ptr));
 
-		if (fs_is_file(path))
+		if (roots_may_be(path, ROOTS_FILE))
 			return path;
 	}
 	return NULL;
@@ -177,29 +208,4 @@ downloads_shown(struct arena *ar, const struct value *urls)
 		    rest.ptr + (at != STR_NOT_FOUND ? at + 1 : 0));
 	}
 	return buf_text(&shown);
-}
-
-/* The URL may hold a password, so curl gets it on its standard input. */
-int
-downloads_get(struct arena *ar, const char *url, bool verify, struct sink sink, struct err *e)
-{
-	const char *quoted =
-	    str_replace(ar, str_of(str_replace(ar, str_of(url), "\\", "\\\\")), "\"", "\\\"");
-	struct proc_spec spec = {
-		.argv = WORDS("curl", "--disable", "--silent", "--show-error", "--fail",
-		    "--location", "--globoff", "--proto", "=http,https,ftp", "--config", "-"),
-		.input = str_of(str_printf(ar, "url = \"%s\"\n%s",
-		    str_replace(ar, str_of(quoted), " ", "%20"), verify ? "" : "insecure\n")),
-		.output = &sink,
-		.die_with_parent = true,
-	};
-	struct proc_result result;
-
-	if (strpbrk(url, "\r\n") != NULL)
-		return err_set(e, "the URL has a line break in it");
-	if (proc_run(ar, &spec, &result, e) < 0)
-		return -1;
-	return result.status == 0 ?
-	    0 :
-	    err_set(e, "the download failed: %.*s", STR_ARG(str_trim(result.err)));
 }

@@ -1,0 +1,96 @@
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "bundle/build/foresee.h"
+#include "bundle/offline/downloads.h"
+#include "bundle/offline/servers.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/ansible/installed.h"
+#include "sls/compile/high.h"
+#include "sls/files/roots.h"
+#include "sls/functions/state.h"
+#include "sls/host/function.h"
+#include "sls/host/host.h"
+#include "sls/plan/build.h"
+#include "sls/plan/refusals.h"
+
+static struct value *
+loaded_names(struct arena *ar, const struct high *high)
+{
+	struct value *names = list_new(ar);
+
+	for (size_t i = 0; i < high->loaded->len; i++) {
+		struct str name = high->loaded->keys[i]->str;
+
+		str_skip(&name, "base:");
+		list_add(names, value_str(ar, name));
+	}
+	return names;
+}
+
+/* Making the plan finds the sources, the imports of their templates, and the Ansible modules. */
+static void
+add_needed_by_plan(
+    struct sls_host *h, const struct lows *lows, const struct value *refusals, struct value *result)
+{
+	struct value *needed = dict_get(result, "needed");
+	struct value *sources = dict_ensure(result, "sources", VALUE_LIST);
+	struct value *inputs = list_new(h->notes);
+	const struct value *blobs = h->grants->blobs;
+
+	plan_build(h, lows, refusals, inputs);
+	for (size_t i = 0; i < inputs->len; i++)
+		list_extend(sources, dict_keys(h->notes, inputs->items[i]));
+	list_extend(needed, sources);
+	for (size_t i = 0; i < blobs->len; i++)
+		if (blobs->items[i]->kind == VALUE_STR)
+			list_add(needed, blobs->items[i]);
+	/* All that is in _grains is used, as in a directory that is copied. */
+	const struct value *dirs =
+	    roots_dirs(h->notes, &h->files, sls_option(h, "saltenv", "base"));
+
+	for (size_t i = 0; i < dirs->len; i++)
+		list_add_text(sources, path_join(h->notes, dirs->items[i]->str.ptr, "_grains"));
+}
+
+int
+foresee_states(struct sls_host *h, struct value *names, struct value *result, struct err *e)
+{
+	struct arena *ar = h->notes;
+	struct sls_call call = { .arena = h->arena,
+		.err = e,
+		.host = h,
+		.caller = CALLER_COMMAND,
+		.saltenv = sls_option(h, "saltenv", "base") };
+	struct value *needed = dict_ensure(result, "needed", VALUE_LIST);
+	struct value *errors = list_new(h->arena);
+	struct high high;
+
+	h->files.looked_at = needed;
+	struct lows lows =
+	    sls_compile_leniently(&call, names->len > 0 ? names : NULL, &high, errors);
+
+	h->files.looked_at = NULL;
+	/* An error counts only if the real host could have made no difference to it. */
+	if (errors->len > 0 && h->facts.missing_grain == NULL && !h->facts.needed_agent)
+		return err_set(e, "%s", value_join(ar, errors, "\n").ptr);
+	const struct value *refusals = refusals_by_state(h, &lows);
+
+	add_needed_by_plan(h, &lows, refusals, result);
+	if (h->render.absolute_import != NULL)
+		return err_set(e,
+		    "a template imports %s by its full path, which a bundle does not keep; "
+		    "give its path within the file roots",
+		    h->render.absolute_import);
+	dict_set(result, "sls", loaded_names(ar, &high));
+	dict_set(result, "python", installed_used(h->ansible));
+	dict_set(result, "downloads", downloads_of(ar, h, &lows));
+	dict_set(result, "servers", servers_needed(ar, &lows));
+	dict_set(result, "repositories", repositories_needed(ar, &lows));
+	dict_set(result, "unsupported", refusals_as_lines(ar, &lows, refusals));
+	dict_set_bool(result, "foreseen", errors->len == 0);
+	return sls_check_settings(h, e);
+}
