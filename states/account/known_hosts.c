@@ -30,7 +30,8 @@
 const struct arg_spec known_host_spec[] = {
 	ARG(struct host_args, fingerprint, ARG_TEXT,
 	    "without `key`, the fingerprint that the host's key must have"),
-	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked", .roles = ROLE_STAYS_OFFLINE),
+	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked",
+	    .roles = ROLE_STAYS_OFFLINE),
 	HOST_PORT_ARG,
 	ARG(struct host_args, enc, ARG_TEXT, "the key's type"),
 	HOST_CONFIG_ARG,

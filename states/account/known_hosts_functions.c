@@ -11,7 +11,9 @@
 #include "thin/function.h"
 
 #define HOSTNAME_ROW ARG(struct host_args, hostname, ARG_TEXT, "the host", .required = true)
-#define CONTACTED_ROW ARG(struct host_args, hostname, ARG_TEXT, "the host", .required = true, .roles = ROLE_NEEDS_NETWORK)
+#define CONTACTED_ROW \
+	ARG(struct host_args, hostname, ARG_TEXT, "the host", .required = true, \
+	    .roles = ROLE_NEEDS_NETWORK)
 
 static const struct arg_spec hash_spec[] = { HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
 

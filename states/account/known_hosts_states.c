@@ -8,7 +8,8 @@
 #include "thin/state.h"
 
 static const struct arg_spec present_spec[] = {
-	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true, .roles = ROLE_NEEDS_NETWORK),
+	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true,
+	    .roles = ROLE_NEEDS_NETWORK),
 	HOST_USER_ARG,
 	ARGS_FROM(struct host_args, hostname, known_host_spec),
 	{ 0 },
@@ -51,7 +52,8 @@ known_host_present(struct state *st, const void *args)
 		return -1;
 	if (has_key && a->fingerprint != NULL && *a->fingerprint != '\0')
 		state_warn(st, "'fingerprint' has no effect, since 'key' is given");
-	new = st->test && !has_key ? update_in_dry_run(st, &hosts, old) : known_hosts_update(&hosts);
+	new =
+	    st->test && !has_key ? update_in_dry_run(st, &hosts, old) : known_hosts_update(&hosts);
 	if (new == NULL)
 		return -1;
 	if (!value_given(new))

@@ -152,7 +152,8 @@ node_add(struct arena *ar, struct node *container, struct node *member)
 static bool
 sorts_before(const struct value *a, const struct value *b)
 {
-	return value_is(a, VALUE_STR) && value_is(b, VALUE_STR) && str_compare(a->str, b->str) < 0;
+	return a != NULL && b != NULL && a->kind == VALUE_STR && b->kind == VALUE_STR &&
+	    str_compare(a->str, b->str) < 0;
 }
 
 static void
