@@ -132,7 +132,7 @@ void
 master_permit(struct task *t, const struct signature *signature, const struct value *given)
 {
 	t->settings = signature->settings;
-	t->may_ask_master = signature->needs_master ||
+	t->may_ask_master = signature->needs_master || roles_sets_grains(signature) ||
 	    roles_row_given(signature, given, ROLE_ASKS_MASTER | ROLE_PILLAR_KEY) != NULL ||
 	    roles_engine(t->arena, signature, given) != NULL;
 }
@@ -174,8 +174,13 @@ master_setting(struct task *t, const char *name)
 	if (t->settings == NULL || !str_among(name, t->settings))
 		return err_null(t->err,
 		    "internal error: the function's signature lacks the setting '%s'", name);
-	if (setting != NULL || (setting = call_with_text(t, "config.option", name)) == NULL)
+	if (setting != NULL)
 		return setting;
+	setting = strcmp(name, SETTING_GRAINS) == 0 ?
+	    exchange(t, "configured_grains", dict_new(t->arena), NULL) :
+	    call_with_text(t, "config.option", name);
+	if (setting == NULL)
+		return NULL;
 	if (agent->settings == NULL)
 		agent->settings = dict_new(agent->arena);
 	dict_set(agent->settings, name, value_copy(agent->arena, setting));

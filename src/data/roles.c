@@ -74,3 +74,10 @@ roles_engine(struct arena *ar, const struct signature *signature, const struct v
 	    value_show_text(ar, engine) :
 	    NULL;
 }
+
+bool
+roles_sets_grains(const struct signature *signature)
+{
+	return signature != NULL && signature->settings != NULL &&
+	    str_among(SETTING_GRAINS, signature->settings);
+}

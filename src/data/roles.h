@@ -27,4 +27,13 @@ struct value *roles_value(const struct signature *, const struct value *given, u
 /* The template engine that is named, or else the default one. NULL if nothing is rendered. */
 const char *roles_engine(struct arena *, const struct signature *, const struct value *given);
 
+/*
+ * In a signature's `settings`, this stands for the grains that the configuration and the roster
+ * give the host. It marks the functions that set grains, which must know what overrides the grains
+ * file.
+ */
+#define SETTING_GRAINS "grains"
+
+bool roles_sets_grains(const struct signature *);
+
 #endif

@@ -3,6 +3,7 @@
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/grains/family.h"
@@ -193,18 +194,18 @@ grains_remove(struct task *t, const void *args)
 
 const struct function_def grains_functions[] = {
 	DEFINE("grains.append", "Add to a grain that is a list.", append_spec, struct set_args,
-	    grains_append, .signature.needs_master = true),
+	    grains_append, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.delkey", "Remove a grain.", delkey_spec, struct set_args, grains_delkey,
-	    .signature.needs_master = true),
+	    .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.delval", "Set a grain to None.", delval_spec, struct set_args, grains_delval,
-	    .signature.needs_master = true),
+	    .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.remove", "Take a value out of a grain that is a list.", remove_spec,
-	    struct set_args, grains_remove, .signature.needs_master = true),
+	    struct set_args, grains_remove, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.set", "Set a grain, which may be a nested one.", set_spec, struct set_args,
-	    grains_set, .signature.needs_master = true),
+	    grains_set, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.setval", "Set a top-level grain.", setval_spec, struct set_args,
-	    grains_setval, .signature.needs_master = true),
+	    grains_setval, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.setvals", "Set several top-level grains.", setvals_spec, struct set_args,
-	    grains_setvals, .signature.needs_master = true),
+	    grains_setvals, .signature.settings = SETTING_GRAINS),
 	{ .run = NULL },
 };

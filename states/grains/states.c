@@ -4,11 +4,11 @@
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/grains/family.h"
 #include "states/grains/store.h"
-#include "thin/runner/content.h"
 #include "thin/state.h"
 
 struct grain_args {
@@ -28,19 +28,29 @@ struct grain_args {
 	    .fallback = ":")
 #define FORCE ARG(struct grain_args, force, ARG_BOOL, "replace a list or a dict too")
 
-/* Saves a grain after the gate, and warns if what templates see is still something else. */
+/* Fails, in a dry run too, if the grains file cannot give the grain its value. */
+static int
+check_settable(struct state *st, const struct grain *g)
+{
+	if (!g->is_overridden)
+		return 0;
+	return err_set(st->err,
+	    "the grain %s comes from the roster or the configuration, which overrides the grains "
+	    "file",
+	    g->steps->items[0]->str.ptr);
+}
+
+/* Saves a grain after the gate, and fails if templates would still see another value. */
 static int
 save(struct state *st, const struct grain *g)
 {
 	struct grain seen;
 
-	if (grain_save(g) < 0 || content_reload_grains(st) < 0 ||
-	    grain_open(st->task, g->path, g->delimiter, &seen) < 0)
+	if (grain_save(g) < 0 || grain_open(st->task, g->path, g->delimiter, &seen) < 0)
 		return -1;
 	if (!value_equal(seen.value, g->value))
-		state_warn(st,
-		    "the grain %s also comes from the roster, the configuration or the system, "
-		    "which takes precedence",
+		return err_set(st->err,
+		    "the grain %s comes from the system, so the grains file cannot remove it",
 		    g->path);
 	return 0;
 }
@@ -101,6 +111,8 @@ grains_present(struct state *st, const void *args)
 		state_plan_text(st, "new", a->name);
 	else
 		state_plan(st, "changed", dict_of_one(st->arena, a->name, a->value));
+	if (check_settable(st, &g) < 0)
+		return -1;
 	if (!state_may_change(st, "set the grain %s", a->name))
 		return 0;
 	if (save(st, &g) < 0)
@@ -133,6 +145,8 @@ grains_absent(struct state *st, const void *args)
 	state_plan_text(st, a->destructive ? "deleted" : "grain", a->name);
 	if (!a->destructive)
 		state_plan(st, "value", value_none());
+	if (check_settable(st, &g) < 0)
+		return -1;
 	if (!state_may_change(st, "%s the grain %s", a->destructive ? "remove" : "clear", a->name))
 		return 0;
 	if (save(st, &g) < 0)
@@ -188,6 +202,8 @@ save_extended(struct state *st, const struct grain_args *a, const struct grain *
 {
 	const char *what = value_show_text(st->arena, a->value);
 
+	if (check_settable(st, g) < 0)
+		return -1;
 	if (!state_may_change(st, "add %s to the grain %s", what, a->name))
 		return 0;
 	if (save(st, g) < 0)
@@ -260,6 +276,8 @@ grains_list_absent(struct state *st, const void *args)
 
 	const char *what = value_join(st->arena, deleted, ", ").ptr;
 	state_plan(st, "deleted", deleted);
+	if (check_settable(st, &g) < 0)
+		return -1;
 	if (!state_may_change(st, "take %s out of the grain %s", what, a->name))
 		return 0;
 	if (save(st, &g) < 0)
@@ -269,16 +287,16 @@ grains_list_absent(struct state *st, const void *args)
 
 const struct state_def grains_states[] = {
 	DEFINE("grains.absent", "A grain is None, or does not exist.", absent_spec,
-	    struct grain_args, grains_absent, .signature.needs_master = true),
+	    struct grain_args, grains_absent, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.append", "An existing list holds a value.", append_spec, struct grain_args,
-	    grains_append, .signature.needs_master = true),
+	    grains_append, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.exists", "Fail unless a grain exists.", exists_spec, struct grain_args,
-	    grains_exists, .signature.needs_master = true),
+	    grains_exists, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.list_absent", "A list lacks some values.", list_spec, struct grain_args,
-	    grains_list_absent, .signature.needs_master = true),
+	    grains_list_absent, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.list_present", "A grain is a list that holds some values.", list_spec,
-	    struct grain_args, grains_list_present, .signature.needs_master = true),
+	    struct grain_args, grains_list_present, .signature.settings = SETTING_GRAINS),
 	DEFINE("grains.present", "A grain has a value.", present_spec, struct grain_args,
-	    grains_present, .signature.needs_master = true),
+	    grains_present, .signature.settings = SETTING_GRAINS),
 	{ .run = NULL },
 };

@@ -1,43 +1,55 @@
 #include "base/err.h"
-#include "base/random.h"
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/formats/serializer.h"
 #include "data/merge.h"
+#include "data/roles.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "states/grains/store.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "thin/agent.h"
-#include "thin/function.h"
 #include "thin/grains/grains.h"
 #include "thin/master.h"
+
+/* The sources are tried in the order in which the master lets them override each other. */
+static struct value *
+find_top_level(struct task *t, const struct value *configured, struct value *name)
+{
+	struct value *found = value_is_text(name, "id") ?
+	    value_text(t->arena, t->agent->options.id) :
+	    dict_find(configured, name);
+
+	if (found == NULL)
+		found = dict_find(t->agent->grains, name);
+	if (found == NULL)
+		found = dict_find(grains_collect_named(t, list_of(t->arena, name)), name);
+	return found;
+}
 
 int
 grain_open(struct task *t, const char *path, const char *delimiter, struct grain *g)
 {
-	struct value *keys = list_new(t->arena);
-	struct value *keywords = dict_new(t->arena);
-	/* No grain is equal to this, so it tells one that is missing from one that is None. */
-	struct value *absent = value_text(t->arena, random_hex(t->arena, 16));
+	const struct value *configured = master_setting(t, SETTING_GRAINS);
 	struct str step;
 
+	if (configured == NULL)
+		return -1;
 	if (*path == '\0' || *delimiter == '\0')
 		return err_set(t->err, "neither a grain's name nor the delimiter can be empty");
-	*g = (struct grain){ t, path, delimiter, list_new(t->arena), dict_new(t->arena), NULL };
+	*g = (struct grain){ t, path, delimiter, list_new(t->arena), dict_new(t->arena), NULL,
+		false };
 	for (struct str rest = str_of(path); str_next_field(&rest, delimiter, &step);)
 		list_add(g->steps, value_str(t->arena, step));
-	list_add(keys, g->steps->items[0]);
-	dict_set(keywords, "default", absent);
-	dict_set_text(keywords, "delimiter", delimiter);
 
-	struct value *found = function_call(t, "grains.get", keys, keywords);
-	if (found == NULL)
-		return -1;
-	if (!value_equal(found, absent))
-		dict_put(g->top, g->steps->items[0], found);
+	struct value *name = g->steps->items[0];
+	struct value *found = find_top_level(t, configured, name);
+
+	if (found != NULL)
+		dict_put(g->top, name, value_copy(t->arena, found));
+	g->is_overridden = dict_find(configured, name) != NULL || value_is_text(name, "id");
 	g->value = value_traverse_by(t->arena, g->top, g->steps, delimiter);
 	return 0;
 }
@@ -148,6 +160,24 @@ grain_save(const struct grain *g)
 	return grains_store(g->task, grain_outcome(g), g->top->len == 0);
 }
 
+/*
+ * The master runs the programs in _grains again when it is told of new grains. A detached job has
+ * no master, so it keeps what they gave before.
+ */
+static int
+reload(struct task *t, const struct value *changed)
+{
+	struct value *grains = t->agent->grains;
+	struct value *message = grains_refresh(t);
+
+	if (!t->agent->is_detached)
+		return master_ask(t, "reload_grains", message) != NULL ? 0 : -1;
+	for (size_t i = 0; i < grains->len; i++)
+		if (dict_find(changed, grains->keys[i]) == NULL)
+			dict_put(t->agent->grains, grains->keys[i], grains->items[i]);
+	return 0;
+}
+
 int
 grains_store(struct task *t, const struct value *grains, bool destructive)
 {
@@ -174,5 +204,5 @@ grains_store(struct task *t, const struct value *grains, bool destructive)
 	if (perms_make_parent(t, &public, file.path, true) < 0 ||
 	    text_file_write(&file, PERMS_ANY) < 0)
 		return -1;
-	return master_ask(t, "reload_grains", grains_refresh(t)) != NULL ? 0 : -1;
+	return reload(t, grains);
 }

@@ -15,6 +15,7 @@ struct grain {
 	struct value *steps; /* the parts of the path */
 	struct value *top; /* a dict that holds the top-level grain, if there is one */
 	struct value *value; /* within `top`; NULL if there is no such grain */
+	bool is_overridden; /* the roster or the configuration sets it, so the file cannot */
 };
 
 /* Finds the grain as templates see it, the master's own grains included. */

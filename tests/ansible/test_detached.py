@@ -93,7 +93,6 @@ def test_jobs_take_turns(box):
     ("file.recurse: [source: salt://, template: jinja]", "its 'template'"),
     ("file.append: [source: salt://late]", "its template"),
     ("file.accumulated: [filename: /w/f, text: x]", "file.accumulated"),
-    ("grains.present: [value: 1]", "grains.present"),
     ("test.nop: [reload_pillar: True]", "its 'reload_pillar'"),
     ("test.nop: [onlyif: [{fun: pillar.get, key: a}]]", "the function pillar.get"),
     ("module.run: [config.get: [a]]", "the function config.get"),

@@ -65,9 +65,35 @@ def test_later_templates_see_the_new_grain(box, setter):
     assert sh("cat /w/role") == "web"
 
 
-def test_a_grain_that_the_master_overrides_gets_a_warning(box):
+def test_a_grain_that_the_master_overrides_cannot_be_set(box):
     box.configure(grains={"role": "db"})
-    assert "takes precedence" in box.state("grains.present", "role", value="web")["warnings"][0]
+    assert "overrides" in box.fails("grains.present", "role", value="web", test=True)
+    assert box.state("grains.present", "role", value="db")["result"] is True
+
+
+def test_a_detached_job_sets_grains_as_a_plain_run_does(box):
+    box.configure(grains={"role": "db"})
+    box.tree({"t.sls": """
+        role: {grains.present: [value: web]}
+        cpu_model: grains.exists
+        roles: {grains.list_present: [value: [a, b]]}
+        called: {module.run: [grains.append: [roles, c]]}
+        less: {grains.list_absent: [name: roles, value: a]}"""})
+    job = box.call("--async", "state.apply", "t")
+    results = box.local("jobs.lookup", job, "wait=True").value["return"].values()
+    assert [result["__id__"] for result in results if not result["result"]] == ["role"]
+    assert kept() == {"roles": ["b", "c"]}
+    refused = box.apply("""
+        rack: {grains.present: [value: 1]}
+        /w/rack: {file.managed: [contents: x, template: jinja]}""", "--async")
+    assert refused.status != 0 and "sets grains" in refused.said and "rack" not in kept()
+
+
+def test_grains_from_programs(box):
+    box.tree({"one": """
+        #!/bin/sh
+        echo '{"rack": 4}'"""})
+    assert box.call("grains.from_programs", "salt://one") == {"rack": 4}
 
 
 def test_functions(box):

@@ -91,8 +91,10 @@ add_settings(struct sls_call *c, const struct value *names, struct value *settin
 	for (size_t i = 0; i < names->len; i++) {
 		if (dict_find(settings, names->items[i]) != NULL)
 			continue;
-		struct value *setting = sls_function_call(&lookup, "config.option",
-		    list_of(lookup.arena, names->items[i]), dict_new(lookup.arena));
+		struct value *setting = value_is_text(names->items[i], SETTING_GRAINS) ?
+		    c->host->facts.configured_grains :
+		    sls_function_call(&lookup, "config.option",
+			list_of(lookup.arena, names->items[i]), dict_new(lookup.arena));
 
 		if (setting == NULL)
 			return -1;

@@ -5,6 +5,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/low.h"
+#include "data/roles.h"
 #include "data/value.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/compile/high.h"
@@ -32,7 +33,8 @@ need_of_call(struct arena *ar, const struct named_call *call)
 }
 
 static const char *
-need_of_state(struct arena *ar, const struct signature *signature, const struct value *entry)
+need_of_state(struct arena *ar, const struct signature *signature, const struct value *entry,
+    bool grains_change)
 {
 	const struct value *low = dict_get(entry, "low");
 	const struct value *prepared = dict_get(entry, "prepared");
@@ -44,6 +46,8 @@ need_of_state(struct arena *ar, const struct signature *signature, const struct 
 	/* What was prepared does not hold for the values that slots get. */
 	if (slot_is_within(low))
 		prepared = NULL;
+	if (grains_change && dict_get(prepared, "rendered") != NULL)
+		return "its template, in a run that sets grains,";
 	return needs_of_master(ar, signature, low,
 	    (dict_get(prepared, "rendered") != NULL ? ROLE_TEMPLATE : 0) |
 		(dict_get(prepared, "pillar") != NULL ? ROLE_PILLAR_KEY : 0));
@@ -61,18 +65,35 @@ note_other_needs(struct arena *ar, const struct signature *signature, const stru
 		list_extend(settings, list_split(ar, value_text(ar, signature->settings), " "));
 }
 
+/* A template that was rendered before the run would not see the new grains. */
+static bool
+sets_grains(struct arena *ar, const struct lows *lows)
+{
+	bool found = false;
+
+	for (size_t i = 0; !found && i < lows->len; i++) {
+		struct named_calls calls = calls_of_state(ar, lows->items[i].data);
+
+		found = roles_sets_grains(signature_of_low(ar, lows->items[i].data));
+		for (size_t k = 0; k < calls.len; k++)
+			found |= roles_sets_grains(calls.items[k].signature);
+	}
+	return found;
+}
+
 struct value *
 detachable_check(struct sls_host *h, const struct lows *lows, struct value *plan)
 {
 	struct arena *ar = h->notes;
 	struct value *settings = dict_ensure(plan, "settings", VALUE_LIST);
 	struct value *lines = list_new(ar);
+	bool grains_change = sets_grains(ar, lows);
 
 	for (size_t i = 0; i < lows->len; i++) {
 		struct value *entry = dict_get(plan, "states")->items[i];
 		const struct value *low = dict_get(entry, "low");
 		const struct signature *signature = signature_of_low(ar, low);
-		const char *need = need_of_state(ar, signature, entry);
+		const char *need = need_of_state(ar, signature, entry, grains_change);
 		struct named_calls calls = calls_of_state(ar, low);
 
 		note_other_needs(ar, signature, low, entry, settings);

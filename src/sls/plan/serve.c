@@ -170,6 +170,12 @@ serve_download(const struct request *r)
 }
 
 static struct value *
+serve_configured_grains(const struct request *r)
+{
+	return r->host->facts.configured_grains;
+}
+
+static struct value *
 serve_reload_grains(const struct request *r)
 {
 	return sls_host_set_grains(r->host, r->body, r->err) < 0 ||
@@ -190,6 +196,7 @@ static const struct {
 	const char *name;
 	struct value *(*serve)(const struct request *);
 } questions[] = {
+	{ "configured_grains", serve_configured_grains },
 	{ "describe", serve_describe },
 	{ "download", serve_download },
 	{ "fetch", serve_fetch },
