@@ -235,7 +235,8 @@ def test_results_keep_their_keys_and_stay_apart(box):
 
 def test_thousands_of_secrets_are_all_masked(box):
     count = 5000
-    box.pillar(json.dumps({"users": {f"u{n}": {"token": f"same-start-{n:05}"} for n in range(count)}}))
+    users = {f"u{n}": {"token": f"same-start-{n:05}"} for n in range(count)}
+    box.pillar(json.dumps({"users": users}))
     box.tree({"all": """
         {% for name in pillar.users %}{{ pillar.get('users').get(name).token | upper }}
         {% endfor %}"""})
