@@ -25,3 +25,11 @@ def test_a_stored_object_outlives_its_render(box, made, used, expected, by_a_man
 {% endfor %}""")
     assert run.status == 0, run.said
     assert [Path(f"/w/{n}").read_text() for n in range(3)] == expected
+
+
+def test_a_nested_render_adds_to_what_the_outer_one_has_stored(box):
+    box.tree({"inner": "{% do pillar.made.append('x' * 5000) %}", "other": "{{ 'y' * 5000 }}"})
+    assert box.render("""{% do pillar.update({'made': []}) -%}
+        {% do salt['cp.get_template']('salt://inner', '/w/inner') -%}
+        {% do salt['cp.get_template']('salt://other', '/w/other') -%}
+        {{ pillar.made | join }}""") == "x" * 5000

@@ -301,7 +301,8 @@ end_render(struct sls_host *h, struct arena *ar, bool changed_before)
 	/* This render may be nested in another, which must not miss a change. */
 	if (changed_before || changed_shared)
 		arena_may_write(h->arena);
-	if (changed_shared)
+	/* It may also have added to a list that the outer render has made and shared. */
+	if (changed_shared || (changed_before && h->render.depth > 0))
 		arena_adopt(h->arena, ar);
 	else
 		arena_free(ar);
