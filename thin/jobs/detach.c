@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -259,7 +260,7 @@ job_detach(struct task *t, struct value *call)
 	struct value *reasons = downloads_by_master(t, call);
 	const char *path;
 
-	if (jid == NULL || !str_only(str_of(jid), "0123456789"))
+	if (jid == NULL || !str_only(str_of(jid), ASCII_DIGITS))
 		return err_null(t->err, "the job has no ID");
 	if (plan == NULL && check_function(t, call) < 0)
 		return NULL;
