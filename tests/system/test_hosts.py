@@ -1,6 +1,6 @@
 """host.* and hosts.*."""
 from box import sh, write
-from system.support import text
+from system.support import stand_in, text
 
 
 def hosts():
@@ -73,3 +73,12 @@ def test_hosts_functions(box):
     assert box.call("hosts.get_alias", "192.0.2.1") == ["a", "b"]
     assert [box.call("hosts.has_pair", "192.0.2.1", name) for name in "bc"] == [True, False]
     assert hosts() == "192.0.2.1 a b  #  new\n"
+
+
+def test_a_detached_job_knows_the_configured_files(box):
+    box.pillar("hosts.file: /w/hosts\naliases.file: /w/aliases\n")
+    stand_in("newaliases")
+    box.tree({"t.sls": "web: {host.present: [ip: 192.0.2.1], alias.present: [target: root]}"})
+    jid = box.call("--async", "state.apply", "t")
+    box.call("jobs.lookup", f"jid={jid}", "wait=True")
+    assert (text("/w/hosts"), text("/w/aliases")) == ("192.0.2.1\t\tweb\n", "web: root\n")
