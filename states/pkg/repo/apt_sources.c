@@ -301,16 +301,16 @@ plan_line(struct arena *ar, struct sources *s, struct entry *old, const struct a
 	for (size_t i = 0; i < s->len; i++) {
 		struct entry *entry = &s->entries[i];
 
-		if (entry == old || (clean_file && strcmp(entry->line.file, wanted->file) == 0))
+		if (clean_file && strcmp(entry->line.file, wanted->file) == 0)
 			entry->dropped = true;
 		/* A repository is not disabled while another line still offers it. */
 		else if (wanted->disabled && !entry->line.disabled &&
 		    overlaps(&entry->line, wanted))
 			remove_components(ar, entry, wanted->comps);
 	}
-	if (in_place) {
+	if (old != NULL) {
 		old->line = *wanted;
-		old->dropped = false;
+		old->dropped = !in_place;
 	}
 	return plan_files(s, in_place ? NULL : wanted, plan);
 }
