@@ -340,8 +340,9 @@ edit_line(struct edit *ed, const struct line_args *a)
 		return err_set(ed->err, "the mode %s needs content", mode);
 	while (text_next_line(&rest, &line))
 		list_add(le.lines, value_str(ed->arena, line));
-	if ((str_among(mode, "replace delete") ? change_lines(&le, delete) :
-						 add_line(&le, strcmp(mode, "ensure") == 0)) < 0)
+	if ((delete || strcmp(mode, "replace") == 0 ?
+		    change_lines(&le, delete) :
+		    add_line(&le, strcmp(mode, "ensure") == 0)) < 0)
 		return -1;
 	text_file_set(&ed->file, value_join(ed->arena, le.lines, ""));
 	ed->hide_diff = !a->show_changes;

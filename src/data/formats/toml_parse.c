@@ -66,7 +66,7 @@ read_escape(struct parser *p, struct buf *out, bool multiline)
 {
 	static const char letters[] = "btnfr\"\\";
 	const char *simple =
-	    p->rest.len > 0 ? memchr(letters, *p->rest.ptr, strlen(letters)) : NULL;
+	    p->rest.len > 0 ? memchr(letters, *p->rest.ptr, sizeof(letters) - 1) : NULL;
 	size_t digits = str_starts(p->rest, "u") ? 4 : 8;
 	struct str hex = str_slice(p->rest, 1, digits + 1);
 	int64_t character;
