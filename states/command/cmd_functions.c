@@ -328,7 +328,7 @@ const struct function_def cmd_functions[] = {
 	DEFINE("cmd.script", "A script's status and outputs.", script_spec, struct call_args,
 	    cmd_script),
 	DEFINE("cmd.script_retcode", "A script's exit status; it is a Jinja template by default.",
-	    script_spec, struct call_args, cmd_script_retcode),
+	    script_spec, struct call_args, cmd_script_retcode, .signature.needs_master = true),
 	DEFINE("cmd.shell", "A shell command's output.", run_spec, struct call_args, cmd_shell),
 	DEFINE_WITHOUT_ARGS("cmd.shells", "The shells in /etc/shells.", cmd_shells),
 	DEFINE("cmd.which", "A program's path, or None.", which_spec, struct which_args, cmd_which),
