@@ -1,4 +1,4 @@
-/* What thinctl says of itself. */
+/* The texts of --help, --help-all and --versions-report. */
 #ifndef THINCTL_CLI_HELP_H
 #define THINCTL_CLI_HELP_H
 

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 
-/* Call it first: it makes the process sound, whatever has started it. */
+/* Call it first. It repairs closed standard streams, HOME and inherited signal settings. */
 void program_start(void);
 /* By one of Salt's names, which may be NULL. */
 enum log_level program_log_level(const char *name, enum log_level fallback);

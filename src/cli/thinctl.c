@@ -1,3 +1,5 @@
+/* The main program: it starts the log, and dispatches on the options. */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -95,7 +97,7 @@ add_hosts(struct buf *out, const struct config *c, struct err *e)
 static int
 retry_failed(struct command_line *line, struct config *c, struct err *e)
 {
-	/* A preview must not become the latest run, in place of the one that it is for. */
+	/* A dry run of a retry is not recorded, or the next retry would repeat the dry run. */
 	if (dict_get(line->options, "dry_run") != NULL) {
 		dict_set_bool(line->options, "job_cache", false);
 		dict_set_text(line->spellings, "job_cache", "--test");

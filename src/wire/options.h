@@ -13,7 +13,7 @@
 #include "data/value.h"
 #include "wire/stream.h"
 
-/* What a session does if another state run holds the target. */
+/* What a session does if another state run holds the host's run lock. */
 enum lock_mode {
 	LOCK_NOT_NEEDED,
 	LOCK_OR_WAIT,
@@ -34,10 +34,10 @@ struct options {
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */
 	enum lock_mode lock;
-	bool lock_late; /* only when the master says so, rather than before the greeting */
+	bool lock_late; /* lock when the master says so, not before the greeting */
 	double queue_timeout; /* 0: for ever */
 	const char *run_id; /* sessions with the same one share the run lock */
-	const char *holder; /* how this run is named to one that finds the target locked */
+	const char *holder; /* describes this run to another that finds the host locked */
 };
 
 struct value *options_to_value(struct arena *, const struct options *) NONNULL_RESULT;

@@ -85,7 +85,7 @@ stream_unread(const struct stream *s)
 void
 stream_consume(struct stream *s, size_t size)
 {
-	/* While the inbox was full, the silence was this side's doing. */
+	/* While the inbox was full nothing was read, so that time does not count as silence. */
 	if (queue_len(&s->inbox) >= QUEUE_FULL)
 		s->heard = clock_microseconds();
 	queue_drop(&s->inbox, size);

@@ -1,3 +1,5 @@
+/* The jobs.* functions that run on the host: they list, read, kill and remove detached jobs. */
+
 #include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -40,7 +42,7 @@ struct job {
 	const struct value *header;
 };
 
-/* Several hosts of a roster may be one machine. */
+/* Fails for another host ID's job, since several hosts of a roster may be one machine. */
 static bool
 open_job(struct task *t, const char *path, struct job *job)
 {

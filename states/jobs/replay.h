@@ -1,4 +1,4 @@
-/* What a detached job's file says. */
+/* Reads a detached job's status and result from its file. */
 #ifndef THINCTL_STATES_JOBS_REPLAY_H
 #define THINCTL_STATES_JOBS_REPLAY_H
 

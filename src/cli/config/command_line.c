@@ -92,7 +92,7 @@ take_option(struct arena *ar, struct command_line *line, const struct setting *s
 	const char *spelling = setting_option(ar, s);
 	struct value *v = s->metavar != NULL ? value_text(ar, given) : value_bool(!s->negated);
 
-	/* Taking these as the value would turn a dry run into a real one. */
+	/* If an option took --test or test=True as its value, a dry run would become a real one. */
 	if (s->metavar != NULL &&
 	    (strncasecmp(given, "test=", strlen("test=")) == 0 || str_starts(str_of(given), "--")))
 		return err_set(e, "%s needs a value, and would take '%s' for it", spelling, given);

@@ -1,4 +1,4 @@
-/* Options and words. Options may stand anywhere, until a "--". */
+/* Splits the command line into options and other words. Options may stand anywhere before "--". */
 #ifndef THINCTL_CLI_CONFIG_COMMAND_LINE_H
 #define THINCTL_CLI_CONFIG_COMMAND_LINE_H
 

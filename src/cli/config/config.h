@@ -1,5 +1,7 @@
-/* The settings in force: defaults, then `master` and what it includes, the Saltfile, and the
- * options. */
+/*
+ * The settings in force: the defaults, then `master` and what it includes, the Saltfile, and the
+ * options.
+ */
 #ifndef THINCTL_CLI_CONFIG_CONFIG_H
 #define THINCTL_CLI_CONFIG_CONFIG_H
 

@@ -18,7 +18,7 @@
 #include "data/yaml.h"
 #include "sls/host/place.h"
 
-/* Formulas go by __cli, and as salt-call they use all that a minion can do. */
+/* Some formulas test __cli, and use all that a minion can do only if it is salt-call. */
 #define MINION_DEFAULTS \
 	"{__cli: salt-call, cachedir: /var/cache/salt/minion, file_client: local, saltenv: null, " \
 	"pillarenv: null, renderer: jinja|yaml, hash_type: sha256, failhard: false, master: " \
@@ -40,7 +40,7 @@ under_root(const struct config *c, const char *name, const char *fallback)
 	    path_normalize(c->arena, path_join(c->arena, root_dir, path + strspn(path, "/")));
 }
 
-/* Salt's own place, where it is set or root's to use; and else the user's. */
+/* Salt's directory for root, or if a setting names it. Other users get one in their home. */
 static const char *
 system_or_user_dir(const struct config *c, const char *name, const char *system,
     const char *variable, const char *in_home)

@@ -17,7 +17,7 @@ const char *derived_log_file(const struct config *);
 /* Where --cron puts warnings if there is no such file. */
 const char *derived_cron_log_file(const struct config *) NONNULL_RESULT;
 
-/* `opts`: the settings less those of the login, since a target may ask for any of them. */
+/* The `opts` of templates. It lacks the login's settings, since a host may ask for any of it. */
 struct value *derived_opts(const struct config *, struct err *);
 /* The grains for every host. Takes those of ssh_minion_opts out of `opts`. */
 struct value *derived_grains(const struct config *, struct value *opts) NONNULL_RESULT;

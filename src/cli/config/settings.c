@@ -20,7 +20,7 @@
 	"pillar_raise_on_missing pillar_source_merging_strategy pillarenv pillarenv_from_saltenv " \
 	"renderer saltenv state_auto_order state_top state_top_saltenv test " \
 	"top_file_merging_strategy"
-/* Salt's daemons have these, which lie within a slip of a name above. */
+/* Settings of Salt's daemons that would be taken for a typo of one of thinctl's. */
 #define DAEMON_SETTINGS "con_cache master_type"
 #define SECONDS_MAX 3.2e9
 

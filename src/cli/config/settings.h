@@ -1,5 +1,7 @@
-/* Every setting and option, declared once. The table drives the files, the command line and the
- * help. */
+/*
+ * Every setting and option, declared once. The table drives the configuration files, the command
+ * line and the help.
+ */
 #ifndef THINCTL_CLI_CONFIG_SETTINGS_H
 #define THINCTL_CLI_CONFIG_SETTINGS_H
 
@@ -49,13 +51,15 @@ struct setting {
 	bool negated; /* the option turns it off */
 	bool command_line_only;
 	bool for_one_run; /* --retry-failed does not take it over */
-	bool shared; /* templates and targets may see it */
+	bool shared; /* templates and hosts may see it */
 };
 
 extern const struct setting settings[];
 
-/* A table for another program: the settings with these names, which have spaces between them, and
- * `more`. */
+/*
+ * A table for another program: the settings in `names`, which has spaces between them, and then
+ * those in `more`.
+ */
 const struct setting *settings_pick(struct arena *, const char *names, const struct setting *more);
 /* NULL if there is none of that name or alias. */
 const struct setting *setting_find(const char *name);

@@ -1,3 +1,5 @@
+/* The table of all settings and options. settings.h describes its columns. */
+
 #include "cli/config/settings.h"
 #include "sls/pillar/secrets.h"
 

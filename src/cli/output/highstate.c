@@ -1,3 +1,5 @@
+/* The highstate outputter: Salt's report of a state run. */
+
 #include <string.h>
 
 #include "base/buf.h"

@@ -1,3 +1,5 @@
+/* The nested outputter: any value as an indented tree. */
+
 #include "base/buf.h"
 #include "base/str.h"
 #include "cli/output/output.h"

@@ -22,7 +22,7 @@
 
 #define ANSWER_MAX (4 * KIB)
 
-/* A job in the background would be stopped by its first read. */
+/* A process in the background would be stopped by its first read of the terminal. */
 static int
 open_terminal(void)
 {
@@ -75,7 +75,7 @@ ask_on_terminal(struct prompter *p, int terminal, struct str prompt, bool echo, 
 	return answer;
 }
 
-/* Where ssh itself would have used it. NULL if it would not. */
+/* The user's SSH_ASKPASS if ssh itself would use it, and else NULL. */
 static const char *
 own_askpass(bool has_terminal)
 {
@@ -112,7 +112,7 @@ ask_anew(struct prompter *p, const char *prompt, bool echo, struct err *e)
 	struct buf escaped = buf_new(p->arena);
 	const char *answer = NULL;
 
-	/* A server may have written it. */
+	/* A server may have written the prompt, so its control characters are escaped. */
 	utf8_add_for_terminal(&escaped, str_of(prompt));
 	if (interrupt_poll(p->interrupt) != STOP_NONE)
 		err_format(e, "%s", p->interrupt->reason);

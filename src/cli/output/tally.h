@@ -36,7 +36,7 @@ struct tally {
 	struct host_tally *hosts;
 	size_t len;
 	size_t capacity;
-	struct value *index; /* ID: its place */
+	struct value *index; /* ID: its index in `hosts` */
 	int64_t started;
 	size_t running;
 	size_t counts[TALLY_GROUPS];
@@ -48,7 +48,7 @@ struct host_tally *tally_host(struct tally *, const char *id) NONNULL_RESULT;
 void tally_start(struct tally *, const char *id);
 /* Takes an event of sls/host/host.h's observer. */
 void tally_progress(struct tally *, const char *id, const struct value *event);
-/* The host has only been asked whether it matches, and its turn is still to come. */
+/* Stops the host's clock without a result: it was only asked whether the target selects it. */
 void tally_put_back(struct tally *, const char *id);
 void tally_finish(struct tally *, const char *id, struct job_result);
 

@@ -21,7 +21,7 @@
 #include "fleet/roster/roster.h"
 #include "sls/host/match.h"
 
-/* The settings that choose a matcher have its name. */
+/* Each has a setting named match_ and its name. */
 #define MATCHERS "list pcre grain grain_pcre pillar pillar_pcre ipcidr nodegroup compound"
 /* The roster keys that mean something without ssh. */
 #define LOCAL_KEYS "thin_dir stop_grace sudo sudo_user sudo_method sudo_passwd"
@@ -199,7 +199,7 @@ read_shard(const struct config *c, struct selection *s, struct err *e)
 	return 0;
 }
 
-/* By the first 32 bits of the ID's SHA-256, so that no other host or master has a say in it. */
+/* Only the host's own ID decides, so all masters agree, whatever else is in their rosters. */
 static bool
 is_in_shard(const struct selection *s, const char *id)
 {

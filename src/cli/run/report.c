@@ -70,9 +70,7 @@ add_host_event(
 	dict_set_text(event, "outcome", tally_group_name(host->outcome));
 	dict_set_bool(event, "changed", host->changed);
 	dict_set(event, "seconds", value_float(out->arena, host->seconds));
-	/*
-	 * A state run's results have each had their own line, but for one that tells of its loss.
-	 */
+	/* Each state has had its own event, except the result that a lost session adds. */
 	if (!output_is_state_run(value) || host->states_done == 0)
 		dict_set(event, "return", value);
 	else if (value->len > host->states_done)
@@ -99,7 +97,7 @@ show_host(struct report *r, const struct host_tally *host, struct value *value)
 {
 	struct buf text = buf_new(arena_new());
 
-	/* highstate leaves them out itself, and still counts them. */
+	/* --cron shows no clean states. highstate leaves them out itself, and still counts them. */
 	if (r->cron && r->outputter->add_host != output_highstate_host &&
 	    r->outputter->add_host != NULL)
 		value = without_clean_states(text.arena, value);
@@ -288,7 +286,7 @@ read_style(struct report *r, const struct config *c, struct err *e)
 	r->style = (struct output_style){ .state_output = config_text(c, "state_output"),
 		.state_verbose = config_flag(c, "state_verbose") && !r->cron,
 		.indent = (int)MAX_OF(spaces, -1) };
-	/* What cron mails must say what has changed, and why a state has failed. */
+	/* The mail from cron must say what has changed, and why a state has failed. */
 	if (r->cron && !config_is_option(c, "state_output"))
 		r->style.state_output = "full";
 	return 0;

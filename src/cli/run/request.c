@@ -46,7 +46,7 @@ keep_unparsed(const struct config *c, const char *const *words, struct value *ke
 	}
 }
 
-/* A module's free form is a command line, in which 010 and yes are words. */
+/* An Ansible module's free form is a command line, so 010 and yes stay text. */
 static void
 keep_free_form(struct arena *ar, const char *const *words, struct job *job)
 {
@@ -90,7 +90,9 @@ state_switch(struct arena *ar, const struct job *job, const char *name, const st
 	return err_set(e, "%s must be True or False, not %s", name, value_repr(ar, *given));
 }
 
-/* state.single and functions such as cmd.run take any keyword, and would go ahead. */
+/*
+ * state.single and functions such as cmd.run take any keyword, so tset=True would make a real run.
+ */
 static int
 refuse_misspelt_test(const struct value *keywords, struct err *e)
 {

@@ -1,4 +1,4 @@
-/* -r: a shell command for a host that may have no use for the thin. */
+/* -r: runs a shell command without the thin, so the host needs nothing but sh. */
 #ifndef THINCTL_FLEET_JOB_RAW_H
 #define THINCTL_FLEET_JOB_RAW_H
 

@@ -19,9 +19,12 @@ struct interrupt {
 	sigset_t inherited_mask;
 };
 
-/* From now on the signals only count through interrupt_poll(). `seconds` is 0 for no deadline. */
+/*
+ * Blocks the signals, so that they count only through interrupt_poll(). `seconds` is the deadline,
+ * or 0 for none.
+ */
 int interrupt_start(struct interrupt *, double seconds, struct err *);
-/* Lets the signals act again. One that has come meanwhile ends the process. */
+/* Restores the signal mask. If a signal has come meanwhile, it ends the process now. */
 void interrupt_end(struct interrupt *);
 /* Never waits. */
 enum stop interrupt_poll(struct interrupt *);

@@ -281,7 +281,7 @@ read_yaml_groups(struct ansible_inventory *inv, const struct value *groups, stru
 	return 0;
 }
 
-/* Without a telling name, by its first line that is not a comment. */
+/* If the file name does not tell the format, the first line that is not a comment does. */
 static bool
 looks_like_yaml(const char *path, struct str text)
 {

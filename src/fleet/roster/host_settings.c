@@ -58,7 +58,7 @@ const struct arg_spec host_spec[] = {
 	{ 0 },
 };
 
-/* These reach a command line of ssh's, and through ProxyCommand's %h and %r a shell. */
+/* Host and user names reach ssh's command line, and a shell through ProxyCommand's %h and %r. */
 static int
 check_word(const char *what, const char *word, const char *forbidden, struct err *e)
 {
@@ -87,7 +87,7 @@ check_login(struct arena *ar, struct roster_host *host, struct err *e)
 	if (!str_among(host->sudo_method, "sudo doas su"))
 		return err_set(
 		    e, "sudo_method must be sudo, doas or su, not '%s'", host->sudo_method);
-	/* In Salt this word only keeps its own key from being offered. */
+	/* As in Salt, `priv: agent-forwarding` only keeps salt-ssh's key from being offered. */
 	if (host->priv != NULL)
 		host->salt_key = NULL;
 	if (host->priv != NULL && strcmp(host->priv, "agent-forwarding") == 0)
@@ -171,7 +171,10 @@ with_real_booleans(struct arena *ar, const struct value *settings, struct err *e
 	return fixed;
 }
 
-/* A roster may give them as an inventory does, without minion_opts around them. */
+/*
+ * A roster may give ansible_python_interpreter and its like outside minion_opts, as an Ansible
+ * inventory does.
+ */
 static void
 move_interpreters(struct arena *ar, struct value *settings)
 {

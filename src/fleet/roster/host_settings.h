@@ -14,7 +14,7 @@
 struct roster_host {
 	const char *id;
 	bool local; /* through sh instead of ssh */
-	bool undecided; /* only it can tell whether the run's target selects it */
+	bool undecided; /* the roster does not tell whether the target selects it */
 
 	const char *host;
 	const char *user;

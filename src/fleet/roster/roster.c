@@ -35,7 +35,7 @@ refuse_call(UNUSED void *context, UNUSED struct arena *ar, struct value *request
 	    function != NULL ? function : "one");
 }
 
-/* What is rendered refers to the host's memory, which therefore becomes the arena's. */
+/* The rendered data refers to the stand-in host's memory, so the arena takes that over. */
 static const struct value *
 render(struct arena *ar, const char *path, struct str text, struct value *opts, struct err *e)
 {

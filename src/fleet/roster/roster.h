@@ -15,7 +15,7 @@
 /* In an entry: why the host cannot be used. */
 #define ROSTER_FAULT_KEY "__fault__"
 
-/* A roster as it was read. Only the hosts that are used are checked. */
+/* A roster as it was read, in any format. A host's entry is checked only when it is used. */
 struct inventory {
 	struct arena *arena;
 	const char *path;

@@ -23,7 +23,7 @@
 /* What start-up files may print before the shim speaks. */
 #define NOISE_MAX MIB
 #define SHIM_LINE_MAX (8 * KIB)
-/* One for each place that the shim tries. */
+/* One for each directory that the shim tries. */
 #define UPLOADS_MAX 4
 #define UPLOAD_BLOCK (32 * KIB)
 #define CLEAN_UP_SECONDS 1.5
@@ -102,7 +102,10 @@ take_line(struct attempt *a, struct str line, struct err *e)
 {
 	if (!a->logged_in)
 		note_login(a);
-	/* Or any host could have the sudo password by printing a prompt. */
+	/*
+	 * A prompt is answered only while sudo starts. Otherwise any host could get the sudo
+	 * password by printing one.
+	 */
 	a->becoming = str_is(line, "become") && a->login->host->sudo && !a->shim_started;
 	a->shim_started |= !str_starts(line, "note ");
 	if (str_is(line, "ready"))
@@ -120,7 +123,7 @@ take_line(struct attempt *a, struct str line, struct err *e)
 	return a->self_explained ? -1 : 0;
 }
 
-/* With a terminal, what sudo has to say comes this way too. */
+/* With a terminal, sudo's messages arrive on standard output. Keep them for the error. */
 static void
 keep_noise(struct attempt *a, struct str line)
 {
@@ -165,7 +168,7 @@ ends_with_prompt(struct str output)
 	return str_ends(last, ":") && str_find(last, STR("assword")) != STR_NOT_FOUND;
 }
 
-/* Nothing of the job's has started yet, so its output can never pass for a prompt. */
+/* The job has not started yet, so its output can never pass for a prompt. */
 static int
 answer_sudo(struct attempt *a, struct err *e)
 {
@@ -197,12 +200,12 @@ answer_ssh(struct attempt *a, struct err *e)
 		return 0;
 	if (credentials_answer_ssh(&a->credentials, &request, e) < 0) {
 		a->self_explained = true;
-		/* Told no, ssh would try an empty password. */
+		/* End ssh first: if the helper declined, ssh would try an empty password. */
 		worker_close_link(a->worker, a->link, 0);
 		fd_close(&request.fd);
 		return -1;
 	}
-	/* The operator's time is not the host's. */
+	/* The time that the operator takes to answer does not count towards the timeout. */
 	if (a->deadline != CLOCK_NEVER)
 		a->deadline += clock_microseconds() - asked;
 	return 0;
@@ -307,7 +310,10 @@ try_once(struct attempt *a, struct err *e)
 	return rc;
 }
 
-/* Whether a failure was the doing of something that can be left out. */
+/*
+ * Leaves out salt-ssh's key or the ControlMaster if that may have caused the failure. Returns
+ * whether it did.
+ */
 static bool
 try_without(struct arena *ar, struct login *login, enum failure failure)
 {
@@ -350,7 +356,8 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 			return NULL;
 		log_info("trying again: %s", e->text);
 		/*
-		 * At random, so that those who were turned away together do not come back together.
+		 * The pause is random, so that logins that were dropped together do not come back
+		 * together.
 		 */
 		if (worker_sleep(w, pause * (0.5 + (double)random_below(1000) / 1000), e) < 0)
 			return NULL;

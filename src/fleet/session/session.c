@@ -24,7 +24,10 @@
 
 #define NOTES_MAX 50
 #define MESSAGES_PER_TURN 64
-/* After an order to end now. The janitor needs a second for a command that ignores TERM. */
+/*
+ * How long a host gets to end after STOP_NOW. Its janitor needs a second for a command that ignores
+ * TERM.
+ */
 #define STOP_SECONDS 1.6
 #define EXIT_SECONDS 5.0
 #define EXIT_AFTER_STOP_SECONDS 0.2
@@ -94,7 +97,7 @@ receive(struct session *s, struct arena **ar, struct message *message, struct er
 	}
 }
 
-/* Results that were on their way still count. */
+/* Tells the host to end, and waits for its report. State results that arrive meanwhile count. */
 static void
 await_end(struct session *s, enum stop how)
 {
@@ -189,7 +192,10 @@ session_open(struct session *s, struct err *e)
 	return await_hello(s, e);
 }
 
-/* A session may end in the middle of a large file, and the rest would then travel for nothing. */
+/*
+ * Looks for the end of the session while a large file is being sent, so that the rest of the file
+ * does not travel for nothing.
+ */
 static int
 hear_janitor(struct session *s, struct err *e)
 {
@@ -258,7 +264,10 @@ answer_ask(struct session *s, struct arena *ar, struct value *question, struct e
 	    err_null(e, "a pillar template cannot change the host's grains or pillar") :
 	    sls_serve(s->host, ar, question, (struct sink){ send_piece, s }, e);
 
-	/* What was cut short may have swallowed its error, and must not reach the host. */
+	/*
+	 * A template that was interrupted may have swallowed the error. Its incomplete output must
+	 * not reach the host.
+	 */
 	if (s->worker->gave_up && worker_check(s->worker, NULL, e) < 0)
 		return -1;
 	if (answer != NULL && send_message(s, MESSAGE_RETURN, answer, e) == 0)

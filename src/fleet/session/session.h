@@ -37,13 +37,13 @@ struct session {
 
 /* Fill in the first group of members. Returns once the agent has greeted. */
 int session_open(struct session *, struct err *);
-/* Takes the run lock, if the options have put that off. */
+/* Takes the run lock, if the options say that the janitor is to wait for this. */
 int session_lock(struct session *, struct err *);
 /* An `sls_endpoint`. The request goes with the options package. */
 struct value *session_call(void *session, struct arena *, struct value *request, struct err *);
-/* Waits until the target has cleaned up. Fails if it could not, or if the session was lost. */
+/* Waits until the host has cleaned up. Fails if it could not, or if the session was lost. */
 int session_close(struct session *, struct err *);
-/* Whether it ended because another run holds the target. */
+/* Whether it ended because another run holds the host's run lock. */
 bool session_was_busy(const struct session *);
 
 #endif

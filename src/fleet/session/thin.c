@@ -35,7 +35,7 @@ static const struct format {
 	{ "tar", ".tar", archive_write_add_filter_none, "" },
 };
 
-/* With the names that uname has for the machines that run each. */
+/* Each architecture, and the names that uname has for the machines that run it. */
 static const struct {
 	const char *name;
 	const char *machines;
@@ -83,7 +83,7 @@ thin_find_program(struct arena *ar, const char *name, const char *arch, struct e
 	const char *suffix =
 	    strcmp(arch, thin_own_arch(ar)) == 0 ? "" : str_printf(ar, "-%s", arch);
 
-	/* Those of one place belong together. */
+	/* Agents from different directories may be of different builds, so they are not mixed. */
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
 		const char *own = path_join(ar, places[i], name);
 		const char *path = str_printf(ar, "%s%s", own, suffix);
@@ -99,14 +99,14 @@ thin_find_program(struct arena *ar, const char *name, const char *arch, struct e
 	return err_null(e, "%s is neither beside thinctl nor in %s", name, PKGLIBEXECDIR);
 }
 
-/* Whoever can write to the cache could choose what runs on the targets. */
+/* Whoever can write to the cache could choose what runs on the hosts. */
 static bool
 is_private(const struct stat *dir)
 {
 	return dir->st_uid == geteuid() && (dir->st_mode & 022) == 0;
 }
 
-/* Where the digest of this very file is remembered, or NULL. Hashing it would delay every run. */
+/* Where the agent's digest is cached, or NULL. Hashing the agent would delay every run. */
 static const char *
 digest_link(struct arena *ar, const struct thin *thin)
 {
@@ -246,7 +246,9 @@ build(struct arena *ar, const struct thin *thin, const struct format *format,
 	return built ? 0 : -1;
 }
 
-/* A link that is named after the agent leads to the tarball, which is named after itself. */
+/*
+ * The tarball is named by its own digest. A link that is named by the agent's digest leads to it.
+ */
 static const char *
 link_path(struct arena *ar, const struct thin *thin, const struct format *format)
 {

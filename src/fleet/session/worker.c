@@ -17,7 +17,7 @@
 #include "wire/frame.h"
 #include "wire/stream.h"
 
-/* The host's, and that to the master's own agent. */
+/* One to the host, and one to the agent on the master. */
 #define LINKS_MAX 2
 #define EXIT_RECHECK_SECONDS 0.0005
 

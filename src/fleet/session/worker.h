@@ -1,6 +1,6 @@
 /*
- * The process that works for one host. Its code reads straight down, and wherever that waits or
- * pulses, all of its links are tended and its parent is heard.
+ * The process that works for one host. Its code is sequential. Whenever that waits or calls
+ * pulse(), the worker serves its links and reads its parent's messages.
  */
 #ifndef THINCTL_FLEET_SESSION_WORKER_H
 #define THINCTL_FLEET_SESSION_WORKER_H
@@ -28,11 +28,10 @@ struct worker {
 	struct arena *arena;
 	struct stream parent;
 	struct link *links;
-	const struct link *own; /* the host's, for as long as its loss is the end of the work */
+	const struct link *own; /* the host's link, while losing it must end the work */
 	enum stop stop;
 	const char *stop_reason;
-	bool committed; /* the job itself is running on the host, and may finish after a gentle stop
-			 */
+	bool committed; /* the job is running on the host, so a gentle stop lets it finish */
 	bool gave_up; /* some work was cut short, even if its caller went on */
 	struct value *reply; /* the parent's, to the open question */
 	struct arena *reply_arena; /* NULL if no question is open */

@@ -89,7 +89,7 @@ askpass_listen(struct words *environment, struct err *e)
 	return fd >= 0 ? fd : err_sys(e, "cannot open a socket for ssh's questions");
 }
 
-/* One whose program cannot be made out is taken for what is safer to assume. */
+/* A process whose program cannot be read counts as the kind that gets no secret. */
 static bool
 is_ssh(struct arena *ar, pid_t pid, bool if_unknown)
 {
@@ -99,7 +99,7 @@ is_ssh(struct arena *ar, pid_t pid, bool if_unknown)
 	return program != NULL ? str_starts(str_of(path_basename(program)), "ssh") : if_unknown;
 }
 
-/* As ssh runs itself for ProxyJump. */
+/* Whether the process is an ssh that another has started for ProxyJump. */
 static bool
 is_forwarding(struct arena *ar, pid_t pid)
 {

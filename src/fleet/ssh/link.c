@@ -27,7 +27,7 @@ compress(struct arena *ar, struct str plain)
 {
 	char sample[SAMPLE_SIZE];
 
-	/* Most large files are compressed already, which a little of them shows. */
+	/* Most large files are compressed already. A sample shows that, and saves the time. */
 	if (plain.len >= 8 * SAMPLE_SIZE &&
 	    ZSTD_isError(ZSTD_compress(
 		sample, SAMPLE_SIZE - SAMPLE_SIZE / 32, plain.ptr + plain.len / 2, SAMPLE_SIZE, 1)))

@@ -1,4 +1,4 @@
-/* A transport, ssh or sh, and the bytes to and from it. */
+/* The connection to a host: the ssh process (sh with --local), and the bytes to and from it. */
 #ifndef THINCTL_FLEET_SSH_LINK_H
 #define THINCTL_FLEET_SSH_LINK_H
 
@@ -22,12 +22,12 @@ struct link {
 	const char *program;
 	const char *marker; /* starts the shim's lines */
 	struct stream stream;
-	struct buf said; /* the end of its standard error */
+	struct buf said; /* the last part of its standard error */
 	size_t said_max;
 	struct liveness liveness; /* none until the login has succeeded */
-	struct str beat; /* what keeps the other side from giving up, if it wants anything */
+	struct str beat; /* the heartbeat to send; empty if the other side expects none */
 	int status;
-	struct link *next; /* among its worker's */
+	struct link *next; /* in its worker's list */
 };
 
 struct link *link_start(struct arena *, const struct proc_spec *, struct err *);

@@ -11,7 +11,7 @@
 
 #define KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=@.-"
 
-/* RSA, as its name says and as salt-ssh makes it. */
+/* The key is RSA, as its file name says and as salt-ssh makes it. */
 static int
 generate(struct arena *ar, const char *path, struct err *e)
 {

@@ -1,5 +1,7 @@
-/* The mine: what hosts' mine_functions return. Nothing is kept, so they run when they are asked
- * for. */
+/*
+ * The mine: what hosts' mine_functions return. Nothing is stored between runs, so those functions
+ * run when mine.get asks for them.
+ */
 
 #include <string.h>
 
