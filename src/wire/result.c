@@ -1,4 +1,8 @@
+#include <stddef.h>
+
 #include "base/arena.h"
+#include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -6,46 +10,99 @@
 #include "data/value.h"
 #include "wire/result.h"
 
-static const char *
-id_of(struct arena *ar, const struct value *low, const struct value *report)
+#define AT(member) offsetof(struct state_result, member)
+
+/* In the order of Salt's entries. Those that are not in a report come from the state's low data. */
+static const struct member {
+	size_t offset;
+	const char *in_entry;
+	const char *in_report;
+} members[] = {
+	{ AT(name), "name", NULL },
+	{ AT(changes), "changes", "changes" },
+	{ AT(result), "result", "result" },
+	{ AT(comment), "comment", "comment" },
+	{ AT(warnings), "warnings", "warnings" },
+	{ AT(ran), "__state_ran__", "ran" },
+	{ AT(sls), "__sls__", NULL },
+	{ AT(number), "__run_num__", "number" },
+	{ AT(start_time), "start_time", "start_time" },
+	{ AT(duration), "duration", "duration" },
+	{ AT(id), "__id__", NULL },
+};
+
+static struct value **
+member_of(struct state_result *r, const struct member *m)
 {
-	return str_printf(ar, "%s%s", value_truthy(dict_get(report, "listener")) ? "listener_" : "",
-	    dict_text(low, "__id__"));
+	return (struct value **)((char *)r + m->offset);
 }
 
-const char *
-result_name(struct arena *ar, const struct value *low, const struct value *report)
+int
+result_from_report(struct arena *ar, const struct value *low, const struct value *report,
+    struct state_result *r, struct err *e)
 {
-	return str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), id_of(ar, low, report),
-	    value_show_text(ar, dict_get(low, "name")),
-	    value_truthy(dict_get(report, "listener")) ? "mod_watch" : dict_text(low, "fun"));
+	bool is_listener = value_truthy(dict_get(report, "listener"));
+
+	for (const struct member *m = members; m < members + COUNT_OF(members); m++) {
+		struct value *v = m->in_report != NULL ? dict_get(report, m->in_report) : NULL;
+
+		*member_of(r, m) = v != NULL ? value_copy(ar, v) : NULL;
+	}
+	if (r->result == NULL || r->result->kind > VALUE_BOOL || !value_is(r->comment, VALUE_STR) ||
+	    !value_is(r->changes, VALUE_DICT) || dict_int(report, "number", -1) < 0)
+		return err_set(e, "the agent sent a malformed result");
+	r->id = value_printf(ar, "%s%s", is_listener ? "listener_" : "", dict_text(low, "__id__"));
+	r->name = dict_get(low, "name");
+	r->sls = dict_get(low, "__sls__");
+	r->key = str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), r->id->str.ptr,
+	    value_show_text(ar, r->name), is_listener ? "mod_watch" : dict_text(low, "fun"));
+	return 0;
 }
 
-static void
-copy_member(
-    struct arena *ar, struct value *to, const char *name, const struct value *from, const char *key)
+struct state_result
+result_from_entry(const char *key, const struct value *entry)
 {
-	if (dict_get(from, key) != NULL)
-		dict_set(to, name, value_copy(ar, dict_get(from, key)));
+	struct state_result r = { .key = key };
+
+	for (const struct member *m = members; m < members + COUNT_OF(members); m++)
+		*member_of(&r, m) = dict_get(entry, m->in_entry);
+	return r;
 }
 
 struct value *
-result_entry(struct arena *ar, const struct value *low, const struct value *report)
+result_to_entry(struct arena *ar, const struct state_result *result)
 {
 	struct value *entry = dict_new(ar);
+	struct state_result r = *result;
 
-	dict_set(entry, "name", dict_get(low, "name"));
-	copy_member(ar, entry, "changes", report, "changes");
-	copy_member(ar, entry, "result", report, "result");
-	copy_member(ar, entry, "comment", report, "comment");
-	copy_member(ar, entry, "warnings", report, "warnings");
-	copy_member(ar, entry, "__state_ran__", report, "ran");
-	dict_set(entry, "__sls__", dict_get(low, "__sls__"));
-	copy_member(ar, entry, "__run_num__", report, "number");
-	copy_member(ar, entry, "start_time", report, "start_time");
-	copy_member(ar, entry, "duration", report, "duration");
-	dict_set_text(entry, "__id__", id_of(ar, low, report));
+	for (const struct member *m = members; m < members + COUNT_OF(members); m++)
+		if (*member_of(&r, m) != NULL)
+			dict_set(entry, m->in_entry, *member_of(&r, m));
 	return entry;
+}
+
+bool
+result_has_failed(const struct state_result *r)
+{
+	return value_given(r->result) && !value_truthy(r->result);
+}
+
+bool
+result_is_pending(const struct state_result *r)
+{
+	return !value_given(r->result);
+}
+
+bool
+result_has_changed(const struct state_result *r)
+{
+	return result_is_pending(r) || value_truthy(r->changes);
+}
+
+bool
+result_is_clean(const struct state_result *r)
+{
+	return !result_has_failed(r) && !result_has_changed(r);
 }
 
 bool

@@ -1,18 +1,56 @@
-/* A state's result in Salt's form, from its low data and from what the agent has reported of it. */
+/*
+ * A state's result. The agent sends it as a report, and users see it as an entry in Salt's form.
+ * Code in between works with the struct.
+ */
 #ifndef THINCTL_WIRE_RESULT_H
 #define THINCTL_WIRE_RESULT_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #include "base/arena.h"
+#include "base/err.h"
 #include "base/macros.h"
 #include "data/value.h"
 
-/* Such as file_|-motd_|-/etc/motd_|-managed. */
-const char *result_name(
-    struct arena *, const struct value *low, const struct value *report) NONNULL_RESULT;
-/* It shares nothing with the report. */
-struct value *result_entry(
-    struct arena *, const struct value *low, const struct value *report) NONNULL_RESULT;
-/* As in Salt, a function also fails by returning a dict that says so. */
+/* A member that the result lacks is NULL. */
+struct state_result {
+	const char *key; /* such as file_|-motd_|-/etc/motd_|-managed */
+	struct value *id;
+	struct value *name;
+	struct value *sls;
+	struct value *result; /* True, False, or None for a change that a dry run would make */
+	struct value *comment;
+	struct value *changes;
+	struct value *warnings;
+	struct value *ran;
+	struct value *number; /* its position in the order in which the states ran */
+	struct value *start_time;
+	struct value *duration;
+};
+
+/* The news that a state has begun, or has ended. */
+struct state_event {
+	const char *begun; /* the state's ID; NULL if it has ended */
+	size_t planned; /* with `begun`: the number of states in the plan */
+	struct state_result ended;
+};
+
+/* Checks what the agent has reported of the state `low`. The result shares nothing with `report`.
+ */
+int result_from_report(struct arena *, const struct value *low, const struct value *report,
+    struct state_result *, struct err *);
+struct state_result result_from_entry(const char *key, const struct value *entry);
+struct value *result_to_entry(struct arena *, const struct state_result *) NONNULL_RESULT;
+
+bool result_has_failed(const struct state_result *);
+bool result_is_pending(const struct state_result *);
+/* Whether the state has changed something, or would have. */
+bool result_has_changed(const struct state_result *);
+/* Whether it has neither changed anything nor failed. */
+bool result_is_clean(const struct state_result *);
+
+/* As in Salt, an execution function also fails by returning a dict that says so. */
 bool result_says_failure(const struct value *returned);
 
 #endif

@@ -68,8 +68,10 @@ find_job(struct task *t, const char *jid, struct job *job)
 static struct value *
 summary_of(struct task *t, const struct job *job)
 {
-	struct value *summary = replay_job(t->arena, job->fd, job->header);
+	struct value *summary = replay_job(t->arena, job->fd, job->header, t->err);
 
+	if (summary == NULL)
+		return NULL;
 	dict_take(summary, "return");
 	dict_take(summary, "warnings");
 	return summary;
@@ -85,8 +87,12 @@ jobs_list(struct task *t, UNUSED const void *args)
 	for (size_t i = 0; i < paths->len; i++) {
 		if (!open_job(t, paths->items[i]->str.ptr, &job))
 			continue;
-		dict_set(all, dict_text(job.header, "jid"), summary_of(t, &job));
+		struct value *summary = summary_of(t, &job);
+
 		close(job.fd);
+		if (summary == NULL)
+			return NULL;
+		dict_set(all, dict_text(job.header, "jid"), summary);
 	}
 	return all;
 }
@@ -101,10 +107,10 @@ jobs_read(struct task *t, const void *args)
 		return NULL;
 	if (a->wait)
 		flock(job.fd, LOCK_SH);
-	struct value *result = replay_job(t->arena, job.fd, job.header);
+	struct value *result = replay_job(t->arena, job.fd, job.header, t->err);
 
 	close(job.fd);
-	t->retcode = !str_among(dict_text(result, "status"), "running succeeded");
+	t->retcode = result != NULL && !str_among(dict_text(result, "status"), "running succeeded");
 	return result;
 }
 

@@ -5,7 +5,6 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
-#include "data/compare.h"
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
@@ -42,6 +41,8 @@ static void
 take_state(struct replay *r, const struct value *report)
 {
 	int64_t number = dict_int(report, "state", -1);
+	struct state_result result;
+	struct err ignored;
 
 	if (r->lows == NULL || number < 0 || (uint64_t)number >= r->lows->len)
 		return;
@@ -52,15 +53,17 @@ take_state(struct replay *r, const struct value *report)
 		dict_set(r->begun, key, dict_get(low, "__id__"));
 		return;
 	}
+	if (result_from_report(r->arena, low, report, &result, &ignored) < 0) {
+		r->failed = true;
+		return;
+	}
 	dict_take(r->begun, key);
-	r->failed |= value_equal(dict_get(report, "result"), value_bool(false));
+	r->failed |= result_has_failed(&result);
 	struct value *results = dict_ensure(r->job, "return", VALUE_DICT);
 
 	/* The job has masked the IDs and names, which may have made two of them the same. */
-	dict_put(results,
-	    mask_distinct_key(
-		r->arena, results, value_text(r->arena, result_name(r->arena, low, report))),
-	    result_entry(r->arena, low, report));
+	dict_put(results, mask_distinct_key(r->arena, results, value_text(r->arena, result.key)),
+	    result_to_entry(r->arena, &result));
 }
 
 static void
@@ -108,7 +111,7 @@ moment(struct arena *ar, time_t seconds)
 }
 
 struct value *
-replay_job(struct arena *ar, int fd, const struct value *header)
+replay_job(struct arena *ar, int fd, const struct value *header, struct err *e)
 {
 	struct replay r = { .arena = ar,
 		.lows = dict_get(header, "states"),
@@ -118,16 +121,19 @@ replay_job(struct arena *ar, int fd, const struct value *header)
 	bool running = job_file_is_running(fd);
 	struct channel channel = { .in = fd };
 	struct message message;
-	struct err ignored;
 	struct stat info;
+	int got;
 
 	dict_set(r.job, "function", dict_get(header, "function"));
 	dict_set_text(r.job, "status", "running");
 	dict_set(r.job, "started", moment(ar, (time_t)dict_int(header, "started", 0)));
 	if (!running && fstat(fd, &info) == 0)
 		dict_set(r.job, "ended", moment(ar, info.st_mtime));
-	while (channel_receive(&channel, ar, &message, &ignored) > 0)
+	while ((got = channel_receive(&channel, ar, &message, e)) > 0)
 		take(&r, &message);
+	/* A last frame that is cut short is not an error: the job is writing it, or was killed. */
+	if (got < 0 && e->sys != 0)
+		return err_null_wrap(e, "the job %s", dict_text(header, "jid"));
 	if (!running)
 		dict_set_text(r.job, "status", final_status(&r));
 	if (dict_text(r.end, "error") != NULL && dict_get(r.job, "error") == NULL)

@@ -24,15 +24,13 @@ struct summary {
 };
 
 static enum colour
-colour_of(const struct value *state)
+colour_of(const struct state_result *state)
 {
-	const struct value *result = dict_get(state, "result");
-
-	if (!value_given(result))
+	if (result_is_pending(state))
 		return COLOUR_YELLOW;
-	if (!value_truthy(result))
+	if (result_has_failed(state))
 		return COLOUR_RED;
-	return output_state_is_clean(state) ? COLOUR_GREEN : COLOUR_CYAN;
+	return result_is_clean(state) ? COLOUR_GREEN : COLOUR_CYAN;
 }
 
 static void
@@ -51,9 +49,9 @@ add_field(struct buf *out, const char *label, struct str text)
 }
 
 static struct str
-member(struct arena *ar, const struct value *state, const char *name)
+shown(struct arena *ar, const struct value *member)
 {
-	return dict_get(state, name) != NULL ? value_show(ar, dict_get(state, name)) : STR("");
+	return member != NULL ? value_show(ar, member) : STR("");
 }
 
 /* `key` is module_|-ID_|-name_|-function. */
@@ -69,34 +67,32 @@ function_of(struct arena *ar, struct str key)
 }
 
 static void
-add_full_state(
-    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+add_full_state(struct buf *out, const struct output_style *style, const struct state_result *state)
 {
 	struct arena *ar = out->arena;
 	struct buf text = buf_new(ar);
 
 	buf_add_text(&text, "----------\n");
-	add_field(&text, "ID", member(ar, state, "__id__"));
-	add_field(&text, "Function", function_of(ar, key));
+	add_field(&text, "ID", shown(ar, state->id));
+	add_field(&text, "Function", function_of(ar, str_of(state->key)));
 	if (!str_ends(str_of(style->state_output), "_id") &&
-	    !str_equal(member(ar, state, "__id__"), member(ar, state, "name")))
-		add_field(&text, "Name", member(ar, state, "name"));
-	add_field(&text, "Result", member(ar, state, "result"));
-	add_field(&text, "Comment", member(ar, state, "comment"));
-	if (dict_get(state, "start_time") != NULL && dict_get(state, "duration") != NULL) {
-		add_field(&text, "Started", member(ar, state, "start_time"));
+	    !str_equal(shown(ar, state->id), shown(ar, state->name)))
+		add_field(&text, "Name", shown(ar, state->name));
+	add_field(&text, "Result", shown(ar, state->result));
+	add_field(&text, "Comment", shown(ar, state->comment));
+	if (state->start_time != NULL && state->duration != NULL) {
+		add_field(&text, "Started", shown(ar, state->start_time));
 		add_field(&text, "Duration",
-		    str_of(str_printf(ar, "%s ms", member(ar, state, "duration").ptr)));
+		    str_of(str_printf(ar, "%s ms", shown(ar, state->duration).ptr)));
 	}
 	buf_add_text(&text, "     Changes:   \n");
 	output_paint(out, style, colour_of(state), buf_str(&text));
-	if (value_truthy(dict_get(state, "changes")))
-		output_nested(out, style, dict_get(state, "changes"), VALUE_COLUMN);
+	if (value_truthy(state->changes))
+		output_nested(out, style, state->changes, VALUE_COLUMN);
 }
 
 static void
-add_terse_state(
-    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+add_terse_state(struct buf *out, const struct output_style *style, const struct state_result *state)
 {
 	static const char *const verdicts[] = { [COLOUR_RED] = "Failed",
 		[COLOUR_GREEN] = "Clean",
@@ -106,49 +102,45 @@ add_terse_state(
 	struct buf text = buf_new(ar);
 
 	buf_printf(&text, "  Name: %s - Function: %s - Result: %s",
-	    member(ar, state, str_ends(str_of(style->state_output), "_id") ? "__id__" : "name").ptr,
-	    function_of(ar, key).ptr, verdicts[colour_of(state)]);
-	if (dict_get(state, "start_time") != NULL)
+	    shown(ar, str_ends(str_of(style->state_output), "_id") ? state->id : state->name).ptr,
+	    function_of(ar, str_of(state->key)).ptr, verdicts[colour_of(state)]);
+	if (state->start_time != NULL)
 		buf_printf(&text, " - Started: %s - Duration: %s ms",
-		    member(ar, state, "start_time").ptr, member(ar, state, "duration").ptr);
+		    shown(ar, state->start_time).ptr, shown(ar, state->duration).ptr);
 	buf_add_char(&text, '\n');
 	output_paint(out, style, colour_of(state), buf_str(&text));
 }
 
 static void
-add_state(
-    struct buf *out, const struct output_style *style, struct str key, const struct value *state)
+add_state(struct buf *out, const struct output_style *style, const struct state_result *state)
 {
 	struct str mode = str_of(style->state_output);
 	struct buf warnings = buf_new(out->arena);
-	bool clean = output_state_is_clean(state);
+	bool clean = result_is_clean(state);
 
 	if (clean && !style->state_verbose)
 		return;
 	if (str_starts(mode, "terse") ||
 	    (str_starts(mode, "mixed") && colour_of(state) != COLOUR_RED) ||
 	    (str_starts(mode, "changes") && clean))
-		add_terse_state(out, style, key, state);
+		add_terse_state(out, style, state);
 	else
-		add_full_state(out, style, key, state);
-	if (value_truthy(dict_get(state, "warnings")))
-		add_field(&warnings, "Warnings",
-		    value_join(out->arena, dict_get(state, "warnings"), "\n"));
+		add_full_state(out, style, state);
+	if (value_truthy(state->warnings))
+		add_field(&warnings, "Warnings", value_join(out->arena, state->warnings, "\n"));
 	output_paint(out, style, COLOUR_YELLOW, buf_str(&warnings));
 }
 
 static void
-count_state(struct summary *summary, const struct value *state)
+count_state(struct summary *summary, const struct state_result *state)
 {
-	const struct value *result = dict_get(state, "result");
-
-	summary->pending += !value_given(result);
-	summary->succeeded += value_truthy(result);
-	summary->failed += value_given(result) && !value_truthy(result);
-	summary->changed += value_truthy(dict_get(state, "changes"));
-	summary->warned += value_truthy(dict_get(state, "warnings"));
-	if (value_is_number(dict_get(state, "duration")))
-		summary->milliseconds += value_as_float(dict_get(state, "duration"));
+	summary->pending += result_is_pending(state);
+	summary->succeeded += value_truthy(state->result);
+	summary->failed += result_has_failed(state);
+	summary->changed += value_truthy(state->changes);
+	summary->warned += value_truthy(state->warnings);
+	if (value_is_number(state->duration))
+		summary->milliseconds += value_as_float(state->duration);
 }
 
 static struct str
@@ -219,15 +211,22 @@ output_highstate_host(
 		return;
 	}
 	for (size_t i = 0; i < result->len; i++) {
-		list_add(numbers, value_int(ar, dict_int(result->items[i], "__run_num__", 0)));
-		count_state(&summary, result->items[i]);
+		struct state_result state = output_state_at(result, i);
+
+		list_add(
+		    numbers, value_is(state.number, VALUE_INT) ? state.number : value_int(ar, 0));
+		count_state(&summary, &state);
 	}
 	const struct value *keys =
 	    value_sorted(ar, dict_keys(ar, result), numbers, false, &ignored);
 
 	output_paint(out, style, summary.failed > 0 ? COLOUR_RED : COLOUR_GREEN,
 	    str_of(str_printf(ar, "%s:\n", id)));
-	for (size_t i = 0; i < keys->len; i++)
-		add_state(out, style, keys->items[i]->str, dict_find(result, keys->items[i]));
+	for (size_t i = 0; i < keys->len; i++) {
+		struct state_result state =
+		    output_state_at(result, dict_index(result, keys->items[i]));
+
+		add_state(out, style, &state);
+	}
 	add_summary(out, style, id, &summary);
 }

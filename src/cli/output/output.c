@@ -28,20 +28,22 @@ output_paint(struct buf *out, const struct output_style *style, enum colour colo
 bool
 output_is_state_run(const struct value *v)
 {
-	static const char *const members[] = { "__id__", "name", "result", "comment" };
+	for (size_t i = 0; v->kind == VALUE_DICT && i < v->len; i++) {
+		if (v->keys[i]->kind != VALUE_STR)
+			return false;
+		struct state_result state = output_state_at(v, i);
 
-	for (size_t i = 0; v->kind == VALUE_DICT && i < v->len; i++)
-		for (size_t k = 0; k < COUNT_OF(members); k++)
-			if (v->keys[i]->kind != VALUE_STR ||
-			    dict_get(v->items[i], members[k]) == NULL)
-				return false;
+		if (state.id == NULL || state.name == NULL || state.result == NULL ||
+		    state.comment == NULL)
+			return false;
+	}
 	return v->kind == VALUE_DICT;
 }
 
-bool
-output_state_is_clean(const struct value *state)
+struct state_result
+output_state_at(const struct value *v, size_t index)
 {
-	return value_truthy(dict_get(state, "result")) && !value_truthy(dict_get(state, "changes"));
+	return result_from_entry(v->keys[index]->str.ptr, v->items[index]);
 }
 
 void

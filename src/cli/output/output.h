@@ -9,6 +9,7 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/value.h"
+#include "wire/result.h"
 
 /* The codes of a terminal's colours. */
 enum colour {
@@ -45,8 +46,8 @@ void output_paint(struct buf *, const struct output_style *, enum colour, struct
 void output_json_line(struct buf *, const struct value *);
 /* Whether the value is the results of a state run. */
 bool output_is_state_run(const struct value *);
-/* Whether one of those has neither changed anything nor failed. */
-bool output_state_is_clean(const struct value *);
+/* One of those, by its index. */
+struct state_result output_state_at(const struct value *, size_t index);
 
 void output_nested(struct buf *, const struct output_style *, const struct value *, size_t indent);
 void output_nested_host(

@@ -40,20 +40,18 @@ tally_start(struct tally *t, const char *id)
 }
 
 void
-tally_progress(struct tally *t, const char *id, const struct value *event)
+tally_progress(struct tally *t, const char *id, const struct state_event *event)
 {
 	struct host_tally *host = tally_host(t, id);
-	const struct value *state = dict_get(event, "result");
-	const struct value *result = dict_get(state, "result");
 
-	if (state == NULL) {
-		snprintf(host->doing, sizeof(host->doing), "%s", dict_text(event, "begun"));
-		host->states = (size_t)dict_int(event, "of", 0);
+	if (event->begun != NULL) {
+		snprintf(host->doing, sizeof(host->doing), "%s", event->begun);
+		host->states = event->planned;
 		return;
 	}
 	host->states_done++;
-	host->states_changed += !value_given(result) || value_truthy(dict_get(state, "changes"));
-	host->states_failed += value_given(result) && !value_truthy(result);
+	host->states_changed += result_has_changed(&event->ended);
+	host->states_failed += result_has_failed(&event->ended);
 }
 
 double

@@ -46,8 +46,7 @@ struct tally tally_new(struct arena *);
 /* Adds the host if it is new. The result is valid until then. */
 struct host_tally *tally_host(struct tally *, const char *id) NONNULL_RESULT;
 void tally_start(struct tally *, const char *id);
-/* Takes an event of sls/host/host.h's observer. */
-void tally_progress(struct tally *, const char *id, const struct value *event);
+void tally_progress(struct tally *, const char *id, const struct state_event *);
 /* Stops the host's clock without a result: it was only asked whether the target selects it. */
 void tally_put_back(struct tally *, const char *id);
 void tally_finish(struct tally *, const char *id, struct job_result);

@@ -74,7 +74,7 @@ add_host_event(
 	if (!output_is_state_run(value) || host->states_done == 0)
 		dict_set(event, "return", value);
 	else if (value->len > host->states_done)
-		dict_set(event, "error", dict_get(value->items[value->len - 1], "comment"));
+		dict_set(event, "error", output_state_at(value, value->len - 1).comment);
 	output_json_line(out, event);
 	buf_add_char(out, '\n');
 }
@@ -86,9 +86,12 @@ without_clean_states(struct arena *ar, struct value *value)
 
 	if (!output_is_state_run(value))
 		return value;
-	for (size_t i = 0; i < value->len; i++)
-		if (!output_state_is_clean(value->items[i]))
+	for (size_t i = 0; i < value->len; i++) {
+		struct state_result state = output_state_at(value, i);
+
+		if (!result_is_clean(&state))
 			dict_put(kept, value->keys[i], value->items[i]);
+	}
 	return kept;
 }
 
@@ -171,20 +174,19 @@ on_start(void *context, const struct roster_host *host)
 }
 
 static void
-on_progress(void *context, const struct roster_host *host, const struct value *news)
+on_progress(void *context, const struct roster_host *host, const struct state_event *news)
 {
 	struct report *r = context;
-	const struct value *state = dict_get(news, "result");
 
 	tally_progress(&r->tally, host->id, news);
-	if (r->outputter->add_host != NULL || state == NULL ||
-	    (r->cron && output_state_is_clean(state)))
+	if (r->outputter->add_host != NULL || news->begun != NULL ||
+	    (r->cron && result_is_clean(&news->ended)))
 		return;
 	struct buf line = buf_new(arena_new());
 	struct value *event = new_event(line.arena, r, "state", host->id);
 
-	dict_set(event, "state", dict_get(news, "name"));
-	dict_extend(event, state);
+	dict_set_text(event, "state", news->ended.key);
+	dict_extend(event, result_to_entry(line.arena, &news->ended));
 	output_json_line(&line, event);
 	buf_add_char(&line, '\n');
 	report_print(r, buf_str(&line));

@@ -76,7 +76,24 @@ job_result_decode(const struct value *body)
 }
 
 struct value *
-job_progress_encode(struct arena *ar, struct value *event)
+job_progress_encode(struct arena *ar, const struct state_event *event)
 {
-	return value_mask(ar, event);
+	struct value *body = dict_new(ar);
+
+	if (event->begun != NULL) {
+		dict_set_text(body, "begun", event->begun);
+		dict_set_int(body, "of", (int64_t)event->planned);
+	} else {
+		dict_set_text(body, "name", event->ended.key);
+		dict_set(body, "result", result_to_entry(ar, &event->ended));
+	}
+	return value_mask(ar, body);
+}
+
+struct state_event
+job_progress_decode(const struct value *body)
+{
+	return (struct state_event){ .begun = dict_text(body, "begun"),
+		.planned = (size_t)dict_int(body, "of", 0),
+		.ended = result_from_entry(dict_text(body, "name"), dict_get(body, "result")) };
 }

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/macros.h"
 #include "data/value.h"
+#include "wire/result.h"
 
 enum host_outcome {
 	HOST_SUCCEEDED,
@@ -50,6 +51,7 @@ struct job_result job_result_copy(struct arena *, struct job_result);
 struct value *job_result_encode(struct arena *, struct job_result) NONNULL_RESULT;
 struct job_result job_result_decode(const struct value *body);
 /* The same for the news that a state has begun or ended, which is always masked. */
-struct value *job_progress_encode(struct arena *, struct value *event) NONNULL_RESULT;
+struct value *job_progress_encode(struct arena *, const struct state_event *) NONNULL_RESULT;
+struct state_event job_progress_decode(const struct value *body);
 
 #endif

@@ -76,7 +76,7 @@ gather_mine(void *context, struct arena *ar, const struct sls_mine_query *query,
 }
 
 static void
-tell_progress(void *context, struct value *event)
+tell_progress(void *context, const struct state_event *event)
 {
 	struct arena *ar = arena_new();
 	struct err ignored;

@@ -23,8 +23,7 @@
 struct audience {
 	void *context;
 	void (*started)(void *context, const struct roster_host *);
-	/* An event of sls/host/host.h's observer. */
-	void (*progressed)(void *context, const struct roster_host *, const struct value *event);
+	void (*progressed)(void *context, const struct roster_host *, const struct state_event *);
 	/*
 	 * Gets a result ahead of finished(), while the host still has its copy. Returns whether it
 	 * is safely stored, so that the host may remove that.

@@ -154,7 +154,9 @@ hear_worker(struct pool *pool, struct slot *slot)
 		} else if (message.type != MESSAGE_STATE) {
 			slot->result = job_result_decode(message.body);
 		} else if (audience->progressed != NULL && slot->work.survey == NULL) {
-			audience->progressed(audience->context, slot->work.host, message.body);
+			struct state_event event = job_progress_decode(message.body);
+
+			audience->progressed(audience->context, slot->work.host, &event);
 		}
 	}
 }
