@@ -17,20 +17,22 @@ lose(struct channel *ch, const char *reason, struct err *e)
 	return reason != NULL ? err_set(e, "the connection %s", reason) : -1;
 }
 
-/* Returns how many bytes it read, which is fewer only at the end of the stream. */
-static size_t
-read_fully(const struct channel *ch, char *out, size_t size)
+/* Returns how many bytes it read, which is fewer only at the end of the stream; or -1. */
+static ssize_t
+read_fully(const struct channel *ch, char *out, size_t size, struct err *e)
 {
 	size_t have = 0;
 
 	while (have < size) {
 		ssize_t got = read(ch->in, out + have, size - have);
 
-		if (got == 0 || (got < 0 && errno != EINTR))
+		if (got == 0 || (got < 0 && errno == ECONNRESET))
 			break;
+		if (got < 0 && errno != EINTR)
+			return err_sys(e, "cannot read");
 		have += got > 0 ? (size_t)got : 0;
 	}
-	return have;
+	return (ssize_t)have;
 }
 
 int
@@ -64,17 +66,18 @@ channel_receive(struct channel *ch, struct arena *ar, struct message *message, s
 
 	if (ch->broken)
 		return lose(ch, "was lost", e);
-	size_t got = read_fully(ch, start, sizeof(start));
-	if (got < sizeof(start))
-		return got == 0 ? 0 : lose(ch, "ended early", e);
+	ssize_t got = read_fully(ch, start, sizeof(start), e);
+	if (got < (ssize_t)sizeof(start))
+		return got == 0 ? 0 : lose(ch, got > 0 ? "ended early" : NULL, e);
 	if (frame_read_header(start, &header, e) < 0)
 		return lose(ch, NULL, e);
 
 	struct arena *scratch = arena_new();
 	char *body = arena_alloc(scratch, header.size);
-	int rc = read_fully(ch, body, header.size) < header.size ?
-	    lose(ch, "ended early", e) :
-	    frame_read_body(ar, header, body, message, e);
+
+	got = read_fully(ch, body, header.size, e);
+	int rc = got < (ssize_t)header.size ? lose(ch, got >= 0 ? "ended early" : NULL, e) :
+					      frame_read_body(ar, header, body, message, e);
 
 	arena_free(scratch);
 	return rc == 0 ? 1 : lose(ch, NULL, e);

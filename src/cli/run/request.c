@@ -192,6 +192,8 @@ read_raw_command(const struct config *c, const char *const *words, struct job *j
 	if (config_flag(c, "async"))
 		return err_set(
 		    e, "a raw command runs without the agent that --async needs; use cmd.run");
+	if (config_is_option(c, "ssh_run_pre_flight"))
+		return err_set(e, "a raw command runs without the agent that --pre-flight needs");
 	for (; *words != NULL; words++) {
 		buf_separate(&command, " ");
 		buf_add_text(&command, *words);

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/digest.h"
 #include "base/err.h"
@@ -130,7 +131,7 @@ add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
 	thin.agent_digest = link != NULL ? fs_read_link(ar, link, e) : NULL;
 	if (thin.agent_digest == NULL ||
 	    strlen(thin.agent_digest) != (size_t)2 * SHA256_DIGEST_LENGTH ||
-	    !str_only(str_of(thin.agent_digest), "0123456789abcdef")) {
+	    !str_only(str_of(thin.agent_digest), ASCII_HEX_LOWER)) {
 		if ((thin.agent_digest = digest_of_file(ar, DIGEST_SHA256, thin.path, e)) == NULL)
 			return -1;
 		if (link != NULL && symlink(thin.agent_digest, link) < 0)

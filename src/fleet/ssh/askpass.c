@@ -89,7 +89,7 @@ askpass_listen(struct words *environment, struct err *e)
 	return fd >= 0 ? fd : err_sys(e, "cannot open a socket for ssh's questions");
 }
 
-/* A process whose program cannot be read counts as the kind that gets no secret. */
+/* `if_unknown` is the caller's safe assumption for a process whose program cannot be read. */
 static bool
 is_ssh(struct arena *ar, pid_t pid, bool if_unknown)
 {

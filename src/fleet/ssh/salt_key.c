@@ -1,6 +1,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -9,7 +10,7 @@
 #include "base/words.h"
 #include "fleet/ssh/salt_key.h"
 
-#define KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=@.-"
+#define KEY_CHARACTERS ASCII_ALNUM "+/=@.-"
 
 /* The key is RSA, as its file name says and as salt-ssh makes it. */
 static int
