@@ -26,9 +26,11 @@ struct sls_endpoint {
 	void *context;
 };
 
-/* Hears of each state's start, as {begun: ID}, and of its result, as {name: ..., result: {...}}. */
+struct state_event;
+
+/* Hears of each state's start and of its result. */
 struct sls_observer {
-	void (*tell)(void *context, struct value *event);
+	void (*tell)(void *context, const struct state_event *);
 	void *context;
 };
 

@@ -30,19 +30,10 @@ run_state(const struct sls_host *h, const struct value *message, struct err *e)
 }
 
 static void
-observe(const struct sls_host *h, const char *key, struct value *subject, struct value *result)
+observe(const struct sls_host *h, const struct state_event *event)
 {
-	struct arena *ar = arena_new();
-	struct value *event = dict_new(ar);
-
-	dict_set(event, key, subject);
-	if (result != NULL)
-		dict_set(event, "result", result);
-	else
-		dict_set_int(event, "of", (int64_t)h->run->lows.len);
 	if (h->observer.tell != NULL)
 		h->observer.tell(h->observer.context, event);
-	arena_free(ar);
 }
 
 static int
@@ -52,7 +43,9 @@ record_start(struct sls_host *h, const struct value *notice, const struct value 
 		return err_set(e, "the agent began more states than there are");
 	dict_put(h->run->unfinished, value_int(h->notes, dict_int(notice, "state", 0)),
 	    dict_get(low, "__id__"));
-	observe(h, "begun", dict_get(low, "__id__"), NULL);
+	observe(h,
+	    &(struct state_event){
+		.begun = dict_text(low, "__id__"), .planned = h->run->lows.len });
 	return 0;
 }
 
@@ -61,17 +54,16 @@ record_start(struct sls_host *h, const struct value *notice, const struct value 
  * master's files to tell whether it still held. If it did not, the state must not count as correct.
  */
 static void
-fail_if_outdated(struct sls_host *h, const struct value *report, struct value *entry)
+fail_if_outdated(struct sls_host *h, const struct value *report, struct state_result *result)
 {
 	struct arena *ar = arena_new();
 	const char *file =
 	    inputs_changed_file(ar, h->run->inputs->items[dict_int(report, "state", 0)]);
 
 	if (file != NULL) {
-		dict_set_bool(entry, "result", false);
-		dict_set(entry, "comment",
-		    value_printf(h->notes, "%s\n%s changed on the master during the run",
-			dict_text(report, "comment"), file));
+		result->result = value_bool(false);
+		result->comment = value_printf(h->notes,
+		    "%s\n%s changed on the master during the run", result->comment->str.ptr, file);
 	}
 	arena_free(ar);
 }
@@ -81,33 +73,26 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 {
 	struct arena *ar = h->notes;
 	const struct value *low = run_state(h, report, e);
-	const struct value *result = dict_get(report, "result");
+	struct state_result result;
 
 	if (low == NULL)
 		return -1;
 	if (dict_get(report, "begun") != NULL)
 		return record_start(h, report, low, e);
-	if (result == NULL || result->kind > VALUE_BOOL || dict_text(report, "comment") == NULL ||
-	    !value_is(dict_get(report, "changes"), VALUE_DICT) ||
-	    dict_int(report, "number", -1) < 0)
-		return err_set(e, "the agent sent a malformed result");
-
+	if (result_from_report(ar, low, report, &result, e) < 0)
+		return -1;
 	if (++h->run->report_count > 2 * h->run->lows.len)
 		return err_set(e, "the agent sent more results than there are states");
-	const char *name = result_name(ar, low, report);
-	struct value *entry = result_entry(ar, low, report);
-
 	if (value_truthy(dict_get(report, "inputs_unchecked")))
-		fail_if_outdated(h, report, entry);
-	result = dict_get(entry, "result");
-	dict_set(h->run->results, name, entry);
-	h->run->failed |= value_given(result) && !result->boolean;
-	h->changed |= !value_given(result) || value_truthy(dict_get(report, "changes"));
+		fail_if_outdated(h, report, &result);
+	dict_set(h->run->results, result.key, result_to_entry(ar, &result));
+	h->run->failed |= result_has_failed(&result);
+	h->changed |= result_has_changed(&result);
 	size_t place = dict_index(h->run->unfinished, dict_get(report, "state"));
 
 	if (place != CONTAINER_NOT_FOUND)
 		container_remove_at(h->run->unfinished, place);
-	observe(h, "name", value_text(ar, name), entry);
+	observe(h, &(struct state_event){ .ended = result });
 	return 0;
 }
 
@@ -115,15 +100,13 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 static struct value *
 failure(struct arena *ar, const char *id, size_t number, struct value *comment)
 {
-	struct value *entry = dict_new(ar);
-
-	dict_set_text(entry, "name", id);
-	dict_set(entry, "changes", dict_new(ar));
-	dict_set_bool(entry, "result", false);
-	dict_set(entry, "comment", comment);
-	dict_set_int(entry, "__run_num__", (int64_t)number);
-	dict_set_text(entry, "__id__", id);
-	return entry;
+	return result_to_entry(ar,
+	    &(struct state_result){ .id = value_text(ar, id),
+		.name = value_text(ar, id),
+		.result = value_bool(false),
+		.comment = comment,
+		.changes = dict_new(ar),
+		.number = value_int(ar, (int64_t)number) });
 }
 
 struct value *
