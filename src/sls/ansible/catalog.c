@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -18,7 +19,7 @@
 
 #define LIBRARY "_library"
 #define BUILTIN "ansible.builtin"
-#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+#define NAME_BYTES ASCII_ALNUM "_-."
 /* Files with these endings may lie beside an Ansible module, and are not one. */
 #define OTHER_ENDINGS ".bak .json .md .orig .ps1 .pyc .rst .swp .txt .yaml .yml"
 #define REDIRECTS_MAX 8

@@ -1,6 +1,7 @@
 /* The module `random`. With a seed it picks what Salt picks, so a cron entry keeps its minute. */
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/random.h"
@@ -15,9 +16,6 @@
 #include "sls/host/function.h"
 
 #define TEXT_LENGTH_MAX 1000000
-#define LOWERCASE "abcdefghijklmnopqrstuvwxyz"
-#define UPPERCASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
 #define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 #define WHITESPACE " \t\n\r\v\f"
 
@@ -48,11 +46,11 @@ static const char *
 alphabet_of(struct arena *ar, const struct get_str_args *a)
 {
 	if (a->printable)
-		return LOWERCASE UPPERCASE DIGITS PUNCTUATION WHITESPACE;
+		return ASCII_LOWER ASCII_UPPER ASCII_DIGITS PUNCTUATION WHITESPACE;
 	if (*a->chars != '\0')
 		return a->chars;
-	return str_printf(ar, "%s%s%s%s%s", a->lowercase ? LOWERCASE : "",
-	    a->uppercase ? UPPERCASE : "", a->digits ? DIGITS : "",
+	return str_printf(ar, "%s%s%s%s%s", a->lowercase ? ASCII_LOWER : "",
+	    a->uppercase ? ASCII_UPPER : "", a->digits ? ASCII_DIGITS : "",
 	    a->punctuation ? PUNCTUATION : "", a->whitespace ? WHITESPACE : "");
 }
 
