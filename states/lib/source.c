@@ -41,7 +41,7 @@ const struct arg_spec source_spec[] = {
 	ARG(struct source_args, keep_source, ARG_BOOL, "keep a download in the cache",
 	    .fallback = "True"),
 	ARG(struct source_args, use_etag, ARG_BOOL,
-	    "ask the server whether the kept download is current"),
+	    "accept a download without a hash, as skip_verify does"),
 	{ 0 },
 };
 
@@ -221,7 +221,7 @@ receive_piece(void *context, struct str piece, struct err *e)
 static int
 keep_etag(struct task *t, const struct source *source, const char *path)
 {
-	if (!source->args.use_etag || source->etag == NULL)
+	if (source->expected.hex != NULL || source->etag == NULL)
 		return 0;
 	return writer_replace(t, cache_etag_path(t->arena, path), str_of(source->etag), PERMS_ANY);
 }
@@ -283,10 +283,8 @@ load(struct task *task, struct source *source, bool *absent)
 		return checksum_matches(t->arena, source->expected, kept) ?
 		    take_file(t, source, kept) :
 		    fetch(t, source, NULL, absent);
-	if (source->args.use_etag)
-		return fetch(t, source, kept, absent);
-	return source->args.keep_source ? take_file(t, source, kept) :
-					  fetch(t, source, NULL, absent);
+	/* Without a hash, only the server knows whether the kept copy is still current. */
+	return fetch(t, source, kept, absent);
 }
 
 int

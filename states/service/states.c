@@ -207,8 +207,19 @@ wants_boot(struct arena *ar, const struct value *enable)
 static int
 report_offline(struct state *st)
 {
-	return state_ok(
-	    st, "Nothing was done: systemd is installed, but has not booted this system");
+	return state_ok(st, "Nothing was started or stopped: systemd has not booted this system");
+}
+
+/* In an image that is being built, all that can be settled is what happens at its first boot. */
+static int
+ensure_offline(struct state *st, const struct service_args *a, const struct service *s)
+{
+	int available = value_given(a->enable) ? s->manager->available(s) : 0;
+
+	if (available < 0)
+		return -1;
+	report_offline(st);
+	return available ? ensure_boot(st, s, wants_boot(st->arena, a->enable)) : 0;
 }
 
 static int
@@ -221,7 +232,7 @@ ensure_service(struct state *st, const struct service_args *a, bool up)
 	if (open_service(st, a, &s) < 0)
 		return -1;
 	if (service_offline(st->task))
-		return report_offline(st);
+		return ensure_offline(st, a, &s);
 	int available = s.manager->available(&s);
 	if (available < 0)
 		return -1;

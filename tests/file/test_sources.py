@@ -94,12 +94,13 @@ def test_failures_leave_the_old_file(box, program):
     assert sh(f"ls -A /w; cat /w/f; ls -A {CACHE}") == "f\nold"
 
 
-def test_etag(box, program):
-    box.converge("file.managed", "/w/f", source=f"{SITE}/tool", use_etag=True)
+@pytest.mark.parametrize("argument", ["use_etag", "skip_verify"])
+def test_a_download_without_a_hash_follows_the_server(box, program, argument):
+    source = {"source": f"{SITE}/tool", argument: True}
+    box.converge("file.managed", "/w/f", **source)
     assert requests()[-1] == "/tool 304"
     write("/srv/www/tool", "newer\n")
-    assert "+newer" in box.converge("file.managed", "/w/f", source=f"{SITE}/tool",
-                                    use_etag=True)["diff"]
+    assert "+newer" in box.converge("file.managed", "/w/f", **source)["diff"]
 
 
 @pytest.mark.parametrize("program", ["curl", "wget"], indirect=True)

@@ -136,6 +136,12 @@ def test_sysvinit_is_used_although_systemd_is_installed(box, sysv):
     converge(box, "service.running")
 
 
+def test_an_image_gets_what_happens_at_boot_and_nothing_is_started(box, sysv):
+    write("/usr/bin/systemctl", "#!/bin/sh\nexit 0\n").chmod(0o755)
+    assert box.converge("service.running", "web", enable=True) == {"web": True}
+    assert list(Path("/etc/rc2.d").glob("S*web")) and not Path("/w/log").exists()
+
+
 def test_functions(box, sysv):
     for function in ["service.start", "service.restart", "service.reload", "service.force_reload",
                      "service.zap", "service.enable"]:
