@@ -59,7 +59,9 @@ def test_states_that_need_a_server_are_named_and_refused(box):
 def test_a_server_within_reach_may_be_allowed(box):
     write("/srv/www/health", "fine")
     box.spawn("python3", "-m", "http.server", "-d", "/srv/www", "-b", "127.0.0.1", "81", stderr=-3)
-    box.tree({"t.sls": "http://127.0.0.1:81/health: {http.wait_for_successful_query: [match: fine]}"})
+    box.tree({"t.sls": """
+        http://127.0.0.1:81/health:
+          http.wait_for_successful_query: [match: fine]"""})
     build("t")
     assert "--allow-network" in run_bundle().stdout
     assert run_bundle("--allow-network").status == 0

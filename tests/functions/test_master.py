@@ -1,4 +1,6 @@
 """The functions that run on the master. The expected texts are those that Salt 3006 renders."""
+import json
+
 from box import sh, write
 
 PILLAR = """
@@ -142,12 +144,13 @@ def test_a_state_cannot_read_the_master(box):
     box.tree(TREE)
     for function, arguments in [("cp.list_master", []), ("defaults.get", ["app"]),
                                 ("slsutil.renderer", [{"string": "a: 1"}])]:
-        assert "master's files" in box.fails("module.run", "it", **{function: arguments})
+        run = box.apply(json.dumps({"it": {"module.run": [{function: arguments}]}}))
+        assert run.status != 0 and f"{function} can be called from a template, but" in run.said
     assert "another pillar" in box.fails("module.run", "it",
                                          **{"pillar.items": [{"pillarenv": "base"}]})
 
 
-def test_a_file_of_the_target_is_rendered_without_the_masters_files(box):
+def test_a_file_of_the_host_is_rendered_without_the_masters_files(box):
     box.tree(TREE)
     write("/w/plain", "sum: {{ 1 + 1 }}")
     write("/w/curious", "{% set url = 'salt://app/files/motd' %}{{ salt['cp.get_file_str'](url) }}")

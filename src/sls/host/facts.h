@@ -1,4 +1,4 @@
-/* What the master knows about one host: its grains, its pillar and the functions of its agent. */
+/* What the master knows about one host: its grains and its pillar. */
 #ifndef THINCTL_SLS_HOST_FACTS_H
 #define THINCTL_SLS_HOST_FACTS_H
 
@@ -28,8 +28,6 @@ struct sls_facts {
 	struct value *pillar; /* NULL until it is needed */
 	struct value *pillar_errors; /* a list of messages, set together with `pillar` */
 	struct value *pillar_override; /* the command line's pillar=, or NULL */
-
-	struct value *agent_functions; /* their names; NULL until they are needed */
 };
 
 /* Takes the grains from an agent's greeting. */

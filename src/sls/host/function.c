@@ -46,26 +46,10 @@ call_agent(struct sls_call *c, struct arena *ar, const char *name, struct value 
 	    request, &c->retcode, c->err);
 }
 
-static const struct value *
-agent_functions(struct sls_call *c)
+bool
+sls_function_exists(const char *name)
 {
-	struct sls_host *h = c->host;
-	struct sls_call aside = *c;
-
-	aside.last = false;
-	if (h->facts.agent_functions == NULL)
-		h->facts.agent_functions = call_agent(
-		    &aside, h->notes, "sys.list_functions", list_new(c->arena), dict_new(c->arena));
-	return h->facts.agent_functions;
-}
-
-int
-sls_function_exists(struct sls_call *c, const char *name)
-{
-	if (sls_function_find(name) != NULL)
-		return 1;
-	const struct value *names = agent_functions(c);
-	return names == NULL ? -1 : list_has_text(names, name);
+	return sls_function_find(name) != NULL || signature_of_function(name) != NULL;
 }
 
 /* The file that a tree's own Python module for `name` would be in, or NULL. */
@@ -78,27 +62,23 @@ python_module(struct sls_call *c, const char *name)
 	return c->caller != CALLER_HOST && file != NULL && fs_is_file(file) ? file : NULL;
 }
 
-/* Tells a function that does not exist from one that failed. */
+/* Sets the error for a function that thinctl does not have. */
 static void
-explain_failure(struct sls_call *c, const char *name)
+explain_missing(struct sls_call *c, const char *name)
 {
-	struct err failure = *c->err;
-	const struct value *names = c->host->render.attempting ? NULL : agent_functions(c);
 	struct spelling spelling = spell_start(name);
 	const char *python = python_module(c, name);
 
-	*c->err = failure;
-	if (names == NULL || list_has_text(names, name))
-		return;
 	if (python != NULL) {
 		err_format(c->err,
 		    "'%s' comes from the Python module %s, and thinctl cannot run Python", name,
 		    python);
 		return;
 	}
-	for (size_t i = 0; i < names->len; i++)
-		spell_consider(&spelling, value_show_text(c->arena, names->items[i]));
-
+	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
+		for (const struct sls_function *f = *table; f->run != NULL; f++)
+			spell_consider(&spelling, f->signature.name);
+	signatures_consider_functions(&spelling);
 	err_format(c->err, "'%s' is not available", name);
 	spell_suggest(&spelling, c->err);
 }
@@ -138,8 +118,8 @@ sls_function_forward(
 	}
 	signature_note_secrets(signature_of_function(name), positional, keywords);
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
-	if (result == NULL)
-		explain_failure(c, name);
+	if (result == NULL && !sls_function_exists(name))
+		explain_missing(c, name);
 	return result;
 }
 
