@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -18,3 +19,12 @@ def test_the_masters_and_the_agents_functions_are_listed_together(box):
     assert box.call("sys.doc", "test.echo") == {
         "test.echo": "Return the argument.\n\n- `text` (required): what to return"}
     assert box.call("sys.list_state_modules", "te*") == ["test"]
+
+
+def test_every_state_and_function_is_named_by_a_test():
+    tests = [*TREE.glob("tests/*/test_*.py"), *TREE.glob("tests/*/*.cases")]
+    named = {name for path in tests for name in re.findall(r"(?=\b(\w+\.\w+))", path.read_text())}
+    for page in ["states", "functions"]:
+        listed = re.findall(r"^### (\w+\.\w+)$", (TREE / f"docs/reference/{page}.md").read_text(),
+                            re.MULTILINE)
+        assert len(listed) > 100 and [name for name in listed if name not in named] == []
