@@ -121,7 +121,8 @@ tests_unit_unit_LDADD = libcommon.a $(LIBRARIES_USED) $(CMOCKA_LIBS)
 TESTS = $(check_PROGRAMS)
 
 # For contrib/fuzz, which configures a build with clang.
-EXTRA_PROGRAMS = tests/fuzz/bundle tests/fuzz/compiler tests/fuzz/frames tests/fuzz/template
+EXTRA_PROGRAMS = tests/fuzz/bundle tests/fuzz/compiler tests/fuzz/formats tests/fuzz/frames \
+	tests/fuzz/template
 FUZZ_SHARED = tests/fuzz/fuzz.h tests/fuzz/host.c
 FUZZ_LINKED = libmaster.a libcommon.a $(LIBRARIES_USED)
 tests_fuzz_bundle_SOURCES = tests/fuzz/bundle.c tests/fuzz/fuzz.h
@@ -130,6 +131,9 @@ tests_fuzz_bundle_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_compiler_SOURCES = tests/fuzz/compiler.c $(FUZZ_SHARED)
 tests_fuzz_compiler_LDADD = $(FUZZ_LINKED)
 tests_fuzz_compiler_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_formats_SOURCES = tests/fuzz/formats.c tests/fuzz/fuzz.h
+tests_fuzz_formats_LDADD = $(FUZZ_LINKED)
+tests_fuzz_formats_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_SHARED)
 tests_fuzz_frames_LDADD = $(FUZZ_LINKED)
 tests_fuzz_frames_LDFLAGS = -fsanitize=fuzzer
