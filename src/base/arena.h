@@ -1,6 +1,6 @@
 /*
- * Memory with one lifetime: a run, a host, a render or a state. Allocation never fails; a process
- * that is out of memory ends. All memory comes zeroed.
+ * An arena holds allocations that are all freed together, at the end of a run, a host, a render or
+ * a state. Allocation never fails: a process that is out of memory exits. All memory is zeroed.
  */
 #ifndef THINCTL_BASE_ARENA_H
 #define THINCTL_BASE_ARENA_H
@@ -26,13 +26,13 @@ void *arena_reserve(
 /* Bytes handed out so far. */
 size_t arena_size(const struct arena *);
 
-/* Makes `child` part of `parent`: freed, frozen and watched with it. */
+/* From now on `child` is freed and frozen with `parent`, and its writes count as the parent's. */
 void arena_adopt(struct arena *parent, struct arena *child);
 
 /*
- * Lists and dicts ask their arena before they change. A frozen arena says no, which lets a template
- * be tried without side effects. Either way the request is remembered until the next call of
- * arena_take_written().
+ * Lists and dicts call arena_may_write() before they change. It returns false if the arena is
+ * frozen, so a template can be tried without side effects. Either way the attempt is recorded:
+ * arena_take_written() returns whether there has been one, and clears that record.
  */
 void arena_freeze(struct arena *, bool frozen);
 bool arena_may_write(struct arena *);

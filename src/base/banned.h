@@ -1,4 +1,4 @@
-/* Forced into every source file: functions that cannot be used safely do not compile. */
+/* Included in every source file by the build, so that calls of unsafe functions do not compile. */
 #ifndef THINCTL_BASE_BANNED_H
 #define THINCTL_BASE_BANNED_H
 

@@ -1,4 +1,4 @@
-/* Bytes that grow in an arena. They are always followed by a NUL. */
+/* A growable byte buffer in an arena. Its contents are always followed by a NUL. */
 #ifndef THINCTL_BASE_BUF_H
 #define THINCTL_BASE_BUF_H
 

@@ -1,7 +1,7 @@
 /*
- * The one way to drive curl, on the master and on a host. A request is a configuration that curl
- * reads from its standard input, since every user can read its arguments, and a URL or a header may
- * hold a password.
+ * The one way to run curl, on the master and on a host. A request is passed as a configuration file
+ * on curl's standard input, because a URL or a header may hold a password, and every user can read
+ * a process's arguments.
  */
 #ifndef THINCTL_BASE_CURL_H
 #define THINCTL_BASE_CURL_H
@@ -26,7 +26,7 @@ struct curl {
 
 /* A request that follows redirections. `protocols` is a list such as "http,https". */
 struct curl curl_request(struct arena *, const char *url, const char *protocols, bool verify);
-/* The same for a file, over HTTP or FTP: an error status is a failure, and so is stalling. */
+/* A request for a file over HTTP or FTP. It fails on an error status, or if the transfer stalls. */
 struct curl curl_download(struct arena *, const char *url, bool verify);
 /* Sets an option by its long name, without the dashes. It does nothing if `value` is NULL. */
 void curl_set(struct curl *, const char *name, const char *value);
@@ -34,7 +34,7 @@ void curl_set_flag(struct curl *, const char *name);
 
 /* Gives the arguments and the standard input of the process that carries the request out. */
 int curl_prepare(const struct curl *, const char *const **argv, struct str *input, struct err *);
-/* Why a curl that has ended with a status other than 0 did so, in one line. */
+/* One line that says why curl exited with a status other than 0. */
 const char *curl_complaint(struct arena *, const struct proc_result *) NONNULL_RESULT;
 /* Downloads a URL with a child process. An agent uses states/lib/download.h instead. */
 int curl_get(struct arena *, const char *url, bool verify, struct sink, struct err *);
@@ -42,7 +42,7 @@ int curl_get(struct arena *, const char *url, bool verify, struct sink, struct e
 struct curl_response {
 	int status; /* 0 if there was no HTTP response */
 	struct str reason; /* the words after the status */
-	struct str headers; /* its lines */
+	struct str headers; /* the header lines */
 };
 
 /* The last response, after any redirections, in what --dump-header or wget's -S has written. */

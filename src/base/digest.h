@@ -32,7 +32,7 @@ struct digest {
 	};
 };
 
-/* By a name such as "sha256", or by the length of the hexadecimal text. */
+/* Find the algorithm by a name such as "sha256", or by the length of a hexadecimal digest. */
 int digest_by_name(const char *name, enum digest_kind *, struct err *);
 bool digest_by_length(size_t hex_length, enum digest_kind *);
 const char *digest_name(enum digest_kind);

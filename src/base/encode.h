@@ -8,7 +8,7 @@
 #include "base/str.h"
 
 char *hex_encode(struct arena *, struct str) NONNULL_RESULT;
-/* Of digits that are known to be good, such as a digest's. */
+/* Does not check its input, so use it only on digits known to be valid, such as a digest. */
 struct str hex_decode(struct arena *, struct str);
 char *base64_encode(struct arena *, struct str) NONNULL_RESULT;
 /* Skips bytes outside the alphabet, as Python does. */

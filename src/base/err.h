@@ -1,6 +1,7 @@
 /*
  * The one error type. A function that fails fills in its `struct err` and returns -1, or NULL if it
- * returns a pointer. Callers add only what the callee could not know; the top prints it once.
+ * returns a pointer. Callers add only what the callee could not know, and the outermost caller
+ * prints the error once.
  */
 #ifndef THINCTL_BASE_ERR_H
 #define THINCTL_BASE_ERR_H
@@ -36,7 +37,11 @@ err_nothing(void)
 	return NULL;
 }
 
-/* The same as expressions to return: -1, or NULL for the err_null forms. */
+/*
+ * The functions above as expressions that give -1, or NULL for the err_null forms:
+ *
+ *   return err_sys("cannot open %s", path);
+ */
 #define err_set(...) (err_format(__VA_ARGS__), err_failure())
 #define err_sys(...) (err_format_sys(__VA_ARGS__), err_failure())
 #define err_wrap(...) (err_prepend(__VA_ARGS__), err_failure())

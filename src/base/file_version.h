@@ -5,9 +5,9 @@
 #include "base/arena.h"
 #include "base/macros.h"
 
-/* Text that differs once the file is written or replaced. It is empty if there is no such file. */
+/* A string that changes when the file is written or replaced. Empty if there is no such file. */
 const char *file_version(struct arena *, const char *path) NONNULL_RESULT;
-/* Text that two processes share only if they run on one kernel, and so may see the same files. */
+/* The kernel's boot ID, or "". Processes with the same ID may be looking at the same files. */
 const char *file_version_kernel(struct arena *) NONNULL_RESULT;
 
 #endif

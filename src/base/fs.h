@@ -14,7 +14,7 @@
 
 #define FS_READ_MAX (256 * MIB)
 
-/* Takes a stream's bytes piece by piece. */
+/* A callback that receives a stream's bytes piece by piece. */
 struct sink {
 	int (*write)(void *context, struct str piece, struct err *);
 	void *context;
@@ -25,14 +25,14 @@ struct sink sink_to_fd(int *fd);
 
 /* Writes everything. On failure only errno is set. */
 int fd_write(int fd, struct str);
-/* The same for a reader that may stall, such as a pager. It calls pulse() while it waits. */
+/* Writes everything to a reader that may stall, such as a pager. Calls pulse() while it waits. */
 int fd_write_patiently(int fd, struct str, struct err *);
 /* Closes `*fd` unless it is -1, and sets it to -1. */
 void fd_close(int *fd);
 
 /* Passes a file to `sink` in constant memory. */
 int fs_stream(const char *path, struct sink, struct err *);
-/* The contents are terminated. A file above FS_READ_MAX is an error. */
+/* Reads a whole file, and adds a NUL after it. A file larger than FS_READ_MAX is an error. */
 int fs_read(struct arena *, const char *path, struct str *contents, struct err *);
 /* For a file that people edit: drops a byte order mark, and refuses what is not UTF-8. */
 int fs_read_text(struct arena *, const char *path, struct str *contents, struct err *);
@@ -42,19 +42,19 @@ const char *fs_read_optional(struct arena *, const char *path);
 struct str fs_read_start(const char *path, char *room, size_t size);
 char *fs_read_link(struct arena *, const char *path, struct err *);
 
-/* The absolute form of a path that starts in the working directory, or with "~/" in $HOME. */
+/* Makes a path absolute. A relative path starts in the working directory, and "~/" is $HOME. */
 char *fs_absolute(struct arena *, const char *path) NONNULL_RESULT;
-/* Without symbolic links, if it exists; else as fs_absolute(). */
+/* Resolves symbolic links if the path exists, and otherwise returns what fs_absolute() does. */
 char *fs_real(struct arena *, const char *path) NONNULL_RESULT;
 
 /*
- * Looks for a path, following symbolic links. Returns 1 and fills in `info` if it is there, and 0
- * if it is certainly not. A closed directory or a dangling link on the way is an error.
+ * Looks for a path, following symbolic links. Returns 1 and fills in `info` if the path exists, and
+ * 0 if it certainly does not. An unsearchable directory or a dangling link on the way is an error.
  */
 int fs_probe(const char *path, struct stat *info, struct err *);
-/* Whether fs_probe() gives 0. For a caller that reports other trouble when it opens the path. */
+/* Whether fs_probe() returns 0. Use it where other errors are reported when the path is opened. */
 bool fs_is_missing(const char *path);
-/* These follow symbolic links too, but say false for a path that cannot be looked at. */
+/* These follow symbolic links too, but return false for a path that cannot be examined. */
 bool fs_exists(const char *path);
 bool fs_is_dir(const char *path);
 bool fs_is_file(const char *path);
@@ -72,7 +72,7 @@ int fs_remove(const char *path, struct err *);
 
 /* An unused hidden name in the directory of `path`. */
 char *fs_name_beside(struct arena *, const char *path) NONNULL_RESULT;
-/* Puts a tag into those names from now on, so that they can be told from another run's. */
+/* Sets a tag that fs_name_beside() puts into names, to tell this run's files from another's. */
 void fs_tag_names(const char *tag);
 /* Whether fs_name_beside() could have made this name in a run with that tag. */
 bool fs_name_has_tag(const char *name, const char *tag);

@@ -1,4 +1,4 @@
-/* Lines of text that keep their ends, for code that edits a file and must leave the rest alone. */
+/* Splits text into lines that keep their line ends, so that an edit leaves other lines intact. */
 #ifndef THINCTL_BASE_LINE_H
 #define THINCTL_BASE_LINE_H
 
@@ -16,10 +16,10 @@ bool text_next_line(struct str *rest, struct str *line);
 /* The "\r\n", "\n" or "" that ends a line, and the line without it. */
 const char *text_line_end(struct str line) NONNULL_RESULT;
 struct str text_chomp(struct str line);
-/* The end of the first line, or "\n". */
+/* The line end that the text's first line has, or "\n" if it has none. */
 const char *text_newline(struct str text) NONNULL_RESULT;
 
-/* Without any leading bytes of `set`. */
+/* Strips all leading bytes that are in `set`. */
 struct str text_strip_left(struct str, const char *set);
 /* The spaces and tabs that a line starts with. */
 struct str text_indent(struct str line);

@@ -1,4 +1,4 @@
-/* Unix sockets in the abstract namespace: they leave nothing behind, and die with their holder. */
+/* Unix sockets in Linux's abstract namespace. They have no file, and vanish when closed. */
 #ifndef THINCTL_BASE_LOCAL_SOCKET_H
 #define THINCTL_BASE_LOCAL_SOCKET_H
 
@@ -8,12 +8,12 @@
 /* Both return a non-blocking descriptor, or -1 with errno set. */
 int local_socket_listen(const char *name);
 int local_socket_connect(const char *name);
-/* Anyone can take a name or connect to one, so both sides must ask. */
+/* Gets the peer's credentials. Any user can bind a name or connect, so both sides must check. */
 bool local_socket_peer(int fd, struct ucred *);
 
 /* Sends one message, with a duplicate of the descriptor `passed` unless that is -1. */
 int local_socket_send(int fd, const char *text, int passed);
-/* Takes one message into `text`, terminated. `*passed` gets the descriptor in it, or -1. */
+/* Reads one message into `text` and adds a NUL. `*passed` gets the descriptor in it, or -1. */
 ssize_t local_socket_receive(int fd, char *text, size_t size, int *passed);
 
 #endif

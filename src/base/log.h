@@ -15,34 +15,34 @@ enum log_level {
 	LOG_LEVEL_DEBUG,
 };
 
-/* Standard error gets warnings and worse unless this says otherwise. */
+/* Sets the level for standard error. The default is warnings and errors. */
 void log_set_level(enum log_level);
-/* What messages are about, such as a host. The string must stay valid. */
+/* Sets what later messages are about, such as a host's ID. The string must stay valid. */
 void log_set_subject(const char *);
 /*
  * Keeps warnings and errors until log_set_file() is called, so that the file gets those too. With
  * `rescue_warnings`, a warning that cannot be written to a file goes to standard error after all.
  */
 void log_await_file(bool rescue_warnings);
-/* Also appends to `fd`, with the time, everything down to that level. -1 is for no file. */
+/* Also appends messages of that level or worse to `fd`, with a timestamp. -1 means no file. */
 void log_set_file(int fd, enum log_level);
-/* If the log is still waiting for its file, there will be none. */
+/* Ends the wait that log_await_file() began, for a run that turns out to have no log file. */
 void log_stop_waiting(void);
 
-/* Hands each line for standard error to `divert`, or writes it again if that is NULL. */
+/* Passes each line to `divert` instead of standard error. NULL restores standard error. */
 void log_divert(void (*divert)(void *context, struct str line), void *context);
 
-/* Shows a line that another process's diversion has handed over. */
+/* Prints a line that another process has captured with log_divert(). */
 void log_pass_on(struct str line);
 
-/* Masks what base/secret.h knows of, and escapes control characters. */
+/* Logs a message, with secrets masked (see base/secret.h) and control characters escaped. */
 void log_say(enum log_level, const char *fmt, ...) PRINTF_LIKE(2, 3);
 #define log_error(...) log_say(LOG_LEVEL_ERROR, __VA_ARGS__)
 #define log_warning(...) log_say(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_say(LOG_LEVEL_INFO, __VA_ARGS__)
 #define log_debug(...) log_say(LOG_LEVEL_DEBUG, __VA_ARGS__)
 
-/* For what no caller could handle: no memory, or a broken invariant. Allocates nothing. */
+/* Logs and ends the process, when memory runs out or an invariant is broken. Allocates nothing. */
 _Noreturn void log_fatal(const char *fmt, ...) PRINTF_LIKE(1, 2);
 
 #endif

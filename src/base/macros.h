@@ -16,7 +16,7 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
-/* A fuzzer must be able to reach the limits on size and work, and quickly. */
+/* Fuzzing builds divide the limits on size and work by 256, so that a fuzzer can reach them. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 #define LIMIT_SHIFT 8
 #else

@@ -1,4 +1,4 @@
-/* Answers that are worked out once for all workers of a run, in memory that they share. */
+/* A cache in shared memory, so that the workers of a run compute each answer only once. */
 #ifndef THINCTL_BASE_MEMO_H
 #define THINCTL_BASE_MEMO_H
 
@@ -8,16 +8,21 @@
 
 struct memo_question {
 	struct str key;
-	/* Its answer must be in the arena. An error is not remembered. */
+	/* Computes the answer, which must be allocated in the arena. An error is not cached. */
 	int (*answer)(struct arena *, const void *context, struct str *, struct err *);
 	const void *context;
 };
 
-/* Call it before the first fork. Without it, or once the memory is full, nothing is remembered. */
+/*
+ * Creates the cache; call it before the first fork. Nothing is cached before, or once it is full.
+ */
 void memo_share(void);
 /* Forgets every answer, and gives the memory back. */
 void memo_release(void);
-/* Whoever asks while another works the same answer out waits for it. The answer is terminated. */
+/*
+ * Returns the cached answer, or computes it. If another process is computing the same answer, this
+ * waits for that process. The answer is NUL-terminated.
+ */
 int memo_ask(struct arena *, struct memo_question, struct str *answer, struct err *);
 
 #endif

@@ -9,13 +9,13 @@
 
 /* An absolute `name` replaces `dir`. */
 char *path_join(struct arena *, const char *dir, const char *name) NONNULL_RESULT;
-/* "" for a name without a slash. */
+/* What precedes the last slash, or "" for a name without a slash. */
 char *path_dirname(struct arena *, const char *path) NONNULL_RESULT;
 /* What follows the last slash. */
 const char *path_basename(const char *path) NONNULL_RESULT;
-/* Without ".", doubled or final slashes, or a ".." that can be resolved. Never empty. */
+/* Removes ".", doubled and final slashes, and ".." where possible. The result is never empty. */
 char *path_normalize(struct arena *, const char *path) NONNULL_RESULT;
-/* Without slashes at its end, unless it is the root. */
+/* Removes slashes at the end, but leaves "/" as it is. */
 char *path_trim(struct arena *, const char *path) NONNULL_RESULT;
 /* Whether a normalized path is absolute or starts with "..". */
 bool path_escapes(const char *normalized);

@@ -1,6 +1,6 @@
 /*
- * The one way to start a program. Each child leads a session of its own, so that a terminal's
- * signals miss it and its whole process group can be ended.
+ * The one way to start a program. Each child leads a session of its own, so that it gets no signals
+ * from the terminal and its whole process group can be killed.
  */
 #ifndef THINCTL_BASE_PROC_H
 #define THINCTL_BASE_PROC_H
@@ -35,21 +35,24 @@ struct proc {
 
 struct proc_spec {
 	const char *const *argv; /* argv[0] is looked up in the PATH of `env` */
-	const char *const *env; /* NULL: this process's */
+	const char *const *env; /* NULL to inherit the environment */
 	const char *cwd;
 	const struct proc_identity *identity;
 	const mode_t *umask;
 	bool merge_stderr; /* into stdout */
 	bool discard_output;
 	bool die_with_parent;
-	/* Called first of all in the child, with what its parent will get. It must not allocate. */
+	/*
+	 * Called first in the child, with the pid and the parent's descriptors. It must not
+	 * allocate.
+	 */
 	void (*announce)(const void *context, const struct proc *);
 	const void *announce_context;
 
 	/* For proc_run() only. */
 	struct str input;
-	double timeout; /* seconds, after which it is killed with its descendants; 0 for none */
-	const struct sink *output; /* takes stdout, which the result then lacks */
+	double timeout; /* seconds until the child and its descendants are killed; 0 for no limit */
+	const struct sink *output; /* if set, gets stdout instead of the result's `out` */
 };
 
 struct proc_result {
@@ -57,20 +60,21 @@ struct proc_result {
 	int status; /* the exit status, or minus the number of the signal that ended it */
 	bool timed_out;
 	bool truncated; /* a stream went past PROC_OUTPUT_MAX, and the rest was dropped */
-	struct str out; /* both are terminated */
+	struct str out; /* both are NUL-terminated */
 	struct str err;
 };
 
 /* A program that cannot be started is an error. */
 int proc_start(const struct proc_spec *, struct proc *, struct err *);
-/* Leaves the child to be reaped, so that its process group's number stays taken. */
+/* Does not reap the child, so that the ID of its process group cannot be reused yet. */
 bool proc_has_exited(pid_t, int *status);
 /* Closes what is still open, waits, and returns the status as in `struct proc_result`. */
 int proc_finish(struct proc *);
 
 /*
- * Runs a program to its end; one that fails is not an error. Returns when it exits, even if
- * something that it started still holds its output. SIGPIPE must be ignored. It pulses.
+ * Runs a program and waits for it. A status other than 0 is not an error. Returns when the program
+ * exits, even if a process that it started still holds its output open. The caller must ignore
+ * SIGPIPE. Calls pulse() while it waits.
  */
 int proc_run(struct arena *, const struct proc_spec *, struct proc_result *, struct err *);
 

@@ -16,7 +16,7 @@ struct process {
 	int64_t started; /* seconds after the boot */
 };
 
-/* False for one that has ended, even if it is not reaped yet. */
+/* Returns false for a process that has exited, even if it has not been reaped yet. */
 bool process_find(struct arena *, pid_t, struct process *);
 
 /* A program that leads a session, with the sessions that its descendants have started. */

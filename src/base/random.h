@@ -11,7 +11,7 @@
 void random_fill(void *out, size_t size);
 /* A uniform number below `bound`, which must not be 0. */
 uint64_t random_below(uint64_t bound);
-/* Twice `bytes` hexadecimal digits. */
+/* `bytes` random bytes in hexadecimal, two digits for each. */
 char *random_hex(struct arena *, size_t bytes) NONNULL_RESULT;
 
 #endif

@@ -33,7 +33,7 @@ int regex_test(
 
 /* Groups in the pattern, not counting the whole match. */
 size_t regex_group_count(const struct regex *);
-/* Group `number` of the latest match, as a slice of the subject. False if it took no part. */
+/* Group `number` of the latest match, as a slice of the subject. False if it did not match. */
 bool regex_group(const struct regex *, size_t number, struct str *);
 /* Adds `replacement`, with its \1, \g<name> and escapes filled in from the latest match. */
 int regex_expand(struct regex *, struct str replacement, struct buf *, struct err *);

@@ -1,4 +1,4 @@
-/* Borrowed slices of bytes. A slice is not terminated unless its maker says so. */
+/* Borrowed slices of bytes. A slice is NUL-terminated only if the function that made it says so. */
 #ifndef THINCTL_BASE_STR_H
 #define THINCTL_BASE_STR_H
 
@@ -24,7 +24,7 @@ struct str str_of(const char *);
 struct str str_slice(struct str, size_t start, size_t end);
 struct str str_from(struct str, size_t start);
 
-/* Terminated copies. */
+/* These return NUL-terminated copies. */
 char *str_dup(struct arena *, struct str) NONNULL_RESULT;
 char *str_printf(struct arena *, const char *fmt, ...) PRINTF_LIKE(2, 3) NONNULL_RESULT;
 char *str_ascii_lower(struct arena *, struct str) NONNULL_RESULT;
@@ -48,7 +48,9 @@ struct str str_trim_right(struct str);
 
 /* Removes `prefix` from `*s` if it is there. */
 bool str_skip(struct str *s, const char *prefix);
-/* Splits at the first `separator`. Without one, all is `before` and the result is false. */
+/*
+ * Splits at the first `separator`. If there is none, returns false with all the text in `before`.
+ */
 bool str_cut(struct str, const char *separator, struct str *before, struct str *after);
 
 /*
@@ -59,7 +61,7 @@ bool str_next_field(struct str *rest, const char *separator, struct str *field);
 bool str_next_line(struct str *rest, struct str *line);
 bool str_next_word(struct str *rest, struct str *word);
 
-/* The whole slice as an integer with an optional sign. False if it is none, or too large. */
+/* Parses the whole slice as an integer with an optional sign. False if invalid or too large. */
 bool str_to_int(struct str, int base, int64_t *);
 
 /* Shell-style matching as Python's fnmatch does it: `*` crosses slashes, nothing is escaped. */

@@ -30,10 +30,10 @@ size_t utf8_length(struct str);
 /* The byte offset of character number `index`, or the slice's length. */
 size_t utf8_offset(struct str, size_t index);
 struct str utf8_without_bom(struct str);
-/* With U+FFFD for each invalid byte. Returns `s` itself if it is valid. */
+/* Replaces each invalid byte with U+FFFD. Returns `s` itself if it is valid. */
 struct str utf8_repair(struct arena *, struct str s);
 
-/* Adds text so that it cannot steer a terminal: of the controls, only tab and newline stay. */
+/* Adds text with all control characters but tab and newline escaped, so it is safe to print. */
 void utf8_add_for_terminal(struct buf *, struct str);
 
 #endif

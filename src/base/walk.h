@@ -27,7 +27,7 @@ struct walk_entry {
 	int64_t depth; /* 0 for the start */
 	struct stat info; /* of a link, not of its target */
 	bool is_mount_point;
-	const char *mount; /* the mount point below the start that it is, or lies in; else NULL */
+	const char *mount; /* the mount below the start that the entry belongs to, or NULL */
 };
 
 /* Returns -1 to end the walk. */
@@ -38,15 +38,15 @@ typedef int walk_visitor(const struct walk_entry *, void *context);
  * If it does not exist, the error has ENOENT in `sys`.
  */
 int walk_start(int dir, const char *name, const char *path, struct walk_entry *, struct err *);
-/* Visits what is in a directory, in the order of the names. Anything else has no children. */
+/* Visits a directory's entries, sorted by name. Does nothing for any other kind of file. */
 int walk_children(const struct walk_entry *, walk_visitor *, void *context);
 /* Fails, and names the mount point, if the entry belongs to a mount below the start. */
 int walk_check_mount(const struct walk_entry *);
 
 /*
- * Removes the entry and all below it. What is mounted or cannot be removed stays, the rest still
- * goes, and the first failure is the error. Each path that went is added to `removed`, unless that
- * is NULL.
+ * Removes the entry and everything below it. Mounts and files that cannot be removed stay, the rest
+ * is still removed, and the first failure is returned as the error. Each removed path is added to
+ * `removed`, unless that is NULL.
  */
 int walk_remove(const struct walk_entry *, struct words *removed);
 /*

@@ -20,7 +20,7 @@ enum arg_type {
 	ARG_ANY, /* struct value *, NULL if not given */
 	ARG_TEXT, /* const char *, from any scalar; NULL if not given */
 	ARG_PATH, /* the same, but it must be absolute; a leading "~/" is the home directory */
-	ARG_BOOL, /* bool, by Python's idea of truth */
+	ARG_BOOL, /* bool, by Python's truthiness */
 	ARG_INT, /* int64_t */
 	ARG_NUMBER, /* double */
 	ARG_MODE, /* int, from octal digits such as 644 or '0644'; ARG_NO_MODE if not given */
@@ -36,58 +36,61 @@ enum arg_type {
 #define ARG_NO_MODE (-1)
 
 /*
- * What an argument is for. The master and the state runner go by these, and know no argument of a
- * particular module by its name. A row can have several roles.
+ * What an argument is for. The master and the state runner find arguments by role, so they need not
+ * know the argument names of any module. A row can have several roles.
  */
 enum arg_role {
 	/* A URL to read, or a list of URLs of which the first that exists is read. */
 	ROLE_SOURCE = 1 << 0,
 	/* A list of URLs, or of {name: URL}, which are all read. */
 	ROLE_EACH_SOURCE = 1 << 1,
-	/* Its first word is the source, unless an argument with ROLE_SOURCE gives one. */
+	/* The argument's first word is the source, unless one with ROLE_SOURCE is given. */
 	ROLE_DEFAULT_SOURCE = 1 << 2,
 	/* The source's hash, or the URL of a file of hashes. A list has one for each source. */
 	ROLE_HASH = 1 << 3,
 	/* The source's name in that file of hashes. */
 	ROLE_HASH_NAME = 1 << 4,
-	/* If it is true, the hash is not checked. */
+	/* If the argument is true, the source's hash is not checked. */
 	ROLE_SKIP_HASH = 1 << 5,
 
 	/* Names the engine that renders the sources and the arguments with ROLE_TEMPLATE_TEXT. */
 	ROLE_TEMPLATE = 1 << 6,
-	/* Its own text is a template, if an engine is named. */
+	/* The argument's own text is a template, if an engine is named. */
 	ROLE_TEMPLATE_TEXT = 1 << 7,
-	/* Data in which a URL is only text, so the host gets no right to read it. */
+	/* Data for a template. A URL in it does not give the host access to that file. */
 	ROLE_TEMPLATE_DATA = 1 << 8,
-	/* Unless it is false, the text with ROLE_TEMPLATE_TEXT gets a last newline. */
+	/* Unless the argument is false, the ROLE_TEMPLATE_TEXT text gets a final newline. */
 	ROLE_FINAL_NEWLINE = 1 << 9,
 
 	/* One or more pillar keys for content_pillar(). The master sends their values along. */
 	ROLE_PILLAR_KEY = 1 << 10,
 	/* What separates the parts of those keys; ":" if there is no such row. */
 	ROLE_KEY_DELIMITER = 1 << 11,
-	/* If it is given, the function asks the master something while it runs. */
+	/* If the argument is given, the function makes requests to the master while it runs. */
 	ROLE_ASKS_MASTER = 1 << 12,
 
 	/*
-	 * Names an execution function to call. On the ARG_KEYWORDS row, each keyword with a dot in
-	 * it does, and then no other row counts.
+	 * Names an execution function to call. On the ARG_KEYWORDS row, each keyword with a dot
+	 * names a function, as in module.run's `test.echo: [hello]`. If there is such a keyword,
+	 * other rows with this role are ignored.
 	 */
 	ROLE_FUNCTION = 1 << 13,
-	/* On the ARG_KEYWORDS row: the function uses them, so state.check does not warn of them. */
+	/*
+	 * On the ARG_KEYWORDS row: the function uses extra keywords, so no warning is given.
+	 */
 	ROLE_USED_KEYWORDS = 1 << 14,
-	/* Its value is masked in all output. */
+	/* The argument's value is masked in all output. */
 	ROLE_SECRET = 1 << 15,
 	/* A path that the state manages, which `clean` keeps. */
 	ROLE_MANAGED_PATH = 1 << 16,
 
 	/* A server that the function contacts by itself, unless the value is a local path. */
 	ROLE_SERVER = 1 << 17,
-	/* If it is given, the function contacts a server, such as pip's index or a key server. */
+	/* If the argument is given, the function contacts a server, such as pip's index. */
 	ROLE_NEEDS_NETWORK = 1 << 18,
-	/* If it is given, the function installs from the host's package repositories. */
+	/* If the argument is given, the function installs from the host's package repositories. */
 	ROLE_NEEDS_REPOSITORY = 1 << 19,
-	/* If it is given, the two roles above do not count. */
+	/* If the argument is given, ROLE_NEEDS_NETWORK and ROLE_NEEDS_REPOSITORY do not apply. */
 	ROLE_STAYS_OFFLINE = 1 << 20,
 };
 
@@ -156,9 +159,9 @@ struct signature {
 	const char *summary;
 	const struct arg_spec *args;
 	size_t args_size;
-	/* The settings that it reads with master_setting(), separated by spaces; or NULL. */
+	/* The settings that the function reads with master_setting(), space-separated; or NULL. */
 	const char *settings;
-	/* It asks the master while it runs, whatever its arguments, so it cannot be detached. */
+	/* The function needs the master whatever its arguments are, so it cannot run detached. */
 	bool needs_master;
 	/*
 	 * The state writes its one source or text to the file `name`. So the master can render its
@@ -202,7 +205,7 @@ void args_consider_names(const struct arg_spec *rows, struct spelling *);
 struct value *args_names(struct arena *, const struct signature *) NONNULL_RESULT;
 /* The summary and a line for each argument, as text that is Markdown too. */
 struct value *args_manual(struct arena *, const struct signature *) NONNULL_RESULT;
-/* Reads what ARG_MODE reads. */
+/* Parses a file mode, as the binder does for ARG_MODE. */
 int args_parse_mode(struct arena *, const struct value *, int *mode, struct err *);
 
 /*

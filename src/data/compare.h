@@ -24,12 +24,12 @@ bool value_hashable(const struct value *);
 size_t value_hash(const struct value *);
 
 /*
- * Returns a new list of the items, in a stable order. `sort_keys`, unless it is NULL, has one value
- * for each item to compare in its place.
+ * Returns the items as a new list, sorted stably. `sort_keys` is NULL, or has one value for each
+ * item, and those values are compared instead of the items.
  */
 struct value *value_sorted(struct arena *, const struct value *items, const struct value *sort_keys,
     bool reverse, struct err *);
-/* A dict's keys in order, or as they are where they cannot be compared. */
+/* A dict's keys, sorted. If they cannot be compared, they keep the dict's order. */
 struct value *value_sorted_keys(struct arena *, const struct value *dict) NONNULL_RESULT;
 
 #endif

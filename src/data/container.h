@@ -16,14 +16,14 @@
 #define CONTAINER_NOT_FOUND SIZE_MAX
 
 struct value *container_new(struct arena *, enum value_kind) NONNULL_RESULT;
-/* Of the same kind, with the same members. */
+/* A shallow copy: a container of the same kind, with the same members. */
 struct value *container_clone(struct arena *, const struct value *) NONNULL_RESULT;
 void container_remove_at(struct value *, size_t index);
 void container_clear(struct value *);
 /* Replaces an item of a list, or a dict's value. */
 void container_replace(struct value *, size_t index, struct value *item);
 
-/* These serve tuples too, while they are being built. */
+/* The list functions also work on a tuple while it is being built. */
 struct value *list_new(struct arena *) NONNULL_RESULT;
 struct value *tuple_pair(struct arena *, struct value *, struct value *) NONNULL_RESULT;
 void list_add(struct value *list, struct value *item);
@@ -32,9 +32,9 @@ void list_insert(struct value *list, size_t index, struct value *item);
 void list_extend(struct value *list, const struct value *more);
 size_t list_find(const struct value *list, const struct value *item);
 bool list_has_text(const struct value *list, const char *);
-/* A sequence as it is, nothing or None as an empty list, and any other value as a list of one. */
+/* Returns a sequence unchanged, [] for NULL or None, and [value] for any other value. */
 struct value *list_of(struct arena *, struct value *) NONNULL_RESULT;
-/* The stripped pieces of a str between separators, without empty ones; else as list_of(). */
+/* Splits a str, strips the pieces and drops empty ones. Other values go through list_of(). */
 struct value *list_split(struct arena *, struct value *, const char *separator) NONNULL_RESULT;
 
 /* Look-ups give NULL for a missing key, and for a `dict` that is NULL or not a dict or set. */
@@ -55,7 +55,7 @@ void dict_set_int(struct value *dict, const char *key, int64_t);
 void dict_set_bool(struct value *dict, const char *key, bool);
 /* The container under `key`, which is made if it is missing or of another kind. */
 struct value *dict_ensure(struct value *dict, const char *key, enum value_kind) NONNULL_RESULT;
-/* Removes and returns. */
+/* Removes the key, and returns its value. */
 struct value *dict_take(struct value *dict, const char *key);
 /* Python's dict.update(): one level deep. `more` may be NULL. */
 void dict_extend(struct value *dict, const struct value *more);

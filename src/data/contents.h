@@ -14,7 +14,7 @@
 
 struct value *contents_text(
     struct arena *, struct value *contents, bool final_newline, struct err *);
-/* The contents that the values of one or several pillar keys, or grains, make together. */
+/* Combines the values of one or more pillar keys, or grains, into a state's `contents`. */
 struct value *contents_of_keys(struct arena *, const struct value *values) NONNULL_RESULT;
 
 #endif

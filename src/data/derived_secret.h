@@ -1,15 +1,15 @@
 /*
- * What a filter, method, operator or function makes of a secret is a secret too. Whoever calls one
- * for a template does this:
+ * When a filter, method, operator or function transforms a secret, the result is a secret too. Code
+ * that makes such a call for a template does this:
  *
- *	uint32_t generation = value_start_generation();
- *	struct value *result = call(subject, positional, keywords);
- *	derived_secrets_note(generation, result, (struct call_inputs){ subject, positional, keywords
- *});
+ *   uint32_t generation = value_start_generation();
+ *   struct value *result = call(subject, positional, keywords);
+ *   derived_secrets_note(generation, result,
+ *       (struct call_inputs){ subject, positional, keywords });
  *
- * Only texts that the call has made are looked at. Of those, whatever the harmless parts of the
- * inputs do not explain goes to base/secret.h. For {'user': 'bob', 'pw': SECRET} | urlencode, that
- * is the text after "pw=".
+ * Only strings that the call has created are examined. Any part of them that does not come from the
+ * non-secret inputs is registered with base/secret.h. For example, in the result of {'user': 'bob',
+ * 'pw': SECRET} | urlencode, that is the text after "pw=".
  */
 #ifndef THINCTL_DATA_DERIVED_SECRET_H
 #define THINCTL_DATA_DERIVED_SECRET_H

@@ -27,10 +27,12 @@
 const char *low_function(struct arena *, const struct value *low) NONNULL_RESULT;
 /* The environment in which the state's salt:// URLs are looked up. */
 const char *low_env(struct arena *, const struct value *low) NONNULL_RESULT;
-/* The keywords for the state's function: all but the runner's, unless it has a row for them. */
+/* The keywords for the state's function. RUNNER_ARGUMENTS are left out, unless it declares them. */
 struct value *low_keywords(
     struct arena *, const struct signature *, const struct value *low) NONNULL_RESULT;
-/* A state named MODULE.* stands for any function, and hands on arguments that it does not know. */
+/*
+ * Whether this is a state named MODULE.*, which matches any function and passes on its arguments.
+ */
 bool low_is_wildcard(const struct signature *);
 
 /* How the runner is to run a state, from the state's `retry` and `stop_grace`. */

@@ -1,4 +1,4 @@
-/* Takes the secrets that base/secret.h knows of out of a result, before it is shown or stored. */
+/* Masks the secrets registered with base/secret.h in a result, before it is shown or stored. */
 #ifndef THINCTL_DATA_MASK_H
 #define THINCTL_DATA_MASK_H
 
@@ -8,13 +8,14 @@
 #include "base/str.h"
 #include "data/value.h"
 
-/* The last line of a diff that is too long. What is missing may be a secret. */
+/* The last line of a diff that was truncated. The omitted part may hold a secret. */
 #define MASK_DIFF_CUT_SHORT "[the rest of the diff is left out]\n"
 
 /*
- * A deep copy in which secrets are masked, and so are the values that they replace: the removed
- * lines of a diff, and `old` beside `new` or `before` beside `after`. The keys that make up a
- * state's result stay as they are, and keys that differed still differ.
+ * A deep copy with secrets masked. A value that a secret replaces is probably the previous secret,
+ * so it is masked too: the removed lines of a diff, `old` beside `new`, and `before` beside
+ * `after`. The standard keys of a state's result are never masked, and different keys stay
+ * different.
  */
 struct value *value_mask(struct arena *, struct value *) NONNULL_RESULT;
 /* The same with a set of the caller's own. */
@@ -25,7 +26,7 @@ struct value *mask_distinct_key(
     struct arena *, const struct value *dict, struct value *key) NONNULL_RESULT;
 /* Adds each text and number in the value to a set, as secret_set_add() does. */
 void mask_add_secrets(struct arena *, struct secret_set *, const struct value *, size_t shortest);
-/* Whether there is a secret anywhere in it, keys included. */
+/* Whether there is a secret anywhere in the value, keys included. */
 bool value_holds_secret(struct arena *, const struct value *);
 /* Adds the secrets in `text` to a set, as bytes, for another process that must mask them. */
 void mask_collect_secrets(struct arena *, struct value *set, struct str text);

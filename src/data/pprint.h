@@ -1,4 +1,4 @@
-/* Python's pprint: keys in order, and an item a line wherever a value is too wide for one. */
+/* Python's pprint: keys are sorted, and a value too wide for one line gets a line for each item. */
 #ifndef THINCTL_DATA_PPRINT_H
 #define THINCTL_DATA_PPRINT_H
 

@@ -12,17 +12,17 @@
 #include "data/args.h"
 #include "data/value.h"
 
-/* Makes such a dict of a call's list and dict of arguments, either of which may be NULL. */
+/* Builds `given` from a call's positional and keyword arguments, either of which may be NULL. */
 struct value *roles_by_name(struct arena *, const struct signature *,
     const struct value *positional, const struct value *keywords) NONNULL_RESULT;
-/* What was given for a row, under its name or its alias. NULL if nothing was, or None. */
+/* The value given for a row, under its name or its alias. NULL if it is absent or None. */
 struct value *roles_given(const struct arg_spec *, const struct value *given);
 /* The first row that has one of `roles`, or NULL. */
 const struct arg_spec *roles_row(const struct signature *, unsigned roles);
 /* The first such row whose argument is given and is neither false nor empty, or NULL. */
 const struct arg_spec *roles_row_given(
     const struct signature *, const struct value *given, unsigned roles);
-/* The argument of that row, or NULL. */
+/* The argument of the row that roles_row_given() finds, or NULL. */
 struct value *roles_value(const struct signature *, const struct value *given, unsigned roles);
 /* The template engine that is named, or else the default one. NULL if nothing is rendered. */
 const char *roles_engine(struct arena *, const struct signature *, const struct value *given);

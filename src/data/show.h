@@ -13,7 +13,7 @@
 /* str() and repr(). */
 void value_add_str(struct buf *, const struct value *);
 void value_add_repr(struct buf *, const struct value *);
-/* Terminated. For a str, value_show() returns its own bytes. */
+/* These return NUL-terminated text. For a str, value_show() returns the str's own bytes. */
 struct str value_show(struct arena *, const struct value *);
 const char *value_show_text(struct arena *, const struct value *) NONNULL_RESULT;
 const char *value_repr(struct arena *, const struct value *) NONNULL_RESULT;

@@ -19,7 +19,7 @@
 #define VALUE_DEPTH_MAX 500
 #define VALUE_DIGITS_MAX 4300
 
-/* Both enums take one byte, which keeps a value at 64. */
+/* Both enums take one byte, which keeps `struct value` at 64 bytes. */
 enum __attribute__((packed)) value_kind {
 	VALUE_NONE,
 	VALUE_BOOL,
@@ -35,7 +35,7 @@ enum __attribute__((packed)) value_kind {
 	VALUE_OBJECT, /* the template engine's macros, functions and the like */
 };
 
-/* Python types that differ from their kind only in how they print or what they admit to be. */
+/* Python types that behave like their kind, except in how they print or in tests of their type. */
 enum __attribute__((packed)) value_flavor {
 	FLAVOR_PLAIN,
 	FLAVOR_ORDERED, /* a dict whose keys serializers do not sort, as those of SLS files */
@@ -71,7 +71,7 @@ struct value {
 		bool boolean;
 		int64_t integer;
 		double real;
-		struct str str; /* always terminated */
+		struct str str; /* always NUL-terminated */
 		struct {
 			const struct value_class *class;
 			void *self;
@@ -85,8 +85,9 @@ struct value {
 };
 
 /*
- * Values that are made from now on have this `generation` or a higher one, which tells them from
- * those that a function merely passes on. A copy of a scalar keeps the original's.
+ * Starts a new generation and returns its number. Values created from now on have that `generation`
+ * or a higher one, so a caller can tell values that a function created from those that it only
+ * passed on. A copy of a scalar keeps the original's generation.
  */
 uint32_t value_start_generation(void);
 
@@ -96,7 +97,7 @@ struct value *value_none(void) NONNULL_RESULT;
 struct value *value_bool(bool) NONNULL_RESULT;
 struct value *value_int(struct arena *, int64_t) NONNULL_RESULT;
 struct value *value_float(struct arena *, double) NONNULL_RESULT;
-/* These copy their bytes. value_text() makes None of NULL. */
+/* These copy their bytes. value_text() returns None for NULL. */
 struct value *value_str(struct arena *, struct str) NONNULL_RESULT;
 struct value *value_text(struct arena *, const char *) NONNULL_RESULT;
 struct value *value_bytes(struct arena *, struct str) NONNULL_RESULT;
@@ -107,7 +108,7 @@ struct value *value_from_buf(struct buf *) NONNULL_RESULT;
 struct value *value_decimal(struct arena *, struct str);
 struct value *value_object(struct arena *, const struct value_class *, void *self) NONNULL_RESULT;
 
-/* The questions take NULL, which stands for a value that is absent. */
+/* The predicates below accept NULL, which stands for an absent value. */
 static inline bool
 value_is(const struct value *v, enum value_kind kind)
 {
@@ -157,10 +158,10 @@ bool value_as_int(const struct value *, int64_t *);
 double value_as_float(const struct value *);
 
 /*
- * A template can make a value that holds itself, or one that doubles at each of many levels. So
- * whatever walks a value enters each container through value_descend(), which says no once the
- * walk is too deep or too long. The walk's result is then meaningless, and value_check_walk()
- * reports that, once.
+ * A template can build a value that contains itself, or one that doubles in size at each of many
+ * levels. So code that walks a value calls value_descend() before it enters a container. That
+ * returns false once the walk is too deep or too long. The walk's result is then meaningless, and
+ * the next call of value_check_walk() reports the error.
  */
 bool value_descend(const struct value *container);
 void value_ascend(void);

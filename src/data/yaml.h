@@ -19,11 +19,13 @@
 /* How many values all aliases of a document may stand for together. */
 #define YAML_EXPANSION_MAX (1000000 >> LIMIT_SHIFT)
 
-/* All of it is optional. */
+/* Every member is optional. */
 struct yaml_source {
 	const char *file; /* for errors, and for the origins of keys; must outlive the values */
 	bool ordered; /* make dicts of FLAVOR_ORDERED */
-	/* For text that a template wrote: where line `line` of it came from. */
+	/*
+	 * For text that a template wrote: maps a line of the text to the template's file and line.
+	 */
 	struct origin (*trace)(const void *context, size_t line);
 	const void *context;
 };
@@ -34,11 +36,11 @@ struct value *yaml_load_file(struct arena *, const char *path, struct err *);
 
 /* What an unquoted scalar stands for. NULL for an integer that is too large. */
 struct value *yaml_scalar(struct arena *, struct str text);
-/* A bool from one, from 0 or 1, or from a text such as 'yes'. NULL for anything else. */
+/* Converts a bool, 0, 1 or a text such as 'yes' to a bool. Returns NULL for anything else. */
 struct value *yaml_boolean(struct arena *, struct value *);
-/* Whether a str needs quotes, lest some YAML 1.1 reader take it for something else. */
+/* Whether a str needs quotes, because a YAML 1.1 parser could read it as something else. */
 bool yaml_needs_quotes(struct arena *, struct str text);
-/* A word of a command line: a scalar or a flow collection, or else the word itself. */
+/* Reads a command-line word as a scalar or a flow collection, or else keeps it as text. */
 struct value *yaml_argument(struct arena *, struct str word) NONNULL_RESULT;
 
 enum yaml_layout {
@@ -49,8 +51,8 @@ enum yaml_layout {
 
 struct yaml_format {
 	enum yaml_layout layout;
-	int indent; /* 0: 2 */
-	int width; /* 0: 80; -1: no limit */
+	int indent; /* 0 means 2 */
+	int width; /* 0 means 80, and -1 means no limit */
 	char quote; /* '"', '\'', '|' or '>' for every scalar; 0 to choose */
 	bool ascii;
 	bool keep_order; /* do not sort the keys of any dict */

@@ -60,7 +60,7 @@ enum node_flag {
 	FLAG_REQUIRED = 1 << 2,
 	FLAG_WITH_CONTEXT = 1 << 3,
 	FLAG_IGNORE_MISSING = 1 << 4,
-	/* A macro takes these only if its body names them. */
+	/* A macro accepts varargs, kwargs or caller only if its body uses that name. */
 	FLAG_VARARGS = 1 << 5,
 	FLAG_KWARGS = 1 << 6,
 	FLAG_CALLER = 1 << 7,

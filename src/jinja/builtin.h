@@ -49,7 +49,7 @@ struct jinja_builtin {
 	int variant; /* for a function that serves several rows */
 };
 
-/* All that the engine needs of library/, which is built on the engine and defines this. */
+/* The engine's only link to library/, which defines this struct and depends on the engine. */
 extern const struct jinja_library {
 	/* Lists of tables, ended by NULL. A value without methods gives NULL. */
 	const struct jinja_builtin *const *tables[BUILTIN_GLOBAL + 1];

@@ -1,4 +1,4 @@
-/* Reads a template and those that it imports, without rendering them, for what cannot work. */
+/* Finds errors in a template and in the templates that it imports, without rendering them. */
 #ifndef THINCTL_JINJA_DEFECTS_H
 #define THINCTL_JINJA_DEFECTS_H
 
@@ -9,8 +9,8 @@
 
 /*
  * Finds unknown filters and tests, and imports by a literal name that are missing or have a syntax
- * error. Returns a dict from the first line of each error, as a render would word it, to whether
- * every render reaches it. The other arguments are those of jinja_render().
+ * error. Returns a dict: each key is the first line of an error, as a render would word it, and its
+ * value says whether every render reaches that error. The arguments are those of jinja_render().
  */
 struct value *jinja_defects(struct arena *, const struct jinja_env *, const struct jinja_template *,
     const struct value *variables, void *context) NONNULL_RESULT;

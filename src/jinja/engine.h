@@ -19,9 +19,9 @@ enum flow {
 	FLOW_CONTINUE,
 };
 
-/* A template together with those that it extends. */
 struct scope;
 
+/* A template together with those that it extends. */
 struct family {
 	struct scope *top;
 	struct value *blocks; /* name: its definitions, the most derived first */
@@ -31,7 +31,7 @@ struct family {
 
 struct scope {
 	struct scope *parent;
-	struct value *variables; /* NULL until there is one */
+	struct value *variables; /* NULL until a variable is set */
 	const struct jinja_template *template;
 	struct family *family;
 };
@@ -49,7 +49,7 @@ struct engine {
 	struct mark *marks;
 	size_t mark_count;
 	size_t mark_capacity;
-	struct value *modules; /* file: what it gave when it was imported without context */
+	struct value *modules; /* by file, the result of each import without context */
 	size_t depth;
 	size_t call_depth;
 	size_t steps;
@@ -75,7 +75,7 @@ void *engine_fail_undefined(struct jinja *, const struct value *undefined);
 /* render.c: the limits, the output and the locations of errors. */
 int engine_descend(struct jinja *);
 void engine_ascend(struct jinja *);
-/* Around a macro, an included template or the like; `what` is "macro" and so on. */
+/* Called around a macro, an included template or the like. `what` is the kind, such as "macro". */
 int engine_enter(struct jinja *);
 void engine_leave(struct jinja *, bool failed, const char *what, const char *name);
 void engine_locate(struct jinja *, const struct scope *, const struct node *);

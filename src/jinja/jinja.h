@@ -46,11 +46,14 @@ struct jinja_env {
 	const struct jinja_builtin *const *filters;
 	const struct jinja_builtin *const *tests;
 	const struct jinja_builtin *const *globals;
-	/* Space-separated. A format X gives the tags load_X and import_X, on the filter load_X. */
+	/*
+	 * Names of formats, space-separated. "yaml" adds the tags load_yaml and import_yaml, which
+	 * use the filter load_yaml.
+	 */
 	const char *data_formats;
 	/*
-	 * Finds the template that `from` names. Returns 1, 0 if there is none, or -1. It may change
-	 * `j->globals`.
+	 * Finds the template `name`, which the template `from` refers to. Returns 1 if it is found,
+	 * 0 if not, or -1. It may change `j->globals`.
 	 */
 	int (*load)(struct jinja *j, const char *name, const struct jinja_template *from,
 	    const struct jinja_template **);
@@ -66,7 +69,7 @@ struct jinja_template {
 
 struct jinja_output {
 	struct str text;
-	/* Where each line of the text was written. */
+	/* For each line of the text, the template's file and line that wrote it. */
 	struct origin *lines;
 	size_t line_count;
 };

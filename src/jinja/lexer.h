@@ -35,7 +35,7 @@ struct token {
 	struct value *value; /* of a text, name, string or number */
 };
 
-/* With "\n" for every kind of line end, and without the last one unless the syntax keeps it. */
+/* Converts all line ends to "\n", and drops the final one unless keep_trailing_newline is set. */
 struct str lexer_normalize(struct arena *, const struct jinja_syntax *, struct str source);
 /* The tokens end with TOKEN_END. On failure `*where` is the position of the fault. */
 struct token *lexer_scan(struct arena *, const struct jinja_syntax *, struct str source,

@@ -22,10 +22,10 @@ struct parser {
 	struct position failure;
 	size_t depth;
 	size_t loop_depth;
-	unsigned special_names; /* the FLAG_VARARGS and the like that the current macro has named */
+	unsigned special_names; /* FLAG_VARARGS and the like, for names the current macro uses */
 };
 
-/* Where the next node of a list goes. */
+/* Appends a node to a list, and returns the list's new tail. */
 struct node **parser_append(struct node **tail, struct node *);
 struct node *parser_node(struct parser *, enum node_kind) NONNULL_RESULT;
 /* `word` is a name or an operator. */
@@ -40,9 +40,9 @@ void *parser_unexpected(struct parser *, const char *wanted);
 bool parser_enter(struct parser *);
 
 struct node *parse_expression(struct parser *);
-/* Expressions with commas between them. `conditions`: whether "a if b" belongs to them. */
+/* Parses expressions separated by commas. `conditions` says whether they may contain "a if b". */
 struct node *parse_tuple(struct parser *, bool conditions);
-/* A name, or a tuple of targets; with `attributes`, also a namespace's attribute. */
+/* Parses an assignment's target: a name, a tuple of targets or, with `attributes`, "ns.name". */
 struct node *parse_target(struct parser *, bool attributes);
 /* A filter's name and arguments, applied to `input`, and the filters after it. */
 struct node *parse_filters(struct parser *, struct node *input);

@@ -26,12 +26,12 @@ struct jinja {
 };
 
 /*
- * The class of every object. A member that is NULL means that the object cannot do that.
+ * The class of an object. A member is NULL if the object does not support that operation.
  *
  * A template can store an object in a shared value such as the pillar, where a later render finds
- * it. So an object that changes must first ask arena_may_write() of the arena that it was made in,
- * as lists and dicts do. That keeps the later render's memory alive, and refuses the change while a
- * template is only being tried.
+ * it. So before an object changes, it must call arena_may_write() on the arena that it was made in,
+ * as lists and dicts do. That call keeps the later render's memory alive, and refuses the change
+ * while a template is only being tried.
  */
 struct jinja_class {
 	struct value_class base;
@@ -42,12 +42,12 @@ struct jinja_class {
 	struct value *(*call)(
 	    struct jinja *, struct value *self, struct value *positional, struct value *keywords);
 	int (*contains)(struct jinja *, struct value *self, struct value *part);
-	/* For an object that is not known to be defined until a template asks. */
+	/* Says whether the object is defined, if that is only found out when a template asks. */
 	int (*exists)(struct jinja *, struct value *self);
 	/*
-	 * For a stand-in for a dict that is costly to complete. Returns the dict, with at least
-	 * `key` worked out, or with everything if that is NULL. No template ever holds the
-	 * stand-in.
+	 * For an object that stands in for a dict whose values are costly to compute. Returns the
+	 * dict, with at least `key` computed, or with all keys if `key` is NULL. Templates only
+	 * ever see the dict.
 	 */
 	struct value *(*resolve)(struct jinja *, struct value *self, const struct value *key);
 };
@@ -58,10 +58,10 @@ const struct jinja_class *jinja_class_of(const struct value *object) NONNULL_RES
 struct value *jinja_missing(struct jinja *, struct value *owner, struct value *key) NONNULL_RESULT;
 /* An undefined value whose use fails with `reason`. */
 struct value *jinja_undefined(struct jinja *, const char *reason) NONNULL_RESULT;
-/* One that prints as nothing and counts as false or empty, like "a if b" without an else. */
+/* An undefined value that prints as "" and is false or empty, like "a if b" without an else. */
 struct value *jinja_blank(struct jinja *) NONNULL_RESULT;
 bool jinja_is_undefined(const struct value *);
-/* Returns `v`, or fails if it is undefined; a blank one becomes "". NULL is passed on. */
+/* Returns `v`, or fails if it is undefined. A jinja_blank() becomes "", and NULL stays NULL. */
 struct value *jinja_defined(struct jinja *, struct value *v);
 
 /* These four take NULL and undefined values, and fail on them. */
@@ -70,7 +70,7 @@ int jinja_truth(struct jinja *, struct value *);
 struct value *jinja_text(struct jinja *, struct value *);
 /* The same with HTML's special characters escaped, unless it is markup already. */
 struct value *jinja_escape(struct jinja *, struct value *);
-/* What a loop over the value sees, as a list or tuple. Do not change it: it may be the value. */
+/* The items that a loop sees, as a list or tuple. Do not change it: it may be the value itself. */
 struct value *jinja_iterate(struct jinja *, struct value *);
 
 /* value.name and value[key]. What is not there is undefined, not an error. */
@@ -82,7 +82,7 @@ struct value *jinja_call(
 /* Puts a dict, or pairs, into `dict`, as Python's dict.update() does. */
 int jinja_update(struct jinja *, struct value *dict, struct value *more);
 
-/* Ask these before making a text or a list whose size a template chose, or a dict's key. */
+/* Call these before making a text or list whose size a template chose, or using a dict key. */
 int jinja_check_text(struct jinja *, double bytes);
 int jinja_check_items(struct jinja *, double count);
 int jinja_check_key(struct jinja *, struct value *key);

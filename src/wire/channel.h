@@ -1,4 +1,4 @@
-/* Frames over a pair of blocking descriptors, for a process that has nothing else to tend. */
+/* Sends and receives frames on blocking descriptors, for a process with only one connection. */
 #ifndef THINCTL_WIRE_CHANNEL_H
 #define THINCTL_WIRE_CHANNEL_H
 
@@ -12,7 +12,7 @@
 struct channel {
 	int in;
 	int out;
-	/* Set once the stream cannot be trusted to be at a frame's start. All then fails. */
+	/* Set once the frame boundaries may have been lost. Every later call fails. */
 	bool broken;
 };
 
@@ -23,7 +23,7 @@ int channel_reply(struct channel *, const struct value *result, struct err *);
 int channel_receive(struct channel *, struct arena *, struct message *, struct err *);
 /* As channel_receive(), but the end of the stream is an error. */
 int channel_expect(struct channel *, struct arena *, struct message *, struct err *);
-/* As message_outcome(), and a message out of turn breaks the channel. */
+/* Like message_outcome(), but an unexpected message also marks the channel as broken. */
 struct value *channel_outcome(struct channel *, const struct message *, struct err *);
 
 #endif

@@ -24,11 +24,11 @@ enum message_type {
 	MESSAGE_DATA, /* master: a piece of a file */
 	MESSAGE_RETURN, /* either: the end of a call or an ask, with its value */
 	MESSAGE_ERROR, /* either: the end of a call or an ask, with the reason why it failed */
-	MESSAGE_BEAT, /* master or janitor: it is still there */
+	MESSAGE_BEAT, /* master or janitor: a heartbeat */
 	MESSAGE_STOP, /* master, to the janitor: an `enum stop` */
 	MESSAGE_NOTE, /* janitor: something for the operator */
 	MESSAGE_END, /* janitor: how the session and its clean-up have gone */
-	MESSAGE_LOCK, /* master: take the run lock now; janitor: it has */
+	MESSAGE_LOCK, /* master: take the run lock now; janitor: the lock is taken */
 	MESSAGE_TYPE_END,
 };
 
@@ -38,7 +38,7 @@ enum stop {
 	STOP_GENTLY, /* start no further state */
 	STOP_DONE, /* no call is open, and none will come */
 	STOP_NOW, /* end everything, but let a package manager finish */
-	STOP_BY_FORCE, /* end that too */
+	STOP_BY_FORCE, /* end the package manager too */
 };
 
 struct message {
@@ -52,12 +52,14 @@ struct frame_header {
 	bool compressed;
 };
 
-/* Returns a zstd frame, or nothing. The agent has none, to keep the encoder out of it. */
+/*
+ * Returns a zstd frame, or an empty slice. The agent passes no compressor, so it links no encoder.
+ */
 typedef struct str frame_compressor(struct arena *, struct str);
 
 /* Fills an empty buffer. `compress` may be NULL. */
 int frame_build(struct buf *, struct message, frame_compressor *compress, struct err *);
-/* Neither trusts its bytes. */
+/* Both functions treat the bytes as untrusted. */
 int frame_read_header(const char bytes[FRAME_HEADER_SIZE], struct frame_header *, struct err *);
 int frame_read_body(
     struct arena *, struct frame_header, const char *bytes, struct message *, struct err *);

@@ -1,6 +1,6 @@
 /*
- * The options package. It is built once for each host; the shim gets it, every call carries it, and
- * the agent refuses a call that lacks it or has another one.
+ * The options package: the settings of a session, built once for each host. The shim gets the
+ * package and every call carries it. The agent refuses a call that lacks it or has a different one.
  */
 #ifndef THINCTL_WIRE_OPTIONS_H
 #define THINCTL_WIRE_OPTIONS_H
@@ -27,16 +27,16 @@ struct options {
 	bool random_dir;
 	bool wipe;
 	bool test;
-	bool pre_flight; /* keep the thin only once a script has succeeded */
-	bool offline; /* a bundle: the master has all downloads */
-	const char *packages; /* a bundle's folder of them, or NULL */
-	int umask; /* -1: as the login has it */
+	bool pre_flight; /* keep the thin only after the pre-flight script has succeeded */
+	bool offline; /* running from a bundle, so downloads come from the master */
+	const char *packages; /* the directory of a bundle's packages, or NULL */
+	int umask; /* -1 keeps the login's umask */
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */
 	enum lock_mode lock;
 	bool lock_late; /* lock when the master says so, not before the greeting */
-	double queue_timeout; /* 0: for ever */
-	const char *run_id; /* sessions with the same one share the run lock */
+	double queue_timeout; /* seconds to wait for the run lock; 0 for no limit */
+	const char *run_id; /* sessions with the same ID share the run lock */
 	const char *holder; /* describes this run to another that finds the host locked */
 };
 

@@ -1,6 +1,6 @@
 /*
- * A state's result. The agent sends it as a report, and users see it as an entry in Salt's form.
- * Code in between works with the struct.
+ * A state's result. The agent sends it as a "report", and users see it as an "entry", the dict that
+ * Salt prints for a state. The code in between works with this struct.
  */
 #ifndef THINCTL_WIRE_RESULT_H
 #define THINCTL_WIRE_RESULT_H
@@ -29,7 +29,7 @@ struct state_result {
 	struct value *duration;
 };
 
-/* The news that a state has begun, or has ended. */
+/* An event that says that a state has begun, or has ended. */
 struct state_event {
 	const char *begun; /* the state's ID; NULL if it has ended */
 	size_t planned; /* with `begun`: the number of states in the plan */
@@ -47,7 +47,7 @@ bool result_has_failed(const struct state_result *);
 bool result_is_pending(const struct state_result *);
 /* Whether the state has changed something, or would have. */
 bool result_has_changed(const struct state_result *);
-/* Whether it has neither changed anything nor failed. */
+/* Whether the state has neither changed anything nor failed. */
 bool result_is_clean(const struct state_result *);
 
 /* As in Salt, an execution function also fails by returning a dict that says so. */

@@ -1,6 +1,6 @@
 /*
- * A connection that never blocks, for a process that tends several. Frames are queued and taken
- * whole, so that a heartbeat or a stop can be put between any two.
+ * A non-blocking connection, for a process that serves several. Frames are queued and received
+ * whole, so a heartbeat or a stop message can be sent between any two frames.
  */
 #ifndef THINCTL_WIRE_STREAM_H
 #define THINCTL_WIRE_STREAM_H
@@ -28,18 +28,18 @@ struct queue {
 };
 
 struct stream {
-	int in; /* both stay the caller's, and may be one socket */
+	int in; /* the caller still owns both descriptors, which may be one socket */
 	int out;
 	struct queue inbox;
 	struct queue outbox;
 	bool ended; /* nothing more will arrive */
 	bool refused; /* nothing more can be sent */
-	int64_t heard; /* when bytes last arrived, or had to be left waiting */
+	int64_t heard; /* when bytes last arrived, or were left unread for lack of room */
 	int64_t spoke;
 	frame_compressor *compress;
 };
 
-/* A heartbeat goes out twice an interval, and `count` silent intervals mean a dead link. */
+/* Heartbeats are sent twice per interval. After `count` silent intervals the link is dead. */
 struct liveness {
 	double interval; /* seconds; 0 for no limit */
 	int64_t count;
@@ -52,7 +52,7 @@ void stream_free(struct stream *);
 void stream_watch(const struct stream *, struct pollfd fds[STREAM_FDS]);
 /* Reads and writes what poll() has found possible. */
 void stream_pump(struct stream *, const struct pollfd fds[STREAM_FDS]);
-/* Reads what is waiting, however much is unread. Returns whether there was any. */
+/* Reads once, even if the inbox is full. Returns whether any bytes arrived. */
 bool stream_fill(struct stream *);
 
 /* The slice is valid until the next read. */
@@ -60,19 +60,19 @@ struct str stream_unread(const struct stream *);
 void stream_consume(struct stream *, size_t size);
 /* Returns 1 if the next frame has arrived whole, 0 if not, or -1. */
 int stream_peek(const struct stream *, struct frame_header *, struct err *);
-/* The same, and takes it. */
+/* Like stream_peek(), but also takes the frame out of the inbox and decodes it. */
 int stream_receive(struct stream *, struct arena *, struct message *, struct err *);
 
-/* Leaves the writing to stream_pump(). */
+/* Queues bytes for stream_pump() to write later. */
 void stream_queue(struct stream *, struct str);
-/* These queue all, and write what they can. */
+/* These write what they can at once, and queue the rest. */
 void stream_write(struct stream *, struct str);
 int stream_send(struct stream *, enum message_type, const struct value *body, struct err *);
 size_t stream_unsent(const struct stream *);
 /* Whether so much is unsent that the sender should wait. */
 bool stream_is_full(const struct stream *);
 
-/* Queues `beat` if one is due. Returns when to call it again. */
+/* Sends `beat` if a heartbeat is due. Returns the time at which to call this again. */
 int64_t stream_keep_alive(struct stream *, struct liveness, struct str beat);
 bool stream_is_silent(const struct stream *, struct liveness);
 /* A whole MESSAGE_BEAT. */

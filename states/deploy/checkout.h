@@ -14,16 +14,16 @@ struct checkout {
 	struct git git;
 	const char *given_url;
 	const char *url; /* the same without a password */
-	const char *target;
+	const char *target; /* the working tree; the name is that of Salt's argument */
 	const char *remote;
 };
 
 /* `url` is NULL for a repository that has no remote. */
 int checkout_open(struct state *, const struct git_access *, const char *url, const char *target,
     const char *remote, struct checkout *);
-/* Whether `marker` exists in the target, so that it looks like a repository. */
+/* Whether `marker` exists in `target`, so that the directory looks like a repository. */
 bool checkout_exists(const struct checkout *, const char *marker);
-/* Makes git run in the target from now on. Fails unless git accepts it as a repository. */
+/* Makes git run in `target` from now on. Fails unless git accepts it as a repository. */
 int checkout_enter(struct checkout *);
 
 /* The full name of the commit that `rev` leads to, or NULL. */
@@ -58,8 +58,8 @@ bool checkout_submodules_lag(const struct checkout *);
 const char *checkout_describe(const struct checkout *, const char *there) NONNULL_RESULT;
 
 /*
- * Fails if the target holds something, unless `force` is set; `argument` is the name of that for
- * the error, or NULL. Returns whether the target is a directory.
+ * Fails if `target` holds something, unless `force` is set. `argument` is NULL, or the name that
+ * the error gives for `force`. Returns whether `target` is a directory.
  */
 int checkout_check_vacant(const struct checkout *, bool force, const char *argument);
 

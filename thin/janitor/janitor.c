@@ -341,7 +341,7 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 	if (goes_ahead && fork_agent(&j) == 0)
 		return true;
 	if (goes_ahead)
-		sweep_all(agent, orders->places);
+		sweep_all(agent, orders->temp_dirs);
 	supervise(&j);
 	*status = j.child < 0 && j.child_status == 0 ? 0 : JANITOR_CUT_SHORT;
 	end_agent(&j);

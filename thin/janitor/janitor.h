@@ -18,7 +18,7 @@
 struct janitor_orders {
 	const char *marker; /* NULL for a detached job */
 	const char *digest; /* of a thin that was unpacked for this session; else NULL */
-	const char *places; /* the directories that may hold thin directories, with colons */
+	const char *temp_dirs; /* where thin directories may be, separated by colons */
 	const char *origin; /* the login's working directory */
 };
 

@@ -172,7 +172,7 @@ run_job(const struct launch *l)
 {
 	struct agent *agent = l->task->agent;
 	char origin[PATH_MAX];
-	struct janitor_orders orders = { .places = "",
+	struct janitor_orders orders = { .temp_dirs = "",
 		.origin = getcwd(origin, sizeof(origin)) != NULL ? origin : "/" };
 	struct err e;
 	int status;

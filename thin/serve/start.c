@@ -1,7 +1,7 @@
 /*
  * Only the shim starts the agent, from the thin directory:
  *
- *	agent serve MARKER OPTIONS RUN_DIR DIGEST PLACES ORIGIN
+ *	agent serve MARKER OPTIONS RUN_DIR DIGEST TEMP_DIRS ORIGIN
  *	agent recover ...	after the janitor was killed
  *
  * The master runs "agent functions" for the shells' completion.
@@ -39,7 +39,7 @@ enum {
 	OPTIONS,
 	RUN_DIR,
 	DIGEST,
-	PLACES,
+	TEMP_DIRS,
 	ORIGIN,
 	ARGUMENT_COUNT
 };
@@ -62,7 +62,7 @@ static int
 serve(struct agent *agent, char **argv)
 {
 	struct janitor_orders orders = { argv[MARKER], *argv[DIGEST] != '\0' ? argv[DIGEST] : NULL,
-		argv[PLACES], argv[ORIGIN] };
+		argv[TEMP_DIRS], argv[ORIGIN] };
 	int status;
 
 	if (!janitor_start(agent, &orders, &status))

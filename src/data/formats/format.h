@@ -1,4 +1,4 @@
-/* What each format gives to serializer.c. It writes the same bytes as Salt's serializer does. */
+/* The interface between serializer.c and each format. Output matches Salt's byte for byte. */
 #ifndef THINCTL_DATA_FORMATS_FORMAT_H
 #define THINCTL_DATA_FORMATS_FORMAT_H
 
@@ -11,11 +11,13 @@
 #include "data/value.h"
 
 struct format {
-	struct signature options; /* has the format's name; the functions get them bound */
+	struct signature options; /* the format's name, and the options its functions take */
 	int (*write)(struct buf *, struct value *data, const void *options, struct err *);
 	/* The next two are NULL for a format that can only be written. */
 	struct value *(*read)(struct arena *, struct str text, const void *options, struct err *);
-	/* Notes the edits that make the text, which holds the dict `old`, hold `wanted`. */
+	/*
+	 * Records the edits that change the text from holding the dict `old` to holding `wanted`.
+	 */
 	int (*edit)(struct rewrite *, const struct value *old, struct value *wanted);
 	/* Takes the place of `read` in a merge, unless it is NULL. */
 	struct value *(*read_to_merge)(

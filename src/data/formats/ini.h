@@ -18,8 +18,8 @@ struct ini_dialect {
 	const struct value *separators; /* a list of texts; new options get the first */
 	bool no_spaces; /* around the separator of a new option */
 	/*
-	 * Python's configparser: keys ignore case, any deeper line continues a value, and the lines
-	 * of a value lose their indentation.
+	 * Follow Python's configparser: keys ignore case, a line that is indented further continues
+	 * a value, and the lines of a value lose their indentation.
 	 */
 	bool is_python;
 	bool allow_no_value; /* a line without a separator is an option, whose value is None */
@@ -30,7 +30,9 @@ struct ini;
 struct ini *ini_parse(
     struct arena *, struct str text, struct ini_dialect, struct err *) NONNULL_RESULT;
 struct str ini_text(const struct ini *);
-/* The first line that is no heading, comment or option of a section, counted from 1; or 0. */
+/*
+ * The number, from 1, of the first line that is not a heading, comment or section's option; or 0.
+ */
 size_t ini_stray_line(const struct ini *);
 
 /* A `section` of NULL stands for the options above the first heading. */

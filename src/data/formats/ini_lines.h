@@ -26,8 +26,8 @@ struct ini_line {
 	struct str text; /* with its end; empty once the line is removed */
 	struct str name; /* the section's, or the option's key */
 	struct str value; /* to the end of the line; `ptr` is NULL if the option has none */
-	struct ini_line *next_heading; /* of the same name, which continues the section */
-	struct ini_line *last_heading; /* of that name; only the first heading has it */
+	struct ini_line *next_heading; /* the next heading with the same name */
+	struct ini_line *last_heading; /* the last with that name; set only in the first */
 };
 
 struct ini {
@@ -35,15 +35,15 @@ struct ini {
 	struct err *err;
 	struct ini_dialect dialect;
 	const char *newline;
-	struct ini_line top; /* a heading without text, which all lines follow */
+	struct ini_line top; /* a dummy heading before the first line */
 	struct ini_line *last_heading;
 	struct value *sections; /* each name's first heading, as an object */
-	const struct ini_line *model; /* an option whose spacing new ones take, or NULL */
+	const struct ini_line *model; /* new options copy this option's spacing; or NULL */
 	size_t stray_line;
 };
 
 size_t ini_indent_of(struct str line);
-/* Splits at the first separator. One that is blank stands for spaces and tabs alike. */
+/* Splits a line at its first separator. A blank separator matches a space or a tab. */
 bool ini_parse_option(const struct ini *ini, struct str text, struct ini_line *line);
 /* `option` is the latest one in the section, or NULL. */
 struct ini_line *ini_parse_line(

@@ -1,6 +1,6 @@
 /*
- * Edits a text in place. A format finds where its values stand, and notes which byte ranges are to
- * be replaced. All offsets refer to the old text, and the result is put together at the end.
+ * Edits a text in place. A format's code finds the positions of the values, and records which byte
+ * ranges to replace. All offsets refer to the old text; rewrite_result() applies the edits.
  */
 #ifndef THINCTL_DATA_FORMATS_REWRITE_H
 #define THINCTL_DATA_FORMATS_REWRITE_H
@@ -25,11 +25,11 @@ struct rewrite {
 	const void *read_options;
 	struct str written; /* in a merge, the new data as the format writes it */
 
-	/* For a format that has brackets: writes a key or a value that stands between them. */
+	/* For a format with brackets, such as JSON: writes a key or a value inside brackets. */
 	int (*write_inline)(
 	    struct rewrite *, struct buf *, struct value *, bool is_key, bool on_lines);
 	const char *key_separator; /* such as ": " */
-	bool sorts_keys; /* a dict whose keys are in order keeps that order */
+	bool sorts_keys; /* if a dict's keys are sorted, new keys are inserted in order */
 
 	struct splice *splices;
 	size_t len;
@@ -42,7 +42,7 @@ enum node_kind {
 	NODE_DICT,
 };
 
-/* Where a value stands in the text. */
+/* The position of a value in the text. */
 struct node {
 	enum node_kind kind;
 	bool has_brackets;
@@ -52,7 +52,9 @@ struct node {
 	size_t len;
 	size_t capacity;
 
-	/* Of a member. For one of a list, both offsets are where it starts, or where its dash is.
+	/*
+	 * Set for a member of a container. A list's member has no key, so both offsets are the
+	 * start of the member, or of its dash in YAML.
 	 */
 	struct value *key;
 	size_t key_start;
@@ -82,8 +84,8 @@ void node_add(struct arena *, struct node *container, struct node *member);
 
 /* How the members of a list or dict have to change. */
 struct node_changes {
-	struct value **old; /* for each member of the node; NULL for one that is no data */
-	struct value **wanted; /* the same; NULL also for one that goes */
+	struct value **old; /* each member's old value; NULL if the member is not in the data */
+	struct value **wanted; /* each member's new value; NULL if the member is removed */
 	struct value *added; /* a list or a dict */
 	size_t kept;
 	bool in_order; /* new keys go where they sort, not at the end */
@@ -92,9 +94,9 @@ struct node_changes {
 /* Returns false if nothing of the node can stay, so that it has to be replaced whole. */
 bool node_compare(const struct rewrite *, const struct node *, const struct value *old,
     const struct value *wanted, struct node_changes *);
-/* The number of the member that a new key goes before; `len` for the end. */
+/* The index of the member before which a new key is inserted, or `len` for the end. */
 size_t node_position(const struct node *, const struct node_changes *, const struct value *key);
-/* Edits a value that is a scalar or stands in brackets, and all that is inside it. */
+/* Edits a scalar, or a list or dict in brackets together with everything inside it. */
 int node_edit_inline(struct rewrite *, const struct node *, const struct value *old,
     struct value *wanted, bool on_lines);
 

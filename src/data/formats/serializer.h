@@ -22,7 +22,7 @@ struct merge {
 	struct value *write_options;
 	struct value *read_options;
 	struct str text; /* is replaced by the edited text */
-	struct value *before; /* are set to the dicts that the two texts hold */
+	struct value *before; /* these two are set to the data before and after the merge */
 	struct value *after;
 };
 
@@ -34,7 +34,7 @@ int serializer_merge(struct arena *, struct merge *, struct value *data, struct 
 /* Edits a YAML text in the same way until it holds the dict `wanted`, and no other keys. */
 int serializer_update_yaml(struct arena *, struct str *text, struct value *wanted, struct err *);
 
-/* The arguments of slsutil.serialize and slsutil.deserialize, and the functions' work. */
+/* The arguments and the implementation of slsutil.serialize and slsutil.deserialize. */
 struct serializer_args {
 	const char *serializer;
 	struct value *subject;

@@ -32,9 +32,9 @@ struct toml_document {
 
 int toml_parse(struct arena *, struct str text, struct toml_document *, struct err *);
 
-/* A key below the dotted `path`, which may be empty. */
+/* Appends a key to the dotted `path`, which may be empty. */
 const char *toml_dotted(struct arena *, const char *path, const struct value *key);
-/* A value as it stands after "=". */
+/* Adds a value in the form that follows "=". */
 void toml_add_value(struct buf *, const struct value *);
 /* Whether a value is written under headings of its own: a dict, or a list of dicts. */
 bool toml_has_headings(const struct value *);

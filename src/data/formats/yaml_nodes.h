@@ -1,4 +1,4 @@
-/* Finds where the values of a YAML document stand, from libyaml's marks. */
+/* Finds the position of each value in a YAML document, from libyaml's marks. */
 #ifndef THINCTL_DATA_FORMATS_YAML_NODES_H
 #define THINCTL_DATA_FORMATS_YAML_NODES_H
 

@@ -32,7 +32,7 @@ struct value *format_percent(struct jinja *, const struct value *format, struct 
 struct value *format_fields(struct jinja *, const struct value *format,
     const struct value *positional, struct value *keywords);
 
-/* Takes the digits off the start of `*s`. None count as 0. */
+/* Takes the digits off the start of `*s`. If there are no digits, `*size` is 0. */
 int format_take_size(struct jinja *, struct str *s, size_t *size);
 /* Takes one of `choices` off the start of `*s`, or returns 0. */
 char format_take_one_of(struct str *s, const char *choices);

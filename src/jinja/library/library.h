@@ -39,7 +39,7 @@ extern const struct jinja_builtin library_float_methods[];
 /* dict(): `c->arg[0]` holds the positional arguments, and `c->arg[1]` the keywords. */
 struct value *library_dict(struct builtin_call *);
 struct value *library_set(struct jinja *, struct value *iterable);
-/* A dict's keys or values for those flavors, and its pairs for any other. */
+/* A dict's keys for FLAVOR_KEYS, its values for FLAVOR_VALUES, and otherwise its pairs. */
 struct value *library_view(
     struct arena *, const struct value *dict, enum value_flavor) NONNULL_RESULT;
 struct value *library_generator(struct arena *) NONNULL_RESULT;

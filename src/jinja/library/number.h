@@ -10,9 +10,11 @@
 #include "base/str.h"
 #include "data/value.h"
 
-/* NULL if the text is no integer in that base, or one too large. Base 0 goes by the prefix. */
+/*
+ * NULL if the text is not an integer in that base, or is too large. Base 0 reads a prefix like 0x.
+ */
 struct value *number_parse_int(struct arena *, struct str, int64_t base, struct err *);
-/* Takes any number, str or bytes. False if it stands for no float. */
+/* Converts any number, str or bytes to a float. Returns false if that is not possible. */
 bool number_to_float(struct arena *, const struct value *, double *);
 /* Any number as an integer, rounded towards zero. */
 struct value *number_truncate(struct arena *, struct value *number, struct err *);

@@ -28,11 +28,11 @@ enum text_style {
 	STYLE_SWAPPED,
 };
 
-/* A str, markup or bytes, as `model` is. */
+/* Makes a value of the same type as `model`: a str, markup or bytes. */
 struct value *text_like(struct arena *, const struct value *model, struct str) NONNULL_RESULT;
 struct value *text_markup(struct arena *, struct str) NONNULL_RESULT;
 
-/* As in base/utf8.h. In bytes, each byte beyond ASCII is a stray one. */
+/* These work as in base/utf8.h. In a bytes value, each byte above 127 counts as invalid UTF-8. */
 uint32_t text_next(const struct value *, size_t *at);
 uint32_t text_previous(const struct value *, size_t *at);
 size_t text_length(const struct value *);
@@ -46,7 +46,7 @@ struct value *text_strip(struct arena *, const struct value *, const struct valu
 struct value *text_lines(struct jinja *, const struct value *, bool keep_ends);
 /* How often a piece occurs without overlapping itself. */
 size_t text_count(const struct value *, struct str piece);
-/* A negative `limit` is none. */
+/* A negative `limit` means no limit. */
 struct value *text_replace(
     struct jinja *, const struct value *, struct str old, struct str replacement, int64_t limit);
 /* Adds `fill` at that side, until the text is `width` characters long. */

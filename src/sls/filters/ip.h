@@ -12,7 +12,7 @@
 struct ip_address {
 	int version; /* 4 or 6 */
 	unsigned char bytes[sizeof(struct in6_addr)]; /* IPv4 uses the first four */
-	unsigned prefix; /* all of its bits unless `has_prefix` */
+	unsigned prefix; /* the prefix length; 32 or 128 unless `has_prefix` */
 	bool has_prefix;
 	struct str scope; /* what follows "%" in an IPv6 address: a slice of the parsed text */
 };

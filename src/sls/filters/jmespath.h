@@ -12,7 +12,7 @@
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 
-/* This also bounds how deep parsing and evaluation go. */
+/* The limit on a query's length also bounds the recursion of parsing and evaluation. */
 #define JMESPATH_TOKENS_MAX 1000
 
 enum query_kind {

@@ -1,4 +1,4 @@
-/* The Mersenne Twister as Python drives it, so that a seed picks what it picks under Salt. */
+/* The Mersenne Twister as Python uses it, so that a seed gives the same results as in Salt. */
 #ifndef THINCTL_SLS_FILTERS_TWISTER_H
 #define THINCTL_SLS_FILTERS_TWISTER_H
 
@@ -17,11 +17,11 @@ struct twister {
 	size_t next;
 };
 
-/* `key` is the seed's magnitude, the least significant word first, and has at least one. */
+/* `key` is the seed's absolute value in one or more words, the least significant first. */
 void twister_seed(struct twister *, const uint32_t *key, size_t count);
 /* Python's seed for a str or bytes. */
 void twister_seed_text(struct twister *, struct arena *, struct str);
-/* Salt's seed for sampling: the SHA-512 of the value's text, or for None one from the kernel. */
+/* Seeds as Salt does for sampling: with the SHA-512 of the value's text, or randomly for None. */
 void twister_seed_by(struct twister *, struct arena *, const struct value *seed);
 /* A number below `bound`, which must not be 0. */
 uint64_t twister_below(struct twister *, uint64_t bound);
