@@ -15,8 +15,8 @@ static const char *const class_patterns[] = {
 	[UNICODE_ALPHA] = "\\p{L}",
 	[UNICODE_ALNUM] = "[\\p{L}\\p{N}]",
 	[UNICODE_DECIMAL] = "\\p{Nd}",
-	[UNICODE_DIGIT] = "[\\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐"
-			  "⓪⓵-⓽⓿❶-❾➀-➈➊-➒]",
+	[UNICODE_DIGIT] = ("[\\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐"
+			   "⓪⓵-⓽⓿❶-❾➀-➈➊-➒]"),
 	[UNICODE_NUMERIC] = "[\\p{N}零一二三四五六七八九十百千万億兆]",
 	[UNICODE_LOWER] = "[\\p{Ll}ªºⅰ-ⅿⓐ-ⓩ]",
 	[UNICODE_UPPER] = "[\\p{Lu}Ⅰ-ⅯⒶ-Ⓩ]",
