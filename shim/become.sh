@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs as the user who logged in, and starts one of the other scripts as the one who does the work.
+# Runs as the login user. Starts shim.sh or raw.sh, as another user if sudo, doas or su is set.
 
 # shellcheck source=shim/common.sh
 . ./common.sh
@@ -29,7 +29,8 @@ deploy_key() (
 command -v "$method" >/dev/null || fail "there is no $method in $PATH"
 say become
 
-# Only sudo can be told what its prompt is, so the others' must not be translated.
+# The master must recognise the password prompt. Only sudo's can be set, so LANGUAGE=C keeps the
+# prompts of doas and su in English.
 case $method in
 sudo) exec sudo -S -p "$marker password:" -u "$user" -- /bin/sh -c "$script" thinctl-shim "$@" ;;
 doas) LANGUAGE=C exec doas -u "$user" -- /bin/sh -c "$script" thinctl-shim "$@" ;;

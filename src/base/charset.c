@@ -21,7 +21,7 @@ struct charset {
 	size_t width; /* bytes in a unit; 0 for UTF-8 */
 	uint32_t last;
 	bool big_endian;
-	bool marked; /* its text starts with a byte order mark */
+	bool marked; /* encoded text starts with a byte order mark */
 	/* The characters that replace Latin-1's, from byte `first_changed` on; "?" for none. */
 	uint32_t first_changed;
 	const char *changed;
@@ -139,10 +139,10 @@ static const struct charset charsets[] = {
 		       "ЬЫЗШЭЩЧЪ" },
 };
 
-/* A charset at work. */
+/* A charset, prepared for a conversion. */
 struct codec {
 	struct charset set;
-	uint32_t characters[256]; /* of a one-byte charset, by byte */
+	uint32_t characters[256]; /* for a one-byte charset, the character of each byte */
 };
 
 static int
@@ -232,7 +232,7 @@ add_character(struct buf *out, const struct codec *c, uint32_t character)
 	return true;
 }
 
-/* Adds what `errors` puts in place of a character that the encoding lacks; false if nothing. */
+/* Adds the substitute that `errors` gives for an unencodable character. False if it gives none. */
 static bool
 add_substitute(struct buf *out, const char *errors, uint32_t character)
 {
@@ -267,7 +267,9 @@ charset_encode(struct arena *ar, struct str text, const char *encoding, const ch
 	for (size_t at = 0; at < text.len;) {
 		uint32_t character = utf8_next(text, &at);
 
-		/* UTF-16 and UTF-32 lack no character, so a substitute needs no encoding. */
+		/*
+		 * A substitute is added as ASCII, which is safe: UTF-16 and UTF-32 never need one.
+		 */
 		if (!add_character(&encoded, &c, character) &&
 		    (c.set.width > 1 || !add_substitute(&encoded, errors, character)))
 			return utf8_is_stray(character) ?
@@ -290,7 +292,7 @@ next_unit(const struct charset *set, struct str bytes, size_t *at)
 	return unit.len == set->width ? number : NO_CHARACTER;
 }
 
-/* Moves `*at` past one character, or past the invalid bytes for which it returns NO_CHARACTER. */
+/* Decodes a character and moves `*at` past it. Skips invalid bytes, and returns NO_CHARACTER. */
 static uint32_t
 next_character(const struct codec *c, struct str bytes, size_t *at)
 {
@@ -349,7 +351,7 @@ charset_skip_mark(const char *encoding, struct str *bytes, struct err *e)
 	return c.set.width == 0 ? "utf8" : encoding;
 }
 
-/* Adds what `errors` puts in place of bytes that are not valid; false if nothing. */
+/* Adds the substitute that `errors` gives for invalid bytes. Returns false if it gives none. */
 static bool
 add_for_invalid(struct buf *out, const char *errors, struct str invalid)
 {

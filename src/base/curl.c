@@ -58,7 +58,7 @@ curl_download(struct arena *ar, const char *url, bool verify)
 int
 curl_prepare(const struct curl *c, const char *const **argv, struct str *input, struct err *e)
 {
-	/* -q keeps it from reading ~/.curlrc, and works only as the first argument. */
+	/* -q keeps curl from reading ~/.curlrc, and works only as the first argument. */
 	static const char *const arguments[] = { "curl", "-q", "--silent", "--show-error",
 		"--globoff", "--config", "-", NULL };
 
@@ -100,7 +100,7 @@ curl_last_response(struct str dump)
 	struct str word;
 	int64_t status;
 
-	/* Each starts with a line such as "HTTP/1.1 404 Not Found". */
+	/* Each response starts with a line such as "HTTP/1.1 404 Not Found". */
 	while (str_next_line(&dump, &line))
 		if (str_next_word(&line, &word) && str_starts(word, "HTTP/") &&
 		    str_next_word(&line, &word) && word.len == STATUS_DIGITS &&

@@ -200,7 +200,7 @@ fs_real(struct arena *ar, const char *path)
 	return realpath(absolute, real) != NULL ? str_dup(ar, str_of(real)) : absolute;
 }
 
-/* Shortens `path` to its longest start that lstat() finds. Returns false if there is none. */
+/* Removes components from the end of `path` until lstat() succeeds. False if it never does. */
 static bool
 cut_to_existing(char *path, struct stat *info)
 {

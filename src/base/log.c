@@ -23,7 +23,7 @@ static enum log_level file_level;
 static void (*diversion)(void *, struct str);
 static void *diversion_context;
 static bool rescues_warnings;
-/* Until the file is known: for each message a digit for its level, its text and a NUL. */
+/* Messages that wait for the log file: for each, a digit for its level, its text and a NUL. */
 static struct buf early;
 
 void

@@ -15,7 +15,7 @@
 #define BUCKET_COUNT 1024
 #define NANOSECONDS 1000000000
 #define LOCK_TRY_NANOSECONDS 50000000
-/* Only what is used takes memory. */
+/* Only the pages that are used take up memory. */
 #define SPACE (64 * MIB)
 
 struct entry {
@@ -30,7 +30,7 @@ struct bucket {
 	const struct entry *first;
 };
 
-/* Forks have it at the same address, so it can hold pointers. */
+/* Forked processes have the table at the same address, so it can hold pointers. */
 static struct table {
 	struct bucket buckets[BUCKET_COUNT];
 	atomic_size_t used;
@@ -45,7 +45,7 @@ memo_share(void)
 
 	if (shared == MAP_FAILED)
 		return;
-	/* Decrypted secrets are among the answers. */
+	/* Keep the table out of core dumps, since it holds decrypted secrets. */
 	madvise(shared, sizeof(*table), MADV_DONTDUMP);
 	table = shared;
 	for (size_t i = 0; i < BUCKET_COUNT; i++)
@@ -60,7 +60,7 @@ memo_release(void)
 	table = NULL;
 }
 
-/* The entry is linked in last, so a worker that dies here leaves the bucket whole. */
+/* The entry is linked in last, so a worker that dies here leaves the bucket consistent. */
 static void
 remember(struct bucket *bucket, const char *key_digest, struct str answer)
 {
@@ -79,7 +79,7 @@ remember(struct bucket *bucket, const char *key_digest, struct str answer)
 	bucket->first = entry;
 }
 
-/* Its holder may be waiting for a program or a host. */
+/* The lock's holder may be waiting for a program or a host, so this calls pulse() as it waits. */
 static int
 lock_bucket(struct bucket *bucket, struct err *e)
 {

@@ -29,7 +29,7 @@
 
 #define FALLBACK_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define READ_SIZE (64 * KIB)
-/* How often to look for the child's end, on kernels without pidfd_open(). */
+/* How often to check whether the child has exited, on kernels without pidfd_open(). */
 #define EXIT_POLL_MS 5
 
 enum step {
@@ -39,7 +39,7 @@ enum step {
 	STEP_EXEC,
 };
 
-/* What a child that could not become the program tells its parent. */
+/* What a child reports to its parent if it fails before or in execve(). */
 struct start_failure {
 	enum step step;
 	int sys;
@@ -92,7 +92,7 @@ assume(const struct proc_identity *who)
 	return setuid(who->uid);
 }
 
-/* Returns only if it fails, with the step that did. */
+/* Returns only on failure, with the step that failed. */
 static enum step
 become_program(const struct proc_spec *spec, const char *program, int pipes[][2], pid_t parent)
 {
@@ -109,7 +109,10 @@ become_program(const struct proc_spec *spec, const char *program, int pipes[][2]
 
 	if (connect_streams(spec, pipes[0][0], pipes[1][1], pipes[2][1]) < 0)
 		return STEP_STREAMS;
-	/* As root it can enter where the user cannot, and on NFS the reverse may hold. */
+	/*
+	 * Try chdir() before changing the user and, if that fails, again afterwards. Root can enter
+	 * directories that the user cannot, but on NFS it may be the other way round.
+	 */
 	bool entered = spec->cwd == NULL || chdir(spec->cwd) == 0;
 	if (spec->identity != NULL && assume(spec->identity) < 0)
 		return STEP_IDENTITY;
@@ -135,9 +138,9 @@ run_child(const struct proc_spec *spec, const char *program, int pipes[][2], pid
 }
 
 /*
- * fork() takes time in step with the memory in use, so that a run's time would grow with the square
- * of its states. vfork() is safe here: no signal has a handler, and the child allocates nothing.
- * But another user's process must never share this one's memory.
+ * fork() takes time in proportion to the memory in use, so a run's time would grow with the square
+ * of its number of states. vfork() is safe here: no signal has a handler, and the child allocates
+ * nothing. A child that changes to another user must not share our memory, so it uses fork().
  */
 static pid_t
 spawn(const struct proc_spec *spec, const char *program, int pipes[][2])
@@ -184,8 +187,8 @@ feed_some(int *fd, struct str *input)
 }
 
 /*
- * As much of the input as fits is there before the program starts. Were its parent to die in
- * between, crontab and its like would take a part for the whole.
+ * Writes as much of the input as fits into the pipe before the program starts. If the parent died
+ * while writing it later, a program such as crontab would take the partial input for all of it.
  */
 static void
 prepare_ends(int pipes[][2], struct str *input)

@@ -21,7 +21,7 @@
 bool
 process_find(struct arena *ar, pid_t pid, struct process *found)
 {
-	/* fs_read() fails once the run is told to stop, which is just when this is needed. */
+	/* Not fs_read(): that fails once the run is told to stop, when this code is needed. */
 	int fd = open(str_printf(ar, "/proc/%d/stat", (int)pid), O_RDONLY | O_CLOEXEC);
 	char line[STAT_MAX] = "";
 	ssize_t got = fd >= 0 ? read(fd, line, sizeof(line) - 1) : -1;

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/random.h"
 
-/* Kernels before 3.17 have only the device. */
+/* Kernels before 3.17 lack getrandom(), and have only /dev/urandom. */
 static ssize_t
 read_device(void *out, size_t size)
 {

@@ -34,7 +34,7 @@ release(UNUSED void *memory, UNUSED void *arena)
 {
 }
 
-/* Rewrites the few spellings that mean something else to PCRE2. */
+/* Rewrites the few pieces of Python's syntax that mean something else to PCRE2. */
 static struct str
 translate(struct arena *ar, struct str pattern, uint32_t *options)
 {

@@ -8,7 +8,7 @@
 
 #define LONGEST_NAME 64
 
-/* Edits, where swapping two neighbours counts as one and case does not count. */
+/* The number of edits between two names, ignoring case. Swapping two neighbours is one edit. */
 static size_t
 edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
 {

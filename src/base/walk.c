@@ -40,8 +40,9 @@ mount_id(int dir, const char *name)
 }
 
 /*
- * Every kernel refuses to rename ".", so this changes nothing. But it compares the two mounts
- * before it looks at the names, and the error tells whether they differ.
+ * Finds a mount point by trying to rename "." into it. The kernel always refuses, so nothing
+ * changes. But it compares the two mounts before it looks at the names, and gives EXDEV if they
+ * differ.
  */
 static bool
 refuses_rename_as_foreign(int dir, const char *name)
@@ -105,7 +106,10 @@ visit_child(struct arena *ar, const struct walk_entry *parent, int dir, const ch
 	return visit(&child, context);
 }
 
-/* A dry run must not make a directory look recently used. Only root and its owner may ask that. */
+/*
+ * O_NOATIME keeps a dry run from making the directory look recently used. Only root and the
+ * directory's owner may use that flag, so others open it without.
+ */
 static int
 open_for_listing(const struct walk_entry *entry)
 {
@@ -182,7 +186,7 @@ remove_entry(const struct walk_entry *entry, struct removal *removal)
 
 	if (entry->is_mount_point || entry->mount != NULL)
 		return refuse_mount(entry);
-	/* A user's own directory may be closed to that user, as those from an archive often are. */
+	/* A user's own directory may lack the permissions to empty it, as in many archives. */
 	if (is_dir && (info->st_mode & S_IRWXU) != S_IRWXU && geteuid() != 0 &&
 	    info->st_uid == geteuid() &&
 	    fchmodat(entry->dir, entry->name, (info->st_mode & 07777) | S_IRWXU,

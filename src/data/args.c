@@ -15,7 +15,7 @@
 
 #define ROWS_BUCKETS 64
 
-/* Every state of a plan asks for its rows several times. */
+/* Caches the flattened rows of a table, since every state of a plan needs them several times. */
 struct known_rows {
 	const struct arg_spec *table;
 	const struct arg_spec *rows;

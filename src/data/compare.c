@@ -23,7 +23,7 @@ compare_big(struct str a, struct str b)
 	return a_negative ? -order : order;
 }
 
-/* Exact, also for integers that a double cannot hold. */
+/* Compares exactly, even for integers that a double cannot hold. */
 static int
 compare_with_float(const struct value *whole, double real)
 {
@@ -185,7 +185,7 @@ hash_to_depth(const struct value *v, int depth)
 	return hash;
 }
 
-/* Tuples within tuples count too, but not so deeply that shared ones could make it slow. */
+/* Nested tuples are hashed only to a limited depth, since shared ones could make hashing slow. */
 size_t
 value_hash(const struct value *v)
 {

@@ -92,7 +92,7 @@ container_clear(struct value *v)
 		container_remove_at(v, v->len - 1);
 }
 
-/* Whether no template could tell the two apart. */
+/* Whether the two values are so alike that no template could tell them apart. */
 static bool
 indistinguishable(const struct value *a, const struct value *b)
 {

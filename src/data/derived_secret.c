@@ -23,7 +23,7 @@ enum word_source {
 	IN_SECRET = 1 << 1,
 };
 
-/* How much of some texts is known to be secret. */
+/* How much of a group of texts is known to be secret. */
 struct amount {
 	size_t secrets;
 	size_t bytes; /* without white space, which filters such as indent change */
@@ -38,7 +38,9 @@ struct derivation {
 	struct buf harmless; /* the inputs' text without the secrets */
 };
 
-/* A container from before the call is not entered, so that a look-up costs nothing. */
+/*
+ * Collects the strings that the call created. Older containers are skipped, to keep look-ups cheap.
+ */
 static void
 collect_made(struct value *made, uint32_t generation, struct value *v)
 {
@@ -202,8 +204,8 @@ note_between(const char *start, const char *end)
 }
 
 /*
- * The words that occur only in harmless text divide the line. Each stretch between them that has a
- * word which the harmless text lacks must have come from a secret.
+ * Splits the line at the words that occur only in non-secret input. A stretch between two such
+ * words is noted as a secret if it has a word that the non-secret input lacks.
  */
 static void
 note_unexplained(struct derivation *d, struct str line)
@@ -226,7 +228,7 @@ note_unexplained(struct derivation *d, struct str line)
 		note_between(start, line.ptr + line.len);
 }
 
-/* The mark follows a text that is too short to be searched for, as through `pw | list | join`. */
+/* The is_secret flag tracks even texts too short to be searched for, as in `pw | list | join`. */
 static void
 note_whole(struct value *v)
 {
@@ -273,7 +275,7 @@ derive(struct derivation *d, const struct value *result, struct call_inputs inpu
 		return;
 	for (size_t i = 0; i < d->made->len; i++)
 		measure(&d->kept, d->made->items[i]);
-	/* The secrets have come through in forms that are known, as they do through `join`. */
+	/* Every secret is still recognisable in the result, as after `join`: nothing to add. */
 	if (d->kept.bytes >= d->given.bytes && d->kept.secrets >= d->given.secrets)
 		return;
 	if (subject == NULL && inputs.positional != NULL && inputs.positional->len > 0)
@@ -287,7 +289,7 @@ derive(struct derivation *d, const struct value *result, struct call_inputs inpu
 	d->harmless = buf_new(d->arena);
 	add_words(d, STR(CONSTANTS), IN_HARMLESS_TEXT);
 	visit_inputs(d, inputs, read_input);
-	/* A slice of harmless text may end inside a word. */
+	/* The result may be a slice of non-secret input that ends in the middle of a word. */
 	if (value_is_string(result) &&
 	    str_find(buf_str(&d->harmless), result->str) != STR_NOT_FOUND)
 		return;

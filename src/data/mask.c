@@ -10,22 +10,22 @@
 #include "data/show.h"
 #include "data/value.h"
 
-/* Programs read results by these keys, so a secret that happens to be a part of one leaves it. */
+/* Programs read results by these keys, so they are not masked even if they contain a secret. */
 #define RESULT_KEYS \
 	"name changes result comment warnings __id__ __sls__ __run_num__ __state_ran__ " \
 	"start_time duration old new before after diff pid retcode stdout stderr return error " \
 	"state fun number begun listener ran of changed failed skipped msg rc prepared " \
 	"deprecations"
-/* What a state's result has under these keys does not come from the state's arguments. */
+/* The values under these keys of a state's result never come from the state's arguments. */
 #define BOOKKEEPING_KEYS "__sls__ __run_num__ start_time duration state fun number"
-/* It separates the module, ID, name and function in the key of a state's result. */
+/* Separates the module, ID, name and function in the key of a state's result. */
 #define FIELD_SEPARATOR "_|-"
 #define NAME_BYTES ASCII_ALNUM "_.-"
 
 struct masker {
 	struct arena *arena;
 	const struct secret_set *secrets;
-	/* Within a state's result: the old values that its changes hide, for its comment. */
+	/* In a state's result: the old values masked in `changes`, to mask in the comment too. */
 	struct secret_set *replaced;
 };
 
@@ -77,7 +77,9 @@ subject_of(struct arena *ar, struct str line)
 	return value_str(ar, str_slice(line, start, end));
 }
 
-/* For each subject of the added lines, whether it is free of secrets. NULL if all is. */
+/*
+ * Maps the subject of each added line to whether it is free of secrets. NULL if no secret is added.
+ */
 static struct value *
 harmless_subjects(struct masker m, struct str diff)
 {
@@ -98,8 +100,8 @@ harmless_subjects(struct masker m, struct str diff)
 }
 
 /*
- * If a diff adds a secret, any removed line may hold the previous one. Only a line that gives way
- * to a harmless one stays, as "-port = 80" does beside "+port = 81".
+ * If a diff adds a secret, any removed line may hold the previous secret, and is hidden. The
+ * exception is a line whose replacement has no secret, such as "-port = 80" beside "+port = 81".
  */
 static struct str
 hide_removed_lines(struct masker m, struct str diff)
@@ -124,7 +126,9 @@ hide_removed_lines(struct masker m, struct str diff)
 	return buf_str(&hidden);
 }
 
-/* The ID and name in a text such as "file_|-ID_|-NAME_|-managed". Of any other text, all. */
+/*
+ * The ID and name in a text such as "file_|-ID_|-NAME_|-managed", or the whole of any other text.
+ */
 static struct str
 maskable_part(struct str text)
 {
@@ -183,7 +187,7 @@ mask_key(struct masker m, const struct value *masked_dict, struct value *key)
 	    is_key_among(key, RESULT_KEYS) ? value_copy(m.arena, key) : mask(m, key));
 }
 
-/* Returns `old` without the parts in whose place `new` has a secret. */
+/* Returns `old`, masked wherever `new` has replaced a part of it with a secret. */
 static struct value *
 hide_replaced(struct masker m, struct value *old, const struct value *new)
 {
@@ -202,7 +206,9 @@ hide_replaced(struct masker m, struct value *old, const struct value *new)
 	for (size_t i = 0; i < old->len; i++) {
 		const struct value *successor = new;
 
-		/* The items of a list may have moved, so any new one may stand for an old one. */
+		/*
+		 * List items may have moved, so any new item may be the replacement of an old one.
+		 */
 		if (old->kind == VALUE_DICT && new->kind == VALUE_DICT)
 			successor = dict_find(new, old->keys[i]);
 		else if (list_find(new, old->items[i]) != CONTAINER_NOT_FOUND)

@@ -80,7 +80,7 @@ merge_dicts(struct arena *ar, struct value *first, struct value *second, const c
 	return merged;
 }
 
-/* A list's step is a key of the first dict in it that has one, or else an index. */
+/* Looks `key` up in the first of the list's dicts that has it, or else uses it as an index. */
 static struct value *
 step_into_list(struct arena *ar, const struct value *list, struct value *key)
 {

@@ -24,7 +24,7 @@ brackets_of(const struct value *v)
 	return v->kind == VALUE_TUPLE ? "()" : "{}";
 }
 
-/* A copy in which dicts and sets are in order. */
+/* A copy in which dicts and sets are sorted. */
 static struct value *
 in_order(struct arena *ar, struct value *v)
 {

@@ -68,7 +68,7 @@ fail_at(struct loader *l, yaml_mark_t mark)
 	return NULL;
 }
 
-/* A no-break space looks like a space, and libyaml often fails only in the next line. */
+/* A no-break space looks like a space, and libyaml often reports an error only in the next line. */
 static void
 note_no_break_space(struct loader *l, yaml_mark_t mark)
 {
@@ -243,7 +243,7 @@ add_pair(struct loader *l, struct value *dict, struct value *key, struct value *
 	return 0;
 }
 
-/* Merged keys come first, less those that the mapping has itself. */
+/* Merged keys come first, except those that the mapping sets itself. */
 static struct value *
 with_merged(struct value *dict, struct value *merged)
 {

@@ -12,7 +12,7 @@
 #include "jinja/bigint.h"
 #include "jinja/operators.h"
 
-/* A little more than VALUE_DIGITS_MAX decimal digits take. */
+/* A few more bits than a number of VALUE_DIGITS_MAX decimal digits needs. */
 #define BITS_MAX 14300
 
 static void

@@ -132,7 +132,7 @@ place_positional(struct builtin_call *c, const struct parameter *parameters, siz
 	return 0;
 }
 
-/* `skipped` parameters at the start cannot be named, so that d.update(self=1) works. */
+/* The first `skipped` parameters cannot be given by keyword, so that d.update(self=1) works. */
 static int
 place_keyword(struct builtin_call *c, const struct parameter *parameters, size_t count,
     size_t skipped, struct value *name, struct value *v)

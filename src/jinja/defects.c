@@ -11,7 +11,7 @@
 #include "jinja/jinja.h"
 #include "jinja/runtime.h"
 
-/* Bounds the C stack, since filters can be chained without end. What lies deeper is not read. */
+/* Bounds the C stack, since filter chains can be of any length. Deeper nodes are not checked. */
 #define DEPTH_MAX 1000
 
 struct search {
@@ -85,7 +85,7 @@ visit_children(struct search *s, const struct jinja_template *t, const struct no
 		visit(s, t, n->items->test, reached);
 }
 
-/* `n` is the first of a list. `reached` says that no condition, loop or macro stands around it. */
+/* `n` is the first node of a list. `reached` says that it is in no condition, loop or macro. */
 static void
 visit(struct search *s, const struct jinja_template *t, const struct node *n, bool reached)
 {

@@ -28,7 +28,10 @@ defined(struct jinja *j, struct scope *scope, const struct node *n)
 	return v;
 }
 
-/* A variable, or the dict that it stands in for. `key` is all that is wanted of that, or NULL. */
+/*
+ * A variable's value. If that is a stand-in for a dict (see `resolve` in runtime.h), returns the
+ * dict, of which only `key` is needed; NULL means all keys.
+ */
 static struct value *
 variable(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
 {
@@ -62,7 +65,7 @@ evaluate_attribute(
 static struct value *
 evaluate_item(struct jinja *j, struct scope *scope, const struct node *n)
 {
-	/* Reading a variable has no effect, so its key may be worked out first. */
+	/* Reading a variable has no side effect, so the key may be evaluated first. */
 	bool named = n->left->kind == NODE_NAME;
 	struct value *owner = named ? NULL : engine_evaluate(j, scope, n->left);
 	struct value *key = named || owner != NULL ? engine_evaluate(j, scope, n->right) : NULL;
@@ -269,7 +272,7 @@ evaluate_compare(struct jinja *j, struct scope *scope, const struct node *n)
 
 		if (jinja_defined(j, b) == NULL)
 			return NULL;
-		/* Nothing is in an empty list, so Python never looks at the value. */
+		/* `x in []` is false even for an undefined x, since Python never looks at x. */
 		if (!(membership && value_is_sequence(b) && b->len == 0) &&
 		    jinja_defined(j, a) == NULL)
 			return NULL;

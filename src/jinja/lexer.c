@@ -145,7 +145,7 @@ find_tag(const struct lexer *l)
 	return tag;
 }
 
-/* Takes the text before a tag, less the white space that the tag removes. */
+/* Takes the text before a tag, without the white space that the tag strips. */
 static void
 take_text(struct lexer *l, struct tag tag)
 {
@@ -300,7 +300,7 @@ take_word(struct lexer *l, size_t *open_brackets)
 	return 0;
 }
 
-/* A line statement ends with its line, and takes the blank lines after it along. */
+/* A line statement ends at the end of its line, and also consumes the blank lines after it. */
 static bool
 take_line_end(struct lexer *l)
 {

@@ -191,7 +191,7 @@ run_loop(
 			break;
 		completed_once |= flow == FLOW_NEXT;
 	}
-	/* As in Jinja, a pass that break or continue cut short does not count. */
+	/* As in Jinja, `else` runs unless an iteration ended without break or continue. */
 	return completed_once ? FLOW_NEXT : engine_execute(j, scope_new(j, scope), n->otherwise);
 }
 

@@ -105,7 +105,7 @@ fill_defaults(struct jinja *j, struct scope *scope, const struct node *macro)
 		    str_printf(
 			j->arena, "the argument '%s' was not given", parameter->value->str.ptr));
 
-		/* A parameter hides a variable of its name even from its own default. */
+		/* A parameter hides a variable of the same name, even in its own default value. */
 		dict_put(scope->variables, parameter->value, v);
 		if (parameter->right != NULL &&
 		    (v = engine_evaluate(j, scope, parameter->right)) == NULL)

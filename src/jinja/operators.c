@@ -102,7 +102,7 @@ number_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct val
 	return bigint_arithmetic(j->arena, op, a, b, j->err);
 }
 
-/* `first`, `count` times over, and then `second` unless it is NULL. */
+/* `first` repeated `count` times, and then `second` unless it is NULL. */
 static struct value *
 concatenate(struct jinja *j, const struct value *first, int64_t count, const struct value *second)
 {
@@ -156,7 +156,7 @@ difference(struct jinja *j, const struct value *a, struct value *b)
 	return set;
 }
 
-/* Of the arithmetic operators only this one can alter a text, as in '%.6s' % password. */
+/* Of the arithmetic operators, only % can transform a secret, as in '%.6s' % password. */
 static struct value *
 format(struct jinja *j, struct value *layout, struct value *arguments)
 {

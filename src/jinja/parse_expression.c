@@ -25,7 +25,7 @@ enum level {
 	LEVEL_UNARY,
 };
 
-/* All of these group from the left; in Jinja even ** does. */
+/* All of these are left-associative; in Jinja, even ** is. */
 static const struct infix {
 	const char *word;
 	enum level level;
@@ -305,7 +305,7 @@ parse_filters(struct parser *p, struct node *input)
 	return input;
 }
 
-/* As in "x is divisibleby 3". */
+/* Whether a test's argument follows without brackets, as in "x is divisibleby 3". */
 static bool
 sees_bare_argument(const struct parser *p)
 {
@@ -406,7 +406,7 @@ parse_level(struct parser *p, enum level level)
 			left = n;
 			continue;
 		}
-		/* A chain of these is one node, which holds the others as items. */
+		/* A chain such as a < b < c or a ~ b ~ c becomes one node with a list of items. */
 		if (tail == NULL) {
 			struct node *first = left;
 

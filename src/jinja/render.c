@@ -71,7 +71,7 @@ engine_locate(struct jinja *j, const struct scope *scope, const struct node *n)
 	const struct jinja_template *t = scope->template;
 
 	if (!engine->located && strchr(j->err->text, '\n') != NULL) {
-		/* The error has an excerpt already, such as one of YAML that a filter read. */
+		/* The error already has an excerpt, for example from YAML that a filter parsed. */
 		err_append(j->err, "\n  reached from %s:%zu", t->file, n->at.line);
 	} else if (!engine->located) {
 		err_prepend(j->err, "%s:%zu", t->file, n->at.line);

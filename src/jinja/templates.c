@@ -127,7 +127,7 @@ add_blocks(struct jinja *j, struct family *family, const struct jinja_template *
 	}
 }
 
-/* A template and each one that it extends get a scope that names it, but share their variables. */
+/* Runs one template of an `extends` chain. Each has its own scope, but they share variables. */
 static int
 run_generation(struct jinja *j, struct family *family, const struct jinja_template *t)
 {
@@ -164,7 +164,9 @@ engine_run_template(struct jinja *j, const struct jinja_template *t, struct scop
 	return rc < 0 ? NULL : family->top;
 }
 
-/* Returns 1, 0 if no such template exists, or -1. A list gives the first that does. */
+/*
+ * Returns 1 if the template is found, 0 if not, or -1. Of a list of names, the first found counts.
+ */
 static int
 find_template(
     struct jinja *j, struct scope *scope, const struct node *n, const struct jinja_template **t)

@@ -7,7 +7,7 @@
 #include "data/value.h"
 #include "wire/codec.h"
 
-/* A value of one byte takes some hundred in memory, so the count has a limit of its own. */
+/* A one-byte value takes about 100 bytes in memory, so the number of values has its own limit. */
 #define DECODED_VALUES_MAX 4000000
 
 enum tag {

@@ -14,7 +14,7 @@
 #include "wire/stream.h"
 
 #define READ_SIZE (64 * KIB)
-/* With this much in a queue, whoever fills it waits. */
+/* Once a queue holds this much, its producer has to wait. */
 #define QUEUE_FULL (256 * KIB)
 
 _Static_assert(MESSAGE_BEAT == 010, "STREAM_BEAT spells the type out");
@@ -141,7 +141,7 @@ stream_fill(struct stream *s)
 	return true;
 }
 
-/* Returns how many of the bytes need not be sent any more. */
+/* Returns how many bytes were written, or all of them if the peer takes no more. */
 static size_t
 write_some(struct stream *s, struct str bytes)
 {
@@ -195,7 +195,9 @@ stream_is_full(const struct stream *s)
 void
 stream_watch(const struct stream *s, struct pollfd fds[STREAM_FDS])
 {
-	/* After a hang-up only so much is left to read, and its end must be seen. */
+	/*
+	 * Watch for a hang-up even with a full inbox: little is left to read, and EOF must be seen.
+	 */
 	fds[0] = (struct pollfd){ s->ended ? -1 : s->in, has_room(s) ? POLLIN : POLLRDHUP, 0 };
 	fds[1] = (struct pollfd){ stream_unsent(s) > 0 ? s->out : -1, POLLOUT, 0 };
 }
@@ -244,6 +246,6 @@ stream_is_silent(const struct stream *s, struct liveness liveness)
 {
 	struct pollfd waiting = { s->in, POLLIN, 0 };
 
-	/* This process may have been too busy to listen. */
+	/* Check for unread input, since this process may have been too busy to read. */
 	return clock_microseconds() >= silence_deadline(s, liveness) && poll(&waiting, 1, 0) == 0;
 }

@@ -80,7 +80,7 @@ scan_pair(struct rewrite *r, size_t start)
 	return member;
 }
 
-/* Finds where the value at `start` and those in it stand. The text is known to be valid. */
+/* Finds the positions of the value at `start` and of its members. The text must be valid JSON. */
 static struct node *
 scan_node(struct rewrite *r, size_t start)
 {

@@ -66,7 +66,7 @@ is_blank_or_comment(struct str line)
 	return str_trim(line).len == 0 || str_starts(str_trim(line), "#");
 }
 
-/* A merge `trims`, so that it finds the key A in the line "A = 1". */
+/* A merge sets `trims`, so that it finds the key A in the line "A = 1". */
 static bool
 split_line(const struct keyvalue_options *o, struct str line, bool trims, struct str *key,
     struct str *value)

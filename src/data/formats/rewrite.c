@@ -163,7 +163,7 @@ compare_dicts(const struct rewrite *r, const struct node *node, const struct val
 	struct value *seen = container_new(r->arena, VALUE_SET);
 
 	c->in_order = r->sorts_keys;
-	/* Of a key that JSON has twice, the last counts. */
+	/* If a JSON object has a key twice, the last one counts. */
 	for (size_t i = node->len; i-- > 0;) {
 		struct value *key = node->members[i]->key;
 
@@ -176,14 +176,14 @@ compare_dicts(const struct rewrite *r, const struct node *node, const struct val
 		c->in_order &= i == 0 || sorts_before(node->members[i - 1]->key, key);
 	}
 	c->in_order &= c->kept == node->len;
-	/* A key that YAML's "<<" brings in is no member, and becomes one only if it changes. */
+	/* A key that comes from YAML's "<<" is not a member. It is added only if it changes. */
 	for (size_t i = 0; i < wanted->len; i++)
 		if (dict_find(seen, wanted->keys[i]) == NULL &&
 		    !rewrite_same(dict_find(old, wanted->keys[i]), wanted->items[i]))
 			dict_put(c->added, wanted->keys[i], wanted->items[i]);
 }
 
-/* Finds what is left after members were removed, appended, or changed inside. */
+/* Matches old members to wanted ones in order, to find which are removed, changed or appended. */
 static void
 compare_lists(const struct node *node, const struct value *old, const struct value *wanted,
     struct node_changes *c)
@@ -237,7 +237,7 @@ node_position(const struct node *node, const struct node_changes *c, const struc
 	return low;
 }
 
-/* How the members between a pair of brackets are set out, going by the last one. */
+/* The spacing of the members between a pair of brackets, taken from the last member. */
 struct layout {
 	bool on_lines;
 	struct str indent;
@@ -315,7 +315,9 @@ node_edit_inline(struct rewrite *r, const struct node *node, const struct value 
 		return replace_inline(r, node, wanted, on_lines);
 	struct layout layout = layout_of(r, node);
 
-	/* A member that goes takes the comma after it along or, if no other stays, the one before.
+	/*
+	 * A member is removed with the comma after it or, if no later member stays, with the comma
+	 * before it.
 	 */
 	for (size_t i = 0, to_come = c.kept; i < node->len; i++) {
 		const struct node *member = node->members[i];

@@ -85,7 +85,7 @@ read_dict(const struct format *f, const struct rewrite *r, struct str text)
 	return value_is(data, VALUE_NONE) ? dict_new(r->arena) : data;
 }
 
-/* Leaves `old` alone, in which YAML's aliases can make one dict the value of several keys. */
+/* Merges into a copy, because YAML's aliases can make several keys of `old` share one dict. */
 static struct value *
 merged(struct arena *ar, struct value *old, struct value *more)
 {
@@ -162,7 +162,9 @@ serializer_update_yaml(struct arena *ar, struct str *text, struct value *wanted,
 	r.options = args_bind(ar, &format_yaml.options, NULL, options, e);
 	const struct value *old = r.options != NULL ? read_dict(&format_yaml, &r, *text) : NULL;
 
-	/* A tuple, for one, is read back as a list. */
+	/*
+	 * Write the data and read it back, since that changes some values: a tuple becomes a list.
+	 */
 	if (old == NULL || format_yaml.write(&written, wanted, r.options, e) < 0 ||
 	    (wanted = read_dict(&format_yaml, &r, buf_str(&written))) == NULL)
 		return -1;

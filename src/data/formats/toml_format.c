@@ -16,8 +16,8 @@ struct editor {
 	struct rewrite *rewrite;
 	struct toml_document doc;
 	struct value *pairs; /* the number of each key's statement, by its dotted path */
-	struct value *anchors; /* that of each table's last statement, which new keys follow */
-	struct buf tables; /* new ones, for the end of the file */
+	struct value *anchors; /* the number of each table's last statement; new keys follow it */
+	struct buf tables; /* new tables, for the end of the file */
 };
 
 static int
@@ -85,7 +85,7 @@ find_statement(const struct editor *ed, const struct value *index, const char *p
 	return number >= 0 ? &ed->doc.statements[number] : NULL;
 }
 
-/* For a table or an array of tables that is replaced whole. */
+/* Removes the statements of a table, or of an array of tables, that is replaced whole. */
 static void
 remove_statements(struct editor *ed, const char *path, size_t depth)
 {
@@ -117,7 +117,7 @@ add_pairs(struct editor *ed, const char *path, size_t depth, struct value *pairs
 	    last != NULL ? join_keys(r->arena, last->path, last->heading_len, depth) : "";
 	struct buf lines = buf_new(r->arena);
 
-	/* So far, only headings such as [a.b] imply the table a. */
+	/* The table has no heading yet: the table a may only be implied by [a.b]. */
 	if (last == NULL && depth > 0) {
 		add_table(ed, path, pairs);
 		return;

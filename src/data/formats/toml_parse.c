@@ -183,7 +183,7 @@ read_word(struct parser *p)
 	return number != NULL ? number : err_null(p->err, "this is no value; text needs quotes");
 }
 
-/* The table that the keys of `path` from `first` to before `end` lead to. It is made if need be. */
+/* The table at the keys `first` to `end` - 1 of `path`. Missing tables are created. */
 static struct value *
 descend(struct parser *p, struct value *table, const struct value *path, size_t first, size_t end)
 {
@@ -247,7 +247,7 @@ read_member(struct parser *p, struct value *container, struct node *node)
 			return -1;
 		list_add(container, item);
 	}
-	/* With a dotted key in it, the members no longer stand for the table's keys. */
+	/* With a dotted key, as in {a.b = 1}, the members no longer match the table's keys. */
 	if (path->len > 1)
 		node->kind = NODE_OTHER;
 	node_add(p->arena, node, member);

@@ -109,7 +109,7 @@ add_body(struct buf *out, const char *path, const struct value *table, struct va
 	}
 }
 
-/* Level by level. A table that holds only tables needs no heading. */
+/* Writes the tables breadth first. A table that holds only tables needs no heading. */
 static void
 add_tables(struct buf *out, struct value *queue, bool spaced)
 {

@@ -129,7 +129,9 @@ container_of_one(struct arena *ar, struct value *key, struct value *item)
 	return container;
 }
 
-/* What needs quotes between brackets is left to libyaml, by writing a list of the one value. */
+/*
+ * Writes [value] and strips the brackets, so that libyaml decides what needs quotes in flow style.
+ */
 static int
 write_inline(
     struct rewrite *r, struct buf *out, struct value *v, UNUSED bool is_key, UNUSED bool on_lines)

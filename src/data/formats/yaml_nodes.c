@@ -14,7 +14,7 @@ struct scanner {
 	struct str text;
 	yaml_parser_t parser;
 	yaml_event_t event;
-	size_t index; /* libyaml counts characters; this one is at byte `offset` */
+	size_t index; /* in characters, as libyaml counts; the same position as `offset` */
 	size_t offset;
 };
 

@@ -1,4 +1,4 @@
-/* Between str and bytes. */
+/* The methods that convert between str and bytes, such as encode, decode and hex. */
 
 #include <ctype.h>
 #include <stdint.h>

@@ -154,7 +154,7 @@ format_percent(struct jinja *j, const struct value *format, struct value *argume
 			return NULL;
 	}
 	buf_add(&p.out, literal);
-	/* Python lets anything that has items go unused, since it might have been a mapping. */
+	/* Python allows an unused argument if it is subscriptable, since it could be a mapping. */
 	if (p.count > 0 && arguments->kind != VALUE_DICT && arguments->kind != VALUE_LIST &&
 	    arguments->kind != VALUE_BYTES)
 		return err_null(j->err, "the format does not use all of its arguments");

@@ -102,7 +102,7 @@ end_line(struct wrapper *w)
 	return 0;
 }
 
-/* As much of a word that is too long for any line as goes on this one. */
+/* For a word that is too long for any line: the part that fits on the current line. */
 static struct str
 start_of_long_word(const struct wrapper *w, struct str word)
 {

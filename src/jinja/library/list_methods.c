@@ -136,7 +136,7 @@ keys_by_function(struct builtin_call *c, const struct value *items, struct value
 static struct value *
 method_sort(struct builtin_call *c)
 {
-	/* The key function may change the list. */
+	/* Sort a copy, because the key function may change the list. */
 	const struct value *items = container_clone(c->arena, c->arg[0]);
 	const struct value *keys =
 	    value_given(c->arg[1]) ? keys_by_function(c, items, c->arg[1]) : items;

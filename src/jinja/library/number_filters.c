@@ -43,9 +43,7 @@ filter_int(struct builtin_call *c)
 		struct value *parsed =
 		    number_parse_int(c->arena, v->str, builtin_int(c->arg[2], 10), c->err);
 
-		/*
-		 * So many digits are an integer that is too large, which the default must not hide.
-		 */
+		/* An integer with too many digits is an error, which the default must not hide. */
 		if (parsed != NULL ||
 		    (v->str.len > VALUE_DIGITS_MAX &&
 			str_only(str_trim(v->str), "+-_" ASCII_DIGITS)))
@@ -68,14 +66,14 @@ filter_float(struct builtin_call *c)
 	return c->arg[1] != NULL ? c->arg[1] : value_float(c->arena, 0);
 }
 
-/* Passes on a failure of an earlier step. */
+/* An operand may be NULL, from an earlier step that failed. The result is then NULL too. */
 static struct value *
 calculate(struct builtin_call *c, struct value *a, enum jinja_op op, struct value *b)
 {
 	return a == NULL || b == NULL ? NULL : jinja_arithmetic(c->jinja, op, a, b);
 }
 
-/* To a multiple of 10 ** `zeros`. A tie goes to the even one, unless `above` breaks it. */
+/* Rounds to a multiple of 10 ** `zeros`. A tie goes to the even multiple, or up with `above`. */
 static struct value *
 round_integer(struct builtin_call *c, struct value *number, int64_t zeros, bool above)
 {
@@ -172,7 +170,7 @@ filter_sum(struct builtin_call *c)
 		total = calculate(c, total, OP_ADD,
 		    jinja_defined(
 			c->jinja, library_follow(c->jinja, c->arg[0]->items[i], c->arg[1], NULL)));
-		/* Each step copies a list of lists. */
+		/* Summing lists copies the total at each step, so the work is limited too. */
 		if (total != NULL &&
 		    jinja_check_items(c->jinja, (double)total->len * (double)i / 16) < 0)
 			return NULL;

@@ -225,7 +225,7 @@ shift_builtin(struct builtin_call *c, enum builtin_role role)
 	return name == NULL ? NULL : builtin_require(c->jinja, role, name->str.ptr);
 }
 
-/* Whatever is false, None too, counts as empty. The copy is safe from what a filter does. */
+/* The input's items. A false input, such as None, is empty. Copied, as a filter may change it. */
 static const struct value *
 input_items(struct builtin_call *c)
 {

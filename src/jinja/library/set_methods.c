@@ -60,8 +60,8 @@ table_grown(struct arena *ar, struct table old, size_t members)
 }
 
 /*
- * Python's order for a set of texts changes from run to run. That for integers does not, so files
- * that Salt has written hold it.
+ * Puts a set of integers into Python's order, which is fixed, so files that Salt has written depend
+ * on it. Other sets are left alone: Python's order for strings changes from run to run.
  */
 static struct value *
 in_python_order(struct arena *ar, struct value *set)

@@ -18,7 +18,7 @@ enum {
 	MUST_FIND = 1 << 1,
 };
 
-/* Fails unless the operand has the owner's type. NULL passes. */
+/* Fails unless the operand has the type of the method's owner. NULL is accepted. */
 static int
 check_operand(struct builtin_call *c, struct value *operand)
 {
@@ -42,14 +42,14 @@ part(struct builtin_call *c, size_t start, size_t end)
 	return text_like(c->arena, c->arg[0], str_slice(c->arg[0]->str, start, end));
 }
 
-/* Markup escapes what is put into it. */
+/* A text that is inserted into markup is HTML-escaped first. */
 static struct str
 inserted(struct builtin_call *c, struct value *v)
 {
 	return (c->arg[0]->flavor == FLAVOR_MARKUP ? jinja_escape(c->jinja, v) : v)->str;
 }
 
-/* The bytes that the arguments `start` and `end` select. False if they cross. */
+/* The bytes that the arguments `start` and `end` select. False if `start` lies after `end`. */
 static bool
 select_window(struct builtin_call *c, struct str *window)
 {
@@ -152,7 +152,7 @@ check_separator(struct builtin_call *c)
 	return c->arg[1]->str.len > 0 ? 0 : err_set(c->err, "the separator cannot be empty");
 }
 
-/* Removes the white space, or all else, from one end of `rest`, and returns what it removed. */
+/* Takes a run of white space (or, without `spaces`, of other characters) off one end of `rest`. */
 static struct str
 take_run(struct value *rest, bool spaces, bool from_right)
 {

@@ -81,7 +81,7 @@ test_style(struct builtin_call *c)
 	return value_bool(library_has_style(c->arg[0], (enum text_style)c->variant));
 }
 
-/* Python keeps one copy of small numbers and of a template's texts, so equal ones are the same. */
+/* Python shares small numbers and a template's strings, so equal scalars count as one object. */
 static struct value *
 test_sameas(struct builtin_call *c)
 {

@@ -54,7 +54,7 @@ is_word_boundary(uint32_t character)
 	    (character > 0 && character < 0x80 && strchr("-({[<", (int)character) != NULL);
 }
 
-/* Unlike the method, it starts a word only after white space, a dash or an opening bracket. */
+/* Unlike str.title(), this starts a word only after white space, a dash or an opening bracket. */
 static struct value *
 filter_title(struct builtin_call *c)
 {

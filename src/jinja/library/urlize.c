@@ -41,7 +41,7 @@ count_of(struct str s, const char *piece)
 	return text_count(&(struct value){ .kind = VALUE_STR, .str = s }, str_of(piece));
 }
 
-/* Gives the word those closing brackets from `tail`, which follows it, that it has opened. */
+/* Moves closing brackets from `tail` to the word before it, if the word has unclosed brackets. */
 static void
 balance(struct str *word, struct str *tail, const char *open, const char *close)
 {

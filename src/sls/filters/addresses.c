@@ -59,7 +59,7 @@ read_address(struct arena *ar, const struct value *v, struct ip_address *address
 	return bits.len <= address->prefix;
 }
 
-/* Whether it is an address of that version (0: any) for which all options in `arg[1]` hold. */
+/* Whether `v` is an address of that IP version (0: any) that meets all options in `arg[1]`. */
 static bool
 qualifies(
     struct builtin_call *c, const struct value *v, int64_t version, struct ip_address *address)
@@ -114,7 +114,7 @@ view_of(struct builtin_call *c, struct ip_address *address, enum view view)
 	return value_text(c->arena, ip_text(c->arena, address));
 }
 
-/* Of one address or None; or of each in a list that qualifies, those of IPv4 first. */
+/* For one address: its view, or None. For a list: the views of those that qualify, IPv4 first. */
 static struct value *
 view_each(struct builtin_call *c, int64_t version, enum view view)
 {

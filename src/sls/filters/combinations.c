@@ -159,7 +159,10 @@ reverse_from(size_t *positions, size_t start, size_t end)
 		swap(&positions[start++], &positions[--end]);
 }
 
-/* With the unused positions in falling order, the next order of all changes the first `width`. */
+/*
+ * Moves to the next permutation of `width` out of `count` positions. The unused positions are first
+ * put in descending order, so that the next permutation of them all changes the first `width`.
+ */
 static bool
 next_permutation(size_t *chosen, size_t width, size_t count)
 {

@@ -44,7 +44,7 @@ new_level(struct builtin_call *c)
 	return (value_truthy(c->arg[4]) ? dict_new_ordered : dict_new)(c->arena);
 }
 
-/* Returns the dict that the last part of the path names a key of, and makes those on the way. */
+/* Returns the dict that holds the path's last key, and creates missing dicts on the way. */
 static struct value *
 descend(struct builtin_call *c, struct value **last_key)
 {
@@ -109,7 +109,7 @@ filter_compare_dicts(struct builtin_call *c)
 
 		if (value_equal(before, after))
 			continue;
-		/* Salt puts the side that is missing first. */
+		/* Salt lists the missing side first, so that key is inserted first. */
 		dict_set_text(change, after == NULL ? "new" : "old", "");
 		dict_set(change, "old", before != NULL ? before : value_text(c->arena, ""));
 		dict_set(change, "new", after != NULL ? after : value_text(c->arena, ""));
@@ -190,7 +190,7 @@ filter_mysql_to_dict(struct builtin_call *c)
 	return rows;
 }
 
-/* This finds only methods, and never a dict's key of that name. */
+/* Finds only methods, and never a dict's key of the same name. */
 static struct value *
 filter_method_call(struct builtin_call *c)
 {

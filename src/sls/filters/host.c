@@ -1,4 +1,4 @@
-/* The filters that look at the host. Each asks an execution function. */
+/* The filters that inspect the host. Each calls an execution function. */
 
 #include "base/err.h"
 #include "base/str.h"
@@ -134,15 +134,15 @@ add_resolved(struct builtin_call *c, struct value *addresses, const char *functi
 {
 	const struct value *found = ASK(c, function, c->arg[0]);
 
-	/* For a name that it cannot resolve, it answers with a sentence. */
+	/* For a name that it cannot resolve, dnsutil returns a message instead of a list. */
 	if (value_is_sequence(found))
 		list_extend(addresses, found);
 	return found != NULL ? 0 : -1;
 }
 
 /*
- * Gives the first address. In Salt, `port` serves only to prefer one that takes a connection, and
- * `safe` to choose between two kinds of exception.
+ * Returns the first address. `port` and `safe` are ignored: in Salt, `port` only prefers an address
+ * that accepts a connection, and `safe` only chooses between two kinds of exception.
  */
 static struct value *
 filter_dns_check(struct builtin_call *c)

@@ -24,7 +24,7 @@ static const char *const class_networks[] = {
 	[IP_UNSPECIFIED] = "0.0.0.0 ::",
 };
 
-/* These lie in private networks, and can be reached from anywhere. */
+/* These addresses lie inside private ranges, but are globally reachable. */
 static const char public_exceptions[] =
     "192.0.0.9 192.0.0.10 2001:1::1 2001:1::2 2001:3::/32 2001:4:112::/48 2001:20::/27";
 
@@ -73,7 +73,7 @@ parse_bare(struct str s, struct ip_address *a)
 	return inet_pton(a->version == 4 ? AF_INET : AF_INET6, text, a->bytes) == 1;
 }
 
-/* Whether the mask is a run of `leading` bits and then only others. */
+/* Whether the mask is a run of bits equal to `leading`, followed only by the opposite bit. */
 static bool
 read_mask(const struct ip_address *mask, bool leading, unsigned *prefix)
 {
@@ -113,7 +113,7 @@ group_at(const struct ip_address *a, size_t index)
 	return (unsigned)a->bytes[2 * index] << 8 | a->bytes[2 * index + 1];
 }
 
-/* Unlike inet_ntop(), Python writes an IPv4 address at the end only if it is a mapped one. */
+/* Unlike inet_ntop(), Python uses dotted IPv4 notation only for an IPv4-mapped address. */
 static void
 add_groups(struct buf *out, const struct ip_address *a)
 {

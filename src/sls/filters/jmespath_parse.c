@@ -1,4 +1,4 @@
-/* A parser by operator precedence. A projection takes in all that binds at least this tightly. */
+/* Parses a JMESPath query by operator precedence. */
 
 #include <ctype.h>
 #include <string.h>
@@ -13,6 +13,7 @@
 #include "jinja/operators.h"
 #include "sls/filters/jmespath.h"
 
+/* A projection extends over the operators that bind at least this tightly. */
 #define PROJECTED_FROM 10
 
 enum part_kind {
@@ -53,7 +54,7 @@ enum {
 	POWER_NOT = 45,
 };
 
-/* Each comes before those that it starts with. */
+/* A symbol comes before its prefixes, as "||" before "|", so that the longest one matches. */
 static const struct symbol symbols[] = { { "||", 2, 0 }, { "&&", 3, 0 }, { "|", 1, 0 },
 	{ "==", POWER_COMPARISON, OP_EQUAL }, { "!=", POWER_COMPARISON, OP_NOT_EQUAL },
 	{ "<=", POWER_COMPARISON, OP_LESS_OR_EQUAL },
@@ -91,11 +92,11 @@ read_quoted(struct query_parser *p, struct str *rest)
 	if (quote == '\'')
 		return value_text(p->arena, inside);
 	struct value *v = json_parse(p->arena, quote == '"' ? whole : str_of(inside), NULL, p->err);
-	/* An old form of literal is a text without its quotes. */
+	/* JMESPath's old syntax allows a string literal without quotes, as in `foo`. */
 	return v != NULL || quote == '"' ? v : value_str(p->arena, str_trim(str_of(inside)));
 }
 
-/* `rest` must be terminated. */
+/* `rest` must be NUL-terminated. */
 static bool
 read_token(struct query_parser *p, struct str *rest, struct query_token *t)
 {
@@ -119,7 +120,7 @@ read_token(struct query_parser *p, struct str *rest, struct query_token *t)
 	return len > 0 && value_is(t->value, t->kind == PART_NUMBER ? VALUE_INT : VALUE_STR);
 }
 
-/* The list ends with two of PART_END, so that the parser can always look one ahead. */
+/* The list ends with two PART_END tokens, so that the parser can always look one token ahead. */
 static const struct query_token *
 read_tokens(struct query_parser *p)
 {
@@ -183,7 +184,7 @@ leaf(struct query_parser *p, enum query_kind kind, struct value *v)
 	return q;
 }
 
-/* These two pass on the failure of an operand. */
+/* These two return NULL for an operand that is NULL because its parsing failed. */
 static struct query *
 unary(struct query_parser *p, enum query_kind kind, struct query *operand)
 {

@@ -43,7 +43,7 @@ members_add(struct members *m, struct value *v)
 		list_add(m->others, v);
 }
 
-/* Salt makes a set of whatever is of a type that Python can hash, and a list of the rest. */
+/* Whether the result is a set. Salt returns a set for a hashable input, and otherwise a list. */
 static bool
 becomes_set(const struct value *v)
 {

@@ -73,7 +73,7 @@ filter_regex_escape(struct builtin_call *c)
 	return value_str(c->arena, regex_escape(c->arena, c->arg[0]->str));
 }
 
-/* A pattern may be a glob or a regular expression, so being no valid one is not an error. */
+/* A pattern may be a glob or a regular expression, so an invalid regular expression is no error. */
 static bool
 matches_any(struct builtin_call *c, struct value *patterns)
 {

@@ -1,4 +1,4 @@
-/* To and from YAML and JSON. */
+/* The filters that read and write YAML and JSON. */
 
 #include <inttypes.h>
 #include <string.h>
@@ -187,7 +187,10 @@ filter_yaml_squote(struct builtin_call *c)
 
 	buf_add_char(&out, '\'');
 	for (size_t i = 0; i < s.len; i++) {
-		/* A reader drops the first of a run of newlines. */
+		/*
+		 * Quotes are doubled. So is the first of several newlines, which a YAML parser
+		 * drops.
+		 */
 		if (s.ptr[i] == '\'' || (s.ptr[i] == '\n' && (i == 0 || s.ptr[i - 1] != '\n')))
 			buf_add_char(&out, s.ptr[i]);
 		buf_add_char(&out, s.ptr[i]);

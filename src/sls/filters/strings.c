@@ -223,7 +223,11 @@ filter_strftime(struct builtin_call *c)
 
 	if (read_moment(c, &local, &microseconds) < 0)
 		return NULL;
-	/* The space tells an empty result from one that did not fit. Python's time has no zone. */
+	/*
+	 * strftime() returns 0 both for an empty result and for one that does not fit, so a leading
+	 * space tells them apart. %z and %Z are dropped, because Python's datetime has no time zone
+	 * here.
+	 */
 	buf_add_char(&format, ' ');
 	while (str_cut(rest, "%", &plain, &rest)) {
 		buf_add(&format, plain);

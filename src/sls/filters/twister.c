@@ -11,7 +11,7 @@
 
 #define MIDDLE_WORD 397
 
-/* Moves on through the state, which is a ring without its first word while it is seeded. */
+/* The next index while seeding. After the last word it wraps around to word 1, not to word 0. */
 static size_t
 advance(uint32_t *state, size_t at)
 {
@@ -45,7 +45,7 @@ twister_seed(struct twister *t, const uint32_t *key, size_t count)
 	t->next = 0;
 }
 
-/* The seed is the number that the text and its SHA-512 spell together, byte by byte. */
+/* The seed is the text followed by its SHA-512, read as one number. */
 void
 twister_seed_text(struct twister *t, struct arena *ar, struct str text)
 {
@@ -111,7 +111,7 @@ twister_below(struct twister *t, uint64_t bound)
 	return number;
 }
 
-/* Up to this many items, Python draws from a shrinking pool; above, it draws again on a repeat. */
+/* Up to this many items, Python samples from a shrinking pool. Above, it retries on a repeat. */
 static size_t
 pool_limit(size_t count)
 {

@@ -1,4 +1,7 @@
-/* A dict as XML: its scalars are attributes, its dicts elements, and its lists repeated ones. */
+/*
+ * The xml filter: a dict's scalars become attributes, its dicts elements, and its lists repeated
+ * elements.
+ */
 
 #include <string.h>
 
