@@ -11,8 +11,8 @@
 #include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/ansible/family.h"
 #include "states/ansible/task.h"
+#include "states/families.h"
 #include "states/lib/diff.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -172,15 +172,17 @@ ansible_state(struct state *st, const void *args)
 	return 0;
 }
 
-const struct state_def ansible_states[] = {
+static const struct state_def states[] = {
 	DEFINE("ansible.*",
 	    "Run the Ansible module of that name, which gets `name` only if the state gives it.",
 	    state_spec, struct call_args, ansible_state),
 	{ .run = NULL },
 };
 
-const struct function_def ansible_functions[] = {
+static const struct function_def functions[] = {
 	DEFINE("ansible.call", "Run an Ansible module, and return what it prints.", call_spec,
 	    struct call_args, ansible_call),
 	{ .run = NULL },
 };
+
+const struct family family_ansible = { STATE_TABLES(states), FUNCTION_TABLES(functions) };

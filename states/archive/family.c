@@ -1,10 +1,7 @@
 #include "states/archive/family.h"
-#include "thin/family.h"
-#include "thin/function.h"
-#include "thin/state.h"
+#include "states/families.h"
 
-static const struct state_def *const states[] = { archive_states, NULL };
-static const struct function_def *const functions[] = { archive_functions,
-	archive_program_functions, NULL };
-
-const struct family family_archive = { states, functions };
+const struct family family_archive = {
+	STATE_TABLES(archive_states),
+	FUNCTION_TABLES(archive_functions, archive_program_functions),
+};

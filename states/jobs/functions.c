@@ -12,7 +12,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/jobs/family.h"
+#include "states/families.h"
 #include "states/jobs/replay.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -151,7 +151,7 @@ jobs_kill(struct task *t, const void *args)
 	return summary;
 }
 
-const struct function_def jobs_functions[] = {
+static const struct function_def functions[] = {
 	DEFINE("jobs.forget", "Remove the result of a detached job that has ended.", jid_spec,
 	    struct job_args, jobs_forget),
 	DEFINE("jobs.kill", "End a detached job, as a second Ctrl-C ends a run.", jid_spec,
@@ -162,3 +162,5 @@ const struct function_def jobs_functions[] = {
 	    struct job_args, jobs_read),
 	{ .run = NULL },
 };
+
+const struct family family_jobs = { NULL, FUNCTION_TABLES(functions) };
