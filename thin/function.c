@@ -69,9 +69,8 @@ function_exists(struct task *t, const char *name)
 	return parameters != NULL ? value_given(parameters) : -1;
 }
 
-struct value *
-function_call_master(
-    struct task *t, const char *name, struct value *positional, struct value *keywords)
+static struct value *
+call_master(struct task *t, const char *name, struct value *positional, struct value *keywords)
 {
 	struct value *question = dict_new(t->arena);
 
@@ -89,7 +88,7 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 	const struct function_def *f = function_find(name);
 
 	if (f == NULL)
-		return function_call_master(t, name, positional, keywords);
+		return call_master(t, name, positional, keywords);
 	/* A function that takes any keyword would swallow this one, and go ahead. */
 	if (value_truthy(dict_get(keywords, "test")) && !str_starts(str_of(name), "test.") &&
 	    args_find(args_rows(&f->signature), "test") == NULL)

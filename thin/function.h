@@ -29,9 +29,6 @@ struct value *function_call(
 /* The same for a function that the user named, which goes by its own signature. */
 struct value *function_call_named(
     struct task *, const char *name, struct value *positional, struct value *keywords);
-/* Calls the master's function, whether or not the agent has one of that name. */
-struct value *function_call_master(
-    struct task *, const char *name, struct value *positional, struct value *keywords);
 /* The names of the agent's functions. */
 struct value *function_names(struct arena *) NONNULL_RESULT;
 

@@ -281,9 +281,8 @@ meets(struct arena *ar, struct version_rules rules, struct str version, struct s
 	return c->accepts[order + 1] || (equality && rules.allow_updates && order > 0);
 }
 
-bool
-version_satisfies(
-    struct arena *ar, struct version_rules rules, struct str version, struct str conditions)
+static bool
+satisfies(struct arena *ar, struct version_rules rules, struct str version, struct str conditions)
 {
 	struct str condition;
 
@@ -300,7 +299,7 @@ version_newest(struct arena *ar, struct version_rules rules, const struct value 
 {
 	for (size_t i = versions != NULL ? versions->len : 0; i-- > 0;)
 		if (!value_given(conditions) ||
-		    version_satisfies(ar, rules, versions->items[i]->str, conditions->str))
+		    satisfies(ar, rules, versions->items[i]->str, conditions->str))
 			return versions->items[i];
 	return NULL;
 }

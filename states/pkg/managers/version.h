@@ -26,10 +26,10 @@ struct version_rules {
 	bool allow_updates; /* a single version stands for itself or any later one */
 };
 
-/* `conditions` is a version, a glob, or comparisons such as ">=1.2, <2". */
-bool version_satisfies(
-    struct arena *, struct version_rules, struct str version, struct str conditions);
-/* The last of a list of versions that does; the last of all if `conditions` is None. Or NULL. */
+/*
+ * The last of a list of versions that meets `conditions`, or NULL. That is a version, a glob,
+ * comparisons such as ">=1.2, <2", or None for any version.
+ */
 struct value *version_newest(struct arena *, struct version_rules, const struct value *versions,
     const struct value *conditions);
 /* Adds a version to the list under `name`, which stays sorted and free of duplicates. */
