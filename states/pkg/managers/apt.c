@@ -221,12 +221,10 @@ apt_candidates(struct pkg *p, const char *const *names)
 static int
 transact(struct pkg *p, const struct words *argv)
 {
+	const char *text = pkg_change_or_preview(p, argv->items);
 	struct str line;
 	struct str name;
 
-	if (p->preview == NULL)
-		return pkg_change(p, argv->items);
-	const char *text = pkg_query(p, argv->items, 0);
 	if (text == NULL)
 		return -1;
 	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {

@@ -263,6 +263,14 @@ pkg_change(struct pkg *p, const char *const *argv)
 	return result.status == 0 ? 0 : tool_failed(p->task, argv, &result);
 }
 
+const char *
+pkg_change_or_preview(struct pkg *p, const char *const *argv)
+{
+	if (p->preview != NULL)
+		return pkg_query(p, argv, 0);
+	return pkg_change(p, argv) < 0 ? NULL : "";
+}
+
 int
 pkg_inspect(struct pkg *p, const char *const *argv, struct proc_result *result)
 {

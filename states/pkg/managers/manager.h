@@ -153,6 +153,8 @@ int pkg_run(struct pkg *, struct tool, struct proc_result *);
 void pkg_note_preview(struct pkg *, struct str name, struct str version);
 /* Runs one that changes packages. A status other than 0 is an error. */
 int pkg_change(struct pkg *, const char *const *argv);
+/* The same, returning "". With a `preview`, `argv` only simulates, and its output is returned. */
+const char *pkg_change_or_preview(struct pkg *, const char *const *argv);
 /* Runs one that leaves the packages alone. Its output may have any size, and is terminated. */
 int pkg_inspect(struct pkg *, const char *const *argv, struct proc_result *);
 /* The output of such a program. A status other than 0 or `harmless` is an error. */

@@ -29,12 +29,10 @@ pacman_command(struct pkg *p, const char *operation)
 static int
 transact(struct pkg *p, const struct words *argv)
 {
+	const char *text = pkg_change_or_preview(p, argv->items);
 	struct str line;
 	struct str name;
 
-	if (p->preview == NULL)
-		return pkg_change(p, argv->items);
-	const char *text = pkg_query(p, argv->items, 0);
 	if (text == NULL)
 		return -1;
 	for (struct str rest = str_of(text); str_next_line(&rest, &line);)
