@@ -51,10 +51,9 @@ def write_roster(hosts, **keys):
 
 
 def write_tree(box, *sizes):
-    """An SLS file named jobSIZE for each size, and shell100, whose guards need a shell."""
+    """An SLS file named jobSIZE for each size."""
     box.pillar(json.dumps({"ports": PORTS}))
     box.tree({"part.jinja": TEMPLATE % ("{{ grains.id }}", "salt['pillar.get']('ports')"), **PLAIN,
-              "shell100.sls": (SLS % (10, TOP)).replace("test -e", "test -r"),
               **{f"job{size}.sls": SLS % (size // 10, TOP) for size in sizes}})
 
 

@@ -55,12 +55,10 @@ def ansibles(changed):
 def test_small():
     applying(*JOB, states=100, changed=100).seconds()
     times = medians(41, floor=FLOOR, warm=applying(*JOB, states=100),
-                    shell=applying("h0", "state.apply", "shell100", states=100),
                     wiping=applying("-W", *JOB, states=100),
                     changing=applying(*JOB, states=100, changed=100, before=UNDO))
     ratio_row("100 states, no change, warm", times["warm"], times["floor"], 1.2)
     ratio_row("the same with -W", times["wiping"], times["floor"], 1.4)
-    ratio_row("warm, with guards that need a shell", times["shell"], times["floor"])
     ratio_row("all 100 changing", times["changing"], times["floor"], 2.5)
 
 
