@@ -1,3 +1,5 @@
+/* The made-up host on which the fuzz targets render and compile. */
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
