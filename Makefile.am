@@ -113,7 +113,9 @@ include src/sources.am
 include states/sources.am
 include thin/sources.am
 
-check_PROGRAMS = tests/unit/resource tests/unit/unit
+check_PROGRAMS = tests/unit/gate tests/unit/resource tests/unit/unit
+tests_unit_gate_SOURCES = tests/unit/gate.c
+tests_unit_gate_LDADD = libagent.a libcommon.a $(LIBRARIES_USED) $(CMOCKA_LIBS)
 tests_unit_resource_SOURCES = tests/unit/resource.c
 tests_unit_resource_LDADD = libagent.a libcommon.a $(LIBRARIES_USED) $(CMOCKA_LIBS)
 tests_unit_unit_SOURCES = tests/unit/unit.c
@@ -148,8 +150,8 @@ EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/becom
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:
 	cd $(distdir) && chmod -R u+w docs contrib && rm -f $(man_MANS) $(bashcompletion_DATA)
-	cd $(distdir)/tests && chmod -R u+w . && rm -rf unit/resource unit/unit unit/.deps \
-	    unit/.dirstamp unit/*.o unit/*.log unit/*.trs fuzz/.deps fuzz/.dirstamp
+	cd $(distdir)/tests && chmod -R u+w . && rm -rf unit/gate unit/resource unit/unit \
+	    unit/.deps unit/.dirstamp unit/*.o unit/*.log unit/*.trs fuzz/.deps fuzz/.dirstamp
 
 tidy:
 	cd $(srcdir) && printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I {} \
