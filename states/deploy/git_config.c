@@ -30,8 +30,6 @@ struct config_args {
 	struct git_access access;
 };
 
-#define KEY_ROW(word, text) \
-	ARG_NAMED(word, struct config_args, key, ARG_TEXT, text, .required = true)
 #define VALUE_ROWS \
 	ARG(struct config_args, value, ARG_TEXT, "its only value"), \
 	    ARG(struct config_args, multivar, ARG_ANY, \
@@ -46,14 +44,15 @@ struct config_args {
 #define UNSET_ALL_ROW ARG(struct config_args, all, ARG_BOOL, "remove several values of one key too")
 
 static const struct arg_spec set_state_spec[] = {
-	KEY_ROW("name", "the key"),
+	ARG_NAMED("name", struct config_args, key, ARG_TEXT, "the key", .required = true),
 	VALUE_ROWS,
 	SCOPE_ROWS("repo"),
 	{ 0 },
 };
 
 static const struct arg_spec unset_state_spec[] = {
-	KEY_ROW("name", "a regular expression for whole keys"),
+	ARG_NAMED("name", struct config_args, key, ARG_TEXT, "a regular expression for whole keys",
+	    .required = true),
 	REGEX_ROW,
 	SCOPE_ROWS("repo"),
 	UNSET_ALL_ROW,
@@ -61,7 +60,7 @@ static const struct arg_spec unset_state_spec[] = {
 };
 
 static const struct arg_spec get_spec[] = {
-	KEY_ROW("key", "the key"),
+	ARG_NAMED("key", struct config_args, key, ARG_TEXT, "the key", .required = true),
 	SCOPE_ROWS("cwd"),
 	ARG(struct config_args, all, ARG_BOOL, "a list of all its values"),
 	RETCODE_ROW,
@@ -69,7 +68,8 @@ static const struct arg_spec get_spec[] = {
 };
 
 static const struct arg_spec get_regexp_spec[] = {
-	KEY_ROW("key", "a regular expression for keys"),
+	ARG_NAMED("key", struct config_args, key, ARG_TEXT, "a regular expression for keys",
+	    .required = true),
 	REGEX_ROW,
 	SCOPE_ROWS("cwd"),
 	RETCODE_ROW,
@@ -77,7 +77,7 @@ static const struct arg_spec get_regexp_spec[] = {
 };
 
 static const struct arg_spec set_spec[] = {
-	KEY_ROW("key", "the key"),
+	ARG_NAMED("key", struct config_args, key, ARG_TEXT, "the key", .required = true),
 	VALUE_ROWS,
 	SCOPE_ROWS("cwd"),
 	ARG(struct config_args, add, ARG_BOOL, "keep the values that it has"),
@@ -86,7 +86,7 @@ static const struct arg_spec set_spec[] = {
 };
 
 static const struct arg_spec unset_spec[] = {
-	KEY_ROW("key", "the key"),
+	ARG_NAMED("key", struct config_args, key, ARG_TEXT, "the key", .required = true),
 	REGEX_ROW,
 	SCOPE_ROWS("cwd"),
 	UNSET_ALL_ROW,

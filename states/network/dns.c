@@ -26,24 +26,24 @@ struct query_args {
 	const char *nameserver;
 };
 
-#define HOST(word) \
+#define HOST_ROW(word) \
 	ARG_NAMED(word, struct query_args, host, ARG_TEXT, "what to look up", .required = true, \
 	    .roles = ROLE_NEEDS_NETWORK)
-#define NAMESERVER ARG(struct query_args, nameserver, ARG_TEXT, "the server to ask")
+#define NAMESERVER_ROW ARG(struct query_args, nameserver, ARG_TEXT, "the server to ask")
 
-static const struct arg_spec host_spec[] = { HOST("host"), NAMESERVER, { 0 } };
+static const struct arg_spec host_spec[] = { HOST_ROW("host"), NAMESERVER_ROW, { 0 } };
 
 static const struct arg_spec ns_spec[] = {
-	HOST("domain"),
+	HOST_ROW("domain"),
 	ARG(struct query_args, resolve, ARG_BOOL, "addresses instead of names", .fallback = "True"),
-	NAMESERVER,
+	NAMESERVER_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec mx_spec[] = {
-	HOST("domain"),
+	HOST_ROW("domain"),
 	ARG(struct query_args, resolve, ARG_BOOL, "addresses instead of names"),
-	NAMESERVER,
+	NAMESERVER_ROW,
 	{ 0 },
 };
 

@@ -37,12 +37,12 @@ struct config_args {
 	bool wildcard;
 };
 
-#define OMIT(word, layer, what) \
+#define OMIT_ROW(word, layer, what) \
 	ARG_NAMED(word, struct config_args, omit[layer], ARG_BOOL, "skip " what)
-#define OMIT_OPTS OMIT("omit_opts", LAYER_OPTS, "the settings")
-#define OMIT_GRAINS OMIT("omit_grains", LAYER_GRAINS, "the grains")
-#define OMIT_PILLAR OMIT("omit_pillar", LAYER_PILLAR, "the pillar")
-#define OMIT_MASTER OMIT("omit_master", LAYER_MASTER, "the pillar's key 'master'")
+#define OMIT_OPTS OMIT_ROW("omit_opts", LAYER_OPTS, "the settings")
+#define OMIT_GRAINS OMIT_ROW("omit_grains", LAYER_GRAINS, "the grains")
+#define OMIT_PILLAR OMIT_ROW("omit_pillar", LAYER_PILLAR, "the pillar")
+#define OMIT_MASTER OMIT_ROW("omit_master", LAYER_MASTER, "the pillar's key 'master'")
 
 /* A layer as a dict, with any slow grain that `a->key` needs. Empty if the layer is omitted. */
 static struct value *

@@ -26,45 +26,45 @@ struct hash_args {
 	const char *challenge;
 };
 
-#define TEXT(word) \
+#define TEXT_ROW(word) \
 	ARG_NAMED(word, struct hash_args, text, ARG_ANY, "text or bytes", .required = true)
 #define SECRET \
 	ARG_NAMED("shared_secret", struct hash_args, secret, ARG_ANY, "the key", .required = true)
 
 static const struct arg_spec text_spec[] = {
-	TEXT("instr"),
+	TEXT_ROW("instr"),
 	{ 0 },
 };
 
 static const struct arg_spec digest_spec[] = {
-	TEXT("instr"),
+	TEXT_ROW("instr"),
 	ARG(struct hash_args, checksum, ARG_TEXT, "such as md5, sha256 or sha512",
 	    .fallback = "md5"),
 	{ 0 },
 };
 
 static const struct arg_spec hash_spec[] = {
-	TEXT("value"),
+	TEXT_ROW("value"),
 	ARG_NAMED("algorithm", struct hash_args, checksum, ARG_TEXT, "md5, sha1 or one of SHA-2",
 	    .fallback = "sha512"),
 	{ 0 },
 };
 
 static const struct arg_spec encode_spec[] = {
-	TEXT("value"),
+	TEXT_ROW("value"),
 	ARG_NAMED(
 	    "encoder", struct hash_args, checksum, ARG_TEXT, "only base64", .fallback = "base64"),
 	{ 0 },
 };
 
 static const struct arg_spec hmac_spec[] = {
-	TEXT("string"),
+	TEXT_ROW("string"),
 	SECRET,
 	{ 0 },
 };
 
 static const struct arg_spec signature_spec[] = {
-	TEXT("string"),
+	TEXT_ROW("string"),
 	SECRET,
 	ARG_NAMED("challenge_hmac", struct hash_args, challenge, ARG_TEXT, "the signature to check",
 	    .required = true),

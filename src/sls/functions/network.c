@@ -57,17 +57,17 @@ struct address_args {
 	const char *cidr;
 };
 
-#define ADDRESS(word) \
+#define ADDRESS_ROW(word) \
 	ARG_NAMED(word, struct address_args, ip_addr, ARG_TEXT, "an address", .required = true)
 #define CIDR \
 	ARG(struct address_args, cidr, ARG_TEXT, "a network such as 10.0.0.0/8", .required = true)
 
-static const struct arg_spec address_spec[] = { ADDRESS("ip_addr"), { 0 } };
-static const struct arg_spec hex_spec[] = { ADDRESS("ip"), { 0 } };
+static const struct arg_spec address_spec[] = { ADDRESS_ROW("ip_addr"), { 0 } };
+static const struct arg_spec hex_spec[] = { ADDRESS_ROW("ip"), { 0 } };
 static const struct arg_spec cidr_spec[] = { CIDR, { 0 } };
 
 static const struct arg_spec calc_net_spec[] = {
-	ADDRESS("ip_addr"),
+	ADDRESS_ROW("ip_addr"),
 	ARG(struct address_args, netmask, ARG_TEXT,
 	    "a mask or a length, unless the address has one"),
 	{ 0 },
@@ -185,24 +185,25 @@ struct own_args {
 	bool verbose;
 };
 
-#define INTERFACE(word) \
+#define INTERFACE_ROW(word) \
 	ARG_NAMED(word, struct own_args, interface, ARG_ANY, "only these, by name or glob")
 #define LOOPBACK ARG(struct own_args, include_loopback, ARG_BOOL, "do not leave loopback out")
 #define WITHIN ARG(struct own_args, cidr, ARG_TEXT, "only those in this network")
 
 static const struct arg_spec addrs_spec[] = {
-	INTERFACE("interface"),
+	INTERFACE_ROW("interface"),
 	LOOPBACK,
 	WITHIN,
 	ARG(struct own_args, type, ARG_TEXT, "only the public or the private ones"),
 	{ 0 },
 };
 
-static const struct arg_spec addrs6_spec[] = { INTERFACE("interface"), LOOPBACK, WITHIN, { 0 } };
-static const struct arg_spec subnets_spec[] = { INTERFACE("interfaces"), { 0 } };
+static const struct arg_spec addrs6_spec[] = { INTERFACE_ROW("interface"), LOOPBACK, WITHIN,
+	{ 0 } };
+static const struct arg_spec subnets_spec[] = { INTERFACE_ROW("interfaces"), { 0 } };
 
 static const struct arg_spec networks_spec[] = {
-	INTERFACE("interface"),
+	INTERFACE_ROW("interface"),
 	LOOPBACK,
 	ARG(struct own_args, verbose, ARG_BOOL, "a dict with details instead of a list"),
 	{ 0 },

@@ -71,14 +71,15 @@ static const struct arg_spec options_spec[] = {
 };
 
 #define OPTIONS ARGS_FROM(struct state_args, options, options_spec)
-#define MODS(...) \
+#define MODS_ROW(...) \
 	ARG(struct state_args, mods, ARG_ANY, "SLS names or globs, as a list or with commas", \
 	    __VA_ARGS__)
 #define WHITELIST \
 	ARG(struct state_args, whitelist, ARG_ANY, "take only these SLS names from the top file")
 
-static const struct arg_spec apply_spec[] = { MODS(.required = false), OPTIONS, WHITELIST, { 0 } };
-static const struct arg_spec sls_spec[] = { MODS(.required = true), OPTIONS, { 0 } };
+static const struct arg_spec apply_spec[] = { MODS_ROW(.required = false), OPTIONS, WHITELIST,
+	{ 0 } };
+static const struct arg_spec sls_spec[] = { MODS_ROW(.required = true), OPTIONS, { 0 } };
 static const struct arg_spec highstate_spec[] = { OPTIONS, WHITELIST, { 0 } };
 
 static const struct arg_spec top_spec[] = {
@@ -89,7 +90,7 @@ static const struct arg_spec top_spec[] = {
 
 static const struct arg_spec sls_id_spec[] = {
 	ARG_NAMED("id_", struct state_args, subject, ARG_TEXT, "the ID", .required = true),
-	MODS(.required = true),
+	MODS_ROW(.required = true),
 	OPTIONS,
 	{ 0 },
 };
