@@ -2,7 +2,8 @@
 # The start of a bundle: finds a directory for this host's engine, and runs it there.
 #
 # The builder puts two things in front of it: $script, the size of the whole script, and $engines,
-# which has for each: the machines that run it, its offset and size, its SHA-256 packed and plain.
+# a table with a row for each engine: the machine types that run it, its offset, its size, and its
+# SHA-256 compressed and uncompressed.
 script=${script:?}
 engines=${engines:?}
 set -f
@@ -23,8 +24,8 @@ login_uid=0
 tag=$({ echo "$$ $PPID"; date; head -c 32 /dev/urandom; } 2>/dev/null | sha256sum | head -c 16)
 run=thinctl-run-$$-$tag-1
 
-# shellcheck source=shim/place.sh
-. ./place.sh
+# shellcheck source=shim/thin_dir.sh
+. ./thin_dir.sh
 
 choose_engine() {
 	system=$(uname -sm)
@@ -50,7 +51,7 @@ unpack_engine() {
 	packed_engine | gzip -dc >"$run/engine" && chmod 700 "$run/engine"
 } 2>/dev/null
 
-# Not by the EXIT trap, which a second signal would cut short.
+# Cleans up after a signal. The EXIT trap cannot, since a second signal would cut it short.
 # shellcheck disable=SC2317 # the traps call it
 stop() {
 	trap "" HUP INT TERM
@@ -68,7 +69,7 @@ trap "stop 130" INT
 trap "stop 143" TERM
 mask=$(umask)
 reasons=
-rest=$places:
+rest=$temp_dirs:
 while [ -n "$rest" ]; do
 	dir=${rest%%:*}/.${user}_${tag}_thin
 	rest=${rest#*:}
@@ -79,6 +80,6 @@ while [ -n "$rest" ]; do
 		cd "$origin" 2>/dev/null || cd / || exit
 		exec "$dir/$run/engine" bundle "$bundle" "$file" "$dir/$run" "$digest" "$@"
 	fi
-	give_up_place
+	give_up_dir
 done
-fail "there is no place for the engine:$reasons"
+fail "there is no usable directory for the engine:$reasons"

@@ -9,7 +9,7 @@
 marker=$1
 # The roster's set_path, with @ in place of $PATH, or nothing.
 path=$2
-# The master is gone after `count` intervals without a sign of it. 0 seconds is no limit.
+# The master counts as gone after `count` silent intervals. An interval of 0 means no limit.
 interval=$3
 count=$4
 shift 4
@@ -27,7 +27,7 @@ fail() {
 	exit 1
 }
 
-end_nap() {
+end_sleep() {
 	woken=1
 	[ -n "$sleeper" ] || return 0
 	kill -9 "$sleeper"
@@ -37,11 +37,11 @@ end_nap() {
 
 # Sleeps in a background watchdog, which is needed since sh cannot read with a time limit. USR1 ends
 # the watchdog, because a signal that its parent traps could be lost just after the fork.
-nap() {
-	trap end_nap USR1
+watchdog_sleep() {
+	trap end_sleep USR1
 	sleep "$1" &
 	sleeper=$!
-	[ -z "$woken" ] || end_nap
+	[ -z "$woken" ] || end_sleep
 	wait "$sleeper"
 	sleeper=
 }

@@ -12,13 +12,13 @@ function add(file,    text, number, folder) {
 	}
 }
 
-function add_line(text, place) {
+function add_line(text, location) {
 	if (!lines) {
 		sub(/^[ \t]+/, "", text)
 		sub(/\$!$/, "$! ", text)
 	}
 	if (text ~ /['\\]|!([^ ]|$)/) {
-		print place ": some login shell would change this line" >"/dev/stderr"
+		print location ": some login shell would change this line" >"/dev/stderr"
 		failed = 1
 	}
 	gsub(/["?]/, "\\\\&", text)

@@ -1,10 +1,10 @@
 #!/bin/sh
-# For -r: runs a shell command without the thin, and ends it if the master goes.
+# For -r: runs a shell command without the thin, and ends it if the master disconnects.
 
 # shellcheck source=shim/common.sh
 . ./common.sh
 
-# Adds this script's descendants to $descendants, wherever they have gone with setsid or setpgid.
+# Adds this script's descendants to $descendants, including those that called setsid or setpgid.
 find_descendants() {
 	set +f
 	for _ in 1 2 3; do
@@ -33,7 +33,7 @@ stop() {
 
 start_watchdog() {
 	[ "$interval" = 0 ] && return
-	nap $((interval * count)) && kill $$ &
+	watchdog_sleep $((interval * count)) && kill $$ &
 	watchdog=$!
 }
 

@@ -17,12 +17,12 @@ login_uid=${6:-0}
 
 run=thinctl-run-$$-${marker##*-}-$wipe
 
-# shellcheck source=shim/place.sh
-. ./place.sh
+# shellcheck source=shim/thin_dir.sh
+. ./thin_dir.sh
 
 IFS=:
 # shellcheck disable=SC2086 # split at the colons
-set -- $places
+set -- $temp_dirs
 unset IFS
 [ -z "$chosen" ] || set -- "$chosen"
 
@@ -33,13 +33,13 @@ has_digest() {
 	return 1
 }
 
-# Nobody else can write here, so only damage is looked for, and cksum takes a tenth of the time.
-is_whole() {
+# Nobody else can write here, so a checksum is enough. cksum takes a tenth of sha256sum's time.
+is_intact() {
 	read -r sum <"${1%/*}/cksum" && [ "$sum" = "$(cksum <"$1") $2" ] && return
 	has_digest "$1" "$2"
 } 2>/dev/null
 
-note_sum() {
+save_checksum() {
 	[ "$wipe" = 1 ] && return
 	sum=$(cksum <"$run/thin/agent") && echo "$sum $agent_digest" >"$run/thin/cksum"
 } 2>/dev/null
@@ -61,7 +61,7 @@ drain_terminal() {
 # Returns only if the agent could not be run here, as when another session has just wiped it.
 start() {
 	agent=$1
-	set -- "$marker" "$options" "$dir/$run" "$2" "$places" "$origin"
+	set -- "$marker" "$options" "$dir/$run" "$2" "$temp_dirs" "$origin"
 	"$agent" serve "$@"
 	status=$?
 	case $status in
@@ -73,11 +73,11 @@ start() {
 	exit "$status"
 }
 
-# Tells the master that the upload is getting on, or ends the shim if it is not.
+# Tells the master that the upload is making progress, or ends the shim if it has stalled.
 watch_upload() {
 	quiet=0
 	while [ $quiet -lt "$count" ]; do
-		nap "$interval"
+		watchdog_sleep "$interval"
 		quiet=$((quiet + 1))
 		before=$now
 		now=$(ls -ln "$run/upload")
@@ -104,7 +104,7 @@ upload() {
 		watchdog=$!
 	fi
 	say upload "$formats"
-	# This skips the rest of an upload that found no room.
+	# Skip the rest of an earlier upload that did not fit on its disk.
 	word=
 	until [ "$word" = "$marker" ]; do
 		read -r word format block blocks rest digest agent_digest || exit 1
@@ -112,8 +112,8 @@ upload() {
 	receive "$block" "$blocks" && receive "$rest" 1 || return
 	stop_helpers
 	has_digest "$run/upload" "$digest" || fail "the thin did not arrive whole"
-	said=$(unpack 2>&1) && return
-	reason="it is full, or tar failed ($said)"
+	output=$(unpack 2>&1) && return
+	reason="it is full, or tar failed ($output)"
 	return 1
 }
 
@@ -138,11 +138,11 @@ watchdog=
 trap finish EXIT
 trap "finish; trap - EXIT; exit 1" HUP INT PIPE TERM
 
-for place; do
-	dir=${chosen:-$place/.${user}_${tag}_thin}
+for temp_dir; do
+	dir=${chosen:-$temp_dir/.${user}_${tag}_thin}
 	for digest in $agents; do
 		agent=thinctl-thin-$digest/agent
-		[ -x "$dir/$agent" ] && enter && is_whole "$agent" "$digest" && start "./$agent"
+		[ -x "$dir/$agent" ] && enter && is_intact "$agent" "$digest" && start "./$agent"
 	done
 	inside=
 done
@@ -158,18 +158,18 @@ done
 
 mask=$(umask)
 reasons=
-for place; do
-	dir=${chosen:-$place/.${user}_${tag}_thin}
-	[ -n "$place" ] || continue
+for temp_dir; do
+	dir=${chosen:-$temp_dir/.${user}_${tag}_thin}
+	[ -n "$temp_dir" ] || continue
 	umask 077
 	if make_run_dir && can_execute && upload; then
 		[ -z "$reasons" ] || say note "using $dir, after$reasons"
-		note_sum
+		save_checksum
 		umask "$mask"
 		start "$run/thin/agent" "$agent_digest"
 		reason="the agent cannot run there"
 	fi
 	stop_helpers
-	give_up_place
+	give_up_dir
 done
-fail "there is no place for the thin:$reasons"
+fail "there is no usable directory for the thin:$reasons"

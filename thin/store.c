@@ -25,7 +25,7 @@ store_dir(struct arena *ar, const char *run_dir)
 }
 
 static const char *
-place_of(struct task *t, const char *digest)
+stored_path(struct task *t, const char *digest)
 {
 	return path_join(t->arena, store_dir(t->arena, t->agent->run_dir), digest);
 }
@@ -33,7 +33,7 @@ place_of(struct task *t, const char *digest)
 const char *
 store_find(struct task *t, const char *digest)
 {
-	const char *path = place_of(t, digest);
+	const char *path = stored_path(t, digest);
 
 	return fs_exists(path) ? path : NULL;
 }
@@ -42,7 +42,7 @@ store_find(struct task *t, const char *digest)
 static int
 add_file(struct task *t, const struct master_file *file)
 {
-	const char *path = place_of(t, file->digest);
+	const char *path = stored_path(t, file->digest);
 	const char *draft = str_printf(t->arena, "%s.%d", path, (int)getpid());
 	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	int rc = fd < 0 ? err_sys(t->err, "cannot create %s", draft) :

@@ -86,19 +86,19 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 	    config_load(ar, &line, &c, &ignored) < 0)
 		return;
 	struct value *opts = derived_opts(&c, &ignored);
-	size_t place = line.words.len + config_flag(&c, "local");
+	size_t position = line.words.len + config_flag(&c, "local");
 
-	if (opts == NULL || (place > 0 && config_flag(&c, "raw_shell")))
+	if (opts == NULL || (position > 0 && config_flag(&c, "raw_shell")))
 		return;
-	if (place == 0 && hosts_read_roster(&c, opts, &inventory, &ignored) == 0)
+	if (position == 0 && hosts_read_roster(&c, opts, &inventory, &ignored) == 0)
 		list_extend(found,
 		    dict_keys(ar,
 			config_flag(&c, "match_nodegroup") ?
 			    dict_ensure(opts, "nodegroups", VALUE_DICT) :
 			    inventory.entries));
-	else if (place == 1)
+	else if (position == 1)
 		add_functions(found, ar);
-	else if (place == 2 && str_among(line.words.items[line.words.len - 1], SLS_FUNCTIONS))
+	else if (position == 2 && str_among(line.words.items[line.words.len - 1], SLS_FUNCTIONS))
 		add_sls_names(found, ar, opts);
 }
 

@@ -19,7 +19,7 @@ struct census {
 	struct arena *arena;
 	const struct members *members;
 	struct value *mixed; /* a set of the directories that hold such a thing, at any depth */
-	size_t strangers;
+	size_t foreign_entries;
 };
 
 struct ownership {
@@ -54,19 +54,19 @@ members_add(struct arena *ar, struct members *m, const char *path)
 }
 
 static int
-count_strangers(const struct walk_entry *entry, void *context)
+count_foreign_entries(const struct walk_entry *entry, void *context)
 {
 	struct census *census = context;
-	size_t before = census->strangers;
+	size_t before = census->foreign_entries;
 
 	if (entry->depth > 0 && dict_get(census->members->names, entry->relative) == NULL &&
 	    dict_get(census->members->parents, entry->relative) == NULL) {
-		census->strangers++;
+		census->foreign_entries++;
 		return 0;
 	}
-	if (walk_children(entry, count_strangers, census) < 0)
+	if (walk_children(entry, count_foreign_entries, census) < 0)
 		return -1;
-	if (census->strangers > before)
+	if (census->foreign_entries > before)
 		set_add(census->mixed,
 		    value_text(census->arena, entry->depth > 0 ? entry->relative : "."));
 	return 0;
@@ -81,7 +81,7 @@ mixed_dirs(const struct members *m, struct destination *d)
 
 	if (d->root >= 0 &&
 	    (walk_start(d->root, ".", d->path, &top, d->task->err) < 0 ||
-		count_strangers(&top, &census) < 0))
+		count_foreign_entries(&top, &census) < 0))
 		return NULL;
 	return census.mixed;
 }

@@ -1,6 +1,6 @@
 """The rows of docs/performance.md. contrib/bench starts them.
 
-A row fails only if the work was not done. Whether its figure meets the target, it says.
+A row fails only if the work was not done. It prints whether its figure meets the goal.
 """
 import importlib.util
 import os
@@ -90,9 +90,9 @@ def test_link(box):
         for name, seconds in medians(5, **works).items():
             added[name] = seconds - added.get(name, 0)
             sent[name] = int(link.stdout.readline())
-    for name, target in (("warm", 2), ("with -W", 4), ("all changing", 4)):
+    for name, goal in (("warm", 2), ("with -W", 4), ("all changing", 4)):
         row(f"round trips beyond the login, {name}", (added[name] - added["floor"]) / LINK_SECONDS,
-            "", target)
+            "", goal)
     row("bytes sent, warm", sent["warm"] / 1e3, "kB", 30)
     sh("/opt/thinctl/thin-bundle thin -o /w/thin.tar.zst")
     row("the thin", os.path.getsize("/w/thin.tar.zst") / 1e6, "MB", 1.25)

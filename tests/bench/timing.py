@@ -75,10 +75,10 @@ def peak_megabytes(work, pause=0.005):
     return master, agent
 
 
-def row(work, figure, unit, target=None, detail=""):
-    verdict = "" if target is None else f"{'within' if figure <= target else 'ABOVE'} {target:g}"
+def row(work, figure, unit, goal=None, detail=""):
+    verdict = "" if goal is None else f"{'within' if figure <= goal else 'ABOVE'} {goal:g}"
     print(f"\n{work:46}{figure:9.2f} {unit:12}{verdict:13}{detail}", end="", flush=True)
 
 
-def ratio_row(work, seconds, floor, target=None):
-    row(work, seconds / floor, "x", target, f"{seconds:.3f} s against {floor:.3f} s")
+def ratio_row(work, seconds, floor, goal=None):
+    row(work, seconds / floor, "x", goal, f"{seconds:.3f} s against {floor:.3f} s")

@@ -180,14 +180,14 @@ def test_mine_get_is_an_error_rather_than_a_shorter_list(box):
     assert run.status == 20 and "cannot ask web2" in run.stdout and "refused" in run.stdout
 
 
-def test_a_target_cannot_call_mine_get(box):
+def test_a_host_cannot_call_mine_get(box):
     box.start_sshd(a=UP, b=UP)
     box.tree({"t.sls": "x: {module.run: [mine.get: [b, pillar.items]]}"})
     assert "cannot be called from the host" in box.thinctl("a", "state.apply", "t").stdout
     assert box.logins() == 1
 
 
-def test_a_slip_in_an_inventorys_login_variable_gets_a_warning(box):
+def test_a_typo_in_an_inventorys_login_variable_gets_a_warning(box):
     write(CONFIG / "roster", "a ansible_usr=x ANSIBLE_PORT=2 ansible_shell_type=sh\n")
     said = box.thinctl("--roster=ansible", "--preview-target", "*").stderr
     assert said.count("has no effect") == 2 and "'ansible_user'" in said

@@ -97,7 +97,7 @@ def test_a_version_1_record_can_be_repeated(box):
 
 def test_cron_says_only_what_matters(box):
     box.start_sshd(a=UP, b=UP)
-    box.configure(pilar_roots="a slip")
+    box.configure(pilar_roots="a typo")
     box.tree({"t.sls": "same: test.nop\n{% if grains.id == 'b' %}/w/d: file.directory{% endif %}"})
     command = f"env -i {THINCTL} -c {CONFIG} --cron '*' state.apply t"
     out = sh(f"{command} --force-color 2>&1")

@@ -124,7 +124,7 @@ def test_passwords_stay_out_of_arguments_and_messages(box, program):
                                      skip_verify=True)
 
 
-def test_master_downloads_for_a_target_without_a_program(box):
+def test_master_downloads_for_a_host_without_a_program(box):
     box.start_sshd()
     sh("mv /usr/bin/curl /usr/local/bin; chmod 700 /usr/local/bin/curl; rm /usr/bin/wget")
     sh("chown deploy /w")

@@ -1,4 +1,4 @@
-/* Reads the input as what a target sends, and lets the master answer it. */
+/* Reads the input as what a host sends, and lets the master answer it. */
 
 #include <stdlib.h>
 #include <sys/mman.h>

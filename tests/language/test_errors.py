@@ -94,7 +94,7 @@ def test_a_name_that_salt_lacks_too_fails_only_its_state(box):
     assert states["b"]["comment"].endswith("did you mean 'file.managed'?")
 
 
-def test_a_likely_slip_in_an_argument_gets_a_warning(box):
+def test_a_likely_typo_in_an_argument_gets_a_warning(box):
     assert box.state("test.nop", "x", requires=["y"], colour="red")["warnings"] == [
         "'requires' is not an argument of this state; did you mean 'require'?"]
 

@@ -1,4 +1,4 @@
-"""A target gets the files that its states name, and cannot have others read or rendered."""
+"""A host gets the files that its states name, and cannot have others read or rendered."""
 from pathlib import Path
 
 from box import sh, write
@@ -16,14 +16,14 @@ def test_a_link_within_the_roots_is_followed(box):
     assert Path("/w/f").read_text() == "linked"
 
 
-def test_a_url_that_the_target_makes_up_is_refused(box):
+def test_a_url_that_the_host_makes_up_is_refused(box):
     box.tree({"other-host.key": "secret"})
     comment = box.fails("file.managed", "/w/f",
                         source="__slot__:salt:cmd.run('echo salt://other-host.key')")
     assert "not among the sources" in comment
 
 
-def test_a_template_from_the_target_cannot_import_from_the_tree(box):
+def test_a_template_from_the_host_cannot_import_from_the_tree(box):
     box.tree({"other-host.key": "secret"})
     write("/w/plain", "{{ grains.id }}")
     write("/w/prying", "{% include 'other-host.key' %}")
@@ -34,7 +34,7 @@ def test_a_template_from_the_target_cannot_import_from_the_tree(box):
                  template="jinja")
 
 
-def test_a_template_from_the_target_cannot_change_what_others_see(box):
+def test_a_template_from_the_host_cannot_change_what_others_see(box):
     box.pillar("who: {{ grains.id }} {{ opts.get('mark') }}")
     write("/w/prying", "{% do grains.update(id='other') %}{% do opts.update(mark=1) %}"
                        "{% do salt['grains.items']().update(id='other') %}")

@@ -35,7 +35,7 @@ CHANGE = "/w/f: {file.managed: [contents: x]}"
     ("box test.ping --id=x", "goes with --local"),
     ("--local box test.ping", "takes no target"),
 ])
-def test_a_slip_exits_64_before_any_login(box, words, reason):
+def test_a_typo_exits_64_before_any_login(box, words, reason):
     box.start_sshd()
     box.tree({"t.sls": CHANGE})
     run = box.thinctl(*words.split())

@@ -48,7 +48,7 @@ def test_the_masters_cache_is_rebuilt_on_request_and_when_damaged(box):
     assert tarball.read_bytes() == whole
 
 
-def test_a_changed_agent_on_the_target_is_replaced_not_run(box):
+def test_a_changed_agent_on_the_host_is_replaced_not_run(box):
     uploads(box)
     (agent,) = Path("/var/tmp").rglob("agent")
     write(agent, "#!/bin/sh\ntouch /w/ran\n")

@@ -35,7 +35,7 @@ def agent_pids():
 
 
 def traces():
-    """All that a run could leave: processes, and files in the places for temporary ones."""
+    """All that a run could leave: processes, and files in the temporary directories."""
     files = sh("find /var/tmp /tmp /dev/shm /w /root /home -mindepth 1 2>/dev/null", check=False)
     return set(files.split("\n")) | {f"{pid} {line[:60]}" for pid, line in processes().items()
                                      if not line.startswith("sshd: /usr/sbin/sshd")}

@@ -109,7 +109,7 @@ def test_heartbeats_stay_out_of_a_raw_commands_output(box):
 
 
 def test_pre_flight_runs_until_it_has_succeeded_once(box):
-    script = write("/w/pre", 'echo "$@" >>/w/ran; echo "flown: 1" >/etc/salt/grains; test -e /w/ok')
+    script = write("/w/pre", 'echo "$@" >>/w/ran; echo "ready: 1" >/etc/salt/grains; test -e /w/ok')
     box.start_sshd(box={"host": "127.0.0.1", "ssh_pre_flight": str(script),
                         "ssh_pre_flight_args": "'a  b' $HOME"})
     sh("mkdir /etc/salt")
@@ -118,7 +118,7 @@ def test_pre_flight_runs_until_it_has_succeeded_once(box):
     run = box.thinctl("box", "cmd.run", "touch /w/job")
     assert run.status == 20 and "ssh_pre_flight: " in run.stdout and not Path("/w/job").exists()
     sh("touch /w/ok; rm /etc/salt/grains")
-    assert box.thinctl("box", "grains.get", "flown", "--out=json").value == 1
+    assert box.thinctl("box", "grains.get", "ready", "--out=json").value == 1
     box.thinctl("box", "test.ping")
     box.thinctl("box", "test.ping", "--pre-flight")
     assert Path("/w/ran").read_text() == "a  b $HOME\n" * 3

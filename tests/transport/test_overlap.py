@@ -1,4 +1,4 @@
-"""Several runs on one target."""
+"""Several runs on one host."""
 import os
 import signal
 import sys

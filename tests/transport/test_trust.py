@@ -1,4 +1,4 @@
-"""What a target sends is bounded data, and secrets stay out of what is reported."""
+"""What a host sends is bounded data, and secrets stay out of what is reported."""
 import json
 import struct
 from pathlib import Path
@@ -68,7 +68,7 @@ def test_a_reply_is_never_rendered_and_cannot_steer_the_terminal(box, out):
     assert not set(run.said) & set("\x1b\x07\x9b\r")
 
 
-def test_a_target_gets_neither_another_hosts_pillar_nor_a_file_not_granted(box):
+def test_a_host_gets_neither_another_hosts_pillar_nor_a_file_not_granted(box):
     write("/srv/pillar/top.sls", "base: {box: [own], other: [theirs]}")
     write("/srv/pillar/own.sls", "key: own-value")
     write("/srv/pillar/theirs.sls", "key: forbidden")

@@ -39,7 +39,7 @@ job_file_create(
 
 		if (fd >= 0 && fchmod(fd, 0600) == 0 && flock(fd, LOCK_EX) == 0)
 			return fd;
-		err_format_sys(e, "there is no place for the job's result: %s", *path);
+		err_format_sys(e, "there is no usable directory for the job's result: %s", *path);
 		if (fd >= 0)
 			unlink(*path);
 		fd_close(&fd);

@@ -18,7 +18,7 @@
 #define MESSAGE_MS 250
 /* A real holder listens at once, and empties its backlog. */
 #define UNHEARD_SECONDS 2
-/* On a loaded machine, a session of the same run must not be taken for a stuck stranger. */
+/* On a loaded machine, a slow session of the same run must not be mistaken for another run. */
 #define UNANSWERED_SECONDS 10
 
 struct run_lock

@@ -17,7 +17,7 @@
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/plan/calls.h"
 #include "sls/signatures/signatures.h"
 
@@ -104,7 +104,7 @@ add_alternatives(const struct finder *f, struct value *given, struct value *hash
 		return;
 	dict_set(entry, "where",
 	    value_printf(ar, "%s: ID '%s'",
-		place_of_key(ar, f->low->declared_at, "the command line"),
+		location_of_key(ar, f->low->declared_at, "the command line"),
 		dict_text(f->low->data, "__id__")));
 	dict_set_text(entry, "env", low_env(ar, f->low->data));
 	dict_set_text(

@@ -45,21 +45,21 @@ static const char usage[] =
     "       thin-bundle verify --pubkey FILE.pub FILE\n"
     "       thin-bundle thin [--arch ARCH] -o FILE\n\n"
     "Builds one file that applies Salt states on a machine without a network.\n"
-    "TARGET, -c, --roster, --file-root and their like are as for thinctl.\n\n"
-    "  --key FILE              sign it: writes FILE.sig beside it\n"
+    "TARGET, -c, --roster, --file-root and similar options work as in thinctl.\n\n"
+    "  --key FILE              sign with this key, and write a .sig file too\n"
     "  --arch LIST             x86_64, aarch64, armhf (default: this machine's)\n"
     "  --include GLOB          pack only these paths of the file roots\n"
-    "  --exclude GLOB          leave these out\n"
+    "  --exclude GLOB          leave out these paths of the file roots\n"
     "  --grains FILE           the JSON of grains.items, for the pillar\n"
     "  --sources DIR           pack what states would download\n"
     "  --packages DIR          pack .deb or .rpm files, as a repository\n"
     "  --encrypt-to DIR        encrypt each host's pillar to DIR/ID.pub\n"
-    "  --passphrase            encrypt it with a passphrase from the terminal\n"
-    "  --passphrase-file FILE  or with one from a file\n"
+    "  --passphrase            encrypt the pillar with a passphrase from the terminal\n"
+    "  --passphrase-file FILE  encrypt the pillar with a passphrase from FILE\n"
     "  --encrypt-tree          encrypt the files too\n"
-    "  --plaintext-secrets     allow values from gpg in a readable pillar\n"
+    "  --plaintext-secrets     allow values from gpg in an unencrypted pillar\n"
     "  --out json              describe the bundle as JSON\n\n"
-    "Exit status: 0, 1 for a failure, 64 for a wrong command line.\n";
+    "Exit status: 0 for success, 1 for a failure, 64 for a wrong command line.\n";
 
 static const struct setting own_options[] = {
 	{ "bundle_file", SETTING_PATH, "-o --output", "FILE", .command_line_only = true },

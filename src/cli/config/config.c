@@ -27,7 +27,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/sdb/sdb.h"
 
 #define INCLUDE_DEPTH_MAX 8
@@ -36,7 +36,7 @@
 static int read_file(struct config *, const char *path, size_t depth, struct err *);
 
 static void
-warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_saltfile)
+warn_of_unknown(struct arena *ar, const char *location, const char *name, bool in_saltfile)
 {
 	const char *meant = setting_probably_meant(ar, name);
 	const char *prefixed = str_printf(ar, "ssh_%s", name);
@@ -44,9 +44,10 @@ warn_of_unknown(struct arena *ar, const char *place, const char *name, bool in_s
 	if (in_saltfile && setting_find(prefixed) != NULL)
 		meant = prefixed;
 	if (meant != NULL)
-		log_warning("%s: there is no setting '%s'; did you mean '%s'?", place, name, meant);
+		log_warning(
+		    "%s: there is no setting '%s'; did you mean '%s'?", location, name, meant);
 	else if (str_starts(str_of(name), "ssh_") && !str_starts(str_of(name), "ssh_scan_"))
-		log_warning("%s: there is no setting '%s'", place, name);
+		log_warning("%s: there is no setting '%s'", location, name);
 }
 
 /* The sdb references in what is only passed on to the hosts are looked at when a run uses them. */
@@ -72,25 +73,26 @@ take_settings(
 		return err_set(e, "%s must map settings to their values", path);
 	for (size_t i = 0; i < file->len; i++) {
 		const char *name = value_show_text(ar, file->keys[i]);
-		const char *place = place_of_key(ar, file->keys[i], path);
+		const char *location = location_of_key(ar, file->keys[i], path);
 		const struct setting *s = setting_find(name);
 		struct value *v = file->items[i];
 
 		if (s != NULL && s->command_line_only && in_saltfile) {
-			log_warning("%s: %s counts only on the command line", place, name);
+			log_warning("%s: %s counts only on the command line", location, name);
 			continue;
 		}
 		/* It must not pass for the option, but may be a typo for another setting. */
 		if (s != NULL && s->command_line_only) {
-			warn_of_unknown(ar, place, name, false);
+			warn_of_unknown(ar, location, name, false);
 			continue;
 		}
 		if (check_references(s, file->keys[i], v, e) < 0)
 			return -1;
 		if (s == NULL)
-			warn_of_unknown(ar, place, name, in_saltfile);
+			warn_of_unknown(ar, location, name, in_saltfile);
 		else if ((v = setting_convert(ar, s, v, e)) == NULL)
-			return err_set(e, "%s: %s %s", place, name, str_dup(ar, str_of(e->text)));
+			return err_set(
+			    e, "%s: %s %s", location, name, str_dup(ar, str_of(e->text)));
 		else if (!value_given(v))
 			continue;
 		name = s != NULL ? s->name : name;
@@ -101,7 +103,7 @@ take_settings(
 			merge_update(ar, before, v, false);
 		else
 			dict_set(c->values, name, v);
-		dict_set_text(c->origins, name, place);
+		dict_set_text(c->origins, name, location);
 	}
 	return 0;
 }

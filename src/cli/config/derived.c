@@ -16,7 +16,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 /* Some formulas test __cli, and use all that a minion can do only if it is salt-call. */
 #define MINION_DEFAULTS \
@@ -116,7 +116,7 @@ read_roots(const struct config *c, const char *name, const char *option, struct 
 			if (dirs->items[k]->kind != VALUE_STR)
 				return err_null(e,
 				    "%s: %s must map environments to lists of directories",
-				    place_of_key(ar, given->keys[i], "master"), name);
+				    location_of_key(ar, given->keys[i], "master"), name);
 			const char *dir = fs_absolute(ar, dirs->items[k]->str.ptr);
 
 			if (config_value(c, option) != NULL && !fs_is_dir(dir))

@@ -18,15 +18,15 @@ tally_new(struct arena *ar)
 struct host_tally *
 tally_host(struct tally *t, const char *id)
 {
-	size_t place = (size_t)dict_int(t->index, id, (int64_t)t->len);
+	size_t position = (size_t)dict_int(t->index, id, (int64_t)t->len);
 
-	if (place == t->len) {
+	if (position == t->len) {
 		t->hosts =
 		    arena_reserve(t->arena, t->hosts, t->len, &t->capacity, sizeof(*t->hosts));
 		t->hosts[t->len++].id = id;
-		dict_set_int(t->index, id, (int64_t)place);
+		dict_set_int(t->index, id, (int64_t)position);
 	}
-	return &t->hosts[place];
+	return &t->hosts[position];
 }
 
 void

@@ -125,7 +125,8 @@ decide_dry_run(const struct config *c, struct job *job, struct err *e)
 	if (strcmp(job->function, ANSIBLE_FUNCTION) == 0) {
 		test = dict_get(job->keywords, "test");
 		if (test != NULL && test->kind != VALUE_BOOL)
-			return err_set(e, "test must be True or False; m_test is the module's own");
+			return err_set(
+			    e, "test must be True or False; m_test is the Ansible module's");
 	} else if (!is_state) {
 		return forced ? err_set(e, "%s has no dry run; --test is for the state functions",
 				    job->function) :

@@ -177,7 +177,7 @@ settle_selection(struct run *run, struct fleet *fleet)
 	arena_free(ar);
 }
 
-/* Without --batch-size, all hosts are one wave. */
+/* Without --batch-size, all hosts are one batch. */
 static void
 run_waves(struct run *run, struct fleet *fleet)
 {
@@ -189,12 +189,12 @@ run_waves(struct run *run, struct fleet *fleet)
 	fleet->max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
 	fleet->failures = tally_unsuccessful(&run->report.tally);
 	for (size_t first = 0; first < roster->len; first += size) {
-		struct roster wave = { roster->hosts + first, MIN_OF(size, roster->len - first) };
+		struct roster batch = { roster->hosts + first, MIN_OF(size, roster->len - first) };
 		struct arena *ar = arena_new();
 
 		if (first > 0)
 			fleet_pause(fleet, config_seconds(run->config, "batch_wait"), &audience);
-		fleet_run(ar, fleet, &run->job, wave, &audience);
+		fleet_run(ar, fleet, &run->job, batch, &audience);
 		arena_free(ar);
 	}
 }

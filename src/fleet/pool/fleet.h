@@ -1,6 +1,6 @@
 /*
  * Runs jobs on many hosts, each host in a worker process of its own. One run may consist of several
- * jobs, such as one that selects hosts and then one for each wave.
+ * jobs, such as one that selects hosts and then one for each batch.
  */
 #ifndef THINCTL_FLEET_POOL_FLEET_H
 #define THINCTL_FLEET_POOL_FLEET_H

@@ -12,7 +12,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "fleet/roster/ansible_inventory.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 #define HOSTS_PER_PATTERN_MAX 100000
 
@@ -234,14 +234,14 @@ read_yaml_hosts(struct ansible_inventory *inv, const char *group, const struct v
     const char *path, struct err *e)
 {
 	for (size_t i = 0; i < hosts->len; i++) {
-		const char *place = place_of_key(inv->arena, hosts->keys[i], path);
+		const char *location = location_of_key(inv->arena, hosts->keys[i], path);
 
 		if (value_given(hosts->items[i]) && hosts->items[i]->kind != VALUE_DICT)
 			return err_set(
-			    e, "%s: a host must have a mapping of variables, or nothing", place);
+			    e, "%s: a host must have a mapping of variables, or nothing", location);
 		if (add_hosts(inv, group, value_show(inv->arena, hosts->keys[i]),
 			hosts->keys[i]->origin, hosts->items[i], e) < 0)
-			return err_wrap(e, "%s", place);
+			return err_wrap(e, "%s", location);
 	}
 	return 0;
 }
@@ -260,7 +260,7 @@ read_yaml_groups(struct ansible_inventory *inv, const struct value *groups, stru
 		list_add_text(siblings, name);
 		if (value_given(body) && body->kind != VALUE_DICT)
 			return err_set(e, "%s: a group must have hosts, children or vars",
-			    place_of_key(ar, groups->keys[i], path));
+			    location_of_key(ar, groups->keys[i], path));
 		for (size_t k = 0; k < body->len; k++) {
 			const char *part = value_show_text(ar, body->keys[k]);
 			const struct value *v = body->items[k];
@@ -269,7 +269,7 @@ read_yaml_groups(struct ansible_inventory *inv, const struct value *groups, stru
 			    (value_given(v) && v->kind != VALUE_DICT))
 				return err_set(e,
 				    "%s: a group has only the mappings hosts, children and vars",
-				    place_of_key(ar, body->keys[k], path));
+				    location_of_key(ar, body->keys[k], path));
 			if (*part == 'v')
 				dict_extend(dict_get(group, "vars"), v);
 			else if ((*part == 'h' ? read_yaml_hosts(inv, name, v, path, e) :

@@ -11,7 +11,7 @@
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/sdb/sdb.h"
@@ -78,7 +78,7 @@ inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
 		if (value_is_sequence(file->items[i]))
 			return err_set(e,
 			    "%s: host '%s' must have an address, or a mapping of settings",
-			    place_of_key(ar, file->keys[i], inv->path), id->str.ptr);
+			    location_of_key(ar, file->keys[i], inv->path), id->str.ptr);
 		if (dict_get(inv->defaults, "user") == NULL)
 			dict_set_text(keys, "user", "root");
 		if (file->items[i]->kind == VALUE_DICT)
@@ -169,6 +169,7 @@ inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
 	}
 	if (rc == 0)
 		rc = host_from_settings(ar, id, local, keys, host, e);
-	return rc < 0 && key->origin != NULL ? err_wrap(e, "%s", place_of_key(ar, key, inv->path)) :
-					       rc;
+	return rc < 0 && key->origin != NULL ?
+	    err_wrap(e, "%s", location_of_key(ar, key, inv->path)) :
+	    rc;
 }

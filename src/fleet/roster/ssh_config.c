@@ -33,10 +33,10 @@ start_block(struct reader *r, const char *const *words, struct origin origin)
 	r->patterns = list_new(ar);
 	for (; *words != NULL; words++) {
 		struct value *name = value_text(ar, *words);
-		struct origin *place = ARENA_NEW(ar, struct origin);
+		struct origin *location = ARENA_NEW(ar, struct origin);
 
-		*place = origin;
-		name->origin = place;
+		*location = origin;
+		name->origin = location;
 		list_add(r->patterns, name);
 		if (strpbrk(*words, "*?!") == NULL &&
 		    dict_find(r->inventory->entries, name) == NULL)

@@ -79,14 +79,14 @@ thin_find_program(struct arena *ar, const char *name, const char *arch, struct e
 {
 	const char *self = fs_read_link(ar, "/proc/self/exe", e);
 	const char *dir = self != NULL ? path_dirname(ar, self) : PKGLIBEXECDIR;
-	const char *const places[] = { dir, path_join(ar, dir, "../libexec/thinctl"),
+	const char *const directories[] = { dir, path_join(ar, dir, "../libexec/thinctl"),
 		PKGLIBEXECDIR };
 	const char *suffix =
 	    strcmp(arch, thin_own_arch(ar)) == 0 ? "" : str_printf(ar, "-%s", arch);
 
 	/* Agents from different directories may be of different builds, so they are not mixed. */
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		const char *own = path_join(ar, places[i], name);
+	for (size_t i = 0; i < COUNT_OF(directories); i++) {
+		const char *own = path_join(ar, directories[i], name);
 		const char *path = str_printf(ar, "%s%s", own, suffix);
 
 		if (fs_is_file(own))

@@ -5,7 +5,7 @@
 #include "data/value.h"
 #include "sls/compile/cycles.h"
 #include "sls/compile/high.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 /* A `prereq` makes its target wait, by `prerequired`, and a listener runs after all states. */
 #define REQUISITES_WITHOUT_WAIT "prereq listen listen_in"
@@ -41,7 +41,7 @@ report(struct search *s, size_t first)
 		const struct low *state = &s->lows->items[s->path[at]];
 
 		buf_printf(&text, "%s (%s) -> ", dict_text(state->data, "__id__"),
-		    place_of_key(s->arena, state->declared_at, "the command line"));
+		    location_of_key(s->arena, state->declared_at, "the command line"));
 	}
 	buf_add_text(&text, dict_text(s->lows->items[first].data, "__id__"));
 	list_add(s->lines, high_describe(s->arena, &s->lows->items[first], buf_text(&text)));

@@ -12,7 +12,7 @@
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/compile/requisites.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 /* One module of one ID. */
 struct target {
@@ -144,8 +144,8 @@ complain_unknown(struct editor *ed, const struct value *at, const char *what,
 	struct err e;
 
 	if (matches > 1) {
-		place_complain(ed->arena, ed->high->errors, at, "%s %s fits %zu states; use an ID",
-		    what, value_repr(ed->arena, name), matches);
+		location_add_error(ed->arena, ed->high->errors, at,
+		    "%s %s fits %zu states; use an ID", what, value_repr(ed->arena, name), matches);
 		return;
 	}
 	for (size_t i = 0; i < MIN_OF(ed->high->ids->len, 1000); i++)
@@ -153,7 +153,7 @@ complain_unknown(struct editor *ed, const struct value *at, const char *what,
 	err_format(&e, "%s %s is not among the states of this run%s", what,
 	    value_repr(ed->arena, name), spelling.best == NULL ? "; is an include missing?" : "");
 	spell_suggest(&spelling, &e);
-	place_complain(ed->arena, ed->high->errors, at, "%s", e.text);
+	location_add_error(ed->arena, ed->high->errors, at, "%s", e.text);
 }
 
 /* A function replaces the function, requisites add up, and any other argument replaces its

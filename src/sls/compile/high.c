@@ -12,7 +12,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 
@@ -75,7 +75,7 @@ add_module(struct high *high, const struct value *id, struct value *normal, stru
 		key = key_like(ar, module, key);
 	}
 	if (dict_find(normal, key) != NULL)
-		place_complain(ar, high->errors, key,
+		location_add_error(ar, high->errors, key,
 		    "ID %s has two states of the module %s; give one of them an ID of its own",
 		    value_repr(ar, id), value_repr(ar, key));
 	dict_put(normal, key, arguments);
@@ -117,7 +117,7 @@ declaration(
 	}
 	if (body->kind == VALUE_DICT)
 		return normalize(high, id, body, source);
-	place_complain(ar, high->errors, id,
+	location_add_error(ar, high->errors, id,
 	    "ID %s in SLS '%s' must map state functions to their arguments, but is %s",
 	    value_repr(ar, id), source->sls,
 	    value_given(body) ? str_printf(ar, "a %s", value_type_name(body)) : "empty");
@@ -135,10 +135,10 @@ add_id(struct high *high, struct value *id, struct value *body)
 	}
 	const char *other =
 	    value_show_text(high->arena, dict_get(high->ids->items[earlier], "__sls__"));
-	place_complain(high->arena, high->errors, id,
+	location_add_error(high->arena, high->errors, id,
 	    "ID %s is declared in SLS '%s' too, at %s; IDs must be unique",
 	    value_repr(high->arena, id), other,
-	    place_of_key(high->arena, high->ids->keys[earlier], "an unknown line"));
+	    location_of_key(high->arena, high->ids->keys[earlier], "an unknown line"));
 }
 
 static void
@@ -146,7 +146,7 @@ add_extends(struct high *high, const struct value *key, const struct value *exte
     const struct sls_source *source)
 {
 	if (extends->kind != VALUE_DICT) {
-		place_complain(
+		location_add_error(
 		    high->arena, high->errors, key, "extend must map IDs to declarations");
 		return;
 	}
@@ -185,7 +185,7 @@ add_includes(struct high *high, const struct value *key, const struct value *inc
 	struct arena *ar = high->arena;
 
 	if (includes->kind != VALUE_LIST) {
-		place_complain(ar, high->errors, key, "include must be a list of SLS names%s",
+		location_add_error(ar, high->errors, key, "include must be a list of SLS names%s",
 		    value_given(includes) ? "" : ", but is empty");
 		return;
 	}
@@ -196,7 +196,7 @@ add_includes(struct high *high, const struct value *key, const struct value *inc
 		const char *name = absolute_name(ar, written, source);
 
 		if (name == NULL)
-			place_complain(ar, high->errors, key,
+			location_add_error(ar, high->errors, key,
 			    "the include '%s' goes above the top of the tree", written);
 		else
 			load_sls(high, with_env ? value_show_text(ar, entry->keys[0]) : source->env,
@@ -237,7 +237,8 @@ high_add(struct high *high, struct value *data, const struct sls_source *source)
 		} else if (value_is_text(key, "exclude") && body->kind == VALUE_LIST) {
 			list_extend(high->excludes, body);
 		} else if (value_is_text(key, "exclude")) {
-			place_complain(high->arena, high->errors, key, "exclude must be a list");
+			location_add_error(
+			    high->arena, high->errors, key, "exclude must be a list");
 		} else if (i != include && (body = declaration(high, key, body, source)) != NULL) {
 			add_id(high, key, body);
 			list_add(own, body);
@@ -263,7 +264,7 @@ render_sls(struct high *high, struct sls_source *source, const struct value *inc
 	source->path = roots_find_sls(ar, roots, source->env, source->sls);
 	if (source->path == NULL) {
 		roots_explain_missing_sls(ar, roots, source->env, source->sls, &e);
-		place_complain(ar, high->errors, included_at, "%s", e.text);
+		location_add_error(ar, high->errors, included_at, "%s", e.text);
 		return NULL;
 	}
 	source->file = roots_find(ar, roots, source->env, source->path);
@@ -274,7 +275,8 @@ render_sls(struct high *high, struct sls_source *source, const struct value *inc
 	if (data != NULL)
 		err_format(&e, "%s: an SLS file must map IDs to states, but this is a %s",
 		    source->file, value_type_name(data));
-	place_complain(ar, high->errors, NULL, "SLS '%s:%s': %s", source->env, source->sls, e.text);
+	location_add_error(
+	    ar, high->errors, NULL, "SLS '%s:%s': %s", source->env, source->sls, e.text);
 	return NULL;
 }
 
@@ -288,7 +290,7 @@ matching_names(
 	if (names != NULL && high->depth >= INCLUDE_DEPTH_MAX)
 		names = err_null(&e, "includes are nested more than %d deep", INCLUDE_DEPTH_MAX);
 	if (names == NULL)
-		place_complain(high->arena, high->errors, included_at, "%s", e.text);
+		location_add_error(high->arena, high->errors, included_at, "%s", e.text);
 	return list_of(high->arena, names);
 }
 
@@ -319,7 +321,7 @@ load_sls(struct high *high, const char *env, const char *pattern, const struct v
 			container_replace(high->errors, k,
 			    value_printf(ar, "%s\n  in SLS '%s', included from %s",
 				high->errors->items[k]->str.ptr, source.sls,
-				place_of_key(ar, included_at, "another")));
+				location_of_key(ar, included_at, "another")));
 	}
 }
 

@@ -12,7 +12,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 /* Salt's numbers: they show in state.show_lowstate, and trees set their own beside them. */
 #define UNORDERED_GAP 100
@@ -195,6 +195,6 @@ struct value *
 high_describe(struct arena *ar, const struct low *state, const char *text)
 {
 	return value_printf(ar, "%s: ID '%s': %s",
-	    place_of_key(ar, state->declared_at, "the command line"),
+	    location_of_key(ar, state->declared_at, "the command line"),
 	    dict_text(state->data, "__id__"), text);
 }

@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/compile/requisites.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 /* One module of one ID, while it is checked. */
 struct checked {
@@ -21,7 +21,7 @@ struct checked {
 };
 
 #define COMPLAIN(c, key, fmt, ...) \
-	place_complain((c)->arena, (c)->high->errors, (key)->origin != NULL ? (key) : (c)->id, \
+	location_add_error((c)->arena, (c)->high->errors, (key)->origin != NULL ? (key) : (c)->id, \
 	    "ID %s: " fmt, value_repr((c)->arena, (c)->id), __VA_ARGS__)
 
 static bool
@@ -176,7 +176,7 @@ check_mutual_needs(
 
 		set_add(needs, tuple_pair(ar, own, other));
 		if (dict_find(needs, tuple_pair(ar, other, own)) != NULL)
-			place_complain(ar, c->high->errors, c->id,
+			location_add_error(ar, c->high->errors, c->id,
 			    "the requisites form a cycle: %s: %s -> %s: %s -> %s: %s",
 			    c->module->str.ptr, c->id->str.ptr, reference->keys[0]->str.ptr,
 			    reference->items[0]->str.ptr, c->module->str.ptr, c->id->str.ptr);

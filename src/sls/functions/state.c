@@ -10,7 +10,7 @@
 #include "sls/functions/state.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/pillar/pillar.h"
 #include "sls/plan/check.h"
 #include "sls/plan/run.h"
@@ -164,7 +164,7 @@ read_top(struct high *high, const char *name)
 	if (top_of_states(h, sls_option(h, "saltenv", NULL),
 		name != NULL ? name : sls_option(h, "state_top", "top.sls"), &top, &e) == 0)
 		return top.matches;
-	place_complain(high->arena, high->errors, NULL, "top file: %s", e.text);
+	location_add_error(high->arena, high->errors, NULL, "top file: %s", e.text);
 	return NULL;
 }
 
@@ -219,7 +219,7 @@ check_dry_run(struct high *high, const struct run_options *o)
 	if (h->configured_test)
 		where = "minion_opts";
 	if (where != NULL && !value_given(o->test) && !sls_flag(h, "test"))
-		place_complain(high->arena, high->errors, NULL,
+		location_add_error(high->arena, high->errors, NULL,
 		    "'test' is True in this host's %s, which asks for a dry run; "
 		    "say test=True or test=False",
 		    where);
@@ -385,7 +385,7 @@ state_sls_id(struct sls_call *c, const void *args)
 	load_named(&high, a->mods);
 	high_resolve(&high);
 	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
-		place_complain(high.arena, high.errors, NULL, "there is no ID '%s' in %s",
+		location_add_error(high.arena, high.errors, NULL, "there is no ID '%s' in %s",
 		    a->subject, value_repr(c->arena, a->mods));
 	return finish(c, &high, GOAL_RUN, a->subject);
 }

@@ -10,7 +10,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/pillar/file_tree.h"
 #include "sls/pillar/pillar.h"
 #include "sls/pillar/secrets.h"
@@ -38,7 +38,7 @@ static void
 record_error(struct compiler *c, const struct value *key)
 {
 	pillar_note_quoted_secrets(c->host->opts, str_of(c->err->text));
-	place_complain(c->arena, c->errors, key, "%s", c->err->text);
+	location_add_error(c->arena, c->errors, key, "%s", c->err->text);
 }
 
 /* Returns the merged dict, which may be `base` itself. */
@@ -117,7 +117,7 @@ with_includes(struct compiler *c, const struct sls_source *source, struct value 
 	const struct value *at = own->keys[index];
 	const struct value *includes = dict_take(own, "include");
 	if (includes->kind != VALUE_LIST || c->depth >= INCLUDE_DEPTH_MAX) {
-		place_complain(c->arena, c->errors, at,
+		location_add_error(c->arena, c->errors, at,
 		    "include must be a list of SLS names, at most %d files deep",
 		    INCLUDE_DEPTH_MAX);
 		return own;

@@ -12,7 +12,7 @@
 #include "sls/compile/requisites.h"
 #include "sls/files/grant.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/plan/build.h"
 #include "sls/plan/calls.h"
 #include "sls/plan/content.h"
@@ -61,7 +61,7 @@ add_ansible_module(struct sls_host *h, const struct value *low, struct value *fi
 {
 	struct value *no_log = dict_get(low, "no_log");
 
-	/* The agent masks what the module says, but a state's name is shown from here. */
+	/* The agent masks the Ansible module's output, but not the state's name. */
 	if (!value_is(no_log, VALUE_BOOL) &&
 	    list_has_text(list_split(h->notes, no_log, ","), "name"))
 		secret_note(value_show(h->notes, dict_get(low, "name")));
@@ -93,7 +93,7 @@ entry_of(
 
 	dict_set(entry, "low", low);
 	dict_set_text(
-	    entry, "where", place_of_key(h->notes, state->declared_at, "the command line"));
+	    entry, "where", location_of_key(h->notes, state->declared_at, "the command line"));
 	if (error != NULL)
 		dict_set_text(entry, "error", error);
 	if (warnings->len > 0)

@@ -13,7 +13,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/plan/calls.h"
 #include "sls/plan/refusals.h"
 #include "sls/signatures/salt_names.h"

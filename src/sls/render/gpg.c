@@ -16,7 +16,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/host/host.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/render/gpg.h"
 #include "sls/render/gpg_agent.h"
 
@@ -128,7 +128,8 @@ decrypt_within(struct decryption *d, struct value *data)
 		struct value *item = decrypt_within(d, data->items[i]);
 
 		if (item == NULL && data->kind == VALUE_DICT && !value_is_container(old))
-			err_prepend(d->err, "%s: %s", place_of_key(d->arena, data->keys[i], "gpg"),
+			err_prepend(d->err, "%s: %s",
+			    location_of_key(d->arena, data->keys[i], "gpg"),
 			    value_repr(d->arena, data->keys[i]));
 		if (item == NULL)
 			return NULL;

@@ -10,7 +10,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
@@ -40,7 +40,7 @@ check_sections(struct reader *r, const struct value *data, const char *file)
 		    (targets->kind != VALUE_DICT && value_given(targets)))
 			return err_set(r->err,
 			    "%s: the environment %s must map targets to lists of SLS names",
-			    place_of_key(r->arena, data->keys[i], file),
+			    location_of_key(r->arena, data->keys[i], file),
 			    value_repr(r->arena, data->keys[i]));
 	}
 	return 0;
@@ -195,7 +195,7 @@ match_target(struct reader *r, const char *env, struct value *target, const stru
 
 	if (matches <= 0)
 		return matches < 0 ?
-		    err_wrap(r->err, "%s", place_of_key(r->arena, target, "top file")) :
+		    err_wrap(r->err, "%s", location_of_key(r->arena, target, "top file")) :
 		    0;
 	dict_ensure(r->top->matches, env, VALUE_LIST);
 	for (size_t i = 0; i < entries->len; i++) {

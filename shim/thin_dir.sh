@@ -12,7 +12,7 @@ uid=${identity%%"("*}
 user=${identity#*"("}
 user=${user%")"}
 origin=$PWD
-places=/var/tmp:/tmp:$HOME:/dev/shm
+temp_dirs=/var/tmp:/tmp:$HOME:/dev/shm
 inside=
 
 # Whether nobody but root, this user and the one who logged in can change $1. A link is judged by
@@ -42,7 +42,7 @@ has_safe_parents() {
 	done
 }
 
-# Enters $dir if that is our own, no link, and closed to others. A chosen one may be readable.
+# Enters $dir if we own it, it is not a link and others have no access. $chosen may be readable.
 # After that only relative names are used: another session's wipe may remove the directory, and
 # then any user could create one with the same path.
 enter() {
@@ -101,7 +101,7 @@ leave() {
 	done
 } 2>/dev/null
 
-# For a chosen directory, the file thinctl-made records the topmost directory that was new, so that
+# With $chosen, the file thinctl-made records the topmost directory that was new, so that
 # a wipe removes no parent that existed before.
 make_dir() {
 	[ -e "$dir" ] && return
@@ -118,9 +118,9 @@ make_dir() {
 # The wipe of another session may take the directory away between the steps.
 make_run_dir() {
 	for _ in 1 2 3 4 5 6 7 8; do
-		said=$(make_dir 2>&1)
-		enter && said=$(mkdir "$run" 2>&1) && return
-		reason=${said:-$reason}
+		output=$(make_dir 2>&1)
+		enter && output=$(mkdir "$run" 2>&1) && return
+		reason=${output:-$reason}
 	done
 	return 1
 }
@@ -131,7 +131,7 @@ can_execute() {
 	"$run/probe" 2>/dev/null
 }
 
-give_up_place() {
+give_up_dir() {
 	# shellcheck disable=SC2086,SC2116 # into one line
 	reasons="$reasons $dir: $(echo $reason);"
 	leave

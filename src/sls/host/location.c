@@ -4,10 +4,10 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/host/place.h"
+#include "sls/host/location.h"
 
 const char *
-place_of_key(struct arena *ar, const struct value *key, const char *fallback)
+location_of_key(struct arena *ar, const struct value *key, const char *fallback)
 {
 	if (key == NULL || key->origin == NULL)
 		return fallback;
@@ -15,13 +15,13 @@ place_of_key(struct arena *ar, const struct value *key, const char *fallback)
 }
 
 void
-place_complain(
+location_add_error(
     struct arena *ar, struct value *errors, const struct value *key, const char *fmt, ...)
 {
 	struct buf message = buf_new(ar);
 	va_list ap;
 
-	buf_add_text(&message, place_of_key(ar, key, ""));
+	buf_add_text(&message, location_of_key(ar, key, ""));
 	buf_separate(&message, ": ");
 	va_start(ap, fmt);
 	buf_vprintf(&message, fmt, ap);

@@ -56,7 +56,7 @@ def test_any_sh_umask_and_locale(box, sh_is, mask):
     await_no_traces(before)
 
 
-def test_a_target_with_only_busybox(box):
+def test_a_host_with_only_busybox(box):
     if "libasan" in sh("ldd /opt/thinctl/thinctl-agent", check=False):
         pytest.skip("the sanitizers' agent is not static")
     box.start_sshd(box={"host": "127.0.0.1", "user": "deploy"})
@@ -78,7 +78,7 @@ def test_a_target_with_only_busybox(box):
     ("mount -o remount,size=200k", "it is full"),
     ("mount -o remount,size=2000k", "it is full"),
 ])
-def test_other_places_are_tried_and_each_refusal_is_explained(box, spoil, reason):
+def test_other_temporary_directories_are_tried_and_each_refusal_is_explained(box, spoil, reason):
     box.start_sshd()
     sh(f"mount -t tmpfs x /dev/shm; {spoil} /var/tmp")
     box.tree(TREE)
@@ -88,7 +88,7 @@ def test_other_places_are_tried_and_each_refusal_is_explained(box, spoil, reason
     apply(box, "-w")
     assert not os.listdir("/tmp")
     sh(f"""cp -a /root/.ssh /w; mount -t tmpfs -o mode=700 x /root; cp -a /w/.ssh /root
-           for place in /tmp /root /dev/shm; do {spoil} $place; done""")
+           for dir in /tmp /root /dev/shm; do {spoil} $dir; done""")
     before = traces()
     said = box.thinctl("box", "test.ping", "--out=json").value["stderr"]
     assert [reason in part for part in said.split(";")[:4]] == [True] * 4, said
