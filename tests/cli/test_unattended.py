@@ -23,7 +23,7 @@ def outcomes(run):
 
 
 @pytest.mark.parametrize("size", ["2", "40%"])
-def test_waves_go_in_roster_order_and_wait_for_each_other(box, size):
+def test_batches_go_in_roster_order_and_wait_for_each_other(box, size):
     box.start_sshd(**{name: UP for name in "edcba"})
     box.tree({"t.sls": "echo {{ grains.id }} $(date +%s.%N) >>/w/log: cmd.run"})
     assert box.thinctl("*", "state.apply", "t", "-b", size, "--batch-wait=0.5").status == 0

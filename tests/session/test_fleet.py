@@ -70,7 +70,7 @@ def test_the_log_file_says_what_was_run(box):
     assert "box: succeeded" in Path("/w/log/ssh").read_text()
 
 
-def test_selecting_and_each_wave_leave_the_parent_as_they_found_it(box):
+def test_selecting_and_each_batch_leave_the_parent_as_they_found_it(box):
     box.start_sshd(**hosts("a", "b", "c"))
     look = """
         for p in $(pgrep -x thinctl); do [ $(ps -o sid= -p $p) = $p ] && parent=/proc/$p; done

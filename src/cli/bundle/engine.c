@@ -68,7 +68,7 @@ run_bundle(char **argv)
 	struct err e;
 
 	program_invocation_short_name = argv[NAME];
-	/* A static program must not load this machine's plugins, nor OpenSSL its providers. */
+	/* A static program must not load this machine's NSS plugins or OpenSSL providers. */
 	__nss_configure_lookup("passwd", "files");
 	__nss_configure_lookup("group", "files");
 	OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);

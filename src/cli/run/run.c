@@ -179,7 +179,7 @@ settle_selection(struct run *run, struct fleet *fleet)
 
 /* Without --batch-size, all hosts are one batch. */
 static void
-run_waves(struct run *run, struct fleet *fleet)
+run_batches(struct run *run, struct fleet *fleet)
 {
 	const struct roster *roster = &run->selection.roster;
 	struct audience audience = report_audience(&run->report);
@@ -236,7 +236,7 @@ work(struct run *run)
 	if (preview)
 		print_preview(run);
 	else
-		run_waves(run, fleet);
+		run_batches(run, fleet);
 	fleet_free(fleet);
 }
 
