@@ -37,6 +37,8 @@ enum escape_style {
 	ESCAPE_JSON_ASCII, /* the same, and \u00e9 */
 	ESCAPE_YAML, /* \t and \xE9 */
 	ESCAPE_URL, /* %C3%A9 */
+	ESCAPE_STRAY, /* U+FFFD for a byte that is not UTF-8, as a diff shows it */
+	ESCAPE_LEGACY, /* U+FFFD for all above ASCII: the same for a file in Latin-1 or the like */
 };
 
 /* A way to write text between quotes: each byte of `special` has a replacement. */
@@ -56,6 +58,8 @@ static const struct quoting {
 	{ "'", { "'\\''" }, ESCAPE_NONE },
 	{ "&<>", { "&amp;", "&lt;", "&gt;" }, ESCAPE_NONE },
 	{ "", { NULL }, ESCAPE_URL },
+	{ "", { NULL }, ESCAPE_STRAY },
+	{ "", { NULL }, ESCAPE_LEGACY },
 };
 
 static struct secret_set of_process;
@@ -144,11 +148,14 @@ static void
 add_escaped(struct buf *out, struct str bytes, uint32_t c, enum escape_style style)
 {
 	static const char controls[] = "\b\f\n\r\t";
+	bool has_escapes = style != ESCAPE_NONE && style != ESCAPE_STRAY && style != ESCAPE_LEGACY;
 
-	if (style == ESCAPE_URL && !str_only(bytes, ASCII_ALNUM "_.-~"))
+	if ((style == ESCAPE_STRAY && utf8_is_stray(c)) || (style == ESCAPE_LEGACY && c >= 0x80))
+		utf8_add(out, UTF8_REPLACEMENT);
+	else if (style == ESCAPE_URL && !str_only(bytes, ASCII_ALNUM "_.-~"))
 		for (size_t i = 0; i < bytes.len; i++)
 			buf_printf(out, "%%%02X", (unsigned char)bytes.ptr[i]);
-	else if (style == ESCAPE_NONE || (c >= ' ' && (c < 0x7f || style == ESCAPE_JSON)))
+	else if (!has_escapes || (c >= ' ' && (c < 0x7f || style == ESCAPE_JSON)))
 		buf_add(out, bytes);
 	else if (str_only(bytes, controls))
 		buf_printf(out, "\\%c", "bfnrt"[strchr(controls, (int)c) - controls]);
@@ -185,7 +192,7 @@ insert_forms(struct secret_set *set, struct buf *scratch, struct str secret, siz
 	for (size_t i = 0; i < COUNT_OF(quotings); i++) {
 		buf_truncate(scratch, 0);
 		add_quoted(scratch, secret, &quotings[i]);
-		if (scratch->len > secret.len)
+		if (!str_equal(buf_str(scratch), secret))
 			insert_pieces(set, buf_str(scratch));
 	}
 }

@@ -59,7 +59,9 @@ static void
 visit_scalars(struct derivation *d, const struct value *v,
     void (*visit)(struct derivation *, const struct value *))
 {
-	if (v != NULL && v->kind < VALUE_LIST)
+	if (v == NULL)
+		return;
+	if (v->kind < VALUE_LIST)
 		visit(d, v);
 	if (!value_is_container(v) || !value_descend(v))
 		return;
@@ -311,4 +313,13 @@ derived_secrets_note(uint32_t generation, struct value *result, struct call_inpu
 		derive(&d, result, inputs);
 	arena_free(d.arena);
 	return result;
+}
+
+bool
+derived_secrets_come_from(const char *function)
+{
+	struct str name = str_of(function);
+
+	return str_starts(name, "cmd.") || str_starts(name, "hashutil.") ||
+	    str_starts(name, "shadow.");
 }

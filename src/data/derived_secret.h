@@ -14,6 +14,7 @@
 #ifndef THINCTL_DATA_DERIVED_SECRET_H
 #define THINCTL_DATA_DERIVED_SECRET_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "data/value.h"
@@ -27,5 +28,10 @@ struct call_inputs {
 
 /* Returns `result`, which may be NULL. */
 struct value *derived_secrets_note(uint32_t generation, struct value *result, struct call_inputs);
+/*
+ * Whether an execution function computes a text from its arguments. The others say what they did,
+ * as in "Wrote 1 lines to /etc/app.conf", which has to stay readable where a result is shown.
+ */
+bool derived_secrets_come_from(const char *function);
 
 #endif

@@ -15,6 +15,7 @@
 #include "data/value.h"
 #include "states/command/family.h"
 #include "thin/agent.h"
+#include "thin/derivation.h"
 #include "thin/function.h"
 #include "thin/state.h"
 
@@ -124,7 +125,7 @@ call_old(struct state *st, const struct module_args *a)
 		}
 		list_extend(positional, list_of(st->arena, v));
 	}
-	return function_call_named(st->task, a->name, positional, keywords);
+	return derivation_call(st->task, a->name, positional, keywords);
 }
 
 static int
@@ -152,7 +153,7 @@ call_new(struct state *st, const char *key, struct value *given)
 	if (!state_may_change(st, "call %s", key))
 		return 0;
 	struct value *returned =
-	    function_call_named(st->task, call.function, call.positional, call.keywords);
+	    derivation_call(st->task, call.function, call.positional, call.keywords);
 	if (returned == NULL)
 		return -1;
 	if (reports_failure(returned, false)) {

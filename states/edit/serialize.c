@@ -19,6 +19,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
+#include "thin/derivation.h"
 #include "thin/function.h"
 #include "thin/runner/content.h"
 #include "thin/state.h"
@@ -173,6 +174,8 @@ write_file(struct state *st, const struct serialize_args *a, const char *format,
 
 	if (text == NULL)
 		return -1;
+	/* A format may fold a long secret over several lines. */
+	derivation_report(st->task, text, data);
 	text = value_printf(st->arena, "%s\n", text->str.ptr);
 	if (strchr(text->str.ptr, '\r') == NULL)
 		return manage(st, a, text);

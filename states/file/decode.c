@@ -14,6 +14,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
+#include "thin/derivation.h"
 #include "thin/runner/content.h"
 #include "thin/state.h"
 
@@ -37,20 +38,16 @@ static const struct arg_spec decode_spec[] = {
 	{ 0 },
 };
 
-static int
-decoded_contents(struct state *st, const struct decode_args *a, struct str *contents)
+static struct value *
+encoded_contents(struct state *st, const struct decode_args *a)
 {
 	if ((a->encoded_data == NULL) == (a->contents_pillar == NULL))
-		return err_set(st->err, "give either encoded_data or contents_pillar");
+		return err_null(st->err, "give either encoded_data or contents_pillar");
 	if (strcmp(a->encoding_type, "base64") != 0)
-		return err_set(
+		return err_null(
 		    st->err, "the only encoding_type is base64, not '%s'", a->encoding_type);
-	const struct value *encoded = a->encoded_data != NULL ?
-	    value_text(st->arena, a->encoded_data) :
-	    content_pillar(st, a->contents_pillar, ":");
-	return encoded == NULL ?
-	    -1 :
-	    base64_decode(st->arena, value_show(st->arena, encoded), contents, st->err);
+	return a->encoded_data != NULL ? value_text(st->arena, a->encoded_data) :
+					 content_pillar(st, a->contents_pillar, ":");
 }
 
 static int
@@ -58,11 +55,13 @@ file_decode(struct state *st, const void *args)
 {
 	const struct decode_args *a = args;
 	const char *path = paths_resolve(st->task, a->name);
+	struct value *encoded = path != NULL ? encoded_contents(st, a) : NULL;
 	const char *old = NULL;
 	enum digest_kind kind;
 	struct str contents;
 
-	if (path == NULL || decoded_contents(st, a, &contents) < 0 ||
+	if (encoded == NULL ||
+	    base64_decode(st->arena, value_show(st->arena, encoded), &contents, st->err) < 0 ||
 	    digest_by_name(a->checksum, &kind, st->err) < 0 ||
 	    (fs_is_file(path) && (old = digest_of_file(st->arena, kind, path, st->err)) == NULL))
 		return -1;
@@ -71,6 +70,7 @@ file_decode(struct state *st, const void *args)
 	if (old != NULL && strcmp(old, new) == 0)
 		return state_ok(st, "File %s is in the correct state", a->name);
 	if (old != NULL || !st->test) {
+		derivation_report(st->task, value_text(st->arena, new), encoded);
 		state_plan_text(st, "old", old);
 		state_plan_text(st, "new", new);
 	}

@@ -5,6 +5,7 @@
 #include "base/charset.h"
 #include "base/err.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/contents.h"
@@ -15,6 +16,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
+#include "thin/derivation.h"
 #include "thin/runner/content.h"
 #include "thin/state.h"
 
@@ -119,6 +121,7 @@ static int
 from_text(
     struct state *st, const struct managed_args *a, const struct value *text, struct source *source)
 {
+	struct str plain;
 	struct str bytes;
 
 	*source = source_of_text(st->arena, text->str);
@@ -130,9 +133,13 @@ from_text(
 		return -1;
 	if (a->encoding == NULL)
 		return 0;
-	if (source_read(st, source, &bytes) < 0 ||
-	    charset_encode(st->arena, bytes, a->encoding, a->encoding_errors, &bytes, st->err) < 0)
+	if (source_read(st, source, &plain) < 0 ||
+	    charset_encode(st->arena, plain, a->encoding, a->encoding_errors, &bytes, st->err) < 0)
 		return -1;
+	/* A diff shows the encoded text as well as it can, unless that is binary. */
+	if (!str_equal(bytes, plain) && !str_has_nul(bytes))
+		derivation_report(st->task, value_str(st->arena, utf8_repair(st->arena, bytes)),
+		    value_str(st->arena, plain));
 	*source = source_of_text(st->arena, bytes);
 	return 0;
 }

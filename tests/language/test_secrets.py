@@ -105,6 +105,49 @@ def test_a_secret_that_the_host_quotes_or_a_template_escapes_is_masked(box):
     assert json.loads(Path("/w/json").read_text()) == {"a": "Qq9 'é\"\\\t<Zz8"}
 
 
+def test_what_the_host_makes_of_a_secret_is_masked(box):
+    phrase = " ".join(f"Qq9word{n}" for n in range(20))
+    box.pillar(json.dumps({"tokens": ["Qq9-first", phrase, "Qq9äöüZz8", "Qq9-in-a-file",
+                                      "Qq9ткаZz8"]}))
+    box.tree({"t.sls": """
+        {% set pw, phrase, accented = pillar.tokens[:3] %}
+        hash: {module.run: [shadow.gen_password: [{{ pw }}]]}
+        fork: {module.run: [cmd.run_all: ['rev; date -Y', stdin: {{ pw }}, python_shell: true,
+                                          success_retcodes: [1]], parallel: true]}
+        write: {module.run: [file.write: [/w/written, {{ pw }}]]}
+        /w/slot: {file.managed: [contents: '__slot__:salt:shadow.gen_password({{ pw }})']}
+        /w/folded: {file.serialize: [dataset: {a: {{ phrase }}, b: plain words}]}
+        /w/latin: {file.managed: [contents: 'the password is {{ accented }}', encoding: latin-1]}
+        /w/dos: {file.managed: [contents: 'the password is {{ pillar.tokens[4] }}',
+                                encoding: cp866]}
+        /w/lossy: {file.managed: [contents: 'the password is {{ accented }}', encoding: ascii,
+                                  encoding_errors: replace]}
+        /w/decoded: {file.decode: [encoded_data: {{ pw | base64_encode }}]}
+        cat /w/there: cmd.run"""})
+    for detached in (False, True):
+        sh("cd /w; echo Previous | tee slot folded latin dos lossy >decoded")
+        write("/w/there", "Qq9-in-a-file")
+        if detached:
+            job = box.call("--async", "state.apply", "t")
+            results = box.call("jobs.lookup", job, "wait=True")["return"]
+        else:
+            results = box.call("state.apply", "t")
+        changes = {state["__id__"]: state["changes"] for state in results.values()}
+        for text in ("Qq9", "9qQ", "Zz8", "$6$", "Previous"):
+            assert text not in str(results) + records()
+        assert changes["hash"] == {"shadow.gen_password": MASK}
+        assert "invalid option" in changes["fork"]["cmd.run_all"]["stderr"]
+        assert changes["write"] == {"file.write": 'Wrote 1 lines to "/w/written"'}
+        assert f"+a: {MASK}\n+  {MASK}\n" in changes["/w/folded"]["diff"]
+        assert "+b: plain words\n" in changes["/w/folded"]["diff"]
+        for name in ("/w/latin", "/w/dos", "/w/lossy"):
+            assert f"+the password is {MASK}\n" in changes[name]["diff"]
+        assert changes["/w/decoded"] == {"old": MASK, "new": MASK}
+        assert Path("/w/slot").read_text().startswith("$6$")
+        assert yaml.safe_load(Path("/w/folded").read_text())["a"] == phrase
+        assert Path("/w/latin").read_text("latin-1") == "the password is Qq9äöüZz8\n"
+
+
 REPLACING = """
     {% set pw = pillar.db.Password %}
     /w/managed: {file.managed: [contents: ['port = 81', 'pw = {{ pw }}']]}
@@ -196,7 +239,10 @@ def test_pillar_on_the_command_line_is_not_recorded_and_not_repeated(box):
 def test_an_argument_that_is_a_secret_is_not_recorded(box):
     box.local("shadow.set_password", "nobody-at-all", "Qq9-hash")
     box.local("state.single", "user.present", "name=ann", "password=Zz8-hash", "test=True")
-    assert "-hash" not in records()
+    assert box.call("shadow.gen_password", "Qq9-typed").startswith("$6$")
+    job = box.call("--async", "shadow.gen_password", "Qq9-typed")
+    assert box.call("jobs.lookup", job, "wait=True")["return"] == MASK
+    assert "-hash" not in records() and "$6$" not in records()
     assert "nobody-at-all" in records() and "name=ann" in records()
 
 

@@ -10,6 +10,7 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "thin/grains/grains.h"
 #include "thin/master.h"
@@ -32,6 +33,9 @@ run_in_child(
 	plan->task->agent->is_fork = true;
 	struct value *report = invoke_step(plan, step, invocation, plan->task->arena);
 
+	/* Only this process knows of the secrets that the state has made. */
+	if (plan->task->agent->is_detached)
+		report = value_mask(plan->task->arena, report);
 	dict_set_bool(report, "reloaded", plan->task->agent->prepared_outdated);
 	_exit(channel_reply(&to_parent, report, &e) < 0);
 }

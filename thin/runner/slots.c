@@ -8,7 +8,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "thin/agent.h"
-#include "thin/function.h"
+#include "thin/derivation.h"
 #include "thin/gate.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
@@ -25,7 +25,7 @@ evaluate(struct task *t, const struct value *slot)
 	if (slot_read(t->arena, slot, &call, &rest, t->err) < 0)
 		return NULL;
 	struct value *result =
-	    function_call_named(&asked, call.function, call.positional, call.keywords);
+	    derivation_call(&asked, call.function, call.positional, call.keywords);
 	if (result == NULL)
 		return err_null_wrap(t->err, "the slot '%s'", slot->str.ptr);
 

@@ -7,6 +7,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/derivation.h"
 #include "thin/environment.h"
 #include "thin/function.h"
 #include "thin/grains/grains.h"
@@ -52,6 +53,9 @@ dispatch(struct task *t, struct value *call)
 		return err_null(t->err, "the call is malformed");
 	if (function_find(function) == NULL)
 		return err_null(t->err, "'%s' is not available", function);
+	/* A master that waits for the result knows by itself what that was made of. */
+	if (t->agent->is_detached)
+		return derivation_call(t, function, positional, keywords);
 	return function_call_named(t, function, positional, keywords);
 }
 

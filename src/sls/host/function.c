@@ -156,8 +156,9 @@ sls_function_call(
 	uint32_t generation = value_start_generation();
 	struct value *result = dispatch(c, f, name, positional, keywords);
 
-	/* The command line asks on purpose, and the text of the tree's files is no secret's. */
-	if (c->caller == CALLER_COMMAND || (f != NULL && f->access == ACCESS_MASTER))
+	/* Neither a report for the command line nor a file of the tree is made of a secret. */
+	if ((c->caller == CALLER_COMMAND && !derived_secrets_come_from(name)) ||
+	    (f != NULL && f->access == ACCESS_MASTER))
 		return result;
 	return derived_secrets_note(generation, result,
 	    (struct call_inputs){ .positional = positional, .keywords = keywords });

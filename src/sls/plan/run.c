@@ -5,6 +5,7 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/derived_secret.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
@@ -68,9 +69,24 @@ fail_if_outdated(struct sls_host *h, const struct value *report, struct state_re
 	arena_free(ar);
 }
 
+/* The other end is thin/derivation.h. */
+static int
+note_made(const struct value *notice, struct err *e)
+{
+	struct call_inputs inputs = { .positional = dict_get(notice, "args"),
+		.keywords = dict_get(notice, "kwargs") };
+
+	if (!value_is(inputs.positional, VALUE_LIST) || !value_is(inputs.keywords, VALUE_DICT))
+		return err_set(e, "the agent did not say what a value was made of");
+	derived_secrets_note(0, dict_get(notice, "made"), inputs);
+	return 0;
+}
+
 int
 run_record(struct sls_host *h, const struct value *report, struct err *e)
 {
+	if (dict_get(report, "made") != NULL)
+		return note_made(report, e);
 	struct arena *ar = h->notes;
 	const struct value *low = run_state(h, report, e);
 	struct state_result result;
