@@ -58,7 +58,7 @@ files_of_function(struct sls_call *c, const struct value *request)
 	return error == NULL ? files : err_null(c->err, "%s", error);
 }
 
-/* The host must mask them itself, and gets only those that are in what it is sent anyway. */
+/* The host must mask them itself. It gets only those in its pillar and in what it is sent. */
 static int
 add_secrets(struct sls_host *h, const struct value *request, struct value *secrets, struct err *e)
 {
@@ -66,7 +66,8 @@ add_secrets(struct sls_host *h, const struct value *request, struct value *secre
 
 	if (secret_count() == 0)
 		return 0;
-	if (codec_encode(&sent, request, e) < 0)
+	if (codec_encode(&sent, request, e) < 0 ||
+	    (h->facts.pillar != NULL && codec_encode(&sent, h->facts.pillar, e) < 0))
 		return -1;
 	struct value *found = container_new(h->notes, VALUE_SET);
 
