@@ -148,6 +148,28 @@ def test_what_the_host_makes_of_a_secret_is_masked(box):
         assert Path("/w/latin").read_text("latin-1") == "the password is Qq9äöüZz8\n"
 
 
+def test_a_path_or_number_is_a_secret_only_if_its_key_names_one(box):
+    box.pillar("""
+        shown:
+          token_file: /etc/app/token
+          token_ttl: 31536000
+          secret: {source: 'salt://app/key.pem'}
+        hidden:
+          db_password: 987654321012
+          token: [/etc/Qq9Zz8]
+          secret_path: /hook/Qq9
+          secrets: {key: /etc/Qq9+Zz8=}""")
+    run = box.apply("""
+        {% for name in ('shown', 'hidden') %}
+        {{ name }}: {module.run: [pillar.get: [{{ name }}]]}
+        {% endfor %}""")
+    assert run.states["shown"]["changes"]["pillar.get"] == {
+        "token_file": "/etc/app/token", "token_ttl": 31536000,
+        "secret": {"source": "salt://app/key.pem"}}
+    assert run.states["hidden"]["changes"]["pillar.get"] == {
+        "db_password": MASK, "token": [MASK], "secret_path": MASK, "secrets": {"key": MASK}}
+
+
 REPLACING = """
     {% set pw = pillar.db.Password %}
     /w/managed: {file.managed: [contents: ['port = 81', 'pw = {{ pw }}']]}

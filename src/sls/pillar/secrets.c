@@ -1,6 +1,9 @@
+#include <string.h>
+
 #include "base/arena.h"
 #include "base/ascii.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -13,10 +16,21 @@
 /* Shorter values under such keys tend to be settings, as in `password_auth: optional`. */
 #define PLAIN_SECRET_MIN 8
 
+/* A token may start with a slash too, so only the usual places count as paths. */
+static const char *const path_starts[] = { "salt://", "/etc/", "/home/", "/opt/", "/root/", "/run/",
+	"/srv/", "/tmp/", "/usr/", "/var/" };
+
+/* How a key matches secret_pillar. */
+enum match {
+	MATCH_NONE,
+	MATCH_WITHIN, /* token_file, token_ttl: it may be a setting about a secret */
+	MATCH_AT_END, /* api_token: it names the secret itself */
+};
+
 struct search {
 	struct arena *arena;
 	struct words patterns; /* in lower case */
-	struct value *verdicts; /* whether each key matches; a large pillar repeats its keys */
+	struct value *verdicts; /* the enum match of each key; a large pillar repeats its keys */
 };
 
 static struct search
@@ -35,32 +49,69 @@ start_search(const struct value *opts)
 	return s;
 }
 
-static bool
-is_secret_key(struct search *s, struct value *key)
+static enum match
+match_pattern(struct arena *ar, const char *pattern, const char *name)
+{
+	struct str stem = str_of(pattern);
+
+	if (!str_glob(pattern, name))
+		return MATCH_NONE;
+	stem.len -= stem.len > 1 && str_ends(stem, "*");
+	return str_glob(str_dup(ar, stem), name) ? MATCH_AT_END : MATCH_WITHIN;
+}
+
+static enum match
+match_key(struct search *s, struct value *key)
 {
 	const struct value *verdict = dict_find(s->verdicts, key);
-	bool matches = false;
+	enum match best = MATCH_NONE;
 
 	if (verdict != NULL)
-		return verdict->boolean;
+		return (enum match)verdict->integer;
 	const char *name = str_ascii_lower(s->arena, value_show(s->arena, key));
 
-	for (size_t i = 0; i < s->patterns.len && !matches; i++)
-		matches = str_glob(s->patterns.items[i], name);
-	dict_put(s->verdicts, key, value_bool(matches));
-	return matches;
+	for (size_t i = 0; i < s->patterns.len; i++) {
+		enum match match = match_pattern(s->arena, s->patterns.items[i], name);
+
+		best = MAX_OF(best, match);
+	}
+	dict_put(s->verdicts, key, value_int(s->arena, best));
+	return best;
+}
+
+static bool
+is_path(struct str text)
+{
+	for (size_t i = 0; i < COUNT_OF(path_starts); i++)
+		if (str_starts(text, path_starts[i]))
+			return str_only(str_from(text, strlen(path_starts[i])), ASCII_ALNUM "/._-");
+	return false;
+}
+
+/* A path or a number is a secret only if its own key says that it is one. */
+static bool
+is_secret(const struct value *v, enum match match)
+{
+	if (value_is_string(v))
+		return match == MATCH_AT_END || (match == MATCH_WITHIN && !is_path(v->str));
+	return match == MATCH_AT_END && (v->kind == VALUE_INT || v->kind == VALUE_BIGINT);
 }
 
 static void
-note_below(struct search *s, const struct value *v, bool is_secret)
+note_below(struct search *s, const struct value *v, enum match match)
 {
-	if (is_secret && value_is_string(v))
-		secret_set_add(secret_all(), v->str, PLAIN_SECRET_MIN);
+	if (is_secret(v, match))
+		secret_set_add(secret_all(), value_is_string(v) ? v->str : value_show(s->arena, v),
+		    PLAIN_SECRET_MIN);
 	if (!value_is_container(v) || !value_descend(v))
 		return;
-	for (size_t i = 0; i < v->len; i++)
-		note_below(s, v->items[i],
-		    is_secret || (v->kind == VALUE_DICT && is_secret_key(s, v->keys[i])));
+	for (size_t i = 0; i < v->len; i++) {
+		enum match own = v->kind == VALUE_DICT ? match_key(s, v->keys[i]) : match;
+
+		if (own == MATCH_NONE && match != MATCH_NONE)
+			own = MATCH_WITHIN;
+		note_below(s, v->items[i], own);
+	}
 	value_ascend();
 }
 
@@ -71,7 +122,7 @@ pillar_note_secrets(const struct value *opts, const struct value *pillar)
 		return;
 	struct search s = start_search(opts);
 
-	note_below(&s, pillar, false);
+	note_below(&s, pillar, MATCH_NONE);
 	arena_free(s.arena);
 }
 
@@ -99,7 +150,7 @@ pillar_note_quoted_secrets(const struct value *opts, struct str error)
 		    str_find(line, STR("{{")) != STR_NOT_FOUND)
 			continue;
 		while (str_cut(line, ":", &before, &line))
-			if (is_secret_key(&s, value_str(s.arena, last_name(before))))
+			if (match_key(&s, value_str(s.arena, last_name(before))) != MATCH_NONE)
 				secret_set_add(secret_all(), line, PLAIN_SECRET_MIN);
 	}
 	arena_free(s.arena);

@@ -1,6 +1,7 @@
 /*
  * Plain pillar that counts as secret: a text of 8 bytes or more anywhere below a key that matches
- * the setting secret_pillar, in any letter case. These functions hand it to base/secret.h.
+ * the setting secret_pillar, in any letter case. Paths and numbers count only under a key that ends
+ * with the match. These functions hand it to base/secret.h.
  */
 #ifndef THINCTL_SLS_PILLAR_SECRETS_H
 #define THINCTL_SLS_PILLAR_SECRETS_H
