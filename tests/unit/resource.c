@@ -23,6 +23,7 @@
 
 static struct arena *ar;
 static struct err e;
+static struct agent agent;
 static struct task task;
 
 static struct value *database; /* None if it does not exist */
@@ -110,7 +111,7 @@ struct example {
 static int
 run(const struct example *x, bool test, struct state *st)
 {
-	task = (struct task){ .arena = ar, .err = &e };
+	task = (struct task){ .arena = ar, .err = &e, .agent = &agent };
 	*st = state_for_function(&task);
 	st->test = test;
 	calls = buf_new(ar);
