@@ -43,6 +43,13 @@ resource_new(
 		.changing = dict_new(st->arena) };
 }
 
+void
+resource_want(struct resource *r, const char *property, struct value *value)
+{
+	if (value != NULL && value_given(dict_get(r->state->low, property)))
+		dict_set(r->wanted, property, value);
+}
+
 /* Such as "database shop". */
 static const char *
 title(const struct resource *r)
@@ -83,6 +90,43 @@ shown(const struct resource *r, const struct value *dict, const struct property 
 	return value_repr(r->task->arena, as_reported(r, dict, p));
 }
 
+/* A copy in which every scalar is text and every dict is sorted. */
+static struct value *
+normalized(struct arena *ar, const struct value *v)
+{
+	if (v->kind != VALUE_DICT && v->kind != VALUE_LIST)
+		return value_str(ar, value_show(ar, v));
+	struct value *copy = container_new(ar, v->kind);
+
+	for (size_t i = 0; i < v->len; i++) {
+		if (v->kind == VALUE_DICT)
+			dict_put(copy, normalized(ar, v->keys[i]), normalized(ar, v->items[i]));
+		else
+			list_add(copy, normalized(ar, v->items[i]));
+	}
+	if (v->kind == VALUE_LIST)
+		return copy;
+	const struct value *keys = value_sorted_keys(ar, copy);
+	struct value *sorted = dict_new(ar);
+
+	for (size_t i = 0; i < keys->len; i++)
+		dict_put(sorted, keys->items[i], dict_find(copy, keys->items[i]));
+	return sorted;
+}
+
+static struct value *
+as_text(struct arena *ar, const struct value *v)
+{
+	return value_str(ar, value_show(ar, normalized(ar, v)));
+}
+
+static bool
+is_same(struct arena *ar, const struct value *a, const struct value *b)
+{
+	return value_equal(a, b) ||
+	    (value_given(a) && value_given(b) && value_equal(as_text(ar, a), as_text(ar, b)));
+}
+
 /* The members of `these` that `those` lacks, each once. */
 static struct value *
 difference(struct arena *ar, struct value *these, struct value *those)
@@ -93,9 +137,9 @@ difference(struct arena *ar, struct value *these, struct value *those)
 	these = list_of(ar, these);
 	those = list_of(ar, those);
 	for (size_t i = 0; i < those->len; i++)
-		set_add(seen, value_str(ar, value_show(ar, those->items[i])));
+		set_add(seen, as_text(ar, those->items[i]));
 	for (size_t i = 0; i < these->len; i++) {
-		struct value *text = value_str(ar, value_show(ar, these->items[i]));
+		struct value *text = as_text(ar, these->items[i]);
 
 		if (dict_find(seen, text) == NULL)
 			list_add(extra, these->items[i]);
@@ -119,6 +163,27 @@ resource_lost(const struct resource *r, const char *property)
 	return difference(r->task->arena, new != NULL ? dict_get(r->found, property) : NULL, new);
 }
 
+static struct value *
+new_value(const struct resource *r, const struct property *p)
+{
+	struct arena *ar = r->task->arena;
+	struct value *found = value_of(r->found, p);
+	struct value *wanted = value_of(r->wanted, p);
+
+	if (!(p->flags & PROPERTY_ADDS))
+		return wanted;
+	if (wanted->kind == VALUE_DICT) {
+		struct value *entries = dict_new(ar);
+
+		dict_extend(entries, found->kind == VALUE_DICT ? found : NULL);
+		dict_extend(entries, wanted);
+		return entries;
+	}
+	struct value *members = difference(ar, found, NULL);
+	list_extend(members, difference(ar, wanted, members));
+	return members;
+}
+
 static int
 matches(const struct resource *r, const struct property *p)
 {
@@ -128,23 +193,12 @@ matches(const struct resource *r, const struct property *p)
 
 	if (p->matches != NULL)
 		return p->matches(r, found, wanted);
+	if (wanted->kind == VALUE_DICT)
+		return is_same(ar, value_given(found) ? found : dict_new(ar), new_value(r, p));
 	if (p->flags & ANY_SET)
 		return difference(ar, wanted, found)->len == 0 &&
 		    ((p->flags & PROPERTY_ADDS) || difference(ar, found, wanted)->len == 0);
-	return value_equal(found, wanted) ||
-	    (value_given(found) && str_equal(value_show(ar, found), value_show(ar, wanted)));
-}
-
-static struct value *
-new_value(const struct resource *r, const struct property *p)
-{
-	struct arena *ar = r->task->arena;
-
-	if (!(p->flags & PROPERTY_ADDS))
-		return value_of(r->wanted, p);
-	struct value *members = difference(ar, value_of(r->found, p), NULL);
-	list_extend(members, difference(ar, value_of(r->wanted, p), members));
-	return members;
+	return is_same(ar, found, wanted);
 }
 
 /* Fills in `found` and `changing`. Returns whether the thing exists, or -1. */
@@ -252,6 +306,25 @@ verify(const struct resource *after, bool exists, enum action action)
 	return 0;
 }
 
+/*
+ * Turns `changing` from the plan into what has happened. An update may stop halfway through a set,
+ * and a thing that is created again may lose what the state does not name.
+ */
+static void
+note_outcome(struct resource *r, const struct resource *after, bool exists, enum action action)
+{
+	for (const struct property *p = properties(r); p->name != NULL; p++) {
+		struct value *now = value_of(after->found, p);
+		bool failed = dict_get(after->changing, p->name) != NULL;
+
+		if (failed)
+			dict_take(r->changing, p->name);
+		if (exists && (failed || action == ACTION_RECREATE) &&
+		    !is_same(r->task->arena, value_of(r->found, p), now))
+			dict_set(r->changing, p->name, now);
+	}
+}
+
 static int
 change(struct resource *r, enum action action)
 {
@@ -277,8 +350,7 @@ change(struct resource *r, enum action action)
 				err_wrap(st->err, "cannot verify the change to the %s", title(r));
 	if (rc == 0)
 		rc = verify(&after, exists, action);
-	for (size_t i = 0; i < after.changing->len; i++)
-		dict_take(r->changing, after.changing->keys[i]->str.ptr);
+	note_outcome(r, &after, exists, action);
 	report(r, existed, exists);
 	if (rc == 0)
 		return state_done(st, "%s the %s", verbs[action].done, what);
@@ -300,8 +372,12 @@ resource_present(struct resource *r)
 	if (fixed != NULL)
 		return err_set(r->task->err, "the %s has %s %s, which cannot be changed to %s",
 		    title(r), fixed->name, shown(r, r->found, fixed), shown(r, r->wanted, fixed));
-	return change(
-	    r, first_changing(r, PROPERTY_RECREATES) != NULL ? ACTION_RECREATE : ACTION_UPDATE);
+	if (first_changing(r, PROPERTY_RECREATES) == NULL)
+		return change(r, ACTION_UPDATE);
+	/* `create` works from `wanted`, so a set does not keep its other members. */
+	for (size_t i = 0; i < r->changing->len; i++)
+		container_replace(r->changing, i, dict_find(r->wanted, r->changing->keys[i]));
+	return change(r, ACTION_RECREATE);
 }
 
 int

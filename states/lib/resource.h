@@ -7,6 +7,7 @@
  *	struct resource r = resource_new(st, &database_type, a->name, a);
  *
  *	dict_set_text(r.wanted, "owner", a->owner);
+ *	resource_want(&r, "users", a->users);
  *	return resource_present(&r);
  *
  * A property that `wanted` lacks, or has as None, is left alone. docs/development.md has a whole
@@ -26,7 +27,7 @@ struct resource;
 
 enum property_flag {
 	PROPERTY_SET = 1 << 0, /* a list in which order and repeats do not matter */
-	PROPERTY_ADDS = 1 << 1, /* a set that keeps the members that the state does not name */
+	PROPERTY_ADDS = 1 << 1, /* a set or dict that keeps what the state does not name */
 	PROPERTY_SECRET = 1 << 2, /* neither its old nor its new value is shown */
 	PROPERTY_INITIAL = 1 << 3, /* only `create` uses it, as a database's template */
 	PROPERTY_FIXED = 1 << 4, /* it cannot change, so a difference fails the state */
@@ -38,7 +39,8 @@ struct property {
 	unsigned flags;
 	/*
 	 * Returns 1 if what was found will do, 0 if not, or -1. `found` is None if `read` gave no
-	 * value. Without this function values are compared as text, so that 5432 matches "5432".
+	 * value. Without this function values are compared as text, so that 5432 matches "5432",
+	 * inside lists and dicts too.
 	 */
 	int (*matches)(
 	    const struct resource *, const struct value *found, const struct value *wanted);
@@ -56,6 +58,7 @@ struct resource_type {
 	int (*read)(const struct resource *, struct value *found);
 	/*
 	 * These run with the gate open. `create` works from `wanted`, and `update` from `changing`.
+	 * To recreate a thing, the engine calls `remove` and `create`, with the old one in `found`.
 	 * Leave out those that the type's states never need.
 	 */
 	int (*create)(const struct resource *);
@@ -83,6 +86,11 @@ struct resource {
 
 struct resource resource_new(
     struct state *, const struct resource_type *, const char *name, const void *context);
+/*
+ * Puts `value` into `wanted` only if the state gives an argument with the property's name. Use it
+ * for lists, dicts, booleans and numbers, which are bound as empty or zero when they are left out.
+ */
+void resource_want(struct resource *, const char *property, struct value *value);
 
 /*
  * Each is the whole of a state function. The changes are {old, new} for each property, and for

@@ -57,7 +57,7 @@ create_database(const struct resource *r)
 	return 0;
 }
 
-/* The server ignores the owner "ignored", and refuses the owner "refused". */
+/* The server ignores the owner "ignored", and refuses the owner or last user "refused". */
 static int
 update_database(const struct resource *r)
 {
@@ -66,6 +66,13 @@ update_database(const struct resource *r)
 	buf_printf(&calls, "update +%s -%s;", value_repr(ar, resource_gained(r, "users")),
 	    value_repr(ar, resource_lost(r, "users")));
 	dict_extend(database, r->changing);
+	struct value *users = container_clone(ar, list_of(ar, dict_get(r->changing, "users")));
+
+	if (list_has_text(users, "refused")) {
+		container_remove_at(users, users->len - 1);
+		dict_set(database, "users", users);
+		return err_set(r->task->err, "no such user");
+	}
 	if (value_is_text(owner, "ignored") || value_is_text(owner, "refused"))
 		dict_set(database, "owner", dict_get(r->found, "owner"));
 	return value_is_text(owner, "refused") ? err_set(r->task->err, "no such role") : 0;
@@ -82,6 +89,7 @@ remove_database(UNUSED const struct resource *r)
 static const struct property properties[] = {
 	{ .name = "owner" },
 	{ .name = "port" },
+	{ .name = "limits" },
 	{ .name = "users", .flags = PROPERTY_SET },
 	{ .name = "tags", .flags = PROPERTY_ADDS },
 	{ .name = "password", .flags = PROPERTY_SECRET },
@@ -149,6 +157,13 @@ the_dry_run_foretells_the_change_and_the_state_settles(UNUSED void **state)
 		    "{password: {old: '**********', new: '**********'}}", NULL },
 		{ "{image: a, port: 1}", "{image: b, port: 1}", "remove;create;",
 		    "{image: {old: a, new: b}}", NULL },
+		{ "{image: a, tags: [x]}", "{image: b, tags: [y]}", "remove;create;",
+		    "{tags: {old: [x], new: [y]}, image: {old: a, new: b}}", NULL },
+		{ "{limits: {a: '1', b: ['2']}, users: [{a: '1', b: x}], tags: {a: '1', b: x}}",
+		    "{limits: {b: [2], a: 1}, users: [{b: x, a: 1}], tags: {a: 1}}", "", "{}",
+		    NULL },
+		{ "{tags: {a: 1, b: 2}}", "{tags: {b: 3}, limits: {}}", "update +[] -[];",
+		    "{tags: {old: {a: 1, b: 2}, new: {a: 1, b: 3}}}", NULL },
 		{ "{owner: ann}", NULL, "remove;", "{exists: {old: true, new: false}}", NULL },
 	};
 	struct state st;
@@ -176,6 +191,8 @@ a_failure_reports_only_what_changed(UNUSED void **state)
 		    "has owner 'ann', not 'ignored'" },
 		{ "{owner: ann, port: 1}", "{owner: refused, port: 2}", "update +[] -[];",
 		    "{port: {old: 1, new: 2}}", "no such role" },
+		{ "{users: [a]}", "{users: [a, b, refused]}", "update +['b', 'refused'] -[];",
+		    "{users: {old: [a], new: [a, b]}}", "no such user" },
 	};
 	struct state st;
 
@@ -187,12 +204,39 @@ a_failure_reports_only_what_changed(UNUSED void **state)
 	}
 }
 
+static void
+recreating_reports_what_was_lost(UNUSED void **state)
+{
+	struct state st;
+
+	database = yaml("{image: a, port: 1}");
+	assert_int_equal(run(&(struct example){ .wanted = "{image: b}" }, false, &st), 0);
+	assert_outcome(
+	    &st, "{port: {old: 1, new: null}, image: {old: a, new: b}}", "remove;create;");
+}
+
+static void
+an_argument_that_is_left_out_is_not_wanted(UNUSED void **state)
+{
+	task = (struct task){ .arena = ar, .err = &e, .agent = &agent };
+	struct state st = state_for_function(&task);
+	struct resource r = resource_new(&st, &database_type, "shop", NULL);
+
+	st.low = yaml("{tags: [], port: null}");
+	resource_want(&r, "users", list_new(ar));
+	resource_want(&r, "tags", list_new(ar));
+	resource_want(&r, "port", value_int(ar, 0));
+	assert_string_equal(value_repr(ar, r.wanted), "{'tags': []}");
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_dry_run_foretells_the_change_and_the_state_settles),
 		cmocka_unit_test(a_failure_reports_only_what_changed),
+		cmocka_unit_test(recreating_reports_what_was_lost),
+		cmocka_unit_test(an_argument_that_is_left_out_is_not_wanted),
 	};
 
 	ar = arena_new();
