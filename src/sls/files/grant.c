@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/memo.h"
@@ -64,18 +65,11 @@ hash_file(struct arena *ar, const void *file, struct str *answer, struct err *e)
 	return digest != NULL ? 0 : -1;
 }
 
-const char *
-grant_file_version(struct arena *ar, const char *file, const struct stat *info)
-{
-	return str_printf(ar, "%ju %jd %jd.%ld %s", (uintmax_t)info->st_ino,
-	    (intmax_t)info->st_size, (intmax_t)info->st_ctim.tv_sec, info->st_ctim.tv_nsec, file);
-}
-
 static struct value *
 describe(
     struct grants *g, struct arena *ar, const char *file, const struct stat *info, struct err *e)
 {
-	const char *version = grant_file_version(ar, file, info);
+	const char *version = str_printf(ar, "%s %s", file_version_of(ar, info), file);
 	struct value *description = dict_get(g->descriptions, version);
 
 	if (description != NULL)

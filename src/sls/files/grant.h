@@ -21,7 +21,7 @@ struct grants {
 	const struct roots *roots;
 	struct value *urls; /* a set of "ENV|PATH" for salt:// URLs, and of whole download URLs */
 	struct value *blobs; /* by digest: the file's path on the master, or the bytes themselves */
-	struct value *descriptions; /* by grant_file_version(): what grant_describe() said */
+	struct value *descriptions; /* by file version and path: what grant_describe() said */
 };
 
 struct grants *grants_new(struct arena *, const struct roots *) NONNULL_RESULT;
@@ -47,9 +47,6 @@ struct value *grant_list(
     struct grants *, struct arena *, const char *url, const char *env, struct err *);
 /* Makes a file of the master's own choosing fetchable, and describes it. */
 struct value *grant_file(struct grants *, struct arena *, const char *file, struct err *);
-/* A cache's key for a file, which differs once the file has been changed or replaced. */
-const char *grant_file_version(
-    struct arena *, const char *file, const struct stat *) NONNULL_RESULT;
 /* Makes rendered text fetchable, and describes it. */
 struct value *grant_text(struct grants *, struct arena *, struct str text) NONNULL_RESULT;
 int grant_stream(struct grants *, const char *digest, struct sink, struct err *);

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
@@ -61,8 +62,8 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 
 	if (fs_probe(file, &info, e) < 0)
 		return NULL;
-	const char *key = str_printf(ar, "%d%d%s|%s", is_sls(source), source->sls != NULL, name,
-	    grant_file_version(ar, file, &info));
+	const char *key = str_printf(ar, "%d%d%s|%s %s", is_sls(source), source->sls != NULL, name,
+	    file_version_of(ar, &info), file);
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
