@@ -12,7 +12,7 @@
 #include "states/account/public_key.h"
 #include "thin/agent.h"
 
-#define AUTHORIZED_CONFIG_ARG(holder) \
+#define AUTHORIZED_CONFIG_ROW(holder) \
 	ARG(holder, config, ARG_TEXT, \
 	    "the file, from the home directory; with %u and %h as for sshd", \
 	    .fallback = ".ssh/authorized_keys")

@@ -22,7 +22,7 @@ struct group_args {
 };
 
 #define NAME_ROW ARG(struct group_args, name, ARG_TEXT, "the group", .required = true)
-#define ROOT_ROW ROOT_ARG(struct group_args)
+#define ROOT_ROW ACCOUNT_ROOT_ROW(struct group_args)
 #define NON_UNIQUE_ROW \
 	ARG(struct group_args, non_unique, ARG_BOOL, "another group may have this ID too")
 

@@ -16,18 +16,18 @@ struct name_args {
 
 static const struct arg_spec name_spec[] = {
 	ARG(struct name_args, name, ARG_TEXT, "the account", .required = true),
-	ROOT_ARG(struct name_args),
+	ACCOUNT_ROOT_ROW(struct name_args),
 	{ 0 },
 };
 
 static const struct arg_spec getent_spec[] = {
 	ARG_WITHOUT_EFFECT("refresh", "accounts are read anew each time"),
-	ROOT_ARG(struct name_args),
+	ACCOUNT_ROOT_ROW(struct name_args),
 	{ 0 },
 };
 
 static const struct arg_spec list_spec[] = {
-	ROOT_ARG(struct name_args),
+	ACCOUNT_ROOT_ROW(struct name_args),
 	{ 0 },
 };
 

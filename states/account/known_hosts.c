@@ -32,13 +32,13 @@ const struct arg_spec known_host_spec[] = {
 	    "without `key`, the fingerprint that the host's key must have"),
 	ARG(struct host_args, key, ARG_TEXT, "the key itself, so that the host is not asked",
 	    .roles = ROLE_STAYS_OFFLINE),
-	HOST_PORT_ARG,
+	HOST_PORT_ROW,
 	ARG(struct host_args, enc, ARG_TEXT, "the key's type"),
-	HOST_CONFIG_ARG,
+	HOST_CONFIG_ROW,
 	ARG(struct host_args, hash_known_hosts, ARG_BOOL, "hash the names of hosts",
 	    .fallback = "True"),
 	ARG(struct host_args, timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
-	FINGERPRINT_ARG(struct host_args),
+	FINGERPRINT_ROW(struct host_args),
 	{ 0 },
 };
 

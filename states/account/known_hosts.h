@@ -27,11 +27,11 @@ struct host_args {
 	const char *fingerprint_hash_type;
 };
 
-#define HOST_USER_ARG \
+#define HOST_USER_ROW \
 	ARG(struct host_args, user, ARG_TEXT, "whose file it is; by default the system's")
-#define HOST_CONFIG_ARG \
+#define HOST_CONFIG_ROW \
 	ARG(struct host_args, config, ARG_TEXT, "the file; with a user, from the home directory")
-#define HOST_PORT_ARG ARG(struct host_args, port, ARG_INT, "the host's port")
+#define HOST_PORT_ROW ARG(struct host_args, port, ARG_INT, "the host's port")
 
 /* The rows from `fingerprint` on, in the order above. */
 extern const struct arg_spec known_host_spec[];

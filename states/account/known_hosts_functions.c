@@ -15,46 +15,46 @@
 	ARG(struct host_args, hostname, ARG_TEXT, "the host", .required = true, \
 	    .roles = ROLE_NEEDS_NETWORK)
 
-static const struct arg_spec hash_spec[] = { HOST_USER_ARG, HOST_CONFIG_ARG, { 0 } };
+static const struct arg_spec hash_spec[] = { HOST_USER_ROW, HOST_CONFIG_ROW, { 0 } };
 
 static const struct arg_spec remove_spec[] = {
-	HOST_USER_ARG,
+	HOST_USER_ROW,
 	HOSTNAME_ROW,
-	HOST_CONFIG_ARG,
-	HOST_PORT_ARG,
+	HOST_CONFIG_ROW,
+	HOST_PORT_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec get_spec[] = {
 	ARGS_FROM(struct host_args, hostname, remove_spec),
-	FINGERPRINT_ARG(struct host_args),
+	FINGERPRINT_ROW(struct host_args),
 	{ 0 },
 };
 
 static const struct arg_spec check_spec[] = {
-	HOST_USER_ARG,
+	HOST_USER_ROW,
 	HOSTNAME_ROW,
 	ARG(struct host_args, key, ARG_TEXT, "the key to look for"),
 	ARG(struct host_args, fingerprint, ARG_TEXT, "or its fingerprint"),
-	HOST_CONFIG_ARG,
-	HOST_PORT_ARG,
-	FINGERPRINT_ARG(struct host_args),
+	HOST_CONFIG_ROW,
+	HOST_PORT_ROW,
+	FINGERPRINT_ROW(struct host_args),
 	{ 0 },
 };
 
 static const struct arg_spec receive_spec[] = {
 	CONTACTED_ROW,
 	ARG(struct host_args, enc, ARG_TEXT, "the type of key to ask for"),
-	HOST_PORT_ARG,
+	HOST_PORT_ROW,
 	ARG(struct host_args, hash_known_hosts, ARG_BOOL, "hash the host's name",
 	    .fallback = "True"),
 	ARG(struct host_args, timeout, ARG_INT, "seconds to wait for the host", .fallback = "5"),
-	FINGERPRINT_ARG(struct host_args),
+	FINGERPRINT_ROW(struct host_args),
 	{ 0 },
 };
 
 static const struct arg_spec set_spec[] = {
-	HOST_USER_ARG,
+	HOST_USER_ROW,
 	CONTACTED_ROW,
 	ARGS_FROM(struct host_args, hostname, known_host_spec),
 	{ 0 },

@@ -10,15 +10,15 @@
 static const struct arg_spec present_spec[] = {
 	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true,
 	    .roles = ROLE_NEEDS_NETWORK),
-	HOST_USER_ARG,
+	HOST_USER_ROW,
 	ARGS_FROM(struct host_args, hostname, known_host_spec),
 	{ 0 },
 };
 
 static const struct arg_spec absent_spec[] = {
 	ARG_NAMED("name", struct host_args, hostname, ARG_TEXT, "the host", .required = true),
-	HOST_USER_ARG,
-	HOST_CONFIG_ARG,
+	HOST_USER_ROW,
+	HOST_CONFIG_ROW,
 	{ 0 },
 };
 

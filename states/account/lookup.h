@@ -13,7 +13,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 
-#define ROOT_ARG(holder) ARG(holder, root, ARG_PATH, "the root directory of another system")
+#define ACCOUNT_ROOT_ROW(holder) ARG(holder, root, ARG_PATH, "the root directory of another system")
 
 #define SECONDS_PER_DAY 86400
 

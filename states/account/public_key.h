@@ -9,7 +9,7 @@
 #include "data/args.h"
 #include "thin/agent.h"
 
-#define FINGERPRINT_ARG(holder) \
+#define FINGERPRINT_ROW(holder) \
 	ARG(holder, fingerprint_hash_type, ARG_TEXT, "the digest for fingerprints", \
 	    .fallback = "sha256")
 

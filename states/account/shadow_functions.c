@@ -20,7 +20,7 @@ struct shadow_args {
 };
 
 #define NAME_ROW ARG(struct shadow_args, name, ARG_TEXT, "the user", .required = true)
-#define ROOT_ROW ROOT_ARG(struct shadow_args)
+#define ROOT_ROW ACCOUNT_ROOT_ROW(struct shadow_args)
 #define DAYS_SPEC(word, field, help) \
 	{ \
 		NAME_ROW, \

@@ -29,13 +29,13 @@ struct auth_args {
 
 #define USER_ROW ARG(struct auth_args, user, ARG_TEXT, "whose keys they are", .required = true)
 #define KEY_ROW ARG(struct auth_args, key, ARG_TEXT, "the key, in base64", .required = true)
-#define CONFIG_ROW AUTHORIZED_CONFIG_ARG(struct auth_args)
+#define CONFIG_ROW AUTHORIZED_CONFIG_ROW(struct auth_args)
 #define UNUSED_DIGEST_ROW ARG_WITHOUT_EFFECT("fingerprint_hash_type", "keys are compared whole")
 
 static const struct arg_spec list_spec[] = {
 	ARG_NAMED("user", struct auth_args, users, ARG_ANY, "a user or a list; by default all"),
 	CONFIG_ROW,
-	FINGERPRINT_ARG(struct auth_args),
+	FINGERPRINT_ROW(struct auth_args),
 	{ 0 },
 };
 

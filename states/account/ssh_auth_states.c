@@ -34,7 +34,7 @@ static const struct arg_spec absent_spec[] = {
 	ARG(struct auth_args, source, ARG_ANY, "a file of keys, in place of the name",
 	    .roles = ROLE_SOURCE),
 	ARG(struct auth_args, options, ARG_LIST, "sshd's options for the key"),
-	AUTHORIZED_CONFIG_ARG(struct auth_args),
+	AUTHORIZED_CONFIG_ROW(struct auth_args),
 	ARG_WITHOUT_EFFECT("fingerprint_hash_type", "keys are compared whole"),
 	{ 0 },
 };

@@ -25,7 +25,7 @@ struct user_args {
 
 #define NAME_ROW \
 	ARG_NAMED("name", struct user_args, user.name, ARG_TEXT, "the user", .required = true)
-#define ROOT_ROW ROOT_ARG(struct user_args)
+#define ROOT_ROW ACCOUNT_ROOT_ROW(struct user_args)
 
 static const struct arg_spec add_spec[] = {
 	NAME_ROW,

@@ -39,14 +39,14 @@ static const struct arg_spec append_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, ignore_whitespace, ARG_BOOL,
 	    "other spacing counts as the same text", .fallback = "True"),
-	EDIT_ENCODING_ARG(struct append_args),
+	EDIT_ENCODING_ROW(struct append_args),
 	{ 0 },
 };
 
 static const struct arg_spec prepend_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, header, ARG_BOOL, "the text counts only at the very top"),
-	EDIT_ENCODING_ARG(struct append_args),
+	EDIT_ENCODING_ROW(struct append_args),
 	{ 0 },
 };
 

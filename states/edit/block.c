@@ -69,7 +69,7 @@ static const struct arg_spec state_spec[] = {
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one"),
 	ARGS_OF(insertion_spec),
-	EDIT_ENCODING_ARG(struct block_args),
+	EDIT_ENCODING_ROW(struct block_args),
 	{ 0 },
 };
 
@@ -82,7 +82,7 @@ static const struct arg_spec function_spec[] = {
 	ARG(struct block_args, append_newline, ARG_ANY,
 	    "add a newline to the text; None: if it lacks one", .fallback = "False"),
 	ARGS_OF(insertion_spec),
-	EDIT_ENCODING_ARG(struct block_args),
+	EDIT_ENCODING_ROW(struct block_args),
 	{ 0 },
 };
 

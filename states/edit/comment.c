@@ -52,14 +52,14 @@ static const struct arg_spec state_spec[] = {
 
 static const struct arg_spec uncomment_spec[] = {
 	ARGS_OF(state_spec),
-	EDIT_ENCODING_ARG(struct comment_args),
+	EDIT_ENCODING_ROW(struct comment_args),
 	{ 0 },
 };
 
 static const struct arg_spec comment_spec[] = {
 	ARGS_OF(state_spec),
 	ARG(struct comment_args, ignore_missing, ARG_BOOL, "it is no error if no line matches"),
-	EDIT_ENCODING_ARG(struct comment_args),
+	EDIT_ENCODING_ROW(struct comment_args),
 	{ 0 },
 };
 
@@ -67,7 +67,7 @@ static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct comment_args, name, ARG_PATH, "the file", .required = true),
 	ARGS_OF(lines_spec),
 	ARGS_OF(backup_spec),
-	EDIT_ENCODING_ARG(struct comment_args),
+	EDIT_ENCODING_ROW(struct comment_args),
 	{ 0 },
 };
 
@@ -77,7 +77,7 @@ static const struct arg_spec comment_line_spec[] = {
 	ARG(struct comment_args, cmnt, ARG_BOOL, "add the mark, or else remove it",
 	    .fallback = "True"),
 	ARGS_OF(backup_spec),
-	EDIT_ENCODING_ARG(struct comment_args),
+	EDIT_ENCODING_ROW(struct comment_args),
 	{ 0 },
 };
 

@@ -20,7 +20,7 @@
 #include "thin/agent.h"
 #include "thin/state.h"
 
-#define EDIT_ENCODING_ARG(holder) \
+#define EDIT_ENCODING_ROW(holder) \
 	ARG(holder, encoding, ARG_TEXT, "the file's encoding, such as utf-16")
 
 struct edit {

@@ -17,7 +17,7 @@ const struct arg_spec ini_separator_spec[] = {
 };
 
 const struct arg_spec ini_encoding_spec[] = {
-	EDIT_ENCODING_ARG(struct ini_syntax),
+	EDIT_ENCODING_ROW(struct ini_syntax),
 	{ 0 },
 };
 

@@ -49,7 +49,7 @@ static const struct arg_spec keyvalue_spec[] = {
 	ARG(struct keyvalue_args, uncomment, ARG_TEXT, "characters to remove in front of a key"),
 	ARG(struct keyvalue_args, key_ignore_case, ARG_BOOL, "compare keys without regard to case"),
 	ARG(struct keyvalue_args, value_ignore_case, ARG_BOOL, "the same for values"),
-	EDIT_ENCODING_ARG(struct keyvalue_args),
+	EDIT_ENCODING_ROW(struct keyvalue_args),
 	{ 0 },
 };
 

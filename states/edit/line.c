@@ -67,14 +67,14 @@ static const struct arg_spec state_spec[] = {
 	ARG(struct line_args, user, ARG_TEXT, "the file's owner"),
 	ARG(struct line_args, group, ARG_TEXT, "its group"),
 	ARG(struct line_args, file_mode, ARG_MODE, "its mode"),
-	EDIT_ENCODING_ARG(struct line_args),
+	EDIT_ENCODING_ROW(struct line_args),
 	{ 0 },
 };
 
 static const struct arg_spec function_spec[] = {
 	ARG_NAMED("path", struct line_args, name, ARG_PATH, "the file", .required = true),
 	ARGS_OF(line_spec),
-	EDIT_ENCODING_ARG(struct line_args),
+	EDIT_ENCODING_ROW(struct line_args),
 	{ 0 },
 };
 

@@ -63,7 +63,7 @@ static const struct arg_spec state_spec[] = {
 	ARGS_OF(substitution_spec),
 	ARGS_OF(reporting_spec),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
-	EDIT_ENCODING_ARG(struct replace_args),
+	EDIT_ENCODING_ROW(struct replace_args),
 	{ 0 },
 };
 
@@ -75,7 +75,7 @@ static const struct arg_spec function_spec[] = {
 	ARGS_OF(reporting_spec),
 	ARG_WITHOUT_EFFECT("preserve_inode", "the file is always replaced in one step"),
 	ARG(struct replace_args, backslash_literal, ARG_BOOL, "repl has no escapes or groups"),
-	EDIT_ENCODING_ARG(struct replace_args),
+	EDIT_ENCODING_ROW(struct replace_args),
 	{ 0 },
 };
 

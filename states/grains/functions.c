@@ -20,18 +20,19 @@ struct set_args {
 	const char *delimiter;
 };
 
-#define KEY ARG(struct set_args, key, ARG_TEXT, "the grain", .required = true)
-#define VALUE ARG(struct set_args, val, ARG_ANY, "the value", .required = true)
-#define FORCE ARG(struct set_args, force, ARG_BOOL, "replace a list or a dict too")
-#define DESTRUCTIVE ARG(struct set_args, destructive, ARG_BOOL, "let None remove the grain")
-#define DELIMITER \
+#define KEY_ROW ARG(struct set_args, key, ARG_TEXT, "the grain", .required = true)
+#define VALUE_ROW ARG(struct set_args, val, ARG_ANY, "the value", .required = true)
+#define FORCE_ROW ARG(struct set_args, force, ARG_BOOL, "replace a list or a dict too")
+#define DESTRUCTIVE_ROW ARG(struct set_args, destructive, ARG_BOOL, "let None remove the grain")
+#define DELIMITER_ROW \
 	ARG(struct set_args, delimiter, ARG_TEXT, "between the parts of a path", .fallback = ":")
-#define REFRESH_PILLAR ARG_WITHOUT_EFFECT("refresh_pillar", "every run compiles the pillar anew")
+#define REFRESH_PILLAR_ROW \
+	ARG_WITHOUT_EFFECT("refresh_pillar", "every run compiles the pillar anew")
 
 static const struct arg_spec setvals_spec[] = {
 	ARG_NAMED("grains", struct set_args, val, ARG_DICT, "values by name", .required = true),
-	DESTRUCTIVE,
-	REFRESH_PILLAR,
+	DESTRUCTIVE_ROW,
+	REFRESH_PILLAR_ROW,
 	{ 0 },
 };
 
@@ -44,10 +45,10 @@ grains_setvals(struct task *t, const void *args)
 }
 
 static const struct arg_spec setval_spec[] = {
-	KEY,
-	VALUE,
-	DESTRUCTIVE,
-	REFRESH_PILLAR,
+	KEY_ROW,
+	VALUE_ROW,
+	DESTRUCTIVE_ROW,
+	REFRESH_PILLAR_ROW,
 	{ 0 },
 };
 
@@ -62,11 +63,11 @@ grains_setval(struct task *t, const void *args)
 }
 
 static const struct arg_spec set_spec[] = {
-	KEY,
+	KEY_ROW,
 	ARG(struct set_args, val, ARG_ANY, "the value", .fallback = "''"),
-	FORCE,
-	DESTRUCTIVE,
-	DELIMITER,
+	FORCE_ROW,
+	DESTRUCTIVE_ROW,
+	DELIMITER_ROW,
 	{ 0 },
 };
 
@@ -99,9 +100,9 @@ grains_set(struct task *t, const void *args)
 }
 
 static const struct arg_spec delval_spec[] = {
-	KEY,
+	KEY_ROW,
 	ARG(struct set_args, destructive, ARG_BOOL, "remove the name too"),
-	FORCE,
+	FORCE_ROW,
 	{ 0 },
 };
 
@@ -116,8 +117,8 @@ grains_delval(struct task *t, const void *args)
 }
 
 static const struct arg_spec delkey_spec[] = {
-	KEY,
-	FORCE,
+	KEY_ROW,
+	FORCE_ROW,
 	{ 0 },
 };
 
@@ -131,10 +132,10 @@ grains_delkey(struct task *t, const void *args)
 }
 
 static const struct arg_spec append_spec[] = {
-	KEY,
-	VALUE,
+	KEY_ROW,
+	VALUE_ROW,
 	ARG(struct set_args, convert, ARG_BOOL, "turn a grain that is not a list into one"),
-	DELIMITER,
+	DELIMITER_ROW,
 	{ 0 },
 };
 
@@ -168,9 +169,9 @@ grains_append(struct task *t, const void *args)
 }
 
 static const struct arg_spec remove_spec[] = {
-	KEY,
-	VALUE,
-	DELIMITER,
+	KEY_ROW,
+	VALUE_ROW,
+	DELIMITER_ROW,
 	{ 0 },
 };
 

@@ -20,13 +20,13 @@ struct grain_args {
 	bool convert;
 };
 
-#define NAME \
+#define NAME_ROW \
 	ARG(struct grain_args, name, ARG_TEXT, "the grain, or a path such as site:rack", \
 	    .required = true)
-#define DELIMITER \
+#define DELIMITER_ROW \
 	ARG(struct grain_args, delimiter, ARG_TEXT, "between the parts of the path", \
 	    .fallback = ":")
-#define FORCE ARG(struct grain_args, force, ARG_BOOL, "replace a list or a dict too")
+#define FORCE_ROW ARG(struct grain_args, force, ARG_BOOL, "replace a list or a dict too")
 
 /* Fails, in a dry run too, if the grains file cannot give the grain its value. */
 static int
@@ -65,8 +65,8 @@ dict_of_one(struct arena *ar, const char *key, struct value *item)
 }
 
 static const struct arg_spec exists_spec[] = {
-	NAME,
-	DELIMITER,
+	NAME_ROW,
+	DELIMITER_ROW,
 	{ 0 },
 };
 
@@ -84,10 +84,10 @@ grains_exists(struct state *st, const void *args)
 }
 
 static const struct arg_spec present_spec[] = {
-	NAME,
+	NAME_ROW,
 	ARG(struct grain_args, value, ARG_ANY, "its value", .required = true),
-	DELIMITER,
-	FORCE,
+	DELIMITER_ROW,
+	FORCE_ROW,
 	{ 0 },
 };
 
@@ -121,10 +121,10 @@ grains_present(struct state *st, const void *args)
 }
 
 static const struct arg_spec absent_spec[] = {
-	NAME,
+	NAME_ROW,
 	ARG(struct grain_args, destructive, ARG_BOOL, "remove it instead of setting it to None"),
-	DELIMITER,
-	FORCE,
+	DELIMITER_ROW,
+	FORCE_ROW,
 	{ 0 },
 };
 
@@ -155,9 +155,9 @@ grains_absent(struct state *st, const void *args)
 }
 
 static const struct arg_spec list_spec[] = {
-	NAME,
+	NAME_ROW,
 	ARG(struct grain_args, value, ARG_ANY, "a member, or a list of them", .required = true),
-	DELIMITER,
+	DELIMITER_ROW,
 	{ 0 },
 };
 
@@ -227,10 +227,10 @@ grains_list_present(struct state *st, const void *args)
 }
 
 static const struct arg_spec append_spec[] = {
-	NAME,
+	NAME_ROW,
 	ARG(struct grain_args, value, ARG_ANY, "a member, or a list of them", .required = true),
 	ARG(struct grain_args, convert, ARG_BOOL, "turn a grain that is not a list into one"),
-	DELIMITER,
+	DELIMITER_ROW,
 	{ 0 },
 };
 

@@ -139,7 +139,7 @@ struct check_args {
 	double request_interval;
 };
 
-#define URL \
+#define URL_ROW \
 	ARG_NAMED("name", struct check_args, request.url, ARG_TEXT, "an http or https URL", \
 	    .required = true, .roles = ROLE_SERVER)
 
@@ -157,14 +157,14 @@ static const struct arg_spec expectation_spec[] = {
 };
 
 static const struct arg_spec check_spec[] = {
-	URL,
+	URL_ROW,
 	ARGS_OF(expectation_spec),
 	ARG(struct check_args, wait_for, ARG_NUMBER, "seconds to keep trying"),
 	{ 0 },
 };
 
 static const struct arg_spec wait_spec[] = {
-	URL,
+	URL_ROW,
 	ARG(struct check_args, wait_for, ARG_NUMBER, "seconds to keep trying", .fallback = "300"),
 	ARGS_OF(expectation_spec),
 	{ 0 },

@@ -25,24 +25,24 @@ struct call_args {
 	struct value *others;
 };
 
-#define NAME_ARG ARG(struct call_args, name, ARG_TEXT, "the service", .required = true)
-#define ROOT_ARG \
+#define NAME_ROW ARG(struct call_args, name, ARG_TEXT, "the service", .required = true)
+#define ROOT_ROW \
 	ARG(struct call_args, root, ARG_PATH, "systemd: the root directory of another system")
-#define NO_BLOCK_ARG \
+#define NO_BLOCK_ROW \
 	ARG(struct call_args, no_block, ARG_BOOL, "systemd: do not wait for the action to finish")
-#define RUNLEVELS_ARG ARG(struct call_args, runlevels, ARG_LIST, "OpenRC: the runlevels")
-#define OTHER_ARGS ARG(struct call_args, others, ARG_KEYWORDS, "any other arguments")
+#define RUNLEVELS_ROW ARG(struct call_args, runlevels, ARG_LIST, "OpenRC: the runlevels")
+#define OTHERS_ROW ARG(struct call_args, others, ARG_KEYWORDS, "any other arguments")
 
-static const struct arg_spec name_spec[] = { NAME_ARG, { 0 } };
-static const struct arg_spec root_spec[] = { ROOT_ARG, { 0 } };
-static const struct arg_spec unit_spec[] = { NAME_ARG, ROOT_ARG, { 0 } };
-static const struct arg_spec stop_spec[] = { NAME_ARG, NO_BLOCK_ARG, { 0 } };
-static const struct arg_spec enabled_spec[] = { NAME_ARG, ROOT_ARG, RUNLEVELS_ARG, OTHER_ARGS,
+static const struct arg_spec name_spec[] = { NAME_ROW, { 0 } };
+static const struct arg_spec root_spec[] = { ROOT_ROW, { 0 } };
+static const struct arg_spec unit_spec[] = { NAME_ROW, ROOT_ROW, { 0 } };
+static const struct arg_spec stop_spec[] = { NAME_ROW, NO_BLOCK_ROW, { 0 } };
+static const struct arg_spec enabled_spec[] = { NAME_ROW, ROOT_ROW, RUNLEVELS_ROW, OTHERS_ROW,
 	{ 0 } };
 
 static const struct arg_spec start_spec[] = {
-	NAME_ARG,
-	NO_BLOCK_ARG,
+	NAME_ROW,
+	NO_BLOCK_ROW,
 	ARG(struct call_args, unmask, ARG_BOOL, "systemd: remove a mask first"),
 	ARG(struct call_args, unmask_runtime, ARG_BOOL, "systemd: remove a runtime mask first"),
 	{ 0 },
@@ -50,18 +50,18 @@ static const struct arg_spec start_spec[] = {
 
 static const struct arg_spec enable_spec[] = {
 	ARGS_FROM(struct call_args, name, start_spec),
-	ROOT_ARG,
-	RUNLEVELS_ARG,
-	OTHER_ARGS,
+	ROOT_ROW,
+	RUNLEVELS_ROW,
+	OTHERS_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec disable_spec[] = {
-	NAME_ARG,
-	NO_BLOCK_ARG,
-	ROOT_ARG,
-	RUNLEVELS_ARG,
-	OTHER_ARGS,
+	NAME_ROW,
+	NO_BLOCK_ROW,
+	ROOT_ROW,
+	RUNLEVELS_ROW,
+	OTHERS_ROW,
 	{ 0 },
 };
 
@@ -74,9 +74,9 @@ static const struct arg_spec status_spec[] = {
 };
 
 static const struct arg_spec mask_spec[] = {
-	NAME_ARG,
+	NAME_ROW,
 	ARG(struct call_args, runtime, ARG_BOOL, "a mask that lasts until the next boot"),
-	ROOT_ARG,
+	ROOT_ROW,
 	{ 0 },
 };
 

@@ -32,7 +32,7 @@ struct service_args {
 	struct value *others;
 };
 
-#define NAME_ARG ARG(struct service_args, name, ARG_TEXT, "the service", .required = true)
+#define NAME_ROW ARG(struct service_args, name, ARG_TEXT, "the service", .required = true)
 
 static const struct arg_spec common_spec[] = {
 	ARG(struct service_args, no_block, ARG_BOOL,
@@ -48,7 +48,7 @@ static const struct arg_spec common_spec[] = {
 };
 
 static const struct arg_spec running_spec[] = {
-	NAME_ARG,
+	NAME_ROW,
 	ARG(struct service_args, enable, ARG_ANY,
 	    "whether it starts at boot; by default, as it is"),
 	ARG(struct service_args, sig, ARG_TEXT,
@@ -70,13 +70,13 @@ static const struct arg_spec watch_spec[] = {
 };
 
 static const struct arg_spec enabled_spec[] = {
-	NAME_ARG,
+	NAME_ROW,
 	ARGS_OF(common_spec),
 	{ 0 },
 };
 
 static const struct arg_spec masked_spec[] = {
-	NAME_ARG,
+	NAME_ROW,
 	ARG(struct service_args, runtime, ARG_BOOL, "a mask that lasts until the next boot"),
 	{ 0 },
 };

@@ -39,10 +39,10 @@ struct config_args {
 
 #define OMIT_ROW(word, layer, what) \
 	ARG_NAMED(word, struct config_args, omit[layer], ARG_BOOL, "skip " what)
-#define OMIT_OPTS OMIT_ROW("omit_opts", LAYER_OPTS, "the settings")
-#define OMIT_GRAINS OMIT_ROW("omit_grains", LAYER_GRAINS, "the grains")
-#define OMIT_PILLAR OMIT_ROW("omit_pillar", LAYER_PILLAR, "the pillar")
-#define OMIT_MASTER OMIT_ROW("omit_master", LAYER_MASTER, "the pillar's key 'master'")
+#define OMIT_OPTS_ROW OMIT_ROW("omit_opts", LAYER_OPTS, "the settings")
+#define OMIT_GRAINS_ROW OMIT_ROW("omit_grains", LAYER_GRAINS, "the grains")
+#define OMIT_PILLAR_ROW OMIT_ROW("omit_pillar", LAYER_PILLAR, "the pillar")
+#define OMIT_MASTER_ROW OMIT_ROW("omit_master", LAYER_MASTER, "the pillar's key 'master'")
 
 /* A layer as a dict, with any slow grain that `a->key` needs. Empty if the layer is omitted. */
 static struct value *
@@ -95,10 +95,10 @@ static const struct arg_spec get_spec[] = {
 	ARG(struct config_args, delimiter, ARG_TEXT, "between the parts of the path",
 	    .fallback = ":"),
 	ARG(struct config_args, merge, ARG_TEXT, "combine all sources: recurse or overwrite"),
-	OMIT_OPTS,
-	OMIT_PILLAR,
-	OMIT_MASTER,
-	OMIT_GRAINS,
+	OMIT_OPTS_ROW,
+	OMIT_PILLAR_ROW,
+	OMIT_MASTER_ROW,
+	OMIT_GRAINS_ROW,
 	{ 0 },
 };
 
@@ -143,10 +143,10 @@ config_get(struct sls_call *c, const void *args)
 static const struct arg_spec option_spec[] = {
 	ARG_NAMED("value", struct config_args, key, ARG_ANY, "a top-level name", .required = true),
 	ARG_NAMED("default", struct config_args, fallback, ARG_ANY, "if it is missing"),
-	OMIT_OPTS,
-	OMIT_GRAINS,
-	OMIT_PILLAR,
-	OMIT_MASTER,
+	OMIT_OPTS_ROW,
+	OMIT_GRAINS_ROW,
+	OMIT_PILLAR_ROW,
+	OMIT_MASTER_ROW,
 	ARG(struct config_args, omit_all, ARG_BOOL, "use only the built-in defaults"),
 	ARG(struct config_args, wildcard, ARG_BOOL, "the name is a glob, and the result a dict"),
 	{ 0 },
@@ -186,9 +186,9 @@ static const struct arg_spec merge_spec[] = {
 	ARG_NAMED("value", struct config_args, key, ARG_ANY, "a top-level name", .required = true),
 	ARG_NAMED(
 	    "default", struct config_args, fallback, ARG_ANY, "if it is missing", .fallback = "''"),
-	OMIT_OPTS,
-	OMIT_MASTER,
-	OMIT_PILLAR,
+	OMIT_OPTS_ROW,
+	OMIT_MASTER_ROW,
+	OMIT_PILLAR_ROW,
 	{ 0 },
 };
 

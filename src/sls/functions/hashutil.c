@@ -28,7 +28,7 @@ struct hash_args {
 
 #define TEXT_ROW(word) \
 	ARG_NAMED(word, struct hash_args, text, ARG_ANY, "text or bytes", .required = true)
-#define SECRET \
+#define SECRET_ROW \
 	ARG_NAMED("shared_secret", struct hash_args, secret, ARG_ANY, "the key", .required = true)
 
 static const struct arg_spec text_spec[] = {
@@ -59,13 +59,13 @@ static const struct arg_spec encode_spec[] = {
 
 static const struct arg_spec hmac_spec[] = {
 	TEXT_ROW("string"),
-	SECRET,
+	SECRET_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec signature_spec[] = {
 	TEXT_ROW("string"),
-	SECRET,
+	SECRET_ROW,
 	ARG_NAMED("challenge_hmac", struct hash_args, challenge, ARG_TEXT, "the signature to check",
 	    .required = true),
 	{ 0 },

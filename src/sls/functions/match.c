@@ -22,28 +22,28 @@ struct match_args {
 	struct value *fallback;
 };
 
-#define TARGET ARG(struct match_args, tgt, ARG_ANY, "the expression", .required = true)
-#define MINION_ID \
+#define TARGET_ROW ARG(struct match_args, tgt, ARG_ANY, "the expression", .required = true)
+#define MINION_ID_ROW \
 	ARG(struct match_args, minion_id, ARG_TEXT, "match this name instead of the host's")
-#define TARGET_TYPE \
+#define TARGET_TYPE_ROW \
 	ARG(struct match_args, tgt_type, ARG_TEXT, "the matcher", .fallback = "compound")
-#define MERGE ARG(struct match_args, merge, ARG_ANY, "a dict to merge over what matched")
-#define MERGE_LISTS \
+#define MERGE_ROW ARG(struct match_args, merge, ARG_ANY, "a dict to merge over what matched")
+#define MERGE_LISTS_ROW \
 	ARG(struct match_args, merge_lists, ARG_BOOL, "add to lists instead of replacing them")
 
 static const struct arg_spec address_spec[] = {
-	TARGET,
+	TARGET_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec name_spec[] = {
-	TARGET,
-	MINION_ID,
+	TARGET_ROW,
+	MINION_ID_ROW,
 	{ 0 },
 };
 
 static const struct arg_spec data_spec[] = {
-	TARGET,
+	TARGET_ROW,
 	ARG(struct match_args, delimiter, ARG_TEXT, "between the parts of the path",
 	    .fallback = ":"),
 	{ 0 },
@@ -104,10 +104,10 @@ DEFINE_MATCHER(pillar_pcre)
 static const struct arg_spec filter_by_spec[] = {
 	ARG_NAMED(
 	    "lookup", struct match_args, tgt, ARG_DICT, "values by expression", .required = true),
-	TARGET_TYPE,
-	MINION_ID,
-	MERGE,
-	MERGE_LISTS,
+	TARGET_TYPE_ROW,
+	MINION_ID_ROW,
+	MERGE_ROW,
+	MERGE_LISTS_ROW,
 	ARG_NAMED("default", struct match_args, fallback, ARG_ANY, "the key to use if none matches",
 	    .fallback = "default"),
 	{ 0 },
@@ -134,8 +134,8 @@ match_filter_by(struct sls_call *c, const void *args)
 static const struct arg_spec search_by_spec[] = {
 	ARG_NAMED("lookup", struct match_args, tgt, ARG_DICT, "lists of expressions, by name",
 	    .required = true),
-	TARGET_TYPE,
-	MINION_ID,
+	TARGET_TYPE_ROW,
+	MINION_ID_ROW,
 	{ 0 },
 };
 
@@ -163,10 +163,10 @@ match_search_by(struct sls_call *c, const void *args)
 static const struct arg_spec ifelse_spec[] = {
 	ARG_NAMED("args", struct match_args, tgt, ARG_REST,
 	    "pairs of condition and value, then a default"),
-	TARGET_TYPE,
-	MINION_ID,
-	MERGE,
-	MERGE_LISTS,
+	TARGET_TYPE_ROW,
+	MINION_ID_ROW,
+	MERGE_ROW,
+	MERGE_LISTS_ROW,
 	{ 0 },
 };
 

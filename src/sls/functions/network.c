@@ -59,12 +59,12 @@ struct address_args {
 
 #define ADDRESS_ROW(word) \
 	ARG_NAMED(word, struct address_args, ip_addr, ARG_TEXT, "an address", .required = true)
-#define CIDR \
+#define CIDR_ROW \
 	ARG(struct address_args, cidr, ARG_TEXT, "a network such as 10.0.0.0/8", .required = true)
 
 static const struct arg_spec address_spec[] = { ADDRESS_ROW("ip_addr"), { 0 } };
 static const struct arg_spec hex_spec[] = { ADDRESS_ROW("ip"), { 0 } };
-static const struct arg_spec cidr_spec[] = { CIDR, { 0 } };
+static const struct arg_spec cidr_spec[] = { CIDR_ROW, { 0 } };
 
 static const struct arg_spec calc_net_spec[] = {
 	ADDRESS_ROW("ip_addr"),
@@ -76,7 +76,7 @@ static const struct arg_spec calc_net_spec[] = {
 static const struct arg_spec ip_in_subnet_spec[] = {
 	ARG_NAMED("ip_addr", struct address_args, ip_addrs, ARG_LIST, "an address, or a list",
 	    .required = true),
-	CIDR,
+	CIDR_ROW,
 	{ 0 },
 };
 
@@ -187,24 +187,24 @@ struct own_args {
 
 #define INTERFACE_ROW(word) \
 	ARG_NAMED(word, struct own_args, interface, ARG_ANY, "only these, by name or glob")
-#define LOOPBACK ARG(struct own_args, include_loopback, ARG_BOOL, "do not leave loopback out")
-#define WITHIN ARG(struct own_args, cidr, ARG_TEXT, "only those in this network")
+#define LOOPBACK_ROW ARG(struct own_args, include_loopback, ARG_BOOL, "do not leave loopback out")
+#define WITHIN_ROW ARG(struct own_args, cidr, ARG_TEXT, "only those in this network")
 
 static const struct arg_spec addrs_spec[] = {
 	INTERFACE_ROW("interface"),
-	LOOPBACK,
-	WITHIN,
+	LOOPBACK_ROW,
+	WITHIN_ROW,
 	ARG(struct own_args, type, ARG_TEXT, "only the public or the private ones"),
 	{ 0 },
 };
 
-static const struct arg_spec addrs6_spec[] = { INTERFACE_ROW("interface"), LOOPBACK, WITHIN,
+static const struct arg_spec addrs6_spec[] = { INTERFACE_ROW("interface"), LOOPBACK_ROW, WITHIN_ROW,
 	{ 0 } };
 static const struct arg_spec subnets_spec[] = { INTERFACE_ROW("interfaces"), { 0 } };
 
 static const struct arg_spec networks_spec[] = {
 	INTERFACE_ROW("interface"),
-	LOOPBACK,
+	LOOPBACK_ROW,
 	ARG(struct own_args, verbose, ARG_BOOL, "a dict with details instead of a list"),
 	{ 0 },
 };

@@ -137,13 +137,14 @@ struct pick_args {
 	struct value *seed;
 };
 
-#define SEED ARG(struct pick_args, seed, ARG_ANY, "the same seed gives the same result")
-#define ITEMS ARG_NAMED("value", struct pick_args, items, ARG_LIST, "the items", .required = true)
+#define SEED_ROW ARG(struct pick_args, seed, ARG_ANY, "the same seed gives the same result")
+#define ITEMS_ROW \
+	ARG_NAMED("value", struct pick_args, items, ARG_LIST, "the items", .required = true)
 
 static const struct arg_spec rand_int_spec[] = {
 	ARG(struct pick_args, start, ARG_INT, "the lowest", .fallback = "1"),
 	ARG(struct pick_args, end, ARG_INT, "the highest", .fallback = "10"),
-	SEED,
+	SEED_ROW,
 	{ 0 },
 };
 
@@ -178,12 +179,12 @@ random_seed(struct sls_call *c, const void *args)
 	return random_rand_int(c, &a);
 }
 
-static const struct arg_spec shuffle_spec[] = { ITEMS, SEED, { 0 } };
+static const struct arg_spec shuffle_spec[] = { ITEMS_ROW, SEED_ROW, { 0 } };
 
 static const struct arg_spec sample_spec[] = {
-	ITEMS,
+	ITEMS_ROW,
 	ARG(struct pick_args, size, ARG_INT, "how many to pick", .required = true),
-	SEED,
+	SEED_ROW,
 	{ 0 },
 };
 

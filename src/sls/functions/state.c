@@ -70,28 +70,28 @@ static const struct arg_spec options_spec[] = {
 	{ 0 },
 };
 
-#define OPTIONS ARGS_FROM(struct state_args, options, options_spec)
+#define OPTION_ROWS ARGS_FROM(struct state_args, options, options_spec)
 #define MODS_ROW(...) \
 	ARG(struct state_args, mods, ARG_ANY, "SLS names or globs, as a list or with commas", \
 	    __VA_ARGS__)
-#define WHITELIST \
+#define WHITELIST_ROW \
 	ARG(struct state_args, whitelist, ARG_ANY, "take only these SLS names from the top file")
 
-static const struct arg_spec apply_spec[] = { MODS_ROW(.required = false), OPTIONS, WHITELIST,
-	{ 0 } };
-static const struct arg_spec sls_spec[] = { MODS_ROW(.required = true), OPTIONS, { 0 } };
-static const struct arg_spec highstate_spec[] = { OPTIONS, WHITELIST, { 0 } };
+static const struct arg_spec apply_spec[] = { MODS_ROW(.required = false), OPTION_ROWS,
+	WHITELIST_ROW, { 0 } };
+static const struct arg_spec sls_spec[] = { MODS_ROW(.required = true), OPTION_ROWS, { 0 } };
+static const struct arg_spec highstate_spec[] = { OPTION_ROWS, WHITELIST_ROW, { 0 } };
 
 static const struct arg_spec top_spec[] = {
 	ARG_NAMED("topfn", struct state_args, subject, ARG_TEXT, "the top file", .required = true),
-	OPTIONS,
+	OPTION_ROWS,
 	{ 0 },
 };
 
 static const struct arg_spec sls_id_spec[] = {
 	ARG_NAMED("id_", struct state_args, subject, ARG_TEXT, "the ID", .required = true),
 	MODS_ROW(.required = true),
-	OPTIONS,
+	OPTION_ROWS,
 	{ 0 },
 };
 

@@ -13,7 +13,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-static const struct arg_spec names_spec[] = { QUERY_NAMES, QUERY_OPTIONS, { 0 } };
+static const struct arg_spec names_spec[] = { QUERY_NAMES_ROW, QUERY_OPTION_ROWS, { 0 } };
 
 /* The installed packages that the names stand for; all, if there are no names. */
 static struct value *
@@ -36,12 +36,12 @@ installed_names(struct task *t, const struct query_args *a, bool insist, struct 
 }
 
 static const struct arg_spec info_spec[] = {
-	QUERY_NAMES,
+	QUERY_NAMES_ROW,
 	ARG(struct query_args, failhard, ARG_BOOL, "a package that is not installed is an error",
 	    .fallback = "True"),
 	ARG(struct query_args, attr, ARG_ANY, "give only these keys"),
 	ARG(struct query_args, all_versions, ARG_BOOL, "give a list for each package"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
@@ -71,7 +71,7 @@ function_info_installed(struct task *t, const void *args)
 
 static const struct arg_spec owner_spec[] = {
 	ARG_NAMED("paths", struct query_args, names, ARG_REST, "files"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
@@ -137,12 +137,12 @@ function_file_list(struct task *t, const void *args)
 }
 
 static const struct arg_spec verify_spec[] = {
-	QUERY_NAMES,
+	QUERY_NAMES_ROW,
 	ARG(struct query_args, ignore_types, ARG_ANY,
 	    "kinds of file to leave out: config, doc, ghost, license, readme"),
 	ARG(struct query_args, verify_options, ARG_ANY,
 	    "rpm's options without their dashes, such as nodeps"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 

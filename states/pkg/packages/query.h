@@ -35,8 +35,8 @@ struct query_args {
 	struct value *verify_options;
 };
 
-#define QUERY_NAMES ARG(struct query_args, names, ARG_REST, "packages")
-#define QUERY_OPTIONS ARGS_FROM(struct query_args, options, pkg_options_spec)
+#define QUERY_NAMES_ROW ARG(struct query_args, names, ARG_REST, "packages")
+#define QUERY_OPTION_ROWS ARGS_FROM(struct query_args, options, pkg_options_spec)
 
 const struct pkg_database *query_begin(struct task *, const struct query_args *, struct pkg *);
 /* The names that were given, or else "*". */

@@ -14,14 +14,15 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 
-#define QUERY_AS_LIST ARG(struct query_args, versions_as_list, ARG_BOOL, "give lists of versions")
+#define QUERY_AS_LIST_ROW \
+	ARG(struct query_args, versions_as_list, ARG_BOOL, "give lists of versions")
 
-static const struct arg_spec options_spec[] = { QUERY_OPTIONS, { 0 } };
-static const struct arg_spec names_spec[] = { QUERY_NAMES, QUERY_OPTIONS, { 0 } };
+static const struct arg_spec options_spec[] = { QUERY_OPTION_ROWS, { 0 } };
+static const struct arg_spec names_spec[] = { QUERY_NAMES_ROW, QUERY_OPTION_ROWS, { 0 } };
 
 static const struct arg_spec name_spec[] = {
 	ARG_NAMED("name", struct query_args, first, ARG_TEXT, "the name", .required = true),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
@@ -77,7 +78,8 @@ versions_of(struct arena *ar, const struct query_args *a, const struct value *pa
 	return answers;
 }
 
-static const struct arg_spec version_spec[] = { QUERY_NAMES, QUERY_AS_LIST, QUERY_OPTIONS, { 0 } };
+static const struct arg_spec version_spec[] = { QUERY_NAMES_ROW, QUERY_AS_LIST_ROW,
+	QUERY_OPTION_ROWS, { 0 } };
 
 static struct value *
 function_version(struct task *t, const void *args)
@@ -97,13 +99,13 @@ function_version(struct task *t, const void *args)
 }
 
 static const struct arg_spec list_spec[] = {
-	QUERY_AS_LIST,
+	QUERY_AS_LIST_ROW,
 	ARG(struct query_args, removed, ARG_BOOL,
 	    "apt: those that are removed and not purged instead"),
 	ARG(struct query_args, purge_desired, ARG_BOOL,
 	    "apt: only those that are marked for purging"),
 	ARG_REFUSED("attr"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
@@ -172,10 +174,10 @@ checked_names(struct pkg *p, const struct value *names)
 }
 
 static const struct arg_spec latest_spec[] = {
-	QUERY_NAMES,
+	QUERY_NAMES_ROW,
 	ARG(struct query_args, show_installed, ARG_BOOL,
 	    "give the version also if it is installed"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
@@ -254,7 +256,7 @@ static const struct arg_spec selections_spec[] = {
 	    .fallback = "'*'"),
 	ARG_NAMED(
 	    "state", struct query_args, second, ARG_TEXT, "only install, hold, deinstall or purge"),
-	QUERY_OPTIONS,
+	QUERY_OPTION_ROWS,
 	{ 0 },
 };
 
