@@ -143,7 +143,7 @@ insert_pieces(struct secret_set *set, struct str secret)
 	insert(set, str_from(secret, last));
 }
 
-/* `bytes` is the character `c` as the secret has it. */
+/* `bytes` is the encoding of the character `c` in the secret. */
 static void
 add_escaped(struct buf *out, struct str bytes, uint32_t c, enum escape_style style)
 {

@@ -97,7 +97,7 @@ struct low_call
 low_read_call(struct arena *ar, const char *key, struct value *arguments)
 {
 	const struct value *items = list_of(ar, arguments);
-	/* What follows a colon only lets one state call a function twice. */
+	/* A suffix such as ":2" is dropped. It only lets one state call a function twice. */
 	struct low_call call = { str_dup(ar, (struct str){ key, strcspn(key, ":") }), list_new(ar),
 		dict_new(ar) };
 

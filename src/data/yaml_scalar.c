@@ -70,7 +70,7 @@ read_prefixed(struct arena *ar, struct str digits, int base, bool negative)
 	return value_decimal(ar, str_of(str_printf(ar, "%s%llu", negative ? "-" : "", magnitude)));
 }
 
-/* `rest` follows the decimal point. */
+/* Whether `rest`, the text after the decimal point, completes a float. */
 static bool
 ends_float(struct str rest)
 {
@@ -100,7 +100,7 @@ read_number(struct arena *ar, struct str text, struct str body)
 	if (rest.len == 0) {
 		if (leading_zero && !str_only(whole, "01234567_"))
 			return value_str(ar, text);
-		/* Salt strips leading zeros, but only where no sign stands before them. */
+		/* Salt strips leading zeros, but only from a number without a sign. */
 		if (leading_zero && body.len < text.len)
 			return read_prefixed(ar, whole, 8, negative);
 		return value_decimal(ar, without_underscores(ar, text));

@@ -106,14 +106,14 @@ parse_body(struct parser *p, const struct node *owner, struct node **body, const
 	return false;
 }
 
-/* The body of a tag that has only one. */
+/* Parses the body of a tag that has no branches such as `else`. */
 static struct node *
 parse_until(struct parser *p, struct node *n, const char *end)
 {
 	return parse_body(p, n, &n->body, end) && parser_expect(p, end) ? n : NULL;
 }
 
-/* The same for a body that break and continue cannot leave. */
+/* Like parse_until(), for a body that break and continue cannot leave. */
 static struct node *
 parse_function_body(struct parser *p, struct node *n, const char *end)
 {

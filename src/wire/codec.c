@@ -98,7 +98,7 @@ codec_encode(struct buf *out, const struct value *v, struct err *e)
 	}
 }
 
-/* The only code that moves through the bytes is take(). */
+/* Only take() advances through the input, so the bounds check is in one function. */
 struct decoder {
 	struct arena *arena;
 	struct str rest;

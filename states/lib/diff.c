@@ -50,7 +50,7 @@ struct matcher {
 	struct arena *arena;
 	struct lines old;
 	struct lines new;
-	const struct str **sorted; /* the new lines, by their text and then their place */
+	const struct str **sorted; /* the new lines, by their text and then their position */
 	struct span *equals; /* for each old line, those among `sorted` that equal it */
 	struct run *runs[2]; /* for even and odd rows */
 	size_t row;

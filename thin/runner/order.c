@@ -29,7 +29,7 @@ enum sense {
 	SENSE_ONCHANGES,
 };
 
-/* In the order in which they run. With `any`, one good target makes up for the others. */
+/* In the order in which they run. With `any`, one successful state is enough. */
 static const struct kind {
 	const char *name;
 	enum sense sense;
@@ -48,7 +48,7 @@ static const struct kind {
 	{ "prerequired", SENSE_REQUIRE, false },
 };
 
-/* How the targets of one kind came out. */
+/* The outcome of the states that one kind of requisite names. */
 struct tally {
 	size_t total;
 	size_t failed;
@@ -73,20 +73,20 @@ order_requisites(const struct step *step, const char *kind)
  * The dry run for a `prereq` comes before the state that has the prereq, so it cannot wait for it.
  */
 static const struct value *
-targets_of(const struct step *step, const struct kind *kind, bool forecasting)
+required_steps(const struct step *step, const struct kind *kind, bool forecasting)
 {
 	return order_requisites(
 	    step, forecasting && strcmp(kind->name, "prerequired") == 0 ? "" : kind->name);
 }
 
-/* A target that cannot run before the `prereq` that is being decided is known by its dry run. */
+/* If a required state must wait for the `prereq` being decided, its dry run's result is used. */
 static const struct outcome *
-outcome_for(const struct step *target, const struct kind *kind)
+outcome_for(const struct step *required, const struct kind *kind)
 {
-	bool has_run = target->progress == STEP_DONE && kind->sense != SENSE_PREREQ;
+	bool has_run = required->progress == STEP_DONE && kind->sense != SENSE_PREREQ;
 
-	return !has_run && target->forecast_progress == STEP_DONE ? &target->forecast :
-								    &target->outcome;
+	return !has_run && required->forecast_progress == STEP_DONE ? &required->forecast :
+								      &required->outcome;
 }
 
 static struct tally
@@ -127,7 +127,7 @@ judge(const struct plan *plan, const struct step *step, bool forecasting)
 	bool onfail_unmet = false;
 
 	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-		struct tally tally = count(plan, targets_of(step, kind, forecasting), kind);
+		struct tally tally = count(plan, required_steps(step, kind, forecasting), kind);
 
 		if (fails(&tally, kind))
 			return VERDICT_FAILED;
@@ -162,13 +162,13 @@ failed_requisites(const struct plan *plan, const struct step *step, struct arena
 		const struct value *numbers = order_requisites(step, kind->name);
 
 		for (size_t i = 0; i < numbers->len && kind->sense != SENSE_ONFAIL; i++) {
-			const struct step *target = &plan->steps[numbers->items[i]->integer];
+			const struct step *required = &plan->steps[numbers->items[i]->integer];
 
-			if (outcome_for(target, kind)->result == STATE_FAILED)
+			if (outcome_for(required, kind)->result == STATE_FAILED)
 				set_add(names,
 				    value_printf(ar, "%s.%s",
-					value_show_text(ar, dict_get(target->low, "__sls__")),
-					target->id));
+					value_show_text(ar, dict_get(required->low, "__sls__")),
+					required->id));
 		}
 	}
 	return str_printf(ar, "One or more requisite failed: %s", value_join(ar, names, ", ").ptr);
@@ -213,26 +213,26 @@ static const struct step *
 run_requisites(struct plan *plan, const struct step *step, bool forecasting)
 {
 	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-		const struct value *numbers = targets_of(step, kind, forecasting);
+		const struct value *numbers = required_steps(step, kind, forecasting);
 
 		for (size_t i = 0; i < numbers->len && !plan->stopped; i++) {
-			struct step *target = &plan->steps[numbers->items[i]->integer];
+			struct step *required = &plan->steps[numbers->items[i]->integer];
 
 			plan->search_count++;
 			bool dry = kind->sense == SENSE_PREREQ ||
-			    (forecasting && needs_active_step(plan, target));
+			    (forecasting && needs_active_step(plan, required));
 
-			if ((dry ? target->forecast_progress : target->progress) == STEP_ACTIVE)
-				return target;
+			if ((dry ? required->forecast_progress : required->progress) == STEP_ACTIVE)
+				return required;
 			if (dry)
-				forecast(plan, target, step);
+				forecast(plan, required, step);
 			else
-				order_run(plan, target, step);
+				order_run(plan, required, step);
 		}
 	}
 	/* Only now, so that those that run in parallel have all been started. */
 	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-		const struct value *numbers = targets_of(step, kind, forecasting);
+		const struct value *numbers = required_steps(step, kind, forecasting);
 
 		for (size_t i = 0; i < numbers->len; i++)
 			parallel_finish(plan, &plan->steps[numbers->items[i]->integer]);
@@ -246,7 +246,7 @@ awaits_change(const struct plan *plan, const struct step *step)
 {
 	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
 		if (kind->sense != SENSE_PREREQ &&
-		    count(plan, targets_of(step, kind, true), kind).pending > 0)
+		    count(plan, required_steps(step, kind, true), kind).pending > 0)
 			return true;
 	return false;
 }

@@ -19,7 +19,7 @@
 static struct value *
 expand_spans(struct arena *ar, const struct value *spans, const struct value *numbers)
 {
-	struct value *targets = list_new(ar);
+	struct value *required = list_new(ar);
 
 	for (size_t i = 0; i < spans->len; i++)
 		if (spans->items[i]->kind != VALUE_INT ||
@@ -27,8 +27,8 @@ expand_spans(struct arena *ar, const struct value *spans, const struct value *nu
 			return NULL;
 	for (size_t i = 0; i + 1 < spans->len; i += 2)
 		for (int64_t n = spans->items[i]->integer; n <= spans->items[i + 1]->integer; n++)
-			list_add(targets, numbers->items[n]);
-	return targets;
+			list_add(required, numbers->items[n]);
+	return required;
 }
 
 static int
@@ -43,11 +43,11 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 	    dict_get(low, "__env__") == NULL || dict_text(entry, "where") == NULL)
 		return err_set(e, "a state of the plan is incomplete");
 	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
-		struct value *targets = expand_spans(ar, requisites->items[i], numbers);
+		struct value *required = expand_spans(ar, requisites->items[i], numbers);
 
-		if (targets == NULL)
+		if (required == NULL)
 			return err_set(e, "a requisite points outside the plan");
-		container_replace(requisites, i, targets);
+		container_replace(requisites, i, required);
 	}
 
 	step->entry = entry;

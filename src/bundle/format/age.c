@@ -20,7 +20,7 @@
 #define NONCE_SIZE 16
 #define SALT_SIZE 16
 #define CHUNK_NONCE_SIZE 12
-/* 128 MiB, and half a second. */
+/* scrypt's N is 2^17, which takes 128 MiB and half a second. */
 #define SCRYPT_WORK 17
 #define SCRYPT_WORK_MAX (20 >> LIMIT_SHIFT / 2)
 #define SCRYPT_BLOCK 8
@@ -51,7 +51,7 @@ derive(struct str secret, struct str salt, const char *purpose, unsigned char *k
 	return good;
 }
 
-/* ChaCha20-Poly1305, with the tag after the text. */
+/* Encrypts or decrypts with ChaCha20-Poly1305. The tag follows the ciphertext. */
 static bool
 transform(
     bool sealing, const unsigned char *key, const unsigned char *nonce, struct str in, void *result)
@@ -84,7 +84,7 @@ wrap(bool sealing, const unsigned char *key, struct str in, void *out)
 	return transform(sealing, key, (const unsigned char[CHUNK_NONCE_SIZE]){ 0 }, in, out);
 }
 
-/* `own` and `other` are the ephemeral key and the recipient's, one way round or the other. */
+/* `own` and `other` are the ephemeral key and the recipient's, in either order. */
 static bool
 x25519_wrapping_key(struct str own, struct str other, bool own_is_ephemeral, unsigned char *key)
 {
@@ -119,7 +119,7 @@ encode(struct arena *ar, const void *bytes, size_t len)
 	return str_replace(ar, str_of(base64_encode(ar, bytes_of(bytes, len))), "=", "");
 }
 
-/* Empty unless the text is the one way to write its bytes. */
+/* Decodes base64. The result is empty unless the text is the canonical encoding. */
 static struct str
 decode(struct arena *ar, struct str text)
 {
@@ -237,7 +237,7 @@ age_read_header(struct arena *ar, struct str start, struct age_party with,
 	if (!str_skip(&rest, FORMAT "\n"))
 		return 0;
 	/*
-	 * A passphrase's stanza stands alone, so that a file cannot ask for that work many times.
+	 * An scrypt stanza must be the only one, so that a file cannot make us repeat that work.
 	 */
 	for (size_t count = 0; str_skip(&rest, "-> "); count++)
 		if (!str_cut(rest, "\n", &line, &rest) || !str_cut(rest, "\n", &body, &rest) ||

@@ -142,7 +142,7 @@ keys_public_half(struct str private_key, unsigned char *public_key)
 	return good;
 }
 
-/* OpenSSL refuses a result of all zeros. */
+/* OpenSSL itself refuses a shared secret of all zeros, so that needs no check here. */
 bool
 keys_agree(struct str private_key, struct str public_key, unsigned char *shared)
 {

@@ -14,7 +14,7 @@
 #include "fleet/session/thin.h"
 
 /*
- * A shell reads a line at a time, so the third one finds any damage to the others before they run.
+ * A shell reads one line at a time, so the third line can check the later ones before they run.
  */
 #define OPENING \
 	LAUNCHER_START \
@@ -22,7 +22,7 @@
 	"script=%-8zu && [ \"$(head -c $script <\"$0\" | tail -n +4 | sha256sum)\" = \"%s  -\" ]" \
 	" || { echo \"$0: the bundle is damaged or cut short\" >&2; exit 64; }\n"
 
-/* shim/bundle.sh, from the build. */
+/* The text of shim/bundle.sh, which the build turns into C. */
 extern const char bundle_line[];
 
 static la_ssize_t

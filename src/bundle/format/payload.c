@@ -24,7 +24,7 @@
 #define DIGEST_SIZE 64
 #define TRAILER_SIZE (sizeof(MAGIC "0000 00000000000000000000 0000000000 ") + DIGEST_SIZE)
 #define MANIFEST_MAX (16 * MIB)
-/* A hundred bytes for each host. */
+/* An age header takes about a hundred bytes for each host. */
 #define AGE_HEADER_MAX (4 * MIB)
 #define DAMAGED "the bundle is damaged or cut short"
 
@@ -75,7 +75,7 @@ seal_pending(struct payload_writer *w, bool last, struct err *e)
 	return emit(w, (struct str){ sealed, plain.len + AGE_TAG_SIZE }, e);
 }
 
-/* A full chunk waits until it is known not to be the last. */
+/* The last chunk is encrypted differently, so a full chunk is held back until more data follows. */
 static int
 write_piece(void *context, struct str piece, struct err *e)
 {

@@ -17,11 +17,11 @@
 #include "data/container.h"
 #include "data/value.h"
 
-/* Quick enough for gigabytes, and 2 MiB is all that a reader has to keep. */
+/* This level is quick enough for gigabytes, and decompressing needs a window of only 2 MiB. */
 #define COMPRESSION "zstd:compression-level=6"
 #define MEMBER_SIZE_MAX (INT64_MAX >> (5 * LIMIT_SHIFT))
 
-/* An archive, and the other end of its callbacks. */
+/* An archive, and the source or sink that its libarchive callbacks use. */
 struct transfer {
 	struct arena *arena;
 	struct archive *archive;
@@ -151,7 +151,7 @@ pass_in(UNUSED struct archive *archive, void *context, const void **bytes)
 	return t->failed ? -1 : (la_ssize_t)piece.len;
 }
 
-/* `path` is NULL to keep nothing. */
+/* If `path` is NULL, the contents are read and discarded. */
 static int
 extract_file(struct transfer *t, struct archive_entry *entry, const char *name, const char *path)
 {
@@ -179,7 +179,7 @@ extract_file(struct transfer *t, struct archive_entry *entry, const char *name, 
 	return rc;
 }
 
-/* Links are only noted, and made last, so that nothing is ever written through one. */
+/* Symbolic links are collected here and created last, so that nothing is written through one. */
 static int
 extract_member(
     struct transfer *t, struct archive_entry *entry, const char *dir, struct value *links)

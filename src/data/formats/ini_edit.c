@@ -51,7 +51,7 @@ find_option(const struct ini *ini, const char *section, const char *key)
 	return found;
 }
 
-/* Removes every line that sets the option, but for `kept`. */
+/* Removes every line that sets the option, except `kept`. */
 static void
 remove_option(struct ini *ini, const char *section, const char *key, const struct ini_line *kept)
 {
@@ -88,7 +88,7 @@ remove_heading_and_body(struct ini *ini, struct ini_line *heading)
 	for (struct ini_line *line = heading; line != NULL; line = ini_next_in_section(line))
 		if (line->kind != LINE_BLANK && line->kind != LINE_COMMENT)
 			end = line;
-	/* One of the blank lines that set the section apart goes with it. */
+	/* One of the blank lines around the section is removed with it. */
 	bool ends_apart = end->next == NULL || end->next->kind == LINE_BLANK;
 
 	if (ends_apart && above != NULL && above->kind == LINE_BLANK)
@@ -170,7 +170,7 @@ find_line_above(const struct ini *ini, struct ini_line *heading, const char *key
 	return commented != NULL ? commented : above;
 }
 
-/* What stands before the value of a new option, spaced as the options near it are. */
+/* The indentation, key and separator of a new option, spaced like the options near it. */
 static struct str
 start_of_option(const struct ini *ini, const char *key, const struct ini_line *neighbour)
 {
@@ -185,7 +185,7 @@ start_of_option(const struct ini *ini, const char *key, const struct ini_line *n
 		before = strchr(TEXT_BLANKS, model->name.ptr[model->name.len]) != NULL;
 		after = strchr(TEXT_BLANKS, model->value.ptr[-1]) != NULL;
 	}
-	/* The model may have another of the separators, as in "key: value". */
+	/* The line that we imitate may use another separator, as in "key: value". */
 	before |= after && !str_is(sign, ":") && ini->dialect.separators->len > 1;
 	return str_of(str_printf(ini->arena, "%.*s%s%s%.*s%s", STR_ARG(indent), key,
 	    before || sign.len == 0 ? " " : "", STR_ARG(sign), after && sign.len > 0 ? " " : ""));

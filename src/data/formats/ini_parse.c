@@ -1,4 +1,4 @@
-/* Sorts the lines of an INI text into headings, options and the rest, and reads the options. */
+/* Classifies the lines of an INI text as headings, options or others, and reads the options. */
 
 #include "base/arena.h"
 #include "base/ascii.h"
@@ -34,7 +34,7 @@ starts_comment(struct str text)
 	return str_only(str_slice(str_trim(text), 0, 1), "#;");
 }
 
-/* "[name]", which a comment may follow. */
+/* Parses "[name]", which may be followed by a comment. */
 static bool
 parse_heading(struct str bare, struct ini_line *line)
 {

@@ -181,7 +181,7 @@ add_field(struct fields *f, struct str field, struct buf *out)
 	return text_add(j, out, buf_str(&text));
 }
 
-/* Where the field that `s` starts with is closed. */
+/* Finds the closing brace of the field that `s` starts with. */
 static size_t
 field_end(struct str s)
 {

@@ -11,7 +11,7 @@
 #include "jinja/library/number.h"
 #include "jinja/library/text.h"
 
-/* Removes underscores. False if one does not stand between two of `digits`. */
+/* Removes underscores. Returns false if one is not between two characters of `digits`. */
 static bool
 drop_underscores(struct arena *ar, struct str *s, const char *digits)
 {

@@ -7,7 +7,7 @@
 #include "sls/compile/high.h"
 #include "sls/host/location.h"
 
-/* A `prereq` makes its target wait, by `prerequired`, and a listener runs after all states. */
+/* A state that a `prereq` names waits through `prerequired`. A listener runs after all states. */
 #define REQUISITES_WITHOUT_WAIT "prereq listen listen_in"
 /* Each line names its whole cycle, so without a limit they could take the square of the states. */
 #define LINES_MAX 100

@@ -15,7 +15,7 @@
 #include "sls/host/location.h"
 
 /* One module of one ID. */
-struct target {
+struct state_ref {
 	struct value *id;
 	struct value *module;
 };
@@ -54,14 +54,14 @@ argument_name(const struct value *argument)
 }
 
 static struct value *
-arguments_of(const struct editor *ed, struct target t)
+arguments_of(const struct editor *ed, struct state_ref t)
 {
 	return dict_find(dict_find(ed->high->ids, t.id), t.module);
 }
 
 /* Calls `visit` for each argument of each state. */
 static void
-each_argument(struct editor *ed, void (*visit)(struct editor *, struct target, struct value *))
+each_argument(struct editor *ed, void (*visit)(struct editor *, struct state_ref, struct value *))
 {
 	const struct value *ids = ed->high->ids;
 
@@ -72,13 +72,13 @@ each_argument(struct editor *ed, void (*visit)(struct editor *, struct target, s
 			for (size_t k = 0; high_is_module(body->keys[m]) && k < body->items[m]->len;
 			     k++)
 				if (*argument_name(body->items[m]->items[k]) != '\0')
-					visit(ed, (struct target){ ids->keys[i], body->keys[m] },
+					visit(ed, (struct state_ref){ ids->keys[i], body->keys[m] },
 					    body->items[m]->items[k]);
 	}
 }
 
 static void
-index_argument(struct editor *ed, struct target t, struct value *argument)
+index_argument(struct editor *ed, struct state_ref t, struct value *argument)
 {
 	bool is_name = str_among(argument_name(argument), "name names");
 	const struct value *texts = is_name || argument->items[0]->kind == VALUE_STR ?
@@ -245,7 +245,7 @@ high_extend(struct high *high)
 
 /* Gives `on` the requisite `kind` for `of`. All of one kind are gathered in one argument. */
 static void
-add_requisite(struct editor *ed, struct target on, const char *kind, struct target of)
+add_requisite(struct editor *ed, struct state_ref on, const char *kind, struct state_ref of)
 {
 	struct arena *ar = ed->arena;
 	struct value *key = triple(ar, on.id, on.module, value_text(ar, kind));
@@ -257,7 +257,7 @@ add_requisite(struct editor *ed, struct target on, const char *kind, struct targ
 
 /* `heir` takes the arguments of `model` that it lacks, except names and most requisites. */
 static void
-inherit(struct editor *ed, struct target heir, struct target model)
+inherit(struct editor *ed, struct state_ref heir, struct state_ref model)
 {
 	const struct value *own = arguments_of(ed, heir);
 	const struct value *offered = arguments_of(ed, model);
@@ -279,7 +279,7 @@ inherit(struct editor *ed, struct target heir, struct target model)
 }
 
 static void
-reverse_one(struct editor *ed, struct target own, const char *kind, struct target other)
+reverse_one(struct editor *ed, struct state_ref own, const char *kind, struct state_ref other)
 {
 	if (strcmp(kind, "use") == 0) {
 		inherit(ed, own, other);
@@ -305,7 +305,7 @@ fits(const struct value *pattern, const struct value *text)
 
 static void
 add_if_of_module(
-    struct editor *ed, struct value *found, struct target t, const struct value *module)
+    struct editor *ed, struct value *found, struct state_ref t, const struct value *module)
 {
 	if (high_is_module(t.id) && high_is_module(t.module) &&
 	    (module == NULL || value_equal(t.module, module)))
@@ -323,14 +323,14 @@ states_of_glob(struct editor *ed, const struct value *module, const struct value
 	for (size_t i = 0; i < ids->len; i++)
 		for (size_t m = 0; m < ids->items[i]->len && fits(pattern, ids->keys[i]); m++)
 			add_if_of_module(ed, found,
-			    (struct target){ ids->keys[i], ids->items[i]->keys[m] }, module);
+			    (struct state_ref){ ids->keys[i], ids->items[i]->keys[m] }, module);
 	for (size_t i = 0; i < index->len; i++) {
 		for (size_t k = 0; k < index->items[i]->len && fits(pattern, index->keys[i]); k++) {
 			struct value *const *holder = index->items[i]->items[k]->items;
 
 			if (holder[2]->boolean)
 				add_if_of_module(
-				    ed, found, (struct target){ holder[0], holder[1] }, module);
+				    ed, found, (struct state_ref){ holder[0], holder[1] }, module);
 		}
 	}
 	return dict_keys(ed->arena, found);
@@ -355,7 +355,7 @@ states_of_sls(struct editor *ed, const struct value *sls)
 }
 
 static void
-reverse_reference(struct editor *ed, struct target own, const struct value *key,
+reverse_reference(struct editor *ed, struct state_ref own, const struct value *key,
     struct value *module, struct value *name)
 {
 	const char *kind = key->str.ptr;
@@ -381,11 +381,11 @@ reverse_reference(struct editor *ed, struct target own, const struct value *key,
 	}
 	for (size_t i = 0; i < found->len; i++)
 		reverse_one(ed, own, kind,
-		    (struct target){ found->items[i]->items[0], found->items[i]->items[1] });
+		    (struct state_ref){ found->items[i]->items[0], found->items[i]->items[1] });
 }
 
 static void
-reverse_argument(struct editor *ed, struct target own, struct value *argument)
+reverse_argument(struct editor *ed, struct state_ref own, struct value *argument)
 {
 	if (!str_among(argument_name(argument),
 		"require_in watch_in onfail_in onchanges_in prereq prereq_in use use_in"))
@@ -415,7 +415,7 @@ high_reverse_requisites(struct high *high)
 	for (size_t i = 0; i < ed.pending->len; i++) {
 		struct value *const *key = ed.pending->keys[i]->items;
 
-		merge_argument(ed.arena, arguments_of(&ed, (struct target){ key[0], key[1] }),
+		merge_argument(ed.arena, arguments_of(&ed, (struct state_ref){ key[0], key[1] }),
 		    ed.pending->items[i]);
 	}
 }

@@ -16,8 +16,8 @@
 	"require_in watch_in onfail_in onchanges_in prereq_in listen_in use use_in"
 
 /*
- * Gives each state's entry of the plan `requisites`, a dict from kinds to their targets, and
- * `missing` if one of them matches nothing. The targets are a list of spans of state numbers:
+ * Gives each state's entry of the plan `requisites`, a dict from kinds to the required states, and
+ * `missing` if one of them matches nothing. The states are a list of spans of state numbers:
  * first, last, first, last and so on.
  */
 void requisites_resolve(struct arena *, const struct lows *, struct value *entries);

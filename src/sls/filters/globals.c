@@ -27,7 +27,7 @@ global_odict(struct builtin_call *c)
 	return dict;
 }
 
-/* Pairs of a condition and a value, and last the value for when none holds. */
+/* The arguments are pairs of a condition and a value, followed by the default value. */
 static struct value *
 global_ifelse(struct builtin_call *c)
 {

@@ -138,7 +138,7 @@ function_map(struct query_call *c)
 	return results;
 }
 
-/* In reverse if the variant says so. */
+/* Sorts, in reverse if the function's `variant` says so. */
 static struct value *
 function_sort(struct query_call *c)
 {

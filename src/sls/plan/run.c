@@ -104,10 +104,10 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	dict_set(h->run->results, result.key, result_to_entry(ar, &result));
 	h->run->failed |= result_has_failed(&result);
 	h->changed |= result_has_changed(&result);
-	size_t place = dict_index(h->run->unfinished, dict_get(report, "state"));
+	size_t position = dict_index(h->run->unfinished, dict_get(report, "state"));
 
-	if (place != CONTAINER_NOT_FOUND)
-		container_remove_at(h->run->unfinished, place);
+	if (position != CONTAINER_NOT_FOUND)
+		container_remove_at(h->run->unfinished, position);
 	observe(h, &(struct state_event){ .ended = result });
 	return 0;
 }
