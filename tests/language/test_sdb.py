@@ -29,10 +29,11 @@ def test_thinctl_does_not_use_a_reference_itself(box):
     write(CONFIG / "master", "ssh_timeout: sdb://env/WAIT")
     run = box.local("test.ping")
     assert run.status == 64 and "/master:1: ssh_timeout comes from sdb" in run.stderr
-    write(CONFIG / "master", "ssh_minion_opts:\n  pillarenv: sdb://env/STAGE")
-    assert box.call("test.ping") is True
-    run = box.apply("/w/made: file.touch")
-    assert run.status != 0 and "/master:2: pillarenv comes from sdb" in run.said
+    for name in "pillarenv", "backup_mode", "state_auto_order":
+        write(CONFIG / "master", f"ssh_minion_opts:\n  {name}: sdb://env/STAGE")
+        assert box.call("test.ping") is True
+        run = box.apply("/w/made: file.managed")
+        assert run.status != 0 and f"/master:2: {name} comes from sdb" in run.said
     assert box.call("file.readdir", "/w") == [".", ".."]
 
 

@@ -248,7 +248,7 @@ high_add(struct high *high, struct value *data, const struct sls_source *source)
 	if (include != CONTAINER_NOT_FOUND)
 		add_includes(high, data->keys[include], data->items[include], source);
 	for (size_t i = 0; i < own->len &&
-	     !value_equal(dict_get(high->host->opts, "state_auto_order"), value_bool(false));
+	     !value_equal(sls_setting(high->host, "state_auto_order"), value_bool(false));
 	     i++)
 		number_states(high, own->items[i]);
 }

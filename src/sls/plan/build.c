@@ -40,9 +40,9 @@ static void
 apply_settings(const struct sls_host *h, const struct signature *signature, struct value *low)
 {
 	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
-		if (row->setting != NULL && value_truthy(dict_get(h->opts, row->setting)) &&
-		    !value_truthy(roles_given(row, low)))
-			dict_set(low, row->name, dict_get(h->opts, row->setting));
+		if (row->setting != NULL && !value_truthy(roles_given(row, low)) &&
+		    value_truthy(sls_setting(h, row->setting)))
+			dict_set(low, row->name, sls_setting(h, row->setting));
 }
 
 static void

@@ -83,8 +83,7 @@ add_plaintext(struct decryption *d, struct buf *out, struct str armoured)
 
 	if (memo_ask(ar, question, &plaintext, d->err) == 0)
 		note_plaintext(plaintext);
-	else if (value_equal(
-		     dict_get(d->host->opts, "gpg_decrypt_must_succeed"), value_bool(false)))
+	else if (value_equal(sls_setting(d->host, "gpg_decrypt_must_succeed"), value_bool(false)))
 		log_warning("%s", d->err->text);
 	else
 		return -1;
