@@ -76,9 +76,12 @@ def test_gpg_decrypts_each_message_once_for_all_hosts(box):
     assert "main.sls:2: 'a': cannot decrypt" in box.local("pillar.items").value
 
 
-def test_an_unknown_pillarenv_gets_a_warning(box):
-    assert "no environment 'prdo'" in box.apply("a: test.nop", "pillarenv=prdo").stderr
-    assert box.apply("a: test.nop", "pillarenv=base").stderr == ""
+def test_an_unknown_pillarenv_is_an_error(box):
+    assert "no environment 'prdo'" in box.apply("a: test.nop", "pillarenv=prdo").value[0]
+    assert "no environment 'prdo'" in box.local("pillar.get", "a", "pillarenv=prdo").value
+    assert box.apply("a: test.nop", "pillarenv=base").status == 0
+    box.configure(pillarenv="prdo")
+    assert "no environment 'prdo'" in box.local("pillar.items").value
 
 
 def test_a_pillar_template_cannot_replace_the_hosts_grains(box):

@@ -120,10 +120,6 @@ start(struct sls_call *c, const struct run_options *o, struct high *high)
 		dict_set_text(h->opts, "saltenv", o->saltenv);
 	if (o->pillarenv != NULL)
 		dict_set_text(h->opts, "pillarenv", o->pillarenv);
-	/* Salt goes on with an empty pillar, so that a typo applies every formula's defaults. */
-	if (o->pillarenv != NULL && !roots_has_env(&h->pillar_files, o->pillarenv))
-		log_warning("pillar_roots has no environment '%s', so no pillar file is read",
-		    o->pillarenv);
 	if (value_given(o->failhard))
 		dict_set_bool(h->opts, "failhard", value_truthy(o->failhard));
 	h->facts.pillar_override = o->pillar;

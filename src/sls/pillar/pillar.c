@@ -236,6 +236,17 @@ chosen_environment(const struct sls_host *h)
 	return env;
 }
 
+/* Salt goes on with an empty pillar, so that a typo applies every formula's defaults. */
+static int
+check_environment(const struct sls_host *h, struct err *e)
+{
+	const char *env = sls_option(h, "pillarenv", "base");
+
+	if (strcmp(env, "base") == 0 || roots_has_env(&h->pillar_files, env))
+		return 0;
+	return err_set(e, "pillarenv: pillar_roots has no environment '%s'", env);
+}
+
 void
 pillar_compile(struct sls_host *h)
 {
@@ -263,6 +274,8 @@ pillar_compile(struct sls_host *h)
 		h->facts.pillar = merge(&c, value_copy(h->arena, pillar), h->facts.pillar_override);
 	}
 
+	if (check_environment(h, &e) < 0)
+		record_error(&c, NULL);
 	if (top_of_pillar(h, chosen_environment(h), &top, &e) < 0) {
 		err_prepend(&e, "pillar top file");
 		record_error(&c, NULL);
