@@ -65,7 +65,6 @@ RESULTS = {
         "##############\n#            #\n#     Hi     #\n#            #\n"
         "# well-known #\n# words      #\n##############",
     "match.compound('G@os:Deb* and not I@role:db')": "True",
-    "match.compound('and and')": "False",
     "match.glob('w*', minion_id='web')": "True",
     "match.filter_by({'db*': 1, 'b*': {'a': 1}}, merge={'b': 2})": "{'a': 1, 'b': 2}",
     "match.search_by({'a': ['b*'], 'c': ['x']})": "['a']",
@@ -106,6 +105,9 @@ ERRORS = {
     "slsutil.findup('app', 'no')": "there is no no in 'app'",
     "slsutil.banner(4)": "the width",
     "cp.get_file_str('salt://../pillar/main.sls')": "leads out of the file roots",
+    "match.compound('and and')": "a target is missing",
+    "match.ipcidr('10.0.0.0/33')": "not an address or a network",
+    "match.filter_by({'( a': 1, 'default': 2})": "is missing",
     "match.filter_by({'a': 1}, tgt_type='range')": "no matcher",
     "random.get_str(3, lowercase=0, uppercase=0, digits=0, punctuation=0)": "no characters",
     "random.rand_int(2, 1)": "no number",

@@ -1,7 +1,6 @@
 /* The module `match`: whether a target selects this host, and choices that depend on that. */
 
 #include "base/err.h"
-#include "base/log.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -49,18 +48,13 @@ static const struct arg_spec data_spec[] = {
 	{ 0 },
 };
 
-/*
- * As in Salt, a malformed expression is logged and matches nothing. Grains or a pillar that cannot
- * be had are an error.
- */
+/* A malformed expression is an error. Salt answers False, which a "not" turns into every host. */
 static int
 matches(
     struct sls_call *c, const struct match_args *a, const char *matcher, struct value *expression)
 {
 	struct match_subject subject = match_subject(c->arena, c->host, c->err);
-	bool lacked_data = false;
 
-	subject.lacked_data = &lacked_data;
 	if (!str_among(
 		matcher, "compound glob grain grain_pcre ipcidr list pcre pillar pillar_pcre"))
 		return err_set(c->err, "match: there is no matcher '%s'", matcher);
@@ -68,13 +62,7 @@ matches(
 		subject.id = a->minion_id;
 	if (a->delimiter != NULL)
 		subject.delimiter = a->delimiter;
-	int found = match_run(&subject, matcher, expression);
-	if (found >= 0 || lacked_data)
-		return found;
-	if (sls_host_allow_effect(c->host, c->err) < 0)
-		return -1;
-	log_error("match.%s: %s", matcher, c->err->text);
-	return 0;
+	return match_run(&subject, matcher, expression);
 }
 
 static struct value *

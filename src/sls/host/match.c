@@ -43,14 +43,6 @@ match_subject(struct arena *ar, struct sls_host *h, struct err *e)
 }
 
 static int
-fail_without_data(const struct match_subject *s)
-{
-	if (s->lacked_data != NULL)
-		*s->lacked_data = true;
-	return -1;
-}
-
-static int
 match_scalar(
     const struct match_subject *s, enum comparison how, const struct value *v, struct str pattern)
 {
@@ -142,8 +134,7 @@ match_address(const struct match_subject *s, const char *network)
 	const struct value *grains = sls_grains(s->host, grain, s->err);
 
 	if (grains == NULL)
-		return s->tolerant && !s->host->facts.greeted ? MATCH_UNKNOWN :
-								fail_without_data(s);
+		return s->tolerant && !s->host->facts.greeted ? MATCH_UNKNOWN : -1;
 	const struct value *addresses = list_of(s->arena, dict_get(grains, grain));
 	size_t whole = (size_t)prefix / 8;
 	for (size_t i = 0; i < addresses->len; i++)
@@ -338,7 +329,7 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 	if (in_doubt && (is_grain ? data == NULL : h->facts.missing_grain != NULL))
 		return MATCH_UNKNOWN;
 	if (data == NULL)
-		return fail_without_data(s);
+		return -1;
 	return match_data(
 	    s, str_ends(matcher, "_exact") ? BY_EQUALITY : how, data, expression, s->delimiter);
 }

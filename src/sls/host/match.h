@@ -16,7 +16,6 @@ struct match_subject {
 	struct sls_host *host;
 	const char *id;
 	const char *delimiter;
-	bool *lacked_data; /* unless NULL, set if the grains or the pillar could not be had */
 	bool tolerant; /* the result may be MATCH_UNKNOWN */
 };
 
