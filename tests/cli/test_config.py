@@ -169,6 +169,15 @@ def test_hosts_lists_the_roster(box):
         "/srv/config/roster": {"a": "192.0.2.1", "b": "b"}}
 
 
+def test_a_vault_stops_the_hosts_that_it_is_for(box):
+    write("/w/hosts", "[db]\na ansible_connection=local\n[web]\nb ansible_connection=local\n")
+    write("/w/group_vars/db/vault.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n")
+    words = "--roster=ansible", "--roster-file=/w/hosts"
+    run = box.thinctl(*words, "a", "test.ping")
+    assert run.status == 64 and "db/vault.yml is an Ansible vault" in run.stderr
+    assert box.thinctl(*words, "b", "test.ping").status == 0
+
+
 UNREADABLE = {
     "Saltfile": "thinctl: {config_dir: etc}", "home/.salt/Saltfile": "",
     "etc/master": "include: [more/*/x]\nfile_roots: {base: [/w/formulas/*]}",

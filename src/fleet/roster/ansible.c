@@ -89,8 +89,10 @@ add_variable_file(struct arena *ar, const char *path, struct value *variables, s
 {
 	const char *text = fs_read_optional(ar, path);
 
+	/* A vault may say where and as whom to log in, so its hosts cannot be used without it. */
 	if (text != NULL && str_starts(str_of(text), "$ANSIBLE_VAULT")) {
-		log_warning("%s is left out, since thinctl cannot open Ansible's vaults", path);
+		dict_set(variables, ROSTER_FAULT_KEY,
+		    value_printf(ar, "%s is an Ansible vault, which thinctl cannot open", path));
 		return 0;
 	}
 	const struct value *file = yaml_load_file(ar, path, e);
@@ -173,6 +175,8 @@ convert(struct arena *ar, struct value *variables, struct err *e)
 	const char *connection = value_given(given) ? value_show_text(ar, given) : "ssh";
 	struct str name;
 
+	if (dict_text(variables, ROSTER_FAULT_KEY) != NULL)
+		return err_null(e, "%s", dict_text(variables, ROSTER_FAULT_KEY));
 	if (!str_among(connection, "ssh smart paramiko local"))
 		return err_null(e, "thinctl has no connection '%s'", connection);
 	if (strcmp(connection, "local") == 0)
