@@ -22,6 +22,7 @@
 #include "cli/output/output.h"
 #include "cli/program.h"
 #include "cli/run/hosts.h"
+#include "cli/run/report.h"
 #include "cli/run/run.h"
 #include "data/container.h"
 #include "fleet/ssh/askpass.h"
@@ -70,11 +71,12 @@ start_logging(const struct config *c, struct err *e)
 }
 
 static int
-add_hosts(struct buf *out, const struct config *c, struct err *e)
+list_hosts(const struct config *c, struct err *e)
 {
 	struct value *opts = derived_opts(c, e);
 	struct value *addresses = dict_new_ordered(c->arena);
 	const struct outputter *outputter = output_choose(config_text(c, "output"), "", e);
+	struct buf out = buf_new(c->arena);
 	struct inventory inventory;
 
 	if (opts == NULL || outputter == NULL || hosts_read_roster(c, opts, &inventory, e) < 0)
@@ -87,11 +89,11 @@ add_hosts(struct buf *out, const struct config *c, struct err *e)
 		dict_put(addresses, inventory.entries->keys[i],
 		    value_given(host) ? host : inventory.entries->keys[i]);
 	}
-	buf_add_text(out, outputter->before);
+	buf_add_text(&out, outputter->before);
 	outputter->add_host(
-	    out, &(struct output_style){ .state_output = "full" }, inventory.path, addresses);
-	buf_add_text(out, outputter->after);
-	return 0;
+	    &out, &(struct output_style){ .state_output = "full" }, inventory.path, addresses);
+	buf_add_text(&out, outputter->after);
+	return report_without_run(c, buf_str(&out), e);
 }
 
 static int
@@ -109,10 +111,8 @@ retry_failed(struct command_line *line, struct config *c, struct err *e)
 		return -1;
 	if (left->len > 0)
 		return run_command(c, left, e);
-	return value_is_text(config_value(c, "output"), "json") &&
-		fd_write(STDOUT_FILENO, STR("{}\n")) < 0 ?
-	    err_sys(e, "cannot write") :
-	    0;
+	return report_without_run(
+	    c, str_of(value_is_text(config_value(c, "output"), "json") ? "{}\n" : ""), e);
 }
 
 /* Returns the exit status, or -1. What is only to be printed goes into `text`. */
@@ -134,7 +134,7 @@ dispatch(struct command_line *line, struct config *c, struct buf *text, struct e
 	else if (config_flag(c, "show_config"))
 		config_show(text, c);
 	else if (config_flag(c, "list_hosts"))
-		return add_hosts(text, c, e);
+		return list_hosts(c, e);
 	else if (config_flag(c, "retry_failed"))
 		return retry_failed(line, c, e);
 	else

@@ -167,6 +167,15 @@ def test_hosts_lists_the_roster(box):
     write(CONFIG / "roster", "a: 192.0.2.1\nb: {user: x}")
     assert json.loads(box.thinctl("-H", "--out=json").stdout) == {
         "/srv/config/roster": {"a": "192.0.2.1", "b": "b"}}
+    assert box.thinctl("-H", "--out-file=/w/out").stdout == ""
+    assert "192.0.2.1" in sh("cat /w/out")
+
+
+def test_a_retry_of_nothing_leaves_no_old_results_in_the_output_file(box):
+    write("/w/out", "old")
+    box.call("test.ping")
+    assert box.thinctl("--retry-failed", "--out=json", "--out-file=/w/out").stdout == ""
+    assert sh("cat /w/out") == "{}"
 
 
 def test_a_vault_stops_the_hosts_that_it_is_for(box):

@@ -294,12 +294,37 @@ read_style(struct report *r, const struct config *c, struct err *e)
 	return 0;
 }
 
+static int
+open_output(const struct config *c, struct err *e)
+{
+	const char *file = config_text(c, "output_file");
+	int keep = config_flag(c, "output_file_append") ? O_APPEND : O_TRUNC;
+
+	if (file == NULL)
+		return STDOUT_FILENO;
+	int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | keep, 0600);
+
+	return fd >= 0 ? fd : err_sys(e, "cannot write %s", file);
+}
+
+int
+report_without_run(const struct config *c, struct str text, struct err *e)
+{
+	int fd = open_output(c, e);
+
+	if (fd < 0)
+		return -1;
+	int rc = fd_write(fd, text);
+
+	if (fd != STDOUT_FILENO && close(fd) < 0)
+		rc = -1;
+	return rc < 0 ? err_sys(e, "cannot write the results") : 0;
+}
+
 int
 report_start(struct report *r, const struct config *c, const struct job *job,
     struct interrupt *interrupt, struct err *e)
 {
-	const char *file = config_text(c, "output_file");
-
 	*r = (struct report){ .config = c,
 		.outputter = output_choose(config_text(c, "output"), job->function, e),
 		.cron = config_flag(c, "cron"),
@@ -314,12 +339,8 @@ report_start(struct report *r, const struct config *c, const struct job *job,
 		return -1;
 	if (r->held != NULL && r->outputter->add_host == NULL)
 		return err_set(e, "--out=events streams, so it does not go with --static");
-	if (file != NULL &&
-	    (r->fd = open(file,
-		 O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY |
-		     (config_flag(c, "output_file_append") ? O_APPEND : O_TRUNC),
-		 0600)) < 0)
-		return err_sys(e, "cannot write %s", file);
+	if ((r->fd = open_output(c, e)) < 0)
+		return -1;
 	r->style.colour = wants_colour(c, r->fd);
 	r->progress = progress_new(
 	    &r->tally, config_flag(c, "progress") && !r->cron, wants_colour(c, STDERR_FILENO));

@@ -31,6 +31,9 @@ struct report {
 	struct prompter prompter;
 };
 
+/* Writes a whole output, such as the list of hosts, to where a run's results would go. */
+int report_without_run(const struct config *, struct str, struct err *);
+
 /* Opens the output. The report must not move afterwards. */
 int report_start(
     struct report *, const struct config *, const struct job *, struct interrupt *, struct err *);
