@@ -2,7 +2,9 @@
 
 #include "base/arena.h"
 #include "base/ascii.h"
+#include "base/err.h"
 #include "base/fs.h"
+#include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
@@ -14,6 +16,9 @@
 #define PASSWD_FIELDS 7
 #define GROUP_FIELDS 4
 #define ID_FIELD 2
+#define GETENT_NOT_FOUND 2
+#define GETENT_CANNOT_LIST 3
+#define FAILURE_KEY "accounts_failure"
 
 static struct value *
 fields_of(struct arena *ar, struct str line)
@@ -52,13 +57,41 @@ from_file(struct task *t, const char *database)
 	return text != NULL ? text : "";
 }
 
-/* `key` is NULL for the whole database. */
-static const char *
-from_getent(struct task *t, const char *database, const char *key)
+const char *
+accounts_getent(struct task *t, const char *database, const char *key)
 {
-	const char *text = tool_output_optional(t, WORDS("getent", database, key));
+	const char *const *argv = WORDS("getent", database, key);
+	struct task quiet = *t;
+	struct proc_result result;
+	struct err e;
 
-	return text != NULL ? text : "";
+	if (!tool_exists(t, "getent"))
+		return "";
+	quiet.err = &e;
+	if (tool_run(&quiet, (struct tool){ .argv = argv, .inspects = true }, &result) == 0) {
+		if (result.status == 0)
+			return str_dup(t->arena, str_trim_right(result.out));
+		if (result.status == GETENT_NOT_FOUND || result.status == GETENT_CANNOT_LIST)
+			return "";
+		tool_failed(&quiet, argv, &result);
+	}
+	dict_set_text(t->agent->memory, FAILURE_KEY, e.text);
+	return "";
+}
+
+bool
+accounts_in_doubt(const struct task *t)
+{
+	return dict_get(t->agent->memory, FAILURE_KEY) != NULL;
+}
+
+int
+accounts_check(struct task *t)
+{
+	if (!accounts_in_doubt(t))
+		return 0;
+	return err_set(t->err, "cannot look up an account: %s",
+	    dict_take(t->agent->memory, FAILURE_KEY)->str.ptr);
 }
 
 static const struct value *
@@ -89,7 +122,7 @@ find(struct task *t, const char *database, const char *key)
 	if (fields != NULL || *key == '\0' || *key == '-')
 		return fields;
 	/* A directory service may answer with another spelling of the name. */
-	fields = fields_of(t->arena, str_of(from_getent(t, database, key)));
+	fields = fields_of(t->arena, str_of(accounts_getent(t, database, key)));
 	return is_whole(fields, database) ? fields : NULL;
 }
 
@@ -148,7 +181,7 @@ accounts_group_name(struct task *t, gid_t gid)
 struct value *
 accounts_entries(struct task *t, const char *database)
 {
-	const char *text = from_getent(t, database, NULL);
+	const char *text = accounts_getent(t, database, NULL);
 	struct str rest = str_of(*text != '\0' ? text : from_file(t, database));
 	struct value *entries = list_new(t->arena);
 	struct str line;

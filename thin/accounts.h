@@ -42,4 +42,13 @@ struct value *accounts_entries(struct task *, const char *database) NONNULL_RESU
 /* The user's IDs and groups, for starting a program as that user. */
 struct proc_identity accounts_identity(struct task *, const struct user *);
 
+/* What getent prints for the key, or for the whole database if that is NULL. It may be empty. */
+const char *accounts_getent(struct task *, const char *database, const char *key) NONNULL_RESULT;
+/*
+ * If getent fails, a look-up finds nothing and the accounts are in doubt. No state passes the gate
+ * then, and accounts_check(), which follows every state and function, reports the failure once.
+ */
+bool accounts_in_doubt(const struct task *);
+int accounts_check(struct task *);
+
 #endif

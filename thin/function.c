@@ -6,6 +6,7 @@
 #include "data/container.h"
 #include "data/roles.h"
 #include "data/value.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/function.h"
@@ -94,7 +95,9 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 	    args_find(args_rows(&f->signature), "test") == NULL)
 		return err_null(t->err, "%s has no dry run, so it was not run", name);
 	const void *args = args_bind(t->arena, &f->signature, positional, keywords, t->err);
-	return args != NULL ? f->run(t, args) : NULL;
+	struct value *result = args != NULL ? f->run(t, args) : NULL;
+
+	return accounts_check(t) < 0 ? NULL : result;
 }
 
 struct value *

@@ -8,6 +8,7 @@
 #include "data/container.h"
 #include "data/low.h"
 #include "data/value.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/state.h"
@@ -82,6 +83,8 @@ state_may_change(struct state *st, const char *fmt, ...)
 {
 	va_list ap;
 
+	if (accounts_in_doubt(st->task))
+		return false;
 	st->task->gate_open = !st->test;
 	st->task->agent->has_changed_host |= st->task->gate_open;
 	if (st->task->gate_open)

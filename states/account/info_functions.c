@@ -109,9 +109,13 @@ static struct value *
 shadow_info(struct task *t, const void *args)
 {
 	const struct name_args *a = args;
+
+	/* In place of a shadow file that it cannot read, systemd makes up an entry for root. */
+	if (lookup_check_shadow(t, a->root) < 0)
+		return NULL;
 	struct value *info = lookup_shadow(t, a->root, a->name);
 
-	if (info != NULL || lookup_check_shadow(t, a->root) < 0)
+	if (info != NULL)
 		return info;
 	info = dict_new(t->arena);
 	dict_set_text(info, "name", "");

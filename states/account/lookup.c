@@ -88,6 +88,15 @@ lookup_names(struct task *t, const char *root, const char *database)
 	return value_sorted(t->arena, names, NULL, false, t->err);
 }
 
+static const char *
+ask_directory(struct task *t, const char *database, const char *name)
+{
+	/* Not every getent knows the shadow database. */
+	return strcmp(database, "shadow") == 0 ?
+	    tool_output_optional(t, WORDS("getent", database, name)) :
+	    accounts_getent(t, database, name);
+}
+
 static const struct value *
 find_entry(struct task *t, const char *root, const char *database, const char *name)
 {
@@ -96,8 +105,7 @@ find_entry(struct task *t, const char *root, const char *database, const char *n
 	/* getent would take digits for an ID. */
 	if (found->len == 0 && root == NULL && *name != '\0' && *name != '-' &&
 	    !str_only(str_of(name), ASCII_DIGITS))
-		found = parse_entries(
-		    t->arena, tool_output_optional(t, WORDS("getent", database, name)), NULL);
+		found = parse_entries(t->arena, ask_directory(t, database, name), NULL);
 	return found->len > 0 ? found->items[0] : NULL;
 }
 

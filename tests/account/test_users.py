@@ -255,3 +255,22 @@ def test_further_functions(box):
     assert groups("ada") == ["users", "web"] and entry("group", "web")[3] == "daemon,bin"
     assert entry("shadow", "daemon")[1] == "" and entry("group", "gone") == [""]
     assert entry("passwd", "eve") == [""] and not Path("/home/eve").exists()
+
+
+def test_a_getent_that_fails_is_not_taken_for_a_missing_account(box):
+    getent = write("/usr/local/bin/getent", "#!/bin/sh\necho no directory >&2; exit 1\n")
+    getent.chmod(0o755)
+    run = box.apply("""
+        ghost: user.absent
+        ghosts: group.absent
+        twin: user.present
+        /w/owned: {file.managed: [user: ghost]}
+        root: user.present""")
+    asked = box.local("user.info", "ghost")
+    getent.unlink()
+    *doubtful, local = run.states.values()
+    for state in doubtful:
+        assert state["result"] is False and "no directory" in state["comment"], state
+        assert not state["changes"]
+    assert local["result"] is True and "no directory" in asked.value
+    assert box.call("user.info", "twin") == {}

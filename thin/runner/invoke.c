@@ -16,6 +16,7 @@
 #include "data/low.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 #include "thin/runner/content.h"
@@ -122,7 +123,12 @@ call_function(
 		}
 		rc = def->watch(st, args);
 	}
-	return rc;
+	if (accounts_check(st->task) == 0)
+		return rc;
+	/* What the state has said of the account is not known to be true. */
+	if (st->changes->len == 0)
+		buf_truncate(&st->comment, 0);
+	return -1;
 }
 
 /* Returns false if the function could not even be called. */
@@ -211,7 +217,7 @@ inquire(struct state *st, const struct state_def *def)
 	const void *args = bind_arguments(st, &def->signature);
 
 	if (args != NULL && !state_is_wildcard(def) && !value_truthy(dict_get(st->low, "stateful")))
-		def->run(st, args);
+		call_function(st, def, args, INVOKE_PLAIN);
 }
 
 static int
