@@ -120,7 +120,9 @@ def test_an_unprivileged_user_has_a_file_of_its_own(box):
 
 def test_a_broken_file_is_reported_and_never_replaced(box):
     write("/etc/salt/grains", "role: [web\n")
-    run = box.local("grains.get", "os")
-    assert run.value == "Debian" and "/etc/salt/grains" in run.stderr
+    for run in (box.local("grains.get", "role"), box.local("match.grain", "role:web"),
+                box.apply("/w/made: file.touch"), box.apply("a{{ grains.get('role') }}: test.nop")):
+        assert run.status != 0 and "/etc/salt/grains" in run.stdout
+    assert box.call("cmd.run", "ls /w") == ""
     assert box.local("grains.setval", "a", "1").status != 0
     assert sh("cat /etc/salt/grains") == "role: [web"

@@ -81,8 +81,7 @@ add_file(struct task *t, struct value *message, const char *path)
 	const struct value *custom = grains_read_file(t, path);
 
 	if (custom == NULL)
-		list_add(dict_ensure(message, "warnings", VALUE_LIST),
-		    value_printf(t->arena, "the grains file is left out: %s", t->err->text));
+		dict_set_text(message, "grains_error", t->err->text);
 	dict_extend(dict_get(message, "grains"), custom);
 }
 
@@ -127,6 +126,8 @@ grains_refresh(struct task *t)
 	add_file(t, message, SYSTEM_GRAINS);
 	if (geteuid() != 0)
 		add_file(t, message, grains_own_file(t));
+	if (accounts_check(t) < 0)
+		dict_set_text(message, "grains_error", t->err->text);
 
 	dict_set(message, "slow_grains", slow_names(t->arena, grains));
 	t->agent->grains = value_copy(t->agent->arena, grains);

@@ -10,7 +10,8 @@
 
 /*
  * Collects the quick grains into the agent. Returns the message for the master: `grains`, in
- * `slow_grains` the names of those that were left out, and maybe a list of `warnings`.
+ * `slow_grains` the names of those that were left out, and a `grains_error` if some could not
+ * be read.
  */
 struct value *grains_refresh(struct task *) NONNULL_RESULT;
 /* Works out the slow grains in the list `names`, and the others of their groups. */

@@ -91,6 +91,8 @@ mine_survey(struct sls_host *h, const struct job *job, struct err *e)
 	dict_set(survey, "functions", functions);
 	dict_set(facts, "grains", h->facts.grains);
 	dict_set(facts, "slow_grains", h->facts.slow_grains);
+	if (h->facts.grains_error != NULL)
+		dict_set_text(facts, "grains_error", h->facts.grains_error);
 	return survey;
 }
 

@@ -207,7 +207,10 @@ check_dry_run(struct high *high, const struct run_options *o)
 {
 	const struct sls_host *h = high->host;
 	const char *where = NULL;
+	struct err e;
 
+	if (sls_check_grains(h, &e) < 0)
+		list_add_text(high->errors, e.text);
 	if (value_equal(dict_get(h->facts.pillar, "test"), value_bool(true)))
 		where = "pillar";
 	if (value_equal(dict_get(h->facts.grains, "test"), value_bool(true)))

@@ -2,16 +2,12 @@
 #include <string.h>
 
 #include "base/err.h"
-#include "base/log.h"
-#include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/host/facts.h"
 #include "sls/host/host.h"
-
-#define WARNINGS_MAX 10
 
 int
 sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
@@ -21,9 +17,9 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 
 	if (!value_is(grains, VALUE_DICT) || !value_is(slow, VALUE_LIST))
 		return err_set(e, "the agent sent no grains");
-	const struct value *warnings = list_of(h->notes, dict_get(hello, "warnings"));
-	for (size_t i = 0; i < MIN_OF(warnings->len, WARNINGS_MAX); i++)
-		log_warning("%.1000s", value_show_text(h->notes, warnings->items[i]));
+	const char *error = dict_text(hello, "grains_error");
+
+	h->facts.grains_error = error != NULL ? str_printf(h->notes, "%.1000s", error) : NULL;
 	/* A pillar that was compiled from the configured grains alone is out of date. */
 	if (!h->facts.greeted)
 		h->facts.pillar = NULL;
@@ -66,6 +62,14 @@ configured_grains_for(struct sls_host *h, const char *path, struct err *e)
 	return err_null(e, "the grain '%s' is known only to the host", h->facts.missing_grain);
 }
 
+int
+sls_check_grains(const struct sls_host *h, struct err *e)
+{
+	if (h->facts.grains_error == NULL)
+		return 0;
+	return err_set(e, "the host's grains cannot be read: %s", h->facts.grains_error);
+}
+
 struct value *
 sls_grains(struct sls_host *h, const char *path, struct err *e)
 {
@@ -73,6 +77,8 @@ sls_grains(struct sls_host *h, const char *path, struct err *e)
 
 	if (!h->facts.greeted)
 		return configured_grains_for(h, path, e);
+	if (sls_check_grains(h, e) < 0)
+		return NULL;
 	for (size_t i = 0; i < h->facts.slow_grains->len; i++) {
 		struct value *name = h->facts.slow_grains->items[i];
 

@@ -13,6 +13,7 @@ struct sls_facts {
 	struct value *grains;
 	struct value *slow_grains; /* names of grains that the agent works out only when asked */
 	struct value *configured_grains; /* from the settings and roster; they beat the agent's */
+	const char *grains_error; /* why the agent could not read them all, or NULL */
 	bool has_program_grains; /* the programs in salt://_grains have added theirs */
 
 	/*
@@ -34,6 +35,8 @@ struct sls_facts {
 int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);
 /* Adds grains. Configured grains of the same name still win. */
 void sls_host_add_grains(struct sls_host *, const struct value *grains);
+/* Fails if the agent could not read all grains, since any one of them might then be wrong. */
+int sls_check_grains(const struct sls_host *, struct err *);
 /*
  * Returns the grains, after fetching the slow grain that `path` (such as "ip4_interfaces:eth0")
  * starts with. A NULL `path` fetches all of them.
