@@ -75,7 +75,7 @@ start_command(struct task *t, const char *program, const struct program_args *a,
 	return 0;
 }
 
-/* A pattern that matches nothing is left for the program to complain of. */
+/* A pattern without a match, or with a closed folder, is left for the program to complain of. */
 static void
 add_sources(struct task *t, const struct program_args *a, struct words *argv)
 {
@@ -88,9 +88,9 @@ add_sources(struct task *t, const struct program_args *a, struct words *argv)
 		const struct value *found =
 		    str_is_glob(source) ? paths_glob(t, pattern) : list_new(t->arena);
 
-		if (found->len == 0)
+		if (found == NULL || found->len == 0)
 			words_add(argv, source);
-		for (size_t j = 0; j < found->len; j++)
+		for (size_t j = 0; found != NULL && j < found->len; j++)
 			words_add(argv,
 			    str_from(found->items[j]->str, strlen(pattern) - strlen(source)).ptr);
 	}

@@ -66,21 +66,36 @@ paths_expand_variables(struct task *t, const char *path)
 	return buf_text(&out);
 }
 
-static void
-add_matches(struct arena *ar, const char *dir, const char *pattern, struct value *found)
+/* A pattern may lead through a file, a broken link or a process in /proc that has just ended. */
+static bool
+means_no_match(int error)
 {
-	struct err ignored;
+	return error == ENOENT || error == ENOTDIR || error == ELOOP || error == ESRCH;
+}
+
+static int
+add_matches(struct task *t, const char *dir, const char *pattern, struct value *found)
+{
+	struct arena *ar = t->arena;
 	struct stat info;
 
 	if (!str_is_glob(pattern)) {
-		if (lstat(path_join(ar, dir, pattern), &info) == 0)
-			list_add_text(found, path_join(ar, dir, pattern));
-		return;
+		const char *path = path_join(ar, dir, pattern);
+
+		if (lstat(path, &info) < 0)
+			return means_no_match(errno) ? 0 :
+						       err_sys(t->err, "cannot inspect %s", path);
+		list_add_text(found, path);
+		return 0;
 	}
-	for (char **name = fs_list(ar, *dir != '\0' ? dir : ".", &ignored);
-	     name != NULL && *name != NULL; name++)
-		if ((**name != '.' || *pattern == '.') && str_glob(pattern, *name))
-			list_add_text(found, path_join(ar, dir, *name));
+	char **names = fs_list(ar, *dir != '\0' ? dir : ".", t->err);
+
+	if (names == NULL)
+		return means_no_match(t->err->sys) ? 0 : -1;
+	for (; *names != NULL; names++)
+		if ((**names != '.' || *pattern == '.') && str_glob(pattern, *names))
+			list_add_text(found, path_join(ar, dir, *names));
+	return 0;
 }
 
 struct value *
@@ -91,8 +106,11 @@ paths_glob(struct task *t, const char *pattern)
 	    str_is_glob(dir) ? paths_glob(t, dir) : list_of(t->arena, value_text(t->arena, dir));
 	struct value *found = list_new(t->arena);
 
+	if (dirs == NULL)
+		return NULL;
 	for (size_t i = 0; i < dirs->len; i++)
-		add_matches(t->arena, dirs->items[i]->str.ptr, path_basename(pattern), found);
+		if (add_matches(t, dirs->items[i]->str.ptr, path_basename(pattern), found) < 0)
+			return NULL;
 	return found;
 }
 

@@ -18,8 +18,8 @@
 const char *paths_expand(struct task *, const char *path) NONNULL_RESULT;
 /* With $NAME and ${NAME} filled in from the environment, where they are set. */
 const char *paths_expand_variables(struct task *, const char *path);
-/* The list of existing paths that match a shell pattern, sorted. */
-struct value *paths_glob(struct task *, const char *pattern) NONNULL_RESULT;
+/* The list of existing paths that match a shell pattern, sorted. A closed folder is an error. */
+struct value *paths_glob(struct task *, const char *pattern);
 
 /* The absolute path without any link in it. Its end need not exist. */
 const char *paths_resolve(struct task *, const char *path);

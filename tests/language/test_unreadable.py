@@ -115,3 +115,12 @@ def test_a_question_about_what_cannot_be_read_is_not_answered_with_false(box):
     box.pillar("role: [")
     for words in ("match.pillar", "role:db"), ("state.sls_exists", "other"):
         assert_names(box.local(*words), "/srv/pillar/main.sls")
+
+
+def test_a_host_does_not_answer_for_what_its_user_cannot_read(box):
+    box.start_sshd(box={"host": "127.0.0.1", "user": "deploy"})
+    sh("mkdir -m 700 /w/closed; touch /w/closed/f /w/plain")
+    for call in (["file.path_exists_glob", "/w/closed/*"], ["file.find", "/w/*/f"],
+                 ["shadow.info", "root"]):
+        assert_names(box.thinctl("box", *call), "Permission denied")
+    assert box.thinctl("--out=json", "box", "file.path_exists_glob", "/w/p*/*").value is False

@@ -348,7 +348,7 @@ file_find(struct task *t, const void *args)
 		.to_remove = list_new(t->arena) };
 	const struct value *starts = paths_glob(t, paths_expand(t, s.args.path));
 
-	if (prepare(&s) < 0)
+	if (starts == NULL || prepare(&s) < 0)
 		return NULL;
 	for (size_t i = 0; i < starts->len; i++)
 		if (paths_walk(t, starts->items[i]->str.ptr, fs_is_dir(starts->items[i]->str.ptr),

@@ -177,7 +177,9 @@ file_get_devmm(struct task *t, const void *args)
 static struct value *
 file_path_exists_glob(struct task *t, const void *args)
 {
-	return value_bool(paths_glob(t, path_of(t, args))->len > 0);
+	const struct value *found = paths_glob(t, path_of(t, args));
+
+	return found != NULL ? value_bool(found->len > 0) : NULL;
 }
 
 static const char *

@@ -320,6 +320,8 @@ file_grep(struct task *t, const void *args)
 	struct words argv = words_new(t->arena);
 	struct value *keywords = dict_new(t->arena);
 
+	if (paths == NULL)
+		return NULL;
 	words_add(&argv, "grep");
 	for (size_t i = 0; i < a->options->len; i++)
 		words_add(
