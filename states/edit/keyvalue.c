@@ -210,6 +210,18 @@ add_missing(struct edit *ed, const struct keyvalue_args *a, const struct setting
 		STR_ARG(setting->value))));
 }
 
+/* Without append_if_not_found or prepend_if_not_found, the state sets only keys that are there. */
+static void
+mention_missing(struct state *st, const struct keyvalue_args *a, struct settings settings)
+{
+	if (a->count == 0 || a->append_if_not_found || a->prepend_if_not_found)
+		return;
+	for (size_t i = 0; i < settings.len; i++)
+		if (settings.items[i].kept == 0)
+			state_ok(st, "It has no key '%.*s', which append_if_not_found would add",
+			    STR_ARG(settings.items[i].key));
+}
+
 static int
 file_keyvalue(struct state *st, const void *args)
 {
@@ -230,6 +242,8 @@ file_keyvalue(struct state *st, const void *args)
 			return -1;
 	int rc = edit_finish_state(st, &ed);
 
+	if (rc == 0)
+		mention_missing(st, a, settings);
 	if (!a->show_changes)
 		dict_take(st->changes, "diff");
 	return rc;

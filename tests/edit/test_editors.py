@@ -268,3 +268,10 @@ def test_sed_and_comment_line_keep_a_link(box):
     assert box.call("file.sed", "/w/link", "a", "b")["retcode"] == 0
     assert "+#b" in box.call("file.comment_line", "/w/link", "b")
     assert FILE.read_text() == "#b\n" and Path("/w/link").is_symlink()
+
+
+def test_keyvalue_names_a_key_that_it_did_not_find(box):
+    write("/w/f", "a=1\n")
+    result = box.state("file.keyvalue", "/w/f", key_values={"a": 1, "b": 2})
+    assert result["result"] is True and "no key 'b'" in result["comment"]
+    assert "'a'" not in result["comment"]
