@@ -212,14 +212,24 @@ report_offline(struct state *st)
 
 /* In an image that is being built, all that can be settled is what happens at its first boot. */
 static int
-ensure_offline(struct state *st, const struct service_args *a, const struct service *s)
+ensure_offline(struct state *st, const struct service_args *a, const struct service *s, bool up)
 {
-	int available = value_given(a->enable) ? s->manager->available(s) : 0;
+	bool may_run = !up && s->manager != &service_systemd;
+	int available = may_run || value_given(a->enable) ? s->manager->available(s) : 0;
+	int running = may_run && available > 0 ? service_running(s, a->sig) : 0;
 
-	if (available < 0)
+	if (available < 0 || running < 0)
 		return -1;
+	/* In a chroot, the script may well have found the daemon of the machine around it. */
+	if (running)
+		return err_set(st->err,
+		    "the service %s is running, but nothing is stopped where systemd has not "
+		    "booted; service.stop would stop it",
+		    s->name);
 	report_offline(st);
-	return available ? ensure_boot(st, s, wants_boot(st->arena, a->enable)) : 0;
+	if (!available || !value_given(a->enable))
+		return 0;
+	return ensure_boot(st, s, wants_boot(st->arena, a->enable));
 }
 
 static int
@@ -232,7 +242,7 @@ ensure_service(struct state *st, const struct service_args *a, bool up)
 	if (open_service(st, a, &s) < 0)
 		return -1;
 	if (service_offline(st->task))
-		return ensure_offline(st, a, &s);
+		return ensure_offline(st, a, &s, up);
 	int available = s.manager->available(&s);
 	if (available < 0)
 		return -1;

@@ -140,6 +140,9 @@ def test_an_image_gets_what_happens_at_boot_and_nothing_is_started(box, sysv):
     write("/usr/bin/systemctl", "#!/bin/sh\nexit 0\n").chmod(0o755)
     assert box.converge("service.running", "web", enable=True) == {"web": True}
     assert list(Path("/etc/rc2.d").glob("S*web")) and not Path("/w/log").exists()
+    assert box.state("service.dead", "web")["result"] is True
+    box.call("service.start", "web")
+    assert "is running" in box.fails("service.dead", "web")
 
 
 def test_functions(box, sysv):
