@@ -119,6 +119,43 @@ switch_branch(struct checkout *c, const char *branch)
 	return state_done(st, "Switched %s to the branch '%s'", c->target, branch);
 }
 
+/* A URL without the parts that make no difference to which repository it names. */
+static struct str
+repository_of(const char *url)
+{
+	struct str host = url_parse(url).host;
+	struct str name = str_of(host.len > 0 ? host.ptr : url);
+
+	while (str_ends(name, "/"))
+		name.len--;
+	if (str_ends(name, ".git"))
+		name.len -= strlen(".git");
+	while (str_ends(name, "/"))
+		name.len--;
+	return name;
+}
+
+/* Any remote will do, since people rename origin or point it at their own fork. */
+static int
+check_cloned_from(const struct checkout *c)
+{
+	struct arena *ar = c->state->arena;
+	const char *remotes =
+	    git_query(&c->git, WORDS("config", "--local", "--get-regexp", "^remote\\..*\\.url$"));
+	struct str wanted = repository_of(c->url);
+	struct str line;
+	struct str key;
+	struct str url;
+
+	for (struct str rest = str_of(remotes != NULL ? remotes : ""); str_next_line(&rest, &line);)
+		if (str_cut(line, " ", &key, &url) &&
+		    str_equal(repository_of(str_dup(ar, url)), wanted))
+			return 0;
+	return err_set(c->state->err,
+	    "%s is a repository without the remote %s; git.latest would change its URL", c->target,
+	    url_redacted(ar, c->url));
+}
+
 static int
 git_cloned(struct state *st, const void *args)
 {
@@ -129,7 +166,9 @@ git_cloned(struct state *st, const void *args)
 	    git_check_word(&c.git, a->branch) < 0)
 		return -1;
 	if (checkout_exists(&c, ".git"))
-		return checkout_enter(&c) < 0 ? -1 : switch_branch(&c, a->branch);
+		return checkout_enter(&c) < 0 || check_cloned_from(&c) < 0 ?
+		    -1 :
+		    switch_branch(&c, a->branch);
 	if (checkout_check_vacant(&c, false, NULL) < 0)
 		return -1;
 	state_plan_text(st, "new", checkout_describe(&c, a->target));

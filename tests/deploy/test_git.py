@@ -305,6 +305,9 @@ def test_cloned(box):
     assert box.converge("git.cloned", URL, target=APP, branch="stable") == {
         "branch": {"old": "main", "new": "stable"}}
     box.fails("git.cloned", URL, target=APP, branch="none")
+    assert "without the remote /srv/other" in box.fails("git.cloned", "/srv/other", target=APP)
+    sh(f"git -C {APP} remote rename origin upstream")
+    assert box.state("git.cloned", f"{URL}/.git/", target=APP)["result"] is True
     assert version() == "fix"
 
 
