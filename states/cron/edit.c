@@ -150,20 +150,40 @@ insert_heading(struct text_file *f, size_t at, const struct cron_entry *entry)
 	return 0;
 }
 
-static void
-remove_heading(struct text_file *f, const struct cron_entry *entry)
+static bool
+is_line_of(const char *comment, struct str line)
 {
-	for (size_t i = entry->heading_end; i-- > entry->heading_start;)
-		text_file_remove(f, i);
+	struct str text = crontab_comment_text(line);
+
+	for (struct str rest = str_of(comment != NULL ? comment : ""); str_next_line(&rest, &line);)
+		if (text.len > 0 && str_equal(text, crontab_comment_text(line)))
+			return true;
+	return false;
 }
 
-/* Without an identifier, nothing shows that the comment above an entry is the entry's own. */
+/*
+ * The first lines of a long comment look just like somebody's note above a short one. So only the
+ * identifier's line is removed, and the lines from the first one that the state's `comment` has.
+ * Returns where they were.
+ */
+static size_t
+remove_heading(struct text_file *f, const struct cron_entry *entry, const char *comment)
+{
+	size_t start = entry->heading_start;
+
+	while (start < entry->heading_end - (entry->identifier != NULL) &&
+	    !is_line_of(comment, text_file_line(f, start)))
+		start++;
+	for (size_t i = entry->heading_end; i-- > start;)
+		text_file_remove(f, i);
+	return start;
+}
+
 static void
-remove_entry(struct text_file *f, const struct cron_entry *entry)
+remove_entry(struct text_file *f, const struct cron_entry *entry, const char *comment)
 {
 	text_file_remove(f, entry->line);
-	if (entry->identifier != NULL)
-		remove_heading(f, entry);
+	remove_heading(f, entry, comment);
 }
 
 /* Reading loses a comment's indentation, which must not count as a difference on every run. */
@@ -208,8 +228,7 @@ update_entry(struct text_file *f, const struct cron_entry *old, struct cron_entr
 		return insert_heading(f, old->line, &entry);
 	if (entry.comment == NULL)
 		entry.comment = old->comment;
-	remove_heading(f, old);
-	return insert_heading(f, old->heading_start, &entry);
+	return insert_heading(f, remove_heading(f, old, entry.comment), &entry);
 }
 
 static int
@@ -281,7 +300,7 @@ cron_edit_set_entry(struct crontab *tab, struct cron_entry entry)
 	/* A later entry with the same identifier would go on running at its old time. */
 	for (const struct cron_entry *later = tab->entries + tab->entry_count; --later > old;)
 		if (is_identified(later) && is_entry(later, &entry))
-			remove_entry(&tab->file, later);
+			remove_entry(&tab->file, later, entry.comment);
 	if (update_entry(&tab->file, old, entry) < 0)
 		return CRON_INVALID;
 	return text_file_differs(&tab->file) ? CRON_UPDATED : CRON_UNCHANGED;
@@ -314,7 +333,7 @@ cron_edit_remove_entry(struct crontab *tab, const struct cron_entry *pattern, en
 	for (size_t i = tab->entry_count; i-- > 0;)
 		if (is_entry(&tab->entries[i], &wanted) &&
 		    has_time(&tab->entries[i], &wanted, times))
-			remove_entry(&tab->file, &tab->entries[i]);
+			remove_entry(&tab->file, &tab->entries[i], wanted.comment);
 	return text_file_differs(&tab->file) ? CRON_REMOVED : CRON_UNCHANGED;
 }
 

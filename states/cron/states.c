@@ -48,6 +48,8 @@ static const struct arg_spec absent_spec[] = {
 	ARG(struct entry_args, identifier, ARG_ANY, IDENTIFIER_HELP, .fallback = "False"),
 	ARG_NAMED("special", struct entry_args, entry.special, ARG_TEXT,
 	    "for an entry without an identifier: only if it has this time, such as '@reboot'"),
+	ARG_NAMED("comment", struct entry_args, entry.comment, ARG_TEXT,
+	    "the entry's comment, so that all of its lines are removed"),
 	ARG(struct entry_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },
 };

@@ -30,7 +30,7 @@ def test_an_entry_is_added_updated_and_removed(box):
                      "#DISABLED#* * * * mon /bin/b"]
     box.converge("cron.present", "/bin/b  -x", special="@reboot", **job)
     assert tab()[-1] == "@reboot /bin/b  -x"
-    box.converge("cron.absent", "anything", special="@reboot", **job)
+    box.converge("cron.absent", "anything", special="@reboot", comment="Two\nlines", **job)
     assert tab() == [MARKER]
 
 
@@ -149,3 +149,17 @@ def test_further_functions(box):
     assert box.call("cron.rm", "root", "/bin/b") == "removed"
     assert box.call("cron.ls", "root") == {"pre": ["# mine"], "crons": [], "special": [],
                                            "env": [{"name": "B", "value": "2"}]}
+
+
+def test_a_note_above_an_entry_is_not_the_entrys_comment(box):
+    install(MARKER, "# on a", "# Note SALT_CRON_IDENTIFIER:a", "1 * * * * a",
+            "# on b", "# Old SALT_CRON_IDENTIFIER:b", "2 * * * * b",
+            "# on c", "# One", "# two", "# three SALT_CRON_IDENTIFIER:c", "3 * * * * c",
+            "# on d", "4 * * * * d")
+    box.converge("cron.absent", "a", watch=tab)
+    box.converge("cron.present", "b", minute=2, comment="New", watch=tab)
+    box.converge("cron.present", "c", minute=3, comment="One\nmore", watch=tab)
+    box.converge("cron.present", "d", minute=4, comment="Ours", watch=tab)
+    assert tab() == [MARKER, "# on a", "# on b", "", "# New SALT_CRON_IDENTIFIER:b", "2 * * * * b",
+                     "# on c", "", "# One", "# more SALT_CRON_IDENTIFIER:c", "3 * * * * c",
+                     "# on d", "", "# Ours SALT_CRON_IDENTIFIER:d", "4 * * * * d"]
