@@ -108,7 +108,8 @@ add_host(struct task *t, const void *args)
 	const struct hosts_args *a = args;
 	struct text_file f;
 
-	return hosts_open(t, &f) < 0 ? NULL : save(&f, hosts_add(&f, a->ip, given_names(t, a)));
+	return hosts_open(t, &f) < 0 ? NULL :
+				       save(&f, hosts_add(&f, a->ip, given_names(t, a), NULL));
 }
 
 static struct value *

@@ -209,21 +209,23 @@ edit_line(struct text_file *f, size_t number, struct str part, const char *text)
 }
 
 static int
-append_names(struct text_file *f, const char *address, struct str names)
+append_names(struct text_file *f, const char *address, struct str names, const char *comment)
 {
 	struct arena *ar = f->task->arena;
 	struct entry entry;
 	size_t number = 0;
 
-	if (find_line(f, address, &number, &entry))
-		return edit_line(f, number, str_slice(entry.tail, 0, 0),
-		    str_printf(ar, " %.*s", STR_ARG(names)));
+	for (; find_line(f, address, &number, &entry); number++)
+		if (comment == NULL || *comment == '\0' || entry.comment.len == 0 ||
+		    str_equal(entry.comment, str_trim(str_of(comment))))
+			return edit_line(f, number, str_slice(entry.tail, 0, 0),
+			    str_printf(ar, " %.*s", STR_ARG(names)));
 	const char *line = str_printf(ar, "%s" GAP "%.*s", address, STR_ARG(names));
 	return text_file_append(f, str_of(line)) < 0 ? -1 : 1;
 }
 
 int
-hosts_add(struct text_file *f, const char *address, const char *names)
+hosts_add(struct text_file *f, const char *address, const char *names, const char *comment)
 {
 	struct str name;
 
@@ -234,7 +236,7 @@ hosts_add(struct text_file *f, const char *address, const char *names)
 	if (str_trim(str_of(names)).len == 0)
 		return err_set(f->task->err, "the host name is empty");
 	for (struct str rest = str_of(names); str_next_word(&rest, &name);)
-		if (!has_name(f, address, name) && append_names(f, address, name) < 0)
+		if (!has_name(f, address, name) && append_names(f, address, name, comment) < 0)
 			return -1;
 	return 1;
 }
@@ -278,7 +280,7 @@ hosts_replace(struct text_file *f, const char *address, const char *names)
 	if (keep_line && check_entry(f->task, address, names) < 0)
 		return -1;
 	if (keep_line && (!find_line(f, address, &number, &entry) || entry.names.len == 0))
-		changed = append_names(f, address, str_of(names));
+		changed = append_names(f, address, str_of(names), NULL);
 	else if (keep_line)
 		changed = edit_line(f, number, entry.names, names);
 	for (number += keep_line; changed >= 0 && find_line(f, address, &number, &entry);

@@ -26,8 +26,11 @@ bool hosts_same_address(struct str, struct str);
 
 /* The edits return whether they changed anything, or -1. */
 
-/* Adds names to the address's first line, or else to a new line at the end. */
-int hosts_add(struct text_file *, const char *address, const char *names);
+/*
+ * Adds names to the address's first line, or else to a new line at the end. If they are to get a
+ * `comment`, which may be NULL, lines that have another one are passed over.
+ */
+int hosts_add(struct text_file *, const char *address, const char *names, const char *comment);
 /* A line that loses its last name is removed. */
 int hosts_remove(struct text_file *, const char *address, const char *names);
 /* Leaves the address one line with exactly these names, or no line if there are none. */

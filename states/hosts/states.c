@@ -51,7 +51,7 @@ plan(struct state *st, const char *kind, const char *address, const char *text)
 static int
 give_name(struct state *st, const struct host_args *a, struct text_file *f, const char *address)
 {
-	int changed = hosts_add(f, address, a->name);
+	int changed = hosts_add(f, address, a->name, a->comment);
 
 	if (changed > 0)
 		plan(st, "added", address, a->name);

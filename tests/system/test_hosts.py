@@ -82,3 +82,10 @@ def test_a_detached_job_knows_the_configured_files(box):
     jid = box.call("--async", "state.apply", "t")
     box.call("jobs.lookup", f"jid={jid}", "wait=True")
     assert (text("/w/hosts"), text("/w/aliases")) == ("192.0.2.1\t\tweb\n", "web: root\n")
+
+
+def test_a_new_name_does_not_overwrite_the_comment_of_others(box):
+    write("/etc/hosts", "192.0.2.1 db # theirs\n")
+    box.converge("host.present", "web", ip="192.0.2.1", comment="ours", watch=hosts)
+    box.converge("host.present", "www", ip="192.0.2.1", comment="ours", watch=hosts)
+    assert hosts() == "192.0.2.1 db # theirs\n192.0.2.1\t\tweb www\t\t# ours\n"
