@@ -1,6 +1,5 @@
 /* alias.* and aliases.*: the mail system's aliases file. */
 
-#include <string.h>
 #include <strings.h>
 
 #include "base/buf.h"
@@ -71,9 +70,18 @@ is_continuation(struct str line)
 static struct str
 without_comment(struct str text)
 {
-	size_t at = MIN_OF(str_find(text, STR(" #")), str_find(text, STR("\t#")));
+	bool quoted = false;
 
-	return str_slice(text, 0, at);
+	for (size_t i = 0; i + 1 < text.len; i++) {
+		if (text.ptr[i] == '\\')
+			i++;
+		else if (text.ptr[i] == '"')
+			quoted = !quoted;
+		else if (!quoted && (text.ptr[i] == ' ' || text.ptr[i] == '\t') &&
+		    text.ptr[i + 1] == '#')
+			return str_slice(text, 0, i);
+	}
+	return text;
 }
 
 static bool
@@ -87,11 +95,21 @@ parse_entry(struct str line, struct entry *entry)
 	return entry->name.len > 0;
 }
 
-/* Mail systems ignore the case of a local address. */
+static struct str
+unquoted(struct str name)
+{
+	return str_ends(name, "\"") && str_skip(&name, "\"") ? str_slice(name, 0, name.len - 1) :
+							       name;
+}
+
+/* Mail systems ignore the case of a local address, and quotes around it. */
 static bool
 is_named(struct str found, const char *name)
 {
-	return found.len == strlen(name) && strncasecmp(found.ptr, name, found.len) == 0;
+	struct str wanted = unquoted(str_of(name));
+
+	found = unquoted(found);
+	return found.len == wanted.len && strncasecmp(found.ptr, wanted.ptr, found.len) == 0;
 }
 
 static int

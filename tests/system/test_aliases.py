@@ -43,3 +43,10 @@ def test_alias_functions(box):
     assert box.call("aliases.rm_alias", "old") is True
     assert box.call("aliases.has_target", "new", "b") is True
     assert box.call("aliases.list_aliases") == {"new": "b"}
+
+
+def test_quotes(box):
+    stand_in("newaliases")
+    write("/etc/aliases", '"bugs": "|/bin/file #1" # why\n')
+    box.converge("alias.present", "bugs", target='"|/bin/file #2"', watch=aliases)
+    assert aliases() == '"bugs": "|/bin/file #2" # why\n'
