@@ -142,3 +142,10 @@ def test_clean_keeps_lists_and_keys(box):
         assert box.apply(sls).status == 0
         assert [os.listdir(folder) for folder in folders] == [
             ["r.list"], ["k.gpg"], [f"{key.fingerprint}.gpg"]]
+
+
+def test_disabling_a_component_keeps_the_others_of_its_line(box):
+    clear_apt()
+    write(LISTS / "a.list", "deb  file:/a s main contrib\n")
+    box.converge("pkgrepo.managed", "deb file:/a s contrib", disabled=True, refresh=False)
+    assert (LISTS / "a.list").read_text() == "deb  file:/a s main\n# deb file:/a s contrib\n"

@@ -308,6 +308,9 @@ plan_line(struct arena *ar, struct sources *s, struct entry *old, const struct a
 		    overlaps(&entry->line, wanted))
 			remove_components(ar, entry, wanted->comps);
 	}
+	/* The line's other components stay in use, so the disabled ones get their own line. */
+	if (old != NULL && wanted->disabled && !old->line.disabled && !old->dropped)
+		return plan_files(s, wanted, plan);
 	if (old != NULL) {
 		old->line = *wanted;
 		old->dropped = !in_place;
