@@ -275,3 +275,14 @@ def test_keyvalue_names_a_key_that_it_did_not_find(box):
     result = box.state("file.keyvalue", "/w/f", key_values={"a": 1, "b": 2})
     assert result["result"] is True and "no key 'b'" in result["comment"]
     assert "'a'" not in result["comment"]
+
+
+def test_the_functions_that_add_lines_follow_the_files_form(box):
+    write(FILE, b"\xef\xbb\xbfb\r\nc")
+    box.call("file.prepend", "/w/file", "a")
+    box.call("file.append", "/w/file", "d")
+    assert FILE.read_bytes() == b"\xef\xbb\xbfa\r\nb\r\nc\r\nd\r\n"
+    for function, encoding in [("prepend", "utf-16"), ("append", "utf-16"), ("append", "utf-16be")]:
+        write(FILE, "a\n".encode(encoding))
+        assert "UTF-16" in box.fails("module.run", f"file.{function}", path="/w/file", args=["b"])
+        assert FILE.read_bytes() == "a\n".encode(encoding)

@@ -1,12 +1,15 @@
 /* The functions that write text or bytes into a file. */
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/line.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "data/args.h"
 #include "data/show.h"
@@ -14,10 +17,13 @@
 #include "states/file/functions/tables.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/gate.h"
+
+#define APPEND_PROBE_SIZE 512
 
 struct write_args {
 	const char *path;
@@ -83,13 +89,14 @@ close_written(
 }
 
 static struct value *
-join_lines(struct task *t, const struct write_args *a, const char *verb, struct buf *text)
+join_lines(struct task *t, const struct write_args *a, const char *verb, const char *newline,
+    struct buf *text)
 {
 	const struct value *lines = a->given_lines->len > 0 ? a->given_lines : a->lines;
 
 	for (size_t i = 0; i < lines->len; i++) {
 		value_add_str(text, lines->items[i]);
-		buf_add_char(text, '\n');
+		buf_add_text(text, newline);
 	}
 	return value_printf(
 	    t->arena, "%s %zu lines to \"%s\"", verb, lines->len, paths_expand(t, a->path));
@@ -120,7 +127,7 @@ static struct value *
 file_write(struct task *t, const void *args)
 {
 	struct buf text = buf_new(t->arena);
-	struct value *result = join_lines(t, args, "Wrote", &text);
+	struct value *result = join_lines(t, args, "Wrote", "\n", &text);
 
 	return write_whole(t, args, buf_str(&text), result);
 }
@@ -129,29 +136,55 @@ static struct value *
 file_prepend(struct task *t, const void *args)
 {
 	const struct write_args *a = args;
-	const char *path = paths_expand(t, a->path);
 	struct buf text = buf_new(t->arena);
-	struct value *result = join_lines(t, a, "Prepended", &text);
+	struct text_file f;
 
-	if (fs_exists(path) && fs_stream(path, sink_to_buf(&text), t->err) < 0)
+	if (text_file_read(t, paths_expand(t, a->path), NULL, &f) < 0)
 		return NULL;
+	buf_add(&text, f.mark);
+	struct value *result = join_lines(t, a, "Prepended", f.newline, &text);
+
+	buf_add(&text, f.old);
 	return write_whole(t, a, buf_str(&text), result);
+}
+
+/* A log that was truncated while open starts with many NULs, and is no wide text for that. */
+static bool
+is_wide_text(struct str start)
+{
+	return str_starts(start, "\xff\xfe") || str_starts(start, "\xfe\xff") ||
+	    (str_has_nul(str_slice(start, 0, 2)) &&
+		!str_equal(str_slice(start, 0, 4), STR("\0\0\0\0")));
 }
 
 /* In place, since the file may be a log that others hold open. */
 static struct value *
 file_append(struct task *t, const void *args)
 {
+	const struct write_args *a = args;
 	struct buf text = buf_new(t->arena);
-	int fd = open_in_place(t, args, O_RDWR | O_APPEND);
+	int fd = open_in_place(t, a, O_RDWR | O_APPEND);
+	char first[APPEND_PROBE_SIZE];
+	struct stat info;
 	char last;
 
 	if (fd < 0)
 		return NULL;
+	/* To read a device, or one of the kernel's files, which claim to be empty, may block. */
+	ssize_t got =
+	    fstat(fd, &info) == 0 && info.st_size > 0 ? pread(fd, first, sizeof(first), 0) : 0;
+	struct str start = { .ptr = first, .len = (size_t)MAX_OF(got, 0) };
+
+	if (is_wide_text(start)) {
+		close(fd);
+		return err_null(t->err,
+		    "%s is a binary file, or in UTF-16 or UTF-32, and is not edited as text",
+		    a->path);
+	}
 	if (lseek(fd, -1, SEEK_END) >= 0 && read(fd, &last, 1) == 1 && last != '\n')
-		buf_add_char(&text, '\n');
-	struct value *result = join_lines(t, args, "Wrote", &text);
-	return close_written(t, args, fd, fd_write(fd, buf_str(&text)) == 0, result);
+		buf_add_text(&text, text_newline(start));
+	struct value *result = join_lines(t, a, "Wrote", text_newline(start), &text);
+	return close_written(t, a, fd, fd_write(fd, buf_str(&text)) == 0, result);
 }
 
 static struct value *
