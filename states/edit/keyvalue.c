@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/line.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -53,23 +54,32 @@ static const struct arg_spec keyvalue_spec[] = {
 	{ 0 },
 };
 
+/* How surely a line is the key's own. Only the lines of a key's highest rank are set. */
+enum rank {
+	RANK_NONE,
+	RANK_GUESS, /* a tab in place of the separator, or a comment that reads like a sentence */
+	RANK_NESTED, /* indented or below a Match line, and so probably part of a block */
+	RANK_PLAIN,
+};
+
 struct setting {
 	struct str key;
 	struct str value;
-	bool has_unindented_line;
+	enum rank highest_rank;
 	int64_t kept; /* lines so far */
 };
 
 struct settings {
 	struct setting *items;
 	size_t len;
+	size_t blocks_start; /* the first Match line, or the number of lines */
 };
 
 /* A line that sets one of the state's keys, taken apart. */
 struct assignment {
 	struct setting *setting;
 	bool is_commented;
-	bool is_indented;
+	enum rank rank;
 	struct str start; /* up to the value, without the characters that `uncomment` names */
 	struct str value;
 };
@@ -105,6 +115,42 @@ same(struct str a, struct str b, bool ignore_case)
 			     str_equal(a, b);
 }
 
+static bool
+separates_by_blanks(const struct keyvalue_args *a)
+{
+	return str_trim(str_of(a->separator)).len == 0;
+}
+
+static size_t
+count_words(struct str text)
+{
+	size_t count = 0;
+
+	for (struct str word; str_next_word(&text, &word);)
+		count++;
+	return count;
+}
+
+/* In sshd's and ssh's files, what follows a Match line holds only for some connections. */
+static size_t
+find_blocks(const struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+{
+	bool has_blocks = separates_by_blanks(a);
+
+	for (size_t i = 0; i < settings.len; i++)
+		if (same(settings.items[i].key, STR("Match"), true) ||
+		    text_indent(settings.items[i].key).len > 0)
+			has_blocks = false;
+	for (size_t i = 0; has_blocks && i < text_file_count(f); i++) {
+		struct str line = text_file_line(f, i);
+		struct str word;
+
+		if (str_next_word(&line, &word) && same(word, STR("Match"), true))
+			return i;
+	}
+	return text_file_count(f);
+}
+
 /*
  * Takes the separator off `*rest`, with any blanks around it. If the separator is itself blank,
  * "=" will do too, as it does for sshd and ssh.
@@ -126,29 +172,68 @@ skip_separator(struct str *rest, const struct keyvalue_args *a, const struct set
 	return true;
 }
 
-static bool
-parse_line(const struct keyvalue_args *a, struct settings settings, struct str line,
-    struct assignment *found)
+/* Takes the separator off `found->value`, and ranks the line by what stands around the key. */
+static enum rank
+rank_line(
+    const struct keyvalue_args *a, struct str before_key, bool in_block, struct assignment *found)
 {
+	if (in_block && before_key.len > (size_t)found->is_commented)
+		return RANK_NONE;
+	if (!skip_separator(&found->value, a, found->setting)) {
+		if (found->is_commented || !str_starts(found->value, "\t") ||
+		    str_find(found->value, str_trim(str_of(a->separator))) != STR_NOT_FOUND)
+			return RANK_NONE;
+		found->value = text_strip_left(found->value, TEXT_BLANKS);
+		return RANK_GUESS;
+	}
+	/* As in "# UMASK is the default umask". To add the key is better than to overwrite that. */
+	if (found->is_commented && separates_by_blanks(a) &&
+	    str_trim_right(before_key).len < before_key.len &&
+	    count_words(found->value) > MAX_OF(count_words(found->setting->value), 1))
+		return a->append_if_not_found || a->prepend_if_not_found ? RANK_NONE : RANK_GUESS;
+	return in_block || (!found->is_commented && before_key.len > 0) ? RANK_NESTED : RANK_PLAIN;
+}
+
+static bool
+parse_line(const struct keyvalue_args *a, struct settings settings, const struct text_file *f,
+    size_t number, struct assignment *found)
+{
+	struct str line = text_file_line(f, number);
 	struct str bare = text_strip_left(line, TEXT_BLANKS);
 	struct str uncommented = text_strip_left(line, a->uncomment != NULL ? a->uncomment : "");
 
 	found->is_commented = uncommented.len < bare.len;
 	if (found->is_commented)
-		line = bare = uncommented;
-	found->is_indented = bare.len < line.len;
+		bare = uncommented;
+	struct str before_key = str_slice(line, 0, line.len - bare.len);
+
+	if (found->is_commented)
+		line = bare;
 	for (size_t i = 0; i < settings.len; i++) {
 		struct str key = str_trim(settings.items[i].key);
 
 		found->setting = &settings.items[i];
 		found->value = str_from(bare, key.len);
-		if (same(str_slice(bare, 0, key.len), key, a->key_ignore_case) &&
-		    skip_separator(&found->value, a, found->setting)) {
+		if (!same(str_slice(bare, 0, key.len), key, a->key_ignore_case))
+			continue;
+		found->rank = rank_line(a, before_key, number > settings.blocks_start, found);
+		if (found->rank != RANK_NONE) {
 			found->start = str_slice(line, 0, line.len - found->value.len);
 			return true;
 		}
 	}
 	return false;
+}
+
+/* To change only the first line of a value would leave the rest as a line of its own. */
+static int
+require_single_line(struct edit *ed, const struct assignment *as)
+{
+	if (as->is_commented || !str_ends(as->value, " \\") || str_ends(as->setting->value, "\\"))
+		return 0;
+	return err_set(ed->file.task->err,
+	    "the value of %.*s in %s goes on after a backslash; change it with file.replace",
+	    STR_ARG(as->setting->key), ed->file.name);
 }
 
 static int
@@ -160,6 +245,8 @@ set_value(
 	as->setting->kept++;
 	if (!as->is_commented && same(str_trim(as->value), str_trim(wanted), a->value_ignore_case))
 		return 0;
+	if (require_single_line(ed, as) < 0)
+		return -1;
 	/* "key =" has lost the blank after its separator, if it ever had one. */
 	bool pads = as->value.len == 0 && str_ends(str_of(a->separator), " ") &&
 	    str_trim_right(as->start).len == as->start.len;
@@ -171,41 +258,52 @@ set_value(
 		ed->arena, "%.*s%s%.*s", STR_ARG(as->start), pads ? " " : "", STR_ARG(wanted))));
 }
 
-/*
- * Sets the first `count` lines of each key, and removes its further ones. An indented line mostly
- * belongs to a block, such as sshd's Match. So it is never removed, and is set only if the key has
- * no other line.
- */
+/* Sets the first `count` lines of each key, and removes its further ones if they are plain. */
 static int
 edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings settings)
 {
 	struct text_file *f = &ed->file;
 	struct assignment as;
 
+	settings.blocks_start = find_blocks(f, a, settings);
 	for (size_t i = 0; i < text_file_count(f); i++)
-		if (parse_line(a, settings, text_file_line(f, i), &as) && !as.is_indented)
-			as.setting->has_unindented_line = true;
+		if (parse_line(a, settings, f, i, &as) && as.rank > as.setting->highest_rank)
+			as.setting->highest_rank = as.rank;
 	for (size_t i = 0; i < text_file_count(f); i++) {
-		if (!parse_line(a, settings, text_file_line(f, i), &as) ||
-		    (as.is_indented && as.setting->has_unindented_line))
+		if (!parse_line(a, settings, f, i, &as) || as.rank < as.setting->highest_rank)
 			continue;
 		if (as.setting->kept < a->count || (a->count < 0 && !as.is_commented)) {
 			if (set_value(ed, a, i, &as) < 0)
 				return -1;
-		} else if (!as.is_commented && !as.is_indented) {
+		} else if (!as.is_commented && as.rank == RANK_PLAIN) {
+			if (require_single_line(ed, &as) < 0)
+				return -1;
 			text_file_remove(f, i--);
+			settings.blocks_start--;
 		}
 	}
 	return 0;
 }
 
+/* The end of the file, or of what stands above the first Match block and its comment. */
+static size_t
+line_to_append(const struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+{
+	size_t at = find_blocks(f, a, settings);
+
+	while (at < text_file_count(f) && at > 0 && str_starts(text_file_line(f, at - 1), "#"))
+		at--;
+	return at;
+}
+
 static int
-add_missing(struct edit *ed, const struct keyvalue_args *a, const struct setting *setting)
+add_missing(
+    struct edit *ed, const struct keyvalue_args *a, const struct setting *setting, size_t at)
 {
 	if (setting->kept > 0 || a->count == 0 ||
 	    (!a->append_if_not_found && !a->prepend_if_not_found))
 		return 0;
-	return text_file_insert(&ed->file, a->append_if_not_found ? text_file_count(&ed->file) : 0,
+	return text_file_insert(&ed->file, at,
 	    str_of(str_printf(ed->arena, "%.*s%s%.*s", STR_ARG(setting->key), a->separator,
 		STR_ARG(setting->value))));
 }
@@ -226,7 +324,7 @@ static int
 file_keyvalue(struct state *st, const void *args)
 {
 	const struct keyvalue_args *a = args;
-	struct settings settings;
+	struct settings settings = { 0 };
 	struct edit ed;
 
 	if (gather_settings(st, a, &settings) < 0 ||
@@ -237,8 +335,11 @@ file_keyvalue(struct state *st, const void *args)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	if (edit_lines(&ed, a, settings) < 0)
 		return -1;
+	size_t lines_below = text_file_count(&ed.file) - line_to_append(&ed.file, a, settings);
+
 	for (size_t i = 0; i < settings.len; i++)
-		if (add_missing(&ed, a, &settings.items[i]) < 0)
+		if (add_missing(&ed, a, &settings.items[i],
+			a->append_if_not_found ? text_file_count(&ed.file) - lines_below : 0) < 0)
 			return -1;
 	int rc = edit_finish_state(st, &ed);
 
