@@ -56,3 +56,19 @@ def test_functions(box):
     assert box.call("ini.remove_option", FILE, "old", "k") == "w"
     assert box.call("ini.get_option", FILE, "old", "k") is None
     assert box.call("ini.remove_section", FILE, "old") == {}
+
+
+def test_spaced_headings_backslashes_and_bare_keys(box):
+    write(FILE, "[ req ]\nrun=a \\\n--b=1 \\\n  --c=2\ndir=C:\\\nsign = \\\nflag\n[ old ]\n")
+    box.converge("ini.options_present", str(FILE),
+                 sections={"req": {"run": "x \\\ny=1", "dir": "D:\\", "sign": "+"}})
+    box.converge("ini.options_absent", str(FILE), sections={" req ": ["flag"]})
+    box.converge("ini.sections_absent", str(FILE), sections=["old"])
+    assert FILE.read_text() == "[ req ]\nrun=x \\\ny=1\ndir=D:\\\nsign = +\n"
+    assert "backslash" in box.fails("ini.options_present", str(FILE), sections={"a": "b \\"})
+
+
+def test_a_comment_within_a_value_and_a_stray_backslash(box):
+    write(FILE, "[s]\nrun=a \\\n# --old \\\n  --b=1\nlast=x \\\n")
+    box.converge("ini.options_present", str(FILE), sections={"s": {"run": "c", "new": 1}})
+    assert FILE.read_text() == "[s]\nrun=c\n# --old \\\nlast=x \\\n\nnew=1\n"

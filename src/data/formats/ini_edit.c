@@ -72,6 +72,15 @@ ini_remove_option(struct ini *ini, const char *section, const char *key)
 	struct value *before = option != NULL ? ini_value_of(ini, option) : value_none();
 
 	remove_option(ini, section, key, NULL);
+	/* A key on its own, such as MySQL's "skip-networking", is an option too. */
+	for (struct ini_line *h = ini_find_heading(ini, section); h != NULL; h = h->next_heading) {
+		for (struct ini_line *line = h; line != NULL; line = ini_next_in_section(line)) {
+			if (line->kind != LINE_STRAY || !is_option(ini, line, key))
+				continue;
+			remove_line(line);
+			before = value_given(before) ? before : value_text(ini->arena, "");
+		}
+	}
 	return before;
 }
 
@@ -107,7 +116,6 @@ ini_remove_section(struct ini *ini, const char *section)
 
 	for (struct ini_line *h = ini_find_heading(ini, section); h != NULL; h = h->next_heading)
 		remove_heading_and_body(ini, h);
-	dict_take(ini->sections, section);
 	return options;
 }
 
@@ -191,6 +199,18 @@ start_of_option(const struct ini *ini, const char *key, const struct ini_line *n
 	    before || sign.len == 0 ? " " : "", STR_ARG(sign), after && sign.len > 0 ? " " : ""));
 }
 
+/* A value that ends in a stray backslash would swallow a new line below it, but for a blank one. */
+static struct ini_line *
+end_open_value(struct ini *ini, const struct ini_line *heading, struct ini_line *last)
+{
+	bool is_open = false;
+
+	for (const struct ini_line *line = heading; line != last->next; line = line->next)
+		if (line->kind != LINE_COMMENT)
+			is_open = ini_line_goes_on(ini, line);
+	return is_open ? insert_below(last, ini_parse_line(ini, NULL, str_of(ini->newline))) : last;
+}
+
 /* Makes `line` an option that starts with `start`, and adds the further lines of the value. */
 static int
 write_option(struct ini *ini, struct ini_line *line, const char *key, struct str start,
@@ -210,17 +230,18 @@ write_option(struct ini *ini, struct ini_line *line, const char *key, struct str
 		    value_repr(ar, value_text(ar, key)));
 	option->next = line->next;
 	*line = *option;
-	while (text_next_line(&value, &piece)) {
+	for (const struct ini_line *above = line; text_next_line(&value, &piece); above = line) {
 		line = insert_below(line,
 		    ini_parse_line(ini, option,
 			str_of(str_printf(ar, "%.*s%s%.*s%s", STR_ARG(indent),
 			    ini->dialect.is_python ? "\t" : "", STR_ARG(text_chomp(piece)),
 			    ini->newline))));
+		ini_join_lines(ini, above, line);
 		if (line->kind != LINE_CONTINUATION && line->kind != LINE_BLANK)
 			return err_set(ini->err,
 			    "the value of %s has a newline, after which comes what would be read "
-			    "as "
-			    "a line of its own; further lines must be indented, and be no options",
+			    "as a line of its own; further lines must be indented, and be no "
+			    "options",
 			    key);
 	}
 	return 0;
@@ -262,15 +283,20 @@ ini_set(struct ini *ini, const char *section, const char *key, const struct valu
 		return 0;
 	if (str_has_nul(value) || strchr(str_replace(ini->arena, value, "\r\n", ""), '\r') != NULL)
 		return err_set(ini->err, "the value of %s has a NUL or a carriage return", key);
+	if (ini_goes_on(ini, value))
+		return err_set(ini->err,
+		    "the value of %s ends in a backslash, which would join the next line to it",
+		    key);
 	if (option != NULL) {
 		remove_option(ini, section, key, option);
 		remove_continuations(option);
 		end = text_line_end(option->text);
 	} else {
 		struct ini_line *heading = ini_find_heading(ini, section)->last_heading;
+		struct ini_line *above = find_line_above(ini, heading, key, &neighbour);
 
-		option = insert_below(find_line_above(ini, heading, key, &neighbour),
-		    ini_parse_line(ini, NULL, STR("")));
+		option = insert_below(
+		    end_open_value(ini, heading, above), ini_parse_line(ini, NULL, STR("")));
 	}
 	if (option->value.len > 0)
 		start = str_slice(option->text, 0, (size_t)(option->value.ptr - option->text.ptr));

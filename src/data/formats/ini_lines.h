@@ -48,6 +48,11 @@ bool ini_parse_option(const struct ini *ini, struct str text, struct ini_line *l
 /* `option` is the latest one in the section, or NULL. */
 struct ini_line *ini_parse_line(
     const struct ini *ini, const struct ini_line *option, struct str text);
+/* Whether a value, or a line of one, goes on after " \" in the next line, as in a systemd unit. */
+bool ini_goes_on(const struct ini *ini, struct str value);
+bool ini_line_goes_on(const struct ini *ini, const struct ini_line *line);
+/* Makes `line` a continuation if `above` goes on in it. */
+void ini_join_lines(const struct ini *ini, const struct ini_line *above, struct ini_line *line);
 struct ini_line *ini_find_heading(const struct ini *ini, const char *section);
 void ini_note_heading(struct ini *ini, struct ini_line *heading);
 /* The next line, unless it is a heading. */

@@ -108,20 +108,29 @@ ini_parse_line(const struct ini *ini, const struct ini_line *option, struct str 
 	return line;
 }
 
+/* Outside Python, "[ req ]" is the section "req". */
+static const char *
+section_key(const struct ini *ini, struct str name)
+{
+	return str_dup(ini->arena, ini->dialect.is_python ? name : str_trim(name));
+}
+
+/* The headings of a section that was removed have become empty comments. */
 struct ini_line *
 ini_find_heading(const struct ini *ini, const char *section)
 {
-	const struct value *found = section != NULL ? dict_get(ini->sections, section) : NULL;
-
 	if (section == NULL)
 		return ini->top.last_heading;
-	return found != NULL ? found->self : NULL;
+	const struct value *found = dict_get(ini->sections, section_key(ini, str_of(section)));
+	struct ini_line *heading = found != NULL ? found->self : NULL;
+
+	return heading != NULL && heading->kind == LINE_HEADING ? heading : NULL;
 }
 
 void
 ini_note_heading(struct ini *ini, struct ini_line *heading)
 {
-	const char *name = str_dup(ini->arena, heading->name);
+	const char *name = section_key(ini, heading->name);
 	struct ini_line *first = ini_find_heading(ini, name);
 
 	if (first != NULL)
@@ -132,11 +141,33 @@ ini_note_heading(struct ini *ini, struct ini_line *heading)
 	ini->last_heading = heading;
 }
 
+/* A backslash with no blank before it may well end a Windows path. */
+bool
+ini_goes_on(const struct ini *ini, struct str value)
+{
+	return !ini->dialect.is_python && str_ends(text_chomp(value), " \\");
+}
+
+bool
+ini_line_goes_on(const struct ini *ini, const struct ini_line *line)
+{
+	return (line->kind == LINE_OPTION && ini_goes_on(ini, line->value)) ||
+	    (line->kind == LINE_CONTINUATION && ini_goes_on(ini, line->text));
+}
+
+void
+ini_join_lines(const struct ini *ini, const struct ini_line *above, struct ini_line *line)
+{
+	if (ini_line_goes_on(ini, above) && (line->kind == LINE_OPTION || line->kind == LINE_STRAY))
+		line->kind = LINE_CONTINUATION;
+}
+
 struct ini *
 ini_parse(struct arena *ar, struct str text, struct ini_dialect dialect, struct err *e)
 {
 	struct ini *ini = ARENA_NEW(ar, struct ini);
 	struct ini_line *last = &ini->top;
+	const struct ini_line *above = last; /* the latest line that is no comment */
 	const struct ini_line *option = NULL;
 	struct str raw;
 
@@ -149,6 +180,9 @@ ini_parse(struct arena *ar, struct str text, struct ini_dialect dialect, struct 
 		.sections = dict_new(ar) };
 	for (size_t number = 1; text_next_line(&text, &raw); number++) {
 		last = last->next = ini_parse_line(ini, option, raw);
+		ini_join_lines(ini, above, last);
+		if (last->kind != LINE_COMMENT)
+			above = last;
 		if (last->kind == LINE_HEADING)
 			ini_note_heading(ini, last);
 		if (last->kind == LINE_HEADING || last->kind == LINE_OPTION)
@@ -244,8 +278,12 @@ ini_all(const struct ini *ini)
 {
 	struct value *all = ini_options(ini, NULL);
 
-	for (size_t i = 0; i < ini->sections->len; i++)
-		dict_put(
-		    all, ini->sections->keys[i], ini_options(ini, ini->sections->keys[i]->str.ptr));
+	for (size_t i = 0; i < ini->sections->len; i++) {
+		const char *key = ini->sections->keys[i]->str.ptr;
+		const struct ini_line *heading = ini_find_heading(ini, key);
+
+		if (heading != NULL)
+			dict_put(all, value_str(ini->arena, heading->name), ini_options(ini, key));
+	}
 	return all;
 }
