@@ -114,30 +114,6 @@ parse_flags(struct edit *ed, const struct value *given, unsigned *flags)
 	return 0;
 }
 
-/* For a pattern without a match: adds the line to `text`, unless it is there already. */
-static int
-add_missing(struct edit *ed, const struct replace_args *a, unsigned flags, struct buf *text)
-{
-	struct str old = buf_str(text);
-	const char *newline = text_newline(old);
-	struct str line = a->not_found_content != NULL ? str_of(a->not_found_content) :
-							 value_show(ed->arena, a->repl);
-	const char *pattern =
-	    str_printf(ed->arena, "^%.*s\\r?$", STR_ARG(regex_escape(ed->arena, line)));
-	int present = regex_test(ed->arena, str_of(pattern), flags | REGEX_MULTILINE, old, ed->err);
-
-	if (present != 0)
-		return MIN_OF(present, 0);
-	if (a->prepend_if_not_found)
-		*text = buf_new(ed->arena);
-	text_end_line(text, newline);
-	buf_add(text, line);
-	buf_add_text(text, newline);
-	if (a->prepend_if_not_found)
-		buf_add(text, old);
-	return 0;
-}
-
 static bool
 mentions_carriage_return(struct arena *ar, const char *text)
 {
@@ -149,17 +125,12 @@ mentions_carriage_return(struct arena *ar, const char *text)
 
 /*
  * Whether the file is searched as if its lines ended in "\n", so that "$" matches and ".*" does not
- * take the "\r". That holds if all of them end in "\r\n", and the state does not deal with it.
+ * take the "\r". That holds if any of them ends in "\r\n", and the state does not deal with it.
  */
 static bool
 hides_carriage_returns(const struct edit *ed, const struct replace_args *a)
 {
-	struct str line;
-
-	for (struct str rest = ed->file.old; text_next_line(&rest, &line);)
-		if (strcmp(text_line_end(line), "\n") == 0 || str_ends(line, "\r\r\n"))
-			return false;
-	return strcmp(ed->file.newline, "\r\n") == 0 &&
+	return str_find(ed->file.old, STR("\r\n")) != STR_NOT_FOUND &&
 	    !mentions_carriage_return(ed->arena, a->pattern) &&
 	    !mentions_carriage_return(ed->arena, value_show_text(ed->arena, a->repl));
 }
@@ -171,6 +142,74 @@ with_line_ends(struct arena *ar, struct str text, const char *newline)
 
 	text_add_lines(&out, text, newline);
 	return buf_str(&out);
+}
+
+/* Takes `count` bytes off `*rest`, where "\r\n" counts as one. */
+static struct str
+take_searched(struct str *rest, size_t count)
+{
+	struct str all = *rest;
+
+	for (; count > 0; count--)
+		if (!str_skip(rest, "\r\n"))
+			*rest = str_from(*rest, 1);
+	return str_slice(all, 0, all.len - rest->len);
+}
+
+/* regex_replace() in `searched`, the file without its "\r". What stays keeps its own line ends. */
+static int64_t
+replace_between_line_ends(struct edit *ed, struct regex *re, struct str searched,
+    struct str expansion, int64_t limit, struct buf *out)
+{
+	struct buf new = buf_new(ed->arena);
+	struct str rest = ed->file.old;
+	const char *copied = searched.ptr;
+	int found = regex_search(re, searched, 0, ed->err);
+	int64_t count = 0;
+	struct str match;
+
+	while (found > 0 && regex_group(re, 0, &match)) {
+		buf_add(out, take_searched(&rest, (size_t)(match.ptr - copied)));
+		struct str old = take_searched(&rest, match.len);
+
+		copied = match.ptr + match.len;
+		buf_truncate(&new, 0);
+		if (regex_expand(re, expansion, &new, ed->err) < 0)
+			return -1;
+		if (str_equal(buf_str(&new), match))
+			buf_add(out, old);
+		else
+			text_add_lines(out, buf_str(&new), ed->file.newline);
+		found = ++count == limit ? 0 : regex_search_again(re, ed->err);
+	}
+	buf_add(out, rest);
+	return found < 0 ? -1 : count;
+}
+
+/* For a pattern without a match: adds the line to `text`, unless `searched` has it already. */
+static int
+add_missing(struct edit *ed, const struct replace_args *a, unsigned flags, struct str searched,
+    struct buf *text)
+{
+	const char *newline = ed->file.newline;
+	struct str line = a->not_found_content != NULL ? str_of(a->not_found_content) :
+							 value_show(ed->arena, a->repl);
+	const char *pattern =
+	    str_printf(ed->arena, "^%.*s\\r?$", STR_ARG(regex_escape(ed->arena, line)));
+	int present =
+	    regex_test(ed->arena, str_of(pattern), flags | REGEX_MULTILINE, searched, ed->err);
+
+	if (present != 0)
+		return MIN_OF(present, 0);
+	if (a->prepend_if_not_found)
+		*text = buf_new(ed->arena);
+	text_end_line(text, newline);
+	buf_add(
+	    text, hides_carriage_returns(ed, a) ? with_line_ends(ed->arena, line, newline) : line);
+	buf_add_text(text, newline);
+	if (a->prepend_if_not_found)
+		buf_add(text, ed->file.old);
+	return 0;
 }
 
 /* Returns whether the pattern matches, or -1. */
@@ -193,13 +232,16 @@ substitute(struct edit *ed, const struct replace_args *a)
 	if (parse_flags(ed, a->flags, &flags) < 0)
 		return -1;
 	struct regex *re = regex_compile(ed->arena, str_of(a->pattern), flags, ed->err);
-	int64_t count =
-	    re == NULL ? -1 : regex_replace(re, old, expansion, a->count, &new, ed->err);
 
-	if (count < 0 || (count == 0 && additions > 0 && add_missing(ed, a, flags, &new) < 0))
+	if (re == NULL)
 		return -1;
-	text_file_set(
-	    &ed->file, converts ? with_line_ends(ed->arena, buf_str(&new), "\r\n") : buf_str(&new));
+	int64_t count = converts ?
+	    replace_between_line_ends(ed, re, old, expansion, a->count, &new) :
+	    regex_replace(re, old, expansion, a->count, &new, ed->err);
+
+	if (count < 0 || (count == 0 && additions > 0 && add_missing(ed, a, flags, old, &new) < 0))
+		return -1;
+	text_file_set(&ed->file, buf_str(&new));
 	ed->hide_diff = !a->show_changes;
 	ed->backup_is_ours = true;
 	ed->links_backup = true;

@@ -152,6 +152,8 @@ def merging(serializer, dataset, **more):
 EXACT = [
     ("file.replace", {"pattern": "^b=.*$", "repl": "b=2\nc"}, b"b=1\r\nz\r\n",
      b"b=2\r\nc\r\nz\r\n"),
+    ("file.replace", {"pattern": "^b=.$", "repl": "b=2"}, b"a\nb=1\r\nz\r\nb=1\n",
+     b"a\nb=2\r\nz\r\nb=2\n"),
     ("file.replace", {"pattern": r"\r$", "repl": ""}, b"a\r\nb\r\n", b"a\nb\n"),
     ("file.replace", {"pattern": "#b", "repl": "b", "flags": ["I"], "append_if_not_found": True},
      b"a\nb\n", b"a\nb\n"),
