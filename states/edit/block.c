@@ -1,5 +1,6 @@
 /* file.blockreplace: the text between two marker lines. */
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/line.h"
@@ -133,6 +134,46 @@ is_one_line(struct str marker)
 	return str_trim(marker).len > 0 && str_find(marker, STR("\n")) == STR_NOT_FOUND;
 }
 
+static bool
+is_set(const char *pattern)
+{
+	return pattern != NULL && pattern[0] != '\0';
+}
+
+/* How many ways the state has to place a missing block. */
+static int
+count_placements(const struct block_args *a)
+{
+	return a->append_if_not_found + a->prepend_if_not_found + is_set(a->insert_before_match) +
+	    is_set(a->insert_after_match);
+}
+
+/* What follows the marker in a line, if that starts with a letter or digit; or nothing. */
+static struct str
+name_after(struct str line, struct str marker, bool is_start)
+{
+	size_t at = find_marker(line, marker, is_start);
+	struct str name = at != STR_NOT_FOUND ? str_trim(str_from(line, at + marker.len)) : STR("");
+
+	return str_only(str_slice(name, 0, 1), ASCII_ALNUM) ? name : STR("");
+}
+
+/* Whether both markers of a block go on alike, as in "# BEGIN web admin" and "# END web admin". */
+static bool
+has_block_with_longer_name(const struct block *b)
+{
+	struct str name = STR("");
+	struct str line;
+
+	for (struct str rest = b->edit->file.old; text_next_line(&rest, &line);) {
+		if (name.len > 0 && str_equal(name_after(line, b->end, false), name))
+			return true;
+		if (find_marker(line, b->start, true) != STR_NOT_FOUND)
+			name = name_after(line, b->start, true);
+	}
+	return false;
+}
+
 static int
 block_prepare(struct block *b, struct edit *ed, const struct block_args *a, struct str content)
 {
@@ -144,7 +185,9 @@ block_prepare(struct block *b, struct edit *ed, const struct block_args *a, stru
 		text_chomp(str_of(a->marker_end)), false, buf_new(ed->arena), buf_new(ed->arena) };
 	if (!is_one_line(b->start) || !is_one_line(b->end))
 		return err_set(ed->err, "each marker must be one line that is not empty");
-	/* In a file that has the line "# BEGIN web", "# BEGIN web admin" starts another block. */
+	/* "# BEGIN web admin" starts another block if the file has "# BEGIN web", or is to get it.
+	 */
+	b->start_is_whole_line = count_placements(a) > 0 && has_block_with_longer_name(b);
 	for (struct str rest = ed->file.old; text_next_line(&rest, &line);)
 		b->start_is_whole_line |= is_only(line, b->start);
 	for (struct str rest = content; text_next_line(&rest, &line);)
@@ -201,12 +244,6 @@ refill_blocks(struct block *b)
 	return found;
 }
 
-static bool
-is_set(const char *pattern)
-{
-	return pattern != NULL && pattern[0] != '\0';
-}
-
 /* The byte offset at which a missing block belongs. */
 static int
 find_offset(const struct edit *ed, const struct block_args *a, size_t *offset)
@@ -258,9 +295,7 @@ edit_block(struct edit *ed, const struct block_args *a, struct str content)
 {
 	struct block b;
 
-	if (a->append_if_not_found + a->prepend_if_not_found + is_set(a->insert_before_match) +
-		is_set(a->insert_after_match) >
-	    1)
+	if (count_placements(a) > 1)
 		return err_set(ed->err,
 		    "only one of append_if_not_found, prepend_if_not_found, insert_before_match "
 		    "and insert_after_match can be set");
