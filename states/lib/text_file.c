@@ -126,6 +126,12 @@ refuse_unless_text(const struct text_file *f, struct str text)
 		return err_set(f->task->err,
 		    "%s is a binary file, or in UTF-16 or UTF-32, and is not edited as text",
 		    f->name);
+	/* All of it would count as one line, and be replaced or removed as one. */
+	if (str_find(text, STR("\n")) == STR_NOT_FOUND &&
+	    str_find(str_trim(text), STR("\r")) != STR_NOT_FOUND)
+		return err_set(f->task->err,
+		    "the lines of %s end in a carriage return alone; convert them to LF or CRLF",
+		    f->name);
 	return 0;
 }
 

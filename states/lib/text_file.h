@@ -46,7 +46,8 @@ struct text_file {
 /*
  * Reads a file. One that is missing counts as empty, with `exists` false. It is an error if the
  * file cannot be read, is no regular file or is larger than FS_READ_MAX. So is a file that is
- * binary, UTF-16 or UTF-32, unless `encoding` says which; that may be NULL.
+ * binary, UTF-16 or UTF-32, unless `encoding` says which; that may be NULL. So is one whose lines
+ * all end in a carriage return alone.
  */
 int text_file_read(struct task *, const char *name, const char *encoding, struct text_file *);
 /* The same for the file that a state is about: it also calls state_note_managed(). */

@@ -213,6 +213,8 @@ EXACT = [
 REFUSED = [
     ("file.blockreplace", {**MARKERS}, b"# BEGIN\nmine\n# BEGIN\n# END\n", "no '# END' follows"),
     ("file.blockreplace", {**MARKERS, "content": "# END"}, b"# BEGIN\n# END\n", "own markers"),
+    ("file.line", {"mode": "delete", "match": "a"}, b"a=1\rb=2\r", "carriage return"),
+    ("ini.options_present", {"sections": {"s": {"a": 2}}}, b"[s]\ra=1\r", "carriage return"),
     ("file.keyvalue", {"key": "a", "value": "1\nroot=yes"}, b"a=0\n", "newline"),
     ("file.keyvalue", {"key": "a", "value": 3}, b"a=1 \\\n  2\n", "backslash"),
     ("ini.options_present", {"sections": {"s": {"a": "1\nb = 2"}}}, b"[s]\n", "newline"),
