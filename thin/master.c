@@ -217,6 +217,7 @@ master_file_of(const struct value *description)
 		.mode = (int)dict_int(description, "mode", 0),
 		.size = dict_int(description, "size", 0),
 		.digest = dict_text(description, "digest"),
+		.template_version = dict_text(description, "template_version"),
 	};
 }
 

@@ -20,6 +20,7 @@ struct master_file {
 	int mode; /* on the master; 0 for a rendered template */
 	int64_t size;
 	const char *digest; /* SHA-256; NULL for a directory */
+	const char *template_version; /* file_version() of the file that was rendered, or NULL */
 };
 
 /*

@@ -111,7 +111,7 @@ static int
 find_missing(
     struct state *st, const struct append_args *a, bool exact, struct edit *ed, struct buf *missing)
 {
-	const struct value *texts = texts_read(st, &a->texts);
+	const struct value *texts = texts_read(st, &a->texts, a->name);
 
 	if (texts == NULL || edit_open_or_start(st->task, a->name, a->encoding, ed) < 0)
 		return -1;

@@ -314,7 +314,7 @@ block_state(struct state *st, const void *args)
 {
 	const struct block_args *a = args;
 	const struct value *lines = accumulated_lines(st, a->name);
-	const struct value *texts = texts_read(st, &a->texts);
+	const struct value *texts = texts_read(st, &a->texts, a->name);
 	struct buf content = buf_new(st->arena);
 	struct edit ed;
 

@@ -4,6 +4,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/texts.h"
+#include "states/lib/paths.h"
 #include "states/lib/source.h"
 #include "thin/state.h"
 
@@ -26,7 +27,7 @@ const struct arg_spec texts_spec[] = {
 
 static int
 add_text(struct state *st, const struct texts_args *a, struct value *url, const char *hash,
-    struct value *texts)
+    const char *path, struct value *texts)
 {
 	struct source_args fetch = SOURCE_UNHASHED;
 	struct source source;
@@ -38,6 +39,7 @@ add_text(struct state *st, const struct texts_args *a, struct value *url, const 
 	if (source_select(st, url, fetch, NULL, &source) < 0 ||
 	    source_load(st->task, &source) < 0 ||
 	    source_render(st, &source, a->template, NULL) < 0 ||
+	    source_check_not_at(st->task, &source, paths_real(st->task, path)) < 0 ||
 	    source_read(st, &source, &text) < 0)
 		return -1;
 	list_add(texts, value_str(st->arena, text));
@@ -45,7 +47,7 @@ add_text(struct state *st, const struct texts_args *a, struct value *url, const 
 }
 
 struct value *
-texts_read(struct state *st, const struct texts_args *a)
+texts_read(struct state *st, const struct texts_args *a, const char *path)
 {
 	struct value *texts = list_new(st->arena);
 
@@ -53,14 +55,20 @@ texts_read(struct state *st, const struct texts_args *a)
 		return err_null(st->err, "only one of source and sources can be given");
 	if (a->source_hash != NULL && a->source_hashes->len > 0)
 		return err_null(st->err, "only one of source_hash and source_hashes can be given");
-	if (value_truthy(a->source) && add_text(st, a, a->source, a->source_hash, texts) < 0)
+	if (!value_truthy(a->source) && a->source_hash != NULL)
+		state_warn(st, "source_hash is not checked, since there is no source");
+	if (a->source_hashes->len > a->sources->len)
+		state_warn(
+		    st, "source_hashes has more items than sources, and the rest are not checked");
+	if (value_truthy(a->source) && add_text(st, a, a->source, a->source_hash, path, texts) < 0)
 		return NULL;
 	for (size_t i = 0; i < a->sources->len; i++) {
 		const struct value *hash =
 		    i < a->source_hashes->len ? a->source_hashes->items[i] : NULL;
 
 		if (add_text(st, a, a->sources->items[i],
-			value_given(hash) ? value_show_text(st->arena, hash) : NULL, texts) < 0)
+			value_given(hash) ? value_show_text(st->arena, hash) : NULL, path,
+			texts) < 0)
 			return NULL;
 	}
 	return texts;

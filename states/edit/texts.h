@@ -18,7 +18,7 @@ struct texts_args {
 
 extern const struct arg_spec texts_spec[];
 
-/* A list with the rendered text of each source. */
-struct value *texts_read(struct state *, const struct texts_args *);
+/* A list with the rendered text of each source. None may be `path`, the file to edit. */
+struct value *texts_read(struct state *, const struct texts_args *, const char *path);
 
 #endif

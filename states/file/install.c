@@ -272,6 +272,8 @@ install_file(struct state *st, struct install file)
 	if (paths_resolve(st->task, path_dirname(st->arena, file.path)) == NULL)
 		return -1;
 	state_note_managed(st->task, file.path);
+	if (file.source != NULL && source_check_not_at(st->task, file.source, file.path) < 0)
+		return -1;
 	int found = paths_inspect(st->task, file.path, &info);
 
 	if (found < 0)

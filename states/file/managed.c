@@ -152,10 +152,6 @@ from_source(struct state *st, const struct managed_args *a, struct source *sourc
 	fetch.trust_master = true;
 	if (source_select(st, a->source, fetch, a->name, source) < 0)
 		return -1;
-	const char *written = a->install.follow_symlinks ? paths_real(st->task, a->name) : a->name;
-
-	if (install_is_template(&a->install) && source_check_not_at(st->task, source, written) < 0)
-		return -1;
 	return render(st, a, source);
 }
 

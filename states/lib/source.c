@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/digest.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
@@ -412,24 +413,35 @@ source_is_at(struct task *t, struct source *source, const char *path)
 	return digest == NULL ? -1 : strcmp(digest, source->digest) == 0;
 }
 
-int
-source_check_not_at(struct task *t, const struct source *source, const char *path)
+static bool
+is_rendered_from(struct task *t, const struct source *source, const char *path)
 {
+	const char *version = source->remote.template_version;
 	struct stat dirs[2];
+	struct stat info;
 
-	if (source->kind != SOURCE_LOCAL)
-		return 0;
-	const char *template = paths_real(t, source->path);
+	/* With --local, or over ssh to the master's own machine, the roots are on the host. */
+	if (version != NULL)
+		return lstat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+		    strcmp(version, file_version(t->arena, path)) == 0;
+	if (source->template_path == NULL)
+		return false;
+	const char *template = paths_real(t, source->template_path);
 	const char *result = paths_real_name(t, path);
 
 	/* A rename replaces one name in one directory, whatever other names the file has. */
-	if (strcmp(path_basename(template), path_basename(result)) == 0 &&
+	return strcmp(path_basename(template), path_basename(result)) == 0 &&
 	    stat(path_dirname(t->arena, template), &dirs[0]) == 0 &&
 	    stat(path_dirname(t->arena, result), &dirs[1]) == 0 &&
-	    paths_same_file(&dirs[0], &dirs[1]))
-		return err_set(
-		    t->err, "%s is its own template, and rendering would destroy it", path);
-	return 0;
+	    paths_same_file(&dirs[0], &dirs[1]);
+}
+
+int
+source_check_not_at(struct task *t, const struct source *source, const char *path)
+{
+	return is_rendered_from(t, source, path) ?
+	    err_set(t->err, "%s is its own template, and rendering would destroy it", path) :
+	    0;
 }
 
 int
@@ -501,6 +513,7 @@ source_render(struct state *st, struct source *source, const char *engine, struc
 		    content_render_text(st, text, variables, &rendered) < 0)
 			return -1;
 	}
+	source->template_path = source->kind == SOURCE_LOCAL ? source->path : NULL;
 	take_remote(source, &rendered);
 	/* What is known of the template does not hold for its result. */
 	source->path = NULL;

@@ -57,6 +57,7 @@ struct source {
 	const char *path;
 	const char *scratch; /* the directory that holds `path`, if it was made for it */
 	const char *etag;
+	const char *template_path; /* the file on the host that it was rendered from, or NULL */
 	struct master_file remote;
 };
 
@@ -87,7 +88,7 @@ int source_is_at(struct task *, struct source *, const char *path);
  * name in its URL, and lies in the cache if keep_source is set, or else in a scratch directory.
  */
 const char *source_path(struct task *, struct source *);
-/* Fails if the source is the local file at `path`, so that its rendering would replace it. */
+/* Fails if the source was rendered from the file at `path`, which it would then replace. */
 int source_check_not_at(struct task *, const struct source *, const char *path);
 /* Replaces a file by the source, as writer.h does it. */
 int source_write(struct task *, const struct source *, const char *path, struct perms);

@@ -200,6 +200,36 @@ def test_a_template_never_replaces_itself(box):
     assert sh("cat /w/conf /w/link") == "{{ 1 }}\n1"
 
 
+def test_a_template_in_the_roots_never_replaces_itself(box):
+    box.tree({"conf": "{{ 1 }}\n", "dir/conf": "{{ 1 }}\n"})
+    sh("ln -s /srv/salt/conf /w/link; ln -s /srv/salt/conf /w/replaced")
+    for test in (True, False):
+        states = box.apply("""
+            /srv/salt/conf: {file.managed: [source: salt://conf, template: jinja]}
+            /w/link: {file.managed: [source: salt://conf, template: jinja]}
+            a: {file.append: [name: /w/link, source: salt://conf]}
+            b: {file.prepend: [name: /srv/salt/conf, sources: [/w/link]]}
+            c: {file.blockreplace: [name: /w/link, source: salt://conf, append_if_not_found: True]}
+            /srv/salt/dir: {file.recurse: [source: salt://dir, template: jinja]}""",
+                           f"test={test}").states
+        assert [state["result"] for state in states.values()] == [False] * 6
+        assert all("its own template" in state["comment"] for state in states.values())
+    assert "its own template" in box.local("cp.get_template", "salt://conf", "/w/link").said
+    box.apply("""
+        first: {cmd.run: [name: chmod 600 /srv/salt/conf]}
+        /srv/salt/conf: {file.managed: [source: salt://conf, template: jinja]}""")
+    box.converge("file.managed", "/w/replaced", source="salt://conf", template="jinja",
+                 follow_symlinks=False)
+    assert sh("cat /srv/salt/conf /srv/salt/dir/conf /w/replaced") == "{{ 1 }}\n{{ 1 }}\n1"
+
+
+def test_a_hash_without_a_source_gets_a_warning(box):
+    states = box.apply("""
+        /w/a: {file.append: [text: x, source_hash: md5=00]}
+        /w/b: {file.prepend: [text: x, source_hashes: [md5=00]]}""").states
+    assert ["not checked" in state["warnings"][0] for state in states.values()] == [True, True]
+
+
 def test_an_empty_list_of_sources_fails(box):
     assert "empty list" in box.fails("file.managed", "/w/f", source=[])
     assert not Path("/w/f").exists()

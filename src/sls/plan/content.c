@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/digest.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
@@ -201,6 +202,18 @@ render(struct arena *ar, const struct template *template, struct str *out, struc
 	return 0;
 }
 
+/* The version lets an agent that sees the master's files tell the template from its destination. */
+static struct value *
+describe_result(struct sls_host *h, const struct template *template, struct str rendered)
+{
+	struct value *description = grant_text(h->grants, h->notes, rendered);
+
+	if (template->text == NULL)
+		dict_set_text(
+		    description, "template_version", file_version(h->notes, template->source.file));
+	return description;
+}
+
 /* The first of the sources that exists. NULL if only the host can tell which that is. */
 static const char *
 chosen_source(struct sls_host *h, struct arena *ar, const struct value *low, struct value *given)
@@ -241,7 +254,7 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 	 */
 	dict_set_text(
 	    prepared, "template", url != NULL ? url : digest_of(ar, DIGEST_SHA256, text->str));
-	dict_set(prepared, "rendered", grant_text(h->grants, h->notes, rendered));
+	dict_set(prepared, "rendered", describe_result(h, &template, rendered));
 }
 
 struct value *
@@ -347,7 +360,7 @@ content_render(
 
 	if (template_of(h, ar, low, url, text, given, &template, e) == 0 &&
 	    render(ar, &template, &rendered, e) == 0)
-		answer = grant_text(h->grants, h->notes, rendered);
+		answer = describe_result(h, &template, rendered);
 	bool changed_shared = end_render(h, ar, changed_before);
 
 	if (answer == NULL)

@@ -157,13 +157,9 @@ locate(struct task *t, const char *url, struct source_args fetch, struct source 
 	return source_locate(t, value_text(t->arena, url), fetch, NULL, source) < 0 ? -1 : 1;
 }
 
-/*
- * Returns the file's path. `dest` may be a directory, or empty for the cache. `template` is what
- * the source was rendered from, or NULL.
- */
+/* Returns the file's path. `dest` may be a directory, or empty for the cache. */
 static struct value *
-put(struct task *t, struct source *source, const char *dest, bool makedirs,
-    const struct source *template)
+put(struct task *t, struct source *source, const char *dest, bool makedirs, bool is_rendered)
 {
 	struct perms perms = PERMS_ANY;
 	const char *name = url_basename(t->arena, source->url);
@@ -171,7 +167,7 @@ put(struct task *t, struct source *source, const char *dest, bool makedirs,
 	int rc = -1;
 
 	/* What is rendered may hold pillar data. */
-	if (template != NULL)
+	if (is_rendered)
 		perms.mode = 0600;
 	if (cached)
 		dest = cache_path(t, source->url);
@@ -179,7 +175,7 @@ put(struct task *t, struct source *source, const char *dest, bool makedirs,
 		dest = path_join(t->arena, dest, *name != '\0' ? name : "index.html");
 	const char *path = dest != NULL ? paths_resolve(t, dest) : NULL;
 
-	if (path != NULL && (template == NULL || source_check_not_at(t, template, path) == 0))
+	if (path != NULL && source_check_not_at(t, source, path) == 0)
 		rc = cached ? cache_make_dirs(t, path_dirname(t->arena, path)) :
 			      perms_make_parent(t, &PERMS_ANY, path, makedirs);
 	if (rc == 0 && (rc = source_is_at(t, source, path)) == 0)
@@ -216,8 +212,6 @@ get(struct task *t, const struct cp_args *a, const char *dest, const char *engin
 
 	if (found <= 0)
 		return found < 0 ? NULL : value_text(t->arena, "");
-	const struct source template = source;
-
 	if (engine != NULL) {
 		struct value *variables = dict_new(t->arena);
 
@@ -226,7 +220,7 @@ get(struct task *t, const struct cp_args *a, const char *dest, const char *engin
 		if (source_render(&st, &source, engine, variables) < 0)
 			return NULL;
 	}
-	return put(t, &source, dest, a->makedirs, engine != NULL ? &template : NULL);
+	return put(t, &source, dest, a->makedirs, engine != NULL);
 }
 
 static struct value *
@@ -261,7 +255,7 @@ get_url(struct task *t, const char *url, struct source_args fetch, const char *d
 		    value_from_buf(&contents);
 	if (*dest == '\0' && url_local_path(url) != NULL)
 		return value_text(t->arena, source.path);
-	return put(t, &source, dest, makedirs, NULL);
+	return put(t, &source, dest, makedirs, false);
 }
 
 static struct value *
@@ -326,8 +320,8 @@ get_tree(struct task *t, const struct cp_args *a, struct tree_args choice, const
 		return NULL;
 	for (size_t i = 0; i < tree.files->len; i++) {
 		struct source source = source_of_master(a->path, &files[i]);
-		struct value *path = put(
-		    t, &source, path_join(t->arena, top, tree.files->keys[i]->str.ptr), true, NULL);
+		struct value *path = put(t, &source,
+		    path_join(t->arena, top, tree.files->keys[i]->str.ptr), true, false);
 
 		if (path == NULL)
 			return NULL;
