@@ -71,6 +71,8 @@ check(struct task *t, const struct alternative_args *a)
 	if (fields_require_word(t, "the name of a group", a->name, "/") < 0 ||
 	    fields_require_line(t, "the link", a->link) < 0)
 		return -1;
+	if (a->link != NULL && paths_check_parent(t, a->link) < 0)
+		return -1;
 	return fields_require_line(t, "the path", a->path);
 }
 

@@ -96,9 +96,21 @@ add_sources(struct task *t, const struct program_args *a, struct words *argv)
 	}
 }
 
+static int
+check_path(struct task *t, const struct program_args *a, const char *path)
+{
+	if (path == NULL)
+		return 0;
+	return paths_check_for_program(
+	    t, a->runas, a->cwd != NULL ? path_join(t->arena, a->cwd, path) : path);
+}
+
 static struct value *
 output_lines(struct task *t, const struct program_args *a, const struct words *argv)
 {
+	if (check_path(t, a, a->file) < 0 || check_path(t, a, a->dest) < 0 ||
+	    check_path(t, a, a->cwd) < 0)
+		return NULL;
 	const char *output =
 	    tool_check(t, (struct tool){ .argv = argv->items, .cwd = a->cwd, .user = a->runas });
 	struct value *lines = list_new(t->arena);

@@ -25,7 +25,7 @@ checkout_open(struct state *st, const struct git_access *access, const char *url
 	if (fs_exists(target) && !fs_is_dir(target))
 		return err_set(st->err, "%s exists and is not a directory", target);
 	if (git_open(st->task, access, &c->git) < 0 || git_check_word(&c->git, remote) < 0 ||
-	    git_check_word(&c->git, url) < 0)
+	    git_check_word(&c->git, url) < 0 || git_check_path(&c->git, target) < 0)
 		return -1;
 	c->git.dry_run = st->test;
 	/* A repository in the home directory must not lend its settings to a new clone. */

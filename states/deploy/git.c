@@ -93,6 +93,12 @@ git_path(const struct git *g, const char *path)
 	return path_join(g->task->arena, g->home, path);
 }
 
+int
+git_check_path(const struct git *g, const char *path)
+{
+	return path != NULL ? paths_check_for_program(g->task, g->user, git_path(g, path)) : 0;
+}
+
 /* Salt puts these into a URL as they are, so trees have them with %XX escapes. */
 static const char *
 credential_of(struct task *t, const char *given)
@@ -179,6 +185,8 @@ git_run(const struct git *g, const char *const *args, struct proc_result *result
 {
 	struct words argv = words_new(g->task->arena);
 
+	if (!only_inspects(args) && git_check_path(g, g->dir) < 0)
+		return -1;
 	words_extend(&argv, g->command.items);
 	words_extend(&argv, args);
 	return tool_run(g->task,

@@ -42,6 +42,8 @@ struct git {
 int git_open(struct task *, const struct git_access *, struct git *);
 /* As in Salt, a relative path starts at the user's home. */
 const char *git_path(const struct git *, const char *path) NONNULL_RESULT;
+/* Fails if git would follow, as root, a link that another user controls. `path` may be NULL. */
+int git_check_path(const struct git *, const char *path);
 /*
  * Offers https_user and https_pass, or else the user and password in the URL, to the server of that
  * URL and to no other. Returns the URL to give to git, which shows it in its arguments.

@@ -40,6 +40,9 @@ git_call(struct task *t, const struct git_call_args *a, struct git_call call)
 
 	if (git_open(t, &a->access, &g) < 0)
 		return NULL;
+	for (const char *const *dir = call.creates; dir != NULL && *dir != NULL; dir++)
+		if (git_check_path(&g, *dir) < 0)
+			return NULL;
 	if (a->cwd != NULL)
 		g.dir = git_path(&g, a->cwd);
 	words_extend(&args, call.start);

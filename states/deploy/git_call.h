@@ -42,6 +42,7 @@ struct git_call {
 	const char *const *start; /* the subcommand and its fixed options */
 	const char *const *end; /* what follows `opts` and the operands; may be NULL */
 	bool with_stderr; /* git tells there what it did */
+	const char *const *creates; /* the directories of a new repository; may be NULL */
 };
 
 /* Runs git in `cwd`, unless that is NULL, and returns its output as a str. */

@@ -170,8 +170,8 @@ git_add(struct task *t, const void *args)
 {
 	const struct git_call_args *a = args;
 
-	return git_call(
-	    t, a, (struct git_call){ WORDS("add", "--verbose"), WORDS("--", a->text), false });
+	return git_call(t, a,
+	    (struct git_call){ .start = WORDS("add", "--verbose"), .end = WORDS("--", a->text) });
 }
 
 static struct value *
@@ -189,8 +189,9 @@ git_checkout(struct task *t, const void *args)
 
 	if (a->first == NULL && !value_truthy(a->opts))
 		return err_null(t->err, "git.checkout needs a rev, or -b among its opts");
-	return git_call(
-	    t, a, (struct git_call){ WORDS("checkout", a->flag ? "--force" : NULL), NULL, true });
+	return git_call(t, a,
+	    (struct git_call){
+		.start = WORDS("checkout", a->flag ? "--force" : NULL), .with_stderr = true });
 }
 
 static const char *const *
@@ -209,8 +210,9 @@ git_commit(struct task *t, const void *args)
 {
 	const struct git_call_args *a = args;
 
-	return git_call(
-	    t, a, (struct git_call){ WORDS("commit", "-m", a->text), paths_of(t, a->list), false });
+	return git_call(t, a,
+	    (struct git_call){
+		.start = WORDS("commit", "-m", a->text), .end = paths_of(t, a->list) });
 }
 
 static struct value *
@@ -233,7 +235,7 @@ git_diff(struct task *t, const void *args)
 
 	return git_call(t, a,
 	    (struct git_call){
-		WORDS("diff", a->flag ? "--cached" : NULL), paths_of(t, a->list), false });
+		.start = WORDS("diff", a->flag ? "--cached" : NULL), .end = paths_of(t, a->list) });
 }
 
 static struct value *
@@ -241,7 +243,8 @@ git_discard_local_changes(struct task *t, const void *args)
 {
 	const struct git_call_args *a = args;
 
-	return git_call(t, a, (struct git_call){ WORDS("checkout", "--", a->text), NULL, true });
+	return git_call(t, a,
+	    (struct git_call){ .start = WORDS("checkout", "--", a->text), .with_stderr = true });
 }
 
 static struct value *
@@ -254,8 +257,10 @@ git_init(struct task *t, const void *args)
 	from_home.cwd = NULL;
 	words_add(&start, "init");
 	git_add_init_options(&start, a->call.flag, a->template, a->separate_git_dir, a->shared);
-	return git_call(
-	    t, &from_home, (struct git_call){ start.items, WORDS("--", a->call.cwd), false });
+	return git_call(t, &from_home,
+	    (struct git_call){ .start = start.items,
+		.end = WORDS("--", a->call.cwd),
+		.creates = WORDS(a->call.cwd, a->separate_git_dir) });
 }
 
 static struct value *
@@ -314,7 +319,8 @@ git_rm(struct task *t, const void *args)
 {
 	const struct git_call_args *a = args;
 
-	return git_call(t, a, (struct git_call){ WORDS("rm"), WORDS("--", a->text), false });
+	return git_call(
+	    t, a, (struct git_call){ .start = WORDS("rm"), .end = WORDS("--", a->text) });
 }
 
 static struct value *
@@ -371,7 +377,8 @@ git_tag(struct task *t, const void *args)
 	const struct git_call_args *a = args;
 
 	return git_call(t, a,
-	    (struct git_call){ WORDS("tag", a->text != NULL ? "-m" : NULL, a->text), NULL, true });
+	    (struct git_call){ .start = WORDS("tag", a->text != NULL ? "-m" : NULL, a->text),
+		.with_stderr = true });
 }
 
 static struct value *

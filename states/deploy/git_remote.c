@@ -133,9 +133,9 @@ git_clone(struct task *t, const void *args)
 
 	a.second = a.text != NULL ? path_join(t->arena, a.cwd, a.text) : a.cwd;
 	a.cwd = NULL;
-	return git_call(t, &a, (struct git_call){ .start = WORDS("clone") }) != NULL ?
-	    value_bool(true) :
-	    NULL;
+	struct git_call call = { .start = WORDS("clone"), .creates = WORDS(a.second) };
+
+	return git_call(t, &a, call) != NULL ? value_bool(true) : NULL;
 }
 
 static void
@@ -173,7 +173,9 @@ git_fetch(struct task *t, const void *args)
 		words_add(&refspecs, "--");
 	git_add_list(a->list, &refspecs);
 	const struct value *said = git_call(t, a,
-	    (struct git_call){ WORDS("fetch", a->flag ? "--force" : NULL), refspecs.items, true });
+	    (struct git_call){ .start = WORDS("fetch", a->flag ? "--force" : NULL),
+		.end = refspecs.items,
+		.with_stderr = true });
 	struct regex *line =
 	    said != NULL ? regex_compile(t->arena, STR(FETCH_LINE), REGEX_MULTILINE, t->err) : NULL;
 	int found = line != NULL ? regex_search(line, said->str, 0, t->err) : -1;

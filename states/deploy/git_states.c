@@ -353,7 +353,8 @@ git_present(struct state *st, const void *args)
 	struct words command = words_new(st->arena);
 	struct checkout c;
 
-	if (checkout_open(st, &a->access, NULL, a->name, "origin", &c) < 0)
+	if (checkout_open(st, &a->access, NULL, a->name, "origin", &c) < 0 ||
+	    git_check_path(&c.git, a->separate_git_dir) < 0)
 		return -1;
 	if (checkout_exists(&c, a->bare ? "HEAD" : ".git")) {
 		/* Unlike other commands, this one does not mind who owns the repository. */

@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/proc.h"
 #include "base/str.h"
@@ -15,6 +16,7 @@
 #include "states/deploy/pip.h"
 #include "states/lib/cache.h"
 #include "states/lib/command.h"
+#include "states/lib/paths.h"
 #include "states/lib/scratch.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
@@ -153,6 +155,27 @@ pip_run_program(struct task *t, const struct pip_args *a, const char *const *arg
 	return command_run(t, &command, result);
 }
 
+int
+pip_check_path(struct task *t, const struct pip_args *a, const char *path)
+{
+	if (!is_given(path))
+		return 0;
+	return paths_check_for_program(t, is_given(a->user) ? a->user : t->runas,
+	    is_given(a->cwd) ? path_join(t->arena, a->cwd, path) : path);
+}
+
+int
+pip_check_destinations(struct task *t, const struct pip_args *a)
+{
+	const char *paths[] = { is_given(a->bin_env) && fs_is_dir(a->bin_env) ? a->bin_env : NULL,
+		a->target, a->log, a->cache_dir };
+
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		if (pip_check_path(t, a, paths[i]) < 0)
+			return -1;
+	return 0;
+}
+
 static const char *
 find_program(struct task *t, const char *bin_env)
 {
@@ -182,7 +205,7 @@ pip_run(struct task *t, const struct pip_args *a, const char *const *words,
 	const char *program = find_program(t, a->bin_env);
 	struct words argv = words_new(t->arena);
 
-	if (program == NULL)
+	if (program == NULL || pip_check_destinations(t, a) < 0)
 		return -1;
 	if (is_given(a->bin_env) && *a->bin_env == '/')
 		state_note_managed(t, a->bin_env);

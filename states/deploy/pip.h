@@ -84,6 +84,10 @@ enum pip_effect {
 		       */
 };
 
+/* Fails if the programs would follow, as root, a link on that path which another user controls. */
+int pip_check_path(struct task *, const struct pip_args *, const char *path);
+/* The same for every path among the arguments that pip writes to. */
+int pip_check_destinations(struct task *, const struct pip_args *);
 /* Runs any program with the `user`, `cwd` and variables. A status other than 0 is no error. */
 int pip_run_program(struct task *, const struct pip_args *, const char *const *argv,
     enum pip_effect, struct command_result *);

@@ -221,6 +221,8 @@ pip_installed_state(struct state *st, const void *args)
 	const struct pip_args *a = args;
 	struct command_result result;
 
+	if (pip_check_destinations(st->task, a) < 0)
+		return -1;
 	if (value_truthy(a->requirements) || value_truthy(a->editable))
 		return install_files(st, a);
 	if (value_is_sequence(a->pkgs) && a->pkgs->len == 0)

@@ -200,7 +200,8 @@ create(struct task *t, const struct virtualenv_args *a, struct command_result *r
 		plain.cwd = NULL;
 	int clears = check_clear(t, a);
 
-	if (clears < 0 || add_command(t, &argv, a) < 0)
+	if (clears < 0 || pip_check_path(t, &a->pip, a->pip.name) < 0 ||
+	    add_command(t, &argv, a) < 0)
 		return -1;
 	if (a->prompt != NULL && *a->prompt != '\0')
 		words_add(&argv, str_printf(t->arena, "--prompt=%s", a->prompt));
@@ -348,7 +349,7 @@ virtualenv_managed(struct state *st, const void *args)
 	struct pip_args pip = a->pip;
 	struct source source;
 
-	if (exists < 0)
+	if (exists < 0 || pip_check_path(st->task, &pip, pip.name) < 0)
 		return -1;
 	pip.bin_env = pip.name;
 	for (size_t i = 0; i < files->len; i++)

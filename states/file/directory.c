@@ -227,6 +227,8 @@ create_directory(struct pass *pass, const char *path, const struct stat *obstacl
 	const char *what = obstacle != NULL && S_ISLNK(obstacle->st_mode) ? "Symlink" : "File";
 	const char *aside = NULL;
 
+	if (paths_check_parent(st->task, path) < 0)
+		return -1;
 	if (obstacle != NULL && a->backupname != NULL &&
 	    (aside = move_backup_name(st->task, path, a->backupname, a->force)) == NULL)
 		return -1;

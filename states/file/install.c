@@ -269,7 +269,7 @@ install_file(struct state *st, struct install file)
 	    (file.path = paths_resolve(st->task, file.path)) == NULL)
 		return -1;
 	/* Even the diff of a file must not come through a link that another user has planted. */
-	if (paths_resolve(st->task, path_dirname(st->arena, file.path)) == NULL)
+	if (paths_check_parent(st->task, file.path) < 0)
 		return -1;
 	state_note_managed(st->task, file.path);
 	if (file.source != NULL && source_check_not_at(st->task, file.source, file.path) < 0)

@@ -100,6 +100,9 @@ file_hardlink(struct state *st, const void *args)
 	if (perms_lookup(st->task, a->user, a->group, a->mode, &link.perms) < 0)
 		return -1;
 	perms_default_owner(st->task, &link.perms);
+	if (paths_check_parent(st->task, link.path) < 0 ||
+	    paths_check_parent(st->task, link.target) < 0)
+		return -1;
 	if (lstat(link.target, &target) < 0)
 		return err_sys(st->err, "cannot link to %s", link.target);
 	if (fs_is_dir(link.path) || fs_is_dir(link.target))

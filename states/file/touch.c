@@ -96,7 +96,7 @@ file_touch(struct state *st, const void *args)
 	const struct touch_args *a = args;
 	struct timespec times[2];
 
-	if (read_times(st->task, a, times) < 0)
+	if (read_times(st->task, a, times) < 0 || paths_resolve(st->task, a->name) == NULL)
 		return -1;
 	state_plan_text(st, fs_exists(a->name) ? "touched" : "new", a->name);
 	if (!state_may_change(st, "touch %s", a->name))

@@ -195,6 +195,17 @@ paths_resolve(struct task *t, const char *path)
 	return resolve_from_here(t, path, geteuid() == 0);
 }
 
+int
+paths_check_for_program(struct task *t, const char *user, const char *path)
+{
+	struct user account;
+
+	if (user != NULL && *user != '\0' &&
+	    !(accounts_user(t, user, &account) && account.uid == 0))
+		return 0;
+	return paths_resolve(t, path) != NULL ? 0 : -1;
+}
+
 const char *
 paths_real(struct task *t, const char *path)
 {
@@ -209,6 +220,12 @@ paths_real_name(struct task *t, const char *path)
 	path = path_trim(t->arena, path);
 	return path_normalize(t->arena,
 	    path_join(t->arena, paths_real(t, path_dirname(t->arena, path)), path_basename(path)));
+}
+
+int
+paths_check_parent(struct task *t, const char *path)
+{
+	return paths_resolve(t, path_dirname(t->arena, path_trim(t->arena, path))) != NULL ? 0 : -1;
 }
 
 int

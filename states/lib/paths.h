@@ -23,10 +23,17 @@ struct value *paths_glob(struct task *, const char *pattern);
 
 /* The absolute path without any link in it. Its end need not exist. */
 const char *paths_resolve(struct task *, const char *path);
-/* The same, but it follows every link. Only to read or compare: never write to the result. */
+/*
+ * For a path that is given to a program which runs as `user`, or as the agent if that is NULL.
+ * Fails if the program would be root, and paths_resolve() refuses the path.
+ */
+int paths_check_for_program(struct task *, const char *user, const char *path);
+/* As paths_resolve(), but it follows every link. Only to read or compare, never to write. */
 const char *paths_real(struct task *, const char *path) NONNULL_RESULT;
 /* As paths_real(), but a link at the very end of the path is not followed. */
 const char *paths_real_name(struct task *, const char *path) NONNULL_RESULT;
+/* Fails where paths_open_parent() would refuse a link, so that a dry run can fail too. */
+int paths_check_parent(struct task *, const char *path);
 /*
  * Opens the directory that holds `path`, for the *at() calls, and gives the name in it. What is
  * done through the descriptor cannot be redirected by swapping a directory for a link.

@@ -121,7 +121,7 @@ label_set(struct task *t, const char *path, const struct value *wanted, bool per
 	}
 	if (!differs)
 		return 0;
-	if (gate_check(t, path) < 0 || paths_resolve(t, path_dirname(t->arena, path)) == NULL)
+	if (gate_check(t, path) < 0 || paths_check_parent(t, path) < 0)
 		return -1;
 	if (persist && tool_exists(t, "semanage") && record_label(t, path, parts) < 0)
 		return -1;

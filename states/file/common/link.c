@@ -109,7 +109,7 @@ replace_by_link(struct state *st, const struct link *link, bool is_dir)
 		    is_dir ? "directory" : "file", link->path);
 	const char *remark = remove_remark(st->task, aside != NULL ? aside : link->path);
 
-	if (remark == NULL)
+	if (remark == NULL || (aside != NULL && move_check(st->task, link->path, false, aside) < 0))
 		return -1;
 	if (!state_may_change(st, "replace %s by a link to %s%s", link->path, link->target, remark))
 		return 0;
@@ -127,7 +127,7 @@ link_ensure(struct state *st, const struct link *link)
 	struct stat info;
 	int found = paths_inspect(st->task, link->path, &info);
 
-	if (found < 0)
+	if (found < 0 || paths_check_parent(st->task, link->path) < 0)
 		return -1;
 	if (found > 0)
 		return S_ISLNK(info.st_mode) ? update_link(st, link, &info) :
