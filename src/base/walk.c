@@ -170,10 +170,18 @@ check_entry(const struct walk_entry *entry, void *found)
 	return walk_children(entry, check_entry, found);
 }
 
+static int
+check_name(const struct walk_entry *entry)
+{
+	if (strcmp(entry->name, ".") == 0 || strcmp(entry->name, "..") == 0)
+		return err_set(entry->err, "%s cannot be removed by that name", entry->path);
+	return 0;
+}
+
 int
 walk_check_removal(const struct walk_entry *entry, struct words *found)
 {
-	return check_entry(entry, found);
+	return check_name(entry) < 0 ? -1 : check_entry(entry, found);
 }
 
 static walk_visitor remove_or_note_failure;
@@ -218,8 +226,8 @@ walk_remove(const struct walk_entry *entry, struct words *removed)
 	struct removal removal = { removed, entry->err, 0 };
 	struct walk_entry top = *entry;
 
-	if (strcmp(entry->name, ".") == 0 || strcmp(entry->name, "..") == 0)
-		return err_set(entry->err, "%s cannot be removed by that name", entry->path);
+	if (check_name(entry) < 0)
+		return -1;
 	top.err = &later_error;
 	remove_or_note_failure(&top, &removal);
 	return removal.failures > 0 ? -1 : 0;

@@ -5,6 +5,7 @@
 #include "base/err.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/walk.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -17,6 +18,12 @@
 #include "thin/state.h"
 
 #define EXPECTED_GROUPS "account.expected_groups"
+
+/* The IDs that a user is about to give up. One that stays is -1. */
+struct old_ids {
+	int64_t uid;
+	int64_t gid;
+};
 
 int
 user_check_fields(
@@ -51,8 +58,17 @@ user_gecos(struct arena *ar, const char *const fields[GECOS_FIELDS], const struc
 }
 
 int
+user_check_new_home(const struct account_db *db, const char *home)
+{
+	/* Below another root, the tools follow no link out of it. */
+	return home != NULL && db->root == NULL ? paths_check_parent(db->task, home) : 0;
+}
+
+int
 user_add(const struct account_db *db, struct new_user user, const struct value *groups)
 {
+	if (user.createhome && user_check_new_home(db, user.home) < 0)
+		return -1;
 	/* The tools would try to make this group again. */
 	if (user.gid == NULL && !value_truthy(user.usergroup) && list_has_text(groups, user.name))
 		user.gid = user.name;
@@ -97,11 +113,15 @@ user_check_home(const struct account_db *db, const struct value *user, bool forc
 	const char *name = dict_text(user, "name");
 	const char *home = home_path(db, dict_text(user, "home"));
 	struct stat info;
-	int exists = paths_inspect_target(t, home, &info);
+	int exists = paths_inspect(t, path_trim(t->arena, home), &info);
 
 	if (exists <= 0)
 		return exists;
-	home = paths_real(t, home);
+	/* userdel and usermod give up on a link only after they have changed the account. */
+	if (S_ISLNK(info.st_mode))
+		return err_set(t->err, "%s, the home of '%s', is a symbolic link", home, name);
+	if ((home = paths_resolve(t, home)) == NULL)
+		return -1;
 	const char *other = other_resident(db, name, home);
 
 	if (other != NULL)
@@ -112,6 +132,44 @@ user_check_home(const struct account_db *db, const struct value *user, bool forc
 		return err_set(
 		    t->err, "%s, the home of '%s', does not belong to that user", home, name);
 	return remove_check(t, home);
+}
+
+static int
+check_owner_change(const struct walk_entry *entry, void *context)
+{
+	const struct old_ids *old = context;
+
+	if ((entry->info.st_uid == old->uid || entry->info.st_gid == old->gid) &&
+	    walk_check_mount(entry) < 0)
+		return -1;
+	return walk_children(entry, check_owner_change, context);
+}
+
+int
+user_check_new_ids(
+    const struct account_db *db, const struct value *user, const struct value *wanted)
+{
+	struct task *t = db->task;
+	const char *uid = dict_text(wanted, "uid");
+	const char *home =
+	    home_path(db, dict_text(dict_get(wanted, "home") != NULL ? wanted : user, "home"));
+	struct old_ids old = { uid != NULL ? dict_int(user, "uid", -1) : -1,
+		dict_get(wanted, "gid") != NULL ? dict_int(user, "gid", -1) : -1 };
+	struct stat info;
+
+	if (db->tools != &toolset_shadow || (old.uid < 0 && old.gid < 0))
+		return 0;
+	int exists = paths_inspect_target(t, home, &info);
+
+	if (exists <= 0)
+		return exists;
+	/* usermod leaves a home alone that has neither the old nor the new owner. */
+	if (info.st_uid != dict_int(user, "uid", -1) &&
+	    (uid == NULL || strcmp(uid, str_printf(t->arena, "%u", (unsigned)info.st_uid)) != 0))
+		return 0;
+	return paths_walk(t, home, true, check_owner_change, &old) < 0 ?
+	    err_wrap(t->err, "cannot give the files in %s the new ID", home) :
+	    0;
 }
 
 static bool

@@ -18,12 +18,21 @@ int user_check_fields(
 /* A comment from its fields. One that is NULL is taken from `old`, a user or NULL. */
 const char *user_gecos(
     struct arena *, const char *const fields[GECOS_FIELDS], const struct value *old) NONNULL_RESULT;
+/* Fails if a home, which may be NULL, would be made behind a link that another user controls. */
+int user_check_new_home(const struct account_db *, const char *home);
+/*
+ * usermod gives a new uid or gid to the files in the home too, and does not stop at a mount. This
+ * fails if it would change a file in one. `wanted` has those of "uid", "gid" and "home" that
+ * change.
+ */
+int user_check_new_ids(
+    const struct account_db *, const struct value *user, const struct value *wanted);
 /* Adds a user, who is also in a list of `groups`. */
 int user_add(const struct account_db *, struct new_user, const struct value *groups);
 /*
- * Fails unless a user's home can be removed or moved without harm to others. It must belong to the
- * user, and hold no mount and no other user's home. With `force`, a home that another user owns
- * will do if it is named after the user, as the chroot /home/ada of an SFTP user is.
+ * Fails unless a user's home can be removed or moved without harm to others. It must be no link,
+ * belong to the user, and hold no mount and no other user's home. With `force`, a home that another
+ * user owns will do if it is named after the user, as the chroot /home/ada of an SFTP user is.
  */
 int user_check_home(const struct account_db *, const struct value *user, bool force);
 /* Removes a user that lookup_user() has described and, if `with_home`, their home and mail. */

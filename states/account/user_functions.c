@@ -161,7 +161,13 @@ set_field(struct task *t, const struct user_args *a, enum passwd_field field, co
 		return NULL;
 	if (key != NULL && str_is(value_show(t->arena, dict_get(user, key)), a->value))
 		return value_bool(true);
-	if (a->flag && user_check_home(&db, user, false) < 0)
+	struct value *wanted = dict_new(t->arena);
+
+	if (key != NULL)
+		dict_set_text(wanted, key, a->value);
+	if (user_check_new_ids(&db, user, wanted) < 0 ||
+	    (a->flag &&
+		(user_check_home(&db, user, false) < 0 || user_check_new_home(&db, a->value) < 0)))
 		return account_outcome(t, -1);
 	const char *value = field == PASSWD_GECOS ? user_gecos(t->arena, a->gecos, user) : a->value;
 	return account_outcome(t,

@@ -444,7 +444,9 @@ change_user(const struct wanted *w, struct snapshot before)
 	if (differences->len == 0)
 		return state_ok(st, "User %s is present and up to date", name);
 	if (check_allowed(w, before.user, differences, "uid", w->args.allow_uid_change) < 0 ||
-	    check_allowed(w, before.user, differences, "gid", w->args.allow_gid_change) < 0)
+	    check_allowed(w, before.user, differences, "gid", w->args.allow_gid_change) < 0 ||
+	    user_check_new_ids(&w->db, before.user, differences) < 0 ||
+	    user_check_new_home(&w->db, dict_text(differences, "missing home")) < 0)
 		return -1;
 	if (!state_may_change(st, "change the user %s:%s", name, listed(st->arena, differences)))
 		return 0;
@@ -461,6 +463,8 @@ create_user(struct wanted *w)
 	struct present_args *a = &w->args;
 	struct state *st = w->st;
 
+	if (a->user.createhome && user_check_new_home(&w->db, a->user.home) < 0)
+		return -1;
 	if (!state_may_change(st, "add the user %s", a->user.name)) {
 		if (a->user.gid == NULL &&
 		    (!value_given(a->user.usergroup) || value_truthy(a->user.usergroup)))

@@ -177,7 +177,8 @@ only_inspects(const char *const *args)
 	if (strcmp(args[0], "symbolic-ref") == 0)
 		return args[1] != NULL && args[2] != NULL && args[3] == NULL &&
 		    strcmp(args[1], "--quiet") == 0;
-	return str_among(args[0], "for-each-ref ls-remote merge-base rev-list rev-parse status");
+	return str_among(
+	    args[0], "diff-tree for-each-ref ls-remote merge-base rev-list rev-parse status");
 }
 
 int

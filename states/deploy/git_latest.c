@@ -14,6 +14,7 @@
 #include "data/value.h"
 #include "states/deploy/checkout.h"
 #include "states/deploy/contents.h"
+#include "states/deploy/discard.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/deploy/tags.h"
@@ -408,7 +409,9 @@ follow_commit(const struct latest *l)
 	/* A dry run has not fetched the commit, and assumes that it is a fast-forward. */
 	bool forward = checkout_commit(&l->checkout, l->wanted) == NULL || is_fast_forward(l);
 
-	if (check_losses(l, forward) < 0)
+	if (check_losses(l, forward) < 0 ||
+	    ((l->may_reset || a->force_checkout) &&
+		discard_check_mounts(&l->checkout, l->wanted) < 0))
 		return -1;
 	/* With remote-changes, dropping edits is a part of every update, and so is not "forced". */
 	if (!forward || (l->dirty && (there || !value_is_text(a->force_reset, "remote-changes"))))

@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "states/deploy/checkout.h"
 #include "states/deploy/contents.h"
+#include "states/deploy/discard.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/lib/url.h"
@@ -230,6 +231,8 @@ discard_changes(const struct checkout *c)
 {
 	int dirty = checkout_is_dirty(c, false);
 
+	if (dirty > 0 && discard_check_mounts(c, "HEAD") < 0)
+		return -1;
 	if (dirty > 0)
 		state_plan(c->state, "forced update", value_bool(true));
 	if (dirty <= 0 || !state_may_change(c->state, "discard the uncommitted changes"))
@@ -264,6 +267,8 @@ detach(const struct checkout *c, const struct detached_args *a, const char *head
 	if (head != NULL && strcmp(head, commit) == 0) {
 		state_ok(st, "%s is at %s", a->target, a->rev);
 	} else {
+		if (a->force_checkout && discard_check_mounts(c, commit) < 0)
+			return -1;
 		state_plan_old_new(
 		    st, "HEAD", value_text(st->arena, head), value_text(st->arena, commit));
 		if (!state_may_change(st, "check out %s in %s", a->rev, a->target))

@@ -84,6 +84,50 @@ def test_functions_stop_at_a_mount(box):
     assert box.call("file.find", "/w/d", "type=f") == ["/w/d/f", "/w/d/m/f"]
 
 
+def test_git_usermod_and_a_move_stop_at_a_mount(box):
+    sh("""mkdir -p /srv/data /w/home/m /w/other; touch /srv/data/f; cd /w
+          mount -t tmpfs none other; git init -q -b main up; touch up/one; git -C up add .
+          commit() { git -C up -c user.name=a -c user.email=a@example.test commit -qm x; }
+          commit; git clone -q up behind; touch up/m; git -C up add .; commit
+          git -C behind fetch -q; git clone -q up edited; git clone -q up aside; rm edited/m
+          mkdir behind/m edited/m aside/uploads; echo x >aside/one
+          useradd -M -d /w/home ada; chown ada:ada home /srv/data/f
+          for m in home/m behind/m edited/m aside/uploads; do mount --bind /srv/data $m; done""")
+    before = snapshot()
+    for test in (True, False):
+        states = box.apply("""
+            a: {git.latest: [name: /w/up, target: /w/behind, force_reset: True]}
+            b: {git.latest: [name: /w/up, target: /w/edited, force_reset: True]}
+            c: {git.detached: [name: /w/up, target: /w/behind, rev: main, force_checkout: True]}
+            d: {git.detached: [name: /w/up, target: /w/edited, rev: main, hard_reset: True]}
+            e: {user.present: [name: ada, uid: 4444, allow_uid_change: True]}
+            f: {file.rename: [name: /w/other/home, source: /w/home]}""", f"test={test}").states
+        assert len(states) == 6
+        for state in states.values():
+            assert state["result"] is False and "/m is a mount point" in state["comment"], state
+    assert "/m is a mount point" in box.local("user.chgid", "ada", "1").said
+    assert snapshot() == before
+
+    sh("chown root:root /srv/data/f")
+    box.converge("user.present", "ada", uid=4444, allow_uid_change=True)
+    box.converge("git.latest", "/w/up", target="/w/aside", force_reset=True)
+    assert sh("cat /w/aside/one; stat -c %u /w/home /w/aside/uploads/f") == "4444\n0"
+
+
+def test_a_removal_that_cannot_succeed_fails_before_any_change(box):
+    sh("""mkdir /w/real; touch /w/real/f; ln -s real /w/home
+          useradd -M -d /w/home ada; chown -R ada /w/real""")
+    for test in (True, False):
+        states = box.apply("""
+            /w/real/.: {file.absent: []}
+            ada: {user.absent: [purge: True]}""", f"test={test}").states
+        assert [state["result"] for state in states.values()] == [False, False]
+    assert "is a symbolic link" in box.local("user.chhome", "ada", "/w/new", "persist=True").said
+    assert sh("ls ~ada/") == "f"
+
+
+
+
 def test_a_mount_that_is_named_excluded_or_correct_is_no_obstacle(box):
     sh("""mkdir -p /srv/data /w/named /w/d/m; touch /srv/data/f /w/d/stale
           mount -t tmpfs none /w/named; touch /w/named/stale; mount --bind /srv/data /w/d/m""")

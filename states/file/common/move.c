@@ -156,12 +156,27 @@ lies_within(struct task *t, const char *path, const char *other)
 	return strcmp(other, "/") == 0;
 }
 
+/* A move to another file system is a copy and a removal. */
+static bool
+changes_file_system(struct task *t, const char *from, const char *to)
+{
+	struct stat dirs[2];
+
+	return stat(path_dirname(t->arena, from), &dirs[0]) == 0 &&
+	    stat(path_dirname(t->arena, to), &dirs[1]) == 0 && dirs[0].st_dev != dirs[1].st_dev;
+}
+
 int
 move_check(struct task *t, const char *from, bool follow, const char *to)
 {
 	const char *origin = follow ? paths_real(t, from) : paths_real_name(t, from);
 	const char *goal = paths_real_name(t, to);
 
+	if ((follow ? paths_resolve(t, from) == NULL : paths_check_parent(t, from) < 0) ||
+	    paths_check_parent(t, to) < 0)
+		return -1;
+	if (!follow && changes_file_system(t, origin, goal) && remove_check(t, from) < 0)
+		return -1;
 	/* A copy may replace a hard link to its original, which a rename would leave as it is. */
 	if (follow && fs_is_file(origin) && fs_is_file(goal) && strcmp(origin, goal) != 0)
 		return remove_check(t, to);
