@@ -126,6 +126,12 @@ def test_a_removal_that_cannot_succeed_fails_before_any_change(box):
     assert sh("ls ~ada/") == "f"
 
 
+def test_clean_keeps_a_required_crontab(box):
+    sh("mkdir -p /var/spool/cron/crontabs; touch /var/spool/cron/crontabs/stale")
+    box.apply("""
+        'true': {cron.present: []}
+        /var/spool/cron/crontabs: {file.directory: [clean: True, require: [cron: 'true']]}""")
+    assert tree("/var/spool/cron/crontabs") == ["root"]
 
 
 def test_a_mount_that_is_named_excluded_or_correct_is_no_obstacle(box):
