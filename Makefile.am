@@ -64,7 +64,7 @@ $(pkglibexec_SCRIPTS): %: %.debug
 
 SHIM_LINES = shim/become_line.c shim/bundle_line.c shim/raw_line.c shim/shim_line.c
 
-shim/%_line.c: shim/%.sh shim/common.sh shim/thin_dir.sh shim/fold.awk
+shim/%_line.c: shim/%.sh shim/common.sh shim/require.sh shim/thin_dir.sh shim/fold.awk
 	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -v lines=$(filter bundle,$*) \
 	    -f $(srcdir)/shim/fold.awk $< >$@.new && mv $@.new $@
 
@@ -144,8 +144,8 @@ tests_fuzz_template_LDADD = $(FUZZ_LINKED)
 tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
-	shim/bundle.sh shim/common.sh shim/fold.awk shim/thin_dir.sh shim/raw.sh shim/shim.sh \
-	states/ansible/embed.awk states/ansible/warm.py tests
+	shim/bundle.sh shim/common.sh shim/fold.awk shim/thin_dir.sh shim/raw.sh shim/require.sh \
+	shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:

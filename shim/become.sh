@@ -13,10 +13,20 @@ script=$4
 shift 4
 set -- "$marker" "$path" "$interval" "$count" "$@" "$(id -u)"
 
+has_key() {
+	while read -r line || [ -n "$line" ]; do
+		case $line in
+		"#"*) ;;
+		*"$key"*) return 0 ;;
+		esac
+	done <"$keys"
+	return 1
+}
+
 deploy_key() (
 	umask 077
 	keys=$HOME/.ssh/authorized_keys
-	grep -v "^ *#" "$keys" | grep -qF "$key" && exit
+	has_key && exit
 	mkdir -p "$HOME/.ssh" || exit
 	[ -z "$(tail -c 1 "$keys")" ] || echo >>"$keys"
 	echo "$key thinctl" >>"$keys" || exit
@@ -24,9 +34,10 @@ deploy_key() (
 	say note "added the key to $keys"
 )
 
+[ -z "$key" ] || require mkdir tail
 [ -z "$key" ] || deploy_key 2>/dev/null || fail "cannot add the key to $HOME/.ssh/authorized_keys"
 [ -n "$method" ] || exec /bin/sh -c "$script" thinctl-shim "$@"
-command -v "$method" >/dev/null || fail "there is no $method in $PATH"
+require "$method"
 say become
 
 # The master must recognise the password prompt. Only sudo's can be set, so LANGUAGE=C keeps the

@@ -13,7 +13,11 @@ fail() {
 	exit 64
 }
 
+# shellcheck source=shim/require.sh
+. ./require.sh
+
 bundle=$0
+require head tail sha256sum gzip
 case $0 in
 /*) file=$0 ;;
 *) file=$PWD/$0 ;;

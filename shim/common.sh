@@ -27,6 +27,9 @@ fail() {
 	exit 1
 }
 
+# shellcheck source=shim/require.sh
+. ./require.sh
+
 end_sleep() {
 	woken=1
 	[ -n "$sleeper" ] || return 0
@@ -59,6 +62,8 @@ case $path in
 ?*) PATH=$path ;;
 esac
 
+[ "$interval" = 0 ] || require sleep
 if [ -t 0 ]; then
+	require stty
 	stty raw -echo -iexten || fail "cannot set the terminal up"
 fi

@@ -107,22 +107,32 @@ upload() {
 	# Skip the rest of an earlier upload that did not fit on its disk.
 	word=
 	until [ "$word" = "$marker" ]; do
-		read -r word format block blocks rest digest agent_digest || exit 1
+		read -r word format block blocks rest digest agent_digest agent_start agent_size || exit 1
 	done
 	receive "$block" "$blocks" && receive "$rest" 1 || return
 	stop_helpers
 	has_digest "$run/upload" "$digest" || fail "the thin did not arrive whole"
-	output=$(unpack 2>&1) && return
-	reason="it is full, or tar failed ($output)"
-	return 1
+	reason=$(unpack)
+	[ -z "$reason" ]
 }
 
-unpack() {
-	case $format in
-	tar) tar -xof "$run/upload" -C "$run" ;;
-	*) "$format" -dc <"$run/upload" | tar -xof - -C "$run" ;;
-	esac
+# Cuts the agent out of the tarball, since minimal systems have no tar.
+extract_agent() {
+	mkdir "$run/thin" || return
+	dd bs="$agent_start" count=1 iflag=fullblock >/dev/null || return
+	dd bs="$agent_size" count=1 iflag=fullblock >"$run/thin/agent" || return
+	chmod 700 "$run/thin/agent"
 }
+
+# Prints the reason if it fails. The rest of the tarball is read, or the decompressor would fail.
+unpack() {
+	set -- "$format" -dc
+	[ "$format" = tar ] && set -- cat
+	{ "$@" <"$run/upload" || echo "$1 failed" >&4; } | {
+		extract_agent || echo "it is full" >&4
+		cat
+	}
+} 4>&1 >/dev/null 2>&1
 
 # A signal's trap calls this itself: sudo sends two signals, and the second would end an EXIT trap.
 # shellcheck disable=SC2317 # the traps call it
@@ -148,9 +158,7 @@ for temp_dir; do
 done
 
 say system "$(uname -sm)"
-for tool in sha256sum dd tar; do
-	command -v $tool >/dev/null || fail "there is no $tool, which the thin needs"
-done
+require sha256sum dd
 formats=tar
 for tool in gzip zstd; do
 	command -v $tool >/dev/null && formats=$formats,$tool

@@ -3,6 +3,8 @@
 # They also need $chosen (the setting thin_dir, or nothing), $wipe and $login_uid. A function that
 # fails says why in $reason.
 
+require id ls mkdir chmod rm rmdir cat uname
+
 # uid=0(root) gid=...
 identity=$(LC_ALL=C id 2>/dev/null)
 [ -n "$identity" ] || fail "the id command failed"

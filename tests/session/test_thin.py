@@ -66,14 +66,40 @@ def test_a_directory_that_is_not_private_is_left_alone(box, spoil):
     assert sh("find /var/tmp /w | sort") == before
 
 
-@pytest.mark.parametrize("tools, suffix", [("gzip", ".gz"), ("", ".tar")])
-def test_busybox_is_enough(box, monkeypatch, tools, suffix):
-    sh(f"""mkdir /w/bin; for tool in id ls mkdir chmod rm rmdir cat dd tar sha256sum uname {tools}
-        do ln -s "$(command -v busybox)" /w/bin/$tool; done""")
-    box.configure(root_dir="/w/root")
+def only_tools(monkeypatch, tools, program='$(command -v $tool)'):
+    sh(f"""mkdir /w/bin; for tool in id ls mkdir chmod rm rmdir cat dd sha256sum uname {tools}
+        do ln -s "{program}" /w/bin/$tool; done""")
     monkeypatch.setenv("PATH", "/w/bin")
-    assert box.call("-W", "test.ping") is True
+
+
+@pytest.mark.parametrize("tools, program, suffix", [
+    ("zstd", "$(command -v $tool)", ".zst"), ("gzip", "$(command -v busybox)", ".gz"),
+    ("", "$(command -v busybox)", ".tar")])
+def test_the_documented_tools_are_enough(box, monkeypatch, tools, program, suffix):
+    box.configure(root_dir="/w/root")
+    only_tools(monkeypatch, tools, program)
+    assert [uploads(box), uploads(box)] == [1, 0]
+    (agent,) = Path("/var/tmp").rglob("agent")
+    assert agent.parent.name.endswith(hashlib.sha256(agent.read_bytes()).hexdigest())
     assert [path.suffix for path in cached("/w/root")] == [suffix]
+
+
+def test_a_missing_or_failing_tool_is_named(box, monkeypatch):
+    only_tools(monkeypatch, "")
+    for tool in list(Path("/w/bin").iterdir()):
+        tool.rename("/w/away")
+        assert f"there is no {tool.name} in" in box.local("-w", "test.ping").said
+        Path("/w/away").rename(tool)
+    write("/w/bin/gzip", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    assert "gzip failed" in box.local("-w", "test.ping").said
+    assert not list(Path("/var/tmp").iterdir())
+
+
+def test_a_wipe_removes_a_thin_that_was_unpacked_with_its_manifest(box):
+    uploads(box)
+    (agent,) = Path("/var/tmp").rglob("agent")
+    write(agent.with_name("manifest"), "format: 1\n")
+    assert uploads(box, "-w") == 0 and not list(Path("/var/tmp").iterdir())
 
 
 def test_what_a_dead_session_left_is_swept_up(box):

@@ -54,7 +54,7 @@ def test_a_plain_run_keeps_only_the_thin_and_a_wipe_removes_it(box):
     (kept,) = Path("/var/tmp").iterdir()
     assert kept.match(".root_??????_thin") and kept.stat().st_mode & 0o7777 == 0o700
     assert sorted(path.name for path in kept.rglob("*") if path.is_file()) == [
-        "agent", "cksum", "manifest"]
+        "agent", "cksum"]
     assert box.thinctl("-w", "box", "test.ping").status == 0
     assert var_tmp() == ""
 

@@ -73,10 +73,10 @@ upload(struct attempt *a, const char *formats, struct err *e)
 
 		/* The empty lines end whatever character an earlier upload has left half read. */
 		stream_write(&a->link->stream,
-		    str_of(str_printf(ar, "\n\n\n\n%s %s %zu %zu %zu %s %s\n", a->link->marker,
-			tarball.format, UPLOAD_BLOCK, blocks,
+		    str_of(str_printf(ar, "\n\n\n\n%s %s %zu %zu %zu %s %s %d %jd\n",
+			a->link->marker, tarball.format, UPLOAD_BLOCK, blocks,
 			tarball.bytes.len - blocks * UPLOAD_BLOCK, tarball.digest,
-			a->thin->agent_digest)));
+			a->thin->agent_digest, THIN_AGENT_START, (intmax_t)a->thin->agent_size)));
 		stream_write(&a->link->stream, tarball.bytes);
 		log_info("sent the thin %s (%zu bytes)", tarball.digest, tarball.bytes.len);
 	}

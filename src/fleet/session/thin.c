@@ -127,7 +127,11 @@ static int
 add_thin(struct arena *ar, struct thins *thins, struct thin thin, struct err *e)
 {
 	const char *link = digest_link(ar, &thin);
+	struct stat file;
 
+	if (stat(thin.path, &file) < 0)
+		return err_sys(e, "cannot read %s", thin.path);
+	thin.agent_size = file.st_size;
 	thin.agent_digest = link != NULL ? fs_read_link(ar, link, e) : NULL;
 	if (thin.agent_digest == NULL ||
 	    strlen(thin.agent_digest) != (size_t)2 * SHA256_DIGEST_LENGTH ||

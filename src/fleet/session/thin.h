@@ -2,17 +2,22 @@
 #ifndef THINCTL_FLEET_SESSION_THIN_H
 #define THINCTL_FLEET_SESSION_THIN_H
 
+#include <sys/types.h>
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
 
 #define THIN_FORMAT_VERSION 1
+/* In the tarball, the agent follows three headers and the manifest, which take a block each. */
+#define THIN_AGENT_START (4 * 512)
 
 struct thin {
 	const char *arch; /* x86_64, aarch64, armhf, or whatever else uname calls this machine */
 	const char *path; /* of the agent */
 	const char *agent_digest;
+	off_t agent_size;
 	const char *cache_dir; /* NULL for none */
 };
 
@@ -23,7 +28,7 @@ struct thins {
 };
 
 struct thin_tarball {
-	const char *format; /* the program that unpacks it: zstd, gzip or tar */
+	const char *format; /* the program that decompresses it, zstd or gzip, or else tar */
 	struct str bytes;
 	const char *digest;
 };
