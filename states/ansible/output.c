@@ -8,6 +8,7 @@
 #include "data/container.h"
 #include "data/json.h"
 #include "data/mask.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/ansible/task.h"
 #include "states/lib/command.h"
@@ -66,6 +67,45 @@ find_json(struct arena *ar, struct str text, const char **fault)
 	return next_object(str_from(text, size)).len == 0 ? found : NULL;
 }
 
+/* An event's message with those of its causes, or its traceback if it has one. */
+static struct value *
+event_text(struct arena *ar, const struct value *event)
+{
+	struct value *messages = list_new(ar);
+
+	if (dict_text(event, "formatted_traceback") != NULL)
+		return dict_get(event, "formatted_traceback");
+	for (; value_given(event); event = dict_get(dict_get(event, "chain"), "event"))
+		list_add_text(messages, dict_text(event, "msg"));
+	return value_str(ar, value_join(ar, messages, ": "));
+}
+
+/*
+ * From ansible-core 2.19, warnings, errors and deprecated values are objects of Ansible's own. This
+ * gives them the plain form that they had before.
+ */
+static struct value *
+without_objects(struct arena *ar, struct value *v)
+{
+	const char *type = dict_text(v, "__ansible_type");
+
+	for (size_t i = 0; value_is_container(v) && i < v->len; i++)
+		v->items[i] = without_objects(ar, v->items[i]);
+	if (type == NULL)
+		return v;
+	if (str_starts(str_of(type), "_AnsibleTagged") && dict_get(v, "value") != NULL)
+		return dict_get(v, "value");
+	if (str_among(type, "ErrorSummary WarningSummary"))
+		return event_text(ar, dict_get(v, "event"));
+	dict_take(v, "__ansible_type");
+	if (str_among(type, "DeprecationSummary")) {
+		dict_set(v, "msg", event_text(ar, dict_take(v, "event")));
+		dict_set_text(
+		    v, "collection_name", dict_text(dict_take(v, "deprecator"), "resolved_name"));
+	}
+	return v;
+}
+
 static struct value *
 crash_report(const struct ansible_task *m, const struct proc_result *ended, const char *fault)
 {
@@ -110,6 +150,8 @@ output_read(const struct ansible_task *m, const struct proc_result *ended)
 	if (result == NULL)
 		result = crash_report(
 		    m, ended, ended->truncated ? "with more than 16 MiB of output" : fault);
+	for (size_t i = 0; i < result->len; i++)
+		result->items[i] = without_objects(ar, result->items[i]);
 	/* As in Ansible, `rc` counts only where `failed` is left out. */
 	if (dict_get(result, "failed") == NULL &&
 	    (ended->status != 0 ||

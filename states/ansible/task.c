@@ -24,6 +24,7 @@
 #define NEED_REMOTE_SOURCE "ansible.modules.copy ansible.modules.unarchive ansible.modules.uri"
 /* Killing these Ansible modules halfway damages the host, so they get time to finish. */
 #define DELICATE "apk apt dnf dnf5 group pacman user yum zypper"
+/* These come after those that Ansible looks for. */
 #define PYTHONS WORDS("/usr/bin/python3", "python3", "/usr/libexec/platform-python", "python")
 
 const struct arg_spec ansible_options_spec[] = {
@@ -171,11 +172,15 @@ ansible_interpreter(const struct ansible_task *m)
 	struct task *t = m->task;
 	const char *named = dict_text(m->description, "interpreter");
 	const char *path = words_getenv(m->spec.env, "PATH");
+	const struct value *preferred = list_of(t->arena, dict_get(m->description, "pythons"));
+	struct words names = words_new(t->arena);
 
 	if (dict_text(m->description, "fragment") != NULL)
 		return dict_text(m->description, "fragment");
-	for (const char *const *name = named != NULL ? WORDS(named) : PYTHONS; *name != NULL;
-	     name++)
+	for (size_t i = 0; i < preferred->len; i++)
+		words_add(&names, value_show_text(t->arena, preferred->items[i]));
+	words_extend(&names, named != NULL ? WORDS(named) : PYTHONS);
+	for (const char *const *name = names.items; *name != NULL; name++)
 		if (proc_which(t->arena, *name, path) != NULL)
 			return shell_quote(t->arena, str_of(proc_which(t->arena, *name, path)));
 	return err_null(t->err, "the Ansible module %s needs %s, which this host does not have",

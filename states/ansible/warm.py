@@ -21,6 +21,7 @@ from typing import Any, BinaryIO, Dict, List, Optional, Tuple
 PREFIX = b"\nthinctl "
 OUTPUT_MAX = 16 << 20
 BASIC = "ansible.module_utils.basic"
+WARNINGS = "ansible.module_utils.common.warnings"
 RESPAWN = "ansible.module_utils.common.respawn"
 SHELL_VARIABLES = {"_", "OLDPWD", "PWD", "SHLVL"}
 Request = Dict[str, Any]
@@ -94,6 +95,9 @@ def warm_up(shipped: Shipped, request: Request) -> None:
             importlib.import_module(name)
         except BaseException:
             pass
+    # What an import has warned of would be reported by every later task.
+    for name in ("_global_warnings", "_global_deprecations"):
+        getattr(sys.modules.get(WARNINGS), name, []).clear()
     try:
         shipped.code_of(request["module"])
     except (SyntaxError, ValueError):
@@ -126,12 +130,16 @@ def run_module(shipped: Shipped, request: Request, secrets: int) -> None:
     name = request["module"]
     basic: Any = importlib.import_module(BASIC)
     basic._ANSIBLE_ARGS = request["arguments"].encode()
+    # From ansible-core 2.19, this names the dialect of JSON for arguments and results.
+    basic._ANSIBLE_PROFILE = "legacy"
     report_secrets(basic, secrets)
     if "tempfile" in sys.modules:
         setattr(sys.modules["tempfile"], "tempdir", None)
     library = os.path.join(request["tmp"], "payload.zip")
     if RESPAWN in request["imports"]:
         shipped.write_zip(library)
+        # From 2.19, a Python qualifies only if it can import module_utils from here.
+        setattr(importlib.import_module(RESPAWN), "_ANSIBLE_PARENT_PATH", library)
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     main.__dict__.update(__file__=shipped.path_of(name), __package__=name.rpartition(".")[0],
                          _module_fqn=name, _modlib_path=library)

@@ -237,10 +237,42 @@ def test_interpreters_are_set_for_each_host(box):
         "*", "ansible.call", "s", "--out=json").by_host.items()} == {"a": "a", "b": ""}
     results = box.thinctl("*", "ansible.call", "p", "--out=json").by_host
     assert results["a"]["via"] == "a" and "needs Python 3" in results["b"]
-    sh("rm /usr/bin/python3; rm -f /usr/bin/python /usr/local/bin/python*")
+    sh("rm -f /usr/bin/python* /usr/local/bin/python*")
     assert box.local("ansible.call", "ping").value == (
         "the Ansible module ping needs Python 3, which this host does not have")
     assert box.local("ansible.call", "s").status == 0
+
+
+def test_the_hosts_python_is_chosen_in_ansibles_order(box):
+    def chosen():
+        return box.call("ansible.call", "m")["via"]
+
+    box.tree({"_library/m": python_module("module.exit_json(via=os.environ.get('VIA'))")})
+    for name in ("python3.9", "python3.12", "python3.99"):
+        write(f"/usr/local/bin/{name}", f'#!/bin/sh\nVIA={name} exec /usr/bin/python3 "$@"\n'
+              ).chmod(0o755)
+    sh("cd /usr/bin; cp --remove-destination $(realpath python3) python3; rm python3.*")
+    version = sh("python3 -c 'from ansible.release import __version__; print(__version__)'")
+    assert chosen() == (None if int(version.split(".")[1]) < 17 else "python3.12")
+    box.configure(ansible_interpreter_python_fallback=["python3.98", "python3.9"])
+    assert chosen() == "python3.9"
+
+
+def test_warnings_and_errors_are_plain_in_every_version_of_ansible(box):
+    box.tree({"_library/m": python_module("""
+module.warn("careful")
+module.deprecate("old", version="9.0", collection_name="my.own")
+try:
+    from ansible.module_utils.datatag import deprecate_value
+except ImportError:
+    module.fail_json(msg="no", exception="no: why", kept=["x"])
+module.fail_json(msg="no", exception=OSError("why"), kept=[deprecate_value("x", "gone")])""")})
+    result = box.local("ansible.call", "m").value
+    assert (result["warnings"], result["exception"], result["kept"]) == (
+        ["careful"], "no: why", ["x"])
+    assert result["deprecations"][0].items() >= {
+        "msg": "old", "version": "9.0", "collection_name": "my.own"}.items()
+    assert box.apply("it: ansible.m").states["it"]["warnings"] == ["careful", "old"]
 
 
 def test_a_fragment_builds_on_each_tasks_own_variables(box):
@@ -295,9 +327,11 @@ def test_a_library_that_an_earlier_state_installs_is_found(box, folder):
 
 def test_a_module_can_start_itself_under_another_python(box):
     box.tree({"_library/m": python_module("""
-from ansible.module_utils.common.respawn import has_respawned, respawn_module
+from ansible.module_utils.common.respawn import (
+    has_respawned, probe_interpreters_for_module, respawn_module)
 if not has_respawned():
-    respawn_module(sys.executable)
+    os.system("mount -t tmpfs x /usr/lib/python3/dist-packages/ansible")
+    respawn_module(probe_interpreters_for_module([sys.executable], "json"))
 module.exit_json(again=module.params["x"])""", "{'x': {}}")})
     assert box.call("ansible.call", "m", "x=y")["again"] == "y"
 

@@ -189,7 +189,8 @@ move_interpreters(struct arena *ar, struct value *settings)
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = value_show_text(ar, names->items[i]);
 
-		if (!str_glob("ansible_*_interpreter", name))
+		if (!str_glob("ansible_*_interpreter", name) &&
+		    !str_glob("ansible_interpreter_*_fallback", name))
 			continue;
 		struct value *opts = dict_new(ar);
 

@@ -20,6 +20,7 @@
 #define OLD_IMPORT "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>"
 #define ARGUMENTS_MARKER "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 #define DECLARES_CHECK_MODE "supports_check_mode(?!['\"]?\\s*[=:]\\s*(false|no|off|0)\\b)"
+#define PYTHONS_SETTING "ansible_interpreter_python_fallback"
 #define SNIFF_SIZE 1024
 #define WORD_BREAKS " \t\n'\",:=()[]{}"
 
@@ -121,6 +122,11 @@ describe_interpreter(struct ansible *a, struct str text, struct value *descripti
 	dict_set_text(description, "fragment", fragment);
 	if (!str_is(program, "python") && !str_is(program, "/usr/bin/python"))
 		dict_set(description, "interpreter", value_str(ar, program));
+	else if (value_given(dict_get(a->opts, PYTHONS_SETTING)))
+		dict_set(description, "pythons",
+		    list_split(ar, dict_get(a->opts, PYTHONS_SETTING), ","));
+	else
+		dict_set(description, "pythons", catalog_pythons(a));
 	dict_set(description, "interpreter_argument", value_str(ar, str_trim(line)));
 }
 

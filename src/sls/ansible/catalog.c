@@ -17,6 +17,7 @@
 #include "sls/ansible/installed.h"
 #include "sls/files/roots.h"
 
+#define PLATFORM_PYTHON "/usr/libexec/platform-python"
 #define LIBRARY "_library"
 #define BUILTIN "ansible.builtin"
 #define NAME_BYTES ASCII_ALNUM "_-."
@@ -309,6 +310,31 @@ catalog_find_import(
 	else if (split_name(ar, moved, &full))
 		entry->alias_of = import_name_of(ar, full, "module_utils");
 	return entry->alias_of != NULL;
+}
+
+/* The file is long, and so it is searched and not parsed. */
+struct value *
+catalog_pythons(struct ansible *a)
+{
+	const char *full_path = installed_file(a, "ansible/config/base.yml");
+	struct arena *scratch = arena_new();
+	const char *text = full_path != NULL ? fs_read_optional(scratch, full_path) : NULL;
+	struct value *names = list_new(a->arena);
+	struct str rest = str_of(text != NULL ? text : "");
+	struct str line;
+
+	/* Up to 2.16, Ansible prefers the Python that belongs to the distribution. */
+	if (str_find(rest, STR("'8': " PLATFORM_PYTHON)) != STR_NOT_FOUND) {
+		list_add_text(names, PLATFORM_PYTHON);
+		list_add_text(names, "/usr/bin/python3");
+	}
+	if (str_cut(rest, "\nINTERPRETER_PYTHON_FALLBACK:", &line, &rest) &&
+	    str_cut(rest, "default:\n", &line, &rest))
+		while (str_next_line(&rest, &line) && str_skip(&line, "  - "))
+			if (str_find(line, STR("python3")) != STR_NOT_FOUND)
+				list_add(names, value_str(a->arena, line));
+	arena_free(scratch);
+	return names;
 }
 
 const char *

@@ -33,5 +33,7 @@ bool catalog_find_import(
     struct ansible *, const char *env, const char *name, struct catalog_entry *);
 /* "0.0" without an ansible-core. */
 const char *catalog_version(struct ansible *);
+/* The names under which the master's ansible-core looks for a host's Python 3, in its order. */
+struct value *catalog_pythons(struct ansible *);
 
 #endif

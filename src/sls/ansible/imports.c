@@ -12,6 +12,10 @@
 #include "sls/ansible/imports.h"
 #include "sls/files/grant.h"
 
+#define PROFILE_IMPORTS \
+	"from " CORE_UTILS "._internal._json._profiles " \
+	"import _module_legacy_c2m, _module_legacy_m2c"
+
 /* A name that is found in a comment or a string does no harm: at worst a file travels in vain. */
 struct scanner {
 	struct arena *arena;
@@ -173,6 +177,8 @@ imports_of(struct ansible *a, const char *env, const struct catalog_entry *modul
 	/* A module's arguments reach it through this one. */
 	set_add(wanted, value_text(ar, CORE_UTILS ".basic"));
 	want(ar, wanted, imported_names(ar, text, package_of(module)));
+	/* From ansible-core 2.19, it imports the JSON profiles by a name that it puts together. */
+	want(ar, wanted, imported_names(ar, STR(PROFILE_IMPORTS), STR("")));
 	for (size_t i = 0; i < wanted->len; i++) {
 		if (!catalog_find_import(a, env, wanted->items[i]->str.ptr, &entry))
 			continue;
