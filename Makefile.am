@@ -14,7 +14,7 @@ AM_CPPFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 # No pattern is ever compiled to machine code, so PCRE2 never calls these.
 UNUSED_JIT = pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
 	_pcre2_jit_check_exec_8 _pcre2_jit_get_target_8
-AGENT_LINKAGE = -static $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
+AGENT_LINKAGE = -static -Wl,-T,$(srcdir)/thin/serve/agent.ld $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
 # The agent travels with every wiping run, and spends its time in the kernel and the libraries.
 SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
@@ -145,7 +145,7 @@ tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
 	shim/bundle.sh shim/common.sh shim/fold.awk shim/thin_dir.sh shim/raw.sh shim/require.sh \
-	shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests
+	shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests thin/serve/agent.ld
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:
