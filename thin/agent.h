@@ -33,6 +33,9 @@ struct agent {
 	struct value *grains;
 	/* What back ends want to remember between states, by a name of their own; in `arena`. */
 	struct value *memory;
+	/* What gate_remember() keeps, in an arena of its own; both are NULL if there is nothing. */
+	struct value *readings;
+	struct arena *readings_arena;
 	/* While a plan runs: the master's descriptions of its sources, by "ENV|URL". */
 	const struct value *files;
 	/* The values of the settings that master_setting() has looked up. */

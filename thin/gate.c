@@ -1,13 +1,18 @@
+#include "base/arena.h"
 #include "base/err.h"
+#include "data/container.h"
+#include "data/value.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 
 int
 gate_check(const struct task *t, const char *what)
 {
-	return t->gate_open ?
-	    0 :
-	    err_set(t->err, "internal error: %s: a change was tried with the gate closed", what);
+	if (!t->gate_open)
+		return err_set(
+		    t->err, "internal error: %s: a change was tried with the gate closed", what);
+	gate_forget(t);
+	return 0;
 }
 
 struct task
@@ -17,4 +22,34 @@ gate_exempt(const struct task *t)
 
 	exempt.gate_open = true;
 	return exempt;
+}
+
+struct value *
+gate_recall(const struct task *t, const char *key)
+{
+	return t->gate_open ? NULL : dict_get(t->agent->readings, key);
+}
+
+void
+gate_remember(const struct task *t, const char *key, struct value *reading)
+{
+	struct agent *agent = t->agent;
+
+	if (t->gate_open)
+		return;
+	if (agent->readings == NULL) {
+		agent->readings_arena = arena_new();
+		agent->readings = dict_new(agent->readings_arena);
+	}
+	dict_set(agent->readings, key, value_copy(agent->readings_arena, reading));
+}
+
+void
+gate_forget(const struct task *t)
+{
+	/* The task may still hold what it has recalled. */
+	if (t->agent->readings != NULL)
+		arena_adopt(t->arena, t->agent->readings_arena);
+	t->agent->readings = NULL;
+	t->agent->readings_arena = NULL;
 }

@@ -6,6 +6,7 @@
 #ifndef THINCTL_THIN_GATE_H
 #define THINCTL_THIN_GATE_H
 
+#include "data/value.h"
 #include "thin/agent.h"
 
 /* Fails unless the gate is open. `what` is the path or program, for the error. */
@@ -15,5 +16,16 @@ int gate_check(const struct task *, const char *what);
  * temporary and cached files, and running the user's conditions.
  */
 struct task gate_exempt(const struct task *);
+
+/*
+ * Readings let many states share one answer of a server. All are forgotten as soon as anything may
+ * have changed the host, and there are none while the gate is open. `key` names the question in
+ * full. gate_recall() gives NULL, or a value that lasts as long as the task and must not be
+ * changed.
+ */
+struct value *gate_recall(const struct task *, const char *key);
+void gate_remember(const struct task *, const char *key, struct value *);
+/* Only for a change that passes neither the gate nor agent_run(). */
+void gate_forget(const struct task *);
 
 #endif

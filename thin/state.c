@@ -11,6 +11,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/family.h"
+#include "thin/gate.h"
 #include "thin/state.h"
 
 bool
@@ -87,8 +88,10 @@ state_may_change(struct state *st, const char *fmt, ...)
 		return false;
 	st->task->gate_open = !st->test;
 	st->task->agent->has_changed_host |= st->task->gate_open;
-	if (st->task->gate_open)
+	if (st->task->gate_open) {
+		gate_forget(st->task);
 		return true;
+	}
 	va_start(ap, fmt);
 	add_comment(st, "Would ", fmt, ap);
 	va_end(ap);

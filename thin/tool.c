@@ -51,6 +51,8 @@ agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_resu
 {
 	struct registration registration = { t->agent, agent_grace(t, delicate) };
 
+	if (t->gate_open)
+		gate_forget(t);
 	spec.announce = announce;
 	spec.announce_context = &registration;
 	int rc = proc_run(t->arena, &spec, result, t->err);

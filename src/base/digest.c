@@ -6,6 +6,10 @@
 #include "base/fs.h"
 #include "base/macros.h"
 
+#define HMAC_BLOCK 64
+#define HMAC_INNER_PAD 0x36
+#define HMAC_OUTER_PAD 0x5c
+
 /* OpenSSL's low-level calls: its EVP interface would add 1.6 MB to the static agent. */
 static const struct {
 	const char *name;
@@ -118,6 +122,29 @@ digest_of(struct arena *ar, enum digest_kind kind, struct str s)
 	digest_start(&d, kind);
 	digest_add(&d, s);
 	return digest_finish(ar, &d);
+}
+
+static struct str
+digest_keyed(struct arena *ar, enum digest_kind kind, struct str key, int pad, struct str text)
+{
+	char block[HMAC_BLOCK];
+	struct digest d;
+
+	for (size_t i = 0; i < sizeof(block); i++)
+		block[i] = (char)((i < key.len ? key.ptr[i] : 0) ^ pad);
+	digest_start(&d, kind);
+	digest_add(&d, (struct str){ block, sizeof(block) });
+	digest_add(&d, text);
+	return hex_decode(ar, str_of(digest_finish(ar, &d)));
+}
+
+struct str
+digest_hmac(struct arena *ar, enum digest_kind kind, struct str key, struct str text)
+{
+	if (key.len > HMAC_BLOCK)
+		key = hex_decode(ar, str_of(digest_of(ar, kind, key)));
+	return digest_keyed(
+	    ar, kind, key, HMAC_OUTER_PAD, digest_keyed(ar, kind, key, HMAC_INNER_PAD, text));
 }
 
 char *

@@ -43,6 +43,8 @@ char *digest_finish(struct arena *, struct digest *) NONNULL_RESULT;
 struct sink digest_sink(struct digest *);
 
 char *digest_of(struct arena *, enum digest_kind, struct str) NONNULL_RESULT;
+/* HMAC with MD5, SHA-1, SHA-224 or SHA-256. Unlike the others, it returns the bytes themselves. */
+struct str digest_hmac(struct arena *, enum digest_kind, struct str key, struct str text);
 char *digest_of_file(struct arena *, enum digest_kind, const char *path, struct err *);
 
 #endif

@@ -9,39 +9,15 @@
 
 #define HASH_MARK "|1|"
 #define SHA1_SIZE 20
-#define SHA1_BLOCK 64
-#define HMAC_INNER_PAD 0x36
-#define HMAC_OUTER_PAD 0x5c
-
-static struct str
-keyed_sha1(struct arena *ar, struct str key, int pad, struct str text)
-{
-	char *bytes = arena_alloc(ar, SHA1_SIZE);
-	char block[SHA1_BLOCK];
-	struct digest digest;
-	int64_t byte = 0;
-
-	for (size_t i = 0; i < sizeof(block); i++)
-		block[i] = (char)((i < key.len ? key.ptr[i] : 0) ^ pad);
-	digest_start(&digest, DIGEST_SHA1);
-	digest_add(&digest, (struct str){ block, sizeof(block) });
-	digest_add(&digest, text);
-	const char *hex = digest_finish(ar, &digest);
-	for (size_t i = 0; i < SHA1_SIZE && str_to_int((struct str){ hex + 2 * i, 2 }, 16, &byte);
-	     i++)
-		bytes[i] = (char)byte;
-	return (struct str){ bytes, SHA1_SIZE };
-}
 
 /* HMAC-SHA1 of the name in lower case, keyed with the salt. */
 static const char *
 salted_hash(struct arena *ar, struct str salt, const char *name)
 {
-	struct str inner =
-	    keyed_sha1(ar, salt, HMAC_INNER_PAD, str_of(str_ascii_lower(ar, str_of(name))));
+	struct str lower = str_of(str_ascii_lower(ar, str_of(name)));
 
 	return str_printf(ar, HASH_MARK "%s|%s", base64_encode(ar, salt),
-	    base64_encode(ar, keyed_sha1(ar, salt, HMAC_OUTER_PAD, inner)));
+	    base64_encode(ar, digest_hmac(ar, DIGEST_SHA1, salt, lower)));
 }
 
 const char *

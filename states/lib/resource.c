@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/secret.h"
@@ -8,6 +10,8 @@
 #include "data/value.h"
 #include "states/lib/resource.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
+#include "thin/runner/plan.h"
 #include "thin/state.h"
 
 #define ANY_SET (PROPERTY_SET | PROPERTY_ADDS)
@@ -213,7 +217,9 @@ inspect(struct resource *r)
 		if (!value_given(value_of(r->wanted, p)) ||
 		    (exists && (p->flags & PROPERTY_INITIAL)))
 			continue;
-		int right = exists ? matches(r, p) : 0;
+		bool forced = r->forced != NULL && strcmp(p->name, r->forced) == 0;
+		int right = exists && !forced ? matches(r, p) : 0;
+
 		if (right < 0)
 			return -1;
 		if (!right)
@@ -341,6 +347,11 @@ change(struct resource *r, enum action action)
 	/* The thing is read again after a failure too, which must keep its own message. */
 	struct err cause = *st->err;
 	struct resource after = *r;
+
+	if (rc == 0 && r->forced != NULL) {
+		after.wanted = container_clone(st->arena, r->wanted);
+		dict_take(after.wanted, r->forced);
+	}
 	int exists = inspect(&after);
 
 	if (rc < 0)
@@ -360,12 +371,31 @@ change(struct resource *r, enum action action)
 }
 
 int
+resource_unreadable(struct state *st)
+{
+	/* A retry must ask again. */
+	gate_forget(st->task);
+	if (!st->test || st->plan == NULL || !st->plan->has_pending)
+		return -1;
+	st->result = STATE_PENDING;
+	return state_ok(st,
+	    "May change once the earlier states have made their changes; as it is, %s",
+	    st->err->text);
+}
+
+static int
+unreadable(const struct resource *r)
+{
+	return r->type->needs_provider ? resource_unreadable(r->state) : -1;
+}
+
+int
 resource_present(struct resource *r)
 {
 	int exists = inspect(r);
 
 	if (exists <= 0)
-		return exists < 0 ? -1 : change(r, ACTION_CREATE);
+		return exists < 0 ? unreadable(r) : change(r, ACTION_CREATE);
 	if (r->changing->len == 0)
 		return state_ok(r->state, "The %s is in the correct state", title(r));
 	const struct property *fixed = first_changing(r, PROPERTY_FIXED);
@@ -387,6 +417,7 @@ resource_absent(struct resource *r)
 	int exists = inspect(r);
 
 	if (exists <= 0)
-		return exists < 0 ? -1 : state_ok(r->state, "The %s is already absent", title(r));
+		return exists < 0 ? unreadable(r) :
+				    state_ok(r->state, "The %s is already absent", title(r));
 	return change(r, ACTION_REMOVE);
 }

@@ -69,6 +69,8 @@ struct resource_type {
 	void (*report)(const struct resource *);
 	/* As in many of Salt's states, a dry run has no `changes`. Its comment still lists them. */
 	bool dry_run_omits_changes;
+	/* `read` needs a program or server that a state may provide; see resource_unreadable(). */
+	bool needs_provider;
 };
 
 struct resource {
@@ -78,6 +80,7 @@ struct resource {
 	const char *name; /* NULL if a host has only one such thing */
 	const void *context; /* for the type's functions; often the state's arguments */
 	struct value *wanted;
+	const char *forced; /* a property to set even if it seems right; it is not verified */
 
 	/* The engine fills in these two dicts. */
 	struct value *found;
@@ -98,6 +101,12 @@ void resource_want(struct resource *, const char *property, struct value *value)
  */
 int resource_present(struct resource *);
 int resource_absent(struct resource *);
+
+/*
+ * Ends a state that could not inspect the host, with the error set. In a dry run in which an
+ * earlier state is pending, that one may yet provide what is missing, so this one is pending too.
+ */
+int resource_unreadable(struct state *);
 
 /* For `update`: the members that a set gains and loses. Both lists are empty if it is right. */
 struct value *resource_gained(const struct resource *, const char *property) NONNULL_RESULT;

@@ -12,6 +12,7 @@
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/master.h"
 #include "thin/runner/plan.h"
@@ -87,6 +88,7 @@ parallel_finish(struct plan *plan, struct step *step)
 	close(step->from_child.in);
 	waitpid(step->pid, NULL, 0);
 	plan->parallel_count--;
+	gate_forget(plan->task);
 	plan->task->agent->has_changed_host |= value_truthy(dict_get(report, "changes"));
 	/* The fork's own note of a reload is lost with it. */
 	if (value_truthy(dict_take(report, "reloaded"))) {
