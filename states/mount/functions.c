@@ -28,6 +28,7 @@ struct mount_args {
 	struct mount_request request;
 	struct value *device;
 	const char *util;
+	bool lazy;
 	const char *priority;
 	bool extended;
 };
@@ -91,6 +92,7 @@ static const struct arg_spec umount_spec[] = {
 	ARG(struct mount_args, device, ARG_ANY, "unmount it by this device"),
 	ARG_NAMED("user", struct mount_args, request.user, ARG_TEXT, "who unmounts it"),
 	UTIL_ROW,
+	ARG(struct mount_args, lazy, ARG_BOOL, "detach it even if it is busy"),
 	{ 0 },
 };
 
@@ -274,7 +276,7 @@ mount_umount(struct task *t, const void *args)
 		return value_printf(t->arena, "%s does not have anything mounted", name);
 	return true_unless_failed(
 	    mounts_unmount(t, value_truthy(a->device) ? value_show_text(t->arena, a->device) : name,
-		a->request.user));
+		a->request.user, a->lazy));
 }
 
 static struct value *

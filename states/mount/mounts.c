@@ -253,12 +253,13 @@ mounts_remount(struct task *t, const struct mount_request *m)
 }
 
 int
-mounts_unmount(struct task *t, const char *what, const char *user)
+mounts_unmount(struct task *t, const char *what, const char *user, bool lazy)
 {
+	const char *const *argv = lazy ? WORDS("umount", "-l", what) : WORDS("umount", what);
+
 	if (refuse_option(t, what) < 0)
 		return -1;
-	return run(
-	    t, (struct tool){ .argv = WORDS("umount", what), .user = user }, "unmount", what);
+	return run(t, (struct tool){ .argv = argv, .user = user }, "unmount", what);
 }
 
 struct value *

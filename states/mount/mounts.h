@@ -27,8 +27,8 @@ int mounts_make_point(struct task *, const struct mount_request *);
 int mounts_mount(struct task *, const struct mount_request *);
 /* Mounts it if it is not mounted. */
 int mounts_remount(struct task *, const struct mount_request *);
-/* `what` is a mount point or a device. */
-int mounts_unmount(struct task *, const char *what, const char *user);
+/* `what` is a mount point or a device. With `lazy`, it is detached even if it is busy. */
+int mounts_unmount(struct task *, const char *what, const char *user, bool lazy);
 
 /* By escaped path, as mount.swaps gives them. */
 struct value *mounts_swaps(struct task *);

@@ -238,7 +238,7 @@ replace_device(struct state *st, const struct mount_request *m, const struct val
 
 	if (!state_may_change(st, "unmount %s from %s, and mount %s", current, m->name, m->device))
 		return 0;
-	if (mounts_unmount(st->task, m->name, m->user) < 0)
+	if (mounts_unmount(st->task, m->name, m->user, false) < 0)
 		return -1;
 	state_plan(st, "umount",
 	    value_printf(st->arena,
@@ -265,6 +265,25 @@ verify_options(struct state *st, const struct mounted_args *a, const struct moun
 	    value_join(st->arena, differing, ",").ptr, m->name);
 }
 
+/* A busy file system is detached, unless that would take the mounts below it along. */
+static int
+unmount_for_options(struct state *st, const struct mount_request *m)
+{
+	if (mounts_unmount(st->task, m->name, m->user, false) == 0)
+		return 0;
+	const struct value *active = mounts_active(st->task, false);
+	const char *top = fstab_escape(st->arena, fs_real(st->arena, m->name));
+
+	for (size_t i = 0; active != NULL && i < active->len; i++)
+		if (path_within(active->keys[i]->str.ptr, top) &&
+		    !str_is(active->keys[i]->str, top))
+			return err_set(st->err, "%s cannot be unmounted, since %s is mounted in it",
+			    m->name, active->keys[i]->str.ptr);
+	if (active == NULL || mounts_unmount(st->task, m->name, m->user, true) < 0)
+		return -1;
+	return state_ok(st, "%s was busy; programs that use it keep the old options", m->name);
+}
+
 static int
 update_options(struct state *st, const struct mounted_args *a, const struct mount_request *m,
     const struct value *active)
@@ -282,8 +301,7 @@ update_options(struct state *st, const struct mounted_args *a, const struct moun
 	}
 	if (!state_may_change(st, "remount %s, since options (%s) changed", m->name, shown))
 		return 0;
-	if ((needs_unmount && mounts_unmount(st->task, m->name, m->user) < 0) ||
-	    mounts_remount(st->task, m) < 0)
+	if ((needs_unmount && unmount_for_options(st, m) < 0) || mounts_remount(st->task, m) < 0)
 		return -1;
 	state_plan(st, "umount",
 	    value_printf(st->arena, "Forced %s because options (%s) changed",
@@ -368,7 +386,7 @@ unmount(struct state *st, const struct mount_request *m, const struct value *act
 		return 0;
 	const char *id = dict_text(active, "mountid");
 
-	if (mounts_unmount(st->task, m->name, m->user) < 0 ||
+	if (mounts_unmount(st->task, m->name, m->user, false) < 0 ||
 	    mounts_forget(st->task, fs_real(st->arena, m->name)) < 0 ||
 	    (active = mounts_find(st->task, m->name)) == NULL)
 		return -1;

@@ -204,3 +204,18 @@ def test_functions(box):
     assert box.call("mount.read_mount_cache", "/w/m")["opts"] == ["ro"]
     assert box.call("mount.delete_mount_cache", "/w/m") is True
     assert box.call("mount.read_mount_cache", "/w/m") == {}
+
+
+def test_a_busy_mount_is_detached(box):
+    write("/usr/sbin/mount.fuse.fake", b'#!/bin/sh\nexec mount -t tmpfs -o "$4" "$1" "$2"\n')
+    sh("chmod +x /usr/sbin/mount.fuse.fake; mkdir /w/m; mount -t tmpfs tmpfs /w/m")
+    sh("mkdir /w/m/in; mount -t tmpfs tmpfs /w/m/in")
+    wanted = {"device": "tmpfs", "fstype": "fuse.fake", "opts": "noexec", "persist": False}
+    assert "/w/m/in is mounted in it" in box.fails("mount.mounted", "/w/m", **wanted)
+    sh("umount /w/m/in")
+    box.spawn("sleep", "infinity", cwd="/w/m")
+    result = box.state("mount.mounted", "/w/m", **wanted)
+    assert result["result"] and "was busy" in result["comment"] and "noexec" in options("/w/m")
+    box.spawn("sleep", "infinity", cwd="/w/m")
+    assert box.local("mount.umount", "/w/m").status != 0
+    assert box.call("mount.umount", "/w/m", "lazy=True") and not os.path.ismount("/w/m")
