@@ -92,6 +92,11 @@ enum arg_role {
 	ROLE_NEEDS_REPOSITORY = 1 << 19,
 	/* If the argument is given, ROLE_NEEDS_NETWORK and ROLE_NEEDS_REPOSITORY do not apply. */
 	ROLE_STAYS_OFFLINE = 1 << 20,
+
+	/* The URL of a detached signature, which is read as it is. True names no file. */
+	ROLE_SIGNATURE = 1 << 21,
+	/* If the argument is true, every ROLE_SOURCE that exists is read, not just the first. */
+	ROLE_MERGES_SOURCES = 1 << 22,
 };
 
 struct arg_spec {

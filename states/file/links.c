@@ -45,6 +45,7 @@ static const struct arg_spec symlink_spec[] = {
 	    "fail if backupname is on another file system"),
 	ARG(struct link_args, inherit_user_and_group, ARG_BOOL,
 	    "by default keep an existing link's owner and group"),
+	LINK_FOLLOW_ROW,
 	WINDOWS_ROWS,
 	ARG(struct link_args, others, ARG_KEYWORDS, "any other arguments"),
 	{ 0 },

@@ -185,3 +185,19 @@ def test_unprivileged_user(box):
     assert [name for name, state in states.items() if not state["result"]] == ["/w/given"]
     assert tree() == ["c", "c/sub", "c/sub/f", "f", "l", "t", "t/sub", "t/sub/f"]
     assert sh("cat /home/deploy/.cache/thinctl/file_backup/w/f_*") == "old"
+
+
+def test_recurse_merges_sources_and_the_first_wins(box):
+    box.tree({"one/a": "1", "one/x": "1", "one/y/deep/f": "1", "one/sub/a": "1",
+              "two/a": "2", "two/x/f": "2", "two/y": "2", "two/sub/b": "{{ 1 + 1 }}"})
+    write("/w/d/stale", "")
+    box.converge("file.recurse", "/w/d", source=["salt://gone", "salt://one", "salt://two/"],
+                 merge=True, clean=True, template="jinja")
+    assert sh("cd /w/d; grep -r . | sort").split() == [
+        "a:1", "sub/a:1", "sub/b:2", "x:1", "y/deep/f:1"]
+
+
+def test_symlink_replaces_a_link_that_leads_nowhere(box):
+    os.symlink("gone", "/w/link")
+    box.converge("file.symlink", "/w/link", target="also-gone", follow_symlinks=False)
+    assert "exists" in box.local("file.symlink", "x", "/w/link", "follow_symlinks=False").said

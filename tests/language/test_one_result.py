@@ -28,6 +28,7 @@ TREES = {
         /srv/out/decoded: {file.decode: [contents_pillar: encoded]}
         /srv/out/data.json: {file.serialize: [dataset_pillar: data, serializer: json]}
         /srv/out/dir: {file.recurse: [source: salt://dir, clean: True]}
+        /srv/out/merged: {file.recurse: [source: [salt://dir/sub, salt://dir], merge: True]}
         /srv/out/link: {file.symlink: [target: plain]}
         /srv/out/copy: {file.copy: [source: /srv/out/plain]}
         /srv/out/unpacked: {archive.extracted: [source: salt://dir.tar]}

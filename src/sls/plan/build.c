@@ -25,14 +25,15 @@ grant_sources(struct sls_host *h, const struct signature *signature, const struc
     struct value *files)
 {
 	const char *env = low_env(h->notes, low);
+	bool merges = roles_value(signature, low, ROLE_MERGES_SOURCES) != NULL;
 
 	for (size_t i = 0; i < low->len; i++) {
 		const struct arg_spec *row = args_find(args_rows(signature), low->keys[i]->str.ptr);
 		unsigned roles = row != NULL ? row->roles : 0;
 
 		if ((roles & ROLE_TEMPLATE_DATA) == 0)
-			grant_urls(
-			    h->grants, low->items[i], env, (roles & ROLE_SOURCE) != 0, files);
+			grant_urls(h->grants, low->items[i], env,
+			    (roles & ROLE_SOURCE) != 0 && !merges, files);
 	}
 }
 

@@ -4,9 +4,13 @@
 
 #include <stdbool.h>
 
+#include "data/args.h"
 #include "states/lib/perms.h"
 #include "thin/agent.h"
 #include "thin/state.h"
+
+#define LINK_FOLLOW_ROW \
+	ARG_WITHOUT_EFFECT("follow_symlinks", "a link in its place counts even if it leads nowhere")
 
 struct link {
 	const char *path;

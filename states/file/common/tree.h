@@ -1,4 +1,4 @@
-/* The part of a salt:// directory that a state or function has chosen. */
+/* The part of salt:// directories that a state or function has chosen. */
 #ifndef THINCTL_STATES_FILE_COMMON_TREE_H
 #define THINCTL_STATES_FILE_COMMON_TREE_H
 
@@ -18,14 +18,14 @@ struct tree_args {
 	int64_t maxdepth; /* negative for any */
 	bool include_empty;
 	bool keep_symlinks;
+	bool merge;
 };
 
 extern const struct arg_spec tree_spec[];
 
 /* The paths in it are relative to the directory. */
 struct tree {
-	const char *url; /* without a final slash */
-	const char *query; /* with its question mark */
+	struct value *origins; /* for each file, the URL of its source directory */
 	struct value *files; /* descriptions, for master_file_of() */
 	struct value *links; /* their targets */
 	/* A sorted list of those that hold a chosen file, or were chosen themselves. */

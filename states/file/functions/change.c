@@ -103,6 +103,7 @@ static const struct arg_spec symlink_spec[] = {
 	ARG(struct change_args, path, ARG_PATH, "the link", .required = true),
 	ARG(struct change_args, force, ARG_BOOL, "replace a file or another link"),
 	ARG(struct change_args, atomic, ARG_BOOL, "the same; it always takes one step"),
+	LINK_FOLLOW_ROW,
 	{ 0 },
 };
 
