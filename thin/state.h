@@ -54,6 +54,8 @@ struct state {
 	 * start a service makes a restart needless, for example, but to enable it does not.
 	 */
 	bool watch_too;
+	/* `run` sets this if its changes are to be reported, but must set off no other state. */
+	bool is_cosmetic;
 
 	struct plan *plan;
 	size_t number; /* in the plan */

@@ -22,6 +22,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/state.h"
@@ -56,6 +57,7 @@ static const struct arg_spec extracted_spec[] = {
 	ARG(struct extracted_args, source, ARG_ANY, "a URL or path, or a list to take the first of",
 	    .required = true, .roles = ROLE_SOURCE),
 	ARGS_FROM(struct extracted_args, fetch, source_spec),
+	ARGS_FROM(struct extracted_args, fetch, signed_spec),
 	ARG(struct extracted_args, keep, ARG_BOOL, "an older name of keep_source",
 	    .fallback = "True"),
 	ARG(struct extracted_args, source_hash_update, ARG_BOOL,
@@ -282,6 +284,9 @@ find_obstacles(struct extraction *x, const char *archive)
 			list_add_text(
 			    paths, path_join(t->arena, d->path, names->items[i]->str.ptr));
 	}
+	/* What is unpacked of a signed archive on the host is only a copy. */
+	if (url_local_path(x->source.url) != NULL)
+		archive = url_local_path(x->source.url);
 	archive = paths_real(t, archive);
 	for (size_t i = 0; i < paths->len; i++)
 		if (path_within(archive, paths->items[i]->str.ptr))
@@ -363,7 +368,7 @@ converge(struct extraction *x)
 	if (a->skip_files_list_verify && expected != NULL && x->recorded != NULL &&
 	    strcmp(expected, x->recorded) == 0)
 		return state_ok(st, "%s has the hash that it had when it was extracted", x->label);
-	const char *archive = source_path(st->task, &x->source);
+	const char *archive = signed_source_path(st, &x->source);
 
 	if (archive == NULL || survey(x, archive) < 0)
 		return -1;

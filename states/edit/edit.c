@@ -14,9 +14,11 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/lib/backup.h"
+#include "states/lib/check_cmd.h"
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/source.h"
 #include "states/lib/text_file.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
@@ -114,12 +116,22 @@ describe(const struct edit *ed)
 	return value_text(ed->arena, diff_unified(ed->arena, old, new));
 }
 
+static int
+check_contents(struct state *st, const struct edit *ed, struct str bytes)
+{
+	if (ed->check == NULL)
+		return 0;
+	struct source source = source_of_text(ed->arena, bytes);
+
+	return check_cmd_run(st, ed->check, &source, ed->file.path, ed->perms);
+}
+
 int
 edit_finish_state(struct state *st, struct edit *ed)
 {
 	const struct text_file *f = &ed->file;
 	bool differs = text_file_differs(f);
-	struct str bytes;
+	struct str bytes = STR("");
 
 	/* A dry run must fail too if the encoding lacks a character. */
 	if (differs && text_file_encode(f, &bytes) < 0)
@@ -132,7 +144,7 @@ edit_finish_state(struct state *st, struct edit *ed)
 		return state_ok(st, "File %s is in the correct state", f->name);
 	if (!state_may_change(st, "%s %s", f->exists ? "update" : "create", f->name))
 		return 0;
-	if (edit_write(ed) < 0)
+	if ((differs && check_contents(st, ed, bytes) < 0) || edit_write(ed) < 0)
 		return -1;
 	return state_done(st, "File %s updated", f->name);
 }

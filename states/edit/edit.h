@@ -15,6 +15,7 @@
 #include "base/str.h"
 #include "data/args.h"
 #include "data/value.h"
+#include "states/lib/check_cmd.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "thin/agent.h"
@@ -22,6 +23,9 @@
 
 #define EDIT_ENCODING_ROW(holder) \
 	ARG(holder, encoding, ARG_TEXT, "the file's encoding, such as utf-16")
+#define EDIT_ENCODING_ERRORS_ROW \
+	ARG_WITHOUT_EFFECT( \
+	    "encoding_errors", "an edit never drops or replaces what it cannot decode")
 
 struct edit {
 	struct arena *arena; /* the task's, as is `err` */
@@ -37,6 +41,7 @@ struct edit {
 	bool backup_is_ours; /* the backup belongs to the agent's user, not to the file's owner */
 	bool backs_up_to_cache; /* as `backup: minion` does */
 	bool links_backup; /* if the file is named by a link, the backup gets a link as well */
+	const struct check_cmd_args *check; /* only for a state; may be NULL */
 };
 
 /* A file that is missing is an error. `encoding` may be NULL. */

@@ -16,6 +16,7 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
+#include "states/lib/check_cmd.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
@@ -44,6 +45,7 @@ struct serialize_args {
 	const char *serializer;
 	struct value *serializer_opts;
 	struct value *deserializer_opts;
+	struct check_cmd_args check;
 	struct value *others;
 };
 
@@ -70,12 +72,13 @@ static const struct arg_spec serialize_spec[] = {
 	    .alias = "formatter"),
 	ARG(struct serialize_args, serializer_opts, ARG_LIST, "the serializer's options"),
 	ARG(struct serialize_args, deserializer_opts, ARG_LIST, "those for reading the file"),
+	ARGS_FROM(struct serialize_args, check, check_cmd_spec),
 	ARG(struct serialize_args, others, ARG_KEYWORDS, "ignored, as in Salt"),
 	{ 0 },
 };
 
 static const char *const passed_to_managed[] = { "user", "group", "mode", "backup", "makedirs",
-	"show_changes", "encoding", "encoding_errors" };
+	"show_changes", "encoding", "encoding_errors", "check_cmd", "tmp_dir", "tmp_ext" };
 
 #define YAML_DEFAULTS "{\"default_flow_style\": false}"
 #define YAML_UNICODE_DEFAULTS "{\"default_flow_style\": false, \"allow_unicode\": true}"
@@ -158,6 +161,7 @@ finish_edit(struct state *st, const struct serialize_args *a, struct edit *ed, s
 	    perms_resolve(st, a->user, a->group, mode, &ed->perms) < 0)
 		return -1;
 	ed->makedirs = a->makedirs;
+	ed->check = &a->check;
 	ed->hide_diff = !a->show_changes;
 	ed->backs_up_to_cache = a->backup != NULL && str_among(a->backup, "minion both");
 	text_file_set(&ed->file, text);

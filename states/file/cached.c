@@ -9,6 +9,7 @@
 #include "states/lib/cache.h"
 #include "states/lib/paths.h"
 #include "states/lib/remove.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "thin/state.h"
@@ -22,6 +23,7 @@ static const struct arg_spec cached_spec[] = {
 	ARG(struct cached_args, name, ARG_TEXT, "a URL, or a path that is only checked",
 	    .required = true, .roles = ROLE_DEFAULT_SOURCE),
 	ARGS_FROM(struct cached_args, fetch, source_spec),
+	ARGS_FROM(struct cached_args, fetch, signed_spec),
 	{ 0 },
 };
 
@@ -32,11 +34,12 @@ static const struct arg_spec not_cached_spec[] = {
 
 /* Until the gate is passed, a download goes into a temporary directory. */
 static int
-update_cache(struct state *st, struct source *source, const char *path)
+update_cache(struct state *st, struct source *source)
 {
+	const char *path = cache_path(st->task, source->url);
 	enum digest_kind kind =
 	    source->expected.hex != NULL ? source->expected.kind : DIGEST_SHA256;
-	int current = source_is_at(st->task, source, path);
+	int current = path != NULL ? source_is_at(st->task, source, path) : -1;
 	const char *old = NULL;
 	struct digest digest;
 
@@ -68,11 +71,12 @@ file_cached(struct state *st, const void *args)
 	fetch.keep_source = false;
 	if (source_select(st, value_text(st->arena, url), fetch, NULL, &source) < 0)
 		return -1;
-	if (url_local_path(url) != NULL)
-		return state_ok(st, "%s is present on the host", source.path);
-	const char *path = cache_path(st->task, url);
-	int rc = path != NULL ? update_cache(st, &source, path) : -1;
+	int rc = signed_check_source(st, &source, &fetch);
 
+	if (rc == 0 && url_local_path(url) != NULL)
+		state_ok(st, "%s is present on the host", url_local_path(url));
+	else if (rc == 0)
+		rc = update_cache(st, &source);
 	source_release(&source);
 	return rc;
 }

@@ -2,31 +2,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/random.h"
 #include "base/str.h"
-#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "states/file/common/attributes.h"
 #include "states/file/common/label.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
 #include "states/lib/backup.h"
+#include "states/lib/check_cmd.h"
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
-#include "thin/function.h"
-#include "thin/register.h"
-#include "thin/scratch_dir.h"
 #include "thin/state.h"
 
 const struct arg_spec install_spec[] = {
@@ -46,10 +41,7 @@ const struct arg_spec install_spec[] = {
 	    .alias = "show_diff"),
 	ARG(struct install_args, follow_symlinks, ARG_BOOL,
 	    "manage a link's target, rather than replace the link", .fallback = "True"),
-	ARG(struct install_args, check_cmd, ARG_LIST,
-	    "a command that must accept the new file, whose path is added to it"),
-	ARG(struct install_args, tmp_dir, ARG_TEXT, "where check_cmd finds that file"),
-	ARG(struct install_args, tmp_ext, ARG_TEXT, "how its name ends", .fallback = "''"),
+	ARGS_FROM(struct install_args, check, check_cmd_spec),
 	ARG(struct install_args, selinux, ARG_DICT,
 	    "the label's seuser, serole, setype and serange"),
 	WINDOWS_ROWS,
@@ -90,53 +82,41 @@ write_source(struct state *st, const struct install *file, const char *path, boo
 }
 
 static int
-run_check(struct state *st, const char *command, const char *candidate)
+check_contents(struct state *st, const struct install *file)
 {
-	struct value *keywords = dict_new(st->arena);
-
-	dict_set(keywords, "cmd",
-	    value_printf(st->arena, "%s %s", command, shell_quote(st->arena, str_of(candidate))));
-	dict_set_bool(keywords, "python_shell", false);
-	const struct value *result = function_call(st->task, "cmd.run_all", NULL, keywords);
-
-	if (result == NULL)
-		return err_wrap(st->err, "check_cmd");
-	if (dict_int(result, "retcode", 1) == 0)
-		return 0;
-	err_format(st->err, "check_cmd execution failed: %s", command);
-	for (const char *const *stream = WORDS("stdout", "stderr"); *stream != NULL; stream++)
-		if (value_truthy(dict_get(result, *stream)))
-			err_append(
-			    st->err, "\n%s", value_show_text(st->arena, dict_get(result, *stream)));
-	return -1;
+	return check_cmd_run(st, &file->args->check, file->source, file->path, file->perms);
 }
 
-/* Runs check_cmd on a copy elsewhere, so that no program takes it for part of its configuration. */
 static int
-check_contents(struct state *st, struct install file)
+load_source(struct state *st, const struct install *file)
 {
-	const struct install_args *a = file.args;
-	bool private = a->tmp_dir == NULL || *a->tmp_dir == '\0';
-	struct stat old;
+	if (source_load(st->task, file->source) < 0)
+		return -1;
+	return file->signing != NULL ? signed_check_source(st, file->source, file->signing) : 0;
+}
 
-	if (a->check_cmd->len == 0 || !value_truthy(a->check_cmd->items[0]))
+/* `info` is NULL for a new file. */
+static int
+plan_diff(struct state *st, const struct install *file, const struct stat *info)
+{
+	bool shows = file->args->show_changes;
+	bool filters = info != NULL && file->ignored != NULL && diff_filter_is_set(file->ignored);
+	bool is_large =
+	    (info != NULL && info->st_size > DIFF_INPUT_MAX) || file->source->size > DIFF_INPUT_MAX;
+	struct str old = STR("");
+	struct str new;
+
+	state_plan_text(st, "diff", shows ? "Replace large file" : "<show_changes=False>");
+	if (is_large || (!shows && !filters))
 		return 0;
-	const char *dir = private ? scratch_dir_new(st->task) : a->tmp_dir;
-	if (dir == NULL)
+	if ((info != NULL && fs_read(st->arena, file->path, &old, st->err) < 0) ||
+	    source_read(st, file->source, &new) < 0)
 		return -1;
-	const char *candidate =
-	    str_printf(st->arena, "%s/thinctl-%s%s", dir, random_hex(st->arena, 8), a->tmp_ext);
-	if (file.perms.mode == ARG_NO_MODE && stat(file.path, &old) == 0)
-		file.perms.mode = (int)(old.st_mode & 0777);
-	if (janitor_watch_path(st->task->agent, candidate, st->err) < 0)
-		return -1;
-
-	int rc = write_source(st, &file, candidate, false);
-	for (size_t i = 0; rc == 0 && i < a->check_cmd->len; i++)
-		rc = run_check(st, value_show_text(st->arena, a->check_cmd->items[i]), candidate);
-	unlink(candidate);
-	janitor_forget_path(st->task->agent, candidate);
-	return rc;
+	if (shows)
+		state_plan_text(st, "diff", diff_unified(st->arena, old, new));
+	if (filters)
+		st->is_cosmetic = !diff_matters(st->arena, file->ignored, old, new);
+	return 0;
 }
 
 static int
@@ -145,7 +125,7 @@ create_file(struct state *st, const struct install *file)
 	struct perms parents = perms_for_parents(file->perms, file->args->dir_mode);
 	struct stat fresh = { .st_uid = geteuid(), .st_gid = getegid() };
 
-	if ((file->source != NULL && source_load(st->task, file->source) < 0) ||
+	if ((file->source != NULL && load_source(st, file) < 0) ||
 	    (file->attrs != NULL && attributes_plan(st, file->path, file->attrs) < 0))
 		return -1;
 	if (st->test)
@@ -154,9 +134,12 @@ create_file(struct state *st, const struct install *file)
 		state_plan(st, "new", value_printf(st->arena, "file %s created", file->path));
 	else
 		state_plan_text(st, "diff", "New file");
+	if (file->new_file_diff && file->source != NULL && file->source->size > 0 &&
+	    plan_diff(st, file, NULL) < 0)
+		return -1;
 	if (!state_may_change(st, "create %s", file->path))
 		return 0;
-	if (check_contents(st, *file) < 0 ||
+	if (check_contents(st, file) < 0 ||
 	    perms_make_parent(st->task, &parents, file->path, file->makedirs) < 0 ||
 	    write_source(st, file, file->path, false) < 0)
 		return -1;
@@ -178,26 +161,17 @@ static int
 plan_contents(struct state *st, const struct install *file, const struct stat *info)
 {
 	int current = S_ISLNK(info->st_mode) ? 0 : source_is_at(st->task, file->source, file->path);
-	struct str old;
-	struct str new;
 
 	if (current != 0)
 		return current < 0 ? -1 : 0;
 	if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
 		return err_set(st->err, "%s is not a regular file", file->path);
-	if (source_load(st->task, file->source) < 0)
+	if (load_source(st, file) < 0)
 		return -1;
 	if (S_ISLNK(info->st_mode))
 		state_plan_text(st, "diff", "Replace symbolic link with regular file");
-	else if (!file->args->show_changes)
-		state_plan_text(st, "diff", "<show_changes=False>");
-	else if (info->st_size > DIFF_INPUT_MAX || file->source->size > DIFF_INPUT_MAX)
-		state_plan_text(st, "diff", "Replace large file");
-	else if (fs_read(st->arena, file->path, &old, st->err) < 0 ||
-	    source_read(st, file->source, &new) < 0)
+	else if (plan_diff(st, file, info) < 0)
 		return -1;
-	else
-		state_plan_text(st, "diff", diff_unified(st->arena, old, new));
 	return 1;
 }
 
@@ -247,11 +221,13 @@ update_file(struct state *st, struct install *file, const struct stat *info)
 		label_plan(st, file->path, file->args->selinux) < 0))
 		return -1;
 	perms_differences(&file->perms, info, st->planned);
+	/* A new owner, mode, label or attribute counts, whatever the diff is. */
+	st->is_cosmetic &= st->planned->len == 1;
 	if (st->planned->len == 0)
 		return state_ok(st, "File %s is in the correct state", file->path);
 	if (!state_may_change(st, "update %s", file->path))
 		return 0;
-	if ((rewrite && check_contents(st, *file) < 0) ||
+	if ((rewrite && check_contents(st, file) < 0) ||
 	    (file->attrs != NULL ? apply_with_attributes(st, file, info, rewrite) :
 				   apply(st, file, info, rewrite)) < 0)
 		return -1;

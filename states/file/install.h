@@ -7,6 +7,8 @@
 #include "base/macros.h"
 #include "data/args.h"
 #include "data/value.h"
+#include "states/lib/check_cmd.h"
+#include "states/lib/diff.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
 #include "thin/state.h"
@@ -23,9 +25,7 @@ struct install_args {
 	const char *backup;
 	bool show_changes;
 	bool follow_symlinks;
-	struct value *check_cmd;
-	const char *tmp_dir;
-	const char *tmp_ext;
+	struct check_cmd_args check;
 	struct value *selinux;
 };
 
@@ -38,6 +38,10 @@ struct install {
 	struct perms perms;
 	const char *attrs; /* NULL for any */
 	bool makedirs;
+	/* Only file.managed sets these. */
+	const struct source_args *signing; /* the signature that new contents must have */
+	const struct diff_filter *ignored; /* differences that set off no other state */
+	bool new_file_diff;
 };
 
 bool install_is_template(const struct install_args *);

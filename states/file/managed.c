@@ -13,8 +13,10 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/file/install.h"
+#include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "thin/derivation.h"
 #include "thin/runner/content.h"
@@ -37,6 +39,8 @@ struct managed_args {
 	const char *encoding_errors;
 	bool allow_empty;
 	struct install_args install;
+	struct diff_filter ignored;
+	bool new_file_diff;
 	struct value *others;
 };
 
@@ -46,6 +50,7 @@ static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, source, ARG_ANY, "a URL or path, or a list to take the first of",
 	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct managed_args, fetch, source_spec),
+	ARGS_FROM(struct managed_args, fetch, signed_spec),
 	ARG(struct managed_args, mode, ARG_ANY, "its mode, or keep for that of the source"),
 	ARG(struct managed_args, attrs, ARG_TEXT, "all its attributes, as chattr's letters"),
 	ARG(struct managed_args, makedirs, ARG_BOOL, "make missing parent directories"),
@@ -66,6 +71,8 @@ static const struct arg_spec managed_spec[] = {
 	ARG(struct managed_args, allow_empty, ARG_BOOL, "accept empty contents",
 	    .fallback = "True"),
 	ARGS_FROM(struct managed_args, install, install_spec),
+	ARGS_FROM(struct managed_args, ignored, diff_filter_spec),
+	ARG(struct managed_args, new_file_diff, ARG_BOOL, "give a diff for a new file too"),
 	ARG_REFUSED("beacon"),
 	ARG(struct managed_args, others, ARG_KEYWORDS, "further variables for the template"),
 	{ 0 },
@@ -174,16 +181,22 @@ check_arguments(struct state *st, const struct managed_args *a, bool keep_mode)
 		return err_set(st->err, "'mode: keep' needs a source to take the mode from");
 	if (dict_get(a->others, "file_mode") != NULL)
 		state_warn(st, "'file_mode' has no effect here; file.managed calls it 'mode'");
-	return 0;
+	if (texts > 0 && value_truthy(a->fetch.source_hash_sig))
+		return err_set(st->err, "source_hash_sig needs a source");
+	return signed_check_arguments(st->task, &a->fetch);
 }
 
 static int
 file_managed(struct state *st, const void *args)
 {
 	const struct managed_args *a = args;
-	struct install file = {
-		.args = &a->install, .path = a->name, .attrs = a->attrs, .makedirs = a->makedirs
-	};
+	struct install file = { .args = &a->install,
+		.path = a->name,
+		.attrs = a->attrs,
+		.makedirs = a->makedirs,
+		.signing = &a->fetch,
+		.ignored = &a->ignored,
+		.new_file_diff = a->new_file_diff };
 	const struct value *text = NULL;
 	struct source source = { .mode = ARG_NO_MODE };
 	struct stat info;

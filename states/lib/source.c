@@ -20,6 +20,7 @@
 #include "states/lib/download.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "states/lib/url.h"
 #include "states/lib/writer.h"
@@ -93,6 +94,12 @@ take_file(struct task *t, struct source *source, const char *path)
 	return source->digest != NULL ? 0 : -1;
 }
 
+static bool
+names_hash_file(const char *hash)
+{
+	return *hash == '/' || url_parse(hash).scheme.len > 0;
+}
+
 int
 source_checksum(struct task *t, const char *url, struct source_args args, const char *destination,
     struct checksum *sum)
@@ -101,9 +108,10 @@ source_checksum(struct task *t, const char *url, struct source_args args, const 
 	struct checksum_names names = { args.source_hash_name, destination, url };
 	struct str list;
 
-	if (*hash != '/' && url_parse(hash).scheme.len == 0)
+	if (!names_hash_file(hash))
 		return checksum_parse(t->arena, hash, sum, t->err);
 	if (source_read_url(t, hash, args.verify_ssl, &list) < 0 ||
+	    signed_check_hashes(t, &args, &list) < 0 ||
 	    checksum_find(t->arena, list, names, sum, t->err) < 0)
 		return err_wrap(t->err, "source_hash %s", url_redacted(t->arena, hash));
 	return 0;
@@ -113,11 +121,15 @@ static int
 resolve_hash(struct task *t, struct source *source, const char *destination)
 {
 	const struct source_args *args = &source->args;
+	bool is_signed = value_truthy(args->source_hash_sig);
 
-	if (args->skip_verify || (args->trust_master && source->kind == SOURCE_MASTER))
+	if (args->skip_verify ||
+	    (args->trust_master && source->kind == SOURCE_MASTER && !is_signed))
 		return 0;
 	if (args->source_hash != NULL && *args->source_hash != '\0')
 		return source_checksum(t, source->url, *args, destination, &source->expected);
+	if (is_signed)
+		return err_set(t->err, "source_hash_sig needs a source_hash");
 	if (source->kind == SOURCE_REMOTE && !args->use_etag)
 		return err_set(t->err,
 		    "%s cannot be verified; set source_hash, or else skip_verify",
@@ -366,6 +378,8 @@ warn_of_unchecked_hash(struct state *st, const struct source *source)
 {
 	const char *hash = source->args.source_hash;
 
+	if (value_truthy(source->args.source_hash_sig) && hash != NULL && !names_hash_file(hash))
+		state_warn(st, "source_hash_sig is not checked, since source_hash names no file");
 	if (hash == NULL || *hash == '\0' || source->expected.hex != NULL)
 		return;
 	if (source->args.skip_verify)
@@ -380,7 +394,8 @@ source_select(struct state *st, struct value *sources, struct source_args args,
     const char *destination, struct source *source)
 {
 	args.dry_run = st->test;
-	if (source_locate(st->task, sources, args, destination, source) < 0)
+	if (signed_check_arguments(st->task, &args) < 0 ||
+	    source_locate(st->task, sources, args, destination, source) < 0)
 		return -1;
 	warn_of_unchecked_hash(st, source);
 	return 0;

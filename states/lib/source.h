@@ -15,6 +15,7 @@
 #include "data/args.h"
 #include "data/value.h"
 #include "states/lib/checksum.h"
+#include "states/lib/gpg.h"
 #include "states/lib/perms.h"
 #include "thin/agent.h"
 #include "thin/master.h"
@@ -35,6 +36,10 @@ struct source_args {
 	bool verify_ssl;
 	bool keep_source;
 	bool use_etag;
+	/* The table in signed.h sets these. */
+	struct value *signature;
+	struct value *source_hash_sig;
+	struct gpg_args gpg;
 	/* No arguments set these. */
 	bool trust_master; /* for salt://, source_hash gets a warning instead of a check */
 	bool dry_run; /* the cache is read but not written */

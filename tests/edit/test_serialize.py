@@ -84,3 +84,13 @@ def test_toml_is_read_as_python_reads_it(box):
     shown = box.render("{% import_text 'data.toml' as text %}"
                        "{{ salt['slsutil.deserialize']('toml', text) }}")
     assert shown == str(tomllib.loads(text))
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_check_cmd_gets_the_new_contents_first(box, merges):
+    write("/w/f", '{"old": 1}')
+    arguments = {"serializer": "json", "merge_if_exists": merges, "tmp_dir": "/w",
+                 "tmp_ext": ".json", "check_cmd": """sh -c 'grep good "${0%.json}.json"'"""}
+    assert "check_cmd" in box.fails("file.serialize", "/w/f", dataset={"bad": 1}, **arguments)
+    assert sh("cat /w/*") == '{"old": 1}'
+    box.converge("file.serialize", "/w/f", dataset={"good": 1}, **arguments)

@@ -276,3 +276,41 @@ kept: {file.managed: [name: /w/closed/f, create: False]}
               for name, arguments in calls.items())})
     for state in box.thinctl("--out=json", "box", "state.apply", "t").states.values():
         assert state["result"] is False and "Permission denied" in state["comment"], state
+
+
+def test_ignored_differences_set_off_no_other_state(box):
+    cases = [  # the old text, the state's further arguments, and whether others are set off
+        ("b\na\n", "ignore_ordering: True", False),
+        ("b\na\n", "ignore_ordering: True, show_changes: False, parallel: True", False),
+        ("b\na\n", "ignore_ordering: True, mode: 600", True),
+        ("b\na\na\n", "ignore_ordering: True", True),
+        (" a\nb\n", "ignore_ordering: True", True),
+        ("b \n\n a", "ignore_whitespace: True", False),
+        ("# note\nb;x\na\n", "ignore_comment_characters: ['#', ';']", False),
+        ("#a\nb\n", "ignore_comment_characters: '#'", True),
+        ("b\na\n", "ignore_comment_characters: ''", True),
+    ]
+    sls = ""
+    for n, (old, arguments, _) in enumerate(cases):
+        write(f"/w/{n}", old)
+        sls += f"""
+            /w/{n}: {{file.managed: [contents: [a, b], {arguments}]}}
+            on{n}: {{test.succeed_with_changes: [onchanges: [/w/{n}]]}}
+            watch{n}: {{test.nop: [watch: [/w/{n}]]}}"""
+    for words in ["test=True"], []:
+        states = box.apply(sls, *words).states
+        for n, (*_, fires) in enumerate(cases):
+            changed = [bool(states[f"{kind}{n}"]["changes"]) for kind in ("/w/", "on", "watch")]
+            assert changed == [True, fires, fires], cases[n]
+    assert sh("cat /w/0") == "a\nb"
+    write("/w/1", "b\na\n")
+    matters, diff = box.call("file.get_diff", "/w/0", "/w/1", "ignore_ordering=True")
+    assert matters is False and "+b" in diff
+
+
+def test_new_file_diff_and_a_contexts_own_slspath(box):
+    box.tree({"f": "{{ slspath }}\n"})
+    arguments = {"source": "salt://f", "template": "jinja", "context": {"slspath": "own"},
+                 "new_file_diff": True}
+    assert box.converge("file.managed", "/w/a", **arguments)["diff"].endswith("+1 @@\n+own\n")
+    assert "own" not in str(box.converge("file.managed", "/w/b", show_changes=False, **arguments))

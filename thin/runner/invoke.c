@@ -49,7 +49,8 @@ struct outcome
 invoke_outcome(const struct value *report)
 {
 	const struct value *result = dict_get(report, "result");
-	struct outcome outcome = { STATE_PENDING, value_truthy(dict_get(report, "changes")),
+	struct outcome outcome = { STATE_PENDING,
+		value_truthy(dict_get(report, "changes")) && dict_get(report, "cosmetic") == NULL,
 		dict_get(report, "ran") != NULL };
 
 	if (value_given(result))
@@ -203,6 +204,7 @@ attempt_with_retries(struct state *st, struct step *step, enum invocation invoca
 		    st->result == STATE_FAILED ? "failed" : "succeeded", buf_text(&st->comment));
 		st->result = STATE_SUCCEEDED;
 		st->changes = dict_new(st->arena);
+		st->is_cosmetic = false;
 		st->low = step->low;
 		buf_truncate(&st->comment, 0);
 	}
@@ -269,6 +271,8 @@ invoke_step(
 	    report, "duration", value_float(ar, (double)(clock_microseconds() - started) / 1000));
 	if (step->has_unchecked_inputs && st.result != STATE_FAILED)
 		dict_set_bool(report, "inputs_unchecked", true);
+	if (st.is_cosmetic)
+		dict_set_bool(report, "cosmetic", true);
 	if (st.warnings->len > 0)
 		dict_set(report, "warnings", st.warnings);
 	return report;

@@ -37,7 +37,8 @@ needs_sources(
 			continue;
 		if ((row->roles & ROLE_SOURCE) != 0)
 			list_add(sources, list_of(ar, argument));
-		else if ((row->roles & (ROLE_EACH_SOURCE | (hashes ? ROLE_HASH : 0))) != 0)
+		else if ((row->roles &
+			     (ROLE_EACH_SOURCE | (hashes ? ROLE_HASH | ROLE_SIGNATURE : 0))) != 0)
 			add_each(ar, sources, argument);
 	}
 	if (value_is(line, VALUE_STR) && roles_value(signature, given, ROLE_SOURCE) == NULL)

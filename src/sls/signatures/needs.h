@@ -14,7 +14,8 @@
 
 /*
  * The sources that it reads, as a list with a list of alternatives for each. An alternative is a
- * URL or {URL: HASH}. With `hashes`, arguments that may name a file of hashes count too.
+ * URL or {URL: HASH}. With `hashes`, arguments that may name a file of hashes or a signature
+ * count too.
  */
 struct value *needs_sources(struct arena *, const struct signature *, const struct value *given,
     bool hashes) NONNULL_RESULT;

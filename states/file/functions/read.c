@@ -133,6 +133,7 @@ struct diff_args {
 	bool show_filenames;
 	bool show_changes;
 	const char *hashes[2];
+	struct diff_filter ignored;
 };
 
 static const struct arg_spec diff_spec[] = {
@@ -151,6 +152,7 @@ static const struct arg_spec diff_spec[] = {
 	    "the first one's hash", .roles = ROLE_HASH),
 	ARG_NAMED("source_hash_file2", struct diff_args, hashes[1], ARG_TEXT,
 	    "the second one's hash", .roles = ROLE_HASH),
+	ARGS_FROM(struct diff_args, ignored, diff_filter_spec),
 	{ 0 },
 };
 
@@ -335,6 +337,20 @@ file_grep(struct task *t, const void *args)
 }
 
 static struct value *
+show_diff(struct task *t, const struct diff_args *a, struct str old, struct str new)
+{
+	bool same = str_equal(old, new);
+
+	if (same || !a->show_changes)
+		return value_text(t->arena, same ? "" : "<show_changes=False>");
+	struct str diff = str_of(diff_unified(t->arena, old, new));
+	if (!a->show_filenames || !str_skip(&diff, "--- \n+++ \n"))
+		return value_str(t->arena, diff);
+	return value_printf(t->arena, "--- %s\n+++ %s\n%s", url_redacted(t->arena, a->files[0]),
+	    url_redacted(t->arena, a->files[1]), diff.ptr);
+}
+
+static struct value *
 file_get_diff(struct task *t, const void *args)
 {
 	const struct diff_args *a = args;
@@ -354,14 +370,14 @@ file_get_diff(struct task *t, const void *args)
 		    source_pass(&within, &source, sink_to_buf(&texts[i])) < 0)
 			return NULL;
 	}
-	bool same = str_equal(buf_str(&texts[0]), buf_str(&texts[1]));
-	if (same || !a->show_changes)
-		return value_text(t->arena, same ? "" : "<show_changes=False>");
-	struct str diff = str_of(diff_unified(t->arena, buf_str(&texts[0]), buf_str(&texts[1])));
-	if (!a->show_filenames || !str_skip(&diff, "--- \n+++ \n"))
-		return value_str(t->arena, diff);
-	return value_printf(t->arena, "--- %s\n+++ %s\n%s", url_redacted(t->arena, a->files[0]),
-	    url_redacted(t->arena, a->files[1]), diff.ptr);
+	struct str old = buf_str(&texts[0]);
+	struct str new = buf_str(&texts[1]);
+	struct value *diff = show_diff(t, a, old, new);
+
+	if (!diff_filter_is_set(&a->ignored))
+		return diff;
+	return tuple_pair(
+	    t->arena, value_bool(diff_matters(t->arena, &a->ignored, old, new)), diff);
 }
 
 const struct function_def file_read_functions[] = {
@@ -387,7 +403,9 @@ const struct function_def file_read_functions[] = {
 	    struct read_args, hashutil_base64_encodefile),
 	DEFINE(
 	    "hashutil.digest_file", "A file's hash.", digest_spec, struct read_args, file_get_hash),
-	DEFINE("file.get_diff", "The unified diff of two files.", diff_spec, struct diff_args,
-	    file_get_diff),
+	DEFINE("file.get_diff",
+	    "The unified diff of two files; with ignore_*, a pair of whether it matters and the "
+	    "diff.",
+	    diff_spec, struct diff_args, file_get_diff),
 	{ .run = NULL },
 };

@@ -6,6 +6,7 @@
 #include "data/value.h"
 #include "states/file/functions/tables.h"
 #include "states/lib/checksum.h"
+#include "states/lib/signed.h"
 #include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -37,6 +38,7 @@ static const struct arg_spec sum_spec[] = {
 	SALTENV_ROW,
 	ARG_NAMED("verify_ssl", struct helper_args, fetch.verify_ssl, ARG_BOOL,
 	    "check the server's certificate", .fallback = "True"),
+	ARGS_FROM(struct helper_args, fetch, signed_hash_spec),
 	{ 0 },
 };
 
@@ -70,9 +72,10 @@ file_get_source_sum(struct task *t, const void *args)
 	struct checksum sum;
 
 	within.saltenv = a->saltenv;
-	return source_checksum(&within, a->url, a->fetch, a->file_name, &sum) < 0 ?
-	    NULL :
-	    checksum_to_value(t->arena, sum);
+	if (signed_check_arguments(t, &a->fetch) < 0 ||
+	    source_checksum(&within, a->url, a->fetch, a->file_name, &sum) < 0)
+		return NULL;
+	return checksum_to_value(t->arena, sum);
 }
 
 static struct value *

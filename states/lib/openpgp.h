@@ -1,6 +1,6 @@
-/* Just enough of OpenPGP to sort public keys into files. Signatures are left to apt. */
-#ifndef THINCTL_STATES_PKG_REPO_OPENPGP_H
-#define THINCTL_STATES_PKG_REPO_OPENPGP_H
+/* Just enough of OpenPGP to sort public keys into files. Signatures are left to apt and GnuPG. */
+#ifndef THINCTL_STATES_LIB_OPENPGP_H
+#define THINCTL_STATES_LIB_OPENPGP_H
 
 #include <stdbool.h>
 

@@ -8,7 +8,7 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "states/pkg/repo/openpgp.h"
+#include "states/lib/openpgp.h"
 
 #define ARMOR_BEGIN "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 #define ARMOR_END "-----END PGP PUBLIC KEY BLOCK-----"
