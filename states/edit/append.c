@@ -23,6 +23,7 @@ struct append_args {
 	struct texts_args texts;
 	bool ignore_whitespace;
 	bool header;
+	bool show_changes;
 	const char *encoding;
 };
 
@@ -35,18 +36,25 @@ static const struct arg_spec common_spec[] = {
 	{ 0 },
 };
 
+static const struct arg_spec file_spec[] = {
+	ARG(struct append_args, show_changes, ARG_BOOL, "give a diff", .fallback = "True"),
+	EDIT_ENCODING_ROW(struct append_args),
+	EDIT_ENCODING_ERRORS_ROW,
+	{ 0 },
+};
+
 static const struct arg_spec append_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, ignore_whitespace, ARG_BOOL,
 	    "other spacing counts as the same text", .fallback = "True"),
-	EDIT_ENCODING_ROW(struct append_args),
+	ARGS_OF(file_spec),
 	{ 0 },
 };
 
 static const struct arg_spec prepend_spec[] = {
 	ARGS_OF(common_spec),
 	ARG(struct append_args, header, ARG_BOOL, "the text counts only at the very top"),
-	EDIT_ENCODING_ROW(struct append_args),
+	ARGS_OF(file_spec),
 	{ 0 },
 };
 
@@ -120,6 +128,7 @@ find_missing(
 	if (texts->len == 0)
 		texts = list_of(st->arena, a->text);
 	ed->makedirs = a->makedirs;
+	ed->hide_diff = !a->show_changes;
 	for (size_t i = 0; i < texts->len; i++) {
 		struct str text = value_show(st->arena, texts->items[i]);
 

@@ -60,6 +60,7 @@ static const struct arg_spec comment_spec[] = {
 	ARGS_OF(state_spec),
 	ARG(struct comment_args, ignore_missing, ARG_BOOL, "it is no error if no line matches"),
 	EDIT_ENCODING_ROW(struct comment_args),
+	EDIT_ENCODING_ERRORS_ROW,
 	{ 0 },
 };
 

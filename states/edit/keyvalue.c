@@ -30,6 +30,8 @@ struct keyvalue_args {
 	const char *uncomment;
 	bool key_ignore_case;
 	bool value_ignore_case;
+	bool create_if_missing;
+	bool prune;
 	const char *encoding;
 };
 
@@ -50,6 +52,9 @@ static const struct arg_spec keyvalue_spec[] = {
 	ARG(struct keyvalue_args, uncomment, ARG_TEXT, "characters to remove in front of a key"),
 	ARG(struct keyvalue_args, key_ignore_case, ARG_BOOL, "compare keys without regard to case"),
 	ARG(struct keyvalue_args, value_ignore_case, ARG_BOOL, "the same for values"),
+	ARG(struct keyvalue_args, create_if_missing, ARG_BOOL,
+	    "make a missing file, with these keys"),
+	ARG(struct keyvalue_args, prune, ARG_BOOL, "remove all other lines, comments included"),
 	EDIT_ENCODING_ROW(struct keyvalue_args),
 	{ 0 },
 };
@@ -263,6 +268,7 @@ static int
 edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings settings)
 {
 	struct text_file *f = &ed->file;
+	bool *goes = arena_array(ed->arena, text_file_count(f) + 1, sizeof(*goes));
 	struct assignment as;
 
 	settings.blocks_start = find_blocks(f, a, settings);
@@ -270,18 +276,22 @@ edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings setti
 		if (parse_line(a, settings, f, i, &as) && as.rank > as.setting->highest_rank)
 			as.setting->highest_rank = as.rank;
 	for (size_t i = 0; i < text_file_count(f); i++) {
+		goes[i] = a->prune;
 		if (!parse_line(a, settings, f, i, &as) || as.rank < as.setting->highest_rank)
 			continue;
 		if (as.setting->kept < a->count || (a->count < 0 && !as.is_commented)) {
+			goes[i] = false;
 			if (set_value(ed, a, i, &as) < 0)
 				return -1;
 		} else if (!as.is_commented && as.rank == RANK_PLAIN) {
 			if (require_single_line(ed, &as) < 0)
 				return -1;
-			text_file_remove(f, i--);
-			settings.blocks_start--;
+			goes[i] = true;
 		}
 	}
+	for (size_t i = text_file_count(f); i-- > 0;)
+		if (goes[i])
+			text_file_remove(f, i);
 	return 0;
 }
 
@@ -323,16 +333,18 @@ mention_missing(struct state *st, const struct keyvalue_args *a, struct settings
 static int
 file_keyvalue(struct state *st, const void *args)
 {
-	const struct keyvalue_args *a = args;
+	struct keyvalue_args given = *(const struct keyvalue_args *)args;
+	const struct keyvalue_args *a = &given;
 	struct settings settings = { 0 };
 	struct edit ed;
 
 	if (gather_settings(st, a, &settings) < 0 ||
-	    (a->ignore_if_missing ? edit_open_or_start : edit_open)(
+	    (a->ignore_if_missing || a->create_if_missing ? edit_open_or_start : edit_open)(
 		st->task, a->name, a->encoding, &ed) < 0)
 		return -1;
-	if (!ed.file.exists)
+	if (!ed.file.exists && !a->create_if_missing)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
+	given.append_if_not_found |= !ed.file.exists;
 	if (edit_lines(&ed, a, settings) < 0)
 		return -1;
 	size_t lines_below = text_file_count(&ed.file) - line_to_append(&ed.file, a, settings);

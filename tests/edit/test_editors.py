@@ -305,3 +305,20 @@ def test_the_functions_that_add_lines_follow_the_files_form(box):
         write(FILE, "a\n".encode(encoding))
         assert "UTF-16" in box.fails("module.run", f"file.{function}", path="/w/file", args=["b"])
         assert FILE.read_bytes() == "a\n".encode(encoding)
+
+
+def test_keyvalue_creates_and_prunes(box):
+    arguments = {"key_values": {"A": 1, "B": 2}, "separator": " "}
+    box.converge("file.keyvalue", "/w/new", create_if_missing=True, **arguments)
+    assert sh("cat /w/new") == "A 1\nB 2"
+    write("/w/new", "# note\nB  3\nC 1\n\nA 1\nA 2\nMatch all\n  A 5\n")
+    box.converge("file.keyvalue", "/w/new", prune=True, **arguments)
+    assert sh("cat /w/new") == "B  2\nA 1"
+
+
+@pytest.mark.parametrize("function", ["file.append", "file.prepend"])
+def test_added_text_is_hidden_and_odd_bytes_stay(box, function):
+    write(FILE, b"\xff\n")
+    assert box.converge(function, "/w/file", text="x", show_changes=False,
+                        encoding_errors="replace") == {"diff": True}
+    assert b"\xff\n" in FILE.read_bytes()
