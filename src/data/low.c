@@ -1,9 +1,11 @@
 #include <string.h>
 
 #include "base/err.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/low.h"
 #include "data/show.h"
@@ -53,6 +55,27 @@ bool
 low_is_wildcard(const struct signature *signature)
 {
 	return str_ends(str_of(signature->name), ".*");
+}
+
+bool
+low_hides_result(const struct value *low)
+{
+	const struct value *no_log = dict_get(low, "no_log");
+
+	/* For an Ansible module, it may instead name the arguments that are secret. */
+	return value_truthy(no_log) &&
+	    (no_log->kind == VALUE_BOOL || !value_is_text(dict_get(low, "state"), "ansible"));
+}
+
+struct value *
+low_shown_name(struct arena *ar, const struct value *low, size_t number)
+{
+	struct value *name = dict_get(low, "name");
+
+	if (!low_hides_result(low) || value_equal(name, dict_get(low, "__id__")))
+		return name;
+	/* The name may be a command. The number keeps the results of a state's `names` apart. */
+	return value_printf(ar, SECRET_MASK " %zu", number);
 }
 
 int

@@ -19,7 +19,7 @@
 #define RUNNER_ARGUMENTS \
 	"state fun __id__ __sls__ __env__ check_cmd cmd_opts_exclude failhard onlyif unless " \
 	"creates retry parallel reload_modules reload_grains reload_pillar runas runas_password " \
-	"fire_event saltenv umask aggregate stop_grace"
+	"fire_event saltenv umask aggregate stop_grace no_log onfail_stop"
 /* The arguments of any state that the commands in its `onlyif` and `unless` get too. */
 #define CONDITION_ARGUMENTS "cwd root runas env prepend_path umask timeout success_retcodes shell"
 
@@ -34,6 +34,10 @@ struct value *low_keywords(
  * Whether this is a state named MODULE.*, which matches any function and passes on its arguments.
  */
 bool low_is_wildcard(const struct signature *);
+/* Whether `no_log` keeps the state's name, comment and changes from being shown. */
+bool low_hides_result(const struct value *low);
+/* The name in the result of the plan's state of that number. */
+struct value *low_shown_name(struct arena *, const struct value *low, size_t number);
 
 /* How the runner is to run a state, from the state's `retry` and `stop_grace`. */
 struct low_settings {

@@ -34,6 +34,7 @@ struct jinja_syntax {
 	const char *line_statement_prefix;
 	const char *line_comment_prefix;
 	const char *newline_sequence;
+	const char *header; /* a line at the top that gave these options, and is not rendered */
 	bool trim_blocks;
 	bool lstrip_blocks;
 	bool keep_trailing_newline;

@@ -372,6 +372,15 @@ default_to(const char **delimiter, const char *fallback)
 		*delimiter = fallback;
 }
 
+/* What stands before the header is plain text. */
+static void
+skip_header(struct lexer *l)
+{
+	take_text(l, (struct tag){ .distance = str_find(l->rest, str_of(l->syntax.header)) });
+	take(l, strlen(l->syntax.header));
+	str_skip(&l->rest, "\n");
+}
+
 struct token *
 lexer_scan(struct arena *ar, const struct jinja_syntax *syntax, struct str source,
     struct position *where, struct err *e)
@@ -390,6 +399,8 @@ lexer_scan(struct arena *ar, const struct jinja_syntax *syntax, struct str sourc
 	default_to(&l.syntax.variable_end, "}}");
 	default_to(&l.syntax.comment_start, "{#");
 	default_to(&l.syntax.comment_end, "#}");
+	if (l.syntax.header != NULL)
+		skip_header(&l);
 	while (l.rest.len > 0) {
 		struct tag tag = find_tag(&l);
 

@@ -6,6 +6,7 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "wire/result.h"
@@ -52,7 +53,7 @@ result_from_report(struct arena *ar, const struct value *low, const struct value
 	    !value_is(r->changes, VALUE_DICT) || dict_int(report, "number", -1) < 0)
 		return err_set(e, "the agent sent a malformed result");
 	r->id = value_printf(ar, "%s%s", is_listener ? "listener_" : "", dict_text(low, "__id__"));
-	r->name = dict_get(low, "name");
+	r->name = low_shown_name(ar, low, (size_t)dict_int(report, "state", 0));
 	r->sls = dict_get(low, "__sls__");
 	r->key = str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), r->id->str.ptr,
 	    value_show_text(ar, r->name), is_listener ? "mod_watch" : dict_text(low, "fun"));

@@ -206,3 +206,46 @@ gentoo:
     ID=gentoo
     PRETTY_NAME="Gentoo Linux"
     VERSION_ID="2.14"
+# These are as in Salt 3008.
+nixos:
+  grains: NixOS|NixOS|NixOS|24.05|uakari|NixOS-24.05
+  os-release: |
+    NAME=NixOS
+    ID=nixos
+    VERSION_ID="24.05"
+    VERSION_CODENAME=uakari
+openeuler:
+  grains: openEuler|RedHat|openEuler|24.03|openEuler 24.03 (LTS)|openEuler-24
+  os-release: |
+    NAME="openEuler"
+    ID="openEuler"
+    VERSION_ID="24.03"
+    PRETTY_NAME="openEuler 24.03 (LTS)"
+virtuozzo:
+  grains: Virtuozzo|RedHat|Virtuozzo|7|Virtuozzo release 7.5.4|Virtuozzo-7
+  os-release: |
+    NAME="Virtuozzo"
+    ID="virtuozzo"
+    VERSION_ID="7"
+    PRETTY_NAME="Virtuozzo release 7.5.4"
+almalinux-kitten:
+  grains: AlmaLinux Kitten|RedHat|AlmaLinux Kitten|10|Lion Cub|AlmaLinux Kitten-10
+  os-release: |
+    NAME="AlmaLinux Kitten"
+    ID="almalinux"
+    VERSION="10 (Lion Cub)"
+    VERSION_ID="10"
+manjaro-arm:
+  grains: Manjaro ARM|Arch|Manjaro ARM||Manjaro ARM|
+  os-release: |
+    NAME="Manjaro ARM"
+    ID="manjaro-arm"
+    PRETTY_NAME="Manjaro ARM"
+sl-micro:
+  grains: SUSE|Suse|SL-Micro|6.2|SUSE Linux Micro 6.2|SL-Micro-6
+  os-release: |
+    NAME="SL-Micro"
+    ID="sl-micro"
+    VERSION_ID="6.2"
+    PRETTY_NAME="SUSE Linux Micro 6.2"
+    CPE_NAME="cpe:/o:suse:sl-micro:6.2"

@@ -36,7 +36,7 @@ static const struct slow_group {
 	  "kernelparams manufacturer productname serialnumber uuid",
 	    grains_add_hardware },
 	{ "gpus num_gpus", grains_add_gpus },
-	{ "disks ssds zfs_support", grains_add_storage },
+	{ "disks fibre_channel_host ssds zfs_support", grains_add_storage },
 	{ "systemd", grains_add_systemd },
 	{ "virtual virtual_subtype", grains_add_virtual },
 };
@@ -44,7 +44,7 @@ static const struct slow_group {
 /* The version of Salt, and of its Python, whose behaviour templates can count on. */
 static const char salt_identity[] =
     "{master: salt, saltversion: '3006.0', saltversioninfo: [3006, 0], "
-    "pythonversion: [3, 10, 0, final, 0]}";
+    "pythonversion: [3, 10, 0, final, 0], package: thinctl, ca_truststore: os}";
 
 const char *
 grains_own_file(struct task *t)

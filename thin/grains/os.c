@@ -55,7 +55,7 @@ static const char *const os_names[][2] = {
 
 /* A distribution that is in none of these is a family of its own. */
 static const char *const families[][2] = {
-	{ "Arch", "Antergos,Arch ARM,EndeavourOS,Manjaro" },
+	{ "Arch", "Antergos,Arch ARM,EndeavourOS,Manjaro,Manjaro ARM,Manjaro-ARM" },
 	{ "Debian",
 	    "antiX,AstraLinuxCE,AstraLinuxSE,Cumulus,Deepin,Devuan,elementary,elementary OS,"
 	    "GCEL,IDMS,Kali,KDE neon,Linaro,Mendel,Mint,OSMC,Parrot OS,Pop,Raspbian,Trisquel,"
@@ -63,10 +63,10 @@ static const char *const families[][2] = {
 	{ "Gentoo", "Funtoo" },
 	{ "RedHat",
 	    "Alinux,AlmaLinux,ALT,Amazon,CentOS,CentOS Stream,Chapeau,CloudLinux,FedBerry,"
-	    "Fedora,GoOSe,Korora,OEL,OVS,RES,Rocky,Sangoma,ScientificLinux,VMware Photon OS,XCP,"
-	    "XCP-ng,XenServer" },
+	    "Fedora,GoOSe,Korora,OEL,openEuler,OVS,RES,Rocky,Sangoma,ScientificLinux,"
+	    "Virtuozzo,VMware Photon OS,XCP,XCP-ng,XenServer" },
 	{ "Suse",
-	    "openSUSE,openSUSE Leap,openSUSE Tumbleweed,SLED,SLES_SAP,SUSE,"
+	    "openSUSE,openSUSE Leap,openSUSE Tumbleweed,SL-Micro,SLED,SLES_SAP,SUSE,"
 	    "SUSE Enterprise Server" },
 };
 
@@ -261,7 +261,8 @@ add_version_parts(struct arena *ar, struct value *grains)
 	dict_set(grains, "osfinger",
 	    value_printf(ar, "%s-%s",
 		str_among(os, "Debian Raspbian") ? os : dict_text(grains, "osfullname"),
-		str_among(os, "Ubuntu Pop") ? version : value_show_text(ar, parts->items[0])));
+		str_among(os, "NixOS Pop Ubuntu") ? version :
+						    value_show_text(ar, parts->items[0])));
 }
 
 /* dpkg's architecture, which need not be the kernel's, is the one that it was built for. */

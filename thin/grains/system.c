@@ -178,6 +178,7 @@ grains_add_storage(struct task *t, struct value *grains)
 		    strstr(target, "/devices/virtual/") == NULL)
 			list_add_text(*rotates == '1' ? disks : ssds, *name);
 	}
+	dict_set_bool(grains, "fibre_channel_host", fs_is_dir("/sys/class/fc_host"));
 	dict_set_bool(
 	    grains, "zfs_support", fs_exists("/sys/module/zfs") && tool_exists(t, "zpool"));
 }

@@ -19,6 +19,7 @@
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/mask.h"
 #include "data/value.h"
 #include "thin/agent.h"
@@ -90,11 +91,13 @@ header_of(const struct launch *l)
 	if (plan != NULL)
 		dict_set(header, "states", list_new(ar));
 	for (size_t i = 0; i < entries->len; i++) {
+		const struct value *whole = dict_get(entries->items[i], "low");
 		struct value *low = dict_new(ar);
 
-		for (const char *const *key = WORDS("state", "fun", "name", "__id__", "__sls__");
+		for (const char *const *key = WORDS("state", "fun", "__id__", "__sls__");
 		     *key != NULL; key++)
-			dict_set(low, *key, dict_get(dict_get(entries->items[i], "low"), *key));
+			dict_set(low, *key, dict_get(whole, *key));
+		dict_set(low, "name", low_shown_name(ar, whole, i));
 		list_add(dict_get(header, "states"), value_mask(ar, low));
 	}
 	return header;

@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/mask.h"
@@ -45,9 +46,11 @@ int
 parallel_start(struct plan *plan, struct step *step, enum invocation invocation, struct err *e)
 {
 	pid_t parent = getpid();
+	size_t most =
+	    plan->parallel_max > 0 ? MIN_OF(plan->parallel_max, RUNNING_MAX) : RUNNING_MAX;
 	int ends[2];
 
-	for (size_t i = 0; plan->parallel_count >= RUNNING_MAX && i < plan->len; i++)
+	for (size_t i = 0; plan->parallel_count >= most && i < plan->len; i++)
 		parallel_finish(plan, &plan->steps[i]);
 	if (master_share_link(plan->task->agent, e) < 0)
 		return -1;

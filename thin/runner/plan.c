@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/low.h"
@@ -83,6 +84,18 @@ plan_begin(struct plan *plan, const struct step *step)
 	return !plan->stopped;
 }
 
+/* Only the outcome leaves the host. The keys of the changes may be as secret as their values. */
+static void
+hide(struct arena *ar, struct value *report)
+{
+	struct value *changes = dict_new(ar);
+
+	if (value_truthy(dict_get(report, "changes")))
+		dict_set_text(changes, "hidden", SECRET_MASK);
+	dict_set(report, "changes", changes);
+	dict_set_text(report, "comment", "The result is hidden, since no_log is set");
+}
+
 struct outcome
 plan_report(struct plan *plan, const struct step *step, struct value *report, int64_t run_number)
 {
@@ -90,6 +103,8 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 	struct outcome outcome = invoke_outcome(report);
 	const struct value *failhard = dict_get(step->low, "failhard");
 
+	if (low_hides_result(step->low))
+		hide(plan->task->arena, report);
 	dict_set_int(report, "state", step - plan->steps);
 	dict_set_int(report, "number", run_number);
 	plan->report_count++;
@@ -176,6 +191,7 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
 		.inputs = dict_get(description, "inputs"),
+		.parallel_max = (size_t)dict_int(description, "parallel_max", 0),
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 	for (size_t i = 0; i < plan->len; i++)
 		list_add(numbers, value_int(t->arena, (int64_t)i));

@@ -73,6 +73,7 @@ struct plan {
 	size_t prefetched; /* the sources of the steps before this one were considered for
 			      prefetching */
 	size_t parallel_count; /* how many steps are running in parallel */
+	size_t parallel_max; /* the setting state_max_parallel; 0 for none */
 	int64_t next_run_number;
 	int64_t report_count;
 };

@@ -13,6 +13,15 @@
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 
+static struct str
+unquoted(struct str text)
+{
+	bool is_quoted = text.len >= 2 && (text.ptr[0] == '"' || text.ptr[0] == '\'') &&
+	    text.ptr[text.len - 1] == text.ptr[0];
+
+	return is_quoted ? str_slice(text, 1, text.len - 1) : text;
+}
+
 static struct value *
 evaluate(struct task *t, const struct value *slot)
 {
@@ -33,8 +42,10 @@ evaluate(struct task *t, const struct value *slot)
 	path = str_trim(path);
 	if (str_skip(&path, "."))
 		result = value_traverse(t->arena, result, str_dup(t->arena, path), ".");
-	if (appends && value_is(result, VALUE_STR))
-		return value_printf(t->arena, "%s%.*s", result->str.ptr, STR_ARG(str_trim(suffix)));
+	if (appends && value_is(result, VALUE_STR)) {
+		suffix = unquoted(str_trim(suffix));
+		return value_printf(t->arena, "%s%.*s", result->str.ptr, STR_ARG(suffix));
+	}
 	return result != NULL ? result : value_none();
 }
 

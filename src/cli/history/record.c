@@ -188,7 +188,8 @@ static struct value *
 recorded_words(struct arena *ar, const struct job *job, const char *const *words)
 {
 	/* Only an Ansible module knows which of its arguments are no_log. */
-	bool hides_keywords = calls_module(job, words);
+	bool hides_keywords =
+	    calls_module(job, words) || value_truthy(dict_get(job->keywords, "no_log"));
 	struct value *recorded = list_new(ar);
 
 	note_secret_arguments(job);

@@ -31,6 +31,14 @@ roots_has_env(const struct roots *r, const char *env)
 	    *env != '.';
 }
 
+int
+roots_check_env(const struct roots *r, const char *env, struct err *e)
+{
+	if (roots_has_env(r, env) || strcmp(env, "base") == 0)
+		return 0;
+	return err_set(e, "%s has no environment '%s'", r->setting, env);
+}
+
 struct value *
 roots_envs(struct arena *ar, const struct roots *r)
 {

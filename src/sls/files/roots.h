@@ -39,6 +39,8 @@ struct salt_url {
 /* The file roots that the settings give. */
 struct roots roots_of_files(struct arena *, const struct value *opts);
 bool roots_has_env(const struct roots *, const char *env);
+/* Fails for an environment that roots_has_env() denies. "base" always passes. */
+int roots_check_env(const struct roots *, const char *env, struct err *);
 /* The names of the environments, "base" first. */
 struct value *roots_envs(struct arena *, const struct roots *) NONNULL_RESULT;
 struct value *roots_dirs(struct arena *, const struct roots *, const char *env) NONNULL_RESULT;

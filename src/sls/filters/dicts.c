@@ -1,5 +1,7 @@
 /* The filters that reach into nested data, or make dicts. */
 
+#include <strings.h>
+
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -148,6 +150,62 @@ filter_encode(struct builtin_call *c)
 	return value_check_walk(c->err) < 0 ? NULL : copy;
 }
 
+static struct value *
+filter_to_entries(struct builtin_call *c)
+{
+	const struct value *data = c->arg[0];
+	struct value *entries = list_new(c->arena);
+
+	if (data->kind != VALUE_DICT && data->kind != VALUE_LIST)
+		return err_null(
+		    c->err, "to_entries needs a dict or a list, not a %s", value_type_name(data));
+	for (size_t i = 0; i < data->len; i++) {
+		struct value *entry = dict_new(c->arena);
+
+		dict_set(entry, "key",
+		    data->kind == VALUE_DICT ? data->keys[i] : value_int(c->arena, (int64_t)i));
+		dict_set(entry, "value", data->items[i]);
+		list_add(entries, entry);
+	}
+	return entries;
+}
+
+static struct value *
+member_in_any_case(const struct value *entry, const char *name)
+{
+	for (size_t i = entry->len; i-- > 0;)
+		if (entry->keys[i]->kind == VALUE_STR &&
+		    strcasecmp(entry->keys[i]->str.ptr, name) == 0)
+			return entry->items[i];
+	return value_none();
+}
+
+/* As in Salt, an entry whose key is false is left out. */
+static struct value *
+filter_from_entries(struct builtin_call *c)
+{
+	struct value *dict = dict_new(c->arena);
+
+	for (size_t i = 0; i < c->arg[0]->len; i++) {
+		const struct value *entry = c->arg[0]->items[i];
+
+		if (entry->kind != VALUE_DICT)
+			return err_null(c->err, "from_entries: an entry must be a dict, not a %s",
+			    value_type_name(entry));
+		struct value *key = member_in_any_case(entry, "key");
+
+		if (!value_truthy(key))
+			key = member_in_any_case(entry, "name");
+		if (!value_truthy(key))
+			continue;
+		if (!value_hashable(key))
+			return err_null(
+			    c->err, "from_entries: a %s cannot be a key", value_type_name(key));
+		dict_put(dict, key, member_in_any_case(entry, "value"));
+	}
+	return dict;
+}
+
 /* What stands between the bars of a table's line. */
 static struct value *
 cells_of(struct arena *ar, struct str line)
@@ -210,6 +268,7 @@ const struct jinja_builtin salt_dict_filters[] = {
 	{ "append_dict_key_value", KEY_PARAMETERS, filter_change_key, KEY_APPEND },
 	{ "compare_dicts", "old:d? new:d?", filter_compare_dicts, 0 },
 	{ "extend_dict_key_value", KEY_PARAMETERS, filter_change_key, KEY_EXTEND },
+	{ "from_entries", "entries:l", filter_from_entries, 0 },
 	{ "json_decode_dict", "data:d preserve_tuples?", filter_encode, 0 },
 	{ "json_decode_list", "data:l preserve_tuples?", filter_encode, 0 },
 	{ "json_encode_dict", "data:d preserve_tuples?", filter_encode, 0 },
@@ -217,6 +276,7 @@ const struct jinja_builtin salt_dict_filters[] = {
 	{ "method_call", "obj f_name:s *f_args **f_kwargs", filter_method_call, 0 },
 	{ "mysql_to_dict", "data:l key:s", filter_mysql_to_dict, 0 },
 	{ "set_dict_key_value", KEY_PARAMETERS, filter_change_key, KEY_SET },
+	{ "to_entries", "data", filter_to_entries, 0 },
 	{ "traverse", "data key default:u? delimiter:s?", filter_traverse, 0 },
 	{ "update_dict_key_value", KEY_PARAMETERS, filter_change_key, KEY_UPDATE },
 	{ 0 },

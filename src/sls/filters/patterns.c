@@ -29,7 +29,8 @@ filter_regex_search(struct builtin_call *c)
 
 	if (found <= 0)
 		return found < 0 ? NULL : value_none();
-	for (size_t i = 1; i <= regex_group_count(regex); i++)
+	/* Without groups it is the whole match, since an empty tuple would be false. */
+	for (size_t i = regex_group_count(regex) > 0 ? 1 : 0; i <= regex_group_count(regex); i++)
 		list_add(groups,
 		    regex_group(regex, i, &group) ? value_str(c->arena, group) : value_none());
 	return groups;

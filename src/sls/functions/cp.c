@@ -42,17 +42,31 @@ static const struct arg_spec list_spec[] = {
 	{ 0 },
 };
 
+/* NULL if there is no such environment. A pillar file's own need not be among the file roots. */
+static const char *
+listed_environment(struct sls_call *c, const struct list_args *a)
+{
+	const char *env = environment(c, a->saltenv);
+
+	return c->caller == CALLER_PILLAR || roots_check_env(&c->host->files, env, c->err) == 0 ?
+	    env :
+	    NULL;
+}
+
 /* A dict from paths to the full paths on the master, of the entries that `suits` accepts. */
 static struct value *
 entries(struct sls_call *c, const struct list_args *a, bool (*suits)(const char *))
 {
 	struct str trimmed = str_of(a->prefix + strspn(a->prefix, "/"));
+	const char *env = listed_environment(c, a);
 
+	if (env == NULL)
+		return NULL;
 	while (str_ends(trimmed, "/"))
 		trimmed.len--;
 	const char *prefix = str_dup(c->arena, trimmed);
-	const struct value *all = roots_list(c->arena, &c->host->files, environment(c, a->saltenv),
-	    path_dirname(c->arena, prefix), c->err);
+	const struct value *all =
+	    roots_list(c->arena, &c->host->files, env, path_dirname(c->arena, prefix), c->err);
 	struct value *found = dict_new(c->arena);
 
 	if (all == NULL)
@@ -115,9 +129,9 @@ cp_list_master_symlinks(struct sls_call *c, const void *args)
 static struct value *
 cp_list_states(struct sls_call *c, const void *args)
 {
-	const struct list_args *a = args;
+	const char *env = listed_environment(c, args);
 
-	return roots_list_sls(c->arena, &c->host->files, environment(c, a->saltenv), c->err);
+	return env != NULL ? roots_list_sls(c->arena, &c->host->files, env, c->err) : NULL;
 }
 
 static struct value *

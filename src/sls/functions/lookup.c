@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -33,6 +35,13 @@ lookup_each(struct arena *ar, struct value *data, const struct value *paths, str
 	return found;
 }
 
+/* A key such as "a[1]" does not match itself as a glob. */
+static bool
+key_matches(const char *key, const char *text)
+{
+	return strcmp(key, text) == 0 || str_glob(key, text);
+}
+
 static struct value *
 first_match(struct arena *ar, const struct value *table, const struct value *subjects)
 {
@@ -40,7 +49,7 @@ first_match(struct arena *ar, const struct value *table, const struct value *sub
 		const char *text = value_show_text(ar, subjects->items[i]);
 		size_t k = 0;
 
-		while (k < table->len && !str_glob(value_show_text(ar, table->keys[k]), text))
+		while (k < table->len && !key_matches(value_show_text(ar, table->keys[k]), text))
 			k++;
 		if (k < table->len && value_given(table->items[k]))
 			return table->items[k];

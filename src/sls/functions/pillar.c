@@ -19,9 +19,12 @@ struct variant {
 	struct value *override;
 };
 
+#define UNMASK_ROW ARG_WITHOUT_EFFECT("unmask", "values are never masked for their caller")
+
 static const struct arg_spec variant_spec[] = {
 	ARG(struct variant, pillarenv, ARG_TEXT, "compile the pillar of this environment"),
 	ARG(struct variant, saltenv, ARG_TEXT, "the same, if pillarenv_from_saltenv is set"),
+	UNMASK_ROW,
 	{ 0 },
 };
 
@@ -200,6 +203,7 @@ pillar_obfuscate(struct sls_call *c, const void *args)
 static const struct arg_spec keys_spec[] = {
 	ARG(struct get_args, key, ARG_ANY, "the path of a dict", .required = true),
 	ARG(struct get_args, delimiter, ARG_TEXT, "between the parts of the path", .fallback = ":"),
+	UNMASK_ROW,
 	{ 0 },
 };
 
@@ -222,6 +226,7 @@ pillar_keys(struct sls_call *c, const void *args)
 
 static const struct arg_spec raw_spec[] = {
 	ARG(struct get_args, key, ARG_ANY, "only this top-level key"),
+	UNMASK_ROW,
 	{ 0 },
 };
 

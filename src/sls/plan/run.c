@@ -195,6 +195,7 @@ request_for(struct sls_host *h, struct sls_run *run, const char *only)
 	if (h->detach != NULL && (reasons = detachable_check(h, &run->lows, plan))->len > 0)
 		return detach_refusal(reasons);
 	dict_set_text(plan, "only", only);
+	dict_set_int(plan, "parallel_max", dict_int(h->opts, "state_max_parallel", 0));
 	dict_set(request, "plan", plan);
 	dict_set_bool(request, "last", true);
 	return request;

@@ -174,5 +174,7 @@ typos_and_unused_arguments(struct arena *ar, const struct value *low)
 		if (value_truthy(dict_get(low, idle_global_arguments[i][0])))
 			add_unused(
 			    ar, warnings, idle_global_arguments[i][0], idle_global_arguments[i][1]);
+	if (dict_get(low, "onfail_stop") != NULL && !value_truthy(dict_get(low, "onfail_stop")))
+		add_unused(ar, warnings, "onfail_stop", "a state that fails always fails the run");
 	return warnings;
 }

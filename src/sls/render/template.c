@@ -20,6 +20,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/render/objects.h"
+#include "sls/render/syntax.h"
 #include "sls/render/template.h"
 
 /* Through functions such as slsutil.renderer, a template can start another render. */
@@ -27,6 +28,7 @@
 
 struct parsed {
 	const struct jinja_template *template;
+	struct jinja_syntax syntax;
 	bool final_newline;
 };
 
@@ -38,18 +40,32 @@ is_sls(const struct sls_source *source)
 	return source->sls != NULL && *source->sls != '\0';
 }
 
+/* The newline of a header goes with it. */
+static bool
+ends_with_newline(struct str text, const char *header)
+{
+	if (header != NULL) {
+		text = str_from(text, str_find(text, str_of(header)) + strlen(header));
+		str_skip(&text, "\r");
+		str_skip(&text, "\n");
+	}
+	return str_ends(text, "\n");
+}
+
 static struct parsed *
 parse(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
     const char *name, const char *file, struct str text, struct err *e)
 {
 	struct parsed *parsed = ARENA_NEW(ar, struct parsed);
+	struct jinja_env own = *env;
 
 	/* In a managed template, a byte order mark is meant. */
 	if (source->sls != NULL)
 		text = utf8_without_bom(text);
-	parsed->final_newline = str_ends(text, "\n");
+	own.syntax = parsed->syntax = syntax_of_template(ar, &env->syntax, file, text);
+	parsed->final_newline = ends_with_newline(text, own.syntax.header);
 	parsed->template =
-	    jinja_parse(ar, env, str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text, e);
+	    jinja_parse(ar, &own, str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text, e);
 	return parsed->template != NULL ? parsed : NULL;
 }
 
@@ -62,8 +78,8 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 
 	if (fs_probe(file, &info, e) < 0)
 		return NULL;
-	const char *key = str_printf(ar, "%d%d%s|%s %s", is_sls(source), source->sls != NULL, name,
-	    file_version_of(ar, &info), file);
+	const char *key = str_printf(ar, "%s%d%s|%s %s", syntax_key(ar, &env->syntax),
+	    source->sls != NULL, name, file_version_of(ar, &info), file);
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
@@ -158,36 +174,13 @@ load(struct jinja *j, const char *name, const struct jinja_template *from,
 	return 1;
 }
 
-static struct jinja_syntax
-syntax_of(const struct sls_host *h, const struct value *settings)
-{
-	return (struct jinja_syntax){
-		.block_start = dict_text(settings, "block_start_string"),
-		.block_end = dict_text(settings, "block_end_string"),
-		.variable_start = dict_text(settings, "variable_start_string"),
-		.variable_end = dict_text(settings, "variable_end_string"),
-		.comment_start = dict_text(settings, "comment_start_string"),
-		.comment_end = dict_text(settings, "comment_end_string"),
-		.line_statement_prefix = dict_text(settings, "line_statement_prefix"),
-		.line_comment_prefix = dict_text(settings, "line_comment_prefix"),
-		.newline_sequence = dict_text(settings, "newline_sequence"),
-		.trim_blocks = value_truthy(dict_get(settings, "trim_blocks")) ||
-		    sls_flag(h, "jinja_trim_blocks"),
-		.lstrip_blocks = value_truthy(dict_get(settings, "lstrip_blocks")) ||
-		    sls_flag(h, "jinja_lstrip_blocks"),
-		.keep_trailing_newline = value_truthy(dict_get(settings, "keep_trailing_newline")),
-	};
-}
-
 static struct jinja_env
-environment(const struct sls_source *source)
+environment(struct arena *ar, const struct sls_source *source)
 {
 	const struct sls_host *h = source->host;
-	const struct value *settings =
-	    sls_setting(h, is_sls(source) ? "jinja_sls_env" : "jinja_env");
 
 	return (struct jinja_env){
-		.syntax = syntax_of(h, settings),
+		.syntax = syntax_of_settings(ar, h, is_sls(source)),
 		.allow_undefined = sls_flag(h, "allow_undefined"),
 		.filters = salt_filter_tables,
 		.tests = salt_test_tables,
@@ -234,21 +227,26 @@ variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 	return variables;
 }
 
+/* Puts the options of its header into `env`, since they hold for what it imports too. */
 static const struct parsed *
-parse_source(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
+parse_source(struct arena *ar, const struct sls_source *source, struct jinja_env *env,
     const struct str *text, struct err *e)
 {
 	const char *name = source->path != NULL ? source->path : "";
+	const struct parsed *parsed = text != NULL ?
+	    parse(ar, source, env, name, source->file, *text, e) :
+	    parse_file(ar, source, env, name, source->file, e);
 
-	return text != NULL ? parse(ar, source, env, name, source->file, *text, e) :
-			      parse_file(ar, source, env, name, source->file, e);
+	if (parsed != NULL)
+		env->syntax = parsed->syntax;
+	return parsed;
 }
 
 struct value *
 template_defects(
     struct arena *ar, const struct sls_source *source, const struct str *text, struct err *e)
 {
-	struct jinja_env env = environment(source);
+	struct jinja_env env = environment(ar, source);
 	struct sls_source context = *source;
 	const struct parsed *parsed = parse_source(ar, source, &env, text, e);
 
@@ -261,7 +259,7 @@ template_render(struct arena *ar, const struct sls_source *source, const struct 
     struct jinja_output *output, struct err *e)
 {
 	struct sls_host *h = source->host;
-	struct jinja_env env = environment(source);
+	struct jinja_env env = environment(ar, source);
 	struct sls_source context = *source;
 	const struct parsed *parsed = parse_source(ar, source, &env, text, e);
 	const struct value *variables = parsed != NULL ? variables_of(ar, source, e) : NULL;

@@ -273,9 +273,12 @@ top_of_states(
     struct sls_host *h, const char *only_env, const char *name, struct top *top, struct err *e)
 {
 	struct reader r = start(h, CALLER_TEMPLATE, only_env, top, e);
-	const struct value *envs = environments(
-	    &r, only_env != NULL ? only_env : sls_option(h, "state_top_saltenv", NULL));
+	const char *top_env =
+	    only_env != NULL ? only_env : sls_option(h, "state_top_saltenv", NULL);
+	const struct value *envs = environments(&r, top_env);
 
+	if (top_env != NULL && roots_check_env(r.roots, top_env, e) < 0)
+		return -1;
 	if (read_files(&r, envs, name) < 0 || merge_state_tops(&r, envs) < 0)
 		return -1;
 	return match_sections(&r);

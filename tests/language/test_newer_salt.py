@@ -1,0 +1,103 @@
+"""What Salt 3007 and 3008 added to the language, or mended in it."""
+from pathlib import Path
+
+from box import sh, write
+
+TRIM = '#jinja2: {"trim_blocks": true}'
+BLOCK = "{% if true %}\nx\n{% endif %}\n"
+HIDDEN = """
+    /w/f: {file.managed: [contents: sesame, no_log: True]}
+    commands: {cmd.run: [names: [echo sesame1, echo sesame2; false], no_log: True]}
+    forked: {cmd.run: [name: echo sesame, parallel: True, no_log: True]}
+    heard: {cmd.wait: [name: echo sesame, listen: [/w/f], no_log: True]}
+    strict: {host.absent: [name: sesame.example, ip: 192.0.2.1, no_log: True]}
+    shown: {cmd.run: [name: echo plain, onchanges: [/w/f], no_log: False]}"""
+
+
+def test_no_log_shows_only_the_outcome(box):
+    write("/w/f", "old sesame")
+    assert "sesame" not in box.apply(HIDDEN, "test=True").said
+    assert box.call("state.check", "t") == {"errors": [], "warnings": [], "states": 7}
+    run = box.apply(HIDDEN, "-l", "debug")
+    assert "sesame" not in run.said and Path("/w/f").read_text() == "sesame\n"
+    assert [state["result"] for state in run.value.values() if state["__id__"] == "commands"] \
+        == [True, False]
+    states = run.states
+    assert states["/w/f"]["changes"] and states["/w/f"]["name"] == "/w/f"
+    assert states["strict"]["result"] is True and not states["strict"]["changes"]
+    assert states["shown"]["changes"]["stdout"] == "plain"
+
+    jid = box.call("--async", "state.apply", "t")
+    collected = box.local("jobs.lookup", f"jid={jid}", "wait=True")
+    assert "no_log is set" in collected.said and "sesame" not in collected.said
+    box.call("state.single", "file.managed", "/w/g", "contents=sesame", "no_log=True")
+    assert sh("grep -rl no_log /var/cache/salt")
+    assert not sh("grep -rl sesame /var/cache/salt", check=False)
+
+
+def test_a_header_sets_jinjas_options(box):
+    box.tree({"part.jinja": BLOCK})
+    cases = {
+        f"{TRIM}\n{BLOCK}": "x\n\n",
+        f"{TRIM}\n{BLOCK}y\n".replace("\n", "\r\n"): "x\ny\n",
+        f"\ufeff{TRIM}\n{BLOCK}y": "\ufeffx\ny",
+        f"#!/bin/sh\n{TRIM}\n\n{BLOCK}y": "#!/bin/sh\n\nx\ny",
+        f"{TRIM}\n": "",
+        f"a\n{TRIM}\n": f"a\n{TRIM}\n",
+        "#jinja2: trim_blocks: True\n": "#jinja2: trim_blocks: True\n",
+        '#jinja2:{"VARIABLE_START_STRING": "<<", "variable_end_string": ">>"}\n<< 1 >>{{ 2 }}':
+            "1{{ 2 }}",
+        TRIM + "\n{% include 'part.jinja' %}": "x\n",
+        "{% include 'part.jinja' %}": "\nx\n",
+    }
+    assert box.render_each(list(cases)) == [(True, text) for text in cases.values()]
+
+    box.configure(jinja_sls_env={"line_comment_prefix": "it"})
+    header = '#!jinja|yaml\n#jinja2: {"line_comment_prefix": null, "trim": 1}\n'
+    run = box.apply(header + "it: test.nop")
+    assert run.states["it"]["result"]
+    assert "t.sls:2: thinctl's Jinja has no option 'trim'" in run.said
+    assert "t.sls:3: 'nothing' is undefined" in box.apply(header + "{{ nothing }}").said
+
+
+def test_unmask_and_literal_keys(box):
+    box.pillar("a: {b: 'x[1]'}")
+    calls = ["get('a:b', ", "item('a:b', ", "items(", "ls(", "raw('a', ", "keys('a', ",
+             "obfuscate("]
+    plain, unmasked = box.render_each([
+        " ".join(f"{{{{ salt.pillar.{call}{more}) }}}}" for call in calls)
+        for more in ("", "unmask=True")])
+    assert plain == unmasked and plain[1].startswith("x[1] {'a:b': 'x[1]'}")
+    assert box.call("pillar.filter_by", "{'x[1]': found, default: lost}", "a:b") == "found"
+
+
+def test_a_slot_drops_the_quotes_around_what_it_appends(box):
+    box.apply("""
+        /w/f:
+          file.managed:
+            - contents: __slot__:salt:test.echo(a) ~ " b/c"
+        """)
+    assert Path("/w/f").read_text() == "a b/c\n"
+
+
+def test_state_max_parallel(box):
+    box.configure(state_max_parallel=1)
+    run = box.apply("""
+        {% for n in range(4) %}
+        s{{ n }}: {cmd.run: [name: mkdir /w/lock && sleep 0.1 && rmdir /w/lock, parallel: True]}
+        {% endfor %}""")
+    assert [state["result"] for state in run.states.values()] == [True] * 4
+
+
+def test_an_unknown_saltenv_is_an_error(box):
+    box.tree({"top.sls": "base: {'*': [t]}"})
+    for function in ("state.show_top", "state.highstate", "cp.list_master", "cp.list_states",
+                     "cp.list_master_dirs"):
+        run = box.local(function, "saltenv=prdo")
+        assert run.status == 20 and "file_roots has no environment 'prdo'" in run.said, function
+
+
+def test_new_grains(box):
+    assert box.call("grains.item", "package", "ca_truststore", "fibre_channel_host") == {
+        "package": "thinctl", "ca_truststore": "os",
+        "fibre_channel_host": Path("/sys/class/fc_host").is_dir()}
