@@ -15,6 +15,10 @@ AM_CPPFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 UNUSED_JIT = pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
 	_pcre2_jit_check_exec_8 _pcre2_jit_get_target_8
 AGENT_LINKAGE = -static -Wl,-T,$(srcdir)/thin/serve/agent.ld $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
+# src/cli/bundle/static_libc.h has the reason.
+NEED_SHARED_OBJECTS = dlopen getaddrinfo getgrgid gethostbyname getpwuid
+ENGINE_LINKAGE = $(foreach name,$(NEED_SHARED_OBJECTS), \
+	-Wl,--wrap=$(name),--defsym=__wrap_$(name)=static_$(name))
 # The agent travels with every wiping run, and spends its time in the kernel and the libraries.
 SMALL = -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(libagent_a_OBJECTS): override CFLAGS += $(SMALL)
@@ -40,8 +44,9 @@ pkglibexec_SCRIPTS = thinctl-agent thinctl-engine
 thinctl_agent_debug_SOURCES = thin/serve/main.c
 thinctl_agent_debug_LDFLAGS = $(AM_LDFLAGS) $(AGENT_LINKAGE)
 thinctl_agent_debug_LDADD = libagent.a libcommon.a $(STATIC_LIBRARIES_USED)
-thinctl_engine_debug_SOURCES = src/cli/bundle/engine.c
-thinctl_engine_debug_LDFLAGS = $(thinctl_agent_debug_LDFLAGS)
+thinctl_engine_debug_SOURCES = src/cli/bundle/engine.c src/cli/bundle/static_libc.c \
+	src/cli/bundle/static_libc.h
+thinctl_engine_debug_LDFLAGS = $(thinctl_agent_debug_LDFLAGS) $(ENGINE_LINKAGE)
 thinctl_engine_debug_LDADD = libmaster.a $(thinctl_agent_debug_LDADD)
 
 if SANITIZERS

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <nss.h>
 #include <openssl/crypto.h>
 #include <string.h>
 #include <sys/file.h>
@@ -68,9 +67,7 @@ run_bundle(char **argv)
 	struct err e;
 
 	program_invocation_short_name = argv[NAME];
-	/* A static program must not load this machine's NSS plugins or OpenSSL providers. */
-	__nss_configure_lookup("passwd", "files");
-	__nss_configure_lookup("group", "files");
+	/* This machine's configuration may name providers, which a static program cannot load. */
 	OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
 	program_start();
 	if (cleaner_start(&cleaner, wipe, launch.run_dir, &e) < 0) {
