@@ -86,7 +86,8 @@ def test_only_what_the_user_has_set_is_passed(box):
     write("/w/bin/ssh", '#!/bin/sh\necho "$@" >/w/argv\n/usr/bin/ssh "$@"\n').chmod(0o755)
     assert ping(box, "--ssh-program=/w/bin/ssh").value is True
     assert Path("/w/argv").read_text().partition(" exec ")[0] == (
-        "-T -e none -o ControlMaster=no -o RemoteCommand=none -l root -- 127.0.0.1")
+        "-T -e none -o ControlMaster=no -o RemoteCommand=none -l root"
+        " -o LogVerbose=*:kex_exchange_identification():*,*:userauth_pubkey():* -- 127.0.0.1")
 
 
 def test_a_config_file_options_a_jump_host_and_ipv6(box):
@@ -118,14 +119,63 @@ def test_remote_port_forwards(box):
     assert ":7001" in run.stdout and ":7002" in run.stdout
 
 
-def test_salts_own_key_is_tried_and_does_not_shut_out_the_users(box):
+def with_salt_key(box, sshd_settings):
     box.start_sshd()
     box.configure(pki_dir="/w/pki")
     sh("mkdir -p /w/pki/ssh; ssh-keygen -q -t ed25519 -N '' -f /w/pki/ssh/salt-ssh.rsa")
-    box.restart_sshd("PasswordAuthentication no\nKbdInteractiveAuthentication no")
+    box.restart_sshd("LogLevel VERBOSE\n" + sshd_settings)
+
+
+def connections():
+    return Path("/run/sshd.log").read_text().count("Connection from")
+
+
+def test_salts_own_key_takes_no_try_from_the_users(box):
+    with_salt_key(box, "MaxAuthTries 1")
     assert ping(box).value is True
+    sh("mv /root/.ssh/id_ed25519 '/root/.ssh/key of 127.0.0.1'")
+    write("/root/.ssh/config", 'IdentityFile "~/.ssh/key of %h"')
+    assert ping(box).value is True and connections() == 2
+
+
+def test_salts_own_key_is_offered_in_the_same_login_or_alone_if_that_has_no_room(box):
+    with_salt_key(box, "MaxAuthTries 2")
     sh("cp /w/pki/ssh/salt-ssh.rsa.pub /etc/ssh/test_keys")
-    assert ping(box).value is True
+    assert ping(box).value is True and connections() == 1
+    sh("ssh-keygen -q -t ecdsa -N '' -f /root/.ssh/id_ecdsa")
+    assert ping(box).value is True and connections() == 3
+
+
+@pytest.mark.parametrize("level", ["INFO", "QUIET"])
+def test_a_refused_login_names_its_keys_and_is_not_retried(box, level):
+    with_salt_key(box, "PasswordAuthentication no\nKbdInteractiveAuthentication no")
+    write("/root/.ssh/config", f"LogLevel {level}")
+    sh(": >/etc/ssh/test_keys")
+    run = ping(box, "--retries=5", "-l", "debug")
+    said, _, keys = run.value["stderr"].partition("ssh offered these keys:")
+    assert [line.split()[0] for line in keys.strip().splitlines()] == [
+        "/root/.ssh/id_ed25519", "/w/pki/ssh/salt-ssh.rsa"]
+    assert "debug1" not in said and connections() == 1
+    assert "running ssh -T " in run.stderr and "-i /w/pki/ssh/salt-ssh.rsa" in run.stderr
+
+
+@pytest.mark.parametrize("level", ["INFO", "QUIET"])
+def test_a_connection_that_is_dropped_before_the_greeting_is_tried_again(box, level):
+    box.start_sshd(box={"host": "127.0.0.1", "ssh_options": [
+        f"LogLevel={level}", "ProxyCommand=/w/proxy"]})
+    write("/w/proxy", """
+        #!/bin/sh
+        mkdir /w/dropped 2>/dev/null || exec ssh -W 127.0.0.1:22 127.0.0.1
+        read -r greeting
+        """).chmod(0o755)
+    run = box.thinctl("box", "-r", "echo out", "--out=json")
+    assert (run.value["stdout"], run.value["stderr"]) == ("out\n", "")
+
+
+def test_a_connection_that_is_closed_after_the_greeting_is_not(box):
+    box.start_sshd(box={"host": "127.0.0.1", "ssh_options": ["ProxyCommand=/w/proxy"]})
+    write("/w/proxy", "#!/bin/sh\necho >>/w/tries; read -r _; echo SSH-2.0-x\n").chmod(0o755)
+    assert ping(box).status == 20 and Path("/w/tries").read_text() == "\n"
 
 
 @pytest.mark.parametrize("settings, reason", [

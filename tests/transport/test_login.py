@@ -117,6 +117,27 @@ def test_a_wrapper_that_stays_around_ssh_still_gets_the_password_through(box):
     assert box.thinctl("box", "test.ping").status == 0
 
 
+@pytest.mark.parametrize("version, reason", [
+    ("OpenSSH_8.4p1 Debian-5", "/w/ssh is OpenSSH 8.4; before 8.5"),
+    ("another 9.9", "/w/ssh -V names no version of OpenSSH")])
+def test_an_ssh_that_does_not_mark_a_servers_prompts_gets_no_secret(box, version, reason):
+    passwords_only(box, box={"host": "127.0.0.1", "user": "deploy", "passwd": PASSWORD,
+                             "ssh_program": "/w/ssh"})
+    write("/w/ssh", f"""
+        #!/bin/sh
+        case $* in
+        -V) echo {version} >&2 ;;
+        *LogVerbose*) echo command-line: line 0: Bad configuration option: logverbose >&2
+            exit 255 ;;
+        *) exec ssh "$@" ;;
+        esac
+        """).chmod(0o755)
+    run = box.thinctl("box", "test.ping")
+    assert run.status == 20 and reason in run.stdout and "password for" not in sshd_log()
+    sh("cp /root/.ssh/id_ed25519.pub /etc/ssh/test_keys")
+    assert box.thinctl("box", "test.ping").status == 0
+
+
 def test_a_passphrase(box):
     box.start_sshd(**fleet())
     sh("ssh-keygen -q -p -P '' -N 'pass phrase' -f /root/.ssh/id_ed25519")

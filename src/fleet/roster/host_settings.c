@@ -23,7 +23,7 @@ const struct arg_spec host_spec[] = {
 	ARG(struct roster_host, user, ARG_TEXT, "the user to log in as"),
 	ARG(struct roster_host, port, ARG_INT, "the ssh port"),
 	ARG(struct roster_host, priv, ARG_TEXT, "the private key"),
-	ARG(struct roster_host, salt_key, ARG_TEXT, "a key to try first, where no priv is set"),
+	ARG(struct roster_host, salt_key, ARG_TEXT, "one more key to offer, where no priv is set"),
 	ARG(struct roster_host, passwd, ARG_TEXT, "the password"),
 	ARG(struct roster_host, priv_passwd, ARG_TEXT, "the key's passphrase, or the token's PIN"),
 	ARG(struct roster_host, identities_only, ARG_BOOL,

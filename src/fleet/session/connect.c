@@ -18,6 +18,7 @@
 #include "fleet/ssh/askpass.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
+#include "fleet/ssh/progress.h"
 #include "wire/stream.h"
 
 /* What start-up files may print before the shim speaks. */
@@ -30,13 +31,20 @@
 #define PAUSE_SECONDS_MAX 8.0
 /* sshd drops connections at random while too many are logging in, as behind one jump host. */
 #define CROWDED_RETRIES 10
+/*
+ * By default sshd holds a login that it has taken, and that fails, against the master's address for
+ * this many seconds. These add up, and at 15 it refuses the address (PerSourcePenalties).
+ */
+#define PENALTY_BEFORE_AUTHENTICATION 1
+#define PENALTY_IN_AUTHENTICATION 5
 
 enum failure {
 	FAILURE_FINAL,
 	FAILURE_NO_ROUTE,
 	FAILURE_TIMEOUT,
 	FAILURE_CROWDED,
-	FAILURE_KEYS_REFUSED,
+	FAILURE_TOO_MANY_KEYS,
+	FAILURE_NO_TRACE,
 };
 
 struct attempt {
@@ -55,6 +63,7 @@ struct attempt {
 	const struct thin *thin;
 	size_t noise;
 	size_t uploads;
+	enum stage stage;
 	enum failure failure;
 };
 
@@ -246,23 +255,43 @@ has_said(const struct attempt *a, const char *text)
 	return str_find(buf_str(&a->link->said), str_of(text)) != STR_NOT_FOUND;
 }
 
+/* Whether the other side closed the connection before sshd had said a word. */
+static bool
+was_dropped(const struct attempt *a)
+{
+	/* A jump host that could not reach the host says so, and then closes in the same way. */
+	if (a->stage > STAGE_CONNECTED || has_said(a, "connect failed") ||
+	    has_said(a, "connect to host") || has_said(a, "Could not resolve") ||
+	    has_said(a, "timed out"))
+		return false;
+	return a->stage == STAGE_CONNECTED || has_said(a, "Connection closed") ||
+	    has_said(a, "Connection reset");
+}
+
 static enum failure
 classify(const struct attempt *a)
 {
 	if (a->logged_in || a->self_explained || a->credentials.password != NULL ||
-	    has_said(a, "Host key verification failed"))
+	    has_said(a, "Host key verification failed") || has_said(a, "Permission denied ("))
 		return FAILURE_FINAL;
-	if (has_said(a, "Permission denied (") || has_said(a, "Too many authentication failures"))
-		return FAILURE_KEYS_REFUSED;
+	if (has_said(a, "Too many authentication failures"))
+		return a->stage == STAGE_AUTHENTICATING ? FAILURE_TOO_MANY_KEYS : FAILURE_FINAL;
 	if (a->failure == FAILURE_TIMEOUT)
 		return FAILURE_TIMEOUT;
-	if (a->link->status != 255)
+	if (a->link->status != 255 || a->stage == STAGE_AUTHENTICATING)
 		return FAILURE_FINAL;
-	/* A jump host that could not reach the host says so, and then closes in the same way. */
-	return has_said(a, "kex_exchange_identification") && !has_said(a, "connect failed") &&
-		!has_said(a, "connect to host") && !has_said(a, "Could not resolve") ?
-	    FAILURE_CROWDED :
-	    FAILURE_NO_ROUTE;
+	if (has_said(a, "option: logverbose") && !a->login->without_trace)
+		return FAILURE_NO_TRACE;
+	return was_dropped(a) ? FAILURE_CROWDED : FAILURE_NO_ROUTE;
+}
+
+static void
+name_keys(const struct progress *progress, struct err *e)
+{
+	err_append(
+	    e, progress->keys.len > 0 ? "\nssh offered these keys:" : "\nssh offered no key");
+	for (size_t i = 0; i < progress->keys.len; i++)
+		err_append(e, "\n  %s", progress->keys.items[i]);
 }
 
 static void
@@ -273,12 +302,17 @@ give_up(struct attempt *a, struct err *e)
 
 	worker_close_link(a->worker, a->link,
 	    may_have_made_files || a->link->stream.ended ? CLEAN_UP_SECONDS : 0);
+	struct progress progress = progress_take(a->arena, &a->link->said);
+
+	a->stage = progress.stage;
 	credentials_settle(&a->credentials, false, buf_str(&a->link->said));
 	if (a->becoming && !a->self_explained)
 		err_format(e, "%s failed%s", a->login->host->sudo_method,
 		    has_said(a, "must have a tty") ? "; set tty: True" : "");
 	if (!a->self_explained)
 		link_explain(a->link, e);
+	if (!a->logged_in && a->stage == STAGE_AUTHENTICATING)
+		name_keys(&progress, e);
 	a->failure = classify(a);
 }
 
@@ -310,24 +344,32 @@ try_once(struct attempt *a, struct err *e)
 	return rc;
 }
 
-/*
- * Leaves out salt-ssh's key or the ControlMaster if that may have caused the failure. Returns
- * whether it did.
- */
+/* Changes whatever of thinctl's own may have caused the failure. Returns whether it did. */
 static bool
-try_without(struct arena *ar, struct login *login, enum failure failure)
+try_otherwise(struct arena *ar, struct login *login, enum failure failure)
 {
 	const char *socket = NULL;
 
-	/* With any -i, ssh no longer offers the user's usual keys. */
-	if (failure == FAILURE_KEYS_REFUSED && login->host->salt_key != NULL &&
-	    !login->without_salt_key)
-		return login->without_salt_key = true;
+	/* OpenSSH 8.4 refuses the option, before it connects. */
+	if (failure == FAILURE_NO_TRACE)
+		return login->without_trace = true;
+	/* The user's keys may have used up the tries before salt-ssh's had its turn. */
+	if (failure == FAILURE_TOO_MANY_KEYS && login->host->salt_key != NULL &&
+	    !login->only_salt_key)
+		return login->only_salt_key = true;
 	if (failure != FAILURE_TIMEOUT || login->without_control_master ||
 	    (socket = login_control_path(ar, login)) == NULL)
 		return false;
 	log_warning("the ControlMaster at %s does not answer; connecting without it", socket);
 	return login->without_control_master = true;
+}
+
+static double
+penalty_seconds(enum stage stage)
+{
+	if (stage == STAGE_AUTHENTICATING)
+		return PENALTY_IN_AUTHENTICATION;
+	return stage == STAGE_GREETED ? PENALTY_BEFORE_AUTHENTICATION : 0;
 }
 
 struct link *
@@ -349,9 +391,9 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 			buf_truncate(&a.link->said, 0);
 			return a.link;
 		}
-		if (try_without(ar, &login, a.failure))
+		if (try_otherwise(ar, &login, a.failure))
 			continue;
-		if (a.failure == FAILURE_FINAL || a.failure == FAILURE_KEYS_REFUSED ||
+		if (a.failure == FAILURE_FINAL || a.failure == FAILURE_TOO_MANY_KEYS ||
 		    ((a.failure != FAILURE_CROWDED || crowded_retries-- <= 0) && retries-- <= 0))
 			return NULL;
 		log_info("trying again: %s", e->text);
@@ -359,7 +401,9 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 		 * The pause is random, so that logins that were dropped together do not come back
 		 * together.
 		 */
-		if (worker_sleep(w, pause * (0.5 + (double)random_below(1000) / 1000), e) < 0)
+		double seconds = pause * (0.5 + (double)random_below(1000) / 1000);
+
+		if (worker_sleep(w, penalty_seconds(a.stage) + seconds, e) < 0)
 			return NULL;
 		pause = MIN_OF(pause * (a.failure == FAILURE_CROWDED ? 1.3 : 2), PAUSE_SECONDS_MAX);
 	}

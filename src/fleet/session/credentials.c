@@ -8,6 +8,7 @@
 #include "fleet/session/credentials.h"
 #include "fleet/session/worker.h"
 #include "fleet/ssh/askpass.h"
+#include "fleet/ssh/client.h"
 
 struct credentials
 credentials_new(struct arena *ar, struct worker *w, const struct roster_host *host)
@@ -120,6 +121,11 @@ credentials_answer_ssh(struct credentials *c, struct askpass_request *request, s
 	const char *answer = NULL;
 	bool needed = true;
 
+	if (!request->notice && !c->prompts_checked) {
+		if (client_check_prompts(c->arena, c->host->ssh_program, e) < 0)
+			return err_wrap(e, "\"%.*s\" is not answered", STR_ARG(str_trim(prompt)));
+		c->prompts_checked = true;
+	}
 	if (request->notice) {
 		log_warning("%s", request->prompt);
 		needed = false;

@@ -19,6 +19,7 @@ struct credentials {
 	struct value *answered; /* a set of the prompts that have had a secret */
 	struct value
 	    *trials; /* the prompts of secrets that all hosts share: whether each was refused */
+	bool prompts_checked;
 	bool sudo_answered;
 };
 

@@ -6,15 +6,15 @@
 
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/proc.h"
+#include "base/log.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/show.h"
 #include "fleet/roster/host_settings.h"
+#include "fleet/ssh/client.h"
 #include "fleet/ssh/login.h"
+#include "fleet/ssh/progress.h"
 #include "wire/stream.h"
-
-#define QUERY_SECONDS 10
 
 extern const char become_line[];
 
@@ -56,14 +56,33 @@ ssh_command(struct arena *ar, const struct login *login)
 		    WORDS("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
 			"-o", "GlobalKnownHostsFile=/dev/null"));
 	add_option(&argv, "-o", host->ignore_host_keys ? "StrictHostKeyChecking=accept-new" : NULL);
-	add_option(&argv, "-o", host->identities_only ? "IdentitiesOnly=yes" : NULL);
+	add_option(&argv, "-o",
+	    host->identities_only || login->only_salt_key ? "IdentitiesOnly=yes" : NULL);
 	add_each(&argv, "-o", host->ssh_options);
 	add_each(&argv, "-R", host->remote_port_forwards);
 	add_option(&argv, "-p", host->port > 0 ? str_printf(ar, "%" PRId64, host->port) : NULL);
 	add_option(&argv, "-l", host->user);
 	add_option(&argv, "-i", host->priv);
-	add_option(&argv, "-i", login->without_salt_key ? NULL : host->salt_key);
 	return argv;
+}
+
+/*
+ * With any -i, ssh no longer offers the user's usual keys, so they are named as well. They come
+ * first: a host allows only a few tries, and must get those that plain ssh would give it.
+ */
+static void
+add_salt_key(struct words *argv, const struct login *login)
+{
+	struct arena *ar = argv->arena;
+	struct words usual = login->only_salt_key ?
+	    words_new(ar) :
+	    client_key_files(ar, argv->items, login->host->host);
+
+	for (size_t i = 0; i < usual.len; i++)
+		add_option(argv, "-o",
+		    str_printf(ar, "IdentityFile=\"%s\"",
+			str_replace(ar, str_of(usual.items[i]), "\"", "\\\"")));
+	add_option(argv, "-i", login->host->salt_key);
 }
 
 struct liveness
@@ -104,9 +123,12 @@ login_command(struct arena *ar, const struct login *login, const char *marker)
 
 	if (login->host->local)
 		return shell.items;
-	words_extend(&ssh,
-	    WORDS(
-		"--", login->host->host, str_printf(ar, "exec %s", words_quote(ar, shell.items))));
+	if (login->host->salt_key != NULL)
+		add_salt_key(&ssh, login);
+	add_option(&ssh, "-o", login->without_trace ? NULL : PROGRESS_OPTION);
+	words_extend(&ssh, WORDS("--", login->host->host));
+	log_debug("running %s, with the shim as its command", words_quote(ar, ssh.items));
+	words_add(&ssh, str_printf(ar, "exec %s", words_quote(ar, shell.items)));
 	return ssh.items;
 }
 
@@ -130,22 +152,14 @@ login_check_keys(struct arena *ar, const struct roster_host *host, struct err *e
 const char *
 login_control_path(struct arena *ar, const struct login *login)
 {
-	struct words argv = ssh_command(ar, login);
-	struct proc_result result;
-	struct err ignored;
 	struct stat info;
-	struct str line;
 
-	words_extend(&argv, WORDS("-G", "--", login->host->host));
-	struct proc_spec spec = {
-		.argv = argv.items, .timeout = QUERY_SECONDS, .die_with_parent = true
-	};
-
-	if (login->host->local || proc_run(ar, &spec, &result, &ignored) < 0)
+	if (login->host->local)
 		return NULL;
-	while (str_next_line(&result.out, &line))
-		if (str_skip(&line, "controlpath ") && stat(str_dup(ar, line), &info) == 0 &&
-		    S_ISSOCK(info.st_mode))
-			return str_dup(ar, line);
-	return NULL;
+	struct words paths =
+	    client_setting(ar, ssh_command(ar, login).items, login->host->host, "controlpath");
+
+	return paths.len > 0 && stat(paths.items[0], &info) == 0 && S_ISSOCK(info.st_mode) ?
+	    paths.items[0] :
+	    NULL;
 }

@@ -16,7 +16,8 @@ struct login {
 	const char *const *arguments; /* the script's own */
 	const char *deploy_key; /* a public key to authorize, or NULL */
 	bool without_control_master;
-	bool without_salt_key;
+	bool without_trace;
+	bool only_salt_key;
 };
 
 /* shim/shim.sh and shim/raw.sh as one line each, from the build. */
