@@ -18,11 +18,15 @@
 #define YAML_DEPTH_MAX 200
 /* How many values all aliases of a document may stand for together. */
 #define YAML_EXPANSION_MAX (1000000 >> LIMIT_SHIFT)
+/* Stands for a value that Ansible has encrypted. */
+#define YAML_VAULT_VALUE "!vault <encrypted>"
 
 /* Every member is optional. */
 struct yaml_source {
 	const char *file; /* for errors, and for the origins of keys; must outlive the values */
 	bool ordered; /* make dicts of FLAVOR_ORDERED */
+	/* As Ansible reads: with !vault, !unsafe and octal, and the last of two equal keys wins. */
+	bool ansible;
 	/*
 	 * For text that a template wrote: maps a line of the text to the template's file and line.
 	 */

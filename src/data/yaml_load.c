@@ -128,6 +128,10 @@ read_tagged(struct loader *l, struct str text, const char *tag)
 	struct str bytes;
 	char *end;
 
+	if (l->source->ansible && str_among(tag, "!vault !vault-encrypted"))
+		return value_text(l->arena, YAML_VAULT_VALUE);
+	if (l->source->ansible && str_is(type, "!unsafe"))
+		return value_str(l->arena, text);
 	if (!str_skip(&type, STANDARD_TAG))
 		return err_null(
 		    l->err, "the tag %s is not known; quote text that starts with '!'", tag);
@@ -157,11 +161,14 @@ read_scalar(struct loader *l)
 	struct str text = { (const char *)l->event.data.scalar.value, l->event.data.scalar.length };
 	const char *tag = (const char *)l->event.data.scalar.tag;
 	struct value *v;
+	int64_t octal;
 
 	if (tag != NULL && strcmp(tag, "!") != 0)
 		v = read_tagged(l, text, tag);
 	else if (l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
 		v = value_str(l->arena, text);
+	else if (l->source->ansible && str_starts(text, "0") && str_to_int(text, 8, &octal))
+		v = value_int(l->arena, octal);
 	else if ((v = yaml_scalar(l->arena, text)) == NULL)
 		err_format(l->err, "this integer is too large; quote it to keep it as text");
 	return v != NULL ? v : fail_at(l, l->event.start_mark);
@@ -225,7 +232,7 @@ add_pair(struct loader *l, struct value *dict, struct value *key, struct value *
 		return err_set(l->err, "a %s cannot be a key%s", value_type_name(key),
 		    key->kind == VALUE_DICT ? "; is this a {{ }} that was not rendered?" : "");
 	size_t earlier = dict_index(dict, key);
-	if (earlier != CONTAINER_NOT_FOUND) {
+	if (earlier != CONTAINER_NOT_FOUND && !l->source->ansible) {
 		const struct origin *first = dict->keys[earlier]->origin;
 
 		err_format(l->err, "the key %s appears twice", value_repr(l->arena, key));
@@ -287,6 +294,8 @@ read_mapping(struct loader *l)
 static struct value *
 read_collection(struct loader *l, const yaml_char_t *tag)
 {
+	if (l->source->ansible && tag != NULL && strcmp((const char *)tag, "!unsafe") == 0)
+		tag = NULL;
 	struct str type = str_of(tag == NULL ? "!" : str_dup(l->arena, str_of((const char *)tag)));
 	bool mapping = l->event.type == YAML_MAPPING_START_EVENT;
 

@@ -1,7 +1,6 @@
 /* The ansible roster: an inventory's variables become roster keys, and its groups nodegroups. */
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/encode.h"
@@ -17,14 +16,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "data/yaml.h"
+#include "fleet/roster/ansible_files.h"
 #include "fleet/roster/ansible_inventory.h"
 #include "fleet/roster/roster.h"
 
 #define GROUP_DEPTH_MAX 100
-/* Names and endings in a folder of inventories. */
-#define NOT_INVENTORIES \
-	"group_vars host_vars vars_plugins .bak .cfg .md .orig .retry .rst .swp .txt"
+#define DEFAULT_PRIORITY 1
 
 /* Each variable's names, less "ansible_". A later one wins, as in Ansible. */
 static const char *const conversions[][2] = {
@@ -63,6 +60,42 @@ walk_group(struct ansible_inventory *inv, const char *name, int64_t depth, struc
 	return 0;
 }
 
+/* "all" has every host, and "ungrouped" exactly those that no other group has. */
+static void
+fill_implicit_groups(struct ansible_inventory *inv)
+{
+	struct value *ungrouped = dict_get(ansible_group(inv, "ungrouped"), "hosts");
+	struct value *grouped = container_new(inv->arena, VALUE_SET);
+
+	for (size_t i = 0; i < inv->groups->len; i++) {
+		const struct value *hosts = dict_get(inv->groups->items[i], "hosts");
+
+		if (!str_among(inv->groups->keys[i]->str.ptr, "all ungrouped"))
+			for (size_t k = 0; k < hosts->len; k++)
+				set_add(grouped, hosts->items[k]);
+	}
+	container_clear(ungrouped);
+	for (size_t i = 0; i < inv->hosts->len; i++)
+		if (dict_find(grouped, inv->hosts->keys[i]) == NULL)
+			list_add(ungrouped, inv->hosts->keys[i]);
+	list_extend(
+	    dict_get(ansible_group(inv, "all"), "hosts"), dict_keys(inv->arena, inv->hosts));
+}
+
+/* Groups apply by depth, then by priority, then by name. Only an inventory can set a priority. */
+static struct value *
+rank_of(struct arena *ar, struct value *name, const struct value *group, struct err *e)
+{
+	const struct value *given = dict_take(dict_get(group, "vars"), "ansible_group_priority");
+	int64_t priority = DEFAULT_PRIORITY;
+
+	if (given != NULL && !str_to_int(str_trim(value_show(ar, given)), 10, &priority))
+		return err_null(
+		    e, "the ansible_group_priority of '%s' must be a whole number", name->str.ptr);
+	return tuple_pair(
+	    ar, dict_get(group, "depth"), tuple_pair(ar, value_int(ar, priority), name));
+}
+
 /* Returns the names of the groups, in the order in which their variables apply. */
 static struct value *
 resolve_groups(struct ansible_inventory *inv, struct err *e)
@@ -70,7 +103,7 @@ resolve_groups(struct ansible_inventory *inv, struct err *e)
 	struct arena *ar = inv->arena;
 	struct value *ranks = list_new(ar);
 
-	list_extend(dict_get(ansible_group(inv, "all"), "hosts"), dict_keys(ar, inv->hosts));
+	fill_implicit_groups(inv);
 	for (size_t i = 0; i < inv->groups->len; i++) {
 		const char *name = inv->groups->keys[i]->str.ptr;
 
@@ -78,91 +111,63 @@ resolve_groups(struct ansible_inventory *inv, struct err *e)
 			dict_ensure(inv->groups->items[i], "members", VALUE_SET), e) < 0)
 			return NULL;
 	}
-	for (size_t i = 0; i < inv->groups->len; i++)
-		list_add(ranks,
-		    tuple_pair(ar, dict_get(inv->groups->items[i], "depth"), inv->groups->keys[i]));
+	for (size_t i = 0; i < inv->groups->len; i++) {
+		struct value *rank = rank_of(ar, inv->groups->keys[i], inv->groups->items[i], e);
+
+		if (rank == NULL)
+			return NULL;
+		list_add(ranks, rank);
+	}
 	return value_sorted(ar, dict_keys(ar, inv->groups), ranks, false, e);
 }
 
-static int
-add_variable_file(struct arena *ar, const char *path, struct value *variables, struct err *e)
+/* Ansible gives ssh its port and user before the further arguments, and ssh takes the first. */
+static bool
+is_overruled(struct arena *ar, const char *option, const struct value *keys)
 {
-	const char *text = fs_read_optional(ar, path);
+	const char *name = str_ascii_lower(ar, (struct str){ option, strcspn(option, "= \t") });
 
-	/* A vault may say where and as whom to log in, so its hosts cannot be used without it. */
-	if (text != NULL && str_starts(str_of(text), "$ANSIBLE_VAULT")) {
-		dict_set(variables, ROSTER_FAULT_KEY,
-		    value_printf(ar, "%s is an Ansible vault, which thinctl cannot open", path));
-		return 0;
-	}
-	const struct value *file = yaml_load_file(ar, path, e);
-
-	if (value_given(file) && file->kind != VALUE_DICT)
-		return err_set(e, "%s must map variables to their values", path);
-	dict_extend(variables, file);
-	return file != NULL ? 0 : -1;
+	return str_among(name, "port user") && dict_get(keys, name) != NULL;
 }
 
-/* Adds the path if it is a file, or else the files below it. That leaves out hidden names, editors'
- * backups, and the names and endings in `skipped`. */
+/* `earlier` has the keys that win over these arguments. */
 static int
-find_files(const char *path, const char *skipped, struct words *files, struct err *e)
-{
-	struct stat info;
-	int exists = fs_probe(path, &info, e);
-
-	if (exists > 0 && S_ISREG(info.st_mode))
-		words_add(files, path);
-	if (exists <= 0 || !S_ISDIR(info.st_mode))
-		return exists < 0 ? -1 : 0;
-	char **names = fs_list(files->arena, path, e);
-
-	for (; names != NULL && *names != NULL; names++) {
-		const char *ending = strrchr(*names, '.');
-
-		if (**names != '.' && !str_ends(str_of(*names), "~") &&
-		    !str_among(ending != NULL ? ending : *names, skipped) &&
-		    find_files(path_join(files->arena, path, *names), skipped, files, e) < 0)
-			return -1;
-	}
-	return names != NULL ? 0 : -1;
-}
-
-/* group_vars/NAME or host_vars/NAME: a file with any of YAML's endings, or a folder of such. */
-static int
-add_variables_of(struct arena *ar, const char *stem, struct value *variables, struct err *e)
-{
-	struct words files = words_new(ar);
-
-	for (const char *const *ending = WORDS("", ".yml", ".yaml", ".json"); *ending != NULL;
-	     ending++)
-		if (find_files(str_printf(ar, "%s%s", stem, *ending), "", &files, e) < 0)
-			return -1;
-	for (size_t i = 0; i < files.len; i++)
-		if (add_variable_file(ar, files.items[i], variables, e) < 0)
-			return -1;
-	return 0;
-}
-
-static int
-convert_ssh_arguments(
-    struct arena *ar, const struct value *given, struct value *options, struct err *e)
+convert_ssh_arguments(struct arena *ar, const struct value *given, const struct value *earlier,
+    struct value *keys, struct err *e)
 {
 	const char **words =
 	    shell_split(ar, value_given(given) ? value_show(ar, given) : STR(""), e);
 
 	for (; words != NULL && *words != NULL; words++) {
-		bool is_jump = str_starts(str_of(*words), "-J");
+		const char *flag = str_dup(ar, str_slice(str_of(*words), 0, 2));
 
-		if ((!is_jump && !str_starts(str_of(*words), "-o")) ||
-		    (words[0][2] == '\0' && words[1] == NULL))
-			return err_set(
-			    e, "of ssh's arguments thinctl takes only -o and -J, not '%s'", *words);
+		/* Compression makes no difference to where thinctl logs in, and it has its own. */
+		if (strcmp(*words, "-C") == 0)
+			continue;
+		if (!str_among(flag, "-F -J -o") || (words[0][2] == '\0' && words[1] == NULL))
+			return err_set(e,
+			    "of ssh's arguments thinctl takes only -C, -F, -J and -o, not '%s'",
+			    *words);
 		const char *value = words[0][2] != '\0' ? *words + 2 : *++words;
 
-		list_add(options, value_printf(ar, "%s%s", is_jump ? "ProxyJump=" : "", value));
+		if (flag[1] == 'F')
+			dict_set_text(keys, "ssh_config_file", value);
+		else if (!is_overruled(ar, value, earlier))
+			list_add(dict_ensure(keys, "ssh_options", VALUE_LIST),
+			    value_printf(ar, "%s%s", flag[1] == 'J' ? "ProxyJump=" : "", value));
 	}
 	return words != NULL ? 0 : -1;
+}
+
+/* A plugin may be named with its collection. */
+static const char *
+plugin_name(struct arena *ar, const struct value *given)
+{
+	struct str name = str_of(value_show_text(ar, given));
+
+	if (!str_skip(&name, "ansible.builtin.") && !str_skip(&name, "ansible.legacy."))
+		str_skip(&name, "community.general.");
+	return name.ptr;
 }
 
 /* As in salt-ssh, the variables that are left over become the host's minion_opts. */
@@ -170,14 +175,13 @@ static struct value *
 convert(struct arena *ar, struct value *variables, struct err *e)
 {
 	struct value *keys = dict_new(ar);
-	struct value *options = list_new(ar);
 	const struct value *given = dict_take(variables, "ansible_connection");
-	const char *connection = value_given(given) ? value_show_text(ar, given) : "ssh";
+	const char *connection = value_given(given) ? plugin_name(ar, given) : "ssh";
 	struct str name;
 
 	if (dict_text(variables, ROSTER_FAULT_KEY) != NULL)
 		return err_null(e, "%s", dict_text(variables, ROSTER_FAULT_KEY));
-	if (!str_among(connection, "ssh smart paramiko local"))
+	if (!str_among(connection, "ssh smart paramiko paramiko_ssh local"))
 		return err_null(e, "thinctl has no connection '%s'", connection);
 	if (strcmp(connection, "local") == 0)
 		dict_set_bool(keys, ROSTER_LOCAL_KEY, true);
@@ -190,17 +194,19 @@ convert(struct arena *ar, struct value *variables, struct err *e)
 				return err_null(e,
 				    "ansible_%.*s is a template, which thinctl does not fill in",
 				    STR_ARG(name));
-			if (v != NULL)
+			if (value_given(v))
 				dict_set(keys, conversions[i][1], v);
 		}
 	}
-	if (convert_ssh_arguments(ar, dict_take(variables, "ansible_ssh_common_args"), options, e) <
-		0 ||
-	    convert_ssh_arguments(ar, dict_take(variables, "ansible_ssh_extra_args"), options, e) <
-		0)
+	if (dict_get(keys, "sudo_method") != NULL)
+		dict_set_text(keys, "sudo_method", plugin_name(ar, dict_get(keys, "sudo_method")));
+	if (convert_ssh_arguments(
+		ar, dict_take(variables, "ansible_ssh_args"), dict_new(ar), keys, e) < 0 ||
+	    convert_ssh_arguments(
+		ar, dict_take(variables, "ansible_ssh_common_args"), keys, keys, e) < 0 ||
+	    convert_ssh_arguments(
+		ar, dict_take(variables, "ansible_ssh_extra_args"), keys, keys, e) < 0)
 		return NULL;
-	if (options->len > 0)
-		dict_set(keys, "ssh_options", options);
 	dict_set(keys, "minion_opts", variables);
 	return keys;
 }
@@ -249,7 +255,7 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 		}
 	}
 	dict_extend(variables, source->hosts->items[number]);
-	if (add_variables_of(
+	if (ansible_read_variables(
 		ar, str_printf(ar, "%s/host_vars/%s", dir, id->str.ptr), variables, e) < 0)
 		return -1;
 	struct value *keys = convert(ar, variables, e);
@@ -272,7 +278,7 @@ read_files(struct ansible_inventory *source, const char *path, struct err *e)
 
 	if (!fs_is_dir(path))
 		return ansible_inventory_read(source, path, e);
-	if (find_files(path, NOT_INVENTORIES, &files, e) < 0)
+	if (ansible_find_inventories(path, &files, e) < 0)
 		return -1;
 	for (size_t i = 0; i < files.len; i++)
 		if (ansible_inventory_read(source, files.items[i], e) < 0)
@@ -298,7 +304,7 @@ inventory_read_ansible(struct inventory *inv, struct err *e)
 
 		dict_put(
 		    inv->groups, source.groups->keys[i], dict_keys(ar, dict_get(group, "members")));
-		if (add_variables_of(ar,
+		if (ansible_read_variables(ar,
 			str_printf(ar, "%s/group_vars/%s", dir, source.groups->keys[i]->str.ptr),
 			dict_ensure(group, "file_vars", VALUE_DICT), e) < 0)
 			return -1;

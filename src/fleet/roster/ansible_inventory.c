@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -11,10 +12,13 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
+#include "fleet/roster/ansible_files.h"
 #include "fleet/roster/ansible_inventory.h"
 #include "sls/host/location.h"
 
 #define HOSTS_PER_PATTERN_MAX 100000
+/* In the order of a range. */
+#define LETTERS ASCII_LOWER ASCII_UPPER
 
 struct value *
 ansible_group(struct ansible_inventory *inv, const char *name)
@@ -45,8 +49,8 @@ list_range(struct arena *ar, struct str range, struct value *items)
 	    isalpha((unsigned char)*last.ptr);
 
 	if (letters) {
-		from = (unsigned char)*first.ptr;
-		to = (unsigned char)*last.ptr;
+		from = (int64_t)str_find(STR(LETTERS), first);
+		to = (int64_t)str_find(STR(LETTERS), last);
 	} else if ((first.len > 0 && !str_to_int(first, 10, &from)) || !str_to_int(last, 10, &to)) {
 		return false;
 	}
@@ -55,7 +59,7 @@ list_range(struct arena *ar, struct str range, struct value *items)
 		return false;
 	for (int64_t n = from; n <= to; n += step)
 		list_add(items,
-		    letters ? value_printf(ar, "%c", (int)n) :
+		    letters ? value_printf(ar, "%c", (LETTERS)[n]) :
 			      value_printf(ar, "%0*" PRId64,
 				  str_starts(first, "0") ? (int)first.len : 1, n));
 	return true;
@@ -86,7 +90,7 @@ expand(struct arena *ar, const char *done, struct str rest, struct value *names,
 
 /* Takes ":PORT" off a pattern. The colons of a range and of an IPv6 address are not that. */
 static int64_t
-take_port(struct str *pattern)
+take_port(struct arena *ar, struct str *pattern)
 {
 	size_t bracket = str_find_last(*pattern, STR("]"));
 	size_t tail_at = bracket != STR_NOT_FOUND ? bracket : 0;
@@ -97,9 +101,13 @@ take_port(struct str *pattern)
 	if (str_cut(str_from(*pattern, tail_at), ":", &before, &digits) &&
 	    str_to_int(digits, 10, &port))
 		pattern->len = tail_at + before.len;
+	struct str inner = str_slice(*pattern, 1, pattern->len - 1);
+
+	/* Before a port, any host may be in brackets. */
 	if (str_starts(*pattern, "[") && str_ends(*pattern, "]") &&
-	    str_find(*pattern, STR("::")) != STR_NOT_FOUND)
-		*pattern = str_slice(*pattern, 1, pattern->len - 1);
+	    (str_find(inner, STR("::")) != STR_NOT_FOUND ||
+		(port > 0 && !str_glob("*]*[[]*", str_dup(ar, inner)))))
+		*pattern = inner;
 	return port;
 }
 
@@ -109,38 +117,68 @@ add_hosts(struct ansible_inventory *inv, const char *group, struct str pattern,
 {
 	struct arena *ar = inv->arena;
 	struct value *names = list_new(ar);
-	int64_t port = take_port(&pattern);
+	int64_t port = take_port(ar, &pattern);
 
 	if (expand(ar, "", pattern, names, e) < 0)
 		return -1;
 	for (size_t i = 0; i < names->len; i++) {
 		names->items[i]->origin = origin;
-		if (dict_find(inv->hosts, names->items[i]) == NULL)
-			dict_put(inv->hosts, names->items[i], dict_new(ar));
 		struct value *own = dict_find(inv->hosts, names->items[i]);
 
-		if (port > 0)
-			dict_set_int(own, "ansible_port", port);
+		/* A port after the name counts only where the host is first named. */
+		if (own == NULL) {
+			dict_put(inv->hosts, names->items[i], own = dict_new(ar));
+			if (port > 0)
+				dict_set_int(own, "ansible_port", port);
+		}
 		dict_extend(own, variables);
 		list_add(dict_get(ansible_group(inv, group), "hosts"), names->items[i]);
 	}
 	return 0;
 }
 
-/* Of Python's literals, those that matter here: numbers, booleans and quoted text. */
+/* Outside quotes a comment may start anywhere, even within a word. */
+static struct str
+without_comment(struct str line)
+{
+	char quote = 0;
+
+	for (size_t i = 0; i < line.len; i++) {
+		char c = line.ptr[i];
+
+		if (quote == 0 && c == '#')
+			return str_trim(str_slice(line, 0, i));
+		if (c == '\\' && quote != '\'')
+			i++;
+		else if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
+			quote = (char)(c == quote ? 0 : c);
+	}
+	return line;
+}
+
+/*
+ * Of Python's literals, those that matter here: whole numbers, constants and quoted text. Only a
+ * literal can have a comment after it; any other text is taken whole.
+ */
 static struct value *
 ini_value(struct arena *ar, struct str text)
 {
-	int64_t number;
+	struct str bare = without_comment(text);
+	struct str digits = str_from(bare, str_starts(bare, "-") || str_starts(bare, "+"));
+	struct value *number = yaml_scalar(ar, bare);
 
-	if (text.len >= 2 && (*text.ptr == '"' || *text.ptr == '\'') &&
-	    text.ptr[text.len - 1] == *text.ptr)
-		return value_str(ar, str_slice(text, 1, text.len - 1));
-	if (str_is(text, "True") || str_is(text, "False"))
-		return value_bool(str_is(text, "True"));
-	return !str_starts(text, "0") && str_only(text, "0123456789") &&
-		str_to_int(text, 10, &number) ?
-	    value_int(ar, number) :
+	if (bare.len >= 2 && (*bare.ptr == '"' || *bare.ptr == '\'') &&
+	    bare.ptr[bare.len - 1] == *bare.ptr)
+		return value_str(ar, str_slice(bare, 1, bare.len - 1));
+	if (str_is(bare, "True") || str_is(bare, "False"))
+		return value_bool(str_is(bare, "True"));
+	if (str_is(bare, "None"))
+		return value_none();
+	bool is_decimal =
+	    str_is(digits, "0") || (!str_starts(digits, "0") && str_only(digits, ASCII_DIGITS "_"));
+
+	return value_is(number, VALUE_INT) && (is_decimal || str_starts(digits, "0x")) ?
+	    number :
 	    value_str(ar, text);
 }
 
@@ -154,22 +192,6 @@ read_assignment(struct arena *ar, struct str text, struct value *variables, stru
 		return err_set(e, "a variable must be written as NAME=VALUE");
 	dict_put(variables, value_str(ar, str_trim(name)), ini_value(ar, str_trim(value)));
 	return 0;
-}
-
-static struct str
-without_comment(struct str line)
-{
-	char quote = 0;
-
-	for (size_t i = 0; i < line.len; i++) {
-		char c = line.ptr[i];
-
-		if (quote == 0 && c == '#' && (i == 0 || isspace((unsigned char)line.ptr[i - 1])))
-			return str_trim(str_slice(line, 0, i));
-		if (c == quote || (quote == 0 && (c == '"' || c == '\'')))
-			quote = (char)(c == quote ? 0 : c);
-	}
-	return line;
 }
 
 static int
@@ -195,6 +217,7 @@ read_ini(struct ansible_inventory *inv, const char *path, struct str text, struc
 {
 	struct arena *ar = inv->arena;
 	const char *group = "ungrouped";
+	struct value *undefined = dict_new(ar); /* groups with only variables so far: the line */
 	struct str kind = STR("");
 	struct str line;
 	int rc = 0;
@@ -209,7 +232,13 @@ read_ini(struct ansible_inventory *inv, const char *path, struct str text, struc
 		if (str_starts(bare, "[") && str_ends(bare, "]") &&
 		    str_find(bare, STR("::")) == STR_NOT_FOUND) {
 			str_cut(str_slice(bare, 1, bare.len - 1), ":", &name, &kind);
-			ansible_group(inv, group = str_dup(ar, str_trim(name)));
+			group = str_dup(ar, str_trim(name));
+			if (!str_is(kind, "vars"))
+				dict_take(undefined, group);
+			else if (dict_get(inv->groups, group) == NULL &&
+			    !str_among(group, "all ungrouped"))
+				dict_set_int(undefined, group, (int64_t)number);
+			ansible_group(inv, group);
 			if (kind.len > 0 && !str_is(kind, "vars") && !str_is(kind, "children") &&
 			    !str_is(kind, "hosts"))
 				rc = err_set(
@@ -226,6 +255,10 @@ read_ini(struct ansible_inventory *inv, const char *path, struct str text, struc
 		if (rc < 0)
 			return err_wrap(e, "%s:%zu", path, number);
 	}
+	if (undefined->len > 0)
+		return err_set(e,
+		    "%s:%" PRId64 ": the group '%s' has variables, and is not defined", path,
+		    undefined->items[0]->integer, undefined->keys[0]->str.ptr);
 	return 0;
 }
 
@@ -263,8 +296,13 @@ read_yaml_groups(struct ansible_inventory *inv, const struct value *groups, stru
 			    location_of_key(ar, groups->keys[i], path));
 		for (size_t k = 0; k < body->len; k++) {
 			const char *part = value_show_text(ar, body->keys[k]);
-			const struct value *v = body->items[k];
+			struct value *v = body->items[k];
 
+			/* A single name may stand for a mapping with that key. */
+			if (v->kind == VALUE_STR) {
+				v = dict_new(ar);
+				dict_put(v, body->items[k], value_none());
+			}
 			if (!str_among(part, "hosts children vars") ||
 			    (value_given(v) && v->kind != VALUE_DICT))
 				return err_set(e,
@@ -286,14 +324,15 @@ static bool
 looks_like_yaml(const char *path, struct str text)
 {
 	struct str line;
+	struct str word;
 
 	if (str_glob("*.y*ml", path) || str_glob("*.json", path))
 		return true;
 	while (str_next_line(&text, &line)) {
 		line = without_comment(str_trim(line));
 		if (line.len > 0 && !str_starts(line, ";"))
-			return str_ends(line, ":") || str_starts(line, "---") ||
-			    str_starts(line, "{");
+			return (str_next_word(&line, &word) && str_ends(word, ":")) ||
+			    str_starts(word, "---") || str_starts(word, "{");
 	}
 	return false;
 }
@@ -311,8 +350,7 @@ ansible_inventory_read(struct ansible_inventory *inv, const char *path, struct e
 		return err_set(e, "%s is a program; thinctl reads only static inventories", path);
 	if (!looks_like_yaml(path, text))
 		return read_ini(inv, path, text, e);
-	const struct value *file =
-	    yaml_load(inv->arena, text, &(struct yaml_source){ .file = path, .ordered = true }, e);
+	const struct value *file = ansible_load_yaml(inv->arena, path, text, e);
 
 	if (file == NULL)
 		return -1;

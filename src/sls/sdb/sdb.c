@@ -4,19 +4,24 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "data/yaml.h"
 #include "sls/sdb/sdb.h"
 
 static bool
 is_reference(const struct value *v)
 {
-	return v->kind == VALUE_STR && str_starts(v->str, "sdb://");
+	return v->kind == VALUE_STR &&
+	    (str_starts(v->str, "sdb://") || str_is(v->str, YAML_VAULT_VALUE));
 }
 
 static void *
 refuse(const char *name, const struct value *reference, struct err *e)
 {
-	err_format(
-	    e, "%s comes from sdb (%s), which thinctl does not have", name, reference->str.ptr);
+	if (str_is(reference->str, YAML_VAULT_VALUE))
+		err_format(e, "%s is in an Ansible vault, which thinctl cannot open", name);
+	else
+		err_format(e, "%s comes from sdb (%s), which thinctl does not have", name,
+		    reference->str.ptr);
 	if (reference->origin != NULL)
 		err_prepend(e, "%s:%zu", reference->origin->file, reference->origin->line);
 	return NULL;

@@ -1,6 +1,7 @@
 /*
  * A setting may be a reference, sdb://PROFILE/KEY, to a value in a database. Every setting passes
- * through here before it is used, so that a reference is never taken for the value.
+ * through here before it is used, so that a reference is never taken for the value. A value of
+ * an inventory that Ansible has encrypted counts as a reference too.
  */
 #ifndef THINCTL_SLS_SDB_SDB_H
 #define THINCTL_SLS_SDB_SDB_H

@@ -1,0 +1,113 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "data/yaml.h"
+#include "fleet/roster/ansible_files.h"
+#include "fleet/roster/roster.h"
+
+#define VARIABLE_ENDINGS ".yml .yaml .json"
+
+static bool
+is_inventory(const char *path)
+{
+	const char *name = path_basename(path);
+	const char *ending = strrchr(name, '.');
+
+	return ending == NULL ?
+	    !str_among(name, "group_vars host_vars vars_plugins") :
+	    !str_among(ending, ".bak .cfg .md .orig .pyc .pyo .retry .rpm .rst .swp .txt");
+}
+
+static bool
+holds_variables(const char *path)
+{
+	const char *ending = strrchr(path_basename(path), '.');
+
+	return ending == NULL || (str_among(ending, VARIABLE_ENDINGS) && !fs_is_dir(path));
+}
+
+/* Adds the path if it is a file, or else those below it that count and are not hidden or backups.
+ */
+static int
+find_files(const char *path, bool (*counts)(const char *), struct words *files, struct err *e)
+{
+	struct stat info;
+	int exists = fs_probe(path, &info, e);
+
+	if (exists > 0 && S_ISREG(info.st_mode))
+		words_add(files, path);
+	if (exists <= 0 || !S_ISDIR(info.st_mode))
+		return exists;
+	char **names = fs_list(files->arena, path, e);
+
+	for (; names != NULL && *names != NULL; names++) {
+		const char *below = path_join(files->arena, path, *names);
+
+		if (**names != '.' && !str_ends(str_of(*names), "~") && counts(below) &&
+		    find_files(below, counts, files, e) < 0)
+			return -1;
+	}
+	return names != NULL ? 1 : -1;
+}
+
+int
+ansible_find_inventories(const char *dir, struct words *files, struct err *e)
+{
+	return find_files(dir, is_inventory, files, e) < 0 ? -1 : 0;
+}
+
+struct value *
+ansible_load_yaml(struct arena *ar, const char *path, struct str text, struct err *e)
+{
+	return yaml_load(
+	    ar, text, &(struct yaml_source){ .file = path, .ordered = true, .ansible = true }, e);
+}
+
+static int
+read_file(struct arena *ar, const char *path, struct value *variables, struct err *e)
+{
+	struct str text;
+
+	if (fs_read_text(ar, path, &text, e) < 0)
+		return -1;
+	/* A vault may say where and as whom to log in, so its hosts cannot be used without it. */
+	if (str_starts(text, "$ANSIBLE_VAULT")) {
+		dict_set(variables, ROSTER_FAULT_KEY,
+		    value_printf(ar, "%s is an Ansible vault, which thinctl cannot open", path));
+		return 0;
+	}
+	const struct value *file = ansible_load_yaml(ar, path, text, e);
+
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map variables to their values", path);
+	dict_extend(variables, file);
+	return file != NULL ? 0 : -1;
+}
+
+/* Of the name itself and the name with each ending, only the first that exists counts. */
+int
+ansible_read_variables(struct arena *ar, const char *stem, struct value *variables, struct err *e)
+{
+	struct words files = words_new(ar);
+	struct str endings = STR(VARIABLE_ENDINGS);
+	struct str ending;
+	int found = find_files(stem, holds_variables, &files, e);
+
+	while (found == 0 && str_next_word(&endings, &ending))
+		found = find_files(
+		    str_printf(ar, "%s%.*s", stem, STR_ARG(ending)), holds_variables, &files, e);
+	if (found < 0)
+		return -1;
+	for (size_t i = 0; i < files.len; i++)
+		if (read_file(ar, files.items[i], variables, e) < 0)
+			return -1;
+	return 0;
+}
