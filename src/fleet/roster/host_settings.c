@@ -52,6 +52,8 @@ const struct arg_spec host_spec[] = {
 	ARG(struct roster_host, sudo_method, ARG_TEXT, "sudo, doas or su", .fallback = "sudo"),
 	ARG(struct roster_host, tty, ARG_BOOL, "log in with a terminal"),
 	ARG(struct roster_host, set_path, ARG_TEXT, "the PATH on the host"),
+	ARG(struct roster_host, ssh_pre_hook, ARG_TEXT,
+	    "a command to run on the master before each login"),
 	ARG(struct roster_host, ssh_pre_flight, ARG_TEXT,
 	    "a script to run where there is no thin yet"),
 	ARG(struct roster_host, ssh_pre_flight_args, ARG_ANY, "the arguments for ssh_pre_flight"),
@@ -60,6 +62,7 @@ const struct arg_spec host_spec[] = {
 	ARG(struct roster_host, grains, ARG_DICT, "grains that override the host's own"),
 	ARG(struct roster_host, minion_opts, ARG_DICT, "settings for this host alone"),
 	ARG(struct roster_host, mine_functions, ARG_DICT, "what mine.get may ask of this host"),
+	ARG_WITHOUT_EFFECT("relenv", "accepted without effect, since thinctl sends no Python"),
 	ARG_REFUSED("winrm"),
 	{ 0 },
 };

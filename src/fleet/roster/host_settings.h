@@ -45,6 +45,7 @@ struct roster_host {
 	bool tty;
 
 	const char *set_path; /* with @ for $PATH */
+	const char *ssh_pre_hook;
 	const char *ssh_pre_flight;
 	struct value *ssh_pre_flight_args;
 	const char *thin_dir;

@@ -18,6 +18,7 @@
 #include "fleet/ssh/askpass.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
+#include "fleet/ssh/pre_hook.h"
 #include "fleet/ssh/progress.h"
 #include "wire/stream.h"
 
@@ -379,7 +380,7 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 	int64_t retries = login.host->retries;
 	int crowded_retries = CROWDED_RETRIES;
 
-	if (login_check_keys(ar, login.host, e) < 0)
+	if (pre_hook_run(ar, login.host, e) < 0 || login_check_keys(ar, login.host, e) < 0)
 		return NULL;
 	for (double pause = 0.25;;) {
 		struct attempt a = {
