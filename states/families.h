@@ -17,10 +17,12 @@
 	FAMILY(alternatives) \
 	FAMILY(ansible) \
 	FAMILY(archive) \
+	FAMILY(cache) \
 	FAMILY(command) \
 	FAMILY(cron) \
 	FAMILY(deploy) \
 	FAMILY(edit) \
+	FAMILY(event) \
 	FAMILY(file) \
 	FAMILY(grains) \
 	FAMILY(hosts) \
@@ -35,6 +37,7 @@
 	FAMILY(status) \
 	FAMILY(sysctl) \
 	FAMILY(system) \
+	FAMILY(temp) \
 	FAMILY(test) \
 	FAMILY(timezone)
 

@@ -29,8 +29,10 @@ struct state_result {
 	struct value *duration;
 };
 
-/* An event that says that a state has begun, or has ended. */
+/* An event that says that a state has begun or has ended, or that passes on an event.send. */
 struct state_event {
+	const char *tag; /* of an event.send, which has only this and `data` */
+	struct value *data;
 	const char *begun; /* the state's ID; NULL if it has ended */
 	size_t planned; /* with `begun`: the number of states in the plan */
 	struct state_result ended;

@@ -3,5 +3,5 @@
 
 const struct family family_archive = {
 	STATE_TABLES(archive_states),
-	FUNCTION_TABLES(archive_functions, archive_program_functions),
+	FUNCTION_TABLES(archive_functions, archive_program_functions, archive_zip_functions),
 };

@@ -8,5 +8,6 @@
 extern const struct state_def archive_states[];
 extern const struct function_def archive_functions[];
 extern const struct function_def archive_program_functions[];
+extern const struct function_def archive_zip_functions[];
 
 #endif

@@ -189,6 +189,8 @@ module_run(struct state *st, const void *args)
 }
 
 const struct state_def module_states[] = {
+	DEFINE("module.mod_watch", "The same as module.run.", module_spec, struct module_args,
+	    module_run, .watch = module_run),
 	DEFINE("module.run", "Call execution functions.", module_spec, struct module_args,
 	    module_run, .watch = module_run),
 	DEFINE("module.wait", "Call execution functions when a watched state changes.", module_spec,

@@ -197,7 +197,8 @@ update_directory(struct pass *pass, const char *path)
 		dict_set_text(dict_ensure(pass->differences, going->items[i]->str.ptr, VALUE_DICT),
 		    "removed", "Removed due to clean");
 	if (pass->differences->len == 0)
-		return state_ok(st, "The directory %s is in the correct state", path);
+		return state_ok(st, "%s %s is in the correct state",
+		    st->test ? "The directory" : "Directory", path);
 	if (list_has_text(pass->recurse, "silent"))
 		state_plan_text(st, "recursion", "Changes silenced");
 	else

@@ -5,6 +5,7 @@
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/test/family.h"
 #include "thin/agent.h"
@@ -27,6 +28,12 @@ struct any_args {
 static const struct arg_spec any_spec[] = {
 	ARG(struct any_args, args, ARG_REST, "any arguments"),
 	ARG(struct any_args, kwargs, ARG_KEYWORDS, "any keywords"),
+	{ 0 },
+};
+
+static const struct arg_spec exception_spec[] = {
+	ARG_NAMED(
+	    "message", struct echo_args, text, ARG_ANY, "the error", .fallback = "Test Exception"),
 	{ 0 },
 };
 
@@ -61,6 +68,13 @@ static struct value *
 test_echo(UNUSED struct task *t, const void *args)
 {
 	return ((const struct echo_args *)args)->text;
+}
+
+static struct value *
+test_exception(struct task *t, const void *args)
+{
+	return err_null(
+	    t->err, "%s", value_show_text(t->arena, ((const struct echo_args *)args)->text));
 }
 
 static struct value *
@@ -99,6 +113,8 @@ const struct function_def test_functions[] = {
 	    test_arg),
 	DEFINE("test.arg_clean", "The same as test.arg.", any_spec, struct any_args, test_arg),
 	DEFINE("test.echo", "Return the argument.", echo_spec, struct echo_args, test_echo),
+	DEFINE("test.exception", "Fail with a message.", exception_spec, struct echo_args,
+	    test_exception),
 	DEFINE_WITHOUT_ARGS("test.false", "Return False.", test_false),
 	DEFINE_WITHOUT_ARGS("test.ping", "Return True, to show that the host answers.", test_true),
 	DEFINE("test.retcode", "Return True, and fail.", retcode_spec, struct number_args,

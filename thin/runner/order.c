@@ -306,10 +306,9 @@ settle(struct plan *plan, struct step *step, const struct step *cycle, struct ar
 	if (verdict == VERDICT_NO_PREREQ_CHANGE)
 		return invoke_report(ar, STATE_SUCCEEDED, "No changes detected");
 	if (verdict == VERDICT_NO_FAILURE)
-		return skip(ar, "State was not run because none of the onfail requisites failed");
+		return skip(ar, "State was not run because onfail req did not change");
 	if (verdict == VERDICT_NO_CHANGE)
-		return skip(
-		    ar, "State was not run because none of the onchanges requisites changed");
+		return skip(ar, "State was not run because none of the onchanges reqs changed");
 	if (!value_truthy(dict_get(step->low, "parallel")))
 		return invoke_step(plan, step, invocation, ar);
 	return parallel_start(plan, step, invocation, plan->task->err) < 0 ?

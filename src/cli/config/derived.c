@@ -18,6 +18,8 @@
 #include "data/yaml.h"
 #include "sls/host/location.h"
 
+#define MASTER_CACHE "/var/cache/salt/master"
+
 /* Some formulas test __cli, and use all that a minion can do only if it is salt-call. */
 #define MINION_DEFAULTS \
 	"{__cli: salt-call, cachedir: /var/cache/salt/minion, file_client: local, saltenv: null, " \
@@ -56,9 +58,16 @@ const char *
 derived_cache_dir(const struct config *c)
 {
 	return path_join(c->arena,
-	    system_or_user_dir(
-		c, "cachedir", "/var/cache/salt/master", "XDG_CACHE_HOME", "~/.cache"),
+	    system_or_user_dir(c, "cachedir", MASTER_CACHE, "XDG_CACHE_HOME", "~/.cache"),
 	    "thinctl");
+}
+
+/* Where Salt's master has it, unless the cache is one that other programs share. */
+static const char *
+pushed_files_dir(const struct config *c)
+{
+	return path_join(c->arena,
+	    system_or_user_dir(c, "cachedir", MASTER_CACHE, NULL, derived_cache_dir(c)), "minions");
 }
 
 const char *
@@ -181,6 +190,7 @@ derived_opts(const struct config *c, struct err *e)
 	for (size_t i = 0; lists != NULL && i < lists->len; i++)
 		dict_put(dict_ensure(opts, "nodegroups", VALUE_DICT), lists->keys[i],
 		    list_split(ar, lists->items[i], ","));
+	dict_set_text(opts, "file_recv_dir", pushed_files_dir(c));
 	dict_set(opts, "file_roots", file_roots);
 	dict_set(opts, "pillar_roots", pillar_roots);
 	return opts;

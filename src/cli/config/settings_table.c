@@ -95,6 +95,11 @@ const struct setting settings[] = {
 	    .fallback = "master.d/*.conf" },
 	{ "root_dir", SETTING_PATH, .help = "a prefix for cachedir, pki_dir and ssh_log_file" },
 	{ "cachedir", SETTING_TEXT, .help = "holds the thin and the records of runs, in thinctl/" },
+	{ "file_recv", SETTING_FLAG, .shared = true,
+	    .help =
+		"False forbids cp.push; True also lets a host call it where no state names it" },
+	{ "file_recv_max_size", SETTING_COUNT, .shared = true,
+	    .help = "the largest file that cp.push takes, in MiB (100)" },
 	{ "pki_dir", SETTING_TEXT, .help = "holds salt-ssh's key, in ssh/" },
 	{ "show_config", SETTING_FLAG, "--show-config", NULL, TOPIC_TREE,
 	    "print each setting and where it came from", .command_line_only = true },

@@ -180,13 +180,19 @@ on_progress(void *context, const struct roster_host *host, const struct state_ev
 
 	tally_progress(&r->tally, host->id, news);
 	if (r->outputter->add_host != NULL || news->begun != NULL ||
-	    (r->cron && result_is_clean(&news->ended)))
+	    (r->cron && news->tag == NULL && result_is_clean(&news->ended)))
 		return;
 	struct buf line = buf_new(arena_new());
-	struct value *event = new_event(line.arena, r, "state", host->id);
+	struct value *event =
+	    new_event(line.arena, r, news->tag != NULL ? "sent" : "state", host->id);
 
-	dict_set_text(event, "state", news->ended.key);
-	dict_extend(event, result_to_entry(line.arena, &news->ended));
+	if (news->tag != NULL) {
+		dict_set_text(event, "tag", news->tag);
+		dict_set(event, "data", news->data);
+	} else {
+		dict_set_text(event, "state", news->ended.key);
+		dict_extend(event, result_to_entry(line.arena, &news->ended));
+	}
 	output_json_line(&line, event);
 	buf_add_char(&line, '\n');
 	report_print(r, buf_str(&line));

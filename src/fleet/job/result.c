@@ -80,7 +80,10 @@ job_progress_encode(struct arena *ar, const struct state_event *event)
 {
 	struct value *body = dict_new(ar);
 
-	if (event->begun != NULL) {
+	if (event->tag != NULL) {
+		dict_set_text(body, "tag", event->tag);
+		dict_set(body, "data", event->data);
+	} else if (event->begun != NULL) {
 		dict_set_text(body, "begun", event->begun);
 		dict_set_int(body, "of", (int64_t)event->planned);
 	} else {
@@ -93,7 +96,9 @@ job_progress_encode(struct arena *ar, const struct state_event *event)
 struct state_event
 job_progress_decode(const struct value *body)
 {
-	return (struct state_event){ .begun = dict_text(body, "begun"),
+	return (struct state_event){ .tag = dict_text(body, "tag"),
+		.data = dict_get(body, "data"),
+		.begun = dict_text(body, "begun"),
 		.planned = (size_t)dict_int(body, "of", 0),
 		.ended = result_from_entry(dict_text(body, "name"), dict_get(body, "result")) };
 }

@@ -232,7 +232,8 @@ void
 grant_urls(
     struct grants *g, const struct value *v, const char *env, bool first_only, struct value *known)
 {
-	grant_within(g, v, env, first_only, known);
+	if (!g->sealed)
+		grant_within(g, v, env, first_only, known);
 }
 
 struct value *

@@ -5,6 +5,8 @@
 const struct sls_function *const sls_function_tables[] = {
 	sls_config_functions,
 	sls_cp_functions,
+	sls_event_functions,
+	sls_given_state_functions,
 	sls_grains_functions,
 	sls_hashutil_functions,
 	sls_jobs_functions,
@@ -15,6 +17,8 @@ const struct sls_function *const sls_function_tables[] = {
 	sls_network_functions,
 	sls_path_functions,
 	sls_pillar_functions,
+	sls_provider_functions,
+	sls_push_functions,
 	sls_random_functions,
 	sls_saltutil_functions,
 	sls_serialize_functions,

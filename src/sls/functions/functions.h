@@ -6,6 +6,8 @@
 
 extern const struct sls_function sls_config_functions[];
 extern const struct sls_function sls_cp_functions[];
+extern const struct sls_function sls_event_functions[];
+extern const struct sls_function sls_given_state_functions[];
 extern const struct sls_function sls_grains_functions[];
 extern const struct sls_function sls_hashutil_functions[];
 extern const struct sls_function sls_jobs_functions[];
@@ -16,6 +18,8 @@ extern const struct sls_function sls_mine_functions[];
 extern const struct sls_function sls_network_functions[];
 extern const struct sls_function sls_path_functions[];
 extern const struct sls_function sls_pillar_functions[];
+extern const struct sls_function sls_provider_functions[];
+extern const struct sls_function sls_push_functions[];
 extern const struct sls_function sls_random_functions[];
 extern const struct sls_function sls_saltutil_functions[];
 extern const struct sls_function sls_serialize_functions[];

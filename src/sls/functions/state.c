@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "base/macros.h"
 #include "data/args.h"
 #include "data/compare.h"
@@ -7,28 +6,16 @@
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
+#include "sls/functions/functions.h"
 #include "sls/functions/state.h"
+#include "sls/functions/state_options.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
-#include "sls/pillar/pillar.h"
 #include "sls/plan/check.h"
 #include "sls/plan/run.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
-
-/* The arguments that all state.* functions take. */
-struct run_options {
-	struct value *test;
-	struct value *pillar;
-	const char *saltenv;
-	const char *pillarenv;
-	struct value *exclude;
-	struct value *failhard;
-	struct value *queue;
-	struct value *concurrent;
-	bool force;
-};
 
 struct state_args {
 	const char *subject; /* state.single's function, state.sls_id's ID, or a top file */
@@ -46,31 +33,7 @@ enum goal {
 	GOAL_SHOW_STATES,
 };
 
-/* These take effect before the login, as `test` does. */
-#define QUEUE_HELP "wait for another state run on the host to end; with False, fail at once"
-#define CONCURRENT_HELP "run even while another state run does"
-
-static const struct arg_spec options_spec[] = {
-	ARG(struct run_options, test, ARG_ANY, "report what would change, and change nothing"),
-	ARG(struct run_options, exclude, ARG_ANY,
-	    "SLS names with commas, or a list of id: and sls: items"),
-	ARG(struct run_options, pillar, ARG_DICT, "merged over the compiled pillar"),
-	ARG(struct run_options, saltenv, ARG_TEXT, "the environment of the states"),
-	ARG(struct run_options, pillarenv, ARG_TEXT, "the only environment of the pillar"),
-	ARG(struct run_options, failhard, ARG_ANY, "stop at the first state that fails"),
-	ARG(struct run_options, force, ARG_BOOL, "run even if the pillar has errors"),
-	ARG_WITHOUT_EFFECT("sync_mods", "there are no Python modules to send"),
-	ARG_WITHOUT_EFFECT("extra_filerefs", "every file is found when it is needed"),
-	ARG(struct run_options, queue, ARG_ANY, QUEUE_HELP),
-	ARG(struct run_options, concurrent, ARG_ANY, CONCURRENT_HELP),
-	ARG_REFUSED("localconfig"),
-	ARG_REFUSED("mock"),
-	ARG_REFUSED("pillar_enc"),
-	ARG_REFUSED("cache"),
-	{ 0 },
-};
-
-#define OPTION_ROWS ARGS_FROM(struct state_args, options, options_spec)
+#define OPTION_ROWS ARGS_FROM(struct state_args, options, state_options_spec)
 #define MODS_ROW(...) \
 	ARG(struct state_args, mods, ARG_ANY, "SLS names or globs, as a list or with commas", \
 	    __VA_ARGS__)
@@ -109,30 +72,6 @@ static const struct arg_spec single_spec[] = {
 	ARG(struct state_args, keywords, ARG_KEYWORDS, "the state's own arguments"),
 	{ 0 },
 };
-
-/* `test` is not taken from here: it came with the options package, before the login. */
-static void
-start(struct sls_call *c, const struct run_options *o, struct high *high)
-{
-	struct sls_host *h = c->host;
-
-	if (o->saltenv != NULL)
-		dict_set_text(h->opts, "saltenv", o->saltenv);
-	if (o->pillarenv != NULL)
-		dict_set_text(h->opts, "pillarenv", o->pillarenv);
-	if (value_given(o->failhard))
-		dict_set_bool(h->opts, "failhard", value_truthy(o->failhard));
-	h->facts.pillar_override = o->pillar;
-	pillar_compile(h);
-
-	*high = high_new(h);
-	list_extend(high->excludes, list_split(h->arena, o->exclude, ","));
-	for (size_t i = 0; o->force && i < h->facts.pillar_errors->len; i++)
-		log_warning("%s", h->facts.pillar_errors->items[i]->str.ptr);
-	if (o->force)
-		container_clear(h->facts.pillar_errors);
-	list_extend(high->errors, h->facts.pillar_errors);
-}
 
 static void
 load_named(struct high *high, struct value *mods)
@@ -198,32 +137,6 @@ show_lows(struct arena *ar, struct lows lows, enum goal goal)
 	return shown;
 }
 
-/*
- * On a minion, `test: True` in the pillar, the grains or its settings makes a dry run. thinctl
- * decides that before it logs in, so it refuses such a run unless the command line gives test=.
- */
-static void
-check_dry_run(struct high *high, const struct run_options *o)
-{
-	const struct sls_host *h = high->host;
-	const char *where = NULL;
-	struct err e;
-
-	if (sls_check_grains(h, &e) < 0)
-		list_add_text(high->errors, e.text);
-	if (value_equal(dict_get(h->facts.pillar, "test"), value_bool(true)))
-		where = "pillar";
-	if (value_equal(dict_get(h->facts.grains, "test"), value_bool(true)))
-		where = "grains";
-	if (h->configured_test)
-		where = "minion_opts";
-	if (where != NULL && !value_given(o->test) && !sls_flag(h, "test"))
-		location_add_error(high->arena, high->errors, NULL,
-		    "'test' is True in this host's %s, which asks for a dry run; "
-		    "say test=True or test=False",
-		    where);
-}
-
 static struct value *
 finish(struct sls_call *c, struct high *high, enum goal goal, const char *only)
 {
@@ -243,9 +156,9 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 {
 	struct high high;
 
-	start(c, &a->options, &high);
+	state_options_start(c, &a->options, &high);
 	if (goal == GOAL_RUN)
-		check_dry_run(&high, &a->options);
+		state_options_check_dry_run(&high, &a->options);
 	if (a->mods != NULL)
 		load_named(&high, a->mods);
 	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
@@ -280,7 +193,7 @@ compile_leniently(
 		high_reverse_requisites, high_exclude };
 	bool is_sound = true;
 
-	start(c, &a->options, high);
+	state_options_start(c, &a->options, high);
 	move_errors(errors, high);
 	container_clear(c->host->facts.pillar_errors);
 	if (a->mods != NULL)
@@ -336,7 +249,7 @@ state_show_top(struct sls_call *c, const void *args)
 	const struct state_args *a = args;
 	struct high high;
 
-	start(c, &a->options, &high);
+	state_options_start(c, &a->options, &high);
 	struct value *matches = read_top(&high, NULL);
 	return matches != NULL ? matches : finish(c, &high, GOAL_SHOW_HIGH, NULL);
 }
@@ -349,7 +262,7 @@ state_show_usage(struct sls_call *c, const void *args)
 	struct value *usage = dict_new(c->arena);
 	struct high high;
 
-	start(c, &a->options, &high);
+	state_options_start(c, &a->options, &high);
 	const struct value *matches = read_top(&high, NULL);
 	for (size_t i = 0; matches != NULL && i < envs->len; i++) {
 		const struct value *all =
@@ -379,8 +292,8 @@ state_sls_id(struct sls_call *c, const void *args)
 	const struct state_args *a = args;
 	struct high high;
 
-	start(c, &a->options, &high);
-	check_dry_run(&high, &a->options);
+	state_options_start(c, &a->options, &high);
+	state_options_check_dry_run(&high, &a->options);
 	load_named(&high, a->mods);
 	high_resolve(&high);
 	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
@@ -402,8 +315,8 @@ state_single(struct sls_call *c, const void *args)
 		list_add(arguments, dict_new(c->arena));
 		dict_put(arguments->items[i], a->keywords->keys[i], a->keywords->items[i]);
 	}
-	start(c, &a->options, &high);
-	check_dry_run(&high, &a->options);
+	state_options_start(c, &a->options, &high);
+	state_options_check_dry_run(&high, &a->options);
 	dict_set(body, "__sls__", value_none());
 	high_add(&high, data,
 	    &(struct sls_source){ .env = sls_option(c->host, "saltenv", "base"), .sls = "" });
@@ -499,6 +412,10 @@ sls_function_runs_states(const char *name)
 {
 	const struct sls_function *f = sls_function_find(name);
 
+	for (const struct sls_function *given = sls_given_state_functions; given->run != NULL;
+	     given++)
+		if (f == given)
+			return true;
 	return f != NULL &&
 	    (f->run == state_apply || f->run == state_single || f->run == state_sls_id);
 }

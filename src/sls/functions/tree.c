@@ -2,6 +2,7 @@
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -119,13 +120,19 @@ static const struct arg_spec renderer_spec[] = {
 	{ 0 },
 };
 
-/* Text from the host is rendered with no more rights than the host has. */
+/* Text from the host is rendered with no more rights than the host has. Returns 1, 0 or -1. */
 static int
 read_from_agent(struct sls_call *c, const char *path, struct sls_source *source, struct str *text)
 {
 	struct value *positional = list_new(c->arena);
 
 	list_add_text(positional, path);
+	const struct value *exists = *path == '/' ?
+	    sls_function_forward(c, "file.file_exists", positional, dict_new(c->arena)) :
+	    value_bool(true);
+
+	if (!value_truthy(exists))
+		return exists != NULL ? 0 : -1;
 	const struct value *contents =
 	    sls_function_forward(c, "cp.get_file_str", positional, dict_new(c->arena));
 	if (contents == NULL)
@@ -136,9 +143,10 @@ read_from_agent(struct sls_call *c, const char *path, struct sls_source *source,
 		source->caller = CALLER_HOST;
 	source->file = path;
 	*text = contents->str;
-	return 0;
+	return 1;
 }
 
+/* Returns 1, 0 if there is no such file, or -1. */
 static int
 read_source(
     struct sls_call *c, const struct renderer_args *a, struct sls_source *source, struct str *text)
@@ -148,7 +156,7 @@ read_source(
 	if (a->path == NULL || *a->path == '\0') {
 		*text = str_of(a->string != NULL ? a->string : "");
 		source->file = "the string of slsutil.renderer";
-		return text->len > 0 ? 0 : err_set(c->err, "a path or a string is needed");
+		return text->len > 0 ? 1 : err_set(c->err, "a path or a string is needed");
 	}
 	if (!str_starts(str_of(a->path), "salt://"))
 		return read_from_agent(c, a->path, source, text);
@@ -157,8 +165,8 @@ read_source(
 	source->path = url.path;
 	source->file = roots_find(c->arena, &c->host->files, url.env, url.path);
 	if (source->file == NULL)
-		return err_set(c->err, "there is no %s in the environment '%s'", a->path, url.env);
-	return roots_read(c->arena, source->file, text, c->err);
+		return 0;
+	return roots_read(c->arena, source->file, text, c->err) < 0 ? -1 : 1;
 }
 
 static struct value *
@@ -175,8 +183,15 @@ slsutil_renderer(struct sls_call *c, const void *args)
 
 	if (value_is(dict_get(variables, "context"), VALUE_DICT))
 		dict_extend(variables, dict_take(variables, "context"));
-	if (read_source(c, a, &source, &text) < 0)
+	int found = read_source(c, a, &source, &text);
+
+	if (found < 0)
 		return err_null_wrap(c->err, "slsutil.renderer");
+	/* Formulas rely on this for optional files. */
+	if (found == 0) {
+		log_warning("slsutil.renderer: there is no %s, so it gives {}", a->path);
+		return dict_new(c->arena);
+	}
 	struct value *result = renderer_run(c->arena, &source, &text, a->default_renderer, c->err);
 
 	/*

@@ -161,7 +161,8 @@ template_of_url(struct sls_host *h, struct arena *ar, const struct value *low, c
 static struct template template_of_text(struct sls_host *h, struct arena *ar,
     const struct value *low, const struct value *text, const struct value *given)
 {
-	bool is_trusted = roles_value(signature_of_low(ar, low), low, ROLE_TEMPLATE) != NULL &&
+	bool is_trusted = !h->grants->sealed &&
+	    roles_value(signature_of_low(ar, low), low, ROLE_TEMPLATE) != NULL &&
 	    list_find(content_texts(h, ar, low), text) != CONTAINER_NOT_FOUND;
 	struct sls_source source = {
 		.host = h,

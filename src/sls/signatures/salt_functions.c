@@ -22,7 +22,7 @@ static const char absent_modules[] =
     "cisconso cloud composer consul container_resource cpan cryptdev csf cyg "
     "daemontools data datadog ddns desktop devinfo devmap dism django dnsmasq docker "
     "dockercompose drac dracr drbd dsc eix elasticsearch eselect esxcluster "
-    "esxdatacenter esxi esxvm etcd ethtool event extfs firewall firewalld fmadm "
+    "esxdatacenter esxi esxvm etcd ethtool extfs firewall firewalld fmadm "
     "freebsd_update freezer gcp gem genesis gentoolkit github glanceng glassfish "
     "glusterfs gnome google_chat gpg grafana4 grub guestfs hadoop haproxy heat helm "
     "hg highstate_doc hue icinga2 idem ifttt ilo imgadm incron influxdb influxdb08 "
@@ -48,7 +48,7 @@ static const char absent_modules[] =
     "servicenow shortcut slack smbios smtp snapper snmp softwareupdate solr "
     "solrcloud splunk splunk_search sqlite3 statuspage supervisord support svn swarm "
     "swift sysbench sysfs syslog_ng sysrc system_profiler task telegram telemetry "
-    "temp test_virtual testinfra textfsm tls tomcat trafficserver "
+    "test_virtual testinfra textfsm tls tomcat trafficserver "
     "transactional_update travisci tuned twilio udev uptime users uwsgi vagrant "
     "varnish vault vbox_guest vboxmanage vcenter victorops virt vmadm vmctl vsphere "
     "webutil win_dacl win_dns_client win_event win_iis win_path win_pki "
@@ -59,11 +59,11 @@ static const char absent_modules[] =
 /* For each of its other modules, the functions for Linux that thinctl lacks. */
 static const char *const absent_functions[][2] = {
 	{ "ansible", "discover_playbooks help list playbooks targets" },
-	{ "archive", "rar unrar zip" },
+	{ "archive", "rar unrar" },
 	{ "cmd", "powershell powershell_all shell_info tty" },
 	{ "config", "gather_bootstrap_script" },
 	{ "cp",
-	    "cache_dest cache_local_file cache_master list_minion push push_dir recv "
+	    "cache_dest cache_local_file cache_master list_minion recv "
 	    "recv_chunked" },
 	{ "cron", "write_cron_file_verbose" },
 	{ "dig", "check_ip" },
@@ -94,7 +94,7 @@ static const char *const absent_functions[][2] = {
 	    "list_patterns list_products list_provides list_updates modified parse_arch "
 	    "resolve_capabilities search services_need_restart show" },
 	{ "saltutil",
-	    "clear_cache clear_job_cache cmd cmd_iter find_cached_job find_job is_running "
+	    "clear_job_cache cmd cmd_iter find_cached_job find_job is_running "
 	    "kill_all_jobs kill_job list_extmods mmodule refresh_beacons refresh_matchers "
 	    "regen_keys revoke_auth runner running signal_job sync_beacons sync_clouds "
 	    "sync_engines sync_executors sync_log_handlers sync_matchers sync_output "
@@ -104,9 +104,9 @@ static const char *const absent_functions[][2] = {
 	{ "service", "delete firstboot run" },
 	{ "ssh", "key_is_encrypted" },
 	{ "state",
-	    "check_request clear_cache clear_request disable enable event get_pauses high "
-	    "list_disabled low orchestrate pause pkg request resume run_request running "
-	    "soft_kill template template_str" },
+	    "check_request clear_cache clear_request disable enable event get_pauses "
+	    "list_disabled orchestrate pause pkg request resume run_request running "
+	    "soft_kill" },
 	{ "status", "all_status custom master ping_master proxy_reconnect w" },
 	{ "sys",
 	    "argspec list_renderers list_returner_functions list_returners "
@@ -118,8 +118,8 @@ static const char *const absent_functions[][2] = {
 	    "set_system_date_time set_system_time" },
 	{ "test",
 	    "arg_repr arg_type assertion attr_call collatz conf_test cross_test "
-	    "deprecation_warning exception fib get_opts kwarg missing_func module_report "
-	    "not_loaded opts_pkg outputter provider providers raise_exception rand_sleep "
+	    "deprecation_warning fib get_opts kwarg missing_func module_report "
+	    "not_loaded opts_pkg outputter providers raise_exception rand_sleep "
 	    "rand_str random_hash stack try tty versions versions_information "
 	    "versions_report" },
 	{ "user", "chloginclass get_loginclass" },
