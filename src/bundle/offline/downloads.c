@@ -123,7 +123,7 @@ add_argument(const struct finder *f, unsigned roles, struct value *argument)
 	if (roles & ROLE_SOURCE)
 		add_alternatives(f, argument, hash);
 	if (roles & ROLE_SIGNATURE)
-		add_alternatives(f, argument, NULL);
+		add_alternatives(f, argument, value_none());
 	for (size_t i = 0; (roles & ROLE_EACH_SOURCE) && i < each->len; i++) {
 		struct value *source = each->items[i];
 		bool is_named = source->kind == VALUE_DICT && source->len == 1;
