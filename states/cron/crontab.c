@@ -119,8 +119,8 @@ parse_entry(struct arena *ar, struct str line, struct cron_entry *entry)
 	return *entry->command != '\0';
 }
 
-static bool
-has_identifier(struct str line)
+bool
+crontab_has_identifier(struct str line)
 {
 	return str_starts(line, "#") && !str_starts(line, CRON_DISABLED_TAG) &&
 	    str_find(line, STR(CRON_IDENTIFIER_TAG)) != STR_NOT_FOUND;
@@ -129,26 +129,22 @@ has_identifier(struct str line)
 bool
 crontab_is_comment(struct str line)
 {
-	return (str_starts(line, "# ") || str_is(line, "#")) && !has_identifier(line) &&
+	return (str_starts(line, "# ") || str_is(line, "#")) && !crontab_has_identifier(line) &&
 	    !str_is(str_trim(line), CRON_MARKER);
 }
 
 /*
  * Finds the lines above an entry that describe it. The identifier ends the comment's last line. If
  * it has a line to itself, the entry has no comment, and what stands above it is somebody's note.
+ * One above a blank line has lost its entry, and says nothing about the next.
  */
 static void
 find_heading(const struct text_file *f, struct cron_entry *entry)
 {
-	size_t end = entry->line;
+	struct str above = text_file_line(f, entry->line - 1);
 
-	while (str_trim(text_file_line(f, end - 1)).len == 0)
-		end--;
-	bool identified = has_identifier(text_file_line(f, end - 1));
-
-	entry->heading_end = identified ? end : entry->line;
-	entry->heading_start = entry->heading_end - identified;
-	if (identified && str_starts(text_file_line(f, end - 1), "# " CRON_IDENTIFIER_TAG))
+	entry->heading_start = entry->line - crontab_has_identifier(above);
+	if (str_starts(above, "# " CRON_IDENTIFIER_TAG))
 		return;
 	while (crontab_is_comment(text_file_line(f, entry->heading_start - 1)))
 		entry->heading_start--;
@@ -161,7 +157,7 @@ parse_heading(const struct text_file *f, struct cron_entry *entry)
 	struct str identifier;
 	struct str text;
 
-	for (size_t i = entry->heading_start; i < entry->heading_end; i++) {
+	for (size_t i = entry->heading_start; i < entry->line; i++) {
 		if (str_cut(text_file_line(f, i), CRON_IDENTIFIER_TAG, &text, &identifier) &&
 		    str_trim(identifier).len > 1)
 			entry->identifier =

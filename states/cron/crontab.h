@@ -32,7 +32,6 @@ struct cron_entry {
 	/* Where it was read. The heading is the lines with its comment and identifier, if any. */
 	size_t line;
 	size_t heading_start;
-	size_t heading_end;
 };
 
 struct crontab {
@@ -53,6 +52,7 @@ int crontab_save(const struct crontab *);
 
 /* Whether a line sets a variable. `name` and `value` are slices of it. */
 bool crontab_parse_variable(struct str line, struct str *name, struct str *value);
+bool crontab_has_identifier(struct str line);
 /* Whether a line can be part of an entry's comment. Salt starts each of those with "# ". */
 bool crontab_is_comment(struct str line);
 /* A line of a comment as it is read back: without "#", and without white space around it. */

@@ -171,19 +171,31 @@ remove_heading(struct text_file *f, const struct cron_entry *entry, const char *
 {
 	size_t start = entry->heading_start;
 
-	while (start < entry->heading_end - (entry->identifier != NULL) &&
+	while (start < entry->line - (entry->identifier != NULL) &&
 	    !is_line_of(comment, text_file_line(f, start)))
 		start++;
-	for (size_t i = entry->heading_end; i-- > start;)
+	for (size_t i = entry->line; i-- > start;)
 		text_file_remove(f, i);
 	return start;
+}
+
+/* Keeps an identifier that has lost its entry from claiming the line that is now at `at`. */
+static void
+keep_apart(struct text_file *f, size_t at)
+{
+	if (at == text_file_count(f) || !crontab_has_identifier(text_file_line(f, at - 1)))
+		return;
+	struct str line = text_file_line(f, at);
+
+	if (str_trim(line).len > 0 && !crontab_has_identifier(line) && !crontab_is_comment(line))
+		text_file_insert(f, at, STR(""));
 }
 
 static void
 remove_entry(struct text_file *f, const struct cron_entry *entry, const char *comment)
 {
 	text_file_remove(f, entry->line);
-	remove_heading(f, entry, comment);
+	keep_apart(f, remove_heading(f, entry, comment));
 }
 
 /* Reading loses a comment's indentation, which must not count as a difference on every run. */
@@ -257,9 +269,11 @@ add_entry(struct crontab *tab, const struct cron_entry *entry)
 		return -1;
 	size_t at = line_for_new_entry(tab, entry);
 
-	if (text_file_insert(&tab->file, at, format_entry(tab->file.task->arena, entry)) < 0)
+	if (text_file_insert(&tab->file, at, format_entry(tab->file.task->arena, entry)) < 0 ||
+	    insert_heading(&tab->file, at, entry) < 0)
 		return -1;
-	return insert_heading(&tab->file, at, entry);
+	keep_apart(&tab->file, at);
+	return 0;
 }
 
 /* A match by identifier comes before a match by command. */
@@ -393,8 +407,11 @@ cron_edit_remove_variable(struct crontab *tab, const char *name)
 {
 	struct str value;
 
-	for (size_t i = text_file_count(&tab->file); i-- > tab->marker + 1;)
-		if (sets_variable(text_file_line(&tab->file, i), name, &value))
-			text_file_remove(&tab->file, i);
+	for (size_t i = text_file_count(&tab->file); i-- > tab->marker + 1;) {
+		if (!sets_variable(text_file_line(&tab->file, i), name, &value))
+			continue;
+		text_file_remove(&tab->file, i);
+		keep_apart(&tab->file, i);
+	}
 	return text_file_differs(&tab->file) ? CRON_REMOVED : CRON_UNCHANGED;
 }

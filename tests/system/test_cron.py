@@ -163,3 +163,18 @@ def test_a_note_above_an_entry_is_not_the_entrys_comment(box):
     assert tab() == [MARKER, "# on a", "# on b", "", "# New SALT_CRON_IDENTIFIER:b", "2 * * * * b",
                      "# on c", "", "# One", "# more SALT_CRON_IDENTIFIER:c", "3 * * * * c",
                      "# on d", "", "# Ours SALT_CRON_IDENTIFIER:d", "4 * * * * d"]
+
+
+def test_an_identifier_without_its_entry_claims_no_other(box):
+    a, b, c, d = (f"# SALT_CRON_IDENTIFIER:{name}" for name in "abcd")
+    theirs = "2 2 * * * /bin/theirs"
+    install(MARKER, a, "", theirs, b, "V=1", theirs, c, "# SALT_CRON_IDENTIFIER:x", "@daily x",
+            theirs, d)
+    box.converge("cron.env_absent", "V", watch=tab)
+    box.converge("cron.absent", "x", watch=tab)
+    box.converge("cron.present", "/bin/new", identifier=None, watch=tab)
+    for name in "abcd":
+        assert box.state("cron.absent", name)["changes"] == {}
+    box.converge("cron.present", "/bin/a", identifier="a", watch=tab)
+    assert tab() == [MARKER, a, "", theirs, b, "", theirs, c, "", theirs, d, "",
+                     "* * * * * /bin/new", a, "* * * * * /bin/a"]
