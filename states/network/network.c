@@ -165,6 +165,39 @@ network_get_route(struct task *t, const void *args)
 	return route;
 }
 
+/* `family` is ip's option for it. */
+static struct value *
+neighbours(struct task *t, const char *family)
+{
+	const char *answer = tool_check(
+	    t, (struct tool){ .argv = WORDS("ip", family, "neigh", "show"), .inspects = true });
+	struct value *addresses = dict_new(t->arena);
+	struct str line;
+	struct str address;
+
+	if (answer == NULL)
+		return NULL;
+	for (struct str rest = str_of(answer); str_next_line(&rest, &line);) {
+		struct value *hardware = word_after(t->arena, str_dup(t->arena, line), "lladdr");
+
+		if (value_given(hardware) && str_next_word(&line, &address))
+			dict_put(addresses, hardware, value_str(t->arena, address));
+	}
+	return addresses;
+}
+
+static struct value *
+network_ip_neighs(struct task *t, UNUSED const void *args)
+{
+	return neighbours(t, "-4");
+}
+
+static struct value *
+network_ip_neighs6(struct task *t, UNUSED const void *args)
+{
+	return neighbours(t, "-6");
+}
+
 static struct value *
 network_get_hostname(struct task *t, UNUSED const void *args)
 {
@@ -242,6 +275,14 @@ const struct function_def network_functions[] = {
 	    struct name_args, network_interface_ip),
 	DEFINE_WITHOUT_ARGS(
 	    "network.interfaces", "All interfaces and their addresses.", network_interfaces),
+	DEFINE_WITHOUT_ARGS(
+	    "network.ip_neighs", "IPv4 neighbours, by hardware address.", network_ip_neighs),
+	DEFINE_WITHOUT_ARGS(
+	    "network.ip_neighs6", "IPv6 neighbours, by hardware address.", network_ip_neighs6),
+	DEFINE_WITHOUT_ARGS(
+	    "network.ipneighs", "The same as network.ip_neighs.", network_ip_neighs),
+	DEFINE_WITHOUT_ARGS(
+	    "network.ipneighs6", "The same as network.ip_neighs6.", network_ip_neighs6),
 	DEFINE("network.routes", "The main routing table.", routes_spec, struct name_args,
 	    network_routes),
 	DEFINE(

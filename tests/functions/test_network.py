@@ -65,6 +65,8 @@ def test_interfaces_and_routes(box):
         ip address add 10.1.0.9/24 dev d0
         ip address add 2001:db8::5/64 dev d0 nodad
         ip route add default via 10.1.0.1
+        ip neigh add 10.1.0.7 lladdr 02:00:00:00:00:07 dev d0
+        ip neigh add 2001:db8::7 lladdr 02:00:00:00:00:07 dev d0
         printf '10.1.0.9 a.test a\\n10.1.0.10 b.test\\n2001:db8::5 b.test\\n' >>/etc/hosts""")
     assert box.call("network.interfaces")["d0"] == {
         "up": True, "parent": "d1", "hwaddr": "02:00:00:00:00:01",
@@ -93,6 +95,10 @@ def test_interfaces_and_routes(box):
         "network.ifacestartswith('10.1')": ["d0"],
         "network.interface('d0')[0].netmask": "255.255.255.0",
         "network.ip_addrs6()": ["2001:db8::5"],
+        "network.ip_neighs()": {"02:00:00:00:00:07": "10.1.0.7"},
+        "network.ip_neighs6()": {"02:00:00:00:00:07": "2001:db8::7"},
+        "network.ipneighs()": {"02:00:00:00:00:07": "10.1.0.7"},
+        "network.ipneighs6()": {"02:00:00:00:00:07": "2001:db8::7"},
         "network.ip_networks()": ["10.1.0.0/24"],
         "network.ipaddrs()": ["10.1.0.9", "10.1.0.10"],
         "network.ipaddrs6()": ["2001:db8::5"],
