@@ -9,6 +9,7 @@
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/formats/inline_comment.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
@@ -63,8 +64,15 @@ static const struct arg_spec keyvalue_spec[] = {
 enum rank {
 	RANK_NONE,
 	RANK_GUESS, /* a tab in place of the separator, or a comment that reads like a sentence */
-	RANK_NESTED, /* indented or below a Match line, and so probably part of a block */
+	RANK_NESTED, /* indented or below a Match or Host line, and so probably part of a block */
 	RANK_PLAIN,
+};
+
+/* For which connections a line of sshd's or ssh's files holds. */
+enum scope {
+	SCOPE_ALL, /* as does every line of another file */
+	SCOPE_MATCH,
+	SCOPE_HOST,
 };
 
 struct setting {
@@ -72,12 +80,13 @@ struct setting {
 	struct str value;
 	enum rank highest_rank;
 	int64_t kept; /* lines so far */
+	bool is_set_for_host; /* a Host block has a value of its own */
 };
 
 struct settings {
 	struct setting *items;
 	size_t len;
-	size_t blocks_start; /* the first Match line, or the number of lines */
+	const enum scope *scopes; /* for each line */
 };
 
 /* A line that sets one of the state's keys, taken apart. */
@@ -136,24 +145,35 @@ count_words(struct str text)
 	return count;
 }
 
-/* In sshd's and ssh's files, what follows a Match line holds only for some connections. */
-static size_t
-find_blocks(const struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+/* The scope that a line starts, or else `current`. */
+static enum scope
+scope_from(struct str line, enum scope current)
 {
+	struct str word;
+
+	if (!str_next_word(&line, &word))
+		return current;
+	if (same(word, STR("Match"), true))
+		return SCOPE_MATCH;
+	/* Other programs' blocks, such as dhcpd's "host a {", end at a brace. */
+	if (!same(word, STR("Host"), true) || str_find(line, STR("{")) != STR_NOT_FOUND)
+		return current;
+	return str_is(str_trim(line), "*") ? SCOPE_ALL : SCOPE_HOST;
+}
+
+static const enum scope *
+find_scopes(const struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+{
+	enum scope *scopes = arena_array(f->task->arena, text_file_count(f) + 1, sizeof(*scopes));
 	bool has_blocks = separates_by_blanks(a);
 
 	for (size_t i = 0; i < settings.len; i++)
-		if (same(settings.items[i].key, STR("Match"), true) ||
+		if (scope_from(settings.items[i].key, SCOPE_ALL) != SCOPE_ALL ||
 		    text_indent(settings.items[i].key).len > 0)
 			has_blocks = false;
-	for (size_t i = 0; has_blocks && i < text_file_count(f); i++) {
-		struct str line = text_file_line(f, i);
-		struct str word;
-
-		if (str_next_word(&line, &word) && same(word, STR("Match"), true))
-			return i;
-	}
-	return text_file_count(f);
+	for (size_t i = 0; has_blocks && i < text_file_count(f); i++)
+		scopes[i] = scope_from(text_file_line(f, i), i > 0 ? scopes[i - 1] : SCOPE_ALL);
+	return scopes;
 }
 
 /*
@@ -179,11 +199,17 @@ skip_separator(struct str *rest, const struct keyvalue_args *a, const struct set
 
 /* Takes the separator off `found->value`, and ranks the line by what stands around the key. */
 static enum rank
-rank_line(
-    const struct keyvalue_args *a, struct str before_key, bool in_block, struct assignment *found)
+rank_line(const struct keyvalue_args *a, struct str before_key, enum scope scope,
+    struct assignment *found)
 {
-	if (in_block && before_key.len > (size_t)found->is_commented)
+	bool in_block = scope != SCOPE_ALL;
+
+	if (in_block && before_key.len > (size_t)found->is_commented) {
+		if (scope == SCOPE_HOST && !found->is_commented &&
+		    skip_separator(&found->value, a, found->setting))
+			found->setting->is_set_for_host = true;
 		return RANK_NONE;
+	}
 	if (!skip_separator(&found->value, a, found->setting)) {
 		if (found->is_commented || !str_starts(found->value, "\t") ||
 		    str_find(found->value, str_trim(str_of(a->separator))) != STR_NOT_FOUND)
@@ -200,6 +226,14 @@ rank_line(
 }
 
 static bool
+continues_a_value(const struct text_file *f, size_t number)
+{
+	struct str above = number > 0 ? str_trim(text_file_line(f, number - 1)) : STR("");
+
+	return str_ends(above, " \\") && !str_only(str_slice(above, 0, 1), "#;");
+}
+
+static bool
 parse_line(const struct keyvalue_args *a, struct settings settings, const struct text_file *f,
     size_t number, struct assignment *found)
 {
@@ -207,6 +241,8 @@ parse_line(const struct keyvalue_args *a, struct settings settings, const struct
 	struct str bare = text_strip_left(line, TEXT_BLANKS);
 	struct str uncommented = text_strip_left(line, a->uncomment != NULL ? a->uncomment : "");
 
+	if (continues_a_value(f, number))
+		return false;
 	found->is_commented = uncommented.len < bare.len;
 	if (found->is_commented)
 		bare = uncommented;
@@ -221,7 +257,7 @@ parse_line(const struct keyvalue_args *a, struct settings settings, const struct
 		found->value = str_from(bare, key.len);
 		if (!same(str_slice(bare, 0, key.len), key, a->key_ignore_case))
 			continue;
-		found->rank = rank_line(a, before_key, number > settings.blocks_start, found);
+		found->rank = rank_line(a, before_key, settings.scopes[number], found);
 		if (found->rank != RANK_NONE) {
 			found->start = str_slice(line, 0, line.len - found->value.len);
 			return true;
@@ -248,6 +284,8 @@ set_value(
 	struct str wanted = as->setting->value;
 
 	as->setting->kept++;
+	if (!same(str_trim(as->value), str_trim(wanted), a->value_ignore_case))
+		wanted = inline_comment_carry(ed->arena, as->value, wanted);
 	if (!as->is_commented && same(str_trim(as->value), str_trim(wanted), a->value_ignore_case))
 		return 0;
 	if (require_single_line(ed, as) < 0)
@@ -271,7 +309,7 @@ edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings setti
 	bool *goes = arena_array(ed->arena, text_file_count(f) + 1, sizeof(*goes));
 	struct assignment as;
 
-	settings.blocks_start = find_blocks(f, a, settings);
+	settings.scopes = find_scopes(f, a, settings);
 	for (size_t i = 0; i < text_file_count(f); i++)
 		if (parse_line(a, settings, f, i, &as) && as.rank > as.setting->highest_rank)
 			as.setting->highest_rank = as.rank;
@@ -295,27 +333,56 @@ edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings setti
 	return 0;
 }
 
-/* The end of the file, or of what stands above the first Match block and its comment. */
+/* The end of the file if that holds for all, or else above the first block and its comment. */
 static size_t
-line_to_append(const struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+line_to_append(const struct text_file *f, const enum scope *scopes)
 {
-	size_t at = find_blocks(f, a, settings);
+	size_t at = 0;
 
-	while (at < text_file_count(f) && at > 0 && str_starts(text_file_line(f, at - 1), "#"))
+	if (text_file_count(f) == 0 || scopes[text_file_count(f) - 1] == SCOPE_ALL)
+		return text_file_count(f);
+	while (scopes[at] == SCOPE_ALL)
+		at++;
+	while (at > 0 && str_starts(text_file_line(f, at - 1), "#"))
 		at--;
 	return at;
 }
 
+/* A blank line keeps a stray backslash from joining the new line to the one above it. */
 static int
-add_missing(
-    struct edit *ed, const struct keyvalue_args *a, const struct setting *setting, size_t at)
+insert_line(struct text_file *f, size_t at, struct str line)
 {
-	if (setting->kept > 0 || a->count == 0 ||
-	    (!a->append_if_not_found && !a->prepend_if_not_found))
+	if (at > 0 && str_ends(text_file_line(f, at - 1), "\\") &&
+	    text_file_insert(f, at++, STR("")) < 0)
+		return -1;
+	return text_file_insert(f, at, line);
+}
+
+static int
+add_missing(struct edit *ed, const struct keyvalue_args *a, struct settings settings)
+{
+	struct text_file *f = &ed->file;
+
+	if (a->count == 0 || (!a->append_if_not_found && !a->prepend_if_not_found))
 		return 0;
-	return text_file_insert(&ed->file, at,
-	    str_of(str_printf(ed->arena, "%.*s%s%.*s", STR_ARG(setting->key), a->separator,
-		STR_ARG(setting->value))));
+	size_t lines_below = text_file_count(f) - line_to_append(f, find_scopes(f, a, settings));
+
+	for (const struct setting *s = settings.items; s < settings.items + settings.len; s++) {
+		if (s->kept > 0)
+			continue;
+		/* ssh takes the first value, so one above a Host block would override the block's.
+		 */
+		if (a->append_if_not_found && s->is_set_for_host && lines_below > 0) {
+			if (insert_line(f, text_file_count(f), STR("Host *")) < 0)
+				return -1;
+			lines_below = 0;
+		}
+		if (insert_line(f, a->append_if_not_found ? text_file_count(f) - lines_below : 0,
+			str_of(str_printf(ed->arena, "%.*s%s%.*s", STR_ARG(s->key), a->separator,
+			    STR_ARG(s->value)))) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 /* Without append_if_not_found or prepend_if_not_found, the state sets only keys that are there. */
@@ -345,14 +412,8 @@ file_keyvalue(struct state *st, const void *args)
 	if (!ed.file.exists && !a->create_if_missing)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	given.append_if_not_found |= !ed.file.exists;
-	if (edit_lines(&ed, a, settings) < 0)
+	if (edit_lines(&ed, a, settings) < 0 || add_missing(&ed, a, settings) < 0)
 		return -1;
-	size_t lines_below = text_file_count(&ed.file) - line_to_append(&ed.file, a, settings);
-
-	for (size_t i = 0; i < settings.len; i++)
-		if (add_missing(&ed, a, &settings.items[i],
-			a->append_if_not_found ? text_file_count(&ed.file) - lines_below : 0) < 0)
-			return -1;
 	int rc = edit_finish_state(st, &ed);
 
 	if (rc == 0)

@@ -144,6 +144,30 @@ def edit_each(box, cases):
     return [(results[path], Path(path).read_bytes()) for path in states]
 
 
+def ssh_config(**settings):
+    return "file.keyvalue", {"key_values": settings, "separator": " ", "append_if_not_found": True}
+
+
+INLINE_COMMENTS = [  # what follows the separator, the state's value, and what follows it then
+    ("80 ; why", 81, "81 ; why"),
+    ("80 #why", 80, "80 #why"),
+    ("old # why", "two words", "two words  # why"),
+    ("a b\t# 5 at most", "c", "c\t# 5 at most"),
+    ('"a # b" # why', '"c"', '"c" # why'),
+    ("1 # old", "2 # new", "2 # new"),
+    ("1 # why", "", ""),
+    ('"a # b"', "c", "c"),
+    ("pass #word", "pass", "pass"),
+    ("Room # 5", "Hall", "Hall"),
+    ("/bin/a ; /bin/b", "/bin/a", "/bin/a"),
+    ("a ; b ; c", "d", "d"),
+    ("echo a ; echo b", "true", "true"),
+]
+INLINE_VALUES = {f"k{n}": case[1] for n, case in enumerate(INLINE_COMMENTS)}
+INLINE_TEXTS = ["".join(f"k{n}={case[i]}\n" for n, case in enumerate(INLINE_COMMENTS)).encode()
+                for i in (0, 2)]
+
+
 def merging(serializer, dataset, **more):
     return "file.serialize", dict(serializer=serializer, dataset=dataset, merge_if_exists=True,
                                   **more)
@@ -186,6 +210,21 @@ EXACT = [
                        "uncomment": "# ", "append_if_not_found": True},
      b"# UMASK is a mask\nUMASK\t22\n# B is off\n# C 1\n",
      b"# UMASK is a mask\nUMASK\t27\n# B is off\nC 2\nB 2\n"),
+    (*ssh_config(User="all", Port=2), b"# a\nHost a\n  Compression no\n",
+     b"User all\nPort 2\n# a\nHost a\n  Compression no\n"),
+    (*ssh_config(User="all", Port=2), b"Host a\n  User x\nHost *\n  User y\n",
+     b"Host a\n  User x\nHost *\n  User all\nPort 2\n"),
+    (*ssh_config(User="all"), b"host a b\n  User x\n", b"host a b\n  User x\nHost *\nUser all\n"),
+    (*ssh_config(BASE="b"), b"HOST ldap\nBASE a\n", b"HOST ldap\nBASE b\n"),
+    ("file.keyvalue", {"key": "B", "value": 2, "append_if_not_found": True},
+     b"A=x \\\nB=1 \\\n", b"A=x \\\nB=1 \\\n\nB=2\n"),
+    ("file.keyvalue", {"key_values": INLINE_VALUES}, *INLINE_TEXTS),
+    ("ini.options_present", {"sections": INLINE_VALUES}, *INLINE_TEXTS),
+    (*merging("configparser", {"s": {"a": 2}}), b"[s]\na = 1 ; data\n", b"[s]\na = 2\n"),
+    (*merging("yaml", {"b": {"z": 1}, "y": 2}), b"a: 0\nb:\n  c: |\n    text",
+     b"a: 0\ny: 2\nb:\n  z: 1\n  c: |\n    text"),
+    (*merging("yaml", {"z": 1}), b"a: |+\n  text\n\n", b"a: |+\n  text\n\nz: 1\n"),
+    (*merging("yaml", {"z": 1}), b"a: |\n  text\n\n", b"a: |\n  text\nz: 1\n\n"),
     ("ini.options_present", {"sections": {"NAME": "two", "NEW": 1}}, b'NAME=one\nOPTS="-a"\n',
      b'NAME=two\nOPTS="-a"\nNEW=1\n'),
     ("ini.options_present", {"sections": {"s": {"a": "x\n  y", "b": "\n  c = d"}}},

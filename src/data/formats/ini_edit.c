@@ -8,6 +8,7 @@
 #include "data/container.h"
 #include "data/formats/ini.h"
 #include "data/formats/ini_lines.h"
+#include "data/formats/inline_comment.h"
 #include "data/show.h"
 #include "data/value.h"
 
@@ -278,6 +279,10 @@ ini_set(struct ini *ini, const char *section, const char *key, const struct valu
 	struct str start;
 
 	*before = option != NULL ? ini_value_of(ini, option) : value_none();
+	if (option != NULL && value_given(*before) && !ini->dialect.is_python &&
+	    ini_end_of_option(option) == option && !str_equal((*before)->str, value) &&
+	    !ini_goes_on(ini, value))
+		value = inline_comment_carry(ini->arena, option->value, value);
 	if (option != NULL && is_bare != value_given(*before) &&
 	    (is_bare || str_equal((*before)->str, value) || holds_lines(option, value)))
 		return 0;

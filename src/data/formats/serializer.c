@@ -108,10 +108,13 @@ edit_and_verify(const struct format *f, struct rewrite *r, const struct value *o
 	if (f->edit(r, old, wanted) < 0)
 		return -1;
 	*text = rewrite_result(r);
+	bool may_have_aliases = f == &format_yaml && str_find(r->text, STR("&")) != STR_NOT_FOUND &&
+	    str_find(r->text, STR("*")) != STR_NOT_FOUND;
+
 	if (!rewrite_same(read_dict(f, r, *text), wanted))
 		return err_set(r->err,
 		    "the change cannot be made without altering other values%s; edit it by hand",
-		    f == &format_yaml ? ", for example through an anchor and its aliases" : "");
+		    may_have_aliases ? ", for example through an anchor and its aliases" : "");
 	return 0;
 }
 

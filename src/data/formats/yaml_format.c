@@ -208,6 +208,18 @@ follows_comment(const struct rewrite *r, const struct node *member)
 	    str_starts(str_trim(str_slice(r->text, rewrite_line_start(r, line - 1), line)), "#");
 }
 
+/* A "|" or ">" block that ends the text without a newline would gain one from a line below it. */
+static bool
+ends_in_open_block(const struct rewrite *r, const struct node *node)
+{
+	while (node->len > 0)
+		node = node->members[node->len - 1];
+	struct str header = str_slice(r->text, node->start, node->start + 2);
+
+	return str_only(str_slice(header, 0, 1), "|>") && !str_ends(header, "-") &&
+	    str_find(str_from(r->text, node->end), STR("\n")) == STR_NOT_FOUND;
+}
+
 static int
 add_member(struct rewrite *r, const struct node *block, const struct node_changes *c, size_t number)
 {
@@ -222,6 +234,8 @@ add_member(struct rewrite *r, const struct node *block, const struct node_change
 		return -1;
 	if (position == 0 && follows_comment(r, first))
 		position = block->len;
+	if (key != NULL && position == block->len && ends_in_open_block(r, block))
+		position--;
 	if (position > 0)
 		rewrite_add_below(r, block->members[position - 1]->end, text, indent);
 	else

@@ -1,5 +1,6 @@
 #include <yaml.h>
 
+#include "base/line.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -50,6 +51,17 @@ key_of(const struct scanner *s)
 						     value_str(s->arena, text);
 }
 
+/* Whether the event is a block such as "|+", whose last blank lines belong to its value. */
+static bool
+keeps_blank_lines(const struct scanner *s)
+{
+	if (s->event.type != YAML_SCALAR_EVENT)
+		return false;
+	struct str text = { (const char *)s->event.data.scalar.value, s->event.data.scalar.length };
+
+	return str_ends(text, "\n\n") || str_is(text, "\n");
+}
+
 static struct node *scan_node(struct scanner *);
 
 static struct node *
@@ -93,7 +105,8 @@ scan_node(struct scanner *s)
 		node->end = node->members[node->len - 1]->end;
 	else
 		node->end = node->start +
-		    str_trim_right(str_slice(s->text, node->start, offset_of(s, s->event.end_mark)))
+		    (keeps_blank_lines(s) ? text_chomp : str_trim_right)(
+			str_slice(s->text, node->start, offset_of(s, s->event.end_mark)))
 			.len;
 	return node;
 }
