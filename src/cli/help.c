@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "base/str.h"
+#include "cli/config/idle_settings.h"
 #include "cli/config/settings.h"
 #include "cli/help.h"
 #include "data/args.h"
@@ -34,12 +35,26 @@ help_add_usage(struct buf *out)
 			    has_letter ? s->options : "", has_letter ? ", " : "",
 			    setting_option(out->arena, s), s->metavar != NULL ? s->metavar : "");
 
-			buf_printf(out, "  %-*s%s\n", HELP_COLUMN - 2, usage, s->help);
+			buf_printf(out, "  %-*s%s", HELP_COLUMN - 2, usage, s->help);
+			if (s->type == SETTING_COUNT && s->fallback != NULL)
+				buf_printf(out, " (default %s)", s->fallback);
+			buf_add_char(out, '\n');
 		}
 	}
 	buf_add_text(out,
 	    "\nExit status: 0 if every host succeeded, 20 if any did not, 64 for a wrong\n"
 	    "command line or configuration. --help-all and thinctl(1) have every option.\n");
+}
+
+static bool
+help_names_choices(const struct setting *s)
+{
+	struct str choice;
+
+	for (struct str rest = str_of(s->choices); str_next_word(&rest, &choice);)
+		if (str_find(str_of(s->help), choice) == STR_NOT_FOUND)
+			return false;
+	return true;
 }
 
 static void
@@ -57,7 +72,7 @@ add_setting(struct buf *out, const struct setting *s)
 	if (s->alias != NULL)
 		buf_printf(out, ", `%s`", s->alias);
 	buf_printf(out, ": %s", s->help);
-	if (s->choices != NULL)
+	if (s->choices != NULL && !help_names_choices(s))
 		buf_printf(out, ". One of: %s", str_replace(ar, str_of(s->choices), " ", ", "));
 	if (s->fallback != NULL)
 		buf_printf(out, ". Default: `%s`", s->fallback);
@@ -91,6 +106,9 @@ help_add_reference(struct buf *out)
 				str_printf(out->arena, ". Default: `%s`", row->fallback) :
 				"");
 	add_section(out, "Accepted without effect", SETTING_INERT, true);
+	for (const struct idle_settings *row = idle_settings; row->names != NULL; row++)
+		buf_printf(out, "- `%s`: %s\n",
+		    str_replace(out->arena, str_of(row->names), " ", "`, `"), row->reason);
 	add_section(out, "Refused", SETTING_REFUSED, true);
 }
 

@@ -19,6 +19,7 @@
 #include "base/words.h"
 #include "cli/config/command_line.h"
 #include "cli/config/config.h"
+#include "cli/config/idle_settings.h"
 #include "cli/config/settings.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -28,6 +29,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/host/location.h"
+#include "sls/render/syntax.h"
 #include "sls/sdb/sdb.h"
 
 #define INCLUDE_DEPTH_MAX 8
@@ -43,10 +45,12 @@ warn_of_unknown(struct arena *ar, const char *location, const char *name, bool i
 
 	if (in_saltfile && setting_find(prefixed) != NULL)
 		meant = prefixed;
+	else if (idle_setting_reason(ar, name) != NULL)
+		return;
 	if (meant != NULL)
 		log_warning(
 		    "%s: there is no setting '%s'; did you mean '%s'?", location, name, meant);
-	else if (str_starts(str_of(name), "ssh_") && !str_starts(str_of(name), "ssh_scan_"))
+	else if (str_starts(str_of(name), "ssh_"))
 		log_warning("%s: there is no setting '%s'", location, name);
 }
 
@@ -96,6 +100,10 @@ take_settings(
 		else if (!value_given(v))
 			continue;
 		name = s != NULL ? s->name : name;
+		if (str_among(name, "jinja_env jinja_sls_env"))
+			syntax_warn_of_unknown(ar, location, v);
+		if (strcmp(name, "ssh_minion_opts") == 0 && settings_check_for_minion(ar, v, e) < 0)
+			return -1;
 		struct value *before = dict_get(c->values, name);
 
 		if (!in_saltfile && v->kind == VALUE_DICT && value_is(before, VALUE_DICT) &&
@@ -371,6 +379,16 @@ without_passwords(struct arena *ar, const char *name, struct value *v)
 	return shown;
 }
 
+static const char *
+why_idle(struct arena *ar, const char *name)
+{
+	const struct setting *s = setting_find(name);
+
+	if (s == NULL)
+		return idle_setting_reason(ar, name);
+	return s->type == SETTING_INERT ? s->help : NULL;
+}
+
 void
 config_show(struct buf *out, const struct config *c)
 {
@@ -380,7 +398,6 @@ config_show(struct buf *out, const struct config *c)
 
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = names->items[i]->str.ptr;
-		const struct setting *s = setting_find(name);
 		struct buf text = buf_new(ar);
 
 		if (strcmp(name, "show_config") == 0)
@@ -389,8 +406,8 @@ config_show(struct buf *out, const struct config *c)
 		json_write(&text, without_passwords(ar, name, dict_get(c->values, name)),
 		    (struct json_format){ .lenient = true }, &ignored);
 		buf_printf(&text, "  # %s", config_origin(c, name));
-		if (s != NULL && s->type == SETTING_INERT)
-			buf_printf(&text, "; without effect, since %s", s->help);
+		if (why_idle(ar, name) != NULL)
+			buf_printf(&text, "; without effect, since %s", why_idle(ar, name));
 		utf8_add_for_terminal(out, buf_str(&text));
 		buf_add_char(out, '\n');
 	}

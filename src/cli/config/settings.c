@@ -10,6 +10,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
+#include "sls/host/location.h"
 
 /* Read by the compiler and by states, straight from `opts`. */
 #define SHARED_SETTINGS \
@@ -20,8 +21,6 @@
 	"pillar_raise_on_missing pillar_source_merging_strategy pillarenv pillarenv_from_saltenv " \
 	"renderer saltenv state_auto_order state_top state_top_saltenv test " \
 	"top_file_merging_strategy"
-/* Settings of Salt's daemons that would be taken for a typo of one of thinctl's. */
-#define DAEMON_SETTINGS "con_cache master_type"
 #define SECONDS_MAX 3.2e9
 
 const struct setting *
@@ -66,7 +65,7 @@ setting_probably_meant(struct arena *ar, const char *name)
 {
 	struct spelling spelling = spell_start(name);
 
-	if (str_among(name, SHARED_SETTINGS " " DAEMON_SETTINGS))
+	if (str_among(name, SHARED_SETTINGS))
 		return NULL;
 	for (const struct setting *s = settings; s->name != NULL; s++)
 		if (!s->command_line_only)
@@ -138,8 +137,31 @@ setting_convert(struct arena *ar, const struct setting *s, struct value *v, stru
 	case SETTING_INERT:
 		return v;
 	case SETTING_REFUSED:
+		if (s->on_in_salt)
+			return value_truthy(v) ? v :
+						 err_null(e, "cannot be turned off: %s", s->help);
 		return value_truthy(v) ? err_null(e, "is not supported: %s", s->help) : v;
 	default:
 		return to_text(ar, s, v, e);
 	}
+}
+
+int
+settings_check_for_minion(struct arena *ar, struct value *opts, struct err *e)
+{
+	for (size_t i = 0; opts != NULL && i < opts->len; i++) {
+		const struct setting *s = setting_find(value_show_text(ar, opts->keys[i]));
+
+		if (s == NULL ||
+		    !(s->type == SETTING_REFUSED || (s->type == SETTING_COUNT && s->shared)))
+			continue;
+		struct value *v = setting_convert(ar, s, opts->items[i], e);
+
+		if (v == NULL)
+			return err_set(e, "%s: %s %s",
+			    location_of_key(ar, opts->keys[i], "minion_opts"), s->name,
+			    str_dup(ar, str_of(e->text)));
+		container_replace(opts, i, v);
+	}
+	return 0;
 }

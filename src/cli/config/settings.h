@@ -49,6 +49,7 @@ struct setting {
 	const char
 	    *host_key; /* the roster key for which it is the default, or as an option the value */
 	bool negated; /* the option turns it off */
+	bool on_in_salt; /* for a refused one: it is refused when it is false instead */
 	bool command_line_only;
 	bool for_one_run; /* --retry-failed does not take it over */
 	bool shared; /* templates and hosts may see it */
@@ -67,6 +68,8 @@ const struct setting *setting_find(const char *name);
 const char *setting_option(struct arena *, const struct setting *);
 /* The value in its proper type, from a file's or an option's. None stays None. */
 struct value *setting_convert(struct arena *, const struct setting *, struct value *, struct err *);
+/* Holds a minion's settings, which may be NULL, to the same refusals, and converts its numbers. */
+int settings_check_for_minion(struct arena *, struct value *opts, struct err *);
 /* For a name that is no setting of thinctl's or of Salt's: the one that it is close to, or NULL. */
 const char *setting_probably_meant(struct arena *, const char *name);
 

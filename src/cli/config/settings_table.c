@@ -6,6 +6,9 @@
 #define LOG_LEVELS "quiet critical error warning info profile debug trace garbage all"
 #define FOR_PYTHON "thinctl sends no Python"
 #define NO_SCAN "there is no scan roster"
+#define ALL_MODULES "thinctl's modules cannot be turned off"
+#define ALL_COMMANDS "every command that a state names is run"
+#define ALL_EXTENSIONS "every module in the tree is used"
 
 #define MATCHER(kind, spellings, where, text) \
 	{ \
@@ -119,8 +122,8 @@ const struct setting settings[] = {
 	    "FUNCTION is a shell command, run without the thin", .command_line_only = true },
 	{ "async", SETTING_FLAG, "--async", NULL, TOPIC_RUN,
 	    "leave the job running, and print an ID for jobs.lookup", .command_line_only = true },
-	{ "ssh_max_procs", SETTING_COUNT, "--max-procs", "N", TOPIC_RUN,
-	    "hosts at once (default 25)", "25", .alias = "max_procs" },
+	{ "ssh_max_procs", SETTING_COUNT, "--max-procs", "N", TOPIC_RUN, "hosts at once", "25",
+	    .alias = "max_procs" },
 	{ "batch_size", SETTING_TEXT, "-b --batch-size --batch", "N[%]", TOPIC_RUN,
 	    .help = "run in batches of N hosts, in the roster's order" },
 	{ "batch_wait", SETTING_SECONDS, "--batch-wait", "TIME",
@@ -144,6 +147,10 @@ const struct setting settings[] = {
 	    .fallback = "3600" },
 	{ "allow_unsupported", SETTING_FLAG, "--allow-unsupported",
 	    .help = "fail only the states that thinctl lacks, and run the rest", .shared = true },
+	{ "state_max_parallel", SETTING_COUNT, .shared = true,
+	    .help = "how many parallel states may run at once on a host; 0 for the most" },
+	{ "ssh_pre_hook", SETTING_TEXT, .help = "a command to run on the master before each login",
+	    .host_key = "ssh_pre_hook" },
 	{ "ssh_pre_flight", SETTING_TEXT, .help = "a script to run where there is no thin yet",
 	    .host_key = "ssh_pre_flight" },
 	{ "ssh_run_pre_flight", SETTING_FLAG, "--pre-flight",
@@ -266,6 +273,8 @@ const struct setting settings[] = {
 	{ "ssh_ext_alternatives", SETTING_INERT, .help = FOR_PYTHON },
 	{ "thin_extra_mods", SETTING_INERT, "--thin-extra-modules", "NAMES", .help = FOR_PYTHON },
 	{ "min_extra_mods", SETTING_INERT, "--min-extra-modules", "NAMES", .help = FOR_PYTHON },
+	{ "relenv", SETTING_INERT, "--relenv", .help = FOR_PYTHON },
+	{ "thin_exclude_saltexts", SETTING_INERT, "--thin-exclude-saltexts", .help = FOR_PYTHON },
 	{ "ssh_merge_pillar", SETTING_INERT, .help = "each host's pillar is compiled once" },
 	{ "hard_crash", SETTING_INERT, "--hard-crash", .help = "there are no exceptions to hide" },
 
@@ -288,5 +297,26 @@ const struct setting settings[] = {
 	    .help = "thinctl's renderers cannot be turned off" },
 	{ "renderer_whitelist", SETTING_REFUSED,
 	    .help = "thinctl's renderers cannot be turned off" },
+	{ "disable_modules", SETTING_REFUSED, .help = ALL_MODULES },
+	{ "whitelist_modules", SETTING_REFUSED, .help = ALL_MODULES },
+	{ "whitelist_state_modules", SETTING_REFUSED, .help = ALL_MODULES },
+	{ "extmod_blacklist", SETTING_REFUSED, .help = ALL_EXTENSIONS },
+	{ "extmod_whitelist", SETTING_REFUSED, .help = ALL_EXTENSIONS },
+	{ "cmd_blacklist_glob", SETTING_REFUSED, .help = ALL_COMMANDS },
+	{ "cmd_whitelist_glob", SETTING_REFUSED, .help = ALL_COMMANDS },
+	{ "providers", SETTING_REFUSED, .help = "thinctl chooses each back end by the host" },
+	{ "grains_blacklist", SETTING_REFUSED, .help = "every grain is collected" },
+	{ "grains_deep_merge", SETTING_REFUSED, .help = "a custom grain replaces the whole grain" },
+	{ "server_id_use_crc", SETTING_REFUSED, .help = "server_id comes from a SHA-256" },
+	{ "exclude_ext_pillar", SETTING_REFUSED, .help = "take the entry out of ext_pillar" },
+	{ "pass_to_ext_pillars", SETTING_REFUSED,
+	    .help = "external pillars get no settings of a host's" },
+	{ "snapper_states", SETTING_REFUSED, .help = "thinctl takes no snapshots" },
+	{ "proxy_host", SETTING_REFUSED, .help = "set https_proxy in the host's environment" },
+	{ "pillar", SETTING_REFUSED, .help = "put the values into a pillar file" },
+	{ "known_hosts_file", SETTING_REFUSED, .help = "put UserKnownHostsFile into ssh_options" },
+	{ "ca_bundle", SETTING_REFUSED, .help = "downloads trust the system's certificates" },
+	{ "fileserver_followsymlinks", SETTING_REFUSED, .help = "links in the roots are followed",
+	    .on_in_salt = true },
 	{ 0 },
 };

@@ -252,6 +252,10 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 			return -1;
 		if (matches == 0)
 			continue;
+		/* An inventory's variables only happen to have the names of Salt's settings. */
+		if (strcmp(job->roster_kind, "ansible") != 0 &&
+		    settings_check_for_minion(c->arena, host->minion_opts, e) < 0)
+			return err_wrap(e, "host '%s'", id);
 		host->undecided = matches == MATCH_UNKNOWN;
 		s->roster.len++;
 	}
