@@ -101,3 +101,22 @@ def test_new_grains(box):
     assert box.call("grains.item", "package", "ca_truststore", "fibre_channel_host") == {
         "package": "thinctl", "ca_truststore": "os",
         "fibre_channel_host": Path("/sys/class/fc_host").is_dir()}
+
+
+def test_the_graph_of_requisites(box):
+    box.tree({"top.sls": "base: {'*': [t]}", "t.sls": r"""
+        conf: {file.managed: [name: '/w/"a\b"', watch_in: [cmd: reload]]}
+        reload: {cmd.wait: [name: sesame, no_log: True]}
+        drain: {cmd.run: [prereq: [conf], listen: [reload]]}""",
+              "broken.sls": "a: {test.nop: [require: [b]]}"})
+    graph = box.call("state.graph", "t")
+    assert graph == box.call("state.graph_highstate")
+    assert [line.strip() for line in graph.splitlines()] == [
+        "digraph states {", "rankdir=LR;", "node [shape=box];",
+        r's0 [label="conf\nfile.managed\n/w/\"a\\b\""];',
+        r's1 [label="reload\ncmd.wait"];',
+        r's2 [label="drain\ncmd.run"];',
+        's0 -> s1 [label="watch"];', 's2 -> s0 [label="prereq"];', 's1 -> s2 [label="listen"];',
+        "}"]
+    run = box.local("state.graph", "broken")
+    assert run.status == 20 and "require: id: b" in run.said

@@ -18,6 +18,8 @@ broken: test.fail_without_changes
     ("require_any: [steady, broken]", "ran"),
     ("onchanges: [steady]", "skipped"),
     ("onchanges: [steady, changed]", "ran"),
+    ("onchanges: [steady, broken]", "skipped"),
+    ("onchanges_any: [broken]", "skipped"),
     ("onchanges: [changed, broken]", "failed"),
     ("onchanges_any: [changed, broken]", "ran"),
     ("onfail: [steady]", "skipped"),

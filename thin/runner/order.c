@@ -111,9 +111,13 @@ count(const struct plan *plan, const struct value *numbers, const struct kind *k
 static bool
 fails(const struct tally *tally, const struct kind *kind)
 {
-	size_t good = kind->sense == SENSE_ONCHANGES ? tally->changed : tally->ran_well;
-
-	return kind->sense != SENSE_ONFAIL && tally->failed > 0 && !(kind->any && good > 0);
+	if (kind->sense == SENSE_ONFAIL || tally->failed == 0)
+		return false;
+	/* A failure is no change. But beside one, it must keep the state from acting on half of it.
+	 */
+	if (kind->sense == SENSE_ONCHANGES)
+		return !kind->any && tally->changed > 0;
+	return !(kind->any && tally->ran_well > 0);
 }
 
 static enum verdict

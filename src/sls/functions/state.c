@@ -4,6 +4,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/compile/graph.h"
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
 #include "sls/functions/functions.h"
@@ -31,6 +32,7 @@ enum goal {
 	GOAL_SHOW_HIGH,
 	GOAL_SHOW_LOW,
 	GOAL_SHOW_STATES,
+	GOAL_SHOW_GRAPH,
 };
 
 #define OPTION_ROWS ARGS_FROM(struct state_args, options, state_options_spec)
@@ -140,10 +142,16 @@ show_lows(struct arena *ar, struct lows lows, enum goal goal)
 static struct value *
 finish(struct sls_call *c, struct high *high, enum goal goal, const char *only)
 {
+	struct value *graph = goal == GOAL_SHOW_GRAPH && high->errors->len == 0 ?
+	    graph_as_dot(c->arena, high_to_lows(high), high->errors) :
+	    NULL;
+
 	if (high->errors->len > 0) {
 		c->retcode = 1;
 		return high->errors;
 	}
+	if (goal == GOAL_SHOW_GRAPH)
+		return graph;
 	if (goal == GOAL_SHOW_HIGH)
 		return high_show(high);
 	if (goal == GOAL_RUN)
@@ -164,7 +172,8 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
 		return run_nothing(c);
 	/* Salt's show_sls, show_highstate and show_low_sls leave extend and the like undone. */
-	if (goal == GOAL_RUN || (goal != GOAL_SHOW_HIGH && a->mods == NULL))
+	if (goal == GOAL_RUN || goal == GOAL_SHOW_GRAPH ||
+	    (goal != GOAL_SHOW_HIGH && a->mods == NULL))
 		high_resolve(&high);
 	else if (high.errors->len == 0)
 		high_verify(&high);
@@ -241,6 +250,12 @@ static struct value *
 state_show_states(struct sls_call *c, const void *args)
 {
 	return compile(c, args, GOAL_SHOW_STATES);
+}
+
+static struct value *
+state_graph(struct sls_call *c, const void *args)
+{
+	return compile(c, args, GOAL_SHOW_GRAPH);
 }
 
 static struct value *
@@ -374,6 +389,11 @@ const struct sls_function sls_state_functions[] = {
 	DEFINE("state.check",
 	    "List what would be refused, is missing or looks like a typo. Changes nothing.",
 	    apply_spec, struct state_args, state_check, .access = ACCESS_COMMAND),
+	DEFINE("state.graph", "The states of SLS files and their requisites, as a DOT graph.",
+	    sls_spec, struct state_args, state_graph, .access = ACCESS_COMMAND),
+	DEFINE("state.graph_highstate",
+	    "The top file's states and their requisites, as a DOT graph.", highstate_spec,
+	    struct state_args, state_graph, .access = ACCESS_COMMAND),
 	DEFINE("state.highstate", "Apply the top file.", highstate_spec, struct state_args,
 	    state_apply, .access = ACCESS_COMMAND),
 	DEFINE("state.id_exists", "Whether SLS files have these IDs.", sls_id_spec,

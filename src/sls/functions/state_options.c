@@ -21,6 +21,7 @@ const struct arg_spec state_options_spec[] = {
 	ARG(struct run_options, failhard, ARG_ANY, "stop at the first state that fails"),
 	ARG(struct run_options, force, ARG_BOOL, "run even if the pillar has errors"),
 	ARG_WITHOUT_EFFECT("sync_mods", "there are no Python modules to send"),
+	ARG_WITHOUT_EFFECT("state_events", "there is no event bus"),
 	ARG_WITHOUT_EFFECT("extra_filerefs", "every file is found when it is needed"),
 	ARG(struct run_options, queue, ARG_ANY, QUEUE_HELP),
 	ARG(struct run_options, concurrent, ARG_ANY, CONCURRENT_HELP),

@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/macros.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/low.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/compile/graph.h"
+#include "sls/compile/high.h"
+#include "sls/compile/requisites.h"
+
+/* A label shows no more of a name, which may be a whole script, than its first line. */
+static void
+add_label_line(struct buf *out, struct str text)
+{
+	struct str line = STR("");
+
+	text = secret_mask(out->arena, text);
+	str_next_line(&text, &line);
+	for (size_t i = 0; i < line.len; i++) {
+		if (line.ptr[i] == '"' || line.ptr[i] == '\\')
+			buf_add_char(out, '\\');
+		buf_add_char(out, line.ptr[i]);
+	}
+}
+
+static void
+add_node(struct buf *out, size_t number, const struct value *low)
+{
+	struct arena *ar = out->arena;
+	struct str name = value_show(ar, dict_get(low, "name"));
+
+	buf_printf(out, "  s%zu [label=\"", number);
+	add_label_line(out, str_of(dict_text(low, "__id__")));
+	buf_add_text(out, "\\n");
+	add_label_line(out, str_of(low_function(ar, low)));
+	if (!str_is(name, dict_text(low, "__id__")) && !low_hides_result(low)) {
+		buf_add_text(out, "\\n");
+		add_label_line(out, name);
+	}
+	buf_add_text(out, "\"];\n");
+}
+
+/* An edge leads from the state that runs first to the one that runs after it. */
+static void
+add_edges(struct buf *out, size_t number, const char *kind, const struct value *spans)
+{
+	bool is_first = str_among(kind, "prereq listen_in");
+
+	/* The compiler makes it from a `prereq`, whose edge is the same. */
+	if (strcmp(kind, "prerequired") == 0)
+		return;
+	for (size_t i = 0; i + 1 < spans->len; i += 2)
+		for (size_t other = (size_t)spans->items[i]->integer;
+		     other <= (size_t)spans->items[i + 1]->integer; other++)
+			buf_printf(out, "  s%zu -> s%zu [label=\"%s\"];\n",
+			    is_first ? number : other, is_first ? other : number,
+			    strcmp(kind, "listen_in") == 0 ? "listen" : kind);
+}
+
+struct value *
+graph_as_dot(struct arena *ar, struct lows lows, struct value *errors)
+{
+	static const char *const missing[] = { "missing", "missing_listen" };
+	struct value *entries = list_new(ar);
+	struct buf out = buf_new(ar);
+
+	buf_add_text(&out, "digraph states {\n  rankdir=LR;\n  node [shape=box];\n");
+	for (size_t i = 0; i < lows.len; i++) {
+		list_add(entries, dict_new(ar));
+		add_node(&out, i, lows.items[i].data);
+	}
+	requisites_resolve(ar, &lows, entries);
+	for (size_t i = 0; i < lows.len; i++) {
+		const struct value *entry = entries->items[i];
+		const struct value *kinds = dict_get(entry, "requisites");
+
+		for (size_t k = 0; kinds != NULL && k < kinds->len; k++)
+			add_edges(&out, i, kinds->keys[k]->str.ptr, kinds->items[k]);
+		for (size_t k = 0; k < COUNT_OF(missing); k++)
+			if (dict_text(entry, missing[k]) != NULL)
+				list_add(errors,
+				    high_describe(
+					ar, &lows.items[i], dict_text(entry, missing[k])));
+	}
+	buf_add_char(&out, '}');
+	return value_from_buf(&out);
+}
