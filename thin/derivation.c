@@ -38,9 +38,9 @@ derivation_report(struct task *t, struct value *made, struct value *input)
 }
 
 struct value *
-derivation_call(struct task *t, const char *name, struct value *positional, struct value *keywords)
+derivation_of_call(struct task *t, const char *name, struct value *result, struct value *positional,
+    struct value *keywords)
 {
-	struct value *result = function_call_named(t, name, positional, keywords);
 	struct value *made = result;
 
 	if (result == NULL || !derived_secrets_come_from(name))
@@ -52,4 +52,11 @@ derivation_call(struct task *t, const char *name, struct value *positional, stru
 	}
 	report(t, made, positional, keywords);
 	return result;
+}
+
+struct value *
+derivation_call(struct task *t, const char *name, struct value *positional, struct value *keywords)
+{
+	return derivation_of_call(
+	    t, name, function_call_named(t, name, positional, keywords), positional, keywords);
 }

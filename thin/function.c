@@ -6,11 +6,13 @@
 #include "data/container.h"
 #include "data/roles.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/function.h"
 #include "thin/master.h"
+#include "thin/python.h"
 
 /* Stops at `name`, or else adds every name to `names`. */
 static const struct function_def *
@@ -46,7 +48,7 @@ function_names(struct arena *ar)
 }
 
 struct value *
-function_parameters(struct task *t, const char *name)
+function_native_parameters(struct task *t, const char *name)
 {
 	const struct function_def *f = function_find(name);
 	struct value *question = dict_new(t->arena);
@@ -60,6 +62,45 @@ function_parameters(struct task *t, const char *name)
 	asking.may_ask_master = true;
 	dict_set_text(question, "function", name);
 	return master_ask(&asking, "parameters", question);
+}
+
+/*
+ * The parameters of the Python function that `name` stands for, or None if it stands for none. One
+ * whose file did not load is an error, unless native code can serve.
+ */
+static struct value *
+python_parameters(struct task *t, const char *name)
+{
+	const struct value *description = python_description(t->agent);
+	enum python_claim claim = python_claim(description, "modules", name);
+	struct value *found = value_none();
+
+	if (claim != CLAIM_NONE)
+		found = python_provides(t, "modules", name, claim == CLAIM_MODULE);
+	if (found == NULL || found->kind == VALUE_LIST || !python_may_have(description, "modules"))
+		return found;
+	if (claim != CLAIM_MODULE) {
+		const struct value *native = function_native_parameters(t, name);
+
+		if (native == NULL || value_given(native))
+			return native != NULL ? value_none() : NULL;
+		found = python_provides(t, "modules", name, true);
+	}
+	if (value_is(found, VALUE_STR) && found->str.len > 0)
+		return err_null(t->err, "'%s' is not available: %s", name, found->str.ptr);
+	if (claim == CLAIM_MODULE)
+		return err_null(t->err,
+		    "'%s' is not available: the tree's file for that module gives it another name",
+		    name);
+	return value_is(found, VALUE_LIST) ? found : value_none();
+}
+
+struct value *
+function_parameters(struct task *t, const char *name)
+{
+	struct value *own = python_parameters(t, name);
+
+	return own == NULL || value_given(own) ? own : function_native_parameters(t, name);
 }
 
 int
@@ -101,7 +142,7 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 }
 
 struct value *
-function_call_named(
+function_call_native(
     struct task *t, const char *name, struct value *positional, struct value *keywords)
 {
 	const struct function_def *f = function_find(name);
@@ -117,4 +158,24 @@ function_call_named(
 
 	t->retcode = own.retcode;
 	return result;
+}
+
+struct value *
+function_call_named(
+    struct task *t, const char *name, struct value *positional, struct value *keywords)
+{
+	const struct value *parameters = python_parameters(t, name);
+
+	if (!value_given(parameters))
+		return parameters != NULL ? function_call_native(t, name, positional, keywords) :
+					    NULL;
+	struct value *call = dict_new(t->arena);
+
+	dict_set_text(call, "name", name);
+	dict_set(call, "args", list_of(t->arena, positional));
+	dict_set(call, "kwargs", keywords != NULL ? keywords : dict_new(t->arena));
+	const struct value *answer = python_request(t, "modules.call", call);
+
+	t->retcode = value_truthy(dict_get(answer, "failed"));
+	return dict_get(answer, "return");
 }

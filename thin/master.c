@@ -149,6 +149,7 @@ master_ask(struct task *t, const char *ask, struct value *question)
 	if (str_starts(str_of(ask), "reload_")) {
 		t->agent->prepared_outdated = true;
 		t->agent->settings = NULL;
+		t->agent->facts_version++;
 	}
 	return exchange(t, ask, question, NULL);
 }

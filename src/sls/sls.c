@@ -7,6 +7,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/pillar/pillar.h"
+#include "sls/python/tree.h"
 #include "sls/sls.h"
 
 struct sls_host *
@@ -37,6 +38,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	h->setting_errors = container_new(notes, VALUE_SET);
 	h->grants = grants_new(notes, &h->files);
 	h->ansible = ansible_new(notes, h->opts, h->grants);
+	h->python = python_tree_new(notes, own, h->grants);
 	h->compile_pillar = pillar_compile;
 	return h;
 }

@@ -70,12 +70,7 @@ grains_from_programs(struct task *t, const void *args)
 			    t->err, "%s", value_show_text(t->arena, a->urls->items[i]));
 		dict_extend(all, grains);
 	}
-	/* As with Salt's own, the grains file overrides them. */
-	const struct value *stored = grains_read_file(t, grains_own_file(t));
-
-	for (size_t i = 0; stored != NULL && i < stored->len; i++)
-		dict_take(all, value_show_text(t->arena, stored->keys[i]));
-	dict_extend(t->agent->grains, value_copy(t->agent->arena, all));
+	grains_add_custom(t, all);
 	return all;
 }
 

@@ -151,6 +151,16 @@ grains_collect_named(struct task *t, const struct value *names)
 	return grains;
 }
 
+void
+grains_add_custom(struct task *t, struct value *grains)
+{
+	const struct value *stored = grains_read_file(t, grains_own_file(t));
+
+	for (size_t i = 0; stored != NULL && i < stored->len; i++)
+		dict_take(grains, value_show_text(t->arena, stored->keys[i]));
+	dict_extend(t->agent->grains, value_copy(t->agent->arena, grains));
+}
+
 bool
 grains_family_among(const struct value *grains, const char *families)
 {

@@ -12,6 +12,7 @@
 #include "base/ascii.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/random.h"
 #include "base/secret.h"
@@ -22,6 +23,7 @@
 #include "data/low.h"
 #include "data/mask.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "thin/agent.h"
 #include "thin/environment.h"
 #include "thin/function.h"
@@ -29,6 +31,7 @@
 #include "thin/janitor/job_file.h"
 #include "thin/janitor/thin_dir.h"
 #include "thin/jobs/detach.h"
+#include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/store.h"
 #include "thin/tool.h"
@@ -190,6 +193,7 @@ run_job(const struct launch *l)
 	close(l->verdict);
 	if (janitor_start(agent, &orders, &status))
 		status = agent_answer(agent, arena_new(), l->call, &e) < 0;
+	python_finish(agent);
 	_exit(status);
 }
 
@@ -223,6 +227,9 @@ check_function(struct task *t, const struct value *call)
 {
 	const struct function_def *f = function_find(dict_text(call, "function"));
 
+	if (python_claim(python_description(t->agent), "modules", dict_text(call, "function")) !=
+	    CLAIM_NONE)
+		return MIN_OF(function_exists(t, dict_text(call, "function")), 0);
 	if (f == NULL)
 		return err_set(t->err, "'%s' is not available", dict_text(call, "function"));
 	return args_bind(t->arena, &f->signature, dict_get(call, "args"), dict_get(call, "kwargs"),

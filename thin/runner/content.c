@@ -7,8 +7,10 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "base/str.h"
+#include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -17,6 +19,7 @@
 #include "thin/master.h"
 #include "thin/runner/content.h"
 #include "thin/runner/plan.h"
+#include "thin/runner/python_state.h"
 #include "thin/state.h"
 
 #define PREFETCH_FILE_MAX ((int64_t)MIB)
@@ -26,9 +29,26 @@ static const struct value *
 prepared_for(const struct plan *plan, size_t number)
 {
 	return plan == NULL || plan->task->agent->prepared_outdated ||
-		plan->steps[number].is_outdated ?
+		plan->steps[number].is_outdated || plan->steps[number].def == &python_state ?
 	    NULL :
 	    dict_get(plan->steps[number].entry, "prepared");
+}
+
+/* The master has no low data of a state that Python calls, so its variables go along. */
+static void
+add_arguments(struct state *st, struct value *variables)
+{
+	const struct state_def *def = state_find(low_function(st->arena, st->low));
+
+	for (size_t i = 0; def != NULL && i < st->low->len; i++) {
+		const char *name = st->low->keys[i]->str.ptr;
+
+		if (dict_get(variables, name) == NULL &&
+		    (str_among(name, "name context defaults user group mode attrs") ||
+			(args_find(args_rows(&def->signature), name) == NULL &&
+			    !str_among(name, RUNNER_ARGUMENTS))))
+			dict_set(variables, name, st->low->items[i]);
+	}
 }
 
 static int
@@ -48,7 +68,9 @@ render(struct state *st, struct value *question, const char *identity, struct va
 		    dict_find(variables, st->low->keys[i]) == NULL)
 			dict_put(variables, st->low->keys[i], st->low->items[i]);
 	dict_set(question, "variables", variables);
-	if (st->plan != NULL)
+	if (python_state_has_called(st))
+		add_arguments(st, variables);
+	else if (st->plan != NULL)
 		dict_set_int(question, "state", (int64_t)st->number);
 
 	const struct value *answer = master_ask(st->task, "render", question);

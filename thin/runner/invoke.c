@@ -21,6 +21,7 @@
 #include "thin/master.h"
 #include "thin/runner/content.h"
 #include "thin/runner/plan.h"
+#include "thin/runner/python_state.h"
 #include "thin/state.h"
 
 #define STOP_RECHECK_SECONDS 0.05
@@ -68,8 +69,10 @@ bind_arguments(struct state *st, const struct signature *signature)
 }
 
 static int
-check_runnable(struct state *st, const struct step *step, enum invocation invocation)
+check_runnable(struct state *st, struct step *step, enum invocation invocation)
 {
+	if (python_state_choose(st, step) < 0)
+		return -1;
 	if (dict_text(step->entry, "error") != NULL)
 		return err_set(st->err, "%s: %s", dict_text(step->entry, "where"),
 		    dict_text(step->entry, "error"));
@@ -111,8 +114,10 @@ static int
 call_function(
     struct state *st, const struct state_def *def, const void *args, enum invocation invocation)
 {
+	if (def == &python_state)
+		return python_state_run(st, invocation);
 	/* An Ansible module listens by running again, as one of Ansible's handlers does. */
-	if (state_is_wildcard(def))
+	if (def->watch == NULL)
 		invocation = INVOKE_PLAIN;
 	int rc = invocation == INVOKE_LISTENER ? 0 : def->run(st, args);
 
@@ -218,13 +223,15 @@ inquire(struct state *st, const struct state_def *def)
 {
 	const void *args = bind_arguments(st, &def->signature);
 
-	if (args != NULL && !state_is_wildcard(def) && !value_truthy(dict_get(st->low, "stateful")))
+	if (args != NULL && !state_is_wildcard(def) && def != &python_state &&
+	    !value_truthy(dict_get(st->low, "stateful")))
 		call_function(st, def, args, INVOKE_PLAIN);
 }
 
 static int
 reload(struct state *st)
 {
+	python_state_note_outcome(st);
 	st->task->may_ask_master = true;
 	if (value_truthy(dict_get(st->low, "reload_grains")) && content_reload_grains(st) < 0)
 		return -1;
@@ -254,7 +261,7 @@ invoke_step(
 	st.test = task.agent->options.test || invocation >= INVOKE_FORECAST;
 	st.plan = plan;
 	st.number = (size_t)(step - plan->steps);
-	if (check_runnable(&st, step, invocation) < 0 ||
+	if (check_runnable(&st, &plan->steps[st.number], invocation) < 0 ||
 	    low_read_settings(ar, step->low, &settings, &e) < 0)
 		fail(&st);
 	else if (invocation == INVOKE_INQUIRY)

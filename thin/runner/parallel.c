@@ -16,6 +16,7 @@
 #include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/master.h"
+#include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/state.h"
 #include "wire/channel.h"
@@ -35,6 +36,7 @@ run_in_child(
 	plan->task->agent->is_fork = true;
 	struct value *report = invoke_step(plan, step, invocation, plan->task->arena);
 
+	python_finish(plan->task->agent);
 	/* Only this process knows of the secrets that the state has made. */
 	if (plan->task->agent->is_detached)
 		report = value_mask(plan->task->arena, report);
@@ -97,6 +99,7 @@ parallel_finish(struct plan *plan, struct step *step)
 	if (value_truthy(dict_take(report, "reloaded"))) {
 		plan->task->agent->prepared_outdated = true;
 		plan->task->agent->settings = NULL;
+		plan->task->agent->facts_version++;
 		grains_refresh(plan->task);
 	}
 	step->outcome = plan_report(plan, step, report, step->run_number);

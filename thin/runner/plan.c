@@ -13,6 +13,7 @@
 #include "thin/agent.h"
 #include "thin/master.h"
 #include "thin/runner/plan.h"
+#include "thin/runner/python_state.h"
 #include "thin/state.h"
 #include "wire/channel.h"
 
@@ -58,7 +59,7 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 	step->name = value_show_text(ar, dict_get(low, "name"));
 	step->saltenv = low_env(ar, low);
 	step->managed = container_new(ar, VALUE_SET);
-	step->def = state_find(step->function);
+	step->def = dict_get(entry, "python") != NULL ? &python_state : state_find(step->function);
 	if (step->def == NULL && dict_text(entry, "error") == NULL)
 		return err_set(
 		    e, "the plan has the state %s, which the agent lacks", step->function);

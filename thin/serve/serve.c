@@ -6,6 +6,7 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "thin/agent.h"
 #include "thin/derivation.h"
 #include "thin/environment.h"
@@ -13,6 +14,7 @@
 #include "thin/grains/grains.h"
 #include "thin/jobs/detach.h"
 #include "thin/master.h"
+#include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/serve/pre_flight.h"
 #include "wire/channel.h"
@@ -40,18 +42,27 @@ dispatch(struct task *t, struct value *call)
 
 	if (check_options(t->agent, t->arena, call, t->err) < 0)
 		return NULL;
+	if (dict_get(call, "python") != NULL)
+		python_describe(t->agent, dict_take(call, "python"));
 	if (dict_get(call, "detach") != NULL)
 		return job_detach(t, call);
 	if (dict_get(call, "plan") != NULL)
 		return plan_run(t, dict_get(call, "plan"));
 	if (dict_get(call, "slow_grains") != NULL)
 		return grains_collect_named(t, dict_get(call, "slow_grains"));
+	if (dict_get(call, "python_grains") != NULL)
+		return grains_from_python(t);
+	if (dict_get(call, "grains_about_python") != NULL)
+		return grains_about_python(t, dict_text(call, "grains_about_python"));
+	if (dict_text(call, "python_request") != NULL && keywords != NULL)
+		return python_request(t, dict_text(call, "python_request"), keywords);
 	if (dict_get(call, "pre_flight") != NULL)
 		return pre_flight_run(t, dict_get(call, "pre_flight"));
 	if (function == NULL || !value_is(positional, VALUE_LIST) ||
 	    !value_is(keywords, VALUE_DICT))
 		return err_null(t->err, "the call is malformed");
-	if (function_find(function) == NULL)
+	if (function_find(function) == NULL &&
+	    !python_may_have(python_description(t->agent), "modules"))
 		return err_null(t->err, "'%s' is not available", function);
 	/* A master that waits for the result knows by itself what that was made of. */
 	if (t->agent->is_detached)
@@ -123,6 +134,7 @@ agent_serve(struct agent *agent)
 		more = serve_one(agent, ar, &e);
 		arena_free(ar);
 	}
+	python_finish(agent);
 	if (more < 0)
 		log_error("%s", e.text);
 	return more < 0;

@@ -191,16 +191,6 @@ selection_result(struct visit *v, int matches, struct err *e)
 		.outcome = matches ? HOST_SUCCEEDED : HOST_NOT_SELECTED };
 }
 
-static int
-add_tree_grains(struct visit *v, struct err *e)
-{
-	const struct value *refusals = grain_programs_refusals(v->host);
-
-	for (size_t i = 0; i < refusals->len; i++)
-		log_warning("%s", refusals->items[i]->str.ptr);
-	return grain_programs_run(v->host, e);
-}
-
 static struct job_result
 work_in_session(struct visit *v, int matches)
 {
@@ -214,7 +204,8 @@ work_in_session(struct visit *v, int matches)
 		matches = target_match(v->host, &v->job->target, &e);
 	if (matches != 1 || v->job->kind == JOB_SELECT)
 		return selection_result(v, matches, &e);
-	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0 || add_tree_grains(v, &e) < 0)
+	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0 ||
+	    grain_programs_run(v->host, &e) < 0)
 		return job_error(v->arena, e.text);
 	if (v->job->kind == JOB_SURVEY)
 		return internal_result(v, mine_survey(v->host, v->job, &e), &e);

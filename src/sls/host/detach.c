@@ -8,11 +8,14 @@
 #include "data/mask.h"
 #include "data/roles.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
+#include "sls/python/reach.h"
 #include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 #include "wire/codec.h"
@@ -38,6 +41,13 @@ add_listings(struct sls_host *h, struct value *files, struct err *e)
 	return 0;
 }
 
+static bool
+is_python(struct sls_call *c, const struct value *request)
+{
+	return sls_python_claim(c->host, c->saltenv, "modules", dict_text(request, "function")) !=
+	    CLAIM_NONE;
+}
+
 static struct value *
 files_of_function(struct sls_call *c, const struct value *request)
 {
@@ -49,6 +59,9 @@ files_of_function(struct sls_call *c, const struct value *request)
 	grant_urls(
 	    h->grants, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
 	grant_urls(h->grants, keywords, env != NULL ? env : c->saltenv, false, files);
+	if (is_python(c, request))
+		python_reach_grant(h->python, "modules", dict_text(request, "function"),
+		    env != NULL ? env : c->saltenv, files);
 	if (!value_is_text(dict_get(request, "function"), ANSIBLE_FUNCTION))
 		return files;
 	const char *name = ansible_module_called(h->notes, dict_get(request, "args"), keywords);
@@ -139,6 +152,8 @@ detach_call(struct sls_call *c, struct value *request)
 	const struct value *settings =
 	    list_of(h->notes, dict_take(plan != NULL ? plan : order, "settings"));
 
+	if (plan == NULL && is_python(c, request))
+		need = sls_python_need(h, "modules", dict_text(request, "function"));
 	if (need != NULL) {
 		c->retcode = 1;
 		return detach_refusal(
@@ -150,7 +165,7 @@ detach_call(struct sls_call *c, struct value *request)
 		dict_set(order, "files", files);
 	}
 	dict_set(request, "detach", order);
-	if (add_listings(h, files, c->err) < 0 ||
+	if (add_listings(h, files, c->err) < 0 || sls_python_take_along(h, files, c->err) < 0 ||
 	    add_settings(c, settings, dict_ensure(order, "settings", VALUE_DICT)) < 0 ||
 	    add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
 		return NULL;

@@ -25,6 +25,8 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 		h->facts.pillar = NULL;
 	h->facts.greeted = true;
 	h->facts.has_program_grains = false;
+	h->facts.has_grains_about_python = false;
+	h->facts.grain_files_error = NULL;
 	h->facts.grains = dict_new(h->arena);
 	h->facts.slow_grains = value_copy(h->notes, slow);
 	sls_host_add_grains(h, value_copy(h->arena, grains));
@@ -70,15 +72,31 @@ sls_check_grains(const struct sls_host *h, struct err *e)
 	return err_set(e, "the host's grains cannot be read: %s", h->facts.grains_error);
 }
 
-struct value *
-sls_grains(struct sls_host *h, const char *path, struct err *e)
+/* They take starting a Python, so they are fetched only by name. */
+static int
+add_grains_about_python(struct sls_host *h, const char *path, struct err *e)
+{
+	if (h->facts.has_grains_about_python || path == NULL ||
+	    !(str_starts(str_of(path), "pythonexecutable") ||
+		str_starts(str_of(path), "pythonversion") || str_starts(str_of(path), "saltpath")))
+		return 0;
+	struct value *request = dict_new(h->notes);
+
+	dict_set_text(request, "grains_about_python", sls_option(h, "python_interpreter", NULL));
+	const struct value *grains = sls_host_call(h, &h->agent, h->arena, request, NULL, e);
+
+	if (!value_is(grains, VALUE_DICT))
+		return grains == NULL ? -1 : err_set(e, "the agent sent no grains");
+	sls_host_add_grains(h, grains);
+	h->facts.has_grains_about_python = true;
+	return 0;
+}
+
+static struct value *
+with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 {
 	struct value *wanted = NULL;
 
-	if (!h->facts.greeted)
-		return configured_grains_for(h, path, e);
-	if (sls_check_grains(h, e) < 0)
-		return NULL;
 	for (size_t i = 0; i < h->facts.slow_grains->len; i++) {
 		struct value *name = h->facts.slow_grains->items[i];
 
@@ -102,6 +120,32 @@ sls_grains(struct sls_host *h, const char *path, struct err *e)
 	for (size_t i = 0; i < wanted->len; i++)
 		container_remove_at(
 		    h->facts.slow_grains, list_find(h->facts.slow_grains, wanted->items[i]));
+	return h->facts.grains;
+}
+
+/* A grain file that did not run might have given the grain that is missing. */
+static int
+check_present(const struct sls_host *h, const char *path, struct err *e)
+{
+	const struct value *grains = h->facts.grains;
+
+	if (h->facts.grain_files_error == NULL || path == NULL)
+		return 0;
+	for (size_t i = 0; i < grains->len; i++)
+		if (grains->keys[i]->kind == VALUE_STR && is_reached_by(grains->keys[i], path))
+			return 0;
+	return err_set(e, "the grain '%s' is missing, and a file in _grains did not run: %s", path,
+	    h->facts.grain_files_error);
+}
+
+struct value *
+sls_grains(struct sls_host *h, const char *path, struct err *e)
+{
+	if (!h->facts.greeted)
+		return configured_grains_for(h, path, e);
+	if (sls_check_grains(h, e) < 0 || add_grains_about_python(h, path, e) < 0 ||
+	    with_slow_grains(h, path, e) == NULL || check_present(h, path, e) < 0)
+		return NULL;
 	return h->facts.grains;
 }
 

@@ -15,6 +15,8 @@ struct sls_facts {
 	struct value *configured_grains; /* from the settings and roster; they beat the agent's */
 	const char *grains_error; /* why the agent could not read them all, or NULL */
 	bool has_program_grains; /* the programs in salt://_grains have added theirs */
+	bool has_grains_about_python; /* the agent has been asked for them */
+	const char *grain_files_error; /* why some Python in _grains did not run, or NULL */
 
 	/*
 	 * Until the agent has sent its greeting, only the configured grains are known. Reading

@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/spell.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -9,12 +8,15 @@
 #include "data/derived_secret.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
+#include "sls/python/reach.h"
 #include "sls/signatures/signatures.h"
 
 const struct sls_function *
@@ -46,20 +48,21 @@ call_agent(struct sls_call *c, struct arena *ar, const char *name, struct value 
 	    request, &c->retcode, c->err);
 }
 
-bool
-sls_function_exists(const char *name)
+static bool
+is_native(const char *name)
 {
 	return sls_function_find(name) != NULL || signature_of_function(name) != NULL;
 }
 
-/* The file that a tree's own Python module for `name` would be in, or NULL. */
-static const char *
-python_module(struct sls_call *c, const char *name)
+int
+sls_function_exists(struct sls_call *c, const char *name)
 {
-	const char *path = str_printf(c->arena, "_modules/%.*s.py", (int)strcspn(name, "."), name);
-	const char *file = roots_find(c->arena, &c->host->files, c->saltenv, path);
+	int in_python = sls_python_provides(c, name, is_native(name));
 
-	return c->caller != CALLER_HOST && file != NULL && fs_is_file(file) ? file : NULL;
+	if (in_python != 0)
+		return in_python;
+	return is_native(name) &&
+	    sls_python_claim(c->host, c->saltenv, "modules", name) != CLAIM_MODULE;
 }
 
 /* Sets the error for a function that thinctl does not have. */
@@ -67,14 +70,7 @@ static void
 explain_missing(struct sls_call *c, const char *name)
 {
 	struct spelling spelling = spell_start(name);
-	const char *python = python_module(c, name);
 
-	if (python != NULL) {
-		err_format(c->err,
-		    "'%s' comes from the Python module %s, and thinctl cannot run Python", name,
-		    python);
-		return;
-	}
 	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
 		for (const struct sls_function *f = *table; f->run != NULL; f++)
 			spell_consider(&spelling, f->signature.name);
@@ -88,11 +84,14 @@ sls_function_forward(
     struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
 {
 	const char *env = dict_text(keywords, "saltenv");
+	bool is_claimed = sls_python_claim(c->host, c->saltenv, "modules", name) != CLAIM_NONE;
 
 	if (sls_host_allow_effect(c->host, c->err) < 0)
 		return NULL;
 	if (c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE) {
 		env = env != NULL ? env : c->saltenv;
+		if (is_claimed)
+			python_reach_grant(c->host->python, "modules", name, env, NULL);
 		for (size_t i = 0; i < positional->len; i++) {
 			grant_urls(c->host->grants, positional->items[i], env, false, NULL);
 			/* The environment may be one of the positional arguments. */
@@ -118,7 +117,9 @@ sls_function_forward(
 	}
 	signature_note_secrets(signature_of_function(name), positional, keywords);
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
-	if (result == NULL && !sls_function_exists(name))
+	/* Python may have had more to say of a name that is not native. */
+	if (result == NULL && !is_native(name) &&
+	    str_ends(str_of(c->err->text), "' is not available"))
 		explain_missing(c, name);
 	return result;
 }
@@ -148,11 +149,28 @@ dispatch(struct sls_call *c, const struct sls_function *f, const char *name,
 	return result != NULL && value_check_walk(c->err) == 0 ? result : NULL;
 }
 
+/* Returns 1 if the tree's Python takes the place of a function of the master's, 0 if not, or -1. */
+static int
+is_overridden(struct sls_call *c, const char *name)
+{
+	/* The agent has asked its Python already. */
+	if (c->caller == CALLER_HOST)
+		return 0;
+	if (sls_python_claim(c->host, c->saltenv, "modules", name) == CLAIM_MODULE)
+		return 1;
+	return sls_python_provides(c, name, true);
+}
+
 struct value *
 sls_function_call(
     struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
 {
 	const struct sls_function *f = sls_function_find(name);
+	int overridden = f != NULL ? is_overridden(c, name) : 0;
+
+	if (overridden < 0)
+		return NULL;
+	f = overridden ? NULL : f;
 	uint32_t generation = value_start_generation();
 	struct value *result = dispatch(c, f, name, positional, keywords);
 

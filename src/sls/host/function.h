@@ -56,7 +56,7 @@ struct value *sls_function_forward(
  * settings or its own grains could have another host's pillar compiled for it.
  */
 struct value *sls_share(struct arena *, enum sls_caller, struct value *);
-/* Whether the master or the agent has the function. */
-bool sls_function_exists(const char *name);
+/* Whether the master, the agent or the tree's Python has the function. Returns 1, 0 or -1. */
+int sls_function_exists(struct sls_call *, const char *name);
 
 #endif

@@ -4,6 +4,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
 #include "sls/sdb/sdb.h"
 
 void
@@ -31,6 +32,7 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 	h->facts.needed_agent |= endpoint->call == NULL;
 	if (endpoint->call == NULL)
 		return err_null(e, "there is no host to call yet");
+	sls_python_announce(h, endpoint, request);
 	const struct value *answer = endpoint->call(endpoint->context, ar, request, e);
 	if (answer == NULL)
 		return NULL;

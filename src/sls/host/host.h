@@ -52,6 +52,7 @@ struct sls_mine {
 };
 
 struct lows;
+struct python_tree;
 struct sls_host;
 
 /* What takes the place of the network in a bundle. src/bundle supplies it. */
@@ -92,6 +93,7 @@ struct sls_host {
 	struct sls_facts facts;
 	struct grants *grants;
 	struct ansible *ansible;
+	struct python_tree *python; /* read it with sls_python() */
 	struct sls_render_state render;
 
 	struct sls_endpoint agent;

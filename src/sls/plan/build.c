@@ -17,6 +17,7 @@
 #include "sls/plan/calls.h"
 #include "sls/plan/content.h"
 #include "sls/plan/inputs.h"
+#include "sls/plan/python.h"
 #include "sls/plan/typos.h"
 #include "sls/signatures/signatures.h"
 
@@ -87,12 +88,14 @@ entry_of(
 	ansible_module_grant_mentioned(h->ansible, low);
 	apply_settings(h, signature, low);
 	note_secrets(scratch, signature, low);
+	dict_set(entry, "low", low);
 	if (value_given(refusal))
 		error = refusal->str.ptr;
+	else if (plan_python_add(h, entry, files))
+		container_clear(warnings);
 	else if (typos_check_state(scratch, low, &e) < 0)
 		error = e.text;
 
-	dict_set(entry, "low", low);
 	dict_set_text(
 	    entry, "where", location_of_key(h->notes, state->declared_at, "the command line"));
 	if (error != NULL)

@@ -19,7 +19,7 @@
 #include "sls/plan/build.h"
 #include "sls/plan/check.h"
 #include "sls/plan/content.h"
-#include "sls/plan/grain_programs.h"
+#include "sls/plan/python.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/typos.h"
 #include "sls/signatures/needs.h"
@@ -134,41 +134,22 @@ check_contents(const struct checker *k)
 static void
 check_state(const struct checker *k, const struct value *entry)
 {
+	/* Only Python knows the arguments of its own functions. */
+	bool is_native = plan_python_used(k->host, k->state->data)->len == 0;
 	const struct value *warnings = typos_and_unused_arguments(k->arena, k->state->data);
 	const char *error = dict_text(entry, "error");
 	struct err e;
 
-	if (error == NULL && typos_check_all(k->arena, k->state->data, &e) < 0)
+	if (error == NULL && is_native && typos_check_all(k->arena, k->state->data, &e) < 0)
 		error = e.text;
 	if (error != NULL)
 		add_finding(k, k->errors, error);
-	for (size_t i = 0; error == NULL && i < warnings->len; i++)
+	for (size_t i = 0; error == NULL && is_native && i < warnings->len; i++)
 		add_finding(k, k->warnings, warnings->items[i]->str.ptr);
 	for (const char *const *key = WORDS("missing", "missing_listen"); *key != NULL; key++)
 		if (dict_text(entry, *key) != NULL)
 			add_finding(k, k->errors, dict_text(entry, *key));
 	check_contents(k);
-}
-
-static void
-check_python(const struct checker *k, const char *env)
-{
-	struct err e;
-
-	for (const char *const *folder = WORDS("_modules", "_states", "_renderers");
-	     *folder != NULL; folder++) {
-		const struct value *files = roots_list(k->arena, &k->host->files, env, *folder, &e);
-
-		if (files == NULL)
-			list_add_text(k->errors, e.text);
-		for (size_t i = 0; files != NULL && i < files->len; i++)
-			if (str_ends(files->keys[i]->str, ".py"))
-				list_add(k->warnings,
-				    value_printf(k->arena,
-					"%s: thinctl does not load Salt's Python modules",
-					files->items[i]->str.ptr));
-	}
-	list_extend(k->errors, grain_programs_refusals(k->host));
 }
 
 struct value *
@@ -185,7 +166,8 @@ check_states(struct sls_call *c, struct lows lows, struct value *errors)
 		check_state(&k, entries->items[i]);
 	}
 	list_extend(errors, cycles_find(c->arena, &lows, entries));
-	check_python(&k, c->saltenv);
+	if (h->facts.grain_files_error != NULL)
+		list_add_text(k.warnings, h->facts.grain_files_error);
 	dict_set(report, "errors", errors);
 	dict_set(report, "warnings", k.warnings);
 	dict_set_int(report, "states", (int64_t)lows.len);

@@ -13,6 +13,7 @@
 #include "sls/host/host.h"
 #include "sls/plan/calls.h"
 #include "sls/plan/detachable.h"
+#include "sls/plan/python.h"
 #include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 
@@ -103,6 +104,8 @@ detachable_check(struct sls_host *h, const struct lows *lows, struct value *plan
 			if (need == NULL)
 				need = need_of_call(ar, call);
 		}
+		if (need == NULL)
+			need = plan_python_need(h, low);
 		if (need != NULL && dict_get(entry, "error") == NULL)
 			list_add(lines,
 			    high_describe(ar, &lows->items[i],

@@ -3,14 +3,18 @@
 
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
 #include "sls/plan/grain_programs.h"
+#include "sls/python/tree.h"
 
 #define FOLDER "_grains"
 
@@ -18,12 +22,6 @@ static const struct value *
 files_of(struct sls_host *h, struct err *e)
 {
 	return roots_list(h->notes, &h->files, sls_option(h, "saltenv", "base"), FOLDER, e);
-}
-
-static bool
-is_salts(struct str path)
-{
-	return str_ends(path, ".py") && !str_ends(path, "/__init__.py");
 }
 
 /*
@@ -48,11 +46,33 @@ is_program(const char *file, struct err *e)
 	return str_starts(magic, "#!") || str_starts(magic, "\177ELF");
 }
 
-int
-grain_programs_run(struct sls_host *h, struct err *e)
+/* What goes wrong here is an error only once a missing grain is read. */
+static void
+run_python(struct sls_host *h)
 {
-	if (h->facts.has_program_grains)
-		return 0;
+	struct err e;
+
+	if (python_tree_list(sls_python(h, NULL), "grains")->len == 0)
+		return;
+	struct value *request = dict_new(h->notes);
+
+	dict_set_bool(request, "python_grains", true);
+	const struct value *found = sls_host_call(h, &h->agent, h->arena, request, NULL, &e);
+	const struct value *errors = list_of(
+	    h->notes, found != NULL ? dict_get(found, "errors") : value_text(h->notes, e.text));
+
+	if (value_is(dict_get(found, "grains"), VALUE_DICT))
+		sls_host_add_grains(h, dict_get(found, "grains"));
+	if (errors->len == 0)
+		return;
+	h->facts.grain_files_error =
+	    str_printf(h->notes, "%.4000s", value_join(h->notes, errors, "\n").ptr);
+	log_warning("a file in " FOLDER " did not run: %s", h->facts.grain_files_error);
+}
+
+static int
+run_programs(struct sls_host *h, struct err *e)
+{
 	struct arena *ar = h->notes;
 	const struct value *files = files_of(h, e);
 	struct value *urls = list_new(ar);
@@ -80,23 +100,17 @@ grain_programs_run(struct sls_host *h, struct err *e)
 	if (!value_is(grains, VALUE_DICT))
 		return grains == NULL ? -1 : err_set(e, "the agent sent no grains");
 	sls_host_add_grains(h, grains);
-	h->facts.has_program_grains = true;
 	return 0;
 }
 
-struct value *
-grain_programs_refusals(struct sls_host *h)
+int
+grain_programs_run(struct sls_host *h, struct err *e)
 {
-	struct err reported_by_run;
-	const struct value *files = files_of(h, &reported_by_run);
-	struct value *lines = list_new(h->notes);
-
-	for (size_t i = 0; files != NULL && i < files->len; i++)
-		if (is_salts(files->keys[i]->str))
-			list_add(lines,
-			    value_printf(h->notes,
-				"%s: thinctl cannot run Salt's Python grains; a program in " FOLDER
-				" can print them as JSON",
-				files->items[i]->str.ptr));
-	return lines;
+	if (h->facts.has_program_grains)
+		return 0;
+	run_python(h);
+	if (run_programs(h, e) < 0)
+		return -1;
+	h->facts.has_program_grains = true;
+	return 0;
 }

@@ -8,13 +8,15 @@
 #include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/compile/high.h"
-#include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
+#include "sls/host/python.h"
 #include "sls/plan/calls.h"
+#include "sls/plan/python.h"
 #include "sls/plan/refusals.h"
 #include "sls/signatures/salt_names.h"
 #include "sls/signatures/signatures.h"
@@ -26,21 +28,7 @@
 struct search {
 	struct arena *arena;
 	struct sls_host *host;
-	struct value *python_files; /* by "ENV|PATH": the file on the master, or None */
 };
-
-/* `folder` is _states or _modules. */
-static const char *
-python_file(const struct search *s, const char *env, const char *folder, const char *module)
-{
-	const char *path = str_printf(s->arena, "%s/%s.py", folder, module);
-	const char *key = str_printf(s->arena, "%s|%s", env, path);
-
-	if (dict_get(s->python_files, key) == NULL)
-		dict_set_text(
-		    s->python_files, key, roots_find(s->arena, &s->host->files, env, path));
-	return dict_text(s->python_files, key);
-}
 
 /* `others` names arguments that are refused although the function has no row for them. */
 static const char *
@@ -77,6 +65,8 @@ refused_call(const struct search *s, const char *env, const struct named_call *c
 	struct str module;
 	struct str function;
 
+	if (sls_python_claim(s->host, env, "modules", call->function) != CLAIM_NONE)
+		return NULL;
 	if (call->signature != NULL)
 		return refused_arguments(s->arena, call->signature, call->given, "");
 	if (own != NULL && own->access == ACCESS_ANY)
@@ -87,12 +77,6 @@ refused_call(const struct search *s, const char *env, const struct named_call *c
 		    own->access == ACCESS_COMMAND ? "from the command line" : "from a template");
 	if (!str_cut(str_of(call->function), ".", &module, &function))
 		return NULL;
-	const char *python = python_file(s, env, "_modules", str_dup(s->arena, module));
-
-	if (python != NULL)
-		return str_printf(s->arena,
-		    "'%s' comes from the Python module %s, and thinctl cannot run Python",
-		    call->function, python);
 	if (salt_has_function(str_dup(s->arena, module), function.ptr))
 		return str_printf(
 		    s->arena, "thinctl does not have Salt's function %s", call->function);
@@ -104,13 +88,9 @@ refused_state(const struct search *s, const char *env, const struct value *low)
 {
 	const char *module = dict_text(low, "state");
 	const struct signature *signature = signature_of_state(low_function(s->arena, low));
-	const char *python = python_file(s, env, "_states", module);
 
-	/* A tree's own module replaces Salt's of that name, so thinctl's cannot stand in for it. */
-	if (python != NULL)
-		return str_printf(s->arena,
-		    "the state module '%s' is Python (%s), which thinctl cannot run", module,
-		    python);
+	if (sls_python_claim(s->host, env, "states", low_function(s->arena, low)) != CLAIM_NONE)
+		return NULL;
 	if (ansible_module_is_state(low)) {
 		const struct value *found =
 		    ansible_module_grant(s->host->ansible, env, dict_text(low, "fun"), NULL);
@@ -129,7 +109,7 @@ struct value *
 refusals_by_state(struct sls_host *h, const struct lows *lows)
 {
 	struct arena *ar = arena_new();
-	struct search s = { ar, h, dict_new(ar) };
+	struct search s = { ar, h };
 	struct value *reasons = list_new(h->notes);
 
 	for (size_t i = 0; i < lows->len; i++) {
@@ -144,6 +124,7 @@ refusals_by_state(struct sls_host *h, const struct lows *lows)
 		list_add(reasons, reason != NULL ? value_text(h->notes, reason) : value_none());
 	}
 	arena_free(ar);
+	plan_python_refuse(h, lows, reasons);
 	return reasons;
 }
 

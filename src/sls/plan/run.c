@@ -14,7 +14,6 @@
 #include "sls/host/host.h"
 #include "sls/plan/build.h"
 #include "sls/plan/detachable.h"
-#include "sls/plan/grain_programs.h"
 #include "sls/plan/inputs.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/run.h"
@@ -158,23 +157,17 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	run->failed = true;
 }
 
-/* Without a tree's Python grains, its states may have been compiled for another kind of host. */
 static struct value *
 refused_lines(struct sls_host *h, const struct lows *lows, const struct value *refusals)
 {
 	if (sls_flag(h, "allow_unsupported"))
 		return list_new(h->notes);
-	struct value *lines = grain_programs_refusals(h);
+	struct value *lines = refusals_as_lines(h->notes, lows, refusals);
 
-	if (lines->len > 0) {
-		list_add_text(lines,
-		    "Nothing was changed. --allow-unsupported runs the states without those "
-		    "grains.");
-	} else if ((lines = refusals_as_lines(h->notes, lows, refusals))->len > 0) {
+	if (lines->len > 0)
 		list_add_text(lines,
 		    "Nothing was changed. --allow-unsupported runs the other states, and fails "
 		    "only these.");
-	}
 	return lines;
 }
 

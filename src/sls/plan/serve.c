@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/curl.h"
 #include "base/err.h"
 #include "base/file_version.h"
 #include "base/fs.h"
@@ -13,9 +14,9 @@
 #include "sls/files/grant.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
 #include "sls/pillar/pillar.h"
 #include "sls/plan/content.h"
-#include "base/curl.h"
 #include "sls/plan/grain_programs.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
@@ -122,6 +123,21 @@ serve_function(const struct request *r)
 }
 
 static struct value *
+serve_fact(const struct request *r)
+{
+	const char *name = dict_text(r->body, "name");
+
+	if (name == NULL)
+		return err_null(r->err, "the agent's question is malformed");
+	struct value *facts =
+	    sls_python_fact(r->host, r->arena, name, dict_text(r->body, "key"), r->err);
+
+	return facts == NULL && value_truthy(r->host->facts.pillar_errors) ?
+	    withhold_pillar_errors(r) :
+	    facts;
+}
+
+static struct value *
 serve_module(const struct request *r)
 {
 	const char *name = dict_text(r->body, "name");
@@ -199,6 +215,7 @@ static const struct {
 	{ "configured_grains", serve_configured_grains },
 	{ "describe", serve_describe },
 	{ "download", serve_download },
+	{ "fact", serve_fact },
 	{ "fetch", serve_fetch },
 	{ "function", serve_function },
 	{ "inputs", serve_inputs },

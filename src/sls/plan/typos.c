@@ -25,7 +25,6 @@
 static const char *const idle_global_arguments[][2] = {
 	{ "aggregate", "states are never merged" },
 	{ "fire_event", "there is no event bus" },
-	{ "reload_modules", "there are no modules to load" },
 	{ "runas_password", "it is for Windows" },
 };
 

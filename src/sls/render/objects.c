@@ -26,6 +26,14 @@ name_attribute(struct jinja *j, struct value *self, struct value *name)
 	    str_printf(j->arena, "%s%s%s", prefix, *prefix != '\0' ? "." : "", name->str.ptr));
 }
 
+static int
+function_exists(struct jinja *j, const char *name)
+{
+	struct sls_call call = template_call(j);
+
+	return sls_function_exists(&call, name);
+}
+
 /* salt.get('a.b'), as on a dict. */
 static struct value *
 get_function(struct jinja *j, const struct value *positional)
@@ -33,9 +41,10 @@ get_function(struct jinja *j, const struct value *positional)
 	if (positional->len == 0 || positional->items[0]->kind != VALUE_STR)
 		return err_null(j->err, "salt.get takes the name of a function");
 	char *name = str_dup(j->arena, positional->items[0]->str);
+	int exists = function_exists(j, name);
 
-	if (sls_function_exists(name))
-		return value_object(j->arena, &name_class.base, name);
+	if (exists != 0)
+		return exists > 0 ? value_object(j->arena, &name_class.base, name) : NULL;
 	return positional->len > 1 ? positional->items[1] : value_none();
 }
 
@@ -75,13 +84,13 @@ name_contains(struct jinja *j, struct value *self, struct value *part)
 	if (part->kind != VALUE_STR)
 		return 0;
 	const struct value *function = name_attribute(j, self, part);
-	return !jinja_is_undefined(function) && sls_function_exists(function->self);
+	return jinja_is_undefined(function) ? 0 : function_exists(j, function->self);
 }
 
 static int
-name_exists(UNUSED struct jinja *j, struct value *self)
+name_exists(struct jinja *j, struct value *self)
 {
-	return strchr(self->self, '.') == NULL || sls_function_exists(self->self);
+	return strchr(self->self, '.') == NULL ? 1 : function_exists(j, self->self);
 }
 
 static const struct jinja_class name_class = {

@@ -1,0 +1,4 @@
+"""Ordered dicts."""
+from collections import OrderedDict
+
+__all__ = ["OrderedDict"]

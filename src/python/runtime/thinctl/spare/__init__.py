@@ -1,0 +1,1 @@
+"""Stand-ins for libraries that come with Salt. A host's own library is preferred."""

@@ -1,0 +1,84 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "sls/files/grant.h"
+#include "sls/python/index.h"
+#include "sls/python/reach.h"
+#include "sls/python/tree.h"
+
+/* What is in a comment or a docstring, such as a usage example, does not count. */
+#define NOT_PROSE "(?:\"\"\"[\\s\\S]*?\"\"\"|'''[\\s\\S]*?'''|^[ \\t]*#.*)(*SKIP)(*FAIL)|"
+/* A whole URL, or the folder before its first placeholder. The root itself is never granted. */
+#define URL NOT_PROSE "[\"'](salt://[\\w.-][^\"'{%\\n]*(?:(?=[\"'](?!\\s*\\+))|/))"
+#define FUNCTION NOT_PROSE "(?|[\"'](\\w+\\.\\w+)[\"']|__salt__\\.(\\w+\\.\\w+))"
+#define WORD NOT_PROSE "[\"']([\\w.-]+)[\"':]"
+#define MODULE NOT_PROSE "(?|(?:[\"']|__\\.)(\\w+)\\.[\\w{%\"']|\\b(?:import|from)[ \\t]+(\\w+))"
+#define TEMPLATE NOT_PROSE "\\b(template)[\"']?\\s*[=:]"
+
+static void
+add_matches(struct arena *ar, struct value *set, struct str source, const char *pattern)
+{
+	const struct value *found = python_index_search(ar, source, pattern);
+
+	for (size_t i = 0; i < found->len; i++)
+		set_add(set, found->items[i]);
+}
+
+static void
+add_file(struct arena *ar, struct value *reach, struct value *modules, struct str source)
+{
+	add_matches(ar, dict_get(reach, "urls"), source, URL);
+	add_matches(ar, dict_get(reach, "functions"), source, FUNCTION);
+	add_matches(ar, dict_get(reach, "words"), source, WORD);
+	add_matches(ar, modules, source, MODULE);
+	if (str_find(source, STR("__states__")) != STR_NOT_FOUND &&
+	    python_index_search(ar, source, TEMPLATE)->len > 0)
+		dict_set_bool(reach, "renders", true);
+}
+
+const struct value *
+python_reach(struct python_tree *tree, const char *kind, const char *name)
+{
+	struct arena *ar = tree->arena;
+	const char *key = str_printf(ar, "_%s/%.*s", kind, (int)strcspn(name, "."), name);
+
+	if (dict_get(tree->reached, key) != NULL)
+		return dict_get(tree->reached, key);
+	struct value *reach = dict_ensure(tree->reached, key, VALUE_DICT);
+	struct value *modules = container_new(ar, VALUE_SET);
+	struct value *unseen = container_clone(ar, tree->names);
+
+	dict_ensure(reach, "urls", VALUE_SET);
+	dict_ensure(reach, "functions", VALUE_SET);
+	dict_ensure(reach, "words", VALUE_SET);
+	set_add(modules, value_text(ar, strchr(key, '/') + 1));
+	for (size_t i = 0; i < modules->len; i++) {
+		for (size_t k = unseen->len; k-- > 0;) {
+			struct str path = unseen->keys[k]->str;
+
+			if (dict_find(unseen->items[k], modules->items[i]) == NULL ||
+			    str_starts(path, "_pillar/") || str_starts(path, "_renderers/"))
+				continue;
+			add_file(ar, reach, modules, dict_get(tree->sources, path.ptr)->str);
+			container_remove_at(unseen, k);
+		}
+	}
+	return reach;
+}
+
+void
+python_reach_grant(struct python_tree *tree, const char *kind, const char *name, const char *env,
+    struct value *known)
+{
+	const struct value *urls = dict_get(python_reach(tree, kind, name), "urls");
+
+	tree->is_used = true;
+	/* A function that is not told of the environment looks in base. */
+	for (size_t i = 0; i < urls->len; i++) {
+		grant_urls(tree->grants, urls->items[i], env, false, known);
+		grant_urls(tree->grants, urls->items[i], "base", false, known);
+	}
+}

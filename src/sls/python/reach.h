@@ -1,0 +1,28 @@
+/*
+ * What a Python function may need from the master, as far as the text of its file tells, and that
+ * of the files which that one names.
+ */
+#ifndef THINCTL_SLS_PYTHON_REACH_H
+#define THINCTL_SLS_PYTHON_REACH_H
+
+#include <stdbool.h>
+
+#include "base/macros.h"
+#include "data/value.h"
+#include "sls/python/tree.h"
+
+/* The master's functions for which src/python/runtime/thinctl/detached.py stands in. */
+#define PYTHON_DETACHED_FUNCTIONS "config.get config.option grains.get pillar.get"
+
+/*
+ * A dict of `urls`, `functions`, `words` and `renders`. The first has the salt:// URLs in the text,
+ * with a folder for one that is completed at run time. The next two have what is in quotes, with
+ * and without a dot. The last says whether a state may be asked to render a template.
+ */
+const struct value *python_reach(
+    struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;
+/* Grants those URLs. `known` is as for grant_urls(). */
+void python_reach_grant(
+    struct python_tree *, const char *kind, const char *name, const char *env, struct value *known);
+
+#endif
