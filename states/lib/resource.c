@@ -421,3 +421,13 @@ resource_absent(struct resource *r)
 				    state_ok(r->state, "The %s is already absent", title(r));
 	return change(r, ACTION_REMOVE);
 }
+
+struct value *
+resource_call(struct task *t, int (*state)(struct state *, const void *), const void *args)
+{
+	/* The state closes its task's gate when it is done. */
+	struct task own = *t;
+	struct state st = state_for_function(&own);
+
+	return state(&st, args) < 0 ? NULL : value_bool(st.changes->len > 0);
+}

@@ -108,6 +108,10 @@ int resource_absent(struct resource *);
  */
 int resource_unreadable(struct state *);
 
+/* Runs a state function for an execution function. Returns whether it changed anything, or NULL. */
+struct value *resource_call(
+    struct task *, int (*state)(struct state *, const void *), const void *args);
+
 /* For `update`: the members that a set gains and loses. Both lists are empty if it is right. */
 struct value *resource_gained(const struct resource *, const char *property) NONNULL_RESULT;
 struct value *resource_lost(const struct resource *, const char *property) NONNULL_RESULT;
