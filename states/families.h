@@ -31,8 +31,10 @@
 	FAMILY(kmod) \
 	FAMILY(locale) \
 	FAMILY(mount) \
+	FAMILY(mysql) \
 	FAMILY(network) \
 	FAMILY(pkg) \
+	FAMILY(postgres) \
 	FAMILY(service) \
 	FAMILY(status) \
 	FAMILY(sysctl) \

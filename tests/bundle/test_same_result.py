@@ -77,7 +77,7 @@ def test_a_bundle_that_would_fail_halfway_is_not_built(box):
             (template % "relative", "--exclude=lib.jinja", "need /srv/salt/lib.jinja"),
             (template % "absolute", "--arch=none", "imports /srv/salt/lib.jinja by its full path"),
             (tree, "--exclude=files", "need /srv/salt/files,"),
-            ("db: mysql_database.present", "--arch=none", "t.sls:1: ID 'db'")]:
+            ("db: zpool.present", "--arch=none", "t.sls:1: ID 'db'")]:
         box.tree({"t.sls": sls})
         run = try_build("t", option)
         assert run.status == 1 and reason in run.stderr and not BUNDLE.exists(), run.said

@@ -9,7 +9,7 @@ def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
     box.tree({"top.sls": "base: {'*': [t, python, absent]}", "python.sls": "#!py\n",
               "bad.jinja": "\n{{ salt['no.such']() }}", "there": "", "t.sls": """
         /w/fine: {file.managed: [source: [salt://gone, salt://there]]}
-        db: mysql_user.present
+        db: zpool.present
         /w/a: {file.managed: [source: salt://gone]}
         /w/b: {file.directory: [make_dirs: True]}
         /w/c: {file.manged: []}
@@ -22,7 +22,7 @@ def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
     assert run.status == 20 and run.value["states"] == 10 and not os.listdir("/w")
     for kind, findings in {
         "errors": ["python.sls:1: the renderer 'py' needs Python", "absent", "nowhere",
-                   "t.sls:2: ID 'db': thinctl does not have Salt's state mysql_user.present",
+                   "t.sls:2: ID 'db': thinctl does not have Salt's state zpool.present",
                    "t.sls:3: ID '/w/a': there is no salt://gone",
                    "t.sls:5: ID '/w/c': there is no state function 'file.manged'",
                    "t.sls:6: ID 'd': The following requisites were not found",

@@ -73,9 +73,9 @@ def test_conflicting_ids_name_both_places(box):
 
 def test_all_that_thinctl_lacks_is_listed_before_any_change(box):
     write("/srv/salt/_states/mine.py", "")
-    sls = "a: mysql_user.present\nb: mine.thing\n/w/c: {file.managed: [template: mako]}\n"
+    sls = "a: zpool.present\nb: mine.thing\n/w/c: {file.managed: [template: mako]}\n"
     errors = errors_of(box, sls)
-    assert "t.sls:2: ID 'a': thinctl does not have Salt's state mysql_user.present" in errors
+    assert "t.sls:2: ID 'a': thinctl does not have Salt's state zpool.present" in errors
     assert "t.sls:3: ID 'b': the state module 'mine' is Python" in errors
     assert "t.sls:4: ID '/w/c': the template engine 'mako' needs Python" in errors
     states = box.local("state.apply", "t", "--allow-unsupported").states
