@@ -120,3 +120,30 @@ def test_the_graph_of_requisites(box):
         "}"]
     run = box.local("state.graph", "broken")
     assert run.status == 20 and "require: id: b" in run.said
+
+
+def test_a_chain_of_prereqs_follows_its_last_state(box):
+    parts = ["a: {cmd.run: [name: echo a, prereq: [b]]}",
+             "b: {cmd.run: [name: echo b, prereq: [c]]}",
+             "c: {file.managed: [name: /w/f, contents: new]}"]
+    for order in (parts, parts[::-1]):
+        write("/w/f", "old")
+        for changes in (True, False):
+            states = box.apply("\n".join(order)).states
+            assert [(id, state["result"], bool(state["changes"])) for id, state in states.items()] \
+                == [(id, True, changes) for id in "abc"]
+
+
+def test_env_order_decides_between_pillars(box):
+    for env in ("base", "dev"):
+        write(f"/w/{env}/top.sls", f"{env}: {{'*': [p]}}")
+        write(f"/w/{env}/p.sls", f"from: {env}")
+    for order, winner in (([], "dev"), (["dev", "base"], "base"), (["base", "dev"], "dev")):
+        box.configure(pillar_roots={"base": ["/w/base"], "dev": ["/w/dev"]}, env_order=order)
+        assert box.call("pillar.get", "from") == winner
+
+
+def test_a_context_keeps_its_own_slspath(box):
+    box.state("file.managed", "/w/f", contents="{{ slspath }}", template="jinja",
+              context={"slspath": "mine"})
+    assert Path("/w/f").read_text() == "mine\n"

@@ -147,8 +147,7 @@ judge(const struct plan *plan, const struct step *step, bool forecasting)
 	}
 	watched_change &= step->def != NULL && step->def->watch != NULL;
 
-	/* As in Salt, a state's own prereq has no say in the forecast of it. */
-	if (has_prereq && !prereq_pending && !forecasting)
+	if (has_prereq && !prereq_pending)
 		return VERDICT_NO_PREREQ_CHANGE;
 	if (onfail_unmet && !(onchanges_met && watched_change))
 		return VERDICT_NO_FAILURE;

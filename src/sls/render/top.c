@@ -284,6 +284,21 @@ top_of_states(
 	return match_sections(&r);
 }
 
+/* A later environment's pillar wins, so those that env_order names go to the end in its order. */
+static void
+order_sections(struct reader *r)
+{
+	const struct value *order = list_of(r->arena, sls_setting(r->host, "env_order"));
+
+	for (size_t i = 0; i < order->len; i++) {
+		const char *env = value_show_text(r->arena, order->items[i]);
+		struct value *section = dict_take(r->top->sections, env);
+
+		if (section != NULL)
+			dict_set(r->top->sections, env, section);
+	}
+}
+
 int
 top_of_pillar(struct sls_host *h, const char *only_env, struct top *top, struct err *e)
 {
@@ -294,5 +309,6 @@ top_of_pillar(struct sls_host *h, const char *only_env, struct top *top, struct 
 		return -1;
 	for (size_t i = 0; i < envs->len; i++)
 		add_sections(&r, envs->items[i]->str.ptr, NULL, false);
+	order_sections(&r);
 	return match_sections(&r);
 }
