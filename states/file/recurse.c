@@ -258,9 +258,14 @@ find_stale(struct state *st, const struct copy *copy, const struct value *own)
 		return list_new(st->arena);
 	for (size_t i = 0; copy->args->install.replace && i < copy->tree.files->len; i++)
 		if (fs_is_dir(own->items[i]->str.ptr) &&
-		    remove_check(st->task, own->items[i]->str.ptr) < 0)
+		    (remove_check(st->task, own->items[i]->str.ptr) < 0 ||
+			tree_check_removal(
+			    st->task, &copy->tree, list_of(st->arena, own->items[i])) < 0))
 			return NULL;
-	return clean_find(st, copy->top, copy->args->tree.exclude_pat, own);
+	struct value *stale = clean_find(st, copy->top, copy->args->tree.exclude_pat, own);
+
+	return stale != NULL && tree_check_removal(st->task, &copy->tree, stale) == 0 ? stale :
+											NULL;
 }
 
 static int

@@ -201,3 +201,17 @@ def test_symlink_replaces_a_link_that_leads_nowhere(box):
     os.symlink("gone", "/w/link")
     box.converge("file.symlink", "/w/link", target="also-gone", follow_symlinks=False)
     assert "exists" in box.local("file.symlink", "x", "/w/link", "follow_symlinks=False").said
+
+
+def test_recurse_never_cleans_away_its_own_source(box):
+    box.tree({"site/app/f": "1", "site/app/sub/g": "2", "site/same/same": "3", "site/stale": ""})
+    before = sh("find /srv/salt/site | sort")
+    os.symlink("/srv/salt/site", "/w/link")
+    for name, source, more in [("/srv/salt/site", "app", {}), ("/w/link", "app", {}),
+                               ("/srv/salt/site/app", "app", {"include_pat": "f"}),
+                               ("/srv/salt/site", "same", {})]:
+        assert "own source" in box.fails("file.recurse", name, source=f"salt://site/{source}",
+                                         clean=True, **more)
+    assert sh("find /srv/salt/site | sort") == before
+    box.converge("file.recurse", "/w/link", source="salt://site/app", clean=True, exclude_pat="app")
+    assert sh("cd /w/link; find * -type f | sort").split() == ["app/f", "app/sub/g", "f", "sub/g"]

@@ -176,8 +176,11 @@ grant_list(struct grants *g, struct arena *ar, const char *text, const char *env
 
 		if (description == NULL)
 			return NULL;
-		if (value_given(description))
-			dict_set(listing, files->keys[i]->str.ptr + prefix, description);
+		if (!value_given(description))
+			continue;
+		description = container_clone(ar, description);
+		dict_set_text(description, "version", file_version(ar, files->items[i]->str.ptr));
+		dict_set(listing, files->keys[i]->str.ptr + prefix, description);
 	}
 	return files != NULL ? listing : NULL;
 }

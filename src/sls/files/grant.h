@@ -42,7 +42,8 @@ struct value *grant_describe(
     struct grants *, struct arena *, const char *url, const char *env, struct err *);
 /*
  * The same for all below a directory, by path from there. A symbolic link has its `link` too. One
- * that leads nowhere has only that and an `error`, for a caller that needs its contents.
+ * that leads nowhere has only that and an `error`, for a caller that needs its contents. By the
+ * `version`, which is a file_version(), a host that sees the roots can recognize the file.
  */
 struct value *grant_list(
     struct grants *, struct arena *, const char *url, const char *env, struct err *);

@@ -2,16 +2,19 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "base/walk.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/common/tree.h"
+#include "states/lib/paths.h"
 #include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/master.h"
@@ -164,6 +167,8 @@ add_source(struct task *t, const struct tree_args *a, const char *url, struct tr
 
 		if (chosen < 0)
 			return -1;
+		if (dict_get(description, "version") != NULL)
+			set_add(tree->versions, dict_get(description, "version"));
 		if (chosen == 0 || is_taken(ar, tree, earlier_dirs, path))
 			continue;
 		if (a->keep_symlinks && stays_link(ar, url, path, description)) {
@@ -189,6 +194,7 @@ tree_list(struct task *t, const struct tree_args *a, struct tree *tree)
 
 	*tree = (struct tree){ .origins = dict_new(ar),
 		.files = dict_new(ar),
+		.versions = container_new(ar, VALUE_SET),
 		.links = dict_new(ar),
 		.dirs = container_new(ar, VALUE_SET) };
 	for (size_t i = 0; i < a->source->len && (a->merge || !has_source); i++) {
@@ -203,5 +209,32 @@ tree_list(struct task *t, const struct tree_args *a, struct tree *tree)
 		return err_set(t->err, "no source exists in the environment '%s': %s", t->saltenv,
 		    value_join(ar, a->source, ", ").ptr);
 	tree->dirs = value_sorted_keys(ar, tree->dirs);
+	return 0;
+}
+
+struct removal {
+	struct arena *arena;
+	const struct tree *tree;
+};
+
+static int
+refuse_source(const struct walk_entry *entry, void *context)
+{
+	const struct removal *r = context;
+
+	if (dict_get(r->tree->versions, file_version_of(r->arena, &entry->info)) != NULL)
+		return err_set(entry->err,
+		    "clean would remove %s, which is part of the state's own source", entry->path);
+	return walk_children(entry, refuse_source, context);
+}
+
+int
+tree_check_removal(struct task *t, const struct tree *tree, const struct value *paths)
+{
+	struct removal removal = { t->arena, tree };
+
+	for (size_t i = 0; i < paths->len; i++)
+		if (paths_walk(t, paths->items[i]->str.ptr, false, refuse_source, &removal) < 0)
+			return -1;
 	return 0;
 }

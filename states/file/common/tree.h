@@ -27,6 +27,7 @@ extern const struct arg_spec tree_spec[];
 struct tree {
 	struct value *origins; /* for each file, the URL of its source directory */
 	struct value *files; /* descriptions, for master_file_of() */
+	struct value *versions; /* a set: the file_version() of all in the sources, chosen or not */
 	struct value *links; /* their targets */
 	/* A sorted list of those that hold a chosen file, or were chosen themselves. */
 	struct value *dirs;
@@ -36,5 +37,11 @@ int tree_list(struct task *, const struct tree_args *, struct tree *);
 const char *tree_url(struct arena *, const struct tree *, const char *path) NONNULL_RESULT;
 /* Whether any of the shell patterns, or regular expressions after "E@", matches: 1, 0 or -1. */
 int tree_matches(struct task *, const struct value *patterns, const char *path);
+
+/*
+ * Fails if something of the sources themselves is at or below one of the `paths` on the host. That
+ * can be if the host sees the file roots, as with --local.
+ */
+int tree_check_removal(struct task *, const struct tree *, const struct value *paths);
 
 #endif
