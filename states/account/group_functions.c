@@ -16,6 +16,7 @@ struct group_args {
 	const char *gid;
 	bool system;
 	bool non_unique;
+	bool local;
 	const char *username;
 	struct value *members_list;
 	const char *root;
@@ -32,10 +33,16 @@ static const struct arg_spec add_spec[] = {
 	ARG(struct group_args, system, ARG_BOOL, "pick the ID from the system's range"),
 	ROOT_ROW,
 	NON_UNIQUE_ROW,
+	ACCOUNT_LOCAL_ROW(struct group_args),
 	{ 0 },
 };
 
-static const struct arg_spec delete_spec[] = { NAME_ROW, ROOT_ROW, { 0 } };
+static const struct arg_spec delete_spec[] = {
+	NAME_ROW,
+	ROOT_ROW,
+	ARG_WITHOUT_EFFECT("local", "only a group in the host's own files is ever removed"),
+	{ 0 },
+};
 
 static const struct arg_spec chgid_spec[] = {
 	NAME_ROW,
@@ -68,6 +75,7 @@ call_add(struct task *t, const void *args)
 
 	if (account_db_open(t, a->root, a->name, &db) < 0)
 		return NULL;
+	account_db_keep_local(&db, a->local);
 	return account_outcome(
 	    t, db.tools->add_group(&db, a->name, a->gid, a->system, a->non_unique));
 }

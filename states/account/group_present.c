@@ -25,6 +25,7 @@ struct present_args {
 	struct value *delusers;
 	struct value *members;
 	bool non_unique;
+	bool local;
 };
 
 static const struct arg_spec present_spec[] = {
@@ -35,6 +36,7 @@ static const struct arg_spec present_spec[] = {
 	ARG(struct present_args, delusers, ARG_ANY, "users who are not"),
 	ARG(struct present_args, members, ARG_ANY, "all of its users, in place of those two"),
 	ARG(struct present_args, non_unique, ARG_BOOL, "another group may have this ID too"),
+	ACCOUNT_LOCAL_ROW(struct present_args),
 	{ 0 },
 };
 
@@ -101,7 +103,7 @@ static int
 update(struct state *st, const struct account_db *db, const struct present_args *a)
 {
 	const struct value *differences =
-	    compare(st->arena, a, lookup_group(st->task, NULL, a->name));
+	    compare(st->arena, a, lookup_group(st->task, db->lookup_root, a->name));
 	int rc = 0;
 
 	if (dict_get(differences, "gid") != NULL)
@@ -111,7 +113,8 @@ update(struct state *st, const struct account_db *db, const struct present_args 
 	rc |= set_each(db, a->name, dict_get(differences, "addusers"), true);
 	rc |= set_each(db, a->name, dict_get(differences, "delusers"), false);
 
-	struct value *left = compare(st->arena, a, lookup_group(st->task, NULL, a->name));
+	struct value *left =
+	    compare(st->arena, a, lookup_group(st->task, db->lookup_root, a->name));
 	if (left->len == 0)
 		return 0;
 	dict_set(st->changes, "Failed", left);
@@ -130,7 +133,7 @@ create_group(struct state *st, const struct account_db *db, const struct present
 	if (db->tools->add_group(db, a->name, a->gid, a->system, a->non_unique) < 0 ||
 	    update(st, db, a) < 0)
 		return -1;
-	dict_extend(st->planned, lookup_group(st->task, NULL, a->name));
+	dict_extend(st->planned, lookup_group(st->task, db->lookup_root, a->name));
 	return state_done(st, "New group %s created", a->name);
 }
 
@@ -142,7 +145,8 @@ group_present(struct state *st, const void *args)
 
 	if (account_db_open(st->task, NULL, a.name, &db) < 0 || resolve_arguments(st->task, &a) < 0)
 		return -1;
-	const struct value *group = lookup_group(st->task, NULL, a.name);
+	account_db_keep_local(&db, a.local);
+	const struct value *group = lookup_group(st->task, db.lookup_root, a.name);
 	if (group == NULL)
 		return create_group(st, &db, &a);
 	const struct value *differences = compare(st->arena, &a, group);

@@ -13,6 +13,8 @@
 
 /* userdel's status when the account is gone but its home or mail is not. */
 #define USERDEL_FILES_REMAIN 12
+/* The length of a DES hash. */
+#define SHORTEST_HASH 13
 
 static struct words
 command(const struct account_db *db, const char *program)
@@ -59,22 +61,35 @@ run(const struct account_db *db, const char *program, const char *const *options
 	return run_on(db, &argv, name);
 }
 
+/* useradd and groupadd refuse a name that a directory service has. libuser's programs do not. */
+static bool
+needs_libuser(const struct account_db *db, const char *name,
+    struct value *(*lookup)(struct task *, const char *root, const char *name))
+{
+	return db->lookup_root != db->root && lookup(db->task, NULL, name) != NULL;
+}
+
 static int
 add_user(const struct account_db *db, const struct new_user *user)
 {
-	struct words argv = command(db, "useradd");
+	bool libuser = needs_libuser(db, user->name, lookup_user);
+	bool chooses_group = user->gid == NULL && value_given(user->usergroup);
+	struct words argv = command(db, libuser ? "luseradd" : "useradd");
 
 	add_option(&argv, "-u", user->uid);
 	add_option(&argv, "-g", user->gid);
 	add_option(&argv, "-d", user->home);
 	add_option(&argv, "-s", user->shell);
 	add_option(&argv, "-c", user->gecos);
-	add_flag(&argv, value_truthy(user->usergroup) ? "-U" : "-N",
-	    user->gid == NULL && value_given(user->usergroup));
-	add_flag(&argv, "-o", !user->unique && user->uid != NULL);
 	add_flag(&argv, "-r", user->system);
-	add_flag(&argv, "-l", user->nologinit);
-	words_add(&argv, user->createhome ? "-m" : "-M");
+	add_flag(&argv, "-M", !user->createhome);
+	add_flag(&argv, libuser ? "-n" : "-N", chooses_group && !value_truthy(user->usergroup));
+	if (!libuser) {
+		add_flag(&argv, "-U", chooses_group && value_truthy(user->usergroup));
+		add_flag(&argv, "-o", !user->unique && user->uid != NULL);
+		add_flag(&argv, "-l", user->nologinit);
+		add_flag(&argv, "-m", user->createhome);
+	}
 	return run_on(db, &argv, user->name);
 }
 
@@ -122,10 +137,11 @@ static int
 add_group(
     const struct account_db *db, const char *name, const char *gid, bool system, bool shared_id)
 {
-	struct words argv = command(db, "groupadd");
+	bool libuser = needs_libuser(db, name, lookup_group);
+	struct words argv = command(db, libuser ? "lgroupadd" : "groupadd");
 
 	add_option(&argv, "-g", gid);
-	add_flag(&argv, "-o", shared_id && gid != NULL);
+	add_flag(&argv, "-o", shared_id && gid != NULL && !libuser);
 	add_flag(&argv, "-r", system);
 	return run_on(db, &argv, name);
 }
@@ -154,14 +170,23 @@ set_members(const struct account_db *db, const char *name, const struct value *u
 	return run(db, "gpasswd", WORDS("-M", value_join(db->task->arena, users, ",").ptr), name);
 }
 
+/* Whether it only marks an account as having no password, as "!!" and "*LK*" do. */
+static bool
+is_marker(const char *hash)
+{
+	return *hash == '\0' || strcmp(hash, "x") == 0 ||
+	    (strchr("!*", *hash) != NULL && strlen(hash) < SHORTEST_HASH);
+}
+
 static int
 set_hash(const struct account_db *db, const char *name, const char *hash)
 {
 	struct words argv = command(db, "chpasswd");
 	struct str line = str_of(str_printf(db->task->arena, "%s:%s\n", name, hash));
 
-	if (*hash == '\0')
-		return run(db, "usermod", WORDS("-p", ""), name);
+	/* From version 4.19, chpasswd refuses most markers. They are no secrets. */
+	if (is_marker(hash))
+		return run(db, "usermod", WORDS("-p", hash), name);
 	words_add(&argv, "-e");
 	return tool_check(db->task,
 		   (struct tool){ .argv = argv.items, .input = line, .delicate = true }) != NULL ?
@@ -180,6 +205,8 @@ set_ageing(const struct account_db *db, const char *name, enum ageing field, int
 {
 	static const char *const options[AGEING_FIELDS] = { "-d", "-m", "-M", "-W", "-I", "-E" };
 
+	if (field == AGEING_MIN && account_check_min_days(db) < 0)
+		return -1;
 	return run(db, "chage",
 	    WORDS(options[field], str_printf(db->task->arena, "%" PRId64, days)), name);
 }

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/proc.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -46,7 +47,7 @@ is_busybox(struct task *t, const char *applet)
 int
 account_db_open(struct task *t, const char *root, const char *name, struct account_db *db)
 {
-	*db = (struct account_db){ t, root, &toolset_shadow };
+	*db = (struct account_db){ t, root, &toolset_shadow, root };
 	if (!tool_exists(t, "useradd") && is_busybox(t, "adduser"))
 		db->tools = &toolset_busybox;
 	if (db->tools == &toolset_busybox && root != NULL)
@@ -54,10 +55,28 @@ account_db_open(struct task *t, const char *root, const char *name, struct accou
 	return lookup_check(t, root) < 0 ? -1 : account_check_name(t, name);
 }
 
+void
+account_db_keep_local(struct account_db *db, bool local)
+{
+	if (local && db->root == NULL)
+		db->lookup_root = "/";
+}
+
+int
+account_check_min_days(const struct account_db *db)
+{
+	const char *usage = tool_output_optional(db->task, WORDS("chage", "--help"));
+
+	if (usage == NULL || strstr(usage, "--mindays") != NULL)
+		return 0;
+	return err_set(db->task->err,
+	    "mindays cannot be set: the shadow tools have no such setting from version 4.20");
+}
+
 struct value *
 account_require_user(const struct account_db *db, const char *name)
 {
-	struct value *user = lookup_user(db->task, db->root, name);
+	struct value *user = lookup_user(db->task, db->lookup_root, name);
 
 	return user != NULL ? user : err_null(db->task->err, "there is no user '%s'", name);
 }

@@ -17,7 +17,12 @@ struct account_db {
 	struct task *task;
 	const char *root; /* of another system, or NULL */
 	const struct toolset *tools;
+	const char
+	    *lookup_root; /* `root`, or "/" to leave the accounts of directory services out */
 };
+
+#define ACCOUNT_LOCAL_ROW(holder) \
+	ARG(holder, local, ARG_BOOL, "disregard an account of this name in a directory service")
 
 /* A member that is NULL gets the system's default. IDs are text, and `gid` may be a name. */
 struct new_user {
@@ -73,6 +78,10 @@ extern const struct toolset toolset_shadow;
  * the account databases cannot be read.
  */
 int account_db_open(struct task *, const char *root, const char *name, struct account_db *);
+/* With `local`, an account counts as existing only if it is in the host's own files. */
+void account_db_keep_local(struct account_db *, bool local);
+/* Fails if the tools cannot set the least number of days between changes of password. */
+int account_check_min_days(const struct account_db *);
 /* Fails unless `name` is safe as a program's argument and as a member of a list. */
 int account_check_name(struct task *, const char *name);
 /* Fails if `value`, which may be NULL, would break a line of /etc/passwd. No error shows it. */

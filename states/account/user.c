@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/walk.h"
@@ -146,6 +147,16 @@ check_owner_change(const struct walk_entry *entry, void *context)
 }
 
 int
+user_check_move(const struct account_db *db, const struct value *user, const char *home)
+{
+	/* usermod notices this only after it has changed the account. */
+	if (fs_exists(home_path(db, dict_text(user, "home"))) && fs_exists(home_path(db, home)))
+		return err_set(
+		    db->task->err, "cannot move %s: %s exists", dict_text(user, "home"), home);
+	return user_check_home(db, user, false) < 0 ? -1 : user_check_new_home(db, home);
+}
+
+int
 user_check_new_ids(
     const struct account_db *db, const struct value *user, const struct value *wanted)
 {
@@ -203,7 +214,7 @@ user_delete(const struct account_db *db, const struct value *user, bool with_hom
 		rc |= db->tools->add_group(db, name, gid, false, true);
 	if (rc < 0)
 		return -1;
-	if (lookup_user(t, db->root, name) != NULL)
+	if (lookup_user(t, db->lookup_root, name) != NULL)
 		return err_set(t->err, "the user '%s' still exists", name);
 	int remains = with_home ? paths_inspect(t, home, &info) : 0;
 

@@ -35,6 +35,8 @@ int user_add(const struct account_db *, struct new_user, const struct value *gro
  * user owns will do if it is named after the user, as the chroot /home/ada of an SFTP user is.
  */
 int user_check_home(const struct account_db *, const struct value *user, bool force);
+/* Fails unless a user's home can be moved to `home`. */
+int user_check_move(const struct account_db *, const struct value *user, const char *home);
 /* Removes a user that lookup_user() has described and, if `with_home`, their home and mail. */
 int user_delete(const struct account_db *, const struct value *user, bool with_home, bool force);
 

@@ -20,6 +20,7 @@ struct user_args {
 	const char *value;
 	bool flag;
 	bool force;
+	bool local;
 	const char *root;
 };
 
@@ -51,6 +52,7 @@ static const struct arg_spec add_spec[] = {
 	ROOT_ROW,
 	ARG_NAMED("usergroup", struct user_args, user.usergroup, ARG_ANY,
 	    "whether to make a group of the same name"),
+	ACCOUNT_LOCAL_ROW(struct user_args),
 	{ 0 },
 };
 
@@ -60,6 +62,7 @@ static const struct arg_spec delete_spec[] = {
 	    "remove", struct user_args, flag, ARG_BOOL, "remove the home directory and mail too"),
 	ARG(struct user_args, force, ARG_BOOL, "even if the user is logged in"),
 	ROOT_ROW,
+	ACCOUNT_LOCAL_ROW(struct user_args),
 	{ 0 },
 };
 
@@ -105,9 +108,10 @@ static const struct arg_spec chother_spec[] = VALUE_SPEC("other", gecos[4]);
 static int
 open_db(struct task *t, const struct user_args *a, struct account_db *db)
 {
-	return account_db_open(t, a->root, a->user.name, db) < 0 ?
-	    -1 :
-	    user_check_fields(t, &a->user, a->gecos);
+	if (account_db_open(t, a->root, a->user.name, db) < 0)
+		return -1;
+	account_db_keep_local(db, a->local);
+	return user_check_fields(t, &a->user, a->gecos);
 }
 
 static struct value *
@@ -166,8 +170,7 @@ set_field(struct task *t, const struct user_args *a, enum passwd_field field, co
 	if (key != NULL)
 		dict_set_text(wanted, key, a->value);
 	if (user_check_new_ids(&db, user, wanted) < 0 ||
-	    (a->flag &&
-		(user_check_home(&db, user, false) < 0 || user_check_new_home(&db, a->value) < 0)))
+	    (a->flag && user_check_move(&db, user, a->value) < 0))
 		return account_outcome(t, -1);
 	const char *value = field == PASSWD_GECOS ? user_gecos(t->arena, a->gecos, user) : a->value;
 	return account_outcome(t,

@@ -40,6 +40,8 @@ struct present_args {
 	bool allow_uid_change;
 	bool allow_gid_change;
 	struct value *password_lock;
+	bool local;
+	bool persist_home;
 };
 
 static const struct arg_spec present_spec[] = {
@@ -53,8 +55,8 @@ static const struct arg_spec present_spec[] = {
 	ARG(struct present_args, optional_groups, ARG_ANY, "further groups, if they exist"),
 	ARG(struct present_args, remove_groups, ARG_BOOL, "leave all other groups",
 	    .fallback = "True"),
-	ARG_NAMED("home", struct present_args, user.home, ARG_TEXT,
-	    "the home directory; an old one is not moved", .roles = ROLE_MANAGED_PATH),
+	ARG_NAMED("home", struct present_args, user.home, ARG_TEXT, "the home directory",
+	    .roles = ROLE_MANAGED_PATH),
 	ARG_NAMED("createhome", struct present_args, user.createhome, ARG_BOOL,
 	    "make it if it is missing", .fallback = "True"),
 	ARG(struct present_args, password, ARG_TEXT, "the password's hash", .roles = ROLE_SECRET),
@@ -97,6 +99,8 @@ static const struct arg_spec present_spec[] = {
 	    "change the primary group of an existing user"),
 	ARG(struct present_args, password_lock, ARG_ANY,
 	    "whether the password is locked; by default, as it is"),
+	ACCOUNT_LOCAL_ROW(struct present_args),
+	ARG(struct present_args, persist_home, ARG_BOOL, "move the old home to a new one"),
 	{ 0 },
 };
 
@@ -123,7 +127,7 @@ static struct snapshot
 take_snapshot(const struct wanted *w)
 {
 	const char *name = w->args.user.name;
-	struct value *user = lookup_user(w->st->task, NULL, name);
+	struct value *user = lookup_user(w->st->task, w->db.lookup_root, name);
 
 	return (
 	    struct snapshot){ user, user != NULL ? lookup_shadow(w->st->task, NULL, name) : NULL };
@@ -157,8 +161,11 @@ resolve_groups(struct wanted *w)
 		buf_separate(&missing, ", ");
 		buf_add(&missing, groups->items[i]->str);
 	}
-	if (missing.len > 0)
+	if (missing.len > 0 && !w->st->test)
 		return err_set(w->st->err, "these groups do not exist: %s", buf_text(&missing));
+	/* A dry run cannot know which groups an earlier package or command would add. */
+	if (missing.len > 0)
+		state_ok(w->st, "These groups have to exist by then: %s", buf_text(&missing));
 	optional = names_without(w->st->arena, optional, groups);
 	for (size_t i = 0; i < optional->len; i++)
 		if (group_exists(w, optional->items[i]->str.ptr))
@@ -167,6 +174,19 @@ resolve_groups(struct wanted *w)
 		a->remove_groups = false;
 	a->groups = groups;
 	return 0;
+}
+
+/* Where the tools cannot set it, 0 and -1 both say that there is no minimum. */
+static int
+resolve_min_days(struct wanted *w, struct snapshot account)
+{
+	const struct value *days = w->days[AGEING_MIN];
+	int64_t present = dict_int(account.shadow, ageing_names[AGEING_MIN], -1);
+
+	if (days == NULL || days->integer == present || account_check_min_days(&w->db) == 0)
+		return 0;
+	w->days[AGEING_MIN] = NULL;
+	return days->integer > 0 || present > 0 ? -1 : 0;
 }
 
 static int
@@ -189,6 +209,8 @@ resolve_password(struct wanted *w, struct snapshot account)
 		needs_shadow = true;
 	}
 	if (needs_shadow && lookup_check_shadow(t, NULL) < 0)
+		return -1;
+	if (resolve_min_days(w, account) < 0)
 		return -1;
 	if (a->empty_password)
 		a->password = "";
@@ -352,6 +374,25 @@ make_home(const struct wanted *w, const char *home)
 	return state_ok(w->st, "Made the home directory %s", home);
 }
 
+static bool
+moves_home(const struct wanted *w, const struct value *user, const struct value *differences)
+{
+	return w->args.persist_home && dict_get(differences, "home") != NULL &&
+	    fs_is_dir(dict_text(user, "home"));
+}
+
+static int
+move_home(const struct wanted *w)
+{
+	const struct new_user *user = &w->args.user;
+	struct perms parents = PERMS_ANY;
+
+	parents.mode = HOME_MODE;
+	if (perms_make_parent(w->st->task, &parents, user->home, true) < 0)
+		return -1;
+	return w->db.tools->set_field(&w->db, user->name, PASSWD_HOME, user->home, FIELD_MOVE_HOME);
+}
+
 static int
 update(const struct wanted *w, const struct value *user, const struct value *differences)
 {
@@ -363,14 +404,17 @@ update(const struct wanted *w, const struct value *user, const struct value *dif
 	const struct present_args *a = &w->args;
 	const struct account_db *db = &w->db;
 	const struct value *groups = dict_get(differences, "groups");
-	const char *home = dict_text(differences, "missing home");
+	bool moves = moves_home(w, user, differences);
+	const char *home = moves ? NULL : dict_text(differences, "missing home");
 	bool new_gecos = false;
 
+	if (moves && move_home(w) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(fields); i++) {
 		const char *value = dict_text(differences, fields[i].key);
 		bool shared = fields[i].field == PASSWD_UID && !a->user.unique;
 
-		if (value != NULL &&
+		if (value != NULL && !(moves && fields[i].field == PASSWD_HOME) &&
 		    db->tools->set_field(db, a->user.name, fields[i].field, value,
 			shared ? FIELD_SHARED_ID : FIELD_PLAIN) < 0)
 			return -1;
@@ -446,7 +490,9 @@ change_user(const struct wanted *w, struct snapshot before)
 	if (check_allowed(w, before.user, differences, "uid", w->args.allow_uid_change) < 0 ||
 	    check_allowed(w, before.user, differences, "gid", w->args.allow_gid_change) < 0 ||
 	    user_check_new_ids(&w->db, before.user, differences) < 0 ||
-	    user_check_new_home(&w->db, dict_text(differences, "missing home")) < 0)
+	    user_check_new_home(&w->db, dict_text(differences, "missing home")) < 0 ||
+	    (moves_home(w, before.user, differences) &&
+		user_check_move(&w->db, before.user, w->args.user.home) < 0))
 		return -1;
 	if (!state_may_change(st, "change the user %s:%s", name, listed(st->arena, differences)))
 		return 0;
@@ -506,6 +552,7 @@ user_present(struct state *st, const void *args)
 
 	if (account_db_open(st->task, NULL, w.args.user.name, &w.db) < 0)
 		return -1;
+	account_db_keep_local(&w.db, w.args.local);
 	struct snapshot account = take_snapshot(&w);
 	if (resolve_arguments(&w, account) < 0)
 		return -1;

@@ -158,7 +158,9 @@ def test_dry_run_counts_on_a_group_that_it_would_add(box):
         web: group.present
         ada: {user.present: [groups: [web]]}
         eve: {user.present: [groups: [wbe]]}""", "test=True").states
-    assert [state["result"] for state in states.values()] == [None, None, False]
+    assert [state["result"] for state in states.values()] == [None] * 3
+    assert ["have to exist" in state["comment"] for state in states.values()] == [
+        False, False, True]
 
 
 def test_no_secret_reaches_a_command_line_or_the_output(box):
@@ -274,3 +276,47 @@ def test_a_getent_that_fails_is_not_taken_for_a_missing_account(box):
         assert not state["changes"]
     assert local["result"] is True and "no directory" in asked.value
     assert box.call("user.info", "twin") == {}
+
+
+def test_persist_home(box, tools):
+    write("/home/grace/note", "kept")
+    assert "/w exists" in box.fails("user.present", "grace", home="/w", persist_home=True)
+    converge(box, "user.present", "grace", home="/w/homes/grace", persist_home=True)
+    assert Path("/w/homes/grace/note").read_text() == "kept" and not Path("/home/grace").exists()
+
+
+def test_local_accounts_beside_those_of_a_directory(box):
+    write("/usr/local/bin/getent", """
+        #!/bin/sh
+        /usr/bin/getent "$@" || case "$*" in
+        'passwd ada') echo ada:x:7000:7000::/net/ada:/bin/sh ;;
+        'group staff7') echo staff7:x:7000: ;;
+        *) exit 2 ;;
+        esac""").chmod(0o755)
+    remove_programs("useradd", "groupadd")  # they would refuse names that a real directory has
+    converge(box, "group.present", "staff7", gid=4300, local=True)
+    converge(box, "user.present", "ada", uid=4100, gid="staff7", groups=["users"], local=True)
+    assert sh("grep ^ada: /etc/passwd").startswith("ada:x:4100:4300::/home/ada:")
+    converge(box, "user.absent", "ada", local=True, purge=True)
+    converge(box, "group.absent", "staff7", local=True)
+    assert "ada" not in databases() and "staff7" not in databases()
+
+
+def test_with_the_limits_of_shadow_4_20(box):
+    write("/usr/local/sbin/chage", """
+        #!/bin/sh
+        case $1 in
+        --help) /usr/bin/chage --help | grep -v mindays ;;
+        -m) exit 2 ;;
+        *) exec /usr/bin/chage "$@" ;;
+        esac""").chmod(0o755)
+    write("/usr/local/sbin/chpasswd", """
+        #!/bin/sh
+        line=$(grep ':!\\?[$]6[$]') && echo "$line" | /usr/sbin/chpasswd "$@"
+        """).chmod(0o755)
+    sh("sed -i /^PASS_MIN_DAYS/d /etc/login.defs")
+    assert "4.20" in box.fails("user.present", "ada", mindays=7)
+    assert entry("passwd", "ada") == [""]
+    for password in "!!", "*LK*", HASH:
+        converge(box, "user.present", "ada", password=password, mindays=0, maxdays=9)
+        assert entry("shadow", "ada")[1] == password
