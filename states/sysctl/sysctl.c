@@ -9,12 +9,14 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/families.h"
 #include "states/lib/fields.h"
+#include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "states/sysctl/spelling.h"
@@ -25,6 +27,8 @@
 #include "thin/state.h"
 
 #define SETTINGS "/proc/sys"
+#define OLD_CONFIG "/etc/sysctl.conf"
+#define OWN_CONFIG "/etc/sysctl.d/99-salt.conf"
 #define NEW_FILE_HEADING "#\n# Kernel sysctl configuration\n#\n"
 
 /* sysctl.show skips these: reading one makes the kernel do work, or log a warning. */
@@ -71,13 +75,32 @@ struct work {
 	const char *name;
 	const char *value;
 	bool assign;
-	struct text_file config; /* with the edits that it needs */
+	/* With their edits. The second stands in for a first that the boot does not read. */
+	struct text_file configs[2];
+	size_t config_count;
 };
 
-static const char *
-default_config(void)
+/* systemd reads /etc/sysctl.conf only through a link, which Debian 13 no longer has. */
+static bool
+boot_skips_old_config(struct task *t)
 {
-	return grains_systemd_booted() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+	const char *real = paths_real(t, OLD_CONFIG);
+	struct err ignored;
+
+	for (const char *const *dir = WORDS("/etc/sysctl.d", "/usr/lib/sysctl.d"); *dir != NULL;
+	     dir++)
+		for (char **name = fs_list(t->arena, *dir, &ignored); name != NULL && *name != NULL;
+		     name++)
+			if (str_ends(str_of(*name), ".conf") &&
+			    strcmp(paths_real(t, path_join(t->arena, *dir, *name)), real) == 0)
+				return false;
+	return fs_exists("/usr/lib/systemd/systemd-sysctl");
+}
+
+static const char *
+default_config(struct task *t)
+{
+	return grains_systemd_booted() || boot_skips_old_config(t) ? OWN_CONFIG : OLD_CONFIG;
 }
 
 /* Converts between a key and its path: net.ipv4.conf.eth0/7.x and net/ipv4/conf/eth0.7/x. */
@@ -157,15 +180,17 @@ parse_line(struct str line, struct str *key, struct str *value)
 }
 
 static int
-edit_config(struct work *work)
+edit_config(struct task *t, struct work *work, const char *path)
 {
-	struct text_file *f = &work->config;
-	struct arena *ar = f->task->arena;
+	struct text_file *f = &work->configs[work->config_count++];
+	struct arena *ar = t->arena;
 	const char *assignment = str_printf(ar, "%s = %s", work->name, work->value);
 	bool found = false;
 	struct str key;
 	struct str value;
 
+	if (text_file_open(t, path, NULL, f) < 0)
+		return -1;
 	if (!f->exists)
 		text_file_set(f, STR(NEW_FILE_HEADING));
 	for (size_t i = 0; i < text_file_count(f); i++) {
@@ -189,7 +214,7 @@ edit_config(struct work *work)
 static int
 inspect(struct task *t, const struct sysctl_args *a, struct work *work)
 {
-	const char *config = a->config != NULL ? a->config : default_config();
+	const char *config = a->config != NULL ? a->config : default_config(t);
 	const char *path = path_of(t, a->name);
 
 	*work = (struct work){ .name = a->name };
@@ -202,7 +227,12 @@ inspect(struct task *t, const struct sysctl_args *a, struct work *work)
 		t->arena, relative_path(t->arena, a->name), str_of(running), str_of(work->value)))
 		return err_set(t->err, "'%s' has more numbers than %s takes", work->value, a->name);
 	work->assign = !holds(t->arena, a->name, running, work->value);
-	return text_file_open(t, config, NULL, &work->config) < 0 ? -1 : edit_config(work);
+	if (edit_config(t, work, config) < 0)
+		return -1;
+	bool unread =
+	    strcmp(path_normalize(t->arena, config), OLD_CONFIG) == 0 && boot_skips_old_config(t);
+
+	return unread ? edit_config(t, work, OWN_CONFIG) : 0;
 }
 
 /*
@@ -222,11 +252,11 @@ update_kernel(struct task *t, const struct work *work)
 }
 
 static int
-write_config(struct task *t, const struct work *work)
+write_config(const struct text_file *config)
 {
-	if (!work->config.exists && perms_make_parent(t, &PERMS_ANY, work->config.name, true) < 0)
+	if (!config->exists && perms_make_parent(config->task, &PERMS_ANY, config->name, true) < 0)
 		return -1;
-	return text_file_write(&work->config, PERMS_ANY);
+	return text_file_write(config, PERMS_ANY);
 }
 
 static int
@@ -256,15 +286,22 @@ sysctl_present(struct state *st, const void *args)
 
 	if (inspect(st->task, a, &work) < 0 || (work.assign && set_in_kernel(st, a, &work) < 0))
 		return -1;
-	if (!text_file_differs(&work.config))
-		return work.assign ? 0 :
-				     state_ok(st, "%s = %s is already set", a->name, work.value);
-	if (!state_may_change(st, "set %s = %s in %s", a->name, work.value, work.config.name))
-		return 0;
-	if (write_config(st->task, &work) < 0)
-		return -1;
-	state_plan(st, a->name, a->value);
-	return state_done(st, "Set %s = %s in %s", a->name, work.value, work.config.name);
+	bool was_set = !work.assign;
+
+	for (size_t i = 0; i < work.config_count; i++) {
+		const struct text_file *config = &work.configs[i];
+
+		if (!text_file_differs(config))
+			continue;
+		was_set = false;
+		if (!state_may_change(st, "set %s = %s in %s", a->name, work.value, config->name))
+			continue;
+		if (write_config(config) < 0)
+			return -1;
+		state_plan(st, a->name, a->value);
+		state_done(st, "Set %s = %s in %s", a->name, work.value, config->name);
+	}
+	return was_set ? state_ok(st, "%s = %s is already set", a->name, work.value) : 0;
 }
 
 static struct value *
@@ -275,10 +312,15 @@ sysctl_persist(struct task *t, const void *args)
 	if (inspect(t, args, &work) < 0)
 		return NULL;
 	int changed = work.assign ? update_kernel(t, &work) : 0;
-	if (changed < 0 || write_config(t, &work) < 0)
+
+	if (changed < 0)
 		return NULL;
-	return value_text(
-	    t->arena, changed || text_file_differs(&work.config) ? "Updated" : "Already set");
+	for (size_t i = 0; i < work.config_count; i++) {
+		changed |= text_file_differs(&work.configs[i]);
+		if (write_config(&work.configs[i]) < 0)
+			return NULL;
+	}
+	return value_text(t->arena, changed ? "Updated" : "Already set");
 }
 
 static struct value *
@@ -354,7 +396,7 @@ sysctl_show(struct task *t, const void *args)
 static struct value *
 sysctl_default_config(struct task *t, UNUSED const void *args)
 {
-	return value_text(t->arena, default_config());
+	return value_text(t->arena, default_config(t));
 }
 
 static const struct state_def states[] = {

@@ -83,3 +83,12 @@ def test_clean_keeps_the_file(box):
         net.core.somaxconn: {sysctl.present: [value: 77, config: /w/d/conf]}
         /w/d: {file.directory: [clean: True, require: [sysctl: net.core.somaxconn]]}""")
     assert os.listdir("/w/d") == ["conf"]
+
+
+def test_a_file_that_the_boot_does_not_read_is_not_enough(box):
+    sh("rm -f /etc/sysctl.d/99-sysctl.conf")  # as on Debian 13
+    assert box.call("sysctl.default_config") == "/etc/sysctl.d/99-salt.conf"
+    box.converge("sysctl.present", RANGE, value="20000 30000", config="/etc/sysctl.conf",
+                 watch=lambda: sh("grep -r . /etc/sysctl*"))
+    for path in "/etc/sysctl.conf", "/etc/sysctl.d/99-salt.conf":
+        assert text(path).endswith(f"{RANGE} = 20000 30000\n")
