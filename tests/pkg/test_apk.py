@@ -15,6 +15,9 @@ APK = r"""
     world = {entry.partition("=")[0]: entry for entry in open("/etc/apk/world").read().split()}
     verb = sys.argv[1]
     names = sys.argv[sys.argv.index("--") + 1:] if "--" in sys.argv else []
+    if verb == "adbdump":
+        sys.exit(print('{"info": {"name": "demo-b", "version": "0.9-r0"}}'))
+    names = ["demo-b=0.9-r0" if name.endswith(".apk") else name for name in names]
     for name, sign, version in (name.partition("=") for name in names):
         if verb == "search":
             print(*(f"{name}-{version}" for version in OFFERED.get(name, [])), sep="\n")
@@ -48,6 +51,8 @@ def test_packages(box):
     write("/usr/sbin/apk", APK).chmod(0o755)
     assert converge("pkg.installed", "x", pkgs=[{"demo-a": "<1.10"}, "demo-b"]) == {
         "demo-a": change("", "1.9-r0"), "demo-b": change("", "1.0-r0")}
+    assert WORLD.read_text() == "demo-a\ndemo-b\n"
+    converge("pkg.held", "demo-a")
     for function in "pkg.latest", "pkg.removed":
         assert "demo-a is held" in box.fails(function, "demo-a")
     assert converge("pkg.latest", "demo-a", update_holds=True) == {
@@ -60,3 +65,7 @@ def test_packages(box):
     assert box.call("pkg.file_list", "demo-b")["files"] == ["/opt/demo-b"]
     assert "no such package" in box.fails("pkg.installed", "demo-gone")
     assert converge("pkg.removed", "demo-b") == {"demo-b": change("1.0-r0", "")}
+    box.tree({"b.apk": b"ADBd"})
+    assert converge("pkg.installed", "x", sources=[{"demo-b": "salt://b.apk"}]) == {
+        "demo-b": change("", "0.9-r0")}
+    assert converge("pkg.latest", "demo-b") == {"demo-b": change("0.9-r0", "1.0-r0")}

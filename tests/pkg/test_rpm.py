@@ -73,10 +73,15 @@ def test_sources_holds_and_functions(box, manager):
     box.fails("pkg.installed", "demo-a", version="2.0", refresh=False)
     assert changes(box, "pkg.installed", "demo-a", version="2.0", update_holds=True,
                    refresh=False) == {"demo-a": change("1.0-1", "2.0-1")}
+    assert changes(box, "pkg.installed", "x", sources=[{"demo-a": "salt://a"}],
+                   allow_updates=True) == {}
     assert list(changes(box, "pkg.unheld", "demo-a")) == ["demo-a"]
     assert box.call("pkg.list_holds") == []
     assert box.call("pkg.install", "demo-b", "version=1.0") == {"demo-b": change("", "3:1.0-1")}
     assert box.call("pkg.owner", "/opt/demo-b", "/w") == {"/opt/demo-b": "demo-b", "/w": ""}
+    assert box.render("{% for path in '/opt/demo-b', '/w', '/gone' %}"
+                      "{{ salt['pkg.which'](path) }} {% endfor %}").split() == [
+        "demo-b", "None", "False"]
     assert box.call("pkg.file_list", "demo-b")["files"] == ["/opt/demo-b"]
     assert box.call("pkg.info_installed", "demo-b", "attr=epoch,license") == {
         "demo-b": {"epoch": "3", "license": "MIT"}}
@@ -95,9 +100,61 @@ def test_zypper_holds_a_version(box):
     assert sh("grep -c solvable_name /etc/zypp/locks") == "1"
 
 
-@both
+def become_dnf5_system():
+    repos = become_rpm_system("dnf")
+    write("/run/locks", "Package name: demo-a\nevr != 1.5-1\n\n")
+    sh(f"cp {Path(__file__).with_name('dnf5-stand-in')} /usr/local/bin/dnf5;"
+       " ln -s dnf5 /usr/local/bin/dnf; mkdir -p /var/cache/dnf; ln -s dnf /var/cache/libdnf5")
+    return repos
+
+
+def test_dnf5_packages(box):
+    repos = become_dnf5_system()
+    sh(f"rpm -i {rpm('demo-1.x', '1.0')}")
+    rpm("demo-a", "1.0")
+    publish(repos)
+    assert list(changes(box, "pkg.installed", "demo-a", disableexcludes="all", hold=True)) == [
+        "demo-a"]
+    calls = Path("/run/dnf5-calls").read_text()
+    assert "--setopt=disable_excludes=* install demo-a" in calls and "--quiet" not in calls
+    assert "versionlock add demo-a" in calls
+    assert "demo-a is held" in box.fails("pkg.removed", "demo-a")
+    assert "go as well: demo-1.x\n" in box.state("pkg.installed", "demo-new", test=True)["comment"]
+    sh(f"cd /var/cache; rm libdnf5; mkdir libdnf5; cp {rpm('demo-b', '1.0')} libdnf5")
+    assert "demo-b" in box.call("pkg.list_downloaded")
+
+
+def test_dnf5_overrides(box):
+    repos = become_dnf5_system()
+    write(repos / "a.repo", "[one]\nname=1\nmetalink=file:///m\n[two]\nbaseurl=file:///b\n")
+    own = write("/etc/dnf/repos.override.d/99-own.repo", "[one]\nenabled=0\n[on]\nenabled=0\n")
+    write("/usr/share/dnf5/repos.override.d/99-own.repo", "[*]\npriority=1\n")
+    write("/usr/share/dnf5/repos.override.d/10-all.repo", "[*]\nenabled=0\n")
+    assert box.call("pkg.get_repo", "two") == {
+        "baseurl": "file:///b", "enabled": "0", "file": f"{repos}/a.repo"}
+    assert box.converge("pkgrepo.managed", "one", baseurl="file:///a", watch=own.read_text) == {
+        "enabled": change("0", "1"), "metalink": change("file:///m", None),
+        "baseurl": change(None, "file:///a")}
+    assert own.read_text() == "[one]\nenabled=1\n[on]\nenabled=0\n"
+    assert "10-all.repo overrides the setting enabled" in box.fails("pkgrepo.managed", "two")
+
+
+def test_zypper_answers_although_it_skips_a_repository(box):
+    repos = become_rpm_system("zypper")
+    sh(f"rpm -i {rpm('demo-a', '1.0')}")
+    rpm("demo-a", "2.0")
+    publish(repos)
+    box.call("pkg.refresh_db")
+    write(repos / "gone.repo", "[gone]\nbaseurl=file:///gone\nenabled=1\n")
+    assert sh("zypper -n --no-refresh list-updates >/dev/null 2>&1 || echo $?") == "106"
+    assert box.call("pkg.list_upgrades", "refresh=False") == {"demo-a": "2.0-1"}
+    assert changes(box, "pkg.latest", "demo-a", refresh=False) == {
+        "demo-a": change("1.0-1", "2.0-1")}
+
+
+@pytest.mark.parametrize("manager", ["dnf", "dnf5", "zypper"])
 def test_advisories(box, manager):
-    repos = become_rpm_system(manager)
+    repos = become_dnf5_system() if manager == "dnf5" else become_rpm_system(manager)
     sh(f"rpm -i {rpm('demo-a', '1.0')}")
     rpm("demo-a", "2.0")
     publish(repos)

@@ -1,6 +1,8 @@
 /* The back end for Alpine's apk. */
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/buf.h"
 #include "base/err.h"
@@ -10,6 +12,7 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
+#include "data/json.h"
 #include "data/value.h"
 #include "states/lib/text_file.h"
 #include "states/pkg/managers/lookup.h"
@@ -18,6 +21,7 @@
 
 #define APK_INSTALLED "/lib/apk/db/installed"
 #define APK_WORLD "/etc/apk/world"
+#define ADB_MAGIC "ADB"
 
 static struct words
 apk_command(struct pkg *p, const char *verb)
@@ -209,7 +213,9 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 	const struct pkg_database *database = pkg_database(p);
 	struct words add = apk_command(p, "add");
 	struct words fix = apk_command(p, "fix");
+	struct words unpin = apk_command(p, "add");
 	struct words packages = words_new(p->arena);
+	struct words pinned = words_new(p->arena);
 	struct words present = words_new(p->arena);
 
 	if (database == NULL)
@@ -226,6 +232,8 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 			    "'%s' is not the name of a package; apk would remove one", name);
 		if (dict_get(database->installed, name) != NULL)
 			words_add(&present, name);
+		if (file != NULL || value_given(version))
+			words_add(&pinned, name);
 		if (file == NULL && value_given(version))
 			name = str_printf(p->arena, "%s=%s", name, version->str.ptr);
 		words_add(&packages, file != NULL ? file : name);
@@ -235,6 +243,11 @@ apk_install(struct pkg *p, const struct pkg_request *request)
 	words_add(&add, "--");
 	words_extend(&add, packages.items);
 	if (transact(p, &add) < 0)
+		return -1;
+	/* apk has pinned the version or file, which would keep every upgrade away. */
+	words_add(&unpin, "--");
+	words_extend(&unpin, pinned.items);
+	if (pinned.len > 0 && p->preview == NULL && pkg_change(p, unpin.items) < 0)
 		return -1;
 	words_extend(&fix, WORDS("--reinstall", "--"));
 	words_extend(&fix, present.items);
@@ -318,9 +331,38 @@ apk_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version
 	return pkg_change(p, argv.items);
 }
 
+/* The format that came with apk 3 is no tarball. */
+static bool
+is_adb(const char *path)
+{
+	char magic[sizeof(ADB_MAGIC)] = "";
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool found =
+	    fd >= 0 && read(fd, magic, strlen(ADB_MAGIC)) > 0 && strcmp(magic, ADB_MAGIC) == 0;
+
+	fd_close(&fd);
+	return found;
+}
+
+static const char *
+adb_identify(struct pkg *p, const char *path)
+{
+	const char *text = pkg_query(p, WORDS("apk", "adbdump", "--format=json", "--", path), 0);
+	const struct value *dump =
+	    text != NULL ? json_parse(p->arena, str_of(text), path, p->err) : NULL;
+	const char *name = dict_text(dict_get(dump, "info"), "name");
+	const char *version = dict_text(dict_get(dump, "info"), "version");
+
+	if (dump == NULL)
+		return NULL;
+	return name != NULL && version != NULL ? str_printf(p->arena, "%s %s", name, version) : "";
+}
+
 static const char *
 apk_identify(struct pkg *p, const char *path)
 {
+	if (is_adb(path))
+		return adb_identify(p, path);
 	const char *text = pkg_query(p, WORDS("tar", "-xzOf", path, ".PKGINFO"), 0);
 	struct buf identity = buf_new(p->arena);
 	struct str line;

@@ -1,4 +1,4 @@
-/* The back end for dnf and yum. What needs only rpm is in rpm.c. */
+/* The back end for dnf 4, dnf 5 and yum. What needs only rpm is in rpm.c. */
 
 #include <string.h>
 
@@ -20,6 +20,7 @@
 
 #define UPDATES_EXIST 100
 #define GROUP_DEPTH_MAX 4
+#define SUMMARY_HEADING "Transaction Summary"
 
 static void
 add_each(struct words *argv, const char *option, const struct value *values)
@@ -30,6 +31,15 @@ add_each(struct words *argv, const char *option, const struct value *values)
 			value_show_text(argv->arena, values->items[i])));
 }
 
+static const char *
+excludes_option(struct pkg *p, const char *whose)
+{
+	if (p->manager != &pkg_dnf5)
+		return str_printf(p->arena, "--disableexcludes=%s", whose);
+	return str_printf(
+	    p->arena, "--setopt=disable_excludes=%s", strcmp(whose, "all") == 0 ? "*" : whose);
+}
+
 /* Versions of dnf and yum treat "--" differently. It is not needed, as no name starts with "-". */
 static const char *const *
 dnf_command(struct pkg *p, const char *const *command, const char *const *operands)
@@ -38,8 +48,10 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	struct words argv = words_new(p->arena);
 
 	words_add(&argv, p->manager->program);
-	words_extend(
-	    &argv, p->preview != NULL ? WORDS("--assumeno") : WORDS("--quiet", "--assumeyes"));
+	words_add(&argv, p->preview != NULL ? "--assumeno" : "--assumeyes");
+	/* dnf 5 keeps its progress off standard output, and --quiet may cost it a reason. */
+	if (p->preview == NULL && p->manager != &pkg_dnf5)
+		words_add(&argv, "--quiet");
 	packed_add_options(p, &argv);
 	if (p->fromrepo != NULL) {
 		words_extend(&argv,
@@ -49,7 +61,7 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 		add_each(&argv, "--enablerepo", o->enablerepo);
 	}
 	if (o->disableexcludes != NULL)
-		words_add(&argv, str_printf(p->arena, "--disableexcludes=%s", o->disableexcludes));
+		words_add(&argv, excludes_option(p, o->disableexcludes));
 	add_each(&argv, "--exclude", o->exclude);
 	add_each(&argv, "--setopt", list_split(p->arena, o->setopt, ","));
 	if (o->skip_verify)
@@ -60,6 +72,23 @@ dnf_command(struct pkg *p, const char *const *command, const char *const *operan
 	if (operands != NULL)
 		words_extend(&argv, operands);
 	return argv.items;
+}
+
+/* After "replacing" comes NAME.ARCH, or with dnf 5 the two as words of their own. */
+static void
+note_replaced(struct pkg *p, struct str name, struct str rest)
+{
+	size_t dot = str_find_last(name, STR("."));
+	struct str architecture = STR("");
+
+	if (p->manager == &pkg_dnf5) {
+		str_next_word(&rest, &architecture);
+	} else if (dot != STR_NOT_FOUND) {
+		architecture = str_from(name, dot + 1);
+		name.len = dot;
+	}
+	if (architecture.len > 0)
+		pkg_note_preview(p, rpm_name(p->arena, name, architecture), STR(""));
 }
 
 /*
@@ -76,6 +105,7 @@ read_preview(struct pkg *p, struct str text)
 	struct str architecture;
 	struct str version;
 
+	text = str_slice(text, 0, str_find(text, STR(SUMMARY_HEADING)));
 	for (struct str row = text; str_next_line(&text, &line); row = text) {
 		if (!str_starts(line, " ")) {
 			heading =
@@ -84,14 +114,7 @@ read_preview(struct pkg *p, struct str text)
 		    !str_next_word(&row, &architecture)) {
 			continue;
 		} else if (str_is(name, "replacing")) {
-			size_t dot = str_find_last(architecture, STR("."));
-
-			/* Here the second word is NAME.ARCH. */
-			if (dot != STR_NOT_FOUND)
-				pkg_note_preview(p,
-				    rpm_name(p->arena, str_slice(architecture, 0, dot),
-					str_from(architecture, dot + 1)),
-				    STR(""));
+			note_replaced(p, architecture, row);
 		} else if (!str_starts(line, "  ") && str_next_word(&row, &version)) {
 			pkg_note_preview(p, rpm_name(p->arena, name, architecture),
 			    str_starts(heading, "Removing") ? STR("") : version);
@@ -111,7 +134,7 @@ transact(struct pkg *p, const char *verb, const char *const *operands)
 	if (pkg_inspect(p, argv, &result) < 0)
 		return -1;
 	/* Answering no gives the same status as a failure. */
-	if (result.status != 0 && str_find(result.out, STR("Transaction Summary")) == STR_NOT_FOUND)
+	if (result.status != 0 && str_find(result.out, STR(SUMMARY_HEADING)) == STR_NOT_FOUND)
 		return tool_failed(p->task, argv, &result);
 	read_preview(p, result.out);
 	return 0;
@@ -156,8 +179,8 @@ read_table(struct pkg *p, const char *text)
 static struct value *
 dnf_available(struct pkg *p, const char *const *names)
 {
-	/* The plugin hides all other versions of a held package. */
-	bool past_holds = p->options->update_holds || p->sets_hold;
+	/* The plugin hides all other versions of a held package. dnf 5 has no such plugin. */
+	bool past_holds = (p->options->update_holds || p->sets_hold) && p->manager != &pkg_dnf5;
 	const char *const *argv = dnf_command(p,
 	    WORDS("list", "--showduplicates", past_holds ? "--disableplugin=versionlock" : NULL),
 	    names);
@@ -272,12 +295,30 @@ dnf_holds(struct pkg *p)
 		tool_failed(p->task, argv, &result);
 		return NULL;
 	}
-	while (str_next_line(&result.out, &line)) {
-		if (str_skip(&line, "Package name: ")) /* dnf 5 */
-			dict_put(holds, value_str(p->arena, line), value_none());
-		else if (str_ends(line, ".*") && !str_starts(line, "!"))
+	while (str_next_line(&result.out, &line))
+		if (str_ends(line, ".*") && !str_starts(line, "!"))
 			dict_put(holds, value_str(p->arena, version_without_epoch(name_of(line))),
 			    value_none());
+	return holds;
+}
+
+/* A name is followed by conditions such as "evr = 1.0-1". One with "!=" only bars a version. */
+static struct value *
+dnf5_holds(struct pkg *p)
+{
+	const char *text = pkg_query(p, dnf_command(p, WORDS("versionlock", "list"), NULL), 0);
+	struct value *holds = dict_new(p->arena);
+	struct value *name = NULL;
+	struct str line;
+
+	if (text == NULL)
+		return NULL;
+	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
+		if (str_skip(&line, "Package name: "))
+			name = value_str(p->arena, line);
+		else if (name != NULL && (str_starts(line, "evr ") || str_starts(line, "epoch ")) &&
+		    str_find(line, STR("!=")) == STR_NOT_FOUND)
+			dict_put(holds, name, value_none());
 	}
 	return holds;
 }
@@ -289,7 +330,9 @@ dnf_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version
 		name = str_printf(p->arena, "*:%s-[0-9]*", name);
 	if (pkg_change(
 		p, dnf_command(p, WORDS("versionlock", hold ? "add" : "delete", name), NULL)) < 0)
-		return err_wrap(p->err, "holds need the versionlock plugin");
+		return p->manager == &pkg_dnf5 ?
+		    -1 :
+		    err_wrap(p->err, "holds need the versionlock plugin");
 	return 0;
 }
 
@@ -377,6 +420,29 @@ dnf_patches(struct pkg *p)
 	return patches;
 }
 
+/* Only a colour marks the installed ones in a list of all, so dnf 5 is asked twice. */
+static struct value *
+dnf5_patches(struct pkg *p)
+{
+	struct value *patches = dict_new(p->arena);
+	struct str line;
+	struct str id;
+
+	for (int installed = 1; installed >= 0; installed--) {
+		const char *text = pkg_query(p,
+		    dnf_command(p,
+			WORDS("advisory", "list", installed ? "--installed" : "--available"), NULL),
+		    0);
+
+		if (text == NULL)
+			return NULL;
+		for (struct str rest = str_of(text); str_next_line(&rest, &line);)
+			if (str_next_word(&line, &id) && !str_is(id, "Name"))
+				dict_put(patches, value_str(p->arena, id), value_bool(installed));
+	}
+	return patches;
+}
+
 static int
 dnf_install_patches(struct pkg *p, const struct value *advisories)
 {
@@ -386,17 +452,23 @@ dnf_install_patches(struct pkg *p, const struct value *advisories)
 	return transact(p, "upgrade", options.items);
 }
 
-/* dnf and yum wait for their lock by themselves, so they have no `busy`. */
-#define DNF_OR_YUM(name) \
+#define DNF_OR_YUM(name, cache_name) \
 	.program = (name), .os_family = "RedHat", .order = version_order_rpm, \
-	.database = rpm_database_paths, .configuration = WORDS("/etc/yum.repos.d/"), \
-	.suffix = ".rpm", .cache = "/var/cache/" name, .architecture_mark = '.', .read = rpm_read, \
-	.refresh = dnf_refresh, .available = dnf_available, .install = dnf_install, \
-	.remove = dnf_remove, .upgrades = dnf_upgrades, .upgrade = dnf_upgrade, \
-	.identify = rpm_identify, .owner = rpm_owner, .provider = rpm_provider, \
-	.files = rpm_files, .holds = dnf_holds, .set_hold = dnf_set_hold, \
+	.database = rpm_database_paths, \
+	.configuration = WORDS("/etc/yum.repos.d/", "/etc/dnf/repos.override.d/"), \
+	.suffix = ".rpm", .cache = "/var/cache/" cache_name, .architecture_mark = '.', \
+	.read = rpm_read, .refresh = dnf_refresh, .available = dnf_available, \
+	.install = dnf_install, .remove = dnf_remove, .upgrades = dnf_upgrades, \
+	.upgrade = dnf_upgrade, .identify = rpm_identify, .owner = rpm_owner, \
+	.provider = rpm_provider, .files = rpm_files, .set_hold = dnf_set_hold, \
 	.describe = rpm_describe, .verify = rpm_verify, .group = dnf_group, \
-	.patches = dnf_patches, .install_patches = dnf_install_patches
+	.install_patches = dnf_install_patches
 
-const struct pkg_manager pkg_dnf = { DNF_OR_YUM("dnf"), .unneeded = dnf_unneeded };
-const struct pkg_manager pkg_yum = { DNF_OR_YUM("yum") };
+/* dnf 4 and yum wait for their lock by themselves, so they have no `busy`. */
+const struct pkg_manager pkg_dnf = { DNF_OR_YUM("dnf", "dnf"), .holds = dnf_holds,
+	.patches = dnf_patches, .unneeded = dnf_unneeded };
+const struct pkg_manager pkg_dnf5 = { DNF_OR_YUM("dnf5", "libdnf5"), .holds = dnf5_holds,
+	.patches = dnf5_patches, .unneeded = dnf_unneeded,
+	.busy = WORDS("Failed to obtain rpm transaction lock") };
+const struct pkg_manager pkg_yum = { DNF_OR_YUM("yum", "yum"), .holds = dnf_holds,
+	.patches = dnf_patches };

@@ -8,12 +8,14 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/paths.h"
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/packed.h"
@@ -29,8 +31,8 @@
 #define REFRESHED_PRIVATELY_KEY "pkg.refreshed privately"
 #define STALE_KEY "pkg.stale lists"
 
-static const struct pkg_manager *const managers[] = { &pkg_apt, &pkg_dnf, &pkg_yum, &pkg_zypper,
-	&pkg_pacman, &pkg_apk };
+static const struct pkg_manager *const managers[] = { &pkg_apt, &pkg_dnf, &pkg_dnf5, &pkg_yum,
+	&pkg_zypper, &pkg_pacman, &pkg_apk };
 
 /* The last database that was read. It has its own arena, so that a change frees the old one. */
 static struct {
@@ -39,17 +41,27 @@ static struct {
 	const char *stamp; /* NULL if it is out of date */
 } known;
 
+/* "dnf" is version 4 or 5. Where a system has both, that name says which it goes by. */
+static bool
+is_installed(struct task *t, const struct pkg_manager *manager)
+{
+	const char *path = proc_which(t->arena, manager->program, NULL);
+
+	return path != NULL &&
+	    (manager != &pkg_dnf ||
+		strcmp(path_basename(paths_real(t, path)), pkg_dnf5.program) != 0);
+}
+
 static const struct pkg_manager *
 find_manager(struct task *t)
 {
 	const struct value *family = dict_get(t->agent->grains, "os_family");
 
 	for (size_t i = 0; i < COUNT_OF(managers); i++)
-		if (value_is_text(family, managers[i]->os_family) &&
-		    tool_exists(t, managers[i]->program))
+		if (value_is_text(family, managers[i]->os_family) && is_installed(t, managers[i]))
 			return managers[i];
 	for (size_t i = 0; i < COUNT_OF(managers); i++)
-		if (tool_exists(t, managers[i]->program))
+		if (is_installed(t, managers[i]))
 			return managers[i];
 	return err_null(t->err, "this system has none of apt, dnf, yum, zypper, pacman and apk");
 }

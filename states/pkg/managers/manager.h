@@ -70,7 +70,7 @@ struct pkg_manager {
 	const char *suffix; /* of package files */
 	const char *cache; /* the directory of downloaded packages */
 	char architecture_mark; /* between a name and its architecture, or 0 */
-	bool pins_versions; /* installing a given version or file also holds the package there */
+	bool pins_versions; /* a hold is a version, which installing another one replaces */
 	bool refreshes_privately; /* in a dry run, `refresh` works on a copy of the lists */
 
 	/* Allocates in the given arena. */
@@ -117,6 +117,7 @@ struct pkg_manager {
 extern const struct pkg_manager pkg_apk;
 extern const struct pkg_manager pkg_apt;
 extern const struct pkg_manager pkg_dnf;
+extern const struct pkg_manager pkg_dnf5;
 extern const struct pkg_manager pkg_pacman;
 extern const struct pkg_manager pkg_yum;
 extern const struct pkg_manager pkg_zypper;

@@ -54,6 +54,8 @@ const struct arg_spec pkg_options_spec[] = {
 	ARG_WITHOUT_EFFECT("resolve_capabilities",
 	    "a name that no package has always stands for one that provides it"),
 	ARG_WITHOUT_EFFECT("skip_suggestions", "no package manager on Linux makes suggestions"),
+	ARG_REFUSED("allowvendorchange"),
+	ARG_REFUSED("branch"),
 	ARG_REFUSED("diff_attr"),
 	ARG_REFUSED("dryrun"),
 	ARG_REFUSED("root"),

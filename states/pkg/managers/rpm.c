@@ -17,7 +17,8 @@
 
 #define VERSION_FORMAT "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
 #define ARCHITECTURES \
-	"noarch i386 i486 i586 i686 x86_64 aarch64 armv7hl ppc ppc64 ppc64le s390 s390x"
+	"noarch i386 i486 i586 i686 x86_64 x86_64_v2 x86_64_v3 x86_64_v4 aarch64 armv7hl ppc " \
+	"ppc64 ppc64le s390 s390x"
 
 /* These are files and not directories, because a mere query changes other files beside them. */
 const char *const rpm_database_paths[] = { "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages",
@@ -40,7 +41,9 @@ rpm_name(struct arena *ar, struct str name, struct str architecture)
 	/* A 32-bit machine has no second architecture, only several names for its own. */
 	bool single = str_glob("i?86", native) || str_starts(str_of(native), "arm");
 
-	if (single || str_is(architecture, "noarch") || str_is(architecture, native))
+	/* x86_64_v2 and the like are levels of the native one. */
+	if (single || str_is(architecture, "noarch") || str_is(architecture, native) ||
+	    str_starts(architecture, str_printf(ar, "%s_v", native)))
 		return name;
 	return str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(name), STR_ARG(architecture)));
 }

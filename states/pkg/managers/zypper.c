@@ -124,6 +124,23 @@ transact(struct pkg *p, const struct words *argv)
 	return tool_failed(p->task, argv->items, &result);
 }
 
+/* The other repositories still answer when one is skipped, but the answer may lack an upgrade. */
+static const char *
+query(struct pkg *p, const struct words *argv)
+{
+	struct proc_result result;
+
+	if (pkg_inspect(p, argv->items, &result) < 0)
+		return NULL;
+	if (result.status == ZYPPER_REPOSITORY_SKIPPED) {
+		pkg_note_stale_lists(p, STR("zypper has skipped a repository"));
+	} else if (result.status != 0 && result.status != ZYPPER_NOT_FOUND) {
+		tool_failed(p->task, argv->items, &result);
+		return NULL;
+	}
+	return result.out.ptr;
+}
+
 static struct value *
 zypper_refresh(struct pkg *p)
 {
@@ -158,7 +175,7 @@ zypper_available(struct pkg *p, const char *const *names)
 	add_repository(p, &argv, "--repo");
 	words_add(&argv, "--");
 	words_extend(&argv, names);
-	const char *text = pkg_query(p, argv.items, ZYPPER_NOT_FOUND);
+	const char *text = query(p, &argv);
 	if (text == NULL)
 		return NULL;
 	for (struct str rest = str_of(text); next_element(&rest, "<solvable", &element);)
@@ -214,7 +231,7 @@ zypper_upgrades(struct pkg *p, UNUSED bool thorough)
 	struct str element;
 
 	add_repository(p, &argv, "--repo");
-	const char *text = pkg_query(p, argv.items, 0);
+	const char *text = query(p, &argv);
 	if (text == NULL)
 		return NULL;
 	for (struct str rest = str_of(text); next_element(&rest, "<update", &element);)
@@ -281,7 +298,7 @@ zypper_patches(struct pkg *p)
 {
 	struct words argv =
 	    zypper_command(p, WORDS("--no-refresh", "--xmlout", "list-patches", "--all"));
-	const char *text = pkg_query(p, argv.items, 0);
+	const char *text = query(p, &argv);
 	struct value *patches = dict_new(p->arena);
 	struct str element;
 

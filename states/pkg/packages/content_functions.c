@@ -1,6 +1,7 @@
 /* The pkg.* functions that describe installed packages and their files. */
 
 #include "base/err.h"
+#include "base/fs.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -95,6 +96,26 @@ function_owner(struct task *t, const void *args)
 	return query_unwrapped(t->arena, answers);
 }
 
+static const struct arg_spec which_spec[] = {
+	ARG_NAMED("path", struct query_args, first, ARG_TEXT, "a file", .required = true),
+	{ 0 },
+};
+
+static struct value *
+function_which(struct task *t, const void *args)
+{
+	const char *path = ((const struct query_args *)args)->first;
+	struct pkg p;
+
+	if (*path != '/' || !fs_exists(path))
+		return value_bool(false);
+	const char *owner = pkg_open(t, NULL, &p) < 0 ? NULL : p.manager->owner(&p, path);
+
+	if (owner == NULL)
+		return NULL;
+	return *owner != '\0' ? value_text(t->arena, owner) : value_none();
+}
+
 static struct value *
 file_report(struct arena *ar, const char *key, struct value *files)
 {
@@ -177,5 +198,7 @@ const struct function_def pkg_content_functions[] = {
 	    struct query_args, function_owner),
 	DEFINE("pkg.verify", "The altered files of rpm packages.", verify_spec, struct query_args,
 	    function_verify),
+	DEFINE("pkg.which", "A file's package; None if it has none, False if there is no file.",
+	    which_spec, struct query_args, function_which),
 	{ .run = NULL },
 };

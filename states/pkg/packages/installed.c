@@ -120,7 +120,7 @@ find_missing(struct installation *work, const struct pkg_database *database)
 	struct version_rules rules = pkg_rules(&work->p);
 	struct value *missing = dict_new(work->p.arena);
 
-	rules.allow_updates = work->a->allow_updates && work->sources == NULL;
+	rules.allow_updates = work->a->allow_updates;
 	for (size_t i = 0; i < work->wanted->len; i++) {
 		struct value *name = work->wanted->keys[i];
 		struct value *conditions = work->wanted->items[i];
@@ -200,7 +200,8 @@ install(struct installation *work, struct value *requested, bool again)
 		return -1;
 	for (size_t i = 0; st->test && i < requested->len; i++)
 		state_plan_old_new(st, requested->keys[i]->str.ptr, value_text(st->arena, ""),
-		    value_text(st->arena, "installed"));
+		    value_given(requested->items[i]) ? requested->items[i] :
+						       value_text(st->arena, "installed"));
 	if (!state_may_change(st, "%s %s", again ? "reinstall" : "install or update", names))
 		return 0;
 	if (pkg_refresh_if_due(&p, true) < 0 || pkg_transact(&p, what, st->changes) < 0)
