@@ -60,7 +60,7 @@ def test_lines_change_in_place_and_others_stay(box):
 def test_what_salt_wrote_is_recognised(box):
     write(LIST, "deb [arch=amd64 signed-by=/k.gpg] file:/a old contrib main\ndeb file:/b ./ \n")
     for line in "deb [signed-by=/k.gpg arch=amd64] file:/a old main contrib", "deb file:/b ./":
-        result = box.state("pkgrepo.managed", line, file=str(LIST), clean_file=True)
+        result = box.state("pkgrepo.managed", line, file=str(LIST))
         assert (result["result"], result["changes"]) == (True, {})
 
 
@@ -136,7 +136,8 @@ def test_ppa_with_a_stand_in_for_launchpad(box, key, monkeypatch):
 
         address = "https://ppa.launchpadcontent.net/team/tools/ubuntu/"
         for name, text in [("a.list", f"deb {address} jammy main\n#deb-src {address} jammy main\n"),
-                           ("a.sources", f"Types: deb\nURIs: {address}\nSuites: jammy\n")]:
+                           ("a.sources", f"Types: deb\nURIs: {address}\nSuites: jammy\n"
+                                         "Components: main\n")]:
             write(LIST.with_name(name), text)
             assert box.state("pkgrepo.managed", "x", test=True, **arguments)["result"] is True
             converge(box, "pkgrepo.absent", "x", **arguments)

@@ -86,6 +86,7 @@ apt_line_format(struct arena *ar, struct apt_line *line)
 	if (options->len > 0)
 		buf_printf(&text, " [%s]", value_join(ar, options, " ").ptr);
 	buf_printf(&text, " %s %s", line->uri, line->dist);
+	line->comps_offset = text.len;
 	if (line->comps->len > 0)
 		buf_printf(&text, " %s", value_join(ar, line->comps, " ").ptr);
 	if (*line->comment != '\0')

@@ -8,6 +8,9 @@
 #include "base/str.h"
 #include "data/value.h"
 
+/* As `signed_by`: the key itself is in the stanza that the line is from. */
+#define APT_EMBEDDED_KEY "(embedded)"
+
 struct apt_line {
 	const char *file;
 	struct str text; /* as it is in the file, without its line ending */

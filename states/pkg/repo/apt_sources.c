@@ -1,4 +1,4 @@
-/* apt's repositories: the one-line entries of sources.list and sources.list.d. */
+/* apt's repositories: which lines belong to one, and what has to become of them. */
 
 #include <string.h>
 
@@ -12,99 +12,23 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
-#include "states/lib/text_file.h"
-#include "states/pkg/managers/dpkg.h"
 #include "states/pkg/managers/manager.h"
+#include "states/pkg/repo/apt_files.h"
 #include "states/pkg/repo/apt_keys.h"
 #include "states/pkg/repo/apt_line.h"
+#include "states/pkg/repo/apt_stanza.h"
 #include "states/pkg/repo/ppa.h"
 #include "states/pkg/repo/repo.h"
+#include "thin/runner/plan.h"
 #include "thin/state.h"
-
-#define SOURCES_FILE "/etc/apt/sources.list"
-#define SOURCES_DIR "/etc/apt/sources.list.d"
-
-/* A line of a list. To edit it is to change its text, and nothing is applied before plan_files().
- */
-struct entry {
-	struct apt_line line;
-	size_t file; /* its index in `files` */
-	size_t number;
-	bool dropped;
-};
-
-/* Every line of every list. */
-struct sources {
-	struct text_file *files;
-	size_t file_count;
-	struct entry *entries;
-	size_t len;
-	size_t capacity;
-};
-
-/* `further` is a file to read wherever it is, or NULL. */
-static int
-read_sources(struct pkg *p, const char *further, struct sources *s)
-{
-	struct value *paths = list_of(p->arena, value_text(p->arena, SOURCES_FILE));
-
-	if (repo_find_files(p, SOURCES_DIR, ".list", paths) < 0)
-		return -1;
-	if (further != NULL && !list_has_text(paths, further))
-		list_add_text(paths, further);
-	*s = (struct sources){ .files = arena_alloc(p->arena, paths->len * sizeof(*s->files)),
-		.file_count = paths->len };
-	for (size_t i = 0; i < paths->len; i++) {
-		struct text_file *file = &s->files[i];
-
-		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, file) < 0)
-			return -1;
-		for (size_t n = 0; n < text_file_count(file); n++) {
-			s->entries = arena_reserve(
-			    p->arena, s->entries, s->len, &s->capacity, sizeof(*s->entries));
-			s->entries[s->len++] = (struct entry){ apt_line_parse(p->arena, file->name,
-								   text_file_line(file, n)),
-				i, n, false };
-		}
-	}
-	return 0;
-}
-
-/* Applies the edits, and adds `added`, unless it is NULL, at the end of its file. */
-static int
-plan_files(struct sources *s, const struct apt_line *added, struct repo_plan *plan)
-{
-	/* From the end, so that the numbers of the lines still to come stay right. */
-	for (size_t i = s->len; i-- > 0;) {
-		const struct entry *entry = &s->entries[i];
-		struct text_file *file = &s->files[entry->file];
-
-		if (entry->dropped)
-			text_file_remove(file, entry->number);
-		else if (!str_equal(entry->line.text, text_file_line(file, entry->number)) &&
-		    text_file_replace(file, entry->number, entry->line.text) < 0)
-			return -1;
-	}
-	for (size_t i = 0; i < s->file_count; i++) {
-		struct text_file *file = &s->files[i];
-
-		if (added != NULL && strcmp(added->file, file->name) == 0 &&
-		    text_file_append(file, added->text) < 0)
-			return -1;
-		repo_plan_file(plan, file,
-		    text_file_differs(file) && text_file_count(file) == 0 &&
-			path_within(file->name, SOURCES_DIR));
-	}
-	return 0;
-}
 
 static struct value *
 apt_list(struct pkg *p, UNUSED const struct repo_args *a)
 {
 	struct value *repos = dict_new(p->arena);
-	struct sources s;
+	struct apt_files s;
 
-	if (read_sources(p, NULL, &s) < 0)
+	if (apt_files_read(p, NULL, &s) < 0)
 		return NULL;
 	for (size_t i = 0; i < s.len; i++)
 		if (s.entries[i].line.valid)
@@ -126,7 +50,7 @@ unfolded(struct arena *ar, const char *name)
 	const struct value *lines = list_split(ar, value_text(ar, name), "\n");
 
 	for (size_t i = 1; i < lines->len; i++)
-		if (apt_line_parse(ar, SOURCES_FILE, lines->items[i]->str).valid ||
+		if (apt_line_parse(ar, APT_SOURCES_FILE, lines->items[i]->str).valid ||
 		    str_find(str_from(lines->items[i - 1]->str, i == 1), STR("#")) != STR_NOT_FOUND)
 			return NULL;
 	return value_join(ar, lines, " ").ptr;
@@ -140,7 +64,7 @@ named_line(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 	if (text == NULL)
 		return -1;
 	text = unfolded(p->arena, text);
-	*line = apt_line_parse(p->arena, SOURCES_FILE, str_of(text != NULL ? text : ""));
+	*line = apt_line_parse(p->arena, APT_SOURCES_FILE, str_of(text != NULL ? text : ""));
 	if (!line->valid)
 		return err_set(p->err,
 		    "a repository of apt's is one line such as 'deb URI DIST COMPONENT'%s",
@@ -189,11 +113,14 @@ overlaps(const struct apt_line *line, const struct apt_line *wanted)
 	    have_common_item(line->architectures, wanted->architectures);
 }
 
-/* The line that stands for a repository: one that is as wanted, or else in use, or else any. */
-static struct entry *
-find_line(const struct sources *s, const struct apt_line *wanted)
+/*
+ * The line that stands for a repository: one that is as wanted, or else in use, or else any. Of
+ * equals, it is the one in `file`, which may be NULL.
+ */
+static struct apt_entry *
+find_line(const struct apt_files *s, const struct apt_line *wanted, const char *file)
 {
-	struct entry *found = NULL;
+	struct apt_entry *found = NULL;
 	int best = 0;
 
 	for (size_t i = 0; i < s->len; i++) {
@@ -201,14 +128,25 @@ find_line(const struct sources *s, const struct apt_line *wanted)
 
 		if (!overlaps(line, wanted))
 			continue;
-		int rank = 1 + 4 * !line->disabled + 2 * apt_line_same(line, wanted) +
-		    value_equal(line->architectures, wanted->architectures);
+		int rank = 1 + 8 * !line->disabled + 4 * apt_line_same(line, wanted) +
+		    2 * value_equal(line->architectures, wanted->architectures) +
+		    (file != NULL && strcmp(line->file, file) == 0);
 		if (rank > best) {
 			best = rank;
 			found = &s->entries[i];
 		}
 	}
 	return found;
+}
+
+static void
+set_trusted(struct arena *ar, struct apt_line *line, bool trusted)
+{
+	line->options = container_clone(ar, line->options);
+	for (size_t i = line->options->len; i-- > 0;)
+		if (str_starts(line->options->items[i]->str, "trusted="))
+			container_remove_at(line->options, i);
+	list_add_text(line->options, trusted ? "trusted=yes" : "trusted=no");
 }
 
 static int
@@ -220,6 +158,8 @@ apply_arguments(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 		line->dist = a->dist;
 	if (a->signedby != NULL)
 		line->signed_by = a->signedby;
+	if (value_given(a->trusted))
+		set_trusted(p->arena, line, repo_is_true(p->arena, a->trusted));
 	if (value_given(a->comps))
 		line->comps = list_split(p->arena, a->comps, ",");
 	if (value_given(a->architectures))
@@ -252,82 +192,106 @@ check_arguments(struct pkg *p, const struct repo_args *a, const struct apt_line 
 	return 0;
 }
 
-/*
- * On recent Ubuntu, add-apt-repository gives an archive a .sources file of its own. Reads that
- * file, and returns 1, 0 if there is none, or -1.
- */
-static int
-find_ppa_file(
-    struct pkg *p, const struct repo_args *a, const struct apt_line *wanted, struct text_file *file)
-{
-	struct value *paths = list_new(p->arena);
-
-	if (is_ppa(a) && repo_find_files(p, SOURCES_DIR, ".sources", paths) < 0)
-		return -1;
-	for (size_t i = 0; i < paths->len; i++) {
-		size_t addresses = 0;
-		bool found = false;
-		struct str name;
-		struct str value;
-
-		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, file) < 0)
-			return -1;
-		for (struct str rest = file->old; dpkg_next_field(&rest, &name, &value);) {
-			addresses += str_is(name, "URIs");
-			found |= str_is(name, "URIs") &&
-			    str_equal(plain_uri(str_dup(p->arena, value)), plain_uri(wanted->uri));
-		}
-		if (found && addresses == 1)
-			return 1;
-	}
-	return 0;
-}
-
 /* Takes the components off a line, and drops it if none are left. */
 static void
-remove_components(struct arena *ar, struct entry *entry, const struct value *comps)
+remove_components(struct arena *ar, struct apt_entry *entry, const struct value *comps)
 {
 	apt_line_drop_components(ar, &entry->line, comps);
 	entry->dropped = comps->len == 0 || entry->line.comps->len == 0;
 }
 
+/* The lines that the run's other states are to put into a file. */
+static struct apt_lines
+lines_of_others(struct pkg *p, const char *file)
+{
+	const struct plan *plan = p->state != NULL ? p->state->plan : NULL;
+	struct apt_lines lines = { 0 };
+
+	for (size_t i = 0; plan != NULL && i < plan->len; i++) {
+		const struct step *step = &plan->steps[i];
+		const char *its_file = dict_text(step->low, "file");
+		struct repo_args a = { .repo = step->name,
+			.uri = dict_text(step->low, "uri"),
+			.dist = dict_text(step->low, "dist"),
+			.comps = dict_get(step->low, "comps"),
+			.architectures = dict_get(step->low, "architectures") };
+		struct apt_line line;
+
+		if (i != p->state->number && strcmp(step->function, "pkgrepo.managed") == 0 &&
+		    its_file != NULL && strcmp(path_normalize(p->arena, its_file), file) == 0 &&
+		    named_line(p, &a, &line) == 0 && apply_arguments(p, &a, &line) == 0)
+			apt_lines_add(p->arena, &lines, &line);
+	}
+	return lines;
+}
+
+/* What another state names stays, or the two would undo each other's work on every run. */
+static void
+clean_file(struct pkg *p, struct apt_files *s, const char *file, struct apt_entry *own)
+{
+	struct apt_lines others = lines_of_others(p, file);
+
+	for (size_t i = 0; i < s->len; i++)
+		s->entries[i].dropped = strcmp(s->entries[i].line.file, file) == 0;
+	for (size_t i = 0; i < others.len; i++) {
+		struct apt_entry *named = find_line(s, &others.items[i], file);
+
+		if (named != NULL)
+			named->dropped = false;
+	}
+	if (own != NULL)
+		own->dropped = false;
+}
+
 /* Puts `wanted` in place of `old`, which may be NULL, or at the end of its own file. */
 static int
-plan_line(struct arena *ar, struct sources *s, struct entry *old, const struct apt_line *wanted,
-    bool clean_file, struct repo_plan *plan)
+plan_line(struct pkg *p, struct apt_files *s, struct apt_entry *old, const struct apt_line *wanted,
+    struct repo_plan *plan)
 {
 	bool in_place = old != NULL && strcmp(old->line.file, wanted->file) == 0;
 
-	for (size_t i = 0; i < s->len; i++) {
-		struct entry *entry = &s->entries[i];
+	if (old != NULL && !in_place && strcmp(wanted->signed_by, APT_EMBEDDED_KEY) == 0)
+		return err_set(p->err,
+		    "the repository is in %s with its key, and cannot move to %s", old->line.file,
+		    wanted->file);
+	/* A repository is not disabled while another line still offers it. */
+	for (size_t i = 0; wanted->disabled && i < s->len; i++) {
+		struct apt_entry *entry = &s->entries[i];
 
-		if (clean_file && strcmp(entry->line.file, wanted->file) == 0)
-			entry->dropped = true;
-		/* A repository is not disabled while another line still offers it. */
-		else if (wanted->disabled && !entry->line.disabled &&
-		    overlaps(&entry->line, wanted))
-			remove_components(ar, entry, wanted->comps);
+		if (!entry->dropped && !entry->line.disabled && overlaps(&entry->line, wanted))
+			remove_components(p->arena, entry, wanted->comps);
 	}
 	/* The line's other components stay in use, so the disabled ones get their own line. */
 	if (old != NULL && wanted->disabled && !old->line.disabled && !old->dropped)
-		return plan_files(s, wanted, plan);
+		return apt_files_plan(s, wanted, in_place ? old->stanza : NULL, plan);
 	if (old != NULL) {
 		old->line = *wanted;
 		old->dropped = !in_place;
 	}
-	return plan_files(s, in_place ? NULL : wanted, plan);
+	return apt_files_plan(s, in_place ? NULL : wanted, NULL, plan);
+}
+
+static bool
+brings_key(const struct repo_args *a)
+{
+	return a->key_url != NULL || a->key_text != NULL || a->keyid->len > 0;
 }
 
 /* What the line in the file has, and the arguments leave open, stays. */
 static void
-inherit(const struct repo_args *a, const struct apt_line *old, struct apt_line *wanted)
+inherit(const struct repo_args *a, const struct apt_entry *entry, struct apt_line *wanted)
 {
+	const struct apt_line *old = &entry->line;
+	bool in_stanza = entry->stanza != NULL;
+
 	if (!value_given(a->comments) && *wanted->comment == '\0')
 		wanted->comment = old->comment;
-	if (is_ppa(a)) {
+	if (is_ppa(a) || (in_stanza && same_release(old, wanted)))
 		wanted->uri = old->uri;
+	/* Distributions name a key in their stanzas, which trees made for one-line entries do not.
+	 */
+	if (is_ppa(a) || (in_stanza && *wanted->signed_by == '\0' && !brings_key(a)))
 		wanted->signed_by = old->signed_by;
-	}
 	wanted->file = old->file;
 }
 
@@ -336,7 +300,7 @@ static int
 plan_key(struct pkg *p, const struct repo_args *a, const struct apt_line *wanted, bool changes,
     struct repo_plan *plan)
 {
-	if (a->key_url == NULL && a->key_text == NULL && a->keyid->len == 0 && !is_ppa(a))
+	if ((!brings_key(a) && !is_ppa(a)) || strcmp(wanted->signed_by, APT_EMBEDDED_KEY) == 0)
 		return 0;
 	plan->keyring = *wanted->signed_by == '/' ? wanted->signed_by : NULL;
 	if (plan->keyring != NULL)
@@ -352,9 +316,8 @@ static int
 apt_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *file = a->file != NULL ? path_normalize(p->arena, a->file) : NULL;
-	struct text_file ppa_own;
 	struct apt_line named;
-	struct sources s;
+	struct apt_files s;
 
 	if (named_line(p, a, &named) < 0)
 		return -1;
@@ -362,53 +325,41 @@ apt_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 	if (file == NULL && is_ppa(a))
 		file = ppa_file(p, a->repo);
 	if (apply_arguments(p, a, &wanted) < 0 || check_arguments(p, a, &wanted) < 0 ||
-	    read_sources(p, file, &s) < 0)
+	    apt_files_read(p, file, &s) < 0)
 		return -1;
-	struct entry *old = find_line(&s, &wanted);
-	int has_own = old == NULL ? find_ppa_file(p, a, &wanted, &ppa_own) : 0;
+	struct apt_entry *old = find_line(&s, &wanted, file);
 
-	if (has_own < 0)
-		return -1;
-	if (has_own > 0) {
-		state_note_managed(p->task, ppa_own.name);
-		plan->after = apt_line_describe(p->arena, &wanted);
-		return 0;
-	}
 	if (old == NULL)
-		old = find_line(&s, &named);
+		old = find_line(&s, &named, file);
 	if (old != NULL) {
-		inherit(a, &old->line, &wanted);
+		inherit(a, old, &wanted);
 		plan->before = apt_line_describe(p->arena, &old->line);
 	}
 	bool right = old != NULL && apt_line_same(&old->line, &wanted);
 
-	if (file != NULL && !right)
+	if (file != NULL && !right && (a->file != NULL || old == NULL || old->stanza == NULL))
 		wanted.file = file;
 	apt_line_format(p->arena, &wanted);
 	state_note_managed(p->task, wanted.file);
 	plan->after = right ? plan->before : apt_line_describe(p->arena, &wanted);
 	if (plan_key(p, a, &wanted, !right, plan) < 0)
 		return -1;
-	return right ? 0 : plan_line(p->arena, &s, old, &wanted, a->clean_file, plan);
+	if (a->clean_file)
+		clean_file(p, &s, file, right ? old : NULL);
+	return right ? apt_files_plan(&s, NULL, NULL, plan) : plan_line(p, &s, old, &wanted, plan);
 }
 
 static int
 apt_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *file = a->file != NULL ? path_normalize(p->arena, a->file) : NULL;
-	struct text_file ppa_own;
 	struct apt_line named;
-	struct sources s;
+	struct apt_files s;
 
-	if (named_line(p, a, &named) < 0 || read_sources(p, file, &s) < 0)
+	if (named_line(p, a, &named) < 0 || apt_files_read(p, file, &s) < 0)
 		return -1;
-	const struct entry *found = find_line(&s, &named);
-	int has_own = find_ppa_file(p, a, &named, &ppa_own);
+	const struct apt_entry *found = find_line(&s, &named, file);
 
-	if (has_own < 0)
-		return -1;
-	if (has_own > 0)
-		repo_plan_file(plan, &ppa_own, true);
 	if (found != NULL)
 		plan->before = apt_line_describe(p->arena, &found->line);
 	for (size_t i = 0; i < s.len; i++) {
@@ -417,7 +368,8 @@ apt_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan
 		if ((is_ppa(a) ? same_release : overlaps)(line, &named))
 			remove_components(p->arena, &s.entries[i], named.comps);
 	}
-	return plan_files(&s, NULL, plan);
+	return apt_files_plan(&s, NULL, NULL, plan);
 }
 
-const struct repo_format repo_format_apt = { apt_list, apt_plan_add, apt_plan_remove };
+const struct repo_format repo_format_apt = { apt_list, apt_plan_add, apt_plan_remove,
+	apt_files_check };

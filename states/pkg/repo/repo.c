@@ -38,9 +38,8 @@ static const struct arg_spec settings_spec[] = {
 	    .roles = ROLE_NEEDS_NETWORK),
 	ARG(struct repo_args, copr, ARG_TEXT, "dnf: OWNER/NAME of a project on Copr, instead",
 	    .roles = ROLE_NEEDS_NETWORK),
-	ARG(struct repo_args, file, ARG_PATH, "apt: the file to write it to"),
-	ARG(struct repo_args, clean_file, ARG_BOOL,
-	    "apt: when writing that file, drop all else in it"),
+	ARG(struct repo_args, file, ARG_PATH, "apt: the .list or .sources file to write it to"),
+	ARG(struct repo_args, clean_file, ARG_BOOL, "apt: drop what no state names from that file"),
 	ARG(struct repo_args, uri, ARG_TEXT, "apt: its address, in place of the line's"),
 	ARG(struct repo_args, dist, ARG_TEXT, "apt: its release, in place of the line's"),
 	ARG(struct repo_args, comps, ARG_ANY, "apt: its components, with commas between them"),
@@ -48,6 +47,7 @@ static const struct arg_spec settings_spec[] = {
 	    "apt: its architectures, with commas between them"),
 	ARG(struct repo_args, signedby, ARG_TEXT,
 	    "apt: its keyring, in place of the line's signed-by"),
+	ARG(struct repo_args, trusted, ARG_ANY, "apt: the line's option of that name"),
 	ARG(struct repo_args, ppa_auth, ARG_TEXT,
 	    "USER:PASSWORD for a private archive on Launchpad", .roles = ROLE_SECRET),
 	ARG(struct repo_args, key_url, ARG_TEXT, "apt: the source of its key",
@@ -67,6 +67,8 @@ static const struct arg_spec settings_spec[] = {
 	    "zypper: refresh after a change, and trust its key"),
 	ARG_REFUSED("consolidate"),
 	ARG_REFUSED("root"),
+	ARG_REFUSED("suites"),
+	ARG_REFUSED("types"),
 	ARG_WITHOUT_EFFECT("strict_config", "a setting that is there twice is never an error"),
 	ARG(struct repo_args, settings, ARG_KEYWORDS,
 	    "dnf, zypper: settings such as baseurl, gpgcheck and gpgkey",
@@ -214,6 +216,14 @@ has_work(const struct repo_plan *plan)
 }
 
 static int
+check_edits(struct repo_work *work)
+{
+	if (work->format->check == NULL || work->plan.edit_count == 0)
+		return 0;
+	return work->format->check(&work->p, &work->plan);
+}
+
+static int
 write_files(struct repo_work *work)
 {
 	for (size_t i = 0; i < work->plan.edit_count; i++) {
@@ -252,6 +262,8 @@ add_repository(struct repo_work *work)
 {
 	struct pkg *p = &work->p;
 
+	if (check_edits(work) < 0)
+		return -1;
 	if (work->plan.needs_key && apt_keys_provide(p, &work->a, work->plan.keyring) < 0)
 		return -1;
 	/* The command makes the repository, to which the settings then apply. */
@@ -343,7 +355,7 @@ pkgrepo_absent(struct state *st, const void *args)
 
 	const struct value *keys =
 	    work.a.keyid_ppa ? ppa_key_ids(&work.p, work.a.repo) : work.a.keyid;
-	if (keys == NULL || write_files(&work) < 0)
+	if (keys == NULL || check_edits(&work) < 0 || write_files(&work) < 0)
 		return -1;
 	if (has_work(&work.plan))
 		dict_set_text(st->changes, "repo", url_redacted_in(st->arena, str_of(work.a.repo)));
@@ -414,7 +426,7 @@ function_del_repo(struct task *t, const void *args)
 	if (!has_work(&work.plan))
 		return err_null(t->err, "there is no such repository");
 	work.a.gpgautoimport = false;
-	if (write_files(&work) < 0 || refresh(&work) < 0)
+	if (check_edits(&work) < 0 || write_files(&work) < 0 || refresh(&work) < 0)
 		return NULL;
 	struct value *files = list_new(t->arena);
 

@@ -36,6 +36,7 @@ struct repo_args {
 	struct value *comps;
 	struct value *architectures;
 	const char *signedby;
+	struct value *trusted;
 	const char *ppa_auth;
 	const char *key_url;
 	const char *key_text;
@@ -71,6 +72,8 @@ struct repo_format {
 	/* Both set `before`. plan_add() also changes a repository that exists. */
 	int (*plan_add)(struct pkg *, const struct repo_args *, struct repo_plan *);
 	int (*plan_remove)(struct pkg *, const struct repo_args *, struct repo_plan *);
+	/* Fails if the plan's edits would break the manager. May be NULL. */
+	int (*check)(struct pkg *, const struct repo_plan *);
 };
 
 extern const struct repo_format repo_format_apt;

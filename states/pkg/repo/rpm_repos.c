@@ -6,6 +6,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/compare.h"
@@ -18,6 +19,8 @@
 #include "states/pkg/repo/rpm_section.h"
 #include "thin/state.h"
 
+#define OWN_OVERRIDES "/etc/dnf/repos.override.d"
+#define VENDOR_OVERRIDES "/usr/share/dnf5/repos.override.d"
 #define ZYPPER_FLAGS "enabled autorefresh keeppackages gpgcheck repo_gpgcheck pkg_gpgcheck"
 
 static bool
@@ -31,13 +34,28 @@ directories(struct pkg *p, const struct repo_args *a)
 {
 	const char *usual = for_zypper(p) ? "/etc/zypp/repos.d" :
 					    "/etc/yum.repos.d,/etc/yum/repos.d,/etc/distro.repos.d";
+
+	if (p->manager == &pkg_dnf5)
+		usual = "/etc/yum.repos.d,/etc/distro.repos.d,/usr/share/dnf5/repos.d";
 	struct value *dirs = list_split(
 	    p->arena, value_truthy(a->basedir) ? a->basedir : value_text(p->arena, usual), ",");
 
 	return list_split(p->arena, value_str(p->arena, value_join(p->arena, dirs, ",")), ",");
 }
 
-/* Reads every .repo file. The array ends with one whose name is NULL. */
+/* The array ends with a file whose name is NULL. */
+static struct text_file *
+read_each(struct pkg *p, const struct value *paths)
+{
+	struct text_file *files = arena_alloc(p->arena, (paths->len + 1) * sizeof(*files));
+
+	for (size_t i = 0; i < paths->len; i++)
+		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, &files[i]) < 0)
+			return NULL;
+	files[paths->len].name = NULL;
+	return files;
+}
+
 static struct text_file *
 read_files(struct pkg *p, const struct repo_args *a)
 {
@@ -47,13 +65,26 @@ read_files(struct pkg *p, const struct repo_args *a)
 	for (size_t i = 0; i < dirs->len; i++)
 		if (repo_find_files(p, dirs->items[i]->str.ptr, ".repo", paths) < 0)
 			return NULL;
-	struct text_file *files = arena_alloc(p->arena, (paths->len + 1) * sizeof(*files));
+	return read_each(p, paths);
+}
 
+/* dnf 5 applies these after all repositories, by name. One in /etc hides the vendor's namesake. */
+static struct text_file *
+read_overrides(struct pkg *p)
+{
+	struct value *paths = list_new(p->arena);
+	struct value *by_name = dict_new(p->arena);
+
+	if (p->manager == &pkg_dnf5 &&
+	    (repo_find_files(p, VENDOR_OVERRIDES, ".repo", paths) < 0 ||
+		repo_find_files(p, OWN_OVERRIDES, ".repo", paths) < 0))
+		return NULL;
 	for (size_t i = 0; i < paths->len; i++)
-		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, &files[i]) < 0)
-			return NULL;
-	files[paths->len].name = NULL;
-	return files;
+		dict_set(by_name, path_basename(paths->items[i]->str.ptr), paths->items[i]);
+	paths = value_sorted_keys(p->arena, by_name);
+	for (size_t i = 0; i < paths->len; i++)
+		container_replace(paths, i, dict_find(by_name, paths->items[i]));
+	return read_each(p, paths);
 }
 
 static struct rpm_section
@@ -72,10 +103,18 @@ find_next(struct rpm_section *s, const char *id)
 }
 
 static struct value *
-describe(struct pkg *p, const struct rpm_section *s)
+describe(struct pkg *p, const struct rpm_section *s, struct text_file *overrides)
 {
 	struct value *repo = container_clone(p->arena, s->settings);
 
+	for (; overrides->name != NULL; overrides++) {
+		for (struct rpm_section over = before_first(p, overrides);
+		     rpm_section_next(&over);) {
+			dict_take(over.settings, "comments");
+			if (str_glob(over.id, s->id))
+				dict_extend(repo, over.settings);
+		}
+	}
 	dict_set_text(
 	    repo, for_zypper(p) ? "alias" : "file", for_zypper(p) ? s->id : s->file->name);
 	for (size_t i = 0; for_zypper(p) && i < repo->len; i++)
@@ -89,11 +128,12 @@ static struct value *
 rpm_list(struct pkg *p, const struct repo_args *a)
 {
 	struct value *repos = dict_new(p->arena);
-	struct text_file *file = read_files(p, a);
+	struct text_file *overrides = read_overrides(p);
+	struct text_file *file = overrides != NULL ? read_files(p, a) : NULL;
 
 	for (; file != NULL && file->name != NULL; file++)
 		for (struct rpm_section s = before_first(p, file); rpm_section_next(&s);)
-			dict_set(repos, s.id, describe(p, &s));
+			dict_set(repos, s.id, describe(p, &s, overrides));
 	return file != NULL ? repos : NULL;
 }
 
@@ -213,10 +253,51 @@ edit_section(
 	return 0;
 }
 
+/* Changes the override that has the last word on a setting, if there is one and it disagrees. */
+static int
+edit_override(struct pkg *p, struct text_file *overrides, const char *id, const char *name,
+    struct value *wanted)
+{
+	struct rpm_section last = { 0 };
+
+	for (struct text_file *file = overrides; file->name != NULL; file++)
+		for (struct rpm_section s = before_first(p, file); rpm_section_next(&s);)
+			if (str_glob(s.id, id) && dict_get(s.settings, name) != NULL)
+				last = s;
+	if (last.file == NULL || has_setting(p, &last, name, wanted))
+		return 0;
+	if (strcmp(last.id, id) != 0 || !path_within(last.file->name, OWN_OVERRIDES))
+		return err_set(
+		    p->err, "[%s] in %s overrides the setting %s", last.id, last.file->name, name);
+	if (rpm_section_set(&last, name, value_lines(p->arena, wanted)) < 0)
+		return -1;
+	/* Removing a setting may uncover an earlier one. */
+	return value_given(wanted) ? 0 : edit_override(p, overrides, id, name, wanted);
+}
+
+/* Returns the overrides as they will be. */
+static struct text_file *
+plan_overrides(struct pkg *p, const struct repo_args *a, const char *id, const struct value *wanted,
+    struct repo_plan *plan)
+{
+	struct text_file *overrides = read_overrides(p);
+
+	for (size_t i = 0; overrides != NULL && i < wanted->len; i++) {
+		const char *name = wanted->keys[i]->str.ptr;
+
+		if (!str_among(name, a->humanname != NULL ? "comments" : "comments name") &&
+		    edit_override(p, overrides, id, name, wanted->items[i]) < 0)
+			return NULL;
+	}
+	for (struct text_file *file = overrides; file != NULL && file->name != NULL; file++)
+		repo_plan_file(plan, file, false);
+	return overrides;
+}
+
 /* A new section goes at the end of the file that is named after the repository. */
 static int
-plan_new(
-    struct pkg *p, const struct repo_args *a, const struct value *wanted, struct repo_plan *plan)
+plan_new(struct pkg *p, const struct repo_args *a, const struct value *wanted,
+    struct text_file *overrides, struct repo_plan *plan)
 {
 	const struct value *dirs = directories(p, a);
 	struct text_file file;
@@ -238,7 +319,7 @@ plan_new(
 	    text_file_append(&file, STR("")) < 0 || !find_next(&s, a->repo) ||
 	    edit_section(p, a, &s, wanted) < 0)
 		return -1;
-	plan->after = describe(p, &s);
+	plan->after = describe(p, &s, overrides);
 	repo_plan_file(plan, &file, false);
 	return 0;
 }
@@ -256,7 +337,7 @@ plan_copr(struct pkg *p, const struct repo_args *a, struct value *wanted, struct
 	return *project == '-' ? err_set(p->err, "copr must be OWNER/NAME") : 0;
 }
 
-/* A repository has either an address or a list of mirrors. */
+/* An address, a list of mirrors or a metalink replaces those of the three that are not given. */
 static int
 check_settings(struct pkg *p, struct value *wanted)
 {
@@ -265,8 +346,12 @@ check_settings(struct pkg *p, struct value *wanted)
 
 	if (direct && mirrored)
 		return err_set(p->err, "baseurl and mirrorlist cannot be used together");
-	if (direct || mirrored)
-		dict_set(wanted, direct ? "mirrorlist" : "baseurl", value_none());
+	bool located = direct || mirrored || value_given(dict_get(wanted, "metalink"));
+
+	for (const char *const *name = WORDS("baseurl", "mirrorlist", "metalink"); *name != NULL;
+	     name++)
+		if (located && dict_get(wanted, *name) == NULL)
+			dict_set(wanted, *name, value_none());
 	for (size_t i = 0; i < wanted->len; i++)
 		if (!str_only(wanted->keys[i]->str, RPM_ID_BYTES))
 			return err_set(p->err, "'%s' cannot be the name of a setting",
@@ -281,20 +366,23 @@ rpm_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 	const char *id = section_id(p, a);
 	struct value *wanted = wanted_settings(p, a);
 	struct text_file *file = check_settings(p, wanted) < 0 ? NULL : read_files(p, a);
+	struct text_file *old_overrides = file != NULL ? read_overrides(p) : NULL;
+	struct text_file *overrides =
+	    old_overrides != NULL ? plan_overrides(p, a, id, wanted, plan) : NULL;
 	bool found = false;
 
-	if (file == NULL)
+	if (overrides == NULL)
 		return -1;
 	for (; file->name != NULL; file++) {
 		for (struct rpm_section s = before_first(p, file); find_next(&s, id);
 		     found = true) {
-			struct value *before = describe(p, &s);
+			struct value *before = describe(p, &s, old_overrides);
 
 			if (edit_section(p, a, &s, wanted) < 0)
 				return -1;
 			if (!found) {
 				plan->before = before;
-				plan->after = describe(p, &s);
+				plan->after = describe(p, &s, overrides);
 			}
 		}
 		repo_plan_file(plan, file, false);
@@ -304,19 +392,21 @@ rpm_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 	if (plan->command != NULL)
 		return err_set(
 		    p->err, "%s succeeded, but made no repository %s", p->manager->program, id);
-	return (id != a->repo ? plan_copr(p, a, wanted, plan) : plan_new(p, a, wanted, plan));
+	return (id != a->repo ? plan_copr(p, a, wanted, plan) :
+				plan_new(p, a, wanted, overrides, plan));
 }
 
 static int
 rpm_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *id = section_id(p, a);
-	struct text_file *file = read_files(p, a);
+	struct text_file *overrides = read_overrides(p);
+	struct text_file *file = overrides != NULL ? read_files(p, a) : NULL;
 
 	for (; file != NULL && file->name != NULL; file++) {
 		for (struct rpm_section s = before_first(p, file); find_next(&s, id);) {
 			if (plan->before->len == 0)
-				plan->before = describe(p, &s);
+				plan->before = describe(p, &s, overrides);
 			rpm_section_remove(&s);
 		}
 		repo_plan_file(
@@ -325,4 +415,4 @@ rpm_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan
 	return file != NULL ? 0 : -1;
 }
 
-const struct repo_format repo_format_rpm = { rpm_list, rpm_plan_add, rpm_plan_remove };
+const struct repo_format repo_format_rpm = { rpm_list, rpm_plan_add, rpm_plan_remove, NULL };
