@@ -24,6 +24,7 @@
 	FAMILY(edit) \
 	FAMILY(event) \
 	FAMILY(file) \
+	FAMILY(firewall) \
 	FAMILY(grains) \
 	FAMILY(hosts) \
 	FAMILY(jobs) \
@@ -41,7 +42,8 @@
 	FAMILY(system) \
 	FAMILY(temp) \
 	FAMILY(test) \
-	FAMILY(timezone)
+	FAMILY(timezone) \
+	FAMILY(web)
 
 #define DECLARE_FAMILY(name) extern const struct family family_##name;
 EACH_FAMILY(DECLARE_FAMILY)
