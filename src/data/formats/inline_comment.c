@@ -38,7 +38,8 @@ comment_of(struct str rest)
 		if (rest.ptr[at] == '\\') {
 			at++;
 		} else if (quote != '\0') {
-			quote = rest.ptr[at] == quote ? '\0' : quote;
+			if (rest.ptr[at] == quote)
+				quote = '\0';
 		} else if (has_at(rest, at, "'\"")) {
 			quote = rest.ptr[at];
 		} else if (has_at(rest, at, TEXT_BLANKS)) {
