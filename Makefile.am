@@ -150,7 +150,8 @@ tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
 	shim/bundle.sh shim/common.sh shim/fold.awk shim/thin_dir.sh shim/raw.sh shim/require.sh \
-	shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests thin/serve/agent.ld
+	shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests \
+	src/python/embed.awk src/python/runtime thin/serve/agent.ld
 
 # Whole folders are distributed, so what a build left in them must go.
 dist-hook:

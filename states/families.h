@@ -36,6 +36,7 @@
 	FAMILY(network) \
 	FAMILY(pkg) \
 	FAMILY(postgres) \
+	FAMILY(saltutil) \
 	FAMILY(service) \
 	FAMILY(status) \
 	FAMILY(sysctl) \

@@ -20,6 +20,7 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/session/thin.h"
+#include "sls/python/tree.h"
 #include "wire/codec.h"
 
 struct opening {
@@ -124,6 +125,18 @@ install_agent(const struct opening *o, struct thin *thin, struct err *e)
 	return 0;
 }
 
+/* The master's folders mean nothing here, and what they held is packed in one. */
+static void
+set_python_folders(struct arena *ar, struct value *opts, const char *dir)
+{
+	struct str name;
+
+	for (struct str rest = STR(PYTHON_FOLDER_SETTINGS); str_next_word(&rest, &name);)
+		dict_take(opts, str_dup(ar, name));
+	list_add_text(dict_ensure(opts, "module_dirs", VALUE_LIST),
+	    path_join(ar, dir, TREE_PYTHON "/" TREE_PYTHON_OUTSIDE));
+}
+
 static int
 unpack(const struct opening *o, const struct value *data, struct job *job, struct err *e)
 {
@@ -151,6 +164,7 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 	dict_set_text(job->opts, "config_dir", "/etc/salt");
 	dict_set_text(job->opts, "ansible_core_path", path_join(ar, dir, TREE_PYTHON "/ansible"));
 	dict_set_text(job->opts, "ansible_collections_path", path_join(ar, dir, TREE_PYTHON));
+	set_python_folders(ar, job->opts, dir);
 	dict_extend(
 	    dict_ensure(job->opts, "mine_functions", VALUE_DICT), dict_get(data, "mine_functions"));
 	struct value *roots = dict_new(ar);

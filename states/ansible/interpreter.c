@@ -1,7 +1,5 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,7 +10,6 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/proc.h"
-#include "base/process_table.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
@@ -22,12 +19,10 @@
 #include "states/ansible/interpreter.h"
 #include "states/ansible/task.h"
 #include "thin/agent.h"
-#include "thin/register.h"
-#include "thin/tool.h"
+#include "thin/python_process.h"
 
 #define MEMORY_KEY "ansible.interpreters"
 #define PREFIX "\nthinctl "
-#define START_SECONDS 60
 #define ANSWER_MAX (256 * MIB)
 #define SAID_MAX 2000
 #define NOT_FOUND_STATUS 127
@@ -54,38 +49,13 @@ identity_of(const struct ansible_task *m, const char *fragment)
 	return buf_text(&key);
 }
 
-/* Kills the interpreter, and returns its exit status. */
-static int
-reap(struct task *t, struct interpreter *python)
-{
-	pid_t pid = python->proc.pid;
-
-	kill(-pid, SIGKILL);
-	janitor_forget_program(t->agent, pid);
-	int status = proc_finish(&python->proc);
-
-	python->owner = 0;
-	return status;
-}
-
-void
-interpreter_end(struct task *t, struct interpreter *python)
-{
-	if (python->owner != 0)
-		reap(t, python);
-}
-
 static void *
 explain_loss(const struct ansible_task *m, struct interpreter *python, struct str said)
 {
 	struct task *t = m->task;
-	int status = 0;
-
 	/* Its pipes close a moment before it can be waited for. */
-	for (int64_t deadline = clock_deadline(1);
-	     !proc_has_exited(python->proc.pid, &status) && clock_microseconds() < deadline;)
-		clock_sleep(0.001);
-	status = reap(t, python);
+	int status = python_process_end(t, &python->process, 1);
+
 	said = str_trim(str_from(said, said.len > SAID_MAX ? said.len - SAID_MAX : 0));
 	if (status == NOT_FOUND_STATUS)
 		return err_null(t->err,
@@ -106,7 +76,7 @@ interpreter_receive(const struct ansible_task *m, struct interpreter *python, in
 	/* Nothing follows an answer until the next request. */
 	while (
 	    !str_ends(buf_str(&text), "}\n") || !str_cut(buf_str(&text), PREFIX, &noise, &line)) {
-		struct pollfd output = { python->proc.out, POLLIN, 0 };
+		struct pollfd output = { python->process.proc.out, POLLIN, 0 };
 
 		if (poll(&output, 1, clock_poll_timeout(deadline)) == 0)
 			return value_none();
@@ -120,18 +90,18 @@ interpreter_receive(const struct ansible_task *m, struct interpreter *python, in
 	struct value *answer = json_parse(m->task->arena, line, "Python's answer", m->task->err);
 
 	if (answer == NULL)
-		reap(m->task, python);
+		python_process_end(m->task, &python->process, 0);
 	return answer;
 }
 
 int
 interpreter_send(const struct ansible_task *m, struct interpreter *python, struct str bytes)
 {
-	if (fd_write(python->proc.in, bytes) == 0)
+	if (fd_write(python->process.proc.in, bytes) == 0)
 		return 0;
 	/* The interpreter's output tells why the write failed. */
 	if (interpreter_receive(m, python, clock_deadline(1)) != NULL) {
-		reap(m->task, python);
+		python_process_end(m->task, &python->process, 0);
 		err_format(m->task->err, "the Python for the Ansible module %s takes no requests",
 		    m->name);
 	}
@@ -143,30 +113,22 @@ start(const struct ansible_task *m, const char *fragment, struct interpreter *py
 {
 	struct task *t = m->task;
 	struct str program = str_of(warm_program);
-	struct proc_spec spec = { .argv = WORDS("/bin/sh", "-c",
-				      str_printf(t->arena, "%s \"$@\"", fragment), "sh", "-Bc",
-				      str_printf(t->arena,
-					  "import sys; exec(sys.stdin.buffer.read(%zu))",
-					  program.len)),
-		.env = m->spec.env,
-		.cwd = "/",
-		.identity = m->spec.identity,
-		.merge_stderr = true };
+	struct proc_spec spec = {
+		.env = m->spec.env, .identity = m->spec.identity, .merge_stderr = true
+	};
 
-	if (agent_start(t, spec, &python->proc) < 0)
+	if (python_process_start(t, &python->process, spec, fragment, program.len) < 0)
 		return -1;
-	python->owner = getpid();
 	python->has = dict_new(t->agent->arena);
-	fcntl(python->proc.in, F_SETFL, 0);
 	const struct value *ready = interpreter_send(m, python, program) < 0 ?
 	    NULL :
-	    interpreter_receive(m, python, clock_deadline(START_SECONDS));
+	    interpreter_receive(m, python, clock_deadline(PYTHON_START_SECONDS));
 
 	if (ready == NULL || value_given(ready))
 		return ready != NULL ? 0 : -1;
-	reap(t, python);
+	python_process_end(t, &python->process, 0);
 	return err_set(t->err, "the Python for the Ansible module %s did not start in %d seconds",
-	    m->name, START_SECONDS);
+	    m->name, PYTHON_START_SECONDS);
 }
 
 struct interpreter *
@@ -175,7 +137,6 @@ interpreter_for(const struct ansible_task *m)
 	struct agent *agent = m->task->agent;
 	struct value *all = dict_ensure(agent->memory, MEMORY_KEY, VALUE_DICT);
 	const char *fragment = ansible_interpreter(m);
-	int status;
 
 	if (fragment == NULL)
 		return NULL;
@@ -187,7 +148,8 @@ interpreter_for(const struct ansible_task *m)
 			ARENA_NEW(agent->arena, struct interpreter)));
 	struct interpreter *python = dict_get(all, key)->self;
 
-	if (python->owner == getpid() && proc_has_exited(python->proc.pid, &status))
-		reap(m->task, python);
-	return python->owner == getpid() || start(m, fragment, python) == 0 ? python : NULL;
+	return python_process_is_running(m->task, &python->process) ||
+		start(m, fragment, python) == 0 ?
+	    python :
+	    NULL;
 }

@@ -7,20 +7,18 @@
 
 #include <stdint.h>
 
-#include "base/proc.h"
 #include "base/str.h"
 #include "data/value.h"
 #include "states/ansible/task.h"
+#include "thin/python_process.h"
 
 struct interpreter {
-	struct proc proc;
-	pid_t owner; /* a state in parallel runs in a fork, which must not share it */
+	struct python_process process;
 	struct value *has; /* import name: the digest of what it was sent */
 };
 
 /* The one for the task's user and settings, which is started if need be. */
 struct interpreter *interpreter_for(const struct ansible_task *);
-void interpreter_end(struct task *, struct interpreter *);
 
 int interpreter_send(const struct ansible_task *, struct interpreter *, struct str);
 /* Returns the next answer, or None at the deadline. An error also ends the interpreter. */

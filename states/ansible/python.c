@@ -17,6 +17,7 @@
 #include "states/ansible/task.h"
 #include "thin/agent.h"
 #include "thin/master.h"
+#include "thin/python_process.h"
 #include "thin/register.h"
 #include "thin/store.h"
 #include "thin/tool.h"
@@ -168,7 +169,7 @@ supervise(const struct ansible_task *m, struct interpreter *python, int64_t dead
 
 	janitor_watch_program(
 	    t->agent, &(struct proc){ ended->pid, -1, -1, -1 }, agent_grace(t, m->delicate));
-	janitor_forget_program(t->agent, python->proc.pid);
+	janitor_forget_program(t->agent, python->process.proc.pid);
 	struct value *answer = interpreter_send(m, python, STR("go\n")) < 0 ?
 	    NULL :
 	    interpreter_receive(m, python, deadline);
@@ -181,7 +182,7 @@ supervise(const struct ansible_task *m, struct interpreter *python, int64_t dead
 	if (ended->timed_out)
 		answer = interpreter_receive(m, python, CLOCK_NEVER);
 	if (answer != NULL)
-		janitor_watch_program(t->agent, &python->proc, 0);
+		janitor_watch_program(t->agent, &python->process.proc, 0);
 	janitor_forget_program(t->agent, ended->pid);
 	return answer;
 }
@@ -198,7 +199,7 @@ start_task(const struct ansible_task *m, struct interpreter **python, int64_t de
 
 		if (dict_int(answer, "started", 0) > 1)
 			return (pid_t)dict_int(answer, "started", 0);
-		interpreter_end(m->task, *python);
+		python_process_end(m->task, &(*python)->process, 0);
 		if (answer == NULL)
 			return -1;
 		if (answer->kind == VALUE_NONE)
@@ -219,7 +220,7 @@ python_run(struct ansible_task *m, struct proc_result *ended)
 	const struct value *answer = supervise(m, python, deadline, ended);
 
 	if (m->task->agent->is_fork)
-		interpreter_end(m->task, python);
+		python_process_end(m->task, &python->process, 0);
 	if (dict_text(answer, "stdout") == NULL || dict_text(answer, "stderr") == NULL)
 		return answer == NULL ? -1 : err_set(m->task->err, "Python's answer is malformed");
 	ended->status = (int)dict_int(answer, "status", 1);

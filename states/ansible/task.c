@@ -18,6 +18,7 @@
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/master.h"
+#include "thin/python_process.h"
 #include "thin/store.h"
 
 /* Ansible's own action for these reads `src` on its controller. */
@@ -25,7 +26,6 @@
 /* Killing these Ansible modules halfway damages the host, so they get time to finish. */
 #define DELICATE "apk apt dnf dnf5 group pacman user yum zypper"
 /* These come after those that Ansible looks for. */
-#define PYTHONS WORDS("/usr/bin/python3", "python3", "/usr/libexec/platform-python", "python")
 
 const struct arg_spec ansible_options_spec[] = {
 	ARG_NAMED(
@@ -179,10 +179,11 @@ ansible_interpreter(const struct ansible_task *m)
 		return dict_text(m->description, "fragment");
 	for (size_t i = 0; i < preferred->len; i++)
 		words_add(&names, value_show_text(t->arena, preferred->items[i]));
-	words_extend(&names, named != NULL ? WORDS(named) : PYTHONS);
-	for (const char *const *name = names.items; *name != NULL; name++)
-		if (proc_which(t->arena, *name, path) != NULL)
-			return shell_quote(t->arena, str_of(proc_which(t->arena, *name, path)));
+	words_extend(&names, named != NULL ? WORDS(named) : PYTHON_NAMES);
+	const char *found = python_process_find(t, names.items, path);
+
+	if (found != NULL)
+		return found;
 	return err_null(t->err, "the Ansible module %s needs %s, which this host does not have",
 	    m->name, named != NULL ? named : "Python 3");
 }

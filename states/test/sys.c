@@ -6,10 +6,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "python/claims.h"
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/function.h"
 #include "thin/master.h"
+#include "thin/python.h"
 #include "thin/state.h"
 
 struct sys_args {
@@ -20,6 +22,26 @@ static const struct arg_spec sys_spec[] = {
 	ARG(struct sys_args, patterns, ARG_REST, "modules, full names or globs; by default all"),
 	{ 0 },
 };
+
+/* Adds the docstrings of the tree's own Python. A host without Python has none of it. */
+static struct value *
+with_python(struct task *t, struct value *manuals, const char *kind)
+{
+	if (manuals == NULL || !python_may_have(python_description(t->agent), kind) ||
+	    !python_is_installed(t))
+		return manuals;
+	struct value *keywords = dict_new(t->arena);
+
+	dict_set_text(keywords, "kind", kind);
+	const struct value *own = python_request(t, "loader.manuals", keywords);
+
+	for (size_t i = manuals->len; i-- > 0;)
+		if (python_claim(python_description(t->agent), kind, manuals->keys[i]->str.ptr) ==
+		    CLAIM_MODULE)
+			container_remove_at(manuals, i);
+	dict_extend(manuals, own);
+	return own != NULL ? manuals : NULL;
+}
 
 static struct value *
 function_manuals(struct task *t)
@@ -59,6 +81,8 @@ module_of(struct arena *ar, const struct value *name)
 static struct value *
 selected(struct task *t, const struct value *manuals, const struct sys_args *a)
 {
+	if (manuals == NULL)
+		return NULL;
 	const struct value *names = value_sorted_keys(t->arena, manuals);
 	struct value *chosen = dict_new(t->arena);
 
@@ -74,7 +98,7 @@ selected(struct task *t, const struct value *manuals, const struct sys_args *a)
 		if (wanted)
 			dict_put(chosen, names->items[i], dict_find(manuals, names->items[i]));
 	}
-	return manuals != NULL ? chosen : NULL;
+	return chosen;
 }
 
 static struct value *
@@ -91,13 +115,13 @@ names_in(struct task *t, const struct value *manuals, bool modules_only)
 static struct value *
 sys_doc(struct task *t, const void *args)
 {
-	return selected(t, function_manuals(t), args);
+	return selected(t, with_python(t, function_manuals(t), "modules"), args);
 }
 
 static struct value *
 sys_state_doc(struct task *t, const void *args)
 {
-	return selected(t, state_manuals(t), args);
+	return selected(t, with_python(t, state_manuals(t), "states"), args);
 }
 
 static struct value *

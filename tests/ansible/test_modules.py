@@ -436,11 +436,3 @@ def test_grain_programs(box):
     assert box.thinctl("-G", "rack:8", "test.ping").status == 0
     write("/w/n", "")
     assert "salt://_grains/rack: its output" in box.local("test.ping").value
-
-
-def test_salts_python_grains_are_refused(box):
-    box.tree({"_grains/mine.py": "def mine():\n  return {}"})
-    refused = box.apply("/w/d: file.directory")
-    assert refused.status == 20 and "_grains/mine.py" in refused.stdout and not os.listdir("/w")
-    assert "_grains/mine.py" in box.local("grains.items").stderr
-    assert box.local("state.apply", "t", "--allow-unsupported").status == 0

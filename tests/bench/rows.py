@@ -182,3 +182,15 @@ def test_modules(box):
     times = medians(3, mitogen=mitogen,
                     own=applying("h0", "state.apply", "t", changed=100, before=mitogen.before))
     ratio_row("100 lineinfile tasks, against Mitogen", times["own"], times["mitogen"], 0.5)
+
+
+def test_python(box):
+    """Against the same number of native states, so that only Python's share counts."""
+    box.tree({"_states/idle.py": """
+        def nop(name):
+            return {"name": name, "result": True, "changes": {}, "comment": ""}""",
+              **{f"{module}.sls": "".join(f"s{n}: {module}.nop\n" for n in range(100))
+                 for module in ("idle", "test")}})
+    times = medians(41, floor=FLOOR, python=applying("h0", "state.apply", "idle", states=100),
+                    native=applying("h0", "state.apply", "test", states=100))
+    ratio_row("what 100 Python states add", times["python"] - times["native"], times["floor"], 0.5)

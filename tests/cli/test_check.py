@@ -1,11 +1,8 @@
 """state.check."""
 import os
 
-from box import write
-
 
 def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
-    write("/srv/salt/_modules/own.py", "")
     box.tree({"top.sls": "base: {'*': [t, python, absent]}", "python.sls": "#!py\n",
               "bad.jinja": "\n{{ salt['no.such']() }}", "there": "", "t.sls": """
         /w/fine: {file.managed: [source: [salt://gone, salt://there]]}
@@ -28,8 +25,8 @@ def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
                    "t.sls:6: ID 'd': The following requisites were not found",
                    "t.sls:7: ID 'e': 'no.such' is not available", "t.sls:9: ID '/w/g'",
                    "t.sls:10: ID 'salt://script x': there is no salt://script"],
-        "warnings": ["t.sls:4: ID '/w/b': 'make_dirs' is not an argument", "bad.jinja:1",
-                     "_modules/own.py"]}.items():
+        "warnings": ["t.sls:4: ID '/w/b': 'make_dirs' is not an argument", "bad.jinja:1"],
+    }.items():
         assert len(run.value[kind]) == len(findings), run.value[kind]
         for finding in findings:
             assert any(finding in line for line in run.value[kind]), (finding, run.value[kind])

@@ -191,11 +191,6 @@ def test_a_warning_is_logged_once(box):
     assert run.status == 0 and run.stderr.count("take care") == 1
 
 
-def test_syncing_warns_of_python(box):
-    box.tree({"_grains/own.py": ""})
-    assert "cannot run the Python in /srv/salt/_grains" in box.local("saltutil.sync_all").stderr
-
-
 def test_mine(box):
     box.pillar("""
         mine_functions:

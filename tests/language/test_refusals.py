@@ -7,7 +7,6 @@ LACKING = {
     "test.nop: [unless: [{fun: zpool.list}]]": "Salt's function zpool.list",
     "test.nop: [onlyif: [{fun: test.echo, text: '__slot__:salt:zfs.get()'}]]": "function zfs.get",
     "test.nop: [comment: {a: ['__slot__:salt:zfs.get(a).b']}]": "Salt's function zfs.get",
-    "module.run: [own.thing: []]": "comes from the Python module /srv/salt/_modules/own.py",
     "module.run: [state.apply: [t]]": "from the command line, but not by a state",
     "module.run: [cmd.run: ['true', template: mako]]": "'mako' needs Python",
     "test.nop: [provider: x]": "does not support 'provider'",
@@ -15,7 +14,6 @@ LACKING = {
 
 
 def test_every_lacking_function_is_listed_and_nothing_changes(box):
-    box.tree({"_modules/own.py": ""})
     tree = "/w/first: file.directory\n" + "\n".join(
         f"s{n}: {{{state}}}" for n, state in enumerate(LACKING))
     *lines, advice = box.apply(tree).value

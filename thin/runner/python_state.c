@@ -105,6 +105,17 @@ python_state_has_called(const struct state *st)
 				  dict_get(st->low, "fun") != NULL;
 }
 
+/* As a state, or as a function of module.run in either style. */
+static bool
+names_saltutil(const struct state *st)
+{
+	for (size_t i = 0; i < st->low->len; i++)
+		if (str_starts(value_show(st->arena, st->low->keys[i]), "saltutil."))
+			return true;
+	return value_is_text(dict_get(st->low, "state"), "saltutil") ||
+	    str_starts(str_of(st->name), "saltutil.");
+}
+
 void
 python_state_note_outcome(const struct state *st)
 {
@@ -114,5 +125,6 @@ python_state_note_outcome(const struct state *st)
 		return;
 	python->changes += st->changes->len > 0;
 	python->reloads += value_truthy(dict_get(st->low, "reload_modules")) ||
+	    names_saltutil(st) ||
 	    (st->changes->len > 0 && str_among(dict_text(st->low, "state"), "pip pkg"));
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "bundle/build/foresee.h"
+#include "bundle/format/tree.h"
 #include "bundle/offline/downloads.h"
 #include "bundle/offline/servers.h"
 #include "data/container.h"
@@ -14,8 +15,10 @@
 #include "sls/functions/state.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/python.h"
 #include "sls/plan/build.h"
 #include "sls/plan/refusals.h"
+#include "sls/python/tree.h"
 
 static struct value *
 loaded_names(struct arena *ar, const struct high *high)
@@ -56,6 +59,23 @@ add_needed_by_plan(
 		list_add_text(sources, path_join(h->notes, dirs->items[i]->str.ptr, "_grains"));
 }
 
+/* A tree's own Python must not be left out, and that of module_dirs and the like comes along. */
+static void
+add_own_python(struct sls_host *h, struct value *result)
+{
+	const struct python_tree *tree = sls_python(h, NULL);
+
+	for (size_t i = 0; tree->is_used && i < tree->in_roots->len; i++)
+		if (!str_starts(tree->in_roots->keys[i]->str, "_pillar/"))
+			list_add(dict_get(result, "needed"), tree->in_roots->items[i]);
+	for (size_t i = 0; i < tree->outside->len; i++)
+		if (!str_starts(tree->outside->keys[i]->str, "_pillar/"))
+			dict_set(dict_get(result, "python"),
+			    path_join(
+				h->notes, TREE_PYTHON_OUTSIDE, tree->outside->keys[i]->str.ptr),
+			    tree->outside->items[i]);
+}
+
 int
 foresee_states(struct sls_host *h, struct value *names, struct value *result, struct err *e)
 {
@@ -87,6 +107,7 @@ foresee_states(struct sls_host *h, struct value *names, struct value *result, st
 		    h->render.absolute_import);
 	dict_set(result, "sls", loaded_names(ar, &high));
 	dict_set(result, "python", installed_used(h->ansible));
+	add_own_python(h, result);
 	dict_set(result, "downloads", downloads_of(ar, h, &lows));
 	dict_set(result, "servers", servers_needed(ar, &lows));
 	dict_set(result, "repositories", repositories_needed(ar, &lows));

@@ -13,6 +13,7 @@
 #define TREE_SOURCES "sources"
 #define TREE_PACKAGES "packages"
 #define TREE_PYTHON "python"
+#define TREE_PYTHON_OUTSIDE "module_dirs" /* within TREE_PYTHON */
 
 /*
  * `members` maps each name, in order, to {file: PATH, mode: MODE}, to {link: TEXT}, or to the path

@@ -4,7 +4,7 @@
 #include "sls/pillar/secrets.h"
 
 #define LOG_LEVELS "quiet critical error warning info profile debug trace garbage all"
-#define FOR_PYTHON "thinctl sends no Python"
+#define FOR_PYTHON "thinctl sends no interpreter and no thin of Salt's"
 #define NO_SCAN "there is no scan roster"
 #define ALL_MODULES "thinctl's modules cannot be turned off"
 #define ALL_COMMANDS "every command that a state names is run"
@@ -14,6 +14,11 @@
 	{ \
 		"match_" kind, SETTING_FLAG, spellings, NULL, where, text, \
 		    .command_line_only = true \
+	}
+
+#define PYTHON_DIRS(name, what) \
+	{ \
+		name, SETTING_LIST, .help = "folders on the master with " what, .shared = true \
 	}
 
 /* One that only says how a run is shown. */
@@ -82,6 +87,20 @@ const struct setting settings[] = {
 	{ "secret_pillar", SETTING_LIST,
 	    .help = "globs for the pillar keys whose values are masked in output",
 	    .fallback = SECRET_PILLAR_DEFAULT, .shared = true },
+	{ "python_interpreter", SETTING_TEXT,
+	    .help = "the program that runs a tree's own Python on a host", .shared = true },
+	{ "python_timeout", SETTING_SECONDS,
+	    .help = "how long one Python state or function may take; 0 for ever",
+	    .fallback = "3600", .shared = true },
+	PYTHON_DIRS("module_dirs", "execution modules, or with subfolders such as states"),
+	PYTHON_DIRS("states_dirs", "state modules"),
+	PYTHON_DIRS("grains_dirs", "grain files"),
+	PYTHON_DIRS("utils_dirs", "what modules import"),
+	PYTHON_DIRS("render_dirs", "renderers"),
+	PYTHON_DIRS("pillar_dirs", "external pillars"),
+	{ "extension_modules", SETTING_PATH,
+	    .help = "a folder with subfolders such as modules, for what the file roots lack",
+	    .shared = true },
 	{ "ansible_core_path", SETTING_PATH, .help = "the folder of ansible-core's Python package",
 	    .shared = true },
 	{ "ansible_collections_path", SETTING_LIST,

@@ -1,84 +1,80 @@
 /* The module `saltutil`. It has nothing to sync or refresh, since nothing is kept between runs. */
 
-#include <sys/stat.h>
+#include <string.h>
 
-#include "base/fs.h"
-#include "base/log.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
-#include "sls/files/roots.h"
 #include "sls/functions/functions.h"
 #include "sls/host/function.h"
+#include "sls/host/python.h"
+#include "sls/python/tree.h"
 
 #define NOTHING_KEPT "nothing is kept between runs"
+#define KINDS \
+	"beacons clouds engines executors grains log_handlers matchers modules output pillar " \
+	"proxymodules renderers returners sdb serializers states thorium utils"
 
 struct sync_args {
 	const char *saltenv;
 };
 
 static const struct arg_spec sync_spec[] = {
-	ARG(struct sync_args, saltenv, ARG_TEXT, "the environment", .fallback = "base"),
+	ARG(struct sync_args, saltenv, ARG_TEXT, "further environments to take Python from"),
 	ARG_WITHOUT_EFFECT("refresh", NOTHING_KEPT),
 	ARG_WITHOUT_EFFECT("extmod_whitelist", "no Python is copied"),
 	ARG_WITHOUT_EFFECT("extmod_blacklist", "no Python is copied"),
+	ARG_WITHOUT_EFFECT("clean_pillar_cache", NOTHING_KEPT),
 	{ 0 },
 };
 
-/* Returns the empty list of what was copied, and warns if the tree has such Python. */
+/* Returns the list of what had to be copied, which is empty as after an earlier sync. */
 static struct value *
-sync_kind(struct sls_call *c, const struct sync_args *a, const char *kind)
+sync_kind(struct sls_call *c, const void *args)
 {
-	const char *dir = roots_find_dir(
-	    c->arena, &c->host->files, a->saltenv, str_printf(c->arena, "_%s", kind));
-	struct stat info;
+	const struct sync_args *a = args;
+	const struct value *envs = list_split(c->arena, value_text(c->arena, a->saltenv), ",");
 
-	if (dir != NULL && fs_probe(dir, &info, c->err) < 0)
-		return NULL;
-	if (dir != NULL)
-		log_warning("thinctl cannot run the Python in %s", dir);
+	for (size_t i = 0; c->caller != CALLER_HOST && i < envs->len; i++)
+		sls_python(c->host, envs->items[i]->str.ptr);
 	return list_new(c->arena);
 }
 
 static struct value *
 sync_all(struct sls_call *c, const void *args)
 {
-	const struct value *kinds = list_split(c->arena,
-	    value_text(c->arena,
-		"beacons clouds engines executors grains log_handlers matchers modules output "
-		"pillar "
-		"proxymodules renderers returners sdb serializers states thorium utils"),
-	    " ");
 	struct value *synced = dict_new(c->arena);
+	struct str kind;
 
-	for (size_t i = 0; i < kinds->len; i++) {
-		struct value *copied = sync_kind(c, args, kinds->items[i]->str.ptr);
-
-		if (copied == NULL)
-			return NULL;
-		dict_put(synced, kinds->items[i], copied);
-	}
+	for (struct str rest = STR(KINDS); str_next_word(&rest, &kind);)
+		dict_put(synced, value_str(c->arena, kind), sync_kind(c, args));
 	return synced;
 }
 
 static struct value *
-sync_grains(struct sls_call *c, const void *args)
+list_extmods(struct sls_call *c, UNUSED const void *args)
 {
-	return sync_kind(c, args, "grains");
-}
+	const struct python_tree *tree = sls_python(c->host, NULL);
+	struct value *by_kind = dict_new(c->arena);
+	struct str kind;
 
-static struct value *
-sync_modules(struct sls_call *c, const void *args)
-{
-	return sync_kind(c, args, "modules");
-}
+	for (struct str rest = STR(KINDS); str_next_word(&rest, &kind);) {
+		const struct value *paths = python_tree_list(tree, str_dup(c->arena, kind));
+		struct value *names = container_new(c->arena, VALUE_SET);
 
-static struct value *
-sync_states(struct sls_call *c, const void *args)
-{
-	return sync_kind(c, args, "states");
+		for (size_t i = 0; i < paths->len; i++) {
+			const char *name = path_basename(paths->items[i]->str.ptr);
+
+			set_add(
+			    names, value_str(c->arena, (struct str){ name, strcspn(name, ".") }));
+		}
+		if (names->len > 0)
+			dict_put(by_kind, value_str(c->arena, kind), dict_keys(c->arena, names));
+	}
+	return by_kind;
 }
 
 static const struct arg_spec refresh_spec[] = {
@@ -97,18 +93,38 @@ refresh(UNUSED struct sls_call *c, UNUSED const void *args)
 	return value_bool(true);
 }
 
-#define SYNC_SUMMARY "Copy nothing, and warn if the tree holds Python."
+#define SYNC_SUMMARY "Report that the tree's Python is current, as it always is."
+#define SYNC(kind) \
+	DEFINE("saltutil.sync_" kind, SYNC_SUMMARY, sync_spec, struct sync_args, sync_kind)
 #define REFRESH_SUMMARY "Nothing, since every run starts afresh."
 
 const struct sls_function sls_saltutil_functions[] = {
+	DEFINE_WITHOUT_ARGS("saltutil.list_extmods",
+	    "The names of the tree's Python files, by kind.", list_extmods),
 	DEFINE("saltutil.pillar_refresh", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE("saltutil.refresh_grains", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE(
 	    "saltutil.refresh_modules", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE("saltutil.refresh_pillar", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE("saltutil.sync_all", SYNC_SUMMARY, sync_spec, struct sync_args, sync_all),
-	DEFINE("saltutil.sync_grains", SYNC_SUMMARY, sync_spec, struct sync_args, sync_grains),
-	DEFINE("saltutil.sync_modules", SYNC_SUMMARY, sync_spec, struct sync_args, sync_modules),
-	DEFINE("saltutil.sync_states", SYNC_SUMMARY, sync_spec, struct sync_args, sync_states),
+	SYNC("beacons"),
+	SYNC("clouds"),
+	SYNC("engines"),
+	SYNC("executors"),
+	SYNC("grains"),
+	SYNC("log_handlers"),
+	SYNC("matchers"),
+	SYNC("modules"),
+	SYNC("output"),
+	SYNC("outputters"),
+	SYNC("pillar"),
+	SYNC("proxymodules"),
+	SYNC("renderers"),
+	SYNC("returners"),
+	SYNC("sdb"),
+	SYNC("serializers"),
+	SYNC("states"),
+	SYNC("thorium"),
+	SYNC("utils"),
 	{ .run = NULL },
 };

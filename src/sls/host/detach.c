@@ -44,8 +44,7 @@ add_listings(struct sls_host *h, struct value *files, struct err *e)
 static bool
 is_python(struct sls_call *c, const struct value *request)
 {
-	return sls_python_claim(c->host, c->saltenv, "modules", dict_text(request, "function")) !=
-	    CLAIM_NONE;
+	return sls_python_claim_function(c, dict_text(request, "function")) != CLAIM_NONE;
 }
 
 static struct value *

@@ -61,8 +61,7 @@ sls_function_exists(struct sls_call *c, const char *name)
 
 	if (in_python != 0)
 		return in_python;
-	return is_native(name) &&
-	    sls_python_claim(c->host, c->saltenv, "modules", name) != CLAIM_MODULE;
+	return is_native(name) && sls_python_claim_function(c, name) != CLAIM_MODULE;
 }
 
 /* Sets the error for a function that thinctl does not have. */
@@ -84,7 +83,7 @@ sls_function_forward(
     struct sls_call *c, const char *name, struct value *positional, struct value *keywords)
 {
 	const char *env = dict_text(keywords, "saltenv");
-	bool is_claimed = sls_python_claim(c->host, c->saltenv, "modules", name) != CLAIM_NONE;
+	bool is_claimed = sls_python_claim_function(c, name) != CLAIM_NONE;
 
 	if (sls_host_allow_effect(c->host, c->err) < 0)
 		return NULL;
@@ -156,7 +155,7 @@ is_overridden(struct sls_call *c, const char *name)
 	/* The agent has asked its Python already. */
 	if (c->caller == CALLER_HOST)
 		return 0;
-	if (sls_python_claim(c->host, c->saltenv, "modules", name) == CLAIM_MODULE)
+	if (sls_python_claim_function(c, name) == CLAIM_MODULE)
 		return 1;
 	return sls_python_provides(c, name, true);
 }

@@ -35,6 +35,14 @@ sls_python_claim(struct sls_host *h, const char *env, const char *kind, const ch
 	return python_claim(sls_python(h, env)->summary, kind, name);
 }
 
+enum python_claim
+sls_python_claim_function(const struct sls_call *c, const char *name)
+{
+	bool is_trees = c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE;
+
+	return sls_python_claim(c->host, is_trees ? c->saltenv : NULL, "modules", name);
+}
+
 static enum python_place
 place_of(const struct sls_host *h, const struct sls_endpoint *endpoint)
 {
@@ -69,7 +77,7 @@ int
 sls_python_provides(struct sls_call *c, const char *name, bool is_native)
 {
 	struct sls_host *h = c->host;
-	enum python_claim claim = sls_python_claim(h, c->saltenv, "modules", name);
+	enum python_claim claim = sls_python_claim_function(c, name);
 	struct value *keywords = dict_new(c->arena);
 
 	if (claim == CLAIM_NONE && (is_native || !python_may_have(h->python->summary, "modules")))

@@ -19,6 +19,8 @@
 struct python_tree *sls_python(struct sls_host *, const char *env) NONNULL_RESULT;
 enum python_claim sls_python_claim(
     struct sls_host *, const char *env, const char *kind, const char *name);
+/* The same for an execution function. A host cannot have another environment's files added. */
+enum python_claim sls_python_claim_function(const struct sls_call *, const char *name);
 /* Adds the description to a call, if that agent needs it. */
 void sls_python_announce(struct sls_host *, const struct sls_endpoint *, struct value *request);
 /* Has an agent do python_request(). */

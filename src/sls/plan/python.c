@@ -24,7 +24,7 @@ struct value *
 plan_python_used(struct sls_host *h, const struct value *low)
 {
 	struct arena *ar = arena_new();
-	const char *env = low_env(ar, low);
+	const char *env = dict_text(low, "__env__");
 	struct value *used = dict_new(h->notes);
 	struct named_calls calls = { 0 };
 

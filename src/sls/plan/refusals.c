@@ -59,13 +59,13 @@ refused_arguments(struct arena *ar, const struct signature *signature, const str
 
 /* A function that Salt does not have either is not refused. It fails its own state, as in Salt. */
 static const char *
-refused_call(const struct search *s, const char *env, const struct named_call *call)
+refused_call(const struct search *s, const struct named_call *call)
 {
 	const struct sls_function *own = sls_function_find(call->function);
 	struct str module;
 	struct str function;
 
-	if (sls_python_claim(s->host, env, "modules", call->function) != CLAIM_NONE)
+	if (sls_python_claim(s->host, NULL, "modules", call->function) != CLAIM_NONE)
 		return NULL;
 	if (call->signature != NULL)
 		return refused_arguments(s->arena, call->signature, call->given, "");
@@ -89,7 +89,8 @@ refused_state(const struct search *s, const char *env, const struct value *low)
 	const char *module = dict_text(low, "state");
 	const struct signature *signature = signature_of_state(low_function(s->arena, low));
 
-	if (sls_python_claim(s->host, env, "states", low_function(s->arena, low)) != CLAIM_NONE)
+	if (sls_python_claim(s->host, dict_text(low, "__env__"), "states",
+		low_function(s->arena, low)) != CLAIM_NONE)
 		return NULL;
 	if (ansible_module_is_state(low)) {
 		const struct value *found =
@@ -120,7 +121,7 @@ refusals_by_state(struct sls_host *h, const struct lows *lows)
 
 		for (size_t k = 0; reason == NULL && k < calls.len; k++)
 			if (calls.items[k].function != NULL)
-				reason = refused_call(&s, env, &calls.items[k]);
+				reason = refused_call(&s, &calls.items[k]);
 		list_add(reasons, reason != NULL ? value_text(h->notes, reason) : value_none());
 	}
 	arena_free(ar);

@@ -43,6 +43,7 @@ python_tree_new(struct arena *ar, const struct value *opts, struct grants *grant
 		.grants = grants,
 		.environments = container_new(ar, VALUE_SET),
 		.sources = dict_new(ar),
+		.in_roots = dict_new(ar),
 		.outside = dict_new(ar),
 		.names = dict_new(ar),
 		.summary = dict_new(ar),
@@ -89,10 +90,13 @@ add_from_roots(struct python_tree *tree, const struct kind *kind, const char *en
 	const struct value *files =
 	    roots_list(ar, &roots, env, str_printf(ar, "_%s", kind->name), e);
 
-	for (size_t i = 0; files != NULL && i < files->len; i++)
-		if (str_ends(files->keys[i]->str, ".py") &&
-		    dict_find(tree->outside, files->keys[i]) == NULL)
-			add_file(tree, kind, files->keys[i]->str.ptr, files->items[i]->str.ptr);
+	for (size_t i = 0; files != NULL && i < files->len; i++) {
+		if (!str_ends(files->keys[i]->str, ".py") ||
+		    dict_find(tree->outside, files->keys[i]) != NULL)
+			continue;
+		dict_put(tree->in_roots, files->keys[i], files->items[i]);
+		add_file(tree, kind, files->keys[i]->str.ptr, files->items[i]->str.ptr);
+	}
 	return files != NULL ? 0 : -1;
 }
 
@@ -245,8 +249,7 @@ python_tree_describe(struct python_tree *tree, enum python_place place)
 
 	dict_set(description, "runtime", grant_text(tree->grants, ar, pack_runtime(ar, place)));
 	dict_set(description, "tree", grant_text(tree->grants, ar, pack_files(tree, place)));
-	dict_set(description, "timeout",
-	    value_is_number(seconds) ? seconds : value_int(ar, PYTHON_TIMEOUT_DEFAULT));
+	dict_set(description, "timeout", value_is_number(seconds) ? seconds : value_int(ar, 0));
 	if (place == PYTHON_ON_HOST)
 		dict_set_text(
 		    description, "interpreter", dict_text(tree->opts, "python_interpreter"));

@@ -10,7 +10,9 @@
 #include "data/value.h"
 #include "sls/files/grant.h"
 
-#define PYTHON_TIMEOUT_DEFAULT 3600
+/* The settings that name folders outside the file roots. */
+#define PYTHON_FOLDER_SETTINGS \
+	"extension_modules grains_dirs module_dirs pillar_dirs render_dirs states_dirs utils_dirs"
 
 enum python_place {
 	PYTHON_ON_HOST,
@@ -24,6 +26,7 @@ struct python_tree {
 	struct grants *grants;
 	struct value *environments; /* the set of those that have been searched */
 	struct value *sources; /* by a path such as "_modules/x.py": the file's bytes */
+	struct value *in_roots; /* by the same paths: where those of the file roots are */
 	struct value *outside; /* by the same paths: where those outside the file roots are */
 	struct value *names; /* by the same paths: a set of the modules that the file may be */
 	struct value *summary; /* a description without the files, for python/claims.h */

@@ -95,11 +95,8 @@ static const char *const absent_functions[][2] = {
 	    "resolve_capabilities search services_need_restart show" },
 	{ "saltutil",
 	    "clear_job_cache cmd cmd_iter find_cached_job find_job is_running "
-	    "kill_all_jobs kill_job list_extmods mmodule refresh_beacons refresh_matchers "
-	    "regen_keys revoke_auth runner running signal_job sync_beacons sync_clouds "
-	    "sync_engines sync_executors sync_log_handlers sync_matchers sync_output "
-	    "sync_outputters sync_pillar sync_proxymodules sync_renderers sync_returners "
-	    "sync_sdb sync_serializers sync_thorium sync_utils term_all_jobs term_job update "
+	    "kill_all_jobs kill_job mmodule refresh_beacons refresh_matchers "
+	    "regen_keys revoke_auth runner running signal_job term_all_jobs term_job update "
 	    "wheel" },
 	{ "service", "delete firstboot run" },
 	{ "ssh", "key_is_encrypted" },

@@ -374,11 +374,6 @@ static const char *const modules[][2] = {
 	{ "rvm", "gemset_present installed" },
 	{ "salt", "function parallel_runners runner state wait_for_event wheel" },
 	{ "salt_proxy", "configure_proxy" },
-	{ "saltutil",
-	    "sync_all sync_beacons sync_clouds sync_engines sync_executors sync_grains "
-	    "sync_log_handlers sync_matchers sync_modules sync_output sync_outputters "
-	    "sync_pillar sync_proxymodules sync_renderers sync_returners sync_sdb "
-	    "sync_serializers sync_states sync_thorium sync_utils" },
 	{ "schedule", "absent disabled enabled present" },
 	{ "selinux",
 	    "boolean fcontext_policy_absent fcontext_policy_applied fcontext_policy_present "

@@ -208,3 +208,5 @@ STATES = Functions("states", native_state)
 loader.COMMON_GLOBALS.update(
     __salt__=SALT, __grains__=GRAINS, __pillar__=PILLAR, __opts__=OPTS, __context__=CONTEXT,
     __utils__=Functions("utils", salts_utility), __proxy__={})
+loader.of("states").set_globals({
+    "__states__": STATES, "__instance_id__": str(os.getpid()), "__env__": "base", "__low__": {}})

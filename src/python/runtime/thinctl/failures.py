@@ -25,7 +25,8 @@ def describe(error: BaseException) -> str:
     step = error.__traceback__
     while step is not None:
         code = step.tb_frame.f_code
-        if not code.co_filename.startswith((boot.RUNTIME, "<frozen ")):
+        if (not code.co_filename.startswith((boot.RUNTIME, "<frozen "))
+                and step.tb_frame.f_globals is not vars(boot)):
             places.append(place(code.co_filename, step.tb_lineno, code.co_name))
         step = step.tb_next
     try:

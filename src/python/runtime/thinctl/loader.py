@@ -164,8 +164,10 @@ def reload() -> None:
 
 def receive(files: Dict[str, bytes]) -> None:
     boot.SOURCES.update((boot.TREE + "/" + path, source) for path, source in files.items())
-    if LOADERS:
+    if any(loader.loaded for loader in LOADERS.values()):
         reload()
+    for loader in LOADERS.values():
+        loader.reset()
 
 
 def provides(kind: str, name: str, anywhere: bool) -> object:

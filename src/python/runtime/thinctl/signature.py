@@ -1,13 +1,14 @@
 """A function's parameters. `inspect` could tell too, but takes longer to import than all else."""
 import functools
-from typing import Any, List
+from typing import Any, List, Set
 
 HAS_REST, HAS_KEYWORDS = 0x04, 0x08
 
 
 class Signature:
     def __init__(self, function: Any) -> None:
-        bound, preset = 0, set()
+        bound = 0
+        preset: Set[str] = set()
         while hasattr(function, "__wrapped__") or isinstance(function, functools.partial):
             if isinstance(function, functools.partial):
                 bound += len(function.args)

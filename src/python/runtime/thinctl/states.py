@@ -1,5 +1,4 @@
 """Runs the state functions of _states."""
-import os
 from typing import Any, Dict, List, Mapping, Sequence, Set
 
 from thinctl import failures, loader
@@ -100,8 +99,3 @@ def single(fun: str, name: object, **keywords: object) -> Low:
     finally:
         OPTS["test"] = outer
     return {"{0}_|-{1}_|-{1}_|-{2}".format(module, name, function): result}
-
-
-loader.of("states").set_globals({
-    "__states__": STATES, "__instance_id__": str(os.getpid()),
-    "__env__": "base", "__low__": {}})

@@ -49,7 +49,7 @@ def encode(out: bytearray, value: Any, depth: int = 0) -> None:
         for key, item in value.items():
             encode(out, key, depth + 1)
             encode(out, item, depth + 1)
-    elif isinstance(value, (collections.abc.Collection, collections.abc.MappingView,
+    elif isinstance(value, (collections.abc.Collection, collections.abc.ValuesView,
                             collections.abc.Iterator)):
         items = list(value)
         is_set = isinstance(value, (set, frozenset))

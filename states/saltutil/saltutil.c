@@ -1,0 +1,55 @@
+/* The states of `saltutil`. A tree's Python is always current, so they have nothing to change. */
+
+#include "base/macros.h"
+#include "data/args.h"
+#include "states/families.h"
+#include "thin/state.h"
+
+#define ALWAYS_CURRENT "the tree's Python is always current"
+
+struct sync_args {
+	struct value *others;
+};
+
+static const struct arg_spec sync_spec[] = {
+	ARG_WITHOUT_EFFECT("name", ALWAYS_CURRENT),
+	ARG_WITHOUT_EFFECT("refresh", ALWAYS_CURRENT),
+	ARG(struct sync_args, others, ARG_KEYWORDS, "Salt lets these pass"),
+	{ 0 },
+};
+
+static int
+sync_state(struct state *st, UNUSED const void *args)
+{
+	return state_ok(st, "No updates to sync");
+}
+
+#define SYNC(kind) \
+	DEFINE("saltutil.sync_" kind, "Nothing, since " ALWAYS_CURRENT ".", sync_spec, \
+	    struct sync_args, sync_state)
+
+static const struct state_def states[] = {
+	SYNC("all"),
+	SYNC("beacons"),
+	SYNC("clouds"),
+	SYNC("engines"),
+	SYNC("executors"),
+	SYNC("grains"),
+	SYNC("log_handlers"),
+	SYNC("matchers"),
+	SYNC("modules"),
+	SYNC("output"),
+	SYNC("outputters"),
+	SYNC("pillar"),
+	SYNC("proxymodules"),
+	SYNC("renderers"),
+	SYNC("returners"),
+	SYNC("sdb"),
+	SYNC("serializers"),
+	SYNC("states"),
+	SYNC("thorium"),
+	SYNC("utils"),
+	{ .run = NULL },
+};
+
+const struct family family_saltutil = { STATE_TABLES(states), NULL };
