@@ -48,7 +48,9 @@ static const struct state_def states[] = {
 	SYNC("serializers"),
 	SYNC("states"),
 	SYNC("thorium"),
+	SYNC("tops"),
 	SYNC("utils"),
+	SYNC("wrapper"),
 	{ .run = NULL },
 };
 

@@ -147,3 +147,9 @@ def test_a_context_keeps_its_own_slspath(box):
     box.state("file.managed", "/w/f", contents="{{ slspath }}", template="jinja",
               context={"slspath": "mine"})
     assert Path("/w/f").read_text() == "mine\n"
+
+
+def test_states_that_only_newer_salt_has(box):
+    run = box.apply("/w/f: file.touch\n/w/key: ssh_pki.private_key_managed")
+    assert "ssh_pki.private_key_managed" in run.value[0] and not Path("/w/f").exists()
+    assert box.apply("a: saltutil.sync_tops\nb: saltutil.sync_wrapper").status == 0

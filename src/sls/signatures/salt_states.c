@@ -393,6 +393,7 @@ static const char *const modules[][2] = {
 	{ "sqlite3", "row_absent row_present table_absent table_present" },
 	{ "ssh_auth", "absent manage present" },
 	{ "ssh_known_hosts", "absent present" },
+	{ "ssh_pki", "certificate_managed private_key_managed public_key_managed" },
 	{ "status", "loadavg process" },
 	{ "statuspage", "create delete managed update" },
 	{ "supervisord", "dead running" },
