@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
-from transport.support import (agent_pids, allow_sudo, await_no_traces, kill, pids, traces)
+from transport.support import SESSIONS, agent_pids, allow_sudo, await_no_traces, kill, pids, traces
 
 WAIT = "until [ -e /run/go ]; do sleep 0.01; done"
 
@@ -32,7 +32,7 @@ def test_a_command_outlives_its_login_and_leaves_only_its_result(box, how):
     allow_sudo(defaults=", use_pty")
     before = traces()
     jid = detach(box, "cmd.run", f"{WAIT}; echo done", "-W" if how == "-W" else "-w")
-    wait_until(lambda: not pids("sshd: root", "sshd: deploy", "sudo"))
+    wait_until(lambda: not pids(*SESSIONS, "sudo"))
     assert call(box, "jobs.list").value[jid]["status"] == "running"
     assert call(box, "jobs.lookup", jid).value["status"] == "running"
     sh("touch /run/go")

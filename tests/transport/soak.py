@@ -7,8 +7,9 @@ import signal
 import time
 
 from box import sh
-from transport.support import (BRIEF_LIVENESS, ENDINGS, RELAY_PORT, Background, allow_sudo,
-                               await_no_traces, is_sshd, kill, pids, start_relay, traces)
+from transport.support import (BRIEF_LIVENESS, ENDINGS, RELAY_PORT, SESSIONS, Background,
+                               allow_sudo, await_no_traces, is_sshd, kill, pids, start_relay,
+                               traces)
 
 STATES = 24
 CLEAN_UP_SECONDS = 2
@@ -70,7 +71,7 @@ def test_soak(box, request):
             relay.kill()
             relay.wait()
             relay = start_relay(box)
-        kill(pids("sshd: root", "sshd: deploy"), signal.SIGKILL)
+        kill(pids(*SESSIONS), signal.SIGKILL)
         sh("rm -rf /w/out")
 
     print(f"\n{runs} runs of {whole_seconds:.2f} s, seed {seed}; nothing was left behind")

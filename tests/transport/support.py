@@ -8,6 +8,8 @@ from pathlib import Path
 from box import CONFIG, PATIENCE_SECONDS, THINCTL, Run, sh, wait_until, write
 
 RELAY_PORT = 2222
+# How the processes of a login are named. From OpenSSH 9.8 they are a program of their own.
+SESSIONS = ("sshd: root", "sshd: deploy", "sshd-session: ")
 BRIEF_LIVENESS = {"keepalive_interval": 1, "keepalive_count_max": 3}
 
 
@@ -128,4 +130,4 @@ ENDINGS = {
 
 def is_sshd(trace):
     """On a silent link sshd itself stays, until TCP or its own ClientAliveInterval gives up."""
-    return " sshd: " in trace
+    return trace.partition(" ")[2].startswith("sshd")
