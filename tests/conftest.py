@@ -55,7 +55,11 @@ def box(sandbox_dirs, monkeypatch, pytestconfig):
         init = Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text().split()[0]
         outside = open_namespaces("thread-self")
         root, here = os.open("/", os.O_RDONLY), os.getcwd()
+        sandbox_root = os.stat(f"/proc/{init}/root")
         enter(open_namespaces(init))
+        # Entering a mount namespace leads to its own root, which need not be the sandbox's.
+        if not os.path.samestat(os.stat("/"), sandbox_root):
+            pytest.exit("the tests would change this machine; do not run them in a chroot", 1)
         for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
             monkeypatch.delenv(name)
         for name, value in ENVIRONMENT.items():
