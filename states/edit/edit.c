@@ -10,6 +10,7 @@
 #include "base/macros.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
@@ -126,6 +127,21 @@ check_contents(struct state *st, const struct edit *ed, struct str bytes)
 	return check_cmd_run(st, ed->check, &source, ed->file.path, ed->perms);
 }
 
+/* In Salt's words for each state, since people filter on them. */
+static int
+report_unchanged(struct state *st, const char *path)
+{
+	const char *function = dict_text(st->low, "fun");
+
+	if (str_among(function, "blockreplace line replace"))
+		return state_ok(st, "No changes needed to be made");
+	if (str_among(function, "comment uncomment"))
+		return state_ok(st, "Pattern already %sed", function);
+	if (str_among(function, "append prepend"))
+		return state_ok(st, "File %s is in correct state", path);
+	return state_ok(st, "%s %s is in the correct state", st->test ? "The file" : "File", path);
+}
+
 int
 edit_finish_state(struct state *st, struct edit *ed)
 {
@@ -141,7 +157,7 @@ edit_finish_state(struct state *st, struct edit *ed)
 	else if (!f->exists)
 		state_plan_text(st, "diff", "New file");
 	if (f->exists && !perms_differences(&ed->perms, &f->info, st->planned) && !differs)
-		return state_ok(st, "File %s is in the correct state", f->name);
+		return report_unchanged(st, f->name);
 	if (!state_may_change(st, "%s %s", f->exists ? "update" : "create", f->name))
 		return 0;
 	if ((differs && check_contents(st, ed, bytes) < 0) || edit_write(ed) < 0)

@@ -224,7 +224,8 @@ update_file(struct state *st, struct install *file, const struct stat *info)
 	/* A new owner, mode, label or attribute counts, whatever the diff is. */
 	st->is_cosmetic &= st->planned->len == 1;
 	if (st->planned->len == 0)
-		return state_ok(st, "File %s is in the correct state", file->path);
+		return state_ok(st, "%s %s is in the correct state", st->test ? "The file" : "File",
+		    file->path);
 	if (!state_may_change(st, "update %s", file->path))
 		return 0;
 	if ((rewrite && check_contents(st, file) < 0) ||

@@ -136,3 +136,16 @@ def test_back_ends_versions_and_comments(box):
     assert [state["comment"] for state in states.values()][1:] == [
         "State was not run because none of the onchanges reqs changed",
         "State was not run because onfail req did not change", "Called test.ping"]
+
+
+def test_a_correct_file_is_reported_in_salts_words(box):
+    write("/w/f", "a\n")
+    sls = """
+        managed: {file.managed: [name: /w/f, contents: a]}
+        append: {file.append: [name: /w/f, text: a]}
+        replace: {file.replace: [name: /w/f, pattern: b, repl: c]}
+        /w: file.directory"""
+    for test, file, folder in ((False, "File", "Directory"), (True, "The file", "The directory")):
+        assert [state["comment"] for state in box.apply(sls, f"test={test}").states.values()] == [
+            f"{file} /w/f is in the correct state", "File /w/f is in correct state",
+            "No changes needed to be made", f"{folder} /w is in the correct state"]
