@@ -12,6 +12,9 @@
 #include "data/args.h"
 #include "data/value.h"
 
+/* What an argument with ROLE_TEMPLATE may name. */
+#define TEMPLATE_ENGINES "jinja mako py"
+
 /* Builds `given` from a call's positional and keyword arguments, either of which may be NULL. */
 struct value *roles_by_name(struct arena *, const struct signature *,
     const struct value *positional, const struct value *keywords) NONNULL_RESULT;

@@ -73,6 +73,8 @@ struct jinja_output {
 	/* For each line of the text, the template's file and line that wrote it. */
 	struct origin *lines;
 	size_t line_count;
+	/* The first expression that wrote more than words, numbers and paths; or NULL. */
+	const struct origin *free_text;
 };
 
 /* The template lives in the arena; `name` and `file` must live as long. */

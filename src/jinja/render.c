@@ -1,5 +1,6 @@
 /* Starts a render, enforces its limits, collects its output and says where an error is. */
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -121,6 +122,13 @@ engine_collect(struct jinja *j, struct buf *outer)
 	return text;
 }
 
+/* Such bytes can neither end a string nor call anything, in a language that reads the output. */
+static bool
+is_plain(unsigned char c)
+{
+	return c >= 0x80 || isalnum(c) || (c != '\0' && strchr(" +,-./:@_", c) != NULL);
+}
+
 /* A line belongs to whatever wrote its first byte. */
 static void
 trace_lines(struct arena *ar, const struct engine *engine, struct jinja_output *output)
@@ -138,6 +146,9 @@ trace_lines(struct arena *ar, const struct engine *engine, struct jinja_output *
 				    &capacity, sizeof(origin));
 				output->lines[output->line_count++] = origin;
 			}
+			if (!mark->literal && output->free_text == NULL &&
+			    !is_plain((unsigned char)output->text.ptr[at]))
+				output->free_text = &mark->origin;
 			origin.line += mark->literal && output->text.ptr[at] == '\n';
 		}
 	}

@@ -36,7 +36,7 @@ static const struct arg_spec file_spec[] = {
 	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct file_args, fetch, source_spec),
 	ARG(struct file_args, user, ARG_TEXT, "whose crontab", .fallback = "root"),
-	ARG(struct file_args, template, ARG_TEXT, "jinja, to render the source",
+	ARG(struct file_args, template, ARG_TEXT, "jinja, mako or py, for the source",
 	    .roles = ROLE_TEMPLATE),
 	ARG(struct file_args, context, ARG_DICT, "variables for the template",
 	    .roles = ROLE_TEMPLATE_DATA),

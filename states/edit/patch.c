@@ -48,7 +48,7 @@ static const struct arg_spec state_spec[] = {
 	ARG(struct patch_args, source, ARG_ANY, "the patch's URL or path", .required = true,
 	    .roles = ROLE_SOURCE),
 	ARGS_FROM(struct patch_args, fetch, source_spec),
-	ARG(struct patch_args, template, ARG_TEXT, "jinja, to render the patch",
+	ARG(struct patch_args, template, ARG_TEXT, "jinja, mako or py, for the patch",
 	    .roles = ROLE_TEMPLATE),
 	ARG(struct patch_args, context, ARG_DICT, "variables for the template",
 	    .roles = ROLE_TEMPLATE_DATA),

@@ -28,7 +28,7 @@ const struct arg_spec install_spec[] = {
 	ARG(struct install_args, user, ARG_TEXT, "the owner", .alias = "owner"),
 	ARG(struct install_args, group, ARG_TEXT, "the group"),
 	ARG(struct install_args, dir_mode, ARG_MODE, "the mode of directories"),
-	ARG(struct install_args, template, ARG_TEXT, "jinja, to render the contents",
+	ARG(struct install_args, template, ARG_TEXT, "jinja, mako or py, for the contents",
 	    .roles = ROLE_TEMPLATE),
 	ARG(struct install_args, context, ARG_DICT, "variables for the template",
 	    .roles = ROLE_TEMPLATE_DATA),

@@ -177,8 +177,7 @@ render_text(struct state *st, const char *engine, struct str text)
 	struct buf rendered = buf_new(st->arena);
 	struct master_file file;
 
-	if (content_check_engine(st, engine) < 0 ||
-	    content_render_text(st, text, NULL, &file) < 0 ||
+	if (content_render_text(st, engine, text, NULL, &file) < 0 ||
 	    master_fetch(st->task, &file, sink_to_buf(&rendered)) < 0)
 		return NULL;
 	return value_from_buf(&rendered);

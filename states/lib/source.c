@@ -514,10 +514,8 @@ source_render(struct state *st, struct source *source, const char *engine, struc
 	struct master_file rendered;
 	struct str text;
 
-	if (content_check_engine(st, engine) < 0)
-		return -1;
 	if (source->kind == SOURCE_MASTER) {
-		if (content_render_url(st, source->url, variables, &rendered) < 0)
+		if (content_render_url(st, engine, source->url, variables, &rendered) < 0)
 			return -1;
 	} else {
 		variables =
@@ -525,7 +523,7 @@ source_render(struct state *st, struct source *source, const char *engine, struc
 		if (source->url != NULL)
 			dict_set_text(variables, "source", source->url);
 		if (source_read(st, source, &text) < 0 ||
-		    content_render_text(st, text, variables, &rendered) < 0)
+		    content_render_text(st, engine, text, variables, &rendered) < 0)
 			return -1;
 	}
 	source->template_path = source->kind == SOURCE_LOCAL ? source->path : NULL;

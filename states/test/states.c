@@ -181,6 +181,8 @@ const struct state_def test_states[] = {
 	    fail_with_changes, .watch = report_watch),
 	DEFINE("test.fail_without_changes", "Fail.", plain_spec, struct test_args,
 	    fail_without_changes, .watch = report_watch),
+	DEFINE("stateconf.set", "Do nothing. The pydsl renderer ends each file with it.",
+	    plain_spec, struct test_args, succeed_without_changes),
 	DEFINE("test.nop", "Do nothing.", plain_spec, struct test_args, succeed_without_changes,
 	    .watch = report_watch),
 	DEFINE("test.show_notification", "Show a text.", notification_spec, struct test_args,

@@ -52,11 +52,14 @@ add_arguments(struct state *st, struct value *variables)
 }
 
 static int
-render(struct state *st, struct value *question, const char *identity, struct value *variables,
-    struct master_file *file)
+render(struct state *st, const char *engine, struct value *question, const char *identity,
+    struct value *variables, struct master_file *file)
 {
 	const struct value *prepared = prepared_for(st->plan, st->number);
 
+	if (!str_among(engine, TEMPLATE_ENGINES))
+		return err_set(st->err, "there is no template engine '%s'; thinctl has these: %s",
+		    engine, TEMPLATE_ENGINES);
 	if (!value_truthy(variables) && !st->has_slots &&
 	    value_is_text(dict_get(prepared, "template"), identity)) {
 		*file = master_file_of(dict_get(prepared, "rendered"));
@@ -67,6 +70,7 @@ render(struct state *st, struct value *question, const char *identity, struct va
 		if (str_among(st->low->keys[i]->str.ptr, "name context defaults") &&
 		    dict_find(variables, st->low->keys[i]) == NULL)
 			dict_put(variables, st->low->keys[i], st->low->items[i]);
+	dict_set_text(question, "engine", engine);
 	dict_set(question, "variables", variables);
 	if (python_state_has_called(st))
 		add_arguments(st, variables);
@@ -85,31 +89,24 @@ render(struct state *st, struct value *question, const char *identity, struct va
 }
 
 int
-content_render_url(
-    struct state *st, const char *url, struct value *variables, struct master_file *file)
+content_render_url(struct state *st, const char *engine, const char *url, struct value *variables,
+    struct master_file *file)
 {
 	struct value *question = dict_new(st->arena);
 
 	dict_set_text(question, "url", url);
-	return render(st, question, url, variables, file);
+	return render(st, engine, question, url, variables, file);
 }
 
 int
-content_render_text(
-    struct state *st, struct str text, struct value *variables, struct master_file *file)
+content_render_text(struct state *st, const char *engine, struct str text, struct value *variables,
+    struct master_file *file)
 {
 	struct value *question = dict_new(st->arena);
 
 	dict_set(question, "text", value_str(st->arena, text));
-	return render(st, question, digest_of(st->arena, DIGEST_SHA256, text), variables, file);
-}
-
-int
-content_check_engine(struct state *st, const char *engine)
-{
-	return strcmp(engine, "jinja") == 0 ?
-	    0 :
-	    err_set(st->err, "there is no template engine '%s'; thinctl has jinja", engine);
+	return render(
+	    st, engine, question, digest_of(st->arena, DIGEST_SHA256, text), variables, file);
 }
 
 static struct value *

@@ -13,12 +13,10 @@
  * `variables`, which may be NULL. Fetch the result with master_fetch(). A text that is not one of
  * the state's own arguments cannot import from the master's tree.
  */
-int content_render_url(
-    struct state *, const char *url, struct value *variables, struct master_file *);
-int content_render_text(
-    struct state *, struct str text, struct value *variables, struct master_file *);
-/* Fails unless `engine` is one that the master has. */
-int content_check_engine(struct state *, const char *engine);
+int content_render_url(struct state *, const char *engine, const char *url, struct value *variables,
+    struct master_file *);
+int content_render_text(struct state *, const char *engine, struct str text,
+    struct value *variables, struct master_file *);
 
 /* A value of the pillar, or a grain. One that is missing is an error. */
 struct value *content_pillar(struct state *, const char *key, const char *delimiter);

@@ -102,7 +102,7 @@ lies_below_link(const struct chooser *c, const char *name)
 }
 
 static void
-warn_of_gpg(struct arena *ar, const char *file)
+warn_of_renderers(struct arena *ar, const char *file)
 {
 	char room[PIPELINE_MAX];
 	struct str start =
@@ -113,6 +113,9 @@ warn_of_gpg(struct arena *ar, const char *file)
 		log_warning("%s needs gpg and its keys where the bundle runs; only the pillar is "
 			    "decrypted here",
 		    file);
+	if (regex_test(ar, STR("\\A#![^/\\n]*\\b(mako|py|pydsl|pyobjects)\\b"), REGEX_BYTES, start,
+		&ignored) > 0)
+		log_warning("%s needs Python 3 where the bundle runs", file);
 }
 
 static void
@@ -136,7 +139,7 @@ add_member(struct chooser *c, const char *name, const char *file, const char *li
 	else
 		dict_set_text(c->members, name, file);
 	warn_of_outside(c, file);
-	warn_of_gpg(c->arena, file);
+	warn_of_renderers(c->arena, file);
 }
 
 static int

@@ -18,6 +18,7 @@
 #include "fleet/ssh/login.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
+#include "sls/render/python_asks.h"
 #include "wire/frame.h"
 #include "wire/options.h"
 #include "wire/stream.h"
@@ -255,14 +256,27 @@ send_piece(void *context, struct str piece, struct err *e)
 	    context, MESSAGE_DATA, &(struct value){ .kind = VALUE_BYTES, .str = piece }, e);
 }
 
+static struct value *
+serve(struct session *s, struct arena *ar, struct value *question, struct err *e)
+{
+	const char *ask = dict_text(question, "ask");
+	const char *engine = dict_text(question, "engine");
+
+	if (s->on_master && python_asks_covers(question))
+		return python_asks_answer(s->host, ar, question, e);
+	if (s->on_master && ask != NULL && str_among(ask, "reload_grains reload_pillar"))
+		return err_null(e, "a pillar template cannot change the host's grains or pillar");
+	/* It would be sent to the host's Python. */
+	if (s->on_master && engine != NULL && strcmp(engine, "jinja") != 0)
+		return err_null(
+		    e, "in the pillar, only slsutil.renderer can render with %s", engine);
+	return sls_serve(s->host, ar, question, (struct sink){ send_piece, s }, e);
+}
+
 static int
 answer_ask(struct session *s, struct arena *ar, struct value *question, struct err *e)
 {
-	const char *ask = dict_text(question, "ask");
-	const struct value *answer =
-	    s->on_master && ask != NULL && str_among(ask, "reload_grains reload_pillar") ?
-	    err_null(e, "a pillar template cannot change the host's grains or pillar") :
-	    sls_serve(s->host, ar, question, (struct sink){ send_piece, s }, e);
+	const struct value *answer = serve(s, ar, question, e);
 
 	/*
 	 * A template that was interrupted may have swallowed the error. Its incomplete output must

@@ -141,6 +141,8 @@ read_from_agent(struct sls_call *c, const char *path, struct sls_source *source,
 		return err_set(c->err, "%s cannot be read as text", path);
 	if (c->caller != CALLER_PILLAR)
 		source->caller = CALLER_HOST;
+	else if (*path == '/')
+		source->path = "";
 	source->file = path;
 	*text = contents->str;
 	return 1;

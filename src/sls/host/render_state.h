@@ -7,6 +7,11 @@
 
 #include "data/value.h"
 
+/* Through functions such as slsutil.renderer, a template can start another render. */
+#define RENDER_DEPTH_MAX 8
+
+struct sls_source;
+
 struct sls_render_state {
 	struct value *templates; /* the cache of parsed template files */
 	size_t depth; /* how many renders are running inside one another */
@@ -17,6 +22,9 @@ struct sls_render_state {
 	 */
 	bool attempting;
 	bool attempt_abandoned;
+	/* The innermost file that the master's Python is rendering, and whether as an attempt. */
+	const struct sls_source *python_source;
+	bool python_attempting;
 };
 
 #endif

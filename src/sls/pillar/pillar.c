@@ -14,6 +14,7 @@
 #include "sls/pillar/file_tree.h"
 #include "sls/pillar/pillar.h"
 #include "sls/pillar/secrets.h"
+#include "sls/render/python.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
@@ -193,15 +194,52 @@ merge_environment(
 	return pillar;
 }
 
+/* The function sees the pillar so far, and may change that as well as return more. */
 static struct value *
-merge_source(struct compiler *c, struct value *pillar, const struct value *name,
-    const struct value *settings)
+run_own_source(struct compiler *c, struct value **pillar, const struct sls_source *source,
+    struct value *settings)
 {
-	struct value *data = value_is_text(name, "file_tree") ?
-	    file_tree_pillar(c->host, settings, c->err) :
-	    err_null(c->err, "thinctl has the ext_pillar file_tree, but not %s",
-		value_repr(c->arena, name));
+	struct sls_host *h = c->host;
+	struct value *keywords = dict_new(c->arena);
 
+	dict_set_text(keywords, "name", source->file);
+	dict_set_text(keywords, "minion_id", h->id);
+	dict_set(
+	    keywords, "pillar", merge(c, value_copy(c->arena, *pillar), h->facts.pillar_override));
+	dict_set(keywords, "settings", settings != NULL ? settings : list_new(c->arena));
+	const struct value *answer =
+	    python_on_master(c->arena, source, "master.pillar.external", keywords, c->err);
+	struct value *data = dict_get(answer, "result");
+
+	if (value_truthy(data) && data->kind != VALUE_DICT)
+		answer = err_null(c->err, "it must return a dict, not a %s", value_type_name(data));
+	if (answer == NULL)
+		return err_null_wrap(c->err, "the ext_pillar '%s'", source->file);
+	if (value_is(dict_get(answer, "pillar"), VALUE_DICT))
+		*pillar = dict_get(answer, "pillar");
+	return value_truthy(data) ? data : dict_new(c->arena);
+}
+
+static struct value *
+merge_source(
+    struct compiler *c, struct value *pillar, const struct value *name, struct value *settings)
+{
+	struct sls_source source = { .host = c->host,
+		.caller = CALLER_PILLAR,
+		.env = "base",
+		.sls = "",
+		.file = value_show_text(c->arena, name) };
+	bool is_known = value_is_text(name, "file_tree");
+	struct value *data;
+
+	if (python_may_be_own(&source, "pillar", source.file, is_known))
+		data = run_own_source(c, &pillar, &source, settings);
+	else if (is_known)
+		data = file_tree_pillar(c->host, settings, c->err);
+	else
+		data = err_null(c->err,
+		    "thinctl has the ext_pillar file_tree, but not %s, and the tree has no _pillar",
+		    value_repr(c->arena, name));
 	if (data == NULL)
 		record_error(c, name);
 	return merge(c, pillar, data);

@@ -119,7 +119,7 @@ check_contents(const struct checker *k)
 	const struct value *low = k->state->data;
 	const struct signature *signature = signature_of_low(k->arena, low);
 	const char *engine = roles_engine(k->arena, signature, low);
-	bool renders = engine != NULL && strcmp(engine, "jinja") == 0;
+	bool renders = engine != NULL && str_among(engine, TEMPLATE_ENGINES);
 	const struct value *rendered = needs_sources(k->arena, signature, low, false);
 	const struct value *all = needs_sources(k->arena, signature, low, true);
 	const struct value *texts = content_texts(k->host, k->arena, low);

@@ -5,6 +5,7 @@
 #include "base/err.h"
 #include "base/file_version.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "base/words.h"
@@ -24,7 +25,9 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/plan/content.h"
+#include "sls/render/python.h"
 #include "sls/render/template.h"
+#include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 
 /* Smaller results go along with the answer, which saves asking for them. */
@@ -38,6 +41,8 @@ struct template
 {
 	struct sls_source source;
 	const struct str *text; /* NULL to read `source.file` */
+	const char *engine;
+	bool is_declared; /* the state names this very file, and this engine */
 };
 
 /* As in Salt, the template also sees `name`, and each argument that the function does not know. */
@@ -65,10 +70,12 @@ add_file_variables(
 
 /* `url` is NULL for a text. `given` is what the agent adds; it may replace `context` as a whole. */
 static struct value *
-variables_of(struct arena *ar, const struct value *low, const char *url, const struct value *given)
+variables_of(struct arena *ar, const struct value *low, const char *url, const struct value *given,
+    const char *engine)
 {
 	static const char *const layers[] = { "defaults", "context" };
 	struct value *variables = dict_new(ar);
+	struct value *context = dict_new(ar);
 
 	if (url != NULL)
 		add_file_variables(ar, variables, low, url);
@@ -81,8 +88,11 @@ variables_of(struct arena *ar, const struct value *low, const char *url, const s
 		    dict_get(dict_get(given, layers[i]) != NULL ? given : low, layers[i]);
 
 		if (value_is(layer, VALUE_DICT))
-			dict_extend(variables, layer);
+			dict_extend(context, layer);
 	}
+	dict_extend(variables, context);
+	if (strcmp(engine, "py") == 0)
+		dict_set(variables, "context", context);
 	return value_copy(ar, variables);
 }
 
@@ -133,22 +143,47 @@ content_texts(struct sls_host *h, struct arena *ar, const struct value *low)
 	return texts;
 }
 
+/* Whether the file is one of the state's sources, or lies in one. */
+static bool
+is_source_of(struct arena *ar, const struct value *low, const struct salt_url *file)
+{
+	const struct value *sources = needs_sources(ar, signature_of_low(ar, low), low, false);
+	struct salt_url url;
+	struct err ignored;
+
+	for (size_t i = 0; i < sources->len; i++) {
+		for (size_t k = 0; k < sources->items[i]->len; k++) {
+			const struct value *source = sources->items[i]->items[k];
+
+			if (source->kind == VALUE_STR && str_starts(source->str, "salt://") &&
+			    salt_url_parse(ar, source->str.ptr, low_env(ar, low), &url, &ignored) ==
+				0 &&
+			    strcmp(url.env, file->env) == 0 && path_within(file->path, url.path))
+				return true;
+		}
+	}
+	return false;
+}
+
 static int
 template_of_url(struct sls_host *h, struct arena *ar, const struct value *low, const char *text,
     const struct value *given, struct template *template, struct err *e)
 {
+	const char *own_engine = roles_engine(ar, signature_of_low(ar, low), low);
 	struct salt_url url;
 
 	if (salt_url_parse(ar, text, low_env(ar, low), &url, e) < 0)
 		return -1;
 	if (!grant_covers(h->grants, ar, &url))
 		return err_set(e, "%s is not a source of this host's", text);
-	*template = (struct template){ .source = { .host = h,
-					   .caller = CALLER_TEMPLATE,
-					   .env = low_env(ar, low),
-					   .path = url.path,
-					   .file = roots_find(ar, &h->files, url.env, url.path),
-					   .variables = variables_of(ar, low, text, given) } };
+	template->source = (struct sls_source){ .host = h,
+		.caller = CALLER_TEMPLATE,
+		.env = low_env(ar, low),
+		.path = url.path,
+		.file = roots_find(ar, &h->files, url.env, url.path),
+		.variables = variables_of(ar, low, text, given, template->engine) };
+	template->is_declared = own_engine != NULL &&strcmp(own_engine, template->engine) == 0 &&
+	    is_source_of(ar, low, &url);
 	if (template->source.file == NULL)
 		return err_set(e, "%s does not exist in the environment '%s'", text, url.env);
 	return 0;
@@ -158,31 +193,60 @@ template_of_url(struct sls_host *h, struct arena *ar, const struct value *low, c
  * Only a text that the tree itself declares as a template is trusted. Any other may hold what the
  * host said, such as a grain, and must not become a way to read the master's files.
  */
-static struct template template_of_text(struct sls_host *h, struct arena *ar,
-    const struct value *low, const struct value *text, const struct value *given)
+static void
+template_of_text(struct sls_host *h, struct arena *ar, const struct value *low,
+    const struct value *text, const struct value *given, struct template *template)
 {
 	bool is_trusted = !h->grants->sealed &&
 	    roles_value(signature_of_low(ar, low), low, ROLE_TEMPLATE) != NULL &&
 	    list_find(content_texts(h, ar, low), text) != CONTAINER_NOT_FOUND;
-	struct sls_source source = {
+
+	template->text = &text->str;
+	template->source = (struct sls_source){
 		.host = h,
 		.caller = is_trusted ? CALLER_TEMPLATE : CALLER_HOST,
 		.env = low_env(ar, low),
 		.file = str_printf(ar, "the template of '%s'", dict_text(low, "__id__")),
-		.variables = variables_of(ar, low, dict_text(given, "source"), given),
+		.variables =
+		    variables_of(ar, low, dict_text(given, "source"), given, template->engine),
 	};
-
-	return (struct template){ source, &text->str };
 }
 
-/* Takes the file at `url`, or `text` if that is NULL. `given` has the agent's own variables. */
+/*
+ * Takes the file at `url`, or `text` if that is NULL. `given` has the agent's own variables.
+ * `template` has its engine, or none for the state's own.
+ */
 static int
 template_of(struct sls_host *h, struct arena *ar, const struct value *low, const char *url,
     const struct value *text, const struct value *given, struct template *template, struct err *e)
 {
+	if (template->engine == NULL)
+		template->engine = roles_engine(ar, signature_of_low(ar, low), low);
+	if (template->engine == NULL || !str_among(template->engine, TEMPLATE_ENGINES))
+		return err_set(e, "the template engine must be one of " TEMPLATE_ENGINES);
 	if (url != NULL)
 		return template_of_url(h, ar, low, url, given, template, e);
-	*template = template_of_text(h, ar, low, text, given);
+	template_of_text(h, ar, low, text, given, template);
+	return 0;
+}
+
+/* The master runs code only from a file that the state names. Any other runs on the host. */
+static int
+render_python(struct arena *ar, const struct template *template, struct str *text, struct err *e)
+{
+	struct python_step step = {
+		.engine = template->engine, .argline = STR(""), .input = value_str(ar, *text)
+	};
+	const struct value *result = template->is_declared ?
+	    python_render(ar, &template->source, step, e) :
+	    python_render_on_host(ar, &template->source, step, e);
+
+	if (result == NULL)
+		return -1;
+	if (!value_is_string(result))
+		return err_set(e, "%s: run() must return text, not a %s", template->source.file,
+		    value_type_name(result));
+	*text = result->str;
 	return 0;
 }
 
@@ -197,6 +261,10 @@ render(struct arena *ar, const struct template *template, struct str *out, struc
 	 */
 	if (template->text == NULL && !utf8_valid(*out))
 		return 0;
+	if (template->text != NULL)
+		*out = *template->text;
+	if (strcmp(template->engine, "jinja") != 0)
+		return render_python(ar, template, out, e);
 	if (template_render(ar, &template->source, template->text, &output, e) < 0)
 		return -1;
 	*out = output.text;
@@ -243,7 +311,7 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 	    chosen_source(h, ar, low, roles_value(signature_of_low(ar, low), low, ROLE_SOURCE));
 	const struct value *texts = content_texts(h, ar, low);
 	const struct value *text = texts->len > 0 ? texts->items[0] : NULL;
-	struct template template;
+	struct template template = { 0 };
 	struct str rendered;
 	struct err e;
 
@@ -258,6 +326,17 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 	dict_set(prepared, "rendered", describe_result(h, &template, rendered));
 }
 
+/* Python may read any grain, and none can be fetched during an attempt. */
+static bool
+can_attempt(struct sls_host *h, const struct value *engine)
+{
+	struct err reported_later;
+
+	if (value_is_text(engine, "jinja"))
+		return true;
+	return engine != NULL && h->detach != NULL && sls_grains(h, NULL, &reported_later) != NULL;
+}
+
 struct value *
 content_prepare(struct sls_host *h, const struct value *low, bool *changed_shared)
 {
@@ -269,7 +348,7 @@ content_prepare(struct sls_host *h, const struct value *low, bool *changed_share
 			look_up_pillar(
 			    h, h->notes, low, row, dict_ensure(prepared, "pillar", VALUE_DICT));
 	if (signature->writes_source &&
-	    value_is_text(roles_value(signature, low, ROLE_TEMPLATE), "jinja")) {
+	    can_attempt(h, roles_value(signature, low, ROLE_TEMPLATE))) {
 		struct arena *ar = arena_new();
 
 		h->render.attempting = true;
@@ -289,6 +368,9 @@ content_prepare(struct sls_host *h, const struct value *low, bool *changed_share
 static enum content_trial
 judge_failure(struct arena *ar, const struct template *template, struct err *e)
 {
+	if (strcmp(template->engine, "jinja") != 0)
+		return strstr(e->text, ": SyntaxError") != NULL ? CONTENT_DEFECTIVE :
+								  CONTENT_FAILS_NOW;
 	const struct value *defects = template_defects(ar, &template->source, template->text, e);
 
 	if (defects == NULL)
@@ -331,7 +413,7 @@ content_try(struct sls_host *h, const struct value *low, const char *url, const 
 	bool changed_before = arena_take_written(h->arena);
 	struct value *variables = dict_new(ar);
 	enum content_trial trial = CONTENT_RENDERS;
-	struct template template;
+	struct template template = { 0 };
 	struct str rendered;
 
 	dict_set(variables, "accumulator", dict_new(ar));
@@ -351,7 +433,7 @@ content_render(
 	const struct value *text = dict_get(request, "text");
 	const char *url = dict_text(request, "url");
 	struct value *answer = NULL;
-	struct template template;
+	struct template template = { .engine = dict_text(request, "engine") };
 	struct str rendered;
 
 	if (url == NULL && !value_is(text, VALUE_STR))

@@ -21,7 +21,7 @@
 #include "sls/signatures/salt_names.h"
 #include "sls/signatures/signatures.h"
 
-#define PYTHON_ENGINES "mako py wempy genshi cheetah"
+#define ABSENT_ENGINES "cheetah genshi wempy"
 /* Salt's state compiler acts on these, whatever the state's function. */
 #define UNSUPPORTED_GLOBAL_ARGUMENTS "provider beacon"
 
@@ -51,9 +51,8 @@ refused_arguments(struct arena *ar, const struct signature *signature, const str
 	if (names.len > 0)
 		return str_printf(
 		    ar, "thinctl's %s does not support %s", signature->name, buf_text(&names));
-	if (engine != NULL && str_among(engine, PYTHON_ENGINES))
-		return str_printf(ar,
-		    "the template engine '%s' needs Python, which thinctl does not run", engine);
+	if (engine != NULL && str_among(engine, ABSENT_ENGINES))
+		return str_printf(ar, "thinctl does not have the template engine '%s'", engine);
 	return NULL;
 }
 

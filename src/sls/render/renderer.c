@@ -12,6 +12,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/render/gpg.h"
+#include "sls/render/python.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 
@@ -24,14 +25,26 @@ struct stage {
 	struct jinja_output text;
 	bool is_file; /* the text is still that of the file */
 	struct value *data;
+	struct str step; /* the running renderer's name and arguments */
+	struct str original;
+	bool names_own_pipeline; /* with a "#!" line */
+	const struct origin *free_text; /* see `struct jinja_output` */
 };
+
+/* Salt's other renderers that need Python. */
+#define ABSENT_RENDERERS "cheetah genshi stateconf wempy"
+#define OLD_PIPELINES "json_jinja json_mako json_wempy yaml_jinja yaml_mako yaml_wempy"
 
 static int
 run_jinja(struct stage *s)
 {
 	struct str text = s->text.text;
 
-	return template_render(s->arena, s->source, s->is_file ? NULL : &text, &s->text, s->err);
+	if (template_render(s->arena, s->source, s->is_file ? NULL : &text, &s->text, s->err) < 0)
+		return -1;
+	if (s->free_text == NULL)
+		s->free_text = s->text.free_text;
+	return 0;
 }
 
 static struct origin
@@ -83,31 +96,110 @@ run_gpg(struct stage *s)
 	return clear != NULL ? 0 : -1;
 }
 
+/*
+ * Whatever a host says can reach a template, through grains, pillar or a function. So the master
+ * runs only the text of the tree's files, into which Jinja has put nothing but plain words.
+ */
+static int
+check_code(const struct stage *s, struct python_step step)
+{
+	const struct sls_source *source = s->source;
+	bool is_from_tree = source->path != NULL;
+
+	if (source->host->local)
+		return 0;
+	if (source->caller == CALLER_HOST ||
+	    (!is_from_tree && (!step.is_own || s->names_own_pipeline)))
+		return err_set(s->err,
+		    "%s:1: the renderer '%s' runs on the master, so it takes only the tree's files",
+		    s->file, step.engine);
+	if (s->free_text != NULL && !step.is_own && strcmp(step.engine, "py") != 0)
+		return err_set(s->err,
+		    "%s:%zu: Jinja may put only words, numbers and paths into code that '%s' runs "
+		    "on the master; read the value in that code instead",
+		    s->free_text->file, s->free_text->line, step.engine);
+	return 0;
+}
+
+static int
+run_python(struct stage *s, bool is_own)
+{
+	struct str rest = s->step;
+	struct str name;
+
+	str_next_word(&rest, &name);
+	struct python_step step = { str_dup(s->arena, name), is_own, str_trim(rest), s->data };
+
+	/* As in Salt, `py` takes the file, whatever has come before it. */
+	if (step.input == NULL)
+		step.input =
+		    value_str(s->arena, !is_own && str_is(name, "py") ? s->original : s->text.text);
+	struct value *result =
+	    check_code(s, step) < 0 ? NULL : python_render(s->arena, s->source, step, s->err);
+
+	if (result == NULL)
+		return -1;
+	s->data = value_is_string(result) ? NULL : result;
+	if (s->data == NULL)
+		s->text = (struct jinja_output){ .text = result->str };
+	else if (!value_truthy(s->data))
+		s->data = dict_new_ordered(s->arena);
+	return 0;
+}
+
+static int
+run_code(struct stage *s)
+{
+	return run_python(s, false);
+}
+
+static int
+run_own(struct stage *s)
+{
+	return run_python(s, true);
+}
+
 static const struct renderer {
-	const char *name;
+	const char *names;
 	int (*run)(struct stage *);
 	bool takes_data;
 } renderers[] = {
 	{ "gpg", run_gpg, true },
 	{ "jinja", run_jinja, false },
 	{ "json", run_json, false },
+	{ PYTHON_RENDERERS, run_code, false },
 	{ "yaml", run_yaml, false },
-};
+}, own_renderer = { "", run_own, true };
+
+static const struct renderer *
+built_in(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(renderers); i++)
+		if (str_among(name, renderers[i].names))
+			return &renderers[i];
+	return NULL;
+}
+
+static const char *
+name_of(struct arena *ar, struct str step)
+{
+	struct str word = STR("");
+
+	str_next_word(&step, &word);
+	return str_dup(ar, word);
+}
 
 static const struct renderer *
 find_renderer(struct stage *s, struct str step)
 {
-	struct str word;
+	const char *name = name_of(s->arena, step);
+	const struct renderer *known = built_in(name);
+	bool is_known = known != NULL || str_among(name, ABSENT_RENDERERS);
 
-	str_next_word(&step, &word);
-	const char *name = str_dup(s->arena, word);
-	for (size_t i = 0; i < COUNT_OF(renderers); i++)
-		if (strcmp(name, renderers[i].name) == 0)
-			return &renderers[i];
-	if (str_among(name, "py pydsl pyobjects mako stateconf wempy genshi cheetah"))
-		return err_null(s->err,
-		    "%s:1: the renderer '%s' needs Python, which thinctl does not run", s->file,
-		    name);
+	if (python_may_be_own(s->source, "renderers", name, is_known))
+		return &own_renderer;
+	if (known != NULL)
+		return known;
 	return err_null(s->err, "%s:1: thinctl does not have the renderer '%s'", s->file, name);
 }
 
@@ -122,10 +214,13 @@ pipeline_of(struct stage *s, const char *fallback)
 
 	/* "#!/usr/bin/env ..." is for editors, and names no renderer. */
 	if (!str_starts(rest, "#!/") && str_skip(&rest, "#!") && str_next_line(&rest, &first) &&
-	    str_trim(first).len > 0)
+	    str_trim(first).len > 0) {
 		line = str_trim(first);
+		s->names_own_pipeline = true;
+	}
 	/* The old spelling: yaml_jinja is jinja|yaml. */
-	if (str_find(line, STR("|")) == STR_NOT_FOUND && str_cut(line, "_", &second, &first))
+	if (str_among(str_dup(s->arena, line), OLD_PIPELINES) &&
+	    str_cut(line, "_", &second, &first))
 		return str_of(str_printf(s->arena, "%.*s|%.*s", STR_ARG(first), STR_ARG(second)));
 	return line;
 }
@@ -145,7 +240,7 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 		s.text.text = *text;
 	else if (roots_read(ar, source->file, &s.text.text, e) < 0)
 		return NULL;
-	s.text.text = utf8_without_bom(s.text.text);
+	s.original = s.text.text = utf8_without_bom(s.text.text);
 	if (str_trim(s.text.text).len == 0)
 		return dict_new_ordered(ar);
 
@@ -159,10 +254,29 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 		if (s.data != NULL && !renderer->takes_data)
 			return err_null(e,
 			    "%s:1: the renderer '%s' takes text, but the one before it gives data",
-			    s.file, renderer->name);
+			    s.file, name_of(ar, step));
+		s.step = step;
 		if (renderer->run(&s) < 0)
 			return NULL;
 		s.is_file = false;
 	}
+	return s.data != NULL ? s.data : value_str(ar, s.text.text);
+}
+
+struct value *
+renderer_run_native(struct arena *ar, const struct sls_source *source, struct str text,
+    const char *name, struct err *e)
+{
+	struct stage s = { .arena = ar,
+		.err = e,
+		.source = source,
+		.file = str_dup(ar, str_of(source->file)),
+		.text.text = text };
+	const struct renderer *renderer = built_in(name);
+
+	if (renderer == NULL || renderer->run == run_code)
+		return err_null(e, "'%s' is not a native renderer", name);
+	if (renderer->run(&s) < 0)
+		return NULL;
 	return s.data != NULL ? s.data : value_str(ar, s.text.text);
 }

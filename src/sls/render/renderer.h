@@ -14,5 +14,8 @@
  */
 struct value *renderer_run(struct arena *, const struct sls_source *, const struct str *text,
     const char *fallback, struct err *);
+/* One renderer that is not Python, whatever the text's first line says. */
+struct value *renderer_run_native(
+    struct arena *, const struct sls_source *, struct str text, const char *name, struct err *);
 
 #endif

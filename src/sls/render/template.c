@@ -23,9 +23,6 @@
 #include "sls/render/syntax.h"
 #include "sls/render/template.h"
 
-/* Through functions such as slsutil.renderer, a template can start another render. */
-#define RENDER_DEPTH_MAX 8
-
 struct parsed {
 	const struct jinja_template *template;
 	struct jinja_syntax syntax;
@@ -190,8 +187,9 @@ environment(struct arena *ar, const struct sls_source *source)
 	};
 }
 
-static void
-add_sls_variables(struct arena *ar, struct value *variables, const struct sls_source *source)
+void
+template_add_sls_variables(
+    struct arena *ar, struct value *variables, const struct sls_source *source)
 {
 	const char *path = source->path != NULL ? source->path : "";
 	struct str dir = str_of(is_sls(source) ? path_dirname(ar, path) : "");
@@ -221,7 +219,7 @@ variables_of(struct arena *ar, const struct sls_source *source, struct err *e)
 	dict_set_text(variables, "saltenv", source->env);
 	if (source->sls != NULL) {
 		dict_set(variables, "proxy", dict_new(ar));
-		add_sls_variables(ar, variables, source);
+		template_add_sls_variables(ar, variables, source);
 	}
 	dict_extend(variables, source->variables);
 	return variables;

@@ -16,5 +16,7 @@ int template_render(struct arena *, const struct sls_source *, const struct str 
 /* What jinja_defects() says of the template. NULL, with the error, if it cannot even be parsed. */
 struct value *template_defects(
     struct arena *, const struct sls_source *, const struct str *text, struct err *);
+/* Adds `sls`, `slspath`, `tpldir` and the like to a dict. */
+void template_add_sls_variables(struct arena *, struct value *, const struct sls_source *);
 
 #endif

@@ -46,7 +46,8 @@ struct cp_args {
 #define MAKEDIRS_ROW ARG(struct cp_args, makedirs, ARG_BOOL, "make missing parent directories")
 #define GZIP_ROW ARG_WITHOUT_EFFECT("gzip", "the connection has its own compression")
 #define RENDER_ROW \
-	ARG(struct cp_args, template, ARG_TEXT, "jinja, to render dest", .roles = ROLE_TEMPLATE)
+	ARG(struct cp_args, template, ARG_TEXT, "jinja, mako or py, for dest", \
+	    .roles = ROLE_TEMPLATE)
 #define HASH_ROW \
 	ARG_NAMED("source_hash", struct cp_args, fetch.source_hash, ARG_TEXT, \
 	    "the hash that it must have", .roles = ROLE_HASH)
