@@ -28,6 +28,15 @@ def test_states_can_be_given_as_data_or_text(box):
     assert box.local("state.high", "{a: {test: [fail_without_changes]}}").status != 0
 
 
+def test_a_secret_in_given_states_is_not_recorded(box):
+    for words in (["state.high", "{ann: {user: [present, {password: hunter2hunter2}]}}"],
+                  ["state.low", "{state: user, fun: present, name: a, password: hunter2hunter2}"],
+                  ["state.template_str", "ann: {user.present: [password: hunter2hunter2]}"]):
+        box.call(*words, "test=True")
+    records = sh("cat /var/cache/salt/master/thinctl/runs/*")
+    assert "state.template_str" in records and "hunter2" not in records
+
+
 def test_a_state_file_of_another_machine_cannot_read_the_master(box):
     box.tree({"key": "secret", "lib.sls": "/w/lib: file.directory"})
     box.start_sshd()

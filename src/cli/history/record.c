@@ -23,7 +23,9 @@
 #include "cli/output/tally.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/low.h"
 #include "data/mask.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/ansible/ansible_module.h"
@@ -168,11 +170,50 @@ recorded_pillar(struct arena *ar, const struct job *job, const char *word)
 	return value_from_buf(&text);
 }
 
+/* One module's part of a declaration: `MODULE.FUNCTION: [...]` or `MODULE: [FUNCTION, ...]`. */
 static void
-note_secret_arguments(const struct job *job)
+note_declared_secrets(struct arena *ar, const char *name, const struct value *items)
+{
+	struct value *keywords = dict_new(ar);
+
+	for (size_t i = 0; i < items->len; i++)
+		if (items->items[i]->kind == VALUE_STR)
+			name = str_printf(ar, "%s.%s", name, items->items[i]->str.ptr);
+		else if (items->items[i]->kind == VALUE_DICT)
+			dict_extend(keywords, items->items[i]);
+	signature_note_secrets(signature_of_state(name), NULL, keywords);
+}
+
+/* The argument of state.high or state.low, or of state.template_str as far as it is plain YAML. */
+static void
+note_given_secrets(struct arena *ar, const struct value *data)
+{
+	struct err ignored;
+
+	if (data->kind == VALUE_STR)
+		data = yaml_load(ar, data->str, NULL, &ignored);
+	if (dict_text(data, "state") != NULL && dict_text(data, "fun") != NULL)
+		signature_note_secrets(signature_of_state(low_function(ar, data)), NULL, data);
+	for (size_t i = 0; value_is(data, VALUE_DICT) && i < data->len; i++) {
+		const struct value *body = data->items[i];
+
+		for (size_t k = 0; body->kind == VALUE_DICT && k < body->len; k++)
+			note_declared_secrets(
+			    ar, value_show_text(ar, body->keys[k]), body->items[k]);
+	}
+}
+
+static void
+note_secret_arguments(struct arena *ar, const struct job *job)
 {
 	const char *state = dict_text(job->keywords, "fun");
 
+	if (str_among(job->function, "state.high state.low state.template_str")) {
+		for (size_t i = 0; i < job->positional->len; i++)
+			note_given_secrets(ar, job->positional->items[i]);
+		for (size_t i = 0; i < job->keywords->len; i++)
+			note_given_secrets(ar, job->keywords->items[i]);
+	}
 	if (strcmp(job->function, "state.single") != 0) {
 		signature_note_secrets(
 		    signature_of_function(job->function), job->positional, job->keywords);
@@ -192,7 +233,7 @@ recorded_words(struct arena *ar, const struct job *job, const char *const *words
 	    calls_module(job, words) || value_truthy(dict_get(job->keywords, "no_log"));
 	struct value *recorded = list_new(ar);
 
-	note_secret_arguments(job);
+	note_secret_arguments(ar, job);
 	for (; *words != NULL; words++) {
 		size_t len = args_keyword_length(*words);
 
