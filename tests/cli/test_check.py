@@ -18,7 +18,7 @@ def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
     run = box.local("state.check")
     assert run.status == 20 and run.value["states"] == 10 and not os.listdir("/w")
     for kind, findings in {
-        "errors": ["python.sls:1: the renderer 'py' needs Python", "absent", "nowhere",
+        "errors": ["python.sls:1: the file has no function run()", "absent", "nowhere",
                    "t.sls:2: ID 'db': thinctl does not have Salt's state zpool.present",
                    "t.sls:3: ID '/w/a': there is no salt://gone",
                    "t.sls:5: ID '/w/c': there is no state function 'file.manged'",

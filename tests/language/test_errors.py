@@ -72,17 +72,17 @@ def test_conflicting_ids_name_both_places(box):
 
 
 def test_all_that_thinctl_lacks_is_listed_before_any_change(box):
-    sls = "a: zpool.present\nb: zfs.filesystem_present\n/w/c: {file.managed: [template: mako]}\n"
+    sls = "a: zpool.present\nb: zfs.filesystem_present\n/w/c: {file.managed: [template: wempy]}\n"
     errors = errors_of(box, sls)
     assert "t.sls:2: ID 'a': thinctl does not have Salt's state zpool.present" in errors
     assert "t.sls:3: ID 'b': thinctl does not have Salt's state zfs" in errors
-    assert "t.sls:4: ID '/w/c': the template engine 'mako' needs Python" in errors
+    assert "t.sls:4: ID '/w/c': thinctl does not have the template engine 'wempy'" in errors
     states = box.local("state.apply", "t", "--allow-unsupported").states
     assert [state["result"] for state in states.values()] == [True, False, False, False]
 
 
-def test_python_renderers_are_refused_by_name(box):
-    assert "renderer 'py' needs Python" in errors_of(box, "include: [p]", p_sls="#!py\nimport os")
+def test_other_renderers_are_refused_by_name(box):
+    assert "have the renderer 'wempy'" in errors_of(box, "include: [p]", p_sls="#!wempy|yaml\n")
 
 
 def test_a_name_that_salt_lacks_too_fails_only_its_state(box):

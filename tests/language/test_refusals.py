@@ -8,7 +8,7 @@ LACKING = {
     "test.nop: [onlyif: [{fun: test.echo, text: '__slot__:salt:zfs.get()'}]]": "function zfs.get",
     "test.nop: [comment: {a: ['__slot__:salt:zfs.get(a).b']}]": "Salt's function zfs.get",
     "module.run: [state.apply: [t]]": "from the command line, but not by a state",
-    "module.run: [cmd.run: ['true', template: mako]]": "'mako' needs Python",
+    "module.run: [cmd.run: ['true', template: wempy]]": "the template engine 'wempy'",
     "test.nop: [provider: x]": "does not support 'provider'",
 }
 

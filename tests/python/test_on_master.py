@@ -135,6 +135,19 @@ def test_pyobjects_and_pydsl_compile_as_their_yaml_would(box):
     assert box.state("stateconf.set", "x", slsmod="t")["result"] is True
 
 
+def test_python_can_read_a_formulas_jinja_files(box):
+    box.tree({"map.jinja": "{% set web = {'host': grains.id} %}", "a.yaml": "n: {{ 1 + 1 }}",
+              "a.json": "[3]"})
+    run = box.apply("""
+        #!pyobjects
+        Test.nop("a", comment=str([salt.jinja.load_map("map.jinja", "web"),
+                                   salt.jinja.import_yaml("a.yaml"),
+                                   salt.jinja.import_json("a.json")]))
+        """)
+    assert run.states["a"]["comment"] == "[{'host': 'box'}, {'n': 2}, [3]]"
+    assert "absent" in box.local("jinja.load_map", "map.jinja", "absent").said
+
+
 def test_pipelines_mix_mako_and_own_renderers_with_native_ones(box):
     box.pillar("#!mako|yaml\nnames: ${[grains['id'], 'b']}\n")
     box.tree({"_renderers/key_value.py": """

@@ -29,7 +29,7 @@ struct visit {
 	const struct roster_host *entry;
 	struct sls_host *host;
 	struct session session;
-	/* Opened only if a pillar template calls a function, which then runs on the master. */
+	/* Opened only for a function that a pillar template calls, or for the master's Python. */
 	struct session master_session;
 	struct roster_host master_entry;
 };
@@ -53,13 +53,17 @@ call_master_agent(void *context, struct arena *ar, struct value *request, struct
 
 	if (v->master_session.arena == NULL) {
 		struct job wiping = *v->job;
+		/* A bundle cannot upload its engine, and finds it in the directory that it wipes.
+		 */
+		bool is_bundle = v->job->offline.stand_in != NULL;
 
-		wiping.random_dir = true;
+		wiping.random_dir = !is_bundle;
 		wiping.lock = LOCK_NOT_NEEDED;
 		if (host_from_settings(
 			v->arena, v->host->id, true, dict_new(v->arena), &v->master_entry, e) < 0)
 			return NULL;
-		v->master_session = new_session(v, &wiping, &v->master_entry);
+		v->master_session =
+		    new_session(v, &wiping, is_bundle ? v->entry : &v->master_entry);
 		v->master_session.on_master = true;
 		if (session_open(&v->master_session, e) < 0)
 			return err_null_wrap(e, "cannot start an agent on the master");

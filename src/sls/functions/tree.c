@@ -1,4 +1,4 @@
-/* The functions of `slsutil` and `defaults` that look into the state tree. */
+/* The functions of `slsutil`, `defaults` and `jinja` that look into the state tree. */
 
 #include "base/err.h"
 #include "base/fs.h"
@@ -204,6 +204,58 @@ slsutil_renderer(struct sls_call *c, const void *args)
 	return result;
 }
 
+struct import_args {
+	const char *path;
+	const char *value;
+};
+
+#define IMPORT_ROW \
+	ARG(struct import_args, path, ARG_TEXT, "a template in the roots", .required = true)
+
+static const struct arg_spec import_spec[] = { IMPORT_ROW, { 0 } };
+
+static const struct arg_spec load_map_spec[] = {
+	IMPORT_ROW,
+	ARG(struct import_args, value, ARG_TEXT, "the variable to take from it", .required = true),
+	{ 0 },
+};
+
+/* `template` imports `path` and writes JSON. The arguments are variables, so they stay data. */
+static struct value *
+import_with(struct sls_call *c, const struct import_args *a, struct str template)
+{
+	struct value *variables = dict_new(c->arena);
+	struct sls_source source = { .host = c->host,
+		.caller = c->caller == CALLER_PILLAR ? CALLER_PILLAR : CALLER_TEMPLATE,
+		.env = c->saltenv,
+		.sls = "",
+		.file = "the module jinja",
+		.variables = variables };
+
+	dict_set_text(variables, "imported_path", a->path);
+	dict_set_text(variables, "imported_name", a->value);
+	return renderer_run(c->arena, &source, &template, "jinja|json", c->err);
+}
+
+static struct value *
+jinja_import_json(struct sls_call *c, const void *args)
+{
+	return import_with(c, args, STR("{% import_json imported_path as it %}{{ it | tojson }}"));
+}
+
+static struct value *
+jinja_import_yaml(struct sls_call *c, const void *args)
+{
+	return import_with(c, args, STR("{% import_yaml imported_path as it %}{{ it | tojson }}"));
+}
+
+static struct value *
+jinja_load_map(struct sls_call *c, const void *args)
+{
+	return import_with(c, args,
+	    STR("{% import imported_path as it with context %}{{ it[imported_name] | tojson }}"));
+}
+
 struct defaults_args {
 	const char *key;
 	struct value *fallback;
@@ -255,6 +307,12 @@ defaults_get(struct sls_call *c, const void *args)
 const struct sls_function sls_tree_functions[] = {
 	DEFINE("defaults.get", "A value from a formula's defaults.yaml or defaults.json.",
 	    defaults_spec, struct defaults_args, defaults_get, .access = ACCESS_MASTER),
+	DEFINE("jinja.import_json", "Render a JSON file of the roots, and parse it.", import_spec,
+	    struct import_args, jinja_import_json, .access = ACCESS_MASTER),
+	DEFINE("jinja.import_yaml", "Render a YAML file of the roots, and parse it.", import_spec,
+	    struct import_args, jinja_import_yaml, .access = ACCESS_MASTER),
+	DEFINE("jinja.load_map", "A variable of a Jinja file, such as map.jinja.", load_map_spec,
+	    struct import_args, jinja_load_map, .access = ACCESS_MASTER),
 	DEFINE("slsutil.dir_exists", "Whether the file roots hold a directory.", exists_spec,
 	    struct path_args, slsutil_dir_exists, .access = ACCESS_MASTER),
 	DEFINE("slsutil.file_exists", "Whether the file roots hold a file.", exists_spec,

@@ -27,7 +27,7 @@ static const char absent_modules[] =
     "glusterfs gnome google_chat gpg grafana4 grub guestfs hadoop haproxy heat helm "
     "hg highstate_doc hue icinga2 idem ifttt ilo imgadm incron influxdb influxdb08 "
     "infoblox inspector introspect iosconfig ip ipmi ipset iptables iwtools jail "
-    "jboss7 jboss7_cli jenkins jinja jira junos k8s kapacitor kerberos kernelpkg key "
+    "jboss7 jboss7_cli jenkins jira junos k8s kapacitor kerberos kernelpkg key "
     "keyboard keychain keystone keystoneng keystore kubeadm kubernetes layman ldap "
     "ldap3 lgpo lgpo_reg libcloud_compute libcloud_dns libcloud_loadbalancer "
     "libcloud_storage license locate logadm logrotate lowpkg lvm lvs lxc lxd "
