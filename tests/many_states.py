@@ -41,7 +41,7 @@ def fail(box, cases):
 
 def call(box, cases):
     """Each case is a call, as in a template, and its value."""
-    text = box.render("".join(f"{{{{ (salt.{expression}) | tojson }}}}\n" for expression, _ in cases))
+    text = box.render("".join(f"{{{{ (salt.{case[0]}) | tojson }}}}\n" for case in cases))
     for (expression, expected), line in zip(cases, text.splitlines(), strict=True):
         assert yaml.safe_load(line) == expected, expression
 

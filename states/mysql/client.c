@@ -10,6 +10,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "data/yaml.h"
 #include "states/lib/paths.h"
 #include "states/lib/scratch.h"
 #include "states/lib/source.h"
@@ -45,6 +46,14 @@ const struct arg_spec mysql_connection_spec[] = {
 /* The client's names for the first options. */
 static const char *const client_names[] = { "host", "port", "user", "password", "socket",
 	"database" };
+
+bool
+mysql_is_true(struct arena *ar, const struct value *flag)
+{
+	if (value_is(flag, VALUE_STR))
+		flag = yaml_scalar(ar, flag->str);
+	return value_is_number(flag) && value_truthy(flag);
+}
 
 struct sql
 mysql_sql(const struct task *t)

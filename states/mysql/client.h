@@ -36,6 +36,8 @@ struct mysql_connection {
 
 extern const struct arg_spec mysql_connection_spec[];
 
+/* For a flag that gives access, where the text 'False' must not count as true. */
+bool mysql_is_true(struct arena *, const struct value *flag);
 struct sql mysql_sql(const struct task *);
 /* What the arguments or the settings give; empty if neither does. */
 const char *mysql_option(struct task *, const struct mysql_connection *, enum mysql_option);

@@ -25,7 +25,7 @@ struct grant_args {
 	const char *user;
 	const char *host;
 	struct value *ssl_option;
-	bool grant_option;
+	struct value *grant_option;
 	bool escape;
 	bool revoke_first;
 };
@@ -42,7 +42,7 @@ static const struct arg_spec what_spec[] = {
 	    .required = true),
 	ARG(struct grant_args, user, ARG_TEXT, "the account's name", .required = true),
 	ARG(struct grant_args, host, ARG_TEXT, "the account's host", .fallback = "localhost"),
-	ARG(struct grant_args, grant_option, ARG_BOOL, "also the right to pass them on"),
+	ARG(struct grant_args, grant_option, ARG_ANY, "also the right to pass them on"),
 	ARG(struct grant_args, escape, ARG_BOOL, "if False, `database` is written as in SQL",
 	    .fallback = "True"),
 	{ 0 },
@@ -265,7 +265,7 @@ wanted_privileges(struct task *t, const struct request *q, const struct standing
 
 	if (named == NULL)
 		return NULL;
-	if (a->grant_option && !list_has_text(named, MYSQL_GRANT_OPTION))
+	if (mysql_is_true(t->arena, a->grant_option) && !list_has_text(named, MYSQL_GRANT_OPTION))
 		list_add_text(named, MYSQL_GRANT_OPTION);
 	for (size_t i = 0; !a->revoke_first && i < s->held->len; i++) {
 		struct value *privilege = s->held->items[i];

@@ -21,6 +21,7 @@
 enum statement {
 	STATEMENT_KNOWN,
 	STATEMENT_LITERAL,
+	STATEMENT_FOLDS,
 	STATEMENT_ACCOUNTS,
 	STATEMENT_GRANTS, /* and all after it */
 };
@@ -31,6 +32,7 @@ enum statement {
 
 static const char catalog_query[] =
     "SHOW PRIVILEGES; SHOW VARIABLES LIKE 'partial_revokes';"
+    "SHOW VARIABLES LIKE 'lower_case_table_names';"
     "SELECT User AS user, Host AS host, ssl_type, ssl_cipher AS CIPHER, x509_issuer AS ISSUER, "
     "x509_subject AS SUBJECT FROM mysql.user;" GRANTS_IN("", "user")
 	GRANTS_IN(", table_schema AS db", "schema")
@@ -86,6 +88,13 @@ on_column(struct task *t, const char *privilege, const char *column)
 	return buf_text(&q.text);
 }
 
+/* A server that lacks the variable gives no row. */
+static bool
+is_enabled(const struct value *rows)
+{
+	return rows->len > 0 && !str_among(mysql_text(rows->items[0], "Value"), "0 OFF");
+}
+
 int
 mysql_catalog_read(struct task *t, const struct mysql_connection *c, struct mysql_catalog *catalog)
 {
@@ -97,7 +106,6 @@ mysql_catalog_read(struct task *t, const struct mysql_connection *c, struct mysq
 	if (results->len <= STATEMENT_GRANTS)
 		return err_set(t->err, "the database client gave only part of an answer");
 	const struct value *rows = results->items[STATEMENT_KNOWN];
-	const struct value *literal = results->items[STATEMENT_LITERAL];
 
 	for (size_t i = 0; i < rows->len; i++)
 		add_once(known,
@@ -106,8 +114,8 @@ mysql_catalog_read(struct task *t, const struct mysql_connection *c, struct mysq
 	*catalog = (struct mysql_catalog){ .known = known,
 		.accounts = results->items[STATEMENT_ACCOUNTS],
 		.results = results,
-		.has_wildcards = literal->len == 0 ||
-		    !value_is_text(dict_get(literal->items[0], "Value"), "ON") };
+		.has_wildcards = !is_enabled(results->items[STATEMENT_LITERAL]),
+		.ignores_case = is_enabled(results->items[STATEMENT_FOLDS]) };
 	return 0;
 }
 
@@ -125,12 +133,16 @@ mysql_catalog_account(const struct mysql_catalog *catalog, const char *user, con
 }
 
 static bool
-is_on(const struct value *row, struct mysql_level level)
+is_on(const struct value *row, struct mysql_level level, bool ignores_case)
 {
-	return strcmp(mysql_text(row, "db"), level.database) == 0 &&
-	    strcmp(mysql_text(row, "routine"), level.routine) == 0 &&
-	    (*level.routine != '\0' ? strcasecmp : strcmp)(mysql_text(row, "name"), level.table) ==
-	    0;
+	int (*compare)(const char *, const char *) = ignores_case ? strcasecmp : strcmp;
+
+	if (compare(mysql_text(row, "db"), level.database) != 0 ||
+	    strcmp(mysql_text(row, "routine"), level.routine) != 0)
+		return false;
+	if (*level.routine != '\0')
+		compare = strcasecmp;
+	return compare(mysql_text(row, "name"), level.table) == 0;
 }
 
 struct value *
@@ -149,7 +161,8 @@ mysql_catalog_held(struct task *t, const struct mysql_catalog *catalog, const st
 			struct str rest = str_of(mysql_text(row, "what"));
 			struct str name;
 
-			if (strcmp(mysql_text(row, "who"), who) != 0 || !is_on(row, level))
+			if (strcmp(mysql_text(row, "who"), who) != 0 ||
+			    !is_on(row, level, catalog->ignores_case))
 				continue;
 			while (rest.len > 0 && str_next_field(&rest, ",", &name))
 				add_once(held,

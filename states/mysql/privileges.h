@@ -26,6 +26,7 @@ struct mysql_catalog {
 	const struct value *accounts;
 	const struct value *results;
 	bool has_wildcards; /* in a database's name, "_" and "%" match others */
+	bool ignores_case; /* in the names of databases and tables */
 };
 
 int mysql_catalog_read(struct task *, const struct mysql_connection *, struct mysql_catalog *);

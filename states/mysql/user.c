@@ -28,8 +28,8 @@ struct user_args {
 	const char *password;
 	const char *password_hash;
 	const char *auth_plugin;
-	bool passwordless;
-	bool unix_socket;
+	struct value *passwordless;
+	struct value *unix_socket;
 };
 
 #define NAME_ROW \
@@ -44,9 +44,9 @@ static const struct arg_spec present_spec[] = {
 	PASSWORD_ROW,
 	ARG(struct user_args, password_hash, ARG_TEXT, "the hash, in place of the password",
 	    .roles = ROLE_SECRET),
-	ARG_NAMED("allow_passwordless", struct user_args, passwordless, ARG_BOOL,
+	ARG_NAMED("allow_passwordless", struct user_args, passwordless, ARG_ANY,
 	    "without either, it has no password", .alias = "passwordless"),
-	ARG(struct user_args, unix_socket, ARG_BOOL,
+	ARG(struct user_args, unix_socket, ARG_ANY,
 	    "without a password, only the system user of that name can log in"),
 	ARG_WITHOUT_EFFECT("password_column", "the server's own is used"),
 	ARG(struct user_args, auth_plugin, ARG_TEXT, "its authentication plugin"),
@@ -278,12 +278,13 @@ ensure(struct state *st, const void *args, int (*how)(struct resource *))
 	a->password = unless_empty(a->password);
 	a->password_hash = a->password == NULL ? unless_empty(a->password_hash) : NULL;
 	const char *secret = a->password != NULL ? a->password : a->password_hash;
+	bool passwordless = mysql_is_true(st->arena, a->passwordless);
 
 	if (*a->host == '\0')
 		return err_set(st->err, "the host is empty; '%%' stands for any host");
 	if (a->password != NULL && strlen(a->password) > PASSWORD_BYTES_MAX)
 		return err_set(st->err, "the password has more than %d bytes", PASSWORD_BYTES_MAX);
-	if (a->unix_socket && (a->passwordless || secret == NULL))
+	if (mysql_is_true(st->arena, a->unix_socket) && (passwordless || secret == NULL))
 		a->auth_plugin = "unix_socket";
 	dict_set_text(r.wanted, "auth_plugin", unless_empty(a->auth_plugin));
 	if (a->auth_plugin != NULL && str_among(a->auth_plugin, SOCKET_PLUGINS)) {
@@ -291,10 +292,10 @@ ensure(struct state *st, const void *args, int (*how)(struct resource *))
 		a->password_hash = NULL;
 		return how(&r);
 	}
-	if (secret == NULL && !a->passwordless && how == resource_present)
+	if (secret == NULL && !passwordless && how == resource_present)
 		return err_set(
 		    st->err, "give a password or password_hash, or set allow_passwordless");
-	dict_set_text(r.wanted, "password", secret != NULL || !a->passwordless ? secret : "");
+	dict_set_text(r.wanted, "password", secret != NULL || !passwordless ? secret : "");
 	if (a->password != NULL && unless_empty(a->auth_plugin) != NULL &&
 	    !str_among(a->auth_plugin, MYSQL_KNOWN_PLUGINS))
 		r.forced = "password";

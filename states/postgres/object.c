@@ -118,7 +118,7 @@ pg_lacks_database(struct task *t, const struct pg_connection *c)
 	struct task quiet = *t;
 	struct err ignored;
 
-	if (c->database == NULL)
+	if (c->database == NULL || *c->database == '\0')
 		return false;
 	quiet.err = &ignored;
 	elsewhere.database = NULL;

@@ -18,7 +18,8 @@ def server(box):
     sh("install -d -o mysql /run/mysqld")
     box.spawn("mariadbd", "--user=mysql", "--skip-name-resolve", "--innodb-use-native-aio=0",
               "--sql-mode=NO_BACKSLASH_ESCAPES,ANSI_QUOTES", "--general-log",
-              "--general-log-file=/run/mysqld/queries", stderr=subprocess.DEVNULL)
+              "--lower-case-table-names=1", "--general-log-file=/run/mysqld/queries",
+              stderr=subprocess.DEVNULL)
     wait_until(lambda: sh("mariadb -Ne 'select 1'", check=False))
     return Path("/run/mysqld/queries")
 
@@ -76,11 +77,20 @@ def test_databases_and_users(box, server):
     assert logs_in("hashed", "my new one")
     assert "unix_socket" in ask("show create user root@localhost")
 
+    # MySQL 8.4 made this hash.
+    ask("""create user eight@localhost; update mysql.global_priv set priv = json_object(
+        'plugin', 'caching_sha2_password', 'authentication_string',
+        '$A$005$*K8=*@of=X>wMY^LXerkCADGr2bXr9OUA2CBLpAh3WAEjgfztnsfp0GaA/NYUN/')
+        where user = 'eight'""")
+    eight = [("mysql_user.present", "eight", {"password": f"a password of {size} thirty-two bytes"})
+             for size in ["more than", "less than"]]
+    assert [result["result"] for result in apply(box, eight, test=True)] == [True, None]
+
     fail(box, [
         ("mysql_database.present", "new", {"character_set": "x'; --"}, "Unknown character set"),
         ("mysql_database.absent", "mysql", {}, "cannot work without"),
         ("mysql_database.absent", ODD, own, "Access denied"),
-        ("mysql_user.present", "new", {}, "allow_passwordless"),
+        ("mysql_user.present", "new", {"allow_passwordless": "False"}, "give a password"),
         ("mysql_user.present", "new", {"password_hash": "*short"}, "hash"),
         ("mysql_user.absent", "guest", {"connection_unix_socket": "/w/none"}, "/w/none")])
     (result,) = apply(box, [("mysql_user.present", "new", {"password": "a'b\\c secret",
@@ -107,7 +117,7 @@ def test_grants(box):
     states = [
         grant("present", "select,  Insert", "shop.*", grant_option=True),
         grant("present", "update (a, B), update, select(a)", "shop.t"),
-        grant("present", "select", "a_b.*"),
+        grant("present", "select", "A_b.*", grant_option="False"),
         grant("present", "execute", "PROCEDURE shop.p"),
         grant("present", "replication client", "*.*"),
         grant("present", "all privileges", "`web\\_%%`.*", escape=False),

@@ -276,7 +276,7 @@ def test_clusters_and_data_directories(box, programs):
         user], clusters)
     assert sh("cd /; runuser -u postgres -- psql -Atp 5544 -c 'show data_checksums'") == "on"
     fail(box, [
-        ("postgres_cluster.present", "second", {"version": version, "port": 1}, "cannot be changed"),
+        ("postgres_cluster.present", "second", {"version": version, "port": 1}, "has port 5544"),
         ("postgres_cluster.absent", "--stop", {"version": version}, "is not valid"),
         ("postgres_initdb.present", "/srv/pg", {"auth": "peer"}, "is not empty"),
         ("postgres_initdb.present", "/srv/pg/new", {"password": "two\nlines"}, "single line")])
