@@ -40,6 +40,9 @@ read_chain(const struct resource *r, struct value *found)
 			dict_set_text(found, "policy", dict_text(chains->items[i], "policy"));
 		}
 	}
+	if (a->policy != NULL && value_is_text(dict_get(found, "policy"), "-"))
+		return err_set(
+		    r->task->err, "the chain %s is not built in, and so has no policy", r->name);
 	if (a->chain == NULL || dict_get(chains, a->chain) != NULL)
 		return 1;
 	/* A state that is about a chain's contents does not create it. */

@@ -170,7 +170,8 @@ iptables_rule_build(struct task *t, const struct value *options)
 	take(&b, "dports", "dports", "multiport");
 	take(&b, "sports", "sports", "multiport");
 	take(&b, "comment", "comment", "comment");
-	if (value_truthy(dict_get(b.options, "set")))
+	/* Without a value, it is the option of the module recent. */
+	if (value_truthy(dict_get(b.options, "set")) && dict_text(b.options, "set") != NULL)
 		take(&b, "set", "match-set", NULL);
 	take(&b, "name_", "name", NULL);
 	for (size_t i = 0; i < b.options->len; i++) {

@@ -80,6 +80,10 @@ read_rules(const struct resource *r, UNUSED struct value *found)
 			list_add_text(
 			    rules->missing, iptables_rule_quote(r->task->arena, rules->words[i]));
 	}
+	if (rules->missing->len > 0 && rules->action == RULE_INSERT &&
+	    a->position > (int64_t)rules->chain_length + 1)
+		return err_set(
+		    r->task->err, "the chain %s has no position %" PRId64, a->chain, a->position);
 	return adds ? rules->missing->len == 0 : rules->present->len > 0;
 }
 

@@ -63,6 +63,7 @@ static const struct arg_spec table_spec[] = {
 struct subject {
 	const struct nft_args *args;
 	struct nft_place place; /* as it was last read */
+	bool needs_table;
 	enum rule_action action;
 	struct nft_rule rule;
 	struct value *copies; /* of the rule, in the chain */
@@ -240,6 +241,12 @@ read_container(const struct resource *r, struct value *found)
 	const struct value *chains = dict_get(s->place.table, "chains");
 	struct value *texts = list_new(r->task->arena);
 
+	if (exists > 0 && s->args->policy != NULL && dict_get(s->place.chain, "hook") == NULL)
+		return err_set(
+		    r->task->err, "the chain %s has no hook, and so no policy", s->place.name);
+	if (exists == 0 && s->needs_table && s->place.table == NULL)
+		return err_set(
+		    r->task->err, "there is no table %s %s", s->place.family, s->args->table);
 	dict_extend(found, s->place.chain);
 	dict_set(found, "rules", texts);
 	for (size_t i = 0; flushes && exists > 0 && i < chains->len; i++) {
@@ -277,9 +284,6 @@ update_container(const struct resource *r)
 	if (s->args->policy == NULL)
 		return nft_commit(
 		    r->task, str_printf(ar, "flush %s %s\n", noun(s->args), s->place.name));
-	if (dict_get(s->place.chain, "hook") == NULL)
-		return err_set(
-		    r->task->err, "the chain %s has no hook, and so no policy", s->place.name);
 	return nft_commit(r->task,
 	    str_printf(ar, "add chain %s { policy %s; }\n", s->place.name,
 		dict_text(r->wanted, "policy")));
@@ -337,7 +341,9 @@ static int
 manage_container(struct state *st, const struct nft_args *a, const char *property,
     struct value *wanted, int (*apply)(struct resource *))
 {
-	struct subject s = { .args = a };
+	struct subject s = { .args = a,
+		.needs_table =
+		    a->chain != NULL && apply == resource_present && !a->ignore_absence };
 	struct resource r = resource_new(st, &container_type, NULL, &s);
 
 	if (nft_name(st->task, a, &s.place) < 0)

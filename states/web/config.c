@@ -80,7 +80,10 @@ add_section(struct task *t, struct buf *out, const char *key, const struct value
     const struct value *entries)
 {
 	buf_add_char(out, '<');
-	if (add_directive(t, out, key, value_is_text(this, "\b") ? NULL : this) < 0)
+	/* Salt's manual gives both of these for a section without an argument, such as <Else>. */
+	if (!value_given(this) || value_is_text(this, "\b"))
+		buf_add_text(out, key);
+	else if (add_directive(t, out, key, this) < 0)
 		return -1;
 	buf_add_text(out, ">\n");
 	if (add_entries(t, out, entries) < 0)

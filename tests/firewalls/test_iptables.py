@@ -92,13 +92,34 @@ def test_a_failure_leaves_the_old_rules(box):
         rule("append", jump="DROP", save="/w") + ("/w",),
         rule("append", jump="DROP", family="inet") + ("ipv4 or ipv6",),
         rule("append") + ("empty",),
-        rule("insert", position=9, jump="DROP") + ("iptables-restore",),
+        rule("insert", position=9, jump="DROP") + ("no position",),
+        rule("set_policy", chain="used", policy="DROP") + ("no policy",),
         rule("set_policy", policy="REJECT") + ("ACCEPT or DROP",),
         rule("flush", table="none") + ("none",),
     ], rules)
     assert box.state("iptables.append", "x", test=True, chain="INPUT", dprot=80)["result"] is False
     assert changed(box, [rule("delete", jump="none"), rule("delete", chain="none", jump="DROP"),
                          rule("delete", chain="used", **{"match-set": "no src"})]) == []
+
+
+def test_requisites_are_no_options(box):
+    run = box.apply("""
+        first: test.succeed_with_changes
+        knock:
+          iptables.append:
+            - names: [a, b]
+            - chain: INPUT
+            - match: recent
+            - name_: knock
+            - set: True
+            - order: last
+            - failhard: True
+            - unless: 'false'
+            - watch: [test: first]
+            - onchanges: [test: first]""")
+    assert run.status == 0, run.said
+    (listed,) = added()
+    assert listed.startswith("-A INPUT -m recent --set --name knock")
 
 
 def test_fifty_rules_read_once(box):

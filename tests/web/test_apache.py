@@ -3,6 +3,7 @@ import base64
 import http.client
 from pathlib import Path
 
+import strangers
 from box import sh, wait_until, write
 from firewalls.support import call_all, changed, refuse, run_all, settle
 
@@ -75,6 +76,29 @@ def test_a_page_behind_a_password(box):
     sh("apache2ctl -k stop")
 
 
+def others(s):
+    s.comments()
+    s.keep("anna:x", f"bob:y:{s.text()}", "#ann:z")
+    s.comments()
+
+
+def user_added(s):
+    others(s)
+    s.wanted = "ann:{SHA}"
+    return user("ann", password="new", options="s", htpasswd_file=s.path)
+
+
+def user_removed(s):
+    s.edit("ann:old")
+    others(s)
+    s.unwanted = "ann:old"
+    return "webutil.user_absent", {"name": "ann", "htpasswd_file": s.path}
+
+
+def test_other_lines_keep_their_bytes(box):
+    strangers.check(box, [user_added, user_removed])
+
+
 def test_failures_change_nothing(box):
     write("/w/users", "ann:x\n")
     refuse(box, [
@@ -109,6 +133,8 @@ def test_functions(box):
     assert Path(SITE).read_text() == f"# This file is managed by Salt.\n{values[0]}\n"
     assert values[1] == {"Name": "Apache2 Enable Site", "Site": "shop",
                          "Status": "Site shop enabled"}
+    assert box.call("apache.config", "/w/none", "[{Else: {this: null, A: b}}]", "edit=False") == (
+        "<Else>\nA b\n</Else>\n")
     assert values[4:7] == [True, True, False] and values[7].endswith("Syntax OK")
     assert values[8]["*:80"]["shop.test"] == {
         "vhost": "shop.test", "port": "80", "conf": "/etc/apache2/sites-enabled/shop.conf:2"}
