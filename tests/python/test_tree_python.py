@@ -172,6 +172,7 @@ def test_grains(box):
         "{{ grains.pythonexecutable }} {{ grains.pythonversion[1] }} {{ grains.saltpath[-4:] }}"])
     assert found == (True, "Linux7") and not missing[0]
     assert "the grain 'role' is missing" in missing[1] and 'bad.py", line 2' in missing[1]
+    assert box.state("host.present", "db", ip="192.0.2.1")["result"] is True
     minor = sh("/usr/bin/python3 -c 'import sys; print(sys.version_info[1])'")
     assert about == (True, f"/usr/bin/python3 {minor} salt")
 
@@ -254,6 +255,35 @@ def shown(name):
     run = box.apply("a: leak.shown")
     assert run.status == 0 and "logged" in run.stderr and "hunter2" not in run.said
     assert base64.b64encode(b"hunter2-secret").decode() not in run.said
+
+
+def test_each_environment_brings_its_own_python(box):
+    box.configure(file_roots={"base": ["/srv/salt"], "dev": ["/srv/dev"]})
+    for env, root in (("base", "/srv/salt"), ("dev", "/srv/dev")):
+        write(f"{root}/_states/which.py", RESULT + f"def ran(name, **kwargs):\n"
+              f"  return _result(name, comment='{env} in ' + __env__)")
+        write(f"{root}/t.sls", "a: {which.ran: [saltenv: dev]}")
+    for env in ("base", "dev"):
+        run = box.local("state.apply", "t", f"saltenv={env}")
+        assert run.states["a"]["comment"] == f"{env} in dev"
+
+
+def test_threads_forks_and_a_daemon(box):
+    box.tree({"_modules/busy.py": """
+        import concurrent.futures, multiprocessing, os, subprocess
+        def threads():
+            with concurrent.futures.ThreadPoolExecutor(4) as pool:
+                return list(pool.map(__salt__["test.echo"], range(50)))
+        def forks():
+            child = multiprocessing.Process(target=print)
+            child.start()
+            child.join()
+            return "child" if os.fork() == 0 else "parent"
+        def daemon():
+            return subprocess.Popen(["sleep", "903"], start_new_session=True).pid"""})
+    assert box.call("busy.threads") == list(range(50))
+    assert box.call("busy.forks") == "parent"
+    sh(f"kill {box.call('-w', 'busy.daemon')}")
 
 
 def test_syncing_has_nothing_to_do(box):

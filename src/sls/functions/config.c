@@ -168,7 +168,12 @@ config_option(struct sls_call *c, const void *args)
 	struct value *matches = dict_new(c->arena);
 
 	for (int layer = 0; layer < LAYER_COUNT; layer++) {
-		const struct value *data = layer_data(c, a, (enum layer)layer);
+		/* Native states look their settings up here, and must outlive a broken grain file.
+		 */
+		bool as_they_are = layer == LAYER_GRAINS && c->caller == CALLER_HOST &&
+		    c->host->facts.grain_files_error != NULL && !a->omit[layer] && !a->omit_all;
+		const struct value *data =
+		    as_they_are ? c->host->facts.grains : layer_data(c, a, (enum layer)layer);
 
 		if (data == NULL)
 			return NULL;
