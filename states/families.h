@@ -13,10 +13,12 @@
 
 #define EACH_FAMILY(FAMILY) \
 	FAMILY(account) \
+	FAMILY(acl) \
 	FAMILY(alias) \
 	FAMILY(alternatives) \
 	FAMILY(ansible) \
 	FAMILY(archive) \
+	FAMILY(blockdev) \
 	FAMILY(cache) \
 	FAMILY(command) \
 	FAMILY(cron) \
@@ -25,6 +27,7 @@
 	FAMILY(event) \
 	FAMILY(file) \
 	FAMILY(firewall) \
+	FAMILY(gem) \
 	FAMILY(grains) \
 	FAMILY(hosts) \
 	FAMILY(jobs) \
@@ -34,11 +37,15 @@
 	FAMILY(mount) \
 	FAMILY(mysql) \
 	FAMILY(network) \
+	FAMILY(npm) \
 	FAMILY(pkg) \
 	FAMILY(postgres) \
+	FAMILY(rabbitmq) \
 	FAMILY(saltutil) \
+	FAMILY(selinux) \
 	FAMILY(service) \
 	FAMILY(status) \
+	FAMILY(supervisor) \
 	FAMILY(sysctl) \
 	FAMILY(system) \
 	FAMILY(temp) \
