@@ -6,6 +6,7 @@ import pytest
 from box import sh, wait_until, write
 from many_states import apply, call, converge, fail, record, unchanged
 
+PRESENT, ABSENT = "mysql_grants.present", "mysql_grants.absent"
 ODD = "-o'd\"d \\`;\n\\! é_"
 QUOTED = "`" + ODD.replace("`", "``") + "`"
 SECRET = " -it's \"a\" \\n se:cret #\nwith ü\\"
@@ -100,8 +101,8 @@ def test_databases_and_users(box, server):
              catalogs)
 
 
-def grant(verb, privileges, database, user="app", **more):
-    return (f"mysql_grants.{verb}", "label",
+def grant(function, privileges, database, user="app", **more):
+    return (function, "label",
             {"grant": privileges, "database": database, "user": user, **more})
 
 
@@ -115,16 +116,16 @@ def test_grants(box):
         create table shop.t (a int, b int); create procedure shop.p() do 1;
         grant delete on shop.* to app@localhost; grant drop on a_b.* to app@localhost""")
     states = [
-        grant("present", "select,  Insert", "shop.*", grant_option=True),
-        grant("present", "update (a, B), update, select(a)", "shop.t"),
-        grant("present", "select", "A_b.*", grant_option="False"),
-        grant("present", "execute", "PROCEDURE shop.p"),
-        grant("present", "replication client", "*.*"),
-        grant("present", "all privileges", "`web\\_%%`.*", escape=False),
-        grant("present", "ALL", "*.*", "admin", grant_option=True,
+        grant(PRESENT, "select,  Insert", "shop.*", grant_option=True),
+        grant(PRESENT, "update (a, B), update, select(a)", "shop.t"),
+        grant(PRESENT, "select", "A_b.*", grant_option="False"),
+        grant(PRESENT, "execute", "PROCEDURE shop.p"),
+        grant(PRESENT, "replication client", "*.*"),
+        grant(PRESENT, "all privileges", "`web\\_%%`.*", escape=False),
+        grant(PRESENT, "ALL", "*.*", "admin", grant_option=True,
               ssl_option=[{"SSL": True}, {"subject": "/CN=it's"}]),
-        grant("present", "ALL", f"{ODD}.*", ODD),
-        grant("present", f"ALL, select ({QUOTED})", f"{ODD}.{ODD}", ODD)]
+        grant(PRESENT, "ALL", f"{ODD}.*", ODD),
+        grant(PRESENT, f"ALL, select ({QUOTED})", f"{ODD}.{ODD}", ODD)]
     changes = converge(box, states, catalogs)
     assert changes[0] == {"privileges": {"old": ["DELETE"],
                                          "new": ["DELETE", "SELECT", "INSERT", "GRANT OPTION"]}}
@@ -135,32 +136,32 @@ def test_grants(box):
     ask("revoke grant option on shop.* from app@localhost; alter user admin@localhost require none")
     changes = converge(box, [states[0], states[6]], catalogs)
     assert changes[1] == {"require": {"old": "", "new": "SUBJECT '/CN=it''s'"}}
-    converge(box, [grant("present", "select", "shop.*", revoke_first=True),
-                   grant("absent", "update", "shop.t"),
-                   grant("absent", "all", "a_b.*"),
-                   grant("absent", "all", "PROCEDURE shop.p"),
-                   grant("absent", "all", "`web\\_%`.*", escape=False),
-                   grant("absent", "all", "*.*", "admin", grant_option=True),
-                   grant("absent", "all", f"{ODD}.{ODD}", ODD)], catalogs)
+    converge(box, [grant(PRESENT, "select", "shop.*", revoke_first=True),
+                   grant(ABSENT, "update", "shop.t"),
+                   grant(ABSENT, "all", "a_b.*"),
+                   grant(ABSENT, "all", "PROCEDURE shop.p"),
+                   grant(ABSENT, "all", "`web\\_%`.*", escape=False),
+                   grant(ABSENT, "all", "*.*", "admin", grant_option=True),
+                   grant(ABSENT, "all", f"{ODD}.{ODD}", ODD)], catalogs)
     assert "SELECT ON `shop`.*" in grants() and len(grants()) == 3
     assert "UPDATE (`" in "".join(grants())
 
     ask("".join(f"create user u{n}@localhost; grant select on d{n}.* to u{n}@localhost;"
                 for n in range(50)))
     commands = record(CLIENT)
-    fifty = [grant("present", "select", f"d{n}.*", f"u{n}") for n in range(50)]
-    unchanged(box, fifty + [grant("absent", "all", "*.*", "ghost")])
+    fifty = [grant(PRESENT, "select", f"d{n}.*", f"u{n}") for n in range(50)]
+    unchanged(box, fifty + [grant(ABSENT, "all", "*.*", "ghost")])
     assert len(commands()) == 1
     results = apply(box, [
         fifty[0], ("cmd.run", f"{CLIENT} -e 'revoke select on d1.* from u1@localhost'", {}),
         fifty[1]])
     assert [bool(result["changes"]) for result in results] == [False, True, True]
-    fail(box, [(*grant("present", "select", "shop.*", "ghost"), "there is no user ghost"),
-               (*grant("present", "select", "shop"), "is not of the form"),
-               (*grant("present", "select on *.* to x; --", "shop.*"), "has no privilege"),
-               (*grant("present", "select (a", "shop.t"), "malformed"),
-               (*grant("present", "select", "shop.ghost"), "doesn't exist"),
-               (*grant("absent", "super", "shop.*"), "has no privilege")])
+    fail(box, [(*grant(PRESENT, "select", "shop.*", "ghost"), "there is no user ghost"),
+               (*grant(PRESENT, "select", "shop"), "is not of the form"),
+               (*grant(PRESENT, "select on *.* to x; --", "shop.*"), "has no privilege"),
+               (*grant(PRESENT, "select (a", "shop.t"), "malformed"),
+               (*grant(PRESENT, "select", "shop.ghost"), "doesn't exist"),
+               (*grant(ABSENT, "super", "shop.*"), "has no privilege")])
 
 
 def test_queries(box):

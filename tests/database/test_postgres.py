@@ -6,6 +6,7 @@ import pytest
 from box import sh, write
 from many_states import apply, call, converge, fail, record, unchanged
 
+PRESENT, ABSENT = "postgres_privileges.present", "postgres_privileges.absent"
 ODD = "-o'd\"d \\ :x;\n\\! é=1"
 QUOTED = '"' + ODD.replace('"', '""') + '"'
 SECRET = "-it's \"a\" \\ se:cret\nwith ü and more than the sixty-four bytes of a hash's block"
@@ -143,8 +144,8 @@ def test_databases_and_what_they_hold(box, server):
                    ("postgres_tablespace.absent", ODD, {})], catalogs)
 
 
-def grant(verb, role, kind, name, privileges=None, **more):
-    return (f"postgres_privileges.{verb}", role,
+def grant(function, role, kind, name, privileges=None, **more):
+    return (function, role,
             {"object_type": kind, "object_name": name, "privileges": privileges, **more})
 
 
@@ -160,29 +161,29 @@ def test_privileges(box, server):
         return 1; create function add(int, int) returns int return 1;"""
         + "".join(f"create table t{n} ();" for n in range(50)) + "grant delete on t0 to app")
     states = [
-        grant("present", "app", "table", "t0", ["insert"], grant_option=True),
-        grant("present", "app", "table", "ALL", "SELECT, update"),
-        grant("present", ODD, "table", ODD, ["ALL"], prepend=ODD),
-        grant("present", ODD, "function", f"{QUOTED}(int, text)", ["EXECUTE"], prepend=ODD),
-        grant("present", ODD, "schema", ODD, ["USAGE"]),
-        grant("present", "app", "group", ODD, grant_option=True),
-        grant("present", "app", "sequence", "s", ["ALL"]),
-        grant("present", "app", "tablespace", "pg_default", ["CREATE"]),
-        grant("present", "app", "language", "plpgsql", ["USAGE"]),
-        grant("absent", "PUBLIC", "function", "add(integer,integer)", ["ALL"]),
-        grant("absent", "public", "database", "postgres", ["TEMPORARY"])]
+        grant(PRESENT, "app", "table", "t0", ["insert"], grant_option=True),
+        grant(PRESENT, "app", "table", "ALL", "SELECT, update"),
+        grant(PRESENT, ODD, "table", ODD, ["ALL"], prepend=ODD),
+        grant(PRESENT, ODD, "function", f"{QUOTED}(int, text)", ["EXECUTE"], prepend=ODD),
+        grant(PRESENT, ODD, "schema", ODD, ["USAGE"]),
+        grant(PRESENT, "app", "group", ODD, grant_option=True),
+        grant(PRESENT, "app", "sequence", "s", ["ALL"]),
+        grant(PRESENT, "app", "tablespace", "pg_default", ["CREATE"]),
+        grant(PRESENT, "app", "language", "plpgsql", ["USAGE"]),
+        grant(ABSENT, "PUBLIC", "function", "add(integer,integer)", ["ALL"]),
+        grant(ABSENT, "public", "database", "postgres", ["TEMPORARY"])]
     changes = converge(box, states, acls)
     assert changes[0] == {"privileges": {"old": ["DELETE"],
                                          "new": ["INSERT WITH GRANT OPTION", "DELETE"]}}
     assert (acl("t0"), acl("t49")) == ("{app=a*rwd/postgres}", "{app=rw/postgres}")
     ask("revoke grant option for insert on t0 from app; revoke update on t7 from app")
     converge(box, states[:2], acls)
-    converge(box, [grant("absent", "app", "table", "ALL", ["UPDATE", "DELETE"]),
-                   grant("absent", "app", "group", ODD)], acls)
+    converge(box, [grant(ABSENT, "app", "table", "ALL", ["UPDATE", "DELETE"]),
+                   grant(ABSENT, "app", "group", ODD)], acls)
     assert acl("t0") == "{app=a*r/postgres}"
 
     commands = record("psql")
-    fifty = [grant("present", "app", "table", f"t{n}", ["SELECT"]) for n in range(50)]
+    fifty = [grant(PRESENT, "app", "table", f"t{n}", ["SELECT"]) for n in range(50)]
     unchanged(box, fifty)
     assert len(commands()) == 1
     revoke = "psql -c 'revoke select on t{} from app'"
@@ -191,13 +192,13 @@ def test_privileges(box, server):
         ("test.nop", "a condition", {"onlyif": revoke.format(2), "runas": "postgres"}), fifty[2]])
     assert [bool(result["changes"]) for result in results] == [0, 1, 1, 0, 0, 1]
 
-    unchanged(box, [grant("absent", "app", "table", "ghost", ["ALL"]),
-                    grant("absent", "app", "table", "t0", ["ALL"], maintenance_db="ghost")])
-    fail(box, [(*grant("present", "app", "table", "ghost", ["ALL"]), "there is no table ghost"),
-               (*grant("present", "ghost", "table", "t0", ["ALL"]), '"ghost" does not exist'),
-               (*grant("present", "app", "table", "t0", ["ALL; --"]), "has no privilege"),
-               (*grant("present", "app", "table", "t0"), "no privileges are named"),
-               (*grant("absent", "app", "view", "t0", ["ALL"]), "is none of table")])
+    unchanged(box, [grant(ABSENT, "app", "table", "ghost", ["ALL"]),
+                    grant(ABSENT, "app", "table", "t0", ["ALL"], maintenance_db="ghost")])
+    fail(box, [(*grant(PRESENT, "app", "table", "ghost", ["ALL"]), "there is no table ghost"),
+               (*grant(PRESENT, "ghost", "table", "t0", ["ALL"]), '"ghost" does not exist'),
+               (*grant(PRESENT, "app", "table", "t0", ["ALL; --"]), "has no privilege"),
+               (*grant(PRESENT, "app", "table", "t0"), "no privileges are named"),
+               (*grant(ABSENT, "app", "view", "t0", ["ALL"]), "is none of table")])
 
 
 def test_functions(box, server):
