@@ -48,17 +48,19 @@ def reachable_ports(*ports):
 
 
 def test_zones_and_services(box):
-    sh("firewall-cmd --permanent --zone=public --add-interface=eth7 --add-interface=eth8")
+    sh("firewall-cmd --permanent --zone=public $(seq --format=--add-interface=eth%g 7 9)")
     states = [
         ("firewalld.service", {"name": "shop", "ports": ["8080/tcp"], "protocols": ["gre"]}),
         zone("edge", default=True, masquerade=True, services=["shop"], interfaces=["eth7"],
              ports=["https/tcp", "100-200/udp", "150-300/udp"], prune_ports=True,
              port_fwd=["81:80:tcp", "82:80:tcp:2001:db8::1"], block_icmp=["echo-reply"],
              sources=["aa:bb:cc:dd:ee:ff"], rich_rules=[RICH], prune_rich_rules=True),
-        zone("public", services=["http"], prune_services=True),
+        zone("public", services=["http"], prune_services=True, interfaces=["eth8"],
+             prune_interfaces=True),
     ]
     changes = settle(box, states, zones)
-    assert changes[2] == {"services": {"old": ["dhcpv6-client", "ssh"], "new": ["http"]}}
+    assert changes[2] == {"services": {"old": ["dhcpv6-client", "ssh"], "new": ["http"]},
+                          "interfaces": {"old": ["eth8", "eth9"], "new": ["eth8"]}}
     assert reachable_ports(8080, 8081, 443) == ["8080", "443"]
 
     # Drift in the running configuration is mended without a reload, which would lose port 9.
@@ -66,7 +68,8 @@ def test_zones_and_services(box):
           firewall-cmd --zone=public --add-port=9/tcp""")
     assert changed(box, states) == [1]
     listing = zones()
-    assert "9/tcp" in listing and "7/tcp" not in listing and listing.count(LISTED) == 2
+    assert "9/tcp" in listing and "7/tcp" not in listing and "eth9" not in listing
+    assert listing.count(LISTED) == 2
 
     refuse(box, [
         zone("edge", ports=["1/tcp"], prune_ports=True, interfaces=["eth8"],
