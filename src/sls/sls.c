@@ -27,6 +27,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	h->files = roots_of_files(notes, own);
 	h->pillar_files = (struct roots){ .setting = "pillar_roots",
 		.environments = dict_get(own, "pillar_roots") };
+	h->push_dir = dict_text(own, "file_recv_dir");
 	h->facts.grains = dict_new(h->arena);
 	h->facts.slow_grains = list_new(notes);
 	h->facts.configured_grains = configured_grains != NULL ?

@@ -82,6 +82,7 @@ def test_pushed_files_stay_in_the_folder_of_their_host(box):
     assert box.call("cp.push", "/w/large", "upload_path=/big") is True
     assert box.call("cp.push_dir", "/w/d", "glob=*.log", "upload_path=logs") is True
     assert box.apply("""
+        {% do opts.update(file_recv_dir='/w') %}
         push: {module.run: [cp.push: [/w/link, remove_source: True]]}""").status == 0
     assert sh(f"cd {PUSHED}; find . -type f -perm 600 | sort").split() == [
         "./big", "./logs/a.log", "./logs/e/b.log", "./w/d/c"]

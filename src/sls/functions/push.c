@@ -69,7 +69,7 @@ check_allowed(struct sls_call *c, const char *path)
 	struct sls_host *h = c->host;
 	const struct value *setting = sls_setting(h, "file_recv");
 
-	if (h->offline.stand_in != NULL)
+	if (h->offline.stand_in != NULL || h->push_dir == NULL)
 		return err_set(c->err, "a bundle has no master to push files to");
 	if (value_given(setting) && !value_truthy(setting))
 		return err_set(c->err, "the master takes no files, since file_recv is False");
@@ -125,8 +125,8 @@ receive_file(const struct sls_call *outer, const char *path, const char *name)
 	c.arena = arena_new();
 	struct buf contents = buf_new(c.arena);
 	const char *below = path_normalize(c.arena, name + strspn(name, "/"));
-	const char *copy = str_printf(
-	    c.arena, "%s/%s/files/%s", sls_option(c.host, "file_recv_dir", ""), c.host->id, below);
+	const char *copy =
+	    str_printf(c.arena, "%s/%s/files/%s", c.host->push_dir, c.host->id, below);
 	int rc = path_escapes(below) || strcmp(below, ".") == 0 ?
 	    err_set(c.err, "%s is not a file's name in the host's folder", name) :
 	    read_from_host(&c, path, &contents);

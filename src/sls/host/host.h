@@ -88,6 +88,7 @@ struct sls_host {
 	struct value *mine_functions; /* the roster's, or NULL */
 	struct roots files;
 	struct roots pillar_files;
+	const char *push_dir; /* holds a folder for each host, for cp.push */
 	struct sls_offline offline;
 
 	struct sls_facts facts;
