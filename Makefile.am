@@ -11,10 +11,11 @@ AM_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-reco
 	-fno-omit-frame-pointer
 else
 AM_CPPFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-# No pattern is ever compiled to machine code, so PCRE2 never calls these.
-UNUSED_JIT = pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
+# No pattern is ever compiled to machine code, and nothing is compressed with bzip2. So the
+# libraries never call these.
+NEVER_CALLED = BZ2_compressBlock pcre2_jit_match_8 _pcre2_jit_free_8 _pcre2_jit_get_size_8 \
 	_pcre2_jit_check_exec_8 _pcre2_jit_get_target_8
-AGENT_LINKAGE = -static -Wl,-T,$(srcdir)/thin/serve/agent.ld $(UNUSED_JIT:%=-Wl,--defsym=%=abort)
+AGENT_LINKAGE = -static -Wl,-T,$(srcdir)/thin/serve/agent.ld $(NEVER_CALLED:%=-Wl,--defsym=%=abort)
 # src/cli/bundle/static_libc.h has the reason.
 NEED_SHARED_OBJECTS = dlopen getaddrinfo getgrgid gethostbyname getpwuid
 ENGINE_LINKAGE = $(foreach name,$(NEED_SHARED_OBJECTS), \
