@@ -65,7 +65,7 @@ enter() {
 # Removes the files of the thin in $1 by their names. "rm -r" would go into a mount.
 remove_thin() {
 	[ -L "$1" ] && return
-	rm -f "$1/agent" "$1/cksum" "$1/manifest"
+	rm -f "$1/agent" "$1/cksum" "$1/manifest" "$1/salt"
 	rmdir "$1"
 }
 

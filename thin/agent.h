@@ -24,6 +24,7 @@ struct agent {
 	struct channel channel;
 	struct options options;
 	const char *run_dir; /* this session's own, in the thin directory */
+	const char *thin; /* the folder that this program is in */
 	const char *run_tag; /* makes its temporary names differ from other sessions' */
 	bool uploaded; /* this session had to upload the thin */
 	bool is_fork; /* this process runs one state that has `parallel: True` */

@@ -86,6 +86,8 @@ python_parameters(struct task *t, const char *name)
 			return native != NULL ? value_none() : NULL;
 		found = python_provides(t, "modules", name, true);
 	}
+	if (found == NULL && claim != CLAIM_NONE)
+		return NULL;
 	if (value_is(found, VALUE_STR) && found->str.len > 0)
 		return err_null(t->err, "'%s' is not available: %s", name, found->str.ptr);
 	if (claim == CLAIM_MODULE)

@@ -21,6 +21,7 @@
 #include "thin/function.h"
 #include "thin/master.h"
 #include "thin/python.h"
+#include "thin/salt_thin.h"
 #include "thin/state.h"
 
 struct question {
@@ -188,6 +189,21 @@ answer_fact(const struct question *q)
 	return t->agent->is_detached && packed != NULL ? packed : master_ask(t, "fact", q->body);
 }
 
+/* The path of the thin of Salt's own Python, or None. */
+static struct value *
+answer_salt(const struct question *q)
+{
+	struct task *t = q->task;
+	struct value *thin = t->agent->is_detached ? dict_get(t->agent->files, SALT_THIN_KEY) :
+						     master_ask(t, "salt", q->body);
+
+	if (!value_given(thin))
+		return thin != NULL || t->agent->is_detached ? value_none() : NULL;
+	const char *path = salt_thin_obtain(t, thin);
+
+	return path != NULL ? value_text(t->arena, path) : NULL;
+}
+
 static struct value *
 answer_log(const struct question *q)
 {
@@ -239,6 +255,7 @@ static const struct {
 	{ "has", answer_has },
 	{ "log", answer_log },
 	{ "names", answer_names },
+	{ "salt", answer_salt },
 	{ "state", answer_state },
 	{ "yaml_dump", answer_yaml_dump },
 	{ "yaml_load", answer_yaml_load },

@@ -129,12 +129,14 @@ install_agent(const struct opening *o, struct thin *thin, struct err *e)
 static void
 set_python_folders(struct arena *ar, struct value *opts, const char *dir)
 {
+	const char *salt = path_join(ar, dir, TREE_PYTHON "/" TREE_PYTHON_SALT);
 	struct str name;
 
 	for (struct str rest = STR(PYTHON_FOLDER_SETTINGS); str_next_word(&rest, &name);)
 		dict_take(opts, str_dup(ar, name));
 	list_add_text(dict_ensure(opts, "module_dirs", VALUE_LIST),
 	    path_join(ar, dir, TREE_PYTHON "/" TREE_PYTHON_OUTSIDE));
+	dict_set(opts, "salt_path", fs_is_file(salt) ? value_text(ar, salt) : value_bool(false));
 }
 
 static int

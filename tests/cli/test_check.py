@@ -34,7 +34,9 @@ def test_it_lists_everything_with_file_and_line_and_changes_nothing(box):
 
 def test_a_sound_tree_passes(box):
     box.tree({"t.sls": "/w/f: {file.managed: [contents: x]}"})
-    assert box.call("state.check", "t") == {"errors": [], "warnings": [], "states": 1}
+    assert box.call("state.check", "t") == {
+        "errors": [], "warnings": [], "states": 1, "python": [], "missing": {},
+        "native": ["/srv/salt/t.sls:1: ID '/w/f': file.managed"]}
 
 
 def findings(box, kind):

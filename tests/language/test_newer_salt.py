@@ -17,7 +17,8 @@ HIDDEN = """
 def test_no_log_shows_only_the_outcome(box):
     write("/w/f", "old sesame")
     assert "sesame" not in box.apply(HIDDEN, "test=True").said
-    assert box.call("state.check", "t") == {"errors": [], "warnings": [], "states": 7}
+    report = box.call("state.check", "t")
+    assert (report["errors"], report["warnings"], len(report["native"])) == ([], [], 7)
     run = box.apply(HIDDEN, "-l", "debug")
     assert "sesame" not in run.said and Path("/w/f").read_text() == "sesame\n"
     assert [state["result"] for state in run.value.values() if state["__id__"] == "commands"] \

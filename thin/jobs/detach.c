@@ -33,6 +33,7 @@
 #include "thin/jobs/detach.h"
 #include "thin/python.h"
 #include "thin/runner/plan.h"
+#include "thin/salt_thin.h"
 #include "thin/store.h"
 #include "thin/tool.h"
 #include "wire/channel.h"
@@ -66,10 +67,13 @@ fetch_all(const struct launch *l)
 	struct arena *ar = l->task->arena;
 	const struct value *plan = dict_get(l->call, "plan");
 	const struct value *entries = list_of(ar, dict_get(plan, "states"));
+	struct value *files = dict_get(plan != NULL ? plan : l->order, "files");
+	struct value *salt = dict_get(files, SALT_THIN_KEY);
 	struct value *found = dict_new(ar);
 
-	add_descriptions(
-	    found, dict_get(plan != NULL ? plan : l->order, "files"), DESCRIPTION_DEPTH);
+	if (value_given(salt) && salt_thin_obtain(l->task, salt) == NULL)
+		return -1;
+	add_descriptions(found, files, DESCRIPTION_DEPTH);
 	for (size_t i = 0; i < entries->len; i++)
 		add_descriptions(
 		    found, dict_get(dict_get(entries->items[i], "prepared"), "rendered"), 0);

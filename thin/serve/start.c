@@ -104,6 +104,8 @@ agent_main(int argc, char **argv)
 		status = 0;
 	} else {
 		agent.run_dir = argv[RUN_DIR];
+		agent.thin = path_join(agent.arena, path_dirname(agent.arena, agent.run_dir),
+		    path_dirname(agent.arena, argv[0]));
 		agent.run_tag = name.tag;
 		agent.memory = dict_new(agent.arena);
 		status = serve(&agent, argv);

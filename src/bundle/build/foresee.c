@@ -16,8 +16,10 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
+#include "sls/host/salt.h"
 #include "sls/plan/build.h"
 #include "sls/plan/refusals.h"
+#include "sls/python/reach.h"
 #include "sls/python/tree.h"
 
 static struct value *
@@ -76,6 +78,18 @@ add_own_python(struct sls_host *h, struct value *result)
 			    tree->outside->items[i]);
 }
 
+/* Any file of the tree may be loaded where the bundle runs, and the grain files all are. */
+static void
+add_salt(struct sls_host *h, struct value *result)
+{
+	const struct value *names = h->python->names;
+
+	for (size_t i = 0; i < names->len; i++)
+		python_reach(h->python, "modules", names->items[i]->items[0]->str.ptr);
+	if (sls_salt_is_needed(h))
+		dict_set_text(dict_get(result, "python"), TREE_PYTHON_SALT, sls_salt(h)->path);
+}
+
 int
 foresee_states(struct sls_host *h, struct value *names, struct value *result, struct err *e)
 {
@@ -108,6 +122,7 @@ foresee_states(struct sls_host *h, struct value *names, struct value *result, st
 	dict_set(result, "sls", loaded_names(ar, &high));
 	dict_set(result, "python", installed_used(h->ansible));
 	add_own_python(h, result);
+	add_salt(h, result);
 	dict_set(result, "downloads", downloads_of(ar, h, &lows));
 	dict_set(result, "servers", servers_needed(ar, &lows));
 	dict_set(result, "repositories", repositories_needed(ar, &lows));

@@ -12,7 +12,7 @@
  *	sls		the names of the SLS files that were loaded
  *	needed		the full paths in the file roots that were looked for, found or not
  *	sources		the full paths whose contents are needed too, if they are directories
- *	python		the files of Ansible that are needed; see installed_used()
+ *	python		what is needed of Ansible, Salt and module_dirs, as in installed_used()
  *	downloads	see downloads_of()
  *	servers		see servers_needed()
  *	repositories	see repositories_needed()

@@ -13,6 +13,7 @@
 #define TREE_SOURCES "sources"
 #define TREE_PACKAGES "packages"
 #define TREE_PYTHON "python"
+#define TREE_PYTHON_SALT "salt.thin"
 #define TREE_PYTHON_OUTSIDE "module_dirs" /* within TREE_PYTHON */
 
 /*

@@ -26,7 +26,8 @@
 	"pillarenv: null, renderer: jinja|yaml, hash_type: sha256, failhard: false, master: " \
 	"salt, " \
 	"user: root, root_dir: /, conf_file: /etc/salt/minion, state_top: top.sls, " \
-	"pki_dir: /etc/salt/pki/minion, sock_dir: /var/run/salt/minion}"
+	"pki_dir: /etc/salt/pki/minion, sock_dir: /var/run/salt/minion, fips_mode: false, " \
+	"renderer_whitelist: [], renderer_blacklist: []}"
 
 static const char *
 under_root(const struct config *c, const char *name, const char *fallback)
@@ -191,6 +192,7 @@ derived_opts(const struct config *c, struct err *e)
 		dict_put(dict_ensure(opts, "nodegroups", VALUE_DICT), lists->keys[i],
 		    list_split(ar, lists->items[i], ","));
 	dict_set_text(opts, "file_recv_dir", pushed_files_dir(c));
+	dict_set_text(opts, "salt_thin_cache", path_join(c->arena, derived_cache_dir(c), "salt"));
 	dict_set(opts, "file_roots", file_roots);
 	dict_set(opts, "pillar_roots", pillar_roots);
 	return opts;

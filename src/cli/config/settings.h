@@ -50,6 +50,7 @@ struct setting {
 	    *host_key; /* the roster key for which it is the default, or as an option the value */
 	bool negated; /* the option turns it off */
 	bool on_in_salt; /* for a refused one: it is refused when it is false instead */
+	bool may_be_off; /* for a path: False stays False */
 	bool command_line_only;
 	bool for_one_run; /* --retry-failed does not take it over */
 	bool shared; /* templates and hosts may see it */

@@ -4,7 +4,7 @@
 #include "sls/pillar/secrets.h"
 
 #define LOG_LEVELS "quiet critical error warning info profile debug trace garbage all"
-#define FOR_PYTHON "thinctl sends no interpreter and no thin of Salt's"
+#define FOR_PYTHON "thinctl sends no interpreter, and one version of Salt at most"
 #define NO_SCAN "there is no scan roster"
 #define ALL_MODULES "thinctl's modules cannot be turned off"
 #define ALL_COMMANDS "every command that a state names is run"
@@ -101,6 +101,14 @@ const struct setting settings[] = {
 	{ "extension_modules", SETTING_PATH,
 	    .help = "a folder with subfolders such as modules, for what the file roots lack",
 	    .shared = true },
+	{ "salt_path", SETTING_PATH,
+	    .help = "the folder of Salt's Python package, for what thinctl lacks; or False",
+	    .may_be_off = true, .shared = true },
+	{ "thin_extra_mods", SETTING_TEXT, "--thin-extra-modules", "NAMES",
+	    .help = "further Python packages that travel with Salt's, with commas between them",
+	    .shared = true },
+	{ "thin_exclude_saltexts", SETTING_FLAG, "--thin-exclude-saltexts",
+	    .help = "do not use the extensions that are installed with Salt", .shared = true },
 	{ "ansible_core_path", SETTING_PATH, .help = "the folder of ansible-core's Python package",
 	    .shared = true },
 	{ "ansible_collections_path", SETTING_LIST,
@@ -290,10 +298,8 @@ const struct setting settings[] = {
 	{ "python2_bin", SETTING_INERT, "--python2-bin", "PATH", .help = FOR_PYTHON },
 	{ "python3_bin", SETTING_INERT, "--python3-bin", "PATH", .help = FOR_PYTHON },
 	{ "ssh_ext_alternatives", SETTING_INERT, .help = FOR_PYTHON },
-	{ "thin_extra_mods", SETTING_INERT, "--thin-extra-modules", "NAMES", .help = FOR_PYTHON },
 	{ "min_extra_mods", SETTING_INERT, "--min-extra-modules", "NAMES", .help = FOR_PYTHON },
 	{ "relenv", SETTING_INERT, "--relenv", .help = FOR_PYTHON },
-	{ "thin_exclude_saltexts", SETTING_INERT, "--thin-exclude-saltexts", .help = FOR_PYTHON },
 	{ "ssh_merge_pillar", SETTING_INERT, .help = "each host's pillar is compiled once" },
 	{ "hard_crash", SETTING_INERT, "--hard-crash", .help = "there are no exceptions to hide" },
 

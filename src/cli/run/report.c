@@ -12,6 +12,7 @@
 #include "base/str.h"
 #include "cli/config/config.h"
 #include "cli/history/record.h"
+#include "cli/output/check_summary.h"
 #include "cli/output/output.h"
 #include "cli/output/progress.h"
 #include "cli/output/prompt.h"
@@ -120,6 +121,8 @@ static bool
 record_and_show(struct report *r, const struct host_tally *host, struct job_result result)
 {
 	record_host(&r->record, host, job_result_for_record(result));
+	if (r->check != NULL && result.outcome != HOST_NOT_SELECTED)
+		check_summary_count(r->check, result.value);
 	if (result.outcome == HOST_NOT_SELECTED ||
 	    (r->cron && result.outcome == HOST_SUCCEEDED && !result.changed))
 		return false;
@@ -343,6 +346,8 @@ report_start(struct report *r, const struct config *c, const struct job *job,
 		    .forbidden = config_flag(c, "cron") } };
 	if (r->outputter == NULL || read_style(r, c, e) < 0)
 		return -1;
+	if (job->function != NULL && strcmp(job->function, "state.check") == 0)
+		r->check = check_summary_new(c->arena);
 	if (r->held != NULL && r->outputter->add_host == NULL)
 		return err_set(e, "--out=events streams, so it does not go with --static");
 	if ((r->fd = open_output(c, e)) < 0)
@@ -376,6 +381,8 @@ report_finish(struct report *r, const struct job *job)
 	    !config_flag(c, "preview_target") && (r->outputter->for_people || r->progress.enabled))
 		progress_add_table(
 		    &table, &r->tally, r->progress.colour, job->test, r->record.name);
+	if (r->check != NULL && config_flag(c, "summary") && !r->cron)
+		check_summary_show(&table, r->check);
 	on_log(r, buf_str(&table));
 	log_divert(NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include "base/err.h"
 #include "cli/config/config.h"
 #include "cli/history/record.h"
+#include "cli/output/check_summary.h"
 #include "cli/output/output.h"
 #include "cli/output/progress.h"
 #include "cli/output/prompt.h"
@@ -26,6 +27,7 @@ struct report {
 	struct value *held; /* ID: its text, with --static; else NULL */
 
 	struct tally tally;
+	struct check_summary *check; /* NULL unless the function is state.check */
 	struct progress progress;
 	struct record record;
 	struct prompter prompter;

@@ -10,6 +10,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
+#include "sls/host/salt.h"
 #include "sls/python/reach.h"
 #include "sls/python/tree.h"
 #include "sls/sdb/sdb.h"
@@ -32,7 +33,9 @@ sls_python(struct sls_host *h, const char *env)
 enum python_claim
 sls_python_claim(struct sls_host *h, const char *env, const char *kind, const char *name)
 {
-	return python_claim(sls_python(h, env)->summary, kind, name);
+	enum python_claim claim = python_claim(sls_python(h, env)->summary, kind, name);
+
+	return claim == CLAIM_NONE && sls_salt_claim(h, kind, name) ? CLAIM_FUNCTION : claim;
 }
 
 enum python_claim
@@ -163,9 +166,12 @@ sls_python_take_along(struct sls_host *h, struct value *files, struct err *e)
 	struct value *settings = dict_ensure(facts, "opts", VALUE_DICT);
 	struct value *grains = sls_grains(h, NULL, e);
 	struct value *pillar = grains != NULL ? sls_pillar(h, e) : NULL;
+	bool needs_salt = sls_salt_is_needed(h);
+	struct value *salt = needs_salt ? sls_salt_grant(h, h->notes, NULL, NULL, e) : value_none();
 
-	if (pillar == NULL)
+	if (pillar == NULL || salt == NULL)
 		return -1;
+	dict_set(files, "python|salt", salt);
 	dict_set(files, "python|runtime", dict_get(description, "runtime"));
 	dict_set(files, "python|tree", dict_get(description, "tree"));
 	dict_set(facts, "grains", grains);
@@ -174,7 +180,8 @@ sls_python_take_along(struct sls_host *h, struct value *files, struct err *e)
 		const struct value *key = h->opts->keys[i];
 
 		if (key->kind == VALUE_STR &&
-		    (str_among(key->str.ptr, COMMON_SETTINGS) || is_named(h->python, key)) &&
+		    (needs_salt || str_among(key->str.ptr, COMMON_SETTINGS) ||
+			is_named(h->python, key)) &&
 		    add_setting(h, settings, key->str.ptr, e) < 0)
 			return -1;
 	}

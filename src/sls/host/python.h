@@ -17,6 +17,7 @@
  * cannot be listed makes sls_check_settings() fail, since it might override anything.
  */
 struct python_tree *sls_python(struct sls_host *, const char *env) NONNULL_RESULT;
+/* What the master's Salt has, and neither the tree nor thinctl, counts as the tree's. */
 enum python_claim sls_python_claim(
     struct sls_host *, const char *env, const char *kind, const char *name);
 /* The same for an execution function. A host cannot have another environment's files added. */

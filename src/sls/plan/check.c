@@ -19,6 +19,7 @@
 #include "sls/plan/build.h"
 #include "sls/plan/check.h"
 #include "sls/plan/content.h"
+#include "sls/plan/gaps.h"
 #include "sls/plan/python.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/typos.h"
@@ -171,6 +172,7 @@ check_states(struct sls_call *c, struct lows lows, struct value *errors)
 	dict_set(report, "errors", errors);
 	dict_set(report, "warnings", k.warnings);
 	dict_set_int(report, "states", (int64_t)lows.len);
+	gaps_report(h, c->arena, &lows, report);
 	c->retcode = errors->len > 0;
 	return report;
 }

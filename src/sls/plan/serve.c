@@ -15,6 +15,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
+#include "sls/host/salt.h"
 #include "sls/pillar/pillar.h"
 #include "sls/plan/content.h"
 #include "sls/plan/grain_programs.h"
@@ -146,6 +147,13 @@ serve_module(const struct request *r)
 }
 
 static struct value *
+serve_salt(const struct request *r)
+{
+	return sls_salt_grant(
+	    r->host, r->arena, dict_text(r->body, "kind"), dict_text(r->body, "name"), r->err);
+}
+
+static struct value *
 serve_parameters(const struct request *r)
 {
 	const char *name = dict_text(r->body, "function");
@@ -226,6 +234,7 @@ static const struct {
 	{ "reload_grains", serve_reload_grains },
 	{ "reload_pillar", serve_reload_pillar },
 	{ "render", serve_render },
+	{ "salt", serve_salt },
 };
 
 struct value *

@@ -61,6 +61,26 @@ add_within(
 	}
 }
 
+struct value *
+python_index_modules(struct arena *ar, struct str stem, struct str source)
+{
+	struct value *names = container_new(ar, VALUE_SET);
+
+	set_add(names, value_str(ar, stem));
+	add_within(ar, names, source, VIRTUAL_NAME, QUOTED);
+	add_within(ar, names, source, VIRTUAL_BODY, RETURNED);
+	return names;
+}
+
+struct value *
+python_index_functions(struct arena *ar, struct str source)
+{
+	struct value *functions = python_index_search(ar, source, DEFINED);
+
+	add_within(ar, functions, source, ALIASES, QUOTED);
+	return functions;
+}
+
 void
 python_index_add(struct python_tree *tree, const char *kind, const char *path, struct str source)
 {
@@ -78,14 +98,13 @@ python_index_add(struct python_tree *tree, const char *kind, const char *path, s
 	if (!str_among(kind, "modules states") || str_starts(stem, "_") ||
 	    (rest.len > 0 && !str_is(rest, "__init__.py")))
 		return;
-	add_within(ar, names, source, VIRTUAL_NAME, QUOTED);
-	add_within(ar, names, source, VIRTUAL_BODY, RETURNED);
+	names = python_index_modules(ar, stem, source);
+	dict_set(tree->names, path, names);
 
 	struct value *index =
 	    dict_ensure(dict_ensure(tree->summary, "index", VALUE_DICT), kind, VALUE_DICT);
-	struct value *functions = python_index_search(ar, source, DEFINED);
+	const struct value *functions = python_index_functions(ar, source);
 
-	add_within(ar, functions, source, ALIASES, QUOTED);
 	for (size_t i = 0; i < names->len; i++) {
 		const char *module = names->items[i]->str.ptr;
 

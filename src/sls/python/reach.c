@@ -16,6 +16,11 @@
 #define FUNCTION NOT_PROSE "(?|[\"'](\\w+\\.\\w+)[\"']|__salt__\\.(\\w+\\.\\w+))"
 #define WORD NOT_PROSE "[\"']([\\w.-]+)[\"':]"
 #define MODULE NOT_PROSE "(?|(?:[\"']|__\\.)(\\w+)\\.[\\w{%\"']|\\b(?:import|from)[ \\t]+(\\w+))"
+#define SALT_NAME NOT_PROSE "(?<![\\w./\"'-])(salt(?:\\.\\w+)+|saltext\\b)"
+#define SALT_UTILITY NOT_PROSE "__utils__\\[[\"'](\\w+\\.\\w+)"
+#define FROM_SALT \
+	NOT_PROSE "\\bfrom[ \\t]+(salt\\b[\\w.]*[ \\t]+import[ \\t]+(?:\\([^)]*|[^#\\n]*))"
+#define IMPORTED "#.*(*SKIP)(*FAIL)|(?:\\bimport|,)[\\s(]*(\\w+)"
 #define TEMPLATE NOT_PROSE "\\b(template)[\"']?\\s*[=:]"
 
 static void
@@ -28,11 +33,33 @@ add_matches(struct arena *ar, struct value *set, struct str source, const char *
 }
 
 static void
+add_imports(struct arena *ar, struct value *imports, struct str source)
+{
+	const struct value *utilities = python_index_search(ar, source, SALT_UTILITY);
+	const struct value *statements = python_index_search(ar, source, FROM_SALT);
+	struct str module;
+
+	add_matches(ar, imports, source, SALT_NAME);
+	for (size_t i = 0; i < utilities->len; i++)
+		set_add(imports, value_printf(ar, "salt.utils.%s", utilities->items[i]->str.ptr));
+	for (size_t i = 0; i < statements->len; i++) {
+		struct str rest = statements->items[i]->str;
+		const struct value *names = python_index_search(ar, rest, IMPORTED);
+
+		str_next_word(&rest, &module);
+		for (size_t k = 0; k < names->len; k++)
+			set_add(imports,
+			    value_printf(ar, "%.*s.%s", STR_ARG(module), names->items[k]->str.ptr));
+	}
+}
+
+static void
 add_file(struct arena *ar, struct value *reach, struct value *modules, struct str source)
 {
 	add_matches(ar, dict_get(reach, "urls"), source, URL);
 	add_matches(ar, dict_get(reach, "functions"), source, FUNCTION);
 	add_matches(ar, dict_get(reach, "words"), source, WORD);
+	add_imports(ar, dict_get(reach, "imports"), source);
 	add_matches(ar, modules, source, MODULE);
 	if (str_find(source, STR("__states__")) != STR_NOT_FOUND &&
 	    python_index_search(ar, source, TEMPLATE)->len > 0)
@@ -54,6 +81,7 @@ python_reach(struct python_tree *tree, const char *kind, const char *name)
 	dict_ensure(reach, "urls", VALUE_SET);
 	dict_ensure(reach, "functions", VALUE_SET);
 	dict_ensure(reach, "words", VALUE_SET);
+	dict_ensure(reach, "imports", VALUE_SET);
 	set_add(modules, value_text(ar, strchr(key, '/') + 1));
 	for (size_t i = 0; i < modules->len; i++) {
 		for (size_t k = unseen->len; k-- > 0;) {

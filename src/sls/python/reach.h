@@ -15,9 +15,10 @@
 #define PYTHON_DETACHED_FUNCTIONS "config.get config.option grains.get pillar.get"
 
 /*
- * A dict of `urls`, `functions`, `words` and `renders`. The first has the salt:// URLs in the text,
- * with a folder for one that is completed at run time. The next two have what is in quotes, with
- * and without a dot. The last says whether a state may be asked to render a template.
+ * A dict of `urls`, `functions`, `words`, `imports` and `renders`. The first has the salt:// URLs
+ * in the text, with a folder for one that is completed at run time. The next two have what is in
+ * quotes, with and without a dot, and `imports` what is used of the package `salt`. The last says
+ * whether a state may be asked to render a template.
  */
 const struct value *python_reach(
     struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;

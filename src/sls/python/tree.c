@@ -47,7 +47,8 @@ python_tree_new(struct arena *ar, const struct value *opts, struct grants *grant
 		.outside = dict_new(ar),
 		.names = dict_new(ar),
 		.summary = dict_new(ar),
-		.reached = dict_new(ar) };
+		.reached = dict_new(ar),
+		.from_salt = dict_new(ar) };
 	return tree;
 }
 
@@ -65,6 +66,15 @@ source_of(struct arena *ar, const char *file)
 }
 
 static void
+outdate_descriptions(struct python_tree *tree, enum python_place first)
+{
+	for (int place = first; place < PYTHON_PLACE_COUNT; place++) {
+		tree->is_wanted[place] = true;
+		tree->is_told[place] = false;
+	}
+}
+
+static void
 add_file(struct python_tree *tree, const struct kind *kind, const char *path, const char *file)
 {
 	struct value *source = source_of(tree->arena, file);
@@ -72,11 +82,21 @@ add_file(struct python_tree *tree, const struct kind *kind, const char *path, co
 	dict_set(tree->sources, path, source);
 	python_index_add(tree, kind->name, path, source->str);
 	container_clear(tree->reached);
-	for (int place = kind->stays_on_master ? PYTHON_ON_MASTER : 0; place < PYTHON_PLACE_COUNT;
-	     place++) {
-		tree->is_wanted[place] = true;
-		tree->is_told[place] = false;
-	}
+	outdate_descriptions(tree, kind->stays_on_master ? PYTHON_ON_MASTER : PYTHON_ON_HOST);
+}
+
+void
+python_tree_add_claim(struct python_tree *tree, const char *kind, const char *name)
+{
+	struct value *index =
+	    dict_ensure(dict_ensure(tree->summary, "index", VALUE_DICT), kind, VALUE_DICT);
+	struct str module;
+	struct str function;
+
+	str_cut(str_of(name), ".", &module, &function);
+	set_add(dict_ensure(index, str_dup(tree->arena, module), VALUE_SET),
+	    value_str(tree->arena, function));
+	outdate_descriptions(tree, PYTHON_ON_HOST);
 }
 
 static int

@@ -31,6 +31,8 @@ struct python_tree {
 	struct value *names; /* by the same paths: a set of the modules that the file may be */
 	struct value *summary; /* a description without the files, for python/claims.h */
 	struct value *reached; /* see reach.h */
+	struct salt_thin *salt; /* read it with sls_salt() */
+	struct value *from_salt; /* by kind: the set of the names that are left to Salt */
 	bool is_used; /* a state or function of it is going to be called */
 	bool is_wanted[PYTHON_PLACE_COUNT]; /* that agent needs a description */
 	bool is_told[PYTHON_PLACE_COUNT]; /* it has the current one */
@@ -40,6 +42,8 @@ struct python_tree *python_tree_new(
     struct arena *, const struct value *opts, struct grants *) NONNULL_RESULT;
 /* Adds an environment's files, unless it has been added. They replace those of earlier ones. */
 int python_tree_add(struct python_tree *, const char *env, struct err *);
+/* Adds a function that no file of the tree has to the index. */
+void python_tree_add_claim(struct python_tree *, const char *kind, const char *name);
 /* The paths of the files of a kind such as "grains", from within their folder. */
 struct value *python_tree_list(const struct python_tree *, const char *kind) NONNULL_RESULT;
 /* What docs/protocol.md calls `python`. It makes the runtime and the files fetchable. */

@@ -10,7 +10,15 @@ from typing import Any, Dict, List, Optional, Sequence
 
 RUNTIME = "thinctl:/"
 TREE = "salt:/"
+INSTALLED = "salt_path:/"
 SOURCES: Dict[str, bytes] = {}
+
+
+class Partial(types.ModuleType):
+    """A module of thinctl's own salt package. What it lacks, the master's Salt may have."""
+
+    def __getattr__(self, name: str) -> Any:
+        return importlib.import_module("thinctl.fallback").member(self, name)
 
 
 class Importer:
@@ -52,6 +60,8 @@ class Importer:
             return
         if origin.startswith(TREE) and b"logging" in SOURCES[origin]:
             importlib.import_module("thinctl.logs")
+        if origin.startswith(RUNTIME + "/salt/"):
+            module.__class__ = Partial
         module.__file__ = origin
         exec(compile(SOURCES[origin], origin, "exec", dont_inherit=True), module.__dict__)
 
@@ -74,6 +84,7 @@ def start(pieces: List[bytes]) -> None:
     finders.append(LAST)
     sys.modules["thinctl.boot"] = sys.modules["__main__"]
     setattr(importlib.import_module("thinctl"), "boot", sys.modules["__main__"])
+    finders.insert(1, importlib.import_module("thinctl.fallback").Finder())
     importlib.import_module("thinctl.link").serve()
 
 

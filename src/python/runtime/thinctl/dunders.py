@@ -1,10 +1,11 @@
 """The globals that Salt gives to loaded files, such as __salt__ and __pillar__."""
+import contextlib
 import functools
 import importlib
 import os
 from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping, Optional, Set
 
-from thinctl import link, loader
+from thinctl import fallback, link, loader
 from thinctl.loader import Function
 
 
@@ -88,7 +89,7 @@ class Functions(Mapping[str, Function]):
             raise KeyError(name)
         own = loader.of(self.kind)
         found = (self.replaced.get(name) or own.find(name, anywhere=False) or self.native(name)
-                 or own.find(name))
+                 or loader.serving(self.kind, name).find(name))
         if found is None:
             raise KeyError(name)
         return found
@@ -153,12 +154,12 @@ def native_state(name: str) -> Optional[Function]:
 
 
 def salts_utility(name: str) -> Optional[Function]:
+    """Some of the real ones need the globals that only a loader gives them."""
     module, _, function = name.partition(".")
-    try:
-        found: Function = getattr(importlib.import_module("salt.utils." + module), function)
-    except (ImportError, AttributeError):
-        return None
-    return found
+    found: Optional[Function] = None
+    with contextlib.suppress(ImportError, AttributeError):
+        found = getattr(importlib.import_module("salt.utils." + module), function)
+    return fallback.Salt.is_active and loader.serving("utils", name).find(name) or found
 
 
 class Circumstances:

@@ -1,12 +1,13 @@
 """Salt's rules for turning the files of a folder such as _modules into named functions."""
 import functools
 import importlib
+import importlib.machinery
 import importlib.util
 import sys
 import types
 from typing import Any, Callable, Dict, List, Optional, Set
 
-from thinctl import boot, failures
+from thinctl import boot, failures, fallback
 from thinctl.signature import Signature
 
 Function = Callable[..., Any]
@@ -39,18 +40,30 @@ class Loader:
                 self.sources[stem if rest else stem[:-len(".py")]] = boot.SOURCES[path]
 
     def set_globals(self, values: Dict[str, Any]) -> None:
+        """The loader of the master's Salt shares them."""
         self.globals.update(values)
-        for module in self.loaded.values():
-            module.__dict__.update(values)
+        for loader in LOADERS.values():
+            for module in loader.loaded.values() if loader.globals is self.globals else ():
+                module.__dict__.update(values)
+
+    def name_of(self, stem: str) -> str:
+        return stem
+
+    def spec_of(self, stem: str) -> Optional[importlib.machinery.ModuleSpec]:
+        return boot.FIRST.spec_at(self.package + "." + stem, self.folder + "/" + stem)
+
+    def path_of(self, stem: str) -> str:
+        is_package = "{}/{}/__init__.py".format(self.folder, stem) in boot.SOURCES
+        return "{}/{}{}".format(self.folder, stem, "" if is_package else ".py")
 
     def execute(self, stem: str) -> types.ModuleType:
-        spec = boot.FIRST.spec_at(self.package + "." + stem, self.folder + "/" + stem)
-        assert spec is not None
+        spec = self.spec_of(stem)
+        assert spec is not None and spec.loader is not None
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         module.__dict__.update(COMMON_GLOBALS, **self.globals)
         boot.LAST.roots.append(self.folder)
         try:
-            boot.FIRST.exec_module(module)
+            spec.loader.exec_module(module)
         finally:
             boot.LAST.roots.remove(self.folder)
         # A file may set `__opts__` to its defaults, or another global to quieten a linter.
@@ -64,14 +77,15 @@ class Loader:
         return module
 
     def names_of(self, stem: str, module: types.ModuleType) -> List[str]:
-        verdict = module.__virtual__() if hasattr(module, "__virtual__") else stem
+        plain = self.name_of(stem)
+        verdict = module.__virtual__() if hasattr(module, "__virtual__") else plain
         reason = None
         if isinstance(verdict, tuple):
             verdict, reason = (verdict + (None, None))[:2]
         if not verdict:
             self.declined.add(stem)
             raise failures.Refusal("its __virtual__() says: {}".format(reason or verdict))
-        name = verdict if isinstance(verdict, str) else getattr(module, "__virtualname__", stem)
+        name = verdict if isinstance(verdict, str) else getattr(module, "__virtualname__", plain)
         return [name, *getattr(module, "__virtual_aliases__", ())]
 
     def register(self, stem: str, module: types.ModuleType, names: List[str]) -> None:
@@ -84,6 +98,11 @@ class Loader:
             for name in names if is_own and not attribute.startswith("_") else ():
                 self.providers.setdefault(name, stem)
                 self.functions.setdefault(name + "." + aliases.get(attribute, attribute), function)
+        # Salt's decorator `depends` withdraws a function whose library is missing.
+        depends = vars(sys.modules.get("salt.utils.decorators", boot)).get("Depends")
+        if depends is not None:
+            depends.enforce_dependencies(
+                self.functions, self.package.rpartition(".")[2], self.name_of(stem))
 
     def load(self, stem: str) -> None:
         if stem in self.loaded or stem in self.reasons or stem in self.loading:
@@ -122,9 +141,7 @@ class Loader:
         return self.functions
 
     def explain(self, stem: str) -> str:
-        is_package = "{}/{}/__init__.py".format(self.folder, stem) in boot.SOURCES
-        return "{}/{}{} was not loaded: {}".format(
-            self.folder, stem, "" if is_package else ".py", self.reasons[stem])
+        return "{} was not loaded: {}".format(self.path_of(stem), self.reasons[stem])
 
     def why_absent(self, name: str) -> str:
         module, _, function = name.partition(".")
@@ -132,7 +149,7 @@ class Loader:
         lines = [self.explain(stem) for stem in stems if stem in self.reasons]
         if module in self.providers:
             lines.insert(0, "{} has no function '{}'".format(
-                self.loaded[self.providers[module]].__file__, function))
+                self.path_of(self.providers[module]), function))
         return "\n".join(lines)
 
 
@@ -140,6 +157,15 @@ def of(kind: str) -> Loader:
     if kind not in LOADERS:
         LOADERS[kind] = Loader(kind)
     return LOADERS[kind]
+
+
+def serving(kind: str, name: str) -> Loader:
+    """For a name that is not native: the tree's loader, or else that of the master's Salt."""
+    if of(kind).find(name) is None and fallback.activate(kind, name):
+        salts = LOADERS["installed " + kind]
+        if salts.find(name) or not of(kind).why_absent(name):
+            return salts
+    return of(kind)
 
 
 def retry_failed() -> None:
@@ -163,7 +189,10 @@ def reload() -> None:
 
 
 def receive(files: Dict[str, bytes]) -> None:
-    boot.SOURCES.update((boot.TREE + "/" + path, source) for path, source in files.items())
+    sources = {boot.TREE + "/" + path: source for path, source in files.items()}
+    if sources.items() <= boot.SOURCES.items():
+        return
+    boot.SOURCES.update(sources)
     if any(loader.loaded for loader in LOADERS.values()):
         reload()
     for loader in LOADERS.values():
@@ -172,8 +201,9 @@ def receive(files: Dict[str, bytes]) -> None:
 
 def provides(kind: str, name: str, anywhere: bool) -> object:
     """The function's parameters as a list, or else text that says why it is absent."""
-    function = of(kind).find(name, anywhere)
-    return of(kind).why_absent(name) if function is None else Signature(function).names
+    files = serving(kind, name) if anywhere else of(kind)
+    function = files.find(name, anywhere)
+    return files.why_absent(name) if function is None else Signature(function).names
 
 
 def manuals(kind: str) -> Dict[str, str]:

@@ -7,7 +7,7 @@ from thinctl.dunders import CONTEXT
 
 def call(name: str, args: List[Any], kwargs: Dict[str, Any]) -> Dict[str, Any]:
     """The agent has asked loader.provides() first."""
-    function = loader.of("modules").functions[name]
+    function = loader.serving("modules", name).functions[name]
     CONTEXT["retcode"] = 0
     try:
         value = function(*args, **kwargs)

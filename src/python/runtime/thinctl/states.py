@@ -60,10 +60,10 @@ def call(name: str, function: Function, args: List[Any], keywords: Low) -> Any:
 def run(low: Low, keywords: Low, env: str, itself: bool, watch: bool,
         lows: Sequence[Low] = ()) -> Low:
     """Runs the state's function if `itself`, and with `watch` also its module's mod_watch()."""
-    files = loader.of("states")
     module = low["state"]
     name = module + "." + low["fun"]
-    files.set_globals({"__env__": env, "__low__": low, "__lowstate__": lows})
+    loader.of("states").set_globals({"__env__": env, "__low__": low, "__lowstate__": lows})
+    files = loader.serving("states", name)
     function = files.find(name)
     if function is None:
         reason = files.why_absent(name)

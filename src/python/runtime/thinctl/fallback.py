@@ -1,0 +1,57 @@
+"""Turns to the master's Salt for what the tree, thinctl and thinctl's `salt` package all lack."""
+import functools
+import importlib
+import importlib.machinery
+import sys
+from typing import Any, Optional, Sequence
+
+from thinctl import link
+
+
+class Salt:
+    is_active = False
+
+
+@functools.lru_cache(maxsize=None)
+def fetch(kind: Optional[str], name: Optional[str]) -> Optional[str]:
+    path: Optional[str] = link.ask("salt", kind=kind, name=name)
+    return path
+
+
+def activate(kind: Optional[str] = None, name: Optional[str] = None) -> bool:
+    """Returns whether Salt is there. It is not fetched for a `name` that it lacks."""
+    path = None if Salt.is_active else fetch(kind, name)
+    if path is not None:
+        Salt.is_active = True
+        try:
+            importlib.import_module("thinctl.installed").take_over(path)
+        except BaseException:
+            Salt.is_active = False
+            raise
+    return Salt.is_active
+
+
+def member(module: Any, name: str) -> Any:
+    """What Salt's module of the same name has, for a module of thinctl's `salt` package."""
+    if not name.startswith("__") and activate():
+        real = importlib.import_module(module.__name__)
+        if real is not module:
+            return getattr(real, name)
+    raise AttributeError("there is no {}.{}{}".format(
+        module.__name__, name, "" if Salt.is_active else " without Salt on the master"))
+
+
+class Finder:
+    """Comes after the finder of thinctl's own package."""
+
+    def find_spec(self, name: str, path: Optional[Sequence[str]] = None,
+                  target: object = None) -> Optional[importlib.machinery.ModuleSpec]:
+        if (Salt.is_active or name.partition(".")[0] not in ("salt", "saltext")
+                or name.startswith(("salt.loaded", "salt.ext.six")) or not activate()):
+            return None
+        parent = importlib.import_module(name.rpartition(".")[0] or "salt")
+        for finder in sys.meta_path:
+            spec = getattr(finder, "find_spec", lambda *_: None)(name, parent.__path__)
+            if spec is not None:
+                return spec
+        return None
