@@ -15,6 +15,9 @@ SALT = {
     "salt/exceptions.py": "class SaltException(Exception):\n  pass\n"
                           "class CommandExecutionError(SaltException):\n  pass",
     "salt/templates/pool.txt": "size=",
+    "salt/loader/lazy.py": "import os\nclass LazyLoader:\n  def __init__(self, module_dirs):\n"
+                           "    self.files = os.listdir(module_dirs[0])",
+    "salt/matchers/glob_match.py": "",
     "salt/utils/__init__.py": "",
     "salt/utils/path.py": "def rare():\n  return 'rare'",
     "salt/utils/pools.py": "def shout(text):\n  return text.upper()\n"
@@ -32,12 +35,18 @@ SALT = {
             return "zpool"
         def list_():
             return [__utils__["pools.kernel"](), __salt__["test.echo"]("native")]
+        def explain():
+            return __salt__.missing_fun_string("zpool.scrub")
         def create(name, size):
             with open(os.path.dirname(salt.__file__) + "/templates/pool.txt") as start:
                 __salt__["file.write"](name, start.read() + str(size))
         def destroy():
             raise salt.exceptions.CommandExecutionError("busy")""",
     "salt/modules/test.py": "def echo(text):\n  return 'Salt'\ndef fib(n):\n  return n + 1",
+    "salt/modules/matchers.py": """
+        import salt.loader.lazy
+        def files():
+            return salt.loader.lazy.LazyLoader([salt.__path__[0] + "/matchers"]).files""",
     "salt/modules/schedule.py": "def add():\n  pass",
     "salt/states/zpool.py": """
         import os
@@ -102,8 +111,10 @@ def test_what_thinctl_lacks_runs_from_salt(salted):
     assert "zpool_other.py was not loaded: its __virtual__() says: not this system" in \
         states["d"]["comment"]
     assert "there is no state function 'zpool.presnt'" in states["e"]["comment"]
-    assert 'File "salt_path://salt/modules/zpool_linux.py", line 11' in \
+    assert 'File "salt_path://salt/modules/zpool_linux.py", line 13' in \
         salted.local("zpool.destroy").value
+    assert salted.call("matchers.files") == ["glob_match.py"]
+    assert "not this system" in salted.call("zpool.explain")
     assert "does not have Salt's function schedule.add" in \
         salted.apply("a: {module.run: [schedule.add: []]}").said
 

@@ -102,6 +102,13 @@ class Functions(Mapping[str, Function]):
             raise AttributeError(module)
         return Namespace(self, module)
 
+    def missing_fun_string(self, name: str) -> str:
+        reason = loader.serving(self.kind, name).why_absent(name)
+        return "'{}' is not available{}".format(name, ": " + reason if reason else ".")
+
+    def _load_all(self) -> None:
+        """Salt's modules call this before they look for a name, which here is always found."""
+
     def names(self) -> List[str]:
         native = link.ask("names", kind=self.kind) if self.kind != "utils" else []
         return sorted({*native, *loader.of(self.kind).load_all()})

@@ -10,7 +10,7 @@ import os
 import sys
 import types
 import zipfile
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Callable, Dict, List, Optional, Sequence
 
 from thinctl import boot, failures, loader
 
@@ -25,10 +25,10 @@ class NoMsgpack:
 
 
 class Thin:
-    """Imports from the archive. Only the files that Salt opens by their names are unpacked."""
+    """Imports from the archive. Only what Salt opens by its path is unpacked."""
 
     def __init__(self, path: str) -> None:
-        self.root = "{}.{}.d".format(path, os.getpid())
+        self.root = "{}.{}.d".format(os.path.realpath(path), os.getpid())
         with open(path, "rb") as file:
             self.index = json.loads(file.readline().decode())
         self.archive = zipfile.ZipFile(path)
@@ -36,15 +36,34 @@ class Thin:
         self.names = set(self.archive.namelist())
         self.folders = {name[:at] for name in self.names for at in range(len(name))
                         if name[at] == "/"}
-        mask = os.umask(0o077)
-        self.archive.extractall(self.root, [name for name in self.names if name[-3:] != ".py"])
-        os.umask(mask)
+        self.packed = set(self.names)
+        self.unpack(lambda name: not name.endswith(".py"))
 
-    def read(self, origin: str) -> bytes:
+    def unpack(self, is_wanted: Callable[[str], bool]) -> None:
+        wanted = set(filter(is_wanted, self.packed))
+        self.packed -= wanted
+        mask = os.umask(0o077)
+        try:
+            self.own_archive().extractall(self.root, wanted)
+        finally:
+            os.umask(mask)
+
+    def serve_loader(self, lazy_loader: Any) -> None:
+        """Salt's own loader, which some modules start, lists the folders that it is given."""
+        plain = lazy_loader.__init__
+
+        def start(instance: object, module_dirs: List[str], *args: Any, **keywords: Any) -> None:
+            folders = tuple(os.path.relpath(folder, self.root) + "/" for folder in module_dirs)
+            self.unpack(lambda name: name.startswith(folders))
+            plain(instance, module_dirs, *args, **keywords)
+
+        lazy_loader.__init__ = start
+
+    def own_archive(self) -> zipfile.ZipFile:
         """A fork must not move the position in the archive that its parent reads."""
         if self.owner != os.getpid():
             self.archive, self.owner = zipfile.ZipFile(str(self.archive.filename)), os.getpid()
-        return self.archive.read(origin[len(self.root) + 1:])
+        return self.archive
 
     def spec_at(self, name: str, stem: str) -> Optional[importlib.machinery.ModuleSpec]:
         importer: Any = self
@@ -69,8 +88,10 @@ class Thin:
                 vars(module)["msgpack"] = types.SimpleNamespace(**dict.fromkeys(
                     "ExtType Packer Unpacker pack packb unpack unpackb".split(), NoMsgpack))
             shown = boot.INSTALLED + origin[len(self.root):]
-            boot.SOURCES[shown] = source = self.read(origin)
+            boot.SOURCES[shown] = source = self.own_archive().read(origin[len(self.root) + 1:])
             exec(compile(source, shown, "exec", dont_inherit=True), module.__dict__)
+            if module.__name__ == "salt.loader.lazy":
+                self.serve_loader(module.LazyLoader)
 
 
 class Finder:
