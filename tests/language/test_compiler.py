@@ -89,3 +89,10 @@ def test_jinja_settings(box):
 def test_within_an_id_the_long_form_runs_first(box):
     box.tree({"t.sls": "'true': {cmd.run: [], test: [nop]}"})
     assert [low["state"] for low in box.call("state.show_low_sls", "t")] == ["test", "cmd"]
+
+
+def test_a_relative_include_keeps_the_slashes_of_its_files_name(box):
+    box.tree({"roles/web/init.sls": "include: [.tls, roles.web.tls]",
+              "roles/web/tls.sls": "a: test.nop"})
+    assert [low["__sls__"] for low in box.call("state.show_low_sls", "roles/web")] == \
+        ["roles/web.tls"]

@@ -174,8 +174,15 @@ absolute_name(struct arena *ar, const char *name, const struct sls_source *from)
 			return NULL;
 		base = path_dirname(ar, base);
 	}
-	return str_printf(ar, "%s%s%s", str_replace(ar, str_of(base), "/", "."),
-	    *base != '\0' && *name != '\0' ? "." : "", name);
+	struct str spelt = str_slice(str_of(from->sls != NULL ? from->sls : ""), 0, strlen(base));
+
+	/* If the including file was named with slashes, as in roles/web, the new name keeps them.
+	 */
+	if (strcmp(str_replace(ar, spelt, ".", "/"), base) == 0)
+		base = str_dup(ar, spelt);
+	else
+		base = str_replace(ar, str_of(base), "/", ".");
+	return str_printf(ar, "%s%s%s", base, *base != '\0' && *name != '\0' ? "." : "", name);
 }
 
 static void
@@ -305,7 +312,8 @@ load_sls(struct high *high, const char *env, const char *pattern, const struct v
 			.caller = CALLER_TEMPLATE,
 			.env = env,
 			.sls = names->items[i]->str.ptr };
-		struct value *key = value_printf(ar, "%s:%s", env, source.sls);
+		struct value *key =
+		    value_printf(ar, "%s:%s", env, str_replace(ar, str_of(source.sls), "/", "."));
 		size_t first_error = high->errors->len;
 
 		if (dict_find(high->loaded, key) != NULL)
