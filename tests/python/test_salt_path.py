@@ -15,8 +15,8 @@ SALT = {
     "salt/exceptions.py": "class SaltException(Exception):\n  pass\n"
                           "class CommandExecutionError(SaltException):\n  pass",
     "salt/templates/pool.txt": "size=",
-    "salt/loader/lazy.py": "import os\nclass LazyLoader:\n  def __init__(self, module_dirs):\n"
-                           "    self.files = os.listdir(module_dirs[0])",
+    "salt/loader/lazy.py": "import os\nclass LazyLoader:\n  def __init__(self, dirs, opts):\n"
+                           "    self.files = os.listdir(dirs[0])",
     "salt/matchers/glob_match.py": "",
     "salt/utils/__init__.py": "",
     "salt/utils/path.py": "def rare():\n  return 'rare'",

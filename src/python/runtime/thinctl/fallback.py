@@ -51,7 +51,7 @@ class Finder:
             return None
         parent = importlib.import_module(name.rpartition(".")[0] or "salt")
         for finder in sys.meta_path:
-            spec = getattr(finder, "find_spec", lambda *_: None)(name, parent.__path__)
+            spec = finder.find_spec(name, parent.__path__) if hasattr(finder, "find_spec") else None
             if spec is not None:
                 return spec
         return None

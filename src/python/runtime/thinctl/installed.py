@@ -49,13 +49,15 @@ class Thin:
             os.umask(mask)
 
     def serve_loader(self, lazy_loader: Any) -> None:
-        """Salt's own loader, which some modules start, lists the folders that it is given."""
+        """Salt's own loader, which some modules start, needs real folders and all settings."""
         plain = lazy_loader.__init__
 
-        def start(instance: object, module_dirs: List[str], *args: Any, **keywords: Any) -> None:
+        def start(instance: object, module_dirs: List[str], opts: Any = None, *args: Any,
+                  **keywords: Any) -> None:
             folders = tuple(os.path.relpath(folder, self.root) + "/" for folder in module_dirs)
             self.unpack(lambda name: name.startswith(folders))
-            plain(instance, module_dirs, *args, **keywords)
+            defaults = getattr(sys.modules.get("salt.config"), "DEFAULT_MINION_OPTS", {})
+            plain(instance, module_dirs, {**defaults, **(opts or {})}, *args, **keywords)
 
         lazy_loader.__init__ = start
 
