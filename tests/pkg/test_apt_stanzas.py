@@ -135,3 +135,38 @@ def test_what_apt_could_not_read_is_not_written(box):
     write(DIR / "broken.list", "deb file:/x old\ndeb file:/y old\n")
     settles(box, ("absent", "deb file:/x old", ""), ("managed", "deb file:/y old main", ""))
     assert "deb file:/y/ old main" in offered()
+
+
+@pytest.mark.parametrize("file", [FILE, DIR / "demo.list"])
+def test_types_uris_and_suites_stand_for_each_combination(box, file):
+    several = "types: [deb, deb-src], uris: 'file:/a, file:/b', suites: [old, new]"
+    common = f"file: {file}, clean_file: True, trusted: True, aptkey: False"
+    states = [("managed", "deb file:/a old main", f"{several}, {common}"),
+              ("managed", "deb file:/c old main", common)]
+    settles(box, *states)
+    assert offered() == {"deb file:/c/ old main"} | {
+        f"{kind} file:/{uri}/ {suite} main"
+        for kind in ("deb", "deb-src") for uri in "ab" for suite in ("old", "new")}
+    assert file != FILE or file.read_text().count("Suites: old new") == 4
+    settles(box, ("absent", "deb file:/a old main", several))
+    assert offered() == {"deb file:/c/ old main"}
+
+
+def test_a_further_suite_joins_its_stanza(box):
+    stanza = "Types: deb\nURIs: file:/a\nSuites: old\nComponents: main\nSigned-By: /k.gpg\n"
+    write(FILE, stanza)
+    settles(box, ("managed", "deb file:/a old main", "suites: [new, old]"))
+    for arguments in "suites: a b", "types: [debs]", "suites: [a], dist: b", "suites: ','":
+        assert run(box, ("managed", "deb file:/a old main", arguments)) == [(False, False)]
+    assert FILE.read_text() == stanza.replace("old", "old new")
+
+
+def test_a_file_that_apt_does_not_read_does_not_count(box):
+    line = "deb file:/a old main"
+    for name in "a.source", "a b.list", ".a.list":
+        write(DIR / name, line + "\n")
+        assert "would not read" in box.fails("pkgrepo.managed", line, file=str(DIR / name))
+    assert offered() == set()
+    settles(box, ("managed", line, f"file: {FILE}"))
+    FILE.write_text("\ufeff" + FILE.read_text())
+    assert "byte order mark" in box.fails("pkgrepo.managed", line)

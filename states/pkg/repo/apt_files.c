@@ -19,11 +19,22 @@
 #include "thin/scratch_dir.h"
 
 #define SOURCES_DIR APT_SOURCES_FILE ".d"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-:."
 
 static bool
 has_stanzas(const struct text_file *file)
 {
 	return str_ends(str_of(file->name), APT_STANZA_SUFFIX);
+}
+
+static bool
+is_skipped_by_apt(const char *path)
+{
+	struct str name = str_of(path);
+
+	return str_skip(&name, SOURCES_DIR "/") &&
+	    (str_starts(name, ".") || !str_only(name, NAME_CHARACTERS) ||
+		(!str_ends(name, ".list") && !str_ends(name, APT_STANZA_SUFFIX)));
 }
 
 static struct value *
@@ -34,6 +45,9 @@ find_paths(struct pkg *p)
 	if (repo_find_files(p, SOURCES_DIR, ".list", paths) < 0 ||
 	    repo_find_files(p, SOURCES_DIR, APT_STANZA_SUFFIX, paths) < 0)
 		return NULL;
+	for (size_t i = paths->len; i-- > 0;)
+		if (is_skipped_by_apt(paths->items[i]->str.ptr))
+			container_remove_at(paths, i);
 	return paths;
 }
 
@@ -79,6 +93,21 @@ add_stanzas(struct apt_files *s, struct text_file *file)
 	add_other_lines(s, file, done, text_file_count(file));
 }
 
+void
+apt_files_scan(struct apt_files *s)
+{
+	s->len = 0;
+	for (size_t i = 0; i < s->file_count; i++) {
+		struct text_file *file = &s->files[i];
+
+		if (has_stanzas(file))
+			add_stanzas(s, file);
+		for (size_t n = 0; !has_stanzas(file) && n < text_file_count(file); n++)
+			add_entry(s, file, n, NULL,
+			    apt_line_parse(file->task->arena, file->name, text_file_line(file, n)));
+	}
+}
+
 int
 apt_files_read(struct pkg *p, const char *further, struct apt_files *s)
 {
@@ -90,17 +119,10 @@ apt_files_read(struct pkg *p, const char *further, struct apt_files *s)
 		list_add_text(paths, further);
 	*s = (struct apt_files){ .files = arena_alloc(p->arena, paths->len * sizeof(*s->files)),
 		.file_count = paths->len };
-	for (size_t i = 0; i < paths->len; i++) {
-		struct text_file *file = &s->files[i];
-
-		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, file) < 0)
+	for (size_t i = 0; i < paths->len; i++)
+		if (text_file_read(p->task, paths->items[i]->str.ptr, NULL, &s->files[i]) < 0)
 			return -1;
-		if (has_stanzas(file))
-			add_stanzas(s, file);
-		for (size_t n = 0; !has_stanzas(file) && n < text_file_count(file); n++)
-			add_entry(s, file, n, NULL,
-			    apt_line_parse(p->arena, file->name, text_file_line(file, n)));
-	}
+	apt_files_scan(s);
 	return 0;
 }
 
@@ -152,6 +174,8 @@ apt_files_plan(struct apt_files *s, const struct apt_line *added, const struct a
 			    edit_stanza(first, end - start, stanza == beside ? added : NULL)) < 0)
 			return -1;
 	}
+	/* The files still have the edits of any earlier call. */
+	plan->edit_count = 0;
 	for (size_t i = 0; i < s->file_count; i++) {
 		struct text_file *file = &s->files[i];
 
@@ -210,6 +234,26 @@ try_reading(struct pkg *p, const char *root, struct proc_result *result)
 	    result);
 }
 
+int
+apt_files_check_usable(struct pkg *p, const struct apt_files *s, const char *name)
+{
+	struct proc_result result = { 0 };
+
+	if (is_skipped_by_apt(name))
+		return err_set(p->err,
+		    "apt would not read %s: the name must end in .list or .sources, not start "
+		    "with a dot, and have only letters, digits and _-:.",
+		    name);
+	for (size_t i = 0; i < s->file_count; i++)
+		if (s->files[i].mark.len > 0 && strcmp(s->files[i].name, name) == 0 &&
+		    try_reading(p, "", &result) < 0)
+			return -1;
+	if (result.status != 0)
+		return err_set(p->err,
+		    "apt cannot read its sources, and %s starts with a byte order mark", name);
+	return 0;
+}
+
 /* A copy is tried, so that the real sources are never unreadable, not even for a moment. */
 int
 apt_files_check(struct pkg *p, const struct repo_plan *plan)
@@ -227,8 +271,11 @@ apt_files_check(struct pkg *p, const struct repo_plan *plan)
 	/* Sources that are broken already may take several changes to mend. */
 	if (before.status != 0)
 		return 0;
+	/* apt 3 says it all twice. */
+	struct str cause =
+	    str_slice(after.err, 0, str_find(after.err, STR("\nE: The list of sources")));
+
 	return err_set(p->err,
 	    "nothing is changed, since apt could not read its sources afterwards: %s",
-	    url_redacted_in(
-		p->arena, str_of(str_replace(p->arena, str_trim(after.err), root, ""))));
+	    url_redacted_in(p->arena, str_of(str_replace(p->arena, str_trim(cause), root, ""))));
 }

@@ -34,6 +34,10 @@ struct apt_files {
 
 /* `further` is a file to read wherever it is, or NULL. */
 int apt_files_read(struct pkg *, const char *further, struct apt_files *);
+/* Makes the entries anew, so that further edits can follow an apt_files_plan(). */
+void apt_files_scan(struct apt_files *);
+/* Fails if apt would pass over that file for its name, or stumbles over its byte order mark. */
+int apt_files_check_usable(struct pkg *, const struct apt_files *, const char *name);
 /*
  * Applies the edits, and adds `added` unless that is NULL. It joins the stanza `beside` or, if that
  * is NULL, goes at the end of its file.

@@ -72,6 +72,46 @@ named_line(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 	return 0;
 }
 
+static const struct value *
+given_or(struct arena *ar, struct value *given, const char *own)
+{
+	if (!value_truthy(given))
+		return list_of(ar, value_text(ar, own));
+	return list_split(ar, value_str(ar, value_join(ar, list_of(ar, given), ",")), ",");
+}
+
+/* The name's line, once for each combination of `types`, `uris` and `suites`. */
+static int
+named_lines(struct pkg *p, const struct repo_args *a, struct apt_lines *lines)
+{
+	struct apt_line line;
+
+	*lines = (struct apt_lines){ 0 };
+	if (named_line(p, a, &line) < 0)
+		return -1;
+	if ((a->uri != NULL && value_truthy(a->uris)) ||
+	    (a->dist != NULL && value_truthy(a->suites)))
+		return err_set(p->err, "uri does not go with uris, nor dist with suites");
+	const struct value *types = given_or(p->arena, a->types, line.type);
+	const struct value *uris = given_or(p->arena, a->uris, line.uri);
+	const struct value *suites = given_or(p->arena, a->suites, line.dist);
+
+	for (size_t i = 0; i < types->len * uris->len * suites->len; i++) {
+		line.type = types->items[i / suites->len / uris->len]->str.ptr;
+		line.uri = uris->items[i / suites->len % uris->len]->str.ptr;
+		line.dist = suites->items[i % suites->len]->str.ptr;
+		apt_line_format(p->arena, &line);
+		struct apt_line read = apt_line_parse(p->arena, line.file, line.text);
+
+		if (!read.valid || !apt_line_same(&read, &line))
+			return err_set(p->err,
+			    "types, uris and suites must be lists of single words, or have commas "
+			    "between them; a type is deb or deb-src");
+		apt_lines_add(p->arena, lines, &line);
+	}
+	return lines->len > 0 ? 0 : err_set(p->err, "types, uris or suites names nothing");
+}
+
 /* An address for comparing: without final slashes, and without any of Launchpad's host names. */
 static struct str
 plain_uri(const char *uri)
@@ -177,12 +217,19 @@ apply_arguments(struct pkg *p, const struct repo_args *a, struct apt_line *line)
 	return 0;
 }
 
+static bool
+brings_key(const struct repo_args *a)
+{
+	return a->key_url != NULL || a->key_text != NULL || a->keyid->len > 0;
+}
+
 static int
 check_arguments(struct pkg *p, const struct repo_args *a, const struct apt_line *line)
 {
 	if (a->clean_file && a->file == NULL)
 		return err_set(p->err, "clean_file needs file");
-	if (!a->aptkey && *line->signed_by == '\0')
+	if (!a->aptkey && *line->signed_by == '\0' &&
+	    (brings_key(a) || !list_has_text(line->options, "trusted=yes")))
 		return err_set(p->err, "aptkey: False needs signed-by in the repository's line");
 	if (a->keyid->len > 0 && a->keyserver == NULL && !is_ppa(a))
 		return err_set(p->err, "keyid needs keyserver");
@@ -213,24 +260,33 @@ lines_of_others(struct pkg *p, const char *file)
 		struct repo_args a = { .repo = step->name,
 			.uri = dict_text(step->low, "uri"),
 			.dist = dict_text(step->low, "dist"),
+			.types = dict_get(step->low, "types"),
+			.uris = dict_get(step->low, "uris"),
+			.suites = dict_get(step->low, "suites"),
 			.comps = dict_get(step->low, "comps"),
 			.architectures = dict_get(step->low, "architectures") };
-		struct apt_line line;
+		struct apt_lines named;
 
-		if (i != p->state->number && strcmp(step->function, "pkgrepo.managed") == 0 &&
-		    its_file != NULL && strcmp(path_normalize(p->arena, its_file), file) == 0 &&
-		    named_line(p, &a, &line) == 0 && apply_arguments(p, &a, &line) == 0)
-			apt_lines_add(p->arena, &lines, &line);
+		if (i == p->state->number || strcmp(step->function, "pkgrepo.managed") != 0 ||
+		    its_file == NULL || strcmp(path_normalize(p->arena, its_file), file) != 0 ||
+		    named_lines(p, &a, &named) < 0)
+			continue;
+		for (size_t n = 0; n < named.len; n++)
+			if (apply_arguments(p, &a, &named.items[n]) == 0)
+				apt_lines_add(p->arena, &lines, &named.items[n]);
 	}
 	return lines;
 }
 
 /* What another state names stays, or the two would undo each other's work on every run. */
 static void
-clean_file(struct pkg *p, struct apt_files *s, const char *file, struct apt_entry *own)
+clean_file(struct pkg *p, struct apt_files *s, const char *file, struct apt_entry *own,
+    const struct apt_lines *siblings)
 {
 	struct apt_lines others = lines_of_others(p, file);
 
+	for (size_t i = 0; i < siblings->len; i++)
+		apt_lines_add(p->arena, &others, &siblings->items[i]);
 	for (size_t i = 0; i < s->len; i++)
 		s->entries[i].dropped = strcmp(s->entries[i].line.file, file) == 0;
 	for (size_t i = 0; i < others.len; i++) {
@@ -271,12 +327,6 @@ plan_line(struct pkg *p, struct apt_files *s, struct apt_entry *old, const struc
 	return apt_files_plan(s, in_place ? NULL : wanted, NULL, plan);
 }
 
-static bool
-brings_key(const struct repo_args *a)
-{
-	return a->key_url != NULL || a->key_text != NULL || a->keyid->len > 0;
-}
-
 /* What the line in the file has, and the arguments leave open, stays. */
 static void
 inherit(const struct repo_args *a, const struct apt_entry *entry, struct apt_line *wanted)
@@ -307,66 +357,103 @@ plan_key(struct pkg *p, const struct repo_args *a, const struct apt_line *wanted
 		state_note_managed(p->task, plan->keyring);
 	int missing = apt_keys_missing(p, a, plan->keyring);
 
-	plan->needs_key = changes || missing > 0;
+	plan->needs_key |= changes || missing > 0;
 	return MIN_OF(missing, 0);
 }
 
-/* As in Salt, a line that is right stays in the file where it is. */
+/*
+ * Plans one line of a state, whose other lines are `siblings`. As in Salt, a line that is right
+ * stays in the file where it is.
+ */
+static int
+plan_named(struct pkg *p, const struct repo_args *a, struct apt_files *s, const char *file,
+    const struct apt_line *named, const struct apt_lines *siblings, struct repo_plan *plan)
+{
+	struct apt_line wanted = *named;
+
+	if (apply_arguments(p, a, &wanted) < 0 || check_arguments(p, a, &wanted) < 0)
+		return -1;
+	struct apt_entry *old = find_line(s, &wanted, file);
+
+	if (old == NULL)
+		old = find_line(s, named, file);
+	const struct apt_entry *model = old;
+
+	for (size_t i = 0; model == NULL && i < siblings->len; i++)
+		model = find_line(s, &siblings->items[i], file);
+	if (model != NULL)
+		inherit(a, model, &wanted);
+	bool right = old != NULL && apt_line_same(&old->line, &wanted);
+
+	if (file != NULL && !right && (a->file != NULL || model == NULL || model->stanza == NULL))
+		wanted.file = file;
+	if (apt_files_check_usable(p, s, wanted.file) < 0)
+		return -1;
+	apt_line_format(p->arena, &wanted);
+	state_note_managed(p->task, wanted.file);
+	if (!right || plan->after == NULL) {
+		plan->before =
+		    old != NULL ? apt_line_describe(p->arena, &old->line) : dict_new(p->arena);
+		plan->after = right ? plan->before : apt_line_describe(p->arena, &wanted);
+	}
+	if (plan_key(p, a, &wanted, !right, plan) < 0)
+		return -1;
+	if (a->clean_file)
+		clean_file(p, s, file, right ? old : NULL, siblings);
+	if (old == NULL && model != NULL && strcmp(model->line.file, wanted.file) == 0)
+		return apt_files_plan(s, &wanted, model->stanza, plan);
+	return right ? apt_files_plan(s, NULL, NULL, plan) : plan_line(p, s, old, &wanted, plan);
+}
+
 static int
 apt_plan_add(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *file = a->file != NULL ? path_normalize(p->arena, a->file) : NULL;
-	struct apt_line named;
+	struct apt_lines named;
 	struct apt_files s;
 
-	if (named_line(p, a, &named) < 0)
+	if (named_lines(p, a, &named) < 0)
 		return -1;
-	struct apt_line wanted = named;
 	if (file == NULL && is_ppa(a))
 		file = ppa_file(p, a->repo);
-	if (apply_arguments(p, a, &wanted) < 0 || check_arguments(p, a, &wanted) < 0 ||
-	    apt_files_read(p, file, &s) < 0)
+	if (apt_files_read(p, file, &s) < 0)
 		return -1;
-	struct apt_entry *old = find_line(&s, &wanted, file);
+	for (size_t i = 0; i < named.len; i++) {
+		struct apt_lines siblings = { 0 };
 
-	if (old == NULL)
-		old = find_line(&s, &named, file);
-	if (old != NULL) {
-		inherit(a, old, &wanted);
-		plan->before = apt_line_describe(p->arena, &old->line);
+		/* The line before comes first, since a new line joins the first that exists. */
+		for (size_t back = 1; back < named.len; back++) {
+			struct apt_line line = named.items[(i + named.len - back) % named.len];
+
+			if (apply_arguments(p, a, &line) == 0)
+				apt_lines_add(p->arena, &siblings, &line);
+		}
+		if (i > 0)
+			apt_files_scan(&s);
+		if (plan_named(p, a, &s, file, &named.items[i], &siblings, plan) < 0)
+			return -1;
 	}
-	bool right = old != NULL && apt_line_same(&old->line, &wanted);
-
-	if (file != NULL && !right && (a->file != NULL || old == NULL || old->stanza == NULL))
-		wanted.file = file;
-	apt_line_format(p->arena, &wanted);
-	state_note_managed(p->task, wanted.file);
-	plan->after = right ? plan->before : apt_line_describe(p->arena, &wanted);
-	if (plan_key(p, a, &wanted, !right, plan) < 0)
-		return -1;
-	if (a->clean_file)
-		clean_file(p, &s, file, right ? old : NULL);
-	return right ? apt_files_plan(&s, NULL, NULL, plan) : plan_line(p, &s, old, &wanted, plan);
+	return 0;
 }
 
 static int
 apt_plan_remove(struct pkg *p, const struct repo_args *a, struct repo_plan *plan)
 {
 	const char *file = a->file != NULL ? path_normalize(p->arena, a->file) : NULL;
-	struct apt_line named;
+	struct apt_lines lines;
 	struct apt_files s;
 
-	if (named_line(p, a, &named) < 0 || apt_files_read(p, file, &s) < 0)
+	if (named_lines(p, a, &lines) < 0 || apt_files_read(p, file, &s) < 0)
 		return -1;
-	const struct apt_entry *found = find_line(&s, &named, file);
+	for (size_t n = 0; n < lines.len; n++) {
+		const struct apt_line *named = &lines.items[n];
+		const struct apt_entry *found = find_line(&s, named, file);
 
-	if (found != NULL)
-		plan->before = apt_line_describe(p->arena, &found->line);
-	for (size_t i = 0; i < s.len; i++) {
-		const struct apt_line *line = &s.entries[i].line;
-
-		if ((is_ppa(a) ? same_release : overlaps)(line, &named))
-			remove_components(p->arena, &s.entries[i], named.comps);
+		if (found != NULL && plan->before->len == 0)
+			plan->before = apt_line_describe(p->arena, &found->line);
+		for (size_t i = 0; i < s.len; i++)
+			if ((is_ppa(a) ? same_release : overlaps)(&s.entries[i].line, named))
+				remove_components(p->arena, &s.entries[i], named->comps);
 	}
 	return apt_files_plan(&s, NULL, NULL, plan);
 }

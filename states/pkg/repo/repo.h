@@ -33,6 +33,9 @@ struct repo_args {
 	bool clean_file;
 	const char *uri;
 	const char *dist;
+	struct value *types;
+	struct value *uris;
+	struct value *suites;
 	struct value *comps;
 	struct value *architectures;
 	const char *signedby;
