@@ -77,6 +77,10 @@ read_keys(struct task *t, const struct gpg_args *a, struct str *keys)
 	struct stat info;
 
 	if (a->keyring != NULL && *a->keyring != '\0') {
+		if (strstr(a->keyring, "://") != NULL)
+			return err_set(t->err,
+			    "keyring must be a file on the host, not a URL; file.managed can put "
+			    "it there");
 		path = paths_expand(t, a->keyring);
 		path = *path == '/' ? path : path_join(ar, home, path);
 	} else if (fs_is_file(path_join(ar, home, "public-keys.d/pubring.db"))) {
@@ -222,5 +226,8 @@ gpg_verify(struct task *t, const struct gpg_args *a, const char *dir, const char
 		return check_signers(t, a, &verdict) < 0 ? NULL : detached != NULL ? file : message;
 	if (verdict.rejected.len > 0)
 		return err_null(t->err, "%s", buf_text(&verdict.rejected));
+	if (str_find(result.out, STR("[GNUPG:] NODATA")) != STR_NOT_FOUND)
+		return err_null(t->err, "there is no good signature: GnuPG finds none in %s",
+		    detached != NULL ? "the signature's file" : "the contents themselves");
 	return err_null(t->err, "there is no good signature: %.*s", STR_ARG(str_trim(result.err)));
 }

@@ -5,6 +5,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/args.h"
 #include "data/value.h"
 #include "states/lib/gpg.h"
@@ -59,7 +60,7 @@ verify(struct task *t, const struct source_args *a, const struct value *signatur
 	if (signature->kind != VALUE_STR)
 		return err_null(t->err, "a signature must be one URL, or True");
 	if (source_read_url(t, signature->str.ptr, a->verify_ssl, &bytes) < 0 ||
-	    fs_replace(detached, bytes, 0600, t->err) < 0)
+	    fs_replace(detached, utf8_without_bom(bytes), 0600, t->err) < 0)
 		return NULL;
 	return gpg_verify(t, &a->gpg, dir, file, detached);
 }
@@ -72,6 +73,9 @@ signed_check_hashes(struct task *t, const struct source_args *a, struct str *has
 	const char *dir = scratch_dir_new(t);
 	const char *path = dir != NULL ? path_join(t->arena, dir, "contents") : NULL;
 
+	/* A detached signature covers a byte order mark, but an inline one begins after it. */
+	if (a->source_hash_sig->kind == VALUE_BOOL)
+		*hashes = utf8_without_bom(*hashes);
 	if (path == NULL || fs_replace(path, *hashes, 0600, t->err) < 0 ||
 	    (path = verify(t, a, a->source_hash_sig, dir, path)) == NULL)
 		return err_wrap(t->err, "its signature is not accepted");

@@ -28,6 +28,7 @@ SIGNING = """
     for file in pay SUMS; do g -u a@x.test --clearsign $file; done
     g -u a@x.test --sign app.tgz
     cat other pay.asc >before.asc; cat pay.asc other >after.asc
+    for file in SUMS.asc app.tgz.sig; do (printf '\\357\\273\\277'; cat $file) >bom.$file; done
     sed s/payload/other/ pay.asc >altered.asc
     (echo "$(sha256sum <other | cut -c-64)  other"; cat SUMS.asc) >FORGED.asc
     sed 's/^:-/-/' $(grep -l revoked@ $GNUPGHOME/openpgp-revocs.d/*) | g --import
@@ -75,8 +76,8 @@ def accepted():
         managed("pay.both", signed_by_all=[a, b]),
         managed(True, source="salt://pay.asc"),
         hashed("SUMS", f"{SITE}/SUMS.sig", signed_by_any=a),
-        hashed("SUMS.asc", True, signature=f"{SITE}/pay.b"),
-        ("archive.extracted", {"source": "salt://app.tgz", "signature": "salt://app.tgz.sig"}),
+        hashed("bom.SUMS.asc", True, signature=f"{SITE}/pay.b"),
+        ("archive.extracted", {"source": "salt://app.tgz", "signature": f"{SITE}/bom.app.tgz.sig"}),
         ("archive.extracted", {"source": f"{SITE}/app.tgz.gpg", "signature": True,
                                "skip_verify": True, "archive_format": "tar"}),
     ]
@@ -85,7 +86,7 @@ def accepted():
 def refused():
     a, b = fingerprint("a"), fingerprint("b")
     return [
-        (*managed("junk"), "no good signature"),
+        (*managed("junk"), "finds none in the signature's file"),
         (*managed("gone"), "no source exists"),
         (*managed("pay.asc", source="salt://other"), "no good signature"),
         (*managed("pay.a", source="salt://other"), "not those that were signed"),
@@ -99,7 +100,8 @@ def refused():
         (*managed("pay.a", keyring="/srv/none"), "/srv/none"),
         (*managed("pay.a", keyring=None), "/root/.gnupg has no public keys"),
         (*managed("pay.a", sig_backend="x509"), "only gpg"),
-        (*managed(True), "no good signature"),
+        (*managed(True), "finds none in the contents"),
+        (*managed("pay.a", keyring="salt://a.asc"), "not a URL"),
         (*managed(True, source="salt://altered.asc"), "not those that were signed"),
         (*managed(True, source="salt://before.asc"), "outside their signed message"),
         (*managed(True, source="salt://after.asc"), "outside their signed message"),
