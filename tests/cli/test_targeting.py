@@ -227,3 +227,10 @@ def test_mine_get_logs_in_again_for_a_function_or_grain_that_it_lacks(box):
     run = box.thinctl("--out=json", "lb", "state.apply", "t")
     assert run.states["it"]["name"] == str([{"web1": True}, {"web1": True}, {}])
     assert box.logins() == 4
+
+
+def test_an_inventory_or_a_group_without_its_option_is_explained(box):
+    write("/w/hosts", "[web]\nw1 ansible_port=22\n")
+    for words, hint in ([], "needs --roster=ansible"), (["--roster=ansible"], "-N selects"):
+        run = box.thinctl(*words, "--roster-file=/w/hosts", "web", "test.ping")
+        assert run.status == 64 and hint in run.stderr

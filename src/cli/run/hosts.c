@@ -127,6 +127,9 @@ explain_no_match(const struct inventory *inv, const char *target, struct err *e)
 		return err_set(e,
 		    "there is no roster %s; name one with --roster-file, or a host as USER@HOST",
 		    inv->path);
+	if (dict_get(inv->groups, target) != NULL)
+		return err_set(e, "no host in %s matches '%s'; -N selects the group of that name",
+		    inv->path, target);
 	for (size_t i = 0; i < inv->entries->len; i++)
 		spell_consider(&spelling, inv->entries->keys[i]->str.ptr);
 	err_format(e, "no host in %s matches '%s'", inv->path, target);

@@ -5,6 +5,7 @@
 #include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -53,6 +54,17 @@ render(struct arena *ar, const char *path, struct str text, struct value *opts, 
 	return renderer_run(ar, &source, &text, NULL, e);
 }
 
+static bool
+has_ini_section(struct str text)
+{
+	struct str line;
+
+	while (str_next_line(&text, &line))
+		if (str_starts(utf8_without_bom(line), "[") && str_ends(str_trim(line), "]"))
+			return true;
+	return false;
+}
+
 int
 inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
 {
@@ -64,6 +76,8 @@ inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
 		return -1;
 	const struct value *file = render(ar, inv->path, text, opts, e);
 
+	if (file == NULL && has_ini_section(text))
+		err_append(e, "\nAn inventory of Ansible's needs --roster=ansible.");
 	if (file == NULL)
 		return -1;
 	if (file->kind != VALUE_DICT)
