@@ -28,6 +28,7 @@
 	FAMILY(file) \
 	FAMILY(firewall) \
 	FAMILY(gem) \
+	FAMILY(gpg) \
 	FAMILY(grains) \
 	FAMILY(hosts) \
 	FAMILY(jobs) \
@@ -51,7 +52,8 @@
 	FAMILY(temp) \
 	FAMILY(test) \
 	FAMILY(timezone) \
-	FAMILY(web)
+	FAMILY(web) \
+	FAMILY(x509)
 
 #define DECLARE_FAMILY(name) extern const struct family family_##name;
 EACH_FAMILY(DECLARE_FAMILY)

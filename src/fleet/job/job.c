@@ -11,6 +11,7 @@
 #include "fleet/job/job.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/ssh/login.h"
+#include "sls/functions/signing.h"
 #include "sls/host/host.h"
 #include "sls/sls.h"
 #include "wire/options.h"
@@ -55,6 +56,9 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	struct value *opts = container_clone(ar, job->opts);
 	struct value *grains = dict_new(ar);
 
+	/* They may hold the passphrase of the master's authority. */
+	if (!host->local)
+		dict_take(opts, SIGNING_POLICIES);
 	for (size_t i = 0; host->minion_opts != NULL && i < host->minion_opts->len; i++)
 		if (!str_among(value_show_text(ar, host->minion_opts->keys[i]),
 			"file_roots pillar_roots grains"))

@@ -11,6 +11,7 @@
 #include "fleet/job/target.h"
 #include "fleet/session/worker.h"
 #include "sls/functions/mine.h"
+#include "sls/functions/signing.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "wire/codec.h"
@@ -41,8 +42,15 @@ note_attached_secrets(struct arena *ar, const struct value *functions)
 			    ar, secret_all(), dict_get(functions->items[i], "secrets"), SECRET_MIN);
 }
 
+static bool
+asks_master_to_sign(const struct sls_mine_query *query)
+{
+	return query->functions->len == 1 && signing_is_request(query->functions->items[0]) &&
+	    list_has_text(query->expression, SIGNING_MASTER);
+}
+
 struct value *
-mine_gather(struct worker *w, struct sls_host *h, struct arena *ar,
+mine_gather(struct worker *w, const struct job *job, struct sls_host *h, struct arena *ar,
     const struct sls_mine_query *query, struct err *e)
 {
 	struct value *question = worker_question(ar, QUESTION_MINE);
@@ -59,6 +67,13 @@ mine_gather(struct worker *w, struct sls_host *h, struct arena *ar,
 		dict_take(found, h->id);
 	for (size_t i = 0; found != NULL && i < found->len; i++)
 		note_attached_secrets(ar, found->items[i]);
+	if (found != NULL && found->len == 0 && asks_master_to_sign(query)) {
+		struct sls_call call = { .arena = ar, .err = e, .host = h, .saltenv = "base" };
+		struct value *request = query->functions->items[0];
+
+		dict_put(dict_ensure(found, SIGNING_MASTER, VALUE_DICT), request,
+		    signing_on_master(&call, job->opts, request));
+	}
 	return found;
 }
 

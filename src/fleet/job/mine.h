@@ -15,7 +15,7 @@
 #include "sls/host/host.h"
 
 /* In the asking host's worker. Returns what `struct sls_mine` describes. */
-struct value *mine_gather(struct worker *, struct sls_host *, struct arena *,
+struct value *mine_gather(struct worker *, const struct job *, struct sls_host *, struct arena *,
     const struct sls_mine_query *, struct err *);
 /*
  * JOB_SURVEY. Returns `facts` (the grains), `functions` (see mine_collect()) and `matches`, which

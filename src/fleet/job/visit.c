@@ -76,7 +76,7 @@ gather_mine(void *context, struct arena *ar, const struct sls_mine_query *query,
 {
 	const struct visit *v = context;
 
-	return mine_gather(v->worker, v->host, ar, query, e);
+	return mine_gather(v->worker, v->job, v->host, ar, query, e);
 }
 
 static void

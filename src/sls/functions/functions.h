@@ -23,6 +23,7 @@ extern const struct sls_function sls_push_functions[];
 extern const struct sls_function sls_random_functions[];
 extern const struct sls_function sls_saltutil_functions[];
 extern const struct sls_function sls_serialize_functions[];
+extern const struct sls_function sls_signing_functions[];
 extern const struct sls_function sls_text_functions[];
 extern const struct sls_function sls_tree_functions[];
 

@@ -14,6 +14,7 @@
 #include "data/value.h"
 #include "sls/functions/functions.h"
 #include "sls/functions/mine.h"
+#include "sls/functions/signing.h"
 #include "sls/host/function.h"
 #include "sls/host/match.h"
 
@@ -90,7 +91,9 @@ mine_collect(struct sls_call *c, const struct value *names, bool all)
 		set_add(wanted, definitions->keys[i]);
 	/* salt-ssh also runs a function that is not listed; a masterless minion does not. */
 	for (size_t i = 0; i < names->len; i++)
-		if (!c->host->local || dict_find(definitions, names->items[i]) != NULL)
+		if (signing_is_request(names->items[i]))
+			dict_put(entries, names->items[i], signing_on_host(c, names->items[i]));
+		else if (!c->host->local || dict_find(definitions, names->items[i]) != NULL)
 			set_add(wanted, names->items[i]);
 	for (size_t i = 0; i < wanted->len; i++)
 		dict_put(entries, wanted->keys[i],

@@ -157,6 +157,57 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	run->failed = true;
 }
 
+/* The result of file.managed that Salt's x509_v2 adds to one of its own, or NULL. */
+static const char *
+file_result_of(struct arena *ar, const struct state_result *own, struct state_result *file)
+{
+	struct str key = str_of(own->key);
+
+	if (!str_skip(&key, "x509_|-") || str_ends(key, "_|-pem_managed") ||
+	    !value_given(own->sls) || result_has_failed(own))
+		return NULL;
+	*file = (struct state_result){ .id = own->id,
+		.name = own->name,
+		.sls = own->sls,
+		.result = own->result,
+		.comment = value_text(ar, "The file of the x509 state before this one"),
+		.changes = dict_new(ar) };
+	for (size_t i = 0; i < own->changes->len; i++)
+		if (str_among(value_show_text(ar, own->changes->keys[i]), "exists user group mode"))
+			dict_put(file->changes, own->changes->keys[i], own->changes->items[i]);
+	if (file->changes->len == 0 && own->changes->len > 0 && !result_is_pending(own))
+		dict_set_text(file->changes, "diff", "The contents were replaced");
+	if (file->changes->len == 0)
+		file->result = value_bool(true);
+	return str_printf(ar, "file_|-%.*s_|-managed",
+	    STR_ARG(str_slice(key, 0, str_find_last(key, STR("_|-")))));
+}
+
+/* Adds those results, and makes room for them in the order of the states. */
+static struct value *
+with_file_results(struct arena *ar, const struct value *results)
+{
+	struct value *all = dict_new_ordered(ar);
+	int64_t added = 0;
+
+	for (size_t i = 0; i < results->len; i++) {
+		struct state_result own =
+		    result_from_entry(results->keys[i]->str.ptr, results->items[i]);
+		struct state_result file;
+		const char *key = file_result_of(ar, &own, &file);
+		int64_t number = (int64_t)i;
+
+		value_as_int(own.number, &number);
+		own.number = value_int(ar, number + added);
+		dict_set(all, own.key, result_to_entry(ar, &own));
+		if (key == NULL || dict_get(results, key) != NULL)
+			continue;
+		file.number = value_int(ar, number + ++added);
+		dict_set(all, key, result_to_entry(ar, &file));
+	}
+	return all;
+}
+
 static struct value *
 refused_lines(struct sls_host *h, const struct lows *lows, const struct value *refusals)
 {
@@ -228,5 +279,7 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	if (answer == NULL)
 		record_loss(&run, h->notes, c->err->text);
 	c->retcode = run.failed;
+	if (value_truthy(dict_get(sls_setting(h, "features"), "x509_v2")))
+		return with_file_results(h->notes, run.results);
 	return run.results;
 }
