@@ -23,6 +23,7 @@
 	FAMILY(command) \
 	FAMILY(cron) \
 	FAMILY(deploy) \
+	FAMILY(docker) \
 	FAMILY(edit) \
 	FAMILY(event) \
 	FAMILY(file) \

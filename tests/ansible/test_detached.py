@@ -109,7 +109,7 @@ def test_what_cannot_be_detached(box):
     assert box.local("--async", "-r", "true").status == 64
     assert box.local("--pre-flight", "-r", "true").status == 64
     assert "not available" in box.local("--async", "no.such").value
-    assert "does not have Salt's state" in box.apply("a: docker_image.present", "--async").value[0]
+    assert "does not have Salt's state" in box.apply("a: zabbix_host.present", "--async").value[0]
     assert box.call("jobs.list") == {}
 
 

@@ -20,7 +20,7 @@ static const char absent_modules[] =
     "boto_vpc bower bridge btrfs buildout cabal capirca cassandra cassandra_cql "
     "celery ceph certutil chassis chef chocolatey chronos chroot cimc ciscoconfparse "
     "cisconso cloud composer consul container_resource cpan cryptdev csf cyg "
-    "daemontools data datadog ddns desktop devinfo devmap dism django dnsmasq docker "
+    "daemontools data datadog ddns desktop devinfo devmap dism django dnsmasq "
     "dockercompose drac dracr drbd dsc eix elasticsearch eselect esxcluster "
     "esxdatacenter esxi esxvm etcd ethtool extfs firewall firewalld fmadm "
     "freebsd_update freezer gcp gem genesis gentoolkit github glanceng glassfish "
@@ -69,6 +69,12 @@ static const char *const absent_functions[][2] = {
 	{ "dig", "check_ip" },
 	{ "disk", "dump format hdparms hpa iostat resize2fs smart_attributes tune wipe" },
 	{ "dnsutil", "check_ip hosts_append hosts_remove parse_zone" },
+	{ "docker",
+	    "apply call commit compare_container_networks compare_containers "
+	    "compare_networks copy_from copy_to dangling depends diff "
+	    "disconnect_all_containers_from_network export gen_venv_tar get_client_args "
+	    "highstate history import layers logout prune push resolve_tag save script "
+	    "script_retcode search sls sls_build top" },
 	{ "file",
 	    "check_file_meta check_managed check_managed_changes check_perms extract_hash "
 	    "get_managed list_backup list_backups_dir manage_file mknod_blkdev mknod_chrdev "
