@@ -50,7 +50,7 @@ const struct idle_settings idle_settings[] = {
 	    "proxy_username range_server snapper_states_config ssh_scan_* svnfs_*" },
 	{ "Salt's own Python is neither sent nor loaded",
 	    "autoload_dynamic_modules clean_dynamic_modules cython_enable enable_zip_modules "
-	    "features optimization_order outputter_dirs ssh_max_pid_wait "
+	    "optimization_order outputter_dirs ssh_max_pid_wait "
 	    "ssh_session_grace_time thin_saltext_*" },
 	{ "the master serves the files and compiles the pillar for every host",
 	    "file_client master_roots pillar_safe_render_error" },
