@@ -61,7 +61,9 @@ SALT = {
     "saltext/pets/modules/cat_mod.py": "__virtualname__ = 'cat'\n"
                                        "def __virtual__():\n  return __virtualname__\n"
                                        "def say():\n  return 'meow'",
-    "distro_of_salt.py": "",
+    "distro_of_salt/__init__.py": "import importlib.resources\n"
+                                  "importlib.resources.files(__name__).joinpath('x').read_text()",
+    "distro_of_salt/x": "",
 }
 USES_SALT = """
     import salt.utils.path
@@ -131,6 +133,10 @@ def test_a_trees_python_gets_all_of_salt_when_it_needs_it(salted):
         return salted.thinctl("--out=json", "box", *words).value
 
     assert call("own.plain") is True and not cached()
+    salted.tree({"_modules/lib.py": "import distro_of_salt\ndef f():\n  return 1"})
+    assert call("lib.f") == 1
+    assert salted.call("jobs.lookup", salted.call("--async", "lib.f"), "wait=True")["return"] == 1
+    os.remove("/srv/salt/_modules/lib.py")
     assert call("top.f") == "A" and call("rare.f") == "rare"
     os.remove("/srv/salt/_modules/top.py")
     assert call("own.all_") == ["BUSY", "rare", True]

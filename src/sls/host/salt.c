@@ -60,8 +60,12 @@ static bool
 reaches_salt(struct sls_host *h, const struct value *reach)
 {
 	const struct value *imports = dict_get(reach, "imports");
+	const struct value *libraries = dict_get(reach, "libraries");
 	const struct value *functions = dict_get(reach, "functions");
 
+	for (size_t i = 0; i < libraries->len; i++)
+		if (salt_thin_has(sls_salt(h), "libraries", libraries->items[i]->str.ptr))
+			return true;
 	for (size_t i = 0; i < imports->len; i++)
 		if (!python_is_provided(h->notes, imports->items[i]->str))
 			return true;

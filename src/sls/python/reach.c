@@ -20,6 +20,7 @@
 #define SALT_UTILITY NOT_PROSE "__utils__\\[[\"'](\\w+\\.\\w+)"
 #define FROM_SALT \
 	NOT_PROSE "\\bfrom[ \\t]+(salt\\b[\\w.]*[ \\t]+import[ \\t]+(?:\\([^)]*|[^#\\n]*))"
+#define LIBRARY NOT_PROSE "^[ \\t]*(?:import|from)[ \\t]+(?!salt\\b|yaml\\b)(\\w+)"
 #define IMPORTED "#.*(*SKIP)(*FAIL)|(?:\\bimport|,)[\\s(]*(\\w+)"
 #define TEMPLATE NOT_PROSE "\\b(template)[\"']?\\s*[=:]"
 
@@ -60,6 +61,7 @@ add_file(struct arena *ar, struct value *reach, struct value *modules, struct st
 	add_matches(ar, dict_get(reach, "functions"), source, FUNCTION);
 	add_matches(ar, dict_get(reach, "words"), source, WORD);
 	add_imports(ar, dict_get(reach, "imports"), source);
+	add_matches(ar, dict_get(reach, "libraries"), source, LIBRARY);
 	add_matches(ar, modules, source, MODULE);
 	if (str_find(source, STR("__states__")) != STR_NOT_FOUND &&
 	    python_index_search(ar, source, TEMPLATE)->len > 0)
@@ -82,6 +84,7 @@ python_reach(struct python_tree *tree, const char *kind, const char *name)
 	dict_ensure(reach, "functions", VALUE_SET);
 	dict_ensure(reach, "words", VALUE_SET);
 	dict_ensure(reach, "imports", VALUE_SET);
+	dict_ensure(reach, "libraries", VALUE_SET);
 	set_add(modules, value_text(ar, strchr(key, '/') + 1));
 	for (size_t i = 0; i < modules->len; i++) {
 		for (size_t k = unseen->len; k-- > 0;) {

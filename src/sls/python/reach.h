@@ -15,10 +15,14 @@
 #define PYTHON_DETACHED_FUNCTIONS "config.get config.option grains.get pillar.get"
 
 /*
- * A dict of `urls`, `functions`, `words`, `imports` and `renders`. The first has the salt:// URLs
- * in the text, with a folder for one that is completed at run time. The next two have what is in
- * quotes, with and without a dot, and `imports` what is used of the package `salt`. The last says
- * whether a state may be asked to render a template.
+ * A dict of these:
+ *
+ *	urls		the salt:// URLs in the text, with a folder for one that is completed later
+ *	functions	what is in quotes and has a dot
+ *	words		what is in quotes and has none
+ *	imports		what is used of the package `salt`
+ *	libraries	the other packages that are imported, and that thinctl does not stand in for
+ *	renders		whether a state may be asked to render a template
  */
 const struct value *python_reach(
     struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;

@@ -52,6 +52,8 @@ index_file(struct arena *ar, struct value *index, const char *path, struct str s
 	struct str kind;
 	struct str stem;
 
+	dict_set_bool(dict_ensure(index, "libraries", VALUE_DICT),
+	    str_dup(ar, (struct str){ path, strcspn(path, "./") }), true);
 	if (loaded->len == 0 || !str_cut(loaded->items[0]->str, "/", &kind, &stem))
 		return;
 	struct value *modules = dict_ensure(index, str_dup(ar, kind), VALUE_DICT);
@@ -243,6 +245,8 @@ salt_thin_has(const struct salt_thin *thin, const char *kind, const char *name)
 	struct str module;
 	struct str function;
 
+	if (strcmp(kind, "libraries") == 0)
+		return dict_get(modules, name) != NULL;
 	if (modules == NULL || !str_cut(str_of(name), ".", &module, &function))
 		return false;
 	const struct value *functions = dict_get(

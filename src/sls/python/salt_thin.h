@@ -20,7 +20,10 @@ struct salt_thin {
 
 /* Takes it from the cache, or builds it. salt_path may also name a thin, as it does in a bundle. */
 int salt_thin_open(struct arena *, const struct value *opts, struct salt_thin *, struct err *);
-/* Whether a file may define the function. `kind` is "modules", "states" or "utils". */
+/*
+ * Whether a file may define the function, if `kind` is "modules", "states" or "utils". With
+ * "libraries", whether the thin has the package.
+ */
 bool salt_thin_has(const struct salt_thin *, const char *kind, const char *name);
 /* Whether the function's module works only in a minion, and so is in no index. */
 bool salt_thin_needs_minion(const char *name);

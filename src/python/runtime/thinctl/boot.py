@@ -84,7 +84,9 @@ def start(pieces: List[bytes]) -> None:
     finders.append(LAST)
     sys.modules["thinctl.boot"] = sys.modules["__main__"]
     setattr(importlib.import_module("thinctl"), "boot", sys.modules["__main__"])
-    finders.insert(1, importlib.import_module("thinctl.fallback").Finder())
+    fallback = importlib.import_module("thinctl.fallback")
+    finders.insert(1, fallback.SaltFinder())
+    finders.append(fallback.LibraryFinder())
     importlib.import_module("thinctl.link").serve()
 
 

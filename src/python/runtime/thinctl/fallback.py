@@ -1,11 +1,11 @@
 """Turns to the master's Salt for what the tree, thinctl and thinctl's `salt` package all lack."""
 import functools
 import importlib
-import importlib.machinery
 import sys
+from importlib.machinery import ModuleSpec
 from typing import Any, Optional, Sequence
 
-from thinctl import link
+from thinctl import boot, link
 
 
 class Salt:
@@ -41,17 +41,33 @@ def member(module: Any, name: str) -> Any:
         module.__name__, name, "" if Salt.is_active else " without Salt on the master"))
 
 
-class Finder:
+def find_again(name: str, path: Optional[Sequence[str]]) -> Optional[ModuleSpec]:
+    for finder in sys.meta_path:
+        spec = finder.find_spec(name, path) if hasattr(finder, "find_spec") else None
+        if spec is not None:
+            return spec
+    return None
+
+
+class SaltFinder:
     """Comes after the finder of thinctl's own package."""
 
     def find_spec(self, name: str, path: Optional[Sequence[str]] = None,
-                  target: object = None) -> Optional[importlib.machinery.ModuleSpec]:
+                  target: object = None) -> Optional[ModuleSpec]:
         if (Salt.is_active or name.partition(".")[0] not in ("salt", "saltext")
                 or name.startswith(("salt.loaded", "salt.ext.six")) or not activate()):
             return None
-        parent = importlib.import_module(name.rpartition(".")[0] or "salt")
-        for finder in sys.meta_path:
-            spec = finder.find_spec(name, parent.__path__) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                return spec
-        return None
+        return find_again(name, importlib.import_module(name.rpartition(".")[0] or "salt").__path__)
+
+
+class LibraryFinder:
+    """Comes last. A tree's file may import a library that travels with Salt, such as requests."""
+
+    def find_spec(self, name: str, path: Optional[Sequence[str]] = None,
+                  target: object = None) -> Optional[ModuleSpec]:
+        statements = [(word + name).encode() for word in ("import ", "from ")]
+        if Salt.is_active or path is not None or not any(
+                statement in source for origin, source in boot.SOURCES.items()
+                if origin.startswith(boot.TREE) for statement in statements):
+            return None
+        return find_again(name, None) if activate("libraries", name) else None

@@ -37,7 +37,8 @@ class Thin:
         self.folders = {name[:at] for name in self.names for at in range(len(name))
                         if name[at] == "/"}
         self.packed = set(self.names)
-        self.unpack(lambda name: not name.endswith(".py"))
+        # Salt reads its shim as text.
+        self.unpack(lambda name: not name.endswith(".py") or name.endswith("_shim.py"))
 
     def unpack(self, is_wanted: Callable[[str], bool]) -> None:
         wanted = set(filter(is_wanted, self.packed))
@@ -68,32 +69,38 @@ class Thin:
         return self.archive
 
     def spec_at(self, name: str, stem: str) -> Optional[importlib.machinery.ModuleSpec]:
-        importer: Any = self
+        spec = importlib.machinery.ModuleSpec(name, None)
         file = next((file for file in (stem + "/__init__.py", stem + ".py") if file in self.names),
                     None)
-        if file is None and stem not in self.folders:
-            return None
-        spec = importlib.machinery.ModuleSpec(
-            name, importer, origin=file and self.root + "/" + file)
+        if file is not None:
+            spec.origin = self.root + "/" + file
+            spec.loader = Member(self, name, file)
         if file != stem + ".py":
             spec.submodule_search_locations = [self.root + "/" + stem]
-        return spec
+        return spec if file is not None or stem in self.folders else None
 
-    def create_module(self, spec: object) -> None:
-        return None
+
+class Member(importlib.machinery.SourceFileLoader):
+    """Its base class finds the unpacked data files for `importlib.resources` and `pkgutil`."""
+
+    def __init__(self, thin: Thin, name: str, file: str) -> None:
+        super().__init__(name, thin.root + "/" + file)
+        self.thin = thin
+        self.file = file
+
+    def get_source(self, name: str) -> str:
+        return self.thin.own_archive().read(self.file).decode(errors="replace")
 
     def exec_module(self, module: types.ModuleType) -> None:
-        origin = module.__spec__.origin if module.__spec__ else None
-        if origin is not None:
-            module.__file__ = origin
-            if module.__name__ == "salt.utils.msgpack":
-                vars(module)["msgpack"] = types.SimpleNamespace(**dict.fromkeys(
-                    "ExtType Packer Unpacker pack packb unpack unpackb".split(), NoMsgpack))
-            shown = boot.INSTALLED + origin[len(self.root):]
-            boot.SOURCES[shown] = source = self.own_archive().read(origin[len(self.root) + 1:])
-            exec(compile(source, shown, "exec", dont_inherit=True), module.__dict__)
-            if module.__name__ == "salt.loader.lazy":
-                self.serve_loader(module.LazyLoader)
+        shown = boot.INSTALLED + "/" + self.file
+        boot.SOURCES[shown] = self.thin.own_archive().read(self.file)
+        module.__file__ = self.path
+        if module.__name__ == "salt.utils.msgpack":
+            vars(module)["msgpack"] = types.SimpleNamespace(**dict.fromkeys(
+                "ExtType Packer Unpacker pack packb unpack unpackb".split(), NoMsgpack))
+        exec(compile(boot.SOURCES[shown], shown, "exec", dont_inherit=True), module.__dict__)
+        if module.__name__ == "salt.loader.lazy":
+            self.thin.serve_loader(module.LazyLoader)
 
 
 class Finder:
