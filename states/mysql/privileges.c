@@ -194,6 +194,12 @@ take_name(struct arena *ar, struct str *rest, const char *ends)
 	return buf_text(&name);
 }
 
+static bool
+is_in_backticks(const char *name)
+{
+	return *name == '`' && str_ends(str_of(name + 1), "`");
+}
+
 int
 mysql_level_parse(struct task *t, const char *text, bool quoted, struct mysql_level *level)
 {
@@ -214,6 +220,10 @@ mysql_level_parse(struct task *t, const char *text, bool quoted, struct mysql_le
 		level->database =
 		    str_dup(t->arena, str_slice(rest, 0, str_find_last(rest, STR("."))));
 		level->table = text + dot + 1;
+		/* The grant would succeed, on a database with backticks in its name. */
+		if (is_in_backticks(level->database) || is_in_backticks(level->table))
+			return err_set(
+			    t->err, "'%s' is quoted as in SQL, which needs escape: False", text);
 	}
 	bool all_databases = strcmp(level->database, "*") == 0;
 	bool all_tables = strcmp(level->table, "*") == 0;

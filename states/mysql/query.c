@@ -276,9 +276,14 @@ check_prerequisites(struct state *st, const struct query_args *a, struct str *sc
 
 	if (exists <= 0)
 		return exists < 0 ? -1 : err_set(st->err, "there is no database %s", a->database);
-	if (a->output != NULL && !wants_grain(a) &&
-	    (!fs_is_dir(path_dirname(st->arena, a->output)) || fs_is_dir(a->output)))
-		return err_set(st->err, "%s is a directory, or is not in one", a->output);
+	if (a->output != NULL && !wants_grain(a)) {
+		const char *parent = path_dirname(st->arena, a->output);
+
+		if (!fs_is_dir(parent))
+			return err_set(st->err, "there is no directory %s for the output", parent);
+		if (fs_is_dir(a->output))
+			return err_set(st->err, "the output %s is a directory", a->output);
+	}
 	return script_of(st, a, script);
 }
 

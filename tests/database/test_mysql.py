@@ -158,6 +158,8 @@ def test_grants(box):
     assert [bool(result["changes"]) for result in results] == [False, True, True]
     fail(box, [(*grant(PRESENT, "select", "shop.*", "ghost"), "there is no user ghost"),
                (*grant(PRESENT, "select", "shop"), "is not of the form"),
+               (*grant(PRESENT, "select", "`shop`.*"), "needs escape: False"),
+               (*grant(ABSENT, "select", "shop.`t`"), "needs escape: False"),
                (*grant(PRESENT, "select on *.* to x; --", "shop.*"), "has no privilege"),
                (*grant(PRESENT, "select (a", "shop.t"), "malformed"),
                (*grant(PRESENT, "select", "shop.ghost"), "doesn't exist"),
@@ -182,7 +184,8 @@ def test_queries(box):
     fail(box, [
         ("mysql_query.run", "q", {**delete, "database": "ghost"}, "there is no database ghost"),
         ("mysql_query.run", "q", {**delete, "query": "\\! touch /w/ran"}, "ERROR"),
-        ("mysql_query.run", "q", {**delete, "output": "/w/no/dir"}, "is not in one"),
+        ("mysql_query.run", "q", {**delete, "output": "/w/no/dir"}, "no directory /w/no for"),
+        ("mysql_query.run", "q", {**delete, "output": "/w"}, "the output /w is a directory"),
         ("mysql_query.run", "q", {**delete, "client_flags": ["ssl"]}, "client flag 'ssl'"),
         ("mysql_query.run_file", "q", {"database": "shop", "query_file": "/w/none"}, "/w/none")])
     assert ask("select * from shop.pets") == "a;b" and not Path("/w/ran").exists()
