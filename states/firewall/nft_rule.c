@@ -14,6 +14,7 @@
 #include "thin/agent.h"
 
 #define PLAIN_VERDICTS "accept drop return continue"
+#define PROTOCOLS_WITH_PORTS "tcp udp udplite sctp dccp"
 
 enum member_kind {
 	MEMBER_INTERFACE,
@@ -112,13 +113,32 @@ add_address(struct builder *b, const char *field, struct value *v)
 	add_match(b, str_printf(ar, "%s %s", is_ipv6 ? "ip6" : "ip", field), MEMBER_ADDRESS, v);
 }
 
+/* Several protocols need a match of their own, and share the transport header's ports. */
+static const char *
+port_header(struct builder *b, const char *protocol)
+{
+	struct arena *ar = b->task->arena;
+	struct value *names = list_split(ar, value_text(ar, protocol), ",");
+	bool have_ports = names->len > 0;
+
+	for (size_t i = 0; i < names->len; i++)
+		have_ports &= str_among(value_show_text(ar, names->items[i]), PROTOCOLS_WITH_PORTS);
+	if (!have_ports)
+		b->failed |= err_set(b->task->err, "a port needs a proto, such as tcp") < 0;
+	if (names->len == 1)
+		return protocol;
+	add_match(b, "meta l4proto", MEMBER_OTHER, names);
+	return "th";
+}
+
 /* Salt's order, since a rule with the same parts in another order is another rule. */
 static void
 add_matches(struct builder *b)
 {
 	struct arena *ar = b->task->arena;
-	const char *given = take_text(b, "proto protocol");
-	const char *protocol = given != NULL ? str_ascii_lower(ar, str_of(given)) : "";
+	struct value *given = take(b, "proto protocol");
+	const char *protocol =
+	    given != NULL ? str_ascii_lower(ar, value_join(ar, list_of(ar, given), ",")) : "";
 	struct value *icmp_type = take(b, "icmp-type");
 	struct value *destination = take(b, "dport dports");
 	struct value *source = take(b, "sport sports");
@@ -136,14 +156,16 @@ add_matches(struct builder *b)
 	add_address(b, "saddr", take(b, "saddr source"));
 	add_address(b, "daddr", take(b, "daddr destination"));
 	if (destination == NULL && source == NULL) {
-		if (given != NULL && icmp_type == NULL && strcmp(protocol, "all") != 0)
+		bool is_implied = icmp_type != NULL && str_among(protocol, "icmp icmpv6 ipv6-icmp");
+
+		if (given != NULL && !is_implied && strcmp(protocol, "all") != 0)
 			add_match(b, "meta l4proto", MEMBER_OTHER, value_text(ar, protocol));
 		return;
 	}
-	if (!str_only(str_of(protocol), ASCII_LOWER))
-		b->failed |= err_set(b->task->err, "a port needs a proto, such as tcp") < 0;
-	add_match(b, str_printf(ar, "%s dport", protocol), MEMBER_PORT, destination);
-	add_match(b, str_printf(ar, "%s sport", protocol), MEMBER_PORT, source);
+	const char *header = port_header(b, protocol);
+
+	add_match(b, str_printf(ar, "%s dport", header), MEMBER_PORT, destination);
+	add_match(b, str_printf(ar, "%s sport", header), MEMBER_PORT, source);
 	/* nft may list the two in the order of the packet's header. */
 	b->is_plain &= destination == NULL || source == NULL;
 }

@@ -95,6 +95,20 @@ END""")
     assert "udp dport 7 drop" not in ruleset()
 
 
+def test_several_protocols(box):
+    sh("nft 'add table inet t; add chain inet t input'")
+    settle(box, [rule("append", proto=["ipv6-icmp", "ICMP"], jump="accept"),
+                 rule("append", proto=["udp", "tcp"], dport=53, jump="accept"),
+                 rule("append", proto="tcp, sctp", sport=[7, 9], jump="drop"),
+                 rule("append", proto="tcp", jump="drop", **{"icmp-type": 8})], ruleset)
+    assert ruleset()[2:] == ["meta l4proto { icmp, ipv6-icmp } accept",
+                             "meta l4proto { tcp, udp } th dport 53 accept",
+                             "meta l4proto { tcp, sctp } th sport { 7, 9 } drop",
+                             "icmp type echo-request meta l4proto tcp drop"]
+    refuse(box, [rule("append", proto=["tcp", "icmp"], dport=53, jump="drop") + ("needs a proto",)],
+           ruleset)
+
+
 def test_fifty_rules_read_once(box):
     sh("nft 'add table inet t; add chain inet t input'")
     states = [rule("append", proto="tcp", dport=[n + 1, 999], source="192.0.2.1/24",
