@@ -1,13 +1,12 @@
-"""Services under a real systemd, which boots in a container that shares the sandbox's files."""
+"""Services under a real systemd."""
 import shlex
-import subprocess
-import uuid
 from pathlib import Path
 
 import pytest
 
 import box as box_module
 from box import sh, wait_until, write
+from booted import booted
 
 UNIT = Path("/etc/systemd/system/web.service")
 # Without default dependencies, nothing else of a boot is started.
@@ -35,31 +34,12 @@ def inside(*argv):
 def systemd(box, monkeypatch):
     write(UNIT, UNIT_TEXT % 1000)
     write("/etc/systemd/system/idle.target", "[Unit]\nDefaultDependencies=no\n")
-    sh("mount -t cgroup2 groups /sys/fs/cgroup; mkdir /run/root; mount --bind / /run/root")
-    group = Path(f"/sys/fs/cgroup/thinctl-test-{uuid.uuid4().hex}")
-    group.mkdir()
-    container = box.spawn("sh", "-ec", f"""
-        echo $$ >{group}/cgroup.procs
-        exec systemd-nspawn -q -b -D /run/root --private-network --register=no --keep-unit \\
-            --link-journal=no --console=pipe --resolv-conf=off --timezone=off \\
-            --bind-ro=/opt/thinctl --bind=/run/sanitizers -- --unit=idle.target""",
-                          stdout=subprocess.DEVNULL)
-    try:
-        # The oldest, since its children have its name for a moment.
-        init = wait_until(lambda: container.poll() is not None or sh("pgrep -ox systemd", False))
-        assert container.poll() is None
-        write("/run/enter", f'#!/bin/sh\nexec nsenter -t {init} -m -p -C "$@"\n').chmod(0o755)
+    with booted(box, "idle.target") as container:
+        write("/run/enter", f'#!/bin/sh\nexec {container.enter} "$@"\n').chmod(0o755)
         write("/run/thinctl", f'#!/bin/sh\nexec /run/enter {box_module.THINCTL} "$@"\n')
         Path("/run/thinctl").chmod(0o755)
         monkeypatch.setattr(box_module, "THINCTL", "/run/thinctl")
-        wait_until(lambda: inside("systemctl", "is-active", "idle.target") == "active")
         yield
-    finally:
-        # Control groups belong to the real machine, so they do not go with the sandbox.
-        (group / "cgroup.kill").write_text("1")
-        container.wait()
-        wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text())
-        sh(f"find {group} -depth -type d -delete")
 
 
 def show(name):

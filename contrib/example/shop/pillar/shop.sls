@@ -1,0 +1,6 @@
+shop:
+  name: shop.example.com
+  version: '1.0'
+  balancer: 192.0.2.10
+  web: [192.0.2.21, 192.0.2.22]
+  database: 192.0.2.30

@@ -1,0 +1,5 @@
+base:
+  '*':
+    - shop
+  'db* or web*':
+    - password

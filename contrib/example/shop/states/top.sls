@@ -1,0 +1,9 @@
+base:
+  '*':
+    - firewall
+  'db*':
+    - database
+  'web*':
+    - web
+  'lb*':
+    - balancer
