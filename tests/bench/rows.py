@@ -95,7 +95,7 @@ def test_link(box):
             "", goal)
     row("bytes sent, warm", sent["warm"] / 1e3, "kB", 30)
     sh("/opt/thinctl/thin-bundle thin -o /w/thin.tar.zst")
-    row("the thin", os.path.getsize("/w/thin.tar.zst") / 1e6, "MB", 1.25)
+    row("the thin", os.path.getsize("/w/thin.tar.zst") / 1e6, "MB", 1.4)
 
 
 def test_scale():

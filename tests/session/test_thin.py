@@ -34,6 +34,12 @@ def test_the_thin_is_reproducible_and_named_by_its_digest(box):
             ("thin", 0, 0), ("thin/manifest", 0, 0), ("thin/agent", 0, 0)]
 
 
+def test_the_thin_stays_small(box):
+    if "libasan" in sh("ldd /opt/thinctl/thinctl"):
+        pytest.skip("the sanitizers' agent is not the one that travels")
+    assert int(sh("/opt/thinctl/thin-bundle thin -o /w/thin; wc -c </w/thin").split()[-1]) <= 1.4e6
+
+
 def test_the_masters_cache_is_rebuilt_on_request_and_when_damaged(box):
     box.configure(root_dir="/w/root")
     box.call("-W", "test.ping")

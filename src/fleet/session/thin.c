@@ -23,14 +23,14 @@
 
 #define SETTLED_SECONDS 2
 
-/* Beyond these levels the time grows much faster than the tarball shrinks. */
+/* zstd takes about a second at this level, once for each agent, and keeps the thin under 1.4 MB. */
 static const struct format {
 	const char *name;
 	const char *suffix;
 	int (*add_filter)(struct archive *); /* by number, libarchive would link them all */
 	const char *options;
 } formats[] = {
-	{ "zstd", ".tar.zst", archive_write_add_filter_zstd, "zstd:compression-level=12" },
+	{ "zstd", ".tar.zst", archive_write_add_filter_zstd, "zstd:compression-level=17" },
 	{ "gzip", ".tar.gz", archive_write_add_filter_gzip,
 	    "gzip:!timestamp,gzip:compression-level=6" },
 	{ "tar", ".tar", archive_write_add_filter_none, "" },
