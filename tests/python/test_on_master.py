@@ -200,7 +200,8 @@ def test_errors_name_the_file_and_line_and_hide_secrets(box):
         "listed": ("#!py\ndef run():\n    return [1]\n", "listed.sls: an SLS file must map"),
         "call": ("#!py\ndef run():\n    salt['file.read']('/no')\n",
                  "call.sls:3: CommandExecutionError"),
-        "typo": ("#!pyobjects\n\nFiel.managed('a')\n", "typo.sls:3: AttributeError: 'Fiel'"),
+        "typo": ("#!pyobjects\n\nFiel.managed('a')\n", "typo.sls:3: AttributeError: 'Fiel."),
+        "verb": ("#!pyobjects\nFile.manged('a')\n", "'File.manged' is not defined: there is no"),
         "imports": ("#!pyobjects\nimport salt://no.sls\n", "imports.sls:2: ImportError"),
         "twice": ("#!pyobjects\n\n\nTest.nop('a')\nTest.succeed_with_changes('a')\n",
                   "twice.sls:4: ID 'a' has two states"),
@@ -220,6 +221,15 @@ def test_errors_name_the_file_and_line_and_hide_secrets(box):
     box.tree({"bad.py": "def run():\n    return 1\n"})
     assert "must return text" in box.fails("file.managed", "/w/f", source="salt://bad.py",
                                            template="py")
+
+
+def test_a_python_template_may_have_a_byte_order_mark_or_another_encoding(box):
+    box.tree({"marked.py": b"\xef\xbb\xbfdef run():\r\n  return '\xc3\xa9'\r\n",
+              "latin.py": b"# coding: latin-1\ndef run():\n  return '\xe9'\n"})
+    box.apply("""
+        /w/a: {file.managed: [source: salt://marked.py, template: py]}
+        /w/b: {file.managed: [source: salt://latin.py, template: py]}""")
+    assert Path("/w/a").read_bytes() == Path("/w/b").read_bytes() == "é".encode()
 
 
 def test_external_pillars_see_and_change_the_pillar_so_far(box):

@@ -244,7 +244,7 @@ render_python(struct arena *ar, const struct template *template, struct str *tex
 	if (result == NULL)
 		return -1;
 	if (!value_is_string(result))
-		return err_set(e, "%s: run() must return text, not a %s", template->source.file,
+		return err_set(e, "%s: run() must return text, not %s", template->source.file,
 		    value_type_name(result));
 	*text = result->str;
 	return 0;
@@ -259,7 +259,7 @@ render(struct arena *ar, const struct template *template, struct str *out, struc
 		return -1;
 	/* Salt leaves a binary file as it is, so that a whole directory can be called a template.
 	 */
-	if (template->text == NULL && !utf8_valid(*out))
+	if (template->text == NULL && !utf8_valid(*out) && strcmp(template->engine, "py") != 0)
 		return 0;
 	if (template->text != NULL)
 		*out = *template->text;

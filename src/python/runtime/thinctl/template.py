@@ -97,9 +97,11 @@ class SaltOrPackage:
 
 def render_py(template: Template) -> Any:
     program = compile_text(template.data, template.path)
+    # symtable takes only text, and that without a byte order mark or undecodable bytes.
+    text = template.data.encode(errors="replace").decode("utf-8-sig")
     # Checked beforehand, so that a script that was named by mistake does not run.
     if not any(symbol.get_name() == "run" and (symbol.is_assigned() or symbol.is_imported())
-               for symbol in symtable.symtable(template.data, template.path, "exec").get_symbols()):
+               for symbol in symtable.symtable(text, template.path, "exec").get_symbols()):
         raise failures.Refusal("{}:1: the file has no function run()".format(template.path))
     module = template.new_module(os.path.basename(template.path).partition(".")[0], template.path)
     names = template.names()

@@ -95,8 +95,8 @@ class StateModule:
     def __getattr__(self, name: str) -> Callable[..., Reference]:
         function = self._module + "." + name
         if name.startswith("_") or not link.ask("template_has_state", name=function):
-            raise AttributeError("'{}' is not defined, and there is no state function {}".format(
-                self._name, function))
+            raise AttributeError("'{}.{}' is not defined: there is no state function {}".format(
+                self._name, name, function))
 
         def declare(id_: Any, **arguments: Any) -> Reference:
             self._owner.declare(id_, function, arguments)
