@@ -85,6 +85,14 @@ class SaltClientError(SaltException):
     pass
 
 
+class SaltCloudException(SaltException):
+    pass
+
+
+class SaltCloudConfigError(SaltCloudException):
+    pass
+
+
 class SaltConfigurationError(SaltException):
     pass
 
@@ -111,3 +119,7 @@ class TimedProcTimeoutError(SaltException):
 
 class TimeoutError(SaltException):
     pass
+
+
+def get_error_message(error: BaseException) -> Any:
+    return error.args[0] if error.args else ""
