@@ -136,8 +136,11 @@ parse_granted(struct grants *g, struct arena *ar, const char *text, const char *
 	if (salt_url_parse(ar, text, env, url, e) < 0)
 		return -1;
 	if (!grant_covers(g, ar, url))
-		return err_set(
-		    e, "%s was not among the sources that the master chose for this host", text);
+		return err_set(e,
+		    "%s was not among the sources that the master chose for this host%s", text,
+		    g->serves_python ? "; to let Python read it, pass its salt:// URL, or its "
+				       "folder's, as an argument" :
+				       "");
 	return 0;
 }
 

@@ -22,6 +22,7 @@ struct grants {
 	struct value *urls; /* a set of "ENV|PATH" for salt:// URLs, and of whole download URLs */
 	struct value *blobs; /* by digest: the file's path on the master, or the bytes themselves */
 	struct value *descriptions; /* by file version and path: what grant_describe() said */
+	bool serves_python; /* so a refusal says how Python comes by a file */
 	bool sealed; /* the states have come from the host, so their URLs grant nothing */
 };
 

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "base/secret.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/roles.h"
@@ -58,9 +59,10 @@ files_of_function(struct sls_call *c, const struct value *request)
 	grant_urls(
 	    h->grants, dict_get(request, "args"), env != NULL ? env : c->saltenv, false, files);
 	grant_urls(h->grants, keywords, env != NULL ? env : c->saltenv, false, files);
-	if (is_python(c, request))
-		python_reach_grant(h->python, "modules", dict_text(request, "function"),
-		    env != NULL ? env : c->saltenv, files);
+	for (const char *const *key = WORDS("args", "kwargs"); *key != NULL; key++)
+		if (is_python(c, request))
+			python_reach_grant(h->python, "modules", dict_text(request, "function"),
+			    env != NULL ? env : c->saltenv, dict_get(request, *key), files);
 	if (!value_is_text(dict_get(request, "function"), ANSIBLE_FUNCTION))
 		return files;
 	const char *name = ansible_module_called(h->notes, dict_get(request, "args"), keywords);

@@ -89,8 +89,10 @@ sls_function_forward(
 		return NULL;
 	if (c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE) {
 		env = env != NULL ? env : c->saltenv;
-		if (is_claimed)
-			python_reach_grant(c->host->python, "modules", name, env, NULL);
+		if (is_claimed) {
+			python_reach_grant(c->host->python, "modules", name, env, positional, NULL);
+			python_reach_grant(c->host->python, "modules", name, env, keywords, NULL);
+		}
 		for (size_t i = 0; i < positional->len; i++) {
 			grant_urls(c->host->grants, positional->items[i], env, false, NULL);
 			/* The environment may be one of the positional arguments. */

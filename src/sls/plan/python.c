@@ -54,7 +54,7 @@ plan_python_add(struct sls_host *h, struct value *entry, struct value *files)
 
 	for (size_t i = 0; i < used->len; i++)
 		python_reach_grant(h->python, used->items[i]->str.ptr, used->keys[i]->str.ptr,
-		    low_env(h->notes, low), files);
+		    low_env(h->notes, low), low, files);
 	if (is_claimed ||
 	    (signature_of_state(function) == NULL && python_may_have(h->python->summary, "states")))
 		dict_set_bool(entry, "python", true);
@@ -150,6 +150,34 @@ plan_python_refuse(struct sls_host *h, const struct lows *lows, struct value *re
 			    value_printf(
 				ar, "%s needs Python: %s", used->keys[0]->str.ptr, e.text));
 	}
+}
+
+const char *
+plan_python_absence(struct sls_host *h, const struct value *low, bool *is_final)
+{
+	const struct value *used = plan_python_used(h, low);
+	struct err already_refused;
+
+	for (size_t i = 0; h->agent.call != NULL && i < used->len; i++) {
+		const char *kind = used->items[i]->str.ptr;
+		const char *name = used->keys[i]->str.ptr;
+		struct value *keywords = dict_new(h->notes);
+
+		/* Behind any other claim stands a function of thinctl's or of Salt's. */
+		if (python_claim(h->python->summary, kind, name) != CLAIM_MODULE)
+			continue;
+		dict_set_text(keywords, "kind", kind);
+		dict_set_text(keywords, "name", name);
+		const struct value *absence = sls_python_request(
+		    h, &h->agent, h->notes, "loader.absence", keywords, &already_refused);
+
+		if (dict_text(absence, "reason") == NULL)
+			continue;
+		*is_final = value_truthy(dict_get(absence, "is_final"));
+		return str_printf(h->notes, "%sthere is no %s: %s",
+		    *is_final ? "" : "as the host is now, ", name, dict_text(absence, "reason"));
+	}
+	return NULL;
 }
 
 const char *

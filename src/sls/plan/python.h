@@ -23,5 +23,10 @@ bool plan_python_add(struct sls_host *, struct value *entry, struct value *files
 void plan_python_refuse(struct sls_host *, const struct lows *, struct value *reasons);
 /* Why the state's Python cannot run in a detached job, or NULL. */
 const char *plan_python_need(struct sls_host *, const struct value *low);
+/*
+ * Asks the host whether the tree's Python has what the state calls. Returns why not, or NULL.
+ * `is_final` is false if a file has not loaded, which an earlier state may mend.
+ */
+const char *plan_python_absence(struct sls_host *, const struct value *low, bool *is_final);
 
 #endif

@@ -5,6 +5,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "sls/files/grant.h"
+#include "sls/files/roots.h"
 #include "sls/python/index.h"
 #include "sls/python/reach.h"
 #include "sls/python/tree.h"
@@ -13,9 +14,12 @@
 #define NOT_PROSE "(?:\"\"\"[\\s\\S]*?\"\"\"|'''[\\s\\S]*?'''|^[ \\t]*#.*)(*SKIP)(*FAIL)|"
 /* A whole URL, or the folder before its first placeholder. The root itself is never granted. */
 #define URL NOT_PROSE "[\"'](salt://[\\w.-][^\"'{%\\n]*(?:(?=[\"'](?!\\s*\\+))|/))"
+/* A URL whose whole path is filled in at run time. */
+#define BARE_URL NOT_PROSE "[\"'](salt://)(?:[\"']\\s*\\+|(?:%s|\\{\\w*\\})[\"'])"
 #define FUNCTION NOT_PROSE "(?|[\"'](\\w+\\.\\w+)[\"']|__salt__\\.(\\w+\\.\\w+))"
 #define WORD NOT_PROSE "[\"']([\\w.-]+)[\"':]"
-#define MODULE NOT_PROSE "(?|(?:[\"']|__\\.)(\\w+)\\.[\\w{%\"']|\\b(?:import|from)[ \\t]+(\\w+))"
+#define MODULE \
+	NOT_PROSE "(?|(?:[\"']|__\\.)(\\w+)\\.[\\w{%\"']|\\b(?:import|from)[ \\t]+\\.?(\\w+))"
 #define SALT_NAME NOT_PROSE "(?<![\\w./\"'-])(salt(?:\\.\\w+)+|saltext\\b)"
 #define SALT_UTILITY NOT_PROSE "__utils__\\[[\"'](\\w+\\.\\w+)"
 #define FROM_SALT \
@@ -23,6 +27,8 @@
 #define LIBRARY NOT_PROSE "^[ \\t]*(?:import|from)[ \\t]+(?!salt\\b|yaml\\b)(\\w+)"
 #define IMPORTED "#.*(*SKIP)(*FAIL)|(?:\\bimport|,)[\\s(]*(\\w+)"
 #define TEMPLATE NOT_PROSE "\\b(template)[\"']?\\s*[=:]"
+
+#define NOT_ARGUMENTS "__env__ __id__ __sls__ fun state"
 
 static void
 add_matches(struct arena *ar, struct value *set, struct str source, const char *pattern)
@@ -66,6 +72,8 @@ add_file(struct arena *ar, struct value *reach, struct value *modules, struct st
 	if (str_find(source, STR("__states__")) != STR_NOT_FOUND &&
 	    python_index_search(ar, source, TEMPLATE)->len > 0)
 		dict_set_bool(reach, "renders", true);
+	if (python_index_search(ar, source, BARE_URL)->len > 0)
+		dict_set_bool(reach, "takes_paths", true);
 }
 
 const struct value *
@@ -100,13 +108,40 @@ python_reach(struct python_tree *tree, const char *kind, const char *name)
 	return reach;
 }
 
+/* Never a folder: a plain word, such as a package's name, could open all that is below it. */
+static void
+grant_paths(struct grants *g, const struct value *v, const char *env, struct value *known)
+{
+	struct salt_url url;
+	struct err ignored;
+
+	if (v->kind == VALUE_STR) {
+		const struct value *text = value_printf(g->arena, "salt://%s", v->str.ptr);
+
+		if (salt_url_parse(g->arena, text->str.ptr, env, &url, &ignored) == 0 &&
+		    roots_exists(g->arena, g->roots, url.env, url.path, ROOTS_FILE, &ignored) > 0)
+			grant_urls(g, text, env, false, known);
+	}
+	if (!value_is_container(v) || !value_descend(v))
+		return;
+	for (size_t i = 0; i < v->len; i++)
+		if (v->kind != VALUE_DICT || v->keys[i]->kind != VALUE_STR ||
+		    !str_among(v->keys[i]->str.ptr, NOT_ARGUMENTS))
+			grant_paths(g, v->items[i], env, known);
+	value_ascend();
+}
+
 void
 python_reach_grant(struct python_tree *tree, const char *kind, const char *name, const char *env,
-    struct value *known)
+    const struct value *arguments, struct value *known)
 {
-	const struct value *urls = dict_get(python_reach(tree, kind, name), "urls");
+	const struct value *reach = python_reach(tree, kind, name);
+	const struct value *urls = dict_get(reach, "urls");
 
 	tree->is_used = true;
+	tree->grants->serves_python = true;
+	if (arguments != NULL && value_truthy(dict_get(reach, "takes_paths")))
+		grant_paths(tree->grants, arguments, env, known);
 	/* A function that is not told of the environment looks in base. */
 	for (size_t i = 0; i < urls->len; i++) {
 		grant_urls(tree->grants, urls->items[i], env, false, known);

@@ -26,8 +26,11 @@
  */
 const struct value *python_reach(
     struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;
-/* Grants those URLs. `known` is as for grant_urls(). */
-void python_reach_grant(
-    struct python_tree *, const char *kind, const char *name, const char *env, struct value *known);
+/*
+ * Grants those URLs. If the text makes a URL of a bare path, as in "salt://" + path, it also grants
+ * the files that `arguments` name. `known` is as for grant_urls().
+ */
+void python_reach_grant(struct python_tree *, const char *kind, const char *name, const char *env,
+    const struct value *arguments, struct value *known);
 
 #endif
