@@ -21,6 +21,7 @@ struct agent_python {
 	 */
 	int64_t changes;
 	int64_t reloads;
+	struct value *running; /* the plan's results so far, during the turn of a Python state */
 };
 
 /* Takes the description that came with a call of the master's. */

@@ -185,7 +185,10 @@ answer_fact(const struct question *q)
 {
 	struct task *t = q->task;
 	struct value *packed = dict_get(dict_get(t->agent->files, "python|facts"), q->name);
+	struct value *running = t->agent->python->running;
 
+	if (strcmp(q->name, "running") == 0)
+		return running != NULL ? running : dict_new(t->arena);
 	return t->agent->is_detached && packed != NULL ? packed : master_ask(t, "fact", q->body);
 }
 

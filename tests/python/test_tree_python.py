@@ -1,5 +1,6 @@
 """A tree's own _modules, _states, _grains and _utils, on the host."""
 import base64
+import json
 import os
 from pathlib import Path
 
@@ -109,6 +110,77 @@ def directory(name):
     assert "salt://_states/note.py has no function 'kpet'" in states["/w/lost"]["comment"]
 
 
+def test_a_url_that_python_makes_of_a_path(box):
+    box.tree({"_states/site.py": """
+        def copied(name, path, rest=""):
+            return __states__["file.managed"](name, source="salt://" + path + rest)""",
+              "_states/plain.py": """
+        def peeks(name, path):
+            return __states__["file.managed"](name, source="/".join(["salt:/", path]))""",
+              "_modules/get.py": "def text(path):\n"
+                                 "  return __salt__['cp.get_file_str'](f'salt://{path}')",
+              "app/a": b"A", "app/b": b"B", "app/c": b"C", "site": b"not an argument"})
+    states = box.apply("""
+        /w/a: {site.copied: [path: app/a]}
+        /w/b: {site.copied: [path: app, rest: /b]}
+        /w/c: {plain.peeks: [path: app/c]}
+        /w/site: {site.copied: [path: si, rest: te]}""").states
+    assert os.listdir("/w") == ["a"] and Path("/w/a").read_text() == "A"
+    for name in ("/w/b", "/w/c", "/w/site"):
+        assert "pass its salt:// URL, or its folder's, as an argument" in states[name]["comment"]
+    assert box.call("get.text", "app/b") + box.call("get.text", "path=app/c") == "BC"
+    job = box.call("--async", "get.text", "app/b")
+    assert box.call("jobs.lookup", job, "wait=True")["return"] == "B"
+
+
+def test_earlier_results_serializers_the_environment_and_all(box):
+    box.tree({"_modules/few.py": """
+        import os
+        __all__ = ["sets", "lacks"]
+        def sets():
+            os.environ.update(BRIEF="b", LASTING="l")
+            seen = __salt__["cmd.run"]("printenv BRIEF")
+            del os.environ["BRIEF"]
+            return seen
+        def lacks():
+            return __salt__["broken.f"]()
+        def helper():
+            pass""", "_modules/broken.py": "import absent", "_states/look.py": RESULT + """
+def back(name):
+    seen = {tag: [state["result"], state["__id__"], bool(state["changes"])]
+            for tag, state in __running__.items()}
+    assert "nope.serialize" not in __serializers__
+    return _result(name, comment=__serializers__["json.serialize"](seen))
+"""})
+    assert box.call("sys.list_functions", "few") == ["few.lacks", "few.sets"]
+    assert "broken.py was not loaded: ModuleNotFoundError" in box.local("few.lacks").value
+    states = box.apply("""
+        first: look.back
+        sets: {module.run: [few.sets: []]}
+        second: {look.back: [parallel: True]}
+        echo $BRIEF-$LASTING: cmd.run""").states
+    assert states["first"]["comment"] == "{}" and states["sets"]["changes"] == {"few.sets": "b"}
+    assert json.loads(states["second"]["comment"]) == {
+        "look_|-first_|-first_|-back": [True, "first", False],
+        "module_|-sets_|-sets_|-run": [True, "sets", True]}
+    assert states["echo $BRIEF-$LASTING"]["changes"]["stdout"] == "-l"
+
+
+def test_state_check_finds_what_the_trees_python_lacks(box):
+    box.tree({"_states/note.py": NOTE, "_states/later.py": "import absent\ndef f(name):\n  pass",
+              "_modules/calc.py": "def add():\n  pass", "t.sls": """
+        a: note.kept
+        b: note.kpet
+        c: later.f
+        d: {module.run: [calc.dad: []]}"""})
+    report = box.local("state.check", "t").value
+    assert [error.split(": ", 1)[1] for error in report["errors"]] == [
+        "ID 'b': there is no note.kpet: salt://_states/note.py has no function 'kpet'",
+        "ID 'd': there is no calc.dad: salt://_modules/calc.py has no function 'dad'"]
+    [warning] = report["warnings"]
+    assert "ID 'c': as the host is now, there is no later.f" in warning and "'absent'" in warning
+
+
 def test_a_crash_or_a_hang_fails_one_state_and_leaves_nothing(box):
     box.start_sshd()
     box.configure(python_timeout=4)
@@ -210,6 +282,39 @@ def test_the_salt_package(box):
         {"é": [1]}, '"\\xE9":\n- 1\n', "there is no no-such-program in PATH", "/bin/sh", [[1, 2]],
         [0, 1], "a%20b", 1, True, False, "a", True, ["127.0.0.1"], 1, {"a": {"b": 1, "c": 2}}, 0]
     assert not os.listdir("/w")
+
+
+def test_what_public_trees_import_from_salt(box):
+    box.tree({"_grains/early.py": """
+        import salt.modules.cmdmod
+        __salt__ = {"cmd.run": salt.modules.cmdmod._run_quiet,
+                    "cmd.run_all": salt.modules.cmdmod._run_all_quiet}
+        def f():
+            return {"rack": [__salt__["cmd.run"]("echo a | b"),
+                             __salt__["cmd.run_all"]("false")["retcode"]]}""",
+              "_modules/node.py": "def name():\n  return __grains__['kernel']",
+              "_modules/use.py": """
+        import salt.serializers.yaml
+        from salt._compat import ipaddress
+        from salt.exceptions import SaltCloudConfigError, get_error_message
+        from salt.modules import cmdmod
+        from salt.serializers import DeserializationError, json
+        from salt.utils.dictdiffer import DictDiffer
+        from .node import name
+        def all_():
+            keys = DictDiffer({"a": 1, "b": 2, "c": 3}, {"b": 2, "c": 4, "d": 5})
+            yaml = salt.serializers.yaml
+            try:
+                json.deserialize("{")
+            except DeserializationError:
+                return [name(), yaml.serialize({"a": [1]}), yaml.serialize("a"),
+                        yaml.deserialize("a: 1"), json.serialize([None]), json.deserialize(b"1"),
+                        keys.added(), keys.unchanged(), keys.changed(), keys.removed(),
+                        ipaddress.ip_address("::1").version, cmdmod.shell("echo a | tr a b"),
+                        get_error_message(SaltCloudConfigError("no"))]"""})
+    assert box.call("grains.get", "rack") == ["a | b", 1]
+    assert box.call("use.all_") == ["Linux", "a: [1]", "a", {"a": 1}, "[null]", 1, ["a"], ["b"],
+                                    ["c"], ["d"], 6, "b", "no"]
 
 
 def test_a_detached_job_takes_its_python_along(box):

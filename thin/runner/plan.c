@@ -12,8 +12,10 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/master.h"
+#include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/runner/python_state.h"
+#include "thin/runner/running.h"
 #include "thin/state.h"
 #include "wire/channel.h"
 
@@ -108,6 +110,8 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 		hide(plan->task->arena, report);
 	dict_set_int(report, "state", step - plan->steps);
 	dict_set_int(report, "number", run_number);
+	if (value_truthy(dict_get(python_description(agent), "reads_running")))
+		running_add(plan->task->arena, plan->results, step->low, report);
 	plan->report_count++;
 	plan->has_pending |= outcome.result == STATE_PENDING;
 	if (master_tell(agent, MESSAGE_STATE, report, plan->task->err) < 0 &&
@@ -191,6 +195,7 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 	*plan = (struct plan){ .task = t,
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
+		.results = dict_new(t->arena),
 		.inputs = dict_get(description, "inputs"),
 		.parallel_max = (size_t)dict_int(description, "parallel_max", 0),
 		.failhard = value_truthy(dict_get(description, "failhard")) };

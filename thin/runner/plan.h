@@ -76,6 +76,7 @@ struct plan {
 	size_t parallel_max; /* the setting state_max_parallel; 0 for none */
 	int64_t next_run_number;
 	int64_t report_count;
+	struct value *results; /* for Python's __running__; empty if nothing reads it */
 };
 
 enum invocation {

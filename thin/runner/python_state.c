@@ -62,6 +62,20 @@ all_lows(const struct state *st)
 	return lows;
 }
 
+static const struct value *
+request_run(struct state *st, struct value *keywords)
+{
+	struct agent_python *python = st->task->agent->python;
+
+	if (python != NULL)
+		python->running = st->plan->results;
+	const struct value *returned = python_request_for(st, "states.run", keywords);
+
+	if (python != NULL)
+		python->running = NULL;
+	return returned;
+}
+
 int
 python_state_run(struct state *st, enum invocation invocation)
 {
@@ -81,7 +95,7 @@ python_state_run(struct state *st, enum invocation invocation)
 	if (value_truthy(dict_get(python_description(t->agent), "reads_lowstate")))
 		dict_set(keywords, "lows", all_lows(st));
 	t->agent->has_changed_host |= !st->test;
-	const struct value *returned = python_request_for(st, "states.run", keywords);
+	const struct value *returned = request_run(st, keywords);
 	const struct value *result = dict_get(returned, "result");
 	const struct value *warnings = list_of(st->arena, dict_get(returned, "warnings"));
 

@@ -133,6 +133,16 @@ check_contents(const struct checker *k)
 }
 
 static void
+check_python(const struct checker *k)
+{
+	bool is_final = false;
+	const char *absence = plan_python_absence(k->host, k->state->data, &is_final);
+
+	if (absence != NULL)
+		add_finding(k, is_final ? k->errors : k->warnings, absence);
+}
+
+static void
 check_state(const struct checker *k, const struct value *entry)
 {
 	/* Only Python knows the arguments of its own functions. */
@@ -150,6 +160,8 @@ check_state(const struct checker *k, const struct value *entry)
 	for (const char *const *key = WORDS("missing", "missing_listen"); *key != NULL; key++)
 		if (dict_text(entry, *key) != NULL)
 			add_finding(k, k->errors, dict_text(entry, *key));
+	if (error == NULL && !is_native)
+		check_python(k);
 	check_contents(k);
 }
 
@@ -168,7 +180,9 @@ check_states(struct sls_call *c, struct lows lows, struct value *errors)
 	}
 	list_extend(errors, cycles_find(c->arena, &lows, entries));
 	if (h->facts.grain_files_error != NULL)
-		list_add_text(k.warnings, h->facts.grain_files_error);
+		list_add(k.warnings,
+		    value_printf(
+			c->arena, "a file in _grains did not run: %s", h->facts.grain_files_error));
 	dict_set(report, "errors", errors);
 	dict_set(report, "warnings", k.warnings);
 	dict_set_int(report, "states", (int64_t)lows.len);

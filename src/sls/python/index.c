@@ -95,6 +95,8 @@ python_index_add(struct python_tree *tree, const char *kind, const char *path, s
 	dict_set(tree->names, path, names);
 	if (str_find(source, STR("__lowstate__")) != STR_NOT_FOUND)
 		dict_set_bool(tree->summary, "reads_lowstate", true);
+	if (str_find(source, STR("__running__")) != STR_NOT_FOUND)
+		dict_set_bool(tree->summary, "reads_running", true);
 	if (!str_among(kind, "modules states") || str_starts(stem, "_") ||
 	    (rest.len > 0 && !str_is(rest, "__init__.py")))
 		return;

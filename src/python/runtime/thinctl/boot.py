@@ -62,6 +62,8 @@ class Importer:
             importlib.import_module("thinctl.logs")
         if origin.startswith(RUNTIME + "/salt/"):
             module.__class__ = Partial
+        vars(module).update(vars(sys.modules.get(module.__package__ or "", module)).get(
+            "__shared__", {}))
         module.__file__ = origin
         exec(compile(SOURCES[origin], origin, "exec", dont_inherit=True), module.__dict__)
 

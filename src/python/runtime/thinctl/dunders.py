@@ -10,7 +10,7 @@ from thinctl.loader import Function
 
 
 class Facts(MutableMapping[Any, Any]):
-    """The grains, pillar or settings, which are fetched as they are read."""
+    """The grains, pillar, settings or results so far, which are fetched as they are read."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -43,7 +43,7 @@ class Facts(MutableMapping[Any, Any]):
         return copy.deepcopy(self.value(), memo)
 
     def __getitem__(self, key: object) -> Any:
-        return self.fetch(None if self.name == "pillar" else key)[key]
+        return self.fetch(None if self.name in ("pillar", "running") else key)[key]
 
     def __setitem__(self, key: object, value: object) -> None:
         self.known[key] = self.own[key] = value
@@ -76,6 +76,15 @@ class Namespace:
             raise AttributeError(error.args[0]) from None
 
 
+class MissingFunction(KeyError):
+    def __init__(self, functions: "Functions", name: str) -> None:
+        super().__init__(name)
+        self.functions = functions
+
+    def __str__(self) -> str:
+        return self.functions.missing_fun_string(self.args[0])
+
+
 class Functions(Mapping[str, Function]):
     """The tree's functions of one kind, and behind them those that `native` finds."""
 
@@ -91,7 +100,7 @@ class Functions(Mapping[str, Function]):
         found = (self.replaced.get(name) or own.find(name, anywhere=False) or self.native(name)
                  or loader.serving(self.kind, name).find(name))
         if found is None:
-            raise KeyError(name)
+            raise MissingFunction(self, name)
         return found
 
     def __setitem__(self, name: str, function: Function) -> None:
@@ -123,6 +132,25 @@ class Functions(Mapping[str, Function]):
         return True
 
 
+class Serializers:
+    """The functions of salt.serializers, by names such as "json.serialize"."""
+
+    def get(self, name: str, default: Optional[Function] = None) -> Optional[Function]:
+        module, _, function = name.partition(".")
+        with contextlib.suppress(ImportError):
+            return getattr(importlib.import_module("salt.serializers." + module), function, default)
+        return default
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def __getitem__(self, name: str) -> Function:
+        found = self.get(name)
+        if found is None:
+            raise KeyError(name)
+        return found
+
+
 @functools.lru_cache(maxsize=None)
 def is_native(kind: str, name: str) -> bool:
     return bool(link.ask("has", kind=kind, name=name))
@@ -134,6 +162,7 @@ def without_published(keywords: Dict[str, Any]) -> Dict[str, Any]:
 
 def native_function(name: str) -> Optional[Function]:
     def call(*args: object, **keywords: object) -> Any:
+        Circumstances.share_environment()
         answer = link.ask("function", name=name, args=list(args),
                           kwargs=without_published(keywords))
         Circumstances.note_facts(answer["facts"])
@@ -152,6 +181,7 @@ def native_function(name: str) -> Optional[Function]:
 
 def native_state(name: str) -> Optional[Function]:
     def call(*args: object, **keywords: object) -> Any:
+        Circumstances.share_environment()
         answer = link.ask("state", name=name, args=list(args), kwargs=without_published(keywords),
                           test=bool(OPTS["test"]))
         Circumstances.note_facts(answer["facts"])
@@ -173,6 +203,8 @@ class Circumstances:
     """Brings this process up to date with the agent, for the length of one call."""
 
     latest: Dict[str, Any] = {}
+    # This process's variables, when they last agreed with the agent's.
+    environment = dict(os.environ)
 
     def __init__(self, now: Dict[str, Any]) -> None:
         self.now = now
@@ -183,6 +215,17 @@ class Circumstances:
             GRAINS.forget()
             PILLAR.forget()
         cls.latest["facts"] = version
+
+    @classmethod
+    def share_environment(cls) -> None:
+        """As on a minion, what a module does to os.environ holds for the commands of the run."""
+        before, now = cls.environment, dict(os.environ)
+        cls.environment = now
+        if now != before:
+            changed = {name: now.get(name, False) for name in {*before, *now}
+                       if now.get(name) != before.get(name)}
+            link.ask("function", name="environ.setenv", args=[changed],
+                     kwargs={"false_unsets": True})
 
     def differs(self, key: str) -> bool:
         return bool(self.latest.get(key, self.now[key]) != self.now[key])
@@ -195,6 +238,7 @@ class Circumstances:
                 name, _, value = entry.partition(b"=")
                 if name:
                     os.environb[name] = value
+            Circumstances.environment = dict(os.environ)
         if self.differs("reloads"):
             loader.reload()
         elif self.differs("changes"):
@@ -207,9 +251,11 @@ class Circumstances:
     def __exit__(self, *_: object) -> None:
         OPTS["test"] = self.outer[0]
         os.umask(self.outer[1])
+        self.share_environment()
 
 
 GRAINS, PILLAR, OPTS = Facts("grains"), Facts("pillar"), Facts("opts")
+RUNNING = Facts("running")
 CONTEXT: Dict[Any, Any] = {}
 SALT = Functions("modules", native_function)
 STATES = Functions("states", native_state)
@@ -217,4 +263,5 @@ loader.COMMON_GLOBALS.update(
     __salt__=SALT, __grains__=GRAINS, __pillar__=PILLAR, __opts__=OPTS, __context__=CONTEXT,
     __utils__=Functions("utils", salts_utility), __proxy__={})
 loader.of("states").set_globals({
-    "__states__": STATES, "__instance_id__": str(os.getpid()), "__env__": "base", "__low__": {}})
+    "__states__": STATES, "__instance_id__": str(os.getpid()), "__env__": "base", "__low__": {},
+    "__running__": RUNNING, "__serializers__": Serializers()})

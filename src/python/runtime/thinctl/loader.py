@@ -50,6 +50,9 @@ class Loader:
         return stem
 
     def spec_of(self, stem: str) -> Optional[importlib.machinery.ModuleSpec]:
+        # For `from .sibling import name`.
+        package = sys.modules[self.package] = types.ModuleType(self.package)
+        vars(package).update(__path__=[self.folder], __shared__={**COMMON_GLOBALS, **self.globals})
         return boot.FIRST.spec_at(self.package + "." + stem, self.folder + "/" + stem)
 
     def path_of(self, stem: str) -> str:
@@ -90,7 +93,7 @@ class Loader:
 
     def register(self, stem: str, module: types.ModuleType, names: List[str]) -> None:
         aliases = getattr(module, "__func_alias__", {})
-        for attribute in getattr(module, "__load__", dir(module)):
+        for attribute in getattr(module, "__load__", getattr(module, "__all__", dir(module))):
             function = getattr(module, attribute)
             is_own = isinstance(function, functools.partial) or (
                 isinstance(function, types.FunctionType)
@@ -204,6 +207,15 @@ def provides(kind: str, name: str, anywhere: bool) -> object:
     files = serving(kind, name) if anywhere else of(kind)
     function = files.find(name, anywhere)
     return files.why_absent(name) if function is None else Signature(function).names
+
+
+def absence(kind: str, name: str) -> Optional[Dict[str, object]]:
+    """Why the function is absent, if it is, and whether an earlier state could not change that."""
+    files = serving(kind, name)
+    if files.find(name) is not None:
+        return None
+    may_load_later = any(stem in files.reasons for stem in files.stems_for(name.partition(".")[0]))
+    return {"reason": files.why_absent(name), "is_final": not may_load_later}
 
 
 def manuals(kind: str) -> Dict[str, str]:

@@ -2,7 +2,7 @@
 from typing import Any, Dict, List, Mapping, Sequence, Set
 
 from thinctl import failures, loader
-from thinctl.dunders import OPTS, STATES
+from thinctl.dunders import OPTS, RUNNING, STATES
 from thinctl.failures import Refusal
 from thinctl.loader import Function
 from thinctl.signature import Signature
@@ -63,6 +63,7 @@ def run(low: Low, keywords: Low, env: str, itself: bool, watch: bool,
     module = low["state"]
     name = module + "." + low["fun"]
     loader.of("states").set_globals({"__env__": env, "__low__": low, "__lowstate__": lows})
+    RUNNING.forget()
     files = loader.serving("states", name)
     function = files.find(name)
     if function is None:
