@@ -19,7 +19,7 @@
 #define MASTER_SETTINGS \
 	WORDS("config_dir", "ext_pillar", "file_roots", "gpg_keydir", "pillar_roots", "log_file", \
 	    "file_ignore_glob", "file_ignore_regex", "ansible_core_path", \
-	    "ansible_collections_path", "salt_path", "salt_thin_cache", "vault")
+	    "ansible_collections_path", "file_recv_dir", "salt_path", "salt_thin_cache", "vault")
 
 /* The whole output of grains.items counts as the host's greeting. Anything less only adds grains.
  */
