@@ -28,9 +28,9 @@ user_tool_run(struct task *t, struct user_tool tool, struct command_result *resu
 int
 user_tool_failed(struct task *t, const char *const *argv, const struct command_result *result)
 {
-	const char *message = str_printf(t->arena, "%s failed with status %d:\n%.*s",
-	    words_quote(t->arena, argv), result->retcode,
-	    STR_ARG(result->err.len > 0 ? result->err : result->out));
+	const char *message =
+	    str_printf(t->arena, "%s failed with status %d:\n%.*s", words_quote(t->arena, argv),
+		result->retcode, STR_ARG(result->err.len > 0 ? result->err : result->out));
 
 	return err_set(t->err, "%s", url_redacted_in(t->arena, str_of(message)));
 }
