@@ -107,7 +107,7 @@ upload() {
 	# Skip the rest of an earlier upload that did not fit on its disk.
 	word=
 	until [ "$word" = "$marker" ]; do
-		read -r word format block blocks rest digest agent_digest agent_start agent_size || exit 1
+		read -r word format block blocks rest digest agent_digest offset size || exit 1
 	done
 	receive "$block" "$blocks" && receive "$rest" 1 || return
 	stop_helpers
@@ -119,8 +119,8 @@ upload() {
 # Cuts the agent out of the tarball, since minimal systems have no tar.
 extract_agent() {
 	mkdir "$run/thin" || return
-	dd bs="$agent_start" count=1 iflag=fullblock >/dev/null || return
-	dd bs="$agent_size" count=1 iflag=fullblock >"$run/thin/agent" || return
+	dd bs="$offset" count=1 iflag=fullblock >/dev/null || return
+	dd bs="$size" count=1 iflag=fullblock >"$run/thin/agent" || return
 	chmod 700 "$run/thin/agent"
 }
 
