@@ -318,8 +318,10 @@ block_state(struct state *st, const void *args)
 	struct buf content = buf_new(st->arena);
 	struct edit ed;
 
-	if (texts == NULL || edit_open(st->task, a->name, a->encoding, &ed) < 0)
+	if (texts == NULL)
 		return -1;
+	if (edit_open(st->task, a->name, a->encoding, &ed) < 0)
+		return edit_unopened(st);
 	buf_add_text(&content, a->content);
 	for (size_t i = 0; i < lines->len; i++) {
 		buf_separate(&content, "\n");

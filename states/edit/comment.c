@@ -178,7 +178,9 @@ comment_state(struct state *st, const void *args)
 	const struct comment_args *a = args;
 	struct commenter c;
 
-	if (commenter_open(st->task, a, &c) < 0 || toggle_lines(&c, a, true) < 0)
+	if (commenter_open(st->task, a, &c) < 0)
+		return edit_unopened(st);
+	if (toggle_lines(&c, a, true) < 0)
 		return -1;
 	if (c.lines_before.len > 0)
 		return finish_state(st, &c);
@@ -199,7 +201,9 @@ uncomment_state(struct state *st, const void *args)
 	const struct comment_args *a = args;
 	struct commenter c;
 
-	if (commenter_open(st->task, a, &c) < 0 || toggle_lines(&c, a, false) < 0)
+	if (commenter_open(st->task, a, &c) < 0)
+		return edit_unopened(st);
+	if (toggle_lines(&c, a, false) < 0)
 		return -1;
 	if (text_file_differs(&c.edit.file))
 		return finish_state(st, &c);

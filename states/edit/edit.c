@@ -19,6 +19,7 @@
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/resource.h"
 #include "states/lib/source.h"
 #include "states/lib/text_file.h"
 #include "states/lib/writer.h"
@@ -40,7 +41,21 @@ edit_open(struct task *t, const char *name, const char *encoding, struct edit *e
 {
 	if (edit_open_or_start(t, name, encoding, ed) < 0)
 		return -1;
-	return ed->file.exists ? 0 : err_set(t->err, "the file %s does not exist", name);
+	return ed->file.exists ? 0 : edit_missing(t, name);
+}
+
+int
+edit_missing(struct task *t, const char *name)
+{
+	err_format(t->err, "the file %s does not exist", name);
+	t->err->sys = ENOENT;
+	return -1;
+}
+
+int
+edit_unopened(struct state *st)
+{
+	return st->err->sys == ENOENT ? resource_unreadable(st) : -1;
 }
 
 void

@@ -48,6 +48,10 @@ struct edit {
 int edit_open(struct task *, const char *name, const char *encoding, struct edit *);
 /* A file that is missing counts as empty, and is created in the end. */
 int edit_open_or_start(struct task *, const char *name, const char *encoding, struct edit *);
+/* Sets the error for a file that is missing, and returns -1. */
+int edit_missing(struct task *, const char *name);
+/* Ends a state that could not open its file. A dry run allows for an earlier state to make it. */
+int edit_unopened(struct state *);
 /* Takes a `backup` argument: a suffix, or something false. */
 void edit_set_backup(struct edit *, const struct value *suffix);
 

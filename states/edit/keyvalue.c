@@ -405,10 +405,11 @@ file_keyvalue(struct state *st, const void *args)
 	struct settings settings = { 0 };
 	struct edit ed;
 
-	if (gather_settings(st, a, &settings) < 0 ||
-	    (a->ignore_if_missing || a->create_if_missing ? edit_open_or_start : edit_open)(
-		st->task, a->name, a->encoding, &ed) < 0)
+	if (gather_settings(st, a, &settings) < 0)
 		return -1;
+	if ((a->ignore_if_missing || a->create_if_missing ? edit_open_or_start : edit_open)(
+		st->task, a->name, a->encoding, &ed) < 0)
+		return edit_unopened(st);
 	if (!ed.file.exists && !a->create_if_missing)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	given.append_if_not_found |= !ed.file.exists;

@@ -356,8 +356,9 @@ line_state(struct state *st, const void *args)
 	const struct line_args *a = args;
 	struct edit ed;
 
-	if ((a->create ? edit_open_or_start : edit_open)(st->task, a->name, a->encoding, &ed) < 0 ||
-	    perms_resolve(st, a->user, a->group, a->file_mode, &ed.perms) < 0 ||
+	if ((a->create ? edit_open_or_start : edit_open)(st->task, a->name, a->encoding, &ed) < 0)
+		return edit_unopened(st);
+	if (perms_resolve(st, a->user, a->group, a->file_mode, &ed.perms) < 0 ||
 	    edit_line(&ed, a) < 0)
 		return -1;
 	return edit_finish_state(st, &ed);

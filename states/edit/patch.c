@@ -14,6 +14,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/edit/edit.h"
 #include "states/edit/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
@@ -94,7 +95,7 @@ patcher_start(struct task *t, const struct patch_args *a, struct patcher *p)
 	if (p->path == NULL)
 		return -1;
 	if (!fs_exists(p->path))
-		return err_set(t->err, "%s does not exist", a->name);
+		return edit_missing(t, a->name);
 	if (!tool_exists(t, "patch"))
 		return err_set(t->err, "the program patch is not installed");
 	if (value_is_sequence(a->options)) {
@@ -194,7 +195,7 @@ patch_state(struct state *st, const void *args)
 	struct patcher p;
 
 	if (patcher_start(st->task, a, &p) < 0)
-		return -1;
+		return edit_unopened(st);
 	if (has_option(&p.options, "-N", "--forward") ||
 	    has_option(&p.options, "-r", "--reject-file") ||
 	    has_option(&p.options, "-o", "--output") ||

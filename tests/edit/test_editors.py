@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from box import sh, write
+from many_states import apply
 
 FILE = Path("/w/file")
 MARKERS = {"marker_start": "# BEGIN", "marker_end": "# END"}
@@ -361,3 +362,19 @@ def test_added_text_is_hidden_and_odd_bytes_stay(box, function):
     assert box.converge(function, "/w/file", text="x", show_changes=False,
                         encoding_errors="replace") == {"diff": True}
     assert b"\xff\n" in FILE.read_bytes()
+
+
+def test_a_dry_run_allows_for_a_file_that_an_earlier_state_makes(box):
+    write("/w/binary", b"\0")
+    edits = [(f"file.{function}", "/w/etc/file", arguments) for function, arguments in [
+        ("replace", {"pattern": "a", "repl": "b"}), ("blockreplace", {"content": "a"}),
+        ("line", {"mode": "delete", "match": "a"}), ("keyvalue", {"key": "a", "value": "b"}),
+        ("comment", {"regex": "a"}), ("uncomment", {"regex": "a"}),
+        ("patch", {"source": "/w/patch"})]]
+    install = ("cmd.run", "true", {})
+    binary = ("file.replace", "/w/binary", {"pattern": "a", "repl": "b"})
+
+    def results(states, test):
+        return [result["result"] for result in apply(box, states, test)]
+    assert results([install, *edits, binary], True) == [None] * 8 + [False]
+    assert results(edits, True) == results([install, *edits], False)[1:] == [False] * 7
