@@ -45,9 +45,12 @@ format_path(struct task *t, const char *format, va_list ap)
 			text = "";
 		if (*format != 'Q' &&
 		    (strspn(text, ASCII_ALNUM) == 0 || !str_only(str_of(text), allowed) ||
-			strstr(text, "/.") != NULL || strstr(text, "//") != NULL))
-			return err_null(t->err, "Docker does not allow the name %s",
+			strstr(text, "/.") != NULL || strstr(text, "//") != NULL)) {
+			err_format(t->err, "Docker does not allow the name %s",
 			    value_repr(t->arena, value_text(t->arena, text)));
+			t->err->sys = EINVAL;
+			return NULL;
+		}
 		for (; *text != '\0'; text++)
 			buf_printf(&path, strchr(allowed, *text) != NULL ? "%c" : "%%%02X",
 			    (unsigned char)*text);

@@ -1,5 +1,6 @@
 /* The arguments `ports` and `port_bindings`. */
 
+#include "base/ascii.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "states/docker/input.h"
@@ -27,7 +28,9 @@ parse_range(struct task *t, struct str text, struct range *r)
 		last = first;
 	if (!str_to_int(first, 10, &r->first) || !str_to_int(last, 10, &r->last) ||
 	    r->first > r->last || r->last > PORT_MAX || !str_among(r->protocol, "tcp udp sctp"))
-		return err_set(t->err, "'%.*s' is not a port or a range of ports", STR_ARG(text));
+		return err_set(t->err, "'%.*s' is not a port or a range of ports%s", STR_ARG(text),
+		    str_only(text, ASCII_DIGITS) ? "; YAML reads an unquoted 2222:22 as a number" :
+						   "");
 	return 0;
 }
 

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -375,7 +376,7 @@ resource_unreadable(struct state *st)
 {
 	/* A retry must ask again. */
 	gate_forget(st->task);
-	if (!st->test || st->plan == NULL || !st->plan->has_pending)
+	if (!st->test || st->plan == NULL || !st->plan->has_pending || st->err->sys == EINVAL)
 		return -1;
 	st->result = STATE_PENDING;
 	return state_ok(st,

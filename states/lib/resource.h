@@ -105,6 +105,7 @@ int resource_absent(struct resource *);
 /*
  * Ends a state that could not inspect the host, with the error set. In a dry run in which an
  * earlier state is pending, that one may yet provide what is missing, so this one is pending too.
+ * It cannot mend a bad argument, for which the error has EINVAL.
  */
 int resource_unreadable(struct state *);
 

@@ -79,6 +79,7 @@ def test_a_container_is_replaced_only_when_it_differs(box):
                (RUNNING, "web", {**web, "memory": "lots"}, "mem_limit: 'lots' is not a size"),
                (RUNNING, "web", {**web, "publish": "1-3:1-2"}, "differ in length"),
                (RUNNING, "web", {**web, "ports": [70000]}, "is not a port"),
+               (RUNNING, "web", {**web, "port_bindings": [133342]}, "an unquoted 2222:22"),
                (RUNNING, "web", {**web, "restart": "often"}, "no policy 'often'"),
                (RUNNING, "web", {**web, "ulimits": "nofile"}, "lacks its Soft"),
                (RUNNING, "web", {**web, "volumes": ["a"]}, "not an absolute path"),
@@ -277,3 +278,9 @@ def test_running_once_and_the_functions(box):
                ("docker.info().Containers", 1), ("docker.version().ApiVersionInfo[0]", 1)])
     assert "cannot pause b" in box.local("docker.pause", "b").said
     call(box, [("docker.rm('b', volumes=True) | length", 1), ("docker.ps(all=True)", {})])
+
+
+def test_a_dry_run_does_not_wait_for_a_bad_name_to_be_mended(box):
+    states = [("cmd.run", "true", {}), (RUNNING, "a b", IDLE), ("docker_volume.present", "a b", {}),
+              ("docker_network.present", "a b", {})]
+    assert [result["result"] for result in apply(box, states, test=True)] == [None] + [False] * 3
