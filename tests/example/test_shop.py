@@ -42,8 +42,8 @@ def hosts(box):
 
 
 def thinctl(*words):
-    done = subprocess.run([THINCTL, "--out=json", *words], cwd=SITE, capture_output=True, text=True,
-                          stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS)
+    done = subprocess.run([THINCTL, "--out=json", *words], cwd="/w/site", capture_output=True,
+                          text=True, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS)
     run = Run(done.returncode, done.stdout, done.stderr)
     assert run.status == 0, run.said
     assert "change me" not in run.said and '"warnings"' not in run.said
@@ -79,6 +79,7 @@ def test_the_shop_is_deployed_answers_and_settles(hosts):
     # A package starts its server, so most of them must take up their new configuration.
     for host, unit in [("lb1", "apache2"), ("web1", "apache2"), ("db1", "postgresql")]:
         hosts[host].run("systemctl", "start", unit)
+    sh(f"cp -r {SITE} /w/site")
     thinctl("--local", "state.apply", "ca")
     assert changed(thinctl("*", "state.apply", "test=True")).keys() == hosts.keys()
     assert sh("find /w/*/srv /w/*/etc -name 'shop*'") == ""
