@@ -15,8 +15,8 @@ def serialize(obj: object, **options: Any) -> Any:
 
 
 def deserialize(stream_or_string: Any, **options: Any) -> Any:
-    read = json.load if hasattr(stream_or_string, "read") else json.loads
+    text = stream_or_string.read() if hasattr(stream_or_string, "read") else stream_or_string
     try:
-        return read(stream_or_string, **options)
+        return json.loads(text, **options)
     except ValueError as error:
         raise DeserializationError(str(error)) from None
