@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/compare.h"
@@ -196,8 +197,12 @@ npm_installed(struct state *st, const void *args)
 static int
 read_package(const struct resource *r, UNUSED struct value *found)
 {
+	const struct npm_args *a = r->context;
 	struct task *t = r->task;
-	const struct value *installed = npm_list(t, r->context, NULL, "0");
+
+	if (a->dir != NULL && fs_is_missing(a->dir))
+		return 0;
+	const struct value *installed = npm_list(t, a, NULL, "0");
 
 	if (installed == NULL)
 		return -1;

@@ -46,6 +46,7 @@ def test_global_packages_by_range_and_tag(box):
 
 def test_a_project_is_only_the_directory_that_is_named(box):
     write("/w/package.json", "{}")
+    assert box.state("npm.removed", "two", dir="/w/app")["result"] is True
     sh("mkdir /w/app")
     assert box.state("npm.installed", "two", dir="/w/app")["changes"]["new"] == ["two@2.0.0"]
     assert version("/w/app", "two") == "2.0.0" and Path("/w/package.json").read_text() == "{}"
