@@ -26,9 +26,13 @@ reader_failed(const struct reader *r)
 {
 	const char *cause = archive_error_string(r->archive);
 
-	return err_set(r->task->err, "cannot read %s as a %s archive: %s", r->label,
+	err_format(r->task->err, "cannot read %s as a %s archive: %s", r->label,
 	    r->recipe->format == RECIPE_TAR ? "tar" : "zip",
 	    cause != NULL ? cause : "it is damaged");
+	/* One wrong password in 256 passes zip's own check, and only yields damaged data. */
+	if (r->recipe->password != NULL && strstr(r->task->err->text, "passphrase") == NULL)
+		err_append(r->task->err, "; the passphrase may be wrong");
+	return -1;
 }
 
 /* Only what is named here is linked into the agent. */
