@@ -1,6 +1,7 @@
 """Every test runs inside a throwaway copy of this machine, and may change anything there."""
 import ctypes
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,12 @@ def pytest_addoption(parser):
     parser.addoption("--programs", default=TREE, help="the folder with the programs to test")
     parser.addoption("--runs", type=int, default=500, help="for the soak")
     parser.addoption("--formula", help="for the benchmark")
+
+
+def pytest_configure():
+    """Under nohup or in the background, the programs under test would ignore these signals."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_auto_num_workers():

@@ -125,8 +125,8 @@ def test_attrs(box):
     assert box.call("file.lsattr", "/w/f") == {"/w/f": ["d"]}
 
 
-def test_selinux_label(box):
-    sh("mount -t tmpfs none /w; echo old >/w/f")
+def test_selinux_label_without_semanage(box):
+    sh("mount -t tmpfs none /w; echo old >/w/f; rm -f /usr/sbin/semanage")
     os.setxattr("/w/f", "security.selinux", b"system_u:object_r:etc_t:s0:c1\0")
     changes = box.converge("file.managed", "/w/f", contents="new", selinux={"setype": "bin_t"})
     assert changes["selinux"] == {"Old": "Type: etc_t", "New": "Type: bin_t"}

@@ -11,7 +11,7 @@ def test_the_test_functions(box):
 
 
 def test_the_manuals_of_states(box):
-    names = ["module.run", "module.wait", "module.watch"]
+    names = ["module.mod_watch", "module.run", "module.wait", "module.watch"]
     assert box.call("sys.list_state_functions", "module") == names
     (manual,) = box.call("sys.state_doc", "module.run").values()
     assert manual.startswith("Call execution functions.") and "- `name` (required)" in manual

@@ -1,4 +1,5 @@
 """The real tools on an offline policy store. Nothing is loaded into the kernel."""
+import os
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,13 @@ def test_rules_for_files(box):
     assert sh("semanage fcontext -l -C") == ""
     assert "part of the policy" in box.fails(
         "selinux.fcontext_policy_absent", "/etc(/.*)?", sel_type="etc_t")
+
+
+def test_a_files_own_label_becomes_a_rule(box):
+    sh("mount -t tmpfs none /w; touch /w/f")
+    os.setxattr("/w/f", "security.selinux", b"system_u:object_r:etc_t:s0\0")
+    box.converge("file.managed", "/w/f", selinux={"setype": "web_t"})
+    assert box.call("selinux.fcontext_get_policy", "/w/f")["sel_type"] == "web_t"
 
 
 def test_rules_for_ports(box):
