@@ -114,6 +114,7 @@ agent_main(int argc, char **argv)
 	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
 		fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
 	arena_free(agent.kept_arena);
+	arena_free(agent.readings_arena);
 	arena_free(agent.arena);
 	return status;
 }
