@@ -40,11 +40,11 @@ parse_set(struct arena *ar, struct str text)
 int
 ipset_read(struct task *t, const char *name, const struct value **set)
 {
+	*set = NULL;
 	if (fields_require_word(t, "a set", name, "\"") < 0)
 		return -1;
 	const struct value *names = firewall_read(t, WORDS("ipset", "list", "-name"), fields_split);
 
-	*set = NULL;
 	if (names == NULL || !list_has_text(names, name))
 		return names != NULL ? 0 : -1;
 	*set = firewall_read(t, WORDS("ipset", "save", name), parse_set);
