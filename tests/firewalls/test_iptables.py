@@ -117,7 +117,7 @@ def test_requisites_are_no_options(box):
             - unless: 'false'
             - watch: [test: first]
             - onchanges: [test: first]""")
-    assert run.status == 0, run.said
+    assert run.status == 0 and "warnings" not in run.said, run.said
     (listed,) = added()
     assert listed.startswith("-A INPUT -m recent --set --name knock")
 

@@ -103,6 +103,10 @@ typo_in(struct arena *ar, const struct signature *signature, const char *name)
 	spell_consider_words(ar, &spelling, RUNNER_ARGUMENTS " " COMMON_REQUISITES);
 	if (spelling.best == NULL)
 		return NULL;
+	/* Where any keyword has a meaning, iptables' `match` and `name_` are no typos. */
+	if (roles_row(signature, ROLE_USED_KEYWORDS) != NULL &&
+	    (*name != *spelling.best || str_ends(str_of(name), "_")))
+		return NULL;
 	return str_printf(
 	    ar, "'%s' is not an argument of this state; did you mean '%s'?", name, spelling.best);
 }
