@@ -128,6 +128,7 @@ struct job {
 	struct value *chain;
 	struct issued draft;
 	struct document current;
+	struct str strangers; /* see pem_strangers() */
 };
 
 static int
@@ -137,7 +138,7 @@ start_job(
 	static const struct signature all = { .args = certificate_spec };
 	const size_t first = offsetof(struct certificate_args, fields);
 
-	*job = (struct job){ .args = a, .kind = kind };
+	*job = (struct job){ .args = a, .kind = kind, .strangers = NOTHING };
 	job->fields = fields_normalize(t->arena, a->others);
 	for (const struct arg_spec *row = args_rows(&all); row->name != NULL; row++) {
 		size_t index = (row->offset - first) / sizeof(struct value *);
@@ -222,6 +223,9 @@ describe(const struct resource *r, void *context, struct str contents, struct va
 		return opened;
 	if (material_has_key(contents))
 		return err_set(t->err, "it holds a private key, which would be lost");
+	if (pem_strangers(
+		t->arena, contents, job->args->packing.encoding, &job->strangers, t->err) < 0)
+		return -1;
 	const struct value *all = documents_in(t->arena, job->kind, contents);
 
 	if (all->len == 0)
@@ -242,7 +246,10 @@ produce(const struct resource *r, void *context, struct str *contents)
 	if (!store_changes_only(r, "contents encoding additional_certs pkcs12_friendlyname") &&
 	    issue(r->task, job, false, &issued) < 0)
 		return -1;
-	return pack(r->task, job, &issued.document, contents);
+	if (pack(r->task, job, &issued.document, contents) < 0)
+		return -1;
+	*contents = der_concat(r->task->arena, *contents, job->strangers);
+	return 0;
 }
 
 /* In a dry run, an earlier state may yet make a key or an authority. */
@@ -268,6 +275,10 @@ manage(struct state *st, const struct certificate_args *a, enum document_kind ki
 	if (document_check_encoding(st->task, kind, a->packing.encoding,
 		a->append_certs != NULL ? a->append_certs->len : 0) < 0)
 		return -1;
+	/* openssl cannot print any other name, so the state would never settle. */
+	for (const char *c = a->packing.friendly_name; c != NULL && *c != '\0'; c++)
+		if (*c < ' ' || *c > '~')
+			return err_set(st->err, "pkcs12_friendlyname must be printable ASCII");
 	if (start_job(st->task, a, kind, &job) < 0 || issue(st->task, &job, true, &job.draft) < 0)
 		return cannot_draft(st, a->name);
 	struct value *wanted = issued_wanted(st->arena, &job.draft);

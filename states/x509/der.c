@@ -297,3 +297,24 @@ pem_encode(struct arena *ar, const char *label, struct str der)
 {
 	return pem_text(ar, (struct pem){ label, NOTHING, der });
 }
+
+int
+pem_strangers(
+    struct arena *ar, struct str contents, const char *encoding, struct str *kept, struct err *e)
+{
+	struct buf out = buf_new(ar);
+	struct pem pem;
+
+	while (pem_next(ar, &contents, &pem)) {
+		/* EC PARAMETERS only repeat the curve of the key. */
+		if (str_glob("*PRIVATE KEY", pem.label) || str_glob("*CERTIFICATE*", pem.label) ||
+		    strcmp(pem.label, "EC PARAMETERS") == 0 || strcmp(pem.label, "PKCS7") == 0)
+			continue;
+		if (strcmp(encoding, "pem") != 0)
+			return err_set(
+			    e, "it has %s too, which %s cannot hold", pem.label, encoding);
+		buf_add(&out, pem_text(ar, pem));
+	}
+	*kept = buf_str(&out);
+	return 0;
+}

@@ -80,6 +80,12 @@ struct pem {
 /* Takes the next block off `*rest`. Its line ends may be missing, or written as \n. */
 bool pem_next(struct arena *, struct str *rest, struct pem *);
 struct str pem_text(struct arena *, struct pem);
+/*
+ * The blocks that share a file with keys and documents, such as DH parameters. Fails if there are
+ * some, and the file is to get an encoding other than PEM.
+ */
+int pem_strangers(
+    struct arena *, struct str contents, const char *encoding, struct str *kept, struct err *);
 struct str pem_encode(struct arena *, const char *label, struct str der);
 
 #endif

@@ -199,7 +199,8 @@ name_encode(struct encoder *e, const struct value *name)
 		const struct value *v = dict_get(name, str_dup(ar, word));
 
 		if (value_is_container(v) || value_is(v, VALUE_BOOL))
-			encoder_reject(e, value_show(ar, v), "text; put it in quotes");
+			encoder_reject(e, value_show(ar, v),
+			    str_printf(ar, "text; put the value of %.*s in quotes", STR_ARG(word)));
 		if (value_given(v))
 			buf_add(&parts,
 			    der_wrap(ar, DER_SET, encode_attribute(e, word, value_show(ar, v))));

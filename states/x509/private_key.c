@@ -66,7 +66,7 @@ static const struct arg_spec managed_spec[] = {
 struct key_job {
 	const struct key_args *args;
 	struct key key; /* empty unless the file has one */
-	struct str certificates; /* those that share its file, as PEM */
+	struct str certificates; /* those that share its file, and any other blocks, as PEM */
 };
 
 static const char *
@@ -93,7 +93,9 @@ note_certificates(struct task *t, struct key_job *job, struct str contents)
 		return -1;
 	const struct value *all = documents_in(t->arena, DOCUMENT_CERTIFICATE, contents);
 
-	job->certificates = NOTHING;
+	if (pem_strangers(
+		t->arena, contents, job->args->packing.encoding, &job->certificates, t->err) < 0)
+		return -1;
 	for (size_t i = 0; i < all->len; i++)
 		job->certificates = der_concat(t->arena, job->certificates,
 		    pem_encode(t->arena, "CERTIFICATE", all->items[i]->str));

@@ -255,12 +255,16 @@ static struct value *
 create_ca_signed_cert(struct task *t, const void *args)
 {
 	struct value *fields = fields_of(t->arena, args);
+	struct tls_args by_name = *(const struct tls_args *)args;
+	struct stems request;
 	struct stems stems;
 
-	if (find_stems(t, args, &stems) < 0)
+	/* The CN names the request, whatever the certificate's file is called. */
+	by_name.filename = NULL;
+	if (find_stems(t, args, &stems) < 0 || find_stems(t, &by_name, &request) < 0)
 		return NULL;
 	dict_take(fields, "CN");
-	dict_set_text(fields, "csr", file_of(t, stems.own, "csr"));
+	dict_set_text(fields, "csr", file_of(t, request.own, "csr"));
 	dict_set_text(fields, "signing_private_key", file_of(t, stems.ca, "key"));
 	dict_set_text(fields, "signing_cert", file_of(t, stems.ca, "crt"));
 	dict_set_text(fields, "subjectKeyIdentifier", "hash");

@@ -310,3 +310,28 @@ def test_functions_that_make_things(box):
     before = sh("sha1sum /etc/pki/my/*.key")
     box.call("tls.create_ca", "my", "replace=True")
     assert sh("sha1sum /etc/pki/my/*.key") == before
+
+
+def test_other_blocks_in_a_file_stay(box):
+    signer = authority()
+    sh("""cd /w; openssl genpkey -genparam -algorithm DH -pkeyopt group:ffdhe2048 -out dh
+          cat web.key dh >both.key; cat ca.crt dh >both.crt""")
+    converge(box, {
+        "/w/both.key": ("x509.private_key_managed", {"passphrase": "open-sesame"}),
+        "/w/both.crt": ("x509.certificate_managed",
+                        {"private_key": "/w/web.key", "CN": "www", **signer})})
+    for name in ["both.key", "both.crt"]:
+        assert Path("/w", name).read_text().count(Path("/w/dh").read_text()) == 1
+    www = {"private_key": "/w/web.key", "CN": "www", **signer}
+    assert "DH PARAMETERS" in box.fails(
+        "x509.certificate_managed", "/w/both.crt", encoding="der", **www)
+    assert "ASCII" in box.fails(
+        "x509.certificate_managed", "/w/p", encoding="pkcs12", pkcs12_friendlyname="Jö", **www)
+    assert "value of C in quotes" in box.fails("x509.certificate_managed", "/w/c", C=False, **www)
+
+
+def test_the_name_of_a_certificates_file_does_not_choose_the_request(box):
+    calls(box, ["salt.tls.create_ca('my')", "salt.tls.create_csr('my', CN='www')",
+                "salt.tls.create_csr('my', CN='other')",
+                "salt.tls.create_ca_signed_cert('my', 'www', cert_filename='other')"])
+    assert "www" in sh("openssl x509 -noout -subject -in /etc/pki/my/certs/other.crt")
