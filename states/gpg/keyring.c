@@ -116,6 +116,11 @@ keyring_run(const struct keyring *k, const char *const *words, struct str input,
 	words_extend(&argv, WORDS("gpg", "--batch", "--no-tty", "--homedir", k->home));
 	if (k->path != NULL)
 		words_extend(&argv, WORDS("--no-default-keyring", "--keyring", k->path));
+	/* gpg would take a key that is new to this keyring for one that has no trust yet. */
+	if (k->path != NULL && !inspects)
+		words_extend(&argv,
+		    WORDS(
+			"--import-options=keep-ownertrust", "--keyserver-options=keep-ownertrust"));
 	/* Otherwise gpg makes or updates the files that it misses. */
 	if (inspects)
 		words_extend(&argv, WORDS("--lock-never", "--no-auto-check-trustdb"));

@@ -144,10 +144,14 @@ static int
 remove_key(const struct resource *r)
 {
 	const struct job *job = r->context;
-	const char *const *words =
-	    WORDS("--yes", "--delete-keys", dict_text(r->found, "fingerprint"));
+	struct words words = words_new(r->task->arena);
 
-	return keyring_run(&job->keyring, words, STR(""), false) != NULL ? 0 : -1;
+	/* All keyrings of a home share its trust database, and another may hold this key too. */
+	if (job->keyring.path != NULL)
+		words_extend(
+		    &words, WORDS("--trust-model", "always", "--trustdb-name", "/dev/null/none"));
+	words_extend(&words, WORDS("--yes", "--delete-keys", dict_text(r->found, "fingerprint")));
+	return keyring_run(&job->keyring, words.items, STR(""), false) != NULL ? 0 : -1;
 }
 
 static void

@@ -89,3 +89,12 @@ def test_functions(box):
                     "Not Trusted", False, True, []]
     assert sh("stat -c %a /w/secret; find /w -type s") == "600"
     assert "protect" in sh("gpg --list-packets /w/secret")
+
+
+def test_a_key_that_leaves_one_keyring_keeps_its_trust_in_another(box):
+    ann = make_key("ann")
+    where = {"text": sh(f"{MAKER} --armor --export"), "gnupghome": "/w/home"}
+    box.state("gpg.present", ann, trust="fully", **where)
+    box.state("gpg.present", ann, keyring="/w/ring.gpg", **where)
+    box.converge("gpg.absent", ann, keyring="/w/ring.gpg", gnupghome="/w/home")
+    assert f"{ann}:5:" in sh("gpg --homedir /w/home --export-ownertrust")
