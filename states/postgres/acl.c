@@ -1,3 +1,4 @@
+#include <string.h>
 #include <strings.h>
 
 #include "base/buf.h"
@@ -13,13 +14,18 @@
 #define RELATIONS \
 	"nspname, relname, relacl, relowner FROM pg_class " \
 	"JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind "
+#define TABLE_KINDS "IN ('r', 'p', 'v', 'm', 'f')"
+#define TABLES_WITH_COLUMNS \
+	"nspname, relname, coalesce(relacl, acldefault('r', relowner)) || ARRAY(SELECT " \
+	"unnest(attacl) FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped), relowner " \
+	"FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind " TABLE_KINDS
 #define FUNCTION_NAME \
 	"concat(quote_ident(proname), substring(p.oid::regprocedure::text, " \
 	"'^(?:\"[^\"]*\"|[^\"(])*(.*)'))"
 
 static const struct pg_acl_type types[] = {
 	{ "table", "SELECT INSERT UPDATE DELETE TRUNCATE REFERENCES TRIGGER MAINTAIN", "r",
-	    RELATIONS "IN ('r', 'p', 'v', 'm', 'f')", true },
+	    RELATIONS TABLE_KINDS, true },
 	{ "sequence", "SELECT UPDATE USAGE", "s", RELATIONS "= 'S'", true },
 	{ "function", "EXECUTE", "f",
 	    "nspname, " FUNCTION_NAME ", proacl, proowner FROM pg_proc p "
@@ -62,12 +68,13 @@ pg_acl_type(struct task *t, const char *name)
 
 int
 pg_acl_read(struct task *t, const struct pg_connection *c, const struct pg_acl_type *type,
-    const char *schema, struct pg_acl *acl)
+    const char *schema, bool columns_too, struct pg_acl *acl)
 {
+	bool is_table = strcmp(type->name, "table") == 0;
 	struct sql q = pg_sql(t);
 
 	sql_add(&q, type->code != NULL ? objects_query : groups_query, type->code, type->code,
-	    type->objects);
+	    is_table && columns_too ? TABLES_WITH_COLUMNS : type->objects);
 	const struct value *schemas = pg_read(t, c, buf_text(&q.text));
 
 	if (schemas == NULL)

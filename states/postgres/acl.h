@@ -27,9 +27,12 @@ struct pg_acl {
 };
 
 const struct pg_acl_type *pg_acl_type(struct task *, const char *name);
-/* A missing schema has no objects. Functions are named as "add(integer,integer)". */
+/*
+ * A missing schema has no objects. Functions are named as "add(integer,integer)". With
+ * `columns_too`, a privilege on any column of a table counts as one on the table.
+ */
 int pg_acl_read(struct task *, const struct pg_connection *, const struct pg_acl_type *,
-    const char *schema, struct pg_acl *);
+    const char *schema, bool columns_too, struct pg_acl *);
 /* Asks the server for that name of a function, which may be spelled "add(int, int)"; or "". */
 const char *pg_acl_function(
     struct task *, const struct pg_connection *, const char *schema, const char *spelling);

@@ -152,16 +152,29 @@ parse_request(struct task *t, const struct privileges_args *a, bool revokes, str
 	return parse_privileges(t, q);
 }
 
+static int
+check_schema(struct task *t, const struct privileges_args *a)
+{
+	struct pg_acl schemas;
+
+	if (pg_acl_read(t, &a->object.connection, pg_acl_type(t, "schema"), "", false, &schemas) <
+	    0)
+		return -1;
+	if (dict_get(schemas.objects, a->prepend) == NULL)
+		return err_set(t->err, "there is no schema %s", a->prepend);
+	return 0;
+}
+
 /* Narrows the objects down to those that the request means. */
 static int
 read_objects(struct task *t, struct request *q, struct pg_acl *acl)
 {
 	const struct privileges_args *a = q->args;
 
-	if (pg_acl_read(t, &a->object.connection, q->type, a->prepend, acl) < 0)
+	if (pg_acl_read(t, &a->object.connection, q->type, a->prepend, q->revokes, acl) < 0)
 		return -1;
 	if (q->object == NULL)
-		return 0;
+		return q->revokes || acl->objects->len > 0 ? 0 : check_schema(t, a);
 	if (dict_get(acl->objects, q->object) == NULL && strcmp(q->type->name, "function") == 0 &&
 	    (q->object = pg_acl_function(t, &a->object.connection, a->prepend, a->object_name)) ==
 		NULL)

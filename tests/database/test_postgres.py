@@ -291,3 +291,11 @@ def test_clusters_and_data_directories(box, programs):
     sh(f"cd /; runuser -u postgres -- {programs}/pg_ctl start -sD /srv/pg/own -l /srv/pg/log "
        "-o '-p 5432'")
     assert logs_in("admin", "it's a secret")
+
+
+def test_grants_on_columns_and_in_a_missing_schema(box, server):
+    ask("create role old; create table orders (id int); grant select (id) on orders to old")
+    box.converge(ABSENT, "old", object_type="table", object_name="orders", privileges=["ALL"])
+    assert ask("select has_any_column_privilege('old', 'orders', 'select')") == "f"
+    assert "no schema typo" in box.fails(
+        PRESENT, "old", object_type="table", object_name="ALL", privileges=["ALL"], prepend="typo")
