@@ -173,6 +173,20 @@ semodule(struct task *t, const char *option, const char *name)
 	return policy_change(t, WORDS("semodule"), WORDS(option, name));
 }
 
+/* semodule looks only at one priority, and a distribution's modules have another than the host's.
+ */
+static int
+uninstall(struct task *t, const char *name)
+{
+	const struct value *words = NULL;
+	int exists = find_module(t, name, &words);
+
+	if (exists <= 0)
+		return exists < 0 ? -1 : err_set(t->err, "the policy has no module %s", name);
+	return policy_change(
+	    t, WORDS("semodule"), WORDS("-X", words->items[0]->str.ptr, "-r", name));
+}
+
 static int
 update_module(const struct resource *r)
 {
@@ -188,7 +202,7 @@ update_module(const struct resource *r)
 static int
 remove_module(const struct resource *r)
 {
-	return semodule(r->task, "-r", r->name);
+	return uninstall(r->task, r->name);
 }
 
 static const struct resource_type module_type = {
@@ -308,7 +322,7 @@ remove_semod(struct task *t, const void *args)
 {
 	const struct module_args *a = args;
 
-	return semodule(t, "-r", a->name) == 0 ? value_bool(true) : NULL;
+	return uninstall(t, a->name) == 0 ? value_bool(true) : NULL;
 }
 
 const struct state_def selinux_module_states[] = {

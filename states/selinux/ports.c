@@ -71,6 +71,10 @@ parsed(struct task *t, const struct port_args *given)
 	}
 	if (!is_port(a->protocol, a->port))
 		return err_null(t->err, "give a name such as tcp/8080, or protocol and port");
+	struct str last;
+
+	if (str_cut(str_of(a->port), "-", &port, &last) && str_equal(port, last))
+		a->port = last.ptr;
 	a->name = str_printf(t->arena, "%s/%s", a->protocol, a->port);
 	return a;
 }

@@ -205,6 +205,9 @@ setsebools(struct task *t, const void *args)
 	const struct switch_args *a = args;
 	struct words pairs = words_new(t->arena);
 
+	if (!a->persist && !policy_is_active())
+		return err_null(
+		    t->err, "SELinux is disabled, so a boolean can be set only with persist");
 	for (size_t i = 0; i < a->pairs->len; i++) {
 		const char *name = value_show_text(t->arena, a->pairs->keys[i]);
 		int on = policy_parse_switch(t, value_show_text(t->arena, a->pairs->items[i]));

@@ -51,6 +51,7 @@ def test_rules_for_ports(box):
     box.call("selinux.port_modify_policy", "udp/70-80", "ssh_port_t")
     assert "ssh_port_t" in sh("semanage port -E")
     box.call("selinux.port_delete_policy", "udp/70-80")
+    assert box.state("selinux.port_policy_present", "tcp/70-70", sel_type="web_port_t")["result"]
     assert "typo_t" in box.fails("selinux.port_policy_present", "tcp/81", sel_type="typo_t")
 
 
@@ -62,6 +63,7 @@ def test_booleans(box):
     assert box.call("selinux.getsebool", "web_can_write")["Default"] == "off"
     box.call("selinux.setsebools", "{web_can_write: 1}", "persist=True")
     assert box.call("selinux.list_sebool")["web_can_write"]["Default"] == "on"
+    assert "only with persist" in box.fails("selinux.boolean", "web_can_write", value="off")
     assert "no boolean typo" in box.fails("selinux.boolean", "typo", value="on")
 
 
@@ -77,6 +79,7 @@ def test_a_module_is_installed_when_its_contents_differ(box):
     assert box.call("selinux.getsemod", "app")["Enabled"] is False
     box.call("selinux.setsemod", "app", "Enabled")
     box.converge("selinux.module_remove", "inner", watch=commits)
+    sh("semodule -N -r app; semodule -N -X 100 -i /srv/salt/app.cil")
     box.call("selinux.remove_semod", "app")
     assert "no module app" in box.fails("selinux.module", "app")
     box.call("selinux.install_semod", "salt://app.cil")
