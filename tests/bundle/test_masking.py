@@ -14,7 +14,6 @@ def test_plain_pillar_is_packed_readably_and_masked_in_the_results(box):
     run = run_bundle()
     assert run.status == 0 and "+**********" in run.said
     assert "QQ9" not in run.said and "Previous" not in run.said
-    # Any three bytes may stand in a compressed bundle by chance.
-    assert sh("grep -rlE 'QQ9|Previous' --exclude=site.run /w /var/log /var/cache/salt",
-              check=False) == ""
+    # A shorter text would stand in the compressed thin or bundle by chance.
+    assert sh("grep -rlE 'QQ9-LIC|Previous' /w /var/log /var/cache/salt", check=False) == ""
     assert Path("/run/made").read_text() == "QQ9-LICENSED\n"
