@@ -1,3 +1,8 @@
+/*
+ * The external pillar file_tree: the files in hosts/ID and nodegroups/NAME below a directory, as
+ * nested dicts of their contents.
+ */
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,7 +20,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-#include "sls/pillar/file_tree.h"
+#include "sls/pillar/external.h"
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 
@@ -156,10 +161,13 @@ merge_root(const struct tree *t, struct value *pillar, const char *root)
 }
 
 struct value *
-file_tree_pillar(struct sls_host *h, const struct value *given, struct err *e)
+file_tree_pillar(const struct external_call *call)
 {
 	static const struct signature signature =
 	    SIGNATURE("file_tree", "", settings_spec, struct settings);
+	struct sls_host *h = call->host;
+	const struct value *given = call->settings;
+	struct err *e = call->err;
 	struct tree t = { h, h->arena, e,
 		args_bind(
 		    h->arena, &signature, NULL, value_is(given, VALUE_DICT) ? given : NULL, e) };

@@ -11,7 +11,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
-#include "sls/pillar/file_tree.h"
+#include "sls/pillar/external.h"
 #include "sls/pillar/pillar.h"
 #include "sls/pillar/secrets.h"
 #include "sls/render/python.h"
@@ -194,6 +194,12 @@ merge_environment(
 	return pillar;
 }
 
+static struct value *
+pillar_so_far(struct compiler *c, struct value *pillar)
+{
+	return merge(c, value_copy(c->arena, pillar), c->host->facts.pillar_override);
+}
+
 /* The function sees the pillar so far, and may change that as well as return more. */
 static struct value *
 run_own_source(struct compiler *c, struct value **pillar, const struct sls_source *source,
@@ -204,8 +210,7 @@ run_own_source(struct compiler *c, struct value **pillar, const struct sls_sourc
 
 	dict_set_text(keywords, "name", source->file);
 	dict_set_text(keywords, "minion_id", h->id);
-	dict_set(
-	    keywords, "pillar", merge(c, value_copy(c->arena, *pillar), h->facts.pillar_override));
+	dict_set(keywords, "pillar", pillar_so_far(c, *pillar));
 	dict_set(keywords, "settings", settings != NULL ? settings : list_new(c->arena));
 	const struct value *answer =
 	    python_on_master(c->arena, source, "master.pillar.external", keywords, c->err);
@@ -229,17 +234,18 @@ merge_source(
 		.env = "base",
 		.sls = "",
 		.file = value_show_text(c->arena, name) };
-	bool is_known = value_is_text(name, "file_tree");
+	const struct external_pillar *known = external_find(source.file);
 	struct value *data;
 
-	if (python_may_be_own(&source, "pillar", source.file, is_known))
+	if (python_may_be_own(&source, "pillar", source.file, known != NULL))
 		data = run_own_source(c, &pillar, &source, settings);
-	else if (is_known)
-		data = file_tree_pillar(c->host, settings, c->err);
+	else if (known != NULL)
+		data = known->read(&(struct external_call){
+		    c->arena, c->err, c->host, settings, pillar_so_far(c, pillar) });
 	else
 		data = err_null(c->err,
-		    "thinctl has the ext_pillar file_tree, but not %s, and the tree has no _pillar",
-		    value_repr(c->arena, name));
+		    "thinctl has the ext_pillar %s, but not %s, and the tree has no _pillar",
+		    external_names(c->arena), value_repr(c->arena, name));
 	if (data == NULL)
 		record_error(c, name);
 	return merge(c, pillar, data);
@@ -309,7 +315,7 @@ pillar_compile(struct sls_host *h)
 	if (sls_flag(h, "ext_pillar_first")) {
 		pillar = merge_external(&c, pillar);
 		pillar_note_secrets(h->opts, pillar);
-		h->facts.pillar = merge(&c, value_copy(h->arena, pillar), h->facts.pillar_override);
+		h->facts.pillar = pillar_so_far(&c, pillar);
 	}
 
 	if (check_environment(h, &e) < 0)

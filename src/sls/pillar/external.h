@@ -1,0 +1,32 @@
+/* The external pillars that the setting ext_pillar can name: a row and a file for each. */
+#ifndef THINCTL_SLS_PILLAR_EXTERNAL_H
+#define THINCTL_SLS_PILLAR_EXTERNAL_H
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "data/value.h"
+#include "sls/host/host.h"
+
+struct external_call {
+	struct arena *arena;
+	struct err *err;
+	struct sls_host *host;
+	struct value *settings; /* what stands under its name, or NULL */
+	struct value *pillar; /* a copy of what has been compiled so far */
+};
+
+struct external_pillar {
+	const char *name;
+	/* Returns a dict, which the caller merges into the pillar. */
+	struct value *(*read)(const struct external_call *);
+};
+
+/* NULL if there is none of that name. */
+const struct external_pillar *external_find(const char *name);
+/* All names, with commas between them. */
+const char *external_names(struct arena *) NONNULL_RESULT;
+
+struct value *file_tree_pillar(const struct external_call *);
+
+#endif
