@@ -34,7 +34,7 @@ bin_PROGRAMS = thinctl thin-bundle
 thinctl_SOURCES = src/cli/thinctl.c
 # It only writes the thin, and the shared libarchive would load eleven libraries at every start.
 ARCHIVE_WRITER = $(patsubst -l%,-l:lib%.a,$(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ACL_LIBS)) $(ZLIB_LIBS)
-thinctl_LDADD = libmaster.a libcommon.a $(ARCHIVE_WRITER) $(LIBS_BUT_ARCHIVE)
+thinctl_LDADD = libmaster.a libcommon.a $(ARCHIVE_WRITER) $(LIBS_BUT_ARCHIVE) $(SQLITE_LIBS)
 thinctl_DEPENDENCIES = libmaster.a libcommon.a
 thin_bundle_SOURCES = src/cli/bundle/thin_bundle.c
 thin_bundle_LDADD = libmaster.a libcommon.a $(LIBRARIES_USED)

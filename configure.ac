@@ -34,6 +34,7 @@ NEED_LIBRARY([CRYPTO], [libcrypto], [libssl-dev])
 NEED_LIBRARY([YAML], [yaml-0.1], [libyaml-dev])
 NEED_LIBRARY([ZSTD], [libzstd], [libzstd-dev])
 NEED_LIBRARY([PCRE2], [libpcre2-8], [libpcre2-dev])
+NEED_LIBRARY([SQLITE], [sqlite3], [libsqlite3-dev])
 dnl What the agent's static libarchive needs in turn.
 NEED_LIBRARY([ZLIB], [zlib], [zlib1g-dev])
 NEED_LIBRARY([LZMA], [liblzma], [liblzma-dev])
