@@ -11,6 +11,7 @@
 #include "thin/derivation.h"
 #include "thin/environment.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/jobs/detach.h"
 #include "thin/master.h"
@@ -34,6 +35,35 @@ check_options(struct agent *agent, struct arena *ar, const struct value *call, s
 }
 
 static struct value *
+make_hello(struct task *t)
+{
+	environment_current(t);
+	struct value *hello = grains_refresh(t);
+
+	dict_set_int(hello, "version", PROTOCOL_VERSION);
+	dict_set_bool(hello, "uploaded", t->agent->uploaded);
+	return hello;
+}
+
+/* What one job has read, gathered or only foretold must not count in the next. */
+static struct value *
+renew(struct task *t, const struct value *order)
+{
+	struct agent *agent = t->agent;
+
+	environment_current(t);
+	python_finish(agent);
+	gate_forget(t);
+	agent->python = NULL;
+	agent->memory = dict_new(agent->arena);
+	agent->settings = NULL;
+	agent->prepared_outdated = false;
+	agent->has_changed_host = false;
+	agent->options.test = value_truthy(dict_get(order, "test"));
+	return make_hello(t);
+}
+
+static struct value *
 dispatch(struct task *t, struct value *call)
 {
 	const char *function = dict_text(call, "function");
@@ -42,6 +72,8 @@ dispatch(struct task *t, struct value *call)
 
 	if (check_options(t->agent, t->arena, call, t->err) < 0)
 		return NULL;
+	if (dict_get(call, "renew") != NULL)
+		return renew(t, dict_get(call, "renew"));
 	if (dict_get(call, "python") != NULL)
 		python_describe(t->agent, dict_take(call, "python"));
 	if (dict_get(call, "detach") != NULL)
@@ -97,12 +129,7 @@ greet(struct agent *agent, struct err *e)
 {
 	struct task t = { .arena = agent->arena, .err = e, .agent = agent };
 
-	environment_current(&t);
-	struct value *hello = grains_refresh(&t);
-
-	dict_set_int(hello, "version", PROTOCOL_VERSION);
-	dict_set_bool(hello, "uploaded", agent->uploaded);
-	return channel_send(&agent->channel, MESSAGE_HELLO, hello, e);
+	return channel_send(&agent->channel, MESSAGE_HELLO, make_hello(&t), e);
 }
 
 /* Returns 1 to go on, 0 at the end of the session, or -1. */

@@ -42,7 +42,7 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.offline = job->offline.downloads != NULL,
 		.packages = job->packages,
 		.lock = job->lock,
-		.lock_late = host->undecided,
+		.lock_late = host->undecided || job->keeps_session,
 		.queue_timeout = job->queue_timeout,
 		.run_id = job->run_id,
 		.holder = str_printf(ar, "%s of %s@%s (process %d there)", job->function,
@@ -75,4 +75,30 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;
+}
+
+struct value *
+job_encode_next(struct arena *ar, const struct job *job)
+{
+	struct value *body = dict_new(ar);
+
+	dict_set_text(body, "function", job->function);
+	dict_set(body, "args", job->positional);
+	dict_set(body, "kwargs", job->keywords);
+	dict_set_bool(body, "test", job->test);
+	dict_set_bool(body, "keeps_session", job->keeps_session);
+	return body;
+}
+
+struct job
+job_decode_next(const struct job *began, const struct value *body)
+{
+	struct job job = *began;
+
+	job.function = dict_text(body, "function");
+	job.positional = dict_get(body, "args");
+	job.keywords = dict_get(body, "kwargs");
+	job.test = value_truthy(dict_get(body, "test"));
+	job.keeps_session = value_truthy(dict_get(body, "keeps_session"));
+	return job;
 }

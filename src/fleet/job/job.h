@@ -63,6 +63,7 @@ struct job {
 	bool wipe;
 	bool random_dir;
 	bool test;
+	bool keeps_session; /* afterwards the worker waits for a further job; see fleet.h */
 	bool force_pre_flight;
 	enum lock_mode lock;
 	double queue_timeout;
@@ -74,5 +75,12 @@ struct job {
 struct options job_options(struct arena *, const struct job *, const struct roster_host *);
 /* A host as the roster describes it, before its agent has said anything. */
 struct sls_host *job_describe_host(struct arena *, const struct job *, const struct roster_host *);
+
+/*
+ * A further JOB_CALL, on its way to a worker that has kept its session. It has its own function,
+ * arguments, `test` and `keeps_session`. All else is as in the job that the worker `began` with.
+ */
+struct value *job_encode_next(struct arena *, const struct job *) NONNULL_RESULT;
+struct job job_decode_next(const struct job *began, const struct value *body);
 
 #endif

@@ -29,6 +29,8 @@ struct visit {
 	const struct roster_host *entry;
 	struct sls_host *host;
 	struct session session;
+	bool
+	    has_worked; /* so the host's description and the agent's memory are of an earlier job */
 	/* Opened only for a function that a pillar template calls, or for the master's Python. */
 	struct session master_session;
 	struct roster_host master_entry;
@@ -208,7 +210,10 @@ work_in_session(struct visit *v, int matches)
 		matches = target_match(v->host, &v->job->target, &e);
 	if (matches != 1 || v->job->kind == JOB_SELECT)
 		return selection_result(v, matches, &e);
-	if (session_lock(s, &e) < 0 || run_pre_flight(v, &e) < 0 ||
+	/* A dry run that waits for the operator must not hold up other runs meanwhile. */
+	bool locks = !(v->job->test && v->job->keeps_session);
+
+	if ((locks && session_lock(s, &e) < 0) || run_pre_flight(v, &e) < 0 ||
 	    grain_programs_run(v->host, &e) < 0)
 		return job_error(v->arena, e.text);
 	if (v->job->kind == JOB_SURVEY)
@@ -225,6 +230,82 @@ add_failure(struct visit *v, struct job_result *result, enum host_outcome outcom
 		result->reason = str_dup(v->arena, str_of(why));
 }
 
+static void
+describe_host(struct visit *v)
+{
+	const struct job *job = v->job;
+
+	v->host = job_describe_host(v->arena, job, v->entry);
+	v->host->master_agent = (struct sls_endpoint){ call_master_agent, v };
+	v->host->observer = (struct sls_observer){ tell_progress, v->worker };
+	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
+		v->host->mine = (struct sls_mine){ gather_mine, v, job->roster_kind };
+}
+
+static int
+close_master_session(struct visit *v, struct err *e)
+{
+	int rc = v->master_session.arena != NULL ? session_close(&v->master_session, e) : 0;
+
+	v->master_session = (struct session){ 0 };
+	return rc < 0 ? err_wrap(e, "the agent on the master") : 0;
+}
+
+/* Both sides start as they would after a login of the job's own. */
+static int
+begin_job(struct visit *v, const struct job *job, struct err *e)
+{
+	struct session *s = &v->session;
+	bool is_fresh = !v->has_worked && job->test == s->options.test;
+
+	v->job = job;
+	v->has_worked = true;
+	s->stays_open = job->keeps_session;
+	if (!is_fresh) {
+		if (close_master_session(v, e) < 0)
+			return -1;
+		sls_host_free(v->host);
+		describe_host(v);
+	}
+	s->host = v->host;
+	v->host->agent = (struct sls_endpoint){ session_call, s };
+	return is_fresh ? 0 : session_renew(s, job->test, e);
+}
+
+static struct job_result
+do_job(struct visit *v, const struct job *job, int matches)
+{
+	struct err e;
+
+	return begin_job(v, job, &e) < 0 ? job_error(v->arena, e.text) :
+					   work_in_session(v, matches);
+}
+
+/* Returns the last job's result, unless the parent has got that already. */
+static struct job_result
+do_jobs(struct visit *v, int matches)
+{
+	struct job_result result = do_job(v, v->job, matches);
+	struct err e;
+
+	while (v->job->keeps_session && result.outcome != HOST_NOT_SELECTED &&
+	    v->session.loss == NULL && v->worker->stop == STOP_NONE) {
+		struct value *question = worker_question(v->arena, QUESTION_NEXT_JOB);
+		struct job *job = ARENA_NEW(v->arena, struct job);
+
+		dict_set(question, "result", job_result_encode(v->arena, result));
+		const struct value *next = worker_ask(v->worker, v->arena, question, &e);
+
+		if (next == NULL)
+			return job_error(v->arena, e.text);
+		if (!value_given(next))
+			return (struct job_result){ .value = value_none() };
+		*job = job_decode_next(v->job, next);
+		result = do_job(v, job, 1);
+	}
+	return result;
+}
+
 static struct job_result
 log_in_and_work(struct visit *v, int matches)
 {
@@ -239,8 +320,7 @@ log_in_and_work(struct visit *v, int matches)
 					      HOST_UNREACHABLE,
 		    e.text);
 	v->worker->own = s->link;
-	v->host->agent = (struct sls_endpoint){ session_call, s };
-	struct job_result result = work_in_session(v, matches);
+	struct job_result result = do_jobs(v, matches);
 
 	if (session_close(s, &e) == 0)
 		return result;
@@ -279,16 +359,10 @@ visit_host(
 
 	if (job->kind == JOB_RAW)
 		return raw_run(ar, w, job, entry);
-	v.host = job_describe_host(ar, job, entry);
-	v.host->master_agent = (struct sls_endpoint){ call_master_agent, &v };
-	v.host->observer = (struct sls_observer){ tell_progress, w };
-	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
-		v.host->mine = (struct sls_mine){ gather_mine, &v, job->roster_kind };
+	describe_host(&v);
 	struct job_result result = work(&v);
 
-	if (v.master_session.arena != NULL && session_close(&v.master_session, &e) < 0 &&
-	    result.outcome == HOST_SUCCEEDED) {
-		err_prepend(&e, "the agent on the master");
+	if (close_master_session(&v, &e) < 0 && result.outcome == HOST_SUCCEEDED) {
 		log_error("%s", e.text);
 		add_failure(&v, &result, HOST_FAILED, e.text);
 	}

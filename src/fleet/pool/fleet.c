@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -61,6 +62,7 @@ pass_on_interrupt(void *context, struct err *e)
 		dict_set_text(order, "reason", interrupt->reason);
 		for (size_t i = 0; i < pool->active; i++)
 			stream_send(&pool->slots[i].stream, MESSAGE_STOP, order, e);
+		waiting_dismiss(pool->fleet);
 		arena_free(ar);
 	}
 	return interrupt_is_overdue(interrupt) ? err_set(e, "%s", interrupt->reason) : 0;
@@ -75,7 +77,7 @@ heed_interrupt(struct pool *pool)
 	if (pass_on_interrupt(pool, &ignored) < 0)
 		for (size_t i = 0; i < pool->active; i++)
 			kill(pool->slots[i].pid, SIGKILL);
-	if (was_calm && pool->ordered == STOP_GENTLY && pool->active > 0)
+	if (was_calm && pool->ordered == STOP_GENTLY && pool->active > 0 && pool->hosts.len > 0)
 		log_warning("letting the running states finish; Ctrl-C again ends them now");
 }
 
@@ -90,6 +92,15 @@ reason_to_skip(const struct fleet *fleet)
 	    NULL;
 }
 
+static size_t
+descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) < 0 ? INT_MAX :
+						      (size_t)MIN_OF(limit.rlim_cur, INT_MAX);
+}
+
 /*
  * poll() takes no more entries than the limit on descriptors. Each worker needs two, and each host
  * may wait for the worker of a survey.
@@ -97,18 +108,30 @@ reason_to_skip(const struct fleet *fleet)
 static size_t
 fit_descriptors(struct fleet *fleet, size_t wanted, size_t hosts)
 {
-	struct rlimit limit;
+	size_t limit = descriptor_limit();
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= OWN_DESCRIPTORS + 4 * wanted)
+	if (limit >= OWN_DESCRIPTORS + 4 * wanted)
 		return wanted;
-	size_t possible = limit.rlim_cur > OWN_DESCRIPTORS + 4 ?
-	    (size_t)(limit.rlim_cur - OWN_DESCRIPTORS) / 4 :
-	    1;
+	size_t possible = limit > OWN_DESCRIPTORS + 4 ? (limit - OWN_DESCRIPTORS) / 4 : 1;
 
 	if (possible < hosts && !fleet->has_warned_of_descriptors)
-		log_warning("ulimit -n is %ju, so only %zu hosts run at once",
-		    (uintmax_t)limit.rlim_cur, possible);
+		log_warning("ulimit -n is %zu, so only %zu hosts run at once", limit, possible);
 	fleet->has_warned_of_descriptors |= possible < hosts;
+	return possible;
+}
+
+/* The waiting workers must leave descriptors for a full pool of others, and for their surveys. */
+static size_t
+fit_sessions(const struct pool *pool)
+{
+	size_t limit = descriptor_limit();
+	size_t reserved = OWN_DESCRIPTORS + 2 * pool->max_procs;
+	size_t possible = limit > reserved ? limit - reserved : 0;
+
+	if (pool->job.keeps_session && possible < pool->hosts.len)
+		log_warning(
+		    "ulimit -n is %zu, so only %zu hosts keep their logins for the next step",
+		    limit, possible);
 	return possible;
 }
 
@@ -144,7 +167,7 @@ advance(struct pool *pool, size_t *next)
 		pool_wait(pool, CLOCK_NEVER);
 		return;
 	}
-	struct assignment work = { &pool->job, &pool->hosts.hosts[(*next)++], NULL };
+	struct assignment work = { .job = &pool->job, .host = &pool->hosts.hosts[(*next)++] };
 
 	if (skip != NULL)
 		pool_fail(
@@ -165,6 +188,7 @@ fleet_run(struct arena *ar, struct fleet *fleet, const struct job *job, struct r
 	pool.job = *job;
 	pool.job.run_id = fleet->run_id;
 	pool.hosts = hosts;
+	pool.max_sessions = fit_sessions(&pool);
 	pool.results = results;
 	pool.results_arena = ar;
 	for (size_t next = 0; next < hosts.len || pool.active > 0;) {
@@ -173,6 +197,31 @@ fleet_run(struct arena *ar, struct fleet *fleet, const struct job *job, struct r
 	}
 	close_pool(&pool);
 	return results;
+}
+
+bool
+fleet_release(struct fleet *fleet, const struct audience *audience)
+{
+	size_t wanted = MIN_OF(fleet->max_procs, fleet->waiting_count);
+	struct pool pool;
+
+	waiting_dismiss(fleet);
+	open_pool(&pool, fleet, fit_descriptors(fleet, wanted, 0), audience);
+	while (fleet->waiting_count > 0 || pool.active > 0) {
+		while (fleet->waiting_count > 0 && pool.active < pool.max_procs) {
+			const struct waiting_worker *worker =
+			    &fleet->waiting[--fleet->waiting_count];
+
+			pool.slots[pool.active] = worker->slot;
+			pool.slots[pool.active++].work.dismissed = worker;
+			/* It has not heard of a stop yet. */
+			pool.ordered = STOP_NONE;
+		}
+		heed_interrupt(&pool);
+		pool_wait(&pool, CLOCK_NEVER);
+	}
+	close_pool(&pool);
+	return !fleet->has_failed_release;
 }
 
 void

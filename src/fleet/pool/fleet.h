@@ -1,6 +1,10 @@
 /*
  * Runs jobs on many hosts, each host in a worker process of its own. One run may consist of several
  * jobs, such as one that selects hosts and then one for each batch.
+ *
+ * After a job with `keeps_session`, a host's worker waits, and does the next job for that host in
+ * the same login. It does not count against `max_procs` meanwhile. A host whose login was lost, or
+ * could not be kept for lack of descriptors, is logged in to anew.
  */
 #ifndef THINCTL_FLEET_POOL_FLEET_H
 #define THINCTL_FLEET_POOL_FLEET_H
@@ -52,6 +56,10 @@ struct fleet {
 	const char *run_id;
 	struct value *trials; /* see questions.c */
 	struct surveys *surveys; /* NULL until the first mine.get */
+	struct waiting_worker *waiting;
+	size_t waiting_count;
+	size_t waiting_capacity;
+	bool has_failed_release; /* a waiting worker's host did not confirm its clean-up */
 	bool has_warned_of_descriptors;
 };
 
@@ -60,12 +68,16 @@ struct fleet *fleet_new(size_t max_procs, struct interrupt *) NONNULL_RESULT;
 void fleet_free(struct fleet *);
 
 /*
- * Returns a result for each host, in their order and in the arena. By then every worker has ended,
- * and the process has the descriptors and signal settings that it had before. The audience may be
- * NULL.
+ * Returns a result for each host, in their order and in the arena. By then every worker has ended
+ * or waits, and the process has the signal settings that it had before. The audience may be NULL.
  */
 struct job_result *fleet_run(struct arena *, struct fleet *, const struct job *,
     struct roster hosts, const struct audience *);
+/*
+ * Ends the waiting workers' sessions, and waits for their hosts to clean up. Returns whether all
+ * did, and logs why not. It must follow a run's last job if any had `keeps_session`.
+ */
+bool fleet_release(struct fleet *, const struct audience *);
 /* Waits between two jobs. It returns early if no further host is going to start. */
 void fleet_pause(struct fleet *, double seconds, const struct audience *);
 

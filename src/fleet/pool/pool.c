@@ -40,11 +40,18 @@ send_result(struct worker *w, struct job_result result)
 	worker_tell(w, MESSAGE_RETURN, job_result_encode(w->arena, too_large), &e);
 }
 
+static bool
+has_room_to_wait(const struct pool *pool)
+{
+	return pool->fleet->waiting_count + pool->active - pool->surveying < pool->max_sessions;
+}
+
 /* A worker keeps the parent's signals blocked. It learns of a stop through its socket. */
 _Noreturn static void
 be_worker(const struct pool *pool, struct assignment work, int socket)
 {
 	struct arena *ar = arena_new();
+	struct job job = *work.job;
 	struct worker worker;
 
 	/* Ctrl-Z must not stop the heartbeats. */
@@ -52,9 +59,12 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 	close(pool->fleet->interrupt->fd);
 	for (size_t i = 0; i < pool->active; i++)
 		close(pool->slots[i].socket);
+	for (size_t i = 0; i < pool->fleet->waiting_count; i++)
+		close(pool->fleet->waiting[i].slot.socket);
+	job.keeps_session &= work.survey == NULL && has_room_to_wait(pool);
 	worker_begin(&worker, ar, socket);
 	log_set_subject(work.host->id);
-	send_result(&worker, visit_host(ar, &worker, work.job, work.host));
+	send_result(&worker, visit_host(ar, &worker, &job, work.host));
 	worker_finish(&worker);
 	arena_free(ar);
 	/* Not _exit(), so that the sanitizers get to look for leaks. */
@@ -68,6 +78,10 @@ finish(struct pool *pool, struct assignment work, struct job_result result)
 
 	if (work.survey != NULL) {
 		surveys_take_result(pool, work.survey, result);
+		return;
+	}
+	if (work.dismissed != NULL) {
+		waiting_take_end(pool->fleet, work.dismissed, result);
 		return;
 	}
 	pool->fleet->failures += result.outcome >= HOST_FAILED && result.outcome < HOST_SKIPPED;
@@ -89,30 +103,42 @@ pool_fail(struct pool *pool, struct assignment work, enum host_outcome outcome, 
 	arena_free(ar);
 }
 
-void
-pool_start(struct pool *pool, struct assignment work)
+static int
+fork_worker(const struct pool *pool, struct assignment work, struct slot *slot, struct err *e)
 {
-	const struct audience *audience = &pool->audience;
 	int ends[2] = { -1, -1 };
 	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
-	struct err e;
 
 	if (pid == 0) {
 		close(ends[0]);
 		be_worker(pool, work, ends[1]);
 	}
 	if (pid < 0) {
-		err_format_sys(&e, "cannot start a worker");
+		err_format_sys(e, "cannot start a worker");
 		fd_close(&ends[0]);
 	}
 	fd_close(&ends[1]);
-	if (pid < 0) {
+	if (pid < 0)
+		return -1;
+	*slot =
+	    (struct slot){ .pid = pid, .socket = ends[0], .stream = stream_new(ends[0], ends[0]) };
+	return 0;
+}
+
+void
+pool_start(struct pool *pool, struct assignment work)
+{
+	const struct audience *audience = &pool->audience;
+	struct slot *slot = &pool->slots[pool->active];
+	struct err e;
+
+	if ((work.survey != NULL || !waiting_take(pool->fleet, work, slot)) &&
+	    fork_worker(pool, work, slot, &e) < 0) {
 		pool_fail(pool, work, HOST_UNREACHABLE, e.text);
 		return;
 	}
-	pool->slots[pool->active++] = (struct slot){
-		.work = work, .pid = pid, .socket = ends[0], .stream = stream_new(ends[0], ends[0])
-	};
+	slot->work = work;
+	pool->active++;
 	pool->surveying += work.survey != NULL;
 	if (work.survey == NULL && audience->started != NULL)
 		audience->started(audience->context, work.host);
@@ -182,6 +208,18 @@ retire_worker(struct pool *pool, size_t index)
 	arena_free(slot.arena);
 }
 
+static void
+set_worker_aside(struct pool *pool, size_t index)
+{
+	struct slot slot = pool->slots[index];
+
+	pool->slots[index] = pool->slots[--pool->active];
+	waiting_add(pool->fleet, &slot);
+	questions_release(pool, slot.pid);
+	finish(pool, slot.work, slot.result);
+	arena_free(slot.arena);
+}
+
 void
 pool_wait(struct pool *pool, int64_t deadline)
 {
@@ -204,6 +242,8 @@ pool_wait(struct pool *pool, int64_t deadline)
 			hear_worker(pool, slot);
 		if (slot->stream.ended)
 			retire_worker(pool, i);
+		else if (slot->waits)
+			set_worker_aside(pool, i);
 	}
 	questions_advance(pool);
 	surveys_advance(pool);

@@ -21,6 +21,7 @@ struct assignment {
 	const struct job *job;
 	const struct roster_host *host;
 	struct survey *survey; /* NULL for one of the hosts that fleet_run() was given */
+	const struct waiting_worker *dismissed; /* if set, it has no job and only logs out */
 };
 
 /* A worker's mine.get. The counts are of the roster's hosts, from the first. */
@@ -38,8 +39,17 @@ struct slot {
 	struct stream stream;
 	struct arena *arena; /* of its latest message */
 	struct job_result result; /* its value is NULL until it has arrived */
+	bool waits; /* it has given its result, and asks for a further job */
 	struct value *trial; /* the prompt of a shared secret that it waits to try */
 	struct mine_wait mine;
+};
+
+/* A worker between two jobs. */
+struct waiting_worker {
+	const char *id;
+	struct slot slot;
+	bool is_dismissed; /* it takes no further job */
+	bool is_replaced; /* it has lost its session, and its host has got a new worker */
 };
 
 struct pool {
@@ -52,6 +62,7 @@ struct pool {
 	struct arena *results_arena;
 
 	size_t max_procs; /* for hosts, and again for surveys */
+	size_t max_sessions; /* for running and waiting workers together, if they are to be kept */
 	struct slot *slots;
 	struct pollfd *fds;
 	size_t active;
@@ -80,5 +91,14 @@ void surveys_take_query(struct pool *, struct slot *, struct value *question);
 void surveys_take_result(struct pool *, struct survey *, struct job_result);
 /* Matches for a few milliseconds, starts surveys, and answers the queries that are settled. */
 void surveys_advance(struct pool *);
+
+/* waiting.c. The fleet takes over the slot's process, socket and stream. */
+void waiting_add(struct fleet *, const struct slot *);
+/* Gives the job to the host's waiting worker, and hands that back. False if there is none. */
+bool waiting_take(struct fleet *, struct assignment, struct slot *);
+/* Tells all that no further job comes. They log out by themselves. */
+void waiting_dismiss(struct fleet *);
+/* Takes what a dismissed worker has said about its clean-up. */
+void waiting_take_end(struct fleet *, const struct waiting_worker *, struct job_result);
 
 #endif

@@ -70,6 +70,10 @@ questions_take(struct pool *pool, struct slot *slot, struct value *question)
 	case QUESTION_DELIVER:
 		deliver(pool, slot, question);
 		break;
+	case QUESTION_NEXT_JOB:
+		slot->result = job_result_decode(dict_get(question, "result"));
+		slot->waits = true;
+		break;
 	}
 }
 

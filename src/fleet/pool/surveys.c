@@ -233,7 +233,7 @@ start_surveys(struct pool *pool, struct surveys *s)
 
 	while (s->waiting != NULL && pool->surveying < pool->max_procs) {
 		struct survey *survey = s->waiting;
-		struct assignment work = { &survey->job, &survey->host, survey };
+		struct assignment work = { &survey->job, &survey->host, survey, NULL };
 
 		if ((s->waiting = survey->next) == NULL)
 			s->last_waiting = &s->waiting;

@@ -236,7 +236,7 @@ session_lock(struct session *s, struct err *e)
 	struct arena *ar = NULL;
 	struct message reply;
 
-	if (!s->options.lock_late || s->options.lock == LOCK_NOT_NEEDED)
+	if (!s->options.lock_late || s->options.lock == LOCK_NOT_NEEDED || s->has_lock)
 		return 0;
 	int rc =
 	    send_message(s, MESSAGE_LOCK, value_none(), e) < 0 ? -1 : receive(s, &ar, &reply, e);
@@ -245,6 +245,7 @@ session_lock(struct session *s, struct err *e)
 		rc = err_set(e, "the other side sent message %d out of turn", reply.type);
 	if (rc < 0)
 		abandon(s, e);
+	s->has_lock = rc == 0;
 	arena_free(ar);
 	return rc;
 }
@@ -325,6 +326,8 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 
 	if (s->loss != NULL || worker_check(w, NULL, e) < 0)
 		return abandon(s, e);
+	if (s->stays_open)
+		dict_take(request, "last");
 	dict_set(request, "options", options_to_value(s->arena, &s->options));
 	if (send_message(s, MESSAGE_CALL, request, e) < 0)
 		return NULL;
@@ -340,6 +343,23 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 	if (answer != NULL && value_truthy(dict_get(request, "last")) && w->own == s->link)
 		w->own = NULL;
 	return answer;
+}
+
+int
+session_renew(struct session *s, bool test, struct err *e)
+{
+	struct value *request = dict_new(s->arena);
+
+	dict_set_bool(dict_ensure(request, "renew", VALUE_DICT), "test", test);
+	const struct value *answer = session_call(s, s->arena, request, e);
+
+	if (answer == NULL)
+		return -1;
+	if (!value_is(dict_get(answer, "return"), VALUE_DICT))
+		return err_set(e, "the agent's answer holds no grains");
+	s->options.test = test;
+	s->hello = dict_get(answer, "return");
+	return 0;
 }
 
 int

@@ -24,11 +24,13 @@ struct session {
 	const char *deploy_key; /* may be NULL */
 	bool on_master; /* its agent serves pillar templates, and is not the host's own */
 	struct sls_host *host; /* answers what the agent asks; set it before the first call */
+	bool stays_open; /* no call is the last, since a further job may follow */
 
 	struct link *link; /* NULL if there was no login */
 	struct value *hello;
 	struct value *end; /* the janitor's report */
 	const char *loss; /* why the session ended early, once it has */
+	bool has_lock;
 	enum stop ordered;
 	size_t open_calls;
 	size_t messages;
@@ -41,6 +43,11 @@ int session_open(struct session *, struct err *);
 int session_lock(struct session *, struct err *);
 /* An `sls_endpoint`. The request goes with the options package. */
 struct value *session_call(void *session, struct arena *, struct value *request, struct err *);
+/*
+ * Has the agent forget what earlier calls have told it, and take `test` for its options package.
+ * `hello` then has the present grains.
+ */
+int session_renew(struct session *, bool test, struct err *);
 /* Waits until the host has cleaned up. Fails if it could not, or if the session was lost. */
 int session_close(struct session *, struct err *);
 /* Whether it ended because another run holds the host's run lock. */

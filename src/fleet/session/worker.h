@@ -22,6 +22,7 @@ enum question {
 	QUESTION_TRIAL, /* may it try the secret for `prompt`; with `verdict`, how that has gone */
 	QUESTION_MINE, /* mine.get's `matcher`, `expression` and `functions` */
 	QUESTION_DELIVER, /* print and record `result` now; the answer is whether it is safe */
+	QUESTION_NEXT_JOB, /* this job's `result`; the answer is a further job, or None */
 };
 
 struct worker {
