@@ -390,3 +390,15 @@ fs_replace(const char *path, struct str contents, mode_t mode, struct err *e)
 	arena_free(ar);
 	return rc;
 }
+
+int
+fs_check_replaceable(struct arena *ar, const char *path, struct err *e)
+{
+	struct stat info;
+
+	if (access(path_dirname(ar, path), W_OK) < 0)
+		return err_sys(e, "cannot write in %s", path_dirname(ar, path));
+	if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
+		return err_set(e, "%s is not a regular file, and a rename would replace it", path);
+	return 0;
+}

@@ -78,5 +78,8 @@ void fs_tag_names(const char *tag);
 bool fs_name_has_tag(const char *name, const char *tag);
 /* Replaces one of the master's own files by rename. States use states/lib/writer.h. */
 int fs_replace(const char *path, struct str contents, mode_t mode, struct err *);
+/* Fails ahead of time if fs_replace() could not write there, or would replace a link or a device.
+ */
+int fs_check_replaceable(struct arena *, const char *path, struct err *);
 
 #endif

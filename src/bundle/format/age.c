@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/cipher.h"
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -19,7 +20,6 @@
 #define FILE_KEY_SIZE 16
 #define NONCE_SIZE 16
 #define SALT_SIZE 16
-#define CHUNK_NONCE_SIZE 12
 /* scrypt's N is 2^17, which takes 128 MiB and half a second. */
 #define SCRYPT_WORK 17
 #define SCRYPT_WORK_MAX (20 >> LIMIT_SHIFT / 2)
@@ -51,37 +51,11 @@ derive(struct str secret, struct str salt, const char *purpose, unsigned char *k
 	return good;
 }
 
-/* Encrypts or decrypts with ChaCha20-Poly1305. The tag follows the ciphertext. */
-static bool
-transform(
-    bool sealing, const unsigned char *key, const unsigned char *nonce, struct str in, void *result)
-{
-	if (!sealing && in.len < AGE_TAG_SIZE)
-		return false;
-	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
-	size_t len = sealing ? in.len : in.len - AGE_TAG_SIZE;
-	unsigned char *out = result;
-	int written;
-	bool good =
-	    EVP_CipherInit_ex(context, EVP_chacha20_poly1305(), NULL, key, nonce, sealing) == 1 &&
-	    (sealing ||
-		EVP_CIPHER_CTX_ctrl(
-		    context, EVP_CTRL_AEAD_SET_TAG, AGE_TAG_SIZE, (void *)(in.ptr + len)) == 1) &&
-	    (len == 0 ||
-		EVP_CipherUpdate(context, out, &written, (const unsigned char *)in.ptr, (int)len) ==
-		    1) &&
-	    EVP_CipherFinal_ex(context, out + len, &written) == 1 &&
-	    (!sealing ||
-		EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, AGE_TAG_SIZE, out + len) == 1);
-
-	EVP_CIPHER_CTX_free(context);
-	return good;
-}
-
 static bool
 wrap(bool sealing, const unsigned char *key, struct str in, void *out)
 {
-	return transform(sealing, key, (const unsigned char[CHUNK_NONCE_SIZE]){ 0 }, in, out);
+	return cipher_transform(
+	    sealing, key, (const unsigned char[CIPHER_NONCE_SIZE]){ 0 }, in, out);
 }
 
 /* `own` and `other` are the ephemeral key and the recipient's, in either order. */
@@ -269,12 +243,12 @@ age_read_header(struct arena *ar, struct str start, struct age_party with,
 static bool
 transform_chunk(bool sealing, struct age_stream *stream, struct str in, bool last, char *out)
 {
-	unsigned char nonce[CHUNK_NONCE_SIZE] = { [CHUNK_NONCE_SIZE - 1] = last };
+	unsigned char nonce[CIPHER_NONCE_SIZE] = { [CIPHER_NONCE_SIZE - 1] = last };
 
 	for (size_t i = 0; i < sizeof(stream->counter); i++)
-		nonce[CHUNK_NONCE_SIZE - 2 - i] = (unsigned char)(stream->counter >> (8 * i));
+		nonce[CIPHER_NONCE_SIZE - 2 - i] = (unsigned char)(stream->counter >> (8 * i));
 	stream->counter++;
-	return transform(sealing, stream->key, nonce, in, out);
+	return cipher_transform(sealing, stream->key, nonce, in, out);
 }
 
 int

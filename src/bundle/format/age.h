@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/cipher.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -15,7 +16,7 @@
 #include "data/value.h"
 
 #define AGE_CHUNK_SIZE (64 * KIB)
-#define AGE_TAG_SIZE 16
+#define AGE_TAG_SIZE CIPHER_TAG_SIZE
 
 /* Whom to encrypt to, or what to decrypt with: keys, or else a passphrase. */
 struct age_party {

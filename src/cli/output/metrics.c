@@ -126,18 +126,6 @@ format(struct arena *ar, const struct value *series, const struct tally *tally, 
 	return buf_str(&out);
 }
 
-int
-metrics_check_path(struct arena *ar, const char *path, struct err *e)
-{
-	struct stat info;
-
-	if (access(path_dirname(ar, path), W_OK) < 0)
-		return err_sys(e, "cannot write in %s", path_dirname(ar, path));
-	if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
-		return err_set(e, "%s is not a regular file, and a rename would replace it", path);
-	return 0;
-}
-
 static int
 update_file(
     struct arena *ar, const char *path, const struct tally *tally, int status, struct err *e)

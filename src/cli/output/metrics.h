@@ -2,12 +2,9 @@
 #ifndef THINCTL_CLI_OUTPUT_METRICS_H
 #define THINCTL_CLI_OUTPUT_METRICS_H
 
-#include "base/arena.h"
 #include "base/err.h"
 #include "cli/output/tally.h"
 
-/* For before the run: fails if metrics_write() could not, or must not, replace that path. */
-int metrics_check_path(struct arena *, const char *path, struct err *);
 /* Replaces the file by a rename. It keeps what it said of hosts that were not in this run. */
 int metrics_write(const char *path, const struct tally *, int status, struct err *);
 

@@ -145,3 +145,34 @@ prompt_ask(struct prompter *p, const char *key, const char *prompt, bool echo, s
 	fd_close(&terminal);
 	return answer;
 }
+
+bool
+prompt_has_terminal(void)
+{
+	int terminal = isatty(STDIN_FILENO) ? open_terminal() : -1;
+	bool has_one = terminal >= 0;
+
+	fd_close(&terminal);
+	return has_one;
+}
+
+int
+prompt_confirm(struct prompter *p, struct str shown, const char *question, struct err *e)
+{
+	int terminal = open_terminal();
+	int agreed = -1;
+
+	if (terminal < 0)
+		return err_set(e, "there is no terminal to ask on");
+	for (int rc = fd_write_patiently(terminal, shown, e); rc == 0 && agreed < 0;) {
+		const char *answer = ask_on_terminal(p, terminal, str_of(question), true, e);
+
+		if (answer == NULL)
+			break;
+		answer = str_ascii_lower(p->arena, str_trim(str_of(answer)));
+		if (*answer == '\0' || str_among(answer, "y yes n no"))
+			agreed = *answer == 'y';
+	}
+	fd_close(&terminal);
+	return agreed;
+}

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/str.h"
 #include "data/value.h"
 #include "fleet/pool/interrupt.h"
 
@@ -19,5 +20,12 @@ struct prompter {
 /* An answer with a `key` is asked for only once. The terminal is restored however it ends. */
 const char *prompt_ask(
     struct prompter *, const char *key, const char *prompt, bool echo, struct err *);
+/* Whether somebody is there: thinctl's input is a terminal, and it runs in the foreground. */
+bool prompt_has_terminal(void);
+/*
+ * Writes `shown` to the terminal as it is, and asks until the answer is yes or no. What was typed
+ * before the question does not count, and no program may answer. Returns 1, 0 or -1.
+ */
+int prompt_confirm(struct prompter *, struct str shown, const char *question, struct err *);
 
 #endif

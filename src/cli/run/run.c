@@ -86,7 +86,7 @@ read_limits(struct run *run, struct err *e)
 		    config_origin(c, "ssh_max_procs"));
 	if (config_is_option(c, "batch_wait") && config_value(c, "batch_size") == NULL)
 		return err_set(e, "--batch-wait needs --batch-size");
-	if (metrics != NULL && metrics_check_path(c->arena, metrics, e) < 0)
+	if (metrics != NULL && fs_check_replaceable(c->arena, metrics, e) < 0)
 		return err_wrap(e, "%s", config_origin(c, "metrics_file"));
 	return read_amount(c, "batch_size", 1, &run->batch_size, e) < 0 ?
 	    -1 :

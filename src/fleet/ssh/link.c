@@ -22,8 +22,8 @@
 #define LAST_READS_MAX 32
 #define SAMPLE_SIZE (4 * KIB)
 
-static struct str
-compress(struct arena *ar, struct str plain)
+struct str
+link_compress(struct arena *ar, struct str plain)
 {
 	char sample[SAMPLE_SIZE];
 
@@ -52,7 +52,7 @@ link_start(struct arena *ar, const struct proc_spec *spec, struct err *e)
 	if (proc_start(spec, &l->proc, e) < 0)
 		return NULL;
 	l->stream = stream_new(l->proc.out, l->proc.in);
-	l->stream.compress = compress;
+	l->stream.compress = link_compress;
 	return l;
 }
 

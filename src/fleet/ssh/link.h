@@ -30,6 +30,8 @@ struct link {
 	struct link *next; /* in its worker's list */
 };
 
+/* The master's frame_compressor. */
+struct str link_compress(struct arena *, struct str plain);
 struct link *link_start(struct arena *, const struct proc_spec *, struct err *);
 /* Sends a heartbeat if one is due, and returns when to call it again. */
 int64_t link_watch(struct link *, struct pollfd fds[LINK_FDS]);

@@ -74,6 +74,16 @@ struct sls_offline {
 
 struct sls_run;
 
+/* Follows a state run that the operator approves. src/fleet supplies it. */
+struct sls_review {
+	/* Sees the plan before it goes to the agent, and may refuse it. */
+	int (*planned)(
+	    void *context, const struct sls_run *, const struct value *plan, struct err *);
+	/* Sees the inputs (sls/plan/inputs.h) of an answer to the agent, and may withhold that. */
+	int (*served)(void *context, const char *ask, const struct value *inputs, struct err *);
+	void *context;
+};
+
 struct sls_host {
 	/* Holds the values that templates share, such as pillar. It is frozen during an attempt. */
 	struct arena *arena;
@@ -101,6 +111,7 @@ struct sls_host {
 	struct sls_endpoint master_agent; /* runs the functions that pillar templates call */
 	struct sls_observer observer; /* optional */
 	struct sls_mine mine; /* optional */
+	struct sls_review review; /* optional */
 	/* Pillar is made of templates, and templates read pillar, so this is a callback. */
 	void (*compile_pillar)(struct sls_host *);
 

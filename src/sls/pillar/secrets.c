@@ -15,6 +15,9 @@
 
 /* Shorter values under such keys tend to be settings, as in `password_auth: optional`. */
 #define PLAIN_SECRET_MIN 8
+#define SHORT_SECRET_MIN 3
+
+static size_t shortest = PLAIN_SECRET_MIN;
 
 /* A token may start with a slash too, so only the usual places count as paths. */
 static const char *const path_starts[] = { "salt://", "/etc/", "/home/", "/opt/", "/root/", "/run/",
@@ -101,8 +104,8 @@ static void
 note_below(struct search *s, const struct value *v, enum match match)
 {
 	if (is_secret(v, match))
-		secret_set_add(secret_all(), value_is_string(v) ? v->str : value_show(s->arena, v),
-		    PLAIN_SECRET_MIN);
+		secret_set_add(
+		    secret_all(), value_is_string(v) ? v->str : value_show(s->arena, v), shortest);
 	if (!value_is_container(v) || !value_descend(v))
 		return;
 	for (size_t i = 0; i < v->len; i++) {
@@ -113,6 +116,12 @@ note_below(struct search *s, const struct value *v, enum match match)
 		note_below(s, v->items[i], own);
 	}
 	value_ascend();
+}
+
+void
+pillar_count_short_secrets(void)
+{
+	shortest = SHORT_SECRET_MIN;
 }
 
 void
@@ -151,7 +160,7 @@ pillar_note_quoted_secrets(const struct value *opts, struct str error)
 			continue;
 		while (str_cut(line, ":", &before, &line))
 			if (match_key(&s, value_str(s.arena, last_name(before))) != MATCH_NONE)
-				secret_set_add(secret_all(), line, PLAIN_SECRET_MIN);
+				secret_set_add(secret_all(), line, shortest);
 	}
 	arena_free(s.arena);
 }

@@ -12,6 +12,8 @@
 /* The setting's default, as YAML. A bundle whose settings lack it gets this too. */
 #define SECRET_PILLAR_DEFAULT "['*password*', '*passwd*', '*secret*', '*token*', '*private_key*']"
 
+/* From now on 3 bytes are enough. For a run whose results are passed on, and must err that way. */
+void pillar_count_short_secrets(void);
 void pillar_note_secrets(const struct value *opts, const struct value *pillar);
 /* For a pillar file that could not be loaded: looks at the lines of it that the error quotes. */
 void pillar_note_quoted_secrets(const struct value *opts, struct str error);

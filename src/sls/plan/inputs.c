@@ -15,7 +15,8 @@ inputs_start(struct sls_host *h)
 	h->files.looked_at = list_new(h->notes);
 }
 
-/* A detached job gets a directory's listing ahead too, so all that is in it is an input. */
+/* A detached job gets a directory's listing ahead too, as a review does, so all in it is an input.
+ */
 static void
 add_input(struct sls_host *h, struct value *inputs, struct value *versions, const char *path)
 {
@@ -25,7 +26,8 @@ add_input(struct sls_host *h, struct value *inputs, struct value *versions, cons
 	if (dict_get(versions, path) == NULL)
 		dict_set_text(versions, path, file_version(h->notes, path));
 	dict_set(inputs, path, dict_get(versions, path));
-	if (h->detach == NULL || lstat(path, &info) < 0 || !S_ISDIR(info.st_mode))
+	if ((h->detach == NULL && h->review.served == NULL) || lstat(path, &info) < 0 ||
+	    !S_ISDIR(info.st_mode))
 		return;
 	char **names = fs_list(h->notes, path, &reported_by_listing);
 

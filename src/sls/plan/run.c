@@ -260,6 +260,9 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 		c->retcode = 1;
 		return request;
 	}
+	if (h->review.planned != NULL &&
+	    h->review.planned(h->review.context, &run, dict_get(request, "plan"), c->err) < 0)
+		return NULL;
 	h->run = &run;
 	struct value *answer = h->detach != NULL ?
 	    detach_call(c, request) :

@@ -19,6 +19,7 @@
 #include "sls/pillar/pillar.h"
 #include "sls/plan/content.h"
 #include "sls/plan/grain_programs.h"
+#include "sls/plan/inputs.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
 
@@ -237,6 +238,23 @@ static const struct {
 	{ "salt", serve_salt },
 };
 
+/* What a nested question reads counts for the outermost. */
+static struct value *
+serve_reviewed(const struct request *r, struct value *(*serve)(const struct request *))
+{
+	struct sls_host *h = r->host;
+
+	if (h->review.served == NULL || h->run == NULL || h->files.looked_at != NULL)
+		return serve(r);
+	inputs_start(h);
+	struct value *answer = serve(r);
+	const struct value *inputs = inputs_finish(h, dict_new(r->arena));
+
+	return h->review.served(h->review.context, dict_text(r->body, "ask"), inputs, r->err) < 0 ?
+	    NULL :
+	    answer;
+}
+
 struct value *
 sls_serve(struct sls_host *h, struct arena *ar, struct value *body, struct sink data, struct err *e)
 {
@@ -252,7 +270,7 @@ sls_serve(struct sls_host *h, struct arena *ar, struct value *body, struct sink 
 	for (size_t i = 0; i < COUNT_OF(questions); i++) {
 		if (value_is_text(dict_get(body, "ask"), questions[i].name)) {
 			h->serve_depth++;
-			struct value *answer = questions[i].serve(&r);
+			struct value *answer = serve_reviewed(&r, questions[i].serve);
 			h->serve_depth--;
 			return answer;
 		}
