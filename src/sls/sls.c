@@ -29,6 +29,8 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 		.environments = dict_get(own, "pillar_roots") };
 	h->push_dir = dict_text(own, "file_recv_dir");
 	h->facts.grains = dict_new(h->arena);
+	h->facts.reported_grains = dict_new(notes);
+	h->facts.unknowns = list_new(notes);
 	h->facts.slow_grains = list_new(notes);
 	h->facts.configured_grains = configured_grains != NULL ?
 	    value_copy(h->arena, configured_grains) :

@@ -11,7 +11,6 @@
 #include "data/container.h"
 #include "data/formats/rewrite.h"
 #include "data/formats/serializer.h"
-#include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/edit/edit.h"
@@ -80,34 +79,11 @@ static const struct arg_spec serialize_spec[] = {
 static const char *const passed_to_managed[] = { "user", "group", "mode", "backup", "makedirs",
 	"show_changes", "encoding", "encoding_errors", "check_cmd", "tmp_dir", "tmp_ext" };
 
-#define YAML_DEFAULTS "{\"default_flow_style\": false}"
-#define YAML_UNICODE_DEFAULTS "{\"default_flow_style\": false, \"allow_unicode\": true}"
-#define JSON_DEFAULTS "{\"indent\": 2, \"separators\": [\",\", \": \"], \"sort_keys\": true}"
-
-/* The state's defaults, and then its options, which are written as a list of dicts. */
-static struct value *
-options_of(struct state *st, const char *defaults, const struct value *given)
-{
-	struct value *options = json_parse(st->arena, str_of(defaults), NULL, st->err);
-
-	for (size_t i = 0; options != NULL && i < given->len; i++) {
-		if (given->items[i]->kind != VALUE_DICT)
-			return err_null(st->err,
-			    "the serializer's option %s is not of the form NAME: VALUE",
-			    value_repr(st->arena, given->items[i]));
-		dict_extend(options, given->items[i]);
-	}
-	return options;
-}
-
 static struct value *
 write_options_of(struct state *st, const struct serialize_args *a, const char *format)
 {
-	const char *defaults = strcmp(format, "json") == 0 ? JSON_DEFAULTS : "{}";
-
-	if (strcmp(format, "yaml") == 0)
-		defaults = a->encoding != NULL ? YAML_UNICODE_DEFAULTS : YAML_DEFAULTS;
-	return options_of(st, defaults, a->serializer_opts);
+	return serializer_file_options(
+	    st->arena, format, a->encoding != NULL, a->serializer_opts, st->err);
 }
 
 /* {key: {old: ..., new: ...}}, nested as the data is. A merge never removes a key. */
@@ -201,7 +177,8 @@ merge_into_file(
 		return write_file(st, a, format, data);
 	m.text = ed.file.old;
 	if ((m.write_options = write_options_of(st, a, format)) == NULL ||
-	    (m.read_options = options_of(st, "{}", a->deserializer_opts)) == NULL ||
+	    (m.read_options = serializer_options(st->arena, a->deserializer_opts, st->err)) ==
+		NULL ||
 	    serializer_merge(st->arena, &m, data, st->err) < 0)
 		return err_wrap(st->err, "cannot merge into %s", a->name);
 	if (finish_edit(st, a, &ed, m.text) < 0)

@@ -1,21 +1,14 @@
-/* Differences between texts, as Python's difflib finds and prints them. */
+/* Which differences between a file's old and new text matter. */
 #ifndef THINCTL_STATES_LIB_DIFF_H
 #define THINCTL_STATES_LIB_DIFF_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "base/arena.h"
-#include "base/macros.h"
 #include "base/str.h"
 #include "data/args.h"
+#include "data/diff.h"
 #include "data/value.h"
-
-/* Larger files are not compared line by line. */
-#define DIFF_INPUT_MAX ((int64_t)(5 * MIB))
-
-/* A unified diff, cut short if it is long, or a line that says why there is none. */
-const char *diff_unified(struct arena *, struct str old, struct str new) NONNULL_RESULT;
 
 /* Kinds of difference that do not matter. Each of them implies that the order of lines does not. */
 struct diff_filter {

@@ -11,6 +11,7 @@
 #include "data/formats/serializer.h"
 #include "data/json.h"
 #include "data/pprint.h"
+#include "data/show.h"
 #include "data/value.h"
 
 /* Python's pprint, of the data as JSON sees it. */
@@ -207,4 +208,40 @@ serializer_call_read(struct arena *ar, const struct serializer_args *a, struct e
 		return err_null(
 		    e, "slsutil.deserialize reads text, not a %s", value_type_name(a->subject));
 	return serializer_read(ar, a->serializer, a->subject->str, a->options, e);
+}
+
+#define YAML_DEFAULTS "{\"default_flow_style\": false}"
+#define YAML_UNICODE_DEFAULTS "{\"default_flow_style\": false, \"allow_unicode\": true}"
+#define JSON_DEFAULTS "{\"indent\": 2, \"separators\": [\",\", \": \"], \"sort_keys\": true}"
+
+struct value *
+serializer_options(struct arena *ar, const struct value *given, struct err *e)
+{
+	struct value *options = dict_new(ar);
+
+	for (size_t i = 0; i < given->len; i++) {
+		if (given->items[i]->kind != VALUE_DICT)
+			return err_null(e,
+			    "the serializer's option %s is not of the form NAME: VALUE",
+			    value_repr(ar, given->items[i]));
+		dict_extend(options, given->items[i]);
+	}
+	return options;
+}
+
+struct value *
+serializer_file_options(struct arena *ar, const char *format, bool has_encoding,
+    const struct value *given, struct err *e)
+{
+	const char *defaults = strcmp(format, "json") == 0 ? JSON_DEFAULTS : "{}";
+
+	if (strcmp(format, "yaml") == 0)
+		defaults = has_encoding ? YAML_UNICODE_DEFAULTS : YAML_DEFAULTS;
+	struct value *options = json_parse(ar, str_of(defaults), NULL, e);
+	const struct value *own = serializer_options(ar, given, e);
+
+	if (options == NULL || own == NULL)
+		return NULL;
+	dict_extend(options, own);
+	return options;
 }

@@ -17,6 +17,12 @@ struct value *serializer_write(
 struct value *serializer_read(
     struct arena *, const char *format, struct str text, struct value *options, struct err *);
 
+/* The options that a state gives as a list of dicts. */
+struct value *serializer_options(struct arena *, const struct value *given, struct err *);
+/* The same, over the defaults with which file.serialize writes a file. */
+struct value *serializer_file_options(
+    struct arena *, const char *format, bool has_encoding, const struct value *given, struct err *);
+
 struct merge {
 	const char *format;
 	struct value *write_options;

@@ -9,6 +9,31 @@
 #include "sls/host/facts.h"
 #include "sls/host/host.h"
 
+void *
+sls_unknown(struct sls_host *h, const char *what, struct err *e)
+{
+	err_format(e, "%s is known only to the host", what);
+	list_add_text(h->facts.unknowns, e->text);
+	return NULL;
+}
+
+int
+sls_check_unknowns(const struct sls_host *h, size_t before, struct err *e)
+{
+	if (!h->facts.stays_away || h->facts.unknowns->len <= before)
+		return 0;
+	return err_set(e, "%s", h->facts.unknowns->items[before]->str.ptr);
+}
+
+bool
+sls_is_unknown(const struct sls_host *h, struct str error)
+{
+	for (size_t i = h->facts.unknowns->len; i-- > 0;)
+		if (str_find(error, h->facts.unknowns->items[i]->str) != STR_NOT_FOUND)
+			return true;
+	return false;
+}
+
 int
 sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 {
@@ -28,6 +53,7 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 	h->facts.has_grains_about_python = false;
 	h->facts.grain_files_error = NULL;
 	h->facts.grains = dict_new(h->arena);
+	h->facts.reported_grains = dict_new(h->notes);
 	h->facts.slow_grains = value_copy(h->notes, slow);
 	sls_host_add_grains(h, value_copy(h->arena, grains));
 	return 0;
@@ -36,6 +62,9 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 void
 sls_host_add_grains(struct sls_host *h, const struct value *grains)
 {
+	for (size_t i = 0; i < grains->len; i++)
+		dict_put(h->facts.reported_grains, value_copy(h->notes, grains->keys[i]),
+		    value_copy(h->notes, grains->items[i]));
 	dict_extend(h->facts.grains, grains);
 	dict_extend(h->facts.grains, h->facts.configured_grains);
 	/* A host does not get to say who it is. */
@@ -52,6 +81,15 @@ is_reached_by(const struct value *name, const char *path)
 	return !isalnum((unsigned char)path[name->str.len]) && path[name->str.len] != '_';
 }
 
+static void *
+unknown_grain(struct sls_host *h, const char *path, struct err *e)
+{
+	if (path == NULL || *path == '*')
+		return sls_unknown(h, "the whole of the grains", e);
+	return sls_unknown(
+	    h, str_printf(h->notes, "the grain '%.*s'", (int)strcspn(path, ":"), path), e);
+}
+
 static struct value *
 configured_grains_for(struct sls_host *h, const char *path, struct err *e)
 {
@@ -61,7 +99,7 @@ configured_grains_for(struct sls_host *h, const char *path, struct err *e)
 			return h->facts.grains;
 	h->facts.missing_grain =
 	    path != NULL ? str_dup(h->notes, (struct str){ path, strcspn(path, ":") }) : "*";
-	return err_null(e, "the grain '%s' is known only to the host", h->facts.missing_grain);
+	return unknown_grain(h, path, e);
 }
 
 int
@@ -80,6 +118,10 @@ add_grains_about_python(struct sls_host *h, const char *path, struct err *e)
 	    !(str_starts(str_of(path), "pythonexecutable") ||
 		str_starts(str_of(path), "pythonversion") || str_starts(str_of(path), "saltpath")))
 		return 0;
+	if (h->facts.stays_away) {
+		unknown_grain(h, path, e);
+		return -1;
+	}
 	struct value *request = dict_new(h->notes);
 
 	dict_set_text(request, "grains_about_python", sls_option(h, "python_interpreter", NULL));
@@ -108,15 +150,21 @@ with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 	}
 	if (wanted == NULL)
 		return h->facts.grains;
+	if (h->facts.stays_away)
+		return unknown_grain(h, path, e);
 	struct value *request = dict_new(h->notes);
 
 	dict_set(request, "slow_grains", wanted);
 	const struct value *slow = sls_host_call(h, &h->agent, h->arena, request, NULL, e);
 	if (slow == NULL)
 		return NULL;
-	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++)
-		if (dict_find(h->facts.grains, slow->keys[i]) == NULL)
-			dict_put(h->facts.grains, slow->keys[i], slow->items[i]);
+	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++) {
+		if (dict_find(h->facts.grains, slow->keys[i]) != NULL)
+			continue;
+		dict_put(h->facts.grains, slow->keys[i], slow->items[i]);
+		dict_put(
+		    h->facts.reported_grains, slow->keys[i], value_copy(h->notes, slow->items[i]));
+	}
 	for (size_t i = 0; i < wanted->len; i++)
 		container_remove_at(
 		    h->facts.slow_grains, list_find(h->facts.slow_grains, wanted->items[i]));

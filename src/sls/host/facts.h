@@ -11,6 +11,7 @@ struct sls_host;
 
 struct sls_facts {
 	struct value *grains;
+	struct value *reported_grains; /* as the agent gave them, which no template can change */
 	struct value *slow_grains; /* names of grains that the agent works out only when asked */
 	struct value *configured_grains; /* from the settings and roster; they beat the agent's */
 	const char *grains_error; /* why the agent could not read them all, or NULL */
@@ -26,12 +27,25 @@ struct sls_facts {
 	bool greeted;
 	const char *missing_grain; /* the last such grain; "*" if all were wanted */
 	bool needed_agent;
+	struct value
+	    *unknowns; /* a list with the message of each such failure, see sls_unknown() */
+	bool stays_away; /* there will be no login, so a render that has met an unknown fails */
 	bool pillar_withheld; /* it is not to be compiled, so a pillar match stays unknown */
 
 	struct value *pillar; /* NULL until it is needed */
 	struct value *pillar_errors; /* a list of messages, set together with `pillar` */
 	struct value *pillar_override; /* the command line's pillar=, or NULL */
 };
+
+/*
+ * Fails, and records that only the host could tell `what`, such as "the grain 'os'". The record
+ * stays whatever a template makes of the error.
+ */
+void *sls_unknown(struct sls_host *, const char *what, struct err *);
+/* With `stays_away`, fails if there are more unknowns than `before`. */
+int sls_check_unknowns(const struct sls_host *, size_t before, struct err *);
+/* Whether the text of an error tells of an unknown, and so of no mistake in the tree. */
+bool sls_is_unknown(const struct sls_host *, struct str error);
 
 /* Takes the grains from an agent's greeting. */
 int sls_host_set_grains(struct sls_host *, struct value *hello, struct err *);

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -23,6 +24,16 @@ sls_host_allow_effect(struct sls_host *h, struct err *e)
 	return h->render.attempting ? err_set(e, "the template must wait for its state's turn") : 0;
 }
 
+static const char *
+subject_of(struct arena *ar, const struct value *request)
+{
+	const char *function = dict_text(request, "function");
+
+	if (function == NULL)
+		function = dict_text(dict_get(request, "kwargs"), "name");
+	return str_printf(ar, "the result of %s", function != NULL ? function : "this call");
+}
+
 struct value *
 sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct arena *ar,
     struct value *request, int *retcode, struct err *e)
@@ -31,7 +42,7 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 		return NULL;
 	h->facts.needed_agent |= endpoint->call == NULL;
 	if (endpoint->call == NULL)
-		return err_null(e, "there is no host to call yet");
+		return sls_unknown(h, subject_of(h->notes, request), e);
 	sls_python_announce(h, endpoint, request);
 	const struct value *answer = endpoint->call(endpoint->context, ar, request, e);
 	if (answer == NULL)

@@ -115,6 +115,8 @@ struct sls_host {
 	/* Pillar is made of templates, and templates read pillar, so this is a callback. */
 	void (*compile_pillar)(struct sls_host *);
 
+	/* For state.diff: this host with the roots of another revision. NULL in any other job. */
+	struct sls_host *at_revision;
 	const struct value *detach; /* see detach.h; NULL for a job that is waited for */
 	struct sls_run *run; /* the plan that the agent is working on */
 	size_t serve_depth; /* how many of the agent's requests are being answered at once */

@@ -116,6 +116,21 @@ look_up_pillar(struct sls_host *h, struct arena *ar, const struct value *low,
 }
 
 struct value *
+content_pillar_values(struct sls_host *h, struct arena *ar, const struct value *low)
+{
+	struct value *found = NULL;
+
+	for (const struct arg_spec *row = args_rows(signature_of_low(ar, low)); row->name != NULL;
+	     row++) {
+		if ((row->roles & ROLE_PILLAR_KEY) == 0 || roles_given(row, low) == NULL)
+			continue;
+		found = found != NULL ? found : dict_new(ar);
+		look_up_pillar(h, ar, low, row, found);
+	}
+	return found;
+}
+
+struct value *
 content_texts(struct sls_host *h, struct arena *ar, const struct value *low)
 {
 	const struct signature *signature = signature_of_low(ar, low);
@@ -337,28 +352,40 @@ can_attempt(struct sls_host *h, const struct value *engine)
 	return engine != NULL && h->detach != NULL && sls_grains(h, NULL, &reported_later) != NULL;
 }
 
+static void
+start_attempt(struct sls_host *h)
+{
+	h->render.attempting = true;
+	h->render.attempt_abandoned = false;
+	arena_take_written(h->arena);
+	arena_freeze(h->arena, true);
+}
+
+/* Returns whether the template wanted to change a shared value. */
+static bool
+end_attempt(struct sls_host *h)
+{
+	arena_freeze(h->arena, false);
+	h->render.attempting = false;
+	return arena_take_written(h->arena);
+}
+
 struct value *
 content_prepare(struct sls_host *h, const struct value *low, bool *changed_shared)
 {
 	const struct signature *signature = signature_of_low(h->notes, low);
 	struct value *prepared = dict_new(h->notes);
+	struct value *pillar = content_pillar_values(h, h->notes, low);
 
-	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
-		if ((row->roles & ROLE_PILLAR_KEY) != 0 && roles_given(row, low) != NULL)
-			look_up_pillar(
-			    h, h->notes, low, row, dict_ensure(prepared, "pillar", VALUE_DICT));
+	if (pillar != NULL)
+		dict_set(prepared, "pillar", pillar);
 	if (signature->writes_source &&
 	    can_attempt(h, roles_value(signature, low, ROLE_TEMPLATE))) {
 		struct arena *ar = arena_new();
 
-		h->render.attempting = true;
-		h->render.attempt_abandoned = false;
-		arena_take_written(h->arena);
-		arena_freeze(h->arena, true);
+		start_attempt(h);
 		attempt(h, ar, low, prepared);
-		arena_freeze(h->arena, false);
-		*changed_shared |= arena_take_written(h->arena);
-		h->render.attempting = false;
+		*changed_shared |= end_attempt(h);
 		arena_free(ar);
 	}
 	return prepared->len > 0 ? prepared : NULL;
@@ -423,6 +450,27 @@ content_try(struct sls_host *h, const struct value *low, const char *url, const 
 		trial = judge_failure(ar, &template, e);
 	end_render(h, ar, changed_before);
 	return trial;
+}
+
+struct value *
+content_preview(
+    struct sls_host *h, const struct value *low, struct content_preview *preview, struct err *e)
+{
+	struct arena *ar = arena_new();
+	bool changed_before = arena_take_written(h->arena);
+	struct template template = { 0 };
+	struct value *result = NULL;
+	struct str rendered;
+
+	if (preview->is_attempt)
+		start_attempt(h);
+	if (template_of(
+		h, ar, low, preview->url, preview->text, preview->variables, &template, e) == 0 &&
+	    render(ar, &template, &rendered, e) == 0)
+		result = value_str(h->notes, rendered);
+	preview->must_wait = preview->is_attempt && (end_attempt(h) || h->render.attempt_abandoned);
+	end_render(h, ar, changed_before);
+	return preview->must_wait ? NULL : result;
 }
 
 struct value *

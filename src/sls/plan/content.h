@@ -28,6 +28,21 @@ struct value *content_render(
 struct value *content_texts(
     struct sls_host *, struct arena *, const struct value *low) NONNULL_RESULT;
 
+/* The values of those of the state's pillar keys that exist, by key. NULL if it names none. */
+struct value *content_pillar_values(struct sls_host *, struct arena *, const struct value *low);
+
+struct content_preview {
+	const char *url; /* the template's file, or NULL for `text` */
+	const struct value *text;
+	const struct value *variables; /* those that the agent would add */
+	bool is_attempt; /* a run follows, so the template must have no side effect */
+	bool must_wait; /* is set if it needed one */
+};
+
+/* Renders a template for people to read. The text lives as long as the host. */
+struct value *content_preview(
+    struct sls_host *, const struct value *low, struct content_preview *, struct err *);
+
 enum content_trial {
 	CONTENT_RENDERS,
 	CONTENT_FAILS_NOW, /* it may render once earlier states have run, or on another host */

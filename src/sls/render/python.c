@@ -36,6 +36,7 @@ python_on_master(struct arena *ar, const struct sls_source *source, const char *
 {
 	struct sls_host *h = source->host;
 	struct sls_render_state outer = h->render;
+	size_t unknowns = h->facts.unknowns->len;
 
 	if (h->render.depth >= RENDER_DEPTH_MAX)
 		return err_null(e, "renders are nested more than %d deep", RENDER_DEPTH_MAX);
@@ -53,7 +54,8 @@ python_on_master(struct arena *ar, const struct sls_source *source, const char *
 	h->render.python_source = outer.python_source;
 	h->render.python_attempting = outer.python_attempting;
 	h->render.attempting = outer.attempting;
-	return answer;
+	/* Python can catch the error, and go on with a guess. */
+	return sls_check_unknowns(h, unknowns, e) == 0 ? answer : NULL;
 }
 
 static struct value *

@@ -266,9 +266,14 @@ template_render(struct arena *ar, const struct sls_source *source, const struct 
 		return -1;
 	if (h->render.depth >= RENDER_DEPTH_MAX)
 		return err_set(e, "renders are nested more than %d deep", RENDER_DEPTH_MAX);
+	size_t unknowns = h->facts.unknowns->len;
+
 	h->render.depth++;
 	int rc = jinja_render(ar, &env, parsed->template, variables, &context, output, e);
 	h->render.depth--;
+
+	if (rc == 0 && sls_check_unknowns(h, unknowns, e) < 0)
+		return err_wrap(e, "%s", source->file);
 
 	/* Jinja drops a template's last newline, and Salt puts one back. */
 	if (rc == 0 && parsed->final_newline) {
