@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/utf8.h"
 #include "data/compare.h"
 #include "data/value.h"
@@ -16,7 +17,6 @@
 #include "states/account/public_key.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
-#include "states/lib/url.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 

@@ -7,6 +7,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/url.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -24,7 +25,6 @@
 #include "states/lib/remove.h"
 #include "states/lib/signed.h"
 #include "states/lib/source.h"
-#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct extracted_args {

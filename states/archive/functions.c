@@ -1,6 +1,7 @@
 /* The archive.* functions that read tar and zip files themselves. */
 
 #include "base/err.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/compare.h"
@@ -15,7 +16,6 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

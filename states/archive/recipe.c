@@ -7,9 +7,9 @@
 #include "base/err.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "states/archive/recipe.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 
 #define TAR_SUFFIXES \

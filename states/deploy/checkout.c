@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -11,7 +12,6 @@
 #include "states/deploy/contents.h"
 #include "states/deploy/git.h"
 #include "states/lib/paths.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 

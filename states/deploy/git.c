@@ -6,8 +6,10 @@
 #include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/git_login.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -18,15 +20,10 @@
 #include "states/lib/paths.h"
 #include "states/lib/scratch.h"
 #include "states/lib/source.h"
-#include "states/lib/url.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/tool.h"
 
-/* The secrets stay in the environment, which only the same user can read. */
-#define CREDENTIAL_HELPER \
-	"!f() { test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' " \
-	"\"$THINCTL_GIT_USER\" \"$THINCTL_GIT_PASSWORD\"; }; f"
 #define SSH_COMMAND "ssh -oBatchMode=yes -oStrictHostKeyChecking=accept-new"
 /* For a dry run. ssh adds new host keys to the first of these files, and so remembers none. */
 #define SSH_FORGETFUL " '-oUserKnownHostsFile=/dev/null ~/.ssh/known_hosts'"
@@ -100,43 +97,14 @@ git_check_path(const struct git *g, const char *path)
 }
 
 /* Salt puts these into a URL as they are, so trees have them with %XX escapes. */
-static const char *
-credential_of(struct task *t, const char *given)
-{
-	struct str text = str_of(given != NULL ? given : "");
-	struct buf plain = buf_new(t->arena);
-
-	for (size_t i = 0; i < text.len; i++) {
-		struct str digits = str_slice(text, i + 1, i + 3);
-		int64_t byte = (unsigned char)text.ptr[i];
-
-		if (byte == '%' && digits.len == 2 && git_is_hex(digits) &&
-		    str_to_int(digits, 16, &byte))
-			i += 2;
-		if (byte == '\0' || byte == '\n' || byte == '\r')
-			return err_null(t->err, "a user name and a password must each be one line");
-		buf_add_char(&plain, (int)byte);
-	}
-	return buf_text(&plain);
-}
-
 static int
-offer(struct git *g, const struct url *server, const char *given_user, const char *given_password)
+offer(struct git *g, const char *url, const char *user, const char *password)
 {
-	struct task *t = g->task;
-	const char *user = credential_of(t, given_user);
-	const char *password = credential_of(t, given_password);
-	const char *none = str_printf(t->arena,
-	    "credential.%.*s://%.*s.helper=", STR_ARG(server->scheme), STR_ARG(server->host));
+	struct arena *ar = g->task->arena;
 
-	if (user == NULL || password == NULL)
-		return -1;
-	words_setenv(&g->env, "THINCTL_GIT_USER", user);
-	words_setenv(&g->env, "THINCTL_GIT_PASSWORD", password);
-	/* The empty one turns off the user's own helpers, which might store the password. */
-	words_extend(&g->command,
-	    WORDS("-c", none, "-c", str_printf(t->arena, "%s%s", none, CREDENTIAL_HELPER)));
-	return 0;
+	return git_login_offer(&g->command, &g->env, url,
+	    url_unescape(ar, str_of(user != NULL ? user : "")),
+	    url_unescape(ar, str_of(password != NULL ? password : "")), g->task->err);
 }
 
 const char *
@@ -152,14 +120,14 @@ git_authorize(struct git *g, const char *url)
 		if (!str_is(parts.scheme, "https"))
 			return err_null(
 			    g->task->err, "https_user and https_pass are only for an https:// URL");
-		return offer(g, &parts, access->https_user, access->https_pass) < 0 ? NULL : url;
+		return offer(g, url, access->https_user, access->https_pass) < 0 ? NULL : url;
 	}
 	if (!str_among(str_dup(ar, parts.scheme), "http https") ||
 	    !str_cut(parts.credentials, ":", &user, &password))
 		return url;
-	if (offer(g, &parts, str_dup(ar, user), str_dup(ar, password)) < 0)
+	if (offer(g, url, str_dup(ar, user), str_dup(ar, password)) < 0)
 		return NULL;
-	return str_printf(ar, "%.*s://%s", STR_ARG(parts.scheme), parts.host.ptr);
+	return url_without_credentials(ar, url);
 }
 
 /* Whether a command leaves the repository as it is. One that is not listed needs an open gate. */

@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/compare.h"
@@ -18,7 +19,6 @@
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/deploy/tags.h"
-#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct latest_args {

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -11,7 +12,6 @@
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
 #include "states/deploy/git_call.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

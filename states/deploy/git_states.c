@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -16,7 +17,6 @@
 #include "states/deploy/discard.h"
 #include "states/deploy/family.h"
 #include "states/deploy/git.h"
-#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct cloned_args {

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -14,7 +15,6 @@
 #include "states/deploy/pip.h"
 #include "states/deploy/requirement.h"
 #include "states/lib/command.h"
-#include "states/lib/url.h"
 #include "thin/state.h"
 
 static const struct arg_spec installed_spec[] = {

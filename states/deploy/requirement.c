@@ -6,8 +6,8 @@
 #include "base/err.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "states/deploy/requirement.h"
-#include "states/lib/url.h"
 
 #define NAME "[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?"
 #define CLAUSE "(?:===|[<>=!~]=|[<>])\\s*[^\\s,;()<>=]+"

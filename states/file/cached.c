@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/url.h"
 #include "data/args.h"
 #include "data/value.h"
 #include "states/file/family.h"
@@ -11,7 +12,6 @@
 #include "states/lib/remove.h"
 #include "states/lib/signed.h"
 #include "states/lib/source.h"
-#include "states/lib/url.h"
 #include "thin/state.h"
 
 struct cached_args {

@@ -4,13 +4,13 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "states/gem/gem.h"
 #include "states/lib/fields.h"
 #include "states/lib/paths.h"
-#include "states/lib/url.h"
 #include "states/lib/user_tool.h"
 
 const struct arg_spec gem_install_spec[] = {

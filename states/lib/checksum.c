@@ -8,10 +8,10 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/lib/checksum.h"
-#include "states/lib/url.h"
 
 int
 checksum_parse(struct arena *ar, const char *text, struct checksum *sum, struct err *e)

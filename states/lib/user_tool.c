@@ -1,10 +1,10 @@
 #include "base/err.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "states/lib/command.h"
-#include "states/lib/url.h"
 #include "states/lib/user_tool.h"
 
 int

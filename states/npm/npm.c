@@ -2,13 +2,13 @@
 
 #include "base/err.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/json.h"
 #include "data/show.h"
 #include "states/lib/fields.h"
 #include "states/lib/paths.h"
-#include "states/lib/url.h"
 #include "states/lib/user_tool.h"
 #include "states/npm/npm.h"
 

@@ -6,13 +6,13 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "states/families.h"
 #include "states/lib/resource.h"
-#include "states/lib/url.h"
 #include "states/npm/npm.h"
 
 static const struct arg_spec installed_spec[] = {

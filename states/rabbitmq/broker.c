@@ -2,10 +2,10 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/url.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/json.h"
-#include "states/lib/url.h"
 #include "states/rabbitmq/broker.h"
 #include "thin/accounts.h"
 #include "thin/gate.h"

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -103,5 +104,5 @@ bool
 git_is_commit(const char *text)
 {
 	return (strlen(text) == SHA1_DIGITS || strlen(text) == SHA256_DIGITS) &&
-	    str_only(str_of(text), "0123456789abcdefABCDEF");
+	    str_only(str_of(text), ASCII_HEX);
 }

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/utf8.h"
 #include "base/walk.h"
 #include "data/args.h"
@@ -15,7 +16,6 @@
 #include "data/value.h"
 #include "states/file/common/tree.h"
 #include "states/lib/paths.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 

@@ -15,6 +15,7 @@
 #include "base/macros.h"
 #include "base/regex.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/utf8.h"
 #include "base/words.h"
 #include "data/args.h"
@@ -26,7 +27,6 @@
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/source.h"
-#include "states/lib/url.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 

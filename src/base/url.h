@@ -1,6 +1,6 @@
-/* The parts of a source's URL, as slices of it. A plain path has only `path`. */
-#ifndef THINCTL_STATES_LIB_URL_H
-#define THINCTL_STATES_LIB_URL_H
+/* The parts of a URL, as slices of it. A plain path has only `path`. */
+#ifndef THINCTL_BASE_URL_H
+#define THINCTL_BASE_URL_H
 
 #include <stdbool.h>
 
@@ -23,6 +23,9 @@ bool url_is_remote(const char *);
 const char *url_local_path(const char *);
 /* The last name in the path, which may be empty. */
 const char *url_basename(struct arena *, const char *) NONNULL_RESULT;
+const char *url_without_credentials(struct arena *, const char *) NONNULL_RESULT;
+/* Replaces each %XX by its byte. */
+struct str url_unescape(struct arena *, struct str);
 /* For messages: without the user and password. */
 const char *url_redacted(struct arena *, const char *) NONNULL_RESULT;
 /* The same for every URL in a text. */

@@ -1,9 +1,10 @@
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buf.h"
 #include "base/path.h"
 #include "base/str.h"
-#include "states/lib/url.h"
+#include "base/url.h"
 
 struct url
 url_parse(const char *text)
@@ -50,6 +51,33 @@ url_basename(struct arena *ar, const char *text)
 	struct url url = url_parse(text);
 
 	return path_basename(str_dup(ar, url.path.len > 0 ? url.path : url.host));
+}
+
+const char *
+url_without_credentials(struct arena *ar, const char *text)
+{
+	struct url url = url_parse(text);
+
+	return url.credentials.len == 0 ?
+	    text :
+	    str_printf(ar, "%.*s://%s", STR_ARG(url.scheme), url.host.ptr);
+}
+
+struct str
+url_unescape(struct arena *ar, struct str text)
+{
+	struct buf plain = buf_new(ar);
+
+	for (size_t i = 0; i < text.len; i++) {
+		struct str digits = str_slice(text, i + 1, i + 3);
+		int64_t byte = (unsigned char)text.ptr[i];
+
+		if (byte == '%' && digits.len == 2 && str_only(digits, ASCII_HEX) &&
+		    str_to_int(digits, 16, &byte))
+			i += 2;
+		buf_add_char(&plain, (int)byte);
+	}
+	return buf_str(&plain);
 }
 
 const char *
