@@ -20,6 +20,7 @@
 #include "cli/help.h"
 #include "cli/history/retry.h"
 #include "cli/output/output.h"
+#include "cli/output/printout.h"
 #include "cli/program.h"
 #include "cli/run/hosts.h"
 #include "cli/run/report.h"
@@ -75,24 +76,24 @@ list_hosts(const struct config *c, struct err *e)
 {
 	struct value *opts = derived_opts(c, e);
 	struct value *addresses = dict_new_ordered(c->arena);
-	const struct outputter *outputter = output_choose(config_text(c, "output"), "", e);
 	struct buf out = buf_new(c->arena);
 	struct inventory inventory;
+	struct printout printout;
 
-	if (opts == NULL || outputter == NULL || hosts_read_roster(c, opts, &inventory, e) < 0)
+	if (opts == NULL || printout_start(&printout, c, NULL, 1, STDOUT_FILENO, e) < 0 ||
+	    hosts_read_roster(c, opts, &inventory, e) < 0)
 		return -1;
-	if (outputter->add_host == NULL)
+	if (output_is_events(printout.outputter))
 		return err_set(e, "--hosts has no events to stream");
+	printout.style = (struct output_style){ .state_output = "full", .function = "" };
 	for (size_t i = 0; i < inventory.entries->len; i++) {
 		struct value *host = dict_get(inventory.entries->items[i], "host");
 
 		dict_put(addresses, inventory.entries->keys[i],
 		    value_given(host) ? host : inventory.entries->keys[i]);
 	}
-	buf_add_text(&out, outputter->before);
-	outputter->add_host(
-	    &out, &(struct output_style){ .state_output = "full" }, inventory.path, addresses);
-	buf_add_text(&out, outputter->after);
+	printout_add(&printout, &out, inventory.path, (struct job_result){ .value = addresses });
+	printout_finish(&printout, &out);
 	return report_without_run(c, buf_str(&out), e);
 }
 

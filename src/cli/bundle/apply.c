@@ -21,7 +21,8 @@
 #include "data/yaml.h"
 
 #define RUN_OPTIONS \
-	"id dry_run output output_file output_indent state_output state_verbose no_color " \
+	"id dry_run output output_file output_indent output_lines " \
+	"state_output state_verbose no_color " \
 	"force_color progress detailed_exitcode log_level help allow_unsupported"
 
 static const char usage[] =
@@ -31,7 +32,7 @@ static const char usage[] =
     "  --test                  a dry run: the same as test=True\n"
     "  --key FILE              this host's private key, for an encrypted bundle\n"
     "  --passphrase-file FILE  the bundle's passphrase (default: ask for it)\n"
-    "  --out FORMAT            highstate, nested, json, yaml, txt, quiet or events\n"
+    "  --out FORMAT            highstate, grouped, nested, json, yaml, quiet and more\n"
     "  --out-file FILE         write the results to FILE\n"
     "  --state-output MODE     full, terse, mixed or changes\n"
     "  --allow-network         let states contact servers, such as git.latest\n"

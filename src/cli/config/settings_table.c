@@ -243,8 +243,8 @@ const struct setting settings[] = {
 
 	/* Output */
 	SHOWN("output", SETTING_TEXT, "--out --output", "FORMAT", TOPIC_OUTPUT,
-	    "highstate, nested, json, yaml, txt, quiet or events",
-	    .choices = "highstate nested json yaml txt quiet events"),
+	    "grouped, highstate, table, markdown, json and more",
+	    .choices = "grouped highstate nested table csv markdown json yaml txt quiet events"),
 	SHOWN("state_output", SETTING_TEXT, "--state-output --state_output", "MODE", TOPIC_OUTPUT,
 	    "full, terse, mixed or changes", "full",
 	    .choices = "full terse mixed changes full_id terse_id mixed_id changes_id"),
@@ -258,6 +258,9 @@ const struct setting settings[] = {
 	    .help = "append to the file of --out-file"),
 	SHOWN("output_indent", SETTING_TEXT, "--out-indent --output-indent", "N",
 	    .help = "spaces for json, yaml and nested; -1 puts a host's JSON on one line"),
+	SHOWN("output_lines", SETTING_COUNT, "--out-lines", "N",
+	    .help = "on a terminal, cut a longer output to its head and tail; 0 shows all",
+	    .fallback = "60"),
 	SHOWN("color", SETTING_FLAG, .help = "use colour on a terminal, unless NO_COLOR is set",
 	    .fallback = "True"),
 	SHOWN("no_color", SETTING_FLAG, "--no-color --no-colour", .help = "never use colour"),

@@ -6,8 +6,6 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "cli/output/output.h"
-#include "data/compare.h"
-#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 
@@ -54,18 +52,6 @@ shown(struct arena *ar, const struct value *member)
 	return member != NULL ? value_show(ar, member) : STR("");
 }
 
-/* `key` is module_|-ID_|-name_|-function. */
-static struct str
-function_of(struct arena *ar, struct str key)
-{
-	struct str module;
-	struct str rest;
-
-	str_cut(key, "_|-", &module, &rest);
-	rest = str_from(rest, str_find_last(rest, STR("_|-")) + strlen("_|-"));
-	return str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(module), STR_ARG(rest)));
-}
-
 static void
 add_full_state(struct buf *out, const struct output_style *style, const struct state_result *state)
 {
@@ -74,7 +60,7 @@ add_full_state(struct buf *out, const struct output_style *style, const struct s
 
 	buf_add_text(&text, "----------\n");
 	add_field(&text, "ID", shown(ar, state->id));
-	add_field(&text, "Function", function_of(ar, str_of(state->key)));
+	add_field(&text, "Function", output_state_function(ar, state));
 	if (!str_ends(str_of(style->state_output), "_id") &&
 	    !str_equal(shown(ar, state->id), shown(ar, state->name)))
 		add_field(&text, "Name", shown(ar, state->name));
@@ -103,7 +89,7 @@ add_terse_state(struct buf *out, const struct output_style *style, const struct 
 
 	buf_printf(&text, "  Name: %s - Function: %s - Result: %s",
 	    shown(ar, str_ends(str_of(style->state_output), "_id") ? state->id : state->name).ptr,
-	    function_of(ar, str_of(state->key)).ptr, verdicts[colour_of(state)]);
+	    output_state_function(ar, state).ptr, verdicts[colour_of(state)]);
 	if (state->start_time != NULL)
 		buf_printf(&text, " - Started: %s - Duration: %s ms",
 		    shown(ar, state->start_time).ptr, shown(ar, state->duration).ptr);
@@ -199,9 +185,7 @@ output_highstate_host(
     struct buf *out, const struct output_style *style, const char *id, struct value *result)
 {
 	struct arena *ar = out->arena;
-	struct value *numbers = list_new(ar);
 	struct summary summary = { 0 };
-	struct err ignored;
 
 	if (!output_is_state_run(result)) {
 		if (result->kind == VALUE_LIST)
@@ -210,23 +194,13 @@ output_highstate_host(
 			output_nested_host(out, style, id, result);
 		return;
 	}
-	for (size_t i = 0; i < result->len; i++) {
-		struct state_result state = output_state_at(result, i);
+	const struct state_result *states = output_states_in_order(ar, result);
 
-		list_add(
-		    numbers, value_is(state.number, VALUE_INT) ? state.number : value_int(ar, 0));
-		count_state(&summary, &state);
-	}
-	const struct value *keys =
-	    value_sorted(ar, dict_keys(ar, result), numbers, false, &ignored);
-
+	for (size_t i = 0; i < result->len; i++)
+		count_state(&summary, &states[i]);
 	output_paint(out, style, summary.failed > 0 ? COLOUR_RED : COLOUR_GREEN,
 	    str_of(str_printf(ar, "%s:\n", id)));
-	for (size_t i = 0; i < keys->len; i++) {
-		struct state_result state =
-		    output_state_at(result, dict_index(result, keys->items[i]));
-
-		add_state(out, style, &state);
-	}
+	for (size_t i = 0; i < result->len; i++)
+		add_state(out, style, &states[i]);
 	add_summary(out, style, id, &summary);
 }

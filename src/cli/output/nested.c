@@ -13,6 +13,7 @@
 struct printer {
 	struct buf *out;
 	const struct output_style *style;
+	size_t lines; /* the limit for a text, which only a command's output has */
 };
 
 static void add_value(
@@ -34,10 +35,19 @@ add_scalar(const struct printer *p, const struct value *v, size_t indent, const 
 	enum colour colour =
 	    v->kind == VALUE_STR || v->kind == VALUE_BYTES ? COLOUR_GREEN : COLOUR_YELLOW;
 	struct str line;
+	size_t count = 0;
 
-	for (; str_next_line(&text, &line); prefix = *prefix != '\0' ? "  " : "")
-		add_line(p, colour, indent, prefix,
-		    str_slice(line, 0, line.len - str_ends(line, "\r")), "");
+	for (struct str rest = text; p->lines > 0 && str_next_line(&rest, &line);)
+		count++;
+	for (size_t i = 0; str_next_line(&text, &line); i++) {
+		if (output_keeps_line(i, count, p->lines))
+			add_line(p, colour, indent, prefix,
+			    str_slice(line, 0, line.len - str_ends(line, "\r")), "");
+		else if (i == p->lines / 2)
+			add_line(p, COLOUR_FAINT, indent, prefix,
+			    output_gap(p->out->arena, count - p->lines), "");
+		prefix = *prefix != '\0' ? "  " : "";
+	}
 }
 
 static void
@@ -65,10 +75,14 @@ add_dict(const struct printer *p, const struct value *dict, size_t indent)
 		add_line(p, COLOUR_CYAN, indent, "", STR("----------"), "");
 	for (size_t i = 0; i < keys->len; i++) {
 		const struct value *item = dict_find(dict, keys->items[i]);
+		struct printer inner = *p;
 
+		if (value_is_text(keys->items[i], "stdout") ||
+		    value_is_text(keys->items[i], "stderr"))
+			inner.lines = p->style->lines;
 		add_line(p, COLOUR_CYAN, indent, "", value_show(ar, keys->items[i]), ":");
 		if (item != NULL)
-			add_value(p, item, indent + STEP, "");
+			add_value(&inner, item, indent + STEP, "");
 	}
 }
 
@@ -87,7 +101,7 @@ void
 output_nested(
     struct buf *out, const struct output_style *style, const struct value *v, size_t indent)
 {
-	add_value(&(struct printer){ out, style }, v, indent, "");
+	add_value(&(struct printer){ out, style, 0 }, v, indent, "");
 }
 
 void
@@ -95,7 +109,9 @@ output_nested_host(
     struct buf *out, const struct output_style *style, const char *id, struct value *result)
 {
 	size_t margin = style->indent > 0 ? (size_t)style->indent : 0;
+	struct printer p = { out, style,
+		str_starts(str_of(style->function), "cmd.") ? style->lines : 0 };
 
-	add_line(&(struct printer){ out, style }, COLOUR_CYAN, margin, "", str_of(id), ":");
-	output_nested(out, style, result, margin + STEP);
+	add_line(&p, COLOUR_CYAN, margin, "", str_of(id), ":");
+	add_value(&p, result, margin + STEP, "");
 }

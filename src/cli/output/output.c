@@ -6,6 +6,8 @@
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/output/output.h"
+#include "cli/output/rows.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/json.h"
 #include "data/show.h"
@@ -44,6 +46,78 @@ struct state_result
 output_state_at(const struct value *v, size_t index)
 {
 	return result_from_entry(v->keys[index]->str.ptr, v->items[index]);
+}
+
+struct state_result *
+output_states_in_order(struct arena *ar, const struct value *v)
+{
+	struct state_result *states = arena_array(ar, v->len, sizeof(*states));
+	struct value *numbers = list_new(ar);
+	struct err ignored;
+
+	for (size_t i = 0; i < v->len; i++) {
+		struct value *number = output_state_at(v, i).number;
+
+		list_add(numbers, value_is(number, VALUE_INT) ? number : value_int(ar, 0));
+	}
+	const struct value *keys = value_sorted(ar, dict_keys(ar, v), numbers, false, &ignored);
+
+	for (size_t i = 0; i < v->len; i++)
+		states[i] = output_state_at(v, dict_index(v, keys->items[i]));
+	return states;
+}
+
+/* The key is module_|-ID_|-name_|-function. */
+struct str
+output_state_function(struct arena *ar, const struct state_result *state)
+{
+	struct str module;
+	struct str rest;
+
+	str_cut(str_of(state->key), "_|-", &module, &rest);
+	rest = str_from(rest, str_find_last(rest, STR("_|-")) + strlen("_|-"));
+	return str_of(str_printf(ar, "%.*s.%.*s", STR_ARG(module), STR_ARG(rest)));
+}
+
+struct value *
+output_hosts_in_order(struct arena *ar, const struct value *hosts, const struct value *order)
+{
+	struct value *places = list_new(ar);
+	struct err ignored;
+
+	for (size_t i = 0; i < hosts->len; i++)
+		list_add(places, value_int(ar, dict_int(order, hosts->keys[i]->str.ptr, 0)));
+	return value_sorted(ar, dict_keys(ar, hosts), places, false, &ignored);
+}
+
+struct winsize
+output_terminal_size(int fd)
+{
+	struct winsize size = { 0 };
+
+	if (ioctl(fd, TIOCGWINSZ, &size) < 0 || size.ws_col == 0 || size.ws_row == 0)
+		return (struct winsize){ .ws_row = 24, .ws_col = 80 };
+	return size;
+}
+
+/* The note on the gap takes a line too. */
+bool
+output_is_too_long(size_t count, size_t limit)
+{
+	return limit > 0 && count > limit + 1;
+}
+
+bool
+output_keeps_line(size_t index, size_t count, size_t limit)
+{
+	return !output_is_too_long(count, limit) || index < limit / 2 ||
+	    index >= count - (limit - limit / 2);
+}
+
+struct str
+output_gap(struct arena *ar, size_t count)
+{
+	return str_of(str_printf(ar, "[... %zu more lines ...]", count));
 }
 
 void
@@ -124,13 +198,17 @@ add_nothing(UNUSED struct buf *out, UNUSED const struct output_style *style, UNU
 }
 
 static const struct outputter outputters[] = {
-	{ "events", "", "", "", NULL, false },
-	{ "highstate", "", "", "", output_highstate_host, true },
-	{ "json", "{\n", ",\n", "\n}\n", add_json_host, false },
-	{ "nested", "", "", "", output_nested_host, true },
-	{ "quiet", "", "", "", add_nothing, false },
-	{ "txt", "", "", "", add_txt_host, false },
-	{ "yaml", "", "", "", add_yaml_host, false },
+	{ "csv", "", "", "", .show_rows = rows_show_csv },
+	{ "events", "", "", "", .add_host = NULL },
+	{ "grouped", "", "", "", .show_groups = output_grouped, .for_people = true },
+	{ "highstate", "", "", "", output_highstate_host, .for_people = true },
+	{ "json", "{\n", ",\n", "\n}\n", .add_host = add_json_host },
+	{ "markdown", "", "", "", .show_groups = output_markdown },
+	{ "nested", "", "", "", output_nested_host, .for_people = true },
+	{ "quiet", "", "", "", .add_host = add_nothing },
+	{ "table", "", "", "", .show_rows = rows_show_table },
+	{ "txt", "", "", "", .add_host = add_txt_host },
+	{ "yaml", "", "", "", .add_host = add_yaml_host },
 };
 
 const struct outputter *
@@ -141,6 +219,14 @@ output_choose(const char *name, const char *function, struct err *e)
 	for (size_t i = 0; i < COUNT_OF(outputters); i++)
 		if (strcmp(name, outputters[i].name) == 0)
 			return &outputters[i];
-	return err_null(
-	    e, "--out must be highstate, nested, json, yaml, txt, quiet or events, not '%s'", name);
+	return err_null(e,
+	    "--out must be grouped, highstate, nested, table, csv, markdown, json, yaml, txt, "
+	    "quiet or events, not '%s'",
+	    name);
+}
+
+bool
+output_is_events(const struct outputter *outputter)
+{
+	return strcmp(outputter->name, "events") == 0;
 }

@@ -1,6 +1,5 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -11,9 +10,12 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "cli/output/grouping/host_list.h"
 #include "cli/output/output.h"
 #include "cli/output/progress.h"
 #include "cli/output/tally.h"
+#include "data/container.h"
+#include "data/value.h"
 
 /* A run that is over sooner shows nothing. */
 #define FIRST_DRAW_SECONDS 0.3
@@ -21,16 +23,6 @@
 #define HOST_ROWS_MAX 12
 #define BAR_MAX 30
 #define ROOMY_COLUMNS 60
-
-static struct winsize
-terminal_size(void)
-{
-	struct winsize size = { 0 };
-
-	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || size.ws_col == 0 || size.ws_row == 0)
-		return (struct winsize){ .ws_row = 24, .ws_col = 80 };
-	return size;
-}
 
 struct progress
 progress_new(const struct tally *tally, bool wanted, bool colour)
@@ -164,7 +156,7 @@ progress_draw(struct progress *p)
 	p->due = clock_deadline(REDRAW_SECONDS);
 	if (foreground > 0 && foreground != getpgrp())
 		return p->due;
-	struct winsize size = terminal_size();
+	struct winsize size = output_terminal_size(STDERR_FILENO);
 	struct buf out = buf_new(arena_new());
 
 	buf_add_text(&out, "\033[?7l\r");
@@ -214,13 +206,24 @@ add_names(struct buf *out, const struct tally *t, size_t group, size_t room)
 	utf8_add_for_terminal(out, buf_str(&names));
 }
 
+static void
+add_folded_names(struct buf *out, const struct tally *t, size_t group, size_t room)
+{
+	struct value *names = list_new(out->arena);
+
+	for (const struct host_tally *host = t->hosts; host < t->hosts + t->len; host++)
+		if (host->finished && tally_group(host) == group)
+			list_add_text(names, host->id);
+	buf_add_text(out, host_list_fold(out->arena, names, room));
+}
+
 void
-progress_add_table(
-    struct buf *out, const struct tally *t, bool colour, bool dry_run, const char *run)
+progress_add_table(struct buf *out, const struct progress *p, bool dry_run, const char *run)
 {
 	static const size_t order[] = { HOST_SUCCEEDED, TALLY_CHANGED, HOST_FAILED, HOST_BUSY,
 		HOST_UNREACHABLE, HOST_LOST, HOST_SKIPPED };
-	size_t width = terminal_size().ws_col;
+	const struct tally *t = p->tally;
+	size_t width = output_terminal_size(STDERR_FILENO).ws_col;
 
 	buf_printf(out, "\n%zu hosts in %.1f s\n", tally_total(t),
 	    (double)(clock_microseconds() - t->started) / 1e6);
@@ -234,12 +237,13 @@ progress_add_table(
 
 		if (t->counts[group] == 0)
 			continue;
-		output_paint(out, &(struct output_style){ .colour = colour },
+		output_paint(out, &(struct output_style){ .colour = p->colour },
 		    group == HOST_SUCCEEDED    ? COLOUR_GREEN :
 			group == TALLY_CHANGED ? COLOUR_CYAN :
 						 COLOUR_RED,
 		    str_of(head));
-		add_names(out, t, group, width - MIN_OF(width, strlen(head)));
+		(p->folds_names ? add_folded_names : add_names)(
+		    out, t, group, width - MIN_OF(width, strlen(head)));
 		buf_add_char(out, '\n');
 	}
 	if (run != NULL && tally_unsuccessful(t) > 0)

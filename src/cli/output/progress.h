@@ -13,6 +13,7 @@ struct progress {
 	const struct tally *tally;
 	bool enabled;
 	bool colour;
+	bool folds_names; /* in the table, as the grouped output above it does */
 	bool drawn;
 	int64_t due;
 };
@@ -25,7 +26,6 @@ int64_t progress_draw(struct progress *);
 void progress_erase(struct progress *);
 
 /* The hosts, grouped by outcome. `run` is the name of the run's record, or NULL. */
-void progress_add_table(
-    struct buf *, const struct tally *, bool colour, bool dry_run, const char *run);
+void progress_add_table(struct buf *, const struct progress *, bool dry_run, const char *run);
 
 #endif

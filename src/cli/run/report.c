@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "cli/history/record.h"
 #include "cli/output/check_summary.h"
 #include "cli/output/output.h"
+#include "cli/output/printout.h"
 #include "cli/output/progress.h"
 #include "cli/output/prompt.h"
 #include "cli/output/tally.h"
@@ -23,8 +23,6 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/pool/fleet.h"
-
-#define INDENT_MAX 16
 
 void
 report_print(struct report *r, struct str text)
@@ -37,13 +35,6 @@ report_print(struct report *r, struct str text)
 	r->unwritten = fd_write_patiently(r->fd, text, &e) < 0;
 	if (r->unwritten)
 		log_error("cannot write the results: %s", e.text);
-}
-
-static void
-print_host(struct report *r, struct str text)
-{
-	report_print(r, str_of(r->printed++ == 0 ? r->outputter->before : r->outputter->between));
-	report_print(r, text);
 }
 
 static const char *
@@ -97,22 +88,20 @@ without_clean_states(struct arena *ar, struct value *value)
 }
 
 static void
-show_host(struct report *r, const struct host_tally *host, struct value *value)
+show_host(struct report *r, const struct host_tally *host, struct job_result result)
 {
+	const struct outputter *o = r->printout.outputter;
 	struct buf text = buf_new(arena_new());
 
-	/* --cron shows no clean states. highstate leaves them out itself, and still counts them. */
-	if (r->cron && r->outputter->add_host != output_highstate_host &&
-	    r->outputter->add_host != NULL)
-		value = without_clean_states(text.arena, value);
-	if (r->outputter->add_host != NULL)
-		r->outputter->add_host(&text, &r->style, shown_id(r, host->id), value);
+	/* --cron shows no clean states. Some outputters leave them out, and still count them. */
+	if (r->cron && o->add_host != output_highstate_host && o->show_groups == NULL &&
+	    !output_is_events(o))
+		result.value = without_clean_states(text.arena, result.value);
+	if (output_is_events(o))
+		add_host_event(&text, r, host, result.value);
 	else
-		add_host_event(&text, r, host, value);
-	if (r->held != NULL)
-		dict_set(r->held, host->id, value_str(r->config->arena, buf_str(&text)));
-	else
-		print_host(r, buf_str(&text));
+		printout_add(&r->printout, &text, shown_id(r, host->id), result);
+	report_print(r, buf_str(&text));
 	arena_free(text.arena);
 }
 
@@ -129,7 +118,7 @@ record_and_show(struct report *r, const struct host_tally *host, struct job_resu
 	if (config_flag(r->config, "preview_target"))
 		log_error("%s: %s", host->id, result.reason);
 	else
-		show_host(r, host, result.value);
+		show_host(r, host, result);
 	return true;
 }
 
@@ -150,7 +139,8 @@ report_host(struct report *r, const char *id, struct job_result result)
 static bool
 has_printed_all(const struct report *r)
 {
-	return r->held == NULL && !r->unwritten && strcmp(r->outputter->name, "quiet") != 0 &&
+	return !printout_collects(&r->printout) && !r->unwritten &&
+	    strcmp(r->printout.outputter->name, "quiet") != 0 &&
 	    (fsync(r->fd) == 0 || errno == EINVAL);
 }
 
@@ -182,7 +172,7 @@ on_progress(void *context, const struct roster_host *host, const struct state_ev
 	struct report *r = context;
 
 	tally_progress(&r->tally, host->id, news);
-	if (r->outputter->add_host != NULL || news->begun != NULL ||
+	if (!output_is_events(r->printout.outputter) || news->begun != NULL ||
 	    (r->cron && news->tag == NULL && result_is_clean(&news->ended)))
 		return;
 	struct buf line = buf_new(arena_new());
@@ -271,38 +261,6 @@ report_selection_audience(struct report *r)
 		.ask = on_question };
 }
 
-static bool
-wants_colour(const struct config *c, int fd)
-{
-	const char *no_color = getenv("NO_COLOR");
-	const char *terminal = getenv("TERM");
-
-	if (config_flag(c, "no_color") || config_flag(c, "cron"))
-		return false;
-	if (config_flag(c, "force_color"))
-		return true;
-	return config_flag(c, "color") && isatty(fd) && (no_color == NULL || *no_color == '\0') &&
-	    terminal != NULL && strcmp(terminal, "dumb") != 0;
-}
-
-static int
-read_style(struct report *r, const struct config *c, struct err *e)
-{
-	const char *indent = config_text(c, "output_indent");
-	int64_t spaces = 0;
-
-	if (indent != NULL && (!str_to_int(str_of(indent), 10, &spaces) || spaces > INDENT_MAX))
-		return err_set(e, "%s: the indent must be a whole number, at most %d",
-		    config_origin(c, "output_indent"), INDENT_MAX);
-	r->style = (struct output_style){ .state_output = config_text(c, "state_output"),
-		.state_verbose = config_flag(c, "state_verbose") && !r->cron,
-		.indent = (int)MAX_OF(spaces, -1) };
-	/* The mail from cron must say what has changed, and why a state has failed. */
-	if (r->cron && !config_is_option(c, "state_output"))
-		r->style.state_output = "full";
-	return 0;
-}
-
 static int
 open_output(const struct config *c, struct err *e)
 {
@@ -331,30 +289,29 @@ report_without_run(const struct config *c, struct str text, struct err *e)
 }
 
 int
-report_start(struct report *r, const struct config *c, const struct job *job,
+report_start(struct report *r, const struct config *c, const struct job *job, size_t hosts,
     struct interrupt *interrupt, struct err *e)
 {
 	*r = (struct report){ .config = c,
-		.outputter = output_choose(config_text(c, "output"), job->function, e),
 		.cron = config_flag(c, "cron"),
 		.fd = STDOUT_FILENO,
-		.held = config_flag(c, "static") ? dict_new(c->arena) : NULL,
 		.tally = tally_new(c->arena),
 		.record = { .fd = -1 },
 		.prompter = { .arena = c->arena,
 		    .interrupt = interrupt,
 		    .forbidden = config_flag(c, "cron") } };
-	if (r->outputter == NULL || read_style(r, c, e) < 0)
+	if (printout_start(&r->printout, c, job->function, hosts, STDOUT_FILENO, e) < 0)
 		return -1;
+	r->printout.order = r->tally.index;
 	if (job->function != NULL && strcmp(job->function, "state.check") == 0)
 		r->check = check_summary_new(c->arena);
-	if (r->held != NULL && r->outputter->add_host == NULL)
+	if (config_flag(c, "static") && output_is_events(r->printout.outputter))
 		return err_set(e, "--out=events streams, so it does not go with --static");
 	if ((r->fd = open_output(c, e)) < 0)
 		return -1;
-	r->style.colour = wants_colour(c, r->fd);
-	r->progress = progress_new(
-	    &r->tally, config_flag(c, "progress") && !r->cron, wants_colour(c, STDERR_FILENO));
+	r->progress = progress_new(&r->tally, config_flag(c, "progress") && !r->cron,
+	    printout_wants_colour(c, STDERR_FILENO));
+	r->progress.folds_names = r->printout.outputter->show_groups != NULL;
 	log_divert(on_log, r);
 	return 0;
 }
@@ -363,24 +320,22 @@ void
 report_finish(struct report *r, const struct job *job)
 {
 	const struct config *c = r->config;
+	struct buf text = buf_new(arena_new());
 	struct buf table = buf_new(c->arena);
 
 	progress_erase(&r->progress);
-	for (size_t i = 0; r->held != NULL && i < r->tally.len; i++)
-		if (dict_get(r->held, r->tally.hosts[i].id) != NULL)
-			print_host(r, dict_get(r->held, r->tally.hosts[i].id)->str);
-	if (r->printed == 0 && !r->cron && !config_flag(c, "preview_target"))
-		print_host(r, STR(""));
-	if (r->printed > 0)
-		report_print(r, str_of(r->outputter->after));
+	if (r->printout.hosts > 0 || (!r->cron && !config_flag(c, "preview_target")))
+		printout_finish(&r->printout, &text);
+	report_print(r, buf_str(&text));
+	arena_free(text.arena);
 	if (r->fd != STDOUT_FILENO && close(r->fd) < 0 && !r->unwritten) {
 		log_error("cannot write the results: %s", strerror(errno));
 		r->unwritten = true;
 	}
 	if (tally_total(&r->tally) > 1 && config_flag(c, "summary") && !r->cron &&
-	    !config_flag(c, "preview_target") && (r->outputter->for_people || r->progress.enabled))
-		progress_add_table(
-		    &table, &r->tally, r->progress.colour, job->test, r->record.name);
+	    !config_flag(c, "preview_target") &&
+	    (r->printout.outputter->for_people || r->progress.enabled))
+		progress_add_table(&table, &r->progress, job->test, r->record.name);
 	if (r->check != NULL && config_flag(c, "summary") && !r->cron)
 		check_summary_show(&table, r->check);
 	on_log(r, buf_str(&table));

@@ -8,7 +8,7 @@
 #include "cli/config/config.h"
 #include "cli/history/record.h"
 #include "cli/output/check_summary.h"
-#include "cli/output/output.h"
+#include "cli/output/printout.h"
 #include "cli/output/progress.h"
 #include "cli/output/prompt.h"
 #include "cli/output/tally.h"
@@ -18,13 +18,10 @@
 
 struct report {
 	const struct config *config;
-	const struct outputter *outputter;
-	struct output_style style;
+	struct printout printout;
 	bool cron;
 	int fd;
-	size_t printed; /* hosts */
 	bool unwritten; /* a result that could not be written is not a complete one */
-	struct value *held; /* ID: its text, with --static; else NULL */
 
 	struct tally tally;
 	struct check_summary *check; /* NULL unless the function is state.check */
@@ -37,8 +34,8 @@ struct report {
 int report_without_run(const struct config *, struct str, struct err *);
 
 /* Opens the output. The report must not move afterwards. */
-int report_start(
-    struct report *, const struct config *, const struct job *, struct interrupt *, struct err *);
+int report_start(struct report *, const struct config *, const struct job *, size_t hosts,
+    struct interrupt *, struct err *);
 struct audience report_audience(struct report *);
 /* For a JOB_SELECT: it shows progress and asks questions, and leaves the results to the caller. */
 struct audience report_selection_audience(struct report *);

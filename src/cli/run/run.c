@@ -208,11 +208,11 @@ print_preview(struct run *run)
 
 	for (size_t i = 0; i < run->selection.roster.len; i++)
 		list_add_text(ids, run->selection.roster.hosts[i].id);
-	if (strcmp(r->outputter->name, "json") == 0) {
+	if (strcmp(r->printout.outputter->name, "json") == 0) {
 		output_json_line(&text, ids);
 		buf_add_char(&text, '\n');
 	} else {
-		output_nested(&text, &r->style, ids, 0);
+		output_nested(&text, &r->printout.style, ids, 0);
 	}
 	report_print(r, buf_str(&text));
 }
@@ -299,7 +299,7 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
 	    hosts_select(c, &run->job, only, &run->selection, e) < 0 ||
 	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
-	    report_start(r, c, &run->job, &run->interrupt, e) < 0)
+	    report_start(r, c, &run->job, s->roster.len + s->unknown->len, &run->interrupt, e) < 0)
 		return -1;
 	if (ask_for_password(run, "ssh_askpass", "passwd", "ssh password: ", e) < 0 ||
 	    ask_for_password(run, "ssh_ask_sudo_pass", "sudo_passwd", "sudo password: ", e) < 0)

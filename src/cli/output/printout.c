@@ -1,0 +1,159 @@
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/macros.h"
+#include "base/str.h"
+#include "cli/config/config.h"
+#include "cli/output/findings.h"
+#include "cli/output/grouping/groups.h"
+#include "cli/output/output.h"
+#include "cli/output/printout.h"
+#include "cli/output/rows.h"
+#include "data/container.h"
+#include "data/value.h"
+
+#define INDENT_MAX 16
+
+bool
+printout_wants_colour(const struct config *c, int fd)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	if (config_flag(c, "no_color") || config_flag(c, "cron"))
+		return false;
+	if (config_flag(c, "force_color"))
+		return true;
+	return config_flag(c, "color") && isatty(fd) && (no_color == NULL || *no_color == '\0') &&
+	    terminal != NULL && strcmp(terminal, "dumb") != 0;
+}
+
+static bool
+is_for_terminal(const struct config *c, int fd)
+{
+	return isatty(fd) && config_text(c, "output_file") == NULL && !config_flag(c, "cron");
+}
+
+static int
+read_style(struct output_style *style, const struct config *c, int fd, struct err *e)
+{
+	const char *indent = config_text(c, "output_indent");
+	bool cron = config_flag(c, "cron");
+	int64_t spaces = 0;
+
+	if (indent != NULL && (!str_to_int(str_of(indent), 10, &spaces) || spaces > INDENT_MAX))
+		return err_set(e, "%s: the indent must be a whole number, at most %d",
+		    config_origin(c, "output_indent"), INDENT_MAX);
+	*style = (struct output_style){
+		.colour = printout_wants_colour(c, config_text(c, "output_file") == NULL ? fd : -1),
+		.state_output = config_text(c, "state_output"),
+		.state_verbose = config_flag(c, "state_verbose") && !cron,
+		.indent = (int)MAX_OF(spaces, -1),
+		.columns = is_for_terminal(c, fd) ? output_terminal_size(fd).ws_col : 0,
+		.started = time(NULL),
+	};
+	if (is_for_terminal(c, fd) || config_is_option(c, "output_lines"))
+		style->lines = (size_t)config_count(c, "output_lines");
+	/* The mail from cron must say what has changed, and why a state has failed. */
+	if (cron && !config_is_option(c, "state_output"))
+		style->state_output = "full";
+	return 0;
+}
+
+/* Whoever has adjusted Salt's outputters wants to see them. */
+static bool
+has_output_setting(const struct config *c)
+{
+	static const char *const names[] = { "output", "state_output", "state_verbose",
+		"output_indent", "static" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(config_origin(c, names[i]), "default") != 0)
+			return true;
+	return false;
+}
+
+int
+printout_start(struct printout *p, const struct config *c, const char *function, size_t hosts,
+    int fd, struct err *e)
+{
+	bool grouped = hosts > 1 && is_for_terminal(c, fd) && !has_output_setting(c);
+
+	function = function != NULL ? function : "";
+	*p = (struct printout){ .arena = c->arena,
+		.outputter =
+		    output_choose(grouped ? "grouped" : config_text(c, "output"), function, e),
+		.held = config_flag(c, "static") ? dict_new(c->arena) : NULL,
+		.groups = groups_new(c->arena),
+		.rows = rows_new(c->arena) };
+	if (p->outputter == NULL || read_style(&p->style, c, fd, e) < 0)
+		return -1;
+	p->style.function = function;
+	return 0;
+}
+
+bool
+printout_collects(const struct printout *p)
+{
+	return p->held != NULL || p->outputter->show_groups != NULL ||
+	    p->outputter->show_rows != NULL;
+}
+
+static void
+hold(struct printout *p, const char *id, struct value *result)
+{
+	struct buf text = buf_new(arena_new());
+
+	p->outputter->add_host(&text, &p->style, id, result);
+	dict_set(p->held, id, value_str(p->arena, buf_str(&text)));
+	arena_free(text.arena);
+}
+
+static void
+add_held(const struct printout *p, struct buf *out)
+{
+	const struct value *ids = output_hosts_in_order(out->arena, p->held, p->order);
+
+	for (size_t i = 0; i < ids->len; i++) {
+		buf_add_text(out, i == 0 ? p->outputter->before : p->outputter->between);
+		buf_add(out, dict_find(p->held, ids->items[i])->str);
+	}
+}
+
+void
+printout_add(struct printout *p, struct buf *out, const char *id, struct job_result result)
+{
+	const struct outputter *o = p->outputter;
+
+	if (!printout_collects(p))
+		buf_add_text(out, p->hosts == 0 ? o->before : o->between);
+	p->hosts++;
+	if (o->show_groups != NULL)
+		findings_add(p->groups, &p->style, id, result);
+	else if (o->show_rows != NULL)
+		rows_add(p->rows, id, result);
+	else if (p->held != NULL)
+		hold(p, id, result.value);
+	else
+		o->add_host(out, &p->style, id, result.value);
+}
+
+void
+printout_finish(struct printout *p, struct buf *out)
+{
+	const struct outputter *o = p->outputter;
+
+	p->rows->order = p->order;
+	buf_add_text(out, p->hosts == 0 ? o->before : "");
+	if (o->show_groups != NULL)
+		o->show_groups(out, &p->style, p->groups);
+	else if (o->show_rows != NULL)
+		o->show_rows(out, &p->style, p->rows);
+	else if (p->held != NULL)
+		add_held(p, out);
+	buf_add_text(out, o->after);
+}
