@@ -49,6 +49,8 @@ struct agent {
 	bool prepared_outdated;
 	/* A state has passed the gate, so the host may not be as it was when the plan was made. */
 	bool has_changed_host;
+	int64_t
+	    template_calls; /* how many functions the master has called in the middle of a state */
 	int64_t facts_version; /* grows whenever the master's grains or pillar are reloaded */
 	struct agent_python *python; /* NULL for a tree without Python */
 	struct link_lock *lock; /* lets parallel states take turns on the connection */

@@ -95,6 +95,7 @@ await_answer(struct task *t, const struct sink *data)
 		if (channel_expect(channel, ar, &message, t->err) < 0) {
 			waiting = false;
 		} else if (message.type == MESSAGE_CALL) {
+			t->agent->template_calls += dict_get(message.body, "function") != NULL;
 			waiting = agent_answer(t->agent, ar, message.body, t->err) >= 0;
 		} else if (message.type == MESSAGE_DATA && data != NULL &&
 		    message.body->kind == VALUE_BYTES) {

@@ -56,6 +56,9 @@ struct state {
 	bool watch_too;
 	/* `run` sets this if its changes are to be reported, but must set off no other state. */
 	bool is_cosmetic;
+	/* `run` sets this if it is only a check, and a dry run has left that out. */
+	bool was_left_out;
+	bool waits; /* see runner/waiting.h */
 
 	struct plan *plan;
 	size_t number; /* in the plan */

@@ -82,7 +82,7 @@ tool_run(struct task *t, struct tool tool, struct proc_result *result)
 	words_setenv(&env, "LANGUAGE", NULL);
 	if (tool.user != NULL) {
 		if (!accounts_user(t, tool.user, &user))
-			return err_set(t->err, "there is no user '%s'", tool.user);
+			return err_unmet(t->err, "there is no user '%s'", tool.user);
 		identity = accounts_identity(t, &user);
 		spec.identity = &identity;
 		words_setenv(&env, "HOME", user.home);

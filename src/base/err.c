@@ -26,6 +26,7 @@ err_format(struct err *e, const char *fmt, ...)
 {
 	va_list ap;
 
+	e->kind = ERR_FINAL;
 	e->sys = 0;
 	va_start(ap, fmt);
 	write_at(e, 0, fmt, ap);
@@ -38,10 +39,23 @@ err_format_sys(struct err *e, const char *fmt, ...)
 	va_list ap;
 
 	e->sys = errno;
+	e->kind = errno == ENOENT || errno == ENOTDIR ? ERR_UNMET : ERR_FINAL;
 	va_start(ap, fmt);
 	write_at(e, 0, fmt, ap);
 	va_end(ap);
 	err_append(e, ": %s", strerror(e->sys));
+}
+
+void
+err_format_unmet(struct err *e, const char *fmt, ...)
+{
+	va_list ap;
+
+	e->kind = ERR_UNMET;
+	e->sys = 0;
+	va_start(ap, fmt);
+	write_at(e, 0, fmt, ap);
+	va_end(ap);
 }
 
 void

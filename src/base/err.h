@@ -11,7 +11,16 @@
 #include "base/macros.h"
 #include "base/str.h"
 
+/* Whether a change to the host could remove the cause, which a dry run needs to know. */
+enum err_kind {
+	ERR_FINAL,
+	ERR_UNMET, /* something is missing or in the way; if it is a file, the text names it */
+	ERR_UNEXPLAINED, /* a program or server gave no answer, for which any change may be the cure
+			  */
+};
+
 struct err {
+	enum err_kind kind;
 	int sys; /* errno of the call that failed, or 0 */
 	char text[8192]; /* its own storage, so that it outlives any arena */
 };
@@ -20,6 +29,8 @@ struct err {
 void err_format(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* Replaces the text, and ends it with ": " and strerror(errno). */
 void err_format_sys(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
+/* Replaces the text, for an error of the kind ERR_UNMET. */
+void err_format_unmet(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* Puts context and ": " in front of the text. */
 void err_prepend(struct err *, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* Adds to the end of the text. */
@@ -44,9 +55,11 @@ err_nothing(void)
  */
 #define err_set(...) (err_format(__VA_ARGS__), err_failure())
 #define err_sys(...) (err_format_sys(__VA_ARGS__), err_failure())
+#define err_unmet(...) (err_format_unmet(__VA_ARGS__), err_failure())
 #define err_wrap(...) (err_prepend(__VA_ARGS__), err_failure())
 #define err_null(...) (err_format(__VA_ARGS__), err_nothing())
 #define err_null_sys(...) (err_format_sys(__VA_ARGS__), err_nothing())
+#define err_null_unmet(...) (err_format_unmet(__VA_ARGS__), err_nothing())
 #define err_null_wrap(...) (err_prepend(__VA_ARGS__), err_nothing())
 
 #define ERR_EXCERPT_INDENT "    "

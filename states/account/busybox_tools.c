@@ -132,7 +132,7 @@ require_group(const struct account_db *db, const char *which, struct group *grou
 {
 	return accounts_group(db->task, which, group) ?
 	    0 :
-	    err_set(db->task->err, "there is no group '%s'", which);
+	    err_unmet(db->task->err, "there is no group '%s'", which);
 }
 
 static int

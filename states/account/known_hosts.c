@@ -99,7 +99,7 @@ int
 known_hosts_save(const struct known_hosts *hosts)
 {
 	if (hosts->file.text.path == NULL)
-		return err_set(
+		return err_unmet(
 		    hosts->file.text.task->err, "there is no user '%s'", hosts->args->user);
 	return key_file_write(&hosts->file);
 }

@@ -78,7 +78,7 @@ account_require_user(const struct account_db *db, const char *name)
 {
 	struct value *user = lookup_user(db->task, db->lookup_root, name);
 
-	return user != NULL ? user : err_null(db->task->err, "there is no user '%s'", name);
+	return user != NULL ? user : err_null_unmet(db->task->err, "there is no user '%s'", name);
 }
 
 struct value *

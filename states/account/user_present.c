@@ -162,7 +162,7 @@ resolve_groups(struct wanted *w)
 		buf_add(&missing, groups->items[i]->str);
 	}
 	if (missing.len > 0 && !w->st->test)
-		return err_set(w->st->err, "these groups do not exist: %s", buf_text(&missing));
+		return err_unmet(w->st->err, "these groups do not exist: %s", buf_text(&missing));
 	/* A dry run cannot know which groups an earlier package or command would add. */
 	if (missing.len > 0)
 		state_ok(w->st, "These groups have to exist by then: %s", buf_text(&missing));

@@ -100,7 +100,7 @@ add_entry(struct job *job, const char *kind, const char *name, unsigned perms)
 		else if (job->edit->action == ACL_REMOVE)
 			return 0;
 		else
-			return err_set(job->task->err, "there is no %s '%s'",
+			return err_unmet(job->task->err, "there is no %s '%s'",
 			    is_user ? "user" : "group", name);
 	}
 	if (job->edit->action == ACL_REMOVE && entry.id == ACL_NO_ID)

@@ -293,7 +293,7 @@ state_remove(struct state *st, const void *args)
 	if (registered < 0)
 		return -1;
 	if (!registered && current_path(st->task, a->name) == NULL)
-		return err_set(st->err, "there are no alternatives for %s", a->name);
+		return err_unmet(st->err, "there are no alternatives for %s", a->name);
 	if (!registered)
 		return state_ok(st, "%s is not an alternative for %s", a->path, a->name);
 	if (!state_may_change(st, "remove %s from the alternatives for %s", a->path, a->name))
@@ -315,7 +315,7 @@ state_set(struct state *st, const void *args)
 	if (is_current(st->task, a))
 		return state_ok(st, "%s is already set to %s", a->name, a->path);
 	if (!registered)
-		return err_set(st->err, "%s is not an alternative for %s", a->path, a->name);
+		return err_unmet(st->err, "%s is not an alternative for %s", a->path, a->name);
 	if (!state_may_change(st, "set %s to %s", a->name, a->path))
 		return 0;
 	if (change(st->task, "--set", a) == NULL)

@@ -168,7 +168,7 @@ static int
 check_mkfs(struct task *t, const char *fs_type)
 {
 	if (!tool_exists(t, str_printf(t->arena, "mkfs.%s", fs_type)))
-		return err_set(t->err, "the program mkfs.%s is not installed", fs_type);
+		return err_unmet(t->err, "the program mkfs.%s is not installed", fs_type);
 	return 0;
 }
 

@@ -72,7 +72,7 @@ crontab_install(struct task *t, const char *name, struct str text)
 	struct user user;
 
 	if (!accounts_user(t, name, &user))
-		return err_set(t->err, "there is no user '%s'", name);
+		return err_unmet(t->err, "there is no user '%s'", name);
 	struct tool tool = { .argv = command_for(t, &user, "-"), .input = text, .delicate = true };
 	return tool_check(t, tool) != NULL ? 0 : -1;
 }

@@ -105,7 +105,7 @@ cron_file(struct state *st, const void *args)
 		return -1;
 	/* In a dry run, an earlier state may yet add the user. */
 	if (!accounts_user(st->task, a->user, &user) && !st->test)
-		return err_set(st->err, "there is no user '%s'", a->user);
+		return err_unmet(st->err, "there is no user '%s'", a->user);
 	if (!a->replace && *current != '\0')
 		return state_ok(st, "%s already has a crontab", a->user);
 	if (read_source(st, a, &wanted) < 0)

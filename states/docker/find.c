@@ -57,7 +57,7 @@ docker_inspect(struct task *t, enum docker_kind kind, const char *name)
 	struct value *found = docker_find(t, kind, name);
 
 	if (value_is(found, VALUE_NONE))
-		return err_null(t->err, "the %s %s does not exist", kinds[kind].noun, name);
+		return err_null_unmet(t->err, "the %s %s does not exist", kinds[kind].noun, name);
 	return found;
 }
 

@@ -258,7 +258,7 @@ find_offset(const struct edit *ed, const struct block_args *a, size_t *offset)
 	if (a->append_if_not_found || a->prepend_if_not_found)
 		return 0;
 	if (!is_set(pattern))
-		return err_set(ed->err,
+		return err_unmet(ed->err,
 		    "%s has no block that starts with '%s'; set append_if_not_found to add one",
 		    ed->file.name, a->marker_start);
 	struct regex *re = regex_compile(ed->arena, str_of(pattern), 0, ed->err);
@@ -268,7 +268,7 @@ find_offset(const struct edit *ed, const struct block_args *a, size_t *offset)
 	while (found == 0 && text_next_line(&rest, &line))
 		found = edit_search_line(ed, re, line);
 	if (found == 0)
-		return err_set(ed->err, "%s has no block yet, and no line that matches '%s'",
+		return err_unmet(ed->err, "%s has no block yet, and no line that matches '%s'",
 		    ed->file.name, pattern);
 	*offset = ed->file.old.len - rest.len - (above ? line.len : 0);
 	return MIN_OF(found, 0);
@@ -321,7 +321,7 @@ block_state(struct state *st, const void *args)
 	if (texts == NULL)
 		return -1;
 	if (edit_open(st->task, a->name, a->encoding, &ed) < 0)
-		return edit_unopened(st);
+		return -1;
 	buf_add_text(&content, a->content);
 	for (size_t i = 0; i < lines->len; i++) {
 		buf_separate(&content, "\n");

@@ -179,7 +179,7 @@ comment_state(struct state *st, const void *args)
 	struct commenter c;
 
 	if (commenter_open(st->task, a, &c) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (toggle_lines(&c, a, true) < 0)
 		return -1;
 	if (c.lines_before.len > 0)
@@ -192,7 +192,7 @@ comment_state(struct state *st, const void *args)
 		return state_ok(st, "No line matches, which is ignored");
 	return commented < 0 ?
 	    -1 :
-	    err_set(st->err, "no line of %s starts with '%s'", a->name, a->regex);
+	    err_unmet(st->err, "no line of %s starts with '%s'", a->name, a->regex);
 }
 
 static int
@@ -202,7 +202,7 @@ uncomment_state(struct state *st, const void *args)
 	struct commenter c;
 
 	if (commenter_open(st->task, a, &c) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (toggle_lines(&c, a, false) < 0)
 		return -1;
 	if (text_file_differs(&c.edit.file))
@@ -211,9 +211,9 @@ uncomment_state(struct state *st, const void *args)
 
 	if (active > 0)
 		return state_ok(st, "The lines are uncommented already");
-	return active < 0 ?
-	    -1 :
-	    err_set(st->err, "no line of %s starts with '%s', commented or not", a->name, a->regex);
+	return active < 0 ? -1 :
+			    err_unmet(st->err, "no line of %s starts with '%s', commented or not",
+				a->name, a->regex);
 }
 
 static struct value *

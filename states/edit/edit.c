@@ -19,7 +19,6 @@
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
-#include "states/lib/resource.h"
 #include "states/lib/source.h"
 #include "states/lib/text_file.h"
 #include "states/lib/writer.h"
@@ -47,15 +46,7 @@ edit_open(struct task *t, const char *name, const char *encoding, struct edit *e
 int
 edit_missing(struct task *t, const char *name)
 {
-	err_format(t->err, "the file %s does not exist", name);
-	t->err->sys = ENOENT;
-	return -1;
-}
-
-int
-edit_unopened(struct state *st)
-{
-	return st->err->sys == ENOENT ? resource_unreadable(st) : -1;
+	return err_unmet(t->err, "the file %s does not exist", name);
 }
 
 void

@@ -50,8 +50,6 @@ int edit_open(struct task *, const char *name, const char *encoding, struct edit
 int edit_open_or_start(struct task *, const char *name, const char *encoding, struct edit *);
 /* Sets the error for a file that is missing, and returns -1. */
 int edit_missing(struct task *, const char *name);
-/* Ends a state that could not open its file. A dry run allows for an earlier state to make it. */
-int edit_unopened(struct state *);
 /* Takes a `backup` argument: a suffix, or something false. */
 void edit_set_backup(struct edit *, const struct value *suffix);
 

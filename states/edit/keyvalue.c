@@ -409,7 +409,7 @@ file_keyvalue(struct state *st, const void *args)
 		return -1;
 	if ((a->ignore_if_missing || a->create_if_missing ? edit_open_or_start : edit_open)(
 		st->task, a->name, a->encoding, &ed) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (!ed.file.exists && !a->create_if_missing)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	given.append_if_not_found |= !ed.file.exists;

@@ -270,7 +270,7 @@ add_line(struct line_editor *le, bool ensure)
 	if (find_anchor(le, a->before, &before) < 0 || find_anchor(le, a->after, &after) < 0)
 		return -1;
 	if (before == NO_LINE && after == NO_LINE)
-		return err_set(le->edit->err, "no line of %s matches '%s'", le->edit->file.name,
+		return err_unmet(le->edit->err, "no line of %s matches '%s'", le->edit->file.name,
 		    a->after != NULL ? a->after : a->before);
 	if (before != NO_LINE && after != NO_LINE && ensure)
 		return ensure_between(le, after, before);
@@ -357,7 +357,7 @@ line_state(struct state *st, const void *args)
 	struct edit ed;
 
 	if ((a->create ? edit_open_or_start : edit_open)(st->task, a->name, a->encoding, &ed) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (perms_resolve(st, a->user, a->group, a->file_mode, &ed.perms) < 0 ||
 	    edit_line(&ed, a) < 0)
 		return -1;

@@ -97,7 +97,7 @@ patcher_start(struct task *t, const struct patch_args *a, struct patcher *p)
 	if (!fs_exists(p->path))
 		return edit_missing(t, a->name);
 	if (!tool_exists(t, "patch"))
-		return err_set(t->err, "the program patch is not installed");
+		return err_unmet(t->err, "the program patch is not installed");
 	if (value_is_sequence(a->options)) {
 		for (size_t i = 0; i < a->options->len; i++)
 			words_add(&p->options, value_show_text(t->arena, a->options->items[i]));
@@ -183,7 +183,7 @@ explain_refusal(struct state *st, const struct patch_args *a, const struct patch
 	    state_may_change(st, "save the rejected hunks in %s", a->reject_file) &&
 	    run_patch(p, WORDS("--forward", "-r", a->reject_file, "-o", discarded), &result) < 0)
 		return -1;
-	return err_set(st->err, "the patch does not apply cleanly, so nothing was changed:\n%s%s",
+	return err_unmet(st->err, "the patch does not apply cleanly, so nothing was changed:\n%s%s",
 	    trial->out.ptr, trial->err.ptr);
 }
 
@@ -195,7 +195,7 @@ patch_state(struct state *st, const void *args)
 	struct patcher p;
 
 	if (patcher_start(st->task, a, &p) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (has_option(&p.options, "-N", "--forward") ||
 	    has_option(&p.options, "-r", "--reject-file") ||
 	    has_option(&p.options, "-o", "--output") ||
@@ -203,7 +203,7 @@ patch_state(struct state *st, const void *args)
 		return err_set(st->err,
 		    "options cannot have -N, -r, -o or --dry-run, which the state sets itself");
 	if (a->reject_file != NULL && !fs_is_dir(path_dirname(st->arena, a->reject_file)))
-		return err_set(
+		return err_unmet(
 		    st->err, "the directory of the reject_file %s does not exist", a->reject_file);
 	if (fetch_patch(st, a, &p) < 0 ||
 	    run_patch(&p, WORDS("--dry-run", "--forward"), &result) < 0)

@@ -262,7 +262,7 @@ replace_state(struct state *st, const void *args)
 	struct edit ed;
 
 	if (open_file(st->task, a, &ed) < 0)
-		return edit_unopened(st);
+		return -1;
 	if (!ed.file.exists)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	return substitute(&ed, a) < 0 ? -1 : edit_finish_state(st, &ed);

@@ -234,7 +234,7 @@ create_directory(struct pass *pass, const char *path, const struct stat *obstacl
 	    (aside = move_backup_name(st->task, path, a->backupname, a->force)) == NULL)
 		return -1;
 	if (obstacle != NULL && aside == NULL && !a->force)
-		return err_set(st->err,
+		return err_unmet(st->err,
 		    "%s exists and is not a directory; set force or backupname to replace it",
 		    path);
 	if (obstacle != NULL && remove_check(st->task, aside != NULL ? aside : path) < 0)

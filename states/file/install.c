@@ -106,7 +106,9 @@ plan_diff(struct state *st, const struct install *file, const struct stat *info)
 	struct str old = STR("");
 	struct str new;
 
-	state_plan_text(st, "diff", shows ? "Replace large file" : "<show_changes=False>");
+	state_plan_text(st, "diff", info != NULL ? "Replace large file" : "New large file");
+	if (!shows)
+		state_plan_text(st, "diff", "<show_changes=False>");
 	if (is_large || (!shows && !filters))
 		return 0;
 	if ((info != NULL && fs_read(st->arena, file->path, &old, st->err) < 0) ||
@@ -134,7 +136,7 @@ create_file(struct state *st, const struct install *file)
 		state_plan(st, "new", value_printf(st->arena, "file %s created", file->path));
 	else
 		state_plan_text(st, "diff", "New file");
-	if (file->new_file_diff && file->source != NULL && file->source->size > 0 &&
+	if (file->shows_new_contents && file->source != NULL && file->source->size > 0 &&
 	    plan_diff(st, file, NULL) < 0)
 		return -1;
 	if (!state_may_change(st, "create %s", file->path))
@@ -165,7 +167,7 @@ plan_contents(struct state *st, const struct install *file, const struct stat *i
 	if (current != 0)
 		return current < 0 ? -1 : 0;
 	if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
-		return err_set(st->err, "%s is not a regular file", file->path);
+		return err_unmet(st->err, "%s is not a regular file", file->path);
 	if (load_source(st, file) < 0)
 		return -1;
 	if (S_ISLNK(info->st_mode))
@@ -241,7 +243,7 @@ install_file(struct state *st, struct install file)
 	struct stat info;
 
 	if (fs_is_dir(file.path) || str_ends(str_of(file.path), "/"))
-		return err_set(st->err, "%s is a directory", file.path);
+		return err_unmet(st->err, "%s is a directory", file.path);
 	if (lstat(file.path, &info) == 0 && S_ISLNK(info.st_mode) && file.args->follow_symlinks &&
 	    (file.path = paths_resolve(st->task, file.path)) == NULL)
 		return -1;

@@ -38,10 +38,10 @@ struct install {
 	struct perms perms;
 	const char *attrs; /* NULL for any */
 	bool makedirs;
+	bool shows_new_contents; /* give a diff for a new file too */
 	/* Only file.managed sets these. */
 	const struct source_args *signing; /* the signature that new contents must have */
 	const struct diff_filter *ignored; /* differences that set off no other state */
-	bool new_file_diff;
 };
 
 bool install_is_template(const struct install_args *);

@@ -107,14 +107,14 @@ file_hardlink(struct state *st, const void *args)
 	if (lstat(link.target, &target) < 0)
 		return err_sys(st->err, "cannot link to %s", link.target);
 	if (fs_is_dir(link.path) || fs_is_dir(link.target))
-		return err_set(
+		return err_unmet(
 		    st->err, "%s is a directory", fs_is_dir(link.path) ? link.path : link.target);
 	if (exists && paths_same_file(&info, &target))
 		return state_ok(st, "%s is a hard link to %s", link.path, link.target);
 	bool only_name = exists && info.st_nlink == 1;
 
 	if (only_name && !link.force)
-		return err_set(st->err,
+		return err_unmet(st->err,
 		    "a file is where the link %s should be; set force to replace it", link.path);
 	if (st->test && !only_name)
 		state_plan_text(st, exists ? "change" : "new", link.path);

@@ -72,7 +72,8 @@ static const struct arg_spec managed_spec[] = {
 	    .fallback = "True"),
 	ARGS_FROM(struct managed_args, install, install_spec),
 	ARGS_FROM(struct managed_args, ignored, diff_filter_spec),
-	ARG(struct managed_args, new_file_diff, ARG_BOOL, "give a diff for a new file too"),
+	ARG(struct managed_args, new_file_diff, ARG_BOOL,
+	    "give a diff for a new file in a real run too"),
 	ARG_REFUSED("beacon"),
 	ARG(struct managed_args, others, ARG_KEYWORDS, "further variables for the template"),
 	{ 0 },
@@ -196,7 +197,7 @@ file_managed(struct state *st, const void *args)
 		.makedirs = a->makedirs,
 		.signing = &a->fetch,
 		.ignored = &a->ignored,
-		.new_file_diff = a->new_file_diff };
+		.shows_new_contents = a->new_file_diff || st->test };
 	const struct value *text = NULL;
 	struct source source = { .mode = ARG_NO_MODE };
 	struct stat info;

@@ -64,7 +64,7 @@ expect_presence(struct state *st, const struct presence_args *a, bool wanted)
 	const char *finding = found ? "exists" : "does not exist";
 
 	return found == wanted ? state_ok(st, "%s %s", path, finding) :
-				 err_set(st->err, "%s %s", path, finding);
+				 err_unmet(st->err, "%s %s", path, finding);
 }
 
 static int

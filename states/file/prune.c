@@ -110,7 +110,7 @@ run_prune(struct task *t, const struct prune_args *a, bool removing, struct prun
 	if (found < 0 || (removing && gate_check(t, a->path) < 0))
 		return -1;
 	if (found == 0 || !S_ISDIR(info.st_mode))
-		return err_set(t->err, "%s is not a directory", a->path);
+		return err_unmet(t->err, "%s is not a directory", a->path);
 	return paths_walk(t, a->path, false, visit, prune);
 }
 

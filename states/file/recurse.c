@@ -27,6 +27,8 @@
 
 #define PREFETCH_FILE_MAX ((int64_t)MIB)
 #define PREFETCH_BATCH_MAX (4 * (int64_t)MIB)
+/* A dry run of a larger tree only names the new files. */
+#define SHOWN_FILES_MAX 100
 
 struct recurse_args {
 	const char *name;
@@ -119,7 +121,7 @@ copy_directory(struct state *st, struct copy *copy, UNUSED size_t number, const 
 		    state_done(st, "Updated");
 	}
 	if (exists && !copy->args->clean)
-		return err_set(st->err, "it exists and is not a directory");
+		return err_unmet(st->err, "it exists and is not a directory");
 	dict_set_text(change, "directory", "new");
 	if (!state_may_change(st, "create the directory %s", path))
 		return 0;
@@ -143,6 +145,12 @@ copy_link(struct state *st, struct copy *copy, size_t number, const char *path)
 	return link_ensure(st, &link);
 }
 
+static bool
+shows_new_contents(const struct state *st, const struct copy *copy)
+{
+	return st->test && copy->tree.files->len <= SHOWN_FILES_MAX;
+}
+
 /* Finds which of the next files are current, and fetches the others in one round trip. */
 static void
 look_ahead(struct state *st, struct copy *copy)
@@ -162,7 +170,7 @@ look_ahead(struct state *st, struct copy *copy)
 		bool exists = lstat(path, &info) == 0;
 
 		if (file.size > PREFETCH_FILE_MAX || (exists && !copy->args->install.replace) ||
-		    (st->test && !exists))
+		    (st->test && !exists && !shows_new_contents(st, copy)))
 			continue;
 		if (exists && S_ISREG(info.st_mode) && source_is_at(st->task, &source, path) > 0) {
 			copy->current[copy->prefetched] = true;
@@ -206,9 +214,11 @@ copy_file(struct state *st, struct copy *copy, size_t number, const char *path)
 	struct master_file file = master_file_of(copy->tree.files->items[number]);
 	struct source source = source_of_master(
 	    tree_url(st->arena, &copy->tree, copy->tree.files->keys[number]->str.ptr), &file);
-	struct install install = {
-		.args = how, .path = path, .perms = copy->file_perms, .makedirs = true
-	};
+	struct install install = { .args = how,
+		.path = path,
+		.perms = copy->file_perms,
+		.makedirs = true,
+		.shows_new_contents = shows_new_contents(st, copy) };
 	bool wanted = how->replace || !fs_exists(path);
 
 	if (copy->args->clean && how->replace && fs_is_dir(path)) {
@@ -299,7 +309,7 @@ prepare(struct state *st, const struct recurse_args *a, struct copy *copy)
 	    tree_list(st->task, &a->tree, &copy->tree) < 0)
 		return -1;
 	if (fs_exists(copy->top) && !fs_is_dir(copy->top))
-		return err_set(st->err, "%s exists and is not a directory", copy->top);
+		return err_unmet(st->err, "%s exists and is not a directory", copy->top);
 	if (!fs_is_dir(copy->top) && !list_has_text(copy->tree.dirs, ""))
 		list_insert(copy->tree.dirs, 0, value_text(st->arena, ""));
 	copy->current = arena_array(st->arena, copy->tree.files->len + 1, sizeof(bool));

@@ -236,7 +236,7 @@ file_tidied(struct state *st, const void *args)
 		.entered = container_new(st->arena, VALUE_SET) };
 
 	if (!fs_is_dir(a->name))
-		return err_set(st->err, "%s is not a directory", a->name);
+		return err_unmet(st->err, "%s is not a directory", a->name);
 	if (read_criteria(st, &tidy) < 0 || search(&tidy, a->name) < 0)
 		return -1;
 	if (tidy.found->len == 0)

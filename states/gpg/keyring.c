@@ -59,7 +59,7 @@ keyring_open(struct task *t, const struct keyring_args *a, struct keyring *k)
 	struct user account;
 
 	if (user != NULL && !accounts_user(t, user, &account))
-		return err_set(t->err, "there is no user '%s'", user);
+		return err_unmet(t->err, "there is no user '%s'", user);
 	if (home == NULL || *home != '/')
 		home = user != NULL ? path_join(t->arena, account.home, ".gnupg") :
 				      paths_expand(t, "~/.gnupg");

@@ -79,7 +79,7 @@ grains_exists(struct state *st, const void *args)
 	if (grain_open(st->task, a->name, a->delimiter, &g) < 0)
 		return -1;
 	if (g.value == NULL)
-		return err_set(st->err, "there is no grain %s", a->name);
+		return err_unmet(st->err, "there is no grain %s", a->name);
 	return state_ok(st, "The grain %s exists", a->name);
 }
 
@@ -243,7 +243,7 @@ grains_append(struct state *st, const void *args)
 	if (open_list(st, a, &g) < 0)
 		return -1;
 	if (g.value == NULL || (g.value->kind != VALUE_LIST && !a->convert))
-		return err_set(st->err,
+		return err_unmet(st->err,
 		    "there is no list %s among the grains; grains.list_present makes one", a->name);
 	int extended = extend(st, a, &g, list_of(st->arena, g.value));
 	if (extended <= 0)

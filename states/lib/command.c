@@ -266,13 +266,13 @@ set_account(struct task *t, const struct command *c, struct proc_spec *spec)
 	if (name == NULL)
 		name = accounts_user_name(t, geteuid());
 	if (!accounts_user(t, name, &user))
-		return err_set(t->err, "there is no user '%s'", name);
+		return err_unmet(t->err, "there is no user '%s'", name);
 	struct proc_identity *identity = ARENA_NEW(t->arena, struct proc_identity);
 
 	*identity = accounts_identity(t, &user);
 	if (has_text(o->group)) {
 		if (!accounts_group(t, o->group, &group))
-			return err_set(t->err, "there is no group '%s'", o->group);
+			return err_unmet(t->err, "there is no group '%s'", o->group);
 		identity->gid = group.gid;
 	}
 	spec->identity = identity;

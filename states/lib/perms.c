@@ -54,8 +54,8 @@ perms_lookup(struct task *t, const char *user, const char *group, int mode, stru
 								      number_or_unknown(group);
 	}
 	if (perms->uid == UNKNOWN_ID)
-		return err_set(t->err, "there is no user '%s'", user);
-	return perms->gid == UNKNOWN_ID ? err_set(t->err, "there is no group '%s'", group) : 0;
+		return err_unmet(t->err, "there is no user '%s'", user);
+	return perms->gid == UNKNOWN_ID ? err_unmet(t->err, "there is no group '%s'", group) : 0;
 }
 
 int
@@ -253,7 +253,7 @@ perms_make_parent(struct task *t, const struct perms *perms, const char *path, b
 	const char *parent = path_dirname(t->arena, path_normalize(t->arena, path));
 
 	if (!makedirs && *parent != '\0' && !fs_is_dir(parent))
-		return err_set(
+		return err_unmet(
 		    t->err, "the directory %s does not exist; set makedirs to make it", parent);
 	return perms_make_dirs(t, perms, parent);
 }

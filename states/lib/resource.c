@@ -12,7 +12,7 @@
 #include "states/lib/resource.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
-#include "thin/runner/plan.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 
 #define ANY_SET (PROPERTY_SET | PROPERTY_ADDS)
@@ -376,12 +376,8 @@ resource_unreadable(struct state *st)
 {
 	/* A retry must ask again. */
 	gate_forget(st->task);
-	if (!st->test || st->plan == NULL || !st->plan->has_pending || st->err->sys == EINVAL)
-		return -1;
-	st->result = STATE_PENDING;
-	return state_ok(st,
-	    "May change once the earlier states have made their changes; as it is, %s",
-	    st->err->text);
+	st->err->kind = st->err->sys == EINVAL ? ERR_FINAL : ERR_UNEXPLAINED;
+	return waiting_excuses(st) ? 0 : -1;
 }
 
 static int

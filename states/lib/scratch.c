@@ -41,7 +41,7 @@ open_in_temporary_dir(struct task *t, const char *user, bool hidden, struct scra
 
 	*s = (struct scratch){ .task = t, .fd = -1, .executable = parent != NULL, .watched = true };
 	if (user != NULL && !accounts_user(t, user, &account))
-		return err_set(t->err, "there is no user '%s'", user);
+		return err_unmet(t->err, "there is no user '%s'", user);
 	if (geteuid() != 0 && account.uid != geteuid())
 		return err_set(
 		    t->err, "only root can run it as '%s'; log in as root, or set sudo", user);

@@ -46,7 +46,7 @@ static int
 check_kind_and_size(const struct text_file *f)
 {
 	if (!S_ISREG(f->info.st_mode))
-		return err_set(f->task->err, "%s is not a regular file", f->name);
+		return err_unmet(f->task->err, "%s is not a regular file", f->name);
 	return f->info.st_size > (off_t)FS_READ_MAX ? too_large(f) : 0;
 }
 
@@ -361,7 +361,7 @@ text_file_write(const struct text_file *f, struct perms perms)
 	if (!text_file_differs(f))
 		return 0;
 	if (!fs_is_dir(parent))
-		return err_set(f->task->err, "the directory %s does not exist", parent);
+		return err_unmet(f->task->err, "the directory %s does not exist", parent);
 	state_note_managed(f->task, f->path);
 	return text_file_encode(f, &bytes) < 0 ? -1 :
 						 writer_replace(f->task, f->path, bytes, perms);

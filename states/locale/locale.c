@@ -167,7 +167,7 @@ check_supported(struct task *t, struct locale_name name, const char *entry)
 		if (find_entry(&supported, "", entry) == text_file_count(&supported))
 			return err_set(t->err, "'%s' is not a line of " SUPPORTED_LIST, entry);
 	} else if (!fs_exists(path_join(t->arena, DEFINITIONS, name.base))) {
-		return err_set(t->err, "there is no definition of %s in " DEFINITIONS, name.base);
+		return err_unmet(t->err, "there is no definition of %s in " DEFINITIONS, name.base);
 	}
 	return 0;
 }

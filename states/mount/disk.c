@@ -142,7 +142,7 @@ disk_blkid(struct task *t, const void *args)
 	const struct disk_args *a = args;
 
 	if (!tool_exists(t, "blkid"))
-		return err_null(t->err, "blkid is not installed");
+		return err_null_unmet(t->err, "blkid is not installed");
 	return a->device == NULL && a->token != NULL ? blkid_search(t, a->token) :
 						       blkid_probe(t, a->device);
 }

@@ -133,7 +133,7 @@ mount_match_device(struct task *t, const struct mount_request *m, const struct v
 	    (after_helper != NULL && is_mounted_device(t->arena, after_helper + 1, active)))
 		return 1;
 	if (device[0] == '/' && device[1] != '/' && !fs_exists(device))
-		return err_set(t->err, "the device %s does not exist", device);
+		return err_unmet(t->err, "the device %s does not exist", device);
 	return 0;
 }
 

@@ -163,7 +163,7 @@ mounts_make_point(struct task *t, const struct mount_request *m)
 
 	if (m->user != NULL) {
 		if (!accounts_user(t, m->user, &user))
-			return err_set(t->err, "there is no user '%s'", m->user);
+			return err_unmet(t->err, "there is no user '%s'", m->user);
 		perms.uid = user.uid;
 	}
 	return perms_make_dirs(t, &perms, m->name);

@@ -162,7 +162,7 @@ prepare_entry(struct state *st, const struct fstab_request *request, struct entr
 		return -1;
 	/* In a dry run, an earlier state may yet make the file. */
 	if (!st->test && !change->file.exists)
-		return err_set(st->err, "the fstab %s does not exist", request->config);
+		return err_unmet(st->err, "the fstab %s does not exist", request->config);
 	return 0;
 }
 
@@ -218,7 +218,7 @@ mount_new(struct state *st, const struct mount_request *m)
 	if (!state_may_change(st, "mount %s on %s", m->device, m->name))
 		return 0;
 	if (!m->mkmnt && !fs_exists(m->name))
-		return err_set(st->err, "%s does not exist; set mkmnt to make it", m->name);
+		return err_unmet(st->err, "%s does not exist; set mkmnt to make it", m->name);
 	const struct value *active =
 	    mounts_mount(st->task, m) < 0 ? NULL : mounts_find(st->task, m->name);
 	if (active == NULL)

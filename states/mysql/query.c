@@ -280,9 +280,10 @@ check_prerequisites(struct state *st, const struct query_args *a, struct str *sc
 		const char *parent = path_dirname(st->arena, a->output);
 
 		if (!fs_is_dir(parent))
-			return err_set(st->err, "there is no directory %s for the output", parent);
+			return err_unmet(
+			    st->err, "there is no directory %s for the output", parent);
 		if (fs_is_dir(a->output))
-			return err_set(st->err, "the output %s is a directory", a->output);
+			return err_unmet(st->err, "the output %s is a directory", a->output);
 	}
 	return script_of(st, a, script);
 }

@@ -160,7 +160,7 @@ assign(struct task *t, const char *name, const char *value)
 		return -1;
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
-		return err_set(t->err, "the kernel has no setting %s", name);
+		return err_unmet(t->err, "the kernel has no setting %s", name);
 	int rc = fd < 0 || fd_write(fd, str_of(str_printf(t->arena, "%s\n", value))) < 0 ?
 	    err_sys(t->err, "cannot set %s to %s", name, value) :
 	    0;

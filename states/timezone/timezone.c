@@ -72,7 +72,7 @@ zone_file(struct task *t, const char *zone)
 	if (fields_require_word(t, "a time zone", zone, "\"$`\\") < 0)
 		return NULL;
 	if (path_escapes(path_normalize(t->arena, zone)) || !fs_is_file(path))
-		return err_null(t->err, "there is no time zone '%s' in " ZONES, zone);
+		return err_null_unmet(t->err, "there is no time zone '%s' in " ZONES, zone);
 	return path;
 }
 

@@ -89,7 +89,7 @@ is_enabled(struct task *t, const struct part *p)
 		return enabled != NULL ? str_among(p->name, enabled) : -1;
 	}
 	if (!tool_exists(t, str_printf(t->arena, "a2en%s", p->kind->word)))
-		return err_set(t->err, "a2en%s is not installed", p->kind->word);
+		return err_unmet(t->err, "a2en%s is not installed", p->kind->word);
 	int linked = is_linked(t, p, p->name);
 
 	/* With a threaded server, a2enmod takes cgi to mean cgid. */

@@ -79,7 +79,7 @@ store_read(struct task *t, const char *path, struct str *contents)
 
 	*contents = NOTHING;
 	if (exists > 0 && !S_ISREG(info.st_mode))
-		return err_set(t->err, "%s is not a regular file", path);
+		return err_unmet(t->err, "%s is not a regular file", path);
 	return exists > 0 && fs_read(t->arena, path, contents, t->err) < 0 ? -1 : exists;
 }
 

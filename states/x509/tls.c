@@ -329,7 +329,7 @@ get_file(struct task *t, const struct tls_args *a, const char *ending)
 	int exists = store_read(t, path, &text);
 
 	if (exists <= 0)
-		return exists < 0 ? NULL : err_null(t->err, "%s does not exist", path);
+		return exists < 0 ? NULL : err_null_unmet(t->err, "%s does not exist", path);
 	return a->as_text ? value_str(t->arena, text) : value_text(t->arena, path);
 }
 

@@ -172,14 +172,10 @@ conditions_skip(struct state *st)
 
 	if (skips > 0)
 		state_ok(st, "%s", reason);
-	if (skips >= 0 || !st->test || !st->plan->has_pending)
-		return skips;
-	/* What the condition lacks, such as its `runas` user, may be an earlier state's to create.
-	 */
-	state_ok(st, "May run once the earlier states have made their changes; as it is, %s",
-	    st->err->text);
-	st->result = STATE_PENDING;
-	return 1;
+	/* What the condition lacks, such as its `runas` user, may be an earlier state's to make. */
+	if (skips < 0)
+		st->err->kind = ERR_UNEXPLAINED;
+	return skips;
 }
 
 int

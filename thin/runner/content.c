@@ -51,6 +51,22 @@ add_arguments(struct state *st, struct value *variables)
 	}
 }
 
+/* The error may come from a grain or a pillar key that an earlier state would have set. */
+static void
+blame_pending_facts(struct state *st)
+{
+	if (st->plan != NULL && st->plan->pending.facts)
+		st->err->kind = ERR_UNEXPLAINED;
+}
+
+static struct value *
+missing_fact(struct state *st, const char *what, const char *key)
+{
+	err_format(st->err, "the %s '%s' does not exist", what, key);
+	blame_pending_facts(st);
+	return NULL;
+}
+
 static int
 render(struct state *st, const char *engine, struct value *question, const char *identity,
     struct value *variables, struct master_file *file)
@@ -77,9 +93,15 @@ render(struct state *st, const char *engine, struct value *question, const char 
 	else if (st->plan != NULL)
 		dict_set_int(question, "state", (int64_t)st->number);
 
+	int64_t calls_before = st->task->agent->template_calls;
 	const struct value *answer = master_ask(st->task, "render", question);
-	if (answer == NULL)
+
+	if (answer == NULL) {
+		blame_pending_facts(st);
+		if (st->task->agent->template_calls != calls_before)
+			st->err->kind = ERR_UNEXPLAINED;
 		return -1;
+	}
 	*file = master_file_of(answer);
 	if (value_truthy(dict_get(answer, "changed_shared")))
 		st->task->agent->prepared_outdated = true;
@@ -120,9 +142,7 @@ look_up(struct state *st, const char *function, const char *what, const char *ke
 	dict_set_text(keywords, "delimiter", delimiter);
 	dict_set(keywords, "default", missing);
 	struct value *found = function_call(st->task, function, NULL, keywords);
-	return value_equal(found, missing) ?
-	    err_null(st->err, "the %s '%s' does not exist", what, key) :
-	    found;
+	return value_equal(found, missing) ? missing_fact(st, what, key) : found;
 }
 
 struct value *
@@ -134,7 +154,7 @@ content_pillar(struct state *st, const char *key, const char *delimiter)
 	if (dict_get(sent, key) != NULL)
 		return dict_get(sent, key);
 	if (sent != NULL && !st->has_slots)
-		return err_null(st->err, "the pillar key '%s' does not exist", key);
+		return missing_fact(st, "pillar key", key);
 	return look_up(st, "pillar.get", "pillar key", key, delimiter);
 }
 

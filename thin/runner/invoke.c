@@ -22,6 +22,7 @@
 #include "thin/runner/content.h"
 #include "thin/runner/plan.h"
 #include "thin/runner/python_state.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 
 #define STOP_RECHECK_SECONDS 0.05
@@ -51,7 +52,9 @@ invoke_outcome(const struct value *report)
 {
 	const struct value *result = dict_get(report, "result");
 	struct outcome outcome = { STATE_PENDING,
-		value_truthy(dict_get(report, "changes")) && dict_get(report, "cosmetic") == NULL,
+		(value_truthy(dict_get(report, "changes")) &&
+		    dict_get(report, "cosmetic") == NULL) ||
+		    dict_get(report, "waits") != NULL,
 		dict_get(report, "ran") != NULL };
 
 	if (value_given(result))
@@ -87,10 +90,12 @@ check_runnable(struct state *st, struct step *step, enum invocation invocation)
 static void
 fail(struct state *st)
 {
-	state_ok(st, "%s", st->err->text);
-	st->result = STATE_FAILED;
 	st->task->gate_open = false;
 	container_clear(st->planned);
+	if (waiting_excuses(st))
+		return;
+	state_ok(st, "%s", st->err->text);
+	st->result = STATE_FAILED;
 }
 
 /* Returns the function's arguments, or NULL if it cannot be called. */
@@ -157,6 +162,8 @@ run_function(struct state *st, struct step *step, enum invocation invocation)
 		agent->files = NULL;
 	if (call_function(st, step->def, args, invocation) < 0)
 		fail(st);
+	else if (step->def == &python_state || state_is_wildcard(step->def))
+		waiting_read_comment(st);
 	agent->files = files;
 	if (mode != ARG_NO_MODE)
 		umask(before);
@@ -280,6 +287,10 @@ invoke_step(
 		dict_set_bool(report, "inputs_unchecked", true);
 	if (st.is_cosmetic)
 		dict_set_bool(report, "cosmetic", true);
+	if (st.waits)
+		dict_set_bool(report, "waits", true);
+	if (st.was_left_out)
+		dict_set_bool(report, "ran", false);
 	if (st.warnings->len > 0)
 		dict_set(report, "warnings", st.warnings);
 	return report;

@@ -16,6 +16,7 @@
 #include "thin/runner/plan.h"
 #include "thin/runner/python_state.h"
 #include "thin/runner/running.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 #include "wire/channel.h"
 
@@ -113,7 +114,8 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 	if (value_truthy(dict_get(python_description(agent), "reads_running")))
 		running_add(plan->task->arena, plan->results, step->low, report);
 	plan->report_count++;
-	plan->has_pending |= outcome.result == STATE_PENDING;
+	if (outcome.result == STATE_PENDING)
+		waiting_note(plan, step);
 	if (master_tell(agent, MESSAGE_STATE, report, plan->task->err) < 0 &&
 	    !agent->channel.broken) {
 		/* Too large to send. That the state has run must not be lost. */
@@ -196,6 +198,7 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
 		.len = entries->len,
 		.results = dict_new(t->arena),
+		.pending.paths = dict_new(t->arena),
 		.inputs = dict_get(description, "inputs"),
 		.parallel_max = (size_t)dict_int(description, "parallel_max", 0),
 		.failhard = value_truthy(dict_get(description, "failhard")) };

@@ -57,6 +57,15 @@ struct step {
 	int64_t run_number;
 };
 
+/* What the states that a dry run has found pending would change. */
+struct pending {
+	bool any;
+	bool beyond_paths; /* such as packages or accounts, or whatever a command does */
+	bool facts; /* grains or pillar */
+	struct value
+	    *paths; /* each with True, or False for a folder that is only made on the way */
+};
+
 struct plan {
 	struct task *task;
 	struct step *steps;
@@ -65,7 +74,7 @@ struct plan {
 	bool stopped; /* by failhard, or by the master */
 	bool interrupted; /* a state was left out because the master said to stop */
 
-	bool has_pending; /* a dry run has found something to change */
+	struct pending pending;
 	/* What the master says of each step's inputs; NULL until it has been asked. */
 	const struct value *inputs;
 	size_t search_count;

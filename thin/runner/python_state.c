@@ -82,7 +82,7 @@ python_state_run(struct state *st, enum invocation invocation)
 	struct task *t = st->task;
 	struct value *keywords = dict_new(st->arena);
 
-	if (st->test && st->plan->has_pending && !python_is_installed(t)) {
+	if (st->test && st->plan->pending.any && !python_is_installed(t)) {
 		state_may_change(st, "run if an earlier state installs Python: %s", st->err->text);
 		return 0;
 	}

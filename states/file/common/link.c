@@ -104,7 +104,7 @@ replace_by_link(struct state *st, const struct link *link, bool is_dir)
 	    (aside = move_backup_name(st->task, link->path, link->backupname, link->force)) == NULL)
 		return -1;
 	if (aside == NULL && !link->force && (!link->atomic || is_dir))
-		return err_set(st->err,
+		return err_unmet(st->err,
 		    "a %s is where the link %s should be; set force or backupname to replace it",
 		    is_dir ? "directory" : "file", link->path);
 	const char *remark = remove_remark(st->task, aside != NULL ? aside : link->path);

@@ -325,7 +325,7 @@ apk_set_hold(struct pkg *p, const char *name, UNUSED const struct value *version
 	const struct value *installed = pkg_version_text(p->arena, database->installed, name);
 
 	if (!value_truthy(installed))
-		return err_set(p->err, "apk cannot hold %s, which is not installed", name);
+		return err_unmet(p->err, "apk cannot hold %s, which is not installed", name);
 	words_extend(&argv,
 	    WORDS("--", hold ? str_printf(p->arena, "%s=%s", name, installed->str.ptr) : name));
 	return pkg_change(p, argv.items);

@@ -379,7 +379,7 @@ read_group(struct pkg *p, const char *name, struct value *members, int depth)
 	if (text == NULL)
 		return -1;
 	if (strchr(text, ':') == NULL)
-		return err_set(p->err, "there is no group '%s'", name);
+		return err_unmet(p->err, "there is no group '%s'", name);
 	for (struct str rest = str_of(text); str_next_line(&rest, &line);) {
 		/* dnf 5 writes "HEADING : entry", and goes on with " : entry". */
 		if (str_cut(line, ":", &label, &line) && str_trim(label).len > 0)

@@ -208,7 +208,7 @@ pacman_group(struct pkg *p, const char *name, struct value *members)
 	if (names == NULL)
 		return -1;
 	dict_set(members, "default", names);
-	return names->len > 0 ? 0 : err_set(p->err, "there is no group '%s'", name);
+	return names->len > 0 ? 0 : err_unmet(p->err, "there is no group '%s'", name);
 }
 
 /* The packages that pacman.conf names in IgnorePkg, or whose group it names in IgnoreGroup. */

@@ -40,8 +40,11 @@ find_behind(struct pkg *p, const struct value *requested)
 		const char *name = requested->keys[i]->str.ptr;
 		struct value *candidate = dict_get(candidates, name);
 
-		if (candidate == NULL && dict_get(database->installed, name) == NULL)
-			return err_null(p->err, "no repository has the package %s", name);
+		if (candidate == NULL && dict_get(database->installed, name) == NULL) {
+			err_format(p->err, "no repository has the package %s", name);
+			p->err->kind = ERR_UNEXPLAINED;
+			return NULL;
+		}
 		if (candidate != NULL && pkg_direction(p, database, name, candidate) > 0)
 			dict_set(behind, name, value_none());
 	}

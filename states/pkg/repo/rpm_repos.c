@@ -310,7 +310,7 @@ plan_new(struct pkg *p, const struct repo_args *a, const struct value *wanted,
 	while (at < dirs->len && !fs_is_dir(dirs->items[at]->str.ptr))
 		at++;
 	if (at == dirs->len)
-		return err_set(p->err, "there is no directory for repositories: %s",
+		return err_unmet(p->err, "there is no directory for repositories: %s",
 		    value_join(p->arena, dirs, ", ").ptr);
 	if (text_file_read(p->task,
 		str_printf(p->arena, "%s/%s.repo", dirs->items[at]->str.ptr, a->repo), NULL,
