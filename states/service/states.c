@@ -1,6 +1,7 @@
 /* The states service.running, dead, enabled, disabled, masked and unmasked. */
 
 #include <string.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/err.h"
@@ -168,6 +169,19 @@ verify_activity(
 }
 
 static int
+act(struct state *st, const struct service_args *a, const struct service *s, const char *action)
+{
+	struct timespec began;
+
+	clock_gettime(CLOCK_REALTIME, &began);
+	if (s->manager->control(s, action) == 0 && verify_activity(st, a, s, action) == 0)
+		return 0;
+	if (s->manager == &service_systemd)
+		systemd_add_journal(s, began);
+	return -1;
+}
+
+static int
 ensure_activity(struct state *st, const struct service_args *a, const struct service *s, bool up)
 {
 	const char *action = up ? "start" : "stop";
@@ -185,7 +199,7 @@ ensure_activity(struct state *st, const struct service_args *a, const struct ser
 	}
 	if (!state_may_change(st, "%s the service %s", action, s->name))
 		return 0;
-	if (s->manager->control(s, action) < 0 || verify_activity(st, a, s, action) < 0)
+	if (act(st, a, s, action) < 0)
 		return -1;
 	state_plan(st, s->name, value_bool(up));
 	return state_done(st, "%s service %s", up ? "Started" : "Stopped", s->name);
@@ -306,9 +320,7 @@ react(struct state *st, const struct service_args *a, bool up)
 	/* This clears what a crash left behind, and may well fail. */
 	if (!running)
 		s.manager->control(&s, "stop");
-	int rc = s.manager->control(&s, action);
-	if (rc == 0)
-		rc = verify_activity(st, a, &s, action);
+	int rc = act(st, a, &s, action);
 	state_plan(st, s.name, value_bool(rc == 0));
 	if (rc == 0)
 		return state_done(st, "Service %s: %s done", s.name, action);

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <time.h>
 
 #include "base/err.h"
 #include "base/fs.h"
@@ -19,13 +20,14 @@
 #define UNIT_TYPES "service socket device mount automount swap target path timer slice scope"
 #define UNIT_DIRS "etc/systemd/system lib/systemd/system usr/lib/systemd/system"
 #define LIST_PROPERTIES "Before After Wants"
+#define JOURNAL_LINES "15"
 
 int
 systemd_require(struct task *t)
 {
 	return tool_exists(t, "systemctl") ?
 	    0 :
-	    err_set(t->err, "this needs systemd, which is not installed");
+	    err_unmet(t->err, "this needs systemd, which is not installed");
 }
 
 static bool
@@ -253,6 +255,23 @@ systemd_control(const struct service *s, const char *action)
 		return err_set(s->task->err, "cannot %s %s: systemd has not booted this system",
 		    action, s->name);
 	return change(s, WORDS(action));
+}
+
+/* The lines have no times or process IDs, so that they read the same on every host. */
+void
+systemd_add_journal(const struct service *s, struct timespec since)
+{
+	struct arena *ar = s->task->arena;
+
+	/* The service's last words may still be on their way. */
+	tool_output_optional(s->task, WORDS("journalctl", "--sync"));
+	const char *lines = tool_output_optional(s->task,
+	    WORDS("journalctl", "--quiet", "--output=cat", "--lines", JOURNAL_LINES, "--unit",
+		unit_of(s), "--since",
+		str_printf(ar, "@%lld.%06ld", (long long)since.tv_sec, since.tv_nsec / 1000)));
+
+	if (lines != NULL && *lines != '\0')
+		err_append(s->task->err, "\nThe journal's last lines:\n%s", lines);
 }
 
 static int

@@ -4,6 +4,7 @@
 #define THINCTL_STATES_SERVICE_SYSTEMD_H
 
 #include <stdbool.h>
+#include <time.h>
 
 #include "data/value.h"
 #include "states/service/manager.h"
@@ -22,6 +23,8 @@ int systemd_is_static(const struct service *);
 bool systemd_masked(const struct service *, bool runtime);
 int systemd_set_masked(const struct service *, bool runtime, bool on);
 
+/* Adds what the unit has logged since then to the error, as far as this user may read it. */
+void systemd_add_journal(const struct service *, struct timespec since);
 /* The unit's properties. */
 struct value *systemd_show(const struct service *);
 /* The set of units whose files are in a state such as "static". */

@@ -120,3 +120,19 @@ def test_systemd_that_has_not_booted_starts_nothing(box):
     box.converge("service.masked", "other")
     box.converge("service.enabled", "web", provider="systemd_service")
     assert Path("/etc/systemd/system/multi-user.target.wants/web.service").is_symlink()
+
+
+def test_failed_start_shows_this_attempt_in_the_journal(box, systemd):
+    write(UNIT, """
+        [Unit]
+        DefaultDependencies=no
+        [Service]
+        ExecStartPre=/bin/sh -c 'cat /w/complaint; exit 1'
+        ExecStart=/bin/sleep 1000
+        """)
+    inside("systemctl", "start", "systemd-journald")
+    for complaint in "first complaint", "second complaint":
+        write("/w/complaint", complaint + "\n")
+        comment = box.fails("service.running", "web")
+        assert complaint in comment.split("The journal's last lines:\n")[1]
+    assert "first complaint" not in comment
