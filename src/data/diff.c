@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/macros.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "data/diff.h"
@@ -20,6 +21,7 @@
 
 struct lines {
 	struct str *items; /* each with its line end */
+	bool *is_key; /* for each, whether it holds a part of a private key */
 	size_t len;
 };
 
@@ -57,11 +59,35 @@ struct matcher {
 	int64_t steps;
 };
 
+static bool
+has(struct str line, const char *text)
+{
+	return str_find(line, str_of(text)) != STR_NOT_FOUND;
+}
+
+/* A key in PEM or OpenPGP's armour. JSON has all of it on one line. */
+static bool *
+find_private_keys(struct arena *ar, const struct lines *lines)
+{
+	bool *is_key = arena_array(ar, lines->len, sizeof(bool));
+	bool inside = false;
+
+	for (size_t i = 0; i < lines->len; i++) {
+		bool begins =
+		    has(lines->items[i], "-----BEGIN ") && has(lines->items[i], "PRIVATE KEY");
+		bool ends = has(lines->items[i], "-----END ");
+
+		is_key[i] = begins ? ends : inside && !ends;
+		inside = (inside || begins) && !ends;
+	}
+	return is_key;
+}
+
 static struct lines
 lines_of(struct arena *ar, struct str text)
 {
 	size_t capacity = 1;
-	struct lines lines = { arena_array(ar, capacity, sizeof(struct str)), 0 };
+	struct lines lines = { .items = arena_array(ar, capacity, sizeof(struct str)) };
 
 	for (; text.len > 0; text = str_from(text, lines.items[lines.len++].len)) {
 		lines.items =
@@ -69,6 +95,7 @@ lines_of(struct arena *ar, struct str text)
 		lines.items[lines.len] =
 		    str_slice(text, 0, MIN_OF(str_find(text, STR("\n")), text.len - 1) + 1);
 	}
+	lines.is_key = find_private_keys(ar, &lines);
 	return lines;
 }
 
@@ -212,8 +239,10 @@ static void
 add_lines(struct buf *out, char sign, const struct lines *lines, size_t start, size_t end)
 {
 	for (size_t i = start; i < end && out->len <= OUTPUT_MAX; i++) {
+		struct str line = lines->is_key[i] ? STR(SECRET_MASK "\n") : lines->items[i];
+
 		buf_add_char(out, sign);
-		buf_add(out, utf8_repair(out->arena, str_slice(lines->items[i], 0, OUTPUT_MAX)));
+		buf_add(out, utf8_repair(out->arena, str_slice(line, 0, OUTPUT_MAX)));
 	}
 }
 
@@ -267,7 +296,7 @@ diff_unified(struct arena *ar, struct str old, struct str new)
 		return is_binary(new) ? "Replace binary file" :
 					"Replace binary file with text file";
 	if (is_binary(new))
-		return "Replace text file with binary file";
+		return old.len > 0 ? "Replace text file with binary file" : "New binary file";
 	struct arena *scratch = arena_new();
 	struct matcher m = {
 		.arena = scratch, .old = lines_of(scratch, old), .new = lines_of(scratch, new)

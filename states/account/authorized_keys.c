@@ -63,10 +63,10 @@ authorized_save(const struct authorized_keys *keys)
 	struct task *t = keys->file.text.task;
 
 	if (keys->home == NULL)
-		return err_set(t->err, "there is no user '%s'", keys->user);
+		return err_unmet(t->err, "there is no user '%s'", keys->user);
 	if (path_within(path_normalize(t->arena, keys->file.text.name), keys->home) &&
 	    !fs_is_dir(keys->home))
-		return err_set(t->err, "the home directory %s does not exist", keys->home);
+		return err_unmet(t->err, "the home directory %s does not exist", keys->home);
 	return key_file_write(&keys->file);
 }
 

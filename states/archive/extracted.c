@@ -117,7 +117,7 @@ check_arguments(struct state *st, const struct extracted_args *a)
 		path_normalize(st->arena, a->name)))
 		return err_set(st->err, "enforce_ownership_on must lie within %s", a->name);
 	if (fs_is_file(a->name))
-		return err_set(st->err, "%s exists and is not a directory", a->name);
+		return err_unmet(st->err, "%s exists and is not a directory", a->name);
 	if (a->source_hash_update && a->fetch.source_hash == NULL)
 		state_warn(st, "source_hash_update has no effect without source_hash");
 	return 0;

@@ -23,7 +23,7 @@ checkout_open(struct state *st, const struct git_access *access, const char *url
 	if (*remote == '\0')
 		return err_set(st->err, "remote must not be empty");
 	if (fs_exists(target) && !fs_is_dir(target))
-		return err_set(st->err, "%s exists and is not a directory", target);
+		return err_unmet(st->err, "%s exists and is not a directory", target);
 	if (git_open(st->task, access, &c->git) < 0 || git_check_word(&c->git, remote) < 0 ||
 	    git_check_word(&c->git, url) < 0 || git_check_path(&c->git, target) < 0)
 		return -1;
@@ -110,9 +110,12 @@ checkout_remote_refs(const struct checkout *c)
 
 	if (git_connect(&c->git,
 		WORDS("ls-remote", "--", c->url, "HEAD", "refs/heads/*", "refs/tags/*"),
-		&result) < 0)
+		&result) < 0) {
+		/* An earlier state may bring the key, or make the host known. */
+		c->state->err->kind = ERR_UNEXPLAINED;
 		return err_null_wrap(
 		    c->state->err, "cannot read %s", url_redacted(c->state->arena, c->url));
+	}
 	return git_parse_refs(c->state->arena, result.out);
 }
 

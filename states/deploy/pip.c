@@ -185,8 +185,9 @@ find_program(struct task *t, const char *bin_env)
 		for (const char *const *name = WORDS("python3", "python");
 		     found == NULL && *name != NULL; name++)
 			found = proc_which(t->arena, *name, NULL);
-		return found != NULL ? found :
-				       err_null(t->err, "pip needs Python, which is not installed");
+		return found != NULL ?
+		    found :
+		    err_null_unmet(t->err, "pip needs Python, which is not installed");
 	}
 	if (!fs_is_dir(bin_env))
 		found = proc_which(t->arena, bin_env, NULL);
@@ -195,7 +196,8 @@ find_program(struct task *t, const char *bin_env)
 		found = proc_which(t->arena, path_join(t->arena, bin_env, "bin/python"), NULL);
 	return found != NULL ?
 	    found :
-	    err_null(t->err, "%s is neither a virtualenv nor a pip or python program", bin_env);
+	    err_null_unmet(
+		t->err, "%s is neither a virtualenv nor a pip or python program", bin_env);
 }
 
 int

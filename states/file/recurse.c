@@ -23,6 +23,7 @@
 #include "states/lib/source.h"
 #include "thin/agent.h"
 #include "thin/master.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 
 #define PREFETCH_FILE_MAX ((int64_t)MIB)
@@ -92,8 +93,11 @@ run_part(struct state *st, struct copy *copy, part_function *function, size_t nu
 	    path_trim(part.arena, path_join(part.arena, copy->top, relative->str.ptr));
 
 	if (function(&part, copy, number, path) < 0) {
-		state_ok(st, "%s: %s", path, st->err->text);
-		part.result = STATE_FAILED;
+		err_prepend(st->err, "%s", path);
+		if (!waiting_excuses(st)) {
+			state_ok(st, "%s", st->err->text);
+			part.result = STATE_FAILED;
+		}
 	} else if (part.result == STATE_PENDING) {
 		state_ok(st, "%s", buf_text(&part.comment));
 	}

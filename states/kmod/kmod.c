@@ -22,6 +22,7 @@
 #include "states/lib/text_file.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 #include "thin/tool.h"
 
@@ -444,7 +445,7 @@ for_each_name(struct state *st, const struct kmod_args *a,
 
 	for (size_t i = 0; i < mods->len; i++) {
 		one.name = value_show_text(st->arena, mods->items[i]);
-		if (ensure(st, &one) < 0) {
+		if (ensure(st, &one) < 0 && !waiting_excuses(st)) {
 			buf_separate(&errors, "\n");
 			buf_add_text(&errors, st->err->text);
 		}

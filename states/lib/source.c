@@ -351,6 +351,7 @@ source_locate(struct task *t, struct value *sources, struct source_args args,
 {
 	const struct value *items = list_of(t->arena, sources);
 	struct buf tried = buf_new(t->arena);
+	enum err_kind kind = ERR_FINAL;
 
 	if (items->len == 0)
 		return err_set(t->err, "the list of sources is empty");
@@ -365,12 +366,16 @@ source_locate(struct task *t, struct value *sources, struct source_args args,
 			return -1;
 		if (found > 0)
 			return source->kind == SOURCE_REMOTE ? 0 : verify(t, source);
+		if (url_local_path(source->url) != NULL)
+			kind = ERR_UNMET;
 		buf_separate(&tried, ", ");
 		buf_add_text(
 		    &tried, asks_server ? t->err->text : url_redacted(t->arena, source->url));
 	}
-	return err_set(
+	err_format(
 	    t->err, "no source exists in the environment '%s': %s", t->saltenv, buf_text(&tried));
+	t->err->kind = kind;
+	return -1;
 }
 
 static void

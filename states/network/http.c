@@ -242,7 +242,11 @@ http_check(struct state *st, const void *args)
 	    !str_among(a->status_type, "string list pcre"))
 		return err_set(
 		    st->err, "match_type is string or pcre, and status_type may also be list");
-	/* A request may change what is at the other end. */
+	/* Any request may change what is at the other end, but these two are not meant to. */
+	st->was_left_out = st->test &&
+	    str_among(str_ascii_lower(st->arena, str_of(a->request.method)), "get head");
+	if (st->was_left_out)
+		return state_ok(st, "A dry run does not check %s", url);
 	if (!state_may_change(st, "query %s", url))
 		return 0;
 	while ((fits = attempt(st, a)) == 0 && clock_microseconds() < deadline)

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -86,7 +87,7 @@ waiting_excuses(struct state *st)
 	if (st->err->kind == ERR_UNMET && !st->plan->pending.beyond_paths &&
 	    !is_about_pending_path(st))
 		return false;
-	st->result = STATE_PENDING;
+	st->result = MAX_OF(st->result, STATE_PENDING);
 	st->waits = true;
 	state_ok(st, "May change once the earlier states have made their changes; as it is, %s",
 	    st->err->text);
@@ -108,6 +109,9 @@ waiting_read_comment(struct state *st)
 		if (strstr(lower, *sign) != NULL)
 			st->err->kind = ERR_UNMET;
 	st->comment = buf_new(st->arena);
-	if (!waiting_excuses(st))
-		st->comment = comment;
+	st->result = STATE_SUCCEEDED;
+	if (waiting_excuses(st))
+		return;
+	st->comment = comment;
+	st->result = STATE_FAILED;
 }

@@ -85,7 +85,7 @@ find_top(struct task *t, const char *url)
 		    t->err, "the source '%s' is not a salt:// URL", url_redacted(t->arena, url));
 	int found = master_describe(t, url, &file);
 
-	return found <= 0 || file.is_dir ? found : err_set(t->err, "%s is not a directory", url);
+	return found <= 0 || file.is_dir ? found : err_unmet(t->err, "%s is not a directory", url);
 }
 
 static int
