@@ -182,7 +182,7 @@ def test_http_without_curl(box, web):
 
 
 def test_http_states(box, web):
-    assert box.state("http.query", URL, status=200, test=True)["result"] is None
+    assert box.state("http.query", URL, status=200, test=True)["__state_ran__"] is False
     assert not Path("/w/requests").exists()
     result = box.state("http.query", URL, status=[200, 201], match="G.T", match_type="pcre")
     assert result["result"] is True and not result["changes"]
