@@ -23,12 +23,12 @@
 #include "sls/python/tree.h"
 
 static struct value *
-loaded_names(struct arena *ar, const struct high *high)
+loaded_names(struct arena *ar, const struct value *loaded)
 {
 	struct value *names = list_new(ar);
 
-	for (size_t i = 0; i < high->loaded->len; i++) {
-		struct str name = high->loaded->keys[i]->str;
+	for (size_t i = 0; i < loaded->len; i++) {
+		struct str name = loaded->keys[i]->str;
 
 		str_skip(&name, "base:");
 		list_add(names, value_str(ar, name));
@@ -100,17 +100,16 @@ foresee_states(struct sls_host *h, struct value *names, struct value *result, st
 		.caller = CALLER_COMMAND,
 		.saltenv = sls_option(h, "saltenv", "base") };
 	struct value *needed = dict_ensure(result, "needed", VALUE_LIST);
-	struct value *errors = list_new(h->arena);
-	struct high high;
 
 	h->files.looked_at = needed;
-	struct lows lows =
-	    sls_compile_leniently(&call, names->len > 0 ? names : NULL, &high, errors);
+	struct compiled tree =
+	    sls_compile_leniently(&call, names->len > 0 ? names : NULL, &(struct run_options){ 0 });
+	struct lows lows = tree.lows;
 
 	h->files.looked_at = NULL;
 	/* An error counts only if the real host could have made no difference to it. */
-	if (errors->len > 0 && h->facts.missing_grain == NULL && !h->facts.needed_agent)
-		return err_set(e, "%s", value_join(ar, errors, "\n").ptr);
+	if (tree.errors->len > 0 && tree.unchecked->len == 0)
+		return err_set(e, "%s", value_join(ar, tree.errors, "\n").ptr);
 	const struct value *refusals = refusals_by_state(h, &lows);
 
 	add_needed_by_plan(h, &lows, refusals, result);
@@ -119,7 +118,7 @@ foresee_states(struct sls_host *h, struct value *names, struct value *result, st
 		    "a template imports %s by its full path, which a bundle does not keep; "
 		    "give its path within the file roots",
 		    h->render.absolute_import);
-	dict_set(result, "sls", loaded_names(ar, &high));
+	dict_set(result, "sls", loaded_names(ar, tree.loaded));
 	dict_set(result, "python", installed_used(h->ansible));
 	add_own_python(h, result);
 	add_salt(h, result);
@@ -127,6 +126,6 @@ foresee_states(struct sls_host *h, struct value *names, struct value *result, st
 	dict_set(result, "servers", servers_needed(ar, &lows));
 	dict_set(result, "repositories", repositories_needed(ar, &lows));
 	dict_set(result, "unsupported", refusals_as_lines(ar, &lows, refusals));
-	dict_set_bool(result, "foreseen", errors->len == 0);
+	dict_set_bool(result, "foreseen", tree.unchecked->len == 0);
 	return sls_check_settings(h, e);
 }

@@ -23,6 +23,7 @@ const struct sls_function *const sls_function_tables[] = {
 	sls_saltutil_functions,
 	sls_serialize_functions,
 	sls_state_functions,
+	sls_state_preview_functions,
 	sls_signing_functions,
 	sls_text_functions,
 	sls_tree_functions,

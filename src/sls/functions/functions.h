@@ -24,6 +24,7 @@ extern const struct sls_function sls_random_functions[];
 extern const struct sls_function sls_saltutil_functions[];
 extern const struct sls_function sls_serialize_functions[];
 extern const struct sls_function sls_signing_functions[];
+extern const struct sls_function sls_state_preview_functions[];
 extern const struct sls_function sls_text_functions[];
 extern const struct sls_function sls_tree_functions[];
 

@@ -1,4 +1,6 @@
+#include "base/err.h"
 #include "base/macros.h"
+#include "base/str.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -186,52 +188,77 @@ state_apply(struct sls_call *c, const void *args)
 	return compile(c, args, GOAL_RUN);
 }
 
+/* With `may_follow`, any error may be due to a file that needs the host and was left out. */
 static void
-move_errors(struct value *to, struct high *high)
+sort_errors(struct compiled *tree, struct high *high, bool may_follow)
 {
-	list_extend(to, high->errors);
+	for (size_t i = 0; i < high->errors->len; i++) {
+		struct value *error = high->errors->items[i];
+		bool is_unknown = may_follow || sls_is_unknown(high->host, error->str);
+
+		list_add(is_unknown ? tree->unchecked : tree->errors, error);
+	}
 	container_clear(high->errors);
 }
 
+/* Adds an unknown that no error has told of. Returns whether there has been any. */
+static bool
+note_unknowns(struct compiled *tree, const struct sls_host *h, size_t before)
+{
+	struct err e;
+
+	if (sls_check_unknowns(h, before, &e) < 0 && tree->unchecked->len == 0)
+		list_add_text(tree->unchecked, e.text);
+	return tree->unchecked->len > 0;
+}
+
 /* Goes on after an error while the declarations are well formed, so that all errors are shown. */
-static struct lows
-compile_leniently(
-    struct sls_call *c, const struct state_args *a, struct high *high, struct value *errors)
+static struct compiled
+compile_leniently(struct sls_call *c, const struct state_args *a)
 {
 	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
 		high_reverse_requisites, high_exclude };
+	struct compiled tree = { .errors = list_new(c->arena), .unchecked = list_new(c->arena) };
+	size_t unknowns = c->host->facts.unknowns->len;
 	bool is_sound = true;
+	struct high high;
 
-	state_options_start(c, &a->options, high);
-	move_errors(errors, high);
+	state_options_start(c, &a->options, &high);
+	sort_errors(&tree, &high, false);
+	tree.loaded = high.loaded;
+	/* With a part of the pillar, every state would be a guess. */
+	if (note_unknowns(&tree, c->host, unknowns))
+		return tree;
 	container_clear(c->host->facts.pillar_errors);
-	if (a->mods != NULL)
-		load_named(high, a->mods);
-	else if (!load_top(high, NULL, a->whitelist))
-		list_add_text(errors, "no top file gives this host any states");
-	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
-		move_errors(errors, high);
-		steps[i](high);
-		is_sound = steps[i] != high_verify || high->errors->len == 0;
+	if (a->mods != NULL) {
+		load_named(&high, a->mods);
+	} else if (!load_top(&high, NULL, a->whitelist)) {
+		tree.is_empty = tree.errors->len == 0;
+		list_add_text(tree.errors, "no top file gives this host any states");
 	}
-	move_errors(errors, high);
-	return is_sound ? high_to_lows(high) : (struct lows){ 0 };
+	sort_errors(&tree, &high, false);
+	bool is_partial = note_unknowns(&tree, c->host, unknowns);
+
+	for (size_t i = 0; i < COUNT_OF(steps) && is_sound; i++) {
+		steps[i](&high);
+		is_sound = steps[i] != high_verify || high.errors->len == 0;
+		sort_errors(&tree, &high, is_partial && steps[i] != high_verify);
+	}
+	if (is_sound)
+		tree.lows = high_to_lows(&high);
+	return tree;
 }
 
-struct lows
-sls_compile_leniently(
-    struct sls_call *c, struct value *mods, struct high *high, struct value *errors)
+struct compiled
+sls_compile_leniently(struct sls_call *c, struct value *mods, const struct run_options *options)
 {
-	return compile_leniently(c, &(struct state_args){ .mods = mods }, high, errors);
+	return compile_leniently(c, &(struct state_args){ .mods = mods, .options = *options });
 }
 
 static struct value *
 state_check(struct sls_call *c, const void *args)
 {
-	struct value *errors = list_new(c->arena);
-	struct high high;
-
-	return check_states(c, compile_leniently(c, args, &high, errors), errors);
+	return check_states(c, compile_leniently(c, args));
 }
 
 static struct value *
@@ -438,4 +465,10 @@ sls_function_runs_states(const char *name)
 			return true;
 	return f != NULL &&
 	    (f->run == state_apply || f->run == state_single || f->run == state_sls_id);
+}
+
+bool
+sls_function_is_preview(const char *name)
+{
+	return str_among(name, "state.check state.diff state.render");
 }

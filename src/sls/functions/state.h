@@ -3,15 +3,17 @@
 #define THINCTL_SLS_FUNCTIONS_STATE_H
 
 #include "sls/compile/high.h"
+#include "sls/functions/state_options.h"
 #include "sls/host/function.h"
+#include "sls/plan/check.h"
 
 extern const struct sls_function sls_state_functions[];
 
 bool sls_function_runs_states(const char *name);
-/*
- * The states of SLS files, or of the top file for NULL, as far as they compile. Adds to `errors`.
- */
-struct lows sls_compile_leniently(
-    struct sls_call *, struct value *mods, struct high *, struct value *errors);
+/* Whether it is state.check, state.diff or state.render: a dry run whose result is masked. */
+bool sls_function_is_preview(const char *name);
+/* The states of SLS files, or of the top file for NULL, as far as they compile. */
+struct compiled sls_compile_leniently(
+    struct sls_call *, struct value *mods, const struct run_options *);
 
 #endif

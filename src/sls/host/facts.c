@@ -20,7 +20,7 @@ sls_unknown(struct sls_host *h, const char *what, struct err *e)
 int
 sls_check_unknowns(const struct sls_host *h, size_t before, struct err *e)
 {
-	if (!h->facts.stays_away || h->facts.unknowns->len <= before)
+	if (!h->facts.must_not_guess || h->facts.unknowns->len <= before)
 		return 0;
 	return err_set(e, "%s", h->facts.unknowns->items[before]->str.ptr);
 }
@@ -118,7 +118,7 @@ add_grains_about_python(struct sls_host *h, const char *path, struct err *e)
 	    !(str_starts(str_of(path), "pythonexecutable") ||
 		str_starts(str_of(path), "pythonversion") || str_starts(str_of(path), "saltpath")))
 		return 0;
-	if (h->facts.stays_away) {
+	if (h->facts.must_not_guess && h->agent.call == NULL) {
 		unknown_grain(h, path, e);
 		return -1;
 	}
@@ -150,7 +150,7 @@ with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 	}
 	if (wanted == NULL)
 		return h->facts.grains;
-	if (h->facts.stays_away)
+	if (h->facts.must_not_guess && h->agent.call == NULL)
 		return unknown_grain(h, path, e);
 	struct value *request = dict_new(h->notes);
 

@@ -7,6 +7,9 @@
 #include "base/err.h"
 #include "data/value.h"
 
+/* Starts a message about something that needs the host, where there is no login. */
+#define NOT_CHECKED "Not checked: "
+
 struct sls_host;
 
 struct sls_facts {
@@ -29,7 +32,7 @@ struct sls_facts {
 	bool needed_agent;
 	struct value
 	    *unknowns; /* a list with the message of each such failure, see sls_unknown() */
-	bool stays_away; /* there will be no login, so a render that has met an unknown fails */
+	bool must_not_guess; /* no login will tell, so a render that has met an unknown fails */
 	bool pillar_withheld; /* it is not to be compiled, so a pillar match stays unknown */
 
 	struct value *pillar; /* NULL until it is needed */
@@ -42,7 +45,7 @@ struct sls_facts {
  * stays whatever a template makes of the error.
  */
 void *sls_unknown(struct sls_host *, const char *what, struct err *);
-/* With `stays_away`, fails if there are more unknowns than `before`. */
+/* With `must_not_guess`, fails if there are more unknowns than `before`. */
 int sls_check_unknowns(const struct sls_host *, size_t before, struct err *);
 /* Whether the text of an error tells of an unknown, and so of no mistake in the tree. */
 bool sls_is_unknown(const struct sls_host *, struct str error);

@@ -33,6 +33,8 @@ enum match {
 struct search {
 	struct arena *arena;
 	struct words patterns; /* in lower case */
+	bool only_looks; /* it notes nothing */
+	bool has_found;
 	struct value *verdicts; /* the enum match of each key; a large pillar repeats its keys */
 };
 
@@ -40,7 +42,7 @@ static struct search
 start_search(const struct value *opts)
 {
 	struct arena *ar = arena_new();
-	struct search s = { ar, words_new(ar), dict_new(ar) };
+	struct search s = { .arena = ar, .patterns = words_new(ar), .verdicts = dict_new(ar) };
 	struct value *setting = dict_get(opts, "secret_pillar");
 	struct err ignored;
 
@@ -103,7 +105,8 @@ is_secret(const struct value *v, enum match match)
 static void
 note_below(struct search *s, const struct value *v, enum match match)
 {
-	if (is_secret(v, match))
+	s->has_found |= is_secret(v, match);
+	if (is_secret(v, match) && !s->only_looks)
 		secret_set_add(
 		    secret_all(), value_is_string(v) ? v->str : value_show(s->arena, v), shortest);
 	if (!value_is_container(v) || !value_descend(v))
@@ -133,6 +136,23 @@ pillar_note_secrets(const struct value *opts, const struct value *pillar)
 
 	note_below(&s, pillar, MATCH_NONE);
 	arena_free(s.arena);
+}
+
+struct value *
+pillar_secret_keys(struct arena *ar, const struct value *opts, const struct value *dict)
+{
+	struct search s = start_search(opts);
+	struct value *keys = container_new(ar, VALUE_SET);
+
+	s.only_looks = true;
+	for (size_t i = 0; i < dict->len; i++) {
+		s.has_found = false;
+		note_below(&s, dict->items[i], match_key(&s, dict->keys[i]));
+		if (s.has_found)
+			set_add(keys, dict->keys[i]);
+	}
+	arena_free(s.arena);
+	return keys;
 }
 
 /* The name at the end of the text before a colon, without its quotes. */

@@ -6,6 +6,8 @@
 #ifndef THINCTL_SLS_PILLAR_SECRETS_H
 #define THINCTL_SLS_PILLAR_SECRETS_H
 
+#include "base/arena.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/value.h"
 
@@ -17,5 +19,8 @@ void pillar_count_short_secrets(void);
 void pillar_note_secrets(const struct value *opts, const struct value *pillar);
 /* For a pillar file that could not be loaded: looks at the lines of it that the error quotes. */
 void pillar_note_quoted_secrets(const struct value *opts, struct str error);
+/* The set of a dict's keys below which there is such a value, of any length. It notes none. */
+struct value *pillar_secret_keys(
+    struct arena *, const struct value *opts, const struct value *dict) NONNULL_RESULT;
 
 #endif

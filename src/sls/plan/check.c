@@ -31,6 +31,9 @@ struct checker {
 	struct sls_host *host;
 	struct value *errors;
 	struct value *warnings;
+	struct value *unchecked;
+	bool is_partial; /* some SLS file needs the host, so a state may only seem to be missing */
+	bool has_late_facts; /* some state changes the grains, the pillar or an accumulator */
 	const struct low *state; /* the one that is being checked */
 };
 
@@ -40,7 +43,26 @@ add_finding(const struct checker *k, struct value *findings, const char *text)
 	list_add(findings, high_describe(k->arena, k->state, text));
 }
 
-/* A template may depend on what earlier states do, so only a defect in its text is an error. */
+/* Whether the state's template may get values during the run that it does not have now. */
+static bool
+has_late_variables(const struct checker *k)
+{
+	return k->has_late_facts || slot_is_within(k->state->data);
+}
+
+static bool
+gives_late_facts(struct arena *ar, const struct value *low)
+{
+	return value_truthy(dict_get(low, "reload_grains")) ||
+	    value_truthy(dict_get(low, "reload_pillar")) ||
+	    roles_sets_grains(signature_of_low(ar, low)) ||
+	    strcmp(low_function(ar, low), "file.accumulated") == 0;
+}
+
+/*
+ * A template may depend on what earlier states do to the host, so only a defect in its text is an
+ * error. Without a login it has not asked the host, so it is going to fail in a run too.
+ */
 static void
 try_template(const struct checker *k, const char *url, const struct value *text)
 {
@@ -50,7 +72,12 @@ try_template(const struct checker *k, const char *url, const struct value *text)
 	if (trial == CONTENT_DEFECTIVE)
 		add_finding(
 		    k, k->errors, str_printf(k->arena, "its template cannot render: %s", e.text));
-	if (trial == CONTENT_FAILS_NOW)
+	else if (trial == CONTENT_FAILS_NOW && sls_is_unknown(k->host, str_of(e.text)))
+		add_finding(k, k->unchecked, str_printf(k->arena, "its template: %s", e.text));
+	else if (trial == CONTENT_FAILS_NOW && k->host->facts.must_not_guess)
+		add_finding(k, k->is_partial || has_late_variables(k) ? k->unchecked : k->errors,
+		    str_printf(k->arena, "its template fails: %s", e.text));
+	else if (trial == CONTENT_FAILS_NOW)
 		add_finding(k, k->warnings,
 		    str_printf(k->arena, "as the host is now, its template fails: %s", e.text));
 }
@@ -138,6 +165,8 @@ check_python(const struct checker *k)
 	bool is_final = false;
 	const char *absence = plan_python_absence(k->host, k->state->data, &is_final);
 
+	if (k->host->facts.must_not_guess)
+		add_finding(k, k->warnings, "only the host can tell whether its Python loads");
 	if (absence != NULL)
 		add_finding(k, is_final ? k->errors : k->warnings, absence);
 }
@@ -159,21 +188,31 @@ check_state(const struct checker *k, const struct value *entry)
 		add_finding(k, k->warnings, warnings->items[i]->str.ptr);
 	for (const char *const *key = WORDS("missing", "missing_listen"); *key != NULL; key++)
 		if (dict_text(entry, *key) != NULL)
-			add_finding(k, k->errors, dict_text(entry, *key));
+			add_finding(
+			    k, k->is_partial ? k->unchecked : k->errors, dict_text(entry, *key));
 	if (error == NULL && !is_native)
 		check_python(k);
 	check_contents(k);
 }
 
 struct value *
-check_states(struct sls_call *c, struct lows lows, struct value *errors)
+check_states(struct sls_call *c, struct compiled tree)
 {
 	struct sls_host *h = c->host;
-	struct checker k = { c->arena, h, errors, list_new(c->arena), NULL };
+	struct lows lows = tree.lows;
+	struct value *errors = tree.errors;
+	struct checker k = { .arena = c->arena,
+		.host = h,
+		.errors = errors,
+		.warnings = list_new(c->arena),
+		.unchecked = tree.unchecked,
+		.is_partial = tree.unchecked->len > 0 };
 	const struct value *entries = dict_get(
 	    plan_build(h, &lows, refusals_by_state(h, &lows), list_new(h->notes)), "states");
 	struct value *report = dict_new_ordered(c->arena);
 
+	for (size_t i = 0; i < lows.len; i++)
+		k.has_late_facts |= gives_late_facts(c->arena, lows.items[i].data);
 	for (size_t i = 0; i < lows.len; i++) {
 		k.state = &lows.items[i];
 		check_state(&k, entries->items[i]);
@@ -184,9 +223,11 @@ check_states(struct sls_call *c, struct lows lows, struct value *errors)
 		    value_printf(
 			c->arena, "a file in _grains did not run: %s", h->facts.grain_files_error));
 	dict_set(report, "errors", errors);
+	if (h->facts.must_not_guess)
+		dict_set(report, "not_checked", k.unchecked);
 	dict_set(report, "warnings", k.warnings);
 	dict_set_int(report, "states", (int64_t)lows.len);
 	gaps_report(h, c->arena, &lows, report);
-	c->retcode = errors->len > 0;
+	c->retcode = errors->len + k.unchecked->len > 0;
 	return report;
 }

@@ -7,10 +7,19 @@
 #include "sls/compile/high.h"
 #include "sls/host/function.h"
 
+/* A host's states, as far as they compile. */
+struct compiled {
+	struct lows lows;
+	struct value *errors; /* a list of messages */
+	struct value *unchecked; /* the same, for what did not compile without the host */
+	const struct value *loaded; /* as in struct high */
+	bool is_empty; /* the only error is that the top file gives the host nothing */
+};
+
 /*
- * Returns `errors`, `warnings` and the number of `states`. The list `errors` has the compiler's,
- * and gains the others. Sets the call's retcode if there are any.
+ * Returns `errors`, `warnings`, the number of `states`, and without a login `not_checked`. Sets the
+ * call's retcode if there are errors, or something was not checked.
  */
-struct value *check_states(struct sls_call *, struct lows, struct value *errors) NONNULL_RESULT;
+struct value *check_states(struct sls_call *, struct compiled) NONNULL_RESULT;
 
 #endif

@@ -111,9 +111,8 @@ run_record(struct sls_host *h, const struct value *report, struct err *e)
 	return 0;
 }
 
-/* A failed result that stands for no state of the tree's. */
-static struct value *
-failure(struct arena *ar, const char *id, size_t number, struct value *comment)
+struct value *
+run_failure(struct arena *ar, const char *id, size_t number, struct value *comment)
 {
 	return result_to_entry(ar,
 	    &(struct state_result){ .id = value_text(ar, id),
@@ -130,7 +129,7 @@ run_nothing(struct sls_call *c)
 	struct value *results = dict_new(c->arena);
 
 	dict_set(results, "no_|-states_|-states_|-None",
-	    failure(c->arena, "states", 0,
+	    run_failure(c->arena, "states", 0,
 		value_printf(c->arena, "No top file in %s gives '%s' any states",
 		    value_repr(c->arena, c->host->files.environments), c->host->id)));
 	c->retcode = 1;
@@ -153,7 +152,7 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 	    value_printf(ar, "The run did not finish: %s", reason);
 
 	dict_set(run->results, "thinctl_|-session_|-session_|-finished",
-	    failure(ar, "session", 2 * run->lows.len, comment));
+	    run_failure(ar, "session", 2 * run->lows.len, comment));
 	run->failed = true;
 }
 

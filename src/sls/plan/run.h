@@ -33,5 +33,8 @@ struct value *run_nothing(struct sls_call *) NONNULL_RESULT;
 int run_record(struct sls_host *, const struct value *report, struct err *);
 /* The state with the number that the agent names, or NULL with an error. */
 const struct value *run_state(const struct sls_host *, const struct value *message, struct err *);
+/* A failed result that stands for no state of the tree's. */
+struct value *run_failure(
+    struct arena *, const char *id, size_t number, struct value *comment) NONNULL_RESULT;
 
 #endif

@@ -13,6 +13,7 @@
 #include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/host/facts.h"
 #include "sls/snapshot/files.h"
 #include "sls/snapshot/pairs.h"
 #include "sls/snapshot/snapshot.h"
@@ -174,7 +175,7 @@ note_problems(
 	if (hides(c, "contents"))
 		why = str_dup(c->arena, (struct str){ why, strcspn(why, "\n") });
 	buf_separate(&c->problems, "\n");
-	buf_printf(&c->problems, "%s%s: %s", error != NULL ? "" : "Not checked: ", label, why);
+	buf_printf(&c->problems, "%s%s: %s", error != NULL ? "" : NOT_CHECKED, label, why);
 }
 
 static void
@@ -241,8 +242,8 @@ compare_lone(struct comparison *c, bool other_is_partial)
 {
 	if (other_is_partial) {
 		buf_add_text(&c->problems,
-		    "Not checked: the other side may have this state in a file that did not "
-		    "compile");
+		    NOT_CHECKED "the other side may have this state in a file that did not "
+				"compile");
 		return "";
 	}
 	dict_set_text(c->changes, "state", c->new != NULL ? "added" : "removed");
