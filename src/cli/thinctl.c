@@ -26,6 +26,7 @@
 #include "cli/run/report.h"
 #include "cli/run/run.h"
 #include "data/container.h"
+#include "fleet/container/chroot.h"
 #include "fleet/ssh/askpass.h"
 
 #define EXIT_USAGE 64
@@ -176,6 +177,8 @@ main(int argc, char **argv)
 {
 	if (askpass_is_helper(argc, argv))
 		return askpass_run_helper(argv[1]);
+	if (chroot_is_helper(argc, argv))
+		chroot_run_helper(argv);
 	struct arena *ar = arena_new();
 
 	program_start();

@@ -27,6 +27,7 @@ struct yaml_source {
 	bool ordered; /* make dicts of FLAVOR_ORDERED */
 	/* As Ansible reads: with !vault, !unsafe and octal, and the last of two equal keys wins. */
 	bool ansible;
+	struct value *vaults; /* with `ansible`; see yaml_vault_value() */
 	/*
 	 * For text that a template wrote: maps a line of the text to the template's file and line.
 	 */
@@ -66,5 +67,11 @@ struct yaml_format {
 
 /* Adds one document, as PyYAML's safe_dump() writes it. */
 int yaml_dump(struct buf *, const struct value *, struct yaml_format, struct err *);
+
+/*
+ * What a !vault stands for: its plain text in the dict `vaults`, which is then a secret, or else
+ * YAML_VAULT_VALUE. One that the dict lacks is added as None.
+ */
+struct value *yaml_vault_value(struct arena *, struct value *vaults, struct str encrypted);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "data/container.h"
@@ -129,7 +130,7 @@ read_tagged(struct loader *l, struct str text, const char *tag)
 	char *end;
 
 	if (l->source->ansible && str_among(tag, "!vault !vault-encrypted"))
-		return value_text(l->arena, YAML_VAULT_VALUE);
+		return yaml_vault_value(l->arena, l->source->vaults, text);
 	if (l->source->ansible && str_is(type, "!unsafe"))
 		return value_str(l->arena, text);
 	if (!str_skip(&type, STANDARD_TAG))
@@ -387,4 +388,18 @@ yaml_load_file(struct arena *ar, const char *path, struct err *e)
 	struct str text;
 
 	return fs_read(ar, path, &text, e) < 0 ? NULL : yaml_load(ar, text, &source, e);
+}
+
+struct value *
+yaml_vault_value(struct arena *ar, struct value *vaults, struct str encrypted)
+{
+	struct value *closed = value_str(ar, encrypted);
+	struct value *opened = dict_find(vaults, closed);
+
+	if (opened == NULL)
+		dict_put(vaults, closed, value_none());
+	if (!value_is(opened, VALUE_STR))
+		return value_text(ar, YAML_VAULT_VALUE);
+	secret_note(opened->str);
+	return opened;
 }

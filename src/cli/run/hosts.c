@@ -13,6 +13,7 @@
 #include "cli/config/derived.h"
 #include "cli/config/settings.h"
 #include "cli/run/hosts.h"
+#include "cli/run/peers.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -25,16 +26,32 @@
 #define MATCHERS "list pcre grain grain_pcre pillar pillar_pcre ipcidr nodegroup compound"
 /* The roster keys that mean something without ssh. */
 #define LOCAL_KEYS "thin_dir stop_grace sudo sudo_user sudo_method sudo_passwd"
+#define KEYS_WITHOUT_SSH \
+	LOCAL_KEYS " user timeout retries keepalive keepalive_interval keepalive_count_max"
+
+static const char *
+path_setting(const struct config *c, const char *name, const char *fallback)
+{
+	return config_text(c, name) != NULL ? config_text(c, name) :
+					      fs_absolute(c->arena, fallback);
+}
 
 static const char *
 roster_path(const struct config *c)
 {
-	const char *ssh_config = config_text(c, "ssh_config_file");
+	const char *kind = config_text(c, "roster");
 
 	if (config_text(c, "roster_file") != NULL)
 		return config_text(c, "roster_file");
-	if (strcmp(config_text(c, "roster"), "sshconfig") == 0)
-		return ssh_config != NULL ? ssh_config : fs_absolute(c->arena, "~/.ssh/config");
+	if (strcmp(kind, "sshconfig") == 0)
+		return path_setting(c, "ssh_config_file", "~/.ssh/config");
+	if (strcmp(kind, "sshknownhosts") == 0)
+		return path_setting(c, "ssh_known_hosts_file", "~/.ssh/known_hosts");
+	if (strcmp(kind, "dir") == 0)
+		return path_setting(
+		    c, "roster_dir", path_join(c->arena, config_text(c, "config_dir"), "roster.d"));
+	if (strcmp(kind, "terraform") == 0)
+		return fs_absolute(c->arena, "terraform.tfstate");
 	return path_join(c->arena, config_text(c, "config_dir"), "roster");
 }
 
@@ -52,6 +69,12 @@ hosts_read_roster(const struct config *c, struct value *opts, struct inventory *
 		rc = inventory_read_ssh_config(inv, e);
 	else if (strcmp(kind, "ansible") == 0)
 		rc = inventory_read_ansible(inv, e);
+	else if (strcmp(kind, "dir") == 0)
+		rc = inventory_read_dir(inv, opts, config_text(c, "roster_domain"), e);
+	else if (strcmp(kind, "sshknownhosts") == 0)
+		rc = inventory_read_known_hosts(inv, e);
+	else if (strcmp(kind, "terraform") == 0)
+		rc = inventory_read_terraform(inv, e);
 	else
 		rc = config_text(c, "roster_file") != NULL || !fs_is_missing(inv->path) ?
 		    inventory_read_flat(inv, opts, e) :
@@ -141,6 +164,7 @@ static int
 read_target(const struct config *c, struct job *job, struct selection *s, struct err *e)
 {
 	const char *word = c->line->words.items[0];
+	const char *id = config_is_option(c, "id") ? config_text(c, "id") : NULL;
 	struct target *target = &job->target;
 
 	if (choose_matcher(c, target, e) < 0)
@@ -148,8 +172,16 @@ read_target(const struct config *c, struct job *job, struct selection *s, struct
 	if (strcmp(target->matcher, "nodegroup") == 0 &&
 	    dict_get(dict_get(job->opts, "nodegroups"), word) == NULL)
 		return err_set(e, "there is no nodegroup '%s'", word);
+	/* A directory's name may have blanks and commas. */
+	if (strcmp(target->matcher, "glob") == 0 && is_address(&s->inventory, word) &&
+	    inventory_names_connection(word))
+		word = inventory_add_connection(&s->inventory, word, id != NULL ? id : word);
+	else if (id != NULL)
+		return err_set(e,
+		    "--id goes with --local, or a target such as chroot:DIR; otherwise the roster "
+		    "gives the IDs");
 	if (strcmp(target->matcher, "glob") == 0 && dict_get(s->inventory.entries, word) != NULL)
-		*target = (struct target){ "list", list_of(c->arena, target->expression),
+		*target = (struct target){ "list", list_of(c->arena, value_text(c->arena, word)),
 			target->delimiter };
 	else if (strcmp(target->matcher, "list") == 0 ||
 	    (strcmp(target->matcher, "glob") == 0 && is_address(&s->inventory, word)))
@@ -169,6 +201,7 @@ select_this_machine(const struct config *c, struct selection *s, struct err *e)
 		if (config_is_option(c, row->name) &&
 		    ((row->host_key != NULL && !str_among(row->host_key, LOCAL_KEYS)) ||
 			str_starts(str_of(row->name), "match_") ||
+			str_starts(str_of(row->name), "mine_") ||
 			str_among(
 			    row->name, "roster roster_file shard ssh_key_deploy ssh_askpass")))
 			return err_set(
@@ -227,6 +260,28 @@ keep_shard(struct selection *s)
 			container_remove_at(s->unknown, i);
 }
 
+static int
+check_connections(
+    const struct config *c, const struct job *job, const struct roster *hosts, struct err *e)
+{
+	bool any_uses_ssh = false;
+
+	for (const struct roster_host *host = hosts->hosts; host < hosts->hosts + hosts->len;
+	     host++) {
+		any_uses_ssh |= host_uses_ssh(host) || host->local;
+		if (host_is_image(host) && job->kind == JOB_DETACH)
+			return err_set(
+			    e, "nothing outlives a run in %s, so --async cannot work", host->id);
+	}
+	for (const struct setting *row = settings; !any_uses_ssh && row->name != NULL; row++)
+		if (config_is_option(c, row->name) &&
+		    (row->host_key != NULL ? !str_among(row->host_key, KEYS_WITHOUT_SSH) :
+					     str_among(row->name, "ssh_key_deploy ssh_askpass")))
+			return err_set(e, "%s is for ssh, which no selected host uses",
+			    config_origin(c, row->name));
+	return 0;
+}
+
 int
 hosts_select(const struct config *c, struct job *job, const struct value *only, struct selection *s,
     struct err *e)
@@ -237,11 +292,9 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 	job->inventory = inv;
 	if (config_flag(c, "local"))
 		return select_this_machine(c, s, e);
-	if (config_is_option(c, "id"))
-		return err_set(e, "--id goes with --local; over ssh the roster gives the IDs");
 	job->roster_kind = config_text(c, "roster");
 	if (read_shard(c, s, e) < 0 || hosts_read_roster(c, job->opts, inv, e) < 0 ||
-	    read_target(c, job, s, e) < 0)
+	    read_target(c, job, s, e) < 0 || peers_read(c, job, e) < 0)
 		return -1;
 	s->roster.hosts = arena_array(c->arena, inv->entries->len, sizeof(*s->roster.hosts));
 	for (size_t i = 0; i < inv->entries->len; i++) {
@@ -255,8 +308,7 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 			return -1;
 		if (matches == 0)
 			continue;
-		/* An inventory's variables only happen to have the names of Salt's settings. */
-		if (strcmp(job->roster_kind, "ansible") != 0 &&
+		if (!inv->is_ansibles &&
 		    settings_check_for_minion(c->arena, host->minion_opts, e) < 0)
 			return err_wrap(e, "host '%s'", id);
 		host->undecided = matches == MATCH_UNKNOWN;
@@ -269,6 +321,8 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 			list_add(s->unknown, only->items[i]);
 	if (s->roster.len == 0)
 		return explain_no_match(inv, c->line->words.items[0], e);
+	if (check_connections(c, job, &s->roster, e) < 0)
+		return -1;
 	if (s->shards > 0)
 		keep_shard(s);
 	return 0;

@@ -29,6 +29,15 @@ enum job_kind {
 	JOB_ON_MASTER, /* work something out for the host, without logging in */
 };
 
+/* What mine.get does about hosts that cannot be reached. */
+struct mine_policy {
+	double stale; /* seconds for which a last answer may stand in; 0 for never */
+	struct value *skipped; /* a set of IDs, or NULL */
+	const char *dir; /* for fleet/job/kept.h */
+	bool keeps; /* answers are written there */
+	const char *roster; /* tells this roster's hosts from another's */
+};
+
 struct job;
 
 struct job_task {
@@ -53,6 +62,7 @@ struct job {
 	const struct inventory *inventory;
 	const char *roster_kind; /* NULL with --local */
 	struct target target; /* a worker matches it if the roster has left that undecided */
+	struct mine_policy mine;
 
 	struct value *opts; /* the settings that templates see */
 	struct value *grains; /* from the configuration; may be NULL */

@@ -17,8 +17,10 @@
 #include "fleet/job/mine.h"
 #include "fleet/job/target.h"
 #include "fleet/pool/fleet.h"
+#include "fleet/pool/last_answers.h"
 #include "fleet/pool/pool.h"
 #include "fleet/roster/roster.h"
+#include "sls/functions/signing.h"
 
 /* After matching for this long, the parent attends to its workers and to signals again. */
 #define MATCH_SECONDS 0.01
@@ -42,6 +44,7 @@ struct mine_query {
 	struct value *functions;
 	unsigned char *findings; /* an `enum finding` for each peer */
 	struct value *errors; /* by the IDs of those that are FINDING_FAILED */
+	struct value *stale; /* by ID: the last answers that stand in for a host's own */
 };
 
 /* What is known of one host of the roster. */
@@ -50,7 +53,9 @@ struct peer {
 	struct value *facts; /* NULL until a survey has succeeded */
 	struct value *functions;
 	const char *failure; /* why its first survey failed, or NULL */
+	bool is_unreachable; /* that is why its latest survey failed */
 	bool is_being_surveyed;
+	struct value *news; /* see last_answers.h; NULL if there are none */
 };
 
 struct survey {
@@ -68,6 +73,7 @@ struct surveys {
 	struct mine_query *queries;
 	struct survey *waiting; /* those that have not started, oldest first */
 	struct survey **last_waiting;
+	bool has_news;
 };
 
 static struct surveys *
@@ -105,7 +111,8 @@ surveys_take_query(struct pool *pool, struct slot *slot, struct value *question)
 			    dict_get(question, "expression"), ":" },
 			.functions = dict_get(question, "functions"),
 			.findings = arena_array(s->arena, s->peer_count, sizeof(*query->findings)),
-			.errors = dict_new(s->arena) };
+			.errors = dict_new(s->arena),
+			.stale = dict_new(s->arena) };
 		s->queries = query;
 	}
 	slot->mine = (struct mine_wait){ .query = query };
@@ -143,6 +150,54 @@ fail(struct mine_query *query, const struct peer *peer, const char *reason)
 	return FINDING_FAILED;
 }
 
+static struct value *
+news_of(struct surveys *s, struct peer *peer)
+{
+	if (peer->news == NULL)
+		peer->news = last_answers_new(s->arena);
+	s->has_news = true;
+	return peer->news;
+}
+
+/* For a host whose survey has failed. `finding` is how far the query had come. */
+static enum finding
+do_without(const struct pool *pool, struct mine_query *query, const struct peer *peer,
+    enum finding finding, const char *reason)
+{
+	const struct mine_policy *policy = &pool->job.mine;
+	struct arena *ar = pool->fleet->surveys->arena;
+	struct value *answers = NULL;
+	struct err e;
+
+	if (!peer->is_unreachable ||
+	    (query->functions->len > 0 && signing_is_request(query->functions->items[0])))
+		return fail(query, peer, reason);
+	if (policy->stale > 0)
+		answers = last_answers_find(ar, policy, peer->id,
+		    finding == FINDING_MATCHES ? NULL : &query->target, query->functions, &e);
+	if (answers == NULL)
+		return fail(query, peer,
+		    str_printf(ar, "%s\n--mine-stale TIME %s%s, and --mine-skip %s leaves it out",
+			reason, policy->stale > 0 ? "does not help: " : "takes its last answer",
+			policy->stale > 0 ? e.text : "", peer->id));
+	dict_set(query->stale, peer->id, answers);
+	return value_given(answers) ? FINDING_ANSWERED : FINDING_NO_MATCH;
+}
+
+/* Notes the match of a host that has answered in this run. */
+static void
+set_finding(struct surveys *s, struct mine_query *query, size_t index, enum finding finding)
+{
+	struct peer *peer = &s->peers[index];
+
+	if (finding != query->findings[index] && peer->facts != NULL &&
+	    dict_get(query->stale, peer->id) == NULL &&
+	    (finding == FINDING_ANSWERED || finding == FINDING_NO_MATCH))
+		last_answers_add_match(
+		    s->arena, news_of(s, peer), &query->target, finding == FINDING_ANSWERED);
+	query->findings[index] = (unsigned char)finding;
+}
+
 static enum finding
 match(const struct pool *pool, struct mine_query *query, const struct peer *peer)
 {
@@ -172,32 +227,41 @@ examine(struct pool *pool, struct mine_query *query, size_t index)
 	const struct peer *peer = &pool->fleet->surveys->peers[index];
 	enum finding finding = query->findings[index];
 
+	if (dict_get(pool->job.mine.skipped, peer->id) != NULL) {
+		query->findings[index] = FINDING_NO_MATCH;
+		return;
+	}
 	if (finding == FINDING_UNEXAMINED ||
 	    (finding == FINDING_UNDECIDED && !peer->is_being_surveyed))
 		finding = match(pool, query, peer);
 	if (finding == FINDING_MATCHES && has_functions(peer, query->functions))
 		finding = FINDING_ANSWERED;
 	if (finding < FINDING_ANSWERED && peer->failure != NULL)
-		finding = fail(query, peer, peer->failure);
+		finding = do_without(pool, query, peer, finding, peer->failure);
 	if (finding < FINDING_ANSWERED && !peer->is_being_surveyed)
 		order_survey(
 		    pool, query, index, finding != FINDING_UNDECIDED || peer->facts == NULL);
-	query->findings[index] = (unsigned char)finding;
+	set_finding(pool->fleet->surveys, query, index, finding);
 }
 
 static enum finding
-take_login_result(struct surveys *s, const struct survey *survey, struct job_result result)
+take_login_result(const struct pool *pool, const struct survey *survey, struct job_result result)
 {
+	struct surveys *s = pool->fleet->surveys;
 	struct peer *peer = &s->peers[survey->peer];
 
 	if (result.outcome != HOST_SUCCEEDED) {
 		if (peer->facts == NULL)
 			peer->failure = str_dup(s->arena, str_of(result.reason));
-		return fail(survey->query, peer, result.reason);
+		peer->is_unreachable =
+		    result.outcome == HOST_UNREACHABLE || result.outcome == HOST_LOST;
+		return do_without(pool, survey->query, peer, survey->query->findings[survey->peer],
+		    result.reason);
 	}
 	struct value *found = value_copy(s->arena, result.value);
 	const struct value *matches = dict_get(found, "matches");
 
+	last_answers_add_functions(s->arena, news_of(s, peer), dict_get(found, "functions"));
 	/* Every host of the run gets the same value of a function, so the earlier one stays. */
 	dict_extend(dict_get(found, "functions"), peer->functions);
 	peer->functions = dict_get(found, "functions");
@@ -214,12 +278,12 @@ surveys_take_result(struct pool *pool, struct survey *survey, struct job_result 
 	enum finding finding = FINDING_NEEDS_LOGIN;
 
 	if (survey->job.kind == JOB_SURVEY)
-		finding = take_login_result(s, survey, result);
+		finding = take_login_result(pool, survey, result);
 	else if (result.outcome == HOST_SUCCEEDED)
 		finding = FINDING_MATCHES;
 	else if (result.outcome == HOST_NOT_SELECTED)
 		finding = FINDING_NO_MATCH;
-	survey->query->findings[survey->peer] = (unsigned char)finding;
+	set_finding(s, survey->query, survey->peer, finding);
 	s->peers[survey->peer].is_being_surveyed = false;
 	for (struct mine_query *query = s->queries; query != NULL; query = query->next)
 		if (query->findings[survey->peer] != FINDING_UNEXAMINED)
@@ -256,14 +320,18 @@ is_asker(const struct surveys *s, const struct slot *slot, size_t index)
 
 /* Only the functions that were asked for go to the worker. */
 static struct value *
-answer_of(const struct surveys *s, const struct slot *slot)
+answer_of(const struct surveys *s, const struct slot *slot, const struct value *skipped)
 {
 	const struct mine_query *query = slot->mine.query;
 	struct value *answer = dict_new(slot->arena);
 
 	for (size_t i = 0; i < s->peer_count; i++) {
+		if (dict_get(skipped, s->peers[i].id) != NULL)
+			continue;
 		if (is_asker(s, slot, i)) {
 			dict_set(answer, s->peers[i].id, value_none());
+		} else if (value_given(dict_get(query->stale, s->peers[i].id))) {
+			dict_set(answer, s->peers[i].id, dict_get(query->stale, s->peers[i].id));
 		} else if (query->findings[i] == FINDING_ANSWERED) {
 			struct value *entries = dict_ensure(answer, s->peers[i].id, VALUE_DICT);
 
@@ -291,7 +359,7 @@ reply_if_settled(const struct surveys *s, struct slot *slot)
 		wait->query->findings[wait->settled] == FINDING_NO_MATCH))
 		wait->settled++;
 	if (wait->settled == s->peer_count) {
-		pool_reply(slot, answer_of(s, slot), NULL);
+		pool_reply(slot, answer_of(s, slot, slot->work.job->mine.skipped), NULL);
 		wait->query = NULL;
 	} else if (wait->query->findings[wait->settled] == FINDING_FAILED) {
 		const char *id = s->peers[wait->settled].id;
@@ -301,6 +369,17 @@ reply_if_settled(const struct surveys *s, struct slot *slot)
 			slot->arena, "cannot ask %s: %s", id, dict_text(wait->query->errors, id)));
 		wait->query = NULL;
 	}
+}
+
+static void
+keep_news(const struct pool *pool, struct surveys *s)
+{
+	for (struct peer *peer = s->peers; s->has_news && peer < s->peers + s->peer_count; peer++) {
+		if (peer->news != NULL)
+			last_answers_keep(&pool->job.mine, peer->id, peer->news);
+		peer->news = NULL;
+	}
+	s->has_news = false;
 }
 
 void
@@ -327,4 +406,6 @@ surveys_advance(struct pool *pool)
 	for (struct slot *slot = pool->slots; slot < pool->slots + pool->active; slot++)
 		if (slot->mine.query != NULL)
 			reply_if_settled(s, slot);
+	if (pool->surveying == 0)
+		keep_news(pool, s);
 }

@@ -1,15 +1,12 @@
-/* The ansible roster: an inventory's variables become roster keys, and its groups nodegroups. */
+/* The ansible roster: each host gets its groups' variables, and the groups become nodegroups. */
 
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/encode.h"
 #include "base/err.h"
 #include "base/fs.h"
-#include "base/log.h"
 #include "base/macros.h"
 #include "base/path.h"
-#include "base/spell.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/compare.h"
@@ -18,24 +15,14 @@
 #include "data/value.h"
 #include "fleet/roster/ansible_files.h"
 #include "fleet/roster/ansible_inventory.h"
+#include "fleet/roster/ansible_sources.h"
+#include "fleet/roster/ansible_variables.h"
+#include "fleet/roster/ansible_vault.h"
 #include "fleet/roster/roster.h"
+#include "sls/host/variables.h"
 
 #define GROUP_DEPTH_MAX 100
 #define DEFAULT_PRIORITY 1
-
-/* Each variable's names, less "ansible_". A later one wins, as in Ansible. */
-static const char *const conversions[][2] = {
-	{ "host ssh_host", "host" },
-	{ "port ssh_port", "port" },
-	{ "user ssh_user", "user" },
-	{ "password ssh_pass ssh_password", "passwd" },
-	{ "private_key_file ssh_private_key_file", "priv" },
-	{ "ssh_executable", "ssh_program" },
-	{ "sudo become", "sudo" },
-	{ "sudo_user become_user", "sudo_user" },
-	{ "become_method", "sudo_method" },
-	{ "sudo_pass become_pass become_password", "sudo_passwd" },
-};
 
 /* Adds a group's hosts to `members`, and notes how far below "all" it lies at most. */
 static int
@@ -121,126 +108,9 @@ resolve_groups(struct ansible_inventory *inv, struct err *e)
 	return value_sorted(ar, dict_keys(ar, inv->groups), ranks, false, e);
 }
 
-/* Ansible gives ssh its port and user before the further arguments, and ssh takes the first. */
-static bool
-is_overruled(struct arena *ar, const char *option, const struct value *keys)
-{
-	const char *name = str_ascii_lower(ar, (struct str){ option, strcspn(option, "= \t") });
-
-	return str_among(name, "port user") && dict_get(keys, name) != NULL;
-}
-
-/* `earlier` has the keys that win over these arguments. */
-static int
-convert_ssh_arguments(struct arena *ar, const struct value *given, const struct value *earlier,
-    struct value *keys, struct err *e)
-{
-	const char **words =
-	    shell_split(ar, value_given(given) ? value_show(ar, given) : STR(""), e);
-
-	for (; words != NULL && *words != NULL; words++) {
-		const char *flag = str_dup(ar, str_slice(str_of(*words), 0, 2));
-
-		/* Compression makes no difference to where thinctl logs in, and it has its own. */
-		if (strcmp(*words, "-C") == 0)
-			continue;
-		if (!str_among(flag, "-F -J -o") || (words[0][2] == '\0' && words[1] == NULL))
-			return err_set(e,
-			    "of ssh's arguments thinctl takes only -C, -F, -J and -o, not '%s'",
-			    *words);
-		const char *value = words[0][2] != '\0' ? *words + 2 : *++words;
-
-		if (flag[1] == 'F')
-			dict_set_text(keys, "ssh_config_file", value);
-		else if (!is_overruled(ar, value, earlier))
-			list_add(dict_ensure(keys, "ssh_options", VALUE_LIST),
-			    value_printf(ar, "%s%s", flag[1] == 'J' ? "ProxyJump=" : "", value));
-	}
-	return words != NULL ? 0 : -1;
-}
-
-/* A plugin may be named with its collection. */
-static const char *
-plugin_name(struct arena *ar, const struct value *given)
-{
-	struct str name = str_of(value_show_text(ar, given));
-
-	if (!str_skip(&name, "ansible.builtin.") && !str_skip(&name, "ansible.legacy."))
-		str_skip(&name, "community.general.");
-	return name.ptr;
-}
-
-/* As in salt-ssh, the variables that are left over become the host's minion_opts. */
-static struct value *
-convert(struct arena *ar, struct value *variables, struct err *e)
-{
-	struct value *keys = dict_new(ar);
-	const struct value *given = dict_take(variables, "ansible_connection");
-	const char *connection = value_given(given) ? plugin_name(ar, given) : "ssh";
-	struct str name;
-
-	if (dict_text(variables, ROSTER_FAULT_KEY) != NULL)
-		return err_null(e, "%s", dict_text(variables, ROSTER_FAULT_KEY));
-	if (!str_among(connection, "ssh smart paramiko paramiko_ssh local"))
-		return err_null(e, "thinctl has no connection '%s'", connection);
-	if (strcmp(connection, "local") == 0)
-		dict_set_bool(keys, ROSTER_LOCAL_KEY, true);
-	for (size_t i = 0; i < COUNT_OF(conversions); i++) {
-		for (struct str rest = str_of(conversions[i][0]); str_next_word(&rest, &name);) {
-			struct value *v =
-			    dict_take(variables, str_printf(ar, "ansible_%.*s", STR_ARG(name)));
-
-			if (value_is(v, VALUE_STR) && strstr(v->str.ptr, "{{") != NULL)
-				return err_null(e,
-				    "ansible_%.*s is a template, which thinctl does not fill in",
-				    STR_ARG(name));
-			if (value_given(v))
-				dict_set(keys, conversions[i][1], v);
-		}
-	}
-	if (dict_get(keys, "sudo_method") != NULL)
-		dict_set_text(keys, "sudo_method", plugin_name(ar, dict_get(keys, "sudo_method")));
-	if (convert_ssh_arguments(
-		ar, dict_take(variables, "ansible_ssh_args"), dict_new(ar), keys, e) < 0 ||
-	    convert_ssh_arguments(
-		ar, dict_take(variables, "ansible_ssh_common_args"), keys, keys, e) < 0 ||
-	    convert_ssh_arguments(
-		ar, dict_take(variables, "ansible_ssh_extra_args"), keys, keys, e) < 0)
-		return NULL;
-	dict_set(keys, "minion_opts", variables);
-	return keys;
-}
-
-/* With a typo such as ansible_usr, thinctl would log in as another user, or elsewhere. */
-static void
-warn_of_typos(struct arena *ar, const struct value *left, const char *id)
-{
-	struct str known;
-
-	for (size_t i = 0; i < left->len; i++) {
-		const char *written = value_show_text(ar, left->keys[i]);
-		struct str name = str_of(str_ascii_lower(ar, str_of(written)));
-
-		if (!str_skip(&name, "ansible_"))
-			continue;
-		struct spelling spelling = spell_start(name.ptr);
-
-		for (size_t k = 0; k < COUNT_OF(conversions); k++)
-			for (struct str rest = str_of(conversions[k][0]);
-			     str_next_word(&rest, &known);)
-				if (str_equal(name, known))
-					spelling = (struct spelling){ name.ptr, name.ptr, 0 };
-				else
-					spell_consider(&spelling, str_dup(ar, known));
-		if (spelling.best != NULL)
-			log_warning("%s: '%s' has no effect; did you mean 'ansible_%s'?", id,
-			    written, spelling.best);
-	}
-}
-
 static int
 add_host(struct inventory *inv, struct ansible_inventory *source, const struct value *order,
-    size_t number, const char *dir, struct err *e)
+    size_t number, struct err *e)
 {
 	struct arena *ar = inv->arena;
 	struct value *id = source->hosts->keys[number];
@@ -255,45 +125,23 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 		}
 	}
 	dict_extend(variables, source->hosts->items[number]);
-	if (ansible_read_variables(
-		ar, str_printf(ar, "%s/host_vars/%s", dir, id->str.ptr), variables, e) < 0)
+	if (ansible_read_variables(source->files, "host_vars", id->str.ptr, variables, e) < 0)
 		return -1;
-	struct value *keys = convert(ar, variables, e);
+	struct value *keys = ansible_convert(ar, variables, e);
 
-	if (keys != NULL)
-		warn_of_typos(ar, variables, id->str.ptr);
 	/* It matters only if the host is used, and an inventory may well hold Windows hosts too. */
-	if (keys == NULL) {
-		keys = dict_new(ar);
-		dict_set_text(keys, ROSTER_FAULT_KEY, e->text);
-	}
-	dict_put(inv->entries, id, keys);
+	dict_put(inv->entries, id, keys != NULL ? keys : inventory_fault(ar, e->text));
 	return 0;
 }
 
 static int
-read_files(struct ansible_inventory *source, const char *path, struct err *e)
+read_once(struct inventory *inv, struct ansible_files *files, struct err *e)
 {
-	struct words files = words_new(source->arena);
+	struct ansible_inventory source = ansible_inventory_new(files);
 
-	if (!fs_is_dir(path))
-		return ansible_inventory_read(source, path, e);
-	if (ansible_find_inventories(path, &files, e) < 0)
-		return -1;
-	for (size_t i = 0; i < files.len; i++)
-		if (ansible_inventory_read(source, files.items[i], e) < 0)
-			return -1;
-	return 0;
-}
-
-int
-inventory_read_ansible(struct inventory *inv, struct err *e)
-{
-	struct arena *ar = inv->arena;
-	struct ansible_inventory source = { ar, dict_new(ar), dict_new(ar) };
-	const char *dir = fs_is_dir(inv->path) ? inv->path : path_dirname(ar, inv->path);
-
-	if (read_files(&source, inv->path, e) < 0)
+	container_clear(inv->entries);
+	container_clear(inv->groups);
+	if (ansible_sources_read(&source, inv->path, e) < 0)
 		return -1;
 	const struct value *order = resolve_groups(&source, e);
 
@@ -302,15 +150,54 @@ inventory_read_ansible(struct inventory *inv, struct err *e)
 	for (size_t i = 0; i < source.groups->len; i++) {
 		struct value *group = source.groups->items[i];
 
-		dict_put(
-		    inv->groups, source.groups->keys[i], dict_keys(ar, dict_get(group, "members")));
-		if (ansible_read_variables(ar,
-			str_printf(ar, "%s/group_vars/%s", dir, source.groups->keys[i]->str.ptr),
+		dict_put(inv->groups, source.groups->keys[i],
+		    dict_keys(inv->arena, dict_get(group, "members")));
+		if (ansible_read_variables(files, "group_vars", source.groups->keys[i]->str.ptr,
 			dict_ensure(group, "file_vars", VALUE_DICT), e) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < source.hosts->len; i++)
-		if (add_host(inv, &source, order, i, dir, e) < 0)
+		if (add_host(inv, &source, order, i, e) < 0)
 			return -1;
 	return 0;
+}
+
+/* One reading finds the vaults, so that Ansible, which is slow to start, opens them all at once. */
+static int
+read_inventory(struct inventory *inv, struct value *texts, struct err *e)
+{
+	struct arena *ar = inv->arena;
+	struct ansible_files files = { .arena = ar,
+		.dir = fs_is_dir(inv->path) ? inv->path : path_dirname(ar, inv->path),
+		.texts = texts,
+		.vaults = dict_new(ar) };
+	int rc;
+
+	inv->is_ansibles = true;
+	do
+		rc = read_once(inv, &files, e);
+	while (ansible_open_vaults(&files));
+	for (size_t i = 0; rc == 0 && i < inv->entries->len; i++) {
+		const struct value *opts = dict_get(inv->entries->items[i], "minion_opts");
+		const char *id = inv->entries->keys[i]->str.ptr;
+
+		ansible_warn_of_typos(ar, opts, id);
+		ansible_warn_of_typos(ar, dict_get(opts, SLS_VARIABLES), id);
+	}
+	return rc;
+}
+
+int
+inventory_read_ansible(struct inventory *inv, struct err *e)
+{
+	return read_inventory(inv, dict_new(inv->arena), e);
+}
+
+int
+inventory_read_listing(struct inventory *inv, struct str text, struct err *e)
+{
+	struct value *texts = dict_new(inv->arena);
+
+	dict_set(texts, inv->path, value_str(inv->arena, text));
+	return read_inventory(inv, texts, e);
 }

@@ -5,12 +5,16 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "fleet/roster/ansible_files.h"
+#include "fleet/roster/ansible_vault.h"
+#include "fleet/roster/program.h"
 #include "fleet/roster/roster.h"
 
 #define VARIABLE_ENDINGS ".yml .yaml .json"
@@ -64,41 +68,69 @@ ansible_find_inventories(const char *dir, struct words *files, struct err *e)
 	return find_files(dir, is_inventory, files, e) < 0 ? -1 : 0;
 }
 
-struct value *
-ansible_load_yaml(struct arena *ar, const char *path, struct str text, struct err *e)
+int
+ansible_read_text(struct ansible_files *f, const char *path, struct str *text, struct err *e)
 {
-	return yaml_load(
-	    ar, text, &(struct yaml_source){ .file = path, .ordered = true, .ansible = true }, e);
+	if (dict_get(f->texts, path) == NULL) {
+		if (roster_read_text(f->arena, path, text, e) < 0)
+			return -1;
+		dict_set(f->texts, path, value_str(f->arena, *text));
+	}
+	*text = dict_get(f->texts, path)->str;
+	return 0;
+}
+
+struct value *
+ansible_load_yaml(struct ansible_files *f, const char *path, struct str text, struct err *e)
+{
+	struct yaml_source source = {
+		.file = path, .ordered = true, .ansible = true, .vaults = f->vaults
+	};
+
+	return yaml_load(f->arena, text, &source, e);
 }
 
 static int
-read_file(struct arena *ar, const char *path, struct value *variables, struct err *e)
+read_file(struct ansible_files *f, const char *path, struct value *variables, struct err *e)
 {
 	struct str text;
 
-	if (fs_read_text(ar, path, &text, e) < 0)
+	if (fs_read_text(f->arena, path, &text, e) < 0)
 		return -1;
+	bool is_vault = ansible_is_vault(text);
+
 	/* A vault may say where and as whom to log in, so its hosts cannot be used without it. */
-	if (str_starts(text, "$ANSIBLE_VAULT")) {
-		dict_set(variables, ROSTER_FAULT_KEY,
-		    value_printf(ar, "%s is an Ansible vault, which thinctl cannot open", path));
+	if (is_vault && ansible_vault_text(f, path, &text, e) < 0) {
+		dict_set_text(variables, ROSTER_FAULT_KEY, e->text);
 		return 0;
 	}
-	const struct value *file = ansible_load_yaml(ar, path, text, e);
+	const struct value *file = ansible_load_yaml(f, path, text, e);
 
+	/* The error would quote the text. */
+	if (file == NULL && is_vault)
+		return err_set(e, "the vault %s does not hold valid YAML", path);
 	if (value_given(file) && file->kind != VALUE_DICT)
 		return err_set(e, "%s must map variables to their values", path);
+	if (is_vault)
+		mask_add_secrets(f->arena, secret_all(), file, SECRET_MIN);
 	dict_extend(variables, file);
 	return file != NULL ? 0 : -1;
 }
 
 /* Of the name itself and the name with each ending, only the first that exists counts. */
 int
-ansible_read_variables(struct arena *ar, const char *stem, struct value *variables, struct err *e)
+ansible_read_variables(struct ansible_files *f, const char *folder, const char *name,
+    struct value *variables, struct err *e)
 {
+	struct arena *ar = f->arena;
+	const char *stem = str_printf(ar, "%s/%s/%s", f->dir, folder, name);
 	struct words files = words_new(ar);
 	struct str endings = STR(VARIABLE_ENDINGS);
 	struct str ending;
+
+	/* Such a name would lead to other files. */
+	if (*name == '\0' || *name == '.' || strchr(name, '/') != NULL)
+		return 0;
 	int found = find_files(stem, holds_variables, &files, e);
 
 	while (found == 0 && str_next_word(&endings, &ending))
@@ -107,7 +139,7 @@ ansible_read_variables(struct arena *ar, const char *stem, struct value *variabl
 	if (found < 0)
 		return -1;
 	for (size_t i = 0; i < files.len; i++)
-		if (read_file(ar, files.items[i], variables, e) < 0)
+		if (read_file(f, files.items[i], variables, e) < 0)
 			return -1;
 	return 0;
 }

@@ -6,7 +6,6 @@
 #include "base/ascii.h"
 #include "base/encode.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -19,6 +18,12 @@
 #define HOSTS_PER_PATTERN_MAX 100000
 /* In the order of a range. */
 #define LETTERS ASCII_LOWER ASCII_UPPER
+
+struct ansible_inventory
+ansible_inventory_new(struct ansible_files *f)
+{
+	return (struct ansible_inventory){ f->arena, f, dict_new(f->arena), dict_new(f->arena) };
+}
 
 struct value *
 ansible_group(struct ansible_inventory *inv, const char *name)
@@ -338,24 +343,38 @@ looks_like_yaml(const char *path, struct str text)
 }
 
 int
-ansible_inventory_read(struct ansible_inventory *inv, const char *path, struct err *e)
+ansible_inventory_parse(
+    struct ansible_inventory *inv, const char *path, struct str text, struct err *e)
 {
-	struct str text;
-
-	if (fs_read_text(inv->arena, path, &text, e) < 0)
-		return -1;
 	if (str_find(text, STR("\n")) == STR_NOT_FOUND)
 		text = str_of(str_replace(inv->arena, text, "\r", "\n"));
-	if (str_starts(text, "#!"))
-		return err_set(e, "%s is a program; thinctl reads only static inventories", path);
 	if (!looks_like_yaml(path, text))
 		return read_ini(inv, path, text, e);
-	const struct value *file = ansible_load_yaml(inv->arena, path, text, e);
+	const struct value *file = ansible_load_yaml(inv->files, path, text, e);
 
 	if (file == NULL)
 		return -1;
-	if ((value_given(file) && file->kind != VALUE_DICT) || dict_get(file, "plugin") != NULL)
-		return err_set(e,
-		    "%s must map groups to their hosts; thinctl runs no inventory plugins", path);
+	if (value_given(file) && file->kind != VALUE_DICT)
+		return err_set(e, "%s must map groups to their hosts", path);
+	if (dict_text(file, "plugin") != NULL)
+		return 1;
 	return read_yaml_groups(inv, file, list_new(inv->arena), path, e);
+}
+
+void
+ansible_inventory_merge(struct ansible_inventory *inv, const struct ansible_inventory *later)
+{
+	for (size_t i = 0; i < later->hosts->len; i++) {
+		if (dict_find(inv->hosts, later->hosts->keys[i]) == NULL)
+			dict_put(inv->hosts, later->hosts->keys[i], dict_new(inv->arena));
+		dict_extend(dict_find(inv->hosts, later->hosts->keys[i]), later->hosts->items[i]);
+	}
+	for (size_t i = 0; i < later->groups->len; i++) {
+		struct value *group = ansible_group(inv, later->groups->keys[i]->str.ptr);
+		const struct value *more = later->groups->items[i];
+
+		list_extend(dict_get(group, "hosts"), dict_get(more, "hosts"));
+		list_extend(dict_get(group, "children"), dict_get(more, "children"));
+		dict_extend(dict_get(group, "vars"), dict_get(more, "vars"));
+	}
 }

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/encode.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -20,6 +21,11 @@
 
 const struct arg_spec host_spec[] = {
 	ARG(struct roster_host, host, ARG_TEXT, "the host's name or address"),
+	ARG(struct roster_host, connection, ARG_TEXT,
+	    "ssh, chroot, docker, podman, incus or machine; host is then the directory or the "
+	    "name"),
+	ARG(struct roster_host, connect_command, ARG_ANY,
+	    "in place of ssh, a program that takes a shell command as its last argument"),
 	ARG(struct roster_host, user, ARG_TEXT, "the user to log in as"),
 	ARG(struct roster_host, port, ARG_INT, "the ssh port"),
 	ARG(struct roster_host, priv, ARG_TEXT, "the private key"),
@@ -80,6 +86,66 @@ check_word(const char *what, const char *word, const char *forbidden, struct err
 	return bad ? err_set(e, "'%s' cannot be a %s", word, what) : 0;
 }
 
+bool
+host_uses_ssh(const struct roster_host *host)
+{
+	return !host->local && host->connection == NULL && host->connect_command == NULL;
+}
+
+bool
+host_is_image(const struct roster_host *host)
+{
+	return host->connection != NULL && strcmp(host->connection, "chroot") == 0;
+}
+
+/* Text is split as a shell would split it. */
+static struct value *
+words_of(struct arena *ar, struct value *given, struct err *e)
+{
+	if (!value_is(given, VALUE_STR))
+		return list_of(ar, given);
+	const char **words = shell_split(ar, given->str, e);
+	struct value *list = list_new(ar);
+
+	for (size_t i = 0; words != NULL && words[i] != NULL; i++)
+		list_add_text(list, words[i]);
+	return words != NULL ? list : NULL;
+}
+
+static int
+check_connection(struct arena *ar, struct roster_host *host, struct err *e)
+{
+	const char *kind = host->connection;
+
+	if (!value_given(host->connect_command))
+		host->connect_command = NULL;
+	else if (kind != NULL)
+		return err_set(e, "it has both a connection and a connect_command");
+	else if ((host->connect_command = words_of(ar, host->connect_command, e)) == NULL)
+		return err_wrap(e, "connect_command");
+	else if (host->connect_command->len == 0)
+		return err_set(e, "connect_command is empty");
+	if (kind != NULL && !str_among(kind, "ssh " HOST_CONNECTIONS))
+		return err_set(
+		    e, "the connection must be one of ssh " HOST_CONNECTIONS ", not '%s'", kind);
+	if (host->local || kind == NULL || strcmp(kind, "ssh") == 0)
+		host->connection = NULL;
+	if (host->local)
+		host->connect_command = NULL;
+	if (host->local || host_uses_ssh(host))
+		return 0;
+	if (host->user != NULL && strcmp(host->user, "root") == 0)
+		host->user = NULL;
+	if (host->user != NULL && (kind == NULL || !str_among(kind, "docker podman")))
+		return err_set(e, "%s takes no user; sudo and sudo_user can change to '%s'",
+		    kind != NULL ? kind : "connect_command", host->user);
+	if (host_is_image(host) && *host->host == '\0')
+		return err_set(e, "chroot needs a directory");
+	if (host_is_image(host))
+		host->host = fs_real(ar, host->host);
+	return 0;
+}
+
 static int
 check_login(struct arena *ar, struct roster_host *host, struct err *e)
 {
@@ -87,7 +153,8 @@ check_login(struct arena *ar, struct roster_host *host, struct err *e)
 
 	if (str_ends(name, "]") && str_skip(&name, "["))
 		host->host = str_dup(ar, str_slice(name, 0, name.len - 1));
-	if ((!host->local && check_word("host name", host->host, "\\", e) < 0) ||
+	if ((!host->local && !host_is_image(host) &&
+		check_word("host name", host->host, "\\", e) < 0) ||
 	    check_word("user name", host->user, "", e) < 0 ||
 	    check_word("sudo_user", host->sudo_user, "\\", e) < 0)
 		return -1;
@@ -144,22 +211,6 @@ check_paths(struct arena *ar, struct roster_host *host, struct err *e)
 		return err_set(
 		    e, "set_path must be directories and at most one $PATH, with colons between");
 	return 0;
-}
-
-static int
-split_pre_flight_args(struct arena *ar, struct roster_host *host, struct err *e)
-{
-	struct value *given = host->ssh_pre_flight_args;
-
-	host->ssh_pre_flight_args = list_of(ar, given);
-	if (!value_is(given, VALUE_STR))
-		return 0;
-	const char **words = shell_split(ar, given->str, e);
-
-	container_clear(host->ssh_pre_flight_args);
-	for (size_t i = 0; words != NULL && words[i] != NULL; i++)
-		list_add_text(host->ssh_pre_flight_args, words[i]);
-	return words != NULL ? 0 : err_wrap(e, "ssh_pre_flight_args");
 }
 
 /* By Python's idea of truth, `sudo: 'no'` would say yes. */
@@ -224,8 +275,10 @@ host_from_settings(struct arena *ar, const char *id, bool local, const struct va
 	host->local = local;
 	if (host->host == NULL)
 		host->host = id;
-	if (check_login(ar, host, e) < 0 || check_limits(host, e) < 0 ||
-	    check_paths(ar, host, e) < 0 || split_pre_flight_args(ar, host, e) < 0)
+	if (check_connection(ar, host, e) < 0 || check_login(ar, host, e) < 0 ||
+	    check_limits(host, e) < 0 || check_paths(ar, host, e) < 0)
 		return err_wrap(e, "%s", signature.name);
+	if ((host->ssh_pre_flight_args = words_of(ar, host->ssh_pre_flight_args, e)) == NULL)
+		return err_wrap(e, "%s: ssh_pre_flight_args", signature.name);
 	return 0;
 }

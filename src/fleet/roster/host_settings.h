@@ -11,11 +11,16 @@
 #include "data/args.h"
 #include "data/value.h"
 
+/* The ways to reach a host without ssh, besides connect_command. */
+#define HOST_CONNECTIONS "chroot docker podman incus machine"
+
 struct roster_host {
 	const char *id;
 	bool local; /* through sh instead of ssh */
 	bool undecided; /* the roster does not tell whether the target selects it */
 
+	const char *connection; /* one of HOST_CONNECTIONS, or NULL */
+	struct value *connect_command; /* a list of words, or NULL */
 	const char *host;
 	const char *user;
 	int64_t port; /* 0: ssh's own choice */
@@ -61,5 +66,8 @@ extern const struct arg_spec host_spec[];
 /* Checks the settings so that none can become an option of ssh's, or shell syntax. */
 int host_from_settings(struct arena *, const char *id, bool local, const struct value *settings,
     struct roster_host *, struct err *);
+bool host_uses_ssh(const struct roster_host *);
+/* Whether it is a chroot: a system that does not run, under this machine's kernel. */
+bool host_is_image(const struct roster_host *);
 
 #endif

@@ -2,21 +2,15 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "base/fs.h"
-#include "base/macros.h"
 #include "base/str.h"
-#include "base/utf8.h"
+#include "base/words.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
-#include "sls/host/host.h"
 #include "sls/host/location.h"
-#include "sls/render/renderer.h"
-#include "sls/render/template.h"
 #include "sls/sdb/sdb.h"
-#include "sls/sls.h"
 
 /* In an entry: the command line has given its address. */
 #define ADDRESS_KEY "__address__"
@@ -24,85 +18,60 @@
 struct inventory
 inventory_new(struct arena *ar, const char *path, struct value *defaults, struct value *overrides)
 {
-	return (struct inventory){ ar, path, dict_new(ar), dict_new(ar), defaults, overrides };
+	return (struct inventory){ .arena = ar,
+		.path = path,
+		.entries = dict_new(ar),
+		.groups = dict_new(ar),
+		.defaults = defaults,
+		.overrides = overrides };
 }
 
-static struct value *
-refuse_call(UNUSED void *context, UNUSED struct arena *ar, struct value *request, struct err *e)
+void
+inventory_add(struct inventory *inv, struct value *id, struct value *keys)
 {
-	const char *function = dict_text(request, "function");
-
-	return err_null(e, "a roster is rendered before there is any host, so it cannot call %s",
-	    function != NULL ? function : "one");
+	if (dict_get(keys, "user") == NULL && dict_get(inv->defaults, "user") == NULL)
+		dict_set_text(keys, "user", "root");
+	dict_put(inv->entries, id, keys);
 }
 
-/* The rendered data refers to the stand-in host's memory, so the arena takes that over. */
-static const struct value *
-render(struct arena *ar, const char *path, struct str text, struct value *opts, struct err *e)
+struct value *
+inventory_fault(struct arena *ar, const char *reason)
 {
-	struct sls_host *h = sls_host_new("", opts, NULL);
-	struct sls_source source = {
-		.host = h, .caller = CALLER_TEMPLATE, .env = "base", .sls = "", .file = path
-	};
+	struct value *keys = dict_new(ar);
 
-	arena_adopt(ar, h->arena);
-	arena_adopt(ar, h->notes);
-	h->agent = h->master_agent = (struct sls_endpoint){ refuse_call, NULL };
-	h->facts.greeted = true;
-	h->facts.pillar = dict_new(h->arena);
-	h->facts.pillar_errors = list_new(h->arena);
-	return renderer_run(ar, &source, &text, NULL, e);
+	dict_set_text(keys, ROSTER_FAULT_KEY, reason);
+	return keys;
 }
 
-static bool
-has_ini_section(struct str text)
+/* A host that is called docker can still have a port. */
+bool
+inventory_names_connection(const char *address)
 {
-	struct str line;
+	struct str kind;
+	struct str name;
+	struct str each;
+	int64_t port;
 
-	while (str_next_line(&text, &line))
-		if (str_starts(utf8_without_bom(line), "[") && str_ends(str_trim(line), "]"))
+	if (!str_cut(str_of(address), ":", &kind, &name) || str_to_int(name, 10, &port))
+		return false;
+	for (struct str rest = STR(HOST_CONNECTIONS); str_next_word(&rest, &each);)
+		if (str_equal(kind, each))
 			return true;
 	return false;
 }
 
-int
-inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
+const char *
+inventory_add_connection(struct inventory *inv, const char *address, const char *id)
 {
-	struct arena *ar = inv->arena;
-	struct str text;
+	struct value *keys = dict_ensure(inv->entries, id, VALUE_DICT);
+	struct str kind;
+	struct str name;
 
-	/* It is read only once, since it may be a pipe. */
-	if (fs_read(ar, inv->path, &text, e) < 0)
-		return -1;
-	const struct value *file = render(ar, inv->path, text, opts, e);
-
-	if (file == NULL && has_ini_section(text))
-		err_append(e, "\nAn inventory of Ansible's needs --roster=ansible.");
-	if (file == NULL)
-		return -1;
-	if (file->kind != VALUE_DICT)
-		return err_set(e,
-		    "%s: a roster must map host IDs to their settings; an inventory of Ansible's "
-		    "needs --roster=ansible",
-		    inv->path);
-	for (size_t i = 0; i < file->len; i++) {
-		struct value *id = value_str(ar, value_show(ar, file->keys[i]));
-		struct value *keys = dict_new(ar);
-
-		if (value_is_sequence(file->items[i]))
-			return err_set(e,
-			    "%s: host '%s' must have an address, or a mapping of settings",
-			    location_of_key(ar, file->keys[i], inv->path), id->str.ptr);
-		if (dict_get(inv->defaults, "user") == NULL)
-			dict_set_text(keys, "user", "root");
-		if (file->items[i]->kind == VALUE_DICT)
-			dict_extend(keys, file->items[i]);
-		else
-			dict_set(keys, "host", file->items[i]);
-		id->origin = file->keys[i]->origin;
-		dict_put(inv->entries, id, keys);
-	}
-	return 0;
+	str_cut(str_of(address), ":", &kind, &name);
+	container_clear(keys);
+	dict_set(keys, "connection", value_str(inv->arena, kind));
+	dict_set(keys, "host", value_str(inv->arena, name));
+	return id;
 }
 
 const char *
@@ -114,6 +83,8 @@ inventory_add_address(struct inventory *inv, const char *address, struct err *e)
 	struct str port = STR("");
 	int64_t number = 0;
 
+	if (inventory_names_connection(address))
+		return inventory_add_connection(inv, address, address);
 	host = str_from(host, at != STR_NOT_FOUND ? at + 1 : 0);
 	size_t colon = str_find_last(host, STR(":"));
 
@@ -144,13 +115,28 @@ inventory_add_address(struct inventory *inv, const char *address, struct err *e)
 	return id;
 }
 
+/* The account for ssh says nothing about a container or an image. */
+static void
+drop_login_defaults(struct value *defaults, const struct value *entry)
+{
+	dict_take(defaults, "connection");
+	dict_take(defaults, "connect_command");
+	if (value_is_text(dict_get(entry, "connection"), "ssh"))
+		return;
+	for (const char *const *key = WORDS("user", "sudo", "ssh_pre_hook"); *key != NULL; key++)
+		dict_take(defaults, *key);
+}
+
 struct value *
 inventory_keys(struct arena *ar, const struct inventory *inv, const char *id)
 {
 	struct value *keys = container_clone(ar, inv->defaults);
+	const struct value *entry = dict_get(inv->entries, id);
 	struct value *options = list_new(ar);
 
-	dict_extend(keys, dict_get(inv->entries, id));
+	if (dict_get(entry, "connection") != NULL || dict_get(entry, "connect_command") != NULL)
+		drop_login_defaults(keys, entry);
+	dict_extend(keys, entry);
 	dict_take(keys, ADDRESS_KEY);
 	/* Of an option that is given twice, ssh takes the first. */
 	list_extend(options, list_of(ar, dict_get(inv->overrides, "ssh_options")));

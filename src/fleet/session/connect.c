@@ -275,6 +275,9 @@ classify(const struct attempt *a)
 	if (a->logged_in || a->self_explained || a->credentials.password != NULL ||
 	    has_said(a, "Host key verification failed") || has_said(a, "Permission denied ("))
 		return FAILURE_FINAL;
+	/* Another program's failures cannot be told apart, so `retries` holds for them all. */
+	if (!host_uses_ssh(a->login->host))
+		return FAILURE_NO_ROUTE;
 	if (has_said(a, "Too many authentication failures"))
 		return a->stage == STAGE_AUTHENTICATING ? FAILURE_TOO_MANY_KEYS : FAILURE_FINAL;
 	if (a->failure == FAILURE_TIMEOUT)
@@ -327,15 +330,17 @@ try_once(struct attempt *a, struct err *e)
 
 	a->credentials = credentials_new(a->arena, a->worker, host);
 	a->deadline = clock_deadline(host->local ? 0 : host->timeout);
-	if (!host->local && (a->askpass = askpass_listen(&environment, e)) < 0)
+	if (host_uses_ssh(host) && (a->askpass = askpass_listen(&environment, e)) < 0)
 		return -1;
-	struct proc_spec spec = { .argv = login_command(a->arena, a->login, marker),
+	struct proc_spec spec = { .argv = login_command(a->arena, a->login, marker, e),
 		.env = environment.items,
 		.die_with_parent = true };
 
-	if ((a->link = link_start(a->arena, &spec, e)) != NULL) {
+	if (spec.argv != NULL && (a->link = link_start(a->arena, &spec, e)) != NULL) {
 		a->link->marker = marker;
-		if (host->local)
+		if (host->connection != NULL)
+			a->link->program = host->connection;
+		if (host->local || host_is_image(host))
 			a->link->stream.compress = NULL;
 		worker_add_link(a->worker, a->link);
 		if ((rc = converse(a, e)) < 0)

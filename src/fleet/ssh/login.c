@@ -10,6 +10,7 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "data/show.h"
+#include "fleet/container/command.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/ssh/client.h"
 #include "fleet/ssh/login.h"
@@ -36,7 +37,8 @@ add_each(struct words *argv, const char *flag, const struct value *values)
 bool
 login_has_terminal(const struct roster_host *host)
 {
-	return host->tty || (host->sudo && strcmp(host->sudo_method, "doas") == 0);
+	return host_uses_ssh(host) &&
+	    (host->tty || (host->sudo && strcmp(host->sudo_method, "doas") == 0));
 }
 
 /* Only what the user has set is passed, so that ~/.ssh/config decides the rest. */
@@ -96,7 +98,8 @@ static struct words
 shell_command(struct arena *ar, const struct login *login, const char *marker)
 {
 	const struct roster_host *host = login->host;
-	bool indirect = host->sudo || login->deploy_key != NULL;
+	const char *key = host_uses_ssh(host) ? login->deploy_key : NULL;
+	bool indirect = host->sudo || key != NULL;
 	struct liveness liveness = login_liveness(host);
 	/* A shell sleeps for whole seconds. */
 	double nap = ceil(liveness.interval / 2);
@@ -110,19 +113,21 @@ shell_command(struct arena *ar, const struct login *login, const char *marker)
 	if (indirect)
 		words_extend(&argv,
 		    WORDS(host->sudo ? host->sudo_method : "", host->sudo_user,
-			login->deploy_key != NULL ? login->deploy_key : "", login->script));
+			key != NULL ? key : "", login->script));
 	words_extend(&argv, login->arguments);
 	return argv;
 }
 
 const char *const *
-login_command(struct arena *ar, const struct login *login, const char *marker)
+login_command(struct arena *ar, const struct login *login, const char *marker, struct err *e)
 {
 	struct words shell = shell_command(ar, login, marker);
 	struct words ssh = ssh_command(ar, login);
 
 	if (login->host->local)
 		return shell.items;
+	if (!host_uses_ssh(login->host))
+		return container_command(ar, login->host, shell.items, e);
 	if (login->host->salt_key != NULL)
 		add_salt_key(&ssh, login);
 	add_option(&ssh, "-o", login->without_trace ? NULL : PROGRESS_OPTION);
@@ -138,7 +143,7 @@ login_check_keys(struct arena *ar, const struct roster_host *host, struct err *e
 	const char *key = host->priv != NULL ? host->priv : host->salt_key;
 	struct stat info;
 
-	if (host->local || key == NULL)
+	if (!host_uses_ssh(host) || key == NULL)
 		return 0;
 	key = fs_absolute(ar, key);
 	/* A path that is missing may have tokens such as %d, which only ssh fills in. */
@@ -154,7 +159,7 @@ login_control_path(struct arena *ar, const struct login *login)
 {
 	struct stat info;
 
-	if (login->host->local)
+	if (!host_uses_ssh(login->host))
 		return NULL;
 	struct words paths =
 	    client_setting(ar, ssh_command(ar, login).items, login->host->host, "controlpath");

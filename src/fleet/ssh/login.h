@@ -6,7 +6,6 @@
 
 #include "base/arena.h"
 #include "base/err.h"
-#include "base/macros.h"
 #include "fleet/roster/host_settings.h"
 #include "wire/stream.h"
 
@@ -25,7 +24,7 @@ extern const char shim_line[];
 extern const char raw_line[];
 
 const char *const *login_command(
-    struct arena *, const struct login *, const char *marker) NONNULL_RESULT;
+    struct arena *, const struct login *, const char *marker, struct err *);
 /* ssh would pass over a key file that it cannot read, and might log in with another key. */
 int login_check_keys(struct arena *, const struct roster_host *, struct err *);
 /* The socket of the user's ControlMaster for this host, or NULL if there is none. */

@@ -16,6 +16,7 @@
 #include "sls/functions/functions.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/variables.h"
 #include "sls/sdb/sdb.h"
 
 enum layer {
@@ -34,6 +35,7 @@ struct config_args {
 	const char *merge;
 	bool omit[LAYER_COUNT];
 	bool omit_all;
+	bool with_variables;
 	bool wildcard;
 };
 
@@ -58,7 +60,8 @@ layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 	if (a->omit[layer] || a->omit_all)
 		return data;
 	if (layer == LAYER_OPTS)
-		return c->host->opts;
+		return a->with_variables ? variables_with_settings(c->arena, c->host->opts) :
+					   c->host->opts;
 	if (layer == LAYER_GRAINS)
 		return sls_grains(
 		    c->host, a->wildcard ? NULL : value_show_text(c->arena, a->key), c->err);
@@ -124,9 +127,11 @@ merged_layers(struct sls_call *c, const struct config_args *a)
 static struct value *
 config_get(struct sls_call *c, const void *args)
 {
-	const struct config_args *a = args;
+	struct config_args asked = *(const struct config_args *)args;
+	const struct config_args *a = &asked;
 	int layers = a->merge != NULL ? 1 : LAYER_COUNT;
 
+	asked.with_variables = true;
 	for (int layer = 0; layer < layers; layer++) {
 		struct value *data =
 		    a->merge != NULL ? merged_layers(c, a) : layer_data(c, a, (enum layer)layer);

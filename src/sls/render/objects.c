@@ -9,6 +9,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/source.h"
+#include "sls/host/variables.h"
 #include "sls/render/objects.h"
 #include "sls/sdb/sdb.h"
 
@@ -136,7 +137,7 @@ resolve_opts(struct jinja *j, UNUSED struct value *self, const struct value *key
 		return NULL;
 	if (wanted != NULL && sdb_resolve(key->str.ptr, wanted, j->err) == NULL)
 		return NULL;
-	return sls_share(j->arena, call.caller, opts);
+	return sls_share(j->arena, call.caller, variables_with_settings(j->arena, opts));
 }
 
 static const struct jinja_class opts_class = { .base = { .name = "dict" },

@@ -1,0 +1,75 @@
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "cli/config/config.h"
+#include "cli/config/derived.h"
+#include "cli/run/peers.h"
+#include "data/container.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "fleet/job/job.h"
+#include "fleet/job/target.h"
+#include "fleet/roster/program.h"
+#include "fleet/roster/roster.h"
+#include "sls/host/match.h"
+
+/* A host that is down cannot tell its grains, so the roster must decide. */
+static int
+skip_matching(struct job *job, struct value *expression, struct err *e)
+{
+	const struct value *ids = job->inventory->entries;
+	struct target target = { "compound", expression, ":" };
+	bool any = false;
+
+	for (size_t i = 0; i < ids->len; i++) {
+		int matches = target_match_roster(job, &target, ids->keys[i]->str.ptr, NULL, e);
+
+		if (matches == MATCH_UNKNOWN)
+			return err_set(e, "the roster does not tell whether %s matches '%s'",
+			    ids->keys[i]->str.ptr, expression->str.ptr);
+		if (matches < 0)
+			return -1;
+		if (matches)
+			set_add(job->mine.skipped, ids->keys[i]);
+		any |= matches;
+	}
+	if (!any)
+		log_warning("mine_skip: no host matches '%s'", expression->str.ptr);
+	return 0;
+}
+
+int
+peers_read(const struct config *c, struct job *job, struct err *e)
+{
+	struct arena *ar = c->arena;
+	const char *path = job->inventory->path;
+	const struct value *targets = list_of(ar, config_value(c, "mine_skip"));
+
+	for (const char *const *name = WORDS("mine_stale", "mine_skip"); *name != NULL; name++)
+		if (job->kind == JOB_RAW && config_is_option(c, *name))
+			return err_set(e, "%s does not go with a raw command, which asks no peer",
+			    config_origin(c, *name));
+	job->mine = (struct mine_policy){ .stale = config_seconds(c, "mine_stale"),
+		.skipped = container_new(ar, VALUE_SET),
+		.dir = path_join(ar, derived_cache_dir(c), "hosts"),
+		.keeps = config_flag(c, "job_cache"),
+		.roster = str_printf(ar, "%s\n%s", fs_real(ar, config_text(c, "config_dir")),
+		    roster_source_of(path) == SOURCE_PIPE ? "" : fs_real(ar, path)) };
+	for (size_t i = 0; i < targets->len; i++) {
+		struct value *text = value_str(ar, value_show(ar, targets->items[i]));
+		const struct value *each = strpbrk(text->str.ptr, "@ ") == NULL ?
+		    list_split(ar, text, ",") :
+		    list_of(ar, text);
+
+		for (size_t k = 0; k < each->len; k++)
+			if (skip_matching(job, each->items[k], e) < 0)
+				return err_wrap(e, "%s", config_origin(c, "mine_skip"));
+	}
+	return 0;
+}
