@@ -43,14 +43,14 @@ excerpt_of(struct arena *ar, const struct section *s, const struct variant *v, s
 {
 	struct variant cut = *v;
 
-	if (!output_is_too_long(v->len, limit) || v->brief)
+	if (!output_is_too_long(v->len, limit) || v->form == FORM_BRIEF)
 		return cut;
 	bool *kept = arena_array(ar, v->len, sizeof(*kept));
 	size_t count = 0;
 
 	for (size_t i = 0; i < v->len; i++)
-		kept[i] = output_keeps_line(i, v->len, limit);
-	if (s->len > 1)
+		kept[i] = output_keeps_line(i, v->len, limit) || v->lines[i].varies;
+	if (s->len > 1 && v->form == FORM_WHOLE && s->variants[v == s->variants].form == FORM_WHOLE)
 		keep_differences(kept, v, &s->variants[v == s->variants], limit);
 	for (size_t i = 0; i < v->len; i++)
 		count += kept[i];
@@ -61,8 +61,9 @@ excerpt_of(struct arena *ar, const struct section *s, const struct variant *v, s
 
 		while (i + gap < v->len && !kept[i + gap])
 			gap++;
-		cut.lines[cut.len++] =
-		    gap > 1 ? (struct shown_line){ LINE_NOTE, output_gap(ar, gap) } : v->lines[i];
+		cut.lines[cut.len++] = gap > 1 ?
+		    (struct shown_line){ LINE_NOTE, .text = output_gap(ar, gap) } :
+		    v->lines[i];
 		i += MAX_OF(gap, 1);
 	}
 	return cut;
@@ -102,6 +103,16 @@ excerpt_host_count(struct arena *ar, const struct section *s, const struct varia
 	if (s->len == 1)
 		return str_printf(ar, "only %s", hosts);
 	return str_printf(ar, "%s differ%s", hosts, v->hosts->len == 1 ? "s" : "");
+}
+
+const char *
+excerpt_form(const struct section *s, const struct variant *v)
+{
+	if (v->form == FORM_CONTRAST)
+		return "like the first group, but with the lines `>` in place of the lines `<`";
+	return v->form == FORM_BRIEF && s->variants->form == FORM_WHOLE ?
+	    "like the first group, except for these lines" :
+	    NULL;
 }
 
 const char *

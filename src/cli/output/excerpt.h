@@ -20,6 +20,8 @@ const char *excerpt_verdict(enum verdict) NONNULL_RESULT;
 /* "3 hosts", or for a rare variant "1 host differs" or "only 2 hosts". */
 const char *excerpt_host_count(
     struct arena *, const struct section *, const struct variant *) NONNULL_RESULT;
+/* How to read a variant that is not shown in full, or NULL. */
+const char *excerpt_form(const struct section *, const struct variant *);
 /* Such as "States on 30 hosts: 30 changed, 2970 unchanged". NULL if no states ran. */
 const char *excerpt_totals(struct arena *, const struct groups *, struct sections);
 

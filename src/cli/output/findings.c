@@ -1,4 +1,3 @@
-#include <string.h>
 #include <time.h>
 
 #include "base/arena.h"
@@ -8,6 +7,7 @@
 #include "cli/output/findings.h"
 #include "cli/output/grouping/groups.h"
 #include "cli/output/grouping/likeness.h"
+#include "cli/output/grouping/variants.h"
 #include "cli/output/output.h"
 #include "data/compare.h"
 #include "data/container.h"
@@ -185,18 +185,16 @@ submit(struct groups *g, struct value *host, struct draft *d, struct finding fou
 	groups_add(g, d->arena, host, &found);
 }
 
+/* The name is part of it only where the ID stands for several states, as it does with `names`. */
 static void
-add_title(struct draft *d, const struct state_result *state)
+add_title(struct draft *d, const struct state_result *state, bool with_name)
 {
-	struct str id = value_show(d->arena, state->id);
-	struct str name = value_show(d->arena, state->name);
-
-	add_marked(d, id, false);
+	add_marked(d, value_show(d->arena, state->id), false);
 	buf_add_text(&d->text, " (");
 	add_marked(d, output_state_function(d->arena, state), false);
-	if (!str_equal(id, name)) {
+	if (with_name) {
 		buf_add_text(&d->text, ": ");
-		add_marked(d, str_trim(name), false);
+		add_marked(d, str_trim(value_show(d->arena, state->name)), false);
 	}
 	buf_add_char(&d->text, ')');
 }
@@ -207,9 +205,9 @@ is_routine(struct arena *ar, struct str comment, const struct state_result *stat
 {
 	static const char *const routine[][2] = {
 		{ "File ", " updated" },
-		{ "The file ", " is set to be changed" },
+		{ "Would update ", "" },
+		{ "Would run \"", "\"" },
 		{ "Command \"", "\" run" },
-		{ "Command \"", "\" would have been executed" },
 	};
 	const char *name = value_show_text(ar, state->name);
 
@@ -223,11 +221,7 @@ static void
 add_comment(struct draft *d, const struct state_result *state)
 {
 	struct str comment = str_trim(value_show(d->arena, state->comment));
-	const char *caveat =
-	    "\nNote: No changes made, actual changes may\nbe different due to other states.";
 
-	if (str_ends(comment, caveat))
-		comment.len -= strlen(caveat);
 	if (!is_routine(d->arena, comment, state))
 		add_lines(d, LINE_COMMENT, 0, comment);
 }
@@ -250,20 +244,26 @@ position_of(const struct state_result *state)
 
 static void
 add_state(struct groups *g, struct value *host, const struct incidentals *known,
-    const struct state_result *state)
+    const struct state_result *state, bool shares_id)
 {
 	struct draft d = new_draft(arena_new(), known);
+	const struct value *warnings = list_of(d.arena, state->warnings);
 
 	if (value_is(state->start_time, VALUE_STR) && value_is_number(state->duration))
 		incidentals_set_host_clock(
 		    &d.known, state->start_time->str, value_as_float(state->duration));
-	add_title(&d, state);
+	add_title(&d, state, shares_id);
+	if (!shares_id &&
+	    !str_equal(value_show(d.arena, state->id), value_show(d.arena, state->name)))
+		add_member(&d, 0, STR("name:"), state->name);
 	if (!result_is_clean(state))
 		add_comment(&d, state);
 	if (value_truthy(state->changes))
 		add_value(&d, 0, state->changes);
-	if (value_truthy(state->warnings))
-		add_member(&d, 0, STR("warnings:"), state->warnings);
+	for (size_t i = 0; i < warnings->len; i++)
+		add_lines(&d, LINE_WARNING, 0,
+		    str_of(str_printf(
+			d.arena, "warning: %s", value_show_text(d.arena, warnings->items[i]))));
 	submit(g, host, &d,
 	    (struct finding){ verdict_of(state), state->key, .position = position_of(state) });
 	arena_free(d.arena);
@@ -277,22 +277,34 @@ is_blocked(const struct state_result *state)
 	    str_starts(state->comment->str, "One or more requisite failed: ");
 }
 
+static const char *
+identity_of(struct arena *ar, const struct state_result *state)
+{
+	return str_printf(
+	    ar, "%s %s", output_state_function(ar, state).ptr, value_show_text(ar, state->id));
+}
+
 /* The states that one failure has held back are one finding, so that the cause is not buried. */
 static void
 add_states(struct groups *g, struct value *host, struct draft *blocked, const struct value *run)
 {
 	const struct state_result *states = output_states_in_order(blocked->arena, run);
+	struct value *counts = dict_new(blocked->arena);
 	bool failed = false;
 
+	for (const struct state_result *state = states; state < states + run->len; state++)
+		variants_count(counts, identity_of(blocked->arena, state), 1);
 	for (const struct state_result *state = states; state < states + run->len; state++) {
+		bool shares_id = dict_int(counts, identity_of(blocked->arena, state), 0) > 1;
+
 		failed |= result_has_failed(state);
 		g->unchanged += result_is_clean(state);
 		if (is_blocked(state)) {
 			g->blocked++;
 			start_line(blocked, LINE_PLAIN, 0);
-			add_title(blocked, state);
+			add_title(blocked, state, shares_id);
 		} else if (!result_is_clean(state) || value_truthy(state->warnings)) {
-			add_state(g, host, &blocked->known, state);
+			add_state(g, host, &blocked->known, state, shares_id);
 		}
 	}
 	if (blocked->text.len > 0)
@@ -331,16 +343,18 @@ add_whole(struct groups *g, struct value *host, struct draft *d, const char *fun
 	submit(g, host, d, (struct finding){ verdict, .subject = "" });
 }
 
-static bool
-has_failed_state(const struct value *run)
+const char *
+findings_failure_beside_states(struct job_result result)
 {
-	for (size_t i = 0; i < run->len; i++) {
-		struct state_result state = output_state_at(run, i);
+	for (size_t i = 0; i < result.value->len; i++) {
+		struct state_result state = output_state_at(result.value, i);
 
 		if (result_has_failed(&state))
-			return true;
+			return NULL;
 	}
-	return false;
+	if (result.outcome == HOST_SUCCEEDED)
+		return NULL;
+	return result.reason != NULL ? result.reason : "the run did not end well";
 }
 
 void
@@ -356,11 +370,11 @@ findings_add(
 	    (result.value->len == 0 && !sls_function_runs_states(style->function))) {
 		add_whole(g, host, &d, style->function, result);
 	} else {
+		const char *failure = findings_failure_beside_states(result);
+
 		add_states(g, host, &d, result.value);
-		/* Such as a wipe that did not succeed. */
-		if (result.outcome != HOST_SUCCEEDED && !has_failed_state(result.value)) {
-			result.value = value_text(d.arena,
-			    result.reason != NULL ? result.reason : "the run did not end well");
+		if (failure != NULL) {
+			result.value = value_text(d.arena, failure);
 			add_whole(g, host, &d, style->function, result);
 		}
 	}

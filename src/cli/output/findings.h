@@ -7,5 +7,7 @@
 #include "fleet/job/result.h"
 
 void findings_add(struct groups *, const struct output_style *, const char *id, struct job_result);
+/* For a state run: why its host failed although no state did, as when a wipe fails. Or NULL. */
+const char *findings_failure_beside_states(struct job_result);
 
 #endif

@@ -19,11 +19,13 @@
 #define EXCEPTION_LIST_LINES 4
 #define COLUMNS_MIN 40
 #define BRIEF_LIST_MAX 30
+/* Before a list of hosts, with room for the mark of an exception, and before the lines below it. */
+#define MARGIN ((size_t)2)
+#define INDENT ((size_t)6)
 
 struct page {
 	struct buf *out;
 	const struct output_style *style;
-	size_t margin; /* of the lists of hosts */
 };
 
 static enum colour
@@ -42,6 +44,10 @@ line_colour(enum line_kind kind, enum verdict verdict)
 		return COLOUR_GREEN;
 	case LINE_REMOVED:
 		return COLOUR_RED;
+	case LINE_WARNING:
+		return COLOUR_YELLOW;
+	case LINE_OWN:
+		return COLOUR_MAGENTA;
 	case LINE_HUNK:
 	case LINE_NOTE:
 		return COLOUR_FAINT;
@@ -96,14 +102,14 @@ add_hosts(const struct page *p, const struct section *s, const struct variant *v
 {
 	struct arena *ar = p->out->arena;
 	const char *count = excerpt_host_count(ar, s, v);
-	size_t column = p->margin + strlen(count) + strlen(": ");
+	size_t column = MARGIN + strlen(count) + strlen(": ");
 	size_t lines =
 	    v != s->variants || v->rare || s->verdict >= VERDICT_FAILED || p->style->lines == 0 ?
 	    EXCEPTION_LIST_LINES :
 	    USUAL_LIST_LINES;
 	const char *list = host_list_fold(
 	    ar, v->hosts, p->style->lines > 0 ? lines * (columns_of(p) - column) : SIZE_MAX);
-	const char *label = str_printf(ar, "%-*s%s:", (int)p->margin, v->rare ? "! " : "", count);
+	const char *label = str_printf(ar, "%-*s%s:", (int)MARGIN, v->rare ? "! " : "", count);
 
 	output_paint(p->out, p->style, v->rare ? COLOUR_MAGENTA : COLOUR_NONE, str_of(label));
 	buf_add_char(p->out, ' ');
@@ -111,25 +117,37 @@ add_hosts(const struct page *p, const struct section *s, const struct variant *v
 	    strlen(label) + 1, ",");
 }
 
-/* Only a comment is prose. All other lines keep their shape. */
+/* Comments and warnings are prose. All other lines keep their shape. */
 static void
 add_line(
     const struct page *p, const struct section *s, const struct shown_line *line, size_t column)
 {
 	add_wrapped(p, line_colour(line->kind, s->verdict), line->text, column, column + 2,
-	    line->kind == LINE_COMMENT ? " " : "");
+	    line->kind == LINE_COMMENT || line->kind == LINE_WARNING ? " " : "");
+}
+
+static void
+add_form(const struct page *p, const struct section *s, const struct variant *v, size_t indent)
+{
+	const char *form = excerpt_form(s, v);
+
+	if (form == NULL)
+		return;
+	buf_repeat(p->out, STR(" "), indent);
+	add_wrapped(
+	    p, COLOUR_FAINT, str_of(str_printf(p->out->arena, "%s:", form)), indent, indent, " ");
 }
 
 static void
 add_variant(const struct page *p, const struct section *s, const struct variant *whole)
 {
 	struct variant v = excerpt_of(p->out->arena, s, whole, p->style->lines);
-	size_t indent = p->margin + 4;
 
 	add_hosts(p, s, whole);
+	add_form(p, s, whole, INDENT);
 	for (const struct shown_line *line = v.lines; line < v.lines + v.len; line++) {
-		buf_repeat(p->out, STR(" "), line->text.len > 0 ? indent : 0);
-		add_line(p, s, line, indent);
+		buf_repeat(p->out, STR(" "), line->text.len > 0 ? INDENT : 0);
+		add_line(p, s, line, INDENT);
 	}
 }
 
@@ -139,23 +157,23 @@ add_brief_variants(const struct page *p, const struct section *s)
 {
 	struct arena *ar = p->out->arena;
 	const char **lists = arena_array(ar, s->len, sizeof(*lists));
-	size_t indent = p->margin + (s->variants->brief ? 0 : 4);
+	size_t indent = s->variants->form == FORM_BRIEF ? MARGIN : INDENT;
 	size_t width = 0;
 
 	for (size_t i = 0; i < s->len; i++) {
-		if (!s->variants[i].brief)
+		if (s->variants[i].form != FORM_BRIEF)
 			continue;
+		if (width == 0)
+			add_form(p, s, &s->variants[i], MARGIN);
 		lists[i] = host_list_fold(ar, s->variants[i].hosts, SIZE_MAX);
 		width = MAX_OF(width, strlen(lists[i]) <= BRIEF_LIST_MAX ? strlen(lists[i]) : 1);
 	}
-	if (width > 0 && !s->variants->brief)
-		buf_printf(p->out, "%*sthe same, except for these lines:\n", (int)p->margin, "");
 	for (size_t i = 0; i < s->len; i++) {
 		const struct variant *v = &s->variants[i];
 
-		if (v->brief && strlen(lists[i]) > width)
+		if (v->form == FORM_BRIEF && strlen(lists[i]) > width)
 			add_hosts(p, s, v);
-		for (size_t k = 0; v->brief && k < v->len; k++) {
+		for (size_t k = 0; v->form == FORM_BRIEF && k < v->len; k++) {
 			const char *list = k == 0 && strlen(lists[i]) <= width ? lists[i] : "";
 			const char *label = str_printf(ar, "%-*s%-*s  ", (int)indent,
 			    v->rare && *list != '\0' ? "! " : "", (int)width, list);
@@ -170,15 +188,15 @@ add_brief_variants(const struct page *p, const struct section *s)
 static void
 add_section(struct buf *out, const struct output_style *style, const struct section *s)
 {
-	struct page p = { out, style, 2 };
+	struct page p = { out, style };
 
 	if (s->verdict != VERDICT_RETURNED)
 		add_heading(&p, s);
-	if (!s->variants->brief)
+	if (s->variants->form != FORM_BRIEF)
 		add_variant(&p, s, s->variants);
 	add_brief_variants(&p, s);
 	for (const struct variant *v = s->variants + 1; v < s->variants + s->len; v++)
-		if (!v->brief)
+		if (v->form != FORM_BRIEF)
 			add_variant(&p, s, v);
 }
 

@@ -94,7 +94,9 @@ variant_text(
 
 	buf_printf(&out, v->rare ? "\n:warning: **%s:** " : "\n%s: ", excerpt_host_count(ar, s, v));
 	add_code(&out, str_of(host_list_fold(ar, v->hosts, limits->characters)), limits);
-	buf_add_text(&out, v->brief && !s->variants->brief ? ", as the first except for\n" : "\n");
+	if (excerpt_form(s, v) != NULL)
+		buf_printf(&out, ", %s", excerpt_form(s, v));
+	buf_add_char(&out, '\n');
 	if (cut.len > 0)
 		add_block(&out, &cut, limits);
 	return buf_str(&out);
@@ -196,11 +198,10 @@ output_markdown(struct buf *out, const struct output_style *style, const struct 
 	size_t start = out->len;
 	size_t left_out;
 
-	buf_add_text(&command, "thinctl ");
 	utf8_add_for_terminal(
 	    &command, str_of(str_replace(out->arena, str_of(style->function), "\n", " ")));
-	buf_add_text(out, "### ");
-	add_code(out, str_trim(buf_str(&command)), last);
+	buf_add_text(out, "### thinctl ");
+	add_code(out, command.len > 0 ? buf_str(&command) : STR("results"), last);
 	buf_printf(out, " on %zu host%s\n", g->hosts->len, g->hosts->len == 1 ? "" : "s");
 	if (totals != NULL)
 		buf_printf(out, "\n%s.\n", totals);

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "base/utf8.h"
+#include "cli/output/findings.h"
 #include "cli/output/output.h"
 #include "cli/output/rows.h"
 #include "data/container.h"
@@ -76,8 +77,10 @@ set_cells(struct arena *ar, struct value *row, const char *prefix, const struct 
 }
 
 static void
-add_state_rows(struct rows *rows, const char *id, const struct value *run)
+add_state_rows(struct rows *rows, const char *id, struct job_result result)
 {
+	const struct value *run = result.value;
+	const char *failure = findings_failure_beside_states(result);
 	struct arena *ar = rows->arena;
 	struct arena *scratch = arena_new();
 	const struct state_result *states = output_states_in_order(scratch, run);
@@ -94,6 +97,8 @@ add_state_rows(struct rows *rows, const char *id, const struct value *run)
 		if (value_truthy(state->warnings))
 			set_cell(ar, row, "warnings", state->warnings);
 	}
+	if (failure != NULL)
+		dict_set(new_row(rows, id), "error", cell_of(ar, value_text(scratch, failure)));
 	arena_free(scratch);
 }
 
@@ -128,7 +133,7 @@ rows_add(struct rows *rows, const char *id, struct job_result result)
 	const struct value *v = result.value;
 
 	if (v->len > 0 && output_is_state_run(v))
-		add_state_rows(rows, id, v);
+		add_state_rows(rows, id, result);
 	else if (result.outcome != HOST_SUCCEEDED)
 		set_failure(rows->arena, new_row(rows, id), result);
 	else if (is_list_of_dicts(v))

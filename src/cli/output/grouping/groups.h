@@ -39,6 +39,9 @@ enum line_kind {
 	LINE_REMOVED = '-',
 	LINE_CONTEXT = ' ',
 	LINE_HUNK = '@',
+	LINE_WARNING = '!',
+	LINE_LACKED = '<', /* in a contrast: a line that only the first variant has */
+	LINE_OWN = '>',
 	LINE_NOTE = '(', /* thinctl's own words */
 	LINE_UNSEEN = '?', /* it is not printed, and tells apart values that print alike */
 };
@@ -81,7 +84,14 @@ void groups_add(struct groups *, struct arena *scratch, struct value *host, cons
 
 struct shown_line {
 	enum line_kind kind;
+	bool varies; /* brief variants have another line in its place */
 	struct str text;
+};
+
+enum variant_form {
+	FORM_WHOLE,
+	FORM_BRIEF, /* only the lines that replace those of the section's first variant */
+	FORM_CONTRAST, /* a comparison with that variant */
 };
 
 /* What some hosts have in common. */
@@ -89,8 +99,9 @@ struct variant {
 	struct value *hosts; /* sorted */
 	struct shown_line *lines;
 	size_t len;
+	size_t capacity;
 	bool rare;
-	bool brief; /* `lines` has only those that differ from the section's first variant */
+	enum variant_form form;
 };
 
 /* One verdict on one state, or on hosts as a whole. */
