@@ -34,6 +34,7 @@ check_summary_count(struct check_summary *s, const struct value *report)
 		return;
 	}
 	s->hosts++;
+	s->partial += value_truthy(dict_get(report, "not_checked"));
 	s->states += (size_t)dict_int(report, "states", 0);
 	s->native += list_of(s->arena, dict_get(report, "native"))->len;
 	s->python += list_of(s->arena, dict_get(report, "python"))->len;
@@ -93,6 +94,10 @@ check_summary_show(struct buf *out, const struct check_summary *s)
 	if (s->unchecked > 0)
 		buf_printf(out, " %zu more could not be checked.", s->unchecked);
 	buf_add_char(out, '\n');
+	if (s->partial > 0)
+		buf_printf(out,
+		    "Not checked in full: %zu host%s, for which the tree needs a login.\n",
+		    s->partial, s->partial == 1 ? "" : "s");
 	if (s->missing->len > 0)
 		show_missing(out, s->missing);
 }

@@ -13,6 +13,7 @@ struct check_summary {
 	struct arena *arena;
 	size_t hosts;
 	size_t unchecked; /* hosts that have sent no report */
+	size_t partial; /* hosts of which something could not be checked without a login */
 	size_t states;
 	size_t native;
 	size_t python;

@@ -468,6 +468,12 @@ sls_function_runs_states(const char *name)
 }
 
 bool
+sls_function_gives_results(const char *name)
+{
+	return sls_function_runs_states(name) || str_is(str_of(name), "state.diff");
+}
+
+bool
 sls_function_is_preview(const char *name)
 {
 	return str_among(name, "state.check state.diff state.render");
