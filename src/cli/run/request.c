@@ -60,8 +60,10 @@ refuse_unknown_function(const char *name, struct err *e)
 {
 	struct spelling spelling = spell_start(name);
 
-	for (const struct sls_function *f = sls_state_functions; f->run != NULL; f++)
-		spell_consider(&spelling, f->signature.name);
+	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
+		for (const struct sls_function *f = *table; f->run != NULL; f++)
+			if (str_starts(str_of(f->signature.name), "state."))
+				spell_consider(&spelling, f->signature.name);
 	err_format(e, "thinctl has no function %s", name);
 	spell_suggest(&spelling, e);
 	return -1;
@@ -113,8 +115,8 @@ static int
 decide_dry_run(const struct config *c, struct job *job, struct err *e)
 {
 	bool is_state = str_starts(str_of(job->function), "state.");
-	bool forced =
-	    config_flag(c, "dry_run") || str_among(job->function, "state.test state.check");
+	bool forced = config_flag(c, "dry_run") || strcmp(job->function, "state.test") == 0 ||
+	    sls_function_is_preview(job->function);
 	const struct value *configured = dict_get(job->opts, "test");
 	const struct value *test = NULL;
 

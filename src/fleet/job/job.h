@@ -66,6 +66,10 @@ struct job {
 
 	struct value *opts; /* the settings that templates see */
 	struct value *grains; /* from the configuration; may be NULL */
+	struct value *revision_opts; /* for state.diff: `opts` with the revision's roots; or NULL */
+	bool stays_away; /* --offline: it logs in nowhere */
+	struct value *given_grains; /* what --grains holds, or NULL */
+	const char *kept_dir; /* see kept.h; NULL if nothing is kept */
 	struct sls_offline offline;
 	const char *packages; /* a bundle's folder of packages, or NULL */
 

@@ -7,15 +7,19 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/known_grains.h"
 #include "fleet/job/mine.h"
+#include "fleet/job/offline.h"
 #include "fleet/job/raw.h"
 #include "fleet/job/result.h"
+#include "fleet/job/revision.h"
 #include "fleet/job/target.h"
 #include "fleet/job/visit.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/session/session.h"
 #include "fleet/session/worker.h"
 #include "sls/functions/jobs.h"
+#include "sls/functions/state.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
@@ -161,7 +165,7 @@ call_function(struct visit *v)
 		return job_error(v->arena, e.text);
 	bool failed = call.retcode != 0 || reports_failure(job->function, value);
 	/* Whoever calls a function such as pillar.get wants to see its value. */
-	bool is_asked_for = !failed && !h->ran_states && strcmp(job->function, "state.check") != 0;
+	bool is_asked_for = !failed && !h->ran_states && !sls_function_is_preview(job->function);
 	struct job_result result = { .outcome = failed ? HOST_FAILED : HOST_SUCCEEDED,
 		.changed = h->changed,
 		.value = value_copy(v->arena, value),
@@ -169,6 +173,34 @@ call_function(struct visit *v)
 
 	if (jobs_can_collect(job->function, value))
 		collect_detached_job(v, &call, result);
+	return result;
+}
+
+static void describe_host(struct visit *);
+static int close_master_session(struct visit *, struct err *);
+
+/* state.diff needs the host a second time, with the roots of its revision. */
+static struct job_result
+call_with_revision(struct visit *v)
+{
+	if (v->job->revision_opts == NULL)
+		return call_function(v);
+	struct job job = revision_job(v->arena, v->job);
+	struct visit old = {
+		.arena = v->arena, .worker = v->worker, .job = &job, .entry = v->entry
+	};
+	struct err e;
+
+	describe_host(&old);
+	v->host->at_revision = old.host;
+	int rc = job.stays_away ? offline_prepare(old.host, &job, v->entry, &e) :
+				  revision_join_session(old.host, &v->session, &e);
+	struct job_result result = rc == 0 ? call_function(v) : job_error(v->arena, e.text);
+
+	if (close_master_session(&old, &e) < 0)
+		result = job_error(v->arena, e.text);
+	v->host->at_revision = NULL;
+	sls_host_free(old.host);
 	return result;
 }
 
@@ -218,7 +250,7 @@ work_in_session(struct visit *v, int matches)
 		return job_error(v->arena, e.text);
 	if (v->job->kind == JOB_SURVEY)
 		return internal_result(v, mine_survey(v->host, v->job, &e), &e);
-	return call_function(v);
+	return call_with_revision(v);
 }
 
 /* The host keeps its value, and fails all the same. */
@@ -277,8 +309,12 @@ do_job(struct visit *v, const struct job *job, int matches)
 {
 	struct err e;
 
-	return begin_job(v, job, &e) < 0 ? job_error(v->arena, e.text) :
-					   work_in_session(v, matches);
+	if (begin_job(v, job, &e) < 0)
+		return job_error(v->arena, e.text);
+	struct job_result result = work_in_session(v, matches);
+
+	known_grains_keep(v->host, job, v->entry);
+	return result;
 }
 
 /* Returns the last job's result, unless the parent has got that already. */
@@ -335,6 +371,22 @@ log_in_and_work(struct visit *v, int matches)
 }
 
 static struct job_result
+work_offline(struct visit *v)
+{
+	const struct job *job = v->job;
+	struct err e;
+
+	if (offline_prepare(v->host, job, v->entry, &e) < 0)
+		return job_error(v->arena, e.text);
+	int matches = offline_match(v->host, job, v->entry, &e);
+
+	if (matches != 1 || job->kind == JOB_SELECT)
+		return selection_result(v, matches, &e);
+	offline_allow_listing(v->host, job->function);
+	return call_with_revision(v);
+}
+
+static struct job_result
 work(struct visit *v)
 {
 	const struct job *job = v->job;
@@ -342,6 +394,8 @@ work(struct visit *v)
 
 	if (job->kind == JOB_ON_MASTER)
 		return internal_result(v, job->task.run(v->host, job, v->entry, &e), &e);
+	if (job->stays_away)
+		return offline_judge(v->arena, v->host, job->function, work_offline(v));
 	/* Its pillar may settle the matter, without a grain that only the host knows. */
 	int matches = v->entry->undecided ? target_match(v->host, &job->target, &e) : 1;
 
