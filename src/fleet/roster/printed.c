@@ -25,7 +25,6 @@
 	"kexalgorithms loglevel macs passwordauthentication port preferredauthentications " \
 	"proxyjump pubkeyacceptedalgorithms pubkeyacceptedkeytypes pubkeyauthentication " \
 	"serveralivecountmax serveraliveinterval stricthostkeychecking tcpkeepalive user"
-#define SETTINGS "grains saltenv pillarenv test"
 
 int
 printed_check_id(struct str id, struct err *e)
@@ -99,11 +98,16 @@ printed_check_key(struct arena *ar, const char *name, struct value *v, struct er
 bool
 printed_is_setting(const char *name, const struct value *v)
 {
+	struct err ignored;
+
 	/* It is a shell fragment, and a pillar template's Ansible module runs on the master. */
 	if (strcmp(name, "ansible_python_interpreter") == 0)
 		return v->kind == VALUE_STR && str_only(v->str, ALPHANUMERIC "/._-") &&
 		    (str_glob("*python*", path_basename(v->str.ptr)) || str_starts(v->str, "auto"));
-	return str_among(name, SETTINGS);
+	/* An environment's name may become part of a path. */
+	if (str_among(name, "saltenv pillarenv"))
+		return v->kind == VALUE_STR && printed_check_id(v->str, &ignored) == 0;
+	return str_among(name, "grains test");
 }
 
 static struct value *

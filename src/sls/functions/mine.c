@@ -1,6 +1,5 @@
 /*
- * The mine: what hosts' mine_functions return. Nothing is stored between runs, so those functions
- * run when mine.get asks for them.
+ * The mine: what hosts' mine_functions return. Those functions run when mine.get asks for them.
  */
 
 #include <string.h>
