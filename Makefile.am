@@ -45,8 +45,8 @@ pkglibexec_SCRIPTS = thinctl-agent thinctl-engine
 thinctl_agent_debug_SOURCES = thin/serve/main.c
 thinctl_agent_debug_LDFLAGS = $(AM_LDFLAGS) $(AGENT_LINKAGE)
 thinctl_agent_debug_LDADD = libagent.a libcommon.a $(STATIC_LIBRARIES_USED)
-thinctl_engine_debug_SOURCES = src/cli/bundle/engine.c src/cli/bundle/static_libc.c \
-	src/cli/bundle/static_libc.h
+thinctl_engine_debug_SOURCES = src/cli/bundle/engine.c src/cli/bundle/no_history.c \
+	src/cli/bundle/static_libc.c src/cli/bundle/static_libc.h
 thinctl_engine_debug_LDFLAGS = $(thinctl_agent_debug_LDFLAGS) $(ENGINE_LINKAGE)
 thinctl_engine_debug_LDADD = libmaster.a $(thinctl_agent_debug_LDADD)
 

@@ -1,5 +1,6 @@
 #include <archive.h>
 #include <openssl/crypto.h>
+#include <sqlite3.h>
 #include <string.h>
 #include <yaml.h>
 #include <zstd.h>
@@ -115,7 +116,7 @@ help_add_reference(struct buf *out)
 void
 help_add_versions(struct buf *out)
 {
-	buf_printf(out, "thinctl " PACKAGE_VERSION "\n%s\n%s\nlibyaml %s\nzstd %s\n",
+	buf_printf(out, "thinctl " PACKAGE_VERSION "\n%s\n%s\nlibyaml %s\nzstd %s\nSQLite %s\n",
 	    archive_version_string(), OpenSSL_version(OPENSSL_VERSION), yaml_get_version_string(),
-	    ZSTD_versionString());
+	    ZSTD_versionString(), sqlite3_libversion());
 }

@@ -23,6 +23,7 @@
 #include "cli/output/printout.h"
 #include "cli/program.h"
 #include "cli/run/hosts.h"
+#include "cli/run/look_back.h"
 #include "cli/run/report.h"
 #include "cli/run/run.h"
 #include "data/container.h"
@@ -135,6 +136,8 @@ dispatch(struct command_line *line, struct config *c, struct buf *text, struct e
 		return -1;
 	else if (config_flag(c, "show_config"))
 		config_show(text, c);
+	else if (look_back_is_asked(c))
+		return look_back(c, e);
 	else if (config_flag(c, "list_hosts"))
 		return list_hosts(c, e);
 	else if (config_flag(c, "retry_failed"))

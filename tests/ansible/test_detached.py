@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
+from records import recorded_text
 from transport.support import SESSIONS, agent_pids, allow_sudo, await_no_traces, kill, pids, traces
 
 WAIT = "until [ -e /run/go ]; do sleep 0.01; done"
@@ -188,4 +189,4 @@ def test_a_result_leaves_the_host_only_once_it_is_printed_or_recorded(box):
             if not survives(words)] == []
     box.configure(cachedir="/w/cache")
     assert not survives("--out-file=/dev/full") and box.call("jobs.list") == {}
-    assert sh("grep -l 'jobs.lookup' /w/cache/thinctl/runs/* | xargs grep -c precious") == "1"
+    assert '"return": "precious"' in recorded_text(Path("/w/cache/thinctl/history"))

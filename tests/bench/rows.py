@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from bench import job
+from bench import job, year
 from bench.timing import Work, applying, medians, peak_megabytes, ratio_row, row
-from box import sh, write
+from box import CONFIG, THINCTL, sh, write
 
 HOST = job.address(0)
 FLOOR = Work(["ssh", HOST, "true"])
@@ -194,3 +194,31 @@ def test_python(box):
     times = medians(41, floor=FLOOR, python=applying("h0", "state.apply", "idle", states=100),
                     native=applying("h0", "state.apply", "test", states=100))
     ratio_row("what 100 Python states add", times["python"] - times["native"], times["floor"], 0.5)
+
+
+def test_history():
+    def configured(name, setting=""):
+        sh(f"mkdir -p /var/tmp/{name}/thinctl; cp -r {CONFIG} /w/{name}; "
+           f"ln -s /var/cache/salt/master/thinctl/thin-v1 /var/tmp/{name}/thinctl")
+        write(f"/w/{name}/master", f"cachedir: /var/tmp/{name}\n{setting}")
+        return ["-c", f"/w/{name}"]
+
+    def listing(config, said, *words):
+        return Work([THINCTL, *config, "--history", "h7", *words], lambda output: said in output)
+
+    empty, full, none = configured("empty"), configured("full"), configured("none", "job_cache: no")
+    sh("cd /srv/salt; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a")
+    applying(*full, *JOB, changed=100).seconds()
+    applying(*empty, *JOB).seconds()
+    database = "/var/tmp/full/thinctl/history/history.db"
+    year.fill(database)
+    row("a year of history", os.path.getsize(database) / 1e6, "MB")
+    asked = {"": [], " --since 7d": ["--since=7d"], " --since 30d": ["--since=30d"],
+             " --since 365d": ["--since=365d"], " --state GLOB": ["--state=file.*"]}
+    times = medians(101, empty=listing(empty, "no such run"), **{
+        name: listing(full, "changed       on h7", *words) for name, words in asked.items()})
+    for name in asked:
+        ratio_row(f"--history HOST{name}", times[name], times["empty"],
+                  None if "365d" in name else 3)
+    times = medians(41, none=applying(*none, *JOB), full=applying(*full, *JOB))
+    ratio_row("a warm run with that history, against none", times["full"], times["none"], 1.05)

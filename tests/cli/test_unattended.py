@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from box import CONFIG, THINCTL, sh, wait_until, write
+from records import query, recorded_text
 from transport.support import Background, pids
 
 UP, DOWN = {"host": "127.0.0.1"}, {"host": "127.0.0.1", "port": 9}
 CONTRIB = Path(__file__).parents[2] / "contrib"
-RUNS = Path("/w/cache/thinctl/runs")
+HISTORY = Path("/w/cache/thinctl/history")
 
 
 def outcomes(run):
@@ -51,17 +52,15 @@ def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
     assert box.thinctl("*", "state.apply", "t", "pillar={tail: .ok}", "--file-root=.", "-w",
                        "--passwd=hush").status == 20
     monkeypatch.chdir("/")
-    (first,) = RUNS.iterdir()
-    record = json.loads(first.read_text())
-    assert (record["version"], record["status"], first.stat().st_mode & 0o777) == (1, 20, 0o600)
-    assert record["hosts"]["b"]["outcome"] == "failed" and "hush" not in first.read_text()
+    ((first, status),) = query(HISTORY, "SELECT id, status FROM runs")
+    assert status == 20 and "hush" not in recorded_text(HISTORY)
     sh("touch /w/b.ok")
     assert outcomes(box.thinctl("--retry-failed", "--out=events")) == {
         "b": "succeeded", "c": "failed"}
     sh("touch /w/c.ok")
     assert outcomes(box.thinctl("--retry-failed", "--out=events")) == {"c": "succeeded"}
     assert "nothing to repeat" in box.thinctl("--retry-failed").stderr
-    assert sorted(outcomes(box.thinctl("--retry-failed", first.stem, "--out=events"))) == ["b", "c"]
+    assert sorted(outcomes(box.thinctl("--retry-failed", first, "--out=events"))) == ["b", "c"]
     assert not os.listdir("/var/tmp")
     assert box.thinctl("--retry-failed", "../x").status == 64
 
@@ -78,21 +77,6 @@ def test_a_dry_run_is_repeated_as_one_and_a_killed_run_can_be(box):
     box.configure(cachedir="/w/cache")
     sh("touch /w/go")
     assert box.thinctl("--retry-failed", "--out=json").states["/w/d"]["result"] is None
-
-
-def test_old_records_are_pruned(box):
-    box.configure(cachedir="/w/cache", keep_jobs_seconds=100)
-    for name, age in (("1" * 20 + ".json", 200), ("2" * 20 + ".json", 50), ("notes", 200)):
-        os.utime(write(RUNS / name, "{}"), (time.time() - age,) * 2)
-    box.call("test.ping")
-    assert len(os.listdir(RUNS)) == 3 and not (RUNS / ("1" * 20 + ".json")).exists()
-
-
-def test_a_version_1_record_can_be_repeated(box):
-    box.configure(cachedir="/w/cache")
-    write(RUNS / "20261225120000000000.json",
-          Path(__file__).with_name("record-v1.json").read_bytes())
-    assert box.thinctl("--retry-failed", "--out=json").by_host == {"local": "again"}
 
 
 def test_cron_says_only_what_matters(box):
@@ -179,9 +163,12 @@ def test_cron_hears_of_a_saltfile_that_is_skipped(box, monkeypatch):
 
 
 def test_a_bare_retry_takes_the_latest_run_of_this_configuration_and_not_crons(box):
+    def latest():
+        return query(HISTORY, "SELECT max(id) FROM runs")[0][0]
+
     def fail(word, *options):
         assert box.local("cmd.run", f"echo {word} >>/w/ran; exit 1", *options).status == 20
-        return max(RUNS.iterdir()).stem
+        return latest()
 
     box.configure(cachedir="/w/cache")
     sh(f"cp -r {CONFIG} /w/other; echo 'thinctl: {{}}' >/w/Saltfile")
@@ -193,7 +180,7 @@ def test_a_bare_retry_takes_the_latest_run_of_this_configuration_and_not_crons(b
     fail("saltfile", "--saltfile=/w/Saltfile")
     sh("rm /w/ran")
     assert f"repeating the run {mine} (cmd.run 'echo mine" in box.thinctl("--retry-failed").stderr
-    repeated = max(RUNS.iterdir()).stem
+    repeated = latest()
     box.call("test.ping")
     run = box.thinctl("--retry-failed")
     assert run.status == 0 and f"--retry-failed {repeated} repeats it" in run.stderr
@@ -230,22 +217,6 @@ def test_under_cron_a_warning_is_never_lost(box):
     assert has_both(said("--log-file=/dev/full"))
     sh("ln -sf /w/planted /var/log/salt/ssh")
     assert has_both(said()) and not Path("/w/planted").exists()
-
-
-def test_a_record_that_cannot_be_written_fails_the_run_but_does_not_stop_it(box):
-    box.configure(cachedir="/w/cache")
-    sh(f"mkdir -p {RUNS}; mount -t tmpfs -o size=8k small {RUNS}")
-    run = box.local("test.echo", "x")
-    assert run.status == 0
-    run = box.local("cmd.run", "seq 9999")
-    assert run.status == 20 and run.value.endswith("9999") and "cannot write the rec" in run.stderr
-    run = box.local("test.ping")
-    assert (run.status, run.value) == (20, True)
-    assert [len(json.loads(path.read_text())["hosts"]) for path in sorted(RUNS.iterdir())] == [1, 0]
-    sh(f"mount -o remount,ro {RUNS}")
-    assert box.local("test.ping").status == 20
-    box.configure(cachedir="/w/cache", job_cache=False)
-    assert box.local("test.ping").status == 0
 
 
 def test_output_and_metrics_that_cannot_be_written_fail_the_run(box):

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 from box import sh, write
+from records import recorded_text
 
 PUSHED = Path("/var/cache/salt/master/minions/box/files")
 
@@ -33,7 +34,7 @@ def test_a_secret_in_given_states_is_not_recorded(box):
                   ["state.low", "{state: user, fun: present, name: a, password: hunter2hunter2}"],
                   ["state.template_str", "ann: {user.present: [password: hunter2hunter2]}"]):
         box.call(*words, "test=True")
-    records = sh("cat /var/cache/salt/master/thinctl/runs/*")
+    records = recorded_text()
     assert "state.template_str" in records and "hunter2" not in records
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from box import sh, wait_until, write
+from records import DEFAULT_DIR, recorded_text as records
 
 MASK = "**********"
 SECRET = "Tr0ub@dor&3 xyz/Qq9"
@@ -18,11 +19,7 @@ PILLAR = yaml.safe_dump({"db": {"user": "robert", "host": "db.example.test", "Pa
 @pytest.fixture(autouse=True)
 def without_earlier_records(box):
     """The tests share the master's cache."""
-    sh("find /var/cache -path '*/runs/*.json' -delete")
-
-
-def records():
-    return sh("cat $(find /var/cache -path '*/runs/*.json' | grep .)")
+    sh(f"rm -rf {DEFAULT_DIR}")
 
 
 def agents():

@@ -1,11 +1,12 @@
 /*
- * Writes the record of a run, in CACHEDIR/thinctl/runs. It is valid JSON after every host, so that
- * a run that was killed can be repeated too. docs/protocol.md has the format.
+ * A run's side of the history. It only appends lines to a file of its own in the queue, so nothing
+ * that happens to the database can hold it up. Its keeper (keeper.h) moves them into the database.
  */
 #ifndef THINCTL_CLI_HISTORY_RECORD_H
 #define THINCTL_CLI_HISTORY_RECORD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/macros.h"
@@ -14,38 +15,36 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 
-#define RECORD_VERSION 1
-#define RECORD_SUFFIX ".json"
-/* The first line describes the run and ends with this. Each host then has a line of its own. */
-#define RECORD_HOSTS_OPENING ", \"hosts\": {"
-/* Closes a record whose run has not ended. */
-#define RECORD_OPEN_TAIL "\n}}\n"
+/* A file of the queue has a JSON object on each line. The first one is description.h's. */
+#define RECORD_QUEUE_SUFFIX ".queue"
 
 struct record {
 	const char *name; /* NULL if none is kept */
-	const char *path;
-	int fd;
-	off_t tail_at;
-	size_t hosts;
+	const char *path; /* in the queue */
+	int fd; /* locked for as long as the run goes on */
+	pid_t keeper; /* 0 if there is none */
+	int keeper_socket;
 	bool failed; /* it could not be written, which has been reported */
 };
 
 /* Detached jobs are named and kept in the same way. 0 seconds is for ever. */
 const char *record_new_name(struct arena *);
 double record_keep_seconds(const struct config *);
-
+/* The time in a name, in microseconds since 1970. -1 if it is no run's name. */
+int64_t record_name_time(struct str name);
+/* The same for a file whose name is a run's and that suffix. */
+int64_t record_file_time(const char *path, const char *suffix);
+const char *record_queue_path(struct arena *, const char *dir, const char *name) NONNULL_RESULT;
+/* Holds the database and the queue. */
 const char *record_dir(const struct config *) NONNULL_RESULT;
-bool record_is_file_name(const char *name);
-/* What tells one configuration from another: its directory and its Saltfile. */
-struct value *record_configuration(const struct config *) NONNULL_RESULT;
 
-/* Also removes the records that have expired. The run goes on if its record cannot be written. */
+/* The run goes on if its record cannot be written. */
 struct record record_start(const struct config *, const struct job *, const struct tally *);
 void record_host(struct record *, const struct host_tally *, struct value *result);
+/* Adds the dict's members to the run's description. */
+void record_note(struct record *, const struct value *);
 /* Returns whether all that was recorded so far is on the disk. */
 bool record_sync(struct record *);
 void record_finish(struct record *, int status);
-/* Whether the run that writes this file is still going on. */
-bool record_is_in_progress(const char *path);
 
 #endif
