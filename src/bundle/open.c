@@ -174,7 +174,8 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 	for (size_t i = 0; i < envs->len; i++)
 		dict_put(roots, envs->items[i],
 		    list_of(ar,
-			value_printf(ar, "%s/" TREE_ROOTS "/%s", dir, envs->items[i]->str.ptr)));
+			value_text(
+			    ar, path_join(ar, dir, tree_root_of(ar, envs->items[i]->str.ptr)))));
 	dict_set(job->opts, "file_roots", roots);
 	return 0;
 }

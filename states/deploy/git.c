@@ -16,6 +16,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "states/deploy/git.h"
+#include "states/deploy/git_packed.h"
 #include "states/lib/login.h"
 #include "states/lib/paths.h"
 #include "states/lib/scratch.h"
@@ -116,6 +117,7 @@ git_authorize(struct git *g, const char *url)
 	struct str user;
 	struct str password;
 
+	g->remote = url;
 	if (access->https_user != NULL || access->https_pass != NULL) {
 		if (!str_is(parts.scheme, "https"))
 			return err_null(
@@ -127,7 +129,7 @@ git_authorize(struct git *g, const char *url)
 		return url;
 	if (offer(g, url, str_dup(ar, user), str_dup(ar, password)) < 0)
 		return NULL;
-	return url_without_credentials(ar, url);
+	return g->remote = url_without_credentials(ar, url);
 }
 
 /* Whether a command leaves the repository as it is. One that is not listed needs an open gate. */
@@ -249,9 +251,11 @@ git_connect(const struct git *g, const char *const *args, struct proc_result *re
 {
 	const struct value *identities = g->access->identity;
 	struct buf failures = buf_new(g->task->arena);
+	struct git redirected = *g;
+	int packed = git_packed_offer(&redirected, args[0]);
 
-	if (!value_truthy(identities))
-		return run_with_key(g, NULL, args, result);
+	if (packed != 0 || !value_truthy(identities))
+		return packed < 0 ? -1 : run_with_key(&redirected, NULL, args, result);
 	for (size_t i = 0; i < identities->len; i++) {
 		if (run_with_identity(g, identities->items[i], args, result) == 0)
 			return 0;

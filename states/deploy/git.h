@@ -33,6 +33,7 @@ struct git {
 	const char *user; /* NULL: the agent's own */
 	const char *home;
 	const char *dir; /* where git runs; at first the home directory */
+	const char *remote; /* the URL that git_authorize() has returned, or NULL */
 	bool dry_run; /* ssh must not remember a new host key */
 	struct words env;
 	struct words command; /* "git" and the options before the subcommand */

@@ -22,7 +22,8 @@ authorize(struct git *g, const struct git_call_args *a)
 
 	if (strstr(remote, "://") != NULL)
 		return git_authorize(g, remote);
-	if (a->access.https_user == NULL && a->access.https_pass == NULL)
+	if (a->access.https_user == NULL && a->access.https_pass == NULL &&
+	    !g->task->agent->options.offline)
 		return remote;
 	const char *url = git_query(
 	    g, WORDS("config", "--get", str_printf(g->task->arena, "remote.%s.url", remote)));

@@ -73,7 +73,8 @@ static const struct arg_spec detached_spec[] = {
 	ARG(struct detached_args, fetch_remote, ARG_BOOL, "False: use only what the clone has",
 	    .fallback = "True"),
 	ARG(struct detached_args, hard_reset, ARG_BOOL, "discard uncommitted changes"),
-	ARG(struct detached_args, submodules, ARG_BOOL, "update the submodules too"),
+	ARG(struct detached_args, submodules, ARG_BOOL, "update the submodules too",
+	    .roles = ROLE_NEEDS_NETWORK),
 	ARGS_FROM(struct detached_args, access, git_credentials_spec),
 	{ 0 },
 };

@@ -27,6 +27,7 @@ struct chooser {
 	struct arena *arena;
 	const struct bundle_plan *plan;
 	struct value *withheld; /* real paths, of files and folders */
+	struct value *git_withheld; /* the same for what gitfs serves, which is in the cache */
 	struct value *members;
 	struct value *packed; /* the set of full paths that went into `members` */
 	struct value *left_out; /* by full path: whether --exclude is the reason */
@@ -54,15 +55,23 @@ is_within_any(const struct value *dirs, const char *real)
 }
 
 static bool
+is_from_git(const struct chooser *c, const char *root)
+{
+	return dict_get(c->plan->git.served, root) != NULL;
+}
+
+static bool
 is_wanted(const struct chooser *c, const char *path, const char *file)
 {
 	const struct value *includes = dict_get(c->plan->options, "bundle_include");
+	const char *root = str_dup(c->arena, (struct str){ file, strlen(file) - strlen(path) - 1 });
 	struct str part;
 
 	for (struct str rest = str_of(path); str_next_field(&rest, "/", &part);)
 		if (str_among(str_dup(c->arena, part), VERSION_CONTROL))
 			return false;
-	if (is_within_any(c->withheld, fs_real(c->arena, file)))
+	if (is_within_any(
+		is_from_git(c, root) ? c->git_withheld : c->withheld, fs_real(c->arena, file)))
 		return false;
 	return (includes == NULL || matches_any(c->arena, includes, path)) &&
 	    !matches_any(c->arena, dict_get(c->plan->options, "bundle_exclude"), path);
@@ -152,7 +161,7 @@ add_environment(struct chooser *c, const struct roots *roots, const char *env, s
 
 	if (all == NULL)
 		return -1;
-	if (strchr(env, '/') != NULL || *env == '.')
+	if (strchr(env, ':') != NULL || *env == '.')
 		return err_set(e, "'%s' cannot be the name of an environment in a bundle", env);
 	for (size_t i = 0; i < all->len; i++) {
 		const char *path = all->keys[i]->str.ptr;
@@ -168,7 +177,7 @@ add_environment(struct chooser *c, const struct roots *roots, const char *env, s
 	for (size_t i = 0; i < wanted->len; i++) {
 		const char *path = wanted->keys[i]->str.ptr;
 		const char *file = wanted->items[i]->str.ptr;
-		const char *name = str_printf(ar, TREE_ROOTS "/%s/%s", env, path);
+		const char *name = path_join(ar, tree_root_of(ar, env), path);
 
 		if (!lies_below_link(c, name))
 			add_member(c, name, file, inner_link(ar, wanted, path, file));
@@ -182,7 +191,8 @@ note_roots(struct chooser *c, const struct value *dirs, struct err *e)
 	for (size_t i = 0; i < dirs->len; i++) {
 		const char *real = fs_real(c->arena, dirs->items[i]->str.ptr);
 
-		for (size_t k = 0; k < c->withheld->len; k++)
+		for (size_t k = 0; !is_from_git(c, dirs->items[i]->str.ptr) && k < c->withheld->len;
+		     k++)
 			if (path_within(real, c->withheld->items[k]->str.ptr))
 				return err_set(e,
 				    "the file root %s is within %s, which a bundle must not hold",
@@ -281,6 +291,7 @@ bundle_members(const struct bundle_plan *plan, const char *work, struct err *e)
 	struct chooser c = { .arena = ar,
 		.plan = plan,
 		.withheld = withheld_paths(plan, work),
+		.git_withheld = withheld_from_git(plan),
 		.members = dict_new(ar),
 		.packed = container_new(ar, VALUE_SET),
 		.left_out = dict_new(ar),

@@ -71,16 +71,6 @@ gather(struct bundle_plan *plan, struct roster roster, const struct job_result *
 	return failures;
 }
 
-static void
-warn_of_servers(const struct bundle_plan *plan)
-{
-	const struct value *lines = bundle_plan_collect(plan, "servers");
-
-	for (size_t i = 0; i < lines->len; i++)
-		log_warning("%s, so the bundle will run only with --allow-network",
-		    lines->items[i]->str.ptr);
-}
-
 int
 bundle_plan_compile(struct bundle_plan *plan, struct job *job, struct roster roster,
     size_t max_procs, struct err *e)
@@ -98,6 +88,5 @@ bundle_plan_compile(struct bundle_plan *plan, struct job *job, struct roster ros
 	interrupt_end(&interrupt);
 	if (gather(plan, roster, results) > 0)
 		return err_set(e, "nothing was written");
-	warn_of_servers(plan);
 	return 0;
 }

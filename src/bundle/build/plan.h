@@ -10,6 +10,7 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/roster/roster.h"
+#include "sls/git/trees.h"
 
 struct bundle_plan {
 	/* The caller fills these in. */
@@ -18,6 +19,7 @@ struct bundle_plan {
 	struct value *opts;
 	struct value *apply; /* a list of SLS names; empty for the top file */
 	struct value *private_paths; /* the settings, rosters and keys, which are never packed */
+	struct git_trees git;
 
 	/* bundle_plan_compile() fills these in. */
 	struct value *hosts; /* by ID: what pack_host() gave */

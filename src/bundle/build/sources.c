@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/str.h"
 #include "bundle/build/plan.h"
+#include "bundle/build/repositories.h"
 #include "bundle/build/sources.h"
 #include "bundle/format/tree.h"
 #include "bundle/offline/downloads.h"
@@ -20,6 +21,7 @@
 #include "data/value.h"
 #include "sls/files/roots.h"
 #include "base/curl.h"
+#include "wire/packed_git.h"
 
 /* The URLs that were named with --url, a line each. */
 #define EXTRA_LIST "extra-urls"
@@ -132,9 +134,16 @@ all_downloads(const struct bundle_plan *plan, struct value *extra, struct err *e
 	list_extend(urls, list_of(ar, dict_get(plan->options, "url")));
 	for (size_t i = 0; i < urls->len; i++) {
 		struct value *download = dict_new(ar);
+		struct value *name = urls->items[i];
+		struct str git = name->str;
 
-		set_add(extra, urls->items[i]);
-		dict_set(download, "urls", list_of(ar, urls->items[i]));
+		set_add(extra, name);
+		dict_set(download, "given", name);
+		if (str_skip(&git, PACKED_GIT_PREFIX)) {
+			dict_set_text(download, "git", git.ptr);
+			name = value_text(ar, downloads_of_repository(ar, git.ptr));
+		}
+		dict_set(download, "urls", list_of(ar, name));
 		dict_set_text(download, "where", "--url");
 		list_add(downloads, download);
 	}
@@ -175,6 +184,25 @@ fetch_url(const struct bundle_plan *plan, const struct value *download, const ch
 	return rc;
 }
 
+static int
+fetch_download(
+    const struct bundle_plan *plan, const struct value *download, struct buf *out, struct err *e)
+{
+	struct arena *ar = plan->arena;
+	const struct value *urls = dict_get(download, "urls");
+	const char *present = downloads_find(ar, dict_text(plan->options, "sources"), urls);
+
+	if (dict_text(download, "git") != NULL)
+		return repositories_fetch(plan, dict_text(download, "git"), out, e);
+	int rc = present != NULL ?
+	    check_hash(plan, download, url_of(ar, download, present), present, e) :
+	    -1;
+
+	for (size_t i = 0; rc < 0 && i < urls->len; i++)
+		rc = fetch_url(plan, download, urls->items[i]->str.ptr, out, e);
+	return rc;
+}
+
 int
 bundle_fetch(const struct bundle_plan *plan, struct buf *out, struct err *e)
 {
@@ -188,23 +216,19 @@ bundle_fetch(const struct bundle_plan *plan, struct buf *out, struct err *e)
 		return -1;
 	for (size_t i = 0; i < downloads->len; i++) {
 		const struct value *download = downloads->items[i];
-		const struct value *urls = dict_get(download, "urls");
-		const char *present = downloads_find(ar, dir, urls);
-		int rc = present != NULL ?
-		    check_hash(plan, download, url_of(ar, download, present), present, e) :
-		    -1;
 
-		for (size_t k = 0; rc < 0 && k < urls->len; k++)
-			rc = fetch_url(plan, download, urls->items[k]->str.ptr, out, e);
-		if (rc < 0) {
+		if (fetch_download(plan, download, out, e) < 0) {
 			complain(plan, LOG_LEVEL_ERROR, download, e->text);
-			dict_take(extra, urls->items[0]->str.ptr);
+			if (dict_text(download, "given") != NULL)
+				dict_take(extra, dict_text(download, "given"));
 			failures++;
 		}
 	}
 	if (extra->len > 0 &&
 	    fs_replace(path_join(ar, dir, EXTRA_LIST),
 		str_of(str_printf(ar, "%s\n", value_join(ar, extra, "\n").ptr)), 0600, e) < 0)
+		return -1;
+	if (repositories_fetch_all(plan, out, e) < 0)
 		return -1;
 	return failures == 0 ? 0 :
 			       err_set(e, "%zu of %zu downloads failed", failures, downloads->len);
@@ -220,6 +244,7 @@ bundle_add_sources(const struct bundle_plan *plan, struct value *members, struct
 
 	if (downloads == NULL)
 		return -1;
+	repositories_add(plan, members);
 	for (size_t i = 0; i < downloads->len; i++) {
 		const struct value *download = downloads->items[i];
 		const char *path =

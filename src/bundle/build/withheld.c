@@ -51,6 +51,17 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 	return paths;
 }
 
+struct value *
+withheld_from_git(const struct bundle_plan *plan)
+{
+	const struct value *pillars = list_of(plan->arena, plan->git.pillar_paths);
+	struct value *paths = list_new(plan->arena);
+
+	for (size_t i = 0; i < pillars->len; i++)
+		withhold(plan->arena, paths, pillars->items[i]->str.ptr);
+	return paths;
+}
+
 static bool
 holds_private_key(struct str start)
 {

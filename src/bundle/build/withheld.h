@@ -13,6 +13,8 @@
 
 /* A list of the real paths of the files and folders that the settings and options name. */
 struct value *withheld_paths(const struct bundle_plan *, const char *work) NONNULL_RESULT;
+/* The same for the roots from gitfs, where only a git pillar can be among the files. */
+struct value *withheld_from_git(const struct bundle_plan *) NONNULL_RESULT;
 /* Whether the file is another bundle, or a key from keygen. Any other key gets a warning. */
 bool withheld_by_contents(const struct bundle_plan *, const char *file);
 bool withheld_is_private_key(const char *file);

@@ -33,6 +33,12 @@ struct transfer {
 	struct digest digest;
 };
 
+const char *
+tree_root_of(struct arena *ar, const char *env)
+{
+	return path_join(ar, TREE_ROOTS, str_replace(ar, str_of(env), "/", ":"));
+}
+
 static int
 archive_failed(const struct transfer *t, const char *doing)
 {

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
 #include "bundle/format/payload.h"
 #include "data/value.h"
 
@@ -15,6 +16,9 @@
 #define TREE_PYTHON "python"
 #define TREE_PYTHON_SALT "salt.thin"
 #define TREE_PYTHON_OUTSIDE "module_dirs" /* within TREE_PYTHON */
+
+/* The folder of an environment, whose name may have slashes if it is a branch's. */
+const char *tree_root_of(struct arena *, const char *env) NONNULL_RESULT;
 
 /*
  * `members` maps each name, in order, to {file: PATH, mode: MODE}, to {link: TEXT}, or to the path

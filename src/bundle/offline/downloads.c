@@ -7,6 +7,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "bundle/offline/downloads.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -20,6 +21,7 @@
 #include "sls/host/location.h"
 #include "sls/plan/calls.h"
 #include "sls/signatures/signatures.h"
+#include "wire/packed_git.h"
 
 #define DIGEST_DIGITS 32
 #define TAIL_MAX 80
@@ -166,6 +168,12 @@ downloads_of(struct arena *ar, struct sls_host *h, const struct lows *lows)
 }
 
 char *
+downloads_of_repository(struct arena *ar, const char *url)
+{
+	return str_printf(ar, PACKED_GIT_PREFIX "%s", url_without_credentials(ar, url));
+}
+
+char *
 downloads_file_name(struct arena *ar, const char *url)
 {
 	const char *tail = path_basename(str_dup(ar, (struct str){ url, strcspn(url, "?#") }));
@@ -201,10 +209,13 @@ downloads_shown(struct arena *ar, const struct value *urls)
 		struct str scheme;
 		struct str rest;
 
-		str_cut(urls->items[i]->str, "://", &scheme, &rest);
+		buf_separate(&shown, " or ");
+		if (!str_cut(urls->items[i]->str, "://", &scheme, &rest)) {
+			buf_add(&shown, scheme);
+			continue;
+		}
 		size_t at = str_find_last(str_slice(rest, 0, strcspn(rest.ptr, "/")), STR("@"));
 
-		buf_separate(&shown, " or ");
 		buf_printf(&shown, "%.*s://%s%s", STR_ARG(scheme),
 		    at != STR_NOT_FOUND ? "...@" : "",
 		    rest.ptr + (at != STR_NOT_FOUND ? at + 1 : 0));

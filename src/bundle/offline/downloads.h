@@ -14,6 +14,8 @@
  * look such a hash up in a file.
  */
 struct value *downloads_of(struct arena *, struct sls_host *, const struct lows *) NONNULL_RESULT;
+/* What stands for a git repository among the URLs of downloads. */
+char *downloads_of_repository(struct arena *, const char *url) NONNULL_RESULT;
 /* The name of a URL's file in a folder of downloads. It holds no password or token. */
 char *downloads_file_name(struct arena *, const char *url) NONNULL_RESULT;
 /* The path of the first of `urls` that the folder has, or NULL. */

@@ -1,3 +1,4 @@
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -13,8 +14,13 @@
 #include "sls/plan/calls.h"
 #include "sls/signatures/signatures.h"
 
-/* Returns what a call needs, as the rest of a sentence, or NULL. */
-typedef const char *need_finder(
+/* What a call needs. */
+struct need {
+	const char *text; /* the rest of a sentence; NULL for nothing */
+	struct value *git_url; /* set if a packed copy of that repository will do */
+};
+
+typedef struct need need_finder(
     struct arena *, const struct signature *, const struct value *given);
 
 /* As for git, a colon before the first slash makes it a URL or HOST:PATH, and no local path. */
@@ -33,77 +39,112 @@ row_in_effect(const struct signature *signature, const struct value *given, unsi
 	return roles_row_given(signature, given, role);
 }
 
-static const char *
-find_server(struct arena *ar, const struct signature *signature, const struct value *given)
+static struct value *
+first_remote(struct arena *ar, const struct signature *signature, const struct value *given)
 {
 	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++) {
 		const struct value *servers =
 		    list_of(ar, row->roles & ROLE_SERVER ? roles_given(row, given) : NULL);
 
-		for (size_t i = 0; i < servers->len; i++) {
-			struct value *server = servers->items[i];
-
-			if (!is_remote(server))
-				continue;
-			return str_printf(ar, "needs the network for %s",
-			    strstr(server->str.ptr, "://") != NULL ?
-				downloads_shown(ar, list_of(ar, server)) :
-				server->str.ptr);
-		}
+		for (size_t i = 0; i < servers->len; i++)
+			if (is_remote(servers->items[i]))
+				return servers->items[i];
 	}
-	const struct arg_spec *row = row_in_effect(signature, given, ROLE_NEEDS_NETWORK);
-
-	return row != NULL ? str_printf(ar, "needs the network for its '%s'", row->name) : NULL;
+	return NULL;
 }
 
-static const char *
+static struct need
+find_server(struct arena *ar, const struct signature *signature, const struct value *given)
+{
+	struct value *server = first_remote(ar, signature, given);
+	const struct arg_spec *row = row_in_effect(signature, given, ROLE_NEEDS_NETWORK);
+	bool is_git = str_starts(str_of(signature->name), "git.");
+
+	if (server != NULL && !(is_git && row != NULL))
+		return (struct need){ str_printf(ar, "needs the network for %s",
+					  downloads_shown(ar, list_of(ar, server))),
+			is_git ? server : NULL };
+	/* The submodules of a repository on the host are taken to be there too. */
+	if (row == NULL || (is_git && server == NULL))
+		return (struct need){ 0 };
+	return (struct need){ str_printf(ar, "needs the network for its '%s'", row->name), NULL };
+}
+
+static struct need
 find_repository(
     UNUSED struct arena *ar, const struct signature *signature, const struct value *given)
 {
-	return row_in_effect(signature, given, ROLE_NEEDS_REPOSITORY) != NULL ?
-	    "needs a package repository" :
-	    NULL;
+	bool installs = row_in_effect(signature, given, ROLE_NEEDS_REPOSITORY) != NULL;
+
+	return (struct need){ installs ? "needs a package repository" : NULL, NULL };
 }
 
 static void
-add_line(struct arena *ar, struct value *lines, const struct low *low,
-    const struct signature *signature, const char *need)
+add_need(struct arena *ar, struct value *needs, const struct low *low,
+    const struct signature *signature, struct need need)
 {
-	if (need != NULL)
-		list_add(
-		    lines, high_describe(ar, low, str_printf(ar, "%s %s", signature->name, need)));
+	if (need.text == NULL)
+		return;
+	struct value *entry = dict_new(ar);
+
+	dict_set(entry, "line",
+	    high_describe(ar, low, str_printf(ar, "%s %s", signature->name, need.text)));
+	if (need.git_url != NULL)
+		dict_set(entry, "git", need.git_url);
+	list_add(needs, entry);
 }
 
 static struct value *
-lines_of(struct arena *ar, const struct lows *lows, need_finder *find)
+needs_of(struct arena *ar, const struct lows *lows, need_finder *find)
 {
-	struct value *lines = list_new(ar);
+	struct value *needs = list_new(ar);
 
 	for (size_t i = 0; i < lows->len; i++) {
 		const struct low *low = &lows->items[i];
 		const struct signature *signature = signature_of_low(ar, low->data);
 		struct named_calls calls = calls_of_state(ar, low->data);
 
-		add_line(ar, lines, low, signature, find(ar, signature, low->data));
+		add_need(ar, needs, low, signature, find(ar, signature, low->data));
 		for (size_t k = 0; k < calls.len; k++) {
 			const struct named_call *call = &calls.items[k];
 
 			if (call->signature != NULL)
-				add_line(ar, lines, low, call->signature,
+				add_need(ar, needs, low, call->signature,
 				    find(ar, call->signature, call->given));
 		}
 	}
-	return lines;
+	return needs;
 }
 
 struct value *
 servers_needed(struct arena *ar, const struct lows *lows)
 {
-	return lines_of(ar, lows, find_server);
+	return needs_of(ar, lows, find_server);
+}
+
+const char *
+servers_packed(struct arena *ar, const char *dir, const struct value *need)
+{
+	const char *url = dict_text(need, "git");
+
+	return url == NULL || dir == NULL ?
+	    NULL :
+	    downloads_find(ar, dir, list_of(ar, value_text(ar, downloads_of_repository(ar, url))));
+}
+
+struct value *
+servers_unmet(struct arena *ar, const char *dir, const struct value *needs)
+{
+	struct value *lines = list_new(ar);
+
+	for (size_t i = 0; i < needs->len; i++)
+		if (servers_packed(ar, dir, needs->items[i]) == NULL)
+			list_add(lines, dict_get(needs->items[i], "line"));
+	return lines;
 }
 
 struct value *
 repositories_needed(struct arena *ar, const struct lows *lows)
 {
-	return lines_of(ar, lows, find_repository);
+	return servers_unmet(ar, NULL, needs_of(ar, lows, find_repository));
 }

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/str.h"
 #include "bundle/offline/downloads.h"
 #include "bundle/offline/servers.h"
 #include "bundle/offline/stand_in.h"
@@ -8,6 +9,7 @@
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/host/host.h"
+#include "wire/packed_git.h"
 
 static struct value *
 missing_downloads(struct sls_host *h, const struct lows *lows)
@@ -32,8 +34,9 @@ static struct value *
 refusals(struct sls_host *h, const struct lows *lows)
 {
 	struct value *lines = missing_downloads(h, lows);
-	const struct value *servers =
-	    h->offline.allow_network ? list_new(h->notes) : servers_needed(h->notes, lows);
+	const struct value *servers = h->offline.allow_network ?
+	    list_new(h->notes) :
+	    servers_unmet(h->notes, h->offline.downloads, servers_needed(h->notes, lows));
 
 	if (lines->len > 0)
 		list_add_text(lines,
@@ -54,6 +57,8 @@ download(
 	const char *path =
 	    downloads_find(ar, h->offline.downloads, list_of(ar, value_text(ar, url)));
 
+	if (path == NULL && str_starts(str_of(url), PACKED_GIT_PREFIX))
+		return 0;
 	return path != NULL ? fs_stream(path, sink, e) :
 			      err_set(e, "it is not packed in the bundle");
 }

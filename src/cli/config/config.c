@@ -15,6 +15,7 @@
 #include "base/path.h"
 #include "base/secret.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "base/utf8.h"
 #include "base/words.h"
 #include "cli/config/command_line.h"
@@ -367,15 +368,17 @@ config_is_option(const struct config *c, const char *name)
 static struct value *
 without_passwords(struct arena *ar, const char *name, struct value *v)
 {
-	if (v->kind != VALUE_DICT)
-		return strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL ?
-		    value_text(ar, SECRET_MASK) :
-		    v;
-	struct value *shown = dict_new(ar);
+	if (v->kind != VALUE_DICT &&
+	    (strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL))
+		return value_text(ar, SECRET_MASK);
+	if (v->kind != VALUE_DICT && v->kind != VALUE_LIST)
+		return v;
+	struct value *shown = container_clone(ar, v);
 
 	for (size_t i = 0; i < v->len; i++)
-		dict_put(shown, v->keys[i],
-		    without_passwords(ar, value_show_text(ar, v->keys[i]), v->items[i]));
+		container_replace(shown, i,
+		    without_passwords(ar,
+			v->kind == VALUE_DICT ? value_show_text(ar, v->keys[i]) : "", v->items[i]));
 	return shown;
 }
 
@@ -408,7 +411,7 @@ config_show(struct buf *out, const struct config *c)
 		buf_printf(&text, "  # %s", config_origin(c, name));
 		if (why_idle(ar, name) != NULL)
 			buf_printf(&text, "; without effect, since %s", why_idle(ar, name));
-		utf8_add_for_terminal(out, buf_str(&text));
+		utf8_add_for_terminal(out, str_of(url_redacted_in(ar, buf_str(&text))));
 		buf_add_char(out, '\n');
 	}
 }

@@ -41,10 +41,13 @@ const struct idle_settings idle_settings[] = {
 	    "fileserver_list_cache_time gpg_cache* grains_cache* grains_refresh_* memcache_* "
 	    "mine_enabled mine_interval mine_return_job minion_data_cache* pillar_cache* "
 	    "pillar_version preserve_minion_cache *_update_interval" },
+	{ "remotes are fetched by the git program, in each run",
+	    "gitfs_global_lock gitfs_provider gitfs_pubkey git_pillar_global_lock "
+	    "git_pillar_provider git_pillar_pubkey git_pillar_verify_config" },
 	{ "a slow grain is collected only when it is read",
 	    "enable_fqdns_grains enable_gpu_grains enable_lspci" },
 	{ "they tune what is refused where it is turned on",
-	    "decrypt_pillar_* fileserver_verify_config git_pillar_* gitfs_* hgfs_* "
+	    "decrypt_pillar_* fileserver_verify_config hgfs_* "
 	    "master_tops_first minionfs_* no_proxy on_demand_ext_pillar pass_dir "
 	    "pass_gnupghome pass_strict_fetch pass_variable_prefix proxy_password proxy_port "
 	    "proxy_username range_server snapper_states_config ssh_scan_* svnfs_*" },

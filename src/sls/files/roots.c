@@ -10,9 +10,6 @@
 #include "data/value.h"
 #include "sls/files/roots.h"
 
-/* This environment serves any that is not listed; in its paths, the word stands for the name. */
-#define ANY_ENV "__env__"
-
 struct roots
 roots_of_files(struct arena *ar, const struct value *opts)
 {
@@ -27,7 +24,7 @@ roots_has_env(const struct roots *r, const char *env)
 {
 	if (dict_get(r->environments, env) != NULL)
 		return true;
-	return dict_get(r->environments, ANY_ENV) != NULL && strchr(env, '/') == NULL &&
+	return dict_get(r->environments, ROOTS_ANY_ENV) != NULL && strchr(env, '/') == NULL &&
 	    *env != '.';
 }
 
@@ -46,7 +43,7 @@ roots_envs(struct arena *ar, const struct roots *r)
 
 	list_add_text(names, "base");
 	for (size_t i = 0; i < r->environments->len; i++)
-		if (!str_among(r->environments->keys[i]->str.ptr, "base " ANY_ENV))
+		if (!str_among(r->environments->keys[i]->str.ptr, "base " ROOTS_ANY_ENV))
 			list_add(names, r->environments->keys[i]);
 	return names;
 }
@@ -59,10 +56,10 @@ roots_dirs(struct arena *ar, const struct roots *r, const char *env)
 	if (dirs != NULL)
 		return dirs;
 	const struct value *patterns =
-	    roots_has_env(r, env) ? dict_get(r->environments, ANY_ENV) : NULL;
+	    roots_has_env(r, env) ? dict_get(r->environments, ROOTS_ANY_ENV) : NULL;
 	dirs = list_new(ar);
 	for (size_t i = 0; patterns != NULL && i < patterns->len; i++)
-		list_add_text(dirs, str_replace(ar, patterns->items[i]->str, ANY_ENV, env));
+		list_add_text(dirs, str_replace(ar, patterns->items[i]->str, ROOTS_ANY_ENV, env));
 	return dirs;
 }
 

@@ -16,6 +16,9 @@
 #include "base/str.h"
 #include "data/value.h"
 
+/* This environment serves any that is not listed; in its paths, the word stands for the name. */
+#define ROOTS_ANY_ENV "__env__"
+
 struct roots {
 	const char *setting; /* "file_roots" or "pillar_roots" */
 	struct value *environments; /* name: list of directories */

@@ -122,6 +122,12 @@ place_of(struct arena *ar, struct git_view view, const char *path)
 		ar, SERVED "/%s/%s", view.mountpoint, is_top ? path : path + strlen(view.root)));
 }
 
+const char *
+git_checkout_place(struct arena *ar, const char *folder, struct git_view view, const char *path)
+{
+	return path_join(ar, path_dirname(ar, folder), place_of(ar, view, path));
+}
+
 /* The text for a link at `from` that leads to `to`. Both count from the top of the entry. */
 static const char *
 way_between(struct arena *ar, const char *from, const char *to)

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "sls/git/cache.h"
 
 /* Which part of a remote's commit is served, and where. Both paths are normalized. */
@@ -27,6 +28,9 @@ struct git_origin {
  */
 const char *git_checkout_remote(
     struct git_cache *, const char *git_dir, const char *url, struct git_view, struct err *);
+/* Where a path of the commit is, in the checkout that serves `folder`. */
+const char *git_checkout_place(
+    struct arena *, const char *folder, struct git_view, const char *path) NONNULL_RESULT;
 /* Returns a copy of the user's own work tree at a commit, with its filters and its submodules. */
 const char *git_checkout_local(
     struct git_cache *, const char *work_tree, const char *commit, struct err *);

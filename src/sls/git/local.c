@@ -8,6 +8,7 @@
 #include "base/words.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "sls/files/roots.h"
 #include "sls/git/cache.h"
 #include "sls/git/checkout.h"
 #include "sls/git/local.h"
@@ -107,10 +108,25 @@ survey_roots(const struct survey *s, const struct value *roots, bool with_remote
 	}
 }
 
+static void
+survey_git_pillar(const struct survey *s, const struct value *checkouts, const char *env)
+{
+	for (size_t i = 0; checkouts != NULL && i < checkouts->len; i++) {
+		const struct value *folders = dict_get(checkouts->items[i], "folders");
+		struct value *folder = dict_get(folders, env);
+
+		if (value_truthy(dict_get(checkouts->items[i], "follows")))
+			folders = list_of(
+			    s->arena, folder != NULL ? folder : dict_get(folders, ROOTS_ANY_ENV));
+		survey_roots(s, folders, true);
+	}
+}
+
 struct value *
 git_versions(struct arena *ar, const char *cache_dir, const struct value *opts, const char *env)
 {
 	struct survey s = { ar, cache_dir, list_new(ar), dict_new(ar) };
+	const struct value *externals = list_of(ar, dict_get(opts, "ext_pillar"));
 
 	for (const char *const *name = ROOT_SETTINGS; *name != NULL; name++) {
 		const struct value *envs = dict_get(opts, *name);
@@ -118,6 +134,9 @@ git_versions(struct arena *ar, const char *cache_dir, const struct value *opts, 
 		for (size_t i = 0; envs != NULL && i < envs->len; i++)
 			survey_roots(&s, envs->items[i], value_is_text(envs->keys[i], env));
 	}
+	for (size_t i = 0; i < externals->len; i++)
+		survey_git_pillar(
+		    &s, dict_get(dict_get(externals->items[i], "git"), "checkouts"), env);
 	for (size_t i = 0; i < s.work_trees->len; i++)
 		add_work_tree(
 		    ar, s.versions, s.work_trees->keys[i]->str.ptr, s.work_trees->items[i]);
@@ -159,7 +178,7 @@ is_tracked(const struct git_program *g, const char *commit, const char *path, st
 static const char *
 without_history(const struct rewind *r, const char *root)
 {
-	if (strstr(root, "__env__") != NULL)
+	if (strstr(root, ROOTS_ANY_ENV) != NULL)
 		return err_null(r->err, "%s is not in one repository for all environments", root);
 	if (fs_exists(root))
 		log_warning("%s is not kept in git, so it is used as it is now", root);

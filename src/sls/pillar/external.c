@@ -6,6 +6,7 @@
 
 static const struct external_pillar externals[] = {
 	{ "file_tree", file_tree_pillar },
+	{ "git", git_pillar },
 };
 
 const struct external_pillar *

@@ -28,5 +28,6 @@ const struct external_pillar *external_find(const char *name);
 const char *external_names(struct arena *) NONNULL_RESULT;
 
 struct value *file_tree_pillar(const struct external_call *);
+struct value *git_pillar(const struct external_call *);
 
 #endif

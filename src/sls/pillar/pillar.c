@@ -26,7 +26,7 @@ struct compiler {
 	struct sls_host *host;
 	struct err *err;
 	struct value *errors;
-	const struct top *top;
+	struct top top;
 	const char *env;
 	struct value *rendered; /* SLS name: its data, without what it includes */
 	size_t depth;
@@ -137,9 +137,9 @@ is_optional(struct compiler *c, const char *sls)
 {
 	const char *name = str_printf(c->arena, "%s:%s", c->env, sls);
 
-	for (size_t i = 0; i < c->top->optional->len; i++)
-		if (strcmp(c->top->optional->items[i]->str.ptr, name) == 0 ||
-		    str_glob(c->top->optional->items[i]->str.ptr, name))
+	for (size_t i = 0; i < c->top.optional->len; i++)
+		if (strcmp(c->top.optional->items[i]->str.ptr, name) == 0 ||
+		    str_glob(c->top.optional->items[i]->str.ptr, name))
 			return true;
 	return false;
 }
@@ -268,8 +268,8 @@ merge_external(struct compiler *c, struct value *pillar)
 	return pillar;
 }
 
-static const char *
-chosen_environment(const struct sls_host *h)
+const char *
+pillar_environment(const struct sls_host *h)
 {
 	const char *env = sls_option(h, "pillarenv", NULL);
 
@@ -291,13 +291,45 @@ check_environment(const struct sls_host *h, struct err *e)
 	return err_set(e, "pillarenv: pillar_roots has no environment '%s'", env);
 }
 
+/* Adds the files that the top file of the pillar roots gives this host. */
+static struct value *
+merge_top(struct compiler *c, struct value *pillar)
+{
+	if (top_of_pillar(c->host, pillar_environment(c->host), &c->top, c->err) < 0) {
+		err_prepend(c->err, "pillar top file");
+		record_error(c, NULL);
+	}
+	for (size_t i = 0; i < c->top.matches->len; i++)
+		pillar = merge_environment(
+		    c, pillar, c->top.matches->keys[i]->str.ptr, c->top.matches->items[i]);
+	return pillar;
+}
+
+struct value *
+pillar_of_trees(struct sls_host *h, const struct value *trees, struct err *e)
+{
+	struct compiler c = {
+		.arena = h->arena, .host = h, .err = e, .errors = list_new(h->arena)
+	};
+	struct roots own = h->pillar_files;
+	struct value *pillar = dict_new(h->arena);
+
+	for (size_t i = 0; i < trees->len; i++) {
+		h->pillar_files =
+		    (struct roots){ .setting = "the git pillar", .environments = trees->items[i] };
+		pillar = merge(&c, pillar, merge_top(&c, dict_new(h->arena)));
+	}
+	h->pillar_files = own;
+	return c.errors->len == 0 ? pillar :
+				    err_null(e, "%s", value_join(h->arena, c.errors, "\n").ptr);
+}
+
 void
 pillar_compile(struct sls_host *h)
 {
-	struct top top;
 	struct err e;
 	struct compiler c = {
-		.arena = h->arena, .host = h, .err = &e, .errors = list_new(h->arena), .top = &top
+		.arena = h->arena, .host = h, .err = &e, .errors = list_new(h->arena)
 	};
 	struct value *pillar = dict_new(h->arena);
 
@@ -320,13 +352,7 @@ pillar_compile(struct sls_host *h)
 
 	if (check_environment(h, &e) < 0)
 		record_error(&c, NULL);
-	if (top_of_pillar(h, chosen_environment(h), &top, &e) < 0) {
-		err_prepend(&e, "pillar top file");
-		record_error(&c, NULL);
-	}
-	for (size_t i = 0; i < top.matches->len; i++)
-		pillar = merge_environment(
-		    &c, pillar, top.matches->keys[i]->str.ptr, top.matches->items[i]);
+	pillar = merge_top(&c, pillar);
 	if (!sls_flag(h, "ext_pillar_first"))
 		pillar = merge_external(&c, pillar);
 	if (sls_check_settings(h, &e) < 0)
