@@ -16,6 +16,7 @@
 /* Memory that the agent shares with its janitor. */
 struct agent_flags {
 	atomic_bool stopping; /* the master wants nothing new started */
+	atomic_bool rollback_is_due; /* a dry run has found an abandoned run, and left it */
 	atomic_bool pre_flight_done; /* the pre-flight script has succeeded */
 };
 
@@ -65,6 +66,9 @@ struct task {
 	const char *runas; /* a state's `runas`: the user for commands that name none */
 	const double *stop_grace; /* a state's own, or NULL */
 	struct value *managed; /* a set of paths, see state_note_managed(); NULL outside a plan */
+	double program_timeout; /* for programs that have none of their own; 0 for no limit */
+	struct undoable *undo; /* see undoable.h; NULL unless a state's changes are journalled */
+	bool is_covered; /* what passes the gate is in the undo journal, or need not be */
 	bool from_command_line;
 	bool gate_open; /* see gate.h */
 	/* What the running function's signature allows; see master_permit(). */

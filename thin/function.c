@@ -13,6 +13,7 @@
 #include "thin/function.h"
 #include "thin/master.h"
 #include "thin/python.h"
+#include "thin/undoable.h"
 
 /* Stops at `name`, or else adds every name to `names`. */
 static const struct function_def *
@@ -176,6 +177,8 @@ function_call_named(
 	dict_set_text(call, "name", name);
 	dict_set(call, "args", list_of(t->arena, positional));
 	dict_set(call, "kwargs", keywords != NULL ? keywords : dict_new(t->arena));
+	if (t->gate_open)
+		undoable_note_lasting(t);
 	const struct value *answer = python_request(t, "modules.call", call);
 
 	t->retcode = value_truthy(dict_get(answer, "failed"));

@@ -4,9 +4,10 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
+#include "thin/undoable.h"
 
 int
-gate_check(const struct task *t, const char *what)
+gate_require(const struct task *t, const char *what)
 {
 	if (!t->gate_open)
 		return err_set(
@@ -15,10 +16,19 @@ gate_check(const struct task *t, const char *what)
 	return 0;
 }
 
+int
+gate_check(const struct task *t, const char *what)
+{
+	if (gate_require(t, what) < 0)
+		return -1;
+	undoable_note_lasting(t);
+	return 0;
+}
+
 struct task
 gate_exempt(const struct task *t)
 {
-	struct task exempt = *t;
+	struct task exempt = undoable_cover(t);
 
 	exempt.gate_open = true;
 	return exempt;

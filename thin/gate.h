@@ -9,8 +9,13 @@
 #include "data/value.h"
 #include "thin/agent.h"
 
-/* Fails unless the gate is open. `what` is the path or program, for the error. */
+/*
+ * Fails unless the gate is open. `what` is the path or program, for the error. A rollback cannot
+ * undo the change that follows, unless the task is covered (undoable.h).
+ */
 int gate_check(const struct task *, const char *what);
+/* The same for a step that leaves nothing to undo, such as writing a temporary file. */
+int gate_require(const struct task *, const char *what);
 /*
  * A copy of the task with its gate open, for what a dry run does too: writing thinctl's own
  * temporary and cached files, and running the user's conditions.

@@ -53,6 +53,8 @@ agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_resu
 
 	if (t->gate_open)
 		gate_forget(t);
+	if (spec.timeout == 0)
+		spec.timeout = t->program_timeout;
 	spec.announce = announce;
 	spec.announce_context = &registration;
 	int rc = proc_run(t->arena, &spec, result, t->err);

@@ -87,6 +87,26 @@ walk_start(int dir, const char *name, const char *path, struct walk_entry *entry
 	return inspect(entry);
 }
 
+int
+walk_open_dir(struct arena *ar, const char *path)
+{
+	int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct str part;
+
+	for (struct str rest = str_of(path); fd >= 0 && str_next_field(&rest, "/", &part);) {
+		if (part.len == 0)
+			continue;
+		int next =
+		    openat(fd, str_dup(ar, part), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		int cause = errno;
+
+		close(fd);
+		fd = next;
+		errno = cause;
+	}
+	return fd;
+}
+
 static int
 visit_child(struct arena *ar, const struct walk_entry *parent, int dir, const char *name,
     walk_visitor *visit, void *context)

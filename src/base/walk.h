@@ -14,6 +14,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/words.h"
 
@@ -38,6 +39,8 @@ typedef int walk_visitor(const struct walk_entry *, void *context);
  * If it does not exist, the error has ENOENT in `sys`.
  */
 int walk_start(int dir, const char *name, const char *path, struct walk_entry *, struct err *);
+/* Opens a directory by an absolute path, with O_PATH, and follows no link. Only errno is set. */
+int walk_open_dir(struct arena *, const char *path);
 /* Visits a directory's entries, sorted by name. Does nothing for any other kind of file. */
 int walk_children(const struct walk_entry *, walk_visitor *, void *context);
 /* Fails, and names the mount point, if the entry belongs to a mount below the start. */

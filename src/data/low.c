@@ -78,6 +78,21 @@ low_shown_name(struct arena *ar, const struct value *low, size_t number)
 	return value_printf(ar, SECRET_MASK " %zu", number);
 }
 
+const char *
+low_result_id(struct arena *ar, const struct value *low, bool is_listener)
+{
+	return str_printf(ar, "%s%s", is_listener ? "listener_" : "", dict_text(low, "__id__"));
+}
+
+const char *
+low_result_key(struct arena *ar, const struct value *low, size_t number, bool is_listener)
+{
+	return str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"),
+	    low_result_id(ar, low, is_listener),
+	    value_show_text(ar, low_shown_name(ar, low, number)),
+	    is_listener ? "mod_watch" : dict_text(low, "fun"));
+}
+
 int
 low_read_settings(
     struct arena *ar, const struct value *low, struct low_settings *settings, struct err *e)

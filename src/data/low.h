@@ -38,6 +38,10 @@ bool low_is_wildcard(const struct signature *);
 bool low_hides_result(const struct value *low);
 /* The name in the result of the plan's state of that number. */
 struct value *low_shown_name(struct arena *, const struct value *low, size_t number);
+/* The ID and the key under which users see the result of the state, or of its listener. */
+const char *low_result_id(struct arena *, const struct value *low, bool is_listener);
+const char *low_result_key(
+    struct arena *, const struct value *low, size_t number, bool is_listener);
 
 /* How the runner is to run a state, from the state's `retry` and `stop_grace`. */
 struct low_settings {

@@ -10,6 +10,12 @@
 #include "wire/codec.h"
 #include "wire/options.h"
 
+bool
+options_keep_undo(const struct options *o)
+{
+	return o->rollback || o->guard_timeout > 0;
+}
+
 struct value *
 options_to_value(struct arena *ar, const struct options *o)
 {
@@ -28,6 +34,8 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set(v, "keepalive_interval", value_float(ar, o->liveness.interval));
 	dict_set_int(v, "keepalive_count", o->liveness.count);
 	dict_set(v, "stop_grace", value_float(ar, o->stop_grace));
+	dict_set_bool(v, "rollback", o->rollback);
+	dict_set(v, "guard_timeout", value_float(ar, o->guard_timeout));
 	dict_set_int(v, "lock", o->lock);
 	dict_set_bool(v, "lock_late", o->lock_late);
 	dict_set(v, "queue_timeout", value_float(ar, o->queue_timeout));
@@ -71,7 +79,8 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	    !read_flag(v, "random_dir", &o->random_dir) || !read_flag(v, "wipe", &o->wipe) ||
 	    !read_flag(v, "test", &o->test) || !read_flag(v, "offline", &o->offline) ||
 	    !read_flag(v, "pre_flight", &o->pre_flight) ||
-	    !read_flag(v, "lock_late", &o->lock_late) ||
+	    !read_flag(v, "lock_late", &o->lock_late) || !read_flag(v, "rollback", &o->rollback) ||
+	    !read_seconds(v, "guard_timeout", &o->guard_timeout) ||
 	    !read_seconds(v, "keepalive_interval", &o->liveness.interval) ||
 	    !read_seconds(v, "stop_grace", &o->stop_grace) ||
 	    !read_seconds(v, "queue_timeout", &o->queue_timeout))

@@ -33,12 +33,17 @@ struct options {
 	int umask; /* -1 keeps the login's umask */
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */
+	bool rollback; /* the run is rolled back if a state fails */
+	double guard_timeout; /* seconds for the master to log in anew; 0 without --guard */
 	enum lock_mode lock;
 	bool lock_late; /* lock when the master says so, not before the greeting */
 	double queue_timeout; /* seconds to wait for the run lock; 0 for no limit */
 	const char *run_id; /* sessions with the same ID share the run lock */
 	const char *holder; /* describes this run to another that finds the host locked */
 };
+
+/* Whether a real run keeps an undo journal, and is rolled back unless the master commits it. */
+bool options_keep_undo(const struct options *);
 
 struct value *options_to_value(struct arena *, const struct options *) NONNULL_RESULT;
 /* Every member must be there, and of its type. */

@@ -7,7 +7,6 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/low.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "wire/result.h"
 
@@ -30,6 +29,7 @@ static const struct member {
 	{ AT(start_time), "start_time", "start_time" },
 	{ AT(duration), "duration", "duration" },
 	{ AT(id), "__id__", NULL },
+	{ AT(rolled_back), "__rolled_back__", NULL },
 };
 
 static struct value **
@@ -52,11 +52,10 @@ result_from_report(struct arena *ar, const struct value *low, const struct value
 	if (r->result == NULL || r->result->kind > VALUE_BOOL || !value_is(r->comment, VALUE_STR) ||
 	    !value_is(r->changes, VALUE_DICT) || dict_int(report, "number", -1) < 0)
 		return err_set(e, "the agent sent a malformed result");
-	r->id = value_printf(ar, "%s%s", is_listener ? "listener_" : "", dict_text(low, "__id__"));
+	r->id = value_text(ar, low_result_id(ar, low, is_listener));
 	r->name = low_shown_name(ar, low, (size_t)dict_int(report, "state", 0));
 	r->sls = dict_get(low, "__sls__");
-	r->key = str_printf(ar, "%s_|-%s_|-%s_|-%s", dict_text(low, "state"), r->id->str.ptr,
-	    value_show_text(ar, r->name), is_listener ? "mod_watch" : dict_text(low, "fun"));
+	r->key = low_result_key(ar, low, (size_t)dict_int(report, "state", 0), is_listener);
 	return 0;
 }
 

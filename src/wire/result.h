@@ -27,6 +27,13 @@ struct state_result {
 	struct value *number; /* its position in the order in which the states ran */
 	struct value *start_time;
 	struct value *duration;
+	struct value *rolled_back; /* after a rollback: whether all its changes were undone */
+};
+
+/* What a rollback has done with a state's changes. Both bits may be set. */
+enum rollback_fate {
+	ROLLBACK_UNDONE = 1,
+	ROLLBACK_LEFT = 2,
 };
 
 /* An event that says that a state has begun or has ended, or that passes on an event.send. */

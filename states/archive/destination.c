@@ -11,18 +11,20 @@
 #include "data/container.h"
 #include "states/archive/destination.h"
 #include "states/lib/paths.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 /*
- * Goes down from `start` and follows no link. Unless `made` is NULL, it makes the directories that
- * are missing and lists them there. On failure only errno is set.
+ * Goes down from `start` and follows no link. With `create`, it makes the directories that
+ * are missing and lists them in `made`. On failure only errno is set.
  */
 static int
-descend(struct arena *ar, int start, const char *path, struct value *made)
+descend(const struct destination *d, int start, const char *path, bool create)
 {
+	struct arena *ar = d->task->arena;
 	int fd = fcntl(start, F_DUPFD_CLOEXEC, 0);
 	struct str rest = str_of(path);
 	struct str component;
@@ -31,13 +33,14 @@ descend(struct arena *ar, int start, const char *path, struct value *made)
 		const char *name = component.len > 0 ? str_dup(ar, component) : ".";
 		int next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
 
-		if (next < 0 && errno == ENOENT && made != NULL &&
-		    (mkdirat(fd, name, 0777) == 0 || errno == EEXIST)) {
-			struct str so_far = { path,
-				(size_t)(component.ptr - path) + component.len };
+		struct str so_far = { path, (size_t)(component.ptr - path) + component.len };
 
-			str_skip(&so_far, "/");
-			list_add(made, value_str(ar, so_far));
+		str_skip(&so_far, "/");
+		if (next < 0 && errno == ENOENT && create &&
+		    undo_paths_change(
+			d->task, path_join(ar, d->path, str_dup(ar, so_far)), UNDO_METADATA) == 0 &&
+		    (mkdirat(fd, name, 0777) == 0 || errno == EEXIST)) {
+			list_add(d->made, value_str(ar, so_far));
 			next = openat(fd, name, O_PATH | DIRECTORY_FLAGS);
 		}
 		int cause = errno;
@@ -59,7 +62,7 @@ destination_open(struct task *t, const char *path, struct destination *d)
 		return -1;
 	int top = open("/", O_PATH | DIRECTORY_FLAGS);
 
-	d->root = descend(t->arena, top, d->path, NULL);
+	d->root = descend(d, top, d->path, false);
 	int rc =
 	    d->root < 0 && errno != ENOENT ? err_sys(t->err, "cannot unpack into %s", path) : 0;
 
@@ -93,17 +96,17 @@ destination_parent(struct destination *d, const char *path, bool create)
 	struct arena *ar = d->task->arena;
 	const char *dir = path_dirname(ar, path);
 
-	if (create && gate_check(d->task, d->path) < 0)
+	if (create && gate_require(d->task, d->path) < 0)
 		return -1;
 	if (d->latest_fd >= 0 && strcmp(dir, d->latest) == 0)
 		return d->latest_fd;
 	fd_close(&d->latest_fd);
 	d->latest = dir;
-	d->latest_fd = descend(ar, d->root, dir, create ? d->made : NULL);
+	d->latest_fd = descend(d, d->root, dir, create && d->made != NULL);
 	if (d->latest_fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
 		if ((dir = without_links(d, dir)) == NULL)
 			return -1;
-		d->latest_fd = descend(ar, d->root, dir, create ? d->made : NULL);
+		d->latest_fd = descend(d, d->root, dir, create && d->made != NULL);
 	}
 	return d->latest_fd >= 0 ?
 	    d->latest_fd :

@@ -20,6 +20,7 @@
 #include "states/archive/recipe.h"
 #include "states/archive/unpack.h"
 #include "states/lib/perms.h"
+#include "states/lib/undo_paths.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/register.h"
@@ -190,6 +191,13 @@ make_special(struct unpacker *u, const struct reader *r, int parent, const char 
 }
 
 static int
+note_change(const struct unpacker *u, const char *path, enum undo_extent extent)
+{
+	return undo_paths_change(
+	    u->task, path_join(u->task->arena, u->destination->path, path), extent);
+}
+
+static int
 unpack_file(struct unpacker *u, struct reader *r, int parent, const char *path)
 {
 	struct task *t = u->task;
@@ -205,6 +213,8 @@ unpack_file(struct unpacker *u, struct reader *r, int parent, const char *path)
 	else
 		rc = S_ISREG(r->type) ? make_file(u, r, parent, name) :
 					make_special(u, r, parent, name);
+	if (rc == 0)
+		rc = note_change(u, path, UNDO_ENTRY);
 	if (rc == 0 && renameat(parent, name, parent, path_basename(path)) < 0)
 		rc = cannot_create(u, path);
 	unlinkat(parent, name, 0);
@@ -218,6 +228,8 @@ unpack_directory(struct unpacker *u, const struct reader *r, int parent, const c
 	struct pending_dir *dir = ARENA_NEW(u->task->arena, struct pending_dir);
 
 	*dir = (struct pending_dir){ u->dirs, path, attributes_for(u, r) };
+	if (note_change(u, path, UNDO_METADATA) < 0)
+		return -1;
 	if (mkdirat(parent, path_basename(path), 0700) < 0 && errno != EEXIST)
 		return cannot_create(u, path);
 	if (dict_get(r->recipe->shared_dirs, path) == NULL)
@@ -253,7 +265,7 @@ finish_directories(struct unpacker *u)
 	for (const struct pending_dir *dir = u->dirs; dir != NULL; dir = dir->earlier) {
 		int parent = destination_parent(u->destination, dir->path, false);
 
-		if (parent < 0)
+		if (parent < 0 || note_change(u, dir->path, UNDO_METADATA) < 0)
 			return -1;
 		int fd = openat(parent, path_basename(dir->path),
 		    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

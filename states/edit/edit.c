@@ -21,9 +21,9 @@
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
 #include "states/lib/text_file.h"
+#include "states/lib/undo_paths.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
-#include "thin/gate.h"
 #include "thin/state.h"
 
 #define NAME_JOINERS "-.:/@+"
@@ -65,7 +65,7 @@ link_backup(const struct edit *ed)
 
 	if (target == NULL)
 		return ed->err->sys == EINVAL ? 0 : -1;
-	int dir = gate_check(ed->file.task, link) < 0 ?
+	int dir = undo_paths_change(ed->file.task, link, UNDO_ENTRY) < 0 ?
 	    -1 :
 	    paths_open_parent(ed->file.task, link, &name);
 	if (dir < 0)

@@ -14,6 +14,7 @@
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/gate.h"
@@ -52,8 +53,8 @@ create_node(
 	if (!state_may_change(st, "create %s", path))
 		return 0;
 	parents.mode = ARG_NO_MODE;
-	int dir = gate_check(st->task, path) < 0 ||
-		perms_make_parent(st->task, &parents, path, true) < 0 ?
+	int dir = perms_make_parent(st->task, &parents, path, true) < 0 ||
+		undo_paths_change(st->task, path, UNDO_METADATA) < 0 ?
 	    -1 :
 	    paths_open_parent(st->task, path, &name);
 	if (dir < 0)
@@ -114,7 +115,7 @@ mknod_function(struct task *t, const void *args)
 	struct value *report = dict_new(t->arena);
 
 	/* The state opens and closes the gate of its own copy of the task. */
-	if (gate_check(t, "file.mknod") < 0 || file_mknod(&st, args) < 0)
+	if (gate_require(t, "file.mknod") < 0 || file_mknod(&st, args) < 0)
 		return NULL;
 	dict_set_text(report, "name", ((const struct mknod_args *)args)->name);
 	dict_set(report, "changes", st.changes);

@@ -17,6 +17,7 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/lib/paths.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/gate.h"
@@ -84,6 +85,9 @@ visit(const struct walk_entry *entry, void *context)
 
 	if (is_empty && is_mounted && !a->ignore_errors)
 		return walk_check_removal(entry, NULL);
+	if (is_empty && !is_mounted && prune->removing &&
+	    undo_paths_remove(prune->task, entry->path) < 0)
+		return -1;
 	errno = is_empty ? EBUSY : ENOTEMPTY;
 	if (is_empty && !is_mounted &&
 	    (!prune->removing || unlinkat(entry->dir, entry->name, AT_REMOVEDIR) == 0)) {
@@ -107,7 +111,7 @@ run_prune(struct task *t, const struct prune_args *a, bool removing, struct prun
 	*prune = (struct prune){ t, a, removing, list_new(t->arena), list_new(t->arena), 0 };
 	int found = paths_inspect(t, path_trim(t->arena, a->path), &info);
 
-	if (found < 0 || (removing && gate_check(t, a->path) < 0))
+	if (found < 0 || (removing && gate_require(t, a->path) < 0))
 		return -1;
 	if (found == 0 || !S_ISDIR(info.st_mode))
 		return err_unmet(t->err, "%s is not a directory", a->path);

@@ -17,9 +17,9 @@
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/gate.h"
 #include "thin/state.h"
 
 struct touch_args {
@@ -73,9 +73,11 @@ read_times(struct task *t, const struct touch_args *a, struct timespec times[2])
 static int
 touch(struct task *t, const char *given, const struct timespec times[2])
 {
-	const char *path = gate_check(t, given) < 0 ? NULL : paths_resolve(t, given);
+	const char *path = paths_resolve(t, given);
 	const char *name;
-	int dir = path != NULL ? paths_open_parent(t, path, &name) : -1;
+	int dir = path != NULL && undo_paths_change(t, path, UNDO_TIMES) == 0 ?
+	    paths_open_parent(t, path, &name) :
+	    -1;
 
 	if (dir < 0)
 		return -1;

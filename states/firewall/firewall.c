@@ -7,6 +7,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "states/firewall/firewall.h"
+#include "states/firewall/undo.h"
 #include "states/lib/fields.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
@@ -34,11 +35,14 @@ firewall_read(struct task *t, const char *const *argv, firewall_parser *parse)
 }
 
 int
-firewall_change(struct task *t, const char *const *argv, const char *script)
+firewall_change(struct task *t, const char *const *argv, const char *table, const char *script)
 {
 	struct tool tool = { .argv = argv, .input = str_of(script), .delicate = true };
+	struct proc_result ended;
 
-	return tool_check(t, tool) != NULL ? 0 : -1;
+	if (firewall_run_undoably(t, tool, table, &ended) < 0)
+		return -1;
+	return ended.status == 0 ? 0 : tool_failed(t, argv, &ended);
 }
 
 const char *
@@ -75,9 +79,8 @@ firewall_write(struct task *t, const char *path, const char *rules)
 	return writer_replace(t, path, str_of(rules), PERMS_ANY);
 }
 
-/* Saved rules without what differs each time: comments, and the counters of iptables' chains. */
-static const char *
-essence(struct arena *ar, struct str rules)
+const char *
+firewall_essence(struct arena *ar, struct str rules)
 {
 	struct buf kept = buf_new(ar);
 	struct str line;
@@ -101,9 +104,9 @@ firewall_save(struct state *st, const char *path, const char *rules, const char 
 		return -1;
 	if (st->result == STATE_PENDING)
 		return state_ok(st, "Would save the rules to %s", path);
-	const char *saved = essence(st->arena, f.old);
+	const char *saved = firewall_essence(st->arena, f.old);
 
-	if (f.exists && strcmp(saved, essence(st->arena, str_of(rules))) == 0)
+	if (f.exists && strcmp(saved, firewall_essence(st->arena, str_of(rules))) == 0)
 		return 0;
 	bool is_own = st->changes->len > 0 || !f.exists ||
 	    (strstr(saved, own) == NULL && strstr(rules, own) != NULL);

@@ -23,8 +23,9 @@ typedef struct value *firewall_parser(struct arena *, struct str);
  * until something changes the host, so it must not be changed, and a command has only one parser.
  */
 struct value *firewall_read(struct task *, const char *const *argv, firewall_parser *parse);
-/* Runs a program that changes the firewall, with `script` as its input. */
-int firewall_change(struct task *, const char *const *argv, const char *script);
+/* Runs a program that changes the firewall, with `script` as its input. `table` is iptables', or
+ * NULL. */
+int firewall_change(struct task *, const char *const *argv, const char *table, const char *script);
 /*
  * Runs a shell command in an empty network namespace, and returns its output. That shows how a
  * program would list a rule, without touching the host's own.
@@ -36,6 +37,8 @@ struct value *firewall_version(struct task *, const char *program);
 /* Plans the change of a state that has added or removed a rule. */
 void firewall_report_rule(struct state *, const char *rule, bool added);
 
+/* Listed rules without what differs each time: comments, and the counters of iptables' chains. */
+const char *firewall_essence(struct arena *, struct str rules);
 /* Writes rules to a file, whose folder is made if it is missing. */
 int firewall_write(struct task *, const char *path, const char *rules);
 /*

@@ -10,6 +10,7 @@
 #include "data/value.h"
 #include "states/firewall/firewalld.h"
 #include "states/firewall/notation.h"
+#include "states/firewall/undo.h"
 #include "states/lib/fields.h"
 #include "thin/agent.h"
 #include "thin/tool.h"
@@ -172,7 +173,8 @@ firewalld_run(struct task *t, const char *const *options, bool permanent)
 
 	words_extend(&argv, WORDS("firewall-cmd", permanent ? "--permanent" : NULL));
 	words_extend(&argv, options);
-	if (tool_run(t, (struct tool){ .argv = argv.items, .delicate = true }, &ended) < 0)
+	if (firewall_run_undoably(
+		t, (struct tool){ .argv = argv.items, .delicate = true }, NULL, &ended) < 0)
 		return NULL;
 	/* Of several options, one that succeeds is enough for a status of 0. */
 	bool rejected =

@@ -54,7 +54,7 @@ ipset_read(struct task *t, const char *name, const struct value **set)
 int
 ipset_restore(struct task *t, const char *commands)
 {
-	return firewall_change(t, WORDS("ipset", "-exist", "restore"), commands);
+	return firewall_change(t, WORDS("ipset", "-exist", "restore"), NULL, commands);
 }
 
 static const char *

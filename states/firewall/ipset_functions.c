@@ -141,7 +141,7 @@ run_on_sets(struct task *t, const char *command, const struct ipset_args *a)
 {
 	if (fields_require_word(t, "a set", a->set, "\"") < 0 ||
 	    fields_require_word(t, "a set", a->new_set, "\"") < 0 ||
-	    firewall_change(t, WORDS("ipset", command, a->set, a->new_set), "") < 0)
+	    firewall_change(t, WORDS("ipset", command, a->set, a->new_set), NULL, "") < 0)
 		return NULL;
 	return value_bool(true);
 }

@@ -120,8 +120,9 @@ iptables_commit(struct task *t, const struct iptables_args *a, const char *comma
 	const char *program = iptables_program(t, a, "-restore");
 	const char *script = str_printf(t->arena, "*%s\n%sCOMMIT\n", a->table, commands);
 
-	return program != NULL ? firewall_change(t, WORDS(program, "--wait", "--noflush"), script) :
-				 -1;
+	return program != NULL ?
+	    firewall_change(t, WORDS(program, "--wait", "--noflush"), a->table, script) :
+	    -1;
 }
 
 static int

@@ -202,7 +202,7 @@ nft_find(struct task *t, const struct nft_place *place, const struct nft_rule *r
 int
 nft_commit(struct task *t, const char *commands)
 {
-	return firewall_change(t, WORDS("nft", "-f", "-"), commands);
+	return firewall_change(t, WORDS("nft", "-f", "-"), NULL, commands);
 }
 
 const char *

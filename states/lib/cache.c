@@ -36,7 +36,7 @@ cache_make_dirs(struct task *t, const char *dir)
 {
 	const char *top = cache_dir(t);
 
-	if (top == NULL || gate_check(t, dir) < 0 || fs_make_dirs(top, 0755, t->err) < 0)
+	if (top == NULL || gate_require(t, dir) < 0 || fs_make_dirs(top, 0755, t->err) < 0)
 		return -1;
 	return fs_make_dirs(dir, 0700, t->err);
 }

@@ -18,6 +18,7 @@
 #include "thin/register.h"
 #include "thin/scratch_dir.h"
 #include "thin/state.h"
+#include "thin/undoable.h"
 
 const struct arg_spec check_cmd_spec[] = {
 	ARG(struct check_cmd_args, check_cmd, ARG_LIST,
@@ -50,7 +51,8 @@ run_check(struct state *st, const char *command, const char *candidate)
 	dict_set(keywords, "cmd",
 	    value_printf(st->arena, "%s %s", command, shell_quote(st->arena, str_of(candidate))));
 	dict_set_bool(keywords, "python_shell", false);
-	const struct value *result = function_call(st->task, "cmd.run_all", NULL, keywords);
+	struct task checking = undoable_cover(st->task);
+	const struct value *result = function_call(&checking, "cmd.run_all", NULL, keywords);
 
 	if (result == NULL)
 		return err_wrap(st->err, "check_cmd");

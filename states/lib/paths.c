@@ -231,26 +231,14 @@ paths_check_parent(struct task *t, const char *path)
 int
 paths_open_parent(struct task *t, const char *path, const char **name)
 {
-	struct str part;
-
 	path = path_trim(t->arena, path);
 	*name = *path_basename(path) != '\0' ? path_basename(path) : ".";
 	const char *dir = paths_resolve(t, path_dirname(t->arena, path));
 	if (dir == NULL)
 		return -1;
 
-	int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	for (struct str rest = str_of(dir); fd >= 0 && str_next_field(&rest, "/", &part);) {
-		if (part.len == 0)
-			continue;
-		int next = openat(
-		    fd, str_dup(t->arena, part), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-		int cause = errno;
+	int fd = walk_open_dir(t->arena, dir);
 
-		close(fd);
-		fd = next;
-		errno = cause;
-	}
 	return fd >= 0 ? fd : err_sys(t->err, "cannot enter the directory %s", dir);
 }
 

@@ -16,6 +16,7 @@
 #include "data/value.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/undo_paths.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
@@ -159,7 +160,7 @@ perms_apply(struct task *t, const struct perms *perms, int fd, const char *path)
 {
 	struct stat info;
 
-	if (gate_check(t, path) < 0)
+	if (gate_require(t, path) < 0)
 		return -1;
 	if (fstat(fd, &info) < 0)
 		return err_sys(t->err, "cannot inspect %s", path);
@@ -189,6 +190,17 @@ may_be_planted(struct task *t, int dir, int fd)
 	return protection != NULL && strcmp(protection, "0") == 0;
 }
 
+static int
+apply_undoably(struct task *t, const struct perms *perms, int fd, const char *path)
+{
+	struct stat info;
+
+	if (t->undo != NULL && (fstat(fd, &info) < 0 || perms_differences(perms, &info, NULL)) &&
+	    undo_paths_change(t, path, UNDO_METADATA) < 0)
+		return -1;
+	return perms_apply(t, perms, fd, path);
+}
+
 int
 perms_apply_at(
     struct task *t, const struct perms *perms, int dir, const char *name, const char *path)
@@ -207,7 +219,7 @@ perms_apply_at(
 		"%s is left alone: it is a hard link in another user's directory, and "
 		"fs.protected_hardlinks is off",
 		path) :
-	    perms_apply(t, perms, fd, path);
+	    apply_undoably(t, perms, fd, path);
 
 	/* Some file systems, such as CIFS and FAT, accept a change and ignore it. */
 	if (rc == 0 && fstat(fd, &info) == 0 && perms_differences(perms, &info, NULL))
@@ -234,7 +246,8 @@ perms_make_dirs(struct task *t, const struct perms *perms, const char *path)
 
 	if (*path == '\0' || fs_is_dir(path))
 		return 0;
-	if (gate_check(t, path) < 0 || perms_make_dirs(t, perms, path_dirname(t->arena, path)) < 0)
+	if (perms_make_dirs(t, perms, path_dirname(t->arena, path)) < 0 ||
+	    undo_paths_change(t, path, UNDO_METADATA) < 0)
 		return -1;
 	int dir = paths_open_parent(t, path, &name);
 	int rc = dir < 0 ? -1 : 0;

@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "states/lib/paths.h"
 #include "states/lib/remove.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/state.h"
@@ -98,7 +99,7 @@ remove_path(struct task *t, const char *path)
 {
 	struct words gone = words_new(t->arena);
 
-	if (gate_check(t, path) == 0 && visit_if_present(t, path, remove_tree, &gone) == 0)
+	if (undo_paths_remove(t, path) == 0 && visit_if_present(t, path, remove_tree, &gone) == 0)
 		return 0;
 	if (gone.len > 0)
 		err_append(t->err, "; these were removed: %s", words_quote(t->arena, gone.items));
@@ -114,9 +115,10 @@ remove_each(struct state *st, const struct value *paths, walk_visitor *remove)
 	for (size_t i = 0; rc == 0 && i < paths->len; i++) {
 		const char *path = paths->items[i]->str.ptr;
 
-		rc = gate_check(st->task, path) < 0 ?
-		    -1 :
-		    visit_if_present(st->task, path, remove, &gone);
+		rc = remove == remove_tree ? undo_paths_remove(st->task, path) :
+					     undo_paths_change(st->task, path, UNDO_ENTRY);
+		if (rc == 0)
+			rc = visit_if_present(st->task, path, remove, &gone);
 	}
 	for (size_t i = 0; rc < 0 && i < gone.len; i++)
 		list_add_text(dict_ensure(st->changes, "removed", VALUE_LIST), gone.items[i]);

@@ -479,7 +479,7 @@ source_write(struct task *t, const struct source *source, const char *path, stru
 int
 source_keep(struct task *t, const struct source *source, const char *path)
 {
-	if (gate_check(t, path) < 0)
+	if (gate_require(t, path) < 0)
 		return -1;
 	unlink(cache_etag_path(t->arena, path));
 	return source_write(t, source, path, PERMS_ANY) < 0 ? -1 : keep_etag(t, source, path);

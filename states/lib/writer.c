@@ -17,6 +17,7 @@
 #include "data/args.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
+#include "states/lib/undo_paths.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
@@ -45,7 +46,7 @@ int
 writer_open(struct task *t, const char *path, struct writer *w)
 {
 	const char *name;
-	int dir = gate_check(t, path) < 0 ? -1 : paths_open_parent(t, path, &name);
+	int dir = gate_require(t, path) < 0 ? -1 : paths_open_parent(t, path, &name);
 
 	*w = (struct writer){ t, path, fs_name_beside(t->arena, path), -1, dir, 0 };
 	if (dir >= 0 && check_replaceable(w) == 0 &&
@@ -172,6 +173,8 @@ publish(const struct writer *w, struct perms perms)
 		return -1;
 	if (fsync(w->fd) < 0)
 		return err_sys(t->err, "cannot write %s", w->path);
+	if (undo_paths_change(t, w->path, UNDO_ENTRY) < 0)
+		return -1;
 	if (renameat(w->dir, path_basename(w->temporary), w->dir, name) < 0)
 		return replaces && errno == EBUSY ? overwrite(w, &perms) :
 						    err_sys(t->err, "cannot write %s", w->path);

@@ -9,6 +9,7 @@
 #include "states/service/family.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
+#include "states/service/undo.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/master.h"
@@ -88,9 +89,9 @@ open_service(struct task *t, const struct call_args *a, struct service *s)
 	s->root = a->root;
 	s->no_block = a->no_block;
 	s->runlevels = a->runlevels;
-	if (a->unmask && systemd_set_masked(s, false, false) < 0)
+	if (a->unmask && service_set_masked(s, false, false) < 0)
 		return -1;
-	return a->unmask_runtime ? systemd_set_masked(s, true, false) : 0;
+	return a->unmask_runtime ? service_set_masked(s, true, false) : 0;
 }
 
 static int
@@ -124,7 +125,7 @@ control(struct task *t, const struct call_args *a, const char *action)
 {
 	struct service s;
 
-	return open_service(t, a, &s) < 0 ? NULL : outcome(&s, s.manager->control(&s, action));
+	return open_service(t, a, &s) < 0 ? NULL : outcome(&s, service_control(&s, action, NULL));
 }
 
 static struct value *
@@ -168,7 +169,7 @@ call_enable(struct task *t, const void *args)
 {
 	struct service s;
 
-	return open_service(t, args, &s) < 0 ? NULL : outcome(&s, s.manager->set_enabled(&s, true));
+	return open_service(t, args, &s) < 0 ? NULL : outcome(&s, service_set_enabled(&s, true));
 }
 
 static struct value *
@@ -176,8 +177,7 @@ call_disable(struct task *t, const void *args)
 {
 	struct service s;
 
-	return open_service(t, args, &s) < 0 ? NULL :
-					       outcome(&s, s.manager->set_enabled(&s, false));
+	return open_service(t, args, &s) < 0 ? NULL : outcome(&s, service_set_enabled(&s, false));
 }
 
 static struct value *
@@ -291,7 +291,7 @@ set_mask(struct task *t, const struct call_args *a, bool on)
 {
 	struct service s;
 
-	return open_unit(t, a, &s) < 0 || systemd_set_masked(&s, a->runtime, on) < 0 ?
+	return open_unit(t, a, &s) < 0 || service_set_masked(&s, a->runtime, on) < 0 ?
 	    NULL :
 	    value_bool(true);
 }

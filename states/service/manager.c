@@ -82,6 +82,15 @@ service_open(struct task *t, const char *name, const char *provider, struct serv
 	return 0;
 }
 
+const char *
+service_provider(const struct service *s)
+{
+	for (size_t i = 0; i < COUNT_OF(providers); i++)
+		if (providers[i].manager == s->manager)
+			return providers[i].module;
+	return NULL;
+}
+
 bool
 service_offline(struct task *t)
 {

@@ -47,6 +47,8 @@ extern const struct service_manager service_sysv;
 
 /* Finds the init system, unless `provider` names one of Salt's modules. `name` may be NULL. */
 int service_open(struct task *, const char *name, const char *provider, struct service *);
+/* A `provider` with which service_open() finds the same init system again. */
+const char *service_provider(const struct service *);
 /* Whether systemd is installed but has not booted this system, as in an image being built. */
 bool service_offline(struct task *);
 /* With a `signature`, and except under systemd, whether a process's command line matches that. */

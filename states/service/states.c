@@ -13,6 +13,7 @@
 #include "states/service/family.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
+#include "states/service/undo.h"
 #include "thin/grains/grains.h"
 #include "thin/state.h"
 
@@ -110,7 +111,7 @@ ensure_mask(struct state *st, const struct service *s, bool runtime, bool on)
 	state_plan_old_new(st, kind, value_bool(!on), value_bool(on));
 	if (!state_may_change(st, "%s the service %s", on ? "mask" : "unmask", s->name))
 		return 0;
-	if (systemd_set_masked(s, runtime, on) < 0)
+	if (service_set_masked(s, runtime, on) < 0)
 		return -1;
 	return state_done(st, "Service %s is %s %s", s->name, on ? "now" : "no longer", kind);
 }
@@ -140,7 +141,7 @@ ensure_boot(struct state *st, const struct service *s, bool on)
 		return state_ok(st, "Service %s is static: only other units start it", s->name);
 	if (!state_may_change(st, "%s the service %s", on ? "enable" : "disable", s->name))
 		return 0;
-	if (s->manager->set_enabled(s, on) < 0 || (enabled = s->manager->enabled(s)) < 0)
+	if (service_set_enabled(s, on) < 0 || (enabled = s->manager->enabled(s)) < 0)
 		return -1;
 	/* systemctl also counts as enabled the units that are generated, transient or indirect. */
 	if (enabled && !on && s->manager == &service_systemd)
@@ -174,7 +175,7 @@ act(struct state *st, const struct service_args *a, const struct service *s, con
 	struct timespec began;
 
 	clock_gettime(CLOCK_REALTIME, &began);
-	if (s->manager->control(s, action) == 0 && verify_activity(st, a, s, action) == 0)
+	if (service_control(s, action, a->sig) == 0 && verify_activity(st, a, s, action) == 0)
 		return 0;
 	if (s->manager == &service_systemd)
 		systemd_add_journal(s, began);
@@ -319,7 +320,7 @@ react(struct state *st, const struct service_args *a, bool up)
 		return 0;
 	/* This clears what a crash left behind, and may well fail. */
 	if (!running)
-		s.manager->control(&s, "stop");
+		service_control(&s, "stop", a->sig);
 	int rc = act(st, a, &s, action);
 	state_plan(st, s.name, value_bool(rc == 0));
 	if (rc == 0)

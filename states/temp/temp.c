@@ -8,8 +8,8 @@
 #include "base/random.h"
 #include "states/families.h"
 #include "states/lib/paths.h"
+#include "states/lib/undo_paths.h"
 #include "thin/function.h"
-#include "thin/gate.h"
 #include "thin/register.h"
 
 #define RANDOM_BYTES 6
@@ -44,7 +44,7 @@ make(struct task *t, const struct temp_args *a, bool is_dir)
 	    path_join(t->arena, a->parent != NULL ? a->parent : default_parent(), name);
 
 	/* A template may call this in a dry run, which must leave nothing. */
-	if (gate_check(t, path) < 0 ||
+	if (undo_paths_change(t, path, UNDO_ENTRY) < 0 ||
 	    (t->agent->options.test && janitor_watch_path(t->agent, path, t->err) < 0))
 		return NULL;
 	int dir = paths_open_parent(t, path, &name);

@@ -21,10 +21,10 @@
 #include "states/lib/perms.h"
 #include "states/lib/resource.h"
 #include "states/lib/text_file.h"
+#include "states/lib/undo_paths.h"
 #include "states/lib/variables.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/gate.h"
 #include "thin/grains/grains.h"
 #include "thin/register.h"
 #include "thin/state.h"
@@ -94,8 +94,9 @@ static int
 link_localtime(struct task *t, const char *path)
 {
 	const char *temporary = fs_name_beside(t->arena, LOCALTIME);
-	int rc =
-	    gate_check(t, LOCALTIME) < 0 ? -1 : janitor_watch_path(t->agent, temporary, t->err);
+	int rc = undo_paths_change(t, LOCALTIME, UNDO_ENTRY) < 0 ?
+	    -1 :
+	    janitor_watch_path(t->agent, temporary, t->err);
 
 	if (rc == 0 && (symlink(path, temporary) < 0 || rename(temporary, LOCALTIME) < 0)) {
 		rc = err_sys(t->err, "cannot replace " LOCALTIME);

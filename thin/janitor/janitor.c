@@ -25,12 +25,14 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/janitor/guardian.h"
 #include "thin/janitor/janitor.h"
 #include "thin/janitor/ledger.h"
 #include "thin/janitor/relay.h"
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
+#include "thin/janitor/watcher.h"
 
 #define RECHECK_SECONDS 0.01
 #define LOCK_RECHECK_SECONDS 0.05
@@ -43,6 +45,7 @@ struct janitor {
 	struct relay relay;
 	struct ledger ledger;
 	struct run_lock lock;
+	struct guardian guardian;
 	int run_dir; /* locked */
 	int records;
 	int signals;
@@ -75,6 +78,8 @@ take_signals(struct janitor *j)
 	int wait_status;
 
 	while (read(j->signals, &received, sizeof(received)) > 0) {
+		if (received.ssi_signo != SIGCHLD && j->guardian.signalled == 0)
+			j->guardian.signalled = clock_microseconds();
 		if (received.ssi_signo == SIGCHLD || j->relay.stop >= STOP_NOW)
 			continue;
 		j->relay.stop = STOP_NOW;
@@ -92,8 +97,9 @@ take_signals(struct janitor *j)
 
 /* Waits for anything to happen, or for `seconds` if those are not 0, and deals with it. */
 static void
-handle_events(struct janitor *j, double seconds)
+handle_events(void *janitor, double seconds)
 {
+	struct janitor *j = janitor;
 	struct pollfd fds[3 + RELAY_FDS] = { { j->signals, POLLIN, 0 }, { j->records, POLLIN, 0 },
 		{ j->lock.fd, POLLIN, 0 } };
 	int64_t due = relay_watch(&j->relay, fds + 3);
@@ -136,8 +142,10 @@ await_lock(struct janitor *j)
 			announced = true;
 		}
 		arena_free(ar);
-		if (outcome != LOCK_BUSY)
+		if (outcome != LOCK_BUSY) {
+			watcher_share_lock(j->guardian.watcher, j->lock.fd);
 			return true;
+		}
 		handle_events(j, j->busy ? RECHECK_SECONDS : LOCK_RECHECK_SECONDS);
 	}
 	return o->lock == LOCK_NOT_NEEDED;
@@ -218,12 +226,15 @@ report(struct janitor *j, bool cleaned)
 	dict_set_text(end, "error", j->errors.len > 0 ? buf_text(&j->errors) : NULL);
 	dict_set_bool(end, "busy", j->busy);
 	dict_set_bool(end, "cleaned", cleaned);
+	guardian_report(&j->guardian, end);
 	relay_finish(&j->relay, end);
 }
 
 static void
 end_agent(struct janitor *j)
 {
+	if (j->child > 0 && j->relay.timed_out)
+		add_error(j, "the host heard nothing from the master within the guard's timeout");
 	if (j->child > 0) {
 		kill(j->child, SIGKILL);
 		waitpid(j->child, NULL, 0);
@@ -268,11 +279,17 @@ clean_up(struct janitor *j)
 
 	if (ledger_remove_paths(&j->ledger, &e) < 0)
 		add_error(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+	/* The journal then stays, for the watcher or the next run. */
+	if (guardian_settle(&j->guardian, &e) < 0) {
+		add_error(j, e.text);
+		return;
+	}
 	if (j->orders->digest != NULL && !o->wipe &&
 	    (!o->pre_flight || agent->shared->pre_flight_done))
 		thin_dir_publish(agent->arena, agent->run_dir, j->orders->digest);
 	if (thin_dir_leave(agent->arena, agent->run_dir, o->wipe, o->thin_dir != NULL, &e) < 0)
 		add_error(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
+	watcher_dismiss(&j->guardian.watcher);
 	fd_close(&j->lock.fd);
 }
 
@@ -310,10 +327,26 @@ prepare(struct janitor *j)
 	sigprocmask(SIG_BLOCK, &blocked, &j->inherited_mask);
 	j->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
 	j->agent->shared = shared;
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	/* When its terminal goes, sudo kills the process group that it started. */
 	setsid();
-	return shared == MAP_FAILED || j->signals < 0 ? -1 : claim_run_dir(j);
+	if (shared == MAP_FAILED || j->signals < 0 || claim_run_dir(j) < 0)
+		return -1;
+	if (options_keep_undo(&j->agent->options))
+		j->guardian.watcher = watcher_start(j->agent);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	return 0;
+}
+
+static bool
+can_keep_undo(struct janitor *j)
+{
+	if (!options_keep_undo(&j->agent->options) ||
+	    (j->guardian.watcher >= 0 && fs_is_dir("/proc/self/fd")))
+		return true;
+	add_error(j,
+	    j->guardian.watcher < 0 ? "cannot start the process that would roll back" :
+				      "--guard and --rollback need /proc on the host");
+	return false;
 }
 
 bool
@@ -329,24 +362,36 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 		.child = -1,
 		.errors = buf_new(ar) };
 
+	j.guardian = (struct guardian){ .agent = agent,
+		.relay = &j.relay,
+		.lock = &j.lock,
+		.turn = handle_events,
+		.janitor = &j,
+		.watcher = -1 };
 	*status = JANITOR_NO_DIRECTORY;
 	if (prepare(&j) < 0)
 		return false;
 	j.relay = relay_new(agent->options.liveness);
+	j.relay.guard_timeout = agent->options.guard_timeout;
 	if (orders->marker != NULL)
 		stream_write(
 		    &j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
-	bool goes_ahead = agent->options.lock_late || await_lock(&j);
+	bool goes_ahead = can_keep_undo(&j) && (agent->options.lock_late || await_lock(&j));
 
 	if (goes_ahead && fork_agent(&j) == 0)
 		return true;
 	if (goes_ahead)
-		sweep_all(agent, orders->temp_dirs);
+		sweep_all(agent, orders->temp_dirs,
+		    (struct sweep_rollback){ guardian_recover, &j.guardian });
 	supervise(&j);
 	*status = j.child < 0 && j.child_status == 0 ? 0 : JANITOR_CUT_SHORT;
 	end_agent(&j);
 	end_programs(&j);
+	if (*status == 0)
+		guardian_await_verdict(&j.guardian);
 	clean_up(&j);
+	if (j.guardian.is_unsettled)
+		*status = JANITOR_CUT_SHORT;
 	report(&j, true);
 	stream_free(&j.relay.master);
 	return false;

@@ -63,6 +63,7 @@ take_order(struct relay *r, struct err *e)
 	    stop > r->stop)
 		r->stop = (enum stop)MIN_OF(stop, STOP_BY_FORCE);
 	r->lock_wanted |= rc > 0 && message.type == MESSAGE_LOCK;
+	r->commit_wanted |= rc > 0 && message.type == MESSAGE_COMMIT;
 	arena_free(ar);
 	return rc;
 }
@@ -84,7 +85,10 @@ serve_master(struct relay *r)
 	}
 	if (rc < 0 || r->master.refused || stream_is_silent(&r->master, r->liveness))
 		stream_free(&r->master);
-	if (r->master.ended)
+	else if (!r->commit_wanted && r->stop < STOP_NOW)
+		r->timed_out |=
+		    stream_is_silent(&r->master, (struct liveness){ r->guard_timeout, 1 });
+	if (r->master.ended || r->timed_out)
 		r->stop = MAX_OF(r->stop, STOP_NOW);
 	if (r->stop == STOP_DONE && !r->agent.refused && stream_unsent(&r->agent) == 0) {
 		shutdown(r->agent.out, SHUT_WR);
@@ -140,7 +144,8 @@ relay_turn(struct relay *r, const struct pollfd fds[RELAY_FDS])
 	stream_pump(&r->master, fds);
 	stream_pump(&r->agent, fds + STREAM_FDS);
 	stream_pump(&r->agent_stderr, fds + 2 * STREAM_FDS);
-	serve_agent(r, false);
+	if (!r->holds_agent)
+		serve_agent(r, false);
 	serve_master(r);
 }
 

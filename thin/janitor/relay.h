@@ -23,6 +23,14 @@ struct relay {
 	struct liveness liveness;
 	enum stop stop; /* STOP_NOW also if the master is gone */
 	bool lock_wanted;
+	bool commit_wanted;
+	bool holds_agent; /* what the agent says is not passed on for now */
+	/*
+	 * After this much silence, unless it is 0, the run ends and `timed_out` is set. The
+	 * connection stays, since a rollback may bring it back to life.
+	 */
+	double guard_timeout;
+	bool timed_out;
 	int64_t gather_until; /* until then the agent is not read, so that results form a batch */
 };
 

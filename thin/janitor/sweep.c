@@ -21,10 +21,12 @@
 #include "thin/agent.h"
 #include "thin/janitor/job_file.h"
 #include "thin/janitor/ledger.h"
+#include "thin/janitor/rollback.h"
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
 #include "thin/register.h"
+#include "thin/undo/journal.h"
 
 #define HEX_PAIR "[0-9a-f][0-9a-f]"
 #define SIX_HEX HEX_PAIR HEX_PAIR HEX_PAIR
@@ -51,6 +53,20 @@ sweep_open_journal(struct arena *ar, const char *run_dir)
 
 	fd_write(fd, (struct str){ first, strlen(first) + 1 });
 	return fd;
+}
+
+struct own_run {
+	const struct agent *agent;
+	const struct run_lock *lock;
+};
+
+/* Pauses briefly. `lock` may be NULL. */
+static void
+answer_for_lock(const struct run_lock *lock)
+{
+	if (poll(&(struct pollfd){ lock != NULL ? lock->fd : -1, POLLIN, 0 }, 1, RECHECK_MS) > 0 &&
+	    lock != NULL)
+		run_lock_answer(lock);
 }
 
 static void
@@ -102,7 +118,8 @@ read_journal(struct arena *ar, const char *run_dir, const char *tag)
  * Without, it leaves such a run alone, and a later sweep deals with it.
  */
 static void
-sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_lock *lock)
+sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_lock *lock,
+    struct sweep_rollback rollback)
 {
 	struct run_name name;
 	struct err ignored;
@@ -118,14 +135,36 @@ sweep_run(struct arena *ar, const char *run_dir, bool chosen, const struct run_l
 		since -= (int64_t)MAX_OF(time(NULL) - journal.st_mtime, 0) * 1000000;
 	for (ledger_end_programs(&l, since, false); l.len > (lock != NULL ? 0 : ledger_graced(&l));
 	     ledger_end_programs(&l, since, false))
-		if (poll(&(struct pollfd){ lock != NULL ? lock->fd : -1, POLLIN, 0 }, 1,
-			RECHECK_MS) > 0 &&
-		    lock != NULL)
-			run_lock_answer(lock);
-	if (l.len > 0)
-		return;
-	ledger_remove_paths(&l, &ignored);
-	thin_dir_leave(ar, run_dir, name.wipe, chosen, &ignored);
+		answer_for_lock(lock);
+	if (l.len == 0)
+		ledger_remove_paths(&l, &ignored);
+	/* A rollback cannot wait for a later sweep: it would undo what has been confirmed since. */
+	if ((!undo_journal_exists(ar, run_dir) || rollback.run(rollback.context, run_dir)) &&
+	    l.len == 0)
+		thin_dir_leave(ar, run_dir, name.wipe, chosen, &ignored);
+}
+
+static bool
+keep_answering(void *own)
+{
+	answer_for_lock(((struct own_run *)own)->lock);
+	return true;
+}
+
+static bool
+roll_back_own_run(void *own, const char *run_dir)
+{
+	struct err ignored;
+
+	return rollback_run(
+		   ((struct own_run *)own)->agent, run_dir, keep_answering, own, &ignored) != NULL;
+}
+
+void
+sweep_held_run(const struct agent *agent, const struct run_lock *lock)
+{
+	sweep_run(agent->arena, agent->run_dir, agent->options.thin_dir != NULL, lock,
+	    (struct sweep_rollback){ roll_back_own_run, &(struct own_run){ agent, lock } });
 }
 
 void
@@ -139,8 +178,10 @@ sweep_own_run(const struct agent *agent)
 	signal(SIGTERM, SIG_IGN);
 	if (agent->options.lock != LOCK_NOT_NEEDED)
 		run_lock_try(&lock, agent->arena, &holder);
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
-		sweep_run(agent->arena, agent->run_dir, agent->options.thin_dir != NULL, &lock);
+	/* If the run has a watcher, the login ends only when that is done. */
+	if (dir >= 0 &&
+	    flock(dir, LOCK_EX | (options_keep_undo(&agent->options) ? 0 : LOCK_NB)) == 0)
+		sweep_held_run(agent, &lock);
 	fd_close(&dir);
 	fd_close(&lock.fd);
 }
@@ -150,7 +191,8 @@ sweep_own_run(const struct agent *agent)
  * a journal, it is in use as long as the shim's process lives.
  */
 static void
-sweep_if_abandoned(struct arena *ar, const char *run_dir, pid_t shim, bool chosen)
+sweep_if_abandoned(
+    struct arena *ar, const char *run_dir, pid_t shim, bool chosen, struct sweep_rollback rollback)
 {
 	int fd = open(run_dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat info;
@@ -160,19 +202,21 @@ sweep_if_abandoned(struct arena *ar, const char *run_dir, pid_t shim, bool chose
 		(kill(shim, 0) < 0 && errno == ESRCH) ||
 		info.st_mtime < time(NULL) - process_uptime()) &&
 	    flock(fd, LOCK_EX | LOCK_NB) == 0)
-		sweep_run(ar, run_dir, chosen, NULL);
+		sweep_run(ar, run_dir, chosen, NULL, rollback);
 	fd_close(&fd);
 }
 
 static void
-sweep_dir(struct arena *ar, const char *dir, const char *own_run, bool chosen)
+sweep_dir(struct arena *ar, const char *dir, const char *own_run, bool chosen,
+    struct sweep_rollback rollback)
 {
 	struct run_name parsed;
 	struct err ignored;
 
 	for (char **name = fs_list(ar, dir, &ignored); name != NULL && *name != NULL; name++)
 		if (strcmp(*name, own_run) != 0 && run_name_is_ours(ar, *name, &parsed))
-			sweep_if_abandoned(ar, path_join(ar, dir, *name), parsed.shim, chosen);
+			sweep_if_abandoned(
+			    ar, path_join(ar, dir, *name), parsed.shim, chosen, rollback);
 }
 
 static bool
@@ -193,7 +237,8 @@ needs_sweeping(struct arena *ar, const char *dir)
  * wipe can remove the thin directory meanwhile and let another user take its path.
  */
 static void
-sweep_other_thin_dir(struct arena *ar, const struct agent *agent, const char *dir, bool wipe)
+sweep_other_thin_dir(struct arena *ar, const struct agent *agent, const char *dir, bool wipe,
+    struct sweep_rollback rollback)
 {
 	const char *own_run = path_basename(agent->run_dir);
 	const char *anchor = path_join(ar, dir, own_run);
@@ -204,14 +249,14 @@ sweep_other_thin_dir(struct arena *ar, const struct agent *agent, const char *di
 	if (fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid() &&
 	    (info.st_mode & 077) == 0 && (wipe || needs_sweeping(ar, dir)) &&
 	    mkdirat(fd, own_run, 0700) == 0) {
-		sweep_dir(ar, dir, own_run, false);
+		sweep_dir(ar, dir, own_run, false, rollback);
 		thin_dir_leave(ar, anchor, wipe, false, &ignored);
 	}
 	fd_close(&fd);
 }
 
 void
-sweep_all(const struct agent *agent, const char *parents)
+sweep_all(const struct agent *agent, const char *parents, struct sweep_rollback rollback)
 {
 	struct arena *ar = arena_new();
 	const char *own_dir = path_dirname(ar, agent->run_dir);
@@ -219,7 +264,8 @@ sweep_all(const struct agent *agent, const char *parents)
 	struct err ignored;
 	struct str field;
 
-	sweep_dir(ar, own_dir, path_basename(agent->run_dir), agent->options.thin_dir != NULL);
+	sweep_dir(
+	    ar, own_dir, path_basename(agent->run_dir), agent->options.thin_dir != NULL, rollback);
 	while (str_next_field(&rest, ":", &field)) {
 		const char *parent = str_dup(ar, field);
 
@@ -232,7 +278,8 @@ sweep_all(const struct agent *agent, const char *parents)
 			    strcmp(dir, own_dir) != 0)
 				sweep_other_thin_dir(ar, agent, dir,
 				    agent->options.wipe &&
-					strcmp(*name, path_basename(own_dir)) == 0);
+					strcmp(*name, path_basename(own_dir)) == 0,
+				    rollback);
 		}
 	}
 	arena_free(ar);

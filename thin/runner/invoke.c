@@ -24,6 +24,7 @@
 #include "thin/runner/python_state.h"
 #include "thin/runner/waiting.h"
 #include "thin/state.h"
+#include "thin/undoable.h"
 
 #define STOP_RECHECK_SECONDS 0.05
 
@@ -164,6 +165,7 @@ run_function(struct state *st, struct step *step, enum invocation invocation)
 		fail(st);
 	else if (step->def == &python_state || state_is_wildcard(step->def))
 		waiting_read_comment(st);
+	undoable_seal_path(st->task);
 	agent->files = files;
 	if (mode != ARG_NO_MODE)
 		umask(before);
@@ -268,6 +270,7 @@ invoke_step(
 	st.test = task.agent->options.test || invocation >= INVOKE_FORECAST;
 	st.plan = plan;
 	st.number = (size_t)(step - plan->steps);
+	undo_scope_begin(&st, step, invocation);
 	if (check_runnable(&st, &plan->steps[st.number], invocation) < 0 ||
 	    low_read_settings(ar, step->low, &settings, &e) < 0)
 		fail(&st);
@@ -275,6 +278,7 @@ invoke_step(
 		inquire(&st, step->def);
 	else
 		attempt_with_retries(&st, &plan->steps[st.number], invocation, &settings);
+	undo_scope_end(&st, step);
 	if (invocation < INVOKE_FORECAST && reload(&st) < 0)
 		fail(&st);
 

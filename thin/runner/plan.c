@@ -215,6 +215,10 @@ plan_run(struct task *t, const struct value *description)
 {
 	struct plan plan;
 
+	if (t->agent->shared->rollback_is_due && !t->agent->options.test)
+		return err_null(t->err,
+		    "an earlier run must be rolled back first; any command that does not begin "
+		    "with a dry run does that, such as test.ping");
 	if (read_plan(t, description, &plan) < 0)
 		return NULL;
 	t->agent->files = dict_get(description, "files");

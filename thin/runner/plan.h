@@ -133,6 +133,10 @@ int slots_fill(struct state *);
 /* The same in one value. Returns `v` itself if it has no slots. */
 struct value *slots_in(struct task *, struct value *v);
 
+/* undo_scope.c: around a state's attempts. */
+void undo_scope_begin(struct state *, const struct step *, enum invocation);
+void undo_scope_end(struct state *, const struct step *);
+
 /* parallel.c */
 int parallel_start(struct plan *, struct step *, enum invocation, struct err *);
 /* Waits for the step, and reports it. */

@@ -1,5 +1,7 @@
 /* The agent's main loop: it greets the master, and answers one call after another. */
 
+#include <unistd.h>
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/log.h"
@@ -42,6 +44,7 @@ make_hello(struct task *t)
 
 	dict_set_int(hello, "version", PROTOCOL_VERSION);
 	dict_set_bool(hello, "uploaded", t->agent->uploaded);
+	dict_set_int(hello, "janitor", getppid());
 	return hello;
 }
 

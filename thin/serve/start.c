@@ -65,12 +65,12 @@ serve(struct agent *agent, char **argv)
 		argv[TEMP_DIRS], argv[ORIGIN] };
 	int status;
 
+	complete_path(agent->arena);
 	if (!janitor_start(agent, &orders, &status))
 		return status;
 	if (agent->options.umask >= 0)
 		umask((mode_t)agent->options.umask);
 	fs_tag_names(agent->run_tag);
-	complete_path(agent->arena);
 	setenv("PWD", orders.origin, 1);
 	unsetenv("OLDPWD");
 	agent->uploaded = orders.digest != NULL;
@@ -100,6 +100,8 @@ agent_main(int argc, char **argv)
 		log_error("%s", e.text);
 	} else if (strcmp(argv[MODE], "recover") == 0) {
 		agent.run_dir = argv[RUN_DIR];
+		agent.run_tag = name.tag;
+		complete_path(agent.arena);
 		sweep_own_run(&agent);
 		status = 0;
 	} else {

@@ -11,8 +11,8 @@
 #include "data/value.h"
 #include "states/file/common/attributes.h"
 #include "states/lib/paths.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
-#include "thin/gate.h"
 #include "thin/state.h"
 
 static const struct {
@@ -88,7 +88,7 @@ int
 attributes_set(struct task *t, const char *path, const char *letters)
 {
 	int old = 0;
-	int fd = gate_check(t, path) < 0 ? -1 : read_flags(t, path, &old);
+	int fd = undo_paths_change(t, path, UNDO_METADATA) < 0 ? -1 : read_flags(t, path, &old);
 	int bits = old;
 	int rc = fd < 0 ? -1 : change_flags(t, &bits, letters);
 

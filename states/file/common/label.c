@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "states/file/common/label.h"
 #include "states/lib/paths.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/state.h"
@@ -121,9 +122,11 @@ label_set(struct task *t, const char *path, const struct value *wanted, bool per
 	}
 	if (!differs)
 		return 0;
-	if (gate_check(t, path) < 0 || paths_check_parent(t, path) < 0)
+	if (gate_require(t, path) < 0 || paths_check_parent(t, path) < 0)
 		return -1;
 	if (persist && tool_exists(t, "semanage") && record_label(t, path, parts) < 0)
+		return -1;
+	if (undo_paths_change(t, path, UNDO_METADATA) < 0)
 		return -1;
 	if (lsetxattr(path, LABEL_ATTRIBUTE, buf_text(&label), label.len + 1, 0) < 0)
 		return err_sys(

@@ -14,9 +14,9 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
+#include "states/lib/undo_paths.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
-#include "thin/gate.h"
 #include "thin/register.h"
 #include "thin/state.h"
 
@@ -46,7 +46,9 @@ link_make(struct task *t, const struct link *link)
 {
 	const char *temporary = fs_name_beside(t->arena, link->path);
 	const char *name;
-	int dir = gate_check(t, link->path) < 0 ? -1 : paths_open_parent(t, link->path, &name);
+	int dir = undo_paths_change(t, link->path, UNDO_ENTRY) < 0 ?
+	    -1 :
+	    paths_open_parent(t, link->path, &name);
 	int rc = dir < 0 ? -1 : janitor_watch_path(t->agent, temporary, t->err);
 
 	if (rc == 0) {

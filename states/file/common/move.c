@@ -17,6 +17,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
+#include "states/lib/undo_paths.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
 #include "thin/register.h"
@@ -115,12 +116,14 @@ move_rename(struct task *t, const char *from, const char *to)
 {
 	const char *old_name;
 	const char *new_name;
-	int old_dir = gate_check(t, from) < 0 ? -1 : paths_open_parent(t, from, &old_name);
+	struct undo_journal journal = UNDO_JOURNAL_CLOSED;
+	int old_dir = paths_open_parent(t, from, &old_name);
 	int new_dir = old_dir < 0 ? -1 : paths_open_parent(t, to, &new_name);
-	int rc = new_dir < 0 ? -1 : 0;
+	int rc = new_dir < 0 ? -1 : undo_paths_rename(t, from, to, &journal);
 
 	if (rc == 0 && renameat(old_dir, old_name, new_dir, new_name) < 0)
 		rc = err_sys(t->err, "cannot rename %s to %s", from, to);
+	undo_journal_close(&journal, rc == 0);
 	fd_close(&old_dir);
 	fd_close(&new_dir);
 	return rc;
@@ -193,7 +196,8 @@ copy_over(struct task *t, const char *from, bool follow, const char *to, const s
 	struct destination top = { .task = t, .perms = perms, .fresh = follow };
 	struct err ignored;
 
-	if (gate_check(t, to) < 0 || (top.dir = paths_open_parent(t, temporary, &top.top_name)) < 0)
+	if (gate_require(t, to) < 0 ||
+	    (top.dir = paths_open_parent(t, temporary, &top.top_name)) < 0)
 		return -1;
 	int rc = janitor_watch_path(t->agent, temporary, t->err);
 	if (rc == 0)

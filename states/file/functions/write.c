@@ -18,10 +18,10 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
+#include "states/lib/undo_paths.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
-#include "thin/gate.h"
 
 #define APPEND_PROBE_SIZE 512
 
@@ -65,10 +65,11 @@ static const struct arg_spec decodefile_spec[] = {
 static int
 open_in_place(struct task *t, const struct write_args *a, int flags)
 {
-	const char *path =
-	    gate_check(t, a->path) < 0 ? NULL : paths_resolve(t, paths_expand(t, a->path));
+	const char *path = paths_resolve(t, paths_expand(t, a->path));
 	const char *name;
-	int dir = path != NULL ? paths_open_parent(t, path, &name) : -1;
+	int dir = path != NULL && undo_paths_change(t, path, UNDO_IN_PLACE) == 0 ?
+	    paths_open_parent(t, path, &name) :
+	    -1;
 	int fd = dir < 0 ? -1 : openat(dir, name, flags | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
 
 	if (dir >= 0 && fd < 0)

@@ -1,0 +1,278 @@
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/fs.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/compare.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/firewall/firewall.h"
+#include "states/firewall/merge.h"
+#include "states/firewall/undo.h"
+#include "states/lib/paths.h"
+#include "states/lib/perms.h"
+#include "states/lib/remove.h"
+#include "states/lib/writer.h"
+#include "thin/agent.h"
+#include "thin/tool.h"
+#include "thin/undoable.h"
+
+#define FIREWALLD_DIR "/etc/firewalld"
+
+/* Each is a dict of the parts that are put back one by one: tables, entries of sets, or files. */
+struct listings {
+	const struct value *old;
+	const struct value *new;
+	const struct value *now;
+};
+
+static bool
+is_run_by(const struct value *record, const char *program)
+{
+	return value_is_text(dict_get(record, "program"), program);
+}
+
+static struct value *
+list_firewalld(struct task *t)
+{
+	struct value *files = dict_new(t->arena);
+	struct str contents;
+
+	for (const char *const *pattern = WORDS(FIREWALLD_DIR "/*", FIREWALLD_DIR "/*/*");
+	     *pattern != NULL; pattern++) {
+		const struct value *paths = paths_glob(t, *pattern);
+
+		if (paths == NULL)
+			return NULL;
+		for (size_t i = 0; i < paths->len; i++) {
+			if (!fs_is_file(paths->items[i]->str.ptr))
+				continue;
+			if (fs_read(t->arena, paths->items[i]->str.ptr, &contents, t->err) < 0)
+				return NULL;
+			dict_put(files, paths->items[i], value_str(t->arena, contents));
+		}
+	}
+	return files;
+}
+
+static struct value *
+split_tables(struct arena *ar, struct str text)
+{
+	struct value *tables = dict_new(ar);
+
+	while (text.len > 0) {
+		size_t end = str_find(text, STR("\ntable "));
+		struct str table = str_slice(text, 0, end != STR_NOT_FOUND ? end + 1 : text.len);
+
+		dict_put(tables, value_str(ar, str_slice(table, 0, str_find(table, STR(" {")))),
+		    value_str(ar, table));
+		text = str_from(text, table.len);
+	}
+	return tables;
+}
+
+/* By "create SET" or "add SET ENTRY". The rest of a line changes by itself, as a timeout does. */
+static struct value *
+split_sets(struct arena *ar, struct str text)
+{
+	struct value *lines = dict_new(ar);
+	struct str line;
+	struct str word;
+
+	while (str_next_line(&text, &line)) {
+		struct str rest = line;
+
+		for (int count = str_starts(line, "add ") ? 3 : 2; count > 0; count--)
+			str_next_word(&rest, &word);
+		dict_put(lines, value_str(ar, str_trim(str_slice(line, 0, line.len - rest.len))),
+		    value_str(ar, line));
+	}
+	return lines;
+}
+
+static struct value *
+list(struct task *t, const struct value *record)
+{
+	struct arena *ar = t->arena;
+	const char *table = dict_text(record, "table");
+	const char *const *argv =
+	    WORDS(str_replace(ar, str_of(dict_text(record, "program")), "-restore", "-save"), "-t",
+		table);
+	const char *const *for_nft = WORDS("nft", "--stateless", "list", "ruleset");
+	const char *const *for_ipset = WORDS("ipset", "save");
+
+	if (is_run_by(record, "firewall-cmd"))
+		return list_firewalld(t);
+	if (table == NULL)
+		argv = is_run_by(record, "nft") ? for_nft : for_ipset;
+	const char *text = tool_check(t, (struct tool){ .argv = argv, .inspects = true });
+
+	if (text == NULL)
+		return NULL;
+	if (argv == for_ipset)
+		return split_sets(ar, str_of(text));
+	/* What iptables lists comes out as one table, under a name that is not used. */
+	struct value *rules = value_text(ar, firewall_essence(ar, str_of(text)));
+	struct value *whole = dict_new(ar);
+
+	dict_set(whole, "", rules);
+	return argv == for_nft ? split_tables(ar, rules->str) : whole;
+}
+
+int
+firewall_run_undoably(
+    struct task *t, struct tool tool, const char *table, struct proc_result *result)
+{
+	if (t->undo == NULL)
+		return tool_run(t, tool, result);
+	struct value *record = dict_new(t->arena);
+	struct task covered = undoable_cover(t);
+	struct err ignored;
+
+	dict_set_text(record, "program", tool.argv[0]);
+	dict_set_text(record, "table", table);
+	struct value *listing = list(t, record);
+
+	if (listing == NULL)
+		return err_wrap(t->err, "cannot keep the rules for a rollback");
+	dict_set(record, "old", listing);
+	int64_t number = undoable_record(t, &undo_firewall,
+	    str_printf(t->arena, "the rules of %s",
+		is_run_by(record, "firewall-cmd") ?
+		    "firewalld" :
+		    str_replace(t->arena, str_of(tool.argv[0]), "-restore", "")),
+	    record);
+	int rc = number < 0 ? -1 : tool_run(&covered, tool, result);
+
+	covered.err = &ignored;
+	if (number >= 0 && (listing = list(&covered, record)) != NULL)
+		undoable_seal(t, number, listing);
+	return rc;
+}
+
+/* The parts that the change has affected, and that are not yet as they were. */
+static struct value *
+parts_to_undo(struct arena *ar, const struct listings *l)
+{
+	struct value *all = container_clone(ar, l->old);
+	struct value *due = list_new(ar);
+
+	dict_extend(all, l->new);
+	for (size_t i = 0; i < all->len; i++) {
+		const struct value *old = dict_find(l->old, all->keys[i]);
+
+		if (!value_equal(old, dict_find(l->new, all->keys[i])) &&
+		    !value_equal(old, dict_find(l->now, all->keys[i])))
+			list_add(due, all->keys[i]);
+	}
+	return due;
+}
+
+static int
+undo_firewalld(struct task *t, const struct listings *l, const struct value *due)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < due->len; i++) {
+		const char *path = due->items[i]->str.ptr;
+		const struct value *old = dict_get(l->old, path);
+
+		if (!value_equal(dict_get(l->now, path), dict_get(l->new, path)))
+			rc = err_set(t->err, "something else has changed %s since", path);
+		else if ((old != NULL ? writer_replace(t, path, old->str, PERMS_ANY) :
+					remove_path(t, path)) < 0)
+			rc = -1;
+	}
+	return rc;
+}
+
+static int
+undo_sets(struct task *t, const struct listings *l, const struct value *due)
+{
+	struct buf script = buf_new(t->arena);
+	struct buf destroying = buf_new(t->arena);
+
+	for (size_t i = 0; i < due->len; i++) {
+		struct str key = due->items[i]->str;
+		const char *old = dict_text(l->old, key.ptr);
+
+		if (old != NULL && (str_starts(key, "add ") || dict_get(l->now, key.ptr) == NULL))
+			buf_printf(&script, "%s\n", old);
+		else if (old == NULL && str_skip(&key, "add "))
+			buf_printf(&script, "del %s\n", key.ptr);
+		else if (old == NULL && str_skip(&key, "create "))
+			buf_printf(&destroying, "destroy %s\n", key.ptr);
+	}
+	buf_add(&script, buf_str(&destroying));
+	return firewall_change(t, WORDS("ipset", "-exist", "restore"), NULL, buf_text(&script));
+}
+
+/* Replaces the tables in one transaction. Unless it is `merging`, they become what they were. */
+static int
+load_tables(struct task *t, const struct value *record, const struct listings *l,
+    const struct value *due, bool merging)
+{
+	const char *program = dict_text(record, "program");
+	bool is_nft = is_run_by(record, "nft");
+	struct buf script = buf_new(t->arena);
+
+	for (size_t i = 0; i < due->len; i++) {
+		const char *table = due->items[i]->str.ptr;
+
+		if (is_nft)
+			buf_printf(&script, "add %s\ndelete %s\n", table, table);
+		firewall_merge(&script, dict_text(l->old, table), dict_text(l->new, table),
+		    dict_text(merging ? l->now : l->new, table));
+	}
+	return firewall_change(t, is_nft ? WORDS(program, "-f", "-") : WORDS(program, "--wait"),
+	    NULL, buf_text(&script));
+}
+
+/* Others' rules may need a chain that the run has made. To get the host back matters more. */
+static int
+undo_tables(
+    struct task *t, const struct value *record, const struct listings *l, const struct value *due)
+{
+	if (load_tables(t, record, l, due, true) == 0)
+		return 0;
+	if (load_tables(t, record, l, due, false) < 0)
+		return -1;
+	return err_set(t->err,
+	    "the old rules are back, but what others had changed in that table could not be kept");
+}
+
+static int
+undo(struct task *t, const struct value *record)
+{
+	struct listings l = { dict_get(record, "old"), dict_get(record, "new"), list(t, record) };
+	int rc;
+
+	if (l.now == NULL)
+		return -1;
+	if (l.new == NULL)
+		l.new = l.now;
+	const struct value *due = parts_to_undo(t->arena, &l);
+
+	if (due->len == 0)
+		return 0;
+	if (is_run_by(record, "firewall-cmd"))
+		rc = undo_firewalld(t, &l, due);
+	else
+		rc = is_run_by(record, "ipset") ? undo_sets(t, &l, due) :
+						  undo_tables(t, record, &l, due);
+	return rc < 0 ? -1 : 1;
+}
+
+/* A reload gives firewalld its old files, and drops what the run has changed only for now. */
+static int
+finish(struct task *t, const struct value *records)
+{
+	if (!is_run_by(records->items[0], "firewall-cmd") ||
+	    tool_output_optional(t, WORDS("firewall-cmd", "--state")) == NULL)
+		return 0;
+	return firewall_change(t, WORDS("firewall-cmd", "--reload"), NULL, "") < 0 ? -1 : 1;
+}
+
+const struct undo_kind undo_firewall = { "firewall", undo, finish };

@@ -1,0 +1,150 @@
+#include <string.h>
+
+#include "base/err.h"
+#include "base/str.h"
+#include "base/words.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/service/manager.h"
+#include "states/service/systemd.h"
+#include "states/service/undo.h"
+#include "thin/agent.h"
+#include "thin/undoable.h"
+
+#define RELOADS "reload force-reload"
+
+/*
+ * Records that `aspect` is about to change from `was`, which is -1 after an error. `covered` is
+ * the service with which to make the change.
+ */
+static int
+record_change(const struct service *s, const char *aspect, int was, struct value *record,
+    struct service *covered)
+{
+	struct task *t = s->task;
+
+	*covered = *s;
+	if (t->undo == NULL)
+		return 0;
+	covered->task = ARENA_NEW(t->arena, struct task);
+	*covered->task = undoable_cover(t);
+	dict_set_text(record, "name", s->name);
+	dict_set_text(record, "provider", service_provider(s));
+	dict_set_text(record, "root", s->root);
+	dict_set(record, "runlevels", list_of(t->arena, (struct value *)s->runlevels));
+	dict_set_bool(record, aspect, was > 0);
+	return was < 0 ||
+		undoable_record(
+		    t, &undo_service, str_printf(t->arena, "the service %s", s->name), record) < 0 ?
+	    -1 :
+	    0;
+}
+
+int
+service_control(const struct service *s, const char *action, const char *signature)
+{
+	struct value *record = dict_new(s->task->arena);
+	/* A script may have no status. Only to start it shows that it was not running. */
+	bool is_presumed = s->manager != &service_systemd && !str_among(action, "start stop zap");
+	int was = s->task->undo == NULL || is_presumed ? 1 : service_running(s, signature);
+	struct service covered;
+
+	dict_set_text(record, "action", action);
+	dict_set_text(record, "signature", signature);
+	return record_change(s, "running", was, record, &covered) < 0 ?
+	    -1 :
+	    s->manager->control(&covered, action);
+}
+
+int
+service_set_enabled(const struct service *s, bool on)
+{
+	int was = s->task->undo != NULL ? s->manager->enabled(s) : 0;
+	struct service covered;
+
+	return record_change(s, "enabled", was, dict_new(s->task->arena), &covered) < 0 ?
+	    -1 :
+	    s->manager->set_enabled(&covered, on);
+}
+
+int
+service_set_masked(const struct service *s, bool runtime, bool on)
+{
+	struct value *record = dict_new(s->task->arena);
+	struct service covered;
+
+	dict_set_bool(record, "runtime", runtime);
+	return record_change(s, "masked", systemd_masked(s, runtime), record, &covered) < 0 ?
+	    -1 :
+	    systemd_set_masked(&covered, runtime, on);
+}
+
+static int
+open_recorded(struct task *t, const struct value *record, struct service *s)
+{
+	int rc = service_open(t, dict_text(record, "name"), dict_text(record, "provider"), s);
+
+	s->root = dict_text(record, "root");
+	s->runlevels = dict_get(record, "runlevels");
+	return rc;
+}
+
+/* What the run has started is stopped now, while its unit or script is still there. */
+static int
+undo(struct task *t, const struct value *record)
+{
+	const struct value *enabled = dict_get(record, "enabled");
+	const struct value *masked = dict_get(record, "masked");
+	struct service s;
+	int rc = 0;
+
+	if (open_recorded(t, record, &s) < 0)
+		return -1;
+	if (masked != NULL)
+		rc = systemd_set_masked(
+		    &s, value_truthy(dict_get(record, "runtime")), value_truthy(masked));
+	else if (enabled != NULL && s.manager->enabled(&s) != value_truthy(enabled))
+		rc = s.manager->set_enabled(&s, value_truthy(enabled));
+	else if (enabled != NULL || value_truthy(dict_get(record, "running")) ||
+	    value_is_text(dict_get(record, "action"), "stop"))
+		return 0;
+	else if (s.manager->control(&s, "stop") < 0)
+		rc = service_running(&s, dict_text(record, "signature")) != 0 ? -1 : 0;
+	return rc < 0 ? -1 : 1;
+}
+
+/* A service that ran before gets its old configuration, by a reload if the run only reloaded it. */
+static int
+finish(struct task *t, const struct value *records)
+{
+	const struct value *first = NULL;
+	const char *action = NULL;
+	struct service s;
+
+	for (size_t i = 0; i < records->len; i++) {
+		const char *done = dict_text(records->items[i], "action");
+
+		if (done == NULL)
+			continue;
+		action = str_among(done, RELOADS) && (first == NULL || str_among(action, RELOADS)) ?
+		    done :
+		    "restart";
+		first = first != NULL ? first : records->items[i];
+	}
+	if (action == NULL || !value_truthy(dict_get(first, "running")))
+		return 0;
+	if (open_recorded(t, first, &s) < 0)
+		return -1;
+	const char *signature = dict_text(first, "signature");
+
+	/* A unit that has kept crashing is refused for a while. */
+	if (s.manager == &service_systemd)
+		s.manager->control(&s, "reset-failed");
+	if (service_running(&s, signature) > 0)
+		return s.manager->control(&s, action) < 0 ? -1 : 1;
+	/* This clears what a crash left behind, and may well fail. */
+	s.manager->control(&s, "stop");
+	return s.manager->control(&s, "start") < 0 ? -1 : 1;
+}
+
+const struct undo_kind undo_service = { "service", undo, finish };
