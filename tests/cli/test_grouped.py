@@ -32,8 +32,8 @@ def grouped(box, *words):
 def reporting(**states):
     """States whose changes are Jinja expressions."""
     return NUMBER + "".join(
-        f"{name}:\n  module.run:\n  - slsutil.merge: [obj_a: {{}}, obj_b: {{{{ {changes}|json }}}}]\n"
-        for name, changes in states.items())
+        "%s:\n  module.run:\n  - slsutil.merge: [obj_a: {}, obj_b: {{ %s|json }}]\n" % state
+        for state in states.items())
 
 
 def test_the_one_host_of_thirty_that_differs_is_plain_to_see(box):
@@ -56,9 +56,9 @@ changed: conf (file.managed)
       -workers 4
       +workers 8
 ! 1 host differs: web17
-      name: /w/web17
+      name: /w/<host>
       @@ -1,2 +1,2 @@
-       name web17
+       name <host>
       -workers 2
       +workers 8
 
@@ -143,14 +143,16 @@ def test_what_splits_a_group_and_what_does_not(box):
 def test_many_or_long_variants_show_only_what_differs(box):
     start(box, WEB[:6])
     box.tree({"t.sls": reporting(
-        address="{'ip': '10.0.0.%d' % n, 'port': 81 if n == 4 else 80, 'z': 0}",
+        address="{'ip': '10.0.0.%d' % n, 'port': 81 if n == 4 else 80, 'z': grains.id}",
         around="{'diff': '@@ -%d +1 @@\n ip %d\n-a\n+b\n' % (n, n)}",
+        primary="{'a': n, 'b': grains.id if n == 5 else 'web01'}",
         long="{'a': range(200)|reject('eq', 100 if n == 2 else -1)|join('\n')}")})
-    address, around, long, *_ = on_terminal(box, "*", "state.apply", "t").split("\n\n")
+    address, around, primary, long, *_ = on_terminal(box, "*", "state.apply", "t").split("\n\n")
     assert "web02    ip: 10.0.0.2\n      web03    ip: 10.0.0.3\n      web05" in address
     assert re.search(r"! 1 host differs: web04\n(.*\n)* +port: 81", address)
     assert "6 hosts: web[01-06]\n" in around and "-a\n      +b\n      (the lines around" in around
     assert re.search(r" 26\n +\[... 143 more lines ...\]\n +170\n", long), long
+    assert re.search(r"! 1 host differs: web05\n(.*\n)* +b: <host>", primary), primary
     assert re.search(r"differs: web02\n(.*\n){4} +< +100\n", long), long
 
 

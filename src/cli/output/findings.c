@@ -226,6 +226,18 @@ add_comment(struct draft *d, const struct state_result *state)
 		add_lines(d, LINE_COMMENT, 0, comment);
 }
 
+/* The diff of a new file says that it is new. */
+static void
+add_changes(struct draft *d, const struct state_result *state)
+{
+	struct value *changes = value_copy(d->arena, state->changes);
+
+	if (dict_get(changes, "diff") != NULL &&
+	    value_equal(dict_get(changes, "newfile"), state->name))
+		dict_take(changes, "newfile");
+	add_value(d, 0, changes);
+}
+
 static enum verdict
 verdict_of(const struct state_result *state)
 {
@@ -259,7 +271,7 @@ add_state(struct groups *g, struct value *host, const struct incidentals *known,
 	if (!result_is_clean(state))
 		add_comment(&d, state);
 	if (value_truthy(state->changes))
-		add_value(&d, 0, state->changes);
+		add_changes(&d, state);
 	for (size_t i = 0; i < warnings->len; i++)
 		add_lines(&d, LINE_WARNING, 0,
 		    str_of(str_printf(

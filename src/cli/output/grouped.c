@@ -151,14 +151,38 @@ add_variant(const struct page *p, const struct section *s, const struct variant 
 	}
 }
 
-/* A row for each brief variant, with its hosts on the left. */
+static void
+add_row(const struct page *p, const struct section *s, const struct variant *v, const char *list,
+    size_t indent, size_t width)
+{
+	if (strlen(list) > width) {
+		add_hosts(p, s, v);
+		list = "";
+	}
+	for (size_t i = 0; i < v->len; i++, list = "") {
+		const char *label = str_printf(p->out->arena, "%-*s%-*s  ", (int)indent,
+		    v->rare && *list != '\0' ? "! " : "", (int)width, list);
+
+		output_paint(
+		    p->out, p->style, v->rare ? COLOUR_MAGENTA : COLOUR_CYAN, str_of(label));
+		add_line(p, s, &v->lines[i], strlen(label));
+	}
+}
+
+/*
+ * A row for each brief variant, with its hosts on the left. The rows of a change are cut as a long
+ * output is. Those of values and failures are what the operator came for, and so are exceptions.
+ */
 static void
 add_brief_variants(const struct page *p, const struct section *s)
 {
 	struct arena *ar = p->out->arena;
 	const char **lists = arena_array(ar, s->len, sizeof(*lists));
 	size_t indent = s->variants->form == FORM_BRIEF ? MARGIN : INDENT;
+	size_t limit =
+	    s->verdict == VERDICT_RETURNED || s->verdict >= VERDICT_FAILED ? 0 : p->style->lines;
 	size_t width = 0;
+	size_t usual = 0;
 
 	for (size_t i = 0; i < s->len; i++) {
 		if (s->variants[i].form != FORM_BRIEF)
@@ -166,22 +190,20 @@ add_brief_variants(const struct page *p, const struct section *s)
 		if (width == 0)
 			add_form(p, s, &s->variants[i], MARGIN);
 		lists[i] = host_list_fold(ar, s->variants[i].hosts, SIZE_MAX);
-		width = MAX_OF(width, strlen(lists[i]) <= BRIEF_LIST_MAX ? strlen(lists[i]) : 1);
+		width = MAX_OF(
+		    width, strlen(lists[i]) <= BRIEF_LIST_MAX ? MAX_OF(strlen(lists[i]), 1) : 1);
+		usual += !s->variants[i].rare;
 	}
-	for (size_t i = 0; i < s->len; i++) {
-		const struct variant *v = &s->variants[i];
-
-		if (v->form == FORM_BRIEF && strlen(lists[i]) > width)
-			add_hosts(p, s, v);
-		for (size_t k = 0; v->form == FORM_BRIEF && k < v->len; k++) {
-			const char *list = k == 0 && strlen(lists[i]) <= width ? lists[i] : "";
-			const char *label = str_printf(ar, "%-*s%-*s  ", (int)indent,
-			    v->rare && *list != '\0' ? "! " : "", (int)width, list);
-
-			output_paint(p->out, p->style, v->rare ? COLOUR_MAGENTA : COLOUR_CYAN,
-			    str_of(label));
-			add_line(p, s, &v->lines[k], strlen(label));
-		}
+	for (size_t i = 0, row = 0; i < s->len; i++) {
+		if (lists[i] == NULL)
+			continue;
+		if (s->variants[i].rare || output_keeps_line(row, usual, limit))
+			add_row(p, s, &s->variants[i], lists[i], indent, width);
+		else if (row == limit / 2)
+			output_paint(p->out, p->style, COLOUR_FAINT,
+			    str_of(str_printf(ar, "%*s[... %zu more rows ...]\n", (int)indent, "",
+				usual - limit)));
+		row++;
 	}
 }
 

@@ -373,14 +373,16 @@ align(struct str sample, struct str marked, bool of_one_host, char *noted)
 				noted[i + 1] = (char)toupper((int)ours.kind);
 			i = our_end;
 			k = their_end;
-		} else if (our_end > 0 && ours.varies) {
-			return false;
-		} else if (edge_length(sample, i) > 0 || edge_length(marked, k) > 0) {
-			i += edge_length(sample, i);
-			k += edge_length(marked, k);
-		} else if (byte_at(sample, i++) != byte_at(marked, k++)) {
-			return false;
+			continue;
 		}
+		size_t our_edge = edge_length(sample, i);
+		size_t their_edge = edge_length(marked, k);
+
+		if ((our_end > 0 && ours.varies) ||
+		    (our_edge + their_edge == 0 && byte_at(sample, i++) != byte_at(marked, k++)))
+			return false;
+		i += our_edge;
+		k += their_edge;
 	}
 	return true;
 }

@@ -21,59 +21,74 @@ new_variant(struct arena *ar, struct section *s)
 	return &s->variants[s->len++];
 }
 
-static struct str
-title_of(const struct group *group)
+/* How many hosts have each line, as it is and, for a host on its own, with <host> for its name. */
+static struct value *
+count_lines(struct arena *ar, const struct groups *g)
 {
-	struct str title;
-	struct str body;
+	struct value *counts = dict_new(ar);
+	struct str line;
 
-	str_cut(buf_str(&group->sample), "\n", &title, &body);
-	return title;
+	for (const struct group *group = g->items; group < g->items + g->len; group++) {
+		struct arena *scratch = arena_new();
+
+		for (struct str rest = buf_str(&group->sample); str_next_line(&rest, &line);) {
+			struct str own = likeness_show(scratch, line);
+			struct str nameless = likeness_show_nameless(scratch, line);
+
+			variants_count(counts, own.ptr, group->hosts->len);
+			if (group->hosts->len == 1 && !str_equal(own, nameless))
+				variants_count(counts, nameless.ptr, 1);
+		}
+		arena_free(scratch);
+	}
+	return counts;
+}
+
+/*
+ * A host on its own gets <host> in the lines in which the others name themselves too. So its state
+ * cert-web17 belongs with cert-<host>, and only the lines that set it apart look different.
+ */
+static struct str
+shown_text(struct arena *ar, const struct group *group, struct str line, const struct value *counts)
+{
+	struct str own = likeness_show(ar, line);
+
+	if (group->hosts->len > 1)
+		return own;
+	struct str nameless = likeness_show_nameless(ar, line);
+
+	return dict_int(counts, nameless.ptr, 0) > dict_int(counts, own.ptr, 0) ? nameless : own;
 }
 
 static void
-add_group(struct arena *ar, struct section *s, const struct group *group)
+add_group(struct arena *ar, struct section *s, const struct group *group, struct str body,
+    const struct value *counts)
 {
-	struct str rest =
-	    likeness_show(ar, str_from(buf_str(&group->sample), title_of(group).len + 1));
 	struct variant *v = new_variant(ar, s);
 	struct str line;
 
 	v->hosts = group->hosts;
-	while (str_next_line(&rest, &line))
+	while (str_next_line(&body, &line))
 		if (line.ptr[0] != LINE_UNSEEN)
-			variants_add_line(ar, v, (enum line_kind)line.ptr[0], str_from(line, 1));
+			variants_add_line(ar, v, (enum line_kind)line.ptr[0],
+			    str_from(shown_text(ar, group, line, counts), 1));
 	s->hosts += group->hosts->len;
 	s->position = MAX_OF(s->position, group->position);
-}
-
-/* The state cert-web17 of one host belongs with cert-<host>, unless others have it too. */
-static struct str
-shared_title(struct arena *ar, const struct group *group, const struct value *counts)
-{
-	struct str own = likeness_show(ar, title_of(group));
-	struct str nameless = likeness_show_nameless(ar, title_of(group));
-
-	return dict_int(counts, nameless.ptr, 0) > dict_int(counts, own.ptr, 0) ? nameless : own;
 }
 
 static struct sections
 sort_into_sections(struct arena *ar, const struct groups *g)
 {
 	struct sections all = { arena_array(ar, g->len, sizeof(*all.items)), 0 };
-	struct value *counts = dict_new(ar);
+	const struct value *counts = count_lines(ar, g);
 	struct value *places = dict_new(ar);
 
 	for (const struct group *group = g->items; group < g->items + g->len; group++) {
-		struct str own = likeness_show(ar, title_of(group));
-		struct str nameless = likeness_show_nameless(ar, title_of(group));
+		struct str title;
+		struct str body;
 
-		variants_count(counts, own.ptr, group->hosts->len);
-		if (!str_equal(own, nameless))
-			variants_count(counts, nameless.ptr, group->hosts->len);
-	}
-	for (const struct group *group = g->items; group < g->items + g->len; group++) {
-		struct str title = shared_title(ar, group, counts);
+		str_cut(buf_str(&group->sample), "\n", &title, &body);
+		title = shown_text(ar, group, title, counts);
 		const char *key = str_printf(ar, "%d %s", group->verdict, title.ptr);
 		size_t place = (size_t)dict_int(places, key, (int64_t)all.len);
 
@@ -82,7 +97,7 @@ sort_into_sections(struct arena *ar, const struct groups *g)
 			all.items[all.len++] =
 			    (struct section){ .verdict = group->verdict, .title = title };
 		}
-		add_group(ar, &all.items[place], group);
+		add_group(ar, &all.items[place], group, body, counts);
 	}
 	return all;
 }
