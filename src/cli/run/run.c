@@ -15,6 +15,7 @@
 #include "cli/output/prompt.h"
 #include "cli/output/tally.h"
 #include "cli/run/hosts.h"
+#include "cli/run/preview.h"
 #include "cli/run/report.h"
 #include "cli/run/request.h"
 #include "cli/run/run.h"
@@ -98,7 +99,7 @@ prepare_key_deploy(const struct config *c, struct job *job, struct err *e)
 {
 	const char *priv = config_text(c, "ssh_priv");
 
-	if (!config_flag(c, "ssh_key_deploy"))
+	if (!config_flag(c, "ssh_key_deploy") || job->stays_away)
 		return 0;
 	if (job->test || config_flag(c, "preview_target"))
 		return err_set(
@@ -118,7 +119,9 @@ prepare_job(struct run *run, struct err *e)
 	job->random_dir = config_flag(c, "rand_thin_dir");
 	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
 	job->queue_timeout = config_seconds(c, "queue_timeout");
-	return request_read(c, job, e) < 0 ? -1 : prepare_key_deploy(c, job, e);
+	if (request_read(c, job, e) < 0 || preview_prepare(c, job, e) < 0)
+		return -1;
+	return prepare_key_deploy(c, job, e);
 }
 
 static int
@@ -127,7 +130,7 @@ ask_for_password(
 {
 	struct selection *s = &run->selection;
 
-	if (!config_flag(run->config, setting))
+	if (!config_flag(run->config, setting) || run->job.stays_away)
 		return 0;
 	const char *answer = prompt_ask(&run->report.prompter, NULL, prompt, false, e);
 
@@ -314,6 +317,8 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	if (config_flag(c, "verbose") && r->record.name != NULL)
 		log_pass_on(
 		    str_of(str_printf(c->arena, "Executing job with jid %s\n", r->record.name)));
+	if (run->job.stays_away && !config_flag(c, "cron"))
+		log_pass_on(str_of(preview_describe_grains(c->arena, &run->job, &s->roster)));
 	log_info("%s%s on %zu hosts", run->job.function, run->job.test ? " (dry run)" : "",
 	    s->roster.len);
 	work(run);
