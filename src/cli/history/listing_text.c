@@ -151,30 +151,40 @@ add_outcomes(const struct page *p, const struct past_run *run)
 	return count;
 }
 
-/* Hosts' changes of one state are one line, unless they are shown in full or failed differently. */
+/* Such as "file.managed /etc/motd". NULL for the failure of a host as a whole. */
+static const char *
+state_of(struct arena *ar, const struct value *change)
+{
+	const char *function = dict_text(change, "function");
+	const char *id = dict_text(change, "id");
+
+	return function != NULL && id != NULL ? str_printf(ar, "%s %s", function, id) : NULL;
+}
+
+/* Changes that would print alike are merged, with a set of their hosts. */
 static const struct value *
 merged_changes(struct arena *ar, const struct value *changes, bool in_full)
 {
 	struct value *merged = dict_new(ar);
 
 	for (size_t i = 0; changes != NULL && i < changes->len; i++) {
-		struct value *change = changes->items[i];
+		const struct value *change = changes->items[i];
+		const struct value *hosts = dict_get(change, "hosts");
 		const char *verdict = listing_verdict(change);
-		const char *key = in_full ?
-		    str_printf(ar, "%zu", i) :
-		    str_printf(ar, "%s\n%s\n%s\n%.*s", verdict,
-			value_show_text(ar, dict_get(change, "function")),
-			value_show_text(ar, dict_get(change, "id")),
-			STR_ARG(strcmp(verdict, "failed") == 0 ? listing_comment(ar, change) :
-								 STR("")));
+		struct value *key = container_new(ar, VALUE_TUPLE);
 
-		if (dict_get(merged, key) == NULL) {
-			dict_set(merged, key, container_clone(ar, change));
-			dict_set(dict_get(merged, key), "hosts", container_new(ar, VALUE_SET));
+		list_add_text(key, verdict);
+		list_add_text(key, state_of(ar, change));
+		if (strcmp(verdict, "failed") == 0)
+			list_add(key, value_str(ar, listing_comment(ar, change)));
+		if (in_full)
+			list_add(key, changes->keys[i]);
+		if (dict_find(merged, key) == NULL) {
+			dict_put(merged, key, container_clone(ar, change));
+			dict_set(dict_find(merged, key), "hosts", container_new(ar, VALUE_SET));
 		}
-		for (size_t k = 0; k < dict_get(change, "hosts")->len; k++)
-			set_add(dict_get(dict_get(merged, key), "hosts"),
-			    dict_get(change, "hosts")->items[k]);
+		for (size_t k = 0; k < hosts->len; k++)
+			set_add(dict_get(dict_find(merged, key), "hosts"), hosts->items[k]);
 	}
 	return merged;
 }
@@ -184,17 +194,16 @@ add_change(const struct page *p, const struct value *change, size_t all_hosts, b
 {
 	const struct value *hosts = dict_get(change, "hosts");
 	const char *verdict = listing_verdict(change);
+	const char *state = state_of(p->arena, change);
 	struct str comment = listing_comment(p->arena, change);
-	bool is_state = dict_get(change, "error") == NULL;
 
-	add_line(p, is_state ? verdict : "error",
-	    is_state ? str_of(str_printf(p->arena, "%s %s",
-			   value_show_text(p->arena, dict_get(change, "function")),
-			   value_show_text(p->arena, dict_get(change, "id")))) :
-		       comment);
+	if (state != NULL)
+		add_line(p, verdict, str_of(state));
+	else
+		add_line(p, "error", comment);
 	if (hosts->len < all_hosts)
 		add_hosts(p, "", dict_keys(p->arena, hosts));
-	if (is_state && comment.len > 0 && (in_full || strcmp(verdict, "failed") == 0))
+	if (state != NULL && comment.len > 0 && (in_full || strcmp(verdict, "failed") == 0))
 		add_line(p, "", comment);
 	if (in_full && value_truthy(dict_get(change, "changes")))
 		output_nested(p->out, p->style, dict_get(change, "changes"), LABEL_COLUMNS);
