@@ -23,7 +23,7 @@
 #define RUN_OPTIONS \
 	"id dry_run output output_file output_indent output_lines " \
 	"state_output state_verbose no_color " \
-	"force_color progress detailed_exitcode log_level help allow_unsupported"
+	"force_color progress detailed_exitcode log_level help allow_unsupported rollback"
 
 static const char usage[] =
     "Usage: sh BUNDLE [OPTIONS] [test=True]\n\n"
@@ -37,6 +37,7 @@ static const char usage[] =
     "  --state-output MODE     full, terse, mixed or changes\n"
     "  --allow-network         let states contact servers, such as git.latest\n"
     "  --allow-unsupported     fail only the states that thinctl lacks\n"
+    "  --rollback              undo the changes if a state fails\n"
     "  --detailed-exitcode     add up 2 (changes) and 4 (failures)\n\n"
     "Exit status: 0 if every state succeeded, 20 if not, 64 if nothing was run.\n";
 

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <math.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -18,12 +19,27 @@
 
 #define DIR_TAG_BYTES ((size_t)3)
 #define RANDOM_TAG_BYTES 8
+#define GUARD_INTERVALS 3
+
+/* Heartbeats come well within a guard's timeout. The link is given up no sooner for that. */
+static struct liveness
+guarded_liveness(struct liveness usual, double guard_timeout)
+{
+	double interval = guard_timeout / GUARD_INTERVALS;
+	double patience = usual.interval > 0 ? usual.interval * (double)usual.count :
+					       GUARD_INTERVALS * guard_timeout;
+
+	if (guard_timeout == 0 || (usual.interval > 0 && usual.interval <= interval))
+		return usual;
+	return (struct liveness){ interval, (int64_t)ceil(patience / interval) };
+}
 
 struct options
 job_options(struct arena *ar, const struct job *job, const struct roster_host *host)
 {
 	const struct passwd *account = getpwuid(getuid());
 	char master[HOST_NAME_MAX + 1] = "";
+	double guard_timeout = job->kind == JOB_CALL ? job->guard_timeout : 0;
 
 	gethostname(master, sizeof(master) - 1);
 	char *name_hash = digest_of(ar, DIGEST_SHA256, str_of(master));
@@ -37,7 +53,9 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.test = job->test,
 		.pre_flight = host->ssh_pre_flight != NULL,
 		.umask = host->cmd_umask,
-		.liveness = login_liveness(host),
+		.liveness = guarded_liveness(login_liveness(host), guard_timeout),
+		.rollback = job->kind == JOB_CALL && job->rollback,
+		.guard_timeout = guard_timeout,
 		.stop_grace = host->stop_grace,
 		.offline = job->offline.downloads != NULL,
 		.packages = job->packages,

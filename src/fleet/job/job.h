@@ -78,6 +78,8 @@ struct job {
 	bool random_dir;
 	bool test;
 	bool keeps_session; /* afterwards the worker waits for a further job; see fleet.h */
+	bool rollback;
+	double guard_timeout; /* 0 without --guard */
 	bool force_pre_flight;
 	enum lock_mode lock;
 	double queue_timeout;

@@ -14,6 +14,7 @@
 #include "fleet/job/result.h"
 #include "fleet/job/revision.h"
 #include "fleet/job/target.h"
+#include "fleet/job/verdict.h"
 #include "fleet/job/visit.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/session/session.h"
@@ -65,6 +66,8 @@ call_master_agent(void *context, struct arena *ar, struct value *request, struct
 
 		wiping.random_dir = !is_bundle;
 		wiping.lock = LOCK_NOT_NEEDED;
+		wiping.rollback = false;
+		wiping.guard_timeout = 0;
 		if (host_from_settings(
 			v->arena, v->host->id, true, dict_new(v->arena), &v->master_entry, e) < 0)
 			return NULL;
@@ -342,6 +345,19 @@ do_jobs(struct visit *v, int matches)
 	return result;
 }
 
+static void
+note_bad_end(struct visit *v, struct job_result *result, const char *why)
+{
+	const struct session *s = &v->session;
+	enum host_outcome outcome = s->loss != NULL ? HOST_LOST : HOST_FAILED;
+
+	if (s->loss == NULL)
+		log_error("%s", why);
+	else if (!v->host->ran_states)
+		*result = job_failure(v->arena, HOST_LOST, why);
+	add_failure(v, result, session_was_busy(s) ? HOST_BUSY : outcome, why);
+}
+
 static struct job_result
 log_in_and_work(struct visit *v, int matches)
 {
@@ -349,6 +365,8 @@ log_in_and_work(struct visit *v, int matches)
 	struct err e;
 
 	*s = new_session(v, v->job, v->entry);
+	if (s->options.guard_timeout > 0 && (v->entry->local || host_is_image(v->entry)))
+		return job_error(v->arena, "--guard tries a new login, and this host has none");
 	if (session_open(s, &e) < 0)
 		return job_failure(v->arena,
 		    v->worker->gave_up      ? HOST_SKIPPED :
@@ -357,16 +375,11 @@ log_in_and_work(struct visit *v, int matches)
 		    e.text);
 	v->worker->own = s->link;
 	struct job_result result = do_jobs(v, matches);
+	struct verdict verdict = verdict_give(s, &result);
 
-	if (session_close(s, &e) == 0)
-		return result;
-	enum host_outcome outcome = s->loss != NULL ? HOST_LOST : HOST_FAILED;
-
-	if (s->loss == NULL)
-		log_error("%s", e.text);
-	else if (!v->host->ran_states)
-		result = job_failure(v->arena, HOST_LOST, e.text);
-	add_failure(v, &result, session_was_busy(s) ? HOST_BUSY : outcome, e.text);
+	if (session_close(s, &e) < 0)
+		note_bad_end(v, &result, e.text);
+	verdict_report(s, verdict, &result);
 	return result;
 }
 

@@ -399,6 +399,9 @@ connect_host(struct arena *ar, struct worker *w, struct login login, const struc
 		}
 		if (try_otherwise(ar, &login, a.failure))
 			continue;
+		if (login.refused != NULL)
+			*login.refused =
+			    a.failure == FAILURE_FINAL || a.failure == FAILURE_TOO_MANY_KEYS;
 		if (a.failure == FAILURE_FINAL || a.failure == FAILURE_TOO_MANY_KEYS ||
 		    ((a.failure != FAILURE_CROWDED || crowded_retries-- <= 0) && retries-- <= 0))
 			return NULL;

@@ -190,6 +190,7 @@ session_open(struct session *s, struct err *e)
 		return -1;
 	}
 	s->link->beat = STREAM_BEAT;
+	s->link->liveness = o->liveness;
 	return await_hello(s, e);
 }
 
@@ -360,6 +361,14 @@ session_renew(struct session *s, bool test, struct err *e)
 	s->options.test = test;
 	s->hello = dict_get(answer, "return");
 	return 0;
+}
+
+void
+session_commit(struct session *s)
+{
+	struct err ignored;
+
+	stream_send(&s->link->stream, MESSAGE_COMMIT, value_none(), &ignored);
 }
 
 int

@@ -48,6 +48,8 @@ struct value *session_call(void *session, struct arena *, struct value *request,
  * `hello` then has the present grains.
  */
 int session_renew(struct session *, bool test, struct err *);
+/* Tells the host to keep a run that it could roll back. Its report says whether it has. */
+void session_commit(struct session *);
 /* Waits until the host has cleaned up. Fails if it could not, or if the session was lost. */
 int session_close(struct session *, struct err *);
 /* Whether it ended because another run holds the host's run lock. */

@@ -17,8 +17,8 @@
 #include "wire/frame.h"
 #include "wire/stream.h"
 
-/* One to the host, and one to the agent on the master. */
-#define LINKS_MAX 2
+/* One to the host, one to the agent on the master, and one for a new login. */
+#define LINKS_MAX 3
 #define EXIT_RECHECK_SECONDS 0.0005
 
 static void

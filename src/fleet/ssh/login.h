@@ -17,11 +17,13 @@ struct login {
 	bool without_control_master;
 	bool without_trace;
 	bool only_salt_key;
+	bool *refused; /* if not NULL: set after a failure to whether the host has answered */
 };
 
-/* shim/shim.sh and shim/raw.sh as one line each, from the build. */
+/* shim/shim.sh, shim/raw.sh and shim/look.sh as one line each, from the build. */
 extern const char shim_line[];
 extern const char raw_line[];
+extern const char look_line[];
 
 const char *const *login_command(
     struct arena *, const struct login *, const char *marker, struct err *);

@@ -151,8 +151,8 @@ record_loss(struct sls_run *run, struct arena *ar, const char *reason)
 		buf_text(&ids), reason) :
 	    value_printf(ar, "The run did not finish: %s", reason);
 
-	dict_set(run->results, "thinctl_|-session_|-session_|-finished",
-	    run_failure(ar, "session", 2 * run->lows.len, comment));
+	dict_set(
+	    run->results, RUN_LOSS_KEY, run_failure(ar, "session", 2 * run->lows.len, comment));
 	run->failed = true;
 }
 

@@ -12,6 +12,9 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 
+/* The key of the result that a run gains if it does not finish. */
+#define RUN_LOSS_KEY "thinctl_|-session_|-session_|-finished"
+
 struct sls_run {
 	struct lows lows;
 	struct value *results; /* by Salt's name for each state */
