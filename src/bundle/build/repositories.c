@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "base/buf.h"
 #include "base/err.h"
@@ -83,23 +84,34 @@ warn_of_servers(const struct bundle_plan *plan, const struct value *needs)
 		    lines->items[i]->str.ptr);
 }
 
+/* One need for each repository: that with a password, if any has one. */
+static const struct value *
+one_for_each(struct arena *ar, const struct value *needs)
+{
+	struct value *chosen = dict_new(ar);
+
+	for (size_t i = 0; i < needs->len; i++) {
+		const char *url = dict_text(needs->items[i], "git");
+		const char *name = url != NULL ? url_without_credentials(ar, url) : NULL;
+
+		if (name != NULL && (dict_get(chosen, name) == NULL || strcmp(name, url) != 0))
+			dict_set(chosen, name, needs->items[i]);
+	}
+	return chosen;
+}
+
 int
 repositories_fetch_all(const struct bundle_plan *plan, struct buf *out, struct err *e)
 {
 	struct arena *ar = plan->arena;
 	const struct value *needs = bundle_plan_collect(plan, "servers");
-	struct value *tried = container_new(ar, VALUE_SET);
+	const struct value *chosen = one_for_each(ar, needs);
 
-	for (size_t i = 0; i < needs->len; i++) {
-		const char *url = dict_text(needs->items[i], "git");
-
-		if (url == NULL || dict_get(tried, url) != NULL)
+	for (size_t i = 0; i < chosen->len; i++) {
+		if (repositories_fetch(plan, dict_text(chosen->items[i], "git"), out, e) == 0)
 			continue;
-		set_add(tried, value_text(ar, url));
-		if (repositories_fetch(plan, url, out, e) == 0)
-			continue;
-		err_prepend(e, "cannot fetch %s", url_without_credentials(ar, url));
-		if (servers_packed(ar, dict_text(plan->options, "sources"), needs->items[i]) !=
+		err_prepend(e, "cannot fetch %s", chosen->keys[i]->str.ptr);
+		if (servers_packed(ar, dict_text(plan->options, "sources"), chosen->items[i]) !=
 		    NULL)
 			return -1;
 		log_warning("%s", e->text);
@@ -113,18 +125,19 @@ repositories_add(const struct bundle_plan *plan, struct value *members)
 {
 	struct arena *ar = plan->arena;
 	const struct value *needs = bundle_plan_collect(plan, "servers");
+	const struct value *chosen = one_for_each(ar, needs);
 
-	for (size_t i = 0; i < needs->len; i++) {
+	for (size_t i = 0; i < chosen->len; i++) {
 		const char *path =
-		    servers_packed(ar, dict_text(plan->options, "sources"), needs->items[i]);
+		    servers_packed(ar, dict_text(plan->options, "sources"), chosen->items[i]);
 
 		if (path != NULL)
 			dict_set_text(
 			    members, path_join(ar, TREE_SOURCES, path_basename(path)), path);
-		else if (dict_get(needs->items[i], "git") != NULL)
+		else
 			log_warning(
 			    "%s is not packed; \"thin-bundle fetch\" and --sources would pack it",
-			    url_without_credentials(ar, dict_text(needs->items[i], "git")));
+			    chosen->keys[i]->str.ptr);
 	}
 	warn_of_servers(plan, needs);
 }

@@ -8,6 +8,7 @@
 #include "cli/bundle/prepare.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
+#include "cli/config/trees.h"
 #include "cli/run/hosts.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -15,6 +16,7 @@
 #include "fleet/job/job.h"
 #include "fleet/roster/roster.h"
 #include "fleet/session/thin.h"
+#include "sls/git/trees.h"
 
 static void
 add_path(struct value *paths, const char *path)
@@ -60,8 +62,9 @@ prepare_bundle(
 	*plan = (struct bundle_plan){
 		.arena = ar, .options = options, .opts = derived_opts(c, e), .apply = list_new(ar)
 	};
-	if (plan->opts == NULL)
+	if (plan->opts == NULL || trees_prepare(c, plan->opts, &plan->git, e) < 0)
 		return -1;
+	git_trees_drop_pillars(&plan->git, plan->opts);
 	for (size_t i = 1; i < c->line->words.len; i++)
 		list_extend(
 		    plan->apply, list_split(ar, value_text(ar, c->line->words.items[i]), ","));

@@ -145,14 +145,10 @@ read_roots(const struct config *c, const char *name, const char *option, struct 
 }
 
 static int
-check_file_server(const struct config *c, struct err *e)
+check_ignore_patterns(const struct config *c, struct err *e)
 {
-	const struct value *backends = list_of(c->arena, config_value(c, "fileserver_backend"));
 	const struct value *patterns = list_of(c->arena, config_value(c, "file_ignore_regex"));
 
-	if (backends->len > (size_t)list_has_text(backends, "roots"))
-		return err_set(e, "%s: thinctl has no fileserver_backend but roots",
-		    config_origin(c, "fileserver_backend"));
 	for (size_t i = 0; i < patterns->len; i++)
 		if (regex_compile(c->arena, value_show(c->arena, patterns->items[i]), 0, e) == NULL)
 			return err_wrap(
@@ -181,7 +177,7 @@ derived_opts(const struct config *c, struct err *e)
 	    file_roots != NULL ? read_roots(c, "pillar_roots", "pillar_root", e) : NULL;
 	const struct value *lists = config_value(c, "ssh_list_nodegroups");
 
-	if (opts == NULL || pillar_roots == NULL || check_file_server(c, e) < 0)
+	if (opts == NULL || pillar_roots == NULL || check_ignore_patterns(c, e) < 0)
 		return NULL;
 	for (size_t i = 0; i < c->values->len; i++)
 		if (is_shared(c->values->keys[i]->str.ptr))

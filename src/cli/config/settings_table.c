@@ -21,6 +21,27 @@
 		name, SETTING_LIST, .help = "folders on the master with " what, .shared = true \
 	}
 
+/* What gitfs and the git pillar both have. src/sls/git/remote.c reads them. */
+#define GIT_SETTING(prefix, name, ...) \
+	{ \
+		prefix "_" name, __VA_ARGS__ \
+	}
+#define GIT_SETTINGS(prefix) \
+	GIT_SETTING(prefix, "base", SETTING_TEXT, .fallback = "master", \
+	    .help = "the branch, tag or commit of the environment base"), \
+	    GIT_SETTING(prefix, "fallback", SETTING_TEXT, \
+		.help = "the branch, tag or commit to take if a remote lacks the right one"), \
+	    GIT_SETTING( \
+		prefix, "root", SETTING_TEXT, .help = "the folder in a remote that is served"), \
+	    GIT_SETTING(prefix, "user", SETTING_TEXT, .help = "the user for https remotes"), \
+	    GIT_SETTING(prefix, "password", SETTING_SECRET, .help = "that user's password"), \
+	    GIT_SETTING(prefix, "insecure_auth", SETTING_FLAG, .help = "send it over http too"), \
+	    GIT_SETTING( \
+		prefix, "ssl_verify", SETTING_FLAG, .help = "False accepts any certificate"), \
+	    GIT_SETTING(prefix, "privkey", SETTING_PATH, .help = "the key for ssh remotes"), \
+	    GIT_SETTING(prefix, "passphrase", SETTING_REFUSED, .help = "use an ssh-agent"), \
+	    GIT_SETTING(prefix, "refspecs", SETTING_LIST, .help = "only Salt's default")
+
 /* One that only says how a run is shown. */
 #define SHOWN(...) \
 	{ \
@@ -93,7 +114,29 @@ const struct setting settings[] = {
 	    .shared = true },
 	{ "file_ignore_regex", SETTING_LIST,
 	    .help = "like file_ignore_glob, with regular expressions", .shared = true },
-	{ "fileserver_backend", SETTING_LIST, .help = "only roots" },
+	{ "revision", SETTING_TEXT, "--revision", "REV", TOPIC_TREE,
+	    "take the local roots as git had them at REV", .command_line_only = true },
+	{ "fileserver_backend", SETTING_LIST, .help = "roots, gitfs, or both in their order" },
+	{ "gitfs_remotes", SETTING_LIST, .help = "git repositories that serve as file roots" },
+	GIT_SETTINGS("gitfs"),
+	{ "gitfs_mountpoint", SETTING_TEXT, .help = "where below salt:// a remote's files are" },
+	{ "gitfs_saltenv", SETTING_LIST, .help = "the ref, root and mountpoint of environments" },
+	{ "gitfs_saltenv_whitelist", SETTING_LIST,
+	    .help = "the environments that remotes may have" },
+	{ "gitfs_saltenv_blacklist", SETTING_LIST,
+	    .help = "the environments that they may not have" },
+	{ "gitfs_disable_saltenv_mapping", SETTING_FLAG,
+	    .help = "a branch or tag is an environment only if a setting names it" },
+	{ "gitfs_ref_types", SETTING_LIST, .help = "which of branch, tag and sha count, in order" },
+	GIT_SETTINGS("git_pillar"),
+	{ "git_pillar_branch", SETTING_TEXT, .help = "the branch of a remote that names none",
+	    .fallback = "master" },
+	{ "git_pillar_env", SETTING_TEXT,
+	    .help = "the environment, in place of the branch's name" },
+	{ "git_pillar_includes", SETTING_FLAG,
+	    .help = "a remote's files may include those of the others", .fallback = "True" },
+	{ "git_timeout", SETTING_SECONDS, .help = "how long a fetch may take; 0 for ever",
+	    .fallback = "300" },
 	{ "grains", SETTING_DICT, .help = "grains for every host" },
 	{ "offline", SETTING_FLAG, "--offline", NULL, TOPIC_TREE,
 	    "compile from kept grains, and log in nowhere", .command_line_only = true },

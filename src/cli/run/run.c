@@ -9,6 +9,7 @@
 #include "base/str.h"
 #include "cli/config/config.h"
 #include "cli/config/derived.h"
+#include "cli/config/trees.h"
 #include "cli/history/record.h"
 #include "cli/output/metrics.h"
 #include "cli/output/output.h"
@@ -27,6 +28,7 @@
 #include "fleet/roster/roster.h"
 #include "fleet/session/thin.h"
 #include "fleet/ssh/salt_key.h"
+#include "sls/git/trees.h"
 
 #define EXIT_HOST_FAILED 20
 #define EXIT_USAGE 64
@@ -328,10 +330,12 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 int
 run_command(const struct config *c, const struct value *only, struct err *e)
 {
+	struct git_trees trees;
 	struct thins thins;
 	struct job job = { .opts = derived_opts(c, e), .thins = &thins };
 
-	if (job.opts == NULL || thins_open(c->arena, derived_cache_dir(c), &thins, e) < 0 ||
+	if (job.opts == NULL || trees_prepare(c, job.opts, &trees, e) < 0 ||
+	    thins_open(c->arena, derived_cache_dir(c), &thins, e) < 0 ||
 	    (config_flag(c, "regen_thin") && thins_rebuild(c->arena, &thins, e) < 0))
 		return -1;
 	job.grains = derived_grains(c, job.opts);

@@ -3,7 +3,6 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -73,37 +72,47 @@ add_pillar(struct git_trees *t, const struct pillar_entry *entry, struct value *
 	return 0;
 }
 
-static bool
-shares_commit(struct git_trees *t, const struct value *pillar, const char *commit)
+static const char *
+commit_of(const struct git_trees *t, const char *folder)
 {
-	const struct value *folders = dict_get(pillar, "folders");
 	struct git_origin origin;
 
+	return git_checkout_origin(t->arena, t->cache_dir, folder, &origin) ? origin.commit : "";
+}
+
+static bool
+shares_commit(const struct git_trees *t, const struct value *pillar, const char *folder)
+{
+	const struct value *folders = dict_get(pillar, "folders");
+
 	for (size_t i = 0; i < folders->len; i++)
-		if (git_checkout_origin(
-			t->arena, t->cache_dir, folders->items[i]->str.ptr, &origin) &&
-		    strcmp(origin.commit, commit) == 0)
+		if (strcmp(commit_of(t, folders->items[i]->str.ptr), commit_of(t, folder)) == 0)
 			return true;
 	return false;
 }
 
-/* One repository often holds both, with the pillar in a folder or on a branch of its own. */
+/*
+ * One repository often holds both, with the pillar in a folder or on branches of its own. Any
+ * branch or tag may then be one of the pillar's, unless the settings name it for the states.
+ */
 static void
-note_pillar_paths(
-    struct git_trees *t, const struct value *pillars, const char *folder, struct git_view view)
+note_pillar_paths(struct git_trees *t, const struct value *pillars, const struct git_remote *r,
+    const char *env, const char *folder)
 {
-	struct git_origin origin;
+	struct git_view view = git_files_view(r, env);
+	bool is_named = strcmp(env, "base") == 0 || dict_get(r->environments, env) != NULL;
 
-	if (pillars->len == 0 || !git_checkout_origin(t->arena, t->cache_dir, folder, &origin))
-		return;
 	for (size_t i = 0; i < pillars->len; i++) {
 		const struct value *pillar = pillars->items[i];
 		const char *root = dict_text(pillar, "root");
 
-		if (value_is_text(dict_get(pillar, "repository"), origin.repository) &&
-		    (strcmp(root, view.root) != 0 || shares_commit(t, pillar, origin.commit)))
+		if (!value_is_text(dict_get(pillar, "repository"), r->repository->address.url))
+			continue;
+		if (strcmp(root, view.root) != 0)
 			list_add_text(
 			    t->pillar_paths, git_checkout_place(t->arena, folder, view, root));
+		else if (!is_named || shares_commit(t, pillar, folder))
+			set_add(t->all_pillar, value_text(t->arena, folder));
 	}
 }
 
@@ -134,8 +143,7 @@ check_out_files(struct git_trees *t, const struct git_remote *remotes, const str
 
 			list_add(dict_ensure(added, env, VALUE_LIST), folders->items[i]);
 			set_add(t->served, folders->items[i]);
-			note_pillar_paths(
-			    t, pillars, folders->items[i]->str.ptr, git_files_view(r, env));
+			note_pillar_paths(t, pillars, r, env, folders->items[i]->str.ptr);
 		}
 	}
 	return added;
@@ -169,6 +177,7 @@ git_trees_add(struct git_trees *t, struct value *opts, struct err *e)
 
 	t->served = container_new(ar, VALUE_SET);
 	t->pillar_paths = list_new(ar);
+	t->all_pillar = container_new(ar, VALUE_SET);
 	/* The entries are changed in place, and `opts` shares them with the settings. */
 	if (dict_get(opts, "ext_pillar") != NULL)
 		dict_set(opts, "ext_pillar", value_copy(ar, dict_get(opts, "ext_pillar")));
@@ -194,4 +203,15 @@ git_trees_add(struct git_trees *t, struct value *opts, struct err *e)
 	join_roots(t, opts, added);
 	git_cache_sweep(&t->cache);
 	return 0;
+}
+
+void
+git_trees_drop_pillars(const struct git_trees *t, struct value *opts)
+{
+	const struct value *roots = dict_get(opts, "file_roots");
+
+	for (size_t i = 0; i < roots->len; i++)
+		for (size_t k = roots->items[i]->len; k-- > 0;)
+			if (dict_find(t->all_pillar, roots->items[i]->items[k]) != NULL)
+				container_remove_at(roots->items[i], k);
 }

@@ -24,6 +24,7 @@ struct git_trees {
 	struct git_cache cache;
 	struct value *served; /* the set of the file roots that it has added */
 	struct value *pillar_paths; /* a list of the places in those that hold a git pillar */
+	struct value *all_pillar; /* the set of those that may be nothing else */
 };
 
 /*
@@ -31,6 +32,8 @@ struct git_trees {
  * under `git` in its ext_pillar becomes what git_pillar_check_out() gives.
  */
 int git_trees_add(struct git_trees *, struct value *opts, struct err *);
+/* Takes the roots of `all_pillar` out of file_roots again, for a bundle. */
+void git_trees_drop_pillars(const struct git_trees *, struct value *opts);
 
 /* The two uses of a remote. Each first says what it needs, and after the fetch checks that out. */
 void git_files_need(struct arena *, const struct git_remote *);

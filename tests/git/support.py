@@ -1,0 +1,73 @@
+"""Repositories in the sandbox, and a server for them."""
+import base64
+import http.server
+import multiprocessing
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from box import sh, write
+
+CACHE = Path("/var/cache/salt/master/thinctl/git/v1")
+LOGIN = "ada:se@cret"
+
+
+def prepare():
+    """Gives git a user, and the test a cache that no other test shares."""
+    sh(f"mkdir -p {CACHE.parent}; mount -t tmpfs cache {CACHE.parent}")
+    sh("rm -rf /root/.gitconfig /root/.config/git")
+    write("/etc/gitconfig", "[user]\nname = Test\nemail = test@example.test\n")
+
+
+def git(where, words):
+    return sh(f"git -C {where} {words}")
+
+
+def commit(where, files, branch=None):
+    """Makes the repository or the branch if need be, and returns the commit."""
+    if not Path(where, ".git").exists():
+        sh(f"git init -q -b {branch or 'master'} {where}")
+    elif branch:
+        sh(f"cd {where}; git checkout -q {branch} 2>/dev/null || git checkout -qb {branch}")
+    for name, text in files.items():
+        write(Path(where, name), text)
+    sh(f"cd {where}; git add -A; git commit -q --allow-empty -m change")
+    return git(where, "rev-parse HEAD")
+
+
+class Backend(http.server.BaseHTTPRequestHandler):
+    """Serves the repositories in /srv. Those named private* need LOGIN."""
+
+    def do_GET(self):
+        path, _, query = self.path.partition("?")
+        if path.startswith("/private"):
+            sh("ps -eww -o args >>/srv/arguments")
+            if self.headers["Authorization"] != "Basic " + base64.b64encode(
+                    LOGIN.encode()).decode():
+                self.send_response(401)
+                self.send_header("WWW-Authenticate", "Basic")
+                return self.end_headers()
+        answer = subprocess.run(
+            ["git", "http-backend"], stdout=subprocess.PIPE, check=True,
+            input=self.rfile.read(int(self.headers["Content-Length"] or 0)),
+            env={**os.environ, "GIT_PROJECT_ROOT": "/srv", "GIT_HTTP_EXPORT_ALL": "1",
+                 "PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command,
+                 "CONTENT_TYPE": self.headers["Content-Type"] or "",
+                 "GIT_PROTOCOL": self.headers["Git-Protocol"] or ""})
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n" + answer.stdout)
+
+    do_POST = do_GET
+
+
+@contextmanager
+def served():
+    """Gives the server's URL."""
+    with http.server.HTTPServer(("127.0.0.1", 0), Backend) as server:
+        child = multiprocessing.Process(target=server.serve_forever)
+        child.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            child.kill()
+            child.join()
