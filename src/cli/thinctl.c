@@ -27,6 +27,7 @@
 #include "cli/run/report.h"
 #include "cli/run/run.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "fleet/container/chroot.h"
 #include "fleet/ssh/askpass.h"
 
@@ -94,7 +95,13 @@ list_hosts(const struct config *c, struct err *e)
 		dict_put(addresses, inventory.entries->keys[i],
 		    value_given(host) ? host : inventory.entries->keys[i]);
 	}
-	printout_add(&printout, &out, inventory.path, (struct job_result){ .value = addresses });
+	/* Salt's outputters get what salt-ssh gives them: one dict, under the roster's path. */
+	if (printout.outputter->add_host != NULL)
+		printout_add(
+		    &printout, &out, inventory.path, (struct job_result){ .value = addresses });
+	for (size_t i = 0; printout.outputter->add_host == NULL && i < addresses->len; i++)
+		printout_add(&printout, &out, value_show_text(c->arena, addresses->keys[i]),
+		    (struct job_result){ .value = addresses->items[i] });
 	printout_finish(&printout, &out);
 	return report_without_run(c, buf_str(&out), e);
 }

@@ -73,7 +73,8 @@ def test_it_is_the_default_only_for_several_hosts_on_a_terminal(box):
     start(box, WEB[:2])
     assert "2 hosts: web[01-02]\n      True\n" in on_terminal(box, "*", "test.ping")
     assert box.thinctl("*", "test.ping", "-s").stdout == "web01:\n    True\nweb02:\n    True\n"
-    for words in (["web01"], ["*", "--out=nested"], ["*", "--state-output=terse"]):
+    for words in (["web01"], ["-C", "web01 or G@os:none"], ["*", "--out=nested"],
+                  ["*", "--state-output=terse"]):
         assert "web01:\n    True\n" in on_terminal(box, *words, "test.ping")
     on_terminal(box, "*", "test.ping", "--out-file=/w/out")
     assert "web01:\n    True\n" in open("/w/out").read()
@@ -220,6 +221,8 @@ def test_rows(box):
     assert list(csv.DictReader(io.StringIO(out))) == [{
         "host": "web2", "role": "'=1+1", "n": "-5", "value:host": "x", "deep:a": '[1, "b"]',
         "note": "say \"a,b\"\n'@c;'+d\\x1b"}]
+    assert box.thinctl("--hosts", "--out=csv").stdout == (
+        "host,value\nweb2,127.0.0.1\nweb1,127.0.0.1\n")
     box.tree({"t.sls": "a: test.nop\n-b: test.fail_without_changes"})
     assert box.thinctl("web1", "state.apply", "t", "--out=csv").stdout == (
         "host,id,function,name,result,comment,changes\n"

@@ -3,26 +3,17 @@
 #include "base/str.h"
 #include "cli/output/excerpt.h"
 #include "cli/output/grouping/groups.h"
+#include "cli/output/grouping/variants.h"
 #include "cli/output/output.h"
 #include "data/container.h"
 #include "data/value.h"
-
-static struct value *
-set_of_lines(struct arena *ar, const struct variant *v)
-{
-	struct value *set = container_new(ar, VALUE_SET);
-
-	for (size_t i = 0; i < v->len; i++)
-		set_add(set, value_str(ar, v->lines[i].text));
-	return set;
-}
 
 /* The place where the two part ways is kept too, since `v` may only lack a line. */
 static void
 keep_differences(bool *kept, const struct variant *v, const struct variant *other, size_t limit)
 {
 	struct arena *ar = arena_new();
-	const struct value *theirs = set_of_lines(ar, other);
+	const struct value *theirs = variants_line_set(ar, other);
 	size_t parting = 0;
 
 	while (parting < v->len - 1 && parting < other->len &&
@@ -75,6 +66,7 @@ excerpt_verdict(enum verdict verdict)
 	static const char *const words[VERDICT_COUNT] = { [VERDICT_RETURNED] = "",
 		[VERDICT_CHANGED] = "changed",
 		[VERDICT_PENDING] = "would change",
+		[VERDICT_UNDONE] = "rolled back",
 		[VERDICT_WARNED] = "warning",
 		[VERDICT_FAILED] = "failed",
 		[VERDICT_BLOCKED] = "not run, since a requisite failed",
@@ -118,7 +110,8 @@ excerpt_form(const struct section *s, const struct variant *v)
 const char *
 excerpt_totals(struct arena *ar, const struct groups *g, struct sections all)
 {
-	static const enum verdict counted[] = { VERDICT_CHANGED, VERDICT_PENDING, VERDICT_FAILED };
+	static const enum verdict counted[] = { VERDICT_CHANGED, VERDICT_PENDING, VERDICT_UNDONE,
+		VERDICT_FAILED };
 	size_t counts[VERDICT_COUNT] = { 0 };
 	struct buf text = buf_new(ar);
 

@@ -245,6 +245,8 @@ verdict_of(const struct state_result *state)
 		return VERDICT_FAILED;
 	if (result_is_pending(state))
 		return VERDICT_PENDING;
+	if (value_truthy(state->rolled_back))
+		return VERDICT_UNDONE;
 	return result_has_changed(state) ? VERDICT_CHANGED : VERDICT_WARNED;
 }
 
@@ -343,7 +345,7 @@ add_whole(struct groups *g, struct value *host, struct draft *d, const char *fun
 	    dict_text(v, "stderr") != NULL) {
 		add_lines(d, LINE_COMMENT, 0, str_trim(dict_get(v, "stderr")->str));
 	} else if (verdict == VERDICT_FAILED && v->kind == VALUE_LIST &&
-	    sls_function_runs_states(function)) {
+	    sls_function_gives_results(function)) {
 		verdict = VERDICT_REFUSED;
 		add_lines(d, LINE_COMMENT, 0, value_join(d->arena, v, "\n"));
 	} else if (v->kind == VALUE_DICT && v->len > 1 && without_routine(d, v)->len == 1 &&
@@ -379,7 +381,7 @@ findings_add(
 	struct draft d = new_draft(arena_new(), &known);
 
 	if (!output_is_state_run(result.value) ||
-	    (result.value->len == 0 && !sls_function_runs_states(style->function))) {
+	    (result.value->len == 0 && !sls_function_gives_results(style->function))) {
 		add_whole(g, host, &d, style->function, result);
 	} else {
 		const char *failure = findings_failure_beside_states(result);

@@ -215,7 +215,7 @@ const struct outputter *
 output_choose(const char *name, const char *function, struct err *e)
 {
 	if (name == NULL)
-		name = sls_function_runs_states(function) ? "highstate" : "nested";
+		name = sls_function_gives_results(function) ? "highstate" : "nested";
 	for (size_t i = 0; i < COUNT_OF(outputters); i++)
 		if (strcmp(name, outputters[i].name) == 0)
 			return &outputters[i];

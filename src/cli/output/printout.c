@@ -88,6 +88,8 @@ printout_start(struct printout *p, const struct config *c, const char *function,
 		.outputter =
 		    output_choose(grouped ? "grouped" : config_text(c, "output"), function, e),
 		.held = config_flag(c, "static") ? dict_new(c->arena) : NULL,
+		.for_one_host = grouped ? output_choose(NULL, function, e) : NULL,
+		.first_host = buf_new(c->arena),
 		.groups = groups_new(c->arena),
 		.rows = rows_new(c->arena) };
 	if (p->outputter == NULL || read_style(&p->style, c, fd, e) < 0)
@@ -131,7 +133,8 @@ printout_add(struct printout *p, struct buf *out, const char *id, struct job_res
 
 	if (!printout_collects(p))
 		buf_add_text(out, p->hosts == 0 ? o->before : o->between);
-	p->hosts++;
+	if (p->hosts++ == 0 && p->for_one_host != NULL)
+		p->for_one_host->add_host(&p->first_host, &p->style, id, result.value);
 	if (o->show_groups != NULL)
 		findings_add(p->groups, &p->style, id, result);
 	else if (o->show_rows != NULL)
@@ -149,7 +152,9 @@ printout_finish(struct printout *p, struct buf *out)
 
 	p->rows->order = p->order;
 	buf_add_text(out, p->hosts == 0 ? o->before : "");
-	if (o->show_groups != NULL)
+	if (p->hosts == 1 && p->for_one_host != NULL)
+		buf_add(out, buf_str(&p->first_host));
+	else if (o->show_groups != NULL)
 		o->show_groups(out, &p->style, p->groups);
 	else if (o->show_rows != NULL)
 		o->show_rows(out, &p->style, p->rows);

@@ -30,6 +30,10 @@ struct printout {
 
 	size_t hosts;
 	struct value *held; /* ID: its text, with --static; else NULL */
+	/* Where grouping is only the default: the first host, in case the target selects no other.
+	 */
+	const struct outputter *for_one_host;
+	struct buf first_host;
 	struct groups *groups;
 	struct rows *rows;
 };

@@ -20,6 +20,7 @@ enum verdict {
 	VERDICT_RETURNED, /* a function's value */
 	VERDICT_CHANGED,
 	VERDICT_PENDING,
+	VERDICT_UNDONE, /* changed, and then rolled back */
 	VERDICT_WARNED,
 	VERDICT_FAILED,
 	VERDICT_BLOCKED, /* the states that did not run, since a requisite had failed */

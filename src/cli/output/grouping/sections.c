@@ -123,7 +123,7 @@ add_passed_over(
 static bool
 is_change(const struct section *s)
 {
-	return s->verdict == VERDICT_CHANGED || s->verdict == VERDICT_PENDING;
+	return s->verdict >= VERDICT_CHANGED && s->verdict <= VERDICT_UNDONE;
 }
 
 static void

@@ -30,6 +30,16 @@ variants_count(struct value *counts, const char *key, size_t more)
 	dict_set_int(counts, key, dict_int(counts, key, 0) + (int64_t)more);
 }
 
+struct value *
+variants_line_set(struct arena *ar, const struct variant *v)
+{
+	struct value *set = container_new(ar, VALUE_SET);
+
+	for (size_t i = 0; i < v->len; i++)
+		set_add(set, value_str(ar, v->lines[i].text));
+	return set;
+}
+
 static bool
 is_surrounding(const struct shown_line *line)
 {
@@ -201,6 +211,19 @@ text_of(struct arena *ar, const struct variant *v)
 	return buf_str(&text);
 }
 
+/* A quick test, since comparing unlike texts takes long and is of no use. */
+static bool
+is_much_like(const struct variant *v, const struct variant *first, const struct value *its_lines)
+{
+	struct arena *ar = arena_new();
+	size_t shared = 0;
+
+	for (size_t i = 0; i < v->len; i++)
+		shared += dict_find(its_lines, value_str(ar, v->lines[i].text)) != NULL;
+	arena_free(ar);
+	return shared * 2 > MAX_OF(v->len, first->len);
+}
+
 /* Nobody can spot the one package in which two long lists differ, so that is shown instead. */
 static void
 contrast(struct arena *ar, struct variant *v, struct str first)
@@ -243,13 +266,15 @@ variants_arrange(struct arena *ar, struct section *s, size_t total)
 	if (s->verdict > VERDICT_WARNED)
 		others = 0;
 	struct str first = s->len > 1 ? text_of(ar, s->variants) : STR("");
+	const struct value *its_lines = s->len > 1 ? variants_line_set(ar, s->variants) : NULL;
 
 	for (struct variant *v = s->variants + 1; v < s->variants + s->len; v++) {
 		/* Where every host has a value of its own, none of them is an exception. */
 		if (v->form != FORM_BRIEF || most * 2 > alike)
 			v->rare = variants_are_rare(
 			    v->hosts->len, v->form == FORM_BRIEF ? most : alike, total);
-		if (v->form == FORM_WHOLE && v->len > FEW_LINES)
+		if (v->form == FORM_WHOLE && v->len > FEW_LINES &&
+		    is_much_like(v, s->variants, its_lines))
 			contrast(ar, v, first);
 	}
 	if (s->len == 1 && s->verdict != VERDICT_RETURNED)

@@ -16,6 +16,7 @@ void variants_arrange(struct arena *, struct section *, size_t total);
 /* Whether so many `hosts` are an exception beside the `usual` ones. */
 bool variants_are_rare(size_t hosts, size_t usual, size_t total);
 void variants_add_line(struct arena *, struct variant *, enum line_kind, struct str);
+struct value *variants_line_set(struct arena *, const struct variant *);
 /* Adds to the number under `key`. */
 void variants_count(struct value *counts, const char *key, size_t more);
 
