@@ -151,7 +151,7 @@ with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 	if (wanted == NULL)
 		return h->facts.grains;
 	if (h->facts.must_not_guess && h->agent.call == NULL)
-		return unknown_grain(h, path, e);
+		return unknown_grain(h, wanted->items[0]->str.ptr, e);
 	struct value *request = dict_new(h->notes);
 
 	dict_set(request, "slow_grains", wanted);
