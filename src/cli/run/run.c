@@ -15,6 +15,7 @@
 #include "cli/output/output.h"
 #include "cli/output/prompt.h"
 #include "cli/output/tally.h"
+#include "cli/run/guard.h"
 #include "cli/run/hosts.h"
 #include "cli/run/preview.h"
 #include "cli/run/report.h"
@@ -121,7 +122,8 @@ prepare_job(struct run *run, struct err *e)
 	job->random_dir = config_flag(c, "rand_thin_dir");
 	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
 	job->queue_timeout = config_seconds(c, "queue_timeout");
-	if (request_read(c, job, e) < 0 || preview_prepare(c, job, e) < 0)
+	if (request_read(c, job, e) < 0 || guard_read(c, job, e) < 0 ||
+	    preview_prepare(c, job, e) < 0)
 		return -1;
 	return prepare_key_deploy(c, job, e);
 }
