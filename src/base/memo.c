@@ -40,6 +40,8 @@ static struct table {
 void
 memo_share(void)
 {
+	if (table != NULL)
+		return;
 	void *shared = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE,
 	    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 

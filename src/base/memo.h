@@ -14,7 +14,8 @@ struct memo_question {
 };
 
 /*
- * Creates the cache; call it before the first fork. Nothing is cached before, or once it is full.
+ * Creates the cache unless it exists; call it before the first fork. Nothing is cached before, or
+ * once it is full.
  */
 void memo_share(void);
 /* Forgets every answer, and gives the memory back. */

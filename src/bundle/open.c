@@ -155,6 +155,8 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 		.offline.stand_in = &bundle_stand_in,
 		.offline.allow_network = dict_get(o->options, "allow_network") != NULL,
 		.offline.pillar = dict_get(data, "pillar"),
+		.offline.answers =
+		    dict_get(data, "answers") != NULL ? dict_get(data, "answers") : dict_new(ar),
 		.offline.has_peers = value_truthy(dict_get(data, "has_peers")),
 		.offline.downloads = path_join(ar, dir, TREE_SOURCES),
 		.packages = fs_is_dir(path_join(ar, dir, TREE_PACKAGES)) ?

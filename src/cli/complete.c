@@ -83,7 +83,7 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 	struct err ignored;
 
 	if (command_line_parse(ar, settings, before, &line, &ignored) < 0 ||
-	    config_load(ar, &line, &c, &ignored) < 0)
+	    config_read(ar, &line, &c, &ignored) < 0)
 		return;
 	struct value *opts = derived_opts(&c, &ignored);
 	size_t position = line.words.len + config_flag(&c, "local");

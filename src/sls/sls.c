@@ -7,7 +7,9 @@
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/pillar/pillar.h"
+#include "sls/pillar/secrets.h"
 #include "sls/python/tree.h"
+#include "sls/sdb/sdb.h"
 #include "sls/sls.h"
 
 struct sls_host *
@@ -24,6 +26,9 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	/* Copies of their own, so that a template that changes `opts` cannot move the roots. */
 	const struct value *own = value_copy(notes, opts);
 
+	h->sdb = ARENA_NEW(notes, struct sdb);
+	*h->sdb = (struct sdb){ .settings = own, .note_plain = pillar_note_secrets };
+	sdb_remove_private(h->opts);
 	h->files = roots_of_files(notes, own);
 	h->pillar_files = (struct roots){ .setting = "pillar_roots",
 		.environments = dict_get(own, "pillar_roots") };
@@ -40,7 +45,7 @@ sls_host_new(const char *id, struct value *opts, struct value *configured_grains
 	h->render.templates = dict_new(notes);
 	h->setting_errors = container_new(notes, VALUE_SET);
 	h->grants = grants_new(notes, &h->files);
-	h->ansible = ansible_new(notes, h->opts, h->grants);
+	h->ansible = ansible_new(notes, h->opts, h->sdb, h->grants);
 	h->python = python_tree_new(notes, own, h->grants);
 	h->compile_pillar = pillar_compile;
 	return h;

@@ -24,10 +24,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct high high = high_new(h);
 	struct err e;
 	struct sls_call call = { .arena = h->arena, .err = &e, .host = h, .saltenv = "base" };
-	/* A "#!gpg" line would start a program. */
-	struct value *declarations = str_find(text, STR("gpg")) == STR_NOT_FOUND ?
-	    renderer_run(h->arena, &source, &text, "yaml", &e) :
-	    NULL;
+	struct value *declarations = renderer_run(h->arena, &source, &text, "yaml", &e);
 
 	if (value_is(declarations, VALUE_DICT)) {
 		high_add(&high, declarations, &source);

@@ -1,5 +1,7 @@
 /* The made-up host on which the fuzz targets render and compile. */
 
+#include <stdlib.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
@@ -37,6 +39,8 @@ fuzz_host(void)
 	    NULL);
 
 	arena_free(ar);
+	/* The renderers that decrypt must find no program to start. */
+	setenv("PATH", "/nonexistent", 1);
 	log_set_level(LOG_LEVEL_QUIET);
 	h->agent = h->master_agent = (struct sls_endpoint){ refuse_call, NULL };
 	h->facts.greeted = true;

@@ -131,7 +131,7 @@ judge_secrets(struct builder *b, struct err *e)
 	if (!encrypts && with_secrets != NULL &&
 	    dict_get(plan->options, "plaintext_secrets") == NULL)
 		return err_set(e,
-		    "the pillar of %s holds values that gpg has decrypted; use --encrypt-to or "
+		    "the pillar of %s holds values from a store of secrets; use --encrypt-to or "
 		    "--passphrase, or else --plaintext-secrets",
 		    with_secrets);
 	if (!encrypts && with_pillar > 1)

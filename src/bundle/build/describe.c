@@ -89,7 +89,7 @@ describe_as_text(struct buf *out, const struct value *d)
 	buf_printf(&text, "pillar:           %s\n",
 	    value_truthy(dict_get(d, "pillar_encrypted")) ? "encrypted" : "readable");
 	buf_printf(&text, "readable secrets: %s\n",
-	    value_truthy(dict_get(d, "readable_secrets")) ? "YES, values that gpg had decrypted" :
-							    "none from gpg");
+	    value_truthy(dict_get(d, "readable_secrets")) ? "YES, values from a store of secrets" :
+							    "none from a store of secrets");
 	utf8_add_for_terminal(out, buf_str(&text));
 }

@@ -118,9 +118,10 @@ warn_of_renderers(struct arena *ar, const char *file)
 	    str_ends(str_of(file), ".sls") ? fs_read_start(file, room, sizeof(room)) : STR("");
 	struct err ignored;
 
-	if (regex_test(ar, STR("\\A#!.*\\bgpg\\b"), REGEX_BYTES, start, &ignored) > 0)
-		log_warning("%s needs gpg and its keys where the bundle runs; only the pillar is "
-			    "decrypted here",
+	if (regex_test(ar, STR("\\A#!.*\\b(age|gpg|pass)\\b"), REGEX_BYTES, start, &ignored) > 0)
+		log_warning(
+		    "%s needs its renderer's keys where the bundle runs; only the pillar is "
+		    "decrypted here",
 		    file);
 	if (regex_test(ar, STR("\\A#![^/\\n]*\\b(mako|py|pydsl|pyobjects)\\b"), REGEX_BYTES, start,
 		&ignored) > 0)

@@ -5,6 +5,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "bundle/build/plan.h"
@@ -12,6 +13,7 @@
 #include "bundle/format/keys.h"
 #include "bundle/format/launcher.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 
 #define START_SIZE (4 * KIB)
@@ -21,6 +23,29 @@ withhold(struct arena *ar, struct value *paths, const char *path)
 {
 	if (path != NULL)
 		list_add_text(paths, fs_real(ar, path));
+}
+
+/* Each text in the settings of the ext_pillar stack is a file at the top of a stack's folder. */
+static void
+withhold_stacks(struct arena *ar, struct value *paths, const struct value *settings)
+{
+	if (value_is(settings, VALUE_STR))
+		withhold(ar, paths, path_dirname(ar, fs_absolute(ar, settings->str.ptr)));
+	for (size_t i = 0; settings != NULL && i < settings->len; i++)
+		withhold_stacks(ar, paths, settings->items[i]);
+}
+
+static void
+withhold_profile(struct arena *ar, struct value *paths, const struct value *profile)
+{
+	const struct value *files = list_of(ar, dict_get(profile, "files"));
+
+	if (dict_get(profile, "driver") == NULL)
+		return;
+	for (size_t i = 0; i < files->len; i++)
+		withhold(ar, paths, value_show_text(ar, files->items[i]));
+	withhold(ar, paths, dict_text(profile, "pass_dir"));
+	withhold(ar, paths, dict_text(profile, "pass_gnupghome"));
 }
 
 struct value *
@@ -35,16 +60,23 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 	for (size_t i = 0; i < pillar_roots->len; i++)
 		for (size_t k = 0; k < pillar_roots->items[i]->len; k++)
 			withhold(ar, paths, pillar_roots->items[i]->items[k]->str.ptr);
-	for (size_t i = 0; i < externals->len; i++)
+	for (size_t i = 0; i < externals->len; i++) {
 		withhold(
 		    ar, paths, dict_text(dict_get(externals->items[i], "file_tree"), "root_dir"));
+		withhold_stacks(ar, paths, dict_get(externals->items[i], "stack"));
+	}
 	for (size_t i = 0; i < plan->private_paths->len; i++)
 		withhold(ar, paths, plan->private_paths->items[i]->str.ptr);
 	for (const char *const *name =
 		 WORDS("signing_key", "passphrase_file", "grains_file", "sources", "packages");
 	     *name != NULL; name++)
 		withhold(ar, paths, dict_text(plan->options, *name));
-	withhold(ar, paths, dict_text(plan->opts, "gpg_keydir"));
+	for (const char *const *name =
+		 WORDS("age_identity_file", "gpg_keydir", "pass_dir", "pass_gnupghome");
+	     *name != NULL; name++)
+		withhold(ar, paths, dict_text(plan->opts, *name));
+	for (size_t i = 0; i < plan->opts->len; i++)
+		withhold_profile(ar, paths, plan->opts->items[i]);
 	withhold(ar, paths, work);
 	withhold(ar, paths, output);
 	withhold(ar, paths, str_printf(ar, "%s.sig", output));
@@ -65,7 +97,8 @@ withheld_from_git(const struct bundle_plan *plan)
 static bool
 holds_private_key(struct str start)
 {
-	return str_find(start, STR("PRIVATE KEY-----")) != STR_NOT_FOUND;
+	return str_find(start, STR("PRIVATE KEY-----")) != STR_NOT_FOUND ||
+	    str_find(start, STR("AGE-SECRET-KEY-1")) != STR_NOT_FOUND;
 }
 
 bool

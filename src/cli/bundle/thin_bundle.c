@@ -57,7 +57,7 @@ static const char usage[] =
     "  --passphrase            encrypt the pillar with a passphrase from the terminal\n"
     "  --passphrase-file FILE  encrypt the pillar with a passphrase from FILE\n"
     "  --encrypt-tree          encrypt the files too\n"
-    "  --plaintext-secrets     allow values from gpg in an unencrypted pillar\n"
+    "  --plaintext-secrets     allow decrypted secrets in an unencrypted pillar\n"
     "  --out json              describe the bundle as JSON\n\n"
     "Exit status: 0 for success, 1 for a failure, 64 for a wrong command line.\n";
 

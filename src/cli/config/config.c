@@ -30,6 +30,7 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "sls/host/location.h"
+#include "sls/pillar/secrets.h"
 #include "sls/render/syntax.h"
 #include "sls/sdb/sdb.h"
 
@@ -55,16 +56,24 @@ warn_of_unknown(struct arena *ar, const char *location, const char *name, bool i
 		log_warning("%s: there is no setting '%s'", location, name);
 }
 
-/* The sdb references in what is only passed on to the hosts are looked at when a run uses them. */
-static int
-check_references(const struct setting *s, const struct value *key, struct value *v, struct err *e)
+static bool
+is_reference(struct arena *ar, struct value *v)
 {
-	sdb_note_origins(key, v);
-	if (s == NULL || strcmp(s->name, "roster_defaults") == 0)
-		return 0;
-	if (strcmp(s->name, "ssh_minion_opts") == 0)
-		v = dict_get(v, "grains");
-	return v == NULL || sdb_resolve(s->name, v, e) != NULL ? 0 : -1;
+	return v->kind == VALUE_STR && sdb_references(ar, v)->len > 0;
+}
+
+/* A reference stays as it is, until all files with profiles have been read. */
+static struct value *
+convert(
+    struct arena *ar, const struct setting *s, struct value *v, const char *location, struct err *e)
+{
+	const char *name = s->name;
+
+	if (is_reference(ar, v) && str_among(name, "config_dir default_include include"))
+		return err_null(e, "%s: %s cannot come from sdb", location, name);
+	if (is_reference(ar, v) || (v = setting_convert(ar, s, v, e)) != NULL)
+		return v;
+	return err_null(e, "%s: %s %s", location, name, str_dup(ar, str_of(e->text)));
 }
 
 /* As in Salt, an included file adds to a mapping, and the Saltfile replaces it. */
@@ -91,13 +100,11 @@ take_settings(
 			warn_of_unknown(ar, location, name, false);
 			continue;
 		}
-		if (check_references(s, file->keys[i], v, e) < 0)
-			return -1;
+		sdb_note_origins(file->keys[i], v);
 		if (s == NULL)
 			warn_of_unknown(ar, location, name, in_saltfile);
-		else if ((v = setting_convert(ar, s, v, e)) == NULL)
-			return err_set(
-			    e, "%s: %s %s", location, name, str_dup(ar, str_of(e->text)));
+		else if ((v = convert(ar, s, v, location, e)) == NULL)
+			return -1;
 		else if (!value_given(v))
 			continue;
 		name = s != NULL ? s->name : name;
@@ -287,7 +294,7 @@ choose_dir(struct config *above, struct err *e)
 }
 
 int
-config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
+config_read(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
 	struct config above = { ar, dict_new(ar), dict_new(ar), line, list_new(ar), NULL };
 
@@ -305,6 +312,42 @@ config_load(struct arena *ar, const struct command_line *line, struct config *c,
 		return -1;
 	dict_extend(c->values, above.values);
 	dict_extend(c->origins, above.origins);
+	return 0;
+}
+
+/* What is only passed on to the hosts is resolved when a run uses it, but for their grains. */
+static int
+resolve_setting(struct config *c, struct sdb *sdb, const struct setting *s, struct err *e)
+{
+	bool is_for_minions = strcmp(s->name, "ssh_minion_opts") == 0;
+	struct value *given = dict_get(c->values, s->name);
+	bool is_nested = is_for_minions && value_is(given, VALUE_DICT);
+	struct value *used = is_nested ? dict_get(given, "grains") : given;
+
+	if (used == NULL || s->type == SETTING_SECRET || s->type == SETTING_INERT ||
+	    (strcmp(s->name, "roster_defaults") == 0 && used->kind == VALUE_DICT))
+		return 0;
+	struct value *v = sdb_resolve(sdb, c->arena, s->name, used, e);
+
+	if (v != NULL && v != used && !is_nested)
+		v = convert(c->arena, s, v, config_origin(c, s->name), e);
+	if (v == NULL)
+		return -1;
+	dict_set(is_nested ? given : c->values, is_nested ? "grains" : s->name, v);
+	return is_for_minions && !is_nested ? settings_check_for_minion(c->arena, v, e) : 0;
+}
+
+int
+config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
+{
+	if (config_read(ar, line, c, e) < 0)
+		return -1;
+	struct sdb sdb = { .settings = c->values, .note_plain = pillar_note_secrets };
+
+	for (const struct setting *s = settings; s->name != NULL; s++)
+		if (dict_get(line->options, "show_config") == NULL &&
+		    resolve_setting(c, &sdb, s, e) < 0)
+			return -1;
 	return 0;
 }
 

@@ -23,7 +23,10 @@ struct config {
 	const char *saltfile; /* the one that was read, or NULL */
 };
 
+/* Resolves the sdb references in thinctl's own settings too, except for --show-config. */
 int config_load(struct arena *, const struct command_line *, struct config *, struct err *);
+/* Leaves the references as they are, so that no store of secrets is opened. */
+int config_read(struct arena *, const struct command_line *, struct config *, struct err *);
 /* The defaults and the options alone. It reads no file. */
 struct config config_of_options(struct arena *, const struct command_line *);
 

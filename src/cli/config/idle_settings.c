@@ -48,9 +48,8 @@ const struct idle_settings idle_settings[] = {
 	    "enable_fqdns_grains enable_gpu_grains enable_lspci" },
 	{ "they tune what is refused where it is turned on",
 	    "decrypt_pillar_* fileserver_verify_config hgfs_* "
-	    "master_tops_first minionfs_* no_proxy on_demand_ext_pillar pass_dir "
-	    "pass_gnupghome pass_strict_fetch pass_variable_prefix proxy_password proxy_port "
-	    "proxy_username range_server snapper_states_config ssh_scan_* svnfs_*" },
+	    "master_tops_first minionfs_* no_proxy on_demand_ext_pillar proxy_password "
+	    "proxy_port proxy_username range_server snapper_states_config ssh_scan_* svnfs_*" },
 	{ "Salt's own Python is neither sent nor loaded",
 	    "autoload_dynamic_modules clean_dynamic_modules cython_enable enable_zip_modules "
 	    "optimization_order outputter_dirs ssh_max_pid_wait "

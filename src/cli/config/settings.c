@@ -20,7 +20,7 @@
 	"jinja_trim_blocks mine_functions pillar_includes_override_sls pillar_merge_lists " \
 	"pillar_raise_on_missing pillar_source_merging_strategy pillarenv pillarenv_from_saltenv " \
 	"renderer saltenv state_auto_order state_top state_top_saltenv test " \
-	"features x509_signing_policies ca.cert_base_path " \
+	"features vault x509_signing_policies ca.cert_base_path " \
 	"top_file_merging_strategy"
 #define SECONDS_MAX 3.2e9
 

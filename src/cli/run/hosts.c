@@ -63,6 +63,7 @@ hosts_read_roster(const struct config *c, struct value *opts, struct inventory *
 
 	*inv = inventory_new(
 	    c->arena, roster_path(c), derived_host_keys(c, false), derived_host_keys(c, true));
+	inv->opts = opts;
 	if (!fs_is_missing(derived_salt_key(c)))
 		dict_set_text(inv->defaults, "salt_key", derived_salt_key(c));
 	if (strcmp(kind, "sshconfig") == 0)
@@ -208,6 +209,7 @@ select_this_machine(const struct config *c, struct selection *s, struct err *e)
 			    e, "%s does not go with --local", config_origin(c, row->name));
 	gethostname(own_name, HOST_NAME_MAX);
 	s->inventory = inventory_new(ar, "", dict_new(ar), options);
+	s->inventory.opts = c->values;
 	struct value *keys = dict_ensure(s->inventory.entries,
 	    config_text(c, "id") != NULL ? config_text(c, "id") : own_name, VALUE_DICT);
 

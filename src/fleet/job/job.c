@@ -14,6 +14,7 @@
 #include "fleet/ssh/login.h"
 #include "sls/functions/signing.h"
 #include "sls/host/host.h"
+#include "sls/sdb/sdb.h"
 #include "sls/sls.h"
 #include "wire/options.h"
 
@@ -90,6 +91,7 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	h->local = host->local;
 	h->detach = job->kind == JOB_DETACH ? job->detach_order : NULL;
 	h->offline = job->offline;
+	h->sdb->recorded = job->offline.answers;
 	h->mine_functions = host->mine_functions;
 	h->configured_test = value_truthy(dict_get(host->minion_opts, "test"));
 	return h;

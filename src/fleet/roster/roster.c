@@ -10,6 +10,7 @@
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
 #include "sls/host/location.h"
+#include "sls/pillar/secrets.h"
 #include "sls/sdb/sdb.h"
 
 /* In an entry: the command line has given its address. */
@@ -146,6 +147,31 @@ inventory_keys(struct arena *ar, const struct inventory *inv, const char *id)
 	return keys;
 }
 
+/* References in minion_opts are looked at only when a run uses them, but for its grains. */
+static int
+resolve_references(struct arena *ar, const struct inventory *inv, struct value *keys, struct err *e)
+{
+	struct sdb sdb = { .settings = inv->opts, .note_plain = pillar_note_secrets };
+
+	for (size_t i = 0; i < keys->len; i++) {
+		struct value *given = keys->items[i];
+		bool is_nested =
+		    value_is_text(keys->keys[i], "minion_opts") && given->kind == VALUE_DICT;
+		struct value *used = is_nested ? dict_get(given, "grains") : given;
+
+		sdb_note_origins(keys->keys[i], given);
+		if (used == NULL)
+			continue;
+		if ((used = sdb_resolve(&sdb, ar, value_show_text(ar, keys->keys[i]), used, e)) ==
+		    NULL)
+			return -1;
+		if (is_nested)
+			dict_set(given = container_clone(ar, given), "grains", used);
+		container_replace(keys, i, is_nested ? given : used);
+	}
+	return 0;
+}
+
 int
 inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
     struct roster_host *host, struct err *e)
@@ -156,17 +182,8 @@ inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
 	const char *fault = dict_text(keys, ROSTER_FAULT_KEY);
 	int rc = fault != NULL ? err_set(e, "host '%s': %s", id, fault) : 0;
 
-	/* References in minion_opts are looked at only when a run uses them, but for its grains. */
-	for (size_t i = 0; rc == 0 && i < keys->len; i++) {
-		struct value *used = value_is_text(keys->keys[i], "minion_opts") ?
-		    dict_get(keys->items[i], "grains") :
-		    keys->items[i];
-
-		sdb_note_origins(keys->keys[i], keys->items[i]);
-		if (used != NULL &&
-		    sdb_resolve(value_show_text(ar, keys->keys[i]), used, e) == NULL)
-			rc = err_wrap(e, "host '%s'", id);
-	}
+	if (rc == 0 && resolve_references(ar, inv, keys, e) < 0)
+		rc = err_wrap(e, "host '%s'", id);
 	if (rc == 0)
 		rc = host_from_settings(ar, id, local, keys, host, e);
 	return rc < 0 && key->origin != NULL ?

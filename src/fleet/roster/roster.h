@@ -24,6 +24,7 @@ struct inventory {
 	struct value *groups; /* name: a list of IDs */
 	struct value *defaults; /* roster keys for those that an entry lacks */
 	struct value *overrides; /* and those that win over an entry's */
+	const struct value *opts; /* the settings, for their sdb profiles */
 	bool
 	    is_ansibles; /* minion_opts are its variables, which only happen to have Salt's names */
 };

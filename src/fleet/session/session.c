@@ -19,6 +19,7 @@
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
 #include "sls/render/python_asks.h"
+#include "sls/sdb/sdb.h"
 #include "wire/frame.h"
 #include "wire/options.h"
 #include "wire/stream.h"
@@ -263,11 +264,17 @@ serve(struct session *s, struct arena *ar, struct value *question, struct err *e
 {
 	const char *ask = dict_text(question, "ask");
 	const char *engine = dict_text(question, "engine");
+	const char *key = dict_text(question, "key");
 
 	if (s->on_master && python_asks_covers(question))
 		return python_asks_answer(s->host, ar, question, e);
 	if (s->on_master && ask != NULL && str_among(ask, "reload_grains reload_pillar"))
 		return err_null(e, "a pillar template cannot change the host's grains or pillar");
+	/* Python on the master may read the settings that are kept from hosts. */
+	if (s->on_master && value_is_text(dict_get(question, "ask"), "fact") &&
+	    value_is_text(dict_get(question, "name"), "opts") && key != NULL &&
+	    dict_get(s->host->opts, key) == NULL)
+		return sdb_settings(s->host->sdb, ar, key, e);
 	/* It would be sent to the host's Python. */
 	if (s->on_master && engine != NULL && strcmp(engine, "jinja") != 0)
 		return err_null(

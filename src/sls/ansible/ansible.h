@@ -8,10 +8,12 @@
 #include "base/macros.h"
 #include "data/value.h"
 #include "sls/files/grant.h"
+#include "sls/sdb/sdb.h"
 
 struct ansible {
 	struct arena *arena;
 	const struct value *opts;
+	struct sdb *sdb;
 	struct grants *grants;
 	struct value *granted_names; /* the set of Ansible modules that the agent may ask about */
 	struct value *descriptions; /* those made so far, by "ENV|module:NAME" */
@@ -23,6 +25,6 @@ struct ansible {
 };
 
 struct ansible *ansible_new(
-    struct arena *, const struct value *opts, struct grants *) NONNULL_RESULT;
+    struct arena *, const struct value *opts, struct sdb *, struct grants *) NONNULL_RESULT;
 
 #endif

@@ -166,13 +166,17 @@ describe_entry(struct ansible *a, struct arena *scratch, const char *env,
 
 /* The settings that say where Ansible is and which interpreters to use. */
 static int
-check_settings(const struct ansible *a, struct err *e)
+resolve_settings(struct ansible *a, struct err *e)
 {
+	struct value *own = dict_new(a->arena);
+
 	for (size_t i = 0; i < a->opts->len; i++)
 		if (a->opts->keys[i]->kind == VALUE_STR &&
-		    str_starts(a->opts->keys[i]->str, "ansible_") &&
-		    sdb_resolve(a->opts->keys[i]->str.ptr, a->opts->items[i], e) == NULL)
-			return -1;
+		    str_starts(a->opts->keys[i]->str, "ansible_"))
+			dict_put(own, a->opts->keys[i], a->opts->items[i]);
+	if ((own = sdb_resolve(a->sdb, a->arena, "a setting", own, e)) == NULL)
+		return -1;
+	a->opts = own;
 	return 0;
 }
 
@@ -183,7 +187,7 @@ describe(struct ansible *a, const char *env, const char *name)
 	struct arena *scratch = arena_new();
 	struct catalog_entry entry;
 	struct err e;
-	enum catalog_outcome outcome = check_settings(a, &e) < 0 ?
+	enum catalog_outcome outcome = resolve_settings(a, &e) < 0 ?
 	    CATALOG_REFUSED :
 	    catalog_find_ansible_module(a, env, name, &entry, &e);
 

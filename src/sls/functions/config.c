@@ -73,6 +73,39 @@ layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 }
 
 /*
+ * Whoever can put a reference into a value can read any secret of the master's. So one that is in
+ * no setting counts only if the host has neither asked for it nor could have written it.
+ */
+static int
+check_reference(struct sls_call *c, const struct value *reference)
+{
+	const struct sls_host *h = c->host;
+
+	if (h->local ||
+	    list_find(sdb_references(c->arena, h->opts), reference) != CONTAINER_NOT_FOUND)
+		return 0;
+	if (c->caller == CALLER_HOST)
+		return err_set(
+		    c->err, "a host can follow %s only from a setting", reference->str.ptr);
+	if (strstr(value_repr(c->arena, h->facts.grains), SDB_SCHEME) != NULL)
+		return err_set(c->err,
+		    "%s is not followed, since the host's grains hold a reference",
+		    reference->str.ptr);
+	return 0;
+}
+
+static struct value *
+resolve_all(struct sls_call *c, const char *name, struct value *found)
+{
+	const struct value *references = sdb_references(c->arena, found);
+
+	for (size_t i = 0; i < references->len; i++)
+		if (check_reference(c, references->items[i]) < 0)
+			return NULL;
+	return sdb_resolve(c->host->sdb, c->arena, name, found, c->err);
+}
+
+/*
  * Passes what was found through sdb. As in Salt, a setting counts at any depth, and a value from
  * the grains or the pillar only if it is a reference itself.
  */
@@ -88,7 +121,7 @@ resolved(struct sls_call *c, const struct config_args *a, struct value *found)
 	bool is_setting = !a->omit[LAYER_OPTS] && !a->omit_all &&
 	    dict_get(c->host->opts, str_dup(c->arena, name)) != NULL;
 
-	return is_setting || found->kind == VALUE_STR ? sdb_resolve(path, found, c->err) : found;
+	return is_setting || found->kind == VALUE_STR ? resolve_all(c, path, found) : found;
 }
 
 static const struct arg_spec get_spec[] = {
@@ -189,7 +222,7 @@ config_option(struct sls_call *c, const void *args)
 	}
 	if (matches->len == 0 && value_given(a->fallback))
 		return a->fallback;
-	return a->wildcard ? sdb_resolve_all(matches, c->err) : value_text(c->arena, "");
+	return a->wildcard ? resolve_all(c, "a setting", matches) : value_text(c->arena, "");
 }
 
 static const struct arg_spec merge_spec[] = {
@@ -257,13 +290,13 @@ config_dot_vals(struct sls_call *c, const void *args)
 		return NULL;
 	add_matching(c->arena, matches, c->host->opts, glob);
 	add_matching(c->arena, matches, master, glob);
-	return sdb_resolve_all(matches, c->err);
+	return resolve_all(c, "a setting", matches);
 }
 
 static struct value *
 config_items(struct sls_call *c, UNUSED const void *args)
 {
-	return sdb_resolve_all(c->host->opts, c->err);
+	return resolve_all(c, "a setting", c->host->opts);
 }
 
 struct text_args {

@@ -21,6 +21,7 @@ const struct sls_function *const sls_function_tables[] = {
 	sls_push_functions,
 	sls_random_functions,
 	sls_saltutil_functions,
+	sls_secret_functions,
 	sls_serialize_functions,
 	sls_state_functions,
 	sls_state_preview_functions,

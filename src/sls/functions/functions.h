@@ -22,6 +22,7 @@ extern const struct sls_function sls_provider_functions[];
 extern const struct sls_function sls_push_functions[];
 extern const struct sls_function sls_random_functions[];
 extern const struct sls_function sls_saltutil_functions[];
+extern const struct sls_function sls_secret_functions[];
 extern const struct sls_function sls_serialize_functions[];
 extern const struct sls_function sls_signing_functions[];
 extern const struct sls_function sls_state_preview_functions[];

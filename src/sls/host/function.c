@@ -118,6 +118,14 @@ sls_function_forward(
 	}
 	signature_note_secrets(signature_of_function(name), positional, keywords);
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
+	/* Its complaint would become the value. It may have printed a secret, so that is not shown.
+	 */
+	if (result != NULL && c->caller == CALLER_PILLAR && c->retcode != 0 &&
+	    str_among(name, "cmd.exec_code cmd.run cmd.run_stdout cmd.shell"))
+		return err_null(c->err,
+		    "the command of %s has failed, so its output is no value for the pillar; "
+		    "ignore_retcode=True would take it",
+		    name);
 	/* Python may have had more to say of a name that is not native. */
 	if (result == NULL && !is_native(name) &&
 	    str_ends(str_of(c->err->text), "' is not available"))

@@ -60,7 +60,7 @@ sls_setting(const struct sls_host *h, const char *name)
 	struct value *setting = dict_get(h->opts, name);
 	struct err e;
 
-	if (setting == NULL || sdb_resolve(name, setting, &e) != NULL)
+	if (setting == NULL || (setting = sdb_resolve(h->sdb, h->notes, name, setting, &e)) != NULL)
 		return setting;
 	set_add(h->setting_errors, value_text(h->notes, e.text));
 	return NULL;

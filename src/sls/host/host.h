@@ -53,6 +53,7 @@ struct sls_mine {
 
 struct lows;
 struct python_tree;
+struct sdb;
 struct sls_host;
 
 /* What takes the place of the network in a bundle. src/bundle supplies it. */
@@ -67,6 +68,7 @@ struct sls_stand_in {
 struct sls_offline {
 	const struct sls_stand_in *stand_in;
 	struct value *pillar; /* compiled when the bundle was built */
+	const struct value *answers; /* what sdb and Vault told its templates then */
 	const char *downloads; /* the folder that holds every file that states download */
 	bool has_peers; /* the roster had other hosts, which mine.get cannot reach */
 	bool allow_network; /* states may contact servers themselves */
@@ -94,6 +96,8 @@ struct sls_host {
 	bool local; /* reached without ssh, as by --local */
 	bool configured_test; /* the roster's minion_opts ask for a dry run */
 	struct value *opts; /* the settings; read them with sls_setting() */
+	struct sdb
+	    *sdb; /* has the settings with the master's credentials too, which `opts` lacks */
 	struct value *setting_errors; /* a set of messages, from sls_setting() */
 	struct value *mine_functions; /* the roster's, or NULL */
 	struct roots files;
@@ -133,7 +137,7 @@ struct value *sls_host_call(struct sls_host *, const struct sls_endpoint *, stru
     struct value *request, int *retcode, struct err *);
 
 /*
- * A setting, or NULL. One that is an sdb reference gives NULL too, and from then on
+ * A setting, or NULL. An sdb reference that cannot be resolved gives NULL too, and from then on
  * sls_check_settings() fails, so nothing that was worked out without it takes effect.
  */
 struct value *sls_setting(const struct sls_host *, const char *name);

@@ -105,7 +105,7 @@ add_setting(struct sls_host *h, struct value *settings, const char *name, struct
 
 	if (setting == NULL)
 		return 0;
-	if ((setting = sdb_resolve(name, setting, e)) == NULL)
+	if ((setting = sdb_resolve(h->sdb, h->notes, name, setting, e)) == NULL)
 		return -1;
 	dict_set(settings, name, setting);
 	return 0;
@@ -122,7 +122,7 @@ sls_python_fact(
 	if (strcmp(name, "pillar") == 0)
 		return sls_pillar(h, e);
 	if (key == NULL)
-		return h->opts;
+		return sdb_resolve(h->sdb, ar, "a setting", h->opts, e);
 	return add_setting(h, settings, key, e) == 0 ? settings : NULL;
 }
 

@@ -7,6 +7,8 @@
 const struct roots *
 sls_source_roots(const struct sls_source *source)
 {
+	if (source->own_roots != NULL)
+		return source->own_roots;
 	return source->caller == CALLER_PILLAR ? &source->host->pillar_files : &source->host->files;
 }
 

@@ -18,6 +18,8 @@ struct sls_source {
 	const char *path; /* within the roots, or NULL */
 	const char *file; /* as errors name it */
 	const struct value *variables; /* further ones, or NULL */
+	/* For a file of the ext_pillar stack, which has its own roots and Jinja's own defaults. */
+	const struct roots *own_roots;
 };
 
 const struct roots *sls_source_roots(const struct sls_source *) NONNULL_RESULT;

@@ -2,11 +2,17 @@
 
 #include "base/buf.h"
 #include "base/macros.h"
+#include "data/container.h"
 #include "sls/pillar/external.h"
 
 static const struct external_pillar externals[] = {
+	{ "cmd_json", cmd_json_pillar },
+	{ "cmd_yaml", cmd_yaml_pillar },
 	{ "file_tree", file_tree_pillar },
 	{ "git", git_pillar },
+	{ "nodegroups", nodegroups_pillar },
+	{ "stack", stack_pillar },
+	{ "vault", vault_pillar },
 };
 
 const struct external_pillar *
@@ -26,4 +32,12 @@ external_names(struct arena *ar)
 	for (size_t i = 0; i < COUNT_OF(externals); i++)
 		buf_printf(&names, "%s%s", i > 0 ? ", " : "", externals[i].name);
 	return buf_str(&names).ptr;
+}
+
+void *
+external_settings(const struct external_call *c, const struct signature *signature)
+{
+	if (value_is(c->settings, VALUE_DICT))
+		return args_bind(c->arena, signature, NULL, c->settings, c->err);
+	return args_bind(c->arena, signature, list_of(c->arena, c->settings), NULL, c->err);
 }

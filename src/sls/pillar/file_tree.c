@@ -19,10 +19,11 @@
 #include "sls/files/roots.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
-#include "sls/host/match.h"
 #include "sls/pillar/external.h"
 #include "sls/render/renderer.h"
+#include "sls/render/sealed.h"
 #include "sls/render/template.h"
+#include "sls/stores/backend.h"
 
 #define DEPTH_MAX 64
 
@@ -74,10 +75,19 @@ read_file(const struct tree *t, const char *file, const char *path)
 	struct sls_source source = {
 		.host = t->host, .caller = CALLER_PILLAR, .env = "base", .sls = "", .file = file
 	};
+	struct sops_file sealed;
 	struct str contents;
 
 	if (fs_read(t->arena, file, &contents, t->err) < 0)
 		return NULL;
+	if (!t->settings->template && sops_recognize(t->arena, file, contents, &sealed)) {
+		struct value *opened = sealed_open(t->arena, &source, &sealed, t->err);
+
+		if (!value_is_string(opened))
+			return opened;
+		backend_note(t->arena, opened);
+		contents = opened->str;
+	}
 	/* A binary file, such as a keytab, keeps a last byte that happens to be a newline. */
 	bool is_text = utf8_valid(contents) && !str_has_nul(contents);
 
@@ -145,18 +155,14 @@ merge_dir(const struct tree *t, struct value *pillar, const char *root, const ch
 static int
 merge_root(const struct tree *t, struct value *pillar, const char *root)
 {
-	struct match_subject subject = match_subject(t->arena, t->host, t->err);
-	const struct value *groups = dict_keys(t->arena, sls_setting(t->host, "nodegroups"));
+	const struct value *groups = external_nodegroups(t->host, t->err);
 
-	for (size_t i = 0; i < groups->len; i++) {
-		int member = match_run(&subject, "nodegroup", groups->items[i]);
-
-		if (member < 0 ||
-		    (member &&
-			merge_dir(t, pillar, root, "nodegroups",
-			    value_show_text(t->arena, groups->items[i])) < 0))
+	if (groups == NULL)
+		return -1;
+	for (size_t i = 0; i < groups->len; i++)
+		if (merge_dir(t, pillar, root, "nodegroups",
+			value_show_text(t->arena, groups->items[i])) < 0)
 			return -1;
-	}
 	return merge_dir(t, pillar, root, "hosts", t->host->id);
 }
 
@@ -166,18 +172,14 @@ file_tree_pillar(const struct external_call *call)
 	static const struct signature signature =
 	    SIGNATURE("file_tree", "", settings_spec, struct settings);
 	struct sls_host *h = call->host;
-	const struct value *given = call->settings;
 	struct err *e = call->err;
-	struct tree t = { h, h->arena, e,
-		args_bind(
-		    h->arena, &signature, NULL, value_is(given, VALUE_DICT) ? given : NULL, e) };
+	struct tree t = { h, h->arena, e, external_settings(call, &signature) };
 	struct value *pillar = dict_new(h->arena);
 
 	if (t.settings == NULL)
 		return NULL;
 	if (*t.settings->root_dir == '/' && !roots_may_be(t.settings->root_dir, ROOTS_DIR))
-		return err_null(
-		    e, "file_tree: the directory %s does not exist", t.settings->root_dir);
+		return err_null(e, "the directory %s does not exist", t.settings->root_dir);
 	if (*t.settings->root_dir == '/')
 		return merge_root(&t, pillar, t.settings->root_dir) < 0 ? NULL : pillar;
 

@@ -61,12 +61,11 @@ add_tree(const struct external_call *call, const struct source *s, struct value 
 	const char *repository = dict_text(s->checkout, "repository");
 
 	if (folders->len == 0)
-		return err_set(call->err,
-		    "the ext_pillar git: %s has no branch for the environment '%s'", repository,
-		    s->env);
+		return err_set(
+		    call->err, "%s has no branch for the environment '%s'", repository, s->env);
 	if (s->folder != NULL && !fs_is_dir(s->folder))
-		return err_set(call->err, "the ext_pillar git: %s has no folder '%s'", repository,
-		    dict_text(s->checkout, "root"));
+		return err_set(
+		    call->err, "%s has no folder '%s'", repository, dict_text(s->checkout, "root"));
 	if (s->folder == NULL || value_truthy(dict_get(s->checkout, "mounted")))
 		return 0;
 	struct value *tree = dict_new(call->arena);
@@ -88,7 +87,7 @@ git_pillar(const struct external_call *call)
 
 	if (!value_is(checkouts, VALUE_LIST))
 		return err_null(call->err,
-		    "the ext_pillar git is fetched once for all hosts, so it must be among the "
+		    "it is fetched once for all hosts, so it must be among the "
 		    "master's settings");
 	for (size_t i = 0; i < checkouts->len; i++) {
 		struct source source = source_for(call->host, checkouts->items[i]);

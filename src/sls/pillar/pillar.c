@@ -18,6 +18,8 @@
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
+#include "sls/sdb/sdb.h"
+#include "sls/stores/sops.h"
 
 #define INCLUDE_DEPTH_MAX 200
 
@@ -151,7 +153,7 @@ render_sls(struct compiler *c, const char *sls, const struct value *variables,
 {
 	const struct roots *roots = &c->host->pillar_files;
 	struct sls_source source = { c->host, CALLER_PILLAR, c->env, sls,
-		roots_find_sls(c->arena, roots, c->env, sls), NULL, variables };
+		roots_find_sls(c->arena, roots, c->env, sls), .variables = variables };
 
 	if (source.path == NULL) {
 		if (!is_optional(c, sls)) {
@@ -235,9 +237,10 @@ merge_source(
 		.sls = "",
 		.file = value_show_text(c->arena, name) };
 	const struct external_pillar *known = external_find(source.file);
+	bool is_own = python_may_be_own(&source, "pillar", source.file, known != NULL);
 	struct value *data;
 
-	if (python_may_be_own(&source, "pillar", source.file, known != NULL))
+	if (is_own)
 		data = run_own_source(c, &pillar, &source, settings);
 	else if (known != NULL)
 		data = known->read(&(struct external_call){
@@ -246,6 +249,8 @@ merge_source(
 		data = err_null(c->err,
 		    "thinctl has the ext_pillar %s, but not %s, and the tree has no _pillar",
 		    external_names(c->arena), value_repr(c->arena, name));
+	if (data == NULL && known != NULL && !is_own)
+		err_prepend(c->err, "the ext_pillar '%s'", source.file);
 	if (data == NULL)
 		record_error(c, name);
 	return merge(c, pillar, data);
@@ -255,8 +260,11 @@ merge_source(
 static struct value *
 merge_external(struct compiler *c, struct value *pillar)
 {
-	const struct value *entries = list_of(c->arena, sls_setting(c->host, "ext_pillar"));
+	const struct value *settings = sdb_settings(c->host->sdb, c->arena, "ext_pillar", c->err);
+	const struct value *entries = list_of(c->arena, dict_get(settings, "ext_pillar"));
 
+	if (settings == NULL)
+		record_error(c, NULL);
 	for (size_t i = 0; i < entries->len; i++) {
 		const struct value *entry = entries->items[i];
 
@@ -355,7 +363,7 @@ pillar_compile(struct sls_host *h)
 	pillar = merge_top(&c, pillar);
 	if (!sls_flag(h, "ext_pillar_first"))
 		pillar = merge_external(&c, pillar);
-	if (sls_check_settings(h, &e) < 0)
+	if (sls_check_settings(h, &e) < 0 || sops_refuse_ciphertext(h->arena, pillar, &e) < 0)
 		record_error(&c, NULL);
 	h->facts.pillar = merge(&c, pillar, h->facts.pillar_override);
 	h->facts.pillar_errors = c.errors;

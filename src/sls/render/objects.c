@@ -133,9 +133,16 @@ resolve_opts(struct jinja *j, UNUSED struct value *self, const struct value *key
 	struct value *opts = call.host->opts;
 	struct value *wanted = value_is(key, VALUE_STR) ? dict_find(opts, key) : NULL;
 
-	if (key == NULL && sdb_resolve_all(opts, j->err) == NULL)
-		return NULL;
-	if (wanted != NULL && sdb_resolve(key->str.ptr, wanted, j->err) == NULL)
+	if (key == NULL) {
+		opts = sdb_resolve(call.host->sdb, j->arena, "a setting", opts, j->err);
+	} else if (wanted != NULL && sdb_references(j->arena, wanted)->len > 0) {
+		if ((wanted = sdb_resolve(
+			 call.host->sdb, j->arena, key->str.ptr, wanted, j->err)) == NULL)
+			return NULL;
+		opts = container_clone(j->arena, opts);
+		dict_set(opts, key->str.ptr, wanted);
+	}
+	if (opts == NULL)
 		return NULL;
 	return sls_share(j->arena, call.caller, variables_with_settings(j->arena, opts));
 }

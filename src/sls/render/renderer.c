@@ -11,10 +11,12 @@
 #include "jinja/jinja.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
-#include "sls/render/gpg.h"
 #include "sls/render/python.h"
 #include "sls/render/renderer.h"
+#include "sls/render/sealed.h"
 #include "sls/render/template.h"
+#include "sls/sdb/sdb.h"
+#include "sls/stores/backend.h"
 
 /* What passes from one renderer to the next: text, or data once a parser has run. */
 struct stage {
@@ -84,9 +86,9 @@ run_json(struct stage *s)
 
 /* Before a parser it works on the text, and after one on each string. */
 static int
-run_gpg(struct stage *s)
+decrypt(struct stage *s, const struct decrypter *decrypter)
 {
-	struct value *clear = gpg_decrypt_within(s->arena, s->source->host,
+	struct value *clear = sdb_decrypt(s->source->host->sdb, s->arena, decrypter,
 	    s->data != NULL ? s->data : value_str(s->arena, s->text.text), s->err);
 
 	if (clear != NULL && s->data == NULL)
@@ -94,6 +96,31 @@ run_gpg(struct stage *s)
 	else
 		s->data = clear;
 	return clear != NULL ? 0 : -1;
+}
+
+static int
+run_gpg(struct stage *s)
+{
+	return decrypt(s, &gpg_decrypter);
+}
+
+static int
+run_age(struct stage *s)
+{
+	return sealed_check_source(s->source, s->names_own_pipeline, s->err) < 0 ?
+	    -1 :
+	    decrypt(s, &age_decrypter);
+}
+
+static int
+run_pass(struct stage *s)
+{
+	if (s->data == NULL && s->names_own_pipeline)
+		return err_set(
+		    s->err, "%s:1: the renderer 'pass' must come after yaml or json", s->file);
+	return sealed_check_source(s->source, s->names_own_pipeline, s->err) < 0 ?
+	    -1 :
+	    decrypt(s, &pass_decrypter);
 }
 
 /*
@@ -164,9 +191,11 @@ static const struct renderer {
 	int (*run)(struct stage *);
 	bool takes_data;
 } renderers[] = {
+	{ "age", run_age, true },
 	{ "gpg", run_gpg, true },
 	{ "jinja", run_jinja, false },
 	{ "json", run_json, false },
+	{ "pass", run_pass, true },
 	{ PYTHON_RENDERERS, run_code, false },
 	{ "yaml", run_yaml, false },
 }, own_renderer = { "", run_own, true };
@@ -225,6 +254,51 @@ pipeline_of(struct stage *s, const char *fallback)
 	return line;
 }
 
+static struct value *
+run_pipeline(struct stage *s, const char *fallback)
+{
+	struct str step;
+
+	s->original = s->text.text = utf8_without_bom(s->text.text);
+	if (str_trim(s->text.text).len == 0)
+		return dict_new_ordered(s->arena);
+
+	struct str pipeline = pipeline_of(s, fallback);
+	for (struct str rest = pipeline; str_next_field(&rest, "|", &step);)
+		if (find_renderer(s, step) == NULL)
+			return NULL;
+	while (str_next_field(&pipeline, "|", &step)) {
+		const struct renderer *renderer = find_renderer(s, step);
+
+		if (s->data != NULL && !renderer->takes_data)
+			return err_null(s->err,
+			    "%s:1: the renderer '%s' takes text, but the one before it gives data",
+			    s->file, name_of(s->arena, step));
+		s->step = step;
+		if (renderer->run(s) < 0)
+			return NULL;
+		s->is_file = false;
+	}
+	return s->data != NULL ? s->data : value_str(s->arena, s->text.text);
+}
+
+/* A file that was encrypted value by value is data. One that was encrypted whole is rendered. */
+static struct value *
+run_sops(struct stage *s, const struct sops_file *sealed, const char *fallback)
+{
+	struct value *data = sealed_open(s->arena, s->source, sealed, s->err);
+
+	if (!value_is_string(data))
+		return data;
+	s->text.text = data->str;
+	s->is_file = false;
+	if ((data = run_pipeline(s, fallback)) != NULL)
+		backend_note(s->arena, data);
+	else
+		backend_hide_text(s->file, "cannot be rendered", s->err);
+	return data;
+}
+
 struct value *
 renderer_run(struct arena *ar, const struct sls_source *source, const struct str *text,
     const char *fallback, struct err *e)
@@ -234,33 +308,14 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 		.source = source,
 		.file = str_dup(ar, str_of(source->file)),
 		.is_file = text == NULL };
-	struct str step;
+	struct sops_file sealed;
 
 	if (text != NULL)
 		s.text.text = *text;
 	else if (roots_read(ar, source->file, &s.text.text, e) < 0)
 		return NULL;
-	s.original = s.text.text = utf8_without_bom(s.text.text);
-	if (str_trim(s.text.text).len == 0)
-		return dict_new_ordered(ar);
-
-	struct str pipeline = pipeline_of(&s, fallback);
-	for (struct str rest = pipeline; str_next_field(&rest, "|", &step);)
-		if (find_renderer(&s, step) == NULL)
-			return NULL;
-	while (str_next_field(&pipeline, "|", &step)) {
-		const struct renderer *renderer = find_renderer(&s, step);
-
-		if (s.data != NULL && !renderer->takes_data)
-			return err_null(e,
-			    "%s:1: the renderer '%s' takes text, but the one before it gives data",
-			    s.file, name_of(ar, step));
-		s.step = step;
-		if (renderer->run(&s) < 0)
-			return NULL;
-		s.is_file = false;
-	}
-	return s.data != NULL ? s.data : value_str(ar, s.text.text);
+	return sops_recognize(ar, s.file, s.text.text, &sealed) ? run_sops(&s, &sealed, fallback) :
+								  run_pipeline(&s, fallback);
 }
 
 struct value *

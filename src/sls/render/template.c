@@ -20,6 +20,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/render/objects.h"
+#include "sls/render/sealed.h"
 #include "sls/render/syntax.h"
 #include "sls/render/template.h"
 
@@ -68,23 +69,26 @@ parse(struct arena *ar, const struct sls_source *source, const struct jinja_env 
 
 static struct parsed *
 parse_file(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
-    const char *name, const char *file, struct err *e)
+    const char *name, const char *file, bool is_import, struct err *e)
 {
 	struct sls_host *h = source->host;
 	struct stat info = { 0 };
 
 	if (fs_probe(file, &info, e) < 0)
 		return NULL;
-	const char *key = str_printf(ar, "%s%d%s|%s %s", syntax_key(ar, &env->syntax),
-	    source->sls != NULL, name, file_version_of(ar, &info), file);
+	const char *key =
+	    str_printf(ar, "%s%d%d%d%s|%s %s", syntax_key(ar, &env->syntax), source->sls != NULL,
+		is_import, source->caller == CALLER_HOST, name, file_version_of(ar, &info), file);
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
 	if (known != NULL)
 		return known->self;
-	struct parsed *parsed = fs_read(ar, file, &text, e) < 0 ?
-	    NULL :
-	    parse(h->notes, source, env, name, file, text, e);
+	if (fs_read(ar, file, &text, e) < 0 ||
+	    (is_import && sealed_import(ar, source, file, &text, e) < 0))
+		return NULL;
+	struct parsed *parsed = parse(h->notes, source, env, name, file, text, e);
+
 	if (parsed != NULL)
 		dict_set(h->render.templates, key, value_object(h->notes, &parsed_class, parsed));
 	return parsed;
@@ -160,7 +164,8 @@ load(struct jinja *j, const char *name, const struct jinja_template *from,
 		file = roots_find(j->arena, sls_source_roots(source), source->env, path);
 	if (file == NULL)
 		return 0;
-	const struct parsed *parsed = parse_file(j->arena, source, j->env, path, file, j->err);
+	const struct parsed *parsed =
+	    parse_file(j->arena, source, j->env, path, file, true, j->err);
 	if (parsed == NULL)
 		return -1;
 	if (relative)
@@ -175,10 +180,12 @@ static struct jinja_env
 environment(struct arena *ar, const struct sls_source *source)
 {
 	const struct sls_host *h = source->host;
+	bool is_plain = source->own_roots != NULL;
 
 	return (struct jinja_env){
-		.syntax = syntax_of_settings(ar, h, is_sls(source)),
-		.allow_undefined = sls_flag(h, "allow_undefined"),
+		.syntax = is_plain ? (struct jinja_syntax){ 0 } :
+				     syntax_of_settings(ar, h, is_sls(source)),
+		.allow_undefined = is_plain || sls_flag(h, "allow_undefined"),
 		.filters = salt_filter_tables,
 		.tests = salt_test_tables,
 		.globals = salt_global_tables,
@@ -233,7 +240,7 @@ parse_source(struct arena *ar, const struct sls_source *source, struct jinja_env
 	const char *name = source->path != NULL ? source->path : "";
 	const struct parsed *parsed = text != NULL ?
 	    parse(ar, source, env, name, source->file, *text, e) :
-	    parse_file(ar, source, env, name, source->file, e);
+	    parse_file(ar, source, env, name, source->file, false, e);
 
 	if (parsed != NULL)
 		env->syntax = parsed->syntax;

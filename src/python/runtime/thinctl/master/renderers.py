@@ -35,7 +35,7 @@ def own_loader(kind: str) -> loader.Loader:
 class Renderers(Mapping[str, Function]):
     """For a renderer that is built on another, as in `renderers["yaml"](text)`."""
 
-    NATIVE = ("gpg", "jinja", "json", "yaml")
+    NATIVE = ("age", "gpg", "jinja", "json", "pass", "yaml")
 
     def __getitem__(self, name: str) -> Function:
         if name in self.NATIVE:

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "base/proc.h"
 #include "base/pulse.h"
 #include "base/words.h"
-#include "sls/render/gpg_agent.h"
+#include "sls/stores/gpg_agent.h"
 
 #define RECHECK_SECONDS 0.002
 #define PATIENCE_SECONDS 10
@@ -68,6 +69,14 @@ end_keeper(struct proc *keeper)
 	kill(-keeper->pid, SIGKILL);
 	proc_finish(keeper);
 	keeper->pid = 0;
+}
+
+const char *
+gpg_agent_home(struct arena *ar, const char *configured)
+{
+	const char *dir = configured != NULL ? configured : getenv("GNUPGHOME");
+
+	return fs_absolute(ar, dir != NULL && *dir != '\0' ? dir : "~/.gnupg");
 }
 
 int
