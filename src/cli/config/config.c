@@ -411,8 +411,9 @@ config_is_option(const struct config *c, const char *name)
 static struct value *
 without_passwords(struct arena *ar, const char *name, struct value *v)
 {
-	if (v->kind != VALUE_DICT &&
-	    (strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL))
+	if (v->kind != VALUE_DICT && !is_reference(ar, v) &&
+	    (strstr(name, "passw") != NULL || strstr(name, "passphrase") != NULL ||
+		str_among(name, "keys secret_id token")))
 		return value_text(ar, SECRET_MASK);
 	if (v->kind != VALUE_DICT && v->kind != VALUE_LIST)
 		return v;
