@@ -28,7 +28,7 @@ SCRIPT = f"""
       json_set(entry, '$.changes.diff', hex(randomblob(150))) FROM earlier, sample WHERE changed;
     INSERT INTO changes SELECT host, last_run, 0, detail % {CHANGED_FILES}, detail
       FROM details CROSS JOIN hosts WHERE last_run IN (SELECT run FROM earlier);
-    INSERT INTO returns SELECT earlier.run, hosts.host, 0, size, zstd
+    INSERT INTO returns SELECT earlier.run, hosts.host, 0, size, padding, zstd
       FROM returns, earlier, hosts WHERE n < 48;
     -- In the order of real runs, which decides how full the pages get.
     INSERT INTO results SELECT hosts.host, earlier.run, 0, hosts.host, outcome, earlier.changed,

@@ -3,6 +3,7 @@ import json
 import os
 from pathlib import Path
 
+from box import write
 from records import query
 
 CACHE = "/w/cache"
@@ -31,6 +32,11 @@ def shown(box, name):
 def age(seconds):
     """Make every run so much older."""
     query(HISTORY, "UPDATE runs SET updated = updated - ?", seconds)
+
+
+def enqueue(lines):
+    """Leave a file in the queue, as a run does that is killed."""
+    write(HISTORY / f"{lines[0]['id']}.queue", "".join(json.dumps(line) + "\n" for line in lines))
 
 
 def waiting():

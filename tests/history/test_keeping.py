@@ -1,6 +1,7 @@
 """The history outlasts what happens to its runs and its file, and forgets what has expired."""
 import json
 import os
+import random
 import shutil
 import signal
 import sqlite3
@@ -10,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
-from history.support import CACHE, FILES, HISTORY, UP, age, commands, runs, shown, waiting
+from history.support import CACHE, FILES, HISTORY, UP, age, commands, enqueue, runs, shown, waiting
 from records import query, recorded_text
-from transport.support import Background, pids, processes
+from transport.support import Background, kill, pids, processes
 
 # A build of the release 0.1.0 wrote these. The last is of a run that was killed.
 VERSION1 = sorted(Path(__file__).with_name("version1").iterdir())
@@ -112,6 +113,19 @@ def test_what_has_expired_is_gone_from_the_files(box):
     assert query(HISTORY, "SELECT name FROM hosts") == [("box",)]
 
 
+def test_no_return_is_in_a_page_that_rows_move_between(box):
+    """There, SQLite's secure_delete leaves a piece of about one return in 400."""
+    chance, leaf, zstd_magic = random.Random(1), b"\x0d", b"\x28\xb5\x2f\xfd"
+    enqueue([{"id": "20261201000000000000", "directory": "/", "options": {}, "words": []},
+             *({"host": f"h{size}", "outcome": "succeeded", "return": chance.randbytes(size).hex()}
+               for size in range(0, 9000, 47))])
+    assert len(runs(box)) == 1
+    query(HISTORY, "PRAGMA wal_checkpoint(TRUNCATE)")
+    file = (HISTORY / "history.db").read_bytes()
+    pages = [file[at:at + 4096] for at in range(0, len(file), 4096)]
+    assert {page.startswith(leaf) for page in pages if zstd_magic in page} == {False}
+
+
 def test_runs_at_once_are_all_kept(box):
     os.umask(0)
     started = [Background(box, "--local", "test.echo", f"n{n}") for n in range(12)]
@@ -135,7 +149,7 @@ def test_a_killed_run_keeps_the_hosts_that_had_finished(box):
     assert len(own) > 2 and not sh(f"pgrep -P {keeper}", check=False)
     name = list(runs(box))[-1]
     assert "no result of this host yet" in shown(box, name)["b"]["stderr"]
-    sh(f"kill -9 {keeper}")
+    kill([keeper])
     run.signal(signal.SIGKILL)
     run.finish()
     with (HISTORY / f"{name}.queue").open("a") as queue:

@@ -6,7 +6,7 @@ import time
 import yaml
 
 from box import CONFIG, THINCTL, sh, write
-from history.support import CACHE, DOWN, HISTORY, UP, age, commands, runs, shown
+from history.support import CACHE, DOWN, HISTORY, UP, age, commands, enqueue, runs, shown
 from records import query, recorded_text
 
 FORMATS = "highstate nested json yaml txt quiet events grouped table csv markdown".split()
@@ -89,7 +89,7 @@ def test_a_long_history_is_cut_and_folded(box):
         then = time.strftime("%Y%m%d%H%M%S000000", time.gmtime(time.time() - 60 * minutes))
         lines = [{"id": then, "directory": "/", "options": {}, "words": ["*", "x\x1b[2J"],
                   "selected": ["a"]}, {"host": "a", "outcome": "succeeded", "return": {}}]
-        write(HISTORY / f"{then}.queue", "".join(json.dumps(line) + "\n" for line in lines))
+        enqueue(lines)
     latest = box.thinctl("--history", "a")
     assert "and 48 more runs like it" in latest.stdout and "latest 50 runs" in latest.stderr
     assert "\x1b" not in latest.stdout and len(latest.stdout.splitlines()) == 9
@@ -97,11 +97,23 @@ def test_a_long_history_is_cut_and_folded(box):
     assert (len(runs(box, "--since=1d")), len(runs(box, "a", "--since=630s"))) == (61, 10)
 
 
+def test_a_host_may_have_several_results_in_a_run(box):
+    box.configure(cachedir=CACHE)
+    name = "20261201000000000000"
+    lines = [{"id": name, "directory": "/", "options": {}, "words": [], "selected": ["a"]},
+             *({"host": "a", "step": step, "outcome": outcome, "return": step}
+               for step, outcome in enumerate(["succeeded", "failed", "succeeded"]))]
+    enqueue(lines)
+    assert runs(box)[name]["hosts"] == {"a": "failed"}
+    assert box.thinctl("--show-run", name, "--out=txt").stdout == "a: 0\na: 1\na: 2\n"
+
+
 def test_a_detached_jobs_changes_are_kept_with_its_look_up(box):
     box.configure(cachedir=CACHE)
     jid = box.call("--async", "state.single", "file.directory", "/w/d")
     box.call("jobs.lookup", f"jid={jid}", "wait=True")
     assert shown(box, jid) == {"local": jid}
+    assert commands(box)[0] == "--async state.single file.directory /w/d"
     assert commands(box, "--state=/w/d") == [f"jobs.lookup jid={jid} wait=True"]
 
 

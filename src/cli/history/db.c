@@ -318,6 +318,7 @@ create_schema(struct db *db)
 {
 	int64_t started = clock_microseconds();
 
+	db_run(db, "PRAGMA page_size = 4096", NULL);
 	db_run(db, "PRAGMA auto_vacuum = FULL", NULL);
 	db_run(db, "PRAGMA journal_mode = WAL", NULL);
 	/* SQLite does not wait by itself where two processes change the mode at once. */

@@ -28,6 +28,8 @@
 #include "sls/signatures/signatures.h"
 
 #define PILLAR_KEYWORD "pillar="
+/* Like a matcher, these change what the words of a command mean. */
+#define MEANINGFUL_FLAGS "raw_shell async offline"
 
 struct value *
 description_of_configuration(const struct config *c)
@@ -223,8 +225,16 @@ const char *
 description_command(struct arena *ar, const struct value *run)
 {
 	const struct value *recorded = dict_get(run, "words");
+	const struct value *options = dict_get(run, "options");
 	struct words words = words_new(ar);
 
+	for (size_t i = 0; value_is(options, VALUE_DICT) && i < options->len; i++) {
+		const char *name = value_show_text(ar, options->keys[i]);
+		const struct setting *s = setting_find(name);
+
+		if (s != NULL && (str_glob("match_*", name) || str_among(name, MEANINGFUL_FLAGS)))
+			words_add(&words, setting_option(ar, s));
+	}
 	for (size_t i = 0; recorded != NULL && i < recorded->len; i++)
 		words_add(&words, value_show_text(ar, recorded->items[i]));
 	return words_quote(ar, words.items);

@@ -20,7 +20,7 @@ struct value *description_of_run(const struct config *, const struct job *, cons
     const char *name) NONNULL_RESULT;
 /* What tells one configuration from another: its directory and its Saltfile. */
 struct value *description_of_configuration(const struct config *) NONNULL_RESULT;
-/* The run's target, function and arguments, quoted for a shell. */
+/* The target, function and arguments, after the options that say how to read them. For a shell. */
 const char *description_command(struct arena *, const struct value *run) NONNULL_RESULT;
 
 #endif

@@ -18,6 +18,7 @@
 #include "cli/history/keeper.h"
 #include "cli/history/queue.h"
 #include "cli/history/record.h"
+#include "cli/output/tally.h"
 #include "data/container.h"
 #include "sls/git/local.h"
 
@@ -35,6 +36,7 @@ struct keeper {
 	const struct record *record;
 	int socket;
 	int64_t run_ended; /* CLOCK_NEVER while it goes on */
+	int64_t chores_started;
 };
 
 static void
@@ -70,7 +72,10 @@ may_wait(void *context, double waited)
 static bool
 has_time(void *context)
 {
-	return !run_has_ended(context, GRACE_FOR_CHORES);
+	struct keeper *k = context;
+
+	return tally_seconds_since(k->chores_started) < GRACE_FOR_CHORES ||
+	    !run_has_ended(k, GRACE_FOR_CHORES);
 }
 
 static void
@@ -101,6 +106,7 @@ note_roots(struct keeper *k, const struct job *job, struct record *record)
 static void
 do_chores(struct keeper *k, struct db *db)
 {
+	k->chores_started = clock_microseconds();
 	if (intake_all(db, k->config, k->record->path) < 0 && db_recover(db))
 		log_warning("%s", db->err.text);
 	if (expiry_apply(db, k->config) < 0 && db_recover(db))
@@ -136,7 +142,7 @@ keep(struct db *db, void *context)
 void
 keeper_main(const struct config *c, const struct job *job, struct record *record, int socket)
 {
-	struct keeper k = { c, record, socket, CLOCK_NEVER };
+	struct keeper k = { c, record, socket, .run_ended = CLOCK_NEVER };
 	struct db_owner owner = { &k, may_wait, has_time };
 	struct err e;
 

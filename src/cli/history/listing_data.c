@@ -1,3 +1,5 @@
+/* What a query has found, as data and as rows. */
+
 #include <time.h>
 
 #include "base/arena.h"

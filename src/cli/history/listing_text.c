@@ -1,3 +1,5 @@
+/* What a query has found, as text for people. */
+
 #include <string.h>
 #include <time.h>
 

@@ -207,7 +207,7 @@ read_runs(struct search *s)
 	struct buf previous = buf_new(q->arena);
 	size_t kept = 0;
 	sqlite3_stmt *row = db_select(s->db,
-	    "SELECT id, ended, status, operator, user, function, words, test, cron, roots "
+	    "SELECT id, ended, status, operator, user, function, words, options, test, cron, roots "
 	    "FROM runs WHERE run = :run",
 	    NULL);
 

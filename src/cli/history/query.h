@@ -19,8 +19,7 @@ struct past_run {
 	const char *id;
 	int64_t ended; /* 0 if it has not */
 	int status;
-	/* `operator`, `user`, `function`, `words`, `test`, `cron` and `roots`. Runs may share it.
-	 */
+	/* The columns of `runs` that say who did what, from which roots. Runs may share it. */
 	const struct value *origin;
 	struct past_host *hosts; /* a linked list */
 	struct value *changes; /* NULL, or a dict of details' entries, each with its `hosts` */

@@ -29,7 +29,7 @@ const char schema[] =
     "  detail INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, last_run INTEGER NOT NULL,\n"
     "  key TEXT, function TEXT, id TEXT, name TEXT, sls TEXT, entry JSON_TEXT NOT NULL);\n"
     "CREATE TABLE returns (\n"
-    "  run INTEGER, host INTEGER, step INTEGER, size INTEGER NOT NULL, zstd BLOB NOT NULL,\n"
-    "  UNIQUE (run, host, step));\n"
+    "  run INTEGER, host INTEGER, step INTEGER, size INTEGER NOT NULL,\n"
+    "  padding BLOB, zstd BLOB NOT NULL, UNIQUE (run, host, step));\n"
     "CREATE TABLE damaged_records (\n"
     "  name TEXT, updated INTEGER NOT NULL, contents BLOB NOT NULL);\n" SET_VERSION(SCHEMA_VERSION);

@@ -16,6 +16,9 @@
 #include "wire/result.h"
 
 #define DIGEST_DIGITS 32
+/* From SQLite's file format, for pages of 4096 bytes. A row's start must have at least 489. */
+#define OVERFLOW_PAGE 4092
+#define ROW_START 500
 
 bool
 store_is_description(const struct value *d, int64_t run)
@@ -163,6 +166,17 @@ store_error(struct db *db, struct arena *ar, struct value *with, struct value *r
 	store_change(db, ar, with, 0);
 }
 
+/*
+ * When SQLite moves a row between pages, even secure_delete may leave a copy of it behind. But it
+ * copies only the row's start: what is left over once the rest fills whole overflow pages. With
+ * this many zeros before a return, that start is zeros.
+ */
+static size_t
+padding_for(size_t size)
+{
+	return ROW_START + OVERFLOW_PAGE - 1 - (size + OVERFLOW_PAGE - 1) % OVERFLOW_PAGE;
+}
+
 static void
 store_return(struct db *db, struct arena *ar, struct value *with, const struct value *returned)
 {
@@ -176,8 +190,11 @@ store_return(struct db *db, struct arena *ar, struct value *with, const struct v
 	if (ZSTD_isError(size))
 		log_fatal("cannot compress: %s", ZSTD_getErrorName(size));
 	dict_set_int(with, "size", (int64_t)json.len);
+	dict_set_int(with, "padding", (int64_t)padding_for(size));
 	dict_set(with, "zstd", value_bytes(ar, (struct str){ packed, size }));
-	db_run(db, "INSERT INTO returns VALUES (:run, :host, :step, :size, :zstd)", with);
+	db_run(db,
+	    "INSERT INTO returns VALUES (:run, :host, :step, :size, zeroblob(:padding), :zstd)",
+	    with);
 	db_run(db, "UPDATE runs SET has_returns = 1 WHERE run = :run AND NOT has_returns", with);
 }
 
