@@ -59,23 +59,26 @@ def test_repositories_of_states_are_packed(box):
         url = f"{server}/private"
         secret = url.replace("//", "//ada:se%40cret@")
         box.tree({"t.sls": f"""
-            head: {{git.latest: [name: '{secret}', target: /home/app/head, user: app, depth: 1]}}
+            head: {{git.latest: [name: '{secret}', target: /home/app/head, user: app,
+                                 rev: trunk, depth: 1]}}
             tag: {{git.latest: [name: '{url}', target: /run/tag, rev: v1]}}
             sha: {{git.detached: [name: '{url}', target: /run/sha, rev: '{first}']}}
             clone: {{git.cloned: [name: '{url}', target: /run/clone]}}""", "late.sls": f"""
-            late: {{git.latest: [name: '{server}/late', target: /run/late]}}"""})
+            late: {{git.latest: [name: 'git@forge:late', target: /run/late]}}"""})
+        sh(f"git config --global url.{server}/.insteadOf git@forge:")
         assert f"{url} is not packed" in try_build("t", "--arch=none").stderr
-        fetched = fetch(f"--url=git+{server}/late")
+        fetched = fetch("--url=git+git@forge:late")
         assert (fetched.status, fetched.stderr, fetched.stdout.count("\n")) == (0, "", 2)
         build("t", "late", "--sources=/w/s")
-    assert "cret" not in sh("ls /w/s")
-    assert run_bundle("--test").status == 0 and not Path("/run/tag").exists()
+    assert "cret" not in sh("rm /root/.gitconfig; ls /w/s")
+    run = run_bundle("--test")
+    assert run.status == 0 and not Path("/run/tag").exists(), run.said
     run = run_bundle()
-    assert run.status == 0, run.said
+    assert run.status == 0 and "%40cret" not in run.said, run.said
     assert sh("cat /home/app/head/version /run/*/version") == "twotwolateoneone"
     assert git("/run/clone", "branch --show-current") == "trunk"
     assert git("/run/tag", "remote get-url origin") == url
-    assert not any(state["changes"] for state in run_bundle().states.values())
+    assert [state for state in run_bundle().states.values() if state["changes"]] == []
     assert sh("find /tmp /var/tmp -mindepth 1") == ""
 
     box.tree({"t.sls": f"a: {{git.latest: [name: '{url}', target: /run/a, submodules: True]}}"})

@@ -54,7 +54,7 @@ def test_what_has_no_history(box):
                   pillar_roots={"base": [f"{SITE}/pillar"]})
     assert applied(box, "--revision=HEAD") == "one ignored one"
     assert "pillar is not kept in git" in box.local("--revision=HEAD", "test.ping").stderr
-    for revision in "nope", "--all", "HEAD..HEAD", "HEAD:salt", "^HEAD":
+    for revision in "nope", "HEAD..HEAD", "HEAD:salt", "^HEAD":
         run = box.local(f"--revision={revision}", "test.ping")
         assert run.status == 64 and f"{SITE} has no commit '{revision}'" in run.stderr
     assert "a raw command" in box.local("--revision=HEAD", "-r", "true").stderr

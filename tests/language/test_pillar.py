@@ -54,8 +54,8 @@ def test_file_tree(box):
 
 
 def test_another_ext_pillar_is_refused_by_name(box):
-    box.configure(ext_pillar=[{"git": ["master https://example.test/p.git"]}])
-    assert "but not 'git'" in box.local("pillar.items").value
+    box.configure(ext_pillar=[{"hg": "ssh://example.test/p"}])
+    assert "but not 'hg'" in box.local("pillar.items").value
 
 
 def test_gpg_decrypts_each_message_once_for_all_hosts(box):

@@ -68,7 +68,7 @@ git_cache_open(struct arena *ar, const char *cache_dir, struct git_cache *c, str
 	struct stat info;
 
 	*c = (struct git_cache){ ar, dir, -1, dict_new(ar) };
-	if (fs_make_dirs(dir, 0700, e) < 0)
+	if (fs_make_dirs(cache_dir, 0755, e) < 0 || fs_make_dirs(dir, 0700, e) < 0)
 		return -1;
 	/* Whoever can write here chooses what runs on the hosts, and the pillar is here too. */
 	if (stat(dir, &info) < 0 || info.st_uid != geteuid() || (info.st_mode & 077) != 0)

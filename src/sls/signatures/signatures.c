@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "base/spell.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "data/args.h"
 #include "data/container.h"
 #include "data/low.h"
@@ -137,17 +138,35 @@ note_texts(struct arena *ar, const struct value *v)
 	}
 }
 
+static void
+note_url_password(struct arena *ar, const struct value *v)
+{
+	struct str user;
+	struct str password;
+
+	if (v->kind != VALUE_STR ||
+	    !str_cut(url_parse(v->str.ptr).credentials, ":", &user, &password))
+		return;
+	secret_note(password);
+	secret_note(url_unescape(ar, password));
+}
+
 void
 signature_note_secrets(
     const struct signature *signature, const struct value *positional, const struct value *keywords)
 {
-	if (signature == NULL || roles_row(signature, ROLE_SECRET) == NULL)
+	if (signature == NULL || roles_row(signature, ROLE_SECRET | ROLE_SERVER) == NULL)
 		return;
 	struct arena *ar = arena_new();
 	const struct value *given = roles_by_name(ar, signature, positional, keywords);
 
-	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++)
-		if ((row->roles & ROLE_SECRET) != 0 && roles_given(row, given) != NULL)
-			note_texts(ar, roles_given(row, given));
+	for (const struct arg_spec *row = args_rows(signature); row->name != NULL; row++) {
+		const struct value *argument = roles_given(row, given);
+
+		if ((row->roles & ROLE_SECRET) != 0 && argument != NULL)
+			note_texts(ar, argument);
+		if ((row->roles & ROLE_SERVER) != 0 && argument != NULL)
+			note_url_password(ar, argument);
+	}
 	arena_free(ar);
 }

@@ -23,7 +23,10 @@ const struct signature *signature_of_low(struct arena *, const struct value *low
 void signatures_consider_states(struct spelling *);
 void signatures_consider_functions(struct spelling *);
 
-/* Has the values of the arguments with ROLE_SECRET masked. Any of the three may be NULL. */
+/*
+ * Has the values of the arguments with ROLE_SECRET masked, and the password in the URL of one with
+ * ROLE_SERVER. Any of the three may be NULL.
+ */
 void signature_note_secrets(
     const struct signature *, const struct value *positional, const struct value *keywords);
 
