@@ -24,6 +24,7 @@
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 #include "sls/filters/filters.h"
+#include "sls/host/source.h"
 
 #define TIMESTAMP_MAX 253402300799.0 /* the end of the year 9999 */
 #define TIMESTAMP_MIN (-62135596800.0)
@@ -194,10 +195,11 @@ filter_path_join(struct builtin_call *c)
 static int
 read_moment(struct builtin_call *c, struct tm *local, long *microseconds)
 {
-	struct timespec now;
+	struct timespec now = { .tv_sec = (time_t)template_call(c->jinja).host->review.time };
 	double seconds;
 
-	clock_gettime(CLOCK_REALTIME, &now);
+	if (now.tv_sec == 0)
+		clock_gettime(CLOCK_REALTIME, &now);
 	*microseconds = now.tv_nsec / 1000;
 	if (value_given(c->arg[0])) {
 		if (!number_to_float(c->arena, c->arg[0], &seconds) ||

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -84,6 +85,8 @@ struct sls_review {
 	/* Sees the inputs (sls/plan/inputs.h) of an answer to the agent, and may withhold that. */
 	int (*served)(void *context, const char *ask, const struct value *inputs, struct err *);
 	void *context;
+	int64_t
+	    time; /* what templates take for the present, in seconds since 1970; 0: the clock's */
 };
 
 struct sls_host {
