@@ -3,6 +3,7 @@ import base64
 import http.server
 import multiprocessing
 import os
+import ssl
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,13 +62,18 @@ class Backend(http.server.BaseHTTPRequestHandler):
 
 
 @contextmanager
-def served():
+def served(tls=False):
     """Gives the server's URL."""
     with http.server.HTTPServer(("127.0.0.1", 0), Backend) as server:
+        if tls:
+            sh("openssl req -x509 -newkey ed25519 -nodes -subj /CN=x -keyout /w/key -out /w/cert")
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain("/w/cert", "/w/key")
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         child = multiprocessing.Process(target=server.serve_forever)
         child.start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             child.kill()
             child.join()

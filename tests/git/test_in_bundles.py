@@ -60,7 +60,7 @@ def test_repositories_of_states_are_packed(box):
         secret = url.replace("//", "//ada:se%40cret@")
         box.tree({"t.sls": f"""
             head: {{git.latest: [name: '{secret}', target: /home/app/head, user: app,
-                                 rev: trunk, depth: 1]}}
+                                 rev: trunk, depth: 1, fetch_tags: False, sync_tags: False]}}
             tag: {{git.latest: [name: '{url}', target: /run/tag, rev: v1]}}
             sha: {{git.detached: [name: '{url}', target: /run/sha, rev: '{first}']}}
             clone: {{git.cloned: [name: '{url}', target: /run/clone]}}""", "late.sls": f"""

@@ -121,6 +121,7 @@ def test_mistakes_are_named(box):
         said = refusal(box, gitfs_remotes=[remote])
         assert message in said and "ame@" not in said and "sesame" not in said
     assert not Path("/w/x").exists()
+    assert "put it in quotes" in refusal(box, gitfs_base=1.10)
     assert "no fileserver_backend s3fs" in refusal(box, fileserver_backend=["s3fs"])
     box.configure(gitfs_remotes=[A, {A: [{"base": "main"}, {"root": "nope"}]}])
     said = box.local("test.ping").stderr
@@ -175,6 +176,29 @@ def test_passwords_stay_out_of_sight(box):
     seen = run.said + box.thinctl("--show-config").stdout + Path("/srv/arguments").read_text()
     assert "remote-http" in seen and "@cret" not in seen and "%40cret" not in seen
     assert sh("grep -rlE '(@|%40)cret' /var/cache/salt", check=False) == ""
+
+
+def test_certificates_count_and_a_password_may_come_from_sdb(box):
+    commit("/srv/private", {"f": ""})
+    write("/srv/password", "se@cret\n")
+    with served(tls=True) as server:
+        settings = {"store": {"driver": "command", "command": "cat"}, "gitfs_user": "ada",
+                    "gitfs_password": "sdb://store//srv/password"}
+        url = f"{server}/private"
+        assert "certificate" in refusal(box, gitfs_remotes=[url], **settings)
+        own = [{"ssl_verify": False}, {"password": settings["gitfs_password"]}]
+        box.configure(gitfs_remotes=[{url: own[:1]}, {url: own}], **settings,
+                      ext_pillar=[{"git": [{url: [{"user": "ada"}, *own]}]}])
+        assert box.call("cp.list_master") == ["f"]
+
+
+def test_a_run_records_the_commits_of_its_remotes(box):
+    commits = {A: commit(A, {"f": ""}), B: commit(B, {"g": ""})}
+    commit(A, {}, "other")
+    box.configure(gitfs_remotes=[A], ext_pillar=[{"git": [B]}])
+    box.call("test.ping")
+    shown = box.thinctl("--show-run", "last").said
+    assert all(f"{name[:10]} in {url}" in shown for url, name in commits.items()), shown
 
 
 def test_ssh_remotes_use_the_given_key_and_ask_nothing(box):

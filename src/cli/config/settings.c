@@ -97,6 +97,8 @@ to_text(struct arena *ar, const struct setting *s, struct value *v, struct err *
 
 	if (value_is_container(v))
 		return err_null(e, "must be text");
+	if (s->is_ref && v->kind == VALUE_FLOAT)
+		return err_null(e, "must be text; put it in quotes");
 	if (s->may_be_off && v->kind == VALUE_BOOL)
 		return v->boolean ? value_none() : v;
 	if (s->choices != NULL && !str_among(text, s->choices))

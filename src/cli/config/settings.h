@@ -51,6 +51,7 @@ struct setting {
 	bool negated; /* the option turns it off */
 	bool on_in_salt; /* for a refused one: it is refused when it is false instead */
 	bool may_be_off; /* for a path: False stays False */
+	bool is_ref; /* of git, where the tag 1.10 must not become 1.1 */
 	bool command_line_only;
 	bool for_one_run; /* --retry-failed does not take it over */
 	bool shared; /* templates and hosts may see it */

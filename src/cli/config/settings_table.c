@@ -27,9 +27,9 @@
 		prefix "_" name, __VA_ARGS__ \
 	}
 #define GIT_SETTINGS(prefix) \
-	GIT_SETTING(prefix, "base", SETTING_TEXT, .fallback = "master", \
+	GIT_SETTING(prefix, "base", SETTING_TEXT, .is_ref = true, .fallback = "master", \
 	    .help = "the branch, tag or commit of the environment base"), \
-	    GIT_SETTING(prefix, "fallback", SETTING_TEXT, \
+	    GIT_SETTING(prefix, "fallback", SETTING_TEXT, .is_ref = true, \
 		.help = "the branch, tag or commit to take if a remote lacks the right one"), \
 	    GIT_SETTING( \
 		prefix, "root", SETTING_TEXT, .help = "the folder in a remote that is served"), \
@@ -129,8 +129,8 @@ const struct setting settings[] = {
 	    .help = "a branch or tag is an environment only if a setting names it" },
 	{ "gitfs_ref_types", SETTING_LIST, .help = "which of branch, tag and sha count, in order" },
 	GIT_SETTINGS("git_pillar"),
-	{ "git_pillar_branch", SETTING_TEXT, .help = "the branch of a remote that names none",
-	    .fallback = "master" },
+	{ "git_pillar_branch", SETTING_TEXT, .is_ref = true,
+	    .help = "the branch of a remote that names none", .fallback = "master" },
 	{ "git_pillar_env", SETTING_TEXT,
 	    .help = "the environment, in place of the branch's name" },
 	{ "git_pillar_includes", SETTING_FLAG,

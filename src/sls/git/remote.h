@@ -11,6 +11,8 @@
 #include "data/value.h"
 #include "sls/git/repository.h"
 
+#define GIT_REF_TYPES "branch tag sha"
+
 enum git_use {
 	GIT_FOR_FILES = 1 << 0,
 	GIT_FOR_PILLAR = 1 << 1,
