@@ -65,6 +65,7 @@ def test_runs_keep_grains_and_offline_logs_in_nowhere(box):
     assert offline(box, "web1", "state.show_top").value == {"base": ["t"]}
     assert "digraph" in offline(box, "web1", "state.graph", "t").value
     for words in (["grains.get", "db:password"], ["grains.get", "gpus"],
+                  ["grains.get", "pythonversion"],
                   ["state.show_sls", "mine"], ["state.sls_exists", "mine"],
                   ["mine.get", "*", "test.ping"]):
         run = offline(box, "web1", *words)
@@ -81,8 +82,10 @@ def test_runs_keep_grains_and_offline_logs_in_nowhere(box):
     assert offline(box, "--grains=/w/grains.json", "web1", "grains.get", "gpus").status == 20
     assert logins() == before and not Path("/w/hook").exists()
 
+    version = box.thinctl("--out=json", "web1", "grains.get", "pythonversion").value
     assert box.thinctl("web1", "grains.items").status == 0
     assert "gpus" in offline(box, "web1", "grains.items").value
+    assert offline(box, "web1", "grains.get", "pythonversion").value == version
 
 
 @pytest.mark.parametrize("words", [
@@ -130,6 +133,9 @@ def test_what_needs_the_host_is_not_checked(box):
         assert "Not checked in full: 1 host" in run.stderr and "no grains are kept" in run.stderr
     report = offline(box, "web1", "state.check", "call,broken").value
     assert len(report["errors"]) == len(report["not_checked"]) == 1
+    shown = box.thinctl("--offline", "--out=grouped", "web1", "state.check", "call,broken,fine")
+    assert re.findall(r"^ +(Error|Not checked|native)", shown.stdout, re.MULTILINE) == [
+        "Error", "Not checked"]
     assert "nothing" in offline(box, "web1", "state.check", "wrong").value["errors"][0]
 
     box.pillar("role: {{ grains.role }}")

@@ -16,13 +16,15 @@ def diff(box, *words):
 
 
 def test_states_files_pillar_and_order(box):
+    sh("rm -rf /var/cache/salt/master/thinctl/hosts")
     write(CONFIG / "roster", "web1: {host: 127.0.0.1}\nweb2: {host: 127.0.0.1}")
     box.pillar(f"port: 80\npassword: {OLD_SECRET}")
     common = """
         conf: {file.managed: [name: /w/conf, source: 'salt://conf', template: jinja]}
         tree: {file.recurse: [name: /w/tree, source: 'salt://tree', exclude_pat: '*.bak']}
         script: {cmd.script: [source: 'salt://script']}
-        same: {test.nop: [require: [conf]]}"""
+        same: {file.managed: [name: /w/same, contents: x, template: jinja,
+                              context: {unread: {{ pillar.port }} }]}"""
     box.tree({"top.sls": "base: {'*': [t]}", "script": "true\n",
               "conf": "port = {{ pillar.port }}\npw = {{ pillar.password }}\n",
               "tree/kept": "1\n", "tree/edited": "1\n", "tree/gone": "1\n", "tree/x.bak": "1\n",
@@ -58,15 +60,16 @@ def test_states_files_pillar_and_order(box):
         "/w/tree/gone": {"file": "removed"}}
     assert "+false" in changes["script"]["salt://script"]["diff"]
     assert changes["renamed"] == {"arguments": {"name": {"old": "echo 1", "new": "echo 2"},
-                                                "env": {"old": {"B": 1}, "new": {"B": 2}}}}
+                                                "env:B": {"old": 1, "new": 2}}}
     assert changes["moved"] == {"order": {"old": "first", "new": "after account"}}
     assert changes["removed"] == {"state": "removed"}
     assert changes["added"]["state"] == "added" and "+fresh" in changes["added"]["diff"]
     assert changes["added"]["arguments"] == {"mode": 600}
     assert diff(box, "HEAD", "--detailed-exitcode").status == 2
-    for output in "grouped", "markdown":
-        shown = box.thinctl("--offline", f"--out={output}", "*", "state.diff", "HEAD").stdout
+    for output in [], ["--out=markdown"]:
+        shown = box.thinctl("--offline", *output, "*", "state.diff", "HEAD").stdout
         assert shown.count("+port = 81") == 1 and "web[1-2]" in shown
+    assert "no grains are kept for web1, web2" in shown
     run = diff(box, "nonsense")
     assert run.status == 64 and "nonsense" in run.stderr
 

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "cli/output/check_summary.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 
 struct row {
@@ -100,4 +101,25 @@ check_summary_show(struct buf *out, const struct check_summary *s)
 		    s->partial, s->partial == 1 ? "" : "s");
 	if (s->missing->len > 0)
 		show_missing(out, s->missing);
+}
+
+struct value *
+check_summary_findings(struct arena *ar, struct value *report)
+{
+	static const char *const kinds[][2] = { { "errors", "Error" },
+		{ "not_checked", "Not checked" }, { "warnings", "Warning" } };
+	struct buf text = buf_new(ar);
+
+	if (!value_is(dict_get(report, "missing"), VALUE_DICT))
+		return report;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		const struct value *findings = list_of(ar, dict_get(report, kinds[i][0]));
+
+		for (size_t k = 0; k < findings->len; k++) {
+			buf_separate(&text, "\n");
+			buf_printf(
+			    &text, "%s: %s", kinds[i][1], value_show_text(ar, findings->items[k]));
+		}
+	}
+	return text.len > 0 ? value_from_buf(&text) : value_text(ar, "No errors or warnings");
 }

@@ -23,5 +23,7 @@ struct check_summary {
 struct check_summary *check_summary_new(struct arena *) NONNULL_RESULT;
 void check_summary_count(struct check_summary *, const struct value *report);
 void check_summary_show(struct buf *, const struct check_summary *);
+/* One host's report without its lists of states, so that hosts with equal findings are alike. */
+struct value *check_summary_findings(struct arena *, struct value *report) NONNULL_RESULT;
 
 #endif

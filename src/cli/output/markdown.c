@@ -205,6 +205,12 @@ output_markdown(struct buf *out, const struct output_style *style, const struct 
 	buf_printf(out, " on %zu host%s\n", g->hosts->len, g->hosts->len == 1 ? "" : "s");
 	if (totals != NULL)
 		buf_printf(out, "\n%s.\n", totals);
+	for (struct str line, rest = str_of(style->note != NULL ? style->note : "");
+	     str_next_line(&rest, &line);) {
+		buf_add_char(out, '\n');
+		add_code(out, line, attempts);
+		buf_add_char(out, '\n');
+	}
 	size_t head = out->len;
 	size_t room = COMMENT_MAX - LAST_NOTE_MAX - (head - start);
 

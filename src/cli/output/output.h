@@ -33,6 +33,7 @@ struct output_style {
 	size_t columns; /* of the terminal; 0: lines are not wrapped */
 	size_t lines; /* a longer output is cut to its head and tail; 0: nothing is cut */
 	const char *function; /* whose results these are, or "" */
+	const char *note; /* lines about the run, for a format that is read elsewhere; or NULL */
 	/* The run, in seconds since the epoch. Times in between do not split a group. */
 	int64_t started;
 	int64_t ended; /* 0: it is still going on */

@@ -8,6 +8,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "cli/config/config.h"
+#include "cli/output/check_summary.h"
 #include "cli/output/findings.h"
 #include "cli/output/grouping/groups.h"
 #include "cli/output/output.h"
@@ -84,11 +85,14 @@ printout_start(struct printout *p, const struct config *c, const char *function,
 	bool grouped = hosts > 1 && is_for_terminal(c, fd) && !has_output_setting(c);
 
 	function = function != NULL ? function : "";
+	/* Salt has no state.diff, so no script expects another format of it. */
+	bool is_diff = strcmp(function, "state.diff") == 0 && !has_output_setting(c);
+
 	*p = (struct printout){ .arena = c->arena,
-		.outputter =
-		    output_choose(grouped ? "grouped" : config_text(c, "output"), function, e),
+		.outputter = output_choose(
+		    grouped || is_diff ? "grouped" : config_text(c, "output"), function, e),
 		.held = config_flag(c, "static") ? dict_new(c->arena) : NULL,
-		.for_one_host = grouped ? output_choose(NULL, function, e) : NULL,
+		.for_one_host = grouped && !is_diff ? output_choose(NULL, function, e) : NULL,
 		.first_host = buf_new(c->arena),
 		.groups = groups_new(c->arena),
 		.rows = rows_new(c->arena) };
@@ -135,6 +139,8 @@ printout_add(struct printout *p, struct buf *out, const char *id, struct job_res
 		buf_add_text(out, p->hosts == 0 ? o->before : o->between);
 	if (p->hosts++ == 0 && p->for_one_host != NULL)
 		p->for_one_host->add_host(&p->first_host, &p->style, id, result.value);
+	if (o->show_groups != NULL && strcmp(p->style.function, "state.check") == 0)
+		result.value = check_summary_findings(out->arena, result.value);
 	if (o->show_groups != NULL)
 		findings_add(p->groups, &p->style, id, result);
 	else if (o->show_rows != NULL)

@@ -23,21 +23,24 @@
 #include "sls/git/local.h"
 #include "sls/host/function.h"
 
+/* In a configuration file, these are meant for other runs. */
 #define LOGIN_OPTIONS \
-	WORDS("raw_shell", "async", "ssh_key_deploy", "ssh_askpass", "ssh_ask_sudo_pass", \
-	    "ssh_run_pre_flight")
+	WORDS("ssh_key_deploy", "ssh_askpass", "ssh_ask_sudo_pass", "ssh_run_pre_flight", \
+	    "mine_stale", "mine_skip")
 #define NAMES_SHOWN 5
 
 static int
 refuse_login(const struct config *c, struct job *job, struct err *e)
 {
 	for (const char *const *name = LOGIN_OPTIONS; *name != NULL; name++)
-		if (config_flag(c, *name) &&
-		    (config_is_option(c, *name) || str_among(*name, "raw_shell async")))
+		if (config_is_option(c, *name))
 			return err_set(e, "%s needs a login, so it does not go with --offline",
 			    config_origin(c, *name));
 	if (config_flag(c, "preview_target"))
 		return 0;
+	if (job->kind != JOB_CALL)
+		return err_set(e, "%s needs a login, so it does not go with --offline",
+		    job->kind == JOB_RAW ? job->function : "--async");
 	if (sls_function_runs_states(job->function))
 		return err_set(e,
 		    "%s runs states on the host, so it does not go with --offline; "

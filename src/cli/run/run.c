@@ -321,8 +321,10 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	if (config_flag(c, "verbose") && r->record.name != NULL)
 		log_pass_on(
 		    str_of(str_printf(c->arena, "Executing job with jid %s\n", r->record.name)));
+	if (run->job.stays_away)
+		r->printout.style.note = preview_describe_grains(c->arena, &run->job, &s->roster);
 	if (run->job.stays_away && !config_flag(c, "cron"))
-		log_pass_on(str_of(preview_describe_grains(c->arena, &run->job, &s->roster)));
+		log_pass_on(str_of(r->printout.style.note));
 	log_info("%s%s on %zu hosts", run->job.function, run->job.test ? " (dry run)" : "",
 	    s->roster.len);
 	work(run);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/str.h"
+#include "base/words.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/json.h"
@@ -17,6 +18,8 @@
 #include "fleet/job/known_grains.h"
 #include "sls/host/host.h"
 #include "sls/pillar/secrets.h"
+
+#define PYTHON_GRAINS WORDS("pythonexecutable", "pythonversion", "saltpath")
 
 /* With --local, any ID can stand for this machine. */
 static const char *
@@ -39,6 +42,13 @@ read_kept(struct arena *ar, const struct job *job, const char *id, struct kept *
 	return found;
 }
 
+/* Until the agent has been asked about Python, its pythonversion only stands in. */
+static bool
+has_real_python(const struct value *grains)
+{
+	return dict_get(grains, "pythonexecutable") != NULL;
+}
+
 /*
  * The agent works some grains out only when asked. One that this run did not need keeps the value
  * that an earlier run has fetched from the same machine, and `fetched` says when that was.
@@ -53,6 +63,10 @@ carry_over(struct arena *ar, const struct kept *old, struct value *data)
 	if (!value_equal(dict_get(old_grains, "machine_id"), dict_get(grains, "machine_id")) ||
 	    !value_equal(dict_get(old->data, "address"), dict_get(data, "address")))
 		return;
+	if (has_real_python(old_grains) && !has_real_python(grains))
+		for (const char *const *name = PYTHON_GRAINS; *name != NULL; name++)
+			if (dict_get(old_grains, *name) != NULL)
+				list_add_text(unknown, *name);
 	for (size_t i = unknown->len; i-- > 0;) {
 		struct value *name = unknown->items[i];
 		struct value *time = dict_find(dict_get(old->data, "fetched"), name);
@@ -107,7 +121,6 @@ known_grains_keep(const struct sls_host *h, const struct job *job, const struct 
 			list_add(unknown, facts->slow_grains->items[i]);
 	dict_set(data, "grains", container_clone(ar, facts->reported_grains));
 	dict_set(data, "fetched", dict_new(ar));
-	dict_set_bool(data, "has_python_grains", facts->has_grains_about_python);
 	dict_set_text(data, "address", entry->host);
 	if (read_kept(ar, job, h->id, &old, &e) > 0)
 		carry_over(ar, &old, data);
@@ -172,7 +185,7 @@ known_grains_find(struct arena *ar, const struct job *job, const struct roster_h
 	struct kept kept;
 
 	*known = (struct known_grains){ .grains = given, .is_from_file = given->len > 0 };
-	if (is_whole(given)) {
+	if (is_whole(given) && !list_has_text(list_of(ar, unknown), "*")) {
 		known->unknown = list_of(ar, unknown);
 		return 0;
 	}
@@ -184,7 +197,6 @@ known_grains_find(struct arena *ar, const struct job *job, const struct roster_h
 
 	known->grains = dict_get(kept.data, "grains");
 	known->unknown = dict_get(kept.data, "unknown");
-	known->has_python_grains = value_truthy(dict_get(kept.data, "has_python_grains"));
 	known->address = dict_text(kept.data, "address");
 	known->time = known->oldest = kept.time;
 	for (size_t i = 0; i < fetched->len; i++)
@@ -212,6 +224,6 @@ known_grains_assume(
 	dict_set(hello, "slow_grains", known.unknown);
 	if (sls_host_set_grains(h, hello, e) < 0)
 		return -1;
-	h->facts.has_grains_about_python = known.has_python_grains;
+	h->facts.has_grains_about_python = has_real_python(known.grains);
 	return 0;
 }

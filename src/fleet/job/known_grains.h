@@ -26,7 +26,6 @@ struct known_grains {
 	/* The names of those that only the host knows. NULL if that is so of all that are missing.
 	 */
 	struct value *unknown;
-	bool has_python_grains;
 	bool is_from_file; /* in whole or in part */
 	int64_t time; /* when they were kept; 0 if none were */
 	int64_t oldest; /* the same for the oldest, which an earlier run may have fetched */

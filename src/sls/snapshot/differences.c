@@ -26,6 +26,7 @@ struct comparison {
 	const struct value *new;
 	struct value *changes;
 	struct buf problems;
+	bool has_results; /* a file is a template's result, which a sealed snapshot never says */
 };
 
 static bool
@@ -45,28 +46,48 @@ all_keys(struct arena *ar, const struct value *old, const struct value *new)
 	return dict_keys(ar, both);
 }
 
-/* Leaves out what a dict has in common with another, at any depth. */
 static struct value *
-narrowed(struct arena *ar, struct value *v, const struct value *other)
+old_and_new(struct arena *ar, struct value *old, struct value *new)
 {
-	if (v == NULL)
-		return value_none();
-	if (v->kind != VALUE_DICT || !value_is(other, VALUE_DICT) || !value_descend(v))
-		return v;
-	struct value *rest = dict_new(ar);
+	struct value *pair = dict_new_ordered(ar);
 
-	for (size_t i = 0; i < v->len; i++)
-		if (!value_equal(v->items[i], dict_find(other, v->keys[i])))
-			dict_put(rest, v->keys[i],
-			    narrowed(ar, v->items[i], dict_find(other, v->keys[i])));
+	dict_set(pair, "old", old != NULL ? old : value_none());
+	dict_set(pair, "new", new != NULL ? new : value_none());
+	return pair;
+}
+
+/* Of two dicts, it adds each value that differs, by a path such as context:app:port. */
+static void
+add_changed(
+    struct arena *ar, struct value *changes, const char *path, struct value *old, struct value *new)
+{
+	/* Dicts that are equal differ in their order. */
+	if (!value_is(old, VALUE_DICT) || !value_is(new, VALUE_DICT) || value_equal(old, new) ||
+	    !value_descend(new)) {
+		dict_put(changes, mask_distinct_key(ar, changes, value_text(ar, path)),
+		    old_and_new(ar, old, new));
+		return;
+	}
+	const struct value *keys = all_keys(ar, old, new);
+
+	for (size_t i = 0; i < keys->len; i++) {
+		struct value *key = keys->items[i];
+
+		if (!value_equal(dict_find(old, key), dict_find(new, key)))
+			add_changed(ar, changes,
+			    str_printf(ar, "%s:%s", path, value_show_text(ar, key)),
+			    dict_find(old, key), dict_find(new, key));
+	}
 	value_ascend();
-	return rest;
 }
 
 /* The result's own members show these, or the diff of the file does. */
 static bool
 goes_without_saying(const struct comparison *c, const char *name)
 {
+	/* Formulas hand all their settings to each template, which reads few of them. */
+	if (str_among(name, "context defaults"))
+		return c->has_results && c->problems.len == 0;
 	if (str_among(name, "contents dataset"))
 		return dict_get(c->changes, "diff") != NULL;
 	return c->old == NULL && str_among(name, "name fun __env__");
@@ -84,23 +105,18 @@ compare_arguments(struct comparison *c)
 		const char *name = value_show_text(ar, names->items[i]);
 		struct value *old = dict_get(dict_get(c->old, "arguments"), name);
 		struct value *new = dict_get(dict_get(c->new, "arguments"), name);
-		struct value *change = dict_new_ordered(ar);
 
 		if (value_equal(dict_get(old_digests, name), dict_get(new_digests, name)) ||
 		    goes_without_saying(c, name))
 			continue;
-		if (hides(c, name)) {
-			change = value_text(ar, SECRET_MASK);
-		} else if (c->old == NULL) {
-			change = narrowed(ar, new, NULL);
-		} else {
-			/* Dicts that are equal differ in their order. */
-			bool is_same = value_equal(old, new);
+		struct value *changes = dict_ensure(c->changes, "arguments", VALUE_DICT);
 
-			dict_set(change, "old", narrowed(ar, old, is_same ? NULL : new));
-			dict_set(change, "new", narrowed(ar, new, is_same ? NULL : old));
-		}
-		dict_set(dict_ensure(c->changes, "arguments", VALUE_DICT), name, change);
+		if (hides(c, name))
+			dict_set_text(changes, name, SECRET_MASK);
+		else if (c->old == NULL)
+			dict_set(changes, name, new);
+		else
+			add_changed(ar, changes, name, old, new);
 	}
 }
 
@@ -131,12 +147,8 @@ static void
 compare_member(struct arena *ar, struct value *change, const char *name, const struct value *old,
     const struct value *new)
 {
-	if (value_equal(dict_get(old, name), dict_get(new, name)))
-		return;
-	struct value *pair = dict_ensure(change, name, VALUE_DICT);
-
-	dict_set(pair, "old", narrowed(ar, dict_get(old, name), NULL));
-	dict_set(pair, "new", narrowed(ar, dict_get(new, name), NULL));
+	if (!value_equal(dict_get(old, name), dict_get(new, name)))
+		dict_set(change, name, old_and_new(ar, dict_get(old, name), dict_get(new, name)));
 }
 
 static struct value *
@@ -192,6 +204,7 @@ compare_files(struct comparison *c)
 		struct value *label =
 		    hides(c, "name") ? value_text(ar, SECRET_MASK) : labels->items[i];
 
+		c->has_results |= dict_get(new, "is_rendered") != NULL;
 		note_problems(c, label->str.ptr, old, new);
 		if (old != NULL && new != NULL &&
 		    value_equal(snapshot_file_identity(ar, old), snapshot_file_identity(ar, new)))
@@ -233,7 +246,7 @@ add_result(struct comparison *c, struct value *results, struct value *key, const
 static struct comparison
 comparison_new(struct arena *ar, const struct value *old, const struct value *new)
 {
-	return (struct comparison){ ar, old, new, dict_new_ordered(ar), buf_new(ar) };
+	return (struct comparison){ ar, old, new, dict_new_ordered(ar), buf_new(ar), false };
 }
 
 /* For a state that only one side has. Returns its comment. */

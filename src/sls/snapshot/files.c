@@ -187,12 +187,14 @@ render(const struct collector *c, struct value *file, const char *url, const cha
 		dict_set(variables, "mode", value_printf(c->arena, "%04o", (unsigned)mode));
 	struct value *text = content_preview(c->host, c->low, &preview, &e);
 
-	if (text != NULL)
+	if (text != NULL) {
 		set_text(c->arena, file, text);
-	else if (preview.must_wait)
+		dict_set_bool(file, "is_rendered", true);
+	} else if (preview.must_wait) {
 		dict_set_text(file, "unknown", "its template is rendered at its state's turn");
-	else
+	} else {
 		set_failure(c->host, file, &e);
+	}
 }
 
 /* NULL if the file is not wanted, or an earlier source has given it. */

@@ -5,6 +5,7 @@
  *	digest		of its contents; of its template if that could not be rendered
  *	text, path	those contents themselves, or the master's file that has them
  *	is_written	it is a whole file on the host
+ *	is_rendered	it is the result of a template
  *	link		the target, if it is copied as a link
  *	is_executable	only if the state keeps the source's mode
  *	unknown		why only the host can tell its contents
