@@ -303,7 +303,16 @@ struct capture {
 	struct buf kept;
 	const struct sink *sink;
 	bool truncated;
+	const struct proc_spec *spec;
+	const struct proc *proc;
 };
+
+static void
+show_to_watcher(const struct capture *c, struct str piece)
+{
+	if (c->spec->watch != NULL)
+		c->spec->watch(c->spec->watch_context, c->proc->pid, c->fd == &c->proc->err, piece);
+}
 
 /* Returns how many bytes it read. */
 static ssize_t
@@ -317,6 +326,8 @@ capture_some(struct capture *c, struct err *e)
 	if (got <= 0)
 		return 0;
 	struct str s = { piece, (size_t)got };
+
+	show_to_watcher(c, s);
 	if (c->sink != NULL)
 		return c->sink->write(c->sink->context, s, e) < 0 ? -1 : got;
 	c->truncated |= s.len > PROC_OUTPUT_MAX - c->kept.len;
@@ -357,8 +368,8 @@ int
 proc_run(struct arena *ar, const struct proc_spec *spec, struct proc_result *result, struct err *e)
 {
 	struct proc p;
-	struct capture out = { .fd = &p.out, .kept = buf_new(ar), .sink = spec->output };
-	struct capture err = { .fd = &p.err, .kept = buf_new(ar) };
+	struct capture out = { &p.out, buf_new(ar), spec->output, .spec = spec, .proc = &p };
+	struct capture err = { &p.err, buf_new(ar), .spec = spec, .proc = &p };
 	struct str input = spec->input;
 	int64_t deadline = clock_deadline(spec->timeout);
 	int rc = 0;
@@ -387,6 +398,8 @@ proc_run(struct arena *ar, const struct proc_spec *spec, struct proc_result *res
 	}
 	if (rc == 0 && (capture_rest(&out, e) < 0 || capture_rest(&err, e) < 0))
 		rc = -1;
+	show_to_watcher(&out, STR(""));
+	show_to_watcher(&err, STR(""));
 	fd_close(&exit_fd);
 	result->pid = p.pid;
 	result->status = proc_finish(&p);

@@ -53,6 +53,9 @@ struct proc_spec {
 	struct str input;
 	double timeout; /* seconds until the child and its descendants are killed; 0 for no limit */
 	const struct sink *output; /* if set, gets stdout instead of the result's `out` */
+	/* If set, it also gets each piece of both outputs, and at the end an empty one of each. */
+	void (*watch)(void *context, pid_t, bool is_stderr, struct str);
+	void *watch_context;
 };
 
 struct proc_result {

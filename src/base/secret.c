@@ -305,3 +305,38 @@ secret_mask(struct arena *ar, struct str text)
 {
 	return secret_set_mask(ar, &of_process, text);
 }
+
+/* Whether the text ends before it is clear which secrets it starts with. */
+static bool
+is_undecided(const struct secret_set *set, struct str text)
+{
+	const struct secret_node *node = &set->root;
+
+	while (text.len > 0 && (node = find_child(node, *text.ptr)) != NULL) {
+		size_t common = common_prefix(node->label, text);
+
+		if (common < node->label.len)
+			return common == text.len;
+		text = str_from(text, common);
+	}
+	return node != NULL && node->count > 0;
+}
+
+size_t
+secret_mask_flow(struct buf *out, struct secret_flow *flow, struct str text, bool is_last)
+{
+	size_t at = 0;
+
+	for (; at < text.len && (is_last || !is_undecided(&of_process, str_from(text, at))); at++) {
+		size_t size = longest_at(&of_process, text, at);
+
+		flow->covered = MAX_OF(flow->covered, size);
+		if (flow->covered == 0)
+			buf_add_char(out, text.ptr[at]);
+		else if (!flow->in_mask)
+			buf_add_text(out, SECRET_MASK);
+		flow->in_mask = flow->covered > 0;
+		flow->covered -= flow->in_mask;
+	}
+	return at;
+}

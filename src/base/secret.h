@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/macros.h"
 #include "base/str.h"
 
@@ -43,5 +44,18 @@ size_t secret_count(void);
 void secret_note(struct str);
 bool secret_found_in(struct str text);
 struct str secret_mask(struct arena *, struct str text);
+
+/* Where the masking of a text that comes in pieces has got to. It starts as all zeros. */
+struct secret_flow {
+	size_t covered; /* bytes still to come of a secret that has begun */
+	bool in_mask;
+};
+
+/*
+ * Adds as much of `text` as can be masked without knowing what follows, and returns its size. The
+ * rest must be passed again, in front of the next piece. The result is secret_mask()'s of the
+ * whole.
+ */
+size_t secret_mask_flow(struct buf *, struct secret_flow *, struct str text, bool is_last);
 
 #endif

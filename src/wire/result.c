@@ -81,6 +81,26 @@ result_to_entry(struct arena *ar, const struct state_result *result)
 	return entry;
 }
 
+struct value *
+result_encode_output(struct arena *ar, const struct command_output *output)
+{
+	struct value *message = dict_new(ar);
+
+	dict_set(message, "output", value_bytes(ar, output->text));
+	dict_set_int(message, "pid", output->pid);
+	dict_set_bool(message, "stderr", output->is_stderr);
+	return message;
+}
+
+struct command_output
+result_decode_output(const struct value *message)
+{
+	const struct value *text = dict_get(message, "output");
+
+	return (struct command_output){ value_is(text, VALUE_BYTES) ? text->str : (struct str){ 0 },
+		dict_int(message, "pid", 0), value_truthy(dict_get(message, "stderr")) };
+}
+
 bool
 result_has_failed(const struct state_result *r)
 {

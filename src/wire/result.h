@@ -7,10 +7,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/str.h"
 #include "data/value.h"
 
 /* A member that the result lacks is NULL. */
@@ -36,8 +38,16 @@ enum rollback_fate {
 	ROLLBACK_LEFT = 2,
 };
 
-/* An event that says that a state has begun or has ended, or that passes on an event.send. */
+/* A piece of what a command writes, for --stream. */
+struct command_output {
+	struct str text;
+	int64_t pid;
+	bool is_stderr;
+};
+
+/* The news that a state has begun or has ended, an event.send, or a command's output. */
 struct state_event {
+	struct command_output output; /* if its text is not NULL, the event has nothing else */
 	const char *tag; /* of an event.send, which has only this and `data` */
 	struct value *data;
 	const char *begun; /* the state's ID; NULL if it has ended */
@@ -51,6 +61,10 @@ int result_from_report(struct arena *, const struct value *low, const struct val
     struct state_result *, struct err *);
 struct state_result result_from_entry(const char *key, const struct value *entry);
 struct value *result_to_entry(struct arena *, const struct state_result *) NONNULL_RESULT;
+
+struct value *result_encode_output(struct arena *, const struct command_output *) NONNULL_RESULT;
+/* The text is NULL if the message is about something else. */
+struct command_output result_decode_output(const struct value *message);
 
 bool result_has_failed(const struct state_result *);
 bool result_is_pending(const struct state_result *);

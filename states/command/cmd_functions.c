@@ -103,6 +103,7 @@ command_of(const struct task *t, const struct call_args *a)
 	return (struct command){ .line = a->cmd,
 		.options = a->options,
 		.use_shell = t->from_command_line,
+		.streams = t->from_command_line,
 		.root = a->root,
 		.binds = a->binds };
 }
@@ -243,7 +244,9 @@ cmd_exec_code_all(struct task *t, const void *args)
 	struct script script = { &source, a->args, a->lang };
 	struct command_result result;
 
-	if (script_run(t, &script, (struct command){ .options = a->options }, &result) < 0)
+	if (script_run(t, &script,
+		(struct command){ .options = a->options, .streams = t->from_command_line },
+		&result) < 0)
 		return NULL;
 	return finish(t, a, &result);
 }

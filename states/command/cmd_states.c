@@ -162,6 +162,7 @@ run_command(struct state *st, const struct run_args *a, const char *probe)
 		.options = options_of(&a->common),
 		.use_shell = true,
 		.inspects = probe != NULL,
+		.streams = !a->common.options.hide_output,
 		.root = a->root != NULL && *a->root != '\0' ? a->root : NULL,
 		.binds = a->binds };
 	struct command_result result;
@@ -194,7 +195,10 @@ run_script(struct state *st, const struct script_args *a, const char *probe)
 	const char *name = probe != NULL ? probe : a->name;
 	const char *engine = a->common.options.template;
 	struct command command = {
-		.options = options_of(&a->common), .use_shell = true, .inspects = probe != NULL
+		.options = options_of(&a->common),
+		.use_shell = true,
+		.inspects = probe != NULL,
+		.streams = !a->common.options.hide_output,
 	};
 	struct source source;
 	struct script script = { .source = &source, .args = a->args };

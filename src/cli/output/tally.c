@@ -44,7 +44,7 @@ tally_progress(struct tally *t, const char *id, const struct state_event *event)
 {
 	struct host_tally *host = tally_host(t, id);
 
-	if (event->tag != NULL)
+	if (event->tag != NULL || event->output.text.ptr != NULL)
 		return;
 	if (event->begun != NULL) {
 		snprintf(host->doing, sizeof(host->doing), "%s", event->begun);

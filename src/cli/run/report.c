@@ -9,9 +9,11 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "cli/config/config.h"
 #include "cli/history/record.h"
 #include "cli/output/check_summary.h"
+#include "cli/output/live_lines.h"
 #include "cli/output/output.h"
 #include "cli/output/printout.h"
 #include "cli/output/progress.h"
@@ -167,10 +169,43 @@ on_start(void *context, const struct roster_host *host)
 }
 
 static void
+on_log(void *context, struct str line)
+{
+	struct report *r = context;
+	struct err ignored;
+
+	progress_erase(&r->progress);
+	fd_write_patiently(STDERR_FILENO, line, &ignored);
+}
+
+static void
+show_output(struct report *r, const char *id, const struct command_output *lines)
+{
+	struct buf text = buf_new(arena_new());
+	struct value *event = new_event(text.arena, r, "output", id);
+
+	if (output_is_events(r->printout.outputter)) {
+		dict_set(event, lines->is_stderr ? "stderr" : "stdout",
+		    value_str(text.arena, utf8_repair(text.arena, lines->text)));
+		output_json_line(&text, event);
+		buf_add_char(&text, '\n');
+		report_print(r, buf_str(&text));
+	} else {
+		live_lines_add(&text, r->progress.colour, shown_id(r, id), lines);
+		on_log(r, buf_str(&text));
+	}
+	arena_free(text.arena);
+}
+
+static void
 on_progress(void *context, const struct roster_host *host, const struct state_event *news)
 {
 	struct report *r = context;
 
+	if (news->output.text.ptr != NULL) {
+		show_output(r, host->id, &news->output);
+		return;
+	}
 	tally_progress(&r->tally, host->id, news);
 	if (!output_is_events(r->printout.outputter) || news->begun != NULL ||
 	    (r->cron && news->tag == NULL && result_is_clean(&news->ended)))
@@ -226,16 +261,6 @@ on_question(
 	return prompt_ask(&r->prompter, key,
 	    key != NULL ? prompt : str_printf(r->config->arena, "%s: %s", host->id, prompt),
 	    value_truthy(dict_get(question, "echo")), e);
-}
-
-static void
-on_log(void *context, struct str line)
-{
-	struct report *r = context;
-	struct err ignored;
-
-	progress_erase(&r->progress);
-	fd_write_patiently(STDERR_FILENO, line, &ignored);
 }
 
 struct audience
@@ -307,11 +332,15 @@ report_start(struct report *r, const struct config *c, const struct job *job, si
 		r->check = check_summary_new(c->arena);
 	if (config_flag(c, "static") && output_is_events(r->printout.outputter))
 		return err_set(e, "--out=events streams, so it does not go with --static");
+	if (job->stream && (r->cron || job->kind == JOB_DETACH))
+		return err_set(e, "--stream is for watching a run, so it does not go with %s",
+		    r->cron ? "--cron" : "--async");
 	if ((r->fd = open_output(c, e)) < 0)
 		return -1;
 	r->progress = progress_new(&r->tally, config_flag(c, "progress") && !r->cron,
 	    printout_wants_colour(c, STDERR_FILENO));
-	r->progress.folds_names = r->printout.outputter->show_groups != NULL;
+	r->progress.folds_names =
+	    r->printout.outputter->show_groups != NULL || r->printout.outputter->show_rows != NULL;
 	log_divert(on_log, r);
 	return 0;
 }

@@ -80,6 +80,7 @@ struct job {
 	bool keeps_session; /* afterwards the worker waits for a further job; see fleet.h */
 	bool rollback;
 	double guard_timeout; /* 0 without --guard */
+	bool stream; /* pass on commands' output as it comes */
 	bool force_pre_flight;
 	enum lock_mode lock;
 	double queue_timeout;

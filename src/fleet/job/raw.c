@@ -15,6 +15,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/live_output.h"
 #include "fleet/job/raw.h"
 #include "fleet/session/connect.h"
 #include "fleet/session/worker.h"
@@ -32,6 +33,8 @@ struct transcript {
 	struct buf out;
 	size_t scanned; /* no line of the script's starts before this */
 	int64_t status; /* -1 until the command has ended */
+	struct live_output *live; /* NULL without --stream */
+	size_t streamed[2]; /* bytes of the output and of the errors */
 };
 
 /* As one line, for the shell's printf %b. */
@@ -68,14 +71,44 @@ take_output(struct transcript *t)
 			t->status = 1;
 		memmove(t->out.ptr + t->scanned, rest.ptr, rest.len);
 		buf_truncate(&t->out, t->scanned + rest.len);
+		t->streamed[0] = MIN_OF(t->streamed[0], t->scanned);
 	}
 	t->scanned = MAX_OF(t->scanned, t->out.len - MIN_OF(t->out.len, opening.len));
+}
+
+/*
+ * Passes on what is new, up to what may be a line of the script's. A line's end alone does not
+ * count as that, or the latest line would always have to wait.
+ */
+static void
+stream_news(struct transcript *t, bool is_stderr, struct str text, bool is_last)
+{
+	size_t *done = &t->streamed[is_stderr];
+	struct str marker = str_of(t->link->marker);
+	size_t end = text.len;
+
+	if (t->live == NULL)
+		return;
+	for (size_t at = MAX_OF(*done, 1); !is_last && at < end; at++) {
+		struct str start = str_slice(text, at, at + marker.len);
+
+		if (text.ptr[at - 1] == '\n' && str_equal(start, str_slice(marker, 0, start.len)))
+			end = at - 1;
+	}
+	if (end > *done)
+		live_output_add(
+		    t->live, &(struct command_output){ str_slice(text, *done, end), 0, is_stderr });
+	if (is_last)
+		live_output_add(t->live, &(struct command_output){ STR(""), 0, is_stderr });
+	*done = end;
 }
 
 static int
 await_status(struct worker *w, struct transcript *t, struct err *e)
 {
 	for (take_output(t); t->status < 0; take_output(t)) {
+		stream_news(t, false, buf_str(&t->out), false);
+		stream_news(t, true, buf_str(&t->link->said), false);
 		if (t->out.len > PROC_OUTPUT_MAX)
 			return err_set(
 			    e, "the command wrote more than %zu MiB", PROC_OUTPUT_MAX / MIB);
@@ -109,7 +142,8 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 			str_printf(ar, "%03o", (unsigned)host->cmd_umask) :
 			"") };
 	struct err e;
-	struct transcript t = { connect_host(ar, w, login, NULL, &e), buf_new(ar), 0, -1 };
+	struct transcript t = { connect_host(ar, w, login, NULL, &e), buf_new(ar), .status = -1,
+		.live = job->stream ? &(struct live_output){ .worker = w } : NULL };
 
 	if (t.link == NULL)
 		return job_failure(ar, w->gave_up ? HOST_SKIPPED : HOST_UNREACHABLE, e.text);
@@ -119,8 +153,11 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 	w->committed = true;
 	bool ended = await_status(w, &t, &e) == 0;
 	bool silent = stream_is_silent(&t.link->stream, t.link->liveness);
-	struct value *errors = value_str(
-	    ar, utf8_repair(ar, await_errors(w, t.link, ended && !login_has_terminal(host))));
+	struct str said = await_errors(w, t.link, ended && !login_has_terminal(host));
+	struct value *errors = value_str(ar, utf8_repair(ar, said));
+
+	stream_news(&t, false, buf_str(&t.out), true);
+	stream_news(&t, true, said, true);
 	struct job_result result = job_failure(
 	    ar, HOST_LOST, ended ? "" : str_printf(ar, "%s%s", errors->str.ptr, e.text));
 

@@ -96,7 +96,8 @@ job_progress_encode(struct arena *ar, const struct state_event *event)
 struct state_event
 job_progress_decode(const struct value *body)
 {
-	return (struct state_event){ .tag = dict_text(body, "tag"),
+	return (struct state_event){ .output = result_decode_output(body),
+		.tag = dict_text(body, "tag"),
 		.data = dict_get(body, "data"),
 		.begun = dict_text(body, "begun"),
 		.planned = (size_t)dict_int(body, "of", 0),

@@ -1,6 +1,6 @@
 /*
  * What a job gave on one host, and its way from the worker to the parent. A worker has no other way
- * to report a result, so this is the one place where secrets are masked.
+ * to report a result, so this is the one place where its secrets are masked.
  */
 #ifndef THINCTL_FLEET_JOB_RESULT_H
 #define THINCTL_FLEET_JOB_RESULT_H

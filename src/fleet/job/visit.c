@@ -8,6 +8,7 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/known_grains.h"
+#include "fleet/job/live_output.h"
 #include "fleet/job/mine.h"
 #include "fleet/job/offline.h"
 #include "fleet/job/raw.h"
@@ -34,6 +35,7 @@ struct visit {
 	const struct roster_host *entry;
 	struct sls_host *host;
 	struct session session;
+	struct live_output output;
 	bool
 	    has_worked; /* so the host's description and the agent's memory are of an earlier job */
 	/* Opened only for a function that a pillar template calls, or for the master's Python. */
@@ -91,10 +93,17 @@ gather_mine(void *context, struct arena *ar, const struct sls_mine_query *query,
 static void
 tell_progress(void *context, const struct state_event *event)
 {
-	struct arena *ar = arena_new();
+	struct visit *v = context;
 	struct err ignored;
 
-	worker_tell(context, MESSAGE_STATE, job_progress_encode(ar, event), &ignored);
+	if (event->output.text.ptr != NULL) {
+		if (v->job->stream)
+			live_output_add(&v->output, &event->output);
+		return;
+	}
+	struct arena *ar = arena_new();
+
+	worker_tell(v->worker, MESSAGE_STATE, job_progress_encode(ar, event), &ignored);
 	arena_free(ar);
 }
 
@@ -272,7 +281,7 @@ describe_host(struct visit *v)
 
 	v->host = job_describe_host(v->arena, job, v->entry);
 	v->host->master_agent = (struct sls_endpoint){ call_master_agent, v };
-	v->host->observer = (struct sls_observer){ tell_progress, v->worker };
+	v->host->observer = (struct sls_observer){ tell_progress, v };
 	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
 		v->host->mine = (struct sls_mine){ gather_mine, v, job->roster_kind };
 }
@@ -421,7 +430,9 @@ struct job_result
 visit_host(
     struct arena *ar, struct worker *w, const struct job *job, const struct roster_host *entry)
 {
-	struct visit v = { .arena = ar, .worker = w, .job = job, .entry = entry };
+	struct visit v = {
+		.arena = ar, .worker = w, .job = job, .entry = entry, .output = { .worker = w }
+	};
 	struct err e;
 
 	if (job->kind == JOB_RAW)
@@ -433,6 +444,7 @@ visit_host(
 		log_error("%s", e.text);
 		add_failure(&v, &result, HOST_FAILED, e.text);
 	}
+	live_output_free(&v.output);
 	sls_host_free(v.host);
 	return result;
 }

@@ -84,6 +84,12 @@ note_made(const struct value *notice, struct err *e)
 int
 run_record(struct sls_host *h, const struct value *report, struct err *e)
 {
+	struct state_event written = { .output = result_decode_output(report) };
+
+	if (written.output.text.ptr != NULL) {
+		observe(h, &written);
+		return 0;
+	}
 	if (dict_get(report, "made") != NULL)
 		return note_made(report, e);
 	struct arena *ar = h->notes;
