@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -7,6 +8,7 @@
 #include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/accounts.h"
@@ -210,4 +212,38 @@ accounts_identity(struct task *t, const struct user *user)
 		if (str_to_int(word, 10, &gid) && (gid_t)gid != user->gid)
 			groups[count++] = (gid_t)gid;
 	return (struct proc_identity){ user->uid, user->gid, groups, count };
+}
+
+const char *
+accounts_expand_home(struct task *t, const char *path)
+{
+	size_t len = strcspn(path, "/");
+	const char *home = len == 1 ? getenv("HOME") : NULL;
+	struct user user;
+
+	if (*path != '~')
+		return path;
+	if (len > 1 &&
+	    accounts_user(t, str_dup(t->arena, (struct str){ path + 1, len - 1 }), &user))
+		home = user.home;
+	return home != NULL ? str_printf(t->arena, "%s%s", home, path + len) : path;
+}
+
+static const char *
+expand_argument(void *agent, struct arena *ar, const char *path, struct err *e)
+{
+	struct task t = { .arena = ar, .err = e, .agent = agent };
+	const char *expanded = accounts_expand_home(&t, path);
+
+	if (accounts_check(&t) < 0)
+		return NULL;
+	return *expanded == '/' ?
+	    expanded :
+	    err_null_unmet(e, "there is no home directory %.*s", (int)strcspn(path, "/"), path);
+}
+
+void
+accounts_serve_arguments(struct agent *agent)
+{
+	args_set_home_expander(expand_argument, agent);
 }

@@ -37,6 +37,11 @@ bool accounts_group(struct task *, const char *which, struct group *);
 const char *accounts_user_name(struct task *, uid_t) NONNULL_RESULT;
 const char *accounts_group_name(struct task *, gid_t) NONNULL_RESULT;
 
+/* Replaces a leading "~" or "~USER" by that home directory, if there is one. */
+const char *accounts_expand_home(struct task *, const char *path) NONNULL_RESULT;
+/* Has that done to every argument of the type ARG_PATH. */
+void accounts_serve_arguments(struct agent *);
+
 /* Every entry of "passwd" or "group", each a list of its fields as text. */
 struct value *accounts_entries(struct task *, const char *database) NONNULL_RESULT;
 /* The user's IDs and groups, for starting a program as that user. */

@@ -152,6 +152,18 @@ wrong_type(const char *wanted, const struct value *v, struct err *e)
 	return err_set(e, "%s is needed, not %s", wanted, value_type_name(v));
 }
 
+static struct {
+	home_expander *expand;
+	void *context;
+} homes;
+
+void
+args_set_home_expander(home_expander *expand, void *context)
+{
+	homes.expand = expand;
+	homes.context = context;
+}
+
 static int
 store_text(
     struct arena *ar, enum arg_type type, const struct value *v, const char **out, struct err *e)
@@ -159,15 +171,16 @@ store_text(
 	if (v->kind > VALUE_BYTES)
 		return wrong_type("text", v, e);
 	struct str text = v->kind == VALUE_BYTES ? v->str : value_show(ar, v);
-	const char *home = getenv("HOME");
 
 	if (str_has_nul(text))
 		return err_set(e, "it holds a NUL byte");
 	*out = text.ptr;
-	if (type == ARG_PATH && home != NULL && (str_is(text, "~") || str_starts(text, "~/")))
-		*out = str_printf(ar, "%s%s", home, text.ptr + 1);
-	if (type == ARG_PATH && **out != '/')
+	if (type != ARG_PATH || **out == '/')
+		return 0;
+	if (**out != '~')
 		return err_set(e, "'%s' is not an absolute path", *out);
+	if (homes.expand != NULL && (*out = homes.expand(homes.context, ar, *out, e)) == NULL)
+		return -1;
 	return 0;
 }
 

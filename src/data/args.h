@@ -19,7 +19,7 @@
 enum arg_type {
 	ARG_ANY, /* struct value *, NULL if not given */
 	ARG_TEXT, /* const char *, from any scalar; NULL if not given */
-	ARG_PATH, /* the same, but it must be absolute; a leading "~/" is the home directory */
+	ARG_PATH, /* the same, but it must be absolute; it may start with "~" or "~USER" */
 	ARG_BOOL, /* bool, by Python's truthiness */
 	ARG_INT, /* int64_t */
 	ARG_NUMBER, /* double */
@@ -196,6 +196,10 @@ struct signature {
 	{ \
 		.signature.name = (word), .signature.summary = (text), .run = __VA_ARGS__ \
 	}
+
+/* Only the agent knows the home directories. Until it has said how, "~" stays in an ARG_PATH. */
+typedef const char *home_expander(void *context, struct arena *, const char *path, struct err *);
+void args_set_home_expander(home_expander *, void *context);
 
 /* Returns the filled-in struct. `positional` (a list) and `keywords` (a dict) may be NULL. */
 void *args_bind(struct arena *, const struct signature *, const struct value *positional,

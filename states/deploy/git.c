@@ -72,7 +72,7 @@ git_open(struct task *t, const struct git_access *access, struct git *g)
 		.command = words_new(t->arena) };
 	if (g->user != NULL) {
 		if (!accounts_user(t, g->user, &user))
-			return err_set(t->err, "there is no user '%s'", g->user);
+			return err_unmet(t->err, "there is no user '%s'", g->user);
 		login_environment(t, &user, "/bin/sh", &g->env);
 		g->home = user.home;
 	}
@@ -223,13 +223,13 @@ run_with_identity(const struct git *g, struct value *identity, const char *const
     struct proc_result *result)
 {
 	struct task t = *g->task;
-	const char *key = paths_expand(&t, value_show_text(t.arena, identity));
+	const char *key = accounts_expand_home(&t, value_show_text(t.arena, identity));
 	struct scratch scratch;
 	struct source source;
 
 	if (!str_starts(str_of(key), "salt://")) {
 		if (*key != '/' || !fs_is_file(key))
-			return err_set(t.err,
+			return err_unmet(t.err,
 			    "the identity '%.*s' is not the absolute path of a file",
 			    (int)strcspn(key, "\n"), key);
 		return run_with_key(g, key, args, result);

@@ -12,9 +12,9 @@
 #include "states/docker/fields.h"
 #include "states/docker/find.h"
 #include "states/docker/registry.h"
-#include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/writer.h"
+#include "thin/accounts.h"
 
 #define HUB "https://index.docker.io/v1/"
 
@@ -23,7 +23,8 @@ config_path(struct task *t)
 {
 	const char *dir = getenv("DOCKER_CONFIG");
 
-	return path_join(t->arena, dir != NULL ? dir : paths_expand(t, "~/.docker"), "config.json");
+	return path_join(
+	    t->arena, dir != NULL ? dir : accounts_expand_home(t, "~/.docker"), "config.json");
 }
 
 static struct value *

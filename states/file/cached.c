@@ -8,10 +8,10 @@
 #include "data/value.h"
 #include "states/file/family.h"
 #include "states/lib/cache.h"
-#include "states/lib/paths.h"
 #include "states/lib/remove.h"
 #include "states/lib/signed.h"
 #include "states/lib/source.h"
+#include "thin/accounts.h"
 #include "thin/state.h"
 
 struct cached_args {
@@ -64,7 +64,7 @@ static int
 file_cached(struct state *st, const void *args)
 {
 	const struct cached_args *a = args;
-	const char *url = paths_expand(st->task, a->name);
+	const char *url = accounts_expand_home(st->task, a->name);
 	struct source_args fetch = a->fetch;
 	struct source source;
 

@@ -12,6 +12,7 @@
 #include "states/file/clean.h"
 #include "states/file/common/tree.h"
 #include "states/lib/paths.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/runner/managed.h"
 #include "thin/runner/plan.h"
@@ -78,7 +79,7 @@ absolute_paths(struct state *st, const struct value *paths)
 
 	for (size_t i = 0; i < paths->len; i++) {
 		const char *path =
-		    paths_expand(st->task, value_show_text(st->arena, paths->items[i]));
+		    accounts_expand_home(st->task, value_show_text(st->arena, paths->items[i]));
 
 		if (*path == '/')
 			list_add_text(absolute, path_normalize(st->arena, path));

@@ -12,6 +12,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
+#include "thin/accounts.h"
 #include "thin/state.h"
 
 struct copy_args {
@@ -75,7 +76,7 @@ static int
 file_copy(struct state *st, const void *args)
 {
 	const struct copy_args *a = args;
-	const char *source = paths_expand(st->task, a->source);
+	const char *source = accounts_expand_home(st->task, a->source);
 	const char *path = a->name;
 	struct stat original;
 	struct stat info;
@@ -111,8 +112,10 @@ static int
 file_rename(struct state *st, const void *args)
 {
 	const struct copy_args *a = args;
-	const char *source = paths_expand_variables(st->task, paths_expand(st->task, a->source));
-	const char *path = paths_expand_variables(st->task, paths_expand(st->task, a->name));
+	const char *source =
+	    paths_expand_variables(st->task, accounts_expand_home(st->task, a->source));
+	const char *path =
+	    paths_expand_variables(st->task, accounts_expand_home(st->task, a->name));
 	struct stat info;
 
 	if (*path != '/')

@@ -10,6 +10,7 @@
 #include "states/file/family.h"
 #include "states/lib/paths.h"
 #include "states/lib/remove.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/state.h"
 
@@ -55,7 +56,7 @@ file_absent(struct state *st, const void *args)
 static int
 expect_presence(struct state *st, const struct presence_args *a, bool wanted)
 {
-	const char *path = paths_expand(st->task, a->name);
+	const char *path = accounts_expand_home(st->task, a->name);
 	struct stat info;
 	int found = paths_inspect_target(st->task, path, &info);
 

@@ -10,8 +10,8 @@
 #include "data/show.h"
 #include "states/gem/gem.h"
 #include "states/lib/fields.h"
-#include "states/lib/paths.h"
 #include "states/lib/user_tool.h"
+#include "thin/accounts.h"
 
 const struct arg_spec gem_install_spec[] = {
 	ARG(struct gem_args, version, ARG_TEXT, "a version, or a requirement such as '~> 1.2'"),
@@ -29,7 +29,8 @@ find_manager(struct task *t, const struct gem_args *a, const char *name)
 {
 	const char *user = a->user != NULL ? a->user : t->runas;
 	const char *const places[] = {
-		paths_expand(t, str_printf(t->arena, "~%s/.%s", user != NULL ? user : "", name)),
+		accounts_expand_home(
+		    t, str_printf(t->arena, "~%s/.%s", user != NULL ? user : "", name)),
 		path_join(t->arena, "/usr/local", name),
 	};
 

@@ -62,10 +62,10 @@ keyring_open(struct task *t, const struct keyring_args *a, struct keyring *k)
 		return err_unmet(t->err, "there is no user '%s'", user);
 	if (home == NULL || *home != '/')
 		home = user != NULL ? path_join(t->arena, account.home, ".gnupg") :
-				      paths_expand(t, "~/.gnupg");
+				      accounts_expand_home(t, "~/.gnupg");
 	*k = (struct keyring){ .task = t, .user = user, .home = home };
 	if (a->keyring != NULL && *a->keyring != '\0')
-		k->path = path_join(t->arena, home, paths_expand(t, a->keyring));
+		k->path = path_join(t->arena, home, accounts_expand_home(t, a->keyring));
 	if (paths_check_for_program(t, user, home) < 0 ||
 	    (k->path != NULL && paths_check_for_program(t, user, k->path) < 0))
 		return -1;

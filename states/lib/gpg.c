@@ -16,6 +16,7 @@
 #include "states/lib/gpg.h"
 #include "states/lib/openpgp.h"
 #include "states/lib/paths.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/tool.h"
 
@@ -72,7 +73,8 @@ static int
 read_keys(struct task *t, const struct gpg_args *a, struct str *keys)
 {
 	struct arena *ar = t->arena;
-	const char *home = a->gnupghome != NULL ? a->gnupghome : paths_expand(t, "~/.gnupg");
+	const char *home =
+	    a->gnupghome != NULL ? a->gnupghome : accounts_expand_home(t, "~/.gnupg");
 	const char *path = path_join(ar, home, "pubring.kbx");
 	struct stat info;
 
@@ -81,7 +83,7 @@ read_keys(struct task *t, const struct gpg_args *a, struct str *keys)
 			return err_set(t->err,
 			    "keyring must be a file on the host, not a URL; file.managed can put "
 			    "it there");
-		path = paths_expand(t, a->keyring);
+		path = accounts_expand_home(t, a->keyring);
 		path = *path == '/' ? path : path_join(ar, home, path);
 	} else if (fs_is_file(path_join(ar, home, "public-keys.d/pubring.db"))) {
 		return export_keys(t, home, keys);

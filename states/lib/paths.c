@@ -28,21 +28,6 @@ struct resolver {
 };
 
 const char *
-paths_expand(struct task *t, const char *path)
-{
-	size_t len = strcspn(path, "/");
-	const char *home = len == 1 ? getenv("HOME") : NULL;
-	struct user user;
-
-	if (*path != '~')
-		return path;
-	if (len > 1 &&
-	    accounts_user(t, str_dup(t->arena, (struct str){ path + 1, len - 1 }), &user))
-		home = user.home;
-	return home != NULL ? str_printf(t->arena, "%s%s", home, path + len) : path;
-}
-
-const char *
 paths_expand_variables(struct task *t, const char *path)
 {
 	struct buf out = buf_new(t->arena);

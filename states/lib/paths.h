@@ -14,8 +14,6 @@
 #include "data/value.h"
 #include "thin/agent.h"
 
-/* With the home directory for a leading "~" or "~user". */
-const char *paths_expand(struct task *, const char *path) NONNULL_RESULT;
 /* With $NAME and ${NAME} filled in from the environment, where they are set. */
 const char *paths_expand_variables(struct task *, const char *path);
 /* The list of existing paths that match a shell pattern, sorted. A closed folder is an error. */

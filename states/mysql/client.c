@@ -11,12 +11,12 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
-#include "states/lib/paths.h"
 #include "states/lib/scratch.h"
 #include "states/lib/source.h"
 #include "states/lib/sql.h"
 #include "states/mysql/client.h"
 #include "states/mysql/result.h"
+#include "thin/accounts.h"
 #include "thin/gate.h"
 #include "thin/master.h"
 #include "thin/tool.h"
@@ -83,7 +83,7 @@ add_default_file(struct task *t, struct buf *out, const char *path, const char *
 	struct str rest;
 	struct str line;
 
-	if (fs_read_text(t->arena, paths_expand(t, path), &rest, t->err) < 0)
+	if (fs_read_text(t->arena, accounts_expand_home(t, path), &rest, t->err) < 0)
 		return -1;
 	while (str_next_line(&rest, &line)) {
 		struct str name = str_trim(line);

@@ -9,6 +9,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "python/claims.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/derivation.h"
 #include "thin/environment.h"
@@ -156,6 +157,8 @@ int
 agent_serve(struct agent *agent)
 {
 	struct err e;
+
+	accounts_serve_arguments(agent);
 	int more = greet(agent, &e) < 0 ? -1 : 1;
 
 	while (more > 0) {

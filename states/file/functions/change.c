@@ -15,6 +15,7 @@
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/remove.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -147,7 +148,7 @@ file_mkdir(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
 
-	return true_unless(make_dirs(t, a, paths_expand(t, a->path)));
+	return true_unless(make_dirs(t, a, accounts_expand_home(t, a->path)));
 }
 
 static struct value *
@@ -161,7 +162,7 @@ file_makedirs(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
 	const char *dir =
-	    path_normalize(t->arena, path_dirname(t->arena, paths_expand(t, a->path)));
+	    path_normalize(t->arena, path_dirname(t->arena, accounts_expand_home(t, a->path)));
 
 	if (fs_is_dir(dir))
 		return value_printf(t->arena, "Directory '%s' already exists", dir);
@@ -183,7 +184,7 @@ file_rename(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
 
-	return true_unless(move_rename(t, a->source, paths_expand(t, a->path)));
+	return true_unless(move_rename(t, a->source, accounts_expand_home(t, a->path)));
 }
 
 static struct value *
@@ -229,7 +230,7 @@ file_copy(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
 	const char *from = paths_resolve(t, a->source);
-	const char *to = from != NULL ? paths_resolve(t, paths_expand(t, a->path)) : NULL;
+	const char *to = from != NULL ? paths_resolve(t, accounts_expand_home(t, a->path)) : NULL;
 
 	if (to == NULL)
 		return NULL;
@@ -247,7 +248,9 @@ static struct value *
 file_link(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
-	struct link link = { .path = paths_expand(t, a->path), .target = a->source, .hard = true };
+	struct link link = {
+		.path = accounts_expand_home(t, a->path), .target = a->source, .hard = true
+	};
 	struct stat info;
 
 	return lstat(link.path, &info) == 0 ? err_null(t->err, "%s exists already", link.path) :
@@ -286,14 +289,14 @@ file_lchown(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
 
-	return change_owner(t, a, paths_expand(t, a->path));
+	return change_owner(t, a, accounts_expand_home(t, a->path));
 }
 
 static struct value *
 file_chown(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
-	const char *path = paths_expand(t, a->path);
+	const char *path = accounts_expand_home(t, a->path);
 
 	return change_owner(t, a, fs_exists(path) ? paths_resolve(t, path) : path);
 }
@@ -302,7 +305,7 @@ static struct value *
 file_set_mode(struct task *t, const void *args)
 {
 	const struct change_args *a = args;
-	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	const char *path = paths_resolve(t, accounts_expand_home(t, a->path));
 	struct perms perms = PERMS_ANY;
 
 	perms.mode = a->mode;

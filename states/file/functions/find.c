@@ -346,7 +346,7 @@ file_find(struct task *t, const void *args)
 		.max_age = INFINITY,
 		.results = list_new(t->arena),
 		.to_remove = list_new(t->arena) };
-	const struct value *starts = paths_glob(t, paths_expand(t, s.args.path));
+	const struct value *starts = paths_glob(t, accounts_expand_home(t, s.args.path));
 
 	if (starts == NULL || prepare(&s) < 0)
 		return NULL;

@@ -103,7 +103,7 @@ static const struct arg_spec user_spec[] = {
 static const char *
 path_of(struct task *t, const void *args)
 {
-	return paths_expand(t, ((const struct path_args *)args)->path);
+	return accounts_expand_home(t, ((const struct path_args *)args)->path);
 }
 
 static struct value *

@@ -27,6 +27,7 @@
 #include "states/lib/diff.h"
 #include "states/lib/paths.h"
 #include "states/lib/source.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -159,7 +160,7 @@ static const struct arg_spec diff_spec[] = {
 static int
 read_file(struct task *t, const struct read_args *a, struct str *contents)
 {
-	return fs_read(t->arena, paths_expand(t, a->path), contents, t->err);
+	return fs_read(t->arena, accounts_expand_home(t, a->path), contents, t->err);
 }
 
 static struct value *
@@ -184,7 +185,7 @@ file_seek_read(struct task *t, const void *args)
 		return err_null(
 		    t->err, "the size must be between 0 and %zu MiB", FS_READ_MAX / MIB);
 	char *bytes = arena_alloc(t->arena, (size_t)a->size + 1);
-	int fd = open(paths_expand(t, a->path), O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	int fd = open(accounts_expand_home(t, a->path), O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	ssize_t len = fd < 0 ? -1 : pread(fd, bytes, (size_t)a->size, a->offset);
 
 	if (len < 0)
@@ -197,7 +198,8 @@ static struct value *
 file_get_hash(struct task *t, const void *args)
 {
 	const struct read_args *a = args;
-	const char *hex = checksum_of_file(t->arena, a->form, paths_expand(t, a->path), t->err);
+	const char *hex =
+	    checksum_of_file(t->arena, a->form, accounts_expand_home(t, a->path), t->err);
 
 	return hex != NULL ? value_text(t->arena, hex) : NULL;
 }
@@ -207,8 +209,9 @@ file_get_sum(struct task *t, const void *args)
 {
 	const struct read_args *a = args;
 
-	return fs_is_file(paths_expand(t, a->path)) ? file_get_hash(t, a) :
-						      value_text(t->arena, "File not found");
+	return fs_is_file(accounts_expand_home(t, a->path)) ?
+	    file_get_hash(t, a) :
+	    value_text(t->arena, "File not found");
 }
 
 static struct value *
@@ -222,8 +225,9 @@ file_check_hash(struct task *t, const void *args)
 	int rc = a->hash[split] == '\0' ?
 	    checksum_parse(t->arena, a->hash, &sum, t->err) :
 	    digest_by_name(str_dup(t->arena, (struct str){ a->hash, split }), &sum.kind, t->err);
-	const char *hex =
-	    rc < 0 ? NULL : digest_of_file(t->arena, sum.kind, paths_expand(t, a->path), t->err);
+	const char *hex = rc < 0 ?
+	    NULL :
+	    digest_of_file(t->arena, sum.kind, accounts_expand_home(t, a->path), t->err);
 
 	return hex != NULL ? value_bool(strcasecmp(hex, sum.hex) == 0) : NULL;
 }
@@ -252,7 +256,7 @@ file_search(struct task *t, const void *args)
 
 	if (a->multiline)
 		list_add_text(flags, "MULTILINE");
-	dict_set_text(keywords, "path", paths_real(t, paths_expand(t, a->path)));
+	dict_set_text(keywords, "path", paths_real(t, accounts_expand_home(t, a->path)));
 	dict_set_text(keywords, "pattern", a->pattern);
 	dict_set_text(keywords, "repl", "");
 	dict_set(keywords, "flags", flags);
@@ -318,7 +322,7 @@ static struct value *
 file_grep(struct task *t, const void *args)
 {
 	const struct read_args *a = args;
-	const struct value *paths = paths_glob(t, paths_expand(t, a->path));
+	const struct value *paths = paths_glob(t, accounts_expand_home(t, a->path));
 	struct words argv = words_new(t->arena);
 	struct value *keywords = dict_new(t->arena);
 

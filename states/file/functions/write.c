@@ -20,6 +20,7 @@
 #include "states/lib/text_file.h"
 #include "states/lib/undo_paths.h"
 #include "states/lib/writer.h"
+#include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/function.h"
 
@@ -65,7 +66,7 @@ static const struct arg_spec decodefile_spec[] = {
 static int
 open_in_place(struct task *t, const struct write_args *a, int flags)
 {
-	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	const char *path = paths_resolve(t, accounts_expand_home(t, a->path));
 	const char *name;
 	int dir = path != NULL && undo_paths_change(t, path, UNDO_IN_PLACE) == 0 ?
 	    paths_open_parent(t, path, &name) :
@@ -100,7 +101,7 @@ join_lines(struct task *t, const struct write_args *a, const char *verb, const c
 		buf_add_text(text, newline);
 	}
 	return value_printf(
-	    t->arena, "%s %zu lines to \"%s\"", verb, lines->len, paths_expand(t, a->path));
+	    t->arena, "%s %zu lines to \"%s\"", verb, lines->len, accounts_expand_home(t, a->path));
 }
 
 /* Devices and the kernel's own files take a write, but cannot be replaced. */
@@ -114,7 +115,7 @@ is_replaceable(const char *path)
 static struct value *
 write_whole(struct task *t, const struct write_args *a, struct str contents, struct value *result)
 {
-	const char *path = paths_resolve(t, paths_expand(t, a->path));
+	const char *path = paths_resolve(t, accounts_expand_home(t, a->path));
 
 	if (path == NULL)
 		return NULL;
@@ -140,7 +141,7 @@ file_prepend(struct task *t, const void *args)
 	struct buf text = buf_new(t->arena);
 	struct text_file f;
 
-	if (text_file_read(t, paths_expand(t, a->path), NULL, &f) < 0)
+	if (text_file_read(t, accounts_expand_home(t, a->path), NULL, &f) < 0)
 		return NULL;
 	buf_add(&text, f.mark);
 	struct value *result = join_lines(t, a, "Prepended", f.newline, &text);
