@@ -6,16 +6,19 @@ import random
 import signal
 import time
 
+import pytest
+
 from box import sh
 from transport.support import (BRIEF_LIVENESS, ENDINGS, RELAY_PORT, SESSIONS, Background,
                                allow_sudo, await_no_traces, is_sshd, kill, pids, start_relay,
                                traces)
 
-STATES = 24
+STATES = 25
 CLEAN_UP_SECONDS = 2
 LIVENESS_SECONDS = BRIEF_LIVENESS["keepalive_interval"] * BRIEF_LIVENESS["keepalive_count_max"]
 JOB = """
     {% set early = salt['cmd.run']('sleep 0.03') %}
+    /w/old: file.absent
     {% for n in range(8) %}
     /w/out/big{{ n }}: {file.managed: [source: salt://big{{ n }}, makedirs: True]}
     /w/out/text{{ n }}: {file.managed: [source: salt://text, template: jinja, check_cmd: cat]}
@@ -28,7 +31,13 @@ def is_complete(outcome):
     return len(results) == STATES and all(state["result"] for state in results.values())
 
 
-def test_soak(box, request):
+def files():
+    """The texts have the time in them, so only their names count."""
+    return sh("cd /w; find . | sort; cat old out/big* 2>/dev/null | cksum")
+
+
+@pytest.mark.parametrize("guard", [[], ["--guard"]], ids=["plain", "guarded"])
+def test_soak(box, request, guard):
     runs, seed = request.config.getoption("runs"), random.randrange(1 << 32)
     chance = random.Random(seed)
     common = {"host": "127.0.0.1", "port": RELAY_PORT, "timeout": LIVENESS_SECONDS,
@@ -46,7 +55,9 @@ def test_soak(box, request):
 
     for number in range(-2, runs):
         ending = chance.choice(list(ENDINGS)) if number >= 0 else None
-        words = chance.choice(["-w", "-W"]), chance.choice(["root", "sudo", "tty"])
+        words = *guard, chance.choice(["-w", "-W"]), chance.choice(["root", "sudo", "tty"])
+        sh("mkdir /w/out; echo old | tee /w/old /w/out/big0 >/w/out/big7")
+        old = files()
         before, started = traces(), time.monotonic()
         run = Background(box, *words, "state.apply", "t")
         if ending:
@@ -62,6 +73,12 @@ def test_soak(box, request):
                 trace.startswith("/w/out") and ".thinctl" not in trace))
         except AssertionError as error:
             raise AssertionError(f"{about}\n{error}") from None
+        if not ending:
+            new = files()
+        if guard:
+            assert files() in ([new] if outcome.status == 0 else [old, new]), about
+            assert files() == old or "has rolled back" not in outcome.stdout, about
+            assert files() == old or "rolls back by itself" not in outcome.stdout, about
         if ending:
             tally[ending, outcome.status == 0] += 1
             slowest[ending] = max(slowest[ending], time.monotonic() - ended)

@@ -108,9 +108,9 @@ class Background:
 
 
 def kill_agent(*_):
-    """Before there is an agent, the shim stands in for it."""
+    """Before there is an agent, the shim stands in for it. A watcher is not the janitor's child."""
     if agents := agent_pids():
-        kill(agents[1:2])
+        kill(sh(f"pgrep -x -P {agents[0]} agent", check=False).split()[:1])
     else:
         kill(pids("/bin/sh -c marker")[:1], signal.SIGTERM)
 

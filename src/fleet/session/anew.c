@@ -76,8 +76,8 @@ attempt(struct arena *ar, struct worker *w, const struct anew *a, int64_t deadli
 	return rc;
 }
 
-int
-anew_log_in(struct arena *ar, struct worker *w, const struct anew *a, struct err *e)
+static int
+keep_trying(struct arena *ar, struct worker *w, const struct anew *a, struct err *e)
 {
 	int64_t deadline = clock_deadline(a->seconds);
 	int refusals = 0;
@@ -97,4 +97,17 @@ anew_log_in(struct arena *ar, struct worker *w, const struct anew *a, struct err
 		if (worker_sleep(w, MIN_OF(pause, seconds_until(deadline) / 2), e) < 0)
 			return -1;
 	}
+}
+
+int
+anew_log_in(struct arena *ar, struct worker *w, const struct anew *a, struct err *e)
+{
+	/* Through a ControlMaster, the first login has not shown what ssh usually asks. */
+	w->asking = login_control_path(ar, &(struct login){ .host = a->host }) != NULL ?
+	    ASKING_FOR_SSH :
+	    ASKING_NOTHING_NEW;
+	int rc = keep_trying(ar, w, a, e);
+
+	w->asking = ASKING_ANYTHING;
+	return rc;
 }

@@ -10,6 +10,8 @@
 #include "fleet/ssh/askpass.h"
 #include "fleet/ssh/client.h"
 
+#define SUDO_KEY "sudo"
+
 struct credentials
 credentials_new(struct arena *ar, struct worker *w, const struct roster_host *host)
 {
@@ -21,8 +23,14 @@ credentials_new(struct arena *ar, struct worker *w, const struct roster_host *ho
 static const char *
 ask_operator(struct credentials *c, const char *key, const char *prompt, bool echo, struct err *e)
 {
+	struct worker *w = c->worker;
 	struct value *question = worker_question(c->arena, QUESTION_OPERATOR);
+	struct value *kind = value_text(w->arena, key);
 
+	if (dict_find(w->asked, kind) == NULL &&
+	    w->asking >= (value_is_text(kind, SUDO_KEY) ? ASKING_FOR_SSH : ASKING_NOTHING_NEW))
+		return err_null(e, "the first login did not need that");
+	set_add(w->asked, kind);
 	dict_set_text(question, "key", key);
 	dict_set_text(question, "prompt", prompt);
 	dict_set_bool(question, "echo", echo);
@@ -161,7 +169,7 @@ credentials_for_sudo(struct credentials *c, struct err *e)
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (known[i] != NULL)
 			return known[i];
-	const char *answer = ask_operator(c, "sudo",
+	const char *answer = ask_operator(c, SUDO_KEY,
 	    str_printf(c->arena, "%s password, for every host that asks: ", host->sudo_method),
 	    false, e);
 	return answer != NULL ?

@@ -179,7 +179,9 @@ on_log(void *context, struct str line)
 void
 worker_begin(struct worker *w, struct arena *ar, int socket)
 {
-	*w = (struct worker){ .arena = ar, .parent = stream_new(socket, socket) };
+	*w = (struct worker){ .arena = ar,
+		.parent = stream_new(socket, socket),
+		.asked = container_new(ar, VALUE_SET) };
 	pulse_set(on_pulse, w);
 	log_divert(on_log, w);
 }

@@ -25,6 +25,13 @@ enum question {
 	QUESTION_NEXT_JOB, /* this job's `result`; the answer is a further job, or None */
 };
 
+/* What a login may ask the operator, beyond what an earlier one to this host has asked. */
+enum asking {
+	ASKING_ANYTHING,
+	ASKING_FOR_SSH, /* but not for sudo */
+	ASKING_NOTHING_NEW,
+};
+
 struct worker {
 	struct arena *arena;
 	struct stream parent;
@@ -34,6 +41,8 @@ struct worker {
 	const char *stop_reason;
 	bool committed; /* the job is running on the host, so a gentle stop lets it finish */
 	bool gave_up; /* some work was cut short, even if its caller went on */
+	enum asking asking;
+	struct value *asked; /* a set of the keys of its questions to the operator so far */
 	struct value *reply; /* the parent's, to the open question */
 	struct arena *reply_arena; /* NULL if no question is open */
 };
