@@ -4,6 +4,7 @@ from pathlib import Path
 
 from box import CONFIG, sh, write
 from bundle.support import BUNDLE, build, require_static_engine, run_bundle, try_build
+from records import recorded_text
 
 IDENTITY = "/srv/keys/age"
 PASS = {"pass_dir": "/srv/keys/store", "pass_gnupghome": "/srv/keys/gnupg"}
@@ -74,6 +75,8 @@ def assert_kept_secret(box, expressions, runs):
     write("/w/out/one", "old\n")
     check(box.thinctl("*", "state.apply", "t", "-l", "debug", "--log-file=/var/log/salt/ssh",
                       "--log-file-level=debug"))
+    assert "**********" in (records := recorded_text())
+    assert [secret for secret in expressions if secret in records] == []
     assert {name: len(calls(name)) for name in runs} == runs
     assert sh(f"grep -rF {patterns} /srv/calls", check=False) == ""
     assert sh("pgrep gpg-agent", check=False) == ""
@@ -85,6 +88,11 @@ def assert_kept_secret(box, expressions, runs):
     write("/w/out/one", "old\n")
     sh(f"mv /srv/keys /srv/gone; mv {CONFIG}/master /srv/gone")
     check(run_bundle("--id=one", *passphrase))
+
+
+def late(expression):
+    """A template that waits for its state's turn, so that its error fails only that state."""
+    return "{%% do salt['cmd.run']('true') %%}{{ %s }}" % expression
 
 
 def pillar_file(first_line, data):

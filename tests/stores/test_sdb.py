@@ -1,9 +1,10 @@
 """sdb:// references in settings, the roster and templates."""
 import json
+from pathlib import Path
 
 from box import CONFIG, sh, write
 from bundle.support import build, require_static_engine, run_bundle
-from stores.support import calls, script, stops_the_host
+from stores.support import calls, late, script, stops_the_host
 
 PROFILES = """
 env: {driver: env}
@@ -64,12 +65,18 @@ def test_what_cannot_be_resolved_is_an_error(box):
               "sdb://etcd/a": "the driver 'etcd'", "sdb://loop/a": "in a circle",
               "sdb://lost/a": "/srv/none", "sdb://env": "has the form"}
     *results, strict, setting = box.render_each(
-        ["{{ salt['sdb.get']('%s') }}" % uri for uri in causes]
-        + ["{{ salt['sdb.get']('sdb://env/NONE', strict=True) }}", "{{ opts.get('unset', 1) }}"])
+        [late(f"salt['sdb.get']('{uri}')") for uri in causes]
+        + [late("salt['sdb.get']('sdb://env/NONE', strict=True)"), late("opts.get('unset', 1)")])
     for (succeeded, text), cause in zip(results, causes.values()):
         assert not succeeded and cause in text, text
     assert not strict[0] and "/master:1: unset: sdb://env/NONE: the environment has" in setting[1]
     assert calls("lookup") == ["fail", "empty"]
+    for expression in "salt['sdb.get']('sdb://tool/fail')", "opts.unset":
+        box.tree({"needs": "{{ %s }}" % expression})
+        run = box.apply("""
+            /w/made: file.managed
+            /w/needs: {file.managed: [source: 'salt://needs', template: jinja]}""")
+        assert "/srv/salt/needs:1" in run.said and not Path("/w/made").exists()
     configure("ssh_minion_opts:\n  pillarenv: sdb://env/STAGE")
     assert box.call("test.ping") is True and "/master:2: pillarenv" in stops_the_host(box)
 
@@ -82,6 +89,8 @@ def test_thinctls_own_settings(box):
     assert box.call("grains.get", "rack") == "<r>" and calls("lookup") == ["r"]
     for setting, cause in [("ssh_timeout: sdb://env/USER", "/master:1: ssh_timeout must be a time"),
                            ("ssh_timeout: sdb://env/NONE", "/master:1: ssh_timeout: sdb://env/"),
+                           ("gitfs_password: sdb://env/NONE", "gitfs_password: sdb://env/NONE"),
+                           ("ext_pillar: [git: [sdb://env/NONE]]", "git: sdb://env/NONE"),
                            ("include: sdb://env/USER", "include cannot come from sdb")]:
         configure(setting)
         run = box.local("test.ping")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
-from stores.support import TWO_HOSTS, assert_kept_secret, calls, count_calls, stops_the_host
+from stores.support import TWO_HOSTS, assert_kept_secret, calls, count_calls, late, stops_the_host
 
 SERVER = {"url": "https://127.0.0.1:8200", "verify": "/srv/tls/vault-ca.pem"}
 TOKEN = "root-token-for-tests"
@@ -81,19 +81,21 @@ def test_reading_and_failing(box, monkeypatch):
               f"{read}('auth/token/lookup-self')": "cannot be the path",
               f"{get}('sdb://safe/secret/app/x')": "no field 'x'",
               f"{get}('sdb://safe/secret/none/x')": "no such secret"}
-    results = box.render_each(["{{ %s }}" % text for text in [*values, *errors]])
+    results = box.render_each(["{{ %s }}" % text for text in values] + [*map(late, errors)])
     assert results[:len(values)] == [(True, text) for text in values.values()]
     for (succeeded, text), cause in zip(results[len(values):], errors.values()):
         assert not succeeded and cause in text, text
 
     for changes, path, cause in [
             ({}, "secret/none", "no such secret"), ({}, "secret/{pillar[x]}", "no {pillar[x]}"),
-            ({"verify": None}, "old/app", "certificate"), ({"verify": False}, "old/app", "turned off"),
+            ({"verify": None}, "old/app", "certificate"),
+            ({"verify": False}, "old/app", "turned off"),
             ({"auth": {"token": "wrong-token"}}, "old/app", "permission denied"),
             ({"auth": {"role_id": "x"}}, "old/app", "the login at auth/approle/login"),
             ({"auth": {}}, "old/app", "there is no token")]:
         box.configure(vault={**good, **changes}, ext_pillar=[{"vault": f"path={path}"}])
-        assert cause in (said := stops_the_host(box)) and "-token" not in said.replace(".vault-", "")
+        said = stops_the_host(box)
+        assert cause in said and TOKEN not in said and "wrong-token" not in said
 
     box.configure()
     monkeypatch.setenv("BAO_ADDR", SERVER["url"])

@@ -324,7 +324,8 @@ resolve_setting(struct config *c, struct sdb *sdb, const struct setting *s, stru
 	bool is_nested = is_for_minions && value_is(given, VALUE_DICT);
 	struct value *used = is_nested ? dict_get(given, "grains") : given;
 
-	if (used == NULL || s->type == SETTING_SECRET || s->type == SETTING_INERT ||
+	if (used == NULL || (s->type == SETTING_SECRET && s->host_key != NULL) ||
+	    s->type == SETTING_INERT ||
 	    (strcmp(s->name, "roster_defaults") == 0 && used->kind == VALUE_DICT))
 		return 0;
 	struct value *v = sdb_resolve(sdb, c->arena, s->name, used, e);
@@ -337,6 +338,24 @@ resolve_setting(struct config *c, struct sdb *sdb, const struct setting *s, stru
 	return is_for_minions && !is_nested ? settings_check_for_minion(c->arena, v, e) : 0;
 }
 
+/* The other external pillars are resolved for each host, but git's are fetched before any login. */
+static int
+resolve_git_pillars(struct config *c, struct sdb *sdb, struct err *e)
+{
+	const struct value *entries = list_of(c->arena, dict_get(c->values, "ext_pillar"));
+
+	for (size_t i = 0; i < entries->len; i++) {
+		struct value *remotes = dict_get(entries->items[i], "git");
+
+		if (remotes == NULL)
+			continue;
+		if ((remotes = sdb_resolve(sdb, c->arena, "git", remotes, e)) == NULL)
+			return -1;
+		dict_set(entries->items[i], "git", remotes);
+	}
+	return 0;
+}
+
 int
 config_load(struct arena *ar, const struct command_line *line, struct config *c, struct err *e)
 {
@@ -344,11 +363,12 @@ config_load(struct arena *ar, const struct command_line *line, struct config *c,
 		return -1;
 	struct sdb sdb = { .settings = c->values, .note_plain = pillar_note_secrets };
 
+	if (dict_get(line->options, "show_config") != NULL)
+		return 0;
 	for (const struct setting *s = settings; s->name != NULL; s++)
-		if (dict_get(line->options, "show_config") == NULL &&
-		    resolve_setting(c, &sdb, s, e) < 0)
+		if (resolve_setting(c, &sdb, s, e) < 0)
 			return -1;
-	return 0;
+	return resolve_git_pillars(c, &sdb, e);
 }
 
 struct config

@@ -32,7 +32,7 @@ get_reference(struct sls_call *c, const void *args)
 
 	if (exists > 0)
 		return found;
-	return exists == 0 && !a->strict ? value_none() : NULL;
+	return sdb_needed(c->host->sdb, exists == 0 && !a->strict ? value_none() : NULL);
 }
 
 struct read_args {
@@ -59,7 +59,7 @@ read_secret(struct sls_call *c, const void *args)
 	int exists = sdb_read_vault(c->host->sdb, c->arena, a->path, &secret, c->err);
 
 	if (exists <= 0)
-		return exists == 0 ? a->fallback : NULL;
+		return sdb_needed(c->host->sdb, exists == 0 ? a->fallback : NULL);
 	struct value *data = dict_get(secret, "data");
 
 	if (a->key == NULL)
@@ -67,7 +67,7 @@ read_secret(struct sls_call *c, const void *args)
 	if (dict_get(data, a->key) != NULL)
 		return dict_get(data, a->key);
 	err_format(c->err, "the secret %s has no field '%s'", a->path, a->key);
-	return a->fallback;
+	return sdb_needed(c->host->sdb, a->fallback);
 }
 
 const struct sls_function sls_secret_functions[] = {

@@ -27,6 +27,7 @@
 #include "sls/plan/content.h"
 #include "sls/render/python.h"
 #include "sls/render/template.h"
+#include "sls/sdb/sdb.h"
 #include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 
@@ -331,8 +332,15 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 	struct err e;
 
 	if ((url == NULL && text == NULL) ||
-	    template_of(h, ar, low, url, text, NULL, &template, &e) < 0 ||
-	    render(ar, &template, &rendered, &e) < 0 || h->render.attempt_abandoned)
+	    template_of(h, ar, low, url, text, NULL, &template, &e) < 0)
+		return;
+	h->sdb->has_failed = false;
+	int rc = render(ar, &template, &rendered, &e);
+
+	/* Other errors wait for the state's turn, but a missing secret stops the host. */
+	if (rc < 0 && h->sdb->has_failed && !h->render.attempt_abandoned)
+		set_add(h->setting_errors, value_text(h->notes, e.text));
+	if (rc < 0 || h->render.attempt_abandoned)
 		return;
 	/* A text is known by its digest, so that the agent can tell whether it means the same one.
 	 */

@@ -173,6 +173,7 @@ follow(struct sdb *sdb, struct arena *ar, const char *name, const struct value *
 	} else {
 		err_prepend(e, "%s", name);
 	}
+	sdb->has_failed = true;
 	if (reference->origin != NULL)
 		err_prepend(e, "%s:%zu", reference->origin->file, reference->origin->line);
 	return NULL;
@@ -223,12 +224,20 @@ sdb_settings(struct sdb *sdb, struct arena *ar, const char *names, struct err *e
 }
 
 struct value *
+sdb_needed(struct sdb *sdb, struct value *v)
+{
+	sdb->has_failed |= v == NULL;
+	return v;
+}
+
+struct value *
 sdb_decrypt(struct sdb *sdb, struct arena *ar, const struct decrypter *decrypter,
     struct value *data, struct err *e)
 {
 	const struct value *settings = sdb_settings(sdb, ar, decrypter->settings, e);
 
-	return settings != NULL ? decrypt_within(ar, decrypter, settings, data, e) : NULL;
+	return sdb_needed(
+	    sdb, settings != NULL ? decrypt_within(ar, decrypter, settings, data, e) : NULL);
 }
 
 struct value *
@@ -236,7 +245,7 @@ sdb_decrypt_sops(struct sdb *sdb, struct arena *ar, const struct sops_file *file
 {
 	const struct value *settings = sdb_settings(sdb, ar, SOPS_SETTINGS, e);
 
-	return settings != NULL ? sops_decrypt(ar, file, settings, e) : NULL;
+	return sdb_needed(sdb, settings != NULL ? sops_decrypt(ar, file, settings, e) : NULL);
 }
 
 static void

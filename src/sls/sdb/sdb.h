@@ -31,6 +31,7 @@ struct sdb {
 	struct arena *recording_arena;
 	bool recorded_secret;
 	const struct value *recorded;
+	bool has_failed; /* a value that was needed could not be read */
 	size_t depth; /* a profile can have references in it */
 };
 
@@ -49,6 +50,8 @@ int sdb_get(struct sdb *, struct arena *, const char *uri, struct value **, stru
  * returns what vault_read() does.
  */
 int sdb_read_vault(struct sdb *, struct arena *, const char *path, struct value **, struct err *);
+/* Returns the value, and sets `has_failed` if it is NULL. */
+struct value *sdb_needed(struct sdb *, struct value *);
 /* decrypt_within() and sops_decrypt(), with their settings. */
 struct value *sdb_decrypt(
     struct sdb *, struct arena *, const struct decrypter *, struct value *data, struct err *);

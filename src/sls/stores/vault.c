@@ -139,9 +139,9 @@ log_in_by_role(struct vault *v, const struct value *auth)
 	if (dict_text(auth, "role_id") == NULL)
 		return err_set(v->err, "the method approle needs a role_id");
 	dict_set(credentials, "role_id", dict_get(auth, "role_id"));
-	if (dict_text(auth, "secret_id") != NULL) {
+	if (value_given(dict_get(auth, "secret_id"))) {
 		dict_set(credentials, "secret_id", dict_get(auth, "secret_id"));
-		secret_note(dict_get(auth, "secret_id")->str);
+		secret_note(value_show(v->arena, dict_get(auth, "secret_id")));
 	}
 	if (json_write(&body, credentials, (struct json_format){ 0 }, v->err) < 0 ||
 	    request(v, path, buf_text(&body), &answer) < 0)
