@@ -100,3 +100,33 @@ def test_what_cannot_be_compared(box):
     assert run.status == 0 and "-host 1\n+host 2\n" in run.states["f"]["changes"]["diff"]
     assert run.states["a"]["result"] is True and not Path("/w/f").exists()
     assert Path("/run/sshd.log").read_text().count("Accepted") == 1
+
+
+def test_python_links_modes_and_the_top_file(box):
+    write(CONFIG / "roster", "web1: {host: 127.0.0.1}")
+    box.pillar("a: 1")
+    program = "#!py\ndef run():\n    return {{'py': {{'test.nop': [{{'name': '{}'}}]}}}}\n".format
+    box.tree({"top.sls": "base: {other: [t]}", "py.sls": program("one"),
+              "_states/own.py": "def it(name):\n    return 1\n", "d/a": "a\n", "d/b": b"\0",
+              "t.sls": """
+        /w/d: {file.recurse: [source: 'salt://d', keep_symlinks: true, file_mode: keep]}
+        x: own.it
+        now: {test.nop: [at: '{{ None | strftime("%s.%f") }}']}"""})
+    sh("ln -s a /srv/salt/d/link")
+    commit()
+    assert diff(box, "HEAD").status == 20
+    box.tree({"top.sls": "base: {'*': [t]}", "py.sls": program("two"), "d/b": b"\0\1",
+              "_states/own.py": "def it(name):\n    return 2\n"})
+    sh("cd /srv/salt/d; ln -sf b link; chmod +x a")
+    assert {state["changes"]["state"] for state in diff(box, "HEAD").states.values()} == {"added"}
+    run = diff(box, "HEAD", "t,py")
+    assert run.status == 0 and run.states["now"]["result"] is True, run.said
+    assert run.states["py"]["changes"] == {"arguments": {"name": {"old": "one", "new": "two"}}}
+    assert "+    return 2" in run.states["python"]["changes"]["_states/own.py"]["diff"]
+    changes = run.states["/w/d"]["changes"]
+    assert changes["/w/d/a"] == {"is_executable": {"old": False, "new": True}}
+    assert changes["/w/d/b"] == {"diff": "Replace binary file"}
+    assert changes["/w/d/link"]["link"] == {"old": "a", "new": "b"}
+
+    box.tree({"top.sls": "base: {'G@role:web': [t]}"})
+    assert "the grain 'role'" in diff(box, "HEAD").states["working tree"]["comment"]

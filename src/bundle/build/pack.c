@@ -9,6 +9,7 @@
 #include "data/mask.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/known_grains.h"
 #include "fleet/job/target.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
@@ -22,30 +23,6 @@
 	    "file_ignore_glob", "file_ignore_regex", "ansible_core_path", \
 	    "ansible_collections_path", "file_recv_dir", "salt_path", "salt_thin_cache", "vault", \
 	    "age_identity_file", "pass_dir", "pass_gnupghome")
-
-/* The whole output of grains.items counts as the host's greeting. Anything less only adds grains.
- */
-static int
-assume_grains(struct sls_host *h, struct value *given, struct err *e)
-{
-	struct value *own =
-	    value_is(dict_get(given, h->id), VALUE_DICT) ? dict_get(given, h->id) : given;
-	struct value *hello = dict_new(h->arena);
-
-	if (own == given && given != NULL && given->len == 1 &&
-	    value_is(dict_get(given, "local"), VALUE_DICT))
-		own = dict_get(given, "local");
-	if (dict_get(own, "saltversion") == NULL || dict_get(own, "kernel") == NULL) {
-		for (size_t i = 0; own != NULL && i < own->len; i++)
-			if (dict_find(h->facts.grains, own->keys[i]) == NULL &&
-			    dict_get(own->items[i], "saltversion") == NULL)
-				dict_put(h->facts.grains, own->keys[i], own->items[i]);
-		return 0;
-	}
-	dict_set(hello, "grains", own);
-	dict_set(hello, "slow_grains", list_new(h->arena));
-	return sls_host_set_grains(h, hello, e);
-}
 
 static void *
 explain_missing_grain(const struct sls_host *h, const char *who, struct err *e)
@@ -104,7 +81,7 @@ pack_host(struct sls_host *h, const struct job *job, const struct roster_host *h
 
 	h->local = true;
 	h->offline.has_peers = job->inventory->entries->len > 1;
-	if (assume_grains(h, job->task.input, e) < 0)
+	if (known_grains_assume(h, job, host, e) < 0)
 		return NULL;
 	int matches = host->undecided ? target_match(h, &job->target, e) : 1;
 

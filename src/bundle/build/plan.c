@@ -1,33 +1,16 @@
 #include "base/arena.h"
 #include "base/err.h"
-#include "base/fs.h"
 #include "base/log.h"
 #include "base/str.h"
 #include "bundle/build/pack.h"
 #include "bundle/build/plan.h"
 #include "data/container.h"
-#include "data/json.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/job/known_grains.h"
 #include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
-
-static int
-read_grains(const struct bundle_plan *plan, struct job *job, struct err *e)
-{
-	const char *path = dict_text(plan->options, "grains_file");
-	struct str text;
-
-	if (path == NULL)
-		return 0;
-	if (fs_read_text(plan->arena, path, &text, e) < 0 ||
-	    (job->task.input = json_parse(plan->arena, text, path, e)) == NULL)
-		return -1;
-	return job->task.input->kind == VALUE_DICT ?
-	    0 :
-	    err_set(e, "%s must hold what grains.items prints with --out=json", path);
-}
 
 struct value *
 bundle_plan_collect(const struct bundle_plan *plan, const char *key)
@@ -75,11 +58,15 @@ int
 bundle_plan_compile(struct bundle_plan *plan, struct job *job, struct roster roster,
     size_t max_procs, struct err *e)
 {
+	const char *grains = dict_text(plan->options, "grains_file");
 	struct interrupt interrupt;
 
 	job->task = (struct job_task){ pack_host, NULL };
 	job->positional = plan->apply;
-	if (read_grains(plan, job, e) < 0 || interrupt_start(&interrupt, 0, e) < 0)
+	if (grains != NULL &&
+	    (job->given_grains = known_grains_read_file(plan->arena, grains, e)) == NULL)
+		return -1;
+	if (interrupt_start(&interrupt, 0, e) < 0)
 		return -1;
 	struct fleet *fleet = fleet_new(max_procs, &interrupt);
 	const struct job_result *results = fleet_run(plan->arena, fleet, job, roster, NULL);

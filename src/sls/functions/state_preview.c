@@ -1,6 +1,7 @@
 /* state.render and state.diff: what the tree would give a host, without a run. */
 
 #include <string.h>
+#include <time.h>
 
 #include "base/err.h"
 #include "base/log.h"
@@ -228,6 +229,7 @@ state_diff(struct sls_call *c, const void *args)
 	if (h->at_revision == NULL)
 		return err_null(c->err, "state.diff needs the tree's repository");
 	pillar_count_short_secrets();
+	h->review.time = h->at_revision->review.time = time(NULL);
 	struct compiled then = compile_side(c, h->at_revision, NULL, *a);
 	struct snapshot_side old = { snapshot_render(h->at_revision, &then.lows),
 		then.errors->len + then.unchecked->len > 0 };

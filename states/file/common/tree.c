@@ -4,14 +4,13 @@
 #include "base/err.h"
 #include "base/file_version.h"
 #include "base/path.h"
-#include "base/regex.h"
 #include "base/str.h"
 #include "base/url.h"
-#include "base/utf8.h"
 #include "base/walk.h"
 #include "data/args.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/path_choice.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/common/tree.h"
@@ -39,18 +38,7 @@ const struct arg_spec tree_spec[] = {
 int
 tree_matches(struct task *t, const struct value *patterns, const char *path)
 {
-	struct arena *ar = arena_new();
-	int matches = 0;
-
-	for (size_t i = 0; matches == 0 && i < patterns->len; i++) {
-		struct str pattern = value_show(ar, patterns->items[i]);
-
-		matches = str_skip(&pattern, "E@") ?
-		    regex_test(ar, pattern, 0, utf8_repair(ar, str_of(path)), t->err) :
-		    str_glob(pattern.ptr, path);
-	}
-	arena_free(ar);
-	return matches;
+	return path_choice_matches(patterns, path, t->err);
 }
 
 /* A directory's URL without its query and its final slashes. */
@@ -86,22 +74,6 @@ find_top(struct task *t, const char *url)
 	int found = master_describe(t, url, &file);
 
 	return found <= 0 || file.is_dir ? found : err_unmet(t->err, "%s is not a directory", url);
-}
-
-static int
-is_chosen(struct task *t, const struct tree_args *a, const char *path)
-{
-	int64_t depth = 0;
-
-	for (const char *at = path; *at != '\0'; at++)
-		depth += *at == '/';
-	if (a->maxdepth >= 0 && depth > a->maxdepth)
-		return 0;
-	int included = a->include_pat->len > 0 ? tree_matches(t, a->include_pat, path) : 1;
-	if (included <= 0)
-		return included;
-	int excluded = tree_matches(t, a->exclude_pat, path);
-	return excluded < 0 ? -1 : !excluded;
 }
 
 /* Whether a link, or something from an earlier source, leaves no room for the path. */
@@ -153,6 +125,7 @@ add_source(struct task *t, const struct tree_args *a, const char *url, struct tr
 	struct arena *ar = t->arena;
 	const struct value *listing = master_list(t, url);
 	const struct value *earlier_dirs = all_dirs(ar, tree);
+	struct path_choice choice = { a->include_pat, a->exclude_pat, a->maxdepth };
 	struct value *origin = strchr(url, '?') != NULL ?
 	    value_text(ar, url) :
 	    value_printf(ar, "%s?saltenv=%s", url, t->saltenv);
@@ -163,7 +136,7 @@ add_source(struct task *t, const struct tree_args *a, const char *url, struct tr
 		const char *path = listing->keys[i]->str.ptr;
 		struct value *description = listing->items[i];
 		struct master_file file = master_file_of(description);
-		int chosen = is_chosen(t, a, path);
+		int chosen = path_choice_takes(choice, path, t->err);
 
 		if (chosen < 0)
 			return -1;
