@@ -21,14 +21,6 @@ OLD = Path(CACHE) / "thinctl/runs"
 YEAR = 365 * 86400
 
 
-@pytest.fixture(autouse=True)
-def own_cache(box):
-    """Where the thin is already, but with a history of its own."""
-    sh(f"mkdir -p {CACHE}/thinctl /var/cache/salt/master/thinctl/thin-v1; "
-       f"ln -s /var/cache/salt/master/thinctl/thin-v1 {CACHE}/thinctl")
-    box.configure(cachedir=CACHE)
-
-
 def raw_bytes():
     return b"".join(path.read_bytes() for path in HISTORY.iterdir())
 

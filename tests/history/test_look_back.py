@@ -18,7 +18,6 @@ SLS = """
 
 def test_who_changed_what_from_which_commit(box):
     box.start_sshd(web1=UP, web2=UP, gone=DOWN)
-    box.configure(cachedir=CACHE)
     box.tree({"t.sls": SLS})
     box.pillar("password: correct-horse")
     for root in ("salt", "pillar"):
@@ -80,10 +79,12 @@ def test_who_changed_what_from_which_commit(box):
         "motd": None, "check": "broken"}
     assert runs(box)[first] == run
     assert "repeating" in box.thinctl("--retry-failed", first).stderr
+    box.call("--revision=HEAD", "test.ping")
+    assert list(runs(box).values())[-1]["roots"] == [{**root, "dirty": False}
+                                                     for root in run["roots"]]
 
 
 def test_a_long_history_is_cut_and_folded(box):
-    box.configure(cachedir=CACHE)
     box.call("test.ping")
     for minutes in range(1, 61):
         then = time.strftime("%Y%m%d%H%M%S000000", time.gmtime(time.time() - 60 * minutes))
@@ -98,7 +99,6 @@ def test_a_long_history_is_cut_and_folded(box):
 
 
 def test_a_host_may_have_several_results_in_a_run(box):
-    box.configure(cachedir=CACHE)
     name = "20261201000000000000"
     lines = [{"id": name, "directory": "/", "options": {}, "words": [], "selected": ["a"]},
              *({"host": "a", "step": step, "outcome": outcome, "return": step}
@@ -109,7 +109,6 @@ def test_a_host_may_have_several_results_in_a_run(box):
 
 
 def test_a_detached_jobs_changes_are_kept_with_its_look_up(box):
-    box.configure(cachedir=CACHE)
     jid = box.call("--async", "state.single", "file.directory", "/w/d")
     box.call("jobs.lookup", f"jid={jid}", "wait=True")
     assert shown(box, jid) == {"local": jid}
@@ -118,7 +117,6 @@ def test_a_detached_jobs_changes_are_kept_with_its_look_up(box):
 
 
 def test_the_queries_in_the_guide_work(box):
-    box.configure(cachedir=CACHE)
     box.thinctl("--local", "--id=web3", "state.single", "file.directory", "/w/d")
     guide = open("/usr/src/docs/history.md").read()
     examples = [block.partition("```")[0] for block in guide.split("```sql")[1:]]
