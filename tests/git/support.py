@@ -48,6 +48,7 @@ class Backend(http.server.BaseHTTPRequestHandler):
                     LOGIN.encode()).decode():
                 self.send_response(401)
                 self.send_header("WWW-Authenticate", "Basic")
+                self.send_header("Content-Length", "0")
                 return self.end_headers()
         answer = subprocess.run(
             ["git", "http-backend"], stdout=subprocess.PIPE, check=True,
@@ -56,7 +57,8 @@ class Backend(http.server.BaseHTTPRequestHandler):
                  "PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command,
                  "CONTENT_TYPE": self.headers["Content-Type"] or "",
                  "GIT_PROTOCOL": self.headers["Git-Protocol"] or ""})
-        self.wfile.write(b"HTTP/1.0 200 OK\r\n" + answer.stdout)
+        size = len(answer.stdout.partition(b"\r\n\r\n")[2])
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n" % size + answer.stdout)
 
     do_POST = do_GET
 

@@ -63,8 +63,8 @@ def test_repositories_of_states_are_packed(box):
                                  rev: trunk, depth: 1, fetch_tags: False, sync_tags: False]}}
             tag: {{git.latest: [name: '{url}', target: /run/tag, rev: v1]}}
             sha: {{git.detached: [name: '{url}', target: /run/sha, rev: '{first}']}}
-            clone: {{git.cloned: [name: '{url}', target: /run/clone]}}""", "late.sls": f"""
-            late: {{git.latest: [name: 'git@forge:late', target: /run/late]}}"""})
+            clone: {{git.cloned: [name: '{url}', target: /run/clone]}}""", "late.sls": """
+            late: {git.latest: [name: 'git@forge:late', target: /run/late]}"""})
         sh(f"git config --global url.{server}/.insteadOf git@forge:")
         assert f"{url} is not packed" in try_build("t", "--arch=none").stderr
         fetched = fetch("--url=git+git@forge:late")

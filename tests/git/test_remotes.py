@@ -182,8 +182,8 @@ def test_certificates_count_and_a_password_may_come_from_sdb(box):
     commit("/srv/private", {"f": ""})
     write("/srv/password", "se@cret\n")
     with served(tls=True) as server:
-        settings = {"store": {"driver": "command", "command": "cat"}, "gitfs_user": "ada",
-                    "gitfs_password": "sdb://store//srv/password"}
+        settings = {"store": {"driver": "command", "command": "cat /srv/%s"}, "gitfs_user": "ada",
+                    "gitfs_password": "sdb://store/password"}
         url = f"{server}/private"
         assert "certificate" in refusal(box, gitfs_remotes=[url], **settings)
         own = [{"ssl_verify": False}, {"password": settings["gitfs_password"]}]
@@ -197,7 +197,7 @@ def test_a_run_records_the_commits_of_its_remotes(box):
     commit(A, {}, "other")
     box.configure(gitfs_remotes=[A], ext_pillar=[{"git": [B]}])
     box.call("test.ping")
-    shown = box.thinctl("--show-run", "last").said
+    shown = box.thinctl("--history").said
     assert all(f"{name[:10]} in {url}" in shown for url, name in commits.items()), shown
 
 

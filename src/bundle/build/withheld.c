@@ -86,7 +86,7 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 struct value *
 withheld_from_git(const struct bundle_plan *plan)
 {
-	const struct value *pillars = list_of(plan->arena, plan->git.pillar_paths);
+	const struct value *pillars = plan->git.pillar_paths;
 	struct value *paths = list_new(plan->arena);
 
 	for (size_t i = 0; i < pillars->len; i++)

@@ -9,6 +9,7 @@
 #include "data/value.h"
 #include "sls/git/local.h"
 #include "sls/git/trees.h"
+#include "sls/pillar/secrets.h"
 
 static int
 choose_back_ends(const struct config *c, struct value *opts, struct git_trees *t, struct err *e)
@@ -74,7 +75,7 @@ trees_prepare(const struct config *c, struct value *opts, struct git_trees *t, s
 
 	*t = (struct git_trees){ .arena = c->arena,
 		.cache_dir = derived_cache_dir(c),
-		.settings = c->values,
+		.sdb = { .settings = c->values, .note_plain = pillar_note_secrets },
 		.timeout = config_seconds(c, "git_timeout") };
 	if (deadline > 0 && (t->timeout == 0 || deadline < t->timeout))
 		t->timeout = deadline;

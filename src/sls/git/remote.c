@@ -13,6 +13,7 @@
 #include "sls/git/remote.h"
 #include "sls/git/repository.h"
 #include "sls/host/location.h"
+#include "sls/sdb/sdb.h"
 
 #define FOR_BOTH (GIT_FOR_FILES | GIT_FOR_PILLAR)
 #define USUAL_REFSPECS "+refs/heads/*:refs/remotes/origin/* +refs/tags/*:refs/tags/*"
@@ -187,8 +188,11 @@ read_globals(const struct git_remotes *all, enum git_use use, struct err *e)
 	for (const struct parameter *p = parameters; p->name != NULL; p++) {
 		const char *name =
 		    str_printf(ar, "%s_%s", use == GIT_FOR_FILES ? "gitfs" : "git_pillar", p->name);
+		struct value *v = (p->global & use) ? dict_get(all->sdb->settings, name) : NULL;
 
-		if ((p->global & use) && take(ar, globals, p, dict_get(all->settings, name), e) < 0)
+		if (v != NULL && (v = sdb_resolve(all->sdb, ar, name, v, e)) == NULL)
+			return NULL;
+		if (take(ar, globals, p, v, e) < 0)
 			return err_null_wrap(e, "%s", name);
 	}
 	return globals;
@@ -312,13 +316,17 @@ int
 git_remotes_read(struct git_remotes *all, enum git_use use, struct value *given,
     struct git_remote **next, struct err *e)
 {
-	const struct value *entries = list_of(all->arena, given);
-	const struct value *globals = entries->len > 0 ? read_globals(all, use, e) : NULL;
-
 	*next = NULL;
+	if (!value_truthy(given))
+		return 0;
+	const struct value *entries =
+	    sdb_resolve(all->sdb, all->arena, "remotes", list_of(all->arena, given), e);
+	const struct value *globals = entries != NULL ? read_globals(all, use, e) : NULL;
+
+	if (globals == NULL)
+		return -1;
 	for (size_t i = 0; i < entries->len; i++, next = &(*next)->next)
-		if (globals == NULL ||
-		    (*next = read_remote(all, use, globals, entries->items[i], e)) == NULL)
+		if ((*next = read_remote(all, use, globals, entries->items[i], e)) == NULL)
 			return -1;
 	return 0;
 }

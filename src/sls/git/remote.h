@@ -10,6 +10,7 @@
 #include "base/macros.h"
 #include "data/value.h"
 #include "sls/git/repository.h"
+#include "sls/sdb/sdb.h"
 
 #define GIT_REF_TYPES "branch tag sha"
 
@@ -31,7 +32,7 @@ struct git_remote {
 
 struct git_remotes {
 	struct arena *arena;
-	const struct value *settings; /* the master's */
+	struct sdb *sdb; /* with the master's settings */
 	struct git_repository *repositories; /* each once, however many remotes name it */
 };
 

@@ -66,7 +66,7 @@ add_pillar(struct git_trees *t, const struct pillar_entry *entry, struct value *
 		declare_environments(dict_get(opts, "pillar_roots"), dict_get(checkout, "folders"));
 	}
 	dict_set_bool(
-	    resolved, "includes", value_truthy(dict_get(t->settings, "git_pillar_includes")));
+	    resolved, "includes", value_truthy(dict_get(t->sdb.settings, "git_pillar_includes")));
 	dict_set(entry->item, "git", resolved);
 	list_extend(pillars, checkouts);
 	return 0;
@@ -170,7 +170,7 @@ int
 git_trees_add(struct git_trees *t, struct value *opts, struct err *e)
 {
 	struct arena *ar = t->arena;
-	struct git_remotes all = { ar, t->settings, NULL };
+	struct git_remotes all = { ar, &t->sdb, NULL };
 	struct pillar_entry *entries = NULL;
 	struct value *pillars = list_new(ar);
 	struct git_remote *remotes;

@@ -10,12 +10,13 @@
 #include "sls/git/cache.h"
 #include "sls/git/checkout.h"
 #include "sls/git/remote.h"
+#include "sls/sdb/sdb.h"
 
 struct git_trees {
 	/* The caller fills these in. */
 	struct arena *arena;
 	const char *cache_dir;
-	const struct value *settings; /* the master's, with their defaults */
+	struct sdb sdb; /* with the master's settings and their defaults */
 	struct value *file_remotes; /* gitfs_remotes, or NULL */
 	bool before_roots; /* the remotes' files hide those of file_roots */
 	double timeout;
