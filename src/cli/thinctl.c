@@ -26,6 +26,7 @@
 #include "cli/run/look_back.h"
 #include "cli/run/report.h"
 #include "cli/run/run.h"
+#include "cli/run/saved_plan.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "fleet/container/chroot.h"
@@ -125,6 +126,15 @@ retry_failed(struct command_line *line, struct config *c, struct err *e)
 	    c, str_of(value_is_text(config_value(c, "output"), "json") ? "{}\n" : ""), e);
 }
 
+static int
+apply_plan(struct command_line *line, struct config *c, struct err *e)
+{
+	if (saved_plan_restore(c, line, e) < 0 || config_load(c->arena, line, c, e) < 0 ||
+	    start_logging(c, e) < 0)
+		return -1;
+	return run_command(c, NULL, e);
+}
+
 /* Returns the exit status, or -1. What is only to be printed goes into `text`. */
 static int
 dispatch(struct command_line *line, struct config *c, struct buf *text, struct err *e)
@@ -147,8 +157,12 @@ dispatch(struct command_line *line, struct config *c, struct buf *text, struct e
 		return look_back(c, e);
 	else if (config_flag(c, "list_hosts"))
 		return list_hosts(c, e);
+	else if (config_text(c, "show_plan") != NULL)
+		return saved_plan_show(c, e);
 	else if (config_flag(c, "retry_failed"))
 		return retry_failed(line, c, e);
+	else if (config_text(c, "apply_plan") != NULL)
+		return apply_plan(line, c, e);
 	else
 		return start_logging(c, e) < 0 ? -1 : run_command(c, NULL, e);
 	return 0;

@@ -16,6 +16,7 @@
 #include "cli/output/prompt.h"
 #include "cli/output/tally.h"
 #include "cli/run/guard.h"
+#include "cli/run/approval.h"
 #include "cli/run/hosts.h"
 #include "cli/run/preview.h"
 #include "cli/run/report.h"
@@ -51,6 +52,8 @@ struct run {
 	struct selection selection;
 	struct interrupt interrupt;
 	struct report report;
+	struct approval approval;
+	bool left_traces; /* a host that was not run has not confirmed its clean-up */
 	struct amount batch_size;
 	struct amount max_failures;
 };
@@ -193,6 +196,7 @@ run_batches(struct run *run, struct fleet *fleet)
 	size_t size =
 	    run->batch_size.number > 0 ? amount_of(run->batch_size, roster->len) : roster->len;
 
+	approval_collect(&run->approval, &audience);
 	fleet->max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
 	fleet->failures = tally_unsuccessful(&run->report.tally);
 	for (size_t first = 0; first < roster->len; first += size) {
@@ -204,6 +208,7 @@ run_batches(struct run *run, struct fleet *fleet)
 		fleet_run(ar, fleet, &run->job, batch, &audience);
 		arena_free(ar);
 	}
+	run->left_traces = !fleet_release(fleet, &audience);
 }
 
 static void
@@ -236,6 +241,7 @@ work(struct run *run)
 		report_host(&run->report, s->unknown->items[i]->str.ptr,
 		    job_failure(c->arena, HOST_UNREACHABLE,
 			str_printf(c->arena, "%s has no such host", s->inventory.path)));
+	approval_settle(&run->approval, &run->job, &run->selection, fleet, &run->report);
 	/* Otherwise a host is asked whether it matches in the same login that does the work. */
 	if (preview || run->job.kind == JOB_RAW || run->batch_size.number > 0 ||
 	    run->max_failures.percent || run->job.deploy_key != NULL)
@@ -259,8 +265,8 @@ exit_status(const struct run *run)
 {
 	const struct tally *t = &run->report.tally;
 	size_t unreachable = t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
-	bool failed = tally_unsuccessful(t) > unreachable || run->report.unwritten ||
-	    run->report.record.failed;
+	bool failed = tally_unsuccessful(t) > unreachable || run->left_traces ||
+	    run->report.unwritten || run->report.record.failed;
 	bool changed = false;
 
 	for (size_t i = 0; i < t->len; i++)
@@ -283,6 +289,10 @@ conclude(struct run *run)
 
 	report_finish(&run->report, &run->job);
 	interrupt_poll(&run->interrupt);
+	if (approval_save(&run->approval, &run->interrupt, &e) < 0) {
+		log_error("%s", e.text);
+		run->report.unwritten = true;
+	}
 	if (has_no_host(run))
 		log_error("no host matches '%s'", run->config->line->words.items[0]);
 	if (metrics != NULL && !config_flag(run->config, "preview_target") &&
@@ -304,7 +314,8 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	run->config = c;
 	run->job = *job;
 	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
-	    hosts_select(c, &run->job, only, &run->selection, e) < 0 ||
+	    approval_prepare(&run->approval, c, &run->job, only, e) < 0 ||
+	    hosts_select(c, &run->job, run->approval.only, &run->selection, e) < 0 ||
 	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
 	    report_start(r, c, &run->job, s->roster.len + s->unknown->len, &run->interrupt, e) < 0)
 		return -1;

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/err.h"
 #include "data/value.h"
+#include "fleet/review/review.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
 #include "fleet/session/thin.h"
@@ -81,6 +82,7 @@ struct job {
 	bool rollback;
 	double guard_timeout; /* 0 without --guard */
 	bool stream; /* pass on commands' output as it comes */
+	struct review_terms review;
 	bool force_pre_flight;
 	enum lock_mode lock;
 	double queue_timeout;

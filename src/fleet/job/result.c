@@ -42,6 +42,8 @@ job_result_copy(struct arena *ar, struct job_result result)
 	result.value = value_copy(ar, result.value);
 	if (result.masked != NULL)
 		result.masked = value_copy(ar, result.masked);
+	if (result.evidence != NULL)
+		result.evidence = value_copy(ar, result.evidence);
 	if (result.reason != NULL)
 		result.reason = str_dup(ar, str_of(result.reason));
 	return result;
@@ -58,6 +60,8 @@ job_result_encode(struct arena *ar, struct job_result result)
 	if (result.secrecy != SECRETS_INTERNAL && secret_count() > 0)
 		dict_set(body, result.secrecy == SECRETS_SHOWN ? "masked" : "value",
 		    value_mask(ar, result.value));
+	if (result.evidence != NULL)
+		dict_set(body, "evidence", result.evidence);
 	if (result.reason != NULL)
 		dict_set(body, "reason", value_str(ar, secret_mask(ar, str_of(result.reason))));
 	return body;
@@ -71,6 +75,7 @@ job_result_decode(const struct value *body)
 		.changed = value_truthy(dict_get(body, "changed")),
 		.value = dict_get(body, "value"),
 		.reason = dict_text(body, "reason"),
+		.evidence = dict_get(body, "evidence"),
 		.masked = dict_get(body, "masked"),
 	};
 }

@@ -35,6 +35,8 @@ struct job_result {
 	bool changed; /* or would have, in a dry run */
 	struct value *value;
 	const char *reason; /* why the host failed; NULL if it did not, or the function said so */
+	struct value
+	    *evidence; /* of a reviewed dry run, sealed; or NULL. See fleet/review/review.h */
 	enum secrecy secrecy; /* set in the worker */
 	struct value *masked; /* set in the parent: `value` without secrets, if that differs */
 };

@@ -14,6 +14,7 @@
 #include "fleet/job/raw.h"
 #include "fleet/job/result.h"
 #include "fleet/job/revision.h"
+#include "fleet/job/reviewed.h"
 #include "fleet/job/target.h"
 #include "fleet/job/verdict.h"
 #include "fleet/job/visit.h"
@@ -36,8 +37,8 @@ struct visit {
 	struct sls_host *host;
 	struct session session;
 	struct live_output output;
-	bool
-	    has_worked; /* so the host's description and the agent's memory are of an earlier job */
+	int matches; /* what target_match() has said so far */
+	bool has_worked; /* so both sides still remember an earlier job */
 	/* Opened only for a function that a pillar template calls, or for the master's Python. */
 	struct session master_session;
 	struct roster_host master_entry;
@@ -120,7 +121,8 @@ run_pre_flight(struct visit *v, struct err *e)
 	    !(v->job->force_pre_flight || value_truthy(dict_get(s->hello, "uploaded"))))
 		return 0;
 	if (v->job->test) {
-		log_warning("a dry run leaves ssh_pre_flight out");
+		if (v->job->review.approved == NULL)
+			log_warning("a dry run leaves ssh_pre_flight out");
 		return 0;
 	}
 	if (fs_read(s->arena, host->ssh_pre_flight, &script, e) < 0)
@@ -242,8 +244,10 @@ selection_result(struct visit *v, int matches, struct err *e)
 }
 
 static struct job_result
-work_in_session(struct visit *v, int matches)
+work_in_session(void *context)
 {
+	struct visit *v = context;
+	int matches = v->matches;
 	struct session *s = &v->session;
 	struct err e;
 
@@ -254,8 +258,9 @@ work_in_session(struct visit *v, int matches)
 		matches = target_match(v->host, &v->job->target, &e);
 	if (matches != 1 || v->job->kind == JOB_SELECT)
 		return selection_result(v, matches, &e);
+	v->matches = 1;
 	/* A dry run that waits for the operator must not hold up other runs meanwhile. */
-	bool locks = !(v->job->test && v->job->keeps_session);
+	bool locks = !v->job->test || !v->job->keeps_session || v->job->review.approved != NULL;
 
 	if ((locks && session_lock(s, &e) < 0) || run_pre_flight(v, &e) < 0 ||
 	    grain_programs_run(v->host, &e) < 0)
@@ -297,8 +302,9 @@ close_master_session(struct visit *v, struct err *e)
 
 /* Both sides start as they would after a login of the job's own. */
 static int
-begin_job(struct visit *v, const struct job *job, struct err *e)
+begin_job(void *context, const struct job *job, struct err *e)
 {
+	struct visit *v = context;
 	struct session *s = &v->session;
 	bool is_fresh = !v->has_worked && job->test == s->options.test;
 
@@ -317,29 +323,35 @@ begin_job(struct visit *v, const struct job *job, struct err *e)
 }
 
 static struct job_result
-do_job(struct visit *v, const struct job *job, int matches)
+do_job(struct visit *v, const struct job *job)
 {
+	struct pass pass = { &v->session, begin_job, work_in_session, v };
+	struct job_result result;
 	struct err e;
 
-	if (begin_job(v, job, &e) < 0)
+	if (job->kind == JOB_CALL && job->review.key.len > 0)
+		result = reviewed_run(v->arena, job, pass);
+	else if (begin_job(v, job, &e) < 0)
 		return job_error(v->arena, e.text);
-	struct job_result result = work_in_session(v, matches);
-
+	else
+		result = work_in_session(v);
 	known_grains_keep(v->host, job, v->entry);
 	return result;
 }
 
 /* Returns the last job's result, unless the parent has got that already. */
 static struct job_result
-do_jobs(struct visit *v, int matches)
+do_jobs(struct visit *v)
 {
-	struct job_result result = do_job(v, v->job, matches);
+	struct job *job = ARENA_NEW(v->arena, struct job);
+
+	*job = *v->job;
+	struct job_result result = do_job(v, job);
 	struct err e;
 
-	while (v->job->keeps_session && result.outcome != HOST_NOT_SELECTED &&
+	while (job->keeps_session && result.outcome != HOST_NOT_SELECTED &&
 	    v->session.loss == NULL && v->worker->stop == STOP_NONE) {
 		struct value *question = worker_question(v->arena, QUESTION_NEXT_JOB);
-		struct job *job = ARENA_NEW(v->arena, struct job);
 
 		dict_set(question, "result", job_result_encode(v->arena, result));
 		const struct value *next = worker_ask(v->worker, v->arena, question, &e);
@@ -348,8 +360,9 @@ do_jobs(struct visit *v, int matches)
 			return job_error(v->arena, e.text);
 		if (!value_given(next))
 			return (struct job_result){ .value = value_none() };
-		*job = job_decode_next(v->job, next);
-		result = do_job(v, job, 1);
+		*job = job_decode_next(job, next);
+		reviewed_decode_next(job, next);
+		result = do_job(v, job);
 	}
 	return result;
 }
@@ -383,7 +396,8 @@ log_in_and_work(struct visit *v, int matches)
 					      HOST_UNREACHABLE,
 		    e.text);
 	v->worker->own = s->link;
-	struct job_result result = do_jobs(v, matches);
+	v->matches = matches;
+	struct job_result result = do_jobs(v);
 	struct verdict verdict = verdict_give(s, &result);
 
 	if (session_close(s, &e) < 0)

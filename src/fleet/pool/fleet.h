@@ -23,6 +23,12 @@
 #include "fleet/roster/host_settings.h"
 #include "fleet/roster/roster.h"
 
+/* Gets each host's result whole, its evidence too, ahead of the audience's finished(). */
+struct collector {
+	void (*keep)(void *context, const struct roster_host *, struct job_result);
+	void *context;
+};
+
 /* Follows a job while it runs. Any function may be NULL, and no argument outlives its call. */
 struct audience {
 	void *context;
@@ -40,6 +46,7 @@ struct audience {
 	/* `question` is a QUESTION_OPERATOR of fleet/session/worker.h. */
 	const char *(*ask)(
 	    void *context, const struct roster_host *, const struct value *question, struct err *);
+	struct collector collector;
 	/* fleet_run() is to return None for each value, so that memory goes back with each host. */
 	bool drops_values;
 };

@@ -85,11 +85,14 @@ finish(struct pool *pool, struct assignment work, struct job_result result)
 		return;
 	}
 	pool->fleet->failures += result.outcome >= HOST_FAILED && result.outcome < HOST_SKIPPED;
+	if (audience->collector.keep != NULL)
+		audience->collector.keep(audience->collector.context, work.host, result);
 	if (audience->finished != NULL)
 		audience->finished(audience->context, work.host, result);
 	if (audience->drops_values) {
 		result.value = value_none();
 		result.masked = NULL;
+		result.evidence = NULL;
 	}
 	pool->results[work.host - pool->hosts.hosts] = job_result_copy(pool->results_arena, result);
 }

@@ -12,6 +12,7 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/result.h"
+#include "fleet/job/reviewed.h"
 #include "fleet/pool/fleet.h"
 #include "fleet/pool/pool.h"
 #include "wire/stream.h"
@@ -33,7 +34,11 @@ answer(struct waiting_worker *worker, const struct job *next)
 	struct slot *slot = &worker->slot;
 
 	slot->arena = arena_new();
-	pool_reply(slot, next != NULL ? job_encode_next(slot->arena, next) : value_none(), NULL);
+	struct value *body = next != NULL ? job_encode_next(slot->arena, next) : value_none();
+
+	if (next != NULL)
+		reviewed_encode_next(slot->arena, next, worker->id, body);
+	pool_reply(slot, body, NULL);
 	arena_free(slot->arena);
 	slot->arena = NULL;
 	worker->is_dismissed = next == NULL;

@@ -1,0 +1,109 @@
+"""--confirm: a dry run, one question, and the run in the same logins."""
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from box import CONFIG, THINCTL, sh, wait_until, write
+from terminal import Terminal
+from transport.support import agent_pids, await_no_traces, is_sshd, kill, pids, traces
+
+QUESTION = "[y/N] "
+SLS = "/w/{{ grains.id }}: {file.managed: [contents: new]}"
+
+
+def start(box, count, **keys):
+    box.start_sshd(**{f"h{n}": {"host": "127.0.0.1", **keys} for n in range(count)})
+    write("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
+    box.tree({"t.sls": SLS})
+
+
+def confirm(box, *words, **options):
+    return Terminal(box, "*", "state.apply", "t", "--confirm", *words, **options)
+
+
+def test_one_question_and_then_what_was_shown_in_the_same_logins(box):
+    start(box, 6)
+    with open("/run/out", "w") as out:
+        terminal = confirm(box, "--max-procs=2", "--batch-size=4", "--out=json", stdout=out)
+    terminal.expect("Apply this to 6 hosts? " + QUESTION)
+    assert "h[0-5]" in terminal.text and terminal.text.count("+new") == 1
+    assert sh("ls /w") == "" and box.logins() == 6
+    # The host is not locked while the operator reads.
+    assert box.local("state.single", "file.managed", "/w/h4", "contents=other",
+                     "queue=False").status == 0
+    terminal.answer(QUESTION, "maybe\n")
+    terminal.answer(QUESTION, "Yes\n")
+    assert terminal.finish() == 20 and box.logins() == 6
+    results = json.loads(Path("/run/out").read_text())
+    assert "now:   -other" in results.pop("h4")
+    assert [state["result"] for host in results.values() for state in host.values()] == [True] * 5
+    assert sh("cat /w/*").split() == ["new"] * 4 + ["other", "new"]
+
+
+def test_the_tree_may_change_while_the_operator_reads(box):
+    box.tree({"t.sls": SLS})
+    words = ("--local", "--id=box", "state.apply", "t", "--confirm")
+    terminal = Terminal(box, *words)
+    terminal.expect(QUESTION)
+    box.tree({"t.sls": SLS.replace("new", "newer")})
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 20 and sh("ls /w") == ""
+    assert "now:   +newer" in terminal.text
+    assert box.thinctl(*words[:-1], "--save-plan=/run/p").status == 0
+    terminal = Terminal(box, "--apply-plan=/run/p", "--confirm")
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 0 and "+newer" in terminal.text and sh("cat /w/box") == "newer"
+    idle = Terminal(box, *words)
+    assert idle.finish() == 0 and QUESTION not in idle.text
+    piped = Terminal(box, *words, stdin=subprocess.DEVNULL, program=(THINCTL, "-c", CONFIG))
+    assert piped.finish() == 64
+
+
+@pytest.mark.parametrize("keys, status", [("\n", 20), ("\x04", 20), ("\x03", 130), ("deadline", 20),
+                                          ("kill", -9)])
+def test_every_ending_at_the_question_wipes_and_changes_nothing(box, keys, status):
+    start(box, 3)
+    before = traces()
+    terminal = confirm(box, "-w", "--max-procs=2", *(["--deadline=4"] * (keys == "deadline")))
+    if keys == "kill":
+        terminal.expect(QUESTION)
+        terminal.process.kill()
+    elif keys != "deadline":
+        terminal.answer(QUESTION, keys)
+    assert terminal.finish() == status, terminal.text
+    assert keys in ("kill", "deadline") or "clean-up" not in terminal.text
+    await_no_traces(before, is_sshd)
+
+
+def test_heartbeats_keep_a_waiting_login_and_a_lost_one_is_replaced(box):
+    start(box, 3, keepalive_interval=1, keepalive_count_max=2)
+    terminal = confirm(box)
+    terminal.expect(QUESTION)
+    agents = len(agent_pids())
+    # A session without heartbeats ends in this time.
+    assert box.thinctl("h0", "test.sleep", "2.5").status == 0 and len(agent_pids()) == agents
+    workers = len(pids(THINCTL))
+    kill(pids("ssh ")[:1])
+    wait_until(lambda: len(pids(THINCTL)) < workers)
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 0 and "the login was lost while it waited" in terminal.text
+    assert box.logins() == 5 and sh("cat /w/*").split() == ["new"] * 3
+
+
+def test_hosts_beyond_the_limit_of_descriptors_log_in_again(box):
+    start(box, 16)
+    terminal = confirm(box, "--max-procs=2", program=(
+        "prlimit", "--nofile=32", THINCTL, "-c", CONFIG))
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 0 and "only 12 hosts keep their logins" in terminal.text
+    assert box.logins() == 20 and sh("cat /w/*").split() == ["new"] * 16
+
+
+def test_hosts_that_a_failure_holds_back_are_logged_out(box):
+    start(box, 3)
+    box.tree({"t.sls": "touch /w/{{ grains.id }}; false: cmd.run"})
+    terminal = confirm(box, "-w", "--batch-size=1", "--max-failures=1")
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 20 and sh("ls /w") == "h0" and not agent_pids()
