@@ -3,9 +3,13 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/state.h"
 #include "thin/undo/file.h"
 #include "thin/undo/journal.h"
 #include "thin/undoable.h"
+#include "wire/options.h"
+
+#define WARNING "A rollback cannot undo this"
 
 int
 undoable_open(const struct task *t, struct undo_journal *j)
@@ -87,10 +91,19 @@ undoable_note_lasting(const struct task *t)
 	struct task quiet = *t;
 	struct err ignored;
 
+	if (t->undo == NULL || t->is_covered)
+		return;
 	undoable_seal_path(t);
-	if (t->undo == NULL || t->is_covered || t->undo->is_lasting)
+	if (t->undo->is_lasting)
 		return;
 	quiet.err = &ignored;
 	t->undo->is_lasting = true;
 	undoable_record(&quiet, NULL, t->undo->title, dict_new(t->arena));
+}
+
+void
+undoable_warn(struct state *st)
+{
+	if (options_keep_undo(&st->task->agent->options) && !list_has_text(st->warnings, WARNING))
+		state_warn(st, WARNING);
 }

@@ -12,6 +12,7 @@
 
 #include "data/value.h"
 #include "thin/agent.h"
+#include "thin/state.h"
 #include "thin/undo/file.h"
 #include "thin/undo/journal.h"
 
@@ -60,5 +61,7 @@ void undoable_seal_path(const struct task *);
 struct task undoable_cover(const struct task *);
 /* Notes that the state does something that cannot be undone, unless the task is covered. */
 void undoable_note_lasting(const struct task *);
+/* Says so in the state's result, if the run has one of those options. Also for a dry run. */
+void undoable_warn(struct state *);
 
 #endif

@@ -9,7 +9,6 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "states/acl/acl.h"
-#include "states/lib/paths.h"
 #include "states/lib/undo_paths.h"
 
 #define ENTRIES_MAX (XATTR_SIZE_MAX / sizeof(struct posix_acl_xattr_entry) - 1)
@@ -67,7 +66,7 @@ acl_store(const struct acl_file *f, bool is_default, const struct acl *acl)
 {
 	struct attribute raw;
 
-	if (undo_paths_change(f->task, paths_real(f->task, f->path), UNDO_METADATA) < 0)
+	if (undo_paths_change_metadata(f->task, f->fd, f->path) < 0)
 		return -1;
 	if (acl->len > ENTRIES_MAX)
 		return err_set(f->task->err, "the ACL of %s has too many entries", f->path);

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/encode.h"
 #include "base/err.h"
+#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/proc.h"
@@ -20,6 +21,7 @@
 #include "states/lib/perms.h"
 #include "states/lib/source.h"
 #include "states/lib/text_file.h"
+#include "states/lib/undo_paths.h"
 #include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -27,6 +29,7 @@
 #include "thin/scratch_dir.h"
 #include "thin/state.h"
 #include "thin/tool.h"
+#include "thin/undoable.h"
 
 struct patch_args {
 	const char *name;
@@ -187,6 +190,27 @@ explain_refusal(struct state *st, const struct patch_args *a, const struct patch
 	    trial->out.ptr, trial->err.ptr);
 }
 
+/* Only patch knows which files of a directory it changes, and whether it leaves a backup. */
+static int
+apply_undoably(struct patcher p, struct proc_result *result)
+{
+	struct task *t = p.task;
+	struct task covered = undoable_cover(t);
+	const char *backup = str_printf(t->arena, "%s.orig", p.path);
+	const char *version = file_version(t->arena, backup);
+
+	if (!fs_is_dir(p.path)) {
+		if (undo_paths_change(t, p.path, UNDO_ENTRY) < 0)
+			return -1;
+		p.task = &covered;
+	}
+	int rc = run_patch(&p, WORDS("--forward"), result);
+
+	if (strcmp(version, file_version(t->arena, backup)) != 0)
+		undoable_note_lasting(t);
+	return rc;
+}
+
 static int
 patch_state(struct state *st, const void *args)
 {
@@ -211,9 +235,11 @@ patch_state(struct state *st, const void *args)
 	if (result.status != 0)
 		return explain_refusal(st, a, &p, &result);
 	dict_extend(st->planned, describe_run(st->arena, &result));
+	if (fs_is_dir(p.path))
+		undoable_warn(st);
 	if (!state_may_change(st, "patch %s", a->name))
 		return 0;
-	if (run_patch(&p, WORDS("--forward"), &result) < 0)
+	if (apply_undoably(p, &result) < 0)
 		return -1;
 	dict_extend(
 	    result.status == 0 ? st->planned : st->changes, describe_run(st->arena, &result));

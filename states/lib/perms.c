@@ -196,7 +196,7 @@ apply_undoably(struct task *t, const struct perms *perms, int fd, const char *pa
 	struct stat info;
 
 	if (t->undo != NULL && (fstat(fd, &info) < 0 || perms_differences(perms, &info, NULL)) &&
-	    undo_paths_change(t, path, UNDO_METADATA) < 0)
+	    undo_paths_change_metadata(t, fd, path) < 0)
 		return -1;
 	return perms_apply(t, perms, fd, path);
 }

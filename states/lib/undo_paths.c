@@ -45,6 +45,8 @@ undo_paths_change(struct task *t, const char *path, enum undo_extent extent)
 		return -1;
 	if (t->undo == NULL || is_temporary(t, path))
 		return 0;
+	if (paths_check_parent(t, path) < 0)
+		return -1;
 	path = paths_real_name(t, path);
 	if (extent == UNDO_IN_PLACE && !is_stored(path))
 		return fs_exists(path) ? gate_check(t, path) : 0;
@@ -59,6 +61,14 @@ undo_paths_change(struct task *t, const char *path, enum undo_extent extent)
 	t->undo->open_extent = (enum undo_extent)dict_int(record, "extent", 0);
 	t->undo->open_number = number;
 	return 0;
+}
+
+int
+undo_paths_change_metadata(struct task *t, int fd, const char *path)
+{
+	if (t->undo != NULL)
+		path = fs_read_link(t->arena, str_printf(t->arena, "/proc/self/fd/%d", fd), t->err);
+	return path != NULL ? undo_paths_change(t, path, UNDO_METADATA) : -1;
 }
 
 /* For a change whose outcome is known beforehand. `record` may be NULL after an error. */
@@ -107,6 +117,8 @@ undo_paths_remove(struct task *t, const char *path)
 		return -1;
 	if (t->undo == NULL || is_temporary(t, path))
 		return 0;
+	if (paths_check_parent(t, path) < 0)
+		return -1;
 	path = paths_real_name(t, path);
 	int found = paths_inspect(t, path, &info);
 

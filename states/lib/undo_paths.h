@@ -11,6 +11,8 @@
 
 /* A link at the very end of the path is what changes, and is not followed. */
 int undo_paths_change(struct task *, const char *path, enum undo_extent);
+/* The same for an open file, whose `path` may be a link that was followed. */
+int undo_paths_change_metadata(struct task *, int fd, const char *path);
 /* The path goes, with all below it. */
 int undo_paths_remove(struct task *, const char *path);
 /* After the rename, close the journal, and keep its records only if that has succeeded. */

@@ -89,28 +89,34 @@ open_recorded(struct task *t, const struct value *record, struct service *s)
 	return rc;
 }
 
+/* A script that does not say that it runs may have no status, and may have run all along. */
+static int
+undo_start(const struct service *s, const char *signature)
+{
+	if (s->manager != &service_systemd && service_running(s, signature) == 0)
+		return 0;
+	return s->manager->control(s, "stop") == 0 || service_running(s, signature) == 0 ? 1 : -1;
+}
+
 /* What the run has started is stopped now, while its unit or script is still there. */
 static int
 undo(struct task *t, const struct value *record)
 {
 	const struct value *enabled = dict_get(record, "enabled");
 	const struct value *masked = dict_get(record, "masked");
+	bool runtime = value_truthy(dict_get(record, "runtime"));
 	struct service s;
-	int rc = 0;
 
 	if (open_recorded(t, record, &s) < 0)
 		return -1;
 	if (masked != NULL)
-		rc = systemd_set_masked(
-		    &s, value_truthy(dict_get(record, "runtime")), value_truthy(masked));
-	else if (enabled != NULL && s.manager->enabled(&s) != value_truthy(enabled))
-		rc = s.manager->set_enabled(&s, value_truthy(enabled));
-	else if (enabled != NULL || value_truthy(dict_get(record, "running")) ||
+		return systemd_set_masked(&s, runtime, value_truthy(masked)) < 0 ? -1 : 1;
+	if (enabled != NULL && s.manager->enabled(&s) != value_truthy(enabled))
+		return s.manager->set_enabled(&s, value_truthy(enabled)) < 0 ? -1 : 1;
+	if (enabled != NULL || value_truthy(dict_get(record, "running")) ||
 	    value_is_text(dict_get(record, "action"), "stop"))
 		return 0;
-	else if (s.manager->control(&s, "stop") < 0)
-		rc = service_running(&s, dict_text(record, "signature")) != 0 ? -1 : 0;
-	return rc < 0 ? -1 : 1;
+	return undo_start(&s, dict_text(record, "signature"));
 }
 
 /* A service that ran before gets its old configuration, by a reload if the run only reloaded it. */

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from box import sh, wait_until, write
+from box import THINCTL, sh, wait_until, write
 from bundle.support import assert_refused, build, require_static_engine, run_bundle
 from guard.support import (FAILING, LASTING, WAITING, family, go_on, pause_in, report, sls,
                            snapshot)
-from transport.support import await_no_traces, kill, pids, traces
+from transport.support import Background, await_no_traces, kill, pids, traces
 
 LOCAL = "--local", "--id=box", "--rollback"
 EVERY_KIND = """
@@ -37,19 +37,32 @@ EVERY_KIND = """
     /w/acl: {acl.present: [acl_type: user, acl_name: daemon, perms: rw]}
     /w/key.pem: {x509.private_key_managed: [algo: ec, keysize: 256]}
     /w/mounted: {file.managed: [contents: new]}
+    /w/to-dir: {file.directory: [mode: 700, follow_symlinks: True, recurse: [mode]]}
+    /w/to-file: {file.managed: [mode: 600, replace: False]}
+    /w/data: {file.serialize: [dataset: {a: 1}, serializer: json]}
+    /w/patched: {file.patch: [source: salt://patch]}
+    /w/passwords: {webutil.user_exists: [name: me, password: pw, htpasswd_file: /w/passwords]}
+    /w/httpd.conf: {apache.configfile: [config: [Listen: 80]]}
+    known.test: {host.present: [ip: 192.0.2.1]}
+    colour: {grains.present: [value: red]}
+    AAAAC3NzaC1lZDI1NTE5AAAAIJgwdLgHha0g+TUatEWDfowmMa696AhA2MJuXSyojTgi:
+      ssh_auth.present: [user: root, enc: ssh-ed25519, config: /w/ssh/keys]
     {% for n in range(6) %}
     /w/parallel/{{ n }}: {file.managed: [contents: new, parallel: True]}
     {% endfor %}"""
 
 
 def make_old_files(box):
-    box.tree({"dir/kept": "new", "dir/sub/added": "new"})
+    box.tree({"dir/kept": "new", "dir/sub/added": "new",
+              "patch": "--- a\n+++ b\n@@ -1 +1 @@\n-old patched\n+new\n"})
     sh("""mount -t tmpfs w /w; cd /w
         mkdir -p owned/sub tree/closed/deep was-dir/x moving/x renamed/y copied empty/a/b \\
-            synced/stale over/d parallel /run/a/d/e
+            synced/stale over/d parallel aim /run/a/d/e
         for f in text edited linked program owned/sub/f tree/closed/deep/f was-dir/x/f was-file \\
             moving/x/f renamed/y/f copied/f touched synced/kept synced/stale/f over/d/f acl \\
-            mounted parallel/0 parallel/1 /run/mounted; do echo "old $f" >$f; done
+            mounted parallel/0 parallel/1 /run/mounted aim/f aimed patched; do
+            echo "old $f" >$f; done
+        ln -s aim to-dir; ln -s aimed to-file
         printf '[s]\\nk = old\\n' >ini; echo new | tee /run/a/d/f >/run/a/d/e/g
         chmod 711 /run/a/d; tar -C /run/a -cf /run/a.tar d
         ln linked second-name; ln -s text link; ln -s /etc tree/out; mkfifo tree/fifo
@@ -62,14 +75,14 @@ def make_old_files(box):
 def test_every_kind_of_change_to_files_is_undone_and_a_good_run_is_kept(box):
     make_old_files(box)
     # The run's folder is on the files' own file system, so that hard links can be kept.
-    sh("mkdir /w/.thin; mv /w/.thin /w/thin")
+    sh("mkdir /w/thin")
     box.configure(thin_dir="/w/thin")
     old, before = snapshot(), traces()
     dry = box.apply(EVERY_KIND, "--rollback", "-w", "test=True")
     assert not any("warnings" in state for state in dry.states.values()), dry.said
 
     run = box.apply(sls(EVERY_KIND, FAILING), "--rollback", "-w", "--detailed-exitcode")
-    assert snapshot() == old, run.said
+    assert snapshot() == old and "known.test" not in sh("cat /etc/hosts"), run.said
     assert run.status == 4 and traces() == before
     assert report(run).startswith("A state failed\nThe host has rolled back.\nRestored:\n  /w/text")
     for name, state in run.states.items():
@@ -191,7 +204,7 @@ def test_a_host_without_room_fails_before_the_change(box):
 
 def cut_power(run):
     """Everything stops at once, so that nothing cleans up after the rest."""
-    victims = [*pids("/bin/sh -c marker", "/opt/thinctl/thinctl"), *family()]
+    victims = [*pids("/bin/sh -c marker", THINCTL, "sleep 1000"), *family()]
     kill(victims, signal.SIGSTOP)
     kill(victims)
     run.finish()
@@ -205,7 +218,7 @@ def test_the_next_run_finishes_a_rollback_even_one_that_had_begun(box):
         echo $1 $(cat /w/conf) >>/run/log
         if [ -e /run/hang ]; then rm /run/hang; exec sleep 1000; fi""").chmod(0o755)
     write("/w/conf", "old\n")
-    sh("mkdir -p /run; touch /run/initctl")
+    write("/run/initctl", "")
     old, before = snapshot(), traces()
     cut_power(pause_in(box, sls("""
         /w/conf: {file.managed: [contents: new]}
@@ -223,13 +236,9 @@ def test_the_next_run_finishes_a_rollback_even_one_that_had_begun(box):
 
     journal.write_bytes(intact + b"\0\0\0\x40\x04\0half a record")
     write("/run/hang", "")
-    second = box.spawn("/opt/thinctl/thinctl", "-c", "/srv/config", "--local", "-W", "test.ping")
+    second = Background(box, "--local", "-W", "test.ping")
     wait_until(lambda: pids("sleep 1000"))
-    victims = [*pids("/bin/sh -c marker", "/opt/thinctl/thinctl", "sleep 1000"), *family()]
-    kill(victims, signal.SIGSTOP)
-    kill(victims)
-    second.wait()
-    wait_until(lambda: not family())
+    cut_power(second)
 
     run = box.local("-W", "cmd.run", "cat /w/conf")
     assert run.status == 0 and run.value == "old" and snapshot() == old

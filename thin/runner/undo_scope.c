@@ -1,7 +1,5 @@
 /* Gives a state its place in the undo journal, and says in its result if it cannot be undone. */
 
-#include <string.h>
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
@@ -20,7 +18,7 @@
  * go by this. A real run sees what a state does.
  */
 #define UNDOABLE_MODULES \
-	"acl alias apache archive file firewalld grains host ini ipset iptables keyboard " \
+	"acl apache archive file firewalld grains host ini ipset iptables keyboard " \
 	"nftables service ssh_auth ssh_known_hosts stateconf test webutil x509"
 
 void
@@ -51,5 +49,5 @@ undo_scope_end(struct state *st, const struct step *step)
 	if (undo != NULL && may_last && (is_foreign || !undo->has_records))
 		undoable_note_lasting(st->task);
 	if (undo != NULL ? undo->is_lasting : may_last)
-		state_warn(st, "A rollback cannot undo this");
+		undoable_warn(st);
 }
