@@ -107,3 +107,13 @@ def test_hosts_that_a_failure_holds_back_are_logged_out(box):
     terminal = confirm(box, "-w", "--batch-size=1", "--max-failures=1")
     terminal.answer(QUESTION, "y\n")
     assert terminal.finish() == 20 and sh("ls /w") == "h0" and not agent_pids()
+
+
+def test_an_approved_run_can_be_guarded_and_rolled_back(box):
+    start(box, 2)
+    box.tree({"t.sls": SLS + "\ntest {{ grains.id }} = h0: cmd.run"})
+    terminal = confirm(box, "--guard", "--rollback", "--batch-size=1")
+    terminal.answer(QUESTION, "y\n")
+    assert terminal.finish() == 20 and "has rolled back" in terminal.text
+    # The third is the guard's, on the host that kept its change.
+    assert sh("ls /w") == "h0" and box.logins() == 3

@@ -233,3 +233,35 @@ def test_only_the_plans_hosts_are_run(box):
     sh("rm /w/b")
     assert sorted(box.thinctl("--retry-failed", "--out=json").by_host) == ["b", "down", "gone"]
     assert sh("cat /w/*") == "new\nnew"
+
+
+def test_a_plan_follows_the_contents_of_a_revision_and_not_its_commit(box):
+    def commit(script):
+        sh(f"cd /srv/salt; {script}; git add -A; git -c user.name=t -c user.email=t@t commit -qm c")
+
+    box.tree(TREE)
+    box.pillar(PILLAR)
+    commit("git init -q -b main")
+    box.configure(fileserver_backend=["gitfs"], gitfs_remotes=["file:///srv/salt"],
+                  gitfs_base="main")
+    save(box)
+    commit("echo unused >other")
+    assert "/w/conf" in apply(box, "--test").states
+    commit("sed -i s/one/two/ part")
+    assert "salt://part has changed" in apply(box).value
+    box.configure(pillar_roots={"base": ["/srv/salt/pillar"]})
+    commit("cp -r /srv/pillar .")
+    save(box, "state.apply", "t", "--revision", sh("git -C /srv/salt rev-parse HEAD"))
+    commit("sed -i s/two/three/ part")
+    assert apply(box).status == 0 and sh("cat /w/late") == "asked two red"
+
+
+def test_each_pass_starts_the_trees_python_and_the_pillars_agent_anew(box):
+    module = "def mark(name):\n    return {'name': name, 'result': None if __opts__['test'] " \
+             "else True, 'comment': '', 'changes': {'test': str(__opts__['test'])}}\n"
+    box.tree({"_states/own.py": module, "t.sls": "'{{ pillar.word }}': own.mark"})
+    box.pillar("word: {{ salt['cmd.run']('echo hello') }}")
+    save(box)
+    assert apply(box).states["hello"]["changes"] == {"test": "False"}
+    box.tree({"_states/own.py": module + "# other\n"})
+    assert "own.py has changed" in apply(box).value
