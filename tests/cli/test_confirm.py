@@ -1,6 +1,5 @@
 """--confirm: a dry run, one question, and the run in the same logins."""
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -57,7 +56,7 @@ def test_the_tree_may_change_while_the_operator_reads(box):
     assert terminal.finish() == 0 and "+newer" in terminal.text and sh("cat /w/box") == "newer"
     idle = Terminal(box, *words)
     assert idle.finish() == 0 and QUESTION not in idle.text
-    piped = Terminal(box, *words, stdin=subprocess.DEVNULL, program=(THINCTL, "-c", CONFIG))
+    piped = Terminal(box, *words, program=("sh", "-c", 'yes | "$@"', "sh", THINCTL, "-c", CONFIG))
     assert piped.finish() == 64
 
 

@@ -154,6 +154,16 @@ def test_a_plan_holds_no_secret_and_notices_a_changed_one(box):
     assert sh("cat /w/short /w/given") == "pw-17\ntoken=from-the-line"
 
 
+def test_a_word_that_only_its_use_shows_to_be_secret_is_not_saved(box):
+    box.tree({"t.sls": "bob: {user.present: [password: '{{ pillar.word }}']}"})
+    for *words, secret in (
+            ("state.apply", "t", "pillar={word: open-sesame}"),
+            ("state.single", "file.managed", "/w/f", "show_changes=False", "contents=open-sesame")):
+        save(box, *words, secret)
+        assert "sesame" not in PLAN.read_text()
+        assert apply(box).status == 64 and apply(box, secret).status == 0
+
+
 def test_only_an_intact_plan_of_this_master_is_applied(box):
     save(box, "state.single", "file.touch", "/w/made")
     text, key = PLAN.read_text(), KEY.read_text()

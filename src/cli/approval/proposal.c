@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/digest.h"
 #include "base/random.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/approval/proposal.h"
@@ -58,15 +59,32 @@ number_of(struct proposal *p, struct value *key, const struct value *entry)
 }
 
 void
+proposal_withhold(struct proposal *p, const char *keyword)
+{
+	struct value *words = dict_get(dict_get(p->members, "command"), "words");
+
+	for (size_t i = 0; i < words->len; i++) {
+		struct str word = words->items[i]->str;
+
+		if (str_skip(&word, keyword) && str_skip(&word, "=") && !str_is(word, SECRET_MASK))
+			container_replace(
+			    words, i, value_printf(p->arena, "%s=" SECRET_MASK, keyword));
+	}
+}
+
+void
 proposal_add(struct proposal *p, const char *id, struct job_result result)
 {
 	struct value *host = dict_new_ordered(p->arena);
 	/* A session that did not end well may leave evidence, but nothing that could be approved.
 	 */
 	bool is_whole = result.evidence != NULL && result.reason == NULL;
+	const struct value *secret = dict_get(result.evidence, "secret_keywords");
 
 	if (result.outcome == HOST_NOT_SELECTED)
 		return;
+	for (size_t i = 0; secret != NULL && i < secret->len; i++)
+		proposal_withhold(p, secret->items[i]->str.ptr);
 	dict_set(dict_get(p->members, "hosts"), id, host);
 	dict_set_text(host, "outcome", tally_group_name(result.outcome));
 	dict_set_bool(host, "changed", result.changed);
@@ -80,7 +98,7 @@ proposal_add(struct proposal *p, const char *id, struct job_result result)
 
 	for (size_t i = 0; i < result.value->len; i++)
 		list_add(numbers, number_of(p, result.value->keys[i], result.value->items[i]));
-	dict_set(host, "sealed", value_copy(p->arena, result.evidence));
+	dict_set(host, "sealed", value_copy(p->arena, dict_get(result.evidence, "sealed")));
 }
 
 const struct value *

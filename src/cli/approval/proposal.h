@@ -26,6 +26,8 @@ struct proposal {
 
 /* `command` is what description_of_command() gives. */
 struct proposal proposal_new(struct arena *, struct value *command);
+/* Masks the value of a keyword of the command, so that it has to be given again. */
+void proposal_withhold(struct proposal *, const char *keyword);
 /* Copies the result. A state's result that many hosts share is kept once. */
 void proposal_add(struct proposal *, const char *id, struct job_result);
 

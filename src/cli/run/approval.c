@@ -30,9 +30,13 @@
 #include "fleet/review/seal.h"
 #include "sls/functions/state.h"
 #include "sls/pillar/secrets.h"
+#include "sls/snapshot/files.h"
 
 /* Each would act before the approval, or leaves nothing to approve. */
 #define UNAPPROVABLE WORDS("preview_target", "raw_shell", "async", "ssh_key_deploy")
+/* Those of state.single that say what a file holds. */
+#define CONTENT_KEYWORDS \
+	WORDS("contents", "content", "context", "dataset", "defaults", "repl", "text")
 
 static int
 check_request(const struct approval *a, const struct job *job, struct err *e)
@@ -91,6 +95,9 @@ start_proposal(struct approval *a, const struct job *job, struct err *e)
 		return err_wrap(e, "--save-plan");
 	}
 	a->proposal = proposal_new(c->arena, real_command(c, job));
+	if (snapshot_contents_are_hidden(job->keywords))
+		for (const char *const *name = CONTENT_KEYWORDS; *name != NULL; name++)
+			proposal_withhold(&a->proposal, *name);
 	return 0;
 }
 
