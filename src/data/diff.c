@@ -320,3 +320,17 @@ diff_unified(struct arena *ar, struct str old, struct str new)
 	arena_free(scratch);
 	return buf_text(&out);
 }
+
+void
+diff_note_private_keys(struct str text)
+{
+	if (!has(text, "PRIVATE KEY"))
+		return;
+	struct arena *ar = arena_new();
+	struct lines lines = lines_of(ar, text);
+
+	for (size_t i = 0; i < lines.len; i++)
+		if (lines.is_key[i])
+			secret_note(str_trim(lines.items[i]));
+	arena_free(ar);
+}

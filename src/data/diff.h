@@ -13,5 +13,7 @@
 
 /* A unified diff, cut short if it is long, or a line that says why there is none. */
 const char *diff_unified(struct arena *, struct str old, struct str new) NONNULL_RESULT;
+/* A diff hides the lines of a private key. This makes them secrets for any other output too. */
+void diff_note_private_keys(struct str text);
 
 #endif

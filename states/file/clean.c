@@ -7,10 +7,10 @@
 #include "base/walk.h"
 #include "base/words.h"
 #include "data/container.h"
+#include "data/path_choice.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "states/file/clean.h"
-#include "states/file/common/tree.h"
 #include "states/lib/paths.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
@@ -129,7 +129,7 @@ is_spared(struct clean *clean, const struct walk_entry *entry, const char *real)
 		return 1;
 	if (entry->depth == 0 || dict_get(clean->kept, real) != NULL)
 		return 0;
-	return tree_matches(clean->st->task, clean->exclude_pat, entry->relative);
+	return path_choice_matches(clean->exclude_pat, entry->relative, clean->st->err);
 }
 
 static int

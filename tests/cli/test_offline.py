@@ -155,6 +155,7 @@ def test_render_gives_what_a_run_writes(box):
     box.tree({
         "a.j2": "{{ name }} {{ mode }} {{ port }} {{ grains.kernel }} {{ accumulator }}\n",
         "tree/sub/b": "{{ name }} {{ mode }} {{ source }}\n", "tree/skip.bak": "x",
+        "key": "-----BEGIN PRIVATE KEY-----\nMIIhush\n-----END PRIVATE KEY-----\n",
         "binary": b"\0\1", "t.sls": """
             /w/a: {file.managed: [source: ['salt://none', 'salt://a.j2'], template: jinja,
                                   mode: 640, context: {port: 80}]}
@@ -167,6 +168,7 @@ def test_render_gives_what_a_run_writes(box):
             /w/data: {file.serialize: [dataset_pillar: data, serializer: json]}
             /w/hidden: {file.managed: [contents: quiet, show_changes: false]}
             /w/binary: {file.managed: [source: 'salt://binary']}
+            /w/key: {file.managed: [source: 'salt://key']}
             /w/edited: {file.append: [text: x]}
             {% raw %}
             /w/asks: {file.managed: [contents: "{{ salt['cmd.run']('echo hi') }}", template: jinja]}
@@ -182,6 +184,7 @@ def test_render_gives_what_a_run_writes(box):
     for name in "a tree/sub/b lines motd kernel data".split():
         assert render(f"/w/{name}").value == Path(f"/w/{name}").read_text()
     assert render("/w/secret").value == "********** ********** **********\n"
+    assert render("/w/key").value.splitlines()[1] == "**********"
     assert render("/w/hidden", "show_changes=True").value == "quiet\n"
     for path, why in {"/w/asks": "Not checked: ", "/w/tree/skip.bak": "no state of this host",
                       "/w/hidden": "hides the contents", "/w/binary": "is not text",

@@ -1,9 +1,16 @@
 """state.diff: what the working tree changes, against a revision."""
 from pathlib import Path
 
+import pytest
+
 from box import CONFIG, sh, write
 
 OLD_SECRET, NEW_SECRET = "old-Xq7-secret-Zk", "new-Pw3-secret-Lm"
+
+
+@pytest.fixture(autouse=True)
+def nothing_kept(box):
+    sh("rm -rf /var/cache/salt/master/thinctl/hosts")
 
 
 def commit():
@@ -16,7 +23,6 @@ def diff(box, *words):
 
 
 def test_states_files_pillar_and_order(box):
-    sh("rm -rf /var/cache/salt/master/thinctl/hosts")
     write(CONFIG / "roster", "web1: {host: 127.0.0.1}\nweb2: {host: 127.0.0.1}")
     box.pillar(f"port: 80\npassword: {OLD_SECRET}")
     common = """
@@ -48,6 +54,7 @@ def test_states_files_pillar_and_order(box):
         quiet: {cmd.run: [name: echo second-hush, no_log: true]}
         account: {user.present: [password: second-hush]}
         moved: test.nop
+        key: {file.append: [name: /w/k, text: "-----BEGIN PRIVATE KEY-----\\nMIIhush\\n"]}
         added: {file.managed: [name: /w/added, contents: fresh, mode: 600]}"""})
     run = diff(box, "0123456")
     changes = {name: state["changes"] for name, state in run.states.items()}

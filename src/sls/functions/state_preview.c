@@ -111,9 +111,12 @@ text_of_file(struct sls_call *c, const char *path, const struct value *file)
 	if (found == 0)
 		return err_null(c->err, "%s is larger than the %jd bytes that can be shown", path,
 		    (intmax_t)DIFF_INPUT_MAX);
-	if (found > 0 && (str_has_nul(text) || !utf8_valid(text)))
+	if (found < 0)
+		return NULL;
+	if (str_has_nul(text) || !utf8_valid(text))
 		return err_null(c->err, "%s is not text in UTF-8, so it is not shown", path);
-	return found > 0 ? value_str(c->arena, text) : NULL;
+	diff_note_private_keys(text);
+	return value_str(c->arena, text);
 }
 
 static struct value *

@@ -8,6 +8,7 @@
 #include "base/words.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/diff.h"
 #include "data/low.h"
 #include "data/mask.h"
 #include "data/show.h"
@@ -37,12 +38,25 @@ snapshot_hides(const struct value *state, const char *argument)
 }
 
 static void
+note_private_keys(const struct value *v)
+{
+	if (value_is_string(v))
+		diff_note_private_keys(v->str);
+	if (!value_is_container(v) || !value_descend(v))
+		return;
+	for (size_t i = 0; i < v->len; i++)
+		note_private_keys(v->items[i]);
+	value_ascend();
+}
+
+static void
 add_arguments(struct arena *ar, struct value *state, const struct value *low)
 {
 	struct value *arguments = dict_ensure(state, "arguments", VALUE_DICT);
 	struct value *digests = dict_ensure(state, "digests", VALUE_DICT);
 	const struct value *names = value_sorted_keys(ar, low);
 
+	note_private_keys(low);
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = value_show_text(ar, names->items[i]);
 		struct value *given = dict_find(low, names->items[i]);

@@ -35,12 +35,6 @@ const struct arg_spec tree_spec[] = {
 	{ 0 },
 };
 
-int
-tree_matches(struct task *t, const struct value *patterns, const char *path)
-{
-	return path_choice_matches(patterns, path, t->err);
-}
-
 /* A directory's URL without its query and its final slashes. */
 static struct str
 top_of(const char *url)

@@ -35,8 +35,6 @@ struct tree {
 
 int tree_list(struct task *, const struct tree_args *, struct tree *);
 const char *tree_url(struct arena *, const struct tree *, const char *path) NONNULL_RESULT;
-/* Whether any of the shell patterns, or regular expressions after "E@", matches: 1, 0 or -1. */
-int tree_matches(struct task *, const struct value *patterns, const char *path);
 
 /*
  * Fails if something of the sources themselves is at or below one of the `paths` on the host. That
