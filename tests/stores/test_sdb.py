@@ -147,3 +147,11 @@ def test_a_bundle_has_only_the_answers_that_its_templates_got(box):
     states = run_bundle().states
     assert sh("cat /w/rootNone /w/early") == "/root"
     assert "a bundle holds" in states["/w/late"]["comment"]
+
+
+def test_python_on_the_master_reads_the_settings_that_hosts_cannot(box):
+    configure("vault: {auth: {token: sdb://env/USER}}\next_pillar: [own]")
+    box.tree({"_pillar/own.py": """
+        def ext_pillar(minion_id, pillar):
+            return {"seen": __opts__["vault"]["auth"]["token"]}"""})
+    assert box.call("pillar.items") == {"seen": "root"}
