@@ -63,6 +63,12 @@ derived_cache_dir(const struct config *c)
 	    "thinctl");
 }
 
+const char *
+derived_kept_dir(const struct config *c)
+{
+	return path_join(c->arena, derived_cache_dir(c), "hosts");
+}
+
 /* Where Salt's master has it, unless the cache is one that other programs share. */
 static const char *
 pushed_files_dir(const struct config *c)

@@ -9,6 +9,8 @@
 
 /* thinctl's own folder in cachedir. */
 const char *derived_cache_dir(const struct config *) NONNULL_RESULT;
+/* For fleet/job/kept.h. */
+const char *derived_kept_dir(const struct config *) NONNULL_RESULT;
 const char *derived_pki_dir(const struct config *);
 /* salt-ssh's private key, which need not exist. */
 const char *derived_salt_key(const struct config *) NONNULL_RESULT;

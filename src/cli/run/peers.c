@@ -4,7 +4,6 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "cli/config/config.h"
@@ -57,7 +56,7 @@ peers_read(const struct config *c, struct job *job, struct err *e)
 			    config_origin(c, *name));
 	job->mine = (struct mine_policy){ .stale = config_seconds(c, "mine_stale"),
 		.skipped = container_new(ar, VALUE_SET),
-		.dir = path_join(ar, derived_cache_dir(c), "hosts"),
+		.dir = derived_kept_dir(c),
 		.keeps = config_flag(c, "job_cache"),
 		.roster = str_printf(ar, "%s\n%s", fs_real(ar, config_text(c, "config_dir")),
 		    roster_source_of(path) == SOURCE_PIPE ? "" : fs_real(ar, path)) };

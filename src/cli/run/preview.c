@@ -5,7 +5,6 @@
 #include "base/err.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/path.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "base/words.h"
@@ -85,7 +84,7 @@ preview_prepare(const struct config *c, struct job *job, struct err *e)
 
 	job->stays_away = config_flag(c, "offline");
 	if (config_flag(c, "job_cache") || job->stays_away)
-		job->kept_dir = path_join(c->arena, derived_cache_dir(c), "hosts");
+		job->kept_dir = derived_kept_dir(c);
 	if (file != NULL && !job->stays_away)
 		return err_set(
 		    e, "--grains goes with --offline; after a login the host gives its own");
