@@ -30,6 +30,7 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_bool(v, "pre_flight", o->pre_flight);
 	dict_set_bool(v, "offline", o->offline);
 	dict_set_text(v, "packages", o->packages);
+	dict_set_text(v, "image", o->image);
 	dict_set_int(v, "umask", o->umask);
 	dict_set(v, "keepalive_interval", value_float(ar, o->liveness.interval));
 	dict_set_int(v, "keepalive_count", o->liveness.count);
@@ -70,6 +71,7 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	o->thin_dir = dict_text(v, "thin_dir");
 	o->dir_tag = dict_text(v, "dir_tag");
 	o->packages = dict_text(v, "packages");
+	o->image = dict_text(v, "image");
 	o->run_id = dict_text(v, "run_id");
 	o->holder = dict_text(v, "holder");
 	o->liveness.count = dict_int(v, "keepalive_count", 0);

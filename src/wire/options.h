@@ -30,6 +30,7 @@ struct options {
 	bool pre_flight; /* keep the thin only after the pre-flight script has succeeded */
 	bool offline; /* running from a bundle, so downloads come from the master */
 	const char *packages; /* the directory of a bundle's packages, or NULL */
+	const char *image; /* in a chroot, which nothing runs in: a tag for that image; or NULL */
 	int umask; /* -1 keeps the login's umask */
 	struct liveness liveness;
 	double stop_grace; /* seconds that a package manager gets to finish */

@@ -9,6 +9,7 @@
 #include "states/firewall/firewall.h"
 #include "states/firewall/undo.h"
 #include "states/lib/fields.h"
+#include "states/lib/image.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "states/lib/writer.h"
@@ -16,6 +17,8 @@
 #include "thin/gate.h"
 #include "thin/state.h"
 #include "thin/tool.h"
+
+#define IN_IMAGE "use the firewall; manage the file that its boot loads"
 
 struct value *
 firewall_read(struct task *t, const char *const *argv, firewall_parser *parse)
@@ -25,6 +28,8 @@ firewall_read(struct task *t, const char *const *argv, firewall_parser *parse)
 
 	if (reading != NULL)
 		return reading;
+	if (image_refuse(t, IN_IMAGE) < 0)
+		return NULL;
 	const char *text = tool_check(t, (struct tool){ .argv = argv, .inspects = true });
 
 	if (text == NULL)
@@ -40,7 +45,7 @@ firewall_change(struct task *t, const char *const *argv, const char *table, cons
 	struct tool tool = { .argv = argv, .input = str_of(script), .delicate = true };
 	struct proc_result ended;
 
-	if (firewall_run_undoably(t, tool, table, &ended) < 0)
+	if (image_refuse(t, IN_IMAGE) < 0 || firewall_run_undoably(t, tool, table, &ended) < 0)
 		return -1;
 	return ended.status == 0 ? 0 : tool_failed(t, argv, &ended);
 }

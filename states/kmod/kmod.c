@@ -18,6 +18,7 @@
 #include "data/value.h"
 #include "states/families.h"
 #include "states/lib/fields.h"
+#include "states/lib/image.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "thin/agent.h"
@@ -345,7 +346,8 @@ kmod_load(struct task *t, const void *args)
 	const char *const *argv = command_for(t, "modprobe", a->name);
 	const struct value *before = argv != NULL ? loaded(t) : NULL;
 
-	if (before == NULL || tool_check(t, (struct tool){ .argv = argv }) == NULL)
+	if (before == NULL || image_refuse(t, "change the kernel") < 0 ||
+	    tool_check(t, (struct tool){ .argv = argv }) == NULL)
 		return NULL;
 	const struct value *after = loaded(t);
 	if (after == NULL || (after->len <= before->len && verify_loaded(t, after, a->name) < 0))
@@ -360,7 +362,7 @@ kmod_remove(struct task *t, const void *args)
 	const char *const *argv = command_for(t, "rmmod", a->name);
 	const struct value *before = argv != NULL ? loaded(t) : NULL;
 
-	if (before == NULL)
+	if (before == NULL || image_refuse(t, "change the kernel") < 0)
 		return NULL;
 	/* To rmmod, a parameter would be another kernel module. */
 	if (has_name(t->arena, before, a->name) &&
@@ -396,11 +398,39 @@ inspect(struct task *t, const struct kmod_args *a, struct presence *is)
 	return 0;
 }
 
+/* The running kernel is the master's, and an image has only its list for the boot. */
+static int
+ensure_listed(struct state *st, const struct kmod_args *a, bool wanted)
+{
+	struct task *t = st->task;
+	const char *verb = wanted ? "loaded" : "not loaded";
+
+	if (command_for(t, "modprobe", a->name) == NULL ||
+	    (!a->persist && image_refuse(t, "change the kernel; `persist` is for its boot") < 0))
+		return -1;
+	const struct value *listed = persistent(t);
+
+	if (listed == NULL)
+		return -1;
+	image_note(st);
+	if (has_name(t->arena, listed, a->name) == wanted)
+		return state_ok(st, "Kernel module %s is already %s at boot", a->name, verb);
+	state_plan_text(st, a->name, wanted ? "listed" : "unlisted");
+	if (!state_may_change(st, "change whether kernel module %s is loaded at boot", a->name))
+		return 0;
+	if ((wanted ? add_to_boot_list(t, a->name) : drop_from_boot_list(t, a->name, a->comment)) <
+	    0)
+		return -1;
+	return state_done(st, "Kernel module %s is now %s at boot", a->name, verb);
+}
+
 static int
 ensure_present(struct state *st, const struct kmod_args *a)
 {
 	struct presence is;
 
+	if (in_image(st->task))
+		return ensure_listed(st, a, true);
 	if (inspect(st->task, a, &is) < 0)
 		return -1;
 	if ((is.loaded || is.built_in) && (!a->persist || is.listed))
@@ -418,6 +448,8 @@ ensure_absent(struct state *st, const struct kmod_args *a)
 {
 	struct presence is;
 
+	if (in_image(st->task))
+		return ensure_listed(st, a, false);
 	if (inspect(st->task, a, &is) < 0)
 		return -1;
 	if (is.built_in)

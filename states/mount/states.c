@@ -12,6 +12,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "states/lib/image.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
 #include "states/mount/blkid.h"
@@ -331,7 +332,9 @@ static int
 ensure_point(struct state *st, const struct mount_request *m)
 {
 	if (!m->mkmnt || fs_exists(m->name))
-		return state_ok(st, "%s is left as it is, since mount is False", m->name);
+		return in_image(st->task) ?
+		    0 :
+		    state_ok(st, "%s is left as it is, since mount is False", m->name);
 	if (!state_may_change(st, "create %s", m->name))
 		return 0;
 	state_plan(st, "mkmnt", value_bool(true));
@@ -357,7 +360,9 @@ mount_mounted(struct state *st, const void *args)
 	};
 	if (a->persist && prepare_entry(st, &request, &change) < 0)
 		return -1;
-	if ((a->mount ? ensure_mounted(st, a, &m) : ensure_point(st, &m)) < 0)
+	if (a->mount && !a->persist && image_refuse(st->task, "mount anything") < 0)
+		return -1;
+	if ((a->mount && !image_note(st) ? ensure_mounted(st, a, &m) : ensure_point(st, &m)) < 0)
 		return -1;
 	return a->persist ? write_entry(st, &change, "update") : 0;
 }
@@ -369,7 +374,7 @@ watch_mounted(struct state *st, const void *args)
 
 	if (!a->mount)
 		return state_ok(st, "%s is not remounted, since mount is False", a->request.name);
-	if (!state_may_change(st, "remount %s", a->request.name))
+	if (image_note(st) || !state_may_change(st, "remount %s", a->request.name))
 		return 0;
 	return mounts_remount(st->task, &a->request) < 0 ?
 	    -1 :
@@ -440,6 +445,10 @@ mount_swap(struct state *st, const void *args)
 		state_note_managed(st->task, name);
 	if (swap == NULL || (a->persist && prepare_entry(st, &request, &change) < 0))
 		return -1;
+	if (!a->persist && image_refuse(st->task, "activate swap") < 0)
+		return -1;
+	if (image_note(st))
+		return write_entry(st, &change, "update");
 	if (value_given(swap)) {
 		state_ok(st, "Swap %s is already active", name);
 	} else if (state_may_change(st, "activate swap %s", name)) {
@@ -509,7 +518,9 @@ mount_fstab_present(struct state *st, const void *args)
 	if (request.entry.device == NULL || prepare_entry(st, &request, &change) < 0 ||
 	    write_entry(st, &change, "change") < 0)
 		return -1;
-	return a->mount && change.outcome == FSTAB_NEW ? mount_new_entry(st, &request.entry) : 0;
+	return a->mount && change.outcome == FSTAB_NEW && !image_note(st) ?
+	    mount_new_entry(st, &request.entry) :
+	    0;
 }
 
 static int

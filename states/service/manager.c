@@ -13,6 +13,7 @@
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "states/lib/image.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
 #include "thin/agent.h"
@@ -94,6 +95,8 @@ service_provider(const struct service *s)
 bool
 service_offline(struct task *t)
 {
+	if (in_image(t))
+		return true;
 	return !grains_systemd_booted() && !sysvinit_booted() && tool_exists(t, "systemctl") &&
 	    !uses_openrc(t);
 }
@@ -178,7 +181,7 @@ int
 service_run_script(const struct service *s, const char *const *argv)
 {
 	struct task *t = s->task;
-	const char *scratch = scratch_dir_new(t);
+	const char *scratch = image_refuse(t, "run a service") < 0 ? NULL : scratch_dir_new(t);
 	struct words command = words_new(t->arena);
 	struct proc_result result;
 

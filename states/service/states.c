@@ -10,6 +10,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "states/lib/image.h"
 #include "states/service/family.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
@@ -222,14 +223,15 @@ wants_boot(struct arena *ar, const struct value *enable)
 static int
 report_offline(struct state *st)
 {
-	return state_ok(st, "Nothing was started or stopped: systemd has not booted this system");
+	return state_ok(st, "Nothing was started or stopped: %s",
+	    in_image(st->task) ? "this is an image" : "systemd has not booted this system");
 }
 
 /* In an image that is being built, all that can be settled is what happens at its first boot. */
 static int
 ensure_offline(struct state *st, const struct service_args *a, const struct service *s, bool up)
 {
-	bool may_run = !up && s->manager != &service_systemd;
+	bool may_run = !up && s->manager != &service_systemd && !in_image(st->task);
 	int available = may_run || value_given(a->enable) ? s->manager->available(s) : 0;
 	int running = may_run && available > 0 ? service_running(s, a->sig) : 0;
 
@@ -306,7 +308,7 @@ react(struct state *st, const struct service_args *a, bool up)
 
 	if (open_service(st, a, &s) < 0)
 		return -1;
-	if (s.manager == &service_systemd && !grains_systemd_booted())
+	if (in_image(st->task) || (s.manager == &service_systemd && !grains_systemd_booted()))
 		return report_offline(st);
 	int running = service_running(&s, a->sig);
 	if (running < 0)

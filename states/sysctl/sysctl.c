@@ -16,6 +16,7 @@
 #include "data/value.h"
 #include "states/families.h"
 #include "states/lib/fields.h"
+#include "states/lib/image.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
 #include "states/lib/text_file.h"
@@ -156,7 +157,7 @@ assign(struct task *t, const char *name, const char *value)
 {
 	const char *path = path_of(t, name);
 
-	if (path == NULL || gate_check(t, path) < 0)
+	if (path == NULL || image_refuse(t, "change the kernel") < 0 || gate_check(t, path) < 0)
 		return -1;
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
@@ -220,13 +221,13 @@ inspect(struct task *t, const struct sysctl_args *a, struct work *work)
 	*work = (struct work){ .name = a->name };
 	if (path == NULL || (work->value = checked_value(t, a->value)) == NULL)
 		return -1;
-	const char *running = fs_read_optional(t->arena, path);
+	const char *running = in_image(t) ? NULL : fs_read_optional(t->arena, path);
 
 	if (running != NULL &&
 	    sysctl_value_overflows(
 		t->arena, relative_path(t->arena, a->name), str_of(running), str_of(work->value)))
 		return err_set(t->err, "'%s' has more numbers than %s takes", work->value, a->name);
-	work->assign = !holds(t->arena, a->name, running, work->value);
+	work->assign = !in_image(t) && !holds(t->arena, a->name, running, work->value);
 	if (edit_config(t, work, config) < 0)
 		return -1;
 	bool unread =
@@ -288,6 +289,7 @@ sysctl_present(struct state *st, const void *args)
 		return -1;
 	bool was_set = !work.assign;
 
+	image_note(st);
 	for (size_t i = 0; i < work.config_count; i++) {
 		const struct text_file *config = &work.configs[i];
 

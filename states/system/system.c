@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "states/families.h"
 #include "states/lib/fields.h"
+#include "states/lib/image.h"
 #include "states/lib/variables.h"
 #include "thin/agent.h"
 #include "thin/function.h"
@@ -43,6 +44,9 @@ static const struct arg_spec clock_spec[] = {
 static struct value *
 run(struct task *t, const char *const *argv)
 {
+	/* In a chroot, systemctl would say that it ignores the request, and succeed. */
+	if (image_refuse(t, "stop or restart a system") < 0)
+		return NULL;
 	const char *said = tool_check(t, (struct tool){ .argv = argv });
 
 	return said != NULL ? value_text(t->arena, said) : NULL;

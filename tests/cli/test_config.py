@@ -234,8 +234,8 @@ def test_a_key_that_cannot_be_read_is_not_passed_over(box):
 
 
 @pytest.mark.parametrize("kind, text, said", [
-    ("flat", "{% for n in 'ab' %}\n{{ n }}: x\n{% endfor %}", '["a", "b"]'),
-    ("flat", "a: x\n{{ nothing }}", "/dev/stdin:2"),
+    ("flat", "a: x\nb: x", '["a", "b"]'),
+    ("flat", "a: x\n{% if True %}", "/dev/stdin:2"),
     ("ansible", "[g]\na\nb", '["a", "b"]'),
     ("ansible", "all:\n  hosts: {a: , b: }", '["a", "b"]'),
     ("sshconfig", "Host a", "must be a regular file")])

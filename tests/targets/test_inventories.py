@@ -174,8 +174,9 @@ def test_the_known_hosts_roster(box):
 def test_the_terraform_roster(box, monkeypatch):
     monkeypatch.chdir("/w")
     a = {"salt_id": "a", "host": "x", "user": None, "port": 5, "passwd": "", "ssh_pre_hook": "x"}
-    hosts = {"type": "salt_host", "instances": [{"attributes": a}, {"attributes": a, "deposed": "1"},
-                                                {"attributes": {"salt_id": "b", "user": "ada"}}]}
+    hosts = {"type": "salt_host", "instances": [
+        {"attributes": a}, {"attributes": a, "deposed": "1"},
+        {"attributes": {"salt_id": "b", "user": "ada"}}]}
     write("terraform.tfstate", json.dumps({"resources": [{"type": "other"}, hosts]}))
     assert logins(box, "--roster=terraform", "*") == {"a": "root x 5", "b": "ada b 22"}
     old = {"type": "salt_host", "primary": {"attributes": a | {"port": "6", "sudo": "false"}}}

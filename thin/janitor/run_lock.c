@@ -24,7 +24,9 @@
 struct run_lock
 run_lock_new(struct arena *ar, const struct options *o)
 {
-	return (struct run_lock){ .name = str_printf(ar, "thinctl-lock/%u", (unsigned)geteuid()),
+	/* An image shares the master's network, and so the names of its sockets. */
+	return (struct run_lock){ .name = str_printf(ar, "thinctl-lock/%u%.16s",
+				      (unsigned)geteuid(), o->image != NULL ? o->image : ""),
 		.options = o,
 		.fd = -1,
 		.asking = -1 };

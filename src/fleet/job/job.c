@@ -60,6 +60,8 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.stop_grace = host->stop_grace,
 		.offline = job->offline.downloads != NULL,
 		.packages = job->packages,
+		.image =
+		    host_is_image(host) ? digest_of(ar, DIGEST_SHA256, str_of(host->host)) : NULL,
 		.lock = job->lock,
 		.lock_late = host->undecided || job->keeps_session,
 		.queue_timeout = job->queue_timeout,

@@ -49,7 +49,7 @@ inventory_read_known_hosts(struct inventory *inv, struct err *e)
 		/* A line with @cert-authority or @revoked names no host to log in to. */
 		if (!str_next_word(&line, &names) || strchr("#@", *names.ptr) != NULL)
 			continue;
-		if (!str_next_word(&line, &word) || !str_next_word(&line, &word))
+		if (!str_next_word(&line, &word) || str_trim(line).len == 0)
 			return err_set(e,
 			    "%s:%zu: a line must have names, a key's type and the key", inv->path,
 			    number);

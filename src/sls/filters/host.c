@@ -1,9 +1,13 @@
 /* The filters that inspect the host. Each calls an execution function. */
 
+#include <unistd.h>
+
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "jinja/builtin.h"
 #include "jinja/library/text.h"
@@ -100,9 +104,23 @@ is_mostly_unusual(const struct value *block)
 }
 
 static struct value *
+read_start_on_master(struct builtin_call *c, int64_t size)
+{
+	const char *path = value_show_text(c->arena, c->arg[0]);
+	size_t room = size < 0 || size > (int64_t)MIB ? MIB : (size_t)size;
+
+	if (!fs_is_file(path) || access(path, R_OK) < 0)
+		return value_bool(false);
+	return value_bytes(c->arena, fs_read_start(path, arena_alloc(c->arena, room + 1), room));
+}
+
+/* A top file can only mean the master's files, as that of Qubes OS does, and as in salt-ssh. */
+static struct value *
 filter_is_text_file(struct builtin_call *c)
 {
-	struct value *block = read_start(c, builtin_int(c->arg[1], TEXT_BLOCK));
+	const struct sls_source *source = c->jinja->context;
+	struct value *block = (source->is_top ? read_start_on_master : read_start)(
+	    c, builtin_int(c->arg[1], TEXT_BLOCK));
 
 	if (!value_is_string(block))
 		return block;

@@ -20,6 +20,7 @@ struct sls_source {
 	const struct value *variables; /* further ones, or NULL */
 	/* For a file of the ext_pillar stack, which has its own roots and Jinja's own defaults. */
 	const struct roots *own_roots;
+	bool is_top;
 };
 
 const struct roots *sls_source_roots(const struct sls_source *) NONNULL_RESULT;

@@ -50,9 +50,12 @@ check_sections(struct reader *r, const struct value *data, const char *file)
 static int
 read_file(struct reader *r, const char *env, const char *path, struct value *seen)
 {
-	struct sls_source source = {
-		.host = r->host, .caller = r->caller, .env = env, .sls = "", .path = path
-	};
+	struct sls_source source = { .host = r->host,
+		.caller = r->caller,
+		.env = env,
+		.sls = "",
+		.path = path,
+		.is_top = true };
 
 	if (path == NULL || list_has_text(seen, path) ||
 	    (source.file = roots_find(r->arena, r->roots, env, path)) == NULL)
