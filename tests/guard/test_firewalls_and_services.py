@@ -51,7 +51,8 @@ def test_rules_go_back_and_those_of_others_stay(box):
     assert "Not restored" not in report(run) and not Path("/w/rules").exists()
     assert sh("iptables -S INPUT").endswith("--dport 9 -j DROP")
     sh("""iptables -D INPUT 3; ipset del known 192.0.2.9
-        nft delete rule ip own in handle $(nft -a list table ip own | sed -n 's/.*9 drop.*handle//p')
+        handle=$(nft -a list table ip own | sed -n 's/.*9 drop.*handle//p')
+        nft delete rule ip own in handle $handle
         """)
     assert rules() == old
 

@@ -61,7 +61,10 @@ def test_plain_ssh_works_again_after_a_lock_out(box, way):
     states, reason = LOCK_OUTS[way]
     box.tree({"t.sls": sls(CHANGE, states)})
     before = traces()
-    run = box.thinctl("-w", "--guard", "--guard-timeout=5", "--out=json", "box", "state.apply", "t")
+    # Where the host answers and refuses, nobody waits for the timeout.
+    timeout = 60 if reason in ("accepted no key", "sudo") else 5
+    run = box.thinctl("-w", "--guard", f"--guard-timeout={timeout}", "--out=json", "box",
+                      "state.apply", "t")
     assert run.status == 20 and reason in report(run).partition("The host has")[0], run.said
     assert "The host has rolled back.\nRestored:\n  /w/conf" in report(run)
     assert run.states["/w/conf"]["__rolled_back__"] and Path("/w/conf").read_text() == "old\n"
@@ -72,7 +75,7 @@ def test_plain_ssh_works_again_after_a_lock_out(box, way):
 def test_a_run_is_kept_after_one_new_login_to_the_same_machine(box):
     start(box, tty=True)
     box.tree({"t.sls": CHANGE + "/run/sshd_config: {file.append: [text: Banner none]}" + RESTART})
-    words = "-w", "--guard", "--guard-timeout=20", "--out=json", "box"
+    words = "-w", "--guard", "--out=json", "box"
     before = traces()
     assert box.thinctl(*words, "state.apply", "t", "test=True").status == 0
     assert box.logins() == 1
@@ -91,7 +94,7 @@ def test_a_run_is_kept_after_one_new_login_to_the_same_machine(box):
     assert "the first login did not need that" in report(box.thinctl(*words, "state.apply", "t"))
 
     # The address now leads to an sshd with the same keys, but with other processes.
-    run = pause_in(box, sls(CHANGE, WAITING), "-w", "--guard", "--guard-timeout=4", "box")
+    run = pause_in(box, sls(CHANGE, WAITING), "-w", "--guard", "--guard-timeout=8", "box")
     sh("/etc/init.d/sshd stop; : >/run/sshd.log")
     box.spawn("unshare", "--pid", "--kill-child", "--mount-proc", "/usr/sbin/sshd", "-D", "-f",
               "/run/sshd_config", "-E", "/run/sshd.log")

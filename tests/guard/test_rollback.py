@@ -189,8 +189,8 @@ def test_what_others_have_done_meanwhile_stays(box):
 
 
 def test_a_host_without_room_fails_before_the_change(box):
-    sh("""mkdir /run/thin /w/tree; mount -t tmpfs -o size=48m,mode=700 thin /run/thin
-        echo old | tee /w/small >/w/tree/a; truncate -s 64M /w/big /w/tree/big""")
+    sh("""mkdir /run/thin /w/tree; mount -t tmpfs -o size=80m,mode=700 thin /run/thin
+        echo old | tee /w/small >/w/tree/a; truncate -s 81M /w/big /w/tree/big""")
     box.configure(thin_dir="/run/thin")
     old = snapshot()
     run = box.apply("""

@@ -95,10 +95,8 @@ guardian_recover(void *context, const char *run_dir)
 	/* A state run that arrives meanwhile must wait, even if this session needs no lock. */
 	if (borrows_lock)
 		run_lock_try(g->lock, agent->arena, &holder);
-	g->relay->holds_agent = true;
 	const struct value *summary = rollback_run(agent, run_dir, keep_waiting, g, &e);
 
-	g->relay->holds_agent = false;
 	if (borrows_lock) {
 		fd_close(&g->lock->fd);
 		fd_close(&g->lock->asking);
@@ -107,7 +105,5 @@ guardian_recover(void *context, const char *run_dir)
 	    str_of(str_printf(agent->arena, "an earlier run was cut short, and %s%s",
 		summary != NULL ? "has now been rolled back\n" : "is not rolled back: ",
 		summary != NULL ? dict_text(summary, "text") : e.text)));
-	/* What the agent has said meanwhile is waiting, and nothing else would wake the janitor. */
-	g->turn(g->janitor, RECHECK_SECONDS);
 	return summary != NULL;
 }

@@ -35,7 +35,7 @@ int guardian_settle(struct guardian *, struct err *);
 /* Adds the outcome to the janitor's report. */
 void guardian_report(const struct guardian *, struct value *report);
 
-/* A `sweep_rollback`. The agent gets no call meanwhile, and the operator is told. */
+/* A `sweep_rollback`. It tells the operator what it has done. */
 bool guardian_recover(void *guardian, const char *run_dir);
 
 #endif

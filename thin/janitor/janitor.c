@@ -378,11 +378,12 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 		    &j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
 	bool goes_ahead = can_keep_undo(&j) && (agent->options.lock_late || await_lock(&j));
 
-	if (goes_ahead && fork_agent(&j) == 0)
-		return true;
+	/* The sweep may roll a run back, so the agent must not look at the host before that. */
 	if (goes_ahead)
 		sweep_all(agent, orders->temp_dirs,
 		    (struct sweep_rollback){ guardian_recover, &j.guardian });
+	if (goes_ahead && fork_agent(&j) == 0)
+		return true;
 	supervise(&j);
 	*status = j.child < 0 && j.child_status == 0 ? 0 : JANITOR_CUT_SHORT;
 	end_agent(&j);

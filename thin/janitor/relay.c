@@ -144,8 +144,7 @@ relay_turn(struct relay *r, const struct pollfd fds[RELAY_FDS])
 	stream_pump(&r->master, fds);
 	stream_pump(&r->agent, fds + STREAM_FDS);
 	stream_pump(&r->agent_stderr, fds + 2 * STREAM_FDS);
-	if (!r->holds_agent)
-		serve_agent(r, false);
+	serve_agent(r, false);
 	serve_master(r);
 }
 
