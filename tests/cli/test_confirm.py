@@ -116,3 +116,17 @@ def test_an_approved_run_can_be_guarded_and_rolled_back(box):
     assert terminal.finish() == 20 and "has rolled back" in terminal.text
     # The third is the guard's, on the host that kept its change.
     assert sh("ls /w") == "h0" and box.logins() == 3
+
+
+def test_ctrl_c_during_the_run_logs_out_the_hosts_that_wait(box):
+    start(box, 3)
+    box.tree({"t.sls": "touch /w/{{ grains.id }}; until [ -e /run/go ]; do sleep 0.01; done:"
+                       " cmd.run"})
+    terminal = confirm(box, "-w", "--max-procs=1")
+    terminal.answer(QUESTION, "y\n")
+    wait_until(lambda: terminal.text and Path("/w/h0").exists())
+    terminal.answer("", "\x03")
+    wait_until(lambda: terminal.text and len(agent_pids()) == 2)
+    sh("touch /run/go")
+    assert terminal.finish() == 130 and sh("ls /w") == "h0" and not agent_pids()
+    assert "clean-up" not in terminal.text

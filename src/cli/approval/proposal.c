@@ -127,16 +127,12 @@ proposal_result(struct arena *ar, const struct proposal *p, const char *id)
 {
 	const struct value *host = dict_get(proposal_hosts(p), id);
 	const struct value *numbers = dict_get(host, "states");
-	struct job_result result = { .outcome = HOST_FAILED,
+
+	return (struct job_result){ .outcome = tally_outcome_named(dict_get(host, "outcome")),
 		.changed = value_truthy(dict_get(host, "changed")),
 		.value = numbers != NULL ? states_of(ar, p, numbers) : dict_get(host, "return"),
 		.reason = dict_text(host, "reason"),
 		.evidence = dict_get(host, "sealed") };
-
-	for (enum host_outcome outcome = HOST_SUCCEEDED; outcome < HOST_NOT_SELECTED; outcome++)
-		if (value_is_text(dict_get(host, "outcome"), tally_group_name(outcome)))
-			result.outcome = outcome;
-	return result;
 }
 
 struct review_terms

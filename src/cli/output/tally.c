@@ -106,6 +106,15 @@ tally_group_name(size_t group)
 	return names[group];
 }
 
+enum host_outcome
+tally_outcome_named(const struct value *name)
+{
+	for (size_t outcome = 0; outcome < HOST_OUTCOME_COUNT; outcome++)
+		if (value_is_text(name, tally_group_name(outcome)))
+			return (enum host_outcome)outcome;
+	return HOST_FAILED;
+}
+
 size_t
 tally_total(const struct tally *t)
 {

@@ -55,6 +55,8 @@ double tally_seconds_since(int64_t started);
 size_t tally_group(const struct host_tally *);
 /* "succeeded", "changed", "failed", and so on. */
 const char *tally_group_name(size_t group) NONNULL_RESULT;
+/* The outcome of that name. Any other value stands for a failure. */
+enum host_outcome tally_outcome_named(const struct value *name);
 /* Of the hosts that are selected, or may be. */
 size_t tally_total(const struct tally *);
 size_t tally_unsuccessful(const struct tally *);

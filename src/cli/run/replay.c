@@ -50,17 +50,14 @@ static struct job_result
 result_of(const struct replay *r, const struct value *stored)
 {
 	const struct config *c = r->config;
-	struct job_result result = { HOST_FAILED, value_truthy(dict_get(stored, "changed")),
-		.value = dict_get(stored, "return") };
+	struct job_result result = { tally_outcome_named(dict_get(stored, "outcome")),
+		value_truthy(dict_get(stored, "changed")), .value = dict_get(stored, "return") };
 
 	if (result.value == NULL)
 		return job_failure(c->arena, HOST_LOST,
 		    queue_is_locked(record_queue_path(c->arena, record_dir(c), r->id)) ?
 			"the run has no result of this host yet" :
 			"the run ended before a result of this host was recorded");
-	for (size_t outcome = 0; outcome < HOST_OUTCOME_COUNT; outcome++)
-		if (value_is_text(dict_get(stored, "outcome"), tally_group_name(outcome)))
-			result.outcome = (enum host_outcome)outcome;
 	if (dict_get(stored, "expired") != NULL && !value_given(result.value))
 		result.value = value_text(c->arena, "The return has expired.");
 	return result;
