@@ -1,5 +1,6 @@
 """--confirm: a dry run, one question, and the run in the same logins."""
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def test_one_question_and_then_what_was_shown_in_the_same_logins(box):
         terminal = confirm(box, "--max-procs=2", "--batch-size=4", "--out=json", stdout=out)
     terminal.expect("Apply this to 6 hosts? " + QUESTION)
     assert "h[0-5]" in terminal.text and terminal.text.count("+new") == 1
-    assert sh("ls /w") == "" and box.logins() == 6
+    assert sh("ls /w") == "" and box.logins() == 6 and re.search("[1-6]/6 done", terminal.text)
     # The host is not locked while the operator reads.
     assert box.local("state.single", "file.managed", "/w/h4", "contents=other",
                      "queue=False").status == 0

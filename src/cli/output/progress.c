@@ -70,7 +70,7 @@ add_headline(struct buf *out, const struct progress *p, size_t width)
 	struct arena *ar = out->arena;
 	const struct tally *t = p->tally;
 	size_t failed = tally_unsuccessful(t);
-	size_t done = failed + t->counts[HOST_SUCCEEDED] + t->counts[TALLY_CHANGED];
+	size_t done = failed + t->counts[HOST_SUCCEEDED] + t->counts[TALLY_CHANGED] + t->previewed;
 	size_t total = MAX_OF(tally_total(t), 1);
 	const char *counts = str_printf(ar,
 	    width >= ROOMY_COLUMNS ? "%zu/%zu done, %zu running, " : "%zu/%zu, %zu run, ", done,

@@ -39,6 +39,7 @@ struct tally {
 	struct value *index; /* ID: its index in `hosts` */
 	int64_t started;
 	size_t running;
+	size_t previewed; /* while --confirm makes its dry run: the hosts that have had it */
 	size_t counts[TALLY_GROUPS];
 };
 

@@ -18,6 +18,7 @@
 #include "cli/output/printout.h"
 #include "cli/output/progress.h"
 #include "cli/output/prompt.h"
+#include "cli/output/tally.h"
 #include "cli/run/approval.h"
 #include "cli/run/hosts.h"
 #include "cli/run/report.h"
@@ -153,6 +154,15 @@ approval_collect(struct approval *a, struct audience *audience)
 }
 
 static void
+count_preview(void *context, const struct roster_host *host, UNUSED struct job_result result)
+{
+	struct report *r = context;
+
+	tally_put_back(&r->tally, host->id);
+	r->tally.previewed++;
+}
+
+static void
 make_dry_run(
     struct approval *a, struct job job, struct roster hosts, struct fleet *fleet, struct report *r)
 {
@@ -160,10 +170,12 @@ make_dry_run(
 	struct arena *ar = arena_new();
 
 	audience.collector = (struct collector){ keep_result, &a->proposal };
+	audience.finished = count_preview;
 	audience.drops_values = true;
 	job.test = true;
 	job.keeps_session = true;
 	fleet_run(ar, fleet, &job, hosts, &audience);
+	r->tally.previewed = 0;
 	arena_free(ar);
 }
 
