@@ -387,6 +387,21 @@ report_timeout(struct arena *ar, const struct command *c, struct command_result 
 	result->retcode = 1;
 }
 
+/* The other end is result_decode_output(). */
+static void
+stream_output(void *context, pid_t pid, bool is_stderr, struct str piece)
+{
+	struct arena *ar = arena_new();
+	struct value *message = dict_new(ar);
+	struct err ignored; /* a lost connection shows when the result is sent */
+
+	dict_set(message, "output", value_bytes(ar, piece));
+	dict_set_int(message, "pid", pid);
+	dict_set_bool(message, "stderr", is_stderr);
+	master_tell(context, MESSAGE_STATE, message, &ignored);
+	arena_free(ar);
+}
+
 static int
 run_to_end(
     struct task *t, const struct command *c, struct proc_spec spec, struct command_result *result)
@@ -397,6 +412,12 @@ run_to_end(
 	spec.input = str_of(o->stdin_text != NULL ? o->stdin_text : "");
 	if (!o->stdin_raw_newlines)
 		spec.input = str_of(str_replace(t->arena, spec.input, "\\n", "\n"));
+	/* In another encoding, the master would not recognize a secret. */
+	if (c->streams && value_truthy(dict_get(t->agent->memory, "stream")) && !o->hide_output &&
+	    !has_text(o->output_encoding)) {
+		spec.watch = stream_output;
+		spec.watch_context = t->agent;
+	}
 	if (agent_run(t, spec, c->delicate, &ended) < 0)
 		return -1;
 	*result = (struct command_result){ .pid = ended.pid,

@@ -21,7 +21,7 @@
 #include "data/yaml.h"
 
 #define RUN_OPTIONS \
-	"id dry_run output output_file output_indent output_lines " \
+	"id dry_run output output_file output_indent output_lines stream_output " \
 	"state_output state_verbose no_color " \
 	"force_color progress detailed_exitcode log_level help allow_unsupported rollback"
 

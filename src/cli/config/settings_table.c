@@ -350,6 +350,8 @@ const struct setting settings[] = {
 	SHOWN("output_lines", SETTING_COUNT, "--out-lines", "N",
 	    .help = "on a terminal, cut a longer output to its head and tail; 0 shows all",
 	    .fallback = "60"),
+	SHOWN("stream_output", SETTING_FLAG, "--stream", NULL, TOPIC_OUTPUT,
+	    .help = "show commands' output as it comes", .command_line_only = true),
 	SHOWN("color", SETTING_FLAG, .help = "use colour on a terminal, unless NO_COLOR is set",
 	    .fallback = "True"),
 	SHOWN("no_color", SETTING_FLAG, "--no-color --no-colour", .help = "never use colour"),

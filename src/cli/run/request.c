@@ -213,6 +213,7 @@ request_read(const struct config *c, struct job *job, struct err *e)
 	bool local = config_flag(c, "local");
 	size_t target_words = local ? 0 : 1;
 
+	job->stream = config_flag(c, "stream_output");
 	if (!local && c->line->words.len > 0 && config_flag(c, "preview_target")) {
 		job->function = "--preview-target";
 		return 0;

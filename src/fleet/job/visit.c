@@ -310,6 +310,7 @@ begin_job(void *context, const struct job *job, struct err *e)
 
 	v->job = job;
 	v->has_worked = true;
+	s->streams = job->stream;
 	s->stays_open = job->keeps_session;
 	if (!is_fresh) {
 		if (close_master_session(v, e) < 0)
