@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "data/args.h"
+#include "python/kinds.h"
 #include "states/families.h"
 #include "thin/state.h"
 
@@ -30,27 +31,7 @@ sync_state(struct state *st, UNUSED const void *args)
 
 static const struct state_def states[] = {
 	SYNC("all"),
-	SYNC("beacons"),
-	SYNC("clouds"),
-	SYNC("engines"),
-	SYNC("executors"),
-	SYNC("grains"),
-	SYNC("log_handlers"),
-	SYNC("matchers"),
-	SYNC("modules"),
-	SYNC("output"),
-	SYNC("outputters"),
-	SYNC("pillar"),
-	SYNC("proxymodules"),
-	SYNC("renderers"),
-	SYNC("returners"),
-	SYNC("sdb"),
-	SYNC("serializers"),
-	SYNC("states"),
-	SYNC("thorium"),
-	SYNC("tops"),
-	SYNC("utils"),
-	SYNC("wrapper"),
+	EACH_SYNCED_KIND(SYNC),
 	{ .run = NULL },
 };
 

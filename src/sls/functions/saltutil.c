@@ -8,12 +8,14 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "python/kinds.h"
 #include "sls/functions/functions.h"
 #include "sls/host/function.h"
 #include "sls/host/python.h"
 #include "sls/python/tree.h"
 
 #define NOTHING_KEPT "nothing is kept between runs"
+/* The keys of what sync_all returns. */
 #define KINDS \
 	"beacons clouds engines executors grains log_handlers matchers modules output pillar " \
 	"proxymodules renderers returners sdb serializers states thorium utils"
@@ -107,24 +109,6 @@ const struct sls_function sls_saltutil_functions[] = {
 	    "saltutil.refresh_modules", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE("saltutil.refresh_pillar", REFRESH_SUMMARY, refresh_spec, struct sync_args, refresh),
 	DEFINE("saltutil.sync_all", SYNC_SUMMARY, sync_spec, struct sync_args, sync_all),
-	SYNC("beacons"),
-	SYNC("clouds"),
-	SYNC("engines"),
-	SYNC("executors"),
-	SYNC("grains"),
-	SYNC("log_handlers"),
-	SYNC("matchers"),
-	SYNC("modules"),
-	SYNC("output"),
-	SYNC("outputters"),
-	SYNC("pillar"),
-	SYNC("proxymodules"),
-	SYNC("renderers"),
-	SYNC("returners"),
-	SYNC("sdb"),
-	SYNC("serializers"),
-	SYNC("states"),
-	SYNC("thorium"),
-	SYNC("utils"),
+	EACH_SYNCED_KIND(SYNC),
 	{ .run = NULL },
 };
