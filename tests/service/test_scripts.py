@@ -160,6 +160,8 @@ def test_signature_replaces_the_status(box, sysv):
     assert not box.state("service.running", "web", sig="^sleep 42+")["changes"]
     assert box.call("service.status", "web", "only-in-these-arguments") is False
     assert "not running" in box.fails("service.running", "web", sig="no-such-process")
+    box.start_sshd()
+    assert box.thinctl("--out=json", "box", "service.status", "web", "sbin/ssh[d]").value is True
 
 
 def test_failures(box, sysv):
