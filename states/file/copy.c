@@ -94,6 +94,7 @@ file_copy(struct state *st, const void *args)
 
 	if (remark == NULL || move_check(st->task, source, true, path) < 0)
 		return -1;
+	perms_foresee_parent(st, path, a->makedirs);
 	if (!state_may_change(st, "copy %s to %s%s", source, path, remark))
 		return 0;
 
@@ -131,6 +132,7 @@ file_rename(struct state *st, const void *args)
 
 	if (remark == NULL || move_check(st->task, source, false, path) < 0)
 		return -1;
+	perms_foresee_parent(st, path, a->makedirs);
 	if (!state_may_change(st, "move %s to %s%s", source, path, remark))
 		return 0;
 	if (perms_make_parent(st->task, &PERMS_ANY, path, a->makedirs) < 0 ||

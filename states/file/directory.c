@@ -244,6 +244,7 @@ create_directory(struct pass *pass, const char *path, const struct stat *obstacl
 		    value_printf(
 			st->arena, "%s %s forcibly replaced", what, st->test ? "would be" : "was"));
 	dict_set_text(dict_ensure(st->planned, path, VALUE_DICT), "directory", "new");
+	perms_foresee_parent(st, path, a->makedirs);
 	if (!state_may_change(st, "create the directory %s", path))
 		return 0;
 	if (obstacle != NULL &&

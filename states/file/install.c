@@ -139,6 +139,7 @@ create_file(struct state *st, const struct install *file)
 	if (file->shows_new_contents && file->source != NULL && file->source->size > 0 &&
 	    plan_diff(st, file, NULL) < 0)
 		return -1;
+	perms_foresee_parent(st, file->path, file->makedirs);
 	if (!state_may_change(st, "create %s", file->path))
 		return 0;
 	if (check_contents(st, file) < 0 ||

@@ -101,6 +101,7 @@ file_touch(struct state *st, const void *args)
 	if (read_times(st->task, a, times) < 0 || paths_resolve(st->task, a->name) == NULL)
 		return -1;
 	state_plan_text(st, fs_exists(a->name) ? "touched" : "new", a->name);
+	perms_foresee_parent(st, a->name, a->makedirs);
 	if (!state_may_change(st, "touch %s", a->name))
 		return 0;
 	if (perms_make_parent(st->task, &PERMS_ANY, a->name, a->makedirs) < 0 ||

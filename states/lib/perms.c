@@ -20,6 +20,7 @@
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
+#include "thin/runner/waiting.h"
 #include "thin/state.h"
 
 #define PROTECTED_HARDLINKS "/proc/sys/fs/protected_hardlinks"
@@ -62,7 +63,11 @@ perms_lookup(struct task *t, const char *user, const char *group, int mode, stru
 int
 perms_resolve(struct state *st, const char *user, const char *group, int mode, struct perms *perms)
 {
-	return perms_lookup(st->task, user, group, mode, perms) < 0 && !st->test ? -1 : 0;
+	if (perms_lookup(st->task, user, group, mode, perms) == 0)
+		return 0;
+	if (!st->test)
+		return -1;
+	return waiting_warns(st) ? 0 : state_ok(st, "So far, %s", st->err->text);
 }
 
 void
@@ -260,13 +265,29 @@ perms_make_dirs(struct task *t, const struct perms *perms, const char *path)
 	return rc;
 }
 
-int
-perms_make_parent(struct task *t, const struct perms *perms, const char *path, bool makedirs)
+/* The directory that holds `path`. NULL if it is missing, and must not be made. */
+static const char *
+parent_of(struct task *t, const char *path, bool makedirs)
 {
 	const char *parent = path_dirname(t->arena, path_normalize(t->arena, path));
 
-	if (!makedirs && *parent != '\0' && !fs_is_dir(parent))
-		return err_unmet(
-		    t->err, "the directory %s does not exist; set makedirs to make it", parent);
-	return perms_make_dirs(t, perms, parent);
+	if (makedirs || *parent == '\0' || fs_is_dir(parent))
+		return parent;
+	(void)err_unmet(t->err, "the directory %s does not exist; set makedirs to make it", parent);
+	return NULL;
+}
+
+int
+perms_make_parent(struct task *t, const struct perms *perms, const char *path, bool makedirs)
+{
+	const char *parent = parent_of(t, path, makedirs);
+
+	return parent != NULL ? perms_make_dirs(t, perms, parent) : -1;
+}
+
+void
+perms_foresee_parent(struct state *st, const char *path, bool makedirs)
+{
+	if (st->test && parent_of(st->task, path, makedirs) == NULL)
+		waiting_warns(st);
 }

@@ -23,7 +23,7 @@ struct perms {
 
 #define PERMS_ANY ((struct perms){ .uid = PERMS_ANY_ID, .gid = PERMS_ANY_ID, .mode = ARG_NO_MODE })
 
-/* An unknown account is an error, except in a dry run, where an earlier state may yet add it. */
+/* An unknown account is an error. A dry run only notes it, as an earlier state may yet add it. */
 int perms_resolve(struct state *, const char *user, const char *group, int mode, struct perms *);
 /* For execution functions, where an unknown account is always an error. */
 int perms_lookup(struct task *, const char *user, const char *group, int mode, struct perms *);
@@ -46,6 +46,8 @@ int perms_apply_at(
  * Makes the directory that holds `path` if it is missing. Without `makedirs`, that is an error.
  */
 int perms_make_parent(struct task *, const struct perms *, const char *path, bool makedirs);
+/* In a dry run, warns if that is going to fail. */
+void perms_foresee_parent(struct state *, const char *path, bool makedirs);
 /* Makes a directory and its missing parents; each new one gets the perms. */
 int perms_make_dirs(struct task *, const struct perms *, const char *dir);
 

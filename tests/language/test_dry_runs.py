@@ -73,6 +73,28 @@ def test_mistakes_fail_although_other_states_are_pending(box):
         "argument": False}
 
 
+def test_a_missing_owner_or_folder_is_pending_and_said(box):
+    states = box.apply("""
+        /w/new: file.directory
+        /w/new/a: {file.managed: [contents: a]}
+        owner: {file.managed: [name: /w/a, contents: a, user: nobody2]}
+        /w/no/file: {file.managed: [contents: a]}
+        /w/no1/folder: file.directory
+        /w/no2/touched: file.touch
+        /w/no3/copy: {file.copy: [source: /etc/passwd]}
+        /w/no4/link: {file.symlink: [target: /etc]}
+        anything: {cmd.run: [name: 'true']}
+        /w/later/a: {file.managed: [contents: a, group: nobody2]}
+        """, "test=True").states
+    assert {state["result"] for state in states.values()} == {None}
+    warned = {name: state["warnings"] for name, state in states.items() if "warnings" in state}
+    assert warned.pop("owner") == ["a real run would fail, since there is no user 'nobody2'"]
+    assert warned == {name: [f"a real run would fail, since the directory {os.path.dirname(name)} "
+                             "does not exist; set makedirs to make it"]
+                      for name in states if name.startswith("/w/no")}
+    assert "So far, there is no group 'nobody2'" in states["/w/later/a"]["comment"]
+
+
 def test_python_state_waits_only_for_what_is_missing(box):
     box.tree({"_states/own.py": """
         def fails(name):

@@ -79,13 +79,28 @@ is_about_pending_path(const struct state *st)
 	return false;
 }
 
+static bool
+may_be_mended(const struct state *st)
+{
+	if (st->plan == NULL || !st->plan->pending.any || st->err->kind == ERR_FINAL)
+		return false;
+	return st->err->kind != ERR_UNMET || st->plan->pending.beyond_paths ||
+	    is_about_pending_path(st);
+}
+
+bool
+waiting_warns(struct state *st)
+{
+	if (may_be_mended(st))
+		return false;
+	state_warn(st, "a real run would fail, since %s", st->err->text);
+	return true;
+}
+
 bool
 waiting_excuses(struct state *st)
 {
-	if (!st->test || st->plan == NULL || !st->plan->pending.any || st->err->kind == ERR_FINAL)
-		return false;
-	if (st->err->kind == ERR_UNMET && !st->plan->pending.beyond_paths &&
-	    !is_about_pending_path(st))
+	if (!st->test || !may_be_mended(st))
 		return false;
 	st->result = MAX_OF(st->result, STATE_PENDING);
 	st->waits = true;

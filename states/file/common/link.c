@@ -135,6 +135,7 @@ link_ensure(struct state *st, const struct link *link)
 		return S_ISLNK(info.st_mode) ? update_link(st, link, &info) :
 					       replace_by_link(st, link, S_ISDIR(info.st_mode));
 	state_plan_text(st, "new", link->path);
+	perms_foresee_parent(st, link->path, link->makedirs);
 	return state_may_change(st, "link %s to %s", link->path, link->target) ?
 	    link_create(st, link) :
 	    0;
