@@ -1,6 +1,7 @@
 """--history and --show-run."""
 import csv
 import json
+import re
 import time
 
 import yaml
@@ -96,6 +97,19 @@ def test_a_long_history_is_cut_and_folded(box):
     assert "\x1b" not in latest.stdout and len(latest.stdout.splitlines()) == 9
     assert len(runs(box)) == 50 and commands(box)[-1] == "test.ping"
     assert (len(runs(box, "--since=1d")), len(runs(box, "a", "--since=630s"))) == (61, 10)
+
+
+def test_folding_ends_at_whatever_is_different(box):
+    for number, word in enumerate("aaaaabaaacccccccFccccBcc"):
+        hosts = ["other"] if word == "B" else ["h"]
+        enqueue([{"id": f"2026120100{number:02}00000000", "directory": "/", "options": {},
+                  "words": ["*", word.replace("F", "c")], "selected": hosts},
+                 {"host": hosts[0], "outcome": "failed" if word == "F" else "succeeded",
+                  "return": {}}])
+    text = box.thinctl("--history", "h").stdout
+    assert "".join(map("".join, re.findall(r"'\*' (\w)|and (\d) more", text))) == "a3abaaac5ccc4c"
+    assert len(runs(box, "h")) == 23
+    assert "not a list" in box.thinctl("--history", "h,other").stderr
 
 
 def test_a_host_may_have_several_results_in_a_run(box):

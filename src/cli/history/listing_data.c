@@ -8,6 +8,7 @@
 #include "cli/history/description.h"
 #include "cli/history/listing.h"
 #include "cli/history/query.h"
+#include "cli/output/check_summary.h"
 #include "cli/output/printout.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -29,12 +30,14 @@ listing_verdict(const struct value *change)
 struct str
 listing_comment(struct arena *ar, const struct value *change)
 {
-	const struct value *why = dict_get(change, "error");
+	struct value *why = dict_get(change, "error");
 
 	if (why == NULL)
 		why = dict_get(change, "comment");
 	else if (value_truthy(dict_get(why, "stderr")))
 		why = dict_get(why, "stderr");
+	else
+		why = check_summary_findings(ar, why);
 	if (!value_given(why))
 		return STR("");
 	return str_trim(why->kind == VALUE_LIST ? value_join(ar, why, "\n") : value_show(ar, why));

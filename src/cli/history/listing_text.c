@@ -24,8 +24,6 @@
 #define COMMIT_DIGITS 10
 /* The width of "  would change  ". */
 #define LABEL_COLUMNS 16
-/* Of more runs in a row than this that are alike and changed nothing, the middle is one line. */
-#define STREAK_MAX 3
 
 /* The lines of one run, with an arena that lasts as long as it takes to write them. */
 struct page {
@@ -226,34 +224,13 @@ add_run(struct buf *out, const struct output_style *style, const struct past_run
 	arena_free(p.arena);
 }
 
-/* Whether both are the same command by the same operator, and changed nothing on the same hosts. */
-static bool
-are_quiet_twins(const struct past_run *a, const struct past_run *b)
-{
-	const char *succeeded = tally_group_name(HOST_SUCCEEDED);
-	const struct past_host *one = a->hosts;
-	const struct past_host *other = b->hosts;
-
-	for (; one != NULL && other != NULL; one = one->next, other = other->next)
-		if (one->name != other->name || strcmp(one->outcome, succeeded) != 0 ||
-		    strcmp(other->outcome, succeeded) != 0)
-			return false;
-	return one == other && a->origin == b->origin && a->changes == NULL && b->changes == NULL;
-}
-
 void
 listing_add_text(struct buf *out, const struct output_style *style, const struct query *q)
 {
-	for (size_t i = 0; i < q->len; i++) {
-		size_t streak = 1;
-
-		while (i + streak < q->len && are_quiet_twins(&q->runs[i], &q->runs[i + streak]))
-			streak++;
-		add_run(out, style, &q->runs[i], q->state != NULL);
-		if (streak > STREAK_MAX) {
-			buf_printf(
-			    out, "\n... and %zu more runs like it, without a change\n", streak - 2);
-			i += streak - 2;
-		}
+	for (const struct past_run *run = q->runs; run < q->runs + q->len; run++) {
+		add_run(out, style, run, q->state != NULL);
+		if (run->folded > 0)
+			buf_printf(out, "\n... and %zu more runs like it, without a change\n",
+			    run->folded);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "cli/history/db.h"
 #include "cli/history/intake.h"
@@ -20,6 +21,9 @@
 	"FROM results WHERE host = :host AND run >= :since AND outcome IS NOT :not_selected "
 #define WITH_STATE "AND (run, step) IN (SELECT run, step " HOSTS_CHANGES ") "
 #define BEYOND_LIMIT "GROUP BY run ORDER BY run DESC LIMIT 1 OFFSET :limit"
+#define ORIGIN_COLUMNS "operator, user, function, words, options, test, cron, roots"
+/* It is worth a line to say that so many runs are left out. */
+#define FOLDED_MIN 2
 
 enum {
 	RUN_ID,
@@ -199,6 +203,48 @@ read_origin(struct search *s, sqlite3_stmt *row, struct past_run *run, struct bu
 	buf_truncate(previous, now.len);
 }
 
+/* Whether both succeeded on the same hosts, and changed nothing. */
+static bool
+are_quiet_alike(const struct past_run *a, const struct past_run *b)
+{
+	const char *succeeded = tally_group_name(HOST_SUCCEEDED);
+	const struct past_host *one = a->hosts;
+	const struct past_host *other = b->hosts;
+
+	for (; one != NULL && other != NULL; one = one->next, other = other->next)
+		if (one->name != other->name || strcmp(one->outcome, succeeded) != 0 ||
+		    strcmp(other->outcome, succeeded) != 0)
+			return false;
+	return one == other && a->hosts != NULL && a->changes == NULL && b->changes == NULL;
+}
+
+/*
+ * Of the quiet runs from `first` to `last`, how many follow the first with its origin, less the one
+ * that ends them. Comparing them within SQLite takes a fraction of the time that reading them does.
+ */
+static size_t
+count_folded(struct search *s, const struct past_run *first, const struct past_run *last)
+{
+	if (last - first <= FOLDED_MIN)
+		return 0;
+	dict_set(s->with, "name", first->hosts->name);
+	dict_set_int(s->with, "first", first->run);
+	dict_set_int(s->with, "last", last->run);
+	int64_t unlike = db_run(s->db,
+	    "SELECT run FROM results CROSS JOIN runs USING (run) "
+	    "WHERE host = (SELECT host FROM hosts WHERE name = :name) "
+	    "AND results.run > :first AND results.run <= :last AND outcome IS NOT :not_selected "
+	    "AND (" ORIGIN_COLUMNS ") IS NOT (SELECT " ORIGIN_COLUMNS
+	    " FROM runs WHERE run = :first) "
+	    "ORDER BY results.run LIMIT 1",
+	    s->with);
+	const struct past_run *end = first;
+
+	while (end < last && end[1].run != unlike)
+		end++;
+	return end - first > FOLDED_MIN ? (size_t)(end - first - 1) : 0;
+}
+
 /* Drops a run that has no row, which is possible only if somebody has edited the tables. */
 static void
 read_runs(struct search *s)
@@ -206,10 +252,9 @@ read_runs(struct search *s)
 	struct query *q = s->query;
 	struct buf previous = buf_new(q->arena);
 	size_t kept = 0;
-	sqlite3_stmt *row = db_select(s->db,
-	    "SELECT id, ended, status, operator, user, function, words, options, test, cron, roots "
-	    "FROM runs WHERE run = :run",
-	    NULL);
+	size_t last_quiet = 0;
+	sqlite3_stmt *row = db_select(
+	    s->db, "SELECT id, ended, status, " ORIGIN_COLUMNS " FROM runs WHERE run = :run", NULL);
 
 	for (size_t i = 0; row != NULL && i < q->len; i++) {
 		sqlite3_bind_int64(row, 1, q->runs[i].run);
@@ -223,6 +268,12 @@ read_runs(struct search *s)
 		run->status = sqlite3_column_int(row, RUN_STATUS);
 		read_origin(s, row, run, &previous);
 		sqlite3_reset(row);
+		last_quiet = MAX_OF(last_quiet, i);
+		while (q->folds && last_quiet + 1 < q->len &&
+		    are_quiet_alike(&q->runs[last_quiet], &q->runs[last_quiet + 1]))
+			last_quiet++;
+		run->folded = count_folded(s, &q->runs[i], &q->runs[last_quiet]);
+		i += run->folded;
 	}
 	q->len = kept;
 }
@@ -233,7 +284,8 @@ find_runs(struct db *db, void *context)
 	struct query *q = context;
 	struct search s = { db, q, dict_new(q->arena), .details = dict_new(q->arena) };
 
-	*q = (struct query){ q->arena, q->hosts, q->state, q->since, .limit = q->limit };
+	*q = (struct query){ q->arena, q->hosts, q->state, q->since, .limit = q->limit,
+		.folds = q->folds };
 	dict_set_text(s.with, "hosts", q->hosts);
 	dict_set_text(s.with, "state", q->state);
 	dict_set_int(s.with, "since", q->since * 1000000);

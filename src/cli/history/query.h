@@ -23,6 +23,7 @@ struct past_run {
 	const struct value *origin;
 	struct past_host *hosts; /* a linked list */
 	struct value *changes; /* NULL, or a dict of details' entries, each with its `hosts` */
+	size_t folded; /* how many runs like it follow, and are left out */
 };
 
 struct past_host {
@@ -37,6 +38,8 @@ struct query {
 	const char *state; /* a glob, or NULL */
 	int64_t since; /* in seconds since 1970 */
 	size_t limit; /* of the latest runs; 0 for all */
+	bool folds; /* of many like runs in a row that changed nothing, give the first and the last
+		     */
 
 	struct past_run *runs; /* oldest first */
 	size_t len;

@@ -124,7 +124,7 @@ list_runs(const struct config *c, struct err *e)
 	const char *format = config_text(c, "output");
 	bool is_data = format != NULL && str_among(format, "json yaml table csv");
 	struct query q = { c->arena, words->len > 0 ? words->items[0] : "*",
-		.state = config_text(c, "history_state") };
+		.state = config_text(c, "history_state"), .folds = !is_data };
 	struct buf out = buf_new(c->arena);
 	struct printout p;
 
@@ -143,9 +143,10 @@ list_runs(const struct config *c, struct err *e)
 	if (report_without_run(c, buf_str(&out), e) < 0)
 		return -1;
 	if (q.len == 0)
-		log_warning("the history has no such run");
+		log_warning("the history has no such run%s",
+		    strchr(q.hosts, ',') != NULL ? "; it takes one host or glob, not a list" : "");
 	if (q.has_older)
-		log_warning("these are only the latest %zu runs; --since shows more", q.len);
+		log_warning("these are only the latest %zu runs; --since shows more", q.limit);
 	return 0;
 }
 
