@@ -396,7 +396,7 @@ const struct setting settings[] = {
 	{ "extra_filerefs", SETTING_INERT, "--extra-filerefs", "URLS",
 	    .help = "every file is found when it is needed" },
 	{ "refresh_cache", SETTING_INERT, "--refresh --refresh-cache",
-	    .help = "no grains or pillar are cached" },
+	    .help = "a login always gets the grains afresh, and no pillar is cached" },
 	{ "python2_bin", SETTING_INERT, "--python2-bin", "PATH", .help = FOR_PYTHON },
 	{ "python3_bin", SETTING_INERT, "--python3-bin", "PATH", .help = FOR_PYTHON },
 	{ "ssh_ext_alternatives", SETTING_INERT, .help = FOR_PYTHON },
