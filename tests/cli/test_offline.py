@@ -91,7 +91,8 @@ def test_runs_keep_grains_and_offline_logs_in_nowhere(box):
 @pytest.mark.parametrize("words", [
     ["state.apply"], ["state.apply", "test=True"], ["state.single", "test.nop", "x"],
     ["cmd.run", "touch /w/x"], ["test.ping"], ["-r", "true"], ["--key-deploy", "state.check"],
-    ["--pre-flight", "state.check"], ["--askpass", "state.check"], ["--async", "test.ping"]])
+    ["--pre-flight", "state.check"], ["--askpass", "state.check"], ["--async", "test.ping"],
+    ["--metrics-file=/w/m", "state.check"]])
 def test_what_needs_a_login_is_refused(box, words):
     write(CONFIG / "roster", "web1: {host: 127.0.0.1}")
     run = offline(box, "web1", *words)
@@ -136,6 +137,14 @@ def test_what_needs_the_host_is_not_checked(box):
     shown = box.thinctl("--offline", "--out=grouped", "web1", "state.check", "call,broken,fine")
     assert re.findall(r"^ +(Error|Not checked|native)", shown.stdout, re.MULTILINE) == [
         "Error", "Not checked"]
+    assert shown.stdout.startswith("failed:")
+    for words in (["state.check", "call"], ["state.show_sls", "call"], ["grains.get", "role"],
+                  ["state.render", "/w/file", "file"], ["-G", "role:x", "state.check"]):
+        target = [] if "-G" in words else ["web1"]
+        shown = box.thinctl("--offline", "--out=grouped", *target, *words)
+        assert shown.status == 20 and shown.stdout.startswith("not checked:"), shown.said
+    past = box.thinctl("--history").stdout
+    assert "not checked   on web1" in past and "error         Not checked: SLS" in past
     assert "nothing" in offline(box, "web1", "state.check", "wrong").value["errors"][0]
 
     box.pillar("role: {{ grains.role }}")
@@ -188,6 +197,7 @@ def test_render_gives_what_a_run_writes(box):
     assert render("/w/hidden", "show_changes=True").value == "quiet\n"
     for path, why in {"/w/asks": "Not checked: ", "/w/tree/skip.bak": "no state of this host",
                       "/w/hidden": "hides the contents", "/w/binary": "is not text",
-                      "/w/edited": "no state gives the whole", "w": "not a full path"}.items():
+                      "/w/edited": "named by '/w/edited' (file.append)",
+                      "w": "not a full path"}.items():
         run = render(path)
         assert run.status == 20 and why in run.value, run.said

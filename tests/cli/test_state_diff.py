@@ -109,6 +109,26 @@ def test_what_cannot_be_compared(box):
     assert Path("/run/sshd.log").read_text().count("Accepted") == 1
 
 
+def test_paths_texts_and_hosts_that_are_not_checked(box):
+    write(CONFIG / "roster", "web1: {host: 127.0.0.1}\nweb2: {host: 127.0.0.1}")
+    box.pillar(f'password: "{OLD_SECRET}\\nold-hush-line"')
+    box.tree({"t.sls": """
+        place: {file.managed: [name: /w/place, contents: 'From {{ tplpath }}']}
+        block: {file.append: [name: /w/b, text: "one\\n{{ pillar.get('n', 2) }}\\n"]}
+        input: {cmd.run: [name: cat, stdin: {{ ('a\\n' ~ pillar.password) | json }}]}""",
+              "f.sls": "f: {file.managed: [name: /w/f, source: 'salt://f', template: jinja]}",
+              "f": "{{ grains.role if grains.id == 'web1' else pillar.nothing }}"})
+    commit()
+    box.pillar(f'n: 3\npassword: "{NEW_SECRET}\\nnew-hush-line"')
+    run = diff(box, "HEAD", "t")
+    assert run.states["place"]["result"] is True, run.said
+    assert run.states["block"]["changes"]["arguments"]["text"]["diff"].endswith(" one\n-2\n+3\n")
+    assert run.states["input"]["changes"] and "secret-" not in run.said and "hush" not in run.said
+    run = box.thinctl("--offline", "*", "state.diff", "HEAD", "f")
+    assert run.status == 20 and "1 failed, 1 not checked" in run.stdout, run.said
+    assert "failed          1  web2\nnot checked     1  web1" in run.stderr
+
+
 def test_python_links_modes_and_the_top_file(box):
     write(CONFIG / "roster", "web1: {host: 127.0.0.1}")
     box.pillar("a: 1")

@@ -69,6 +69,7 @@ excerpt_verdict(enum verdict verdict)
 		[VERDICT_UNDONE] = "rolled back",
 		[VERDICT_WARNED] = "warning",
 		[VERDICT_FAILED] = "failed",
+		[VERDICT_NOT_CHECKED] = "not checked",
 		[VERDICT_BLOCKED] = "not run, since a requisite failed",
 		[VERDICT_REFUSED] = "failed to compile",
 		[VERDICT_BUSY] = "busy",
@@ -111,7 +112,7 @@ const char *
 excerpt_totals(struct arena *ar, const struct groups *g, struct sections all)
 {
 	static const enum verdict counted[] = { VERDICT_CHANGED, VERDICT_PENDING, VERDICT_UNDONE,
-		VERDICT_FAILED };
+		VERDICT_FAILED, VERDICT_NOT_CHECKED };
 	size_t counts[VERDICT_COUNT] = { 0 };
 	struct buf text = buf_new(ar);
 

@@ -13,6 +13,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "fleet/job/offline.h"
 #include "sls/functions/state.h"
 
 #define STEP 2
@@ -242,7 +243,7 @@ static enum verdict
 verdict_of(const struct state_result *state)
 {
 	if (result_has_failed(state))
-		return VERDICT_FAILED;
+		return offline_is_marked(state->comment) ? VERDICT_NOT_CHECKED : VERDICT_FAILED;
 	if (result_is_pending(state))
 		return VERDICT_PENDING;
 	if (value_truthy(state->rolled_back))
@@ -333,6 +334,7 @@ add_whole(struct groups *g, struct value *host, struct draft *d, const char *fun
     struct job_result result)
 {
 	static const enum verdict verdicts[HOST_OUTCOME_COUNT] = { [HOST_FAILED] = VERDICT_FAILED,
+		[HOST_NOT_CHECKED] = VERDICT_NOT_CHECKED,
 		[HOST_BUSY] = VERDICT_BUSY,
 		[HOST_UNREACHABLE] = VERDICT_UNREACHABLE,
 		[HOST_LOST] = VERDICT_LOST,

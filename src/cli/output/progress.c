@@ -220,8 +220,8 @@ add_folded_names(struct buf *out, const struct tally *t, size_t group, size_t ro
 void
 progress_add_table(struct buf *out, const struct progress *p, bool dry_run, const char *run)
 {
-	static const size_t order[] = { HOST_SUCCEEDED, TALLY_CHANGED, HOST_FAILED, HOST_BUSY,
-		HOST_UNREACHABLE, HOST_LOST, HOST_SKIPPED };
+	static const size_t order[] = { HOST_SUCCEEDED, TALLY_CHANGED, HOST_FAILED,
+		HOST_NOT_CHECKED, HOST_BUSY, HOST_UNREACHABLE, HOST_LOST, HOST_SKIPPED };
 	const struct tally *t = p->tally;
 	size_t width = output_terminal_size(STDERR_FILENO).ws_col;
 

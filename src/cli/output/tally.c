@@ -96,6 +96,7 @@ tally_group_name(size_t group)
 {
 	static const char *const names[TALLY_GROUPS] = { [HOST_SUCCEEDED] = "succeeded",
 		[HOST_FAILED] = "failed",
+		[HOST_NOT_CHECKED] = "not checked",
 		[HOST_BUSY] = "busy",
 		[HOST_UNREACHABLE] = "unreachable",
 		[HOST_LOST] = "lost",

@@ -25,7 +25,7 @@
 /* In a configuration file, these are meant for other runs. */
 #define LOGIN_OPTIONS \
 	WORDS("ssh_key_deploy", "ssh_askpass", "ssh_ask_sudo_pass", "ssh_run_pre_flight", \
-	    "mine_stale", "mine_skip")
+	    "mine_stale", "mine_skip", "metrics_file")
 #define NAMES_SHOWN 5
 
 static int

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -12,6 +14,7 @@
 #include "sls/functions/state.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
+#include "wire/result.h"
 
 static struct value *
 refuse_mine(void *context, UNUSED struct arena *ar, UNUSED const struct sls_mine_query *query,
@@ -72,6 +75,38 @@ marked(struct arena *ar, const struct sls_host *h, struct value *error)
 	return value_printf(ar, NOT_CHECKED "%s", error->str.ptr);
 }
 
+bool
+offline_is_marked(const struct value *message)
+{
+	return value_is(message, VALUE_STR) && str_starts(message->str, NOT_CHECKED);
+}
+
+enum host_outcome
+offline_outcome(const char *function, const struct value *value)
+{
+	if (!sls_function_is_preview(function) || value->kind != VALUE_DICT)
+		return HOST_FAILED;
+	if (strcmp(function, "state.check") == 0)
+		return value_truthy(dict_get(value, "errors")) ? HOST_FAILED : HOST_NOT_CHECKED;
+	for (size_t i = 0; i < value->len; i++) {
+		struct state_result state = result_from_entry("", value->items[i]);
+
+		if (result_has_failed(&state) && !offline_is_marked(state.comment))
+			return HOST_FAILED;
+	}
+	return HOST_NOT_CHECKED;
+}
+
+static struct job_result
+judge_reason(struct arena *ar, const char *reason)
+{
+	struct job_result result = job_error(ar, reason);
+
+	if (offline_is_marked(result.value))
+		result.outcome = HOST_NOT_CHECKED;
+	return result;
+}
+
 struct job_result
 offline_judge(
     struct arena *ar, const struct sls_host *h, const char *function, struct job_result result)
@@ -79,13 +114,21 @@ offline_judge(
 	struct err e;
 
 	if (result.reason != NULL)
-		return job_error(ar, marked(ar, h, result.value)->str.ptr);
+		return judge_reason(ar, marked(ar, h, result.value)->str.ptr);
 	/* These sort their findings themselves. */
 	if (sls_function_is_preview(function) || sls_check_unknowns(h, 0, &e) == 0)
 		return result;
 	if (result.outcome == HOST_SUCCEEDED)
-		return job_error(ar, str_printf(ar, NOT_CHECKED "%s", e.text));
-	for (size_t i = 0; result.value->kind == VALUE_LIST && i < result.value->len; i++)
+		return judge_reason(ar, str_printf(ar, NOT_CHECKED "%s", e.text));
+	if (result.value->kind != VALUE_LIST)
+		return result;
+	size_t unchecked = 0;
+
+	for (size_t i = 0; i < result.value->len; i++) {
 		container_replace(result.value, i, marked(ar, h, result.value->items[i]));
+		unchecked += offline_is_marked(result.value->items[i]);
+	}
+	if (unchecked == result.value->len)
+		result.outcome = HOST_NOT_CHECKED;
 	return result;
 }

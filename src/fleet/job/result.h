@@ -15,6 +15,7 @@
 enum host_outcome {
 	HOST_SUCCEEDED,
 	HOST_FAILED,
+	HOST_NOT_CHECKED, /* a preview found no error, but could not look at everything */
 	HOST_BUSY, /* another run holds its run lock */
 	HOST_UNREACHABLE, /* the job never started there */
 	HOST_LOST, /* the job may have started, and its result is not complete */

@@ -180,7 +180,8 @@ call_function(struct visit *v)
 	bool failed = call.retcode != 0 || reports_failure(job->function, value);
 	/* Whoever calls a function such as pillar.get wants to see its value. */
 	bool is_asked_for = !failed && !h->ran_states && !sls_function_is_preview(job->function);
-	struct job_result result = { .outcome = failed ? HOST_FAILED : HOST_SUCCEEDED,
+	struct job_result result = { .outcome = failed ? offline_outcome(job->function, value) :
+							 HOST_SUCCEEDED,
 		.changed = h->changed,
 		.value = value_copy(v->arena, value),
 		.secrecy = is_asked_for ? SECRETS_SHOWN : SECRETS_MASKED };

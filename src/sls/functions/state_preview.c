@@ -11,6 +11,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/diff.h"
+#include "data/low.h"
 #include "data/roles.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -71,7 +72,7 @@ names_path(struct arena *ar, const struct value *low, const char *path)
 struct writers {
 	const struct value *low;
 	const struct value *file;
-	struct value *others; /* their IDs */
+	struct value *others; /* their IDs and functions */
 };
 
 static struct writers
@@ -88,7 +89,9 @@ find_writers(struct sls_host *h, const struct lows *lows, const char *path)
 		const struct value *other = files->len > 0 ? found.low : low;
 
 		if (other != NULL && (files->len > 0 || names_path(h->notes, low, path)))
-			list_add(found.others, dict_get(other, "__id__"));
+			list_add(found.others,
+			    value_printf(h->notes, "'%s' (%s)", dict_text(other, "__id__"),
+				low_function(h->notes, other)));
 		if (files->len > 0)
 			found = (struct writers){ low, files->items[0], found.others };
 	}
@@ -233,6 +236,7 @@ state_diff(struct sls_call *c, const void *args)
 		return err_null(c->err, "state.diff needs the tree's repository");
 	pillar_count_short_secrets();
 	h->review.time = h->at_revision->review.time = time(NULL);
+	h->at_revision->working_files = &h->files;
 	struct compiled then = compile_side(c, h->at_revision, NULL, *a);
 	struct snapshot_side old = { snapshot_render(h->at_revision, &then.lows),
 		then.errors->len + then.unchecked->len > 0 };

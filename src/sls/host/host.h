@@ -124,6 +124,8 @@ struct sls_host {
 
 	/* For state.diff: this host with the roots of another revision. NULL in any other job. */
 	struct sls_host *at_revision;
+	const struct roots
+	    *working_files; /* in that host: the file roots that it is compared with */
 	const struct value *detach; /* see detach.h; NULL for a job that is waited for */
 	struct sls_run *run; /* the plan that the agent is working on */
 	size_t serve_depth; /* how many of the agent's requests are being answered at once */

@@ -194,6 +194,26 @@ environment(struct arena *ar, const struct sls_source *source)
 	};
 }
 
+/*
+ * For state.diff, a revision's SLS file seems to be where the working tree has it, or else its
+ * checkout would be a difference. Not so a pillar file, which can read its neighbours by that path.
+ */
+static const char *
+full_path(struct arena *ar, const struct sls_source *source)
+{
+	const struct sls_host *h = source->host;
+
+	if (h->working_files == NULL || source->caller == CALLER_PILLAR || source->path == NULL)
+		return source->file;
+	const struct value *own = roots_dirs(ar, &h->files, source->env);
+	const struct value *working = roots_dirs(ar, h->working_files, source->env);
+
+	for (size_t i = 0; i < MIN_OF(own->len, working->len); i++)
+		if (strcmp(path_join(ar, own->items[i]->str.ptr, source->path), source->file) == 0)
+			return path_join(ar, working->items[i]->str.ptr, source->path);
+	return source->file;
+}
+
 void
 template_add_sls_variables(
     struct arena *ar, struct value *variables, const struct sls_source *source)
@@ -202,7 +222,7 @@ template_add_sls_variables(
 	struct str dir = str_of(is_sls(source) ? path_dirname(ar, path) : "");
 
 	dict_set_text(variables, "sls", source->sls);
-	dict_set_text(variables, "tplpath", source->file);
+	dict_set_text(variables, "tplpath", full_path(ar, source));
 	set_location(ar, variables, is_sls(source) ? path : path_basename(path), dir.ptr);
 	dict_set_text(variables, "slspath", dir.ptr);
 	dict_set_text(variables, "slsdotpath", str_replace(ar, dir, "/", "."));

@@ -26,6 +26,8 @@ struct comparison {
 	const struct value *new;
 	struct value *changes;
 	struct buf problems;
+	struct buf
+	    unchecked; /* these lines follow the problems, so a comment starts with the worst */
 	bool has_results; /* a file is a template's result, which a sealed snapshot never says */
 };
 
@@ -56,6 +58,19 @@ old_and_new(struct arena *ar, struct value *old, struct value *new)
 	return pair;
 }
 
+/* Texts of several lines are shown as a diff. Masked ones may be equal, and then have none. */
+static struct value *
+change_of(struct arena *ar, struct value *old, struct value *new)
+{
+	if (!value_is(old, VALUE_STR) || !value_is(new, VALUE_STR) || value_equal(old, new) ||
+	    strchr(old->str.ptr, '\n') == NULL || strchr(new->str.ptr, '\n') == NULL)
+		return old_and_new(ar, old, new);
+	struct value *change = dict_new(ar);
+
+	dict_set_text(change, "diff", diff_unified(ar, old->str, new->str));
+	return change;
+}
+
 /* Of two dicts, it adds each value that differs, by a path such as context:app:port. */
 static void
 add_changed(
@@ -65,7 +80,7 @@ add_changed(
 	if (!value_is(old, VALUE_DICT) || !value_is(new, VALUE_DICT) || value_equal(old, new) ||
 	    !value_descend(new)) {
 		dict_put(changes, mask_distinct_key(ar, changes, value_text(ar, path)),
-		    old_and_new(ar, old, new));
+		    change_of(ar, old, new));
 		return;
 	}
 	const struct value *keys = all_keys(ar, old, new);
@@ -87,7 +102,7 @@ goes_without_saying(const struct comparison *c, const char *name)
 {
 	/* Formulas hand all their settings to each template, which reads few of them. */
 	if (str_among(name, "context defaults"))
-		return c->has_results && c->problems.len == 0;
+		return c->has_results && c->problems.len + c->unchecked.len == 0;
 	if (str_among(name, "contents dataset"))
 		return dict_get(c->changes, "diff") != NULL;
 	return c->old == NULL && str_among(name, "name fun __env__");
@@ -186,8 +201,10 @@ note_problems(
 	/* An error may quote the template. */
 	if (hides(c, "contents"))
 		why = str_dup(c->arena, (struct str){ why, strcspn(why, "\n") });
-	buf_separate(&c->problems, "\n");
-	buf_printf(&c->problems, "%s%s: %s", error != NULL ? "" : NOT_CHECKED, label, why);
+	struct buf *lines = error != NULL ? &c->problems : &c->unchecked;
+
+	buf_separate(lines, "\n");
+	buf_printf(lines, "%s%s: %s", error != NULL ? "" : NOT_CHECKED, label, why);
 }
 
 static void
@@ -230,6 +247,10 @@ add_result(struct comparison *c, struct value *results, struct value *key, const
 {
 	const struct value *state = c->new != NULL ? c->new : c->old;
 	struct value *outcome = c->changes->len > 0 ? value_none() : value_bool(true);
+
+	if (c->unchecked.len > 0)
+		buf_separate(&c->problems, "\n");
+	buf_add(&c->problems, buf_str(&c->unchecked));
 	bool has_failed = c->problems.len > 0;
 
 	dict_put(results, mask_distinct_key(c->arena, results, key),
@@ -246,7 +267,8 @@ add_result(struct comparison *c, struct value *results, struct value *key, const
 static struct comparison
 comparison_new(struct arena *ar, const struct value *old, const struct value *new)
 {
-	return (struct comparison){ ar, old, new, dict_new_ordered(ar), buf_new(ar), false };
+	return (struct comparison){ ar, old, new, dict_new_ordered(ar), buf_new(ar), buf_new(ar),
+		false };
 }
 
 /* For a state that only one side has. Returns its comment. */
@@ -254,7 +276,7 @@ static const char *
 compare_lone(struct comparison *c, bool other_is_partial)
 {
 	if (other_is_partial) {
-		buf_add_text(&c->problems,
+		buf_add_text(&c->unchecked,
 		    NOT_CHECKED "the other side may have this state in a file that did not "
 				"compile");
 		return "";

@@ -23,6 +23,7 @@ enum verdict {
 	VERDICT_UNDONE, /* changed, and then rolled back */
 	VERDICT_WARNED,
 	VERDICT_FAILED,
+	VERDICT_NOT_CHECKED,
 	VERDICT_BLOCKED, /* the states that did not run, since a requisite had failed */
 	VERDICT_REFUSED, /* the states did not compile */
 	VERDICT_BUSY,
