@@ -41,7 +41,7 @@ is_key_among(const struct value *key, const char *words)
 static bool
 is_secret_number(struct masker m, const struct value *v)
 {
-	return (v->kind == VALUE_INT || v->kind == VALUE_BIGINT) &&
+	return (v->kind == VALUE_INT || v->kind == VALUE_BIGINT || v->kind == VALUE_FLOAT) &&
 	    str_is(secret_set_mask(m.arena, m.secrets, value_show(m.arena, v)), SECRET_MASK);
 }
 

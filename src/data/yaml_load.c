@@ -18,6 +18,7 @@
 #include "data/yaml.h"
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
+#define SECRET_AS_SYNTAX "YAML takes a part of a secret for syntax; quote it with the filter json"
 
 struct loader {
 	struct arena *arena;
@@ -30,6 +31,7 @@ struct loader {
 	int64_t value_count; /* counting what aliases stand for */
 	int64_t expansion;
 	size_t depth;
+	struct value *fragile; /* by number: the rendered lines in which a secret has " #" */
 };
 
 static struct value *read_node(struct loader *);
@@ -53,12 +55,28 @@ offset_of(struct str text, yaml_mark_t mark)
 	return text.len - rest.len + utf8_offset(rest, mark.column);
 }
 
+/* Whether a secret has the byte at `offset` in it. */
+static bool
+is_in_secret(struct str text, size_t offset)
+{
+	struct str before;
+	struct str secret;
+
+	for (struct str rest = text; secret_set_cut(secret_all(), &rest, &before, &secret);)
+		if (offset < text.len - rest.len)
+			return offset >= text.len - rest.len - secret.len;
+	return false;
+}
+
 /* Puts the file and line number before the error's text, and an excerpt after it. */
 static void *
 fail_at(struct loader *l, yaml_mark_t mark)
 {
 	struct origin origin = origin_of(l, mark.line + 1);
 
+	/* The error may quote a piece of the secret, which masking would not find. */
+	if (l->source->trace != NULL && is_in_secret(l->text, offset_of(l->text, mark)))
+		err_format(l->err, SECRET_AS_SYNTAX);
 	if (origin.file == NULL)
 		err_prepend(l->err, "line %zu of the YAML", origin.line);
 	else
@@ -157,6 +175,33 @@ read_tagged(struct loader *l, struct str text, const char *tag)
 }
 
 static struct value *
+fragile_lines(struct arena *ar, struct str text)
+{
+	struct value *lines = dict_new(ar);
+	struct str line;
+
+	for (int64_t number = 0; str_next_line(&text, &line); number++)
+		if (str_find(line, STR(" #")) != STR_NOT_FOUND && secret_found_in(line))
+			dict_put(lines, value_int(ar, number), value_str(ar, line));
+	return lines;
+}
+
+/* Its start would become the value, and would no longer be masked. */
+static bool
+comment_cuts_secret(const struct loader *l)
+{
+	yaml_mark_t end = l->event.end_mark;
+
+	if (!value_truthy(l->fragile) || l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return false;
+	const struct value *line = dict_find(l->fragile, value_int(l->arena, (int64_t)end.line));
+	size_t at = line != NULL ? utf8_offset(line->str, end.column) : 0;
+
+	return line != NULL && is_in_secret(line->str, at) &&
+	    str_starts(str_trim(str_from(line->str, at)), "#");
+}
+
+static struct value *
 read_scalar(struct loader *l)
 {
 	struct str text = { (const char *)l->event.data.scalar.value, l->event.data.scalar.length };
@@ -164,6 +209,10 @@ read_scalar(struct loader *l)
 	struct value *v;
 	int64_t octal;
 
+	if (comment_cuts_secret(l)) {
+		err_format(l->err, SECRET_AS_SYNTAX);
+		return fail_at(l, l->event.start_mark);
+	}
 	if (tag != NULL && strcmp(tag, "!") != 0)
 		v = read_tagged(l, text, tag);
 	else if (l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
@@ -372,6 +421,8 @@ yaml_load(struct arena *ar, struct str text, const struct yaml_source *source, s
 		.source = source != NULL ? source : &nameless,
 		.anchors = dict_new(ar) };
 
+	if (l.source->trace != NULL && secret_count() > 0)
+		l.fragile = fragile_lines(ar, l.text);
 	if (!yaml_parser_initialize(&l.parser))
 		log_fatal("out of memory");
 	yaml_parser_set_input_string(&l.parser, (const unsigned char *)l.text.ptr, l.text.len);
@@ -398,7 +449,7 @@ yaml_vault_value(struct arena *ar, struct value *vaults, struct str encrypted)
 
 	if (opened == NULL)
 		dict_put(vaults, closed, value_none());
-	if (!value_is(opened, VALUE_STR))
+	if (opened == NULL || opened->kind != VALUE_STR)
 		return value_text(ar, YAML_VAULT_VALUE);
 	secret_note(opened->str);
 	return opened;
