@@ -2,6 +2,7 @@
 from pathlib import Path
 
 from box import sh, write
+from records import recorded_text
 from stores.support import (IDENTITY, PASS, TWO_HOSTS, age, assert_kept_secret, calls, count_calls,
                             make_password_store, pillar_file, script, stops_the_host)
 
@@ -27,6 +28,14 @@ def test_a_secret_from_each_store_reaches_only_its_destination(box):
     }, runs={"age": 1, "pass": 2, "lookup": 3})
 
 
+def test_a_number_is_a_secret_too(box):
+    write("/srv/keys/json", '{"whole": 739155, "real": 73.915}')
+    box.configure(ext_pillar=[{"cmd_json": "cat /srv/keys/json"}])
+    assert box.call("pillar.items") == {"whole": 739155, "real": 73.915}
+    records = recorded_text()
+    assert "real" in records and "73.915" not in records
+
+
 def test_age(box):
     message = age("line 1\\nline 2\\n")
     box.configure(age_identity_file=IDENTITY)
@@ -35,6 +44,15 @@ def test_age(box):
         "url": f"x:{age('pw')}@y", "n": 1}))
     assert box.call("pillar.items") == {"a": ["line 1\nline 2"], "folded": "line 1\nline 2",
                                         "crlf": "line 1\nline 2", "url": "x:pw@y", "n": 1}
+    box.pillar(pillar_file("#!yaml|age", {"dos": age("\\357\\273\\277hunter2\\r\\n"),
+                                          "key": age("\\377\\n") + "\n"}))
+    run = box.apply("""
+        /w/dos: {file.managed: [contents_pillar: dos]}
+        /w/key: {file.managed: [contents_pillar: key]}""", "test=True")
+    assert "+**********" in run.said and "hunter2" not in run.said
+    assert box.call("pillar.get", "dos") == "hunter2"
+    box.apply("/w/key: {file.managed: [contents_pillar: key]}")
+    assert Path("/w/key").read_bytes() == b"\xff\n"
     for value, cause in [(message[:-20], "cut short"), (age(""), "is empty")]:
         box.pillar(pillar_file("#!yaml|age", {"a": value}))
         assert "main.sls:2: 'a': the message" in (said := stops_the_host(box)) and cause in said
@@ -85,4 +103,12 @@ def test_a_store_is_opened_only_for_the_masters_files_and_the_hosts_that_ask(box
                   '{path: ~, string: "#!yaml|pass\\na: db"}']:
         run = box.thinctl("two", "state.apply", "t", f"pillar={given}")
         assert "open only the master's own files" in run.said
+    message = "-----BEGIN PGP MESSAGE----- x -----END PGP MESSAGE-----"
+    box.tree({"t.sls": "{{ salt['slsutil.renderer']('/w/file', None, 'yaml|gpg|age').a }}"
+                       ": test.nop"})
+    for text in f"#!yaml|gpg\na: {message}", f"a: {message}":
+        write("/w/file", text)
+        assert "open only the master's own files" in box.thinctl("two", "state.apply", "t").said
+    write("/w/file", "a: plain")
+    assert box.thinctl("two", "state.apply", "t").status == 0
     assert calls("pass") == [] and not Path("/w/made").exists()

@@ -102,3 +102,5 @@ def test_reading_and_failing(box, monkeypatch):
     monkeypatch.setenv("VAULT_CACERT", SERVER["verify"])
     Path("/root/.vault-token").write_text(TOKEN + "\n")
     assert box.call("vault.read_secret", "old/app", "pw") == "one"
+    monkeypatch.setenv("VAULT_TOKEN", f"\ufeff{TOKEN}\r")
+    assert box.call("vault.read_secret", "/secret/app/", "pw") == "two"

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "data/container.h"
 #include "data/json.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "jinja/jinja.h"
@@ -98,18 +99,29 @@ decrypt(struct stage *s, const struct decrypter *decrypter)
 	return clear != NULL ? 0 : -1;
 }
 
+/* A default pipeline may have such a step, and must still take a host's file without messages. */
+static int
+decrypt_messages(struct stage *s, const struct decrypter *decrypter)
+{
+	if (sealed_check_source(s->source, s->names_own_pipeline, s->err) == 0)
+		return decrypt(s, decrypter);
+	struct str text = s->data != NULL ? value_show(s->arena, s->data) : s->text.text;
+
+	return s->names_own_pipeline || str_find(text, str_of(decrypter->begin)) != STR_NOT_FOUND ?
+	    -1 :
+	    0;
+}
+
 static int
 run_gpg(struct stage *s)
 {
-	return decrypt(s, &gpg_decrypter);
+	return decrypt_messages(s, &gpg_decrypter);
 }
 
 static int
 run_age(struct stage *s)
 {
-	return sealed_check_source(s->source, s->names_own_pipeline, s->err) < 0 ?
-	    -1 :
-	    decrypt(s, &age_decrypter);
+	return decrypt_messages(s, &age_decrypter);
 }
 
 static int

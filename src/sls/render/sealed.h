@@ -1,5 +1,4 @@
-/* Which texts may be opened with the master's keys, and files of sops's where a template wants one.
- */
+/* Which texts may be opened with the master's keys, and how a template imports a file of sops. */
 #ifndef THINCTL_SLS_RENDER_SEALED_H
 #define THINCTL_SLS_RENDER_SEALED_H
 
@@ -20,8 +19,7 @@ int sealed_check_source(const struct sls_source *, bool asks, struct err *);
 /* sops_decrypt(), if the source may have that. */
 struct value *sealed_open(
     struct arena *, const struct sls_source *, const struct sops_file *, struct err *);
-/* If sops has encrypted a file that `source` imports, replaces the text by one that import_yaml can
- * read. */
+/* If sops has encrypted the imported file, replaces its text by one that import_yaml can read. */
 int sealed_import(
     struct arena *, const struct sls_source *, const char *file, struct str *text, struct err *);
 

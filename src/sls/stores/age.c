@@ -40,7 +40,7 @@ decrypt(struct decryption *d, struct str message, struct str *plaintext)
 		return err_wrap(d->err, "cannot decrypt with %s", identity);
 	if (str_trim(*plaintext).len == 0)
 		return err_set(d->err, "the message is empty");
-	backend_note(d->arena, value_bytes(d->arena, *plaintext));
+	backend_note(d->arena, backend_text(d->arena, *plaintext));
 	return 0;
 }
 
@@ -50,4 +50,4 @@ open_text(struct decryption *d, struct value *text)
 	return decrypt_armoured(d, &(struct armour){ BEGIN, END, decrypt }, text);
 }
 
-const struct decrypter age_decrypter = { "age_identity_file", open_text };
+const struct decrypter age_decrypter = { "age_identity_file", open_text, BEGIN };

@@ -86,6 +86,7 @@ backend_text(struct arena *ar, struct str output)
 {
 	if (!utf8_valid(output))
 		return value_bytes(ar, output);
+	output = utf8_without_bom(output);
 	while (str_ends(output, "\n"))
 		output.len -= str_ends(output, "\r\n") ? 2 : 1;
 	return value_str(ar, output);

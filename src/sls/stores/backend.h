@@ -25,7 +25,7 @@ struct backend_program {
  * a wrong password must not be tried once for each host.
  */
 int backend_run(struct arena *, struct backend_program, struct str *output, struct err *);
-/* A program's output without its last line ends, as a str, or as bytes if it is not UTF-8. */
+/* A str without a byte order mark or line ends at its end. What is not UTF-8 stays, as bytes. */
 struct value *backend_text(struct arena *, struct str output) NONNULL_RESULT;
 
 /* Whether a name has ".." between its slashes, or a control character. */
@@ -40,9 +40,9 @@ void backend_hide_text(const char *file, const char *problem, struct err *);
 
 /* Makes secrets of all texts and numbers in the value. */
 void backend_note(struct arena *, const struct value *);
-/* How often this process has called backend_note(), and whether a text holds one of those secrets.
- */
+/* How often this process has called backend_note(). */
 size_t backend_note_count(void);
+/* Whether the text holds one of those secrets. */
 bool backend_secret_found_in(struct str text);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "data/container.h"
 #include "data/show.h"
+#include "sls/stores/backend.h"
 #include "sls/stores/decrypt.h"
 
 struct value *
@@ -30,10 +31,11 @@ decrypt_armoured(struct decryption *d, const struct armour *armour, struct value
 	if (rest.len == text->str.len)
 		return text;
 	buf_add(&out, rest);
-	while (str_ends(buf_str(&out), "\n"))
-		buf_truncate(&out, out.len - 1);
-	return utf8_valid(buf_str(&out)) ? value_from_buf(&out) :
-					   value_bytes(d->arena, buf_str(&out));
+	/* A YAML block puts a line end after the message, which must not be added to a binary key.
+	 */
+	if (!utf8_valid(buf_str(&out)) && str_only(rest, "\n"))
+		buf_truncate(&out, out.len - rest.len);
+	return backend_text(d->arena, buf_str(&out));
 }
 
 static void

@@ -19,6 +19,7 @@ struct decrypter {
 	const char *settings; /* the names of those that it reads, with spaces between them */
 	/* Returns what a str stands for, which may be that str. */
 	struct value *(*open)(struct decryption *, struct value *text);
+	const char *begin; /* how its messages start, if they are armoured */
 };
 
 extern const struct decrypter age_decrypter;

@@ -32,7 +32,7 @@ decrypt(struct decryption *d, struct str message, struct str *plaintext)
 		.agent = &d->agent };
 
 	if (backend_run(d->arena, gpg, plaintext, d->err) == 0) {
-		backend_note(d->arena, value_bytes(d->arena, *plaintext));
+		backend_note(d->arena, backend_text(d->arena, *plaintext));
 		return 0;
 	}
 	err_prepend(d->err, "cannot decrypt with the keys in %s", d->agent.key_dir);
@@ -50,4 +50,4 @@ open_text(struct decryption *d, struct value *text)
 }
 
 const struct decrypter gpg_decrypter = { "config_dir gpg_decrypt_must_succeed gpg_keydir",
-	open_text };
+	open_text, BEGIN };

@@ -92,5 +92,5 @@ open_text(struct decryption *d, struct value *text)
 }
 
 const struct decrypter pass_decrypter = {
-	"pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix", open_text
+	"pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix", open_text, NULL
 };

@@ -6,6 +6,7 @@
 #include "base/curl.h"
 #include "base/fs.h"
 #include "base/secret.h"
+#include "base/utf8.h"
 #include "data/container.h"
 #include "data/json.h"
 #include "data/show.h"
@@ -159,6 +160,8 @@ find_token(struct vault *v, const struct value *auth)
 					from_environment(v->arena, "TOKEN");
 	if (v->token == NULL)
 		v->token = fs_read_optional(v->arena, fs_absolute(v->arena, "~/.vault-token"));
+	if (v->token != NULL)
+		v->token = str_dup(v->arena, str_trim(utf8_without_bom(str_of(v->token))));
 	if (v->token == NULL || *v->token == '\0')
 		return err_set(
 		    v->err, "there is no token in vault's auth, VAULT_TOKEN or ~/.vault-token");
@@ -218,6 +221,16 @@ read_secret(const struct vault *v, const char *path, struct vault_secret *secret
 	return value_is(secret->data, VALUE_DICT) ? 1 : err_set(v->err, "its answer holds no data");
 }
 
+static const char *
+without_outer_slashes(struct arena *ar, const char *path)
+{
+	struct str inner = str_of(path + strspn(path, "/"));
+
+	while (str_ends(inner, "/"))
+		inner.len--;
+	return str_dup(ar, inner);
+}
+
 /* Below auth/ and sys/ lie the master's own token and the server's controls. */
 static bool
 names_a_secret(const char *path)
@@ -232,7 +245,7 @@ vault_read(struct arena *ar, const struct value *config, const char *path,
 {
 	struct vault v = { .arena = ar, .err = e };
 
-	path += strspn(path, "/");
+	path = without_outer_slashes(ar, path);
 	if (!names_a_secret(path))
 		return err_set(e, "'%s' cannot be the path of a secret in Vault", path);
 	if (find_server(&v, config) < 0)
