@@ -15,7 +15,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 
-#define DOCKER_SETTINGS "docker.url docker.version"
+#define DOCKER_SETTINGS "docker.url docker.version *docker-registries"
 #define DOCKER_DEFINE(...) DEFINE(__VA_ARGS__, .signature.settings = DOCKER_SETTINGS)
 
 struct docker_request {

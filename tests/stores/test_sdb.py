@@ -134,6 +134,71 @@ def test_a_host_can_neither_choose_a_secret_nor_read_the_masters_credentials(box
     assert calls("lookup") == ["mine"]
 
 
+def test_a_host_gets_only_the_secret_settings_that_are_named_for_it(box):
+    named = "run slot old tested dotted.a python grain template".split()
+    configure("".join(f"{name}: sdb://tool/{name}\n" for name in named + ["other"])
+              + "who: sdb://env/USER\ndb_password: sdb://safe/db:password\n"
+              "nested: {a: sdb://tool/nested}\n"
+              "hosts.file: sdb://path/hosts\npath: {driver: command, command: echo /w/%s}")
+    box.start_sshd()
+    write(CONFIG / "roster", "box: {host: 127.0.0.1, minion_opts: {own: sdb://tool/own}}")
+    write("/w/by-function", "{{ salt['config.get']('other') }}")
+    write("/w/by-opts", "{{ opts.other }}")
+    write("/w/by-glob", "{{ salt['config.option']('oth*', wildcard=True) }}")
+    write("/w/by-items", "{{ salt['config.items']() }}")
+    write("/w/by-key", "{{ opts.db_password }}")
+    write("/w/whole", "{{ opts.own }} {{ opts.who }} {{ 'other' in (opts | json | load_json) }}")
+    box.tree({"_grains/g.py": "def g():\n    return {'seen': __opts__['grain']}",
+              "_modules/m.py": """
+        def named():
+            return __salt__["config.get"]("python")
+        def built():
+            return __opts__["OTHER".lower()]
+        def whole():
+            return sorted(set(dict(__opts__)) & set("other python who".split()))""",
+              "t.j2": "{{ opts.template }} {{ grains.seen }}"})
+    refused = ["by-function", "by-opts", "by-glob", "by-items", "by-key"]
+    box.tree({"t.sls": json.dumps({
+        **{name: {"file.managed": [{"name": f"/w/{name}.out"}, {"source": f"/w/{name}"},
+                                   {"template": "jinja"}]} for name in refused + ["whole"]},
+        "/w/t": {"file.managed": [{"source": "salt://t.j2"}, {"template": "jinja"}]},
+        "/w/slot": {"file.managed": [{"contents": "__slot__:salt:config.option(slot)"}]},
+        "declared": {"host.present": [{"ip": "192.0.2.1"},
+                                      {"onlyif": [{"fun": "config.get", "args": ["tested"]}]}]},
+        "old": {"module.run": [{"name": "config.get"}, {"key": "old"}]},
+        "new": {"module.run": [{"config.get": ["run"]}, {"config.get:2": ["nested:a"]},
+                               {"config.dot_vals": ["dotted"]}, {"m.named": []}, {"m.whole": []}]},
+        "built": {"module.run": [{"m.built": []}]}})})
+    states = box.thinctl("box", "state.apply", "t", "--out=json").states
+    assert {name for name in states if not states[name]["result"]} == {*refused, "built"}
+    for name in refused + ["built"]:
+        assert "refers to a secret, and nothing that this host runs" in states[name]["comment"]
+    assert states["new"]["changes"]["m.whole"] == ["python", "who"]
+    assert sh("cat /w/whole.out /w/t /w/slot").split() == [
+        "<own>", "root", "False<template>", "<grain><slot>"]
+    assert "declared" in Path("/w/hosts").read_text()
+    assert sorted(calls("lookup")) == sorted(named + ["nested", "own"])
+
+    write("/etc/salt/grains", "wish: sdb://tool/other")
+    assert "grains hold a reference" in box.thinctl("box", "config.get", "wish").said
+    box.tree({"_pillar/own.py": """
+        def ext_pillar(minion_id, pillar):
+            return {"seen": __opts__["OTHER".lower()]}"""})
+    write(CONFIG / "master.d/pillar.conf", "ext_pillar: [own]")
+    assert box.thinctl("box", "pillar.get", "seen", "--out=json").value == "<other>"
+
+
+def test_yaml_does_not_take_a_secret_apart(box):
+    configure("file: {driver: command, command: cat /srv/keys/%s}")
+    for secret in "*piece: {x", "!piece x", "piece #1":
+        write("/srv/keys/a", f"\ufeff{secret}\r\n".encode())
+        box.pillar("a: {{ salt['sdb.get']('sdb://file/a') }}")
+        said = stops_the_host(box)
+        assert "main.sls:1: YAML takes a part of a secret" in said and "piece" not in said
+        box.pillar("a: {{ salt['sdb.get']('sdb://file/a') | json }}\nb: 1 # a remark")
+        assert box.call("pillar.items") == {"a": secret, "b": 1}
+
+
 def test_a_bundle_has_only_the_answers_that_its_templates_got(box):
     require_static_engine()
     configure("who: sdb://env/USER\nunused: sdb://tool/unused")

@@ -12,6 +12,7 @@
 #include "fleet/job/job.h"
 #include "fleet/roster/host_settings.h"
 #include "fleet/ssh/login.h"
+#include "sls/files/grant.h"
 #include "sls/functions/signing.h"
 #include "sls/host/host.h"
 #include "sls/sdb/sdb.h"
@@ -90,6 +91,8 @@ job_describe_host(struct arena *ar, const struct job *job, const struct roster_h
 	dict_extend(grains, host->grains);
 	struct sls_host *h = sls_host_new(host->id, opts, grains);
 
+	for (size_t i = 0; host->minion_opts != NULL && i < host->minion_opts->len; i++)
+		grant_setting(h->grants, value_show(ar, host->minion_opts->keys[i]));
 	h->local = host->local;
 	h->detach = job->kind == JOB_DETACH ? job->detach_order : NULL;
 	h->offline = job->offline;

@@ -16,6 +16,7 @@
 #include "fleet/session/worker.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
+#include "sls/files/grant.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
 #include "sls/render/python_asks.h"
@@ -285,8 +286,14 @@ serve(struct session *s, struct arena *ar, struct value *question, struct err *e
 static int
 answer_ask(struct session *s, struct arena *ar, struct value *question, struct err *e)
 {
+	struct grants *grants = s->host->grants;
+	/* A question of one agent's may be answered within one of the other's. */
+	bool served_master = grants->serves_master;
+
+	grants->serves_master = s->on_master;
 	const struct value *answer = serve(s, ar, question, e);
 
+	grants->serves_master = served_master;
 	/*
 	 * A template that was interrupted may have swallowed the error. Its incomplete output must
 	 * not reach the host.

@@ -22,9 +22,26 @@ grants_new(struct arena *ar, const struct roots *roots)
 	*g = (struct grants){ .arena = ar,
 		.roots = roots,
 		.urls = container_new(ar, VALUE_SET),
+		.settings = container_new(ar, VALUE_SET),
 		.blobs = dict_new(ar),
 		.descriptions = dict_new(ar) };
 	return g;
+}
+
+void
+grant_setting(struct grants *g, struct str glob)
+{
+	if (!g->sealed)
+		set_add(g->settings, value_str(g->arena, glob));
+}
+
+bool
+grant_covers_setting(const struct grants *g, const char *name)
+{
+	for (size_t i = 0; i < g->settings->len; i++)
+		if (str_glob(g->settings->items[i]->str.ptr, name))
+			return true;
+	return false;
 }
 
 static struct value *

@@ -22,6 +22,8 @@ struct grants {
 	struct value *urls; /* a set of "ENV|PATH" for salt:// URLs, and of whole download URLs */
 	struct value *blobs; /* by digest: the file's path on the master, or the bytes themselves */
 	struct value *descriptions; /* by file version and path: what grant_describe() said */
+	struct value *settings; /* a set of globs; see sls/host/settings.h */
+	bool serves_master; /* the question is that of the agent on the master, not the host's */
 	bool serves_python; /* so a refusal says how Python comes by a file */
 	bool sealed; /* the states have come from the host, so their URLs grant nothing */
 };
@@ -34,6 +36,8 @@ struct grants *grants_new(struct arena *, const struct roots *) NONNULL_RESULT;
 void grant_urls(
     struct grants *, const struct value *v, const char *env, bool first_only, struct value *known);
 bool grant_covers(struct grants *, struct arena *, const struct salt_url *);
+void grant_setting(struct grants *, struct str glob);
+bool grant_covers_setting(const struct grants *, const char *name);
 
 /* An http, https or ftp URL is granted too, for a host that cannot download it. */
 bool grant_covers_download(const struct grants *, const char *url);

@@ -16,6 +16,7 @@
 #include "sls/functions/functions.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/settings.h"
 #include "sls/host/variables.h"
 #include "sls/sdb/sdb.h"
 
@@ -74,15 +75,15 @@ layer_data(struct sls_call *c, const struct config_args *a, enum layer layer)
 
 /*
  * Whoever can put a reference into a value can read any secret of the master's. So one that is in
- * no setting counts only if the host has neither asked for it nor could have written it.
+ * none of the `own` ones counts only if the host has neither asked for it nor could have written
+ * it.
  */
 static int
-check_reference(struct sls_call *c, const struct value *reference)
+check_reference(struct sls_call *c, const struct value *own, const struct value *reference)
 {
 	const struct sls_host *h = c->host;
 
-	if (h->local ||
-	    list_find(sdb_references(c->arena, h->opts), reference) != CONTAINER_NOT_FOUND)
+	if (h->local || list_find(own, reference) != CONTAINER_NOT_FOUND)
 		return 0;
 	if (c->caller == CALLER_HOST)
 		return err_set(
@@ -94,13 +95,22 @@ check_reference(struct sls_call *c, const struct value *reference)
 	return 0;
 }
 
+/* `settings` is a dict of those that the call has read. */
 static struct value *
-resolve_all(struct sls_call *c, const char *name, struct value *found)
+resolve_all(struct sls_call *c, const char *name, struct value *settings, struct value *found)
 {
 	const struct value *references = sdb_references(c->arena, found);
 
+	if (references->len == 0)
+		return found;
+	const struct value *own = sdb_references(c->arena, settings);
+
+	for (size_t i = 0; c->caller == CALLER_HOST && i < settings->len; i++)
+		if (sls_settings_check_grant(c->host, c->arena,
+			value_show_text(c->arena, settings->keys[i]), c->err) < 0)
+			return NULL;
 	for (size_t i = 0; i < references->len; i++)
-		if (check_reference(c, references->items[i]) < 0)
+		if (check_reference(c, own, references->items[i]) < 0)
 			return NULL;
 	return sdb_resolve(c->host->sdb, c->arena, name, found, c->err);
 }
@@ -113,15 +123,21 @@ static struct value *
 resolved(struct sls_call *c, const struct config_args *a, struct value *found)
 {
 	const char *path = value_show_text(c->arena, a->key);
-	struct str name = str_of(path);
+	struct value *settings = dict_new(c->arena);
+	struct str start = str_of(path);
 	struct str rest;
 
 	if (a->delimiter != NULL)
-		str_cut(name, a->delimiter, &name, &rest);
-	bool is_setting = !a->omit[LAYER_OPTS] && !a->omit_all &&
-	    dict_get(c->host->opts, str_dup(c->arena, name)) != NULL;
+		str_cut(start, a->delimiter, &start, &rest);
+	const char *name = str_dup(c->arena, start);
+	struct value *setting = dict_get(layer_data(c, a, LAYER_OPTS), name);
 
-	return is_setting || found->kind == VALUE_STR ? resolve_all(c, path, found) : found;
+	if (setting != NULL)
+		dict_set(settings, name, setting);
+	bool is_setting = setting != NULL && dict_get(c->host->opts, name) != NULL;
+
+	return is_setting || found->kind == VALUE_STR ? resolve_all(c, path, settings, found) :
+							found;
 }
 
 static const struct arg_spec get_spec[] = {
@@ -199,6 +215,17 @@ add_matching(struct arena *ar, struct value *matches, const struct value *data, 
 			dict_put(matches, data->keys[i], data->items[i]);
 }
 
+/* `matches` is what the glob has found in all layers. */
+static struct value *
+resolve_matches(
+    struct sls_call *c, const struct config_args *a, const char *glob, struct value *matches)
+{
+	struct value *settings = dict_new(c->arena);
+
+	add_matching(c->arena, settings, layer_data(c, a, LAYER_OPTS), glob);
+	return resolve_all(c, "a setting", settings, matches);
+}
+
 static struct value *
 config_option(struct sls_call *c, const void *args)
 {
@@ -222,7 +249,8 @@ config_option(struct sls_call *c, const void *args)
 	}
 	if (matches->len == 0 && value_given(a->fallback))
 		return a->fallback;
-	return a->wildcard ? resolve_all(c, "a setting", matches) : value_text(c->arena, "");
+	return a->wildcard ? resolve_matches(c, a, value_show_text(c->arena, a->key), matches) :
+			     value_text(c->arena, "");
 }
 
 static const struct arg_spec merge_spec[] = {
@@ -290,13 +318,13 @@ config_dot_vals(struct sls_call *c, const void *args)
 		return NULL;
 	add_matching(c->arena, matches, c->host->opts, glob);
 	add_matching(c->arena, matches, master, glob);
-	return resolve_all(c, "a setting", matches);
+	return resolve_matches(c, a, glob, matches);
 }
 
 static struct value *
 config_items(struct sls_call *c, UNUSED const void *args)
 {
-	return resolve_all(c, "a setting", c->host->opts);
+	return resolve_all(c, "a setting", c->host->opts, c->host->opts);
 }
 
 struct text_args {

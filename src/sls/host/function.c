@@ -16,6 +16,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
+#include "sls/host/settings.h"
 #include "sls/python/reach.h"
 #include "sls/signatures/signatures.h"
 
@@ -89,6 +90,8 @@ sls_function_forward(
 		return NULL;
 	if (c->caller == CALLER_COMMAND || c->caller == CALLER_TEMPLATE) {
 		env = env != NULL ? env : c->saltenv;
+		sls_settings_grant_call(
+		    c->host, c->arena, (struct low_call){ name, positional, keywords });
 		if (is_claimed) {
 			python_reach_grant(c->host->python, "modules", name, env, positional, NULL);
 			python_reach_grant(c->host->python, "modules", name, env, keywords, NULL);
@@ -118,8 +121,7 @@ sls_function_forward(
 	}
 	signature_note_secrets(signature_of_function(name), positional, keywords);
 	struct value *result = call_agent(c, c->arena, name, positional, keywords);
-	/* Its complaint would become the value. It may have printed a secret, so that is not shown.
-	 */
+	/* Its complaint would become the value. That may hold a secret, so it is not shown. */
 	if (result != NULL && c->caller == CALLER_PILLAR && c->retcode != 0 &&
 	    str_among(name, "cmd.exec_code cmd.run cmd.run_stdout cmd.shell"))
 		return err_null(c->err,

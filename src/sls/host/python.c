@@ -11,6 +11,7 @@
 #include "sls/host/host.h"
 #include "sls/host/python.h"
 #include "sls/host/salt.h"
+#include "sls/host/settings.h"
 #include "sls/python/reach.h"
 #include "sls/python/tree.h"
 #include "sls/sdb/sdb.h"
@@ -122,8 +123,10 @@ sls_python_fact(
 	if (strcmp(name, "pillar") == 0)
 		return sls_pillar(h, e);
 	if (key == NULL)
-		return sdb_resolve(h->sdb, ar, "a setting", h->opts, e);
-	return add_setting(h, settings, key, e) == 0 ? settings : NULL;
+		return sls_settings_granted(h, ar, e);
+	if (sls_settings_check_grant(h, ar, key, e) < 0 || add_setting(h, settings, key, e) < 0)
+		return NULL;
+	return settings;
 }
 
 const char *
@@ -178,10 +181,12 @@ sls_python_take_along(struct sls_host *h, struct value *files, struct err *e)
 	dict_set(facts, "pillar", pillar);
 	for (size_t i = 0; i < h->opts->len; i++) {
 		const struct value *key = h->opts->keys[i];
+		struct err withheld;
 
 		if (key->kind == VALUE_STR &&
 		    (needs_salt || str_among(key->str.ptr, COMMON_SETTINGS) ||
 			is_named(h->python, key)) &&
+		    sls_settings_check_grant(h, h->notes, key->str.ptr, &withheld) == 0 &&
 		    add_setting(h, settings, key->str.ptr, e) < 0)
 			return -1;
 	}

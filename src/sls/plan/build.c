@@ -13,6 +13,7 @@
 #include "sls/files/grant.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
+#include "sls/host/settings.h"
 #include "sls/plan/build.h"
 #include "sls/plan/calls.h"
 #include "sls/plan/content.h"
@@ -48,10 +49,22 @@ apply_settings(const struct sls_host *h, const struct signature *signature, stru
 }
 
 static void
-note_secrets(struct arena *ar, const struct signature *signature, const struct value *low)
+grant_settings(struct sls_host *h, struct arena *ar, const struct signature *signature,
+    struct named_calls calls)
 {
-	struct named_calls calls = calls_of_state(ar, low);
+	sls_settings_grant_declared(h, signature);
+	for (size_t i = 0; i < calls.len; i++) {
+		const struct named_call *call = &calls.items[i];
 
+		if (call->function != NULL)
+			sls_settings_grant_call(h, ar,
+			    (struct low_call){ call->function, call->positional, call->given });
+	}
+}
+
+static void
+note_secrets(const struct signature *signature, const struct value *low, struct named_calls calls)
+{
 	signature_note_secrets(signature, NULL, low);
 	for (size_t i = 0; i < calls.len; i++)
 		signature_note_secrets(calls.items[i].signature, NULL, calls.items[i].given);
@@ -87,7 +100,10 @@ entry_of(
 	grant_sources(h, signature, low, files);
 	ansible_module_grant_mentioned(h->ansible, low);
 	apply_settings(h, signature, low);
-	note_secrets(scratch, signature, low);
+	struct named_calls calls = calls_of_state(scratch, low);
+
+	grant_settings(h, scratch, signature, calls);
+	note_secrets(signature, low, calls);
 	dict_set(entry, "low", low);
 	if (value_given(refusal))
 		error = refusal->str.ptr;

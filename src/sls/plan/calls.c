@@ -22,6 +22,7 @@ add_call(struct arena *ar, struct named_calls *calls, struct low_call call)
 	calls->items[calls->len++] = (struct named_call){
 		.function = slot_is(value_text(ar, call.function)) ? NULL : call.function,
 		.signature = signature,
+		.positional = call.positional,
 		.given = signature != NULL ?
 		    roles_by_name(ar, signature, call.positional, call.keywords) :
 		    call.keywords,

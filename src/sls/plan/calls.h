@@ -11,6 +11,7 @@
 struct named_call {
 	const char *function; /* NULL if the name is a slot's result, and so not known yet */
 	const struct signature *signature; /* NULL unless the agent has the function */
+	struct value *positional; /* may be NULL */
 	struct value *given; /* its arguments by name */
 };
 

@@ -31,12 +31,16 @@
 #define NOT_ARGUMENTS "__env__ __id__ __sls__ fun state"
 
 static void
+add_all(struct value *set, const struct value *items)
+{
+	for (size_t i = 0; i < items->len; i++)
+		set_add(set, items->items[i]);
+}
+
+static void
 add_matches(struct arena *ar, struct value *set, struct str source, const char *pattern)
 {
-	const struct value *found = python_index_search(ar, source, pattern);
-
-	for (size_t i = 0; i < found->len; i++)
-		set_add(set, found->items[i]);
+	add_all(set, python_index_search(ar, source, pattern));
 }
 
 static void
@@ -76,7 +80,7 @@ add_file(struct arena *ar, struct value *reach, struct value *modules, struct st
 		dict_set_bool(reach, "takes_paths", true);
 }
 
-const struct value *
+struct value *
 python_reach(struct python_tree *tree, const char *kind, const char *name)
 {
 	struct arena *ar = tree->arena;
@@ -135,10 +139,12 @@ void
 python_reach_grant(struct python_tree *tree, const char *kind, const char *name, const char *env,
     const struct value *arguments, struct value *known)
 {
-	const struct value *reach = python_reach(tree, kind, name);
+	struct value *reach = python_reach(tree, kind, name);
 	const struct value *urls = dict_get(reach, "urls");
 
 	tree->is_used = true;
+	if (!tree->grants->sealed)
+		dict_set_bool(reach, "is_granted", true);
 	tree->grants->serves_python = true;
 	if (arguments != NULL && value_truthy(dict_get(reach, "takes_paths")))
 		grant_paths(tree->grants, arguments, env, known);
@@ -147,4 +153,23 @@ python_reach_grant(struct python_tree *tree, const char *kind, const char *name,
 		grant_urls(tree->grants, urls->items[i], env, false, known);
 		grant_urls(tree->grants, urls->items[i], "base", false, known);
 	}
+}
+
+struct value *
+python_reach_granted_words(const struct python_tree *tree, struct arena *ar)
+{
+	struct value *words = container_new(ar, VALUE_SET);
+
+	for (size_t i = 0; i < tree->sources->len; i++)
+		if (str_starts(tree->sources->keys[i]->str, "_grains/"))
+			add_matches(ar, words, tree->sources->items[i]->str, WORD);
+	for (size_t i = 0; i < tree->reached->len; i++) {
+		const struct value *reach = tree->reached->items[i];
+
+		if (dict_get(reach, "is_granted") != NULL) {
+			add_all(words, dict_get(reach, "words"));
+			add_all(words, dict_get(reach, "functions"));
+		}
+	}
+	return words;
 }

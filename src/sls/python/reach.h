@@ -23,14 +23,16 @@
  *	imports		what is used of the package `salt`
  *	libraries	the other packages that are imported, and that thinctl does not stand in for
  *	renders		whether a state may be asked to render a template
+ *	is_granted	is there once python_reach_grant() has been called
  */
-const struct value *python_reach(
-    struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;
+struct value *python_reach(struct python_tree *, const char *kind, const char *name) NONNULL_RESULT;
 /*
  * Grants those URLs. If the text makes a URL of a bare path, as in "salt://" + path, it also grants
  * the files that `arguments` name. `known` is as for grant_urls().
  */
 void python_reach_grant(struct python_tree *, const char *kind, const char *name, const char *env,
     const struct value *arguments, struct value *known);
+/* A set of the words and functions in all that has been granted, and in _grains. */
+struct value *python_reach_granted_words(const struct python_tree *, struct arena *) NONNULL_RESULT;
 
 #endif

@@ -8,6 +8,7 @@
 #include "jinja/runtime.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/settings.h"
 #include "sls/host/source.h"
 #include "sls/host/variables.h"
 #include "sls/render/objects.h"
@@ -133,9 +134,14 @@ resolve_opts(struct jinja *j, UNUSED struct value *self, const struct value *key
 	struct value *opts = call.host->opts;
 	struct value *wanted = value_is(key, VALUE_STR) ? dict_find(opts, key) : NULL;
 
-	if (key == NULL) {
+	if (key == NULL && call.caller == CALLER_HOST) {
+		opts = sls_settings_granted(call.host, j->arena, j->err);
+	} else if (key == NULL) {
 		opts = sdb_resolve(call.host->sdb, j->arena, "a setting", opts, j->err);
 	} else if (wanted != NULL && sdb_references(j->arena, wanted)->len > 0) {
+		if (call.caller == CALLER_HOST &&
+		    sls_settings_check_grant(call.host, j->arena, key->str.ptr, j->err) < 0)
+			return NULL;
 		if ((wanted = sdb_resolve(
 			 call.host->sdb, j->arena, key->str.ptr, wanted, j->err)) == NULL)
 			return NULL;

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/yaml.h"
 #include "sls/sdb/driver.h"
 #include "sls/sdb/sdb.h"
@@ -14,12 +15,13 @@
 static const struct driver {
 	const char *name;
 	int (*get)(const struct sdb_query *, struct value **);
+	bool is_store; /* its values are secrets, unless the profile is public */
 } drivers[] = {
-	{ "command", sdb_from_command },
-	{ "env", sdb_from_env },
-	{ "pass", sdb_from_pass },
-	{ "vault", sdb_from_vault },
-	{ "yaml", sdb_from_yaml },
+	{ "command", sdb_from_command, true },
+	{ "env", sdb_from_env, false },
+	{ "pass", sdb_from_pass, true },
+	{ "vault", sdb_from_vault, true },
+	{ "yaml", sdb_from_yaml, false },
 };
 
 static const struct driver *
@@ -267,6 +269,37 @@ sdb_references(struct arena *ar, struct value *v)
 
 	add_references(references, v);
 	return references;
+}
+
+static bool
+is_secret(struct sdb *sdb, struct arena *ar, const char *name, const struct value *reference)
+{
+	const char *rest = reference->str.ptr + strlen(SDB_SCHEME);
+	const struct value *profile =
+	    dict_get(sdb->settings, str_dup(ar, (struct str){ rest, strcspn(rest, "/") }));
+	const struct driver *driver = driver_of(profile);
+	size_t secrets_before = backend_note_count();
+	struct value *found;
+	struct err ignored;
+
+	if (driver != NULL && driver->is_store)
+		return !value_truthy(dict_get(profile, "public"));
+	if (sdb_get(sdb, ar, reference->str.ptr, &found, &ignored) <= 0)
+		return true;
+	note_plain(sdb, ar, name, found);
+	return backend_note_count() > secrets_before || value_holds_secret(ar, found);
+}
+
+bool
+sdb_refers_to_secret(struct sdb *sdb, struct arena *ar, const char *name, struct value *setting)
+{
+	const struct value *references = sdb_references(ar, setting);
+
+	for (size_t i = 0; i < references->len; i++)
+		if (!str_starts(references->items[i]->str, SDB_SCHEME) ||
+		    is_secret(sdb, ar, name, references->items[i]))
+			return true;
+	return false;
 }
 
 void

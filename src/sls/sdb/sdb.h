@@ -60,6 +60,8 @@ struct value *sdb_decrypt_sops(
 
 /* A list of the references in a value, at any depth. */
 struct value *sdb_references(struct arena *, struct value *) NONNULL_RESULT;
+/* It asks no store of secrets, but may have to ask a plain driver. */
+bool sdb_refers_to_secret(struct sdb *, struct arena *, const char *name, struct value *setting);
 /* Removes the settings that no host may read, since they hold the master's own credentials. */
 void sdb_remove_private(struct value *settings);
 /*
