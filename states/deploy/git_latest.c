@@ -268,6 +268,29 @@ report_revision(const struct latest *l, const char *old)
 	dict_set_text(change, "new", now);
 }
 
+static const char *
+tags_refspec(const struct latest *l)
+{
+	const char *pattern = l->args->refspec_tag;
+
+	return str_printf(l->state->arena, "+refs/tags/%s:refs/tags/%s", pattern, pattern);
+}
+
+/* A shallow clone lacks most tags. The next run would fetch those, with all of their history. */
+static int
+clone_shallow(struct latest *l)
+{
+	const struct latest_args *a = l->args;
+	struct arena *ar = l->state->arena;
+	const char *depth = str_printf(ar, "--depth=%" PRId64, a->depth);
+
+	if (checkout_clone(&l->checkout, WORDS(depth, "--branch", a->rev)) < 0)
+		return -1;
+	if (!a->fetch_tags || tags_only_in(ar, l->refs, dict_new(ar), a->refspec_tag)->len == 0)
+		return 0;
+	return checkout_change(&l->checkout, WORDS("fetch", depth, a->remote, tags_refspec(l)));
+}
+
 static int
 clone_anew(struct latest *l)
 {
@@ -292,11 +315,7 @@ clone_anew(struct latest *l)
 		return 0;
 	if (a->bare || a->mirror)
 		words_add(&options, a->mirror ? "--mirror" : "--bare");
-	if (a->depth != 0)
-		words_extend(&options,
-		    WORDS("--depth", str_printf(st->arena, "%" PRId64, a->depth), "--branch",
-			a->rev));
-	if (checkout_clone(c, options.items) < 0)
+	if ((a->depth != 0 ? clone_shallow(l) : checkout_clone(c, options.items)) < 0)
 		return -1;
 	dict_extend(st->changes, st->planned);
 	container_clear(st->planned);
@@ -348,8 +367,7 @@ fetch(const struct latest *l)
 		words_extend(&args,
 		    WORDS(str_printf(st->arena, "refs/heads/%s:refs/remotes/%s/%s",
 			      a->refspec_branch, a->remote, a->refspec_branch),
-			str_printf(st->arena, "+refs/tags/%s:refs/tags/%s", a->refspec_tag,
-			    a->refspec_tag)));
+			tags_refspec(l)));
 	if (checkout_change(&l->checkout, args.items) == 0)
 		return state_done(st, "Fetched from '%s'", a->remote);
 	if (!a->force_fetch)

@@ -176,6 +176,8 @@ def test_latest_moves_to_another_url(box):
 def test_latest_shallow_and_mirror(box):
     box.converge("git.latest", f"file://{URL}", target=APP, rev="main", depth=1, fetch_tags=False)
     assert git("rev-list --count HEAD") == "1"
+    box.converge("git.latest", f"file://{URL}", target="/w/tagged", rev="main", depth=1)
+    assert (git("rev-list --count HEAD", "/w/tagged"), git("tag", "/w/tagged")) == ("1", "v1")
     box.converge("git.latest", URL, target="/w/mirror", mirror=True)
     three = commit("three")
     assert box.converge("git.latest", URL, target="/w/mirror", mirror=True)["revision"]["new"] == (
