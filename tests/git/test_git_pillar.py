@@ -56,3 +56,9 @@ def test_the_branch_follows_the_environment(box):
     assert "has no branch for the environment 'typo'" in pillar_in("typo")
     assert pillar_in("other", {"fallback": "dev"}) == "dev"
     assert pillar_in("dev", {"all_saltenvs": "main"}) == "main"
+
+
+def test_a_top_file_for_another_environment_names_the_setting(box):
+    commit("/srv/main", {"top.sls": "base: {'*': [p]}", "p.sls": "a: 1"}, "main")
+    box.configure(ext_pillar=[{"git": ["main /srv/main"]}])
+    assert "whose setting env is 'main', has no environment" in box.local("pillar.items").said

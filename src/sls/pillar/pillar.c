@@ -323,8 +323,11 @@ pillar_of_trees(struct sls_host *h, const struct value *trees, struct err *e)
 	struct value *pillar = dict_new(h->arena);
 
 	for (size_t i = 0; i < trees->len; i++) {
+		const char *name = str_printf(h->arena, "the remote, whose setting env is '%s',",
+		    trees->items[i]->keys[0]->str.ptr);
+
 		h->pillar_files =
-		    (struct roots){ .setting = "the git pillar", .environments = trees->items[i] };
+		    (struct roots){ .setting = name, .environments = trees->items[i] };
 		pillar = merge(&c, pillar, merge_top(&c, dict_new(h->arena)));
 	}
 	h->pillar_files = own;
