@@ -226,6 +226,18 @@ def test_remotes_are_fetched_once_and_side_by_side(box):
     assert sh("sort /w/asked").split() == [f"h{n}" for n in range(10)]
 
 
+def test_the_fetch_counts_towards_the_deadline(box):
+    commit(A, {"f": ""})
+    box.configure(gitfs_remotes=[f"h:{A}"])
+    stand_in_for_ssh("sleep 4322")
+    run = box.local("--deadline=0.2", "test.ping")
+    assert run.status == 64 and "deadline has passed" in run.stderr
+    wait_until(lambda: not pids("sleep 4322"))
+    stand_in_for_ssh("sleep 1")
+    run = box.local("--deadline=2", "cmd.run", "sleep 1.2")
+    assert run.status != 0 and "deadline has passed" in run.said
+
+
 def test_a_silent_server_leaves_no_process(box):
     stand_in_for_ssh("sleep 4321")
     assert "did not finish in 0.2 s" in refusal(box, gitfs_remotes=[f"h:{A}"], git_timeout=0.2)

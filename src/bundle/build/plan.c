@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/log.h"
 #include "base/str.h"
@@ -66,7 +67,7 @@ bundle_plan_compile(struct bundle_plan *plan, struct job *job, struct roster ros
 	if (grains != NULL &&
 	    (job->given_grains = known_grains_read_file(plan->arena, grains, e)) == NULL)
 		return -1;
-	if (interrupt_start(&interrupt, 0, e) < 0)
+	if (interrupt_start(&interrupt, CLOCK_NEVER, e) < 0)
 		return -1;
 	struct fleet *fleet = fleet_new(max_procs, &interrupt);
 	const struct job_result *results = fleet_run(plan->arena, fleet, job, roster, NULL);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/str.h"
@@ -14,7 +15,7 @@ ask(struct arena *ar, bool is_new, struct err *e)
 	struct interrupt interrupt;
 	struct prompter prompter = { .arena = ar, .interrupt = &interrupt };
 
-	if (interrupt_start(&interrupt, 0, e) < 0)
+	if (interrupt_start(&interrupt, CLOCK_NEVER, e) < 0)
 		return NULL;
 	const char *answer = prompt_ask(&prompter, NULL, "The bundle's passphrase: ", false, e);
 	const char *again = answer != NULL && is_new ?

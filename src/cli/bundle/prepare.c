@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -62,7 +63,7 @@ prepare_bundle(
 	*plan = (struct bundle_plan){
 		.arena = ar, .options = options, .opts = derived_opts(c, e), .apply = list_new(ar)
 	};
-	if (plan->opts == NULL || trees_prepare(c, plan->opts, &plan->git, e) < 0)
+	if (plan->opts == NULL || trees_prepare(c, plan->opts, CLOCK_NEVER, &plan->git, e) < 0)
 		return -1;
 	git_trees_drop_pillars(&plan->git, plan->opts);
 	for (size_t i = 1; i < c->line->words.len; i++)

@@ -69,16 +69,13 @@ needs_tree(const struct config *c)
 }
 
 int
-trees_prepare(const struct config *c, struct value *opts, struct git_trees *t, struct err *e)
+trees_prepare(const struct config *c, struct value *opts, int64_t deadline, struct git_trees *t,
+    struct err *e)
 {
-	double deadline = config_seconds(c, "deadline");
-
 	*t = (struct git_trees){ .arena = c->arena,
 		.cache_dir = derived_cache_dir(c),
 		.sdb = { .settings = c->values, .note_plain = pillar_note_secrets },
-		.timeout = config_seconds(c, "git_timeout") };
-	if (deadline > 0 && (t->timeout == 0 || deadline < t->timeout))
-		t->timeout = deadline;
+		.limits = { config_seconds(c, "git_timeout"), deadline } };
 	if (!needs_tree(c))
 		return config_text(c, "revision") != NULL ?
 		    err_set(e, "a raw command uses no tree that --revision could change") :

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -305,7 +306,8 @@ conclude(struct run *run)
 }
 
 static int
-run_job(const struct config *c, const struct job *job, const struct value *only, struct err *e)
+run_job(const struct config *c, const struct job *job, const struct value *only, int64_t deadline,
+    struct err *e)
 {
 	struct run *run = ARENA_NEW(c->arena, struct run);
 	const struct selection *s = &run->selection;
@@ -316,7 +318,7 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
 	    approval_prepare(&run->approval, c, &run->job, only, e) < 0 ||
 	    hosts_select(c, &run->job, run->approval.only, &run->selection, e) < 0 ||
-	    interrupt_start(&run->interrupt, config_seconds(c, "deadline"), e) < 0 ||
+	    interrupt_start(&run->interrupt, deadline, e) < 0 ||
 	    report_start(r, c, &run->job, s->roster.len + s->unknown->len, &run->interrupt, e) < 0)
 		return -1;
 	if (ask_for_password(run, "ssh_askpass", "passwd", "ssh password: ", e) < 0 ||
@@ -345,20 +347,21 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 int
 run_command(const struct config *c, const struct value *only, struct err *e)
 {
+	int64_t deadline = clock_deadline(config_seconds(c, "deadline"));
 	struct git_trees trees;
 	struct thins thins;
 	struct job job = { .opts = derived_opts(c, e), .thins = &thins };
 
-	if (job.opts == NULL || trees_prepare(c, job.opts, &trees, e) < 0 ||
+	if (job.opts == NULL || trees_prepare(c, job.opts, deadline, &trees, e) < 0 ||
 	    thins_open(c->arena, derived_cache_dir(c), &thins, e) < 0 ||
 	    (config_flag(c, "regen_thin") && thins_rebuild(c->arena, &thins, e) < 0))
 		return -1;
 	job.grains = derived_grains(c, job.opts);
-	return run_job(c, &job, only, e);
+	return run_job(c, &job, only, deadline, e);
 }
 
 int
 run_packed(const struct config *c, const struct job *job, struct err *e)
 {
-	return run_job(c, job, NULL, e);
+	return run_job(c, job, NULL, clock_deadline(config_seconds(c, "deadline")), e);
 }

@@ -12,7 +12,7 @@
 #define OVERDUE_MICROSECONDS 3000000
 
 int
-interrupt_start(struct interrupt *i, double seconds, struct err *e)
+interrupt_start(struct interrupt *i, int64_t deadline, struct err *e)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct sigaction inherited;
@@ -24,7 +24,7 @@ interrupt_start(struct interrupt *i, double seconds, struct err *e)
 		if (sigaction(numbers[k], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
 			sigaddset(&set, numbers[k]);
 	*i = (struct interrupt){ .fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK),
-		.deadline = clock_deadline(seconds) };
+		.deadline = deadline };
 	sigprocmask(SIG_BLOCK, &set, &i->inherited_mask);
 	return i->fd >= 0 ? 0 : err_sys(e, "cannot watch for signals");
 }

@@ -19,11 +19,8 @@ struct interrupt {
 	sigset_t inherited_mask;
 };
 
-/*
- * Blocks the signals, so that they count only through interrupt_poll(). `seconds` is the deadline,
- * or 0 for none.
- */
-int interrupt_start(struct interrupt *, double seconds, struct err *);
+/* Blocks the signals, so that they count only through interrupt_poll(). */
+int interrupt_start(struct interrupt *, int64_t deadline, struct err *);
 /* Restores the signal mask. If a signal has come meanwhile, it ends the process now. */
 void interrupt_end(struct interrupt *);
 /* Never waits. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/digest.h"
 #include "base/err.h"
 #include "base/fs.h"
@@ -141,16 +142,25 @@ update_and_list(
 	return git_output(&g, WORDS("for-each-ref", REF_FORMAT), e);
 }
 
+struct parent {
+	pid_t pid;
+	int64_t deadline;
+};
+
 static int
-check_parent(void *parent, struct err *e)
+check_parent(void *context, struct err *e)
 {
-	return getppid() == *(const pid_t *)parent ? 0 : err_set(e, "the run has ended");
+	const struct parent *parent = context;
+
+	if (clock_microseconds() >= parent->deadline)
+		return err_set(e, "the run's deadline has passed");
+	return getppid() == parent->pid ? 0 : err_set(e, "the run has ended");
 }
 
 static int
-start(const struct git_cache *c, struct fetcher *f, double timeout, struct err *e)
+start(const struct git_cache *c, struct fetcher *f, struct git_limits limits, struct err *e)
 {
-	pid_t parent = getpid();
+	struct parent parent = { getpid(), limits.deadline };
 
 	if ((f->report = memfd_create("refs", MFD_CLOEXEC)) < 0 || (f->pid = fork()) < 0) {
 		err_format_sys(e, "cannot start a process");
@@ -162,7 +172,7 @@ start(const struct git_cache *c, struct fetcher *f, double timeout, struct err *
 	/* It outlives a Ctrl-C by a moment, to end git together with what git has started. */
 	setsid();
 	pulse_set(check_parent, &parent);
-	const char *refs = update_and_list(c, f->repository, timeout, e);
+	const char *refs = update_and_list(c, f->repository, limits.timeout, e);
 
 	_exit(fd_write(f->report, str_of(refs != NULL ? refs : e->text)) < 0 || refs == NULL);
 }
@@ -209,7 +219,8 @@ finish(struct fetcher *f, struct buf *failures)
 }
 
 int
-git_fetch_all(struct git_cache *c, struct git_repository *all, double timeout, struct err *e)
+git_fetch_all(
+    struct git_cache *c, struct git_repository *all, struct git_limits limits, struct err *e)
 {
 	struct fetcher running[FETCHES_AT_ONCE];
 	struct buf failures = buf_new(c->arena);
@@ -226,7 +237,7 @@ git_fetch_all(struct git_cache *c, struct git_repository *all, double timeout, s
 		struct fetcher *f = &running[started % FETCHES_AT_ONCE];
 
 		f->repository = r;
-		if (start(c, f, timeout, e) < 0)
+		if (start(c, f, limits, e) < 0)
 			note_failure(&failures, r, e->text);
 		else if (++started - finished == FETCHES_AT_ONCE)
 			finish(&running[finished++ % FETCHES_AT_ONCE], &failures);

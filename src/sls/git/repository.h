@@ -3,6 +3,7 @@
 #define THINCTL_SLS_GIT_REPOSITORY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -35,11 +36,16 @@ struct git_repository {
 	struct value *commits; /* by the full name of a ref */
 };
 
+struct git_limits {
+	double timeout; /* seconds for each command; 0 for no limit */
+	int64_t deadline; /* of the whole run */
+};
+
 /* Takes the password or token out of a URL, and notes it as a secret. */
 int git_address_parse(struct arena *, const char *given, struct git_address *, struct err *);
 /* Prepares git to contact the server. */
 int git_address_apply(const struct git_address *, struct git_program *, struct err *);
 /* Brings the copies of a list of repositories up to date, side by side. */
-int git_fetch_all(struct git_cache *, struct git_repository *, double timeout, struct err *);
+int git_fetch_all(struct git_cache *, struct git_repository *, struct git_limits, struct err *);
 
 #endif

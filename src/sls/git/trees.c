@@ -189,7 +189,7 @@ git_trees_add(struct git_trees *t, struct value *opts, struct err *e)
 	for (const struct git_remote *r = remotes; r != NULL; r = r->next)
 		git_files_need(ar, r);
 	if (git_cache_open(ar, t->cache_dir, &t->cache, e) < 0 ||
-	    git_fetch_all(&t->cache, all.repositories, t->timeout, e) < 0)
+	    git_fetch_all(&t->cache, all.repositories, t->limits, e) < 0)
 		return -1;
 	for (; entries != NULL; entries = entries->next)
 		if (add_pillar(t, entries, opts, pillars, e) < 0)

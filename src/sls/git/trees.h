@@ -10,6 +10,7 @@
 #include "sls/git/cache.h"
 #include "sls/git/checkout.h"
 #include "sls/git/remote.h"
+#include "sls/git/repository.h"
 #include "sls/sdb/sdb.h"
 
 struct git_trees {
@@ -19,7 +20,7 @@ struct git_trees {
 	struct sdb sdb; /* with the master's settings and their defaults */
 	struct value *file_remotes; /* gitfs_remotes, or NULL */
 	bool before_roots; /* the remotes' files hide those of file_roots */
-	double timeout;
+	struct git_limits limits;
 
 	/* git_trees_add() fills these in. */
 	struct git_cache cache;
