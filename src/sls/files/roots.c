@@ -10,6 +10,9 @@
 #include "data/value.h"
 #include "sls/files/roots.h"
 
+#define LFS_START "version https://git-lfs.github.com/spec/v1"
+#define LFS_SIZE_MAX 1024
+
 struct roots
 roots_of_files(struct arena *ar, const struct value *opts)
 {
@@ -141,10 +144,38 @@ roots_relative(struct arena *ar, const struct roots *r, const char *env, const c
 	return NULL;
 }
 
+static bool
+is_lfs_pointer(const char *file, const struct stat *info)
+{
+	char room[LFS_SIZE_MAX];
+
+	if (!S_ISREG(info->st_mode) || info->st_size > LFS_SIZE_MAX)
+		return false;
+	struct str text = fs_read_start(file, room, sizeof(room));
+
+	return str_starts(text, LFS_START) && str_find(text, STR("\noid ")) != STR_NOT_FOUND;
+}
+
+int
+roots_check_file(const char *file, struct stat *info, struct err *e)
+{
+	int found = fs_probe(file, info, e);
+
+	if (found > 0 && is_lfs_pointer(file, info))
+		return err_set(e,
+		    "%s is only a pointer into Git LFS; serve it from file_roots, out of a clone "
+		    "in "
+		    "which \"git lfs pull\" has run",
+		    file);
+	return found;
+}
+
 int
 roots_read(struct arena *ar, const char *file, struct str *contents, struct err *e)
 {
-	return probe(file, ROOTS_FILE, e) < 0 ? -1 : fs_read(ar, file, contents, e);
+	struct stat info;
+
+	return roots_check_file(file, &info, e) < 0 ? -1 : fs_read(ar, file, contents, e);
 }
 
 const char *

@@ -9,6 +9,7 @@
 #define THINCTL_SLS_FILES_ROOTS_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -61,6 +62,8 @@ const char *roots_relative(struct arena *, const struct roots *, const char *env
 
 /* Whether a full path is of one of the `kinds`, or cannot be examined. */
 bool roots_may_be(const char *file, unsigned kinds);
+/* As fs_probe(), for a file whose contents will be used: a pointer into Git LFS is an error. */
+int roots_check_file(const char *file, struct stat *, struct err *);
 /* Reads a file that was found. */
 int roots_read(struct arena *, const char *file, struct str *contents, struct err *);
 

@@ -179,7 +179,7 @@ locate(struct sls_call *c, const struct file_args *a, const char **file)
 		return err_set(
 		    c->err, "%s is not among the files that this run sends to the host", a->path);
 	*file = roots_find(c->arena, &c->host->files, url.env, url.path);
-	return *file != NULL && fs_probe(*file, &info, c->err) < 0 ? -1 : 0;
+	return *file != NULL && roots_check_file(*file, &info, c->err) < 0 ? -1 : 0;
 }
 
 static struct value *
