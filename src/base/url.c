@@ -36,6 +36,12 @@ url_is_remote(const char *text)
 	return str_is(scheme, "http") || str_is(scheme, "https") || str_is(scheme, "ftp");
 }
 
+bool
+url_is_git_server(const char *url)
+{
+	return url[strcspn(url, ":/")] == ':' && !str_starts(str_of(url), "file:");
+}
+
 const char *
 url_local_path(const char *text)
 {

@@ -19,6 +19,8 @@ struct url {
 struct url url_parse(const char *);
 /* http, https or ftp. */
 bool url_is_remote(const char *);
+/* Whether git reaches it over the network: a URL other than file://, or HOST:PATH. */
+bool url_is_git_server(const char *);
 /* The path of a file:// URL, an absolute path as it is, or NULL for anything else. */
 const char *url_local_path(const char *);
 /* The last name in the path, which may be empty. */

@@ -11,6 +11,7 @@
 #include "states/deploy/checkout.h"
 #include "states/deploy/contents.h"
 #include "states/deploy/git.h"
+#include "states/deploy/git_packed.h"
 #include "states/lib/paths.h"
 #include "thin/agent.h"
 #include "thin/state.h"
@@ -237,8 +238,34 @@ checkout_set_url(const struct checkout *c)
 	    WORDS("remote", checkout_remote_url(c) != NULL ? "set-url" : "add", c->remote, c->url));
 }
 
+/* One level at a time, since only a checked out submodule tells the URLs of its own. */
+static int
+update_packed_submodules(const struct checkout *c)
+{
+	struct checkout inner = *c;
+	struct str line;
+
+	if (checkout_change(c, WORDS("submodule", "init")) < 0 ||
+	    git_packed_offer_submodules(&inner.git) < 0 ||
+	    checkout_change(&inner, WORDS("submodule", "update")) < 0)
+		return -1;
+	const char *dirs = git_check(&c->git, WORDS("submodule", "--quiet", "foreach", "pwd"));
+
+	if (dirs == NULL)
+		return -1;
+	inner = *c;
+	for (struct str rest = str_of(dirs); str_next_line(&rest, &line);) {
+		inner.git.dir = str_dup(c->state->arena, line);
+		if (update_packed_submodules(&inner) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int
 checkout_update_submodules(const struct checkout *c)
 {
+	if (c->state->task->agent->options.offline)
+		return update_packed_submodules(c);
 	return checkout_change(c, WORDS("submodule", "update", "--init", "--recursive"));
 }

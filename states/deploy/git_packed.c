@@ -71,16 +71,13 @@ make_copy(const struct git *g, const char *name)
 	return stat(file, &info) == 0 && info.st_size == 0 ? "" : unpack(g, scratch.dir, file);
 }
 
-int
-git_packed_offer(struct git *g, const char *subcommand)
+/* Returns 1, 0 if the bundle lacks the repository, or -1. */
+static int
+redirect(struct git *g, const char *url)
 {
 	struct task *t = g->task;
-
-	if (!t->agent->options.offline || g->remote == NULL || strchr(g->remote, ':') == NULL ||
-	    !str_among(subcommand, "clone fetch ls-remote pull"))
-		return 0;
-	const char *name = str_printf(
-	    t->arena, PACKED_GIT_PREFIX "%s", url_without_credentials(t->arena, g->remote));
+	const char *name =
+	    str_printf(t->arena, PACKED_GIT_PREFIX "%s", url_without_credentials(t->arena, url));
 	const char *key = str_printf(t->arena, "%s for %s", name, g->user != NULL ? g->user : "");
 	const char *copy = dict_text(t->agent->memory, key);
 
@@ -93,7 +90,44 @@ git_packed_offer(struct git *g, const char *subcommand)
 
 	g->command = words_new(t->arena);
 	words_extend(&g->command, command);
+	/* A fetch would otherwise go on to the servers of submodules. */
 	words_extend(&g->command,
-	    WORDS("-c", str_printf(t->arena, "url.file://%s.insteadOf=%s", copy, g->remote)));
+	    WORDS("-c", str_printf(t->arena, "url.file://%s.insteadOf=%s", copy, url), "-c",
+		"fetch.recurseSubmodules=no"));
 	return 1;
+}
+
+int
+git_packed_offer(struct git *g, const char *subcommand)
+{
+	if (!g->task->agent->options.offline || g->remote == NULL ||
+	    !url_is_git_server(g->remote) || !str_among(subcommand, "clone fetch ls-remote pull"))
+		return 0;
+	return redirect(g, g->remote);
+}
+
+int
+git_packed_offer_submodules(struct git *g)
+{
+	const char *listed =
+	    git_query(g, WORDS("config", "--get-regexp", "^submodule\\..*\\.url$"));
+	bool has_local = false;
+	bool has_packed = false;
+	struct str line;
+	struct str key;
+
+	for (struct str rest = str_of(listed != NULL ? listed : ""); str_next_line(&rest, &line);) {
+		str_cut(line, ".url ", &key, &line);
+		const char *url = str_dup(g->task->arena, line);
+		int packed = url_is_git_server(url) ? redirect(g, url) : 0;
+
+		if (packed < 0)
+			return -1;
+		has_packed |= packed > 0;
+		has_local |= !url_is_git_server(url);
+	}
+	/* Git's ban on local submodules is lifted for the copies, not for one that names a path. */
+	if (has_packed && !has_local)
+		words_extend(&g->command, WORDS("-c", "protocol.file.allow=always"));
+	return 0;
 }

@@ -9,5 +9,7 @@
  * that leads git there, and returns 1. A checkout still records the real URL. Otherwise 0, or -1.
  */
 int git_packed_offer(struct git *, const char *subcommand);
+/* The same for `git submodule update`, with the submodules that are set up. Returns 0 or -1. */
+int git_packed_offer_submodules(struct git *);
 
 #endif

@@ -70,8 +70,8 @@ is_wanted(const struct chooser *c, const char *path, const char *file)
 	for (struct str rest = str_of(path); str_next_field(&rest, "/", &part);)
 		if (str_among(str_dup(c->arena, part), VERSION_CONTROL))
 			return false;
-	if (is_within_any(
-		is_from_git(c, root) ? c->git_withheld : c->withheld, fs_real(c->arena, file)))
+	if (is_from_git(c, root) ? is_within_any(c->git_withheld, fs_real(c->arena, file)) :
+				   is_within_any(c->withheld, withheld_name_of(c->plan, file)))
 		return false;
 	return (includes == NULL || matches_any(c->arena, includes, path)) &&
 	    !matches_any(c->arena, dict_get(c->plan->options, "bundle_exclude"), path);
@@ -190,15 +190,15 @@ static int
 note_roots(struct chooser *c, const struct value *dirs, struct err *e)
 {
 	for (size_t i = 0; i < dirs->len; i++) {
-		const char *real = fs_real(c->arena, dirs->items[i]->str.ptr);
+		const char *root = dirs->items[i]->str.ptr;
+		const char *name = withheld_name_of(c->plan, root);
 
-		for (size_t k = 0; !is_from_git(c, dirs->items[i]->str.ptr) && k < c->withheld->len;
-		     k++)
-			if (path_within(real, c->withheld->items[k]->str.ptr))
+		for (size_t k = 0; !is_from_git(c, root) && k < c->withheld->len; k++)
+			if (path_within(name, c->withheld->items[k]->str.ptr))
 				return err_set(e,
 				    "the file root %s is within %s, which a bundle must not hold",
-				    dirs->items[i]->str.ptr, c->withheld->items[k]->str.ptr);
-		list_add_text(c->real_roots, real);
+				    root, c->withheld->items[k]->str.ptr);
+		list_add_text(c->real_roots, fs_real(c->arena, root));
 	}
 	return 0;
 }
@@ -248,11 +248,14 @@ check_needed(const struct chooser *c, struct err *e)
 
 	for (size_t i = 0; i < needed->len; i++) {
 		const char *file = needed->items[i]->str.ptr;
+		struct stat info;
 
 		if (dict_get(c->packed, file) == NULL &&
 		    (dict_get(c->left_out, file) != NULL || fs_is_file(file)))
 			return err_set(
 			    e, "the states need %s, which is left out of the bundle", file);
+		if (dict_get(c->packed, file) != NULL && roots_check_file(file, &info, e) < 0)
+			return -1;
 	}
 	for (size_t i = 0; i < c->left_out->len; i++) {
 		const char *file = c->left_out->keys[i]->str.ptr;

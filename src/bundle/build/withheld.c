@@ -15,8 +15,22 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/git/checkout.h"
 
 #define START_SIZE (4 * KIB)
+
+const char *
+withheld_name_of(const struct bundle_plan *plan, const char *path)
+{
+	struct arena *ar = plan->arena;
+	const char *real = fs_real(ar, path);
+	struct git_origin origin;
+
+	if (!git_checkout_origin(ar, fs_real(ar, plan->git.cache_dir), real, &origin) ||
+	    origin.below == NULL)
+		return real;
+	return str_printf(ar, "%s%s", origin.repository, origin.below);
+}
 
 static void
 withhold(struct arena *ar, struct value *paths, const char *path)
@@ -59,7 +73,8 @@ withheld_paths(const struct bundle_plan *plan, const char *work)
 
 	for (size_t i = 0; i < pillar_roots->len; i++)
 		for (size_t k = 0; k < pillar_roots->items[i]->len; k++)
-			withhold(ar, paths, pillar_roots->items[i]->items[k]->str.ptr);
+			withhold(ar, paths,
+			    withheld_name_of(plan, pillar_roots->items[i]->items[k]->str.ptr));
 	for (size_t i = 0; i < externals->len; i++) {
 		withhold(
 		    ar, paths, dict_text(dict_get(externals->items[i], "file_tree"), "root_dir"));

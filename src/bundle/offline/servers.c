@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/fs.h"
+#include "base/path.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "bundle/offline/downloads.h"
 #include "bundle/offline/servers.h"
 #include "data/args.h"
@@ -18,17 +21,18 @@
 struct need {
 	const char *text; /* the rest of a sentence; NULL for nothing */
 	struct value *git_url; /* set if a packed copy of that repository will do */
+	struct value *git_rev; /* set if the submodules of that revision are needed too */
 };
 
 typedef struct need need_finder(
     struct arena *, const struct signature *, const struct value *given);
 
-/* As for git, a colon before the first slash makes it a URL or HOST:PATH, and no local path. */
+/* Other programs name their servers as git does. */
 static bool
 is_remote(const struct value *v)
 {
-	return v->kind == VALUE_STR && v->str.ptr[strcspn(v->str.ptr, ":/")] == ':' &&
-	    !str_starts(v->str, "file:") && !str_starts(v->str, "salt:");
+	return v->kind == VALUE_STR && url_is_git_server(v->str.ptr) &&
+	    !str_starts(v->str, "salt:");
 }
 
 static const struct arg_spec *
@@ -63,11 +67,18 @@ find_server(struct arena *ar, const struct signature *signature, const struct va
 	if (server != NULL && !(is_git && row != NULL))
 		return (struct need){ str_printf(ar, "needs the network for %s",
 					  downloads_shown(ar, list_of(ar, server))),
-			is_git ? server : NULL };
+			is_git ? server : NULL, NULL };
 	/* The submodules of a repository on the host are taken to be there too. */
 	if (row == NULL || (is_git && server == NULL))
 		return (struct need){ 0 };
-	return (struct need){ str_printf(ar, "needs the network for its '%s'", row->name), NULL };
+	struct need need = { .text = str_printf(ar, "needs the network for its '%s'", row->name) };
+	const struct value *rev = dict_get(given, "rev");
+
+	if (is_git) {
+		need.git_url = server;
+		need.git_rev = value_text(ar, value_given(rev) ? value_show_text(ar, rev) : "HEAD");
+	}
+	return need;
 }
 
 static struct need
@@ -76,7 +87,7 @@ find_repository(
 {
 	bool installs = row_in_effect(signature, given, ROLE_NEEDS_REPOSITORY) != NULL;
 
-	return (struct need){ installs ? "needs a package repository" : NULL, NULL };
+	return (struct need){ .text = installs ? "needs a package repository" : NULL };
 }
 
 static void
@@ -91,6 +102,8 @@ add_need(struct arena *ar, struct value *needs, const struct low *low,
 	    high_describe(ar, low, str_printf(ar, "%s %s", signature->name, need.text)));
 	if (need.git_url != NULL)
 		dict_set(entry, "git", need.git_url);
+	if (need.git_rev != NULL)
+		dict_set(entry, "rev", need.git_rev);
 	list_add(needs, entry);
 }
 
@@ -123,13 +136,22 @@ servers_needed(struct arena *ar, const struct lows *lows)
 }
 
 const char *
-servers_packed(struct arena *ar, const char *dir, const struct value *need)
+servers_file(struct arena *ar, const char *dir, const char *url, const char *rev)
+{
+	const char *name = downloads_of_repository(ar, url);
+
+	return path_join(ar, dir,
+	    downloads_file_name(
+		ar, rev != NULL ? str_printf(ar, "%s-%s.submodules", name, rev) : name));
+}
+
+static bool
+is_packed(struct arena *ar, const char *dir, const struct value *need)
 {
 	const char *url = dict_text(need, "git");
 
-	return url == NULL || dir == NULL ?
-	    NULL :
-	    downloads_find(ar, dir, list_of(ar, value_text(ar, downloads_of_repository(ar, url))));
+	return url != NULL && dir != NULL &&
+	    fs_is_file(servers_file(ar, dir, url, dict_text(need, "rev")));
 }
 
 struct value *
@@ -138,7 +160,7 @@ servers_unmet(struct arena *ar, const char *dir, const struct value *needs)
 	struct value *lines = list_new(ar);
 
 	for (size_t i = 0; i < needs->len; i++)
-		if (servers_packed(ar, dir, needs->items[i]) == NULL)
+		if (!is_packed(ar, dir, needs->items[i]))
 			list_add(lines, dict_get(needs->items[i], "line"));
 	return lines;
 }

@@ -35,7 +35,7 @@
 #define TREE_OPTIONS \
 	"config_dir saltfile roster roster_file file_root pillar_root match_list match_pcre " \
 	"match_nodegroup match_grain match_grain_pcre match_pillar match_pillar_pcre " \
-	"match_compound delimiter allow_unsupported log_level"
+	"match_compound delimiter revision allow_unsupported log_level"
 
 static const char usage[] =
     "Usage: thin-bundle keygen NAME | --host ID\n"
@@ -45,7 +45,7 @@ static const char usage[] =
     "       thin-bundle verify --pubkey FILE.pub FILE\n"
     "       thin-bundle thin [--arch ARCH] -o FILE\n\n"
     "Builds one file that applies Salt states on a machine without a network.\n"
-    "TARGET, -c, --roster, --file-root and similar options work as in thinctl.\n\n"
+    "TARGET, -c, --roster, --file-root, --revision and similar options work as in thinctl.\n\n"
     "  --key FILE              sign with this key, and write a .sig file too\n"
     "  --arch LIST             x86_64, aarch64, armhf (default: this machine's)\n"
     "  --include GLOB          pack only these paths of the file roots\n"

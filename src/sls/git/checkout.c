@@ -25,7 +25,6 @@
 #define SERVED "files"
 
 #define VARIANT_DIGITS 16
-#define GITLINK_START "160000 commit "
 
 struct links {
 	struct arena *arena;
@@ -226,7 +225,7 @@ write_with_submodules(struct arena *ar, const char *work_tree, const char *commi
 	if (folders == NULL || write_files(g, commit, draft, into, e) < 0)
 		return err_wrap(e, "%s", work_tree);
 	for (struct str rest = str_of(folders); str_next_line(&rest, &line);) {
-		if (!str_skip(&line, GITLINK_START) || !str_cut(line, "\t", &object, &name))
+		if (!str_skip(&line, GIT_LINK_START) || !str_cut(line, "\t", &object, &name))
 			continue;
 		const char *path = str_dup(ar, name);
 		const char *inner = path_join(ar, work_tree, path);

@@ -9,6 +9,9 @@
 #include "base/str.h"
 #include "base/words.h"
 
+/* How the line of a submodule starts, in the output of ls-tree. */
+#define GIT_LINK_START "160000 commit "
+
 struct git_program {
 	struct arena *arena;
 	struct words command; /* "git" and the options before the subcommand */
