@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from box import CONFIG, THINCTL, sh, wait_until, write
+from bundle.support import try_build
 from git.support import CACHE, commit, git, prepare, served
 from transport.support import pids
 
@@ -209,6 +210,23 @@ def test_ssh_remotes_use_the_given_key_and_ask_nothing(box):
     assert "Permission denied" in refusal(box, gitfs_remotes=remotes)
     box.configure(gitfs_remotes=remotes, gitfs_privkey="/srv/the key")
     assert box.call("cp.list_master") == ["f"]
+
+
+def test_a_pointer_into_git_lfs_is_never_taken_for_the_file(box):
+    commit(A, {"d/big": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\n"
+                        "size 12345\n", "small": "small", "t.sls": """
+        /w/small: {file.managed: [source: salt://small]}
+        /w/plain: {file.managed: [source: salt://d/big]}
+        /w/rendered: {file.managed: [source: salt://d/big, template: jinja]}
+        /w/copied: {file.recurse: [source: salt://d, keep_symlinks: True]}"""})
+    box.configure(gitfs_remotes=[A])
+    run = box.local("state.apply", "t")
+    assert ["Git LFS" in state["comment"] for state in run.states.values()] == [
+        False, True, True, True], run.said
+    assert sh("cat /w/small /w/plain /w/rendered /w/copied/* 2>&-", check=False) == "small"
+    assert all(not succeeded and "Git LFS" in text for succeeded, text in box.render_each(
+        ["{{ salt['cp.get_file_str']('salt://d/big') }}", "{% include 'd/big' %}"]))
+    assert "Git LFS" in try_build("t", "--arch=none").stderr
 
 
 def stand_in_for_ssh(script):

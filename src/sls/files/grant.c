@@ -76,6 +76,10 @@ grant_covers_download(const struct grants *g, const char *url)
 static int
 hash_file(struct arena *ar, const void *file, struct str *answer, struct err *e)
 {
+	struct stat info;
+
+	if (roots_check_file(file, &info, e) < 0)
+		return -1;
 	const char *digest = digest_of_file(ar, DIGEST_SHA256, file, e);
 
 	*answer = str_of(digest != NULL ? digest : "");

@@ -74,7 +74,7 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 	struct sls_host *h = source->host;
 	struct stat info = { 0 };
 
-	if (fs_probe(file, &info, e) < 0)
+	if (roots_check_file(file, &info, e) < 0)
 		return NULL;
 	const char *key =
 	    str_printf(ar, "%s%d%d%d%s|%s %s", syntax_key(ar, &env->syntax), source->sls != NULL,
