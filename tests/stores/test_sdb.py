@@ -2,7 +2,7 @@
 import json
 from pathlib import Path
 
-from box import CONFIG, sh, write
+from box import CONFIG, sh, wait_until, write
 from bundle.support import build, require_static_engine, run_bundle
 from stores.support import calls, late, script, stops_the_host
 
@@ -179,6 +179,9 @@ def test_a_host_gets_only_the_secret_settings_that_are_named_for_it(box):
     assert "declared" in Path("/w/hosts").read_text()
     assert sorted(calls("lookup")) == sorted(named + ["nested", "own"])
 
+    job = box.thinctl("box", "--async", "hosts.add_host", "192.0.2.2", "detached")
+    assert job.status == 0, job.said
+    wait_until(lambda: "detached" in Path("/w/hosts").read_text())
     write("/etc/salt/grains", "wish: sdb://tool/other")
     assert "grains hold a reference" in box.thinctl("box", "config.get", "wish").said
     box.tree({"_pillar/own.py": """
