@@ -111,6 +111,7 @@ def test_what_cannot_be_compared(box):
 
 def test_paths_texts_and_hosts_that_are_not_checked(box):
     write(CONFIG / "roster", "web1: {host: 127.0.0.1}\nweb2: {host: 127.0.0.1}")
+    box.configure(metrics_file="/w/metrics")
     box.pillar(f'password: "{OLD_SECRET}\\nold-hush-line"')
     box.tree({"t.sls": """
         place: {file.managed: [name: /w/place, contents: 'From {{ tplpath }}']}
@@ -127,6 +128,7 @@ def test_paths_texts_and_hosts_that_are_not_checked(box):
     run = box.thinctl("--offline", "*", "state.diff", "HEAD", "f")
     assert run.status == 20 and "1 failed, 1 not checked" in run.stdout, run.said
     assert "failed          1  web2\nnot checked     1  web1" in run.stderr
+    assert not Path("/w/metrics").exists()
 
 
 def test_python_links_modes_and_the_top_file(box):

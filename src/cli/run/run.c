@@ -296,7 +296,8 @@ conclude(struct run *run)
 	}
 	if (has_no_host(run))
 		log_error("no host matches '%s'", run->config->line->words.items[0]);
-	if (metrics != NULL && !config_flag(run->config, "preview_target") &&
+	if (metrics != NULL && !run->job.stays_away &&
+	    !config_flag(run->config, "preview_target") &&
 	    metrics_write(metrics, &run->report.tally, exit_status(run), &e) < 0) {
 		log_error("%s", e.text);
 		run->report.unwritten = true;
