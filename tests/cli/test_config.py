@@ -142,7 +142,7 @@ def test_no_configuration_at_all_and_no_privileges(box):
     run = thinctl("--file-root", ".", "--pillar-root", "pillar", "deploy@127.0.0.1:22",
                   "state.apply", "t", user="deploy", env={})
     assert (run.status, run.stderr) == (0, "") and Path("/w/f").read_text() == "hello\n"
-    assert sorted(os.listdir("/home/deploy/.cache/thinctl")) == ["history", "thin-v1"]
+    assert sorted(os.listdir("/home/deploy/.cache/thinctl")) == ["history", "hosts", "thin-v1"]
 
 
 def test_ignored_files_are_left_out_of_listings(box):

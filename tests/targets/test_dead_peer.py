@@ -56,6 +56,7 @@ def test_the_last_answer_stands_in_only_if_asked_and_young_enough(box):
 def test_skipping_hosts_and_keeping_nothing(box):
     fleet(box, job_cache=False)
     assert get(box, "*", "who", "--mine-skip=lb,web1").value == {"web2": "old"}
+    assert get(box, "*", "who", "--mine-skip=lb, web1,").value == {"web2": "old"}
     sh("touch /w/down-web2")
     assert get(box, "*", "who", "--mine-skip=web* and not web1").value == {
         "lb": "old", "web1": "old"}

@@ -7,7 +7,6 @@
 #include "base/str.h"
 #include "base/words.h"
 #include "cli/config/config.h"
-#include "cli/config/derived.h"
 #include "cli/run/peers.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -43,6 +42,24 @@ skip_matching(struct job *job, struct value *expression, struct err *e)
 	return 0;
 }
 
+/* Globs with commas between them, or else one compound, whose commas are its own. */
+static struct value *
+expressions_of(struct arena *ar, struct str text)
+{
+	struct value *globs = list_new(ar);
+	struct str field;
+
+	for (struct str rest = text; str_next_field(&rest, ",", &field);) {
+		struct value *glob = value_str(ar, str_trim(field));
+
+		if (strpbrk(glob->str.ptr, "@ ") != NULL)
+			return list_of(ar, value_str(ar, text));
+		if (glob->str.len > 0)
+			list_add(globs, glob);
+	}
+	return globs;
+}
+
 int
 peers_read(const struct config *c, struct job *job, struct err *e)
 {
@@ -56,15 +73,10 @@ peers_read(const struct config *c, struct job *job, struct err *e)
 			    config_origin(c, *name));
 	job->mine = (struct mine_policy){ .stale = config_seconds(c, "mine_stale"),
 		.skipped = container_new(ar, VALUE_SET),
-		.dir = derived_kept_dir(c),
-		.keeps = config_flag(c, "job_cache"),
 		.roster = str_printf(ar, "%s\n%s", fs_real(ar, config_text(c, "config_dir")),
 		    roster_source_of(path) == SOURCE_PIPE ? "" : fs_real(ar, path)) };
 	for (size_t i = 0; i < targets->len; i++) {
-		struct value *text = value_str(ar, value_show(ar, targets->items[i]));
-		const struct value *each = strpbrk(text->str.ptr, "@ ") == NULL ?
-		    list_split(ar, text, ",") :
-		    list_of(ar, text);
+		const struct value *each = expressions_of(ar, value_show(ar, targets->items[i]));
 
 		for (size_t k = 0; k < each->len; k++)
 			if (skip_matching(job, each->items[k], e) < 0)

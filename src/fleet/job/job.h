@@ -34,8 +34,6 @@ enum job_kind {
 struct mine_policy {
 	double stale; /* seconds for which a last answer may stand in; 0 for never */
 	struct value *skipped; /* a set of IDs, or NULL */
-	const char *dir; /* for fleet/job/kept.h */
-	bool keeps; /* answers are written there */
 	const char *roster; /* tells this roster's hosts from another's */
 };
 

@@ -28,9 +28,9 @@ now(void)
 
 /* The web1 of one roster must not answer for that of another. */
 static const char *
-name_of(struct arena *ar, const struct mine_policy *policy, const char *id)
+name_of(struct arena *ar, const struct job *job, const char *id)
 {
-	return str_printf(ar, "%s\n%s", policy->roster, id);
+	return str_printf(ar, "%s\n%s", job->mine.roster, id);
 }
 
 /* A target may quote a pillar's value. */
@@ -86,41 +86,40 @@ last_answers_add_match(
 }
 
 void
-last_answers_keep(const struct mine_policy *policy, const char *id, const struct value *news)
+last_answers_keep(const struct job *job, const char *id, const struct value *news)
 {
-	if (!policy->keeps)
+	if (job->kept_dir == NULL)
 		return;
 	struct arena *ar = arena_new();
-	const char *name = name_of(ar, policy, id);
+	const char *name = name_of(ar, job, id);
 	struct value *data = last_answers_new(ar);
 	struct kept kept;
 	struct err e;
 
-	if (kept_read(ar, policy->dir, KIND, name, &kept, &e) <= 0)
+	if (kept_read(ar, job->kept_dir, KIND, name, &kept, &e) <= 0)
 		kept.data = NULL;
 	for (const char *const *part = WORDS("functions", "targets"); *part != NULL; part++) {
 		if (value_is(dict_get(kept.data, *part), VALUE_DICT))
 			dict_extend(dict_get(data, *part), dict_get(kept.data, *part));
 		dict_extend(dict_get(data, *part), dict_get(news, *part));
 	}
-	if (kept_write(policy->dir, KIND, name, data, &e) < 0)
+	if (kept_write(job->kept_dir, KIND, name, data, &e) < 0)
 		log_warning("cannot keep the mine of %s: %s", id, e.text);
 	arena_free(ar);
 }
 
 /* Returns the item's answer, and lowers `*oldest` to its time. */
 static struct value *
-take(struct arena *ar, const struct mine_policy *policy, const struct value *item, const char *what,
+take(struct arena *ar, const struct job *job, const struct value *item, const char *what,
     double *oldest, struct err *e)
 {
 	const struct value *time = dict_get(item, "time");
 
 	if (!value_is(time, VALUE_FLOAT) || dict_get(item, "answer") == NULL)
-		return err_null(e, "no answer %s is kept%s", what,
-		    policy->keeps ? "" : ", as job_cache is False");
+		return err_null(e, "no answer %s is kept", what);
 	if (time->real > now())
 		return err_null(e, "its last answer %s is dated in the future", what);
-	if (!(now() - time->real <= policy->stale))
+	if (!(now() - time->real <= job->mine.stale))
 		return err_null(
 		    e, "its last answer %s is %s old", what, kept_age(ar, (int64_t)time->real));
 	*oldest = MIN_OF(*oldest, time->real);
@@ -128,7 +127,7 @@ take(struct arena *ar, const struct mine_policy *policy, const struct value *ite
 }
 
 struct value *
-last_answers_find(struct arena *ar, const struct mine_policy *policy, const char *id,
+last_answers_find(struct arena *ar, const struct job *job, const char *id,
     const struct target *target, const struct value *names, struct err *e)
 {
 	struct value *found = dict_new(ar);
@@ -136,16 +135,17 @@ last_answers_find(struct arena *ar, const struct mine_policy *policy, const char
 	struct kept kept = { 0 };
 	double oldest = now();
 
-	if (kept_read(ar, policy->dir, KIND, name_of(ar, policy, id), &kept, e) < 0)
+	if (job->kept_dir == NULL)
+		return err_null(e, "no answer is kept, as job_cache is False");
+	if (kept_read(ar, job->kept_dir, KIND, name_of(ar, job, id), &kept, e) < 0)
 		return NULL;
 	if (target != NULL &&
-	    (matches =
-		    take(ar, policy, dict_get(dict_get(kept.data, "targets"), key_of(ar, target)),
-			"on whether it matches", &oldest, e)) == NULL)
+	    (matches = take(ar, job, dict_get(dict_get(kept.data, "targets"), key_of(ar, target)),
+		 "on whether it matches", &oldest, e)) == NULL)
 		return NULL;
 	for (size_t i = 0; value_truthy(matches) && i < names->len; i++) {
 		struct value *entry =
-		    take(ar, policy, dict_find(dict_get(kept.data, "functions"), names->items[i]),
+		    take(ar, job, dict_find(dict_get(kept.data, "functions"), names->items[i]),
 			str_printf(ar, "for %s", names->items[i]->str.ptr), &oldest, e);
 
 		if (entry == NULL)

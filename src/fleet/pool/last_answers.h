@@ -20,13 +20,13 @@ void last_answers_add_functions(struct arena *, struct value *news, const struct
 void last_answers_add_match(
     struct arena *, struct value *news, const struct target *, bool matches);
 /* Lays the news over what is kept. A failure is only a warning. */
-void last_answers_keep(const struct mine_policy *, const char *id, const struct value *news);
+void last_answers_keep(const struct job *, const char *id, const struct value *news);
 
 /*
  * Returns the answers to `names` as mine_collect() gave them, None if the host did not match, or
  * NULL if what is kept is too little or too old. `target` is NULL if the host is known to match.
  */
-struct value *last_answers_find(struct arena *, const struct mine_policy *, const char *id,
+struct value *last_answers_find(struct arena *, const struct job *, const char *id,
     const struct target *, const struct value *names, struct err *);
 
 #endif

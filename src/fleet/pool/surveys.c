@@ -173,7 +173,7 @@ do_without(const struct pool *pool, struct mine_query *query, const struct peer 
 	    (query->functions->len > 0 && signing_is_request(query->functions->items[0])))
 		return fail(query, peer, reason);
 	if (policy->stale > 0)
-		answers = last_answers_find(ar, policy, peer->id,
+		answers = last_answers_find(ar, &pool->job, peer->id,
 		    finding == FINDING_MATCHES ? NULL : &query->target, query->functions, &e);
 	if (answers == NULL)
 		return fail(query, peer,
@@ -376,7 +376,7 @@ keep_news(const struct pool *pool, struct surveys *s)
 {
 	for (struct peer *peer = s->peers; s->has_news && peer < s->peers + s->peer_count; peer++) {
 		if (peer->news != NULL)
-			last_answers_keep(&pool->job.mine, peer->id, peer->news);
+			last_answers_keep(&pool->job, peer->id, peer->news);
 		peer->news = NULL;
 	}
 	s->has_news = false;
