@@ -59,8 +59,9 @@ detect(struct task *t)
 		return &service_systemd;
 	if (uses_openrc(t))
 		return &service_openrc;
+	/* An image will boot with its systemd, and many of its units have no init script. */
 	if (tool_exists(t, "systemctl") && !sysvinit_booted() &&
-	    (os == NULL || !str_among(os, SYSV_SYSTEMS)))
+	    (in_image(t) || os == NULL || !str_among(os, SYSV_SYSTEMS)))
 		return &service_systemd;
 	return &service_sysv;
 }

@@ -243,6 +243,9 @@ ensure_offline(struct state *st, const struct service_args *a, const struct serv
 		    "the service %s is running, but nothing is stopped where systemd has not "
 		    "booted; service.stop would stop it",
 		    s->name);
+	if (!available && in_image(st->task) && value_given(a->enable) &&
+	    wants_boot(st->arena, a->enable))
+		return report_missing(st, s, "enable");
 	report_offline(st);
 	if (!available || !value_given(a->enable))
 		return 0;

@@ -118,6 +118,26 @@ def test_an_image_starts_no_service_and_changes_nothing_outside(box, image):
     assert not int(status["stdout"].split()[1], 16) & sum(1 << n for n in (12, 16, 17, 21, 22, 25))
 
 
+def test_an_image_enables_units_that_have_no_init_script(box, image):
+    write(IMAGE / "etc/systemd/system/own.service",
+          "[Service]\nExecStart=/bin/touch /w/started\n[Install]\nWantedBy=multi-user.target\n")
+    states = apply(box, TARGET, """
+        own: {service.running: [enable: True]}
+        typo: {service.running: [enable: True]}
+        gone: {service.dead: [enable: False]}
+        """).states
+    assert [states[name]["result"] for name in ("own", "typo", "gone")] == [True, False, True]
+    assert image() == ["./etc/systemd/system/multi-user.target.wants/own.service",
+                       "./etc/systemd/system/own.service", "./w/where"]
+
+
+def test_an_image_whose_shell_cannot_start(box):
+    sh("mkdir -p /w/root/bin; cp /bin/sh /w/root/bin")
+    assert "lacks the dynamic loader" in box.thinctl("chroot:/w/root", "test.ping").stdout
+    write("/w/root/bin/sh", b"\177ELF").chmod(0o755)
+    assert "another architecture" in box.thinctl("chroot:/w/root", "test.ping").stdout
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_nothing_stays_of_a_run_in_an_image_that_is_cut_short(box, image, number):
     box.tree({"t.sls": "setsid sleep 1001 >/dev/null 2>&1 & touch /w/up; sleep 1002: cmd.run"})
@@ -191,10 +211,14 @@ def test_connect_commands_and_connections_in_rosters(box):
         "text": {"connect_command": "/w/enter 'at %h'", "host": "x"},
         "list": {"connect_command": ["/w/enter", "a;b"], "tty": True},
         "named": {"connection": "incus", "host": "remote:c"},
+        # qvm-run sends the command to a shell's standard input, ahead of its own.
+        "qube": {"connect_command": ["bash", "-c", 'exec bash < <(echo "$0; exit"; exec cat)']},
+        "deaf": {"connect_command": ["sh", "-c", 'exec sh -c "$0" </dev/null']},
         "broken": {"connect_command": "sh -c 'echo no pod >&2; exit 1'"}}))
     results = box.thinctl("--out=json", "*", "environ.get", "who").by_host
     assert "no pod" in results.pop("broken")["stderr"]
-    assert results == {"text": "at x", "list": "a;b", "named": ""}
+    assert "pass standard input" in results.pop("deaf")["stderr"]
+    assert results == {"text": "at x", "list": "a;b", "named": "", "qube": ""}
     assert sh("cat /w/incus") == "exec --force-noninteractive remote:c --"
     write("/w/hosts", "a ansible_connection=community.general.incus")
     assert box.thinctl("--roster=ansible", "--roster-file=/w/hosts", "a", "test.ping").status == 0

@@ -71,7 +71,17 @@ run_command(int root, char **command)
 	setsid();
 	if (change_root(root, &e) == 0 && drop_capabilities(&e) == 0) {
 		execve(command[0], command, (char *const *)environment);
-		err_format_sys(&e, "cannot run the image's %s", command[0]);
+		/* image_enter() has seen the file itself. */
+		if (errno == ENOENT)
+			err_format(
+			    &e, "the image lacks the dynamic loader that its %s needs", command[0]);
+		else if (errno == ENOEXEC)
+			err_format(&e,
+			    "the image's %s is no program for this machine; another architecture "
+			    "needs qemu-user-static",
+			    command[0]);
+		else
+			err_format_sys(&e, "cannot run the image's %s", command[0]);
 	}
 	fail(&e);
 }

@@ -315,6 +315,10 @@ give_up(struct attempt *a, struct err *e)
 		    has_said(a, "must have a tty") ? "; set tty: True" : "");
 	if (!a->self_explained)
 		link_explain(a->link, e);
+	if (!a->self_explained && a->login->host->connect_command != NULL && a->link->said.len == 0)
+		err_append(e,
+		    "\nconnect_command must give its last argument to a shell, and pass standard "
+		    "input and output on unchanged");
 	if (!a->logged_in && a->stage == STAGE_AUTHENTICATING)
 		name_keys(&progress, e);
 	a->failure = classify(a);
