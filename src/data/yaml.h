@@ -28,6 +28,7 @@ struct yaml_source {
 	/* As Ansible reads: with !vault, !unsafe and octal, and the last of two equal keys wins. */
 	bool ansible;
 	struct value *vaults; /* with `ansible`; see yaml_vault_value() */
+	struct value *unsafe; /* with `ansible`: a set that gets the texts tagged !unsafe */
 	/*
 	 * For text that a template wrote: maps a line of the text to the template's file and line.
 	 */

@@ -149,8 +149,10 @@ read_tagged(struct loader *l, struct str text, const char *tag)
 
 	if (l->source->ansible && str_among(tag, "!vault !vault-encrypted"))
 		return yaml_vault_value(l->arena, l->source->vaults, text);
-	if (l->source->ansible && str_is(type, "!unsafe"))
-		return value_str(l->arena, text);
+	if (l->source->ansible && str_is(type, "!unsafe")) {
+		set_add(l->source->unsafe, v = value_str(l->arena, text));
+		return v;
+	}
 	if (!str_skip(&type, STANDARD_TAG))
 		return err_null(
 		    l->err, "the tag %s is not known; quote text that starts with '!'", tag);

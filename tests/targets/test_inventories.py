@@ -63,6 +63,46 @@ def test_programs_of_other_kinds_and_those_that_fail(box):
         assert run.status == 64 and reason in run.stderr, run.said
 
 
+def test_the_usual_mistakes_with_programs_are_named(box):
+    listing = f"echo '{json.dumps(LISTING)}'"
+    for text, reason in [(f"#!/bin/sh\r\n{listing}\r\n", "not in CRLF"),
+                         (f"\ufeff#!/bin/sh\n{listing}\n", "byte order mark"),
+                         ("#!/usr/bin/python9 -u\n", "no interpreter /usr/bin/python9"),
+                         (f"#!/bin/sh\necho 'Warning: old'; {listing}", "'Warning: old' comes"),
+                         ("plugin: aws_ec2\nregions: [a]", "needs --roster=ansible")]:
+        write("/w/list", text.encode()).chmod(0o755)
+        run = box.thinctl("--roster-file=/w/list", "--preview-target", "*")
+        assert run.status == 64 and reason in run.stderr, run.said
+    words = f"{THINCTL} -c {CONFIG} --preview-target me@a --roster-file"
+    assert "nothing has come" in sh(f"false | {words}=/dev/stdin 2>&1", check=False)
+    assert sh(f"{words}=/dev/null") == "- a"
+    unset = {"g": {"hosts": ["a"], "vars": {"ansible_user": "", "ansible_port": ""}}, "_meta": {
+        "hostvars": {}}}
+    assert logins(box, program("/w/list", unset), "*") == {"a": "root a 22"}
+
+
+def test_a_variable_may_stand_for_another(box):
+    printed = {"g": ["a", "b", "c", "d"], "_meta": {"hostvars": {
+        "a": {"ip": "10.0.0.1"}, "b": {"ip": "b"}, "d": {"ip": "d", "note": "{{ login }}"}}}}
+    write("/w/group_vars/g.yml", """
+        ansible_host: '{{ ip }}'
+        ansible_user: '{{who}}'
+        who: '{{ login }}'
+        login: ada
+        kept: !unsafe '{{  login }}'""")
+    write("/w/host_vars/b.yml", "ansible_ssh_executable: '{{ ip }}'")
+    write("/w/host_vars/c.yml", "login: '{{ who }}'")
+    write("/w/host_vars/d.yml", "ansible_connection: local\nansible_user: null")
+    roster = program("/w/list", printed)
+    assert logins(box, roster, "a") == {"a": "ada 10.0.0.1 22"}
+    assert "cannot set ssh_program" in box.thinctl(roster, "b", "test.ping").stderr
+    assert "in a circle" in box.thinctl(roster, "c", "test.ping").stderr
+    box.tree({"t.sls": "a: {test.nop: [name: {{ [opts.note, opts.kept] | join('+') | json }}]}"})
+    run = box.thinctl(roster, "--out=json", "d", "state.apply", "t")
+    assert run.status == 0, run.said
+    assert [state["name"] for state in run.value.values()] == ["{{ login }}+{{  login }}"]
+
+
 def test_what_is_printed_cannot_make_the_master_run_anything(box):
     touch = "touch /w/ran"
     options = [f"{name}{separator}{touch}" for separator in "= " for name in (
@@ -114,7 +154,8 @@ def test_printed_variables_are_data_for_templates_and_no_settings(box):
 
 
 def test_plugins_go_through_ansible_inventory(box, monkeypatch):
-    write("/w/inv/1", "a role=web ansible_ssh_extra_args=-oProxyCommand=own\nb role=db\n")
+    write("/w/inv/1.ini",
+          "a role=web ansible_ssh_extra_args=-oProxyCommand=own\nb role=db\n")
     write("/w/inv/group_vars/is_web.yml", "ansible_user: ada")
     write("/w/inv/group_vars/is_db.yml", "ansible_ssh_extra_args: -oProxyCommand=jump")
     rules = "{plugin: constructed, keyed_groups: [{key: role, prefix: is}], compose: {%s}}"
@@ -141,11 +182,13 @@ def test_vaults_are_opened_and_their_values_are_secrets(box, monkeypatch):
         ansible-vault encrypt_string --vault-password-file pw -n single hush-alone \\
             >inv/host_vars/a.yml""")
     monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", "/w/pw")
-    box.tree({"t.sls": "echo {{ opts.whole }} {{ opts.single }} | tee /w/out: cmd.run"})
+    write("/w/inv/group_vars/all.yml", "named: '{{ whole }}'")
+    box.tree({"t.sls": "echo {{ opts.whole }} {{ opts.single }} {{ opts.named }} | tee /w/out: "
+                       "cmd.run"})
     words = "--roster=ansible", "--roster-file=/w/inv/hosts"
     run = box.thinctl(*words, "a", "state.apply", "t")
     assert run.status == 0 and "hush" not in run.said, run.said
-    assert sh("cat /w/out") == "hush-in-file hush-alone"
+    assert sh("cat /w/out") == "hush-in-file hush-alone hush-in-file"
     assert not os.listdir("/tmp") and not sh("grep -rl hush- /var/cache/salt", check=False)
     run = box.thinctl(*words, "b", "test.ping")
     assert run.status == 64 and "other.yml is an Ansible vault" in run.stderr

@@ -127,7 +127,7 @@ add_host(struct inventory *inv, struct ansible_inventory *source, const struct v
 	dict_extend(variables, source->hosts->items[number]);
 	if (ansible_read_variables(source->files, "host_vars", id->str.ptr, variables, e) < 0)
 		return -1;
-	struct value *keys = ansible_convert(ar, variables, e);
+	struct value *keys = ansible_convert(ar, variables, source->files->unsafe, e);
 
 	/* It matters only if the host is used, and an inventory may well hold Windows hosts too. */
 	dict_put(inv->entries, id, keys != NULL ? keys : inventory_fault(ar, e->text));
@@ -170,7 +170,8 @@ read_inventory(struct inventory *inv, struct value *texts, struct err *e)
 	struct ansible_files files = { .arena = ar,
 		.dir = fs_is_dir(inv->path) ? inv->path : path_dirname(ar, inv->path),
 		.texts = texts,
-		.vaults = dict_new(ar) };
+		.vaults = dict_new(ar),
+		.unsafe = container_new(ar, VALUE_SET) };
 	int rc;
 
 	inv->is_ansibles = true;

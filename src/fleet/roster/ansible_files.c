@@ -25,9 +25,8 @@ is_inventory(const char *path)
 	const char *name = path_basename(path);
 	const char *ending = strrchr(name, '.');
 
-	return ending == NULL ?
-	    !str_among(name, "group_vars host_vars vars_plugins") :
-	    !str_among(ending, ".bak .cfg .md .orig .pyc .pyo .retry .rpm .rst .swp .txt");
+	return ending == NULL ? !str_among(name, "group_vars host_vars vars_plugins") :
+				!str_among(ending, ANSIBLE_IGNORED_ENDINGS);
 }
 
 static bool
@@ -83,9 +82,11 @@ ansible_read_text(struct ansible_files *f, const char *path, struct str *text, s
 struct value *
 ansible_load_yaml(struct ansible_files *f, const char *path, struct str text, struct err *e)
 {
-	struct yaml_source source = {
-		.file = path, .ordered = true, .ansible = true, .vaults = f->vaults
-	};
+	struct yaml_source source = { .file = path,
+		.ordered = true,
+		.ansible = true,
+		.vaults = f->vaults,
+		.unsafe = f->unsafe };
 
 	return yaml_load(f->arena, text, &source, e);
 }

@@ -8,12 +8,16 @@
 #include "base/words.h"
 #include "data/value.h"
 
+/* In a folder, files with these endings are no inventories. */
+#define ANSIBLE_IGNORED_ENDINGS ".bak .cfg .md .orig .pyc .pyo .retry .rpm .rst .swp .txt"
+
 /* What has been read. It outlasts a reading that has met a vault, and is then repeated. */
 struct ansible_files {
 	struct arena *arena;
 	const char *dir; /* holds group_vars and host_vars */
 	struct value *texts; /* by path or command, so that a program runs only once */
 	struct value *vaults; /* see ansible_vault.h */
+	struct value *unsafe; /* a set of the texts that are tagged !unsafe */
 	const char *vault_failure; /* why those that are False could not be opened */
 };
 

@@ -165,6 +165,9 @@ ansible_list(
 		return err_set(e, "that needs " LISTER ", which is not installed");
 	/* Otherwise a source that fails gives a warning, and an inventory without its hosts. */
 	words_setenv(&env, "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "True");
+	/* Older versions skip *.ini in a folder, so a plugin would miss those hosts. */
+	words_setenv(&env, "ANSIBLE_INVENTORY_IGNORE",
+	    str_replace(ar, STR(ANSIBLE_IGNORED_ENDINGS " ~"), " ", ","));
 	if (plugins != NULL)
 		words_setenv(&env, "ANSIBLE_INVENTORY_ENABLED", plugins);
 	/* --export keeps each variable with its group, so that group_vars can still override it. */

@@ -17,6 +17,7 @@
 #include "fleet/roster/roster.h"
 #include "sls/host/variables.h"
 
+#define REFERENCES_MAX 20
 #define COLLECTIONS \
 	WORDS("ansible.builtin.", "ansible.legacy.", "community.general.", "community.docker.", \
 	    "containers.podman.")
@@ -116,7 +117,10 @@ take_keys(struct arena *ar, struct value *variables, struct value *keys, struct 
 				return err_set(e,
 				    "ansible_%.*s is a template, which thinctl does not fill in",
 				    STR_ARG(name));
-			if (value_given(v))
+			/* Programs print "" for what they lack. No other host may stand in, though.
+			 */
+			if (value_given(v) &&
+			    (!value_is_text(v, "") || strcmp(conversions[i][1], "host") == 0))
 				dict_set(keys, conversions[i][1], v);
 		}
 	}
@@ -130,25 +134,6 @@ take_keys(struct arena *ar, struct value *variables, struct value *keys, struct 
 		ar, dict_take(variables, "ansible_ssh_extra_args"), keys, keys, e) < 0)
 		return -1;
 	return 0;
-}
-
-struct value *
-ansible_convert(struct arena *ar, struct value *variables, struct err *e)
-{
-	struct value *keys = dict_new(ar);
-	struct value *opts = dict_ensure(keys, "minion_opts", VALUE_DICT);
-
-	if (dict_text(variables, ROSTER_FAULT_KEY) != NULL)
-		return err_null(e, "%s", dict_text(variables, ROSTER_FAULT_KEY));
-	if (take_keys(ar, variables, keys, e) < 0)
-		return NULL;
-	for (size_t i = 0; i < variables->len; i++)
-		if (variables->items[i]->kind == VALUE_TUPLE)
-			dict_put(dict_ensure(opts, SLS_VARIABLES, VALUE_DICT), variables->keys[i],
-			    variables->items[i]->items[0]);
-		else
-			dict_put(opts, variables->keys[i], variables->items[i]);
-	return keys;
 }
 
 /* Returns the variable as it may be used. What is only data is marked, by a tuple around it. */
@@ -176,6 +161,70 @@ admit(struct arena *ar, struct value *name, struct value *v, struct err *e)
 
 	list_add(marked, v);
 	return marked;
+}
+
+/* The variable that a text of the form "{{ NAME }}" stands for, or NULL. */
+static struct value *
+referred_to(struct arena *ar, const struct value *variables, const struct value *unsafe,
+    const struct value *v)
+{
+	if (v->kind != VALUE_STR || dict_find(unsafe, v) != NULL)
+		return NULL;
+	struct str text = v->str;
+	struct str name;
+
+	if (!str_skip(&text, "{{") || !str_cut(text, "}}", &name, &text) || text.len > 0)
+		return NULL;
+	return dict_find(variables, value_str(ar, str_trim(name)));
+}
+
+/* That is how Ansible's guide has a readable file name the values of a vault. */
+static int
+follow_references(
+    struct arena *ar, struct value *variables, const struct value *unsafe, struct err *e)
+{
+	for (size_t i = 0; i < variables->len; i++) {
+		const char *name = value_show_text(ar, variables->keys[i]);
+		struct value *v = variables->items[i];
+		struct value *next;
+
+		/* These may have been printed, and yet have no mark. */
+		if (printed_is_setting(name, v))
+			continue;
+		for (int steps = 0; (next = referred_to(ar, variables, unsafe, v)) != NULL;
+		     v = next)
+			if (++steps > REFERENCES_MAX)
+				return err_set(e,
+				    "the references from %s go in a circle, or through more than "
+				    "%d variables",
+				    name, REFERENCES_MAX);
+		if (v != variables->items[i] && v->kind == VALUE_TUPLE &&
+		    (v = admit(ar, variables->keys[i], v->items[0], e)) == NULL)
+			return err_wrap(e, "%s", name);
+		container_replace(variables, i, v);
+	}
+	return 0;
+}
+
+struct value *
+ansible_convert(
+    struct arena *ar, struct value *variables, const struct value *unsafe, struct err *e)
+{
+	struct value *keys = dict_new(ar);
+	struct value *opts = dict_ensure(keys, "minion_opts", VALUE_DICT);
+
+	if (dict_text(variables, ROSTER_FAULT_KEY) != NULL)
+		return err_null(e, "%s", dict_text(variables, ROSTER_FAULT_KEY));
+	if (follow_references(ar, variables, unsafe, e) < 0 ||
+	    take_keys(ar, variables, keys, e) < 0)
+		return NULL;
+	for (size_t i = 0; i < variables->len; i++)
+		if (variables->items[i]->kind == VALUE_TUPLE)
+			dict_put(dict_ensure(opts, SLS_VARIABLES, VALUE_DICT), variables->keys[i],
+			    variables->items[i]->items[0]);
+		else
+			dict_put(opts, variables->keys[i], variables->items[i]);
+	return keys;
 }
 
 struct value *

@@ -7,7 +7,8 @@
 #include "data/value.h"
 
 /* As in salt-ssh, the variables that are left over become the host's minion_opts. */
-struct value *ansible_convert(struct arena *, struct value *variables, struct err *);
+struct value *ansible_convert(
+    struct arena *, struct value *variables, const struct value *unsafe, struct err *);
 /*
  * The variables that a program has printed for a host or a group, held to printed.h. One that it
  * must not set gives a fault. Those that only repeat `own`, which may be NULL, are left out.

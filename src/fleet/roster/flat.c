@@ -60,12 +60,27 @@ has_ini_section(struct str text)
 	return false;
 }
 
+static bool
+has_json_after_text(struct arena *ar, struct str text)
+{
+	size_t at = str_find(text, STR("\n{"));
+
+	return at != STR_NOT_FOUND && ansible_is_listing(ar, str_from(text, at));
+}
+
 /* Printed text is data, so it passes no renderer. */
 static const struct value *
 load_printed(struct arena *ar, const char *path, struct str text, struct err *e)
 {
 	const struct value *file = json_parse(ar, text, path, e);
+	struct str line;
 
+	if (file == NULL && has_json_after_text(ar, text)) {
+		str_next_line(&text, &line);
+		return err_null(e,
+		    "%s:1: '%.*s' comes before the JSON; warnings belong on standard error", path,
+		    STR_ARG(line));
+	}
 	if (file == NULL)
 		file = yaml_load(ar, text, &(struct yaml_source){ .file = path }, e);
 	if (file == NULL && str_find(text, STR("{%")) != STR_NOT_FOUND)
@@ -116,8 +131,11 @@ inventory_read_flat(struct inventory *inv, struct value *opts, struct err *e)
 
 		if (value_is_sequence(file->items[i]))
 			return err_set(e,
-			    "%s: host '%s' must have an address, or a mapping of settings",
-			    location_of_key(ar, file->keys[i], inv->path), id->str.ptr);
+			    "%s: host '%s' must have an address, or a mapping of settings%s",
+			    location_of_key(ar, file->keys[i], inv->path), id->str.ptr,
+			    dict_text(file, "plugin") != NULL ?
+				"; an inventory plugin needs --roster=ansible" :
+				"");
 		id->origin = file->keys[i]->origin;
 		inventory_add(inv, id, printed ? printed_entry(ar, id, keys) : keys);
 	}

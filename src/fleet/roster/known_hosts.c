@@ -59,7 +59,7 @@ inventory_read_known_hosts(struct inventory *inv, struct err *e)
 				add_name(inv, word);
 	}
 	if (hashed > 0)
-		log_warning("%s: the names on %zu lines are hashed, and cannot be listed",
-		    inv->path, hashed);
+		log_warning("%s: the names on %zu line%s are hashed, and cannot be listed",
+		    inv->path, hashed, hashed == 1 ? "" : "s");
 	return 0;
 }

@@ -14,19 +14,21 @@
 #include "fleet/roster/program.h"
 
 #define PROGRAM_SECONDS 600
+/* As much of a "#!" line as Linux reads. */
+#define START_SIZE 256
 
 /* The mode does not tell: on some file systems all files are executable. Nor does "#!yaml". */
 enum roster_source
 roster_source_of(const char *path)
 {
 	struct stat info;
-	char room[16];
+	char room[START_SIZE];
 
 	if (stat(path, &info) < 0 || S_ISDIR(info.st_mode))
 		return SOURCE_FILE;
 	if (!S_ISREG(info.st_mode))
 		return SOURCE_PIPE;
-	struct str start = fs_read_start(path, room, sizeof(room));
+	struct str start = utf8_without_bom(fs_read_start(path, room, sizeof(room)));
 
 	if (str_skip(&start, "#!"))
 		return str_starts(str_trim(start), "/") ? SOURCE_PROGRAM : SOURCE_FILE;
@@ -73,14 +75,50 @@ roster_run(struct arena *ar, const char *const *argv, const char *const *env, st
 	return 0;
 }
 
+/* The kernel would only say "No such file or directory", or "Exec format error". */
+static int
+check_program(struct arena *ar, const char *path, struct err *e)
+{
+	char room[START_SIZE];
+	struct str start = fs_read_start(path, room, sizeof(room));
+	struct str line;
+	struct str rest;
+	struct str interpreter;
+
+	if (access(path, X_OK) < 0)
+		return err_set(e, "%s is a program, but is not executable", path);
+	if (utf8_without_bom(start).len < start.len)
+		return err_set(e, "%s:1: a program cannot start with a byte order mark", path);
+	if (!str_skip(&start, "#!") || !str_cut(start, "\n", &line, &rest))
+		return 0;
+	if (str_ends(line, "\r"))
+		return err_set(e, "%s:1: a program's lines must end in LF, not in CRLF", path);
+	if (str_next_word(&line, &interpreter) && fs_is_missing(str_dup(ar, interpreter)))
+		return err_set(e, "%s:1: there is no interpreter %.*s", path, STR_ARG(interpreter));
+	return 0;
+}
+
+/* A pipe does not tell that its program has failed. /dev/null is a way to say "no hosts". */
+static bool
+is_fifo(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
+}
+
 int
 roster_read_text(struct arena *ar, const char *path, struct str *text, struct err *e)
 {
-	if (roster_source_of(path) != SOURCE_PROGRAM)
-		return fs_read_text(ar, path, text, e);
-	if (access(path, X_OK) < 0)
-		return err_set(e, "%s is a program, but is not executable", path);
-	if (roster_run(ar, WORDS(fs_absolute(ar, path), "--list"), NULL, text, e) < 0)
+	if (roster_source_of(path) != SOURCE_PROGRAM) {
+		if (fs_read_text(ar, path, text, e) < 0)
+			return -1;
+		return str_trim(*text).len == 0 && is_fifo(path) ?
+		    err_set(e, "nothing has come through the pipe %s", path) :
+		    0;
+	}
+	if (check_program(ar, path, e) < 0 ||
+	    roster_run(ar, WORDS(fs_absolute(ar, path), "--list"), NULL, text, e) < 0)
 		return -1;
 	return str_trim(*text).len > 0 ? 0 : err_set(e, "%s --list has printed nothing", path);
 }
