@@ -12,7 +12,6 @@
 #include "fleet/roster/roster.h"
 #include "sls/host/variables.h"
 
-#define ALPHANUMERIC ASCII_LOWER ASCII_UPPER ASCII_DIGITS
 #define REFUSAL "a program or a pipe cannot set "
 
 #define KEYS \
@@ -29,7 +28,7 @@
 int
 printed_check_id(struct str id, struct err *e)
 {
-	if (!str_only(id, ALPHANUMERIC "._-:@+") || strchr(".-", *id.ptr) != NULL)
+	if (!str_only(id, ASCII_ALNUM "._-:@+") || strchr(".-", *id.ptr) != NULL)
 		return err_set(e,
 		    "an ID from a program or a pipe has only letters, digits and ._-:@+, and no "
 		    "dot or dash first");
@@ -43,7 +42,7 @@ printed_check_id(struct str id, struct err *e)
 static bool
 is_plain_argument(struct arena *ar, struct str argument)
 {
-	return str_only(argument, ALPHANUMERIC "._-:@+,[]") &&
+	return str_only(argument, ASCII_ALNUM "._-:@+,[]") &&
 	    !str_glob("*[,@[]-*", str_printf(ar, ",%.*s", STR_ARG(argument)));
 }
 
@@ -102,7 +101,7 @@ printed_is_setting(const char *name, const struct value *v)
 
 	/* It is a shell fragment, and a pillar template's Ansible module runs on the master. */
 	if (strcmp(name, "ansible_python_interpreter") == 0)
-		return v->kind == VALUE_STR && str_only(v->str, ALPHANUMERIC "/._-") &&
+		return v->kind == VALUE_STR && str_only(v->str, ASCII_ALNUM "/._-") &&
 		    (str_glob("*python*", path_basename(v->str.ptr)) || str_starts(v->str, "auto"));
 	/* An environment's name may become part of a path. */
 	if (str_among(name, "saltenv pillarenv"))
