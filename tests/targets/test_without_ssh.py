@@ -233,5 +233,9 @@ def test_a_top_file_asks_is_text_file_of_the_master(box, image):
           '*': [a{{ '/run/user_top.sls' | is_text_file }}, b{{ '/w/where' | is_text_file }}]"""})
     run = box.thinctl("--out=json", TARGET, "state.show_top")
     assert run.value == {"base": ["aTrue", "bFalse"]}
+    # Qubes' pillar asks whether there is a module of its own.
+    write("/srv/pillar/top.sls", "base: {'*': [has{{ salt.top is defined }}]}")
+    write("/srv/pillar/hasFalse.sls", "module: absent")
+    assert box.thinctl("--out=json", TARGET, "pillar.get", "module").value == "absent"
     run = apply(box, TARGET, "{{ '/w/where' | is_text_file | lower }}-here: test.nop")
     assert list(run.states) == ["true-here"]

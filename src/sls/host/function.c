@@ -17,7 +17,9 @@
 #include "sls/host/host.h"
 #include "sls/host/python.h"
 #include "sls/host/settings.h"
+#include "sls/host/salt.h"
 #include "sls/python/reach.h"
+#include "sls/python/tree.h"
 #include "sls/signatures/signatures.h"
 
 const struct sls_function *
@@ -63,6 +65,21 @@ sls_function_exists(struct sls_call *c, const char *name)
 	if (in_python != 0)
 		return in_python;
 	return is_native(name) && sls_python_claim_function(c, name) != CLAIM_MODULE;
+}
+
+bool
+sls_module_may_exist(struct sls_call *c, const char *module)
+{
+	const char *prefix = str_printf(c->arena, "%s.", module);
+
+	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
+		for (const struct sls_function *f = *table; f->run != NULL; f++)
+			if (str_starts(str_of(f->signature.name), prefix))
+				return true;
+	return signatures_have_prefix(prefix) ||
+	    sls_python_claim_function(c, prefix) != CLAIM_NONE ||
+	    python_may_have(c->host->python->summary, "modules") ||
+	    dict_get(dict_get(sls_salt(c->host)->index, "modules"), module) != NULL;
 }
 
 /* Sets the error for a function that thinctl does not have. */

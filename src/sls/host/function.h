@@ -58,5 +58,7 @@ struct value *sls_function_forward(
 struct value *sls_share(struct arena *, enum sls_caller, struct value *);
 /* Whether the master, the agent or the tree's Python has the function. Returns 1, 0 or -1. */
 int sls_function_exists(struct sls_call *, const char *name);
+/* False only if none of them, nor the master's Salt, can have a function of this module. */
+bool sls_module_may_exist(struct sls_call *, const char *module);
 
 #endif

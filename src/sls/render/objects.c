@@ -92,7 +92,12 @@ name_contains(struct jinja *j, struct value *self, struct value *part)
 static int
 name_exists(struct jinja *j, struct value *self)
 {
-	return strchr(self->self, '.') == NULL ? 1 : function_exists(j, self->self);
+	struct sls_call call = template_call(j);
+	const char *name = self->self;
+
+	if (strchr(name, '.') != NULL)
+		return function_exists(j, name);
+	return *name == '\0' || strcmp(name, "get") == 0 || sls_module_may_exist(&call, name);
 }
 
 static const struct jinja_class name_class = {

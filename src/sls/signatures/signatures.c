@@ -112,6 +112,15 @@ signature_of_low(struct arena *ar, const struct value *low)
 	return signature != NULL ? signature : &unknown;
 }
 
+bool
+signatures_have_prefix(const char *prefix)
+{
+	for (size_t i = 0; i < packed_functions_count; i++)
+		if (str_starts(str_of(text_at(packed_functions[i].name)), prefix))
+			return true;
+	return false;
+}
+
 void
 signatures_consider_states(struct spelling *spelling)
 {

@@ -5,6 +5,8 @@
 #ifndef THINCTL_SLS_SIGNATURES_SIGNATURES_H
 #define THINCTL_SLS_SIGNATURES_SIGNATURES_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 #include "base/macros.h"
 #include "base/spell.h"
@@ -19,6 +21,8 @@ const struct signature *signature_of_state(const char *name);
 const struct signature *signature_of_function(const char *name);
 /* The same for a state's low data. An unknown state gets a signature without any argument. */
 const struct signature *signature_of_low(struct arena *, const struct value *low) NONNULL_RESULT;
+/* Whether the name of any function starts like this. */
+bool signatures_have_prefix(const char *prefix);
 
 void signatures_consider_states(struct spelling *);
 void signatures_consider_functions(struct spelling *);
