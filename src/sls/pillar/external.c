@@ -6,13 +6,13 @@
 #include "sls/pillar/external.h"
 
 static const struct external_pillar externals[] = {
-	{ "cmd_json", cmd_json_pillar },
-	{ "cmd_yaml", cmd_yaml_pillar },
-	{ "file_tree", file_tree_pillar },
-	{ "git", git_pillar },
-	{ "nodegroups", nodegroups_pillar },
-	{ "stack", stack_pillar },
-	{ "vault", vault_pillar },
+	{ "cmd_json", cmd_json_pillar, false },
+	{ "cmd_yaml", cmd_yaml_pillar, false },
+	{ "file_tree", file_tree_pillar, false },
+	{ "git", git_pillar, false },
+	{ "nodegroups", nodegroups_pillar, true },
+	{ "stack", stack_pillar, true },
+	{ "vault", vault_pillar, true },
 };
 
 const struct external_pillar *

@@ -21,6 +21,7 @@ struct external_pillar {
 	const char *name;
 	/* Returns a dict, which the caller merges into the pillar. */
 	struct value *(*read)(const struct external_call *);
+	bool reads_pillar; /* without this, the call's `pillar` is NULL */
 };
 
 /* NULL if there is none of that name. */

@@ -243,8 +243,8 @@ merge_source(
 	if (is_own)
 		data = run_own_source(c, &pillar, &source, settings);
 	else if (known != NULL)
-		data = known->read(&(struct external_call){
-		    c->arena, c->err, c->host, settings, pillar_so_far(c, pillar) });
+		data = known->read(&(struct external_call){ c->arena, c->err, c->host, settings,
+		    known->reads_pillar ? pillar_so_far(c, pillar) : NULL });
 	else
 		data = err_null(c->err,
 		    "thinctl has the ext_pillar %s, but not %s, and the tree has no _pillar",
