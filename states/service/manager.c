@@ -115,18 +115,6 @@ parent_of(struct arena *ar, const char *pid)
 	return str_dup(ar, word);
 }
 
-/* This process and its ancestors, whose own arguments may hold the signature. */
-static struct value *
-own_processes(struct arena *ar)
-{
-	struct value *pids = list_new(ar);
-
-	for (const char *pid = str_printf(ar, "%d", (int)getpid()); pid != NULL;
-	     pid = parent_of(ar, pid))
-		list_add_text(pids, pid);
-	return pids;
-}
-
 static struct str
 command_line_of(struct arena *ar, const char *pid)
 {
@@ -140,19 +128,44 @@ command_line_of(struct arena *ar, const char *pid)
 	return str_trim_right(buf_str(&line));
 }
 
+/*
+ * Those of this process and its ancestors, and so of their forks too, since thinctl's own arguments
+ * may hold the signature. sshd is a service like any other.
+ */
+static struct value *
+own_command_lines(struct arena *ar)
+{
+	struct value *lines = container_new(ar, VALUE_SET);
+
+	for (const char *pid = str_printf(ar, "%d", (int)getpid()); pid != NULL;
+	     pid = parent_of(ar, pid)) {
+		struct str line = command_line_of(ar, pid);
+
+		if (str_starts(line, "sshd"))
+			break;
+		set_add(lines, value_bytes(ar, line));
+	}
+	return lines;
+}
+
 static int
 process_matches(struct task *t, const char *signature)
 {
 	struct regex *pattern = regex_compile(t->arena, str_of(signature), REGEX_BYTES, t->err);
 	char **pids = pattern != NULL ? fs_list(t->arena, "/proc", t->err) : NULL;
-	const struct value *own = own_processes(t->arena);
+	const struct value *own = own_command_lines(t->arena);
 	int found = 0;
 
 	if (pids == NULL)
 		return -1;
-	for (; found == 0 && *pids != NULL; pids++)
-		if (str_only(str_of(*pids), ASCII_DIGITS) && !list_has_text(own, *pids))
-			found = regex_search(pattern, command_line_of(t->arena, *pids), 0, t->err);
+	for (; found == 0 && *pids != NULL; pids++) {
+		if (!str_only(str_of(*pids), ASCII_DIGITS))
+			continue;
+		struct str line = command_line_of(t->arena, *pids);
+
+		if (dict_find(own, value_bytes(t->arena, line)) == NULL)
+			found = regex_search(pattern, line, 0, t->err);
+	}
 	return found;
 }
 
