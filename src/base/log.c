@@ -7,13 +7,12 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/secret.h"
 #include "base/utf8.h"
-
-#define EXIT_SOFTWARE 70
 
 static const char *const level_names[] = { "", "error", "warning", "info", "debug" };
 static enum log_level terminal_level = LOG_LEVEL_WARNING;

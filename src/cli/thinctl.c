@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -31,8 +32,6 @@
 #include "data/show.h"
 #include "fleet/container/chroot.h"
 #include "fleet/ssh/askpass.h"
-
-#define EXIT_USAGE 64
 
 /* Under --cron, warnings go to the log file: cron would mail them after every run. */
 static enum log_level

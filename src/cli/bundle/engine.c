@@ -14,6 +14,7 @@
 #include "base/arena.h"
 #include "base/cleaner.h"
 #include "base/err.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -22,9 +23,6 @@
 #include "cli/program.h"
 #include "thin/serve/start.h"
 
-#define EXIT_HOST_FAILED 20
-#define EXIT_USAGE 64
-#define EXIT_SIGNAL_BASE 128
 /* After a signal, a package manager may hold the clean-up up. */
 #define PATIENCE_AFTER_SIGNAL 0.3
 

@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/encode.h"
 #include "base/err.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -30,7 +31,6 @@
 #include "data/value.h"
 #include "fleet/session/thin.h"
 
-#define EXIT_USAGE 64
 /* Those of thinctl's options that say which hosts and which tree. */
 #define TREE_OPTIONS \
 	"config_dir saltfile roster roster_file file_root pillar_root match_list match_pcre " \

@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/err.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -33,9 +34,6 @@
 #include "fleet/ssh/salt_key.h"
 #include "sls/git/trees.h"
 
-#define EXIT_HOST_FAILED 20
-#define EXIT_USAGE 64
-#define EXIT_SIGNAL_BASE 128
 /* With --detailed-exitcode, these add up. */
 #define EXIT_CHANGES 2
 #define EXIT_FAILURES 4

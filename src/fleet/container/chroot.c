@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/exit_status.h"
 #include "base/fs.h"
 #include "base/str.h"
 #include "base/words.h"
@@ -25,7 +26,6 @@
 	    BIT(CAP_LINUX_IMMUTABLE) | BIT(CAP_MKNOD) | BIT(CAP_NET_BIND_SERVICE) | \
 	    BIT(CAP_NET_RAW) | BIT(CAP_SETFCAP) | BIT(CAP_SETGID) | BIT(CAP_SETPCAP) | \
 	    BIT(CAP_SETUID) | BIT(CAP_SYS_CHROOT) | BIT(CAP_SYS_PTRACE) | BIT(CAP_SYS_RESOURCE))
-#define EXIT_SIGNAL_BASE 128
 
 bool
 chroot_is_helper(int argc, char **argv)
