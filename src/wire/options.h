@@ -27,6 +27,7 @@ struct options {
 	bool random_dir;
 	bool wipe;
 	bool test;
+	bool stream; /* commands' output goes to the master as it comes */
 	bool pre_flight; /* keep the thin only after the pre-flight script has succeeded */
 	bool offline; /* running from a bundle, so downloads come from the master */
 	const char *packages; /* the directory of a bundle's packages, or NULL */

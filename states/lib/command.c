@@ -413,7 +413,7 @@ run_to_end(
 	if (!o->stdin_raw_newlines)
 		spec.input = str_of(str_replace(t->arena, spec.input, "\\n", "\n"));
 	/* In another encoding, the master would not recognize a secret. */
-	if (c->streams && value_truthy(dict_get(t->agent->memory, "stream")) && !o->hide_output &&
+	if (c->streams && t->agent->options.stream && !o->hide_output &&
 	    !has_text(o->output_encoding)) {
 		spec.watch = stream_output;
 		spec.watch_context = t->agent;

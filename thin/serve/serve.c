@@ -117,9 +117,6 @@ agent_answer(struct agent *agent, struct arena *ar, struct value *call, struct e
 		.gate_open = true,
 		.from_command_line = value_truthy(dict_get(call, "from_command_line")) };
 	struct value *answer = dict_new(ar);
-
-	if (value_truthy(dict_get(call, "stream")))
-		dict_set_bool(agent->memory, "stream", true);
 	struct value *result = dispatch(&t, call);
 
 	if (result != NULL) {

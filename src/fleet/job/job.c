@@ -53,6 +53,7 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.random_dir = job->random_dir,
 		.wipe = job->wipe || job->random_dir,
 		.test = job->test,
+		.stream = job->stream,
 		.pre_flight = host->ssh_pre_flight != NULL,
 		.umask = host->cmd_umask,
 		.liveness = guarded_liveness(login_liveness(host), guard_timeout),

@@ -343,8 +343,6 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 		return abandon(s, e);
 	if (s->stays_open)
 		dict_take(request, "last");
-	if (s->streams)
-		dict_set_bool(request, "stream", true);
 	dict_set(request, "options", options_to_value(s->arena, &s->options));
 	if (send_message(s, MESSAGE_CALL, request, e) < 0)
 		return NULL;

@@ -24,7 +24,6 @@ struct session {
 	const char *deploy_key; /* may be NULL */
 	bool on_master; /* its agent serves pillar templates, and is not the host's own */
 	struct sls_host *host; /* answers what the agent asks; set it before the first call */
-	bool streams; /* the agent is to send commands' output as it comes */
 	bool stays_open; /* no call is the last, since a further job may follow */
 
 	struct link *link; /* NULL if there was no login */
