@@ -52,8 +52,8 @@ colour_of(const char *label)
 }
 
 /* The text goes on one line, and loses its end if that is too short. */
-static void
-add_line(const struct page *p, const char *label, struct str text)
+static const char *
+shortened(const struct page *p, struct str text)
 {
 	struct buf safe = buf_new(p->arena);
 	struct str word;
@@ -66,10 +66,16 @@ add_line(const struct page *p, const char *label, struct str text)
 		buf_truncate(&safe, utf8_offset(buf_str(&safe), room_of(p) - strlen("...")));
 		buf_add_text(&safe, "...");
 	}
+	return buf_text(&safe);
+}
+
+static void
+add_line(const struct page *p, const char *label, struct str text)
+{
 	buf_add_text(p->out, "  ");
 	output_paint(p->out, p->style, colour_of(label), str_of(label));
 	buf_printf(p->out, "%*s%s\n", (int)(LABEL_COLUMNS - 2 - MIN_OF(strlen(label), 13)), "",
-	    buf_text(&safe));
+	    shortened(p, text));
 }
 
 static void
@@ -163,8 +169,9 @@ state_of(struct arena *ar, const struct value *change)
 
 /* Changes that would print alike are merged, with a set of their hosts. */
 static const struct value *
-merged_changes(struct arena *ar, const struct value *changes, bool in_full)
+merged_changes(const struct page *p, const struct value *changes, bool in_full)
 {
+	struct arena *ar = p->arena;
 	struct value *merged = dict_new(ar);
 
 	for (size_t i = 0; changes != NULL && i < changes->len; i++) {
@@ -176,7 +183,7 @@ merged_changes(struct arena *ar, const struct value *changes, bool in_full)
 		list_add_text(key, verdict);
 		list_add_text(key, state_of(ar, change));
 		if (strcmp(verdict, "failed") == 0)
-			list_add(key, value_str(ar, listing_comment(ar, change)));
+			list_add_text(key, shortened(p, listing_comment(ar, change)));
 		if (in_full)
 			list_add(key, changes->keys[i]);
 		if (dict_find(merged, key) == NULL) {
@@ -213,7 +220,7 @@ static void
 add_run(struct buf *out, const struct output_style *style, const struct past_run *run, bool in_full)
 {
 	struct page p = { out, style, arena_new() };
-	const struct value *changes = merged_changes(p.arena, run->changes, in_full);
+	const struct value *changes = merged_changes(&p, run->changes, in_full);
 
 	buf_separate(out, "\n");
 	add_heading(&p, run->id, run->origin);
