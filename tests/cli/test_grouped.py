@@ -228,3 +228,24 @@ def test_rows(box):
         "host,id,function,name,result,comment,changes\n"
         "web1,a,test.nop,a,True,Success!,\n"
         "web1,'-b,test.fail_without_changes,'-b,False,Failure!,\n")
+
+
+def test_a_change_that_was_rolled_back_has_a_heading_of_its_own(box):
+    start(box, WEB[:3])
+    box.tree({"t.sls": """
+        conf: {file.managed: [name: '/w/{{ grains.id }}', contents: new]}
+        check: {cmd.run: [name: 'test {{ grains.id }} != web02']}"""})
+    text = grouped(box, "state.apply", "t", "--rollback")
+    assert "changed: conf (file.managed)\n  2 hosts: web[01,03]\n" in text, text
+    assert "\nrolled back: conf (file.managed)\n! only 1 host: web02\n" in text, text
+    assert "1 rolled back" in text
+
+
+def test_temporary_paths_do_not_split_a_group(box):
+    start(box, WEB[:3])
+    box.tree({"t.sls": """
+        conf: {file.managed: [name: /w/f, contents: new, check_cmd: 'ls -d /none']}
+        script: {cmd.script: [source: 'salt://s.sh']}""", "s.sh": "#!/bin/sh\necho $0; exit 1\n"})
+    text = grouped(box, "state.apply", "t", "-W")
+    assert text.count("3 hosts: web[01-03]") == 2 and "/thinctl-<random>/script.sh" in text, text
+    assert "/.root_<random>_thin/thinctl-run-<random>/thinctl-<random>\n" in text

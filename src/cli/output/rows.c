@@ -145,15 +145,6 @@ rows_add(struct rows *rows, const char *id, struct job_result result)
 		set_cell(rows->arena, new_row(rows, id), "value", v);
 }
 
-void
-rows_add_plain(struct rows *rows, const struct value *dict)
-{
-	struct value *row = dict_new(rows->arena);
-
-	list_add(dict_ensure(rows->hosts, "", VALUE_LIST), row);
-	set_cells(rows->arena, row, "", dict);
-}
-
 /* All rows in order, after one that maps each column's name to itself. `error` comes last. */
 static const struct value *
 with_header(struct arena *ar, const struct rows *rows)

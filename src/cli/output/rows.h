@@ -18,8 +18,6 @@ struct rows {
 struct rows *rows_new(struct arena *) NONNULL_RESULT;
 /* Copies what it keeps. */
 void rows_add(struct rows *, const char *id, struct job_result);
-/* A row that is no host's result: a dict from a column's name to its value. */
-void rows_add_plain(struct rows *, const struct value *);
 void rows_show_table(struct buf *, const struct output_style *, const struct rows *);
 void rows_show_csv(struct buf *, const struct output_style *, const struct rows *);
 

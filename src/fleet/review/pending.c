@@ -10,13 +10,13 @@
 #include "data/value.h"
 #include "fleet/review/pending.h"
 #include "fleet/review/seal.h"
+#include "fleet/session/random_names.h"
 #include "wire/result.h"
 
-/* A moment, with or without its date, or a process ID that is named as one. */
-#define INCIDENTAL_TEXT \
-	"(?:\\d{4}-\\d\\d-\\d\\d[T " \
-	"])?(?<![\\d:])[012]\\d:[0-5]\\d:[0-6]\\d(?:\\.\\d+)?(?![\\d:])|" \
-	"\\b(?:pid|PID)[ =:]+\\d+"
+#define DATE "\\d{4}-\\d\\d-\\d\\d[T ]"
+#define CLOCK "(?<![\\d:])[012]\\d:[0-5]\\d:[0-6]\\d(?:\\.\\d+)?(?![\\d:])"
+#define NAMED_PID "\\b(?:pid|PID)[ =:]+\\d+"
+#define INCIDENTAL_TEXT "(?:" DATE ")?" CLOCK "|" NAMED_PID
 #define INCIDENTAL_KEYS "pid start_time duration elapsed"
 #define SHOWN_LINES_MAX 20
 
@@ -24,6 +24,21 @@ struct listing {
 	struct value *lines;
 	struct regex *incidental;
 };
+
+static struct str
+without_random_names(struct arena *ar, struct str text)
+{
+	struct buf out = buf_new(ar);
+
+	for (size_t at = 0; at < text.len;) {
+		size_t len = random_names_length(text, at);
+
+		buf_add(
+		    &out, len > 0 ? STR(RANDOM_NAMES_PLACEHOLDER) : str_slice(text, at, at + 1));
+		at += len > 0 ? len : 1;
+	}
+	return buf_str(&out);
+}
 
 static void
 add_text(struct listing *l, struct arena *ar, const char *label, struct str text)
@@ -33,6 +48,10 @@ add_text(struct listing *l, struct arena *ar, const char *label, struct str text
 	struct err ignored;
 	struct str line;
 
+	if (is_diff)
+		str_skip(&text, "--- \n+++ \n");
+	else
+		text = without_random_names(ar, text);
 	while (str_next_field(&text, "\n", &line)) {
 		struct buf steady = buf_new(ar);
 

@@ -9,8 +9,8 @@
 #include "data/value.h"
 
 /*
- * Describes the states of `results` that would change or fail, without times and process IDs.
- * Secrets are masked, but count all the same, through a digest under `key`.
+ * Describes the states of `results` that would change or fail, without times, process IDs and
+ * temporary names. Secrets are masked, but count all the same, through a digest under `key`.
  */
 struct value *pending_describe(
     struct arena *, struct str key, struct value *results) NONNULL_RESULT;

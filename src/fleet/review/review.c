@@ -26,8 +26,8 @@
  *
  *	states		a sealed snapshot
  *	context		by a phrase that names it, a digest of what else decides what the states do
- *	read		the same for the files that were read only at a state's turn, such as
- *imports pending		see pending.h
+ *	read		the same for the files that are read only at a state's turn, such as imports
+ *	pending		see pending.h
  */
 struct review {
 	struct arena *arena;

@@ -18,8 +18,7 @@
 struct review_terms {
 	struct str key; /* of SEAL_KEY_SIZE bytes; empty if the job is not reviewed */
 	int64_t time; /* what templates take for the present, so that each run renders alike */
-	/* By host ID, the evidence of the dry run that was approved. NULL while that is being made.
-	 */
+	/* By host ID, the evidence of the approved dry run. NULL while that is being made. */
 	const struct value *approved;
 };
 
@@ -37,8 +36,7 @@ struct value *review_conclude(struct review *, struct value *results, struct err
 /* Fails if the evidence is not what was approved. */
 int review_check(struct review *, struct value *results, struct err *);
 
-/* After review_check(), for the real run. It fails before its first state if its plan is another.
- */
+/* After review_check(), for the real run, which fails before its first state if it differs. */
 void review_enforce(struct review *, struct sls_host *);
 /* The differences for which the host was refused, which may not fit into an error; or NULL. */
 const char *review_refusal(const struct review *);

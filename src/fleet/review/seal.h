@@ -1,5 +1,4 @@
-/* Keyed digests and encryption, so that what a review keeps tells nothing to whoever lacks the key.
- */
+/* Keyed digests and encryption, so that what a review keeps tells nothing without the key. */
 #ifndef THINCTL_FLEET_REVIEW_SEAL_H
 #define THINCTL_FLEET_REVIEW_SEAL_H
 

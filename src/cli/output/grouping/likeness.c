@@ -10,6 +10,7 @@
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/output/grouping/likeness.h"
+#include "fleet/session/random_names.h"
 
 /*
  * A slot is SLOT_OPEN, its kind, its text and SLOT_CLOSE. Escaped text has neither byte. The kind
@@ -31,6 +32,7 @@ enum slot_kind {
 	SLOT_ADDRESS = 'a',
 	SLOT_TIME = 't',
 	SLOT_PID = 'p',
+	SLOT_RANDOM = 'r',
 };
 
 struct slot {
@@ -214,6 +216,8 @@ find_slot(const struct scan *s, size_t at, enum slot_kind *kind)
 
 	if ((len = address_length(s, at)) > 0)
 		*kind = SLOT_ADDRESS;
+	else if (!s->of_file && (len = random_names_length(s->line, at)) > 0)
+		*kind = SLOT_RANDOM;
 	else if ((len = name_length(s->line, at, s->known->name)) > 0)
 		*kind = SLOT_NAME;
 	else if ((len = name_length(s->line, at, s->known->short_name)) > 0)
@@ -319,6 +323,8 @@ fill_slots(struct arena *ar, struct str marked, const char *kinds)
 			buf_add(&out, slot.text);
 		else if (slot.kind == SLOT_TIME || slot.kind == SLOT_PID)
 			buf_add_text(&out, slot.kind == SLOT_TIME ? "<time>" : "<pid>");
+		else if (slot.kind == SLOT_RANDOM)
+			buf_add_text(&out, RANDOM_NAMES_PLACEHOLDER);
 		else
 			buf_add_text(&out, "<host>");
 		at = MAX_OF(end, at + 1);
@@ -330,7 +336,7 @@ struct str
 likeness_key(struct arena *ar, struct str marked, bool with_name)
 {
 	static const char all[] = { SLOT_NAME, SLOT_SHORT_NAME, SLOT_ADDRESS, SLOT_TIME, SLOT_PID,
-		0 };
+		SLOT_RANDOM, 0 };
 
 	return fill_slots(ar, marked, with_name ? strchr(all, SLOT_ADDRESS) : all);
 }
