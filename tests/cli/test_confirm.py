@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from box import CONFIG, THINCTL, sh, wait_until, write
+from records import recorded_text
 from terminal import Terminal
 from transport.support import agent_pids, await_no_traces, is_sshd, kill, pids, traces
 
@@ -131,3 +132,54 @@ def test_ctrl_c_during_the_run_logs_out_the_hosts_that_wait(box):
     sh("touch /run/go")
     assert terminal.finish() == 130 and sh("ls /w") == "h0" and not agent_pids()
     assert "clean-up" not in terminal.text
+
+
+def test_the_history_has_one_run_for_each_command_and_says_how_it_was_approved(box):
+    start(box, 2)
+    box.configure(cachedir="/w/.cache")
+    for answer, status in (("n\n", 20), ("y\n", 0)):
+        terminal = confirm(box)
+        terminal.answer(QUESTION, answer)
+        assert terminal.finish() == status
+    sh("rm /w/*")
+    assert box.thinctl("*", "state.apply", "t", "--save-plan=/run/p").status == 0
+    write("/w/h1", "edited\n")
+    assert box.thinctl("--apply-plan=/run/p").status == 20
+    runs = json.loads(box.thinctl("--history", "--out=json").stdout).values()
+    assert [(run["command"], run["test"], run["hosts"]) for run in runs] == [
+        ("'*' state.apply t --confirm", False, {"h0": "skipped", "h1": "skipped"}),
+        ("'*' state.apply t --confirm", False, {"h0": "changed", "h1": "changed"}),
+        ("'*' state.apply t", True, {"h0": "changed", "h1": "changed"}),
+        ("'*' state.apply t --apply-plan=/run/p", False, {"h0": "changed", "h1": "failed"})]
+    declined, confirmed, _, applied = (run["changes"] for run in runs)
+    assert "not approved" in declined[0]["error"]["stderr"]
+    assert [change["result"] for change in confirmed] == [True, True]
+    assert "now:   -edited" in applied[1]["error"]
+    # The two refusals differ only in what a listing has no room for.
+    assert box.thinctl("--apply-plan=/run/p").status == 20
+    latest = box.thinctl("--history").stdout.split("\n\n")[-1]
+    assert "on h[0-1]" in latest and latest.count("no longer what was approved") == 1
+
+
+def test_the_history_lacks_a_word_that_only_its_use_shows_to_be_secret(box):
+    start(box, 1)
+    box.configure(cachedir="/w/cache")
+    history = Path("/w/cache/thinctl/history")
+    box.tree({"t.sls": """
+        until [ -e /w/go ]; do touch /w/waits; sleep 0.05; done; false: cmd.run
+        bob: {user.present: [password: '{{ pillar.get("word", "other") }}']}"""})
+    given = r'pillar={word: "open\x2dsesame", colour: red}'
+    declined = confirm(box, given)
+    declined.answer(QUESTION, "n\n")
+    assert declined.finish() == 20
+    plain = Terminal(box, "*", "state.apply", "t", given)
+    wait_until(Path("/w/waits").exists)
+    assert b"sesame" not in b"".join(path.read_bytes() for path in history.iterdir())
+    write("/w/go", "")
+    assert plain.finish() == 20 and "sesame" not in recorded_text(history)
+    runs = json.loads(box.thinctl("--history", "--out=json").stdout).values()
+    assert [run["words"][3] for run in runs] == [
+        'pillar={"word": "**********", "colour": "red"}'] * 2
+    assert "held a secret" in box.thinctl("--retry-failed").stderr
+    assert box.thinctl("*", "state.apply", "t", "pillar={colour: red}").status == 20
+    assert "pillar={colour: red}" in box.thinctl("--retry-failed").stderr

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from box import CONFIG, sh, write
+from records import recorded_text
 
 PLAN = Path("/run/p.plan")
 KEY = Path("/etc/salt/pki/master/thinctl/plan.key")
@@ -162,6 +163,7 @@ def test_a_word_that_only_its_use_shows_to_be_secret_is_not_saved(box):
         save(box, *words, secret)
         assert "sesame" not in PLAN.read_text()
         assert apply(box).status == 64 and apply(box, secret).status == 0
+        assert "sesame" not in recorded_text()
 
 
 def test_only_an_intact_plan_of_this_master_is_applied(box):
@@ -275,3 +277,26 @@ def test_each_pass_starts_the_trees_python_and_the_pillars_agent_anew(box):
     assert apply(box).states["hello"]["changes"] == {"test": "False"}
     box.tree({"_states/own.py": module + "# other\n"})
     assert "own.py has changed" in apply(box).value
+
+
+def test_a_temporary_path_in_a_result_is_no_difference(box):
+    box.tree({"t.sls": """
+        /w/f: {file.managed: [contents: new]}
+        probe:
+          cmd.run:
+            - name: 'true'
+            - stateful: [test_name: 'echo changed=yes in=$(ls -d /var/tmp/.*_thin/thinctl-run-*)']
+        """})
+    assert "thinctl-run-" in save(box, "-W", "state.apply", "t").states["probe"]["changes"]["in"]
+    run = apply(box, "--test")
+    assert run.status == 0, run.said
+    write("/w/f", "new\n")
+    assert "shown: +new" in (refusal := apply(box).value) and "+++" not in refusal
+
+
+def test_a_plan_has_its_hosts_in_the_rosters_order(box):
+    box.start_sshd(slow={"host": "127.0.0.1"}, down={"host": "127.0.0.1", "port": 1})
+    box.tree({"t.sls": "nothing: test.nop"})
+    assert box.thinctl("*", "state.apply", "t", "--save-plan", PLAN).status == 20
+    rows = box.thinctl("--show-plan", PLAN, "--out=csv").stdout.splitlines()
+    assert [row.split(",")[0] for row in rows[:3]] == ["host", "slow", "down"]

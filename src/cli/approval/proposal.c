@@ -5,7 +5,6 @@
 #include "base/buf.h"
 #include "base/digest.h"
 #include "base/random.h"
-#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/approval/proposal.h"
@@ -22,13 +21,13 @@
 #define ID_BYTES 16
 
 struct proposal
-proposal_new(struct arena *ar, struct value *command)
+proposal_new(struct arena *ar)
 {
 	struct proposal p = { ar, dict_new_ordered(ar), dict_new(ar) };
 
 	dict_set_text(p.members, "id", random_hex(ar, ID_BYTES));
 	dict_set_int(p.members, "created", time(NULL));
-	dict_set(p.members, "command", command);
+	dict_set(p.members, "command", value_none());
 	dict_set(p.members, "states", list_new(ar));
 	dict_set(p.members, "hosts", dict_new_ordered(ar));
 	return p;
@@ -59,32 +58,14 @@ number_of(struct proposal *p, struct value *key, const struct value *entry)
 }
 
 void
-proposal_withhold(struct proposal *p, const char *keyword)
-{
-	struct value *words = dict_get(dict_get(p->members, "command"), "words");
-
-	for (size_t i = 0; i < words->len; i++) {
-		struct str word = words->items[i]->str;
-
-		if (str_skip(&word, keyword) && str_skip(&word, "=") && !str_is(word, SECRET_MASK))
-			container_replace(
-			    words, i, value_printf(p->arena, "%s=" SECRET_MASK, keyword));
-	}
-}
-
-void
 proposal_add(struct proposal *p, const char *id, struct job_result result)
 {
 	struct value *host = dict_new_ordered(p->arena);
-	/* A session that did not end well may leave evidence, but nothing that could be approved.
-	 */
+	/* A session that ended badly may leave evidence, but nothing that could be approved. */
 	bool is_whole = result.evidence != NULL && result.reason == NULL;
-	const struct value *secret = dict_get(result.evidence, "secret_keywords");
 
 	if (result.outcome == HOST_NOT_SELECTED)
 		return;
-	for (size_t i = 0; secret != NULL && i < secret->len; i++)
-		proposal_withhold(p, secret->items[i]->str.ptr);
 	dict_set(dict_get(p->members, "hosts"), id, host);
 	dict_set_text(host, "outcome", tally_group_name(result.outcome));
 	dict_set_bool(host, "changed", result.changed);
@@ -98,7 +79,20 @@ proposal_add(struct proposal *p, const char *id, struct job_result result)
 
 	for (size_t i = 0; i < result.value->len; i++)
 		list_add(numbers, number_of(p, result.value->keys[i], result.value->items[i]));
-	dict_set(host, "sealed", value_copy(p->arena, dict_get(result.evidence, "sealed")));
+	dict_set(host, "sealed", value_copy(p->arena, result.evidence));
+}
+
+void
+proposal_complete(struct proposal *p, struct value *command, const struct value *order)
+{
+	const struct value *hosts = proposal_hosts(p);
+	const struct value *ids = output_hosts_in_order(p->arena, hosts, order);
+	struct value *sorted = dict_new_ordered(p->arena);
+
+	for (size_t i = 0; i < ids->len; i++)
+		dict_put(sorted, ids->items[i], dict_find(hosts, ids->items[i]));
+	dict_set(p->members, "hosts", sorted);
+	dict_set(p->members, "command", command);
 }
 
 const struct value *

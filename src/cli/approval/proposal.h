@@ -1,7 +1,6 @@
 /*
  * A proposal is a dry run on many hosts that waits to be approved. --confirm keeps it in memory,
- * and
- * --save-plan in a file. docs/plans.md describes its members.
+ * and --save-plan in a file. docs/plans.md describes its members.
  */
 #ifndef THINCTL_CLI_APPROVAL_PROPOSAL_H
 #define THINCTL_CLI_APPROVAL_PROPOSAL_H
@@ -24,12 +23,14 @@ struct proposal {
 	struct value *numbers; /* while it is made: by the digest of a state's result, its number */
 };
 
-/* `command` is what description_of_command() gives. */
-struct proposal proposal_new(struct arena *, struct value *command);
-/* Masks the value of a keyword of the command, so that it has to be given again. */
-void proposal_withhold(struct proposal *, const char *keyword);
+struct proposal proposal_new(struct arena *);
 /* Copies the result. A state's result that many hosts share is kept once. */
 void proposal_add(struct proposal *, const char *id, struct job_result);
+/*
+ * Before it is saved. `command` is what description_of_command() gives. The hosts were added as
+ * they finished, and `order` maps each ID to its place.
+ */
+void proposal_complete(struct proposal *, struct value *command, const struct value *order);
 
 /* A dict whose keys are the IDs. */
 const struct value *proposal_hosts(const struct proposal *) NONNULL_RESULT;

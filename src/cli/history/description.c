@@ -26,8 +26,11 @@
 #include "sls/ansible/ansible_module.h"
 #include "sls/pillar/secrets.h"
 #include "sls/signatures/signatures.h"
+#include "sls/snapshot/files.h"
 
 #define PILLAR_KEYWORD "pillar="
+/* Those of state.single that say what a file holds. */
+#define CONTENT_KEYWORDS "contents content context dataset defaults repl text"
 /* Like a matcher, these change what the words of a command mean. */
 #define MEANINGFUL_FLAGS "raw_shell async offline"
 
@@ -146,14 +149,17 @@ recorded_words(struct arena *ar, const struct job *job, const char *const *words
 	/* Only an Ansible module knows which of its arguments are no_log. */
 	bool hides_keywords =
 	    calls_module(job, words) || value_truthy(dict_get(job->keywords, "no_log"));
+	bool hides_contents = snapshot_contents_are_hidden(job->keywords);
 	struct value *recorded = list_new(ar);
 
 	note_secret_arguments(ar, job);
 	for (; *words != NULL; words++) {
 		size_t len = args_keyword_length(*words);
+		const char *keyword = str_dup(ar, (struct str){ *words, len });
 
-		if (len > 0 && hides_keywords)
-			list_add(recorded, value_printf(ar, "%.*s=" SECRET_MASK, (int)len, *words));
+		if (len > 0 &&
+		    (hides_keywords || (hides_contents && str_among(keyword, CONTENT_KEYWORDS))))
+			list_add(recorded, value_printf(ar, "%s=" SECRET_MASK, keyword));
 		else if (str_starts(str_of(*words), PILLAR_KEYWORD))
 			list_add(recorded, recorded_pillar(ar, job, *words));
 		else
@@ -209,7 +215,12 @@ description_of_run(
 	struct arena *ar = c->arena;
 	struct value *run = description_of_command(c, job);
 	struct value *selected = dict_ensure(run, "selected", VALUE_LIST);
+	struct value *words = dict_get(run, "words");
 
+	/* The states may yet use any of it as a secret, and what is written leaves traces. */
+	for (size_t i = 0; i < words->len; i++)
+		if (str_starts(words->items[i]->str, PILLAR_KEYWORD))
+			container_replace(words, i, value_text(ar, PILLAR_KEYWORD SECRET_MASK));
 	dict_set_text(run, "id", name);
 	dict_set_int(run, "started", time(NULL));
 	dict_set_text(run, "operator", operator_name(ar));
@@ -237,6 +248,11 @@ description_command(struct arena *ar, const struct value *run)
 	}
 	for (size_t i = 0; recorded != NULL && i < recorded->len; i++)
 		words_add(&words, value_show_text(ar, recorded->items[i]));
+	if (value_truthy(dict_get(options, "confirm")))
+		words_add(&words, "--confirm");
+	if (dict_text(options, "apply_plan") != NULL)
+		words_add(
+		    &words, str_printf(ar, "--apply-plan=%s", dict_text(options, "apply_plan")));
 	return words_quote(ar, words.items);
 }
 

@@ -15,12 +15,18 @@
 struct value *description_of_command(const struct config *, const struct job *) NONNULL_RESULT;
 /* Enters that directory, and gives the line those words, and the options that it lacks. */
 int description_restore(struct arena *, const struct value *, struct command_line *, struct err *);
-/* That with further columns of the table `runs`, and the IDs of the hosts as `selected`. */
+/*
+ * That with further columns of the table `runs`, and the IDs of the hosts as `selected`. All of
+ * `pillar=` is masked, until record_words().
+ */
 struct value *description_of_run(const struct config *, const struct job *, const struct tally *,
     const char *name) NONNULL_RESULT;
 /* What tells one configuration from another: its directory and its Saltfile. */
 struct value *description_of_configuration(const struct config *) NONNULL_RESULT;
-/* The target, function and arguments, after the options that say how to read them. For a shell. */
+/*
+ * The target, function and arguments, quoted for a shell. Before them come the options that say how
+ * to read them, and after them those that say how the run was approved.
+ */
 const char *description_command(struct arena *, const struct value *run) NONNULL_RESULT;
 
 #endif

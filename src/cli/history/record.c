@@ -213,6 +213,17 @@ record_host(struct record *r, const struct host_tally *host, struct value *resul
 	arena_free(ar);
 }
 
+void
+record_words(struct record *r, const struct config *c, const struct job *job)
+{
+	if (r->fd < 0 || !value_truthy(job->keywords))
+		return;
+	struct value *note = dict_new(c->arena);
+
+	dict_set(note, "words", dict_get(description_of_command(c, job), "words"));
+	record_note(r, note);
+}
+
 bool
 record_sync(struct record *r)
 {

@@ -41,6 +41,8 @@ const char *record_dir(const struct config *) NONNULL_RESULT;
 /* The run goes on if its record cannot be written. */
 struct record record_start(const struct config *, const struct job *, const struct tally *);
 void record_host(struct record *, const struct host_tally *, struct value *result);
+/* Replaces the words that the run was described with, once their secrets are known. */
+void record_words(struct record *, const struct config *, const struct job *);
 /* Adds the dict's members to the run's description. */
 void record_note(struct record *, const struct value *);
 /* Returns whether all that was recorded so far is on the disk. */

@@ -86,11 +86,14 @@ void
 store_note(struct db *db, int64_t run, const struct value *note)
 {
 	struct arena *ar;
+	struct value *with = parameters(&ar, run, note);
 
+	if (!value_is(dict_get(with, "words"), VALUE_LIST))
+		dict_take(with, "words");
 	db_run(db,
 	    "UPDATE runs SET roots = ifnull(:roots, roots), ended = ifnull(:ended, ended), "
-	    "status = ifnull(:status, status) WHERE run = :run",
-	    parameters(&ar, run, note));
+	    "status = ifnull(:status, status), words = ifnull(:words, words) WHERE run = :run",
+	    with);
 	arena_free(ar);
 }
 

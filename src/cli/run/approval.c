@@ -31,13 +31,9 @@
 #include "fleet/review/seal.h"
 #include "sls/functions/state.h"
 #include "sls/pillar/secrets.h"
-#include "sls/snapshot/files.h"
 
 /* Each would act before the approval, or leaves nothing to approve. */
 #define UNAPPROVABLE WORDS("preview_target", "raw_shell", "async", "ssh_key_deploy")
-/* Those of state.single that say what a file holds. */
-#define CONTENT_KEYWORDS \
-	WORDS("contents", "content", "context", "dataset", "defaults", "repl", "text")
 
 static int
 check_request(const struct approval *a, const struct job *job, struct err *e)
@@ -82,7 +78,7 @@ real_command(const struct config *c, const struct job *job)
 }
 
 static int
-start_proposal(struct approval *a, const struct job *job, struct err *e)
+start_proposal(struct approval *a, struct err *e)
 {
 	const struct config *c = a->config;
 
@@ -95,10 +91,7 @@ start_proposal(struct approval *a, const struct job *job, struct err *e)
 	    plan_key_ensure(c, &a->key, e) < 0) {
 		return err_wrap(e, "--save-plan");
 	}
-	a->proposal = proposal_new(c->arena, real_command(c, job));
-	if (snapshot_contents_are_hidden(job->keywords))
-		for (const char *const *name = CONTENT_KEYWORDS; *name != NULL; name++)
-			proposal_withhold(&a->proposal, *name);
+	a->proposal = proposal_new(c->arena);
 	return 0;
 }
 
@@ -123,6 +116,7 @@ approval_prepare(struct approval *a, const struct config *c, struct job *job,
     const struct value *only, struct err *e)
 {
 	*a = (struct approval){ .config = c,
+		.job = job,
 		.save_to = config_text(c, "save_plan"),
 		.applies = config_text(c, "apply_plan") != NULL,
 		.asks = config_flag(c, "confirm"),
@@ -133,7 +127,7 @@ approval_prepare(struct approval *a, const struct config *c, struct job *job,
 	if (a->save_to != NULL || a->applies)
 		pillar_count_short_secrets();
 	if (check_request(a, job, e) < 0 ||
-	    (a->applies ? load_proposal(a, e) : start_proposal(a, job, e)) < 0)
+	    (a->applies ? load_proposal(a, e) : start_proposal(a, e)) < 0)
 		return -1;
 	job->review = proposal_terms(&a->proposal, a->key);
 	job->test |= a->save_to != NULL;
@@ -154,10 +148,11 @@ approval_collect(struct approval *a, struct audience *audience)
 }
 
 static void
-count_preview(void *context, const struct roster_host *host, UNUSED struct job_result result)
+count_preview(void *context, const struct roster_host *host, struct job_result result)
 {
 	struct report *r = context;
 
+	report_keep_secrets(r, result);
 	tally_put_back(&r->tally, host->id);
 	r->tally.previewed++;
 }
@@ -212,7 +207,7 @@ ask(const struct approval *a, const struct job *job, struct roster hosts, struct
 	if (printout_start(&printout, a->config, job->function, hosts.len, STDIN_FILENO, &e) < 0)
 		return str_dup(ar, str_of(e.text));
 	printout.outputter = output_choose("grouped", job->function, &e);
-	printout.held = NULL;
+	printout.for_one_host = NULL;
 	proposal_set_style(&a->proposal, &printout.style);
 	if (a->applies)
 		proposal_add_heading(&shown, &a->proposal);
@@ -271,6 +266,7 @@ approval_settle(
 	struct roster *roster = &s->roster;
 	size_t kept = 0;
 
+	a->order = r->tally.index;
 	if (!a->applies && !a->asks)
 		return;
 	if (a->applies)
@@ -299,7 +295,7 @@ approval_settle(
 }
 
 int
-approval_save(const struct approval *a, const struct interrupt *interrupt, struct err *e)
+approval_save(struct approval *a, const struct interrupt *interrupt, struct err *e)
 {
 	if (a->save_to == NULL)
 		return 0;
@@ -308,6 +304,7 @@ approval_save(const struct approval *a, const struct interrupt *interrupt, struc
 	if (interrupt->stop != STOP_NONE || count == 0)
 		return err_set(e, "%s was not written: %s", a->save_to,
 		    interrupt->stop != STOP_NONE ? interrupt->reason : "no host has had a dry run");
+	proposal_complete(&a->proposal, real_command(a->config, a->job), a->order);
 	if (plan_file_write(a->save_to, &a->proposal, a->key, e) < 0)
 		return err_wrap(e, "--save-plan");
 	log_info("the plan for %zu hosts is in %s", count, a->save_to);

@@ -1,5 +1,4 @@
-/* The steps that --confirm, --save-plan and --apply-plan add to a run. Without them, they do
- * nothing. */
+/* The steps that --confirm, --save-plan and --apply-plan add to a run, and to no other. */
 #ifndef THINCTL_CLI_RUN_APPROVAL_H
 #define THINCTL_CLI_RUN_APPROVAL_H
 
@@ -17,9 +16,11 @@
 
 struct approval {
 	const struct config *config;
+	const struct job *job;
 	const char *save_to; /* or NULL */
 	bool applies; /* the proposal comes from a file */
 	bool asks;
+	const struct value *order; /* ID: its place in the roster */
 	struct str key;
 	struct proposal proposal;
 	const struct value *only; /* NULL, or a set of the hosts that the run is limited to */
@@ -39,7 +40,7 @@ void approval_settle(
     struct approval *, struct job *, struct selection *, struct fleet *, struct report *);
 /* Has the job's results kept, if they are to be saved. */
 void approval_collect(struct approval *, struct audience *);
-/* After the job: writes the file of --save-plan. */
-int approval_save(const struct approval *, const struct interrupt *, struct err *);
+/* After report_finish(), when the command's secrets are known: writes the file of --save-plan. */
+int approval_save(struct approval *, const struct interrupt *, struct err *);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/config/config.h"
@@ -21,6 +22,7 @@
 #include "cli/output/tally.h"
 #include "cli/run/report.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
@@ -124,9 +126,21 @@ record_and_show(struct report *r, const struct host_tally *host, struct job_resu
 	return true;
 }
 
+/* They count only at the end: a worker that inherited them would mask more than an earlier one. */
+void
+report_keep_secrets(struct report *r, struct job_result result)
+{
+	const struct value *found = result.given_secrets;
+
+	for (size_t i = 0; found != NULL && i < found->len; i++)
+		if (dict_find(r->given_secrets, found->items[i]) == NULL)
+			set_add(r->given_secrets, value_copy(r->config->arena, found->items[i]));
+}
+
 void
 report_host(struct report *r, const char *id, struct job_result result)
 {
+	report_keep_secrets(r, result);
 	tally_finish(&r->tally, id, result);
 	const struct host_tally *host = tally_host(&r->tally, id);
 
@@ -322,6 +336,7 @@ report_start(struct report *r, const struct config *c, const struct job *job, si
 		.fd = STDOUT_FILENO,
 		.tally = tally_new(c->arena),
 		.record = { .fd = -1 },
+		.given_secrets = container_new(c->arena, VALUE_SET),
 		.prompter = { .arena = c->arena,
 		    .interrupt = interrupt,
 		    .forbidden = config_flag(c, "cron") } };
@@ -369,4 +384,6 @@ report_finish(struct report *r, const struct job *job)
 		check_summary_show(&table, r->check);
 	on_log(r, buf_str(&table));
 	log_divert(NULL, NULL);
+	mask_add_secrets(c->arena, secret_all(), r->given_secrets, SECRET_MIN);
+	record_words(&r->record, c, job);
 }

@@ -27,6 +27,7 @@ struct report {
 	struct check_summary *check; /* NULL unless the function is state.check */
 	struct progress progress;
 	struct record record;
+	struct value *given_secrets; /* a set of those that the hosts have found in the command */
 	struct prompter prompter;
 };
 
@@ -39,10 +40,12 @@ int report_start(struct report *, const struct config *, const struct job *, siz
 struct audience report_audience(struct report *);
 /* For a JOB_SELECT: it shows progress and asks questions, and leaves the results to the caller. */
 struct audience report_selection_audience(struct report *);
+/* For a result that does not go to report_host(). */
+void report_keep_secrets(struct report *, struct job_result);
 /* Counts, records and prints a host's result. */
 void report_host(struct report *, const char *id, struct job_result);
 void report_print(struct report *, struct str);
-/* Completes the output, and shows the table. */
+/* Completes the output and the recorded command, and shows the table. */
 void report_finish(struct report *, const struct job *);
 
 #endif

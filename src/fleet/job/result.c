@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/mask.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "fleet/job/result.h"
 
@@ -36,6 +37,28 @@ job_result_for_record(struct job_result result)
 	return result.masked != NULL ? result.masked : result.value;
 }
 
+static void
+collect_secrets(struct arena *ar, struct value *found, const struct value *v)
+{
+	if (!value_is_container(v))
+		mask_collect_secrets(ar, found, value_is_string(v) ? v->str : value_show(ar, v));
+	if (!value_is_container(v) || !value_descend(v))
+		return;
+	for (size_t i = 0; i < v->len; i++)
+		collect_secrets(ar, found, v->items[i]);
+	value_ascend();
+}
+
+struct value *
+job_given_secrets(struct arena *ar, const struct value *keywords)
+{
+	struct value *found = container_new(ar, VALUE_SET);
+
+	if (keywords != NULL)
+		collect_secrets(ar, found, keywords);
+	return found;
+}
+
 struct job_result
 job_result_copy(struct arena *ar, struct job_result result)
 {
@@ -44,6 +67,8 @@ job_result_copy(struct arena *ar, struct job_result result)
 		result.masked = value_copy(ar, result.masked);
 	if (result.evidence != NULL)
 		result.evidence = value_copy(ar, result.evidence);
+	if (result.given_secrets != NULL)
+		result.given_secrets = value_copy(ar, result.given_secrets);
 	if (result.reason != NULL)
 		result.reason = str_dup(ar, str_of(result.reason));
 	return result;
@@ -62,6 +87,8 @@ job_result_encode(struct arena *ar, struct job_result result)
 		    value_mask(ar, result.value));
 	if (result.evidence != NULL)
 		dict_set(body, "evidence", result.evidence);
+	if (value_truthy(result.given_secrets))
+		dict_set(body, "given_secrets", result.given_secrets);
 	if (result.reason != NULL)
 		dict_set(body, "reason", value_str(ar, secret_mask(ar, str_of(result.reason))));
 	return body;
@@ -76,6 +103,7 @@ job_result_decode(const struct value *body)
 		.value = dict_get(body, "value"),
 		.reason = dict_text(body, "reason"),
 		.evidence = dict_get(body, "evidence"),
+		.given_secrets = dict_get(body, "given_secrets"),
 		.masked = dict_get(body, "masked"),
 	};
 }

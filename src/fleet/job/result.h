@@ -36,8 +36,8 @@ struct job_result {
 	bool changed; /* or would have, in a dry run */
 	struct value *value;
 	const char *reason; /* why the host failed; NULL if it did not, or the function said so */
-	struct value
-	    *evidence; /* of a reviewed dry run, sealed; or NULL. See fleet/review/review.h */
+	struct value *evidence; /* of a reviewed dry run, or NULL: see fleet/review/review.h */
+	struct value *given_secrets; /* what job_given_secrets() has found, or NULL */
 	enum secrecy secrecy; /* set in the worker */
 	struct value *masked; /* set in the parent: `value` without secrets, if that differs */
 };
@@ -48,6 +48,11 @@ struct job_result job_error(struct arena *, const char *reason);
 struct job_result job_failure(struct arena *, enum host_outcome, const char *reason);
 /* The value as the run's record may hold it. */
 struct value *job_result_for_record(struct job_result) NONNULL_RESULT;
+/*
+ * In a worker: the secrets within a job's keywords, as a set. The parent may not know them, since
+ * only the states show that a value is a secret, by using it as one.
+ */
+struct value *job_given_secrets(struct arena *, const struct value *keywords) NONNULL_RESULT;
 struct job_result job_result_copy(struct arena *, struct job_result);
 
 /* The body of a worker's message, with secrets masked as `secrecy` says. */

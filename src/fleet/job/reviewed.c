@@ -2,7 +2,6 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
-#include "data/mask.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/result.h"
@@ -18,18 +17,6 @@ has_whole_results(const struct session *s)
 	return s->host->ran_states && s->loss == NULL && s->worker->stop == STOP_NONE;
 }
 
-/* Only the states may show that a value of the command line is a secret, by using it as one. */
-static struct value *
-secret_keywords(struct arena *ar, const struct job *job)
-{
-	struct value *names = list_new(ar);
-
-	for (size_t i = 0; i < job->keywords->len; i++)
-		if (value_holds_secret(ar, job->keywords->items[i]))
-			list_add(names, job->keywords->keys[i]);
-	return names;
-}
-
 static struct job_result
 make_evidence(struct arena *ar, const struct job *job, struct pass pass, struct review *review)
 {
@@ -42,14 +29,8 @@ make_evidence(struct arena *ar, const struct job *job, struct pass pass, struct 
 
 	if (!has_whole_results(pass.session))
 		return result;
-	struct value *sealed = review_conclude(review, result.value, &e);
-
-	if (sealed == NULL)
-		return job_error(ar, e.text);
-	result.evidence = dict_new(ar);
-	dict_set(result.evidence, "sealed", sealed);
-	dict_set(result.evidence, "secret_keywords", secret_keywords(ar, job));
-	return result;
+	result.evidence = review_conclude(review, result.value, &e);
+	return result.evidence != NULL ? result : job_error(ar, e.text);
 }
 
 /* Returns whether the dry run is the approved one. Otherwise `result` says why not. */

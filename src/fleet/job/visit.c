@@ -311,7 +311,6 @@ begin_job(void *context, const struct job *job, struct err *e)
 
 	v->job = job;
 	v->has_worked = true;
-	s->streams = job->stream;
 	s->stays_open = job->keeps_session;
 	if (!is_fresh) {
 		if (close_master_session(v, e) < 0)
@@ -355,6 +354,7 @@ do_jobs(struct visit *v)
 	    v->session.loss == NULL && v->worker->stop == STOP_NONE) {
 		struct value *question = worker_question(v->arena, QUESTION_NEXT_JOB);
 
+		result.given_secrets = job_given_secrets(v->arena, job->keywords);
 		dict_set(question, "result", job_result_encode(v->arena, result));
 		const struct value *next = worker_ask(v->worker, v->arena, question, &e);
 

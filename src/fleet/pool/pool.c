@@ -37,6 +37,7 @@ send_result(struct worker *w, struct job_result result)
 
 	too_large.outcome = MAX_OF(result.outcome, HOST_FAILED);
 	too_large.changed = result.changed;
+	too_large.given_secrets = result.given_secrets;
 	worker_tell(w, MESSAGE_RETURN, job_result_encode(w->arena, too_large), &e);
 }
 
@@ -64,7 +65,10 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 	job.keeps_session &= work.survey == NULL && has_room_to_wait(pool);
 	worker_begin(&worker, ar, socket);
 	log_set_subject(work.host->id);
-	send_result(&worker, visit_host(ar, &worker, &job, work.host));
+	struct job_result result = visit_host(ar, &worker, &job, work.host);
+
+	result.given_secrets = job_given_secrets(ar, job.keywords);
+	send_result(&worker, result);
 	worker_finish(&worker);
 	arena_free(ar);
 	/* Not _exit(), so that the sanitizers get to look for leaks. */
