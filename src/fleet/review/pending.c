@@ -10,7 +10,7 @@
 #include "data/value.h"
 #include "fleet/review/pending.h"
 #include "fleet/review/seal.h"
-#include "fleet/session/random_names.h"
+#include "wire/random_names.h"
 #include "wire/result.h"
 
 #define DATE "\\d{4}-\\d\\d-\\d\\d[T ]"

@@ -10,7 +10,7 @@
 #include "base/str.h"
 #include "base/utf8.h"
 #include "cli/output/grouping/likeness.h"
-#include "fleet/session/random_names.h"
+#include "wire/random_names.h"
 
 /*
  * A slot is SLOT_OPEN, its kind, its text and SLOT_CLOSE. Escaped text has neither byte. The kind

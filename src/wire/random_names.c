@@ -2,7 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/str.h"
-#include "fleet/session/random_names.h"
+#include "wire/random_names.h"
 
 #define RANDOM_SIZE_MIN 16
 #define SCRATCH_DIGITS 12

@@ -2,8 +2,8 @@
  * The folders and files that a session makes on a host have random names, which may appear in a
  * program's output. Two results that differ only in those say the same.
  */
-#ifndef THINCTL_FLEET_SESSION_RANDOM_NAMES_H
-#define THINCTL_FLEET_SESSION_RANDOM_NAMES_H
+#ifndef THINCTL_WIRE_RANDOM_NAMES_H
+#define THINCTL_WIRE_RANDOM_NAMES_H
 
 #include <stddef.h>
 
