@@ -240,3 +240,18 @@ def test_debconf(box):
         ["other/port", "string", "80"], ["other/text", "string", "a b"]]
     assert box.call("debconf.set_template", "salt://answers", "jinja", "{port: 81}", "{}") is True
     assert box.call("debconf.get_selections")["other"][0] == ["other/port", "string", "81"]
+
+
+def test_a_plan_with_pending_packages_holds_until_the_repository_changes(box):
+    deb("demo-app", "1.0", "Depends: demo-lib")
+    deb("demo-lib", "1.0")
+    publish_debs()
+    box.tree({"t.sls": "demo-app: pkg.latest"})
+    for newer, status in [("2.0", 20), (None, 0)]:
+        assert box.local("state.apply", "t", "--save-plan", "/run/p.plan").status == 0
+        if newer:
+            deb("demo-app", newer, "Depends: demo-lib")
+            publish_debs()
+        run = box.thinctl("--apply-plan", "/run/p.plan")
+        assert run.status == status, run.said
+        assert len(debs()) == (0 if newer else 2)

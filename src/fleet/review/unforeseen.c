@@ -80,6 +80,9 @@ mark_state(struct arena *ar, const struct value *entry, const struct value *stat
 
 	if (is_command && is_pending(result))
 		add_warning(ar, result, "what the command does");
+	if (value_is_text(dict_get(low, "state"), "pkg") && is_pending(result))
+		add_warning(ar, result,
+		    "versions that it does not name, and what the packages' scripts do");
 	if (dict_get(low, "check_cmd") != NULL && is_pending(result))
 		add_warning(ar, result, "whether check_cmd succeeds");
 	if (dict_get(entry, "python") != NULL && is_pending(result))

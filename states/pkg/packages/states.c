@@ -1,5 +1,6 @@
 /* The pkg.* states, but for those in installed.c and held.c. */
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "data/args.h"
 #include "data/container.h"
@@ -46,21 +47,30 @@ find_behind(struct pkg *p, const struct value *requested)
 			return NULL;
 		}
 		if (candidate != NULL && pkg_direction(p, database, name, candidate) > 0)
-			dict_set(behind, name, value_none());
+			dict_set(behind, name, candidate);
 	}
 	return behind;
 }
 
 static int
-bring_up_to_date(struct pkg *p, struct value *behind)
+bring_up_to_date(struct pkg *p, const struct value *candidates)
 {
 	struct state *st = p->state;
+	struct value *behind = dict_new(st->arena);
+	struct buf versions = buf_new(st->arena);
+
+	for (size_t i = 0; i < candidates->len; i++) {
+		dict_put(behind, candidates->keys[i], value_none());
+		buf_separate(&versions, ", ");
+		buf_printf(&versions, "%s (%s)", candidates->keys[i]->str.ptr,
+		    value_show_text(st->arena, candidates->items[i]));
+	}
 	struct pkg_transaction what = { PKG_INSTALL, { behind, NULL }, NULL };
 	const char *names = pkg_names_text(st->arena, behind);
 
 	if (pkg_foretell(p, what) < 0)
 		return -1;
-	if (!state_may_change(st, "install or upgrade %s", names))
+	if (!state_may_change(st, "install or upgrade %s", buf_text(&versions)))
 		return 0;
 	if (pkg_transact(p, what, st->changes) < 0)
 		return -1;
