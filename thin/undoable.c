@@ -11,6 +11,18 @@
 
 #define WARNING "A rollback cannot undo this"
 
+const struct undo_kind *const undo_kinds[] = { &undo_firewall, &undo_service, NULL };
+
+const struct undo_kind *
+undo_kind_of(const struct value *record)
+{
+	const struct undo_kind *const *kind = undo_kinds;
+
+	while (*kind != NULL && !value_is_text(dict_get(record, "kind"), (*kind)->name))
+		kind++;
+	return *kind;
+}
+
 int
 undoable_open(const struct task *t, struct undo_journal *j)
 {
@@ -26,7 +38,10 @@ undoable_add(const struct task *t, struct undo_journal *j, const char *label, st
 	if (t->undo->is_hidden)
 		dict_set_text(record, "shown_as", t->undo->title);
 	t->undo->has_records = true;
-	return undo_journal_add(j, record);
+	int64_t number = undo_journal_add(j, record);
+
+	dict_set_int(record, "number", number);
+	return number;
 }
 
 int64_t

@@ -24,29 +24,40 @@ struct undoable {
 	bool is_hidden; /* it has no_log */
 	bool has_records;
 	bool is_lasting; /* it has done something that cannot be undone */
-	/* The path whose change is the latest, until the journal has been told what became of it.
-	 */
+	/* The path that was changed last, until the journal is told what became of it. */
 	const char *open_path;
 	enum undo_extent open_extent;
 	int64_t open_number;
 };
 
-/* A kind of change other than to a path. Each function returns 1, 0 if nothing was due, or -1. */
+/* Stands among a command's words for what ends a simple command. */
+#define UNDO_END_OF_COMMAND ";"
+
+/* A kind of change other than to a path. An int is 1, 0 if nothing was due, or -1. */
 struct undo_kind {
 	const char *name;
 	/* Newest first, in one order with the paths. It may be repeated after an interruption. */
 	int (*undo)(struct task *, const struct value *record);
 	/* After all of that, once for each label, with the list of its records, oldest first. */
 	int (*finish)(struct task *, const struct value *records);
+	/* Before a command, records what its `words` suggest that it changes, and lists those. */
+	void (*expect)(struct task *, const struct value *words, struct value *records);
+	/* After it, what one of those has led to, or NULL if nothing has changed. */
+	struct value *(*outcome)(struct task *, const struct value *record);
 };
 
-/* The families define these, and they finish in this order. */
+/* The families define these. */
 extern const struct undo_kind undo_firewall;
 extern const struct undo_kind undo_service;
+/* All of them, in the order in which they finish, and NULL. */
+extern const struct undo_kind *const undo_kinds[];
+
+/* NULL for the record of a path, or of what cannot be undone. */
+const struct undo_kind *undo_kind_of(const struct value *record);
 
 /* Opens the journal. Close it even if this fails. */
 int undoable_open(const struct task *, struct undo_journal *);
-/* Adds a record to the open journal. `label` names the thing for people. Returns its number. */
+/* Adds a record to the open journal, and sets and returns its `number`. `label` is for people. */
 int64_t undoable_add(
     const struct task *, struct undo_journal *, const char *label, struct value *record);
 /* Opens, adds, syncs and closes. `kind` is NULL for a change that cannot be undone. */

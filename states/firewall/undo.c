@@ -3,6 +3,8 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
+#include "base/macros.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "data/compare.h"
@@ -20,6 +22,18 @@
 #include "thin/undoable.h"
 
 #define FIREWALLD_DIR "/etc/firewalld"
+
+#define BOTH_FAMILIES " ufw netfilter-persistent"
+
+/* The words of a command that changes rules, and the program that takes that back. */
+static const struct {
+	const char *words;
+	const char *program;
+} commands[] = {
+	{ "iptables iptables-restore" BOTH_FAMILIES, "iptables-restore" },
+	{ "ip6tables ip6tables-restore" BOTH_FAMILIES, "ip6tables-restore" },
+	{ "nft", "nft" },
+};
 
 /* Each is a dict of the parts that are put back one by one: tables, entries of sets, or files. */
 struct listings {
@@ -121,34 +135,48 @@ list(struct task *t, const struct value *record)
 	return argv == for_nft ? split_tables(ar, rules->str) : whole;
 }
 
+/* Records the rules that `program` is about to change. */
+static struct value *
+record_rules(struct task *t, const char *program, const char *table)
+{
+	struct value *record = dict_new(t->arena);
+
+	dict_set_text(record, "program", program);
+	dict_set_text(record, "table", table);
+	struct value *listing = list(t, record);
+
+	if (listing == NULL)
+		return err_null_wrap(t->err, "cannot keep the rules for a rollback");
+	dict_set(record, "old", listing);
+	int64_t number = undoable_record(t, &undo_firewall,
+	    str_printf(t->arena, "the rules of %s",
+		is_run_by(record, "firewall-cmd") ?
+		    "firewalld" :
+		    str_replace(t->arena, str_of(program), "-restore", "")),
+	    record);
+
+	return number < 0 ? NULL : record;
+}
+
 int
 firewall_run_undoably(
     struct task *t, struct tool tool, const char *table, struct proc_result *result)
 {
 	if (t->undo == NULL)
 		return tool_run(t, tool, result);
-	struct value *record = dict_new(t->arena);
+	const struct value *record = record_rules(t, tool.argv[0], table);
 	struct task covered = undoable_cover(t);
 	struct err ignored;
 
-	dict_set_text(record, "program", tool.argv[0]);
-	dict_set_text(record, "table", table);
-	struct value *listing = list(t, record);
-
-	if (listing == NULL)
-		return err_wrap(t->err, "cannot keep the rules for a rollback");
-	dict_set(record, "old", listing);
-	int64_t number = undoable_record(t, &undo_firewall,
-	    str_printf(t->arena, "the rules of %s",
-		is_run_by(record, "firewall-cmd") ?
-		    "firewalld" :
-		    str_replace(t->arena, str_of(tool.argv[0]), "-restore", "")),
-	    record);
-	int rc = number < 0 ? -1 : tool_run(&covered, tool, result);
+	if (record == NULL)
+		return -1;
+	int rc = tool_run(&covered, tool, result);
 
 	covered.err = &ignored;
-	if (number >= 0 && (listing = list(&covered, record)) != NULL)
-		undoable_seal(t, number, listing);
+	struct value *listing = list(&covered, record);
+
+	if (listing != NULL)
+		undoable_seal(t, dict_int(record, "number", 0), listing);
 	return rc;
 }
 
@@ -275,4 +303,43 @@ finish(struct task *t, const struct value *records)
 	return firewall_change(t, WORDS("firewall-cmd", "--reload"), NULL, "") < 0 ? -1 : 1;
 }
 
-const struct undo_kind undo_firewall = { "firewall", undo, finish };
+static bool
+names_any(const struct value *words, const char *wanted)
+{
+	for (size_t i = 0; i < words->len; i++)
+		if (str_among(path_basename(words->items[i]->str.ptr), wanted))
+			return true;
+	return false;
+}
+
+/* To list a table can load it into the kernel, so only `filter` is listed without a reason. */
+static void
+expect(struct task *t, const struct value *words, struct value *records)
+{
+	const char *const *tables = WORDS("filter", "nat", "mangle", "raw");
+	bool loads_file = names_any(words, "iptables-restore ip6tables-restore" BOTH_FAMILIES);
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		bool is_nft = strcmp(commands[i].program, "nft") == 0;
+
+		for (size_t n = 0; tables[n] != NULL && names_any(words, commands[i].words); n++) {
+			if (n > 0 && (is_nft || !(loads_file || names_any(words, tables[n]))))
+				continue;
+			struct value *record =
+			    record_rules(t, commands[i].program, is_nft ? NULL : tables[n]);
+
+			if (record != NULL)
+				list_add(records, record);
+		}
+	}
+}
+
+static struct value *
+outcome(struct task *t, const struct value *record)
+{
+	struct value *listing = list(t, record);
+
+	return value_equal(listing, dict_get(record, "old")) ? NULL : listing;
+}
+
+const struct undo_kind undo_firewall = { "firewall", undo, finish, expect, outcome };

@@ -78,8 +78,9 @@ add_sealed(const struct tree *tree, struct value *record, struct value *new)
 	if (record == NULL)
 		return -1;
 	dict_set(record, "new", new);
-	return undoable_add(tree->task, tree->journal, dict_text(record, "path"), record) < 0 ? -1 :
-												0;
+	int64_t number = undoable_add(tree->task, tree->journal, dict_text(record, "path"), record);
+
+	return number < 0 ? -1 : 0;
 }
 
 /*

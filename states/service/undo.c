@@ -1,8 +1,10 @@
 #include <string.h>
 
 #include "base/err.h"
+#include "base/path.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "states/service/manager.h"
@@ -12,6 +14,10 @@
 #include "thin/undoable.h"
 
 #define RELOADS "reload force-reload"
+#define ACTIONS RELOADS " start stop restart try-restart reload-or-restart try-reload-or-restart"
+#define SUFFIX ".service"
+/* A reload moves this too. */
+#define LAST_CHANGE "StateChangeTimestampMonotonic"
 
 /*
  * Records that `aspect` is about to change from `was`, which is -1 after an error. `covered` is
@@ -153,4 +159,77 @@ finish(struct task *t, const struct value *records)
 	return s.manager->control(&s, "start") < 0 ? -1 : 1;
 }
 
-const struct undo_kind undo_service = { "service", undo, finish };
+/* NULL except under systemd. */
+static const struct value *
+properties(const struct service *s)
+{
+	return s->manager == &service_systemd ? systemd_show(s) : NULL;
+}
+
+static void
+expect_action(struct task *t, const char *name, const char *action, struct value *records)
+{
+	struct value *record = dict_new(t->arena);
+	struct service covered;
+	struct service s;
+
+	if (!str_among(action, ACTIONS) || *name == '-' || service_open(t, name, NULL, &s) < 0)
+		return;
+	s.dry_run = true;
+	const struct value *unit = properties(&s);
+	const char *id = dict_text(unit, "Id");
+
+	if (s.manager == &service_systemd ? id == NULL : s.manager->available(&s) <= 0)
+		return;
+	/* An alias must not get a restart of its own. */
+	if (id != NULL)
+		s.name = str_ends(str_of(id), SUFFIX) ?
+		    str_dup(t->arena, str_slice(str_of(id), 0, strlen(id) - strlen(SUFFIX))) :
+		    id;
+	int was = service_running(&s, NULL);
+
+	dict_set_text(record, "action", action);
+	dict_set_text(record, "since", dict_text(unit, LAST_CHANGE));
+	if ((id != NULL || was == 0 || strcmp(action, "start") != 0) &&
+	    record_change(&s, "running", was, record, &covered) == 0)
+		list_add(records, record);
+}
+
+/* Finds `systemctl ACTION NAME...`, `service NAME ACTION` and `/etc/init.d/NAME ACTION`. */
+static void
+expect(struct task *t, const struct value *words, struct value *records)
+{
+	const char *before[2] = { "", "" };
+	const char *action = NULL; /* empty between systemctl and its action */
+
+	for (size_t i = 0; i < words->len; i++) {
+		const char *word = words->items[i]->str.ptr;
+
+		if (strcmp(word, UNDO_END_OF_COMMAND) == 0)
+			action = NULL;
+		else if (action != NULL && str_among(word, ACTIONS))
+			action = word;
+		else if (action != NULL)
+			expect_action(t, word, action, records);
+		else if (strcmp(path_basename(word), "systemctl") == 0)
+			action = "";
+		else if (str_among(path_basename(before[1]), "service rc-service invoke-rc.d") ||
+		    path_within(before[0], "/etc/init.d"))
+			expect_action(t, path_basename(before[0]), word, records);
+		before[1] = before[0];
+		before[0] = word;
+	}
+}
+
+static struct value *
+outcome(struct task *t, const struct value *record)
+{
+	struct service s;
+
+	return open_recorded(t, record, &s) == 0 &&
+		value_equal(dict_get(properties(&s), LAST_CHANGE), dict_get(record, "since")) ?
+	    NULL :
+	    value_none();
+}
+
+const struct undo_kind undo_service = { "service", undo, finish, expect, outcome };

@@ -56,6 +56,18 @@ def test_rules_go_back_and_those_of_others_stay(box):
         """)
     assert rules() == old
 
+    write("/w/rules", "*filter\n:INPUT DROP\nCOMMIT\n*nat\n-A OUTPUT -j RETURN\nCOMMIT\n")
+    run = box.apply(sls("""
+        /usr/sbin/iptables-restore </w/rules: cmd.run
+        sh -c 'ip6tables -P INPUT DROP' && nft flush table ip own: cmd.run
+        iptables -S: cmd.run""", FAILING), "--rollback")
+    assert report(run).endswith("the rules of iptables\n  the rules of ip6tables\n"
+                                "  the rules of nft"), run.said
+    assert run.states["iptables -S"]["comment"].endswith("Not rolled back.")
+    assert "RETURN" not in sh("iptables -t nat -S")
+    sh("nft delete table ip nat")
+    assert rules() == old
+
 
 def test_firewalld_gets_its_old_zones(box):
     sh("""mkdir -p /run/dbus; cd /usr/lib/firewalld/zones
@@ -86,6 +98,12 @@ def test_services_follow_the_files_even_if_the_run_is_killed_with_its_unit(box):
         untouched: service.running
         masking: {service.masked: [name: absent]}""",
               "failing.sls": "include: [changes]" + FAILING,
+              "commands.sls": """
+        /w/conf: {file.managed: [contents: new]}
+        true && systemctl -q restart restarted.service >/dev/null: cmd.run
+        service reloaded reload; true || systemctl restart untouched: cmd.run
+        systemctl stop stopped: cmd.run
+        health: test.fail_without_changes""",
               "waiting.sls": "include: [changes]" + WAITING})
     command = THINCTL, "-c", "/srv/config", *LOCAL, "--out=json", "state.apply"
     expected = ["restarted.service start old", "reloaded.service reload old",
@@ -103,6 +121,10 @@ def test_services_follow_the_files_even_if_the_run_is_killed_with_its_unit(box):
         assert "Not restored" not in said and "Cannot be undone" not in said, said
         assert sum("__rolled_back__" in state for state in json.loads(said)["local"].values()) == 7
         assert look() == old and sh("tail -3 /w/log").split("\n") == expected
+
+        sh(": >/w/log")
+        said = container.run(*command, "commands")
+        assert look() == old and sh("tail -n +3 /w/log").split("\n") == expected, said
 
         sh("sed -i 's,/run/,/w/,g' /srv/salt/waiting.sls")
         container.run("systemd-run", "--unit=login", "-p", "DefaultDependencies=no", "-p",

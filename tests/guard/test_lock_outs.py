@@ -24,6 +24,11 @@ LOCK_OUTS = {
         "/run/sshd_config: {file.append: [text: DenyUsers deploy]}" + RESTART, "accepted no key"),
     "sshd_config is broken": (
         "/run/sshd_config: {file.append: [text: Nonsense]}" + RESTART, "Connection refused"),
+    "a script edits sshd_config and restarts sshd": ("""
+        /etc/ssh/more.conf: {file.managed: [contents: Banner none]}
+        /w/script: {file.managed: [mode: 755, contents: [
+            'echo DenyUsers deploy >>/etc/ssh/more.conf', /etc/init.d/sshd restart]]}
+        . /w/script: cmd.run""", "accepted no key"),
     "authorized_keys": (
         "/etc/ssh/test_keys: {file.managed: [contents: '']}", "accepted no key"),
     "sudoers": (
@@ -54,6 +59,7 @@ def start(box, **settings):
 @pytest.mark.parametrize("way", LOCK_OUTS)
 def test_plain_ssh_works_again_after_a_lock_out(box, way):
     start(box)
+    sh("sed -i '1i Include /etc/ssh/more*.conf' /run/sshd_config; rm -f /etc/init.d/ssh")
     # A ControlMaster would let thinctl in whatever has been broken.
     write("/root/.ssh/config", "ControlPath /run/control")
     box.spawn("ssh", "-MN", "deploy@127.0.0.1")

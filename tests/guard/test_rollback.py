@@ -188,6 +188,41 @@ def test_what_others_have_done_meanwhile_stays(box):
     assert run.states["/w/edited"]["comment"].endswith("Not rolled back.")
 
 
+def test_files_come_back_after_the_runs_own_commands(box):
+    sh("""cd /w; mkdir app; ln -s aimed link
+        for f in edited appended removed again aimed foreign app/conf killed; do
+            echo old >$f; done""")
+    old = snapshot()
+    run = box.apply(sls("""
+        {% for name in ['edited', 'appended', 'removed', 'aimed', 'app/conf', 'app/new', 'tmp/f'] %}
+        /w/{{ name }}: {file.managed: [contents: new, makedirs: True]}
+        {% endfor %}
+        private: {file.managed: [name: /w/edited, mode: 600, replace: False]}
+        /w/again: file.absent
+        edit: {cmd.run: [name: 'cd /w && sed -i s/new/NEW/ "edited"; echo more>>appended']}
+        later: {file.append: [name: /w/edited, text: more]}
+        others: {module.run: [cmd.run: [python_shell: True,
+            cmd: 'rm /w/removed; echo x | tee /w/link /w/again; cat /w/tmp/f; rm -r /w/tmp']]}
+        chown -R daemon /w/app/: cmd.run
+        cat /w/edited: cmd.run""", FAILING), "--rollback")
+    assert snapshot() == old and "Not restored" not in report(run), run.said
+    assert [name for name, state in run.states.items() if not state["result"]] == [
+        "health", "rollback"]
+    assert run.states["edit"]["comment"].endswith("Rolled back only in part.")
+    assert run.states["cat /w/edited"]["comment"].endswith("Not rolled back.")
+
+    # The run ends in the middle of the command. What was done before that command stays.
+    run = pause_in(box, sls("""
+        /w/killed: {file.managed: [contents: new]}
+        /w/foreign: {file.managed: [contents: new]}""", WAITING, """
+        sed -i s/^/edited/ /w/killed /w/foreign; sleep 1000: cmd.run"""), *LOCAL)
+    sh("echo theirs >/w/foreign; touch /run/go")
+    wait_until(lambda: pids("sleep 1000"))
+    cut_power(run)
+    assert "/w/foreign: something else" in box.local("test.ping").stderr
+    assert sh("cat /w/killed /w/foreign") == "old\ntheirs"
+
+
 def test_a_host_without_room_fails_before_the_change(box):
     sh("""mkdir /run/thin /w/tree; mount -t tmpfs -o size=80m,mode=700 thin /run/thin
         echo old | tee /w/small >/w/tree/a; truncate -s 81M /w/big /w/tree/big""")
@@ -246,6 +281,16 @@ def test_the_next_run_finishes_a_rollback_even_one_that_had_begun(box):
     assert "the service app" in run.stderr and "Not restored" not in run.stderr
     assert sh("cat /run/log") == "restart new more\nrestart old\nrestart old"
     await_no_traces(before)
+
+
+def test_a_plan_is_checked_against_the_host_after_a_pending_rollback(box):
+    write("/w/conf", "old\n")
+    box.tree({"more.sls": "/w/conf: {file.append: [text: more]}"})
+    cut_power(pause_in(box, "/w/conf: {file.managed: [contents: new]}" + WAITING, *LOCAL))
+    assert "will roll it back" in box.local("--save-plan=/run/plan", "state.apply", "more").stderr
+    run = box.thinctl("--apply-plan=/run/plan")
+    assert run.status != 0 and "no longer what was approved" in run.said
+    assert "has now been rolled back" in run.stderr and Path("/w/conf").read_text() == "old\n"
 
 
 def test_a_journal_of_version_1_is_rolled_back(box):

@@ -24,14 +24,6 @@
 /* One service that hangs must not keep the others from their turn. */
 #define PROGRAM_SECONDS 120
 
-static const struct undo_kind *const kinds[] = { &undo_firewall, &undo_service };
-
-static bool
-is_of_kind(const struct value *record, const struct undo_kind *kind)
-{
-	return value_is_text(dict_get(record, "kind"), kind->name);
-}
-
 /* A full disk may keep this out of the journal. The summary has it all the same. */
 static void
 mark(struct undo_journal *j, struct value *record, const char *key, struct value *member)
@@ -52,15 +44,15 @@ note_outcome(struct undo_journal *j, struct value *record, int outcome, struct v
 static void
 undo_record(struct task *t, struct undo_journal *j, struct value *record)
 {
+	const struct undo_kind *kind = undo_kind_of(record);
 	int outcome = 0;
 
 	if (dict_get(record, "undone") != NULL)
 		return;
 	if (dict_text(record, "path") != NULL)
 		outcome = undo_restore(j, record);
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (is_of_kind(record, kinds[i]))
-			outcome = kinds[i]->undo(t, record);
+	else if (kind != NULL)
+		outcome = kind->undo(t, record);
 	note_outcome(j, record, outcome, value_text(t->arena, outcome < 0 ? t->err->text : NULL));
 }
 
@@ -72,7 +64,7 @@ finish_kind(struct task *t, struct undo_journal *j, const struct value *records,
 	struct value *by_label = dict_new(t->arena);
 
 	for (size_t i = 0; i < records->len; i++)
-		if (is_of_kind(records->items[i], kind))
+		if (undo_kind_of(records->items[i]) == kind)
 			list_add(dict_ensure(
 				     by_label, dict_text(records->items[i], "label"), VALUE_LIST),
 			    records->items[i]);
@@ -118,8 +110,8 @@ work(struct agent agent, const char *run_dir, int out)
 
 	for (size_t i = records != NULL ? records->len : 0; i-- > 0;)
 		undo_record(&t, &j, records->items[i]);
-	for (size_t i = 0; records != NULL && i < COUNT_OF(kinds); i++)
-		finish_kind(&t, &j, records, kinds[i]);
+	for (size_t i = 0; records != NULL && undo_kinds[i] != NULL; i++)
+		finish_kind(&t, &j, records, undo_kinds[i]);
 	codec_encode(
 	    &answer, records != NULL ? undo_summary(ar, records) : value_text(ar, e.text), &e);
 	_exit(fd_write(out, buf_str(&answer)) < 0);

@@ -161,12 +161,14 @@ undo_journal_read(struct undo_journal *j)
 
 		if (amends == NULL) {
 			dict_put(by_number, dict_get(record, "number"), record);
-			list_add(records, record);
 		} else if (dict_find(by_number, amends) != NULL) {
 			dict_take(record, "number");
 			dict_extend(dict_find(by_number, amends), record);
 		}
 	}
+	for (size_t i = 0; i < by_number->len; i++)
+		if (dict_get(by_number->items[i], "dropped") == NULL)
+			list_add(records, by_number->items[i]);
 	/* On a disk that has become read-only, the rest of the host can still be rolled back. */
 	if (ftruncate(j->records, at) < 0)
 		cannot_write(j);

@@ -40,8 +40,9 @@ int undo_journal_amend(struct undo_journal *, int64_t number, const char *key, s
 int undo_journal_sync(struct undo_journal *);
 
 /*
- * The list of records, oldest first, with their amendments and their `number`. Half a record at the
- * end is dropped: its change was never made. A version that this agent does not know is an error.
+ * The list of records, oldest first, with their amendments and their `number`. It lacks those that
+ * are `dropped`, and half a record at the end: their changes were never made. A version that this
+ * agent does not know is an error.
  */
 struct value *undo_journal_read(struct undo_journal *);
 /* Makes the changes final: syncs them, and then removes the records. */
