@@ -30,9 +30,9 @@ static const struct {
 	const char *words;
 	const char *program;
 } commands[] = {
+	{ "nft", "nft" }, /* undone last, since it lists the others' tables too */
 	{ "iptables iptables-restore" BOTH_FAMILIES, "iptables-restore" },
 	{ "ip6tables ip6tables-restore" BOTH_FAMILIES, "ip6tables-restore" },
-	{ "nft", "nft" },
 };
 
 /* Each is a dict of the parts that are put back one by one: tables, entries of sets, or files. */
@@ -237,38 +237,48 @@ undo_sets(struct task *t, const struct listings *l, const struct value *due)
 	return firewall_change(t, WORDS("ipset", "-exist", "restore"), NULL, buf_text(&script));
 }
 
-/* Replaces the tables in one transaction. Unless it is `merging`, they become what they were. */
+/* Replaces a table in one transaction. Unless it is `merging`, that becomes what it was. */
 static int
-load_tables(struct task *t, const struct value *record, const struct listings *l,
-    const struct value *due, bool merging)
+load_table(struct task *t, const struct value *record, const struct listings *l, const char *table,
+    bool merging)
 {
 	const char *program = dict_text(record, "program");
 	bool is_nft = is_run_by(record, "nft");
 	struct buf script = buf_new(t->arena);
 
-	for (size_t i = 0; i < due->len; i++) {
-		const char *table = due->items[i]->str.ptr;
-
-		if (is_nft)
-			buf_printf(&script, "add %s\ndelete %s\n", table, table);
-		firewall_merge(&script, dict_text(l->old, table), dict_text(l->new, table),
-		    dict_text(merging ? l->now : l->new, table));
-	}
+	if (is_nft)
+		buf_printf(&script, "add %s\ndelete %s\n", table, table);
+	firewall_merge(&script, dict_text(l->old, table), dict_text(l->new, table),
+	    dict_text(merging ? l->now : l->new, table));
 	return firewall_change(t, is_nft ? WORDS(program, "-f", "-") : WORDS(program, "--wait"),
 	    NULL, buf_text(&script));
 }
 
-/* Others' rules may need a chain that the run has made. To get the host back matters more. */
+/*
+ * One by one, since nft cannot load all that it lists of iptables' tables. Others' rules may need a
+ * chain that the run has made, but to get the host back matters more.
+ */
 static int
 undo_tables(
     struct task *t, const struct value *record, const struct listings *l, const struct value *due)
 {
-	if (load_tables(t, record, l, due, true) == 0)
-		return 0;
-	if (load_tables(t, record, l, due, false) < 0)
-		return -1;
-	return err_set(t->err,
-	    "the old rules are back, but what others had changed in that table could not be kept");
+	struct task merging = *t;
+	struct err ignored;
+	int rc = 0;
+
+	merging.err = &ignored;
+	for (size_t i = 0; i < due->len; i++) {
+		const char *table = due->items[i]->str.ptr;
+
+		if (load_table(&merging, record, l, table, true) == 0)
+			continue;
+		if (load_table(t, record, l, table, false) == 0)
+			err_set(t->err,
+			    "the old rules are back, but what others had changed in that table "
+			    "could not be kept");
+		rc = -1;
+	}
+	return rc;
 }
 
 static int

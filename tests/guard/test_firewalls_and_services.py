@@ -61,12 +61,16 @@ def test_rules_go_back_and_those_of_others_stay(box):
         /usr/sbin/iptables-restore </w/rules: cmd.run
         sh -c 'ip6tables -P INPUT DROP' && nft flush table ip own: cmd.run
         iptables -S: cmd.run""", FAILING), "--rollback")
-    assert report(run).endswith("the rules of iptables\n  the rules of ip6tables\n"
-                                "  the rules of nft"), run.said
+    assert report(run).endswith("the rules of iptables\n  the rules of nft\n"
+                                "  the rules of ip6tables"), run.said
     assert run.states["iptables -S"]["comment"].endswith("Not rolled back.")
     assert "RETURN" not in sh("iptables -t nat -S")
     sh("nft delete table ip nat")
     assert rules() == old
+
+    sh("iptables -A FORWARD -m string --algo bm --string x -j DROP")
+    box.apply("nft flush ruleset: cmd.run" + FAILING, "--rollback")
+    assert "tcp dport 1 accept" in sh("nft list table ip own")
 
 
 def test_firewalld_gets_its_old_zones(box):

@@ -72,7 +72,8 @@ def test_plain_ssh_works_again_after_a_lock_out(box, way):
     run = box.thinctl("-w", "--guard", f"--guard-timeout={timeout}", "--out=json", "box",
                       "state.apply", "t")
     assert run.status == 20 and reason in report(run).partition("The host has")[0], run.said
-    assert "The host has rolled back.\nRestored:\n  /w/conf" in report(run)
+    lasting = "Cannot be undone:\n  . /w/script (cmd.run)\n" if "script" in way else ""
+    assert f"The host has rolled back.\n{lasting}Restored:\n  /w/conf" in report(run)
     assert run.states["/w/conf"]["__rolled_back__"] and Path("/w/conf").read_text() == "old\n"
     assert plain_ssh() == "root"
     await_no_traces(before, is_sshd)

@@ -194,7 +194,7 @@ def test_files_come_back_after_the_runs_own_commands(box):
             echo old >$f; done""")
     old = snapshot()
     run = box.apply(sls("""
-        {% for name in ['edited', 'appended', 'removed', 'aimed', 'app/conf', 'app/new', 'tmp/f'] %}
+        {% for name in ['edited', 'appended', 'removed', 'aimed', 'app/conf', 'made/f', 'tmp/f'] %}
         /w/{{ name }}: {file.managed: [contents: new, makedirs: True]}
         {% endfor %}
         private: {file.managed: [name: /w/edited, mode: 600, replace: False]}
@@ -203,7 +203,7 @@ def test_files_come_back_after_the_runs_own_commands(box):
         later: {file.append: [name: /w/edited, text: more]}
         others: {module.run: [cmd.run: [python_shell: True,
             cmd: 'rm /w/removed; echo x | tee /w/link /w/again; cat /w/tmp/f; rm -r /w/tmp']]}
-        chown -R daemon /w/app/: cmd.run
+        chown -R daemon /w/app/* /w/made/: cmd.run
         cat /w/edited: cmd.run""", FAILING), "--rollback")
     assert snapshot() == old and "Not restored" not in report(run), run.said
     assert [name for name, state in run.states.items() if not state["result"]] == [
