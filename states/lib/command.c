@@ -20,6 +20,7 @@
 #include "states/lib/command.h"
 #include "states/lib/login.h"
 #include "states/lib/scratch.h"
+#include "states/lib/undo_command.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/environment.h"
@@ -480,10 +481,13 @@ command_run(struct task *t, const struct command *c, struct command_result *resu
 	    o->private_tmp)
 		return -1;
 	int rc = command_prepare(t, c, tmp.dir, &spec);
+	const struct value *expected =
+	    o->bg || c->inspects || c->root != NULL ? NULL : undo_command_begin(t, argv.items);
 
 	spec.argv = argv.items;
 	if (rc == 0)
 		rc = o->bg ? start_in_background(t, spec, result) : run_to_end(t, c, spec, result);
+	undo_command_end(t, expected);
 	scratch_close(&tmp);
 	return rc;
 }
