@@ -29,7 +29,8 @@ def test_the_guide_leads_from_a_branch_to_a_rollout_and_back(box):
        " git update-ref refs/remotes/origin/main HEAD")
     box.pillar("workers: 8")
     sh(f"cd /srv && {commit} new")
-    write("/run/bin/thinctl", f'#!/bin/sh\nexec {box_module.THINCTL} -c {CONFIG} "$@"\n').chmod(0o755)
+    wrapper = f'#!/bin/sh\nexec {box_module.THINCTL} -c {CONFIG} "$@"\n'
+    write("/run/bin/thinctl", wrapper).chmod(0o755)
 
     # tests/cli/test_confirm.py has the terminal that --confirm needs.
     commands = [line for line in re.findall(r"^    (thinctl .*)$", GUIDE.read_text(), re.M)

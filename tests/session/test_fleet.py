@@ -73,10 +73,11 @@ def test_the_log_file_says_what_was_run(box):
 def test_selecting_and_each_batch_leave_the_parent_as_they_found_it(box):
     box.start_sshd(**hosts("a", "b", "c"))
     look = """
-        for p in $(pgrep -x thinctl); do [ $(ps -o sid= -p $p) = $p ] && parent=/proc/$p; done
+        parent=/proc/$(pgrep -x thinctl | head -n 1)
         ls $parent/fd; grep -E '^Sig(Blk|Ign|Cgt)' $parent/status
         wc -w <$parent/task/*/children; grep -c /dev/zero $parent/maps"""
     run = box.thinctl("-G", "kernel:Linux", "-b", "1", "--out=json", "cmd.run",
                       f"bash {write('/w/look', look)}")
     alone = box.thinctl("--out=json", "a", "cmd.run", "bash /w/look").value
-    assert alone.endswith("\n1\n1") and list(run.by_host.values()) == [alone] * 3
+    # Its children are one worker, and the process that keeps the history.
+    assert alone.endswith("\n2\n1") and list(run.by_host.values()) == [alone] * 3
