@@ -447,7 +447,7 @@ mount_swap(struct state *st, const void *args)
 		return -1;
 	if (!a->persist && image_refuse(st->task, "activate swap") < 0)
 		return -1;
-	if (image_note(st))
+	if (a->persist && image_note(st))
 		return write_entry(st, &change, "update");
 	if (value_given(swap)) {
 		state_ok(st, "Swap %s is already active", name);
