@@ -53,7 +53,7 @@ const struct setting settings[] = {
 	{ "roster_file", SETTING_PATH, "--roster-file", "FILE", TOPIC_HOSTS,
 	    .help = "the roster (default: roster in the config dir)" },
 	{ "roster", SETTING_TEXT, "--roster", "KIND", TOPIC_HOSTS,
-	    "flat, ansible, dir, sshconfig, terraform and more", "flat",
+	    "the kind of roster, such as flat or ansible", "flat",
 	    .choices = "flat ansible dir sshconfig sshknownhosts terraform" },
 	{ "roster_dir", SETTING_PATH,
 	    .help = "the folder of the dir roster (default: roster.d in the config dir)" },
