@@ -43,6 +43,30 @@ def test_max_failures_skips_the_rest(box, words):
                              "e": "skipped"}
 
 
+@pytest.mark.parametrize("broken, words, reached", [
+    ("", [], "f eb ca d"), ("f", [], "f"), ("e", ["--max-procs=1"], "f eb"),
+    ("e", ["--max-failures=2"], "f eb ca d"), ("fe", ["--max-failures=2"], "f eb")])
+def test_a_list_of_waves_follows_the_given_order_and_stops_after_a_failure(
+        box, broken, words, reached):
+    box.start_sshd(**{name: UP for name in "abcdefg"})
+    box.tree({"t.sls": "echo {{ grains.id }} >>/w/log; exit {{ (grains.id in '%s')|int }}: cmd.run"
+              % broken})
+    run = box.thinctl("-L", "f,e,b,f,c,a,d", "state.apply", "t", "-b", "1, 34%", "--out=events",
+                      *words)
+    log = Path("/w/log").read_text().split()
+    assert [sorted(wave) for wave in (log[:1], log[1:3], log[3:5], log[5:]) if wave] == [
+        sorted(wave) for wave in reached.split()]
+    assert run.status == (20 if broken else 0)
+    assert {name for name, outcome in outcomes(run).items() if outcome == "skipped"} == set(
+        "abcdef") - set(reached)
+
+
+@pytest.mark.parametrize("sizes", ["1,,2", "1,0", "1,101%", "2,x"])
+def test_a_wrong_wave_is_named(box, sizes):
+    run = box.thinctl("--local", "test.ping", "-b", sizes)
+    assert run.status == 64 and f"not '{sizes.split(',')[1]}'" in run.stderr
+
+
 def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
     box.start_sshd(a=UP, b=UP, c=UP)
     box.configure(cachedir="/w/cache")

@@ -284,6 +284,19 @@ check_connections(
 	return 0;
 }
 
+/* The IDs that the target may select, as a set. A list keeps the order in which it was given. */
+static const struct value *
+candidates(const struct inventory *inv, const struct target *target)
+{
+	if (strcmp(target->matcher, "list") != 0)
+		return inv->entries;
+	struct value *ids = dict_new(inv->arena);
+
+	for (size_t i = 0; i < target->expression->len; i++)
+		dict_put(ids, target->expression->items[i], value_none());
+	return ids;
+}
+
 int
 hosts_select(const struct config *c, struct job *job, const struct value *only, struct selection *s,
     struct err *e)
@@ -298,9 +311,11 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 	if (read_shard(c, s, e) < 0 || hosts_read_roster(c, job->opts, inv, e) < 0 ||
 	    read_target(c, job, s, e) < 0 || peers_read(c, job, e) < 0)
 		return -1;
-	s->roster.hosts = arena_array(c->arena, inv->entries->len, sizeof(*s->roster.hosts));
-	for (size_t i = 0; i < inv->entries->len; i++) {
-		const char *id = inv->entries->keys[i]->str.ptr;
+	const struct value *ids = candidates(inv, &job->target);
+
+	s->roster.hosts = arena_array(c->arena, ids->len, sizeof(*s->roster.hosts));
+	for (size_t i = 0; i < ids->len; i++) {
+		const char *id = ids->keys[i]->str.ptr;
 		struct roster_host *host = &s->roster.hosts[s->roster.len];
 		int matches = only == NULL || dict_get(only, id) != NULL ?
 		    target_match_roster(job, &job->target, id, NULL, e) :

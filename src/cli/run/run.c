@@ -29,6 +29,7 @@
 #include "fleet/job/job.h"
 #include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
+#include "fleet/pool/waves.h"
 #include "fleet/roster/roster.h"
 #include "fleet/session/thin.h"
 #include "fleet/ssh/salt_key.h"
@@ -39,12 +40,6 @@
 #define EXIT_FAILURES 4
 #define EXIT_UNREACHABLE 8
 
-/* A number of hosts, or a share of them. */
-struct amount {
-	int64_t number; /* -1 if it is not set */
-	bool percent;
-};
-
 struct run {
 	const struct config *config;
 	struct job job;
@@ -53,50 +48,33 @@ struct run {
 	struct report report;
 	struct approval approval;
 	bool left_traces; /* a host that was not run has not confirmed its clean-up */
-	struct amount batch_size;
+	struct waves waves;
+	bool limits_failures;
 	struct amount max_failures;
 };
-
-static int
-read_amount(
-    const struct config *c, const char *name, int64_t least, struct amount *amount, struct err *e)
-{
-	struct str text = str_of(config_text(c, name) != NULL ? config_text(c, name) : "");
-
-	*amount = (struct amount){ -1, str_ends(text, "%") };
-	if (text.len > 0 &&
-	    (!str_to_int(str_slice(text, 0, text.len - amount->percent), 10, &amount->number) ||
-		amount->number < least || amount->number > (amount->percent ? 100 : INT32_MAX)))
-		return err_set(e, "%s must be a number of hosts, or a share such as 10%%, not '%s'",
-		    config_origin(c, name), text.ptr);
-	return 0;
-}
-
-/* 0 if it is not set, and else at least 1. */
-static size_t
-amount_of(struct amount amount, size_t hosts)
-{
-	size_t number = (size_t)MAX_OF(amount.number, 0);
-
-	return amount.number < 0 ? 0 : MAX_OF(amount.percent ? hosts * number / 100 : number, 1);
-}
 
 static int
 read_limits(struct run *run, struct err *e)
 {
 	const struct config *c = run->config;
 	const char *metrics = config_text(c, "metrics_file");
+	const char *sizes = config_text(c, "batch_size");
+	const char *failures = config_text(c, "max_failures");
 
 	if (config_count(c, "ssh_max_procs") < 1)
 		return err_set(e, "%s: the number of hosts at once must be above 0",
 		    config_origin(c, "ssh_max_procs"));
-	if (config_is_option(c, "batch_wait") && config_value(c, "batch_size") == NULL)
+	if (config_is_option(c, "batch_wait") && sizes == NULL)
 		return err_set(e, "--batch-wait needs --batch-size");
 	if (metrics != NULL && fs_check_replaceable(c->arena, metrics, e) < 0)
 		return err_wrap(e, "%s", config_origin(c, "metrics_file"));
-	return read_amount(c, "batch_size", 1, &run->batch_size, e) < 0 ?
-	    -1 :
-	    read_amount(c, "max_failures", 0, &run->max_failures, e);
+	if (sizes != NULL && waves_parse(c->arena, str_of(sizes), &run->waves, e) < 0)
+		return err_wrap(e, "%s", config_origin(c, "batch_size"));
+	run->limits_failures = failures != NULL;
+	if (failures != NULL && !amount_parse(str_of(failures), &run->max_failures))
+		return err_set(e, "%s must be a number of hosts, or a share such as 10%%, not '%s'",
+		    config_origin(c, "max_failures"), failures);
+	return 0;
 }
 
 static int
@@ -186,25 +164,29 @@ settle_selection(struct run *run, struct fleet *fleet)
 	arena_free(ar);
 }
 
-/* Without --batch-size, all hosts are one batch. */
 static void
-run_batches(struct run *run, struct fleet *fleet)
+run_waves(struct run *run, struct fleet *fleet)
 {
 	const struct roster *roster = &run->selection.roster;
 	struct audience audience = report_audience(&run->report);
-	size_t size =
-	    run->batch_size.number > 0 ? amount_of(run->batch_size, roster->len) : roster->len;
+	bool stops_at_failure = run->waves.len > 1 && !run->limits_failures;
+	size_t failed_before = tally_unsuccessful(&run->report.tally);
 
 	approval_collect(&run->approval, &audience);
-	fleet->max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
-	fleet->failures = tally_unsuccessful(&run->report.tally);
-	for (size_t first = 0; first < roster->len; first += size) {
-		struct roster batch = { roster->hosts + first, MIN_OF(size, roster->len - first) };
+	if (run->limits_failures)
+		fleet->max_failures = amount_of(run->max_failures, tally_total(&run->report.tally));
+	fleet->failures = failed_before;
+	for (size_t index = 0, done = 0; done < roster->len; index++) {
+		struct roster wave = { roster->hosts + done,
+			waves_size(&run->waves, index, done, roster->len) };
 		struct arena *ar = arena_new();
 
-		if (first > 0)
+		if (stops_at_failure && fleet->failures > failed_before)
+			fleet->halt = "an earlier wave had a failure";
+		if (index > 0)
 			fleet_pause(fleet, config_seconds(run->config, "batch_wait"), &audience);
-		fleet_run(ar, fleet, &run->job, batch, &audience);
+		fleet_run(ar, fleet, &run->job, wave, &audience);
+		done += wave.len;
 		arena_free(ar);
 	}
 	run->left_traces = !fleet_release(fleet, &audience);
@@ -242,13 +224,13 @@ work(struct run *run)
 			str_printf(c->arena, "%s has no such host", s->inventory.path)));
 	approval_settle(&run->approval, &run->job, &run->selection, fleet, &run->report);
 	/* Otherwise a host is asked whether it matches in the same login that does the work. */
-	if (preview || run->job.kind == JOB_RAW || run->batch_size.number > 0 ||
+	if (preview || run->job.kind == JOB_RAW || run->waves.len > 0 ||
 	    run->max_failures.percent || run->job.deploy_key != NULL)
 		settle_selection(run, fleet);
 	if (preview)
 		print_preview(run);
 	else
-		run_batches(run, fleet);
+		run_waves(run, fleet);
 	fleet_free(fleet);
 }
 

@@ -87,9 +87,9 @@ reason_to_skip(const struct fleet *fleet)
 {
 	if (fleet->interrupt->stop != STOP_NONE)
 		return fleet->interrupt->reason;
-	return fleet->max_failures > 0 && fleet->failures >= fleet->max_failures ?
-	    "--max-failures was reached" :
-	    NULL;
+	if (fleet->max_failures > 0 && fleet->failures >= fleet->max_failures)
+		return "--max-failures was reached";
+	return fleet->halt;
 }
 
 static size_t

@@ -1,6 +1,6 @@
 /*
  * Runs jobs on many hosts, each host in a worker process of its own. One run may consist of several
- * jobs, such as one that selects hosts and then one for each batch.
+ * jobs, such as one that selects hosts and then one for each wave.
  *
  * After a job with `keeps_session`, a host's worker waits, and does the next job for that host in
  * the same login. It does not count against `max_procs` meanwhile. A host whose login was lost, or
@@ -57,6 +57,7 @@ struct fleet {
 	size_t
 	    max_failures; /* once `failures` reaches this, no other host starts; 0 for no limit */
 	size_t failures; /* hosts that have failed, or were busy, unreachable or lost */
+	const char *halt; /* why no other host is to start, or NULL */
 
 	struct arena *arena;
 	struct interrupt *interrupt;
