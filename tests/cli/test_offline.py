@@ -13,11 +13,6 @@ KEPT = Path("/var/cache/salt/master/thinctl/hosts")
 SECRET = "Xq7-very-secret-Zk"
 
 
-@pytest.fixture(autouse=True)
-def nothing_kept(box):
-    sh(f"rm -rf {KEPT}")
-
-
 def offline(box, *words):
     return box.thinctl("--offline", "--out=json", *words)
 

@@ -1,16 +1,9 @@
 """state.diff: what the working tree changes, against a revision."""
 from pathlib import Path
 
-import pytest
-
 from box import CONFIG, sh, write
 
 OLD_SECRET, NEW_SECRET = "old-Xq7-secret-Zk", "new-Pw3-secret-Lm"
-
-
-@pytest.fixture(autouse=True)
-def nothing_kept(box):
-    sh("rm -rf /var/cache/salt/master/thinctl/hosts")
 
 
 def commit():

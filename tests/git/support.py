@@ -15,9 +15,7 @@ LOGIN = "ada:se@cret"
 
 
 def prepare():
-    """Gives git a user, and the test a cache that no other test shares."""
-    sh(f"mkdir -p {CACHE.parent}; mount -t tmpfs cache {CACHE.parent}")
-    sh("rm -rf /root/.gitconfig /root/.config/git")
+    """Gives git a user."""
     write("/etc/gitconfig", "[user]\nname = Test\nemail = test@example.test\n")
 
 

@@ -7,6 +7,6 @@ from history.support import CACHE
 @pytest.fixture(autouse=True)
 def own_cache(box):
     """Where the thin is already, but with a history of its own."""
-    sh(f"mkdir -p {CACHE}/thinctl /var/cache/salt/master/thinctl/thin-v1; "
+    sh(f"mkdir -p {CACHE}/thinctl; "
        f"ln -s /var/cache/salt/master/thinctl/thin-v1 {CACHE}/thinctl")
     box.configure(cachedir=CACHE)
