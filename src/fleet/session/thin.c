@@ -23,14 +23,21 @@
 
 #define SETTLED_SECONDS 2
 
+#ifdef __SANITIZE_ADDRESS__
+/* This agent is five times as large, and never travels far. */
+#define ZSTD_LEVEL "1"
+#else
 /* zstd takes about a second at this level, once for each agent, and keeps the thin under 1.4 MB. */
+#define ZSTD_LEVEL "17"
+#endif
+
 static const struct format {
 	const char *name;
 	const char *suffix;
 	int (*add_filter)(struct archive *); /* by number, libarchive would link them all */
 	const char *options;
 } formats[] = {
-	{ "zstd", ".tar.zst", archive_write_add_filter_zstd, "zstd:compression-level=17" },
+	{ "zstd", ".tar.zst", archive_write_add_filter_zstd, "zstd:compression-level=" ZSTD_LEVEL },
 	{ "gzip", ".tar.gz", archive_write_add_filter_gzip,
 	    "gzip:!timestamp,gzip:compression-level=6" },
 	{ "tar", ".tar", archive_write_add_filter_none, "" },
