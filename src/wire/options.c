@@ -28,6 +28,7 @@ options_to_value(struct arena *ar, const struct options *o)
 	dict_set_bool(v, "wipe", o->wipe);
 	dict_set_bool(v, "test", o->test);
 	dict_set_bool(v, "stream", o->stream);
+	dict_set_bool(v, "shortcuts", o->shortcuts);
 	dict_set_bool(v, "pre_flight", o->pre_flight);
 	dict_set_bool(v, "offline", o->offline);
 	dict_set_text(v, "packages", o->packages);
@@ -83,6 +84,7 @@ options_from_value(const struct value *v, struct options *o, struct err *e)
 	    !read_flag(v, "test", &o->test) || !read_flag(v, "offline", &o->offline) ||
 	    !read_flag(v, "pre_flight", &o->pre_flight) || !read_flag(v, "stream", &o->stream) ||
 	    !read_flag(v, "lock_late", &o->lock_late) || !read_flag(v, "rollback", &o->rollback) ||
+	    !read_flag(v, "shortcuts", &o->shortcuts) ||
 	    !read_seconds(v, "guard_timeout", &o->guard_timeout) ||
 	    !read_seconds(v, "keepalive_interval", &o->liveness.interval) ||
 	    !read_seconds(v, "stop_grace", &o->stop_grace) ||

@@ -28,6 +28,7 @@ struct options {
 	bool wipe;
 	bool test;
 	bool stream; /* commands' output goes to the master as it comes */
+	bool shortcuts; /* the setting: false turns off all that only saves time */
 	bool pre_flight; /* keep the thin only after the pre-flight script has succeeded */
 	bool offline; /* running from a bundle, so downloads come from the master */
 	const char *packages; /* the directory of a bundle's packages, or NULL */

@@ -12,7 +12,7 @@ OPTIONS = {"id": "box", "thin_dir": "/w", "dir_tag": "x", "random_dir": False, "
            "test": False, "pre_flight": False, "umask": 18, "keepalive_interval": 0,
            "keepalive_count": 1, "stop_grace": 0, "lock": 0, "queue_timeout": 0, "holder": "test",
            "lock_late": False, "offline": False, "packages": None, "run_id": "one",
-           "rollback": False, "guard_timeout": 0, "stream": False}
+           "rollback": False, "guard_timeout": 0, "stream": False, "shortcuts": True}
 
 
 def converse(call):

@@ -265,6 +265,8 @@ const struct setting settings[] = {
 	    .help = "fail only the states that thinctl lacks, and run the rest", .shared = true },
 	{ "state_max_parallel", SETTING_COUNT, .shared = true,
 	    .help = "how many parallel states may run at once on a host; 0 for the most" },
+	{ "shortcuts", SETTING_FLAG, .shared = true, .fallback = "True",
+	    .help = "False turns off all that only saves time, such as reading ahead" },
 	{ "ssh_pre_hook", SETTING_TEXT, .help = "a command to run on the master before each login",
 	    .host_key = "ssh_pre_hook" },
 	{ "ssh_pre_flight", SETTING_TEXT, .help = "a script to run where there is no thin yet",

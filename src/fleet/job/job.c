@@ -42,6 +42,7 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 	const struct passwd *account = getpwuid(getuid());
 	char master[HOST_NAME_MAX + 1] = "";
 	double guard_timeout = job->kind == JOB_CALL ? job->guard_timeout : 0;
+	const struct value *own_shortcuts = dict_get(host->minion_opts, "shortcuts");
 
 	gethostname(master, sizeof(master) - 1);
 	char *name_hash = digest_of(ar, DIGEST_SHA256, str_of(master));
@@ -54,6 +55,8 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.wipe = job->wipe || job->random_dir,
 		.test = job->test,
 		.stream = job->stream,
+		.shortcuts = value_truthy(
+		    own_shortcuts != NULL ? own_shortcuts : dict_get(job->opts, "shortcuts")),
 		.pre_flight = host->ssh_pre_flight != NULL,
 		.umask = host->cmd_umask,
 		.liveness = guarded_liveness(login_liveness(host), guard_timeout),
