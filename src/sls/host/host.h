@@ -16,6 +16,7 @@
 #include "sls/files/roots.h"
 #include "sls/host/facts.h"
 #include "sls/host/render_state.h"
+#include "sls/host/steps.h"
 
 /* The way to an agent, which src/fleet supplies. */
 struct sls_endpoint {
@@ -119,6 +120,7 @@ struct sls_host {
 	struct sls_observer observer; /* optional */
 	struct sls_mine mine; /* optional */
 	struct sls_review review; /* optional */
+	struct sls_steps steps; /* all zeros unless this is an orchestration */
 	/* Pillar is made of templates, and templates read pillar, so this is a callback. */
 	void (*compile_pillar)(struct sls_host *);
 
