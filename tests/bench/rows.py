@@ -1,4 +1,4 @@
-"""The rows of docs/performance.md. contrib/bench starts them.
+"""Rows of docs/performance.md. contrib/bench starts those of every rows*.py.
 
 A row fails only if the work was not done. It prints whether its figure meets the goal.
 """
@@ -22,20 +22,6 @@ UNDO = f"rm -rf {job.TOP}/h0"
 LINK_SECONDS = 0.2
 
 
-@pytest.fixture(autouse=True)
-def on_a_real_disk(box):
-    """The rest of a sandbox is in memory, where a sync costs nothing."""
-    disk = Path("/var/cache/salt/master/thinctl/bench")
-    for place in (job.TOP, "/var/tmp", "/srv/salt"):
-        sh(f"mkdir -p {place} {disk}{place}; mount --bind {disk}{place} {place}")
-    sh("chmod 1777 /var/tmp")
-    box.start_sshd()
-    job.write_roster(1)
-    job.write_tree(box, 100, 1000, 10000)
-    yield
-    shutil.rmtree(disk)
-
-
 def ansibles(changed):
     """Those that are installed, for the playbook that job.py has written."""
     def playbook(**env):
@@ -57,8 +43,8 @@ def test_small():
     times = medians(41, floor=FLOOR, warm=applying(*JOB, states=100),
                     wiping=applying("-W", *JOB, states=100),
                     changing=applying(*JOB, states=100, changed=100, before=UNDO))
-    ratio_row("100 states, no change, warm", times["warm"], times["floor"], 1.2)
-    ratio_row("the same with -W", times["wiping"], times["floor"], 1.4)
+    ratio_row("100 states, no change, warm", times["warm"], times["floor"], 1.1)
+    ratio_row("the same with -W", times["wiping"], times["floor"], 1.3)
     ratio_row("all 100 changing", times["changing"], times["floor"], 2.5)
 
 
