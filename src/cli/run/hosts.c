@@ -134,9 +134,10 @@ read_names(struct selection *s, struct target *target, struct err *e)
 		if (is_address(&s->inventory, id) &&
 		    (id = inventory_add_address(&s->inventory, id, e)) == NULL)
 			return -1;
-		if (!list_has_text(s->unknown, id))
-			list_add_text(
-			    dict_get(s->inventory.entries, id) != NULL ? ids : s->unknown, id);
+		if (dict_get(s->inventory.entries, id) != NULL)
+			list_add_text(ids, id);
+		else
+			set_add(s->unknown, value_text(ar, id));
 	}
 	*target = (struct target){ "list", ids, target->delimiter };
 	return 0;
@@ -303,7 +304,7 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 {
 	struct inventory *inv = &s->inventory;
 
-	*s = (struct selection){ .unknown = list_new(c->arena) };
+	*s = (struct selection){ .unknown = container_new(c->arena, VALUE_SET) };
 	job->inventory = inv;
 	if (config_flag(c, "local"))
 		return select_this_machine(c, s, e);
@@ -312,13 +313,16 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 	    read_target(c, job, s, e) < 0 || peers_read(c, job, e) < 0)
 		return -1;
 	const struct value *ids = candidates(inv, &job->target);
+	const struct target_filter *filter = target_filter_new(c->arena, job, &job->target, e);
 
+	if (filter == NULL)
+		return -1;
 	s->roster.hosts = arena_array(c->arena, ids->len, sizeof(*s->roster.hosts));
 	for (size_t i = 0; i < ids->len; i++) {
 		const char *id = ids->keys[i]->str.ptr;
 		struct roster_host *host = &s->roster.hosts[s->roster.len];
 		int matches = only == NULL || dict_get(only, id) != NULL ?
-		    target_match_roster(job, &job->target, id, NULL, e) :
+		    target_match_roster(filter, id, NULL, e) :
 		    0;
 
 		if (matches < 0 || (matches != 0 && inventory_host(c->arena, inv, id, host, e) < 0))
@@ -333,9 +337,8 @@ hosts_select(const struct config *c, struct job *job, const struct value *only, 
 	}
 	/* A host that is to be repeated must not pass as done because it has left the roster. */
 	for (size_t i = 0; only != NULL && i < only->len; i++)
-		if (dict_find(inv->entries, only->items[i]) == NULL &&
-		    !list_has_text(s->unknown, only->items[i]->str.ptr))
-			list_add(s->unknown, only->items[i]);
+		if (dict_find(inv->entries, only->items[i]) == NULL)
+			set_add(s->unknown, only->items[i]);
 	if (s->roster.len == 0)
 		return explain_no_match(inv, c->line->words.items[0], e);
 	if (check_connections(c, job, &s->roster, e) < 0)

@@ -13,7 +13,7 @@
 struct selection {
 	struct inventory inventory;
 	struct roster roster; /* those that match, or may */
-	struct value *unknown; /* a list of the names in -L that the roster lacks */
+	struct value *unknown; /* a set of the names in -L that the roster lacks */
 	int64_t shard; /* K and N of --shard, or 0 */
 	int64_t shards;
 };

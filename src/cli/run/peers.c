@@ -22,11 +22,14 @@ static int
 skip_matching(struct job *job, struct value *expression, struct err *e)
 {
 	const struct value *ids = job->inventory->entries;
-	struct target target = { "compound", expression, ":" };
+	const struct target_filter *filter = target_filter_new(
+	    job->inventory->arena, job, &(struct target){ "compound", expression, ":" }, e);
 	bool any = false;
 
+	if (filter == NULL)
+		return -1;
 	for (size_t i = 0; i < ids->len; i++) {
-		int matches = target_match_roster(job, &target, ids->keys[i]->str.ptr, NULL, e);
+		int matches = target_match_roster(filter, ids->keys[i]->str.ptr, NULL, e);
 
 		if (matches == MATCH_UNKNOWN)
 			return err_set(e, "the roster does not tell whether %s matches '%s'",

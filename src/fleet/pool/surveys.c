@@ -41,6 +41,7 @@ struct mine_query {
 	struct mine_query *next;
 	const char *key;
 	struct target target;
+	const struct target_filter *filter; /* NULL until a host is matched */
 	struct value *functions;
 	unsigned char *findings; /* an `enum finding` for each peer */
 	struct value *errors; /* by the IDs of those that are FINDING_FAILED */
@@ -202,7 +203,13 @@ static enum finding
 match(const struct pool *pool, struct mine_query *query, const struct peer *peer)
 {
 	struct err e;
-	int matches = target_match_roster(&pool->job, &query->target, peer->id, peer->facts, &e);
+
+	if (query->filter == NULL)
+		query->filter =
+		    target_filter_new(pool->fleet->arena, &pool->job, &query->target, &e);
+	int matches = query->filter != NULL ?
+	    target_match_roster(query->filter, peer->id, peer->facts, &e) :
+	    -1;
 
 	if (matches < 0)
 		return fail(query, peer, e.text);

@@ -11,8 +11,7 @@
 #include "data/value.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
-
-#define NESTING_MAX 64
+#include "sls/host/match_clause.h"
 
 enum comparison {
 	BY_GLOB,
@@ -20,19 +19,8 @@ enum comparison {
 	BY_EQUALITY,
 };
 
-/* A compound expression, while it is read. */
-struct compound {
-	const struct match_subject *subject;
-	const struct value *words;
-	size_t at;
-	size_t depth;
-	size_t negations; /* how many "not" apply to the word at hand */
-	bool exact_pillar;
-};
-
 static int match_data(const struct match_subject *, enum comparison, struct value *data,
     struct str expression, const char *delimiter);
-static int read_or(struct compound *);
 
 struct match_subject
 match_subject(struct arena *ar, struct sls_host *h, struct err *e)
@@ -145,170 +133,6 @@ match_address(const struct match_subject *s, const char *network)
 	return 0;
 }
 
-static struct value *
-words_of(struct arena *ar, struct value *expression)
-{
-	const struct value *parts = list_of(ar, expression);
-	struct value *words = list_new(ar);
-	struct str word;
-
-	for (size_t i = 0; i < parts->len; i++) {
-		struct str rest = value_show(ar, parts->items[i]);
-
-		while (expression->kind == VALUE_STR && str_next_word(&rest, &word))
-			list_add(words, value_str(ar, word));
-		if (expression->kind != VALUE_STR)
-			list_add(words, value_str(ar, rest));
-	}
-	return words;
-}
-
-static int
-match_compound(const struct match_subject *s, struct value *expression, size_t depth,
-    size_t negations, bool exact_pillar)
-{
-	struct compound c = { s, words_of(s->arena, expression), 0, depth, negations,
-		exact_pillar };
-	int found = read_or(&c);
-
-	if (found >= 0 && c.at < c.words->len)
-		found = err_set(
-		    s->err, "'and' or 'or' is missing before '%s'", c.words->items[c.at]->str.ptr);
-	if (found < 0 && depth == 0)
-		return err_wrap(
-		    s->err, "the compound expression '%s'", value_join(s->arena, c.words, " ").ptr);
-	return found;
-}
-
-static int
-match_nodegroup(const struct match_subject *s, const char *name, size_t depth, size_t negations)
-{
-	struct value *group = dict_get(sls_setting(s->host, "nodegroups"), name);
-	bool plain = value_is(group, VALUE_LIST);
-
-	for (size_t i = 0; plain && i < group->len; i++) {
-		const char *word = value_show_text(s->arena, group->items[i]);
-
-		plain = strchr(word, '@') == NULL && strchr(word, '*') == NULL &&
-		    !str_among(word, "and or not ( )");
-	}
-	if (group == NULL)
-		return 0;
-	return plain ? match_run(s, "list", group) :
-		       match_compound(s, group, depth, negations, false);
-}
-
-/* A glob, or a letter, an optional delimiter, "@" and a pattern. */
-static int
-match_word(const struct compound *c, struct str word)
-{
-	static const char letters[] = "GPIJLSER";
-	static const char *const matchers[] = { "grain", "grain_pcre", "pillar", "pillar_pcre",
-		"list", "ipcidr", "pcre", "range" };
-	struct match_subject s = *c->subject;
-	const char *letter = word.len > 2 ? strchr(letters, word.ptr[0]) : NULL;
-	const char *matcher = "glob";
-
-	if (word.len > 2 && str_skip(&word, "N@")) {
-		/* Otherwise a typo in "not N@db" would select every host. */
-		if (c->negations > 0 &&
-		    dict_get(sls_setting(s.host, "nodegroups"), word.ptr) == NULL)
-			return err_set(s.err, "there is no nodegroup '%s'", word.ptr);
-		return match_nodegroup(&s, word.ptr, c->depth + 1, c->negations);
-	}
-	s.delimiter = ":";
-	if (letter != NULL && word.ptr[1] != '@' && word.ptr[2] == '@' &&
-	    strchr("GPIJ", *letter) != NULL) {
-		s.delimiter = str_dup(s.arena, str_slice(word, 1, 2));
-		word = str_from(word, 1);
-	}
-	if (letter != NULL && word.ptr[1] == '@') {
-		matcher = c->exact_pillar && strchr("IJ", *letter) != NULL ?
-		    "pillar_exact" :
-		    matchers[letter - letters];
-		word = str_from(word, 2);
-	}
-	return match_run(&s, matcher, value_str(s.arena, word));
-}
-
-static bool
-sees(const struct compound *c, const char *word)
-{
-	return c->at < c->words->len && value_is_text(c->words->items[c->at], word);
-}
-
-static bool
-skip(struct compound *c, const char *word)
-{
-	bool seen = sees(c, word);
-
-	c->at += seen;
-	return seen;
-}
-
-static int
-read_operand(struct compound *c)
-{
-	struct err *e = c->subject->err;
-	int found;
-
-	if (c->at == c->words->len || sees(c, "and") || sees(c, "or") || sees(c, ")"))
-		return err_set(e, "a target is missing");
-	if (++c->depth > NESTING_MAX)
-		return err_set(
-		    e, "it is nested more than %d deep, or a nodegroup holds itself", NESTING_MAX);
-	if (skip(c, "not")) {
-		c->negations++;
-		found = read_operand(c);
-		c->negations--;
-		found = found < 0 || found == MATCH_UNKNOWN ? found : !found;
-	} else if (!skip(c, "(")) {
-		found = match_word(c, c->words->items[c->at++]->str);
-	} else if ((found = read_or(c)) >= 0 && !skip(c, ")")) {
-		found = err_set(e, "a ')' is missing; brackets need spaces around them");
-	}
-	c->depth--;
-	return found;
-}
-
-/* One operand that is `decisive` settles it, whatever the other might be. */
-static int
-combine(int left, int right, int decisive)
-{
-	if (right < 0)
-		return -1;
-	if (left == decisive || right == decisive)
-		return decisive;
-	return left == MATCH_UNKNOWN || right == MATCH_UNKNOWN ? MATCH_UNKNOWN : !decisive;
-}
-
-static int
-read_and(struct compound *c)
-{
-	int all = read_operand(c);
-
-	/* "a not b" is "a and not b". */
-	while (all >= 0 && (skip(c, "and") || sees(c, "not"))) {
-		int next = read_operand(c);
-
-		all = combine(all, next, 0);
-	}
-	return all;
-}
-
-static int
-read_or(struct compound *c)
-{
-	int any = read_and(c);
-
-	while (any >= 0 && skip(c, "or")) {
-		int next = read_and(c);
-
-		any = combine(any, next, 1);
-	}
-	return any;
-}
-
 static int
 match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct str expression)
 {
@@ -334,24 +158,45 @@ match_grain_or_pillar(const struct match_subject *s, struct str matcher, struct 
 	    s, str_ends(matcher, "_exact") ? BY_EQUALITY : how, data, expression, s->delimiter);
 }
 
+/* The clause's own matcher, apart from its IDs and alternatives. */
+static int
+match_term(const struct match_subject *subject, const struct match_clause *clause)
+{
+	struct match_subject s = *subject;
+
+	s.delimiter = clause->delimiter;
+	if (clause->regex != NULL)
+		return regex_search(clause->regex, str_of(s.id), 0, s.err);
+	if (strcmp(clause->matcher, "glob") == 0)
+		return str_glob(clause->pattern.ptr, s.id);
+	if (strcmp(clause->matcher, "ipcidr") == 0)
+		return match_address(&s, clause->pattern.ptr);
+	return match_grain_or_pillar(&s, str_of(clause->matcher), clause->pattern);
+}
+
+/* Every alternative is tried, so that a mistake in one shows whichever host is asked. */
+int
+match_test(const struct match_subject *s, const struct match_clause *clause)
+{
+	int found =
+	    clause->matcher != NULL ? match_term(s, clause) : dict_get(clause->ids, s->id) != NULL;
+
+	for (const struct match_clause *other = clause->first; found >= 0 && other != NULL;
+	     other = other->next) {
+		int next = match_test(s, other);
+
+		if (next < 0 || (next != 0 && found != 1))
+			found = next;
+	}
+	if (found < 0)
+		return match_clause_blame(s, clause->words);
+	return clause->is_negated && found != MATCH_UNKNOWN ? !found : found;
+}
+
 int
 match_run(const struct match_subject *s, const char *matcher, struct value *expression)
 {
-	if (strcmp(matcher, "list") == 0)
-		return list_has_text(list_split(s->arena, expression, ","), s->id);
-	struct str text = value_show(s->arena, expression);
+	const struct match_clause *clause = match_clause_read(s, matcher, expression);
 
-	if (strcmp(matcher, "glob") == 0)
-		return str_glob(text.ptr, s->id);
-	if (strcmp(matcher, "pcre") == 0)
-		return regex_test(s->arena, text, REGEX_ANCHORED, str_of(s->id), s->err);
-	if (str_among(matcher, "grain grain_pcre pillar pillar_pcre pillar_exact"))
-		return match_grain_or_pillar(s, str_of(matcher), text);
-	if (strcmp(matcher, "ipcidr") == 0)
-		return match_address(s, text.ptr);
-	if (strcmp(matcher, "nodegroup") == 0)
-		return match_nodegroup(s, text.ptr, 0, 0);
-	if (str_among(matcher, "compound compound_pillar_exact"))
-		return match_compound(s, expression, 0, 0, strcmp(matcher, "compound") != 0);
-	return err_set(s->err, "thinctl has no matcher '%s'", matcher);
+	return clause != NULL ? match_test(s, clause) : -1;
 }

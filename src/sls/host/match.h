@@ -29,4 +29,9 @@ struct match_subject match_subject(struct arena *, struct sls_host *, struct err
  */
 int match_run(const struct match_subject *, const char *matcher, struct value *expression);
 
+struct match_clause;
+
+/* The second half of match_run(), for an expression that is read once for many hosts. */
+int match_test(const struct match_subject *, const struct match_clause *);
+
 #endif
