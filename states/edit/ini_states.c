@@ -102,16 +102,21 @@ static void
 remove_others(struct state *st, struct ini *ini, const char *section, const struct value *wanted,
     struct value *changes)
 {
-	struct value *others = ini_options(ini, section);
+	const struct value *options = ini_options(ini, section);
+	struct value *kept = container_new(st->arena, VALUE_SET);
+	struct value *others = list_new(st->arena);
 
 	for (size_t i = 0; i < wanted->len; i++)
-		dict_take(others, value_show_text(st->arena, wanted->keys[i]));
+		set_add(kept, value_str(st->arena, value_show(st->arena, wanted->keys[i])));
+	for (size_t i = 0; i < options->len; i++)
+		if (dict_find(kept, options->keys[i]) == NULL)
+			list_add(others, options->keys[i]);
 	if (others->len > 0 && section != NULL)
 		changes = dict_ensure(changes, section, VALUE_DICT);
 	for (size_t i = 0; i < others->len; i++) {
-		struct value *before = ini_remove_option(ini, section, others->keys[i]->str.ptr);
+		struct value *before = ini_remove_option(ini, section, others->items[i]->str.ptr);
 
-		dict_put(changes, others->keys[i], ini_change(st->arena, before, value_none()));
+		dict_put(changes, others->items[i], ini_change(st->arena, before, value_none()));
 	}
 }
 

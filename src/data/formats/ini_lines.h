@@ -22,12 +22,19 @@ enum ini_line_kind {
 
 struct ini_line {
 	struct ini_line *next;
+	struct ini_line *previous; /* may pass over lines that were removed */
+	size_t number; /* as it was read; a line that is added has that of the line above it */
 	enum ini_line_kind kind;
+	bool follows_open_line; /* a comment: see ini_line_goes_on() for the line above it */
 	struct str text; /* with its end; empty once the line is removed */
 	struct str name; /* the section's, or the option's key */
 	struct str value; /* to the end of the line; `ptr` is NULL if the option has none */
 	struct ini_line *next_heading; /* the next heading with the same name */
 	struct ini_line *last_heading; /* the last with that name; set only in the first */
+	struct ini_line *last_entry; /* a heading: only blank lines and comments follow this one */
+	/* Only in the first heading: by key, the latest line of the section that names it. */
+	struct value *by_key;
+	struct ini_line *namesake; /* the one before this line in that index */
 };
 
 struct ini {
@@ -40,6 +47,9 @@ struct ini {
 	struct value *sections; /* each name's first heading, as an object */
 	const struct ini_line *model; /* new options copy this option's spacing; or NULL */
 	size_t stray_line;
+	/* The comment below which an option was last added, and the option after that; or NULL. */
+	const struct ini_line *uncommented;
+	const struct ini_line *after_uncommented;
 };
 
 size_t ini_indent_of(struct str line);
@@ -53,6 +63,8 @@ bool ini_goes_on(const struct ini *ini, struct str value);
 bool ini_line_goes_on(const struct ini *ini, const struct ini_line *line);
 /* Makes `line` a continuation if `above` goes on in it. */
 void ini_join_lines(const struct ini *ini, const struct ini_line *above, struct ini_line *line);
+/* Whether the line is neither blank nor a comment. */
+bool ini_is_entry(const struct ini_line *);
 struct ini_line *ini_find_heading(const struct ini *ini, const char *section);
 void ini_note_heading(struct ini *ini, struct ini_line *heading);
 /* The next line, unless it is a heading. */

@@ -54,22 +54,24 @@ ini_parse_option(const struct ini *ini, struct str text, struct ini_line *line)
 {
 	const struct value *separators = ini->dialect.separators;
 	struct str rest = text_strip_left(text_chomp(text), TEXT_BLANKS);
+	size_t first = STR_NOT_FOUND;
 
 	line->name = str_trim(rest);
 	line->value = (struct str){ 0 };
-	for (size_t at = 1; at < rest.len; at++) {
-		for (size_t i = 0; i < separators->len; i++) {
-			struct str sign = str_trim(value_show(ini->arena, separators->items[i]));
+	for (size_t i = 0; i < separators->len; i++) {
+		struct str sign = str_trim(value_show(ini->arena, separators->items[i]));
+		struct str after_first = str_from(rest, 1);
+		size_t at = sign.len > 0 ?
+		    str_find(after_first, sign) :
+		    MIN_OF(str_find(after_first, STR(" ")), str_find(after_first, STR("\t")));
 
-			if (sign.len > 0 ? !str_equal(str_slice(rest, at, at + sign.len), sign) :
-					   !str_only(str_slice(rest, at, at + 1), TEXT_BLANKS))
-				continue;
-			line->name = str_trim(str_slice(rest, 0, at));
-			line->value = text_strip_left(str_from(rest, at + sign.len), TEXT_BLANKS);
-			return true;
-		}
+		if (at >= first)
+			continue;
+		first = at;
+		line->name = str_trim(str_slice(rest, 0, 1 + at));
+		line->value = text_strip_left(str_from(after_first, at + sign.len), TEXT_BLANKS);
 	}
-	return ini->dialect.allow_no_value;
+	return first != STR_NOT_FOUND || ini->dialect.allow_no_value;
 }
 
 /*
@@ -108,6 +110,12 @@ ini_parse_line(const struct ini *ini, const struct ini_line *option, struct str 
 	return line;
 }
 
+bool
+ini_is_entry(const struct ini_line *line)
+{
+	return line->kind != LINE_BLANK && line->kind != LINE_COMMENT;
+}
+
 /* Outside Python, "[ req ]" is the section "req". */
 static const char *
 section_key(const struct ini *ini, struct str name)
@@ -138,7 +146,7 @@ ini_note_heading(struct ini *ini, struct ini_line *heading)
 	else
 		dict_set(ini->sections, name, value_object(ini->arena, &heading_class, heading));
 	(first != NULL ? first : heading)->last_heading = heading;
-	ini->last_heading = heading;
+	ini->last_heading = heading->last_entry = heading;
 }
 
 /* A backslash with no blank before it may well end a Windows path. */
@@ -175,16 +183,26 @@ ini_parse(struct arena *ar, struct str text, struct ini_dialect dialect, struct 
 		.err = e,
 		.dialect = dialect,
 		.newline = text_newline(text),
-		.top = { .kind = LINE_HEADING, .text = STR(""), .last_heading = last },
+		.top = { .kind = LINE_HEADING,
+		    .text = STR(""),
+		    .last_heading = last,
+		    .last_entry = last },
 		.last_heading = last,
 		.sections = dict_new(ar) };
 	for (size_t number = 1; text_next_line(&text, &raw); number++) {
-		last = last->next = ini_parse_line(ini, option, raw);
+		last->next = ini_parse_line(ini, option, raw);
+		last->next->previous = last;
+		last = last->next;
+		last->number = number;
 		ini_join_lines(ini, above, last);
 		if (last->kind != LINE_COMMENT)
 			above = last;
+		else
+			last->follows_open_line = ini_line_goes_on(ini, above);
 		if (last->kind == LINE_HEADING)
 			ini_note_heading(ini, last);
+		if (ini_is_entry(last))
+			ini->last_heading->last_entry = last;
 		if (last->kind == LINE_HEADING || last->kind == LINE_OPTION)
 			option = last->kind == LINE_OPTION ? last : NULL;
 		if (last->kind == LINE_OPTION && last->value.len > 0)
