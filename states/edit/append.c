@@ -10,11 +10,10 @@
 #include "data/value.h"
 #include "states/edit/edit.h"
 #include "states/edit/family.h"
+#include "states/edit/passages.h"
 #include "states/edit/texts.h"
 #include "states/lib/text_file.h"
 #include "thin/state.h"
-
-#define WHITE_SPACE " \t\r\n\v\f"
 
 struct append_args {
 	const char *name;
@@ -58,62 +57,6 @@ static const struct arg_spec prepend_spec[] = {
 	{ 0 },
 };
 
-/* Whether `file` starts with the words of `text`, and a line ends after them. */
-static bool
-starts_with_words(struct str file, struct str text)
-{
-	struct str word;
-
-	while (str_next_word(&text, &word)) {
-		file = text_strip_left(file, WHITE_SPACE);
-		if (!str_equal(str_slice(file, 0, word.len), word))
-			return false;
-		file = str_from(file, word.len);
-	}
-	file = text_strip_left(file, " \t\r\v\f");
-	return file.len == 0 || file.ptr[0] == '\n';
-}
-
-static bool
-holds_words(struct str file, struct str text)
-{
-	struct str line;
-
-	while (!starts_with_words(file, text)) {
-		file = text_strip_left(file, WHITE_SPACE);
-		if (!text_next_line(&file, &line))
-			return false;
-	}
-	return true;
-}
-
-static bool
-starts_with_lines(struct str file, struct str lines)
-{
-	struct str wanted;
-	struct str present;
-
-	while (text_next_line(&lines, &wanted))
-		if (!text_next_line(&file, &present) ||
-		    !str_equal(text_chomp(wanted), text_chomp(present)))
-			return false;
-	return true;
-}
-
-/* Whether some line starts the text, perhaps after an indentation, and the text ends a line. */
-static bool
-holds_exactly(struct str file, struct str text)
-{
-	struct str line;
-
-	do {
-		if (starts_with_lines(file, text) ||
-		    starts_with_lines(text_strip_left(file, TEXT_BLANKS), text))
-			return true;
-	} while (text_next_line(&file, &line));
-	return false;
-}
-
 /* Opens the file, and gives the lines of each text that it lacks. */
 static int
 find_missing(
@@ -129,12 +72,12 @@ find_missing(
 		texts = list_of(st->arena, a->text);
 	ed->makedirs = a->makedirs;
 	ed->hide_diff = !a->show_changes;
-	for (size_t i = 0; i < texts->len; i++) {
-		struct str text = value_show(st->arena, texts->items[i]);
+	const bool *held = a->header ? NULL : passages_find(st->arena, ed->file.old, texts, exact);
 
-		if (!a->header && (exact ? holds_exactly : holds_words)(ed->file.old, text))
+	for (size_t i = 0; i < texts->len; i++) {
+		if (held != NULL && held[i])
 			continue;
-		text_add_lines(missing, text, ed->file.newline);
+		text_add_lines(missing, value_show(st->arena, texts->items[i]), ed->file.newline);
 		text_end_line(missing, ed->file.newline);
 	}
 	return 0;
@@ -168,7 +111,7 @@ file_prepend(struct state *st, const void *args)
 
 	if (find_missing(st, a, false, &ed, &missing) < 0)
 		return -1;
-	if (!starts_with_lines(ed.file.old, buf_str(&missing)))
+	if (!passages_is_start(ed.file.old, buf_str(&missing)))
 		buf_add(&text, buf_str(&missing));
 	buf_add(&text, ed.file.old);
 	text_file_set(&ed.file, buf_str(&text));

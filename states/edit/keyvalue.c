@@ -86,6 +86,8 @@ struct setting {
 struct settings {
 	struct setting *items;
 	size_t len;
+	struct value *by_key; /* lists of positions in `items`, by the key in lower case */
+	struct value *lengths; /* the set of the lengths of the keys */
 	const enum scope *scopes; /* for each line */
 };
 
@@ -115,9 +117,16 @@ gather_settings(struct state *st, const struct keyvalue_args *a, struct settings
 		return err_set(st->err, "the separator is empty");
 	settings->len = pairs->len;
 	settings->items = arena_array(st->arena, pairs->len, sizeof(*settings->items));
+	settings->by_key = dict_new(st->arena);
+	settings->lengths = container_new(st->arena, VALUE_SET);
 	for (size_t i = 0; i < pairs->len; i++) {
 		settings->items[i].key = value_show(st->arena, pairs->keys[i]);
 		settings->items[i].value = text_chomp(value_show(st->arena, pairs->items[i]));
+		struct str key = str_trim(settings->items[i].key);
+
+		list_add(dict_ensure(settings->by_key, str_ascii_lower(st->arena, key), VALUE_LIST),
+		    value_int(st->arena, (int64_t)i));
+		set_add(settings->lengths, value_int(st->arena, (int64_t)key.len));
 	}
 	return 0;
 }
@@ -233,6 +242,27 @@ continues_a_value(const struct text_file *f, size_t number)
 	return str_ends(above, " \\") && !str_only(str_slice(above, 0, 1), "#;");
 }
 
+/* The first setting from number `from` on whose key `lower` starts with; else `settings.len`. */
+static size_t
+next_candidate(struct settings settings, char *lower, size_t len, size_t from)
+{
+	size_t first = settings.len;
+
+	for (size_t i = 0; i < settings.lengths->len; i++) {
+		size_t end = MIN_OF((size_t)settings.lengths->items[i]->integer, len);
+		char after = lower[end];
+
+		lower[end] = '\0';
+		const struct value *numbers = dict_get(settings.by_key, lower);
+
+		lower[end] = after;
+		for (size_t k = 0; numbers != NULL && k < numbers->len; k++)
+			if ((size_t)numbers->items[k]->integer >= from)
+				first = MIN_OF(first, (size_t)numbers->items[k]->integer);
+	}
+	return first;
+}
+
 static bool
 parse_line(const struct keyvalue_args *a, struct settings settings, const struct text_file *f,
     size_t number, struct assignment *found)
@@ -250,7 +280,9 @@ parse_line(const struct keyvalue_args *a, struct settings settings, const struct
 
 	if (found->is_commented)
 		line = bare;
-	for (size_t i = 0; i < settings.len; i++) {
+	char *lower = str_ascii_lower(f->task->arena, bare);
+
+	for (size_t i = 0; (i = next_candidate(settings, lower, bare.len, i)) < settings.len; i++) {
 		struct str key = str_trim(settings.items[i].key);
 
 		found->setting = &settings.items[i];
