@@ -2,7 +2,6 @@
 
 #include "base/buf.h"
 #include "base/line.h"
-#include "base/macros.h"
 #include "base/str.h"
 
 bool
@@ -10,10 +9,11 @@ text_next_line(struct str *rest, struct str *line)
 {
 	if (rest->len == 0)
 		return false;
-	size_t end = MIN_OF(str_find(*rest, STR("\n")), rest->len - 1) + 1;
+	const char *newline = memchr(rest->ptr, '\n', rest->len);
+	size_t end = newline != NULL ? (size_t)(newline - rest->ptr) + 1 : rest->len;
 
-	*line = str_slice(*rest, 0, end);
-	*rest = str_from(*rest, end);
+	*line = (struct str){ rest->ptr, end };
+	*rest = (struct str){ rest->ptr + end, rest->len - end };
 	return true;
 }
 

@@ -10,6 +10,7 @@
 #include "base/url.h"
 #include "base/utf8.h"
 #include "data/compare.h"
+#include "data/container.h"
 #include "data/value.h"
 #include "states/account/authorized_keys.h"
 #include "states/account/key_file.h"
@@ -43,7 +44,9 @@ authorized_open(struct task *t, const char *name, const char *config, struct aut
 {
 	struct user user;
 
-	*keys = (struct authorized_keys){ .file = key_file_of_nobody(t), .user = name };
+	*keys = (struct authorized_keys){ .file = key_file_of_nobody(t),
+		.user = name,
+		.removed = container_new(t->arena, VALUE_SET) };
 	if (!accounts_user(t, name, &user))
 		return lookup_check(t, NULL);
 	const char *path = expand(t, config, &user);
@@ -58,7 +61,7 @@ authorized_open(struct task *t, const char *name, const char *config, struct aut
 }
 
 int
-authorized_save(const struct authorized_keys *keys)
+authorized_save(struct authorized_keys *keys)
 {
 	struct task *t = keys->file.text.task;
 
@@ -67,6 +70,10 @@ authorized_save(const struct authorized_keys *keys)
 	if (path_within(path_normalize(t->arena, keys->file.text.name), keys->home) &&
 	    !fs_is_dir(keys->home))
 		return err_unmet(t->err, "the home directory %s does not exist", keys->home);
+	const struct value *removed = value_sorted_keys(t->arena, keys->removed);
+
+	for (size_t i = removed->len; i-- > 0;)
+		text_file_remove(&keys->file.text, (size_t)removed->items[i]->integer);
 	return key_file_write(&keys->file);
 }
 
@@ -99,64 +106,85 @@ check_key(struct task *t, struct public_key *key)
 	return 0;
 }
 
-static bool
-holds(const struct text_file *f, size_t number, const char *blob, struct public_key *found)
+void
+authorized_focus(struct authorized_keys *keys, const struct key_list *list)
 {
-	struct str line = text_file_line(f, number);
+	if (list->len == 1)
+		text_file_focus(&keys->file.text, str_of(list->items[0].blob));
+}
 
-	return str_find(line, str_of(blob)) != STR_NOT_FOUND &&
-	    public_key_parse(f->task->arena, line, found) && strcmp(found->blob, blob) == 0;
+/* The list of the numbers of the lines that have the key. */
+static struct value *
+lines_with(struct authorized_keys *keys, const char *blob)
+{
+	const struct text_file *f = &keys->file.text;
+	struct arena *ar = f->task->arena;
+	struct public_key key;
+
+	if (keys->lines == NULL) {
+		keys->lines = dict_new(ar);
+		for (size_t i = 0; i < text_file_count(f); i++)
+			if (public_key_parse(ar, text_file_line(f, i), &key))
+				list_add(dict_ensure(keys->lines, key.blob, VALUE_LIST),
+				    value_int(ar, (int64_t)i));
+	}
+	return dict_ensure(keys->lines, blob, VALUE_LIST);
 }
 
 int
 authorized_put(struct authorized_keys *keys, struct public_key *key)
 {
 	struct text_file *f = &keys->file.text;
-	enum key_change change = KEY_ADDED;
+	struct arena *ar = f->task->arena;
+	enum key_change change = KEY_UNCHANGED;
 	struct public_key found;
 
 	if (check_key(f->task, key) < 0)
 		return -1;
-	const struct value *line = line_of(f->task->arena, key);
+	const struct value *line = line_of(ar, key);
+	struct value *numbers = lines_with(keys, key->blob);
 
-	for (size_t i = 0; i < text_file_count(f); i++) {
-		if (!holds(f, i, key->blob, &found))
+	if (numbers->len == 0) {
+		list_add(numbers, value_int(ar, (int64_t)text_file_count(f)));
+		return text_file_append(f, line->str) < 0 ? -1 : KEY_ADDED;
+	}
+	for (size_t i = 0; i < numbers->len; i++) {
+		size_t number = (size_t)numbers->items[i]->integer;
+
+		if (public_key_parse(ar, text_file_line(f, number), &found) &&
+		    value_equal(line_of(ar, &found), line))
 			continue;
-		if (change == KEY_ADDED)
-			change = KEY_UNCHANGED;
-		if (value_equal(line_of(f->task->arena, &found), line))
-			continue;
-		if (text_file_replace(f, i, line->str) < 0)
+		if (text_file_replace(f, number, line->str) < 0)
 			return -1;
 		change = KEY_REPLACED;
 	}
-	return change == KEY_ADDED && text_file_append(f, line->str) < 0 ? -1 : (int)change;
+	return (int)change;
 }
 
 bool
 authorized_remove(struct authorized_keys *keys, const char *blob)
 {
-	struct text_file *f = &keys->file.text;
-	size_t before = text_file_count(f);
-	struct public_key found;
+	struct value *numbers = lines_with(keys, blob);
+	bool was_there = numbers->len > 0;
 
-	for (size_t i = before; i-- > 0;)
-		if (holds(f, i, blob, &found))
-			text_file_remove(f, i);
-	return text_file_count(f) < before;
+	for (size_t i = 0; i < numbers->len; i++)
+		set_add(keys->removed, numbers->items[i]);
+	container_clear(numbers);
+	return was_there;
 }
 
 /* Of two mentions of one key, the later counts. */
 void
 key_list_add(struct arena *ar, struct key_list *list, struct public_key key)
 {
-	size_t at = 0;
+	if (list->blobs == NULL)
+		list->blobs = container_new(ar, VALUE_SET);
+	struct value *blob = value_text(ar, key.blob);
 
-	while (at < list->len && strcmp(list->items[at].blob, key.blob) != 0)
-		at++;
-	list->items = arena_reserve(ar, list->items, at, &list->capacity, sizeof(key));
-	list->items[at] = key;
-	list->len = MAX_OF(list->len, at + 1);
+	set_add(list->blobs, blob);
+	list->items = arena_reserve(ar, list->items, list->len, &list->capacity, sizeof(key));
+	list->items[dict_index(list->blobs, blob)] = key;
+	list->len = list->blobs->len;
 }
 
 void

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/str.h"
 #include "data/args.h"
+#include "data/value.h"
 #include "states/account/key_file.h"
 #include "states/account/public_key.h"
 #include "thin/agent.h"
@@ -21,6 +22,8 @@ struct authorized_keys {
 	struct key_file file;
 	const char *user;
 	const char *home; /* NULL if there is no such user */
+	struct value *lines; /* by key, the numbers of its lines; NULL until they are needed */
+	struct value *removed; /* a set of numbers; the lines stay until the end, so those hold */
 };
 
 enum key_change {
@@ -30,8 +33,8 @@ enum key_change {
 };
 
 int authorized_open(struct task *, const char *user, const char *config, struct authorized_keys *);
-/* Fails if the user or the home directory is missing. */
-int authorized_save(const struct authorized_keys *);
+/* Fails if the user or the home directory is missing. Nothing can be changed afterwards. */
+int authorized_save(struct authorized_keys *);
 
 /* Completes the key's type, and adds or updates its line. Returns an enum key_change, or -1. */
 int authorized_put(struct authorized_keys *, struct public_key *);
@@ -42,7 +45,11 @@ struct key_list {
 	struct public_key *items;
 	size_t len;
 	size_t capacity;
+	struct value *blobs; /* a set in the order of `items`; NULL while there are none */
 };
+
+/* Call it before any change, if all changes will be about these keys. */
+void authorized_focus(struct authorized_keys *, const struct key_list *);
 
 void key_list_add(struct arena *, struct key_list *, struct public_key);
 /* Adds the valid keys among the lines of `text`. */

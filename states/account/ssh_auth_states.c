@@ -133,7 +133,7 @@ put_all(const struct auth_args *a, const struct key_list *keys, struct authorize
 }
 
 static int
-commit(struct state *st, const struct authorized_keys *file, const struct value *changes)
+commit(struct state *st, struct authorized_keys *file, const struct value *changes)
 {
 	if (changes->len == 0)
 		return state_ok(
@@ -149,14 +149,11 @@ static void
 remove_others(struct state *st, const struct key_list *keys, struct authorized_keys *file,
     struct value *changes)
 {
-	struct value *wanted = container_new(st->arena, VALUE_SET);
 	struct key_list present = { 0 };
 
-	for (size_t i = 0; i < keys->len; i++)
-		set_add(wanted, value_text(st->arena, keys->items[i].blob));
 	key_list_parse(st->arena, &present, file->file.text.old);
 	for (size_t i = 0; i < present.len; i++)
-		if (dict_get(wanted, present.items[i].blob) == NULL &&
+		if (dict_get(keys->blobs, present.items[i].blob) == NULL &&
 		    authorized_remove(file, present.items[i].blob))
 			dict_set_text(changes, present.items[i].blob, "Key removed");
 }
@@ -174,6 +171,8 @@ ssh_auth_present(struct state *st, const void *args)
 		return -1;
 	if (a->ssh_keys != NULL)
 		remove_others(st, &keys, &file, changes);
+	else
+		authorized_focus(&file, &keys);
 	return put_all(a, &keys, &file, changes) < 0 ? -1 : commit(st, &file, changes);
 }
 
@@ -187,6 +186,7 @@ ssh_auth_absent(struct state *st, const void *args)
 
 	if (gather(st, a, &keys) < 0 || authorized_open(st->task, a->user, a->config, &file) < 0)
 		return -1;
+	authorized_focus(&file, &keys);
 	for (size_t i = 0; i < keys.len; i++)
 		if (authorized_remove(&file, keys.items[i].blob))
 			dict_set_text(changes, label(a, &keys.items[i]), "Removed");

@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <sys/socket.h>
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -46,7 +47,7 @@ parse_ipv6(struct str text, struct in6_addr *binary)
 {
 	char copy[INET6_ADDRSTRLEN] = "";
 
-	if (text.len >= sizeof(copy))
+	if (text.len >= sizeof(copy) || str_find(text, STR(":")) == STR_NOT_FOUND)
 		return false;
 	memcpy(copy, text.ptr, text.len);
 	return inet_pton(AF_INET6, copy, binary) == 1;
@@ -58,7 +59,7 @@ hosts_same_address(struct str a, struct str b)
 	struct in6_addr first;
 	struct in6_addr second;
 
-	if (parse_ipv6(a, &first) && parse_ipv6(b, &second))
+	if (parse_ipv6(b, &second) && parse_ipv6(a, &first))
 		return memcmp(&first, &second, sizeof(first)) == 0;
 	return a.len > 0 && str_equal(a, b);
 }
@@ -98,6 +99,39 @@ hosts_open(struct task *t, struct text_file *f)
 		return -1;
 	return text_file_open(
 	    t, value_truthy(path) ? value_show_text(t->arena, path) : "/etc/hosts", NULL, f);
+}
+
+/* Adds words, one of which is in every spelling of the address. */
+static void
+add_clues(struct buf *words, struct str address)
+{
+	struct in6_addr binary;
+	const unsigned char *bytes = binary.s6_addr;
+	size_t at = sizeof(binary) - 2;
+
+	if (!parse_ipv6(address, &binary)) {
+		buf_printf(words, " %.*s", STR_ARG(address));
+		return;
+	}
+	/* Groups of zeros may be left out, and "1" is in most lines. */
+	while (at > 0 && bytes[at] == 0 && bytes[at + 1] <= 1)
+		at -= 2;
+	unsigned group = (unsigned)bytes[at] << 8 | bytes[at + 1];
+
+	buf_printf(words, " %s %d.%d.%d.%d",
+	    group != 0 ? str_printf(words->arena, "%x", group) : ":", bytes[12], bytes[13],
+	    bytes[14], bytes[15]);
+}
+
+void
+hosts_focus(struct text_file *f, const struct value *addresses, const char *names)
+{
+	struct buf words = buf_new(f->task->arena);
+
+	buf_add_text(&words, names);
+	for (size_t i = 0; i < addresses->len; i++)
+		add_clues(&words, value_show(words.arena, addresses->items[i]));
+	text_file_focus(f, buf_str(&words));
 }
 
 struct value *

@@ -14,6 +14,8 @@
 #include "thin/agent.h"
 
 int hosts_open(struct task *, struct text_file *);
+/* Passes over all lines from now on that have none of these addresses or names. */
+void hosts_focus(struct text_file *, const struct value *addresses, const char *names);
 
 /* By address, {aliases, comment}; and under "comment-N", a list of one comment line. */
 struct value *hosts_describe(const struct text_file *) NONNULL_RESULT;

@@ -102,6 +102,7 @@ host_present(struct state *st, const void *args)
 
 	if (hosts_open(st->task, &f) < 0)
 		return -1;
+	hosts_focus(&f, a->ip, a->name);
 	for (size_t i = 0; i < a->ip->len; i++)
 		if (give_name(st, a, &f, value_show_text(st->arena, a->ip->items[i])) < 0)
 			return -1;
@@ -125,6 +126,7 @@ host_absent(struct state *st, const void *args)
 
 	if (hosts_open(st->task, &f) < 0)
 		return -1;
+	text_file_focus(&f, str_of(a->name));
 	for (size_t i = 0; i < a->ip->len; i++)
 		if (hosts_remove(&f, value_show_text(st->arena, a->ip->items[i]), a->name) < 0)
 			return -1;
@@ -149,6 +151,7 @@ host_only(struct state *st, const void *args)
 
 	if (hosts_open(st->task, &f) < 0)
 		return -1;
+	hosts_focus(&f, list_of(st->arena, value_text(st->arena, a->name)), "");
 	struct str old = value_join(st->arena, hosts_names(&f, a->name), " ");
 	if (str_equal(old, new))
 		return state_ok(st, "%s is already set to \"%s\"", a->name, new.ptr);

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,8 @@
 
 #define BINARY_PROBE_SIZE ((size_t)512)
 #define PIECE_SIZE (4 * KIB)
+/* Each word takes a pass over the text, so for more it is quicker to look at every line. */
+#define FOCUS_WORDS_MAX 8
 
 /*
  * The text is split into lines only when one is asked for. The unused part of the array is a gap
@@ -33,6 +36,7 @@ struct text_draft {
 	size_t count;
 	size_t gap_start;
 	size_t gap_size;
+	bool is_focused; /* an item of `lines` may be a whole run of lines that do not matter */
 };
 
 static int
@@ -203,6 +207,7 @@ text_file_text(const struct text_file *f)
 	if (d->whole.ptr == NULL) {
 		struct buf text = buf_new(f->task->arena);
 
+		buf_room(&text, f->old.len + PIECE_SIZE);
 		for (size_t i = 0; i < d->count; i++)
 			buf_add(&text, *line_at(d, i));
 		d->whole = (struct str){ buf_text(&text), text.len };
@@ -233,6 +238,70 @@ split_draft(const struct text_file *f)
 	return d;
 }
 
+/* A copy in which letters have one case. Some other bytes become alike too, which does no harm. */
+static struct str
+folded(struct arena *ar, struct str text)
+{
+	uint64_t *copy = arena_array(ar, text.len / sizeof(*copy) + 1, sizeof(*copy));
+
+	memcpy(copy, text.ptr, text.len);
+	for (size_t i = 0; i <= text.len / sizeof(*copy); i++)
+		copy[i] |= 0x2020202020202020;
+	return (struct str){ (const char *)copy, text.len };
+}
+
+/* Where the first of the words comes next, from `start` on. `places` has each one's latest. */
+static size_t
+find_first(struct str text, size_t start, const struct str *words, size_t *places)
+{
+	size_t first = text.len;
+
+	for (size_t i = 0; words[i].len > 0; i++) {
+		if (places[i] <= start) {
+			struct str rest = str_from(text, start);
+
+			places[i] = start + MIN_OF(str_find(rest, words[i]), rest.len);
+		}
+		first = MIN_OF(first, places[i]);
+	}
+	return first;
+}
+
+void
+text_file_focus(struct text_file *f, struct str wanted)
+{
+	struct arena *ar = f->task->arena;
+	struct str text = text_file_text(f);
+	struct text_draft d = { .whole = text, .is_focused = true };
+	struct str words[FOCUS_WORDS_MAX + 1] = { 0 };
+	size_t places[FOCUS_WORDS_MAX] = { 0 };
+	size_t capacity = 0;
+
+	for (size_t i = 0; str_next_word(&wanted, &words[i]); i++) {
+		if (i == FOCUS_WORDS_MAX)
+			return;
+		words[i] = folded(ar, words[i]);
+	}
+	struct str searched = folded(ar, text);
+
+	for (struct str rest = text; rest.len > 0; d.count++) {
+		size_t start = text.len - rest.len;
+		const char *run_end =
+		    memrchr(rest.ptr, '\n', find_first(searched, start, words, places) - start);
+
+		d.lines = arena_reserve(ar, d.lines, d.count, &capacity, sizeof(*d.lines));
+		if (run_end != NULL) {
+			d.lines[d.count] = str_slice(rest, 0, (size_t)(run_end - rest.ptr) + 1);
+			rest = str_from(rest, d.lines[d.count].len);
+		} else {
+			text_next_line(&rest, &d.lines[d.count]);
+		}
+	}
+	d.gap_start = d.count;
+	d.gap_size = capacity - d.count;
+	*f->draft = d;
+}
+
 size_t
 text_file_count(const struct text_file *f)
 {
@@ -242,7 +311,9 @@ text_file_count(const struct text_file *f)
 struct str
 text_file_line(const struct text_file *f, size_t number)
 {
-	return text_chomp(*line_at(split_draft(f), number));
+	struct str line = text_chomp(*line_at(split_draft(f), number));
+
+	return f->draft->is_focused && str_find(line, STR("\n")) != STR_NOT_FOUND ? STR("") : line;
 }
 
 static void

@@ -59,6 +59,13 @@ struct text_file text_file_of(struct task *, const char *name, struct str text);
 struct str text_file_text(const struct text_file *);
 void text_file_set(struct text_file *, struct str text);
 
+/*
+ * For an edit that is only about lines that hold one of the space-separated `words`, in any letter
+ * case. From now on a run of other lines may count as a single blank line, which must be left
+ * alone. That is several times quicker, which matters when many states share a long file.
+ */
+void text_file_focus(struct text_file *, struct str words);
+
 /* Lines are numbered from 0. They are given and taken without their ends, and not terminated. */
 size_t text_file_count(const struct text_file *);
 struct str text_file_line(const struct text_file *, size_t number);

@@ -233,6 +233,16 @@ updated_line(struct arena *ar, const struct line *found, const struct line *want
 	return buf_str(&text);
 }
 
+/* A last component that needs no escape is in every spelling of the path. */
+static void
+focus_on_mount_point(struct text_file *f, const char *name)
+{
+	struct str last = str_of(path_basename(path_normalize(f->task->arena, name)));
+
+	if (str_only(last, ASCII_ALNUM "_-"))
+		text_file_focus(f, last);
+}
+
 enum fstab_outcome
 fstab_with(struct task *t, const struct fstab_request *request, struct text_file *f)
 {
@@ -247,6 +257,8 @@ fstab_with(struct task *t, const struct fstab_request *request, struct text_file
 	    parse_match_on(t, request, &keys) < 0 ||
 	    text_file_open(t, request->config, NULL, f) < 0)
 		return FSTAB_FAILED;
+	if (keys == 0 && !lacks_mount_point(&wanted))
+		focus_on_mount_point(f, request->entry.name);
 	/* Of several lines that match, only one is updated: the closest, or else the last. */
 	for (size_t i = 0; i < text_file_count(f); i++) {
 		if (!parse_line(text_file_line(f, i), &found))
