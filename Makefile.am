@@ -68,8 +68,8 @@ uninstall-hook:
 $(pkglibexec_SCRIPTS): %: %.debug
 	$(AM_V_GEN)$(STRIP) $(STRIP_LEVEL) -o $@ $<
 
-SHIM_LINES = shim/become_line.c shim/bundle_line.c shim/look_line.c shim/raw_line.c \
-	shim/shim_line.c
+SHIM_LINES = shim/become_line.c shim/boot_line.c shim/bundle_line.c shim/look_line.c \
+	shim/raw_line.c shim/shim_line.c
 
 shim/%_line.c: shim/%.sh shim/common.sh shim/require.sh shim/thin_dir.sh shim/fold.awk
 	$(AM_V_GEN)$(MKDIR_P) shim && $(AWK) -v name=$*_line -v lines=$(filter bundle,$*) \
@@ -152,7 +152,7 @@ tests_fuzz_template_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST = .clang-format .clang-tidy .flake8 README.md contrib docs shim/become.sh \
 	shim/bundle.sh shim/common.sh shim/fold.awk shim/thin_dir.sh shim/raw.sh shim/require.sh \
-	shim/look.sh shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests \
+	shim/boot.sh shim/look.sh shim/shim.sh states/ansible/embed.awk states/ansible/warm.py tests \
 	src/python/embed.awk src/python/runtime thin/serve/agent.ld
 
 # Whole folders are distributed, so what a build left in them must go.

@@ -18,6 +18,8 @@ struct agent_flags {
 	atomic_bool stopping; /* the master wants nothing new started */
 	atomic_bool rollback_is_due; /* a dry run has found an abandoned run, and left it */
 	atomic_bool pre_flight_done; /* the pre-flight script has succeeded */
+	atomic_bool reboot_is_due; /* the agent's last answer has asked for one */
+	char reboot_message[512];
 };
 
 struct agent {
@@ -53,6 +55,7 @@ struct agent {
 	int64_t
 	    template_calls; /* how many functions the master has called in the middle of a state */
 	int64_t facts_version; /* grows whenever the master's grains or pillar are reloaded */
+	struct value *reboot; /* what the running state or function asks for: see runner/reboot.h */
 	struct agent_python *python; /* NULL for a tree without Python */
 	struct link_lock *lock; /* lets parallel states take turns on the connection */
 };

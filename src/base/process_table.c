@@ -18,6 +18,25 @@
 #define START_FIELD 19
 #define STAT_MAX 1024
 
+/* The name may have spaces and parentheses of its own. */
+static struct str
+fields_of(struct str stat)
+{
+	return str_from(stat, str_find_last(stat, STR(")")) + 1);
+}
+
+struct str
+process_start_ticks(struct str stat)
+{
+	struct str rest = fields_of(stat);
+	struct str field;
+
+	for (size_t i = 0; i <= START_FIELD; i++)
+		if (!str_next_word(&rest, &field))
+			return STR("");
+	return field;
+}
+
 bool
 process_find(struct arena *ar, pid_t pid, struct process *found)
 {
@@ -31,7 +50,7 @@ process_find(struct arena *ar, pid_t pid, struct process *found)
 	fd_close(&fd);
 	if (got <= 0)
 		return false;
-	struct str rest = str_from(str_of(line), str_find_last(str_of(line), STR(")")) + 1);
+	struct str rest = fields_of(str_of(line));
 	for (size_t i = 0; i <= START_FIELD; i++) {
 		if (!str_next_word(&rest, &field) || (i == STATE_FIELD && str_only(field, "ZX")))
 			return false;

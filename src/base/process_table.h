@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
+#include "base/str.h"
 
 struct process {
 	pid_t pid;
@@ -18,6 +19,9 @@ struct process {
 
 /* Returns false for a process that has exited, even if it has not been reaped yet. */
 bool process_find(struct arena *, pid_t, struct process *);
+
+/* The word of a /proc/PID/stat that says when the process started; empty if there is none. */
+struct str process_start_ticks(struct str stat);
 
 /* A program that leads a session, with the sessions that its descendants have started. */
 struct process_tree {

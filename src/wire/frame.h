@@ -30,6 +30,7 @@ enum message_type {
 	MESSAGE_END, /* janitor: how the session and its clean-up have gone */
 	MESSAGE_LOCK, /* master: take the run lock now; janitor: the lock is taken */
 	MESSAGE_COMMIT, /* master, to the janitor: keep the run's changes */
+	MESSAGE_REBOOT, /* master, after the end: reboot now; janitor: None, or why it could not */
 	MESSAGE_TYPE_END,
 };
 

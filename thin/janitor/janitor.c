@@ -29,6 +29,7 @@
 #include "thin/janitor/janitor.h"
 #include "thin/janitor/ledger.h"
 #include "thin/janitor/relay.h"
+#include "thin/janitor/restart.h"
 #include "thin/janitor/run_lock.h"
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
@@ -218,8 +219,8 @@ supervise(struct janitor *j)
 	}
 }
 
-static void
-report(struct janitor *j, bool cleaned)
+static struct value *
+make_report(struct janitor *j, bool cleaned)
 {
 	struct value *end = dict_new(j->agent->arena);
 
@@ -227,7 +228,48 @@ report(struct janitor *j, bool cleaned)
 	dict_set_bool(end, "busy", j->busy);
 	dict_set_bool(end, "cleaned", cleaned);
 	guardian_report(&j->guardian, end);
-	relay_finish(&j->relay, end);
+	return end;
+}
+
+/*
+ * Reports, and reboots when the master then says so. The run lock stays until the host goes down or
+ * the master lets go, so that no other run starts only to be cut short.
+ */
+static void
+see_master_off(struct janitor *j)
+{
+	struct relay *r = &j->relay;
+	struct err e;
+
+	stream_send(&r->master, MESSAGE_END, make_report(j, true), &e);
+	while (r->stop < STOP_NOW) {
+		handle_events(j, 0);
+		if (!r->reboot_wanted)
+			continue;
+		r->reboot_wanted = false;
+		stream_send(&r->master, MESSAGE_REBOOT,
+		    restart_system(j->agent, &e) < 0 ? value_text(j->agent->arena, e.text) :
+						       value_none(),
+		    &e);
+	}
+}
+
+static void
+take_leave(struct janitor *j, bool has_ended_well)
+{
+	const struct agent *agent = j->agent;
+	bool reboots = has_ended_well && j->errors.len == 0 && agent->shared->reboot_is_due;
+	struct err e;
+
+	if (reboots && !agent->is_detached) {
+		see_master_off(j);
+		return;
+	}
+	if (reboots && restart_system(agent, &e) < 0)
+		add_error(j, str_printf(agent->arena, "the host was not rebooted: %s", e.text));
+	if (!j->guardian.is_unsettled)
+		fd_close(&j->lock.fd);
+	relay_finish(&j->relay, make_report(j, true));
 }
 
 static void
@@ -263,7 +305,7 @@ end_programs(struct janitor *j)
 		/* A master that was told to end now does not wait for a package manager. */
 		if (!reported && j->relay.stop == STOP_NOW &&
 		    ledger_graced(&j->ledger) == j->ledger.len) {
-			report(j, false);
+			relay_finish(&j->relay, make_report(j, false));
 			reported = true;
 		}
 	}
@@ -290,7 +332,6 @@ clean_up(struct janitor *j)
 	if (thin_dir_leave(agent->arena, agent->run_dir, o->wipe, o->thin_dir != NULL, &e) < 0)
 		add_error(j, str_printf(agent->arena, "the clean-up failed: %s", e.text));
 	watcher_dismiss(&j->guardian.watcher);
-	fd_close(&j->lock.fd);
 }
 
 /*
@@ -393,7 +434,7 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 	clean_up(&j);
 	if (j.guardian.is_unsettled)
 		*status = JANITOR_CUT_SHORT;
-	report(&j, true);
+	take_leave(&j, *status == 0);
 	stream_free(&j.relay.master);
 	return false;
 }

@@ -64,6 +64,7 @@ take_order(struct relay *r, struct err *e)
 		r->stop = (enum stop)MIN_OF(stop, STOP_BY_FORCE);
 	r->lock_wanted |= rc > 0 && message.type == MESSAGE_LOCK;
 	r->commit_wanted |= rc > 0 && message.type == MESSAGE_COMMIT;
+	r->reboot_wanted |= rc > 0 && message.type == MESSAGE_REBOOT;
 	arena_free(ar);
 	return rc;
 }

@@ -24,6 +24,7 @@ struct relay {
 	enum stop stop; /* STOP_NOW also if the master is gone */
 	bool lock_wanted;
 	bool commit_wanted;
+	bool reboot_wanted;
 	/*
 	 * After this much silence, unless it is 0, the run ends and `timed_out` is set. The
 	 * connection stays, since a rollback may bring it back to life.

@@ -21,6 +21,7 @@
 #include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/serve/pre_flight.h"
+#include "wire/boot.h"
 #include "wire/channel.h"
 #include "wire/options.h"
 
@@ -46,6 +47,7 @@ make_hello(struct task *t)
 	dict_set_int(hello, "version", PROTOCOL_VERSION);
 	dict_set_bool(hello, "uploaded", t->agent->uploaded);
 	dict_set_int(hello, "janitor", getppid());
+	dict_set_text(hello, "boot", boot_of_this_machine(t->arena));
 	return hello;
 }
 
@@ -119,6 +121,12 @@ agent_answer(struct agent *agent, struct arena *ar, struct value *call, struct e
 	struct value *answer = dict_new(ar);
 	struct value *result = dispatch(&t, call);
 
+	if (t.from_command_line || dict_get(call, "plan") != NULL) {
+		agent->shared->reboot_is_due = result != NULL && agent->reboot != NULL;
+		if (agent->reboot != NULL)
+			dict_set(answer, "reboot", agent->reboot);
+		agent->reboot = NULL;
+	}
 	if (result != NULL) {
 		dict_set(answer, "return", result);
 		dict_set_int(answer, "retcode", t.retcode);
@@ -150,7 +158,8 @@ serve_one(struct agent *agent, struct arena *ar, struct err *e)
 	int failed = agent_answer(agent, ar, message.body, e);
 	if (failed != 0)
 		return failed;
-	return !value_truthy(dict_get(message.body, "last"));
+	/* The master may hold a reboot back, and have the plan go on. */
+	return !value_truthy(dict_get(message.body, "last")) || agent->shared->reboot_is_due;
 }
 
 int

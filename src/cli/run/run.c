@@ -21,6 +21,7 @@
 #include "cli/run/approval.h"
 #include "cli/run/hosts.h"
 #include "cli/run/preview.h"
+#include "cli/run/reboot.h"
 #include "cli/run/report.h"
 #include "cli/run/request.h"
 #include "cli/run/run.h"
@@ -103,7 +104,7 @@ prepare_job(struct run *run, struct err *e)
 	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
 	job->queue_timeout = config_seconds(c, "queue_timeout");
 	if (request_read(c, job, e) < 0 || guard_read(c, job, e) < 0 ||
-	    preview_prepare(c, job, e) < 0)
+	    reboot_read(c, job, e) < 0 || preview_prepare(c, job, e) < 0)
 		return -1;
 	return prepare_key_deploy(c, job, e);
 }

@@ -79,6 +79,12 @@ struct job {
 	bool keeps_session; /* afterwards the worker waits for a further job; see fleet.h */
 	bool rollback;
 	double guard_timeout; /* 0 without --guard */
+	bool reboot_if_needed;
+	double reboot_timeout;
+	/* Unless it is 0, the login waits this long for another boot than the fleet's `last_boot`.
+	 */
+	double await_boot;
+	const char *last_boot;
 	bool stream; /* pass on commands' output as it comes */
 	struct review_terms review;
 	bool force_pre_flight;

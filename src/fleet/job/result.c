@@ -71,6 +71,8 @@ job_result_copy(struct arena *ar, struct job_result result)
 		result.given_secrets = value_copy(ar, result.given_secrets);
 	if (result.reason != NULL)
 		result.reason = str_dup(ar, str_of(result.reason));
+	if (result.boot != NULL)
+		result.boot = str_dup(ar, str_of(result.boot));
 	return result;
 }
 
@@ -91,6 +93,7 @@ job_result_encode(struct arena *ar, struct job_result result)
 		dict_set(body, "given_secrets", result.given_secrets);
 	if (result.reason != NULL)
 		dict_set(body, "reason", value_str(ar, secret_mask(ar, str_of(result.reason))));
+	dict_set_text(body, "boot", result.boot);
 	return body;
 }
 
@@ -102,6 +105,7 @@ job_result_decode(const struct value *body)
 		.changed = value_truthy(dict_get(body, "changed")),
 		.value = dict_get(body, "value"),
 		.reason = dict_text(body, "reason"),
+		.boot = dict_text(body, "boot"),
 		.evidence = dict_get(body, "evidence"),
 		.given_secrets = dict_get(body, "given_secrets"),
 		.masked = dict_get(body, "masked"),

@@ -38,6 +38,7 @@ struct job_result {
 	const char *reason; /* why the host failed; NULL if it did not, or the function said so */
 	struct value *evidence; /* of a reviewed dry run, or NULL: see fleet/review/review.h */
 	struct value *given_secrets; /* what job_given_secrets() has found, or NULL */
+	const char *boot; /* the one that the job began in, or has ended; NULL without a login */
 	enum secrecy secrecy; /* set in the worker */
 	struct value *masked; /* set in the parent: `value` without secrets, if that differs */
 };

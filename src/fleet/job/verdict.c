@@ -12,6 +12,7 @@
 #include "fleet/session/anew.h"
 #include "fleet/session/session.h"
 #include "fleet/session/worker.h"
+#include "fleet/ssh/login.h"
 #include "sls/plan/run.h"
 #include "wire/options.h"
 #include "wire/result.h"
@@ -22,9 +23,11 @@
 
 /* The janitor's command line has the session's random marker, which the new login is not told. */
 static int
-check_same_host(const void *marker, struct str command_line, struct err *e)
+check_same_host(void *session, struct str command_line, struct err *e)
 {
-	if (str_find(command_line, str_of(marker)) == STR_NOT_FOUND)
+	const struct session *s = session;
+
+	if (str_find(command_line, str_of(s->link->marker)) == STR_NOT_FOUND)
 		return err_set(e, "the login led to another machine than the one that was changed");
 	return 0;
 }
@@ -34,10 +37,11 @@ log_in_anew(struct session *s, struct verdict *verdict)
 {
 	struct worker *w = s->worker;
 	struct anew anew = { .host = s->entry,
-		.file = str_printf(
+		.script = look_line,
+		.argument = str_printf(
 		    s->arena, "/proc/%" PRId64 "/cmdline", dict_int(s->hello, "janitor", 0)),
 		.check = check_same_host,
-		.context = s->link->marker,
+		.context = s,
 		.seconds = LOGIN_SHARE * s->options.guard_timeout,
 		.refusals_max = REFUSALS_MAX };
 	struct err e;
@@ -55,6 +59,21 @@ log_in_anew(struct session *s, struct verdict *verdict)
 	w->gave_up = w->stop > STOP_GENTLY;
 }
 
+static void
+decide(struct session *s, bool has_failed, struct verdict *verdict)
+{
+	if (s->options.rollback && has_failed) {
+		verdict->reason = "A state failed";
+		verdict->is_for_failure = true;
+	} else if (s->options.guard_timeout > 0) {
+		log_in_anew(s, verdict);
+	} else {
+		verdict->commits = true;
+	}
+	if (verdict->commits)
+		session_commit(s);
+}
+
 struct verdict
 verdict_give(struct session *s, const struct job_result *result)
 {
@@ -64,19 +83,25 @@ verdict_give(struct session *s, const struct job_result *result)
 
 	if (!verdict.is_due)
 		return verdict;
-	if (s->loss != NULL || dict_get(result->value, RUN_LOSS_KEY) != NULL) {
+	if (s->loss != NULL || dict_get(result->value, RUN_LOSS_KEY) != NULL)
 		verdict.reason = "The run did not finish";
-	} else if (o->rollback && result->outcome != HOST_SUCCEEDED) {
-		verdict.reason = "A state failed";
-		verdict.is_for_failure = true;
-	} else if (o->guard_timeout > 0) {
-		log_in_anew(s, &verdict);
-	} else {
-		verdict.commits = true;
-	}
-	if (verdict.commits)
-		session_commit(s);
+	else
+		decide(s, result->outcome != HOST_SUCCEEDED, &verdict);
 	return verdict;
+}
+
+int
+verdict_commit_early(struct session *s, bool has_failed, struct err *e)
+{
+	struct verdict verdict = { .reason = "The session was lost" };
+
+	if (!options_keep_undo(&s->options))
+		return 0;
+	decide(s, has_failed, &verdict);
+	s->worker->own = s->link;
+	if (!verdict.commits)
+		return err_set(e, "the changes are not to be kept. %s", verdict.reason);
+	return 0;
 }
 
 /* Returns whether any of the state's changes stay. */

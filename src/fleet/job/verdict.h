@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "base/err.h"
 #include "fleet/job/result.h"
 #include "fleet/session/session.h"
 
@@ -19,6 +20,8 @@ struct verdict {
 
 /* Decides, with a new login for --guard, and tells the host. Call it before session_close(). */
 struct verdict verdict_give(struct session *, const struct job_result *);
+/* The same in the middle of a run, before a reboot. It fails if the host is not to commit. */
+int verdict_commit_early(struct session *, bool has_failed, struct err *);
 /* After session_close(): fails the host unless it has committed, and says what was rolled back. */
 void verdict_report(const struct session *, struct verdict, struct job_result *);
 

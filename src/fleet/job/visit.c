@@ -12,6 +12,7 @@
 #include "fleet/job/mine.h"
 #include "fleet/job/offline.h"
 #include "fleet/job/raw.h"
+#include "fleet/job/reboot.h"
 #include "fleet/job/result.h"
 #include "fleet/job/revision.h"
 #include "fleet/job/reviewed.h"
@@ -19,6 +20,7 @@
 #include "fleet/job/verdict.h"
 #include "fleet/job/visit.h"
 #include "fleet/roster/host_settings.h"
+#include "fleet/session/next_boot.h"
 #include "fleet/session/session.h"
 #include "fleet/session/worker.h"
 #include "sls/functions/jobs.h"
@@ -287,6 +289,7 @@ describe_host(struct visit *v)
 
 	v->host = job_describe_host(v->arena, job, v->entry);
 	v->host->master_agent = (struct sls_endpoint){ call_master_agent, v };
+	v->host->reboots = reboot_terms(v->arena, job, v->entry);
 	v->host->observer = (struct sls_observer){ tell_progress, v };
 	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
 		v->host->mine = (struct sls_mine){ gather_mine, v, job->roster_kind };
@@ -319,7 +322,7 @@ begin_job(void *context, const struct job *job, struct err *e)
 		describe_host(v);
 	}
 	s->host = v->host;
-	v->host->agent = (struct sls_endpoint){ session_call, s };
+	v->host->agent = (struct sls_endpoint){ reboot_call, s };
 	return is_fresh ? 0 : session_renew(s, job->test, e);
 }
 
@@ -327,6 +330,7 @@ static struct job_result
 do_job(struct visit *v, const struct job *job)
 {
 	struct pass pass = { &v->session, begin_job, work_in_session, v };
+	const struct value *first_hello = v->session.hello;
 	struct job_result result;
 	struct err e;
 
@@ -337,6 +341,7 @@ do_job(struct visit *v, const struct job *job)
 	else
 		result = work_in_session(v);
 	known_grains_keep(v->host, job, v->entry);
+	result.boot = dict_text(v->session.is_over ? v->session.hello : first_hello, "boot");
 	return result;
 }
 
@@ -351,7 +356,7 @@ do_jobs(struct visit *v)
 	struct err e;
 
 	while (job->keeps_session && result.outcome != HOST_NOT_SELECTED &&
-	    v->session.loss == NULL && v->worker->stop == STOP_NONE) {
+	    v->session.loss == NULL && !v->session.is_over && v->worker->stop == STOP_NONE) {
 		struct value *question = worker_question(v->arena, QUESTION_NEXT_JOB);
 
 		result.given_secrets = job_given_secrets(v->arena, job->keywords);
@@ -391,7 +396,11 @@ log_in_and_work(struct visit *v, int matches)
 	*s = new_session(v, v->job, v->entry);
 	if (s->options.guard_timeout > 0 && (v->entry->local || host_is_image(v->entry)))
 		return job_error(v->arena, "--guard tries a new login, and this host has none");
-	if (session_open(s, &e) < 0)
+	int rc = v->job->await_boot > 0 ?
+	    next_boot_log_in(s, v->job->last_boot, v->job->await_boot, &e) :
+	    session_open(s, &e);
+
+	if (rc < 0)
 		return job_failure(v->arena,
 		    v->worker->gave_up      ? HOST_SKIPPED :
 			session_was_busy(s) ? HOST_BUSY :

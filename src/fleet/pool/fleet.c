@@ -34,6 +34,7 @@ fleet_new(size_t max_procs, struct interrupt *interrupt)
 		.arena = ar,
 		.interrupt = interrupt,
 		.run_id = random_hex(ar, RUN_ID_BYTES),
+		.boots = dict_new(ar),
 		.trials = dict_new(ar) };
 	memo_share();
 	return fleet;

@@ -63,6 +63,7 @@ struct fleet {
 	struct interrupt *interrupt;
 	const char *run_id;
 	struct value *trials; /* see questions.c */
+	struct value *boots; /* by ID: the `boot` of each host's latest result */
 	struct surveys *surveys; /* NULL until the first mine.get */
 	struct waiting_worker *waiting;
 	size_t waiting_count;

@@ -63,6 +63,7 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 	for (size_t i = 0; i < pool->fleet->waiting_count; i++)
 		close(pool->fleet->waiting[i].slot.socket);
 	job.keeps_session &= work.survey == NULL && has_room_to_wait(pool);
+	job.last_boot = dict_text(pool->fleet->boots, work.host->id);
 	worker_begin(&worker, ar, socket);
 	log_set_subject(work.host->id);
 	struct job_result result = visit_host(ar, &worker, &job, work.host);
@@ -88,6 +89,8 @@ finish(struct pool *pool, struct assignment work, struct job_result result)
 		waiting_take_end(pool->fleet, work.dismissed, result);
 		return;
 	}
+	if (result.boot != NULL)
+		dict_set_text(pool->fleet->boots, work.host->id, result.boot);
 	pool->fleet->failures += result.outcome >= HOST_FAILED && result.outcome < HOST_SKIPPED;
 	if (audience->collector.keep != NULL)
 		audience->collector.keep(audience->collector.context, work.host, result);

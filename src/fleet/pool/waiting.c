@@ -59,6 +59,12 @@ waiting_take(struct fleet *fleet, struct assignment work, struct slot *slot)
 
 		if (worker->is_dismissed || strcmp(worker->id, work.host->id) != 0)
 			continue;
+		/* Its login belongs to the boot that is to end. */
+		if (work.job->await_boot > 0) {
+			answer(worker, NULL);
+			worker->is_replaced = true;
+			return false;
+		}
 		if (has_given_up(worker)) {
 			log_warning("%s: the login was lost while it waited, so there is a new one",
 			    worker->id);

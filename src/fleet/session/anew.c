@@ -17,6 +17,8 @@
 #define FIRST_PAUSE_SECONDS 0.25
 #define PAUSE_SECONDS_MAX 4.0
 #define PAUSE_AFTER_REFUSAL_SECONDS 2.0
+#define PAUSE_AFTER_REFUSAL_SECONDS_MAX 30.0
+#define SILENCE_SECONDS_MAX 30.0
 /* An attempt with less time than this would only hide why the earlier ones have failed. */
 #define ATTEMPT_SECONDS_MIN 0.5
 #define EXIT_SECONDS 0.5
@@ -50,19 +52,22 @@ static int
 attempt(struct arena *ar, struct worker *w, const struct anew *a, int64_t deadline, bool *refused,
     struct err *e)
 {
-	double left = MAX_OF(seconds_until(deadline), ATTEMPT_SECONDS_MIN);
+	double least = MAX_OF(a->attempt_seconds_min, ATTEMPT_SECONDS_MIN);
+	double left = MAX_OF(seconds_until(deadline), least);
 	struct roster_host host = *a->host;
 	struct login login = { .host = &host,
-		.script = look_line,
-		.arguments = WORDS(a->file),
+		.script = a->script,
+		.arguments = WORDS(a->argument),
 		.without_control_master = true,
 		.refused = refused };
 
+	if (a->attempt_seconds_min > 0)
+		deadline = clock_deadline(left);
 	host.retries = 0;
 	host.timeout = host.timeout > 0 ? MIN_OF(host.timeout, left) : left;
 	/* These limit a sudo that hangs. */
 	host.keepalive = true;
-	host.keepalive_interval = left / 2;
+	host.keepalive_interval = MIN_OF(left / 2, SILENCE_SECONDS_MAX);
 	host.keepalive_count_max = 1;
 	/* The first login may still have those ports. */
 	host.remote_port_forwards = list_new(ar);
@@ -80,6 +85,7 @@ static int
 keep_trying(struct arena *ar, struct worker *w, const struct anew *a, struct err *e)
 {
 	int64_t deadline = clock_deadline(a->seconds);
+	double after_refusal = PAUSE_AFTER_REFUSAL_SECONDS;
 	int refusals = 0;
 
 	for (double pause = FIRST_PAUSE_SECONDS;; pause = MIN_OF(2 * pause, PAUSE_SECONDS_MAX)) {
@@ -87,8 +93,10 @@ keep_trying(struct arena *ar, struct worker *w, const struct anew *a, struct err
 
 		if (attempt(ar, w, a, deadline, &refused, e) == 0)
 			return 0;
-		if (refused)
-			pause = PAUSE_AFTER_REFUSAL_SECONDS;
+		if (refused) {
+			pause = after_refusal;
+			after_refusal = MIN_OF(2 * after_refusal, PAUSE_AFTER_REFUSAL_SECONDS_MAX);
+		}
 		refusals += refused;
 		if (w->gave_up || refusals >= a->refusals_max ||
 		    seconds_until(deadline) < 2 * ATTEMPT_SECONDS_MIN)
@@ -103,9 +111,10 @@ int
 anew_log_in(struct arena *ar, struct worker *w, const struct anew *a, struct err *e)
 {
 	/* Through a ControlMaster, the first login has not shown what ssh usually asks. */
-	w->asking = login_control_path(ar, &(struct login){ .host = a->host }) != NULL ?
-	    ASKING_FOR_SSH :
-	    ASKING_NOTHING_NEW;
+	if (!a->is_first)
+		w->asking = login_control_path(ar, &(struct login){ .host = a->host }) != NULL ?
+		    ASKING_FOR_SSH :
+		    ASKING_NOTHING_NEW;
 	int rc = keep_trying(ar, w, a, e);
 
 	w->asking = ASKING_ANYTHING;

@@ -122,6 +122,8 @@ await_end(struct session *s, enum stop how)
 		if (got != ARRIVED_LAST)
 			worker_wait(s->worker, -1, got == ARRIVED_NOTHING ? deadline : 0);
 	}
+	if (s->is_over && value_truthy(dict_get(s->end, "cleaned")))
+		return;
 	bool will_exit = value_truthy(dict_get(s->end, "cleaned")) || s->link->stream.ended;
 
 	worker_close_link(s->worker, s->link,
@@ -176,13 +178,14 @@ await_hello(struct session *s, struct err *e)
 	return rc;
 }
 
-int
-session_open(struct session *s, struct err *e)
+static int
+log_in(struct session *s, bool without_control_master, struct err *e)
 {
 	const struct options *o = &s->options;
 	struct login login = { .host = s->entry,
 		.script = shim_line,
 		.deploy_key = s->deploy_key,
+		.without_control_master = without_control_master,
 		.arguments = WORDS(o->dir_tag, o->thin_dir != NULL ? o->thin_dir : "",
 		    o->wipe ? "1" : "0", o->random_dir ? "" : thins_digests(s->arena, s->thins),
 		    options_to_word(s->arena, o)) };
@@ -194,6 +197,23 @@ session_open(struct session *s, struct err *e)
 	s->link->beat = STREAM_BEAT;
 	s->link->liveness = o->liveness;
 	return await_hello(s, e);
+}
+
+int
+session_open(struct session *s, struct err *e)
+{
+	return log_in(s, false, e);
+}
+
+int
+session_open_anew(struct session *s, struct err *e)
+{
+	s->end = NULL;
+	s->loss = NULL;
+	s->is_over = false;
+	s->has_lock = false;
+	s->ordered = STOP_NONE;
+	return log_in(s, true, e);
 }
 
 /*
@@ -339,6 +359,8 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 		value_truthy(dict_get(request, "from_command_line")));
 	struct value *answer = NULL;
 
+	if (s->is_over && s->loss == NULL)
+		return err_null(e, "the session has ended for a reboot");
 	if (s->loss != NULL || worker_check(w, NULL, e) < 0)
 		return abandon(s, e);
 	if (s->stays_open)
@@ -385,8 +407,8 @@ session_commit(struct session *s)
 	stream_send(&s->link->stream, MESSAGE_COMMIT, value_none(), &ignored);
 }
 
-int
-session_close(struct session *s, struct err *e)
+static int
+finish(struct session *s, struct err *e)
 {
 	struct worker *w = s->worker;
 
@@ -404,6 +426,19 @@ session_close(struct session *s, struct err *e)
 	err_format(e, "the host has not confirmed its clean-up");
 	link_explain(s->link, e);
 	return -1;
+}
+
+int
+session_close(struct session *s, struct err *e)
+{
+	return s->is_over && s->loss == NULL ? 0 : finish(s, e);
+}
+
+int
+session_wind_up(struct session *s, struct err *e)
+{
+	s->is_over = true;
+	return finish(s, e);
 }
 
 bool

@@ -30,6 +30,7 @@ struct session {
 	struct value *hello;
 	struct value *end; /* the janitor's report */
 	const char *loss; /* why the session ended early, once it has */
+	bool is_over; /* after session_wind_up() */
 	bool has_lock;
 	enum stop ordered;
 	size_t open_calls;
@@ -39,6 +40,8 @@ struct session {
 
 /* Fill in the first group of members. Returns once the agent has greeted. */
 int session_open(struct session *, struct err *);
+/* The same for a new login, past any ControlMaster, which a reboot leaves dead. */
+int session_open_anew(struct session *, struct err *);
 /* Takes the run lock, if the options say that the janitor is to wait for this. */
 int session_lock(struct session *, struct err *);
 /* An `sls_endpoint`. The request goes with the options package. */
@@ -52,6 +55,8 @@ int session_renew(struct session *, bool test, struct err *);
 void session_commit(struct session *);
 /* Waits until the host has cleaned up. Fails if it could not, or if the session was lost. */
 int session_close(struct session *, struct err *);
+/* The same after an answer that asks for a reboot. The link stays, for next_boot.h. */
+int session_wind_up(struct session *, struct err *);
 /* Whether it ended because another run holds the host's run lock. */
 bool session_was_busy(const struct session *);
 

@@ -20,10 +20,11 @@ struct login {
 	bool *refused; /* if not NULL: set after a failure to whether the host has answered */
 };
 
-/* shim/shim.sh, shim/raw.sh and shim/look.sh as one line each, from the build. */
+/* The scripts in shim/ as one line each, from the build. */
 extern const char shim_line[];
 extern const char raw_line[];
 extern const char look_line[];
+extern const char boot_line[];
 
 const char *const *login_command(
     struct arena *, const struct login *, const char *marker, struct err *);

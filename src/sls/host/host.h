@@ -76,6 +76,13 @@ struct sls_offline {
 	bool allow_network; /* states may contact servers themselves */
 };
 
+/* See sls/plan/reboots.h. */
+struct sls_reboots {
+	const char *obstacle; /* what cannot go on after a reboot, such as "--async"; or NULL */
+	bool if_needed; /* --reboot-if-needed */
+	double timeout; /* for a state that gives none */
+};
+
 struct sls_run;
 
 /* Follows a state run that the operator approves. src/fleet supplies it. */
@@ -108,6 +115,7 @@ struct sls_host {
 	struct roots pillar_files;
 	const char *push_dir; /* holds a folder for each host, for cp.push */
 	struct sls_offline offline;
+	struct sls_reboots reboots;
 
 	struct sls_facts facts;
 	struct grants *grants;

@@ -15,6 +15,7 @@
 #include "sls/plan/build.h"
 #include "sls/plan/detachable.h"
 #include "sls/plan/inputs.h"
+#include "sls/plan/reboots.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/run.h"
 #include "wire/result.h"
@@ -241,6 +242,8 @@ request_for(struct sls_host *h, struct sls_run *run, const char *only)
 		return reasons;
 	struct value *plan = plan_build(h, &run->lows, refusals, run->inputs);
 
+	if ((reasons = reboots_plan(h, &run->lows, plan, only))->len > 0)
+		return reasons;
 	if (h->detach != NULL && (reasons = detachable_check(h, &run->lows, plan))->len > 0)
 		return detach_refusal(reasons);
 	dict_set_text(plan, "only", only);
@@ -254,7 +257,7 @@ struct value *
 run_states(struct sls_call *c, struct lows lows, const char *only)
 {
 	struct sls_host *h = c->host;
-	struct sls_run run = { .lows = lows,
+	struct sls_run run = { .lows = reboots_add_final(h, lows),
 		.results = dict_new_ordered(h->notes),
 		.unfinished = dict_new(h->notes),
 		.inputs = list_new(h->notes) };
