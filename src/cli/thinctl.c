@@ -25,6 +25,7 @@
 #include "cli/program.h"
 #include "cli/run/hosts.h"
 #include "cli/run/look_back.h"
+#include "cli/run/orchestration.h"
 #include "cli/run/report.h"
 #include "cli/run/run.h"
 #include "cli/run/saved_plan.h"
@@ -148,7 +149,8 @@ dispatch(struct command_line *line, struct config *c, struct buf *text, struct e
 		buf_add_text(text, "thinctl " PACKAGE_VERSION "\n");
 	else if (dict_get(line->options, "versions_report") != NULL)
 		help_add_versions(text);
-	else if (config_load(text->arena, line, c, e) < 0)
+	else if (orchestration_expand_option(text->arena, line, e) < 0 ||
+	    config_load(text->arena, line, c, e) < 0)
 		return -1;
 	else if (config_flag(c, "show_config"))
 		config_show(text, c);

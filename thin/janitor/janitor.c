@@ -34,6 +34,7 @@
 #include "thin/janitor/sweep.h"
 #include "thin/janitor/thin_dir.h"
 #include "thin/janitor/watcher.h"
+#include "thin/undo/journal.h"
 
 #define RECHECK_SECONDS 0.01
 #define LOCK_RECHECK_SECONDS 0.05
@@ -118,13 +119,13 @@ handle_events(void *janitor, double seconds)
 
 /* Returns whether the session goes ahead. */
 static bool
-await_lock(struct janitor *j)
+await_lock(struct janitor *j, enum lock_mode mode)
 {
 	const struct options *o = &j->agent->options;
 	int64_t deadline = clock_deadline(o->queue_timeout);
 	bool announced = false;
 
-	while (o->lock != LOCK_NOT_NEEDED && j->relay.stop == STOP_NONE && !j->busy) {
+	while (mode != LOCK_NOT_NEEDED && j->relay.stop == STOP_NONE && !j->busy) {
 		struct arena *ar = arena_new();
 		const char *holder;
 		enum lock_outcome outcome = run_lock_try(&j->lock, ar, &holder);
@@ -134,7 +135,7 @@ await_lock(struct janitor *j)
 			    str_of(str_printf(
 				ar, "the run lock is held by %s, and is ignored", holder)));
 		} else if (holder != NULL &&
-		    (o->lock == LOCK_OR_FAIL || clock_microseconds() >= deadline)) {
+		    (mode == LOCK_OR_FAIL || clock_microseconds() >= deadline)) {
 			add_error(j, str_printf(ar, "the host is busy with %s", holder));
 			j->busy = true;
 		} else if (holder != NULL && !announced) {
@@ -149,7 +150,7 @@ await_lock(struct janitor *j)
 		}
 		handle_events(j, j->busy ? RECHECK_SECONDS : LOCK_RECHECK_SECONDS);
 	}
-	return o->lock == LOCK_NOT_NEEDED;
+	return mode == LOCK_NOT_NEEDED;
 }
 
 static void
@@ -203,19 +204,44 @@ fork_agent(struct janitor *j)
 	return j->child;
 }
 
+/* Each returns whether the session goes on. */
+static bool
+grant_lock(struct janitor *j)
+{
+	enum lock_mode mode = j->relay.lock_wanted;
+	struct err ignored;
+
+	j->relay.lock_wanted = LOCK_NOT_NEEDED;
+	if (j->lock.fd < 0 && !await_lock(j, mode))
+		return false;
+	stream_send(&j->relay.master, MESSAGE_LOCK, value_none(), &ignored);
+	return true;
+}
+
+static bool
+commit_so_far(struct janitor *j)
+{
+	struct err e;
+
+	j->relay.commit_so_far_wanted = false;
+	if (j->relay.timed_out)
+		return false;
+	if (undo_journal_commit(j->agent->arena, j->agent->run_dir, &e) < 0) {
+		add_error(j, e.text);
+		return false;
+	}
+	stream_send(&j->relay.master, MESSAGE_COMMIT, value_none(), &e);
+	return true;
+}
+
 static void
 supervise(struct janitor *j)
 {
-	struct err ignored;
-
 	while (j->child > 0 && j->relay.stop < STOP_NOW) {
 		handle_events(j, 0);
-		if (!j->relay.lock_wanted)
-			continue;
-		j->relay.lock_wanted = false;
-		if (j->lock.fd < 0 && !await_lock(j))
+		if ((j->relay.lock_wanted != LOCK_NOT_NEEDED && !grant_lock(j)) ||
+		    (j->relay.commit_so_far_wanted && !commit_so_far(j)))
 			return;
-		stream_send(&j->relay.master, MESSAGE_LOCK, value_none(), &ignored);
 	}
 }
 
@@ -417,7 +443,8 @@ janitor_start(struct agent *agent, const struct janitor_orders *orders, int *sta
 	if (orders->marker != NULL)
 		stream_write(
 		    &j.relay.master, str_of(str_printf(ar, "\n%s ready\n", orders->marker)));
-	bool goes_ahead = can_keep_undo(&j) && (agent->options.lock_late || await_lock(&j));
+	bool goes_ahead =
+	    can_keep_undo(&j) && (agent->options.lock_late || await_lock(&j, agent->options.lock));
 
 	/* The sweep may roll a run back, so the agent must not look at the host before that. */
 	if (goes_ahead)

@@ -57,13 +57,18 @@ take_order(struct relay *r, struct err *e)
 	struct arena *ar = arena_new();
 	struct message message;
 	int64_t stop;
+	int64_t mode;
 	int rc = stream_receive(&r->master, ar, &message, e);
 
 	if (rc > 0 && message.type == MESSAGE_STOP && value_as_int(message.body, &stop) &&
 	    stop > r->stop)
 		r->stop = (enum stop)MIN_OF(stop, STOP_BY_FORCE);
-	r->lock_wanted |= rc > 0 && message.type == MESSAGE_LOCK;
-	r->commit_wanted |= rc > 0 && message.type == MESSAGE_COMMIT;
+	if (rc > 0 && message.type == MESSAGE_LOCK && value_as_int(message.body, &mode))
+		r->lock_wanted = mode == LOCK_OR_FAIL ? LOCK_OR_FAIL : LOCK_OR_WAIT;
+	if (rc > 0 && message.type == MESSAGE_COMMIT && value_truthy(message.body))
+		r->commit_so_far_wanted = true;
+	else if (rc > 0 && message.type == MESSAGE_COMMIT)
+		r->commit_wanted = true;
 	r->reboot_wanted |= rc > 0 && message.type == MESSAGE_REBOOT;
 	arena_free(ar);
 	return rc;

@@ -11,6 +11,7 @@
 #include "base/err.h"
 #include "data/value.h"
 #include "wire/frame.h"
+#include "wire/options.h"
 #include "wire/stream.h"
 
 /* How many entries relay_watch() fills. */
@@ -22,7 +23,8 @@ struct relay {
 	struct stream agent_stderr;
 	struct liveness liveness;
 	enum stop stop; /* STOP_NOW also if the master is gone */
-	bool lock_wanted;
+	enum lock_mode lock_wanted; /* LOCK_NOT_NEEDED unless the master is asking for it */
+	bool commit_so_far_wanted; /* and the session is to go on */
 	bool commit_wanted;
 	bool reboot_wanted;
 	/*

@@ -11,6 +11,9 @@
 
 struct progress {
 	const struct tally *tally;
+	/* NULL but in an orchestration, whose `tally` has only the master. */
+	const struct tally *working;
+	const struct tally *reached;
 	bool enabled;
 	bool colour;
 	bool folds_names; /* in the table, as the grouped output above it does */

@@ -35,6 +35,7 @@ tally_start(struct tally *t, const char *id)
 	struct host_tally *host = tally_host(t, id);
 
 	host->running = true;
+	host->states = host->states_done = host->states_changed = host->states_failed = 0;
 	host->started = clock_microseconds();
 	t->running++;
 }
@@ -79,6 +80,7 @@ tally_finish(struct tally *t, const char *id, struct job_result result)
 	struct host_tally *host = tally_host(t, id);
 
 	tally_put_back(t, id);
+	t->counts[tally_group(host)] -= host->finished;
 	host->finished = true;
 	host->outcome = result.outcome;
 	host->changed = result.changed;
@@ -130,4 +132,10 @@ tally_unsuccessful(const struct tally *t)
 	for (size_t outcome = HOST_FAILED; outcome <= HOST_SKIPPED; outcome++)
 		count += t->counts[outcome];
 	return count;
+}
+
+size_t
+tally_unreachable(const struct tally *t)
+{
+	return t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
 }

@@ -24,6 +24,7 @@ struct host_tally {
 	bool changed;
 	int64_t started;
 	double seconds;
+	const char *step; /* in an orchestration: the one that it is in, or has failed in */
 	char doing[96]; /* the state that is running */
 	size_t states; /* in its plan */
 	size_t states_done;
@@ -50,6 +51,7 @@ void tally_start(struct tally *, const char *id);
 void tally_progress(struct tally *, const char *id, const struct state_event *);
 /* Stops the host's clock without a result: it was only asked whether the target selects it. */
 void tally_put_back(struct tally *, const char *id);
+/* A host that had finished before counts only with its new result. */
 void tally_finish(struct tally *, const char *id, struct job_result);
 
 double tally_seconds_since(int64_t started);
@@ -61,5 +63,7 @@ enum host_outcome tally_outcome_named(const struct value *name);
 /* Of the hosts that are selected, or may be. */
 size_t tally_total(const struct tally *);
 size_t tally_unsuccessful(const struct tally *);
+/* Of those, the unreachable and the lost. */
+size_t tally_unreachable(const struct tally *);
 
 #endif

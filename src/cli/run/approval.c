@@ -219,7 +219,10 @@ ask(const struct approval *a, const struct job *job, struct roster hosts, struct
 	printout_finish(&printout, &shown);
 	progress_erase(&r->progress);
 	int agreed = prompt_confirm(&r->prompter, buf_str(&shown),
-	    str_printf(ar, "\nApply this to %zu host%s? [y/N] ", count, count == 1 ? "" : "s"), &e);
+	    job->orchestrates ?
+		"\nRun this orchestration? [y/N] " :
+		str_printf(ar, "\nApply this to %zu host%s? [y/N] ", count, count == 1 ? "" : "s"),
+	    &e);
 
 	if (agreed < 0)
 		return str_dup(ar, str_of(e.text));

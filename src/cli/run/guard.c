@@ -25,7 +25,7 @@ guard_read(const struct config *c, struct job *job, struct err *e)
 	if (job->kind == JOB_DETACH)
 		return err_set(
 		    e, "%s needs the master at the end of the run, and --async has none", option);
-	if (guard && config_flag(c, "local"))
+	if (guard && config_flag(c, "local") && !job->orchestrates)
 		return err_set(
 		    e, "--guard tries a new login, and --local has none; use --rollback");
 	if (guard && (job->guard_timeout < TIMEOUT_MIN || job->guard_timeout > TIMEOUT_MAX))

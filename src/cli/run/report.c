@@ -48,12 +48,14 @@ shown_id(const struct report *r, const char *id)
 }
 
 static struct value *
-new_event(struct arena *ar, const struct report *r, const char *kind, const char *id)
+new_event(struct arena *ar, const char *kind, const char *id, const char *step)
 {
 	struct value *event = dict_new(ar);
 
 	dict_set_text(event, "event", kind);
-	dict_set_text(event, "host", shown_id(r, id));
+	dict_set_text(event, "host", id);
+	if (step != NULL)
+		dict_set_text(event, "step", step);
 	return event;
 }
 
@@ -61,7 +63,7 @@ static void
 add_host_event(
     struct buf *out, const struct report *r, const struct host_tally *host, struct value *value)
 {
-	struct value *event = new_event(out->arena, r, "host", host->id);
+	struct value *event = new_event(out->arena, "host", shown_id(r, host->id), NULL);
 
 	dict_set_text(event, "outcome", tally_group_name(host->outcome));
 	dict_set_bool(event, "changed", host->changed);
@@ -101,6 +103,9 @@ show_host(struct report *r, const struct host_tally *host, struct job_result res
 	if (r->cron && o->add_host != output_highstate_host && o->show_groups == NULL &&
 	    !output_is_events(o))
 		result.value = without_clean_states(text.arena, result.value);
+	/* Only a program needs salt-ssh's form of a failed login for a host that had none. */
+	if (o->for_people && result.outcome == HOST_SKIPPED && job_is_bare_failure(result))
+		result.value = value_text(text.arena, result.reason);
 	if (output_is_events(o))
 		add_host_event(&text, r, host, result.value);
 	else
@@ -193,10 +198,10 @@ on_log(void *context, struct str line)
 }
 
 static void
-show_output(struct report *r, const char *id, const struct command_output *lines)
+show_output(struct report *r, const char *id, const char *step, const struct command_output *lines)
 {
 	struct buf text = buf_new(arena_new());
-	struct value *event = new_event(text.arena, r, "output", id);
+	struct value *event = new_event(text.arena, "output", id, step);
 
 	if (output_is_events(r->printout.outputter)) {
 		dict_set(event, lines->is_stderr ? "stderr" : "stdout",
@@ -205,28 +210,24 @@ show_output(struct report *r, const char *id, const struct command_output *lines
 		buf_add_char(&text, '\n');
 		report_print(r, buf_str(&text));
 	} else {
-		live_lines_add(&text, r->progress.colour, shown_id(r, id), lines);
+		live_lines_add(&text, r->progress.colour, id, lines);
 		on_log(r, buf_str(&text));
 	}
 	arena_free(text.arena);
 }
 
-static void
-on_progress(void *context, const struct roster_host *host, const struct state_event *news)
+void
+report_news(struct report *r, const char *id, const char *step, const struct state_event *news)
 {
-	struct report *r = context;
-
 	if (news->output.text.ptr != NULL) {
-		show_output(r, host->id, &news->output);
+		show_output(r, id, step, &news->output);
 		return;
 	}
-	tally_progress(&r->tally, host->id, news);
 	if (!output_is_events(r->printout.outputter) || news->begun != NULL ||
 	    (r->cron && news->tag == NULL && result_is_clean(&news->ended)))
 		return;
 	struct buf line = buf_new(arena_new());
-	struct value *event =
-	    new_event(line.arena, r, news->tag != NULL ? "sent" : "state", host->id);
+	struct value *event = new_event(line.arena, news->tag != NULL ? "sent" : "state", id, step);
 
 	if (news->tag != NULL) {
 		dict_set_text(event, "tag", news->tag);
@@ -239,6 +240,15 @@ on_progress(void *context, const struct roster_host *host, const struct state_ev
 	buf_add_char(&line, '\n');
 	report_print(r, buf_str(&line));
 	arena_free(line.arena);
+}
+
+static void
+on_progress(void *context, const struct roster_host *host, const struct state_event *news)
+{
+	struct report *r = context;
+
+	tally_progress(&r->tally, host->id, news);
+	report_news(r, shown_id(r, host->id), NULL, news);
 }
 
 static void
@@ -335,6 +345,8 @@ report_start(struct report *r, const struct config *c, const struct job *job, si
 		.cron = config_flag(c, "cron"),
 		.fd = STDOUT_FILENO,
 		.tally = tally_new(c->arena),
+		.working = tally_new(c->arena),
+		.reached = tally_new(c->arena),
 		.record = { .fd = -1 },
 		.given_secrets = container_new(c->arena, VALUE_SET),
 		.prompter = { .arena = c->arena,
@@ -354,6 +366,10 @@ report_start(struct report *r, const struct config *c, const struct job *job, si
 		return -1;
 	r->progress = progress_new(&r->tally, config_flag(c, "progress") && !r->cron,
 	    printout_wants_colour(c, STDERR_FILENO));
+	if (job->orchestrates) {
+		r->progress.working = &r->working;
+		r->progress.reached = &r->reached;
+	}
 	r->progress.folds_names =
 	    r->printout.outputter->show_groups != NULL || r->printout.outputter->show_rows != NULL;
 	log_divert(on_log, r);
@@ -376,8 +392,8 @@ report_finish(struct report *r, const struct job *job)
 		log_error("cannot write the results: %s", strerror(errno));
 		r->unwritten = true;
 	}
-	if (tally_total(&r->tally) > 1 && config_flag(c, "summary") && !r->cron &&
-	    !config_flag(c, "preview_target") &&
+	if ((tally_total(&r->tally) > 1 || r->reached.len > 0) && config_flag(c, "summary") &&
+	    !r->cron && !config_flag(c, "preview_target") &&
 	    (r->printout.outputter->for_people || r->progress.enabled))
 		progress_add_table(&table, &r->progress, job->test, r->record.name);
 	if (r->check != NULL && config_flag(c, "summary") && !r->cron)

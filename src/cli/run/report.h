@@ -24,6 +24,9 @@ struct report {
 	bool unwritten; /* a result that could not be written is not a complete one */
 
 	struct tally tally;
+	/* In an orchestration, `tally` has only the master. These have the hosts of its steps. */
+	struct tally working; /* each in its latest step */
+	struct tally reached; /* each with the outcome of all its steps */
 	struct check_summary *check; /* NULL unless the function is state.check */
 	struct progress progress;
 	struct record record;
@@ -44,6 +47,8 @@ struct audience report_selection_audience(struct report *);
 void report_keep_secrets(struct report *, struct job_result);
 /* Counts, records and prints a host's result. */
 void report_host(struct report *, const char *id, struct job_result);
+/* Shows what --stream and --out=events show while a host works. `step` may be NULL. */
+void report_news(struct report *, const char *id, const char *step, const struct state_event *);
 void report_print(struct report *, struct str);
 /* Completes the output and the recorded command, and shows the table. */
 void report_finish(struct report *, const struct job *);

@@ -20,14 +20,17 @@
 #include "cli/run/guard.h"
 #include "cli/run/approval.h"
 #include "cli/run/hosts.h"
+#include "cli/run/orchestration.h"
 #include "cli/run/preview.h"
 #include "cli/run/reboot.h"
 #include "cli/run/report.h"
 #include "cli/run/request.h"
 #include "cli/run/run.h"
+#include "cli/run/step_report.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
+#include "fleet/orchestrate/conductor.h"
 #include "fleet/pool/fleet.h"
 #include "fleet/pool/interrupt.h"
 #include "fleet/pool/waves.h"
@@ -103,10 +106,24 @@ prepare_job(struct run *run, struct err *e)
 	job->random_dir = config_flag(c, "rand_thin_dir");
 	job->force_pre_flight = config_flag(c, "ssh_run_pre_flight");
 	job->queue_timeout = config_seconds(c, "queue_timeout");
-	if (request_read(c, job, e) < 0 || guard_read(c, job, e) < 0 ||
-	    reboot_read(c, job, e) < 0 || preview_prepare(c, job, e) < 0)
+	if (request_read(c, job, e) < 0 || orchestration_read(c, job, e) < 0 ||
+	    guard_read(c, job, e) < 0 || reboot_read(c, job, e) < 0 ||
+	    preview_prepare(c, job, e) < 0)
 		return -1;
 	return prepare_key_deploy(c, job, e);
+}
+
+static int
+select_hosts(struct run *run, struct err *e)
+{
+	const struct config *c = run->config;
+
+	if (run->job.orchestrates)
+		return orchestration_select(c, &run->job, run->approval.only, &run->selection, e);
+	if (hosts_select(c, &run->job, run->approval.only, &run->selection, e) < 0)
+		return -1;
+	orchestration_lend_roster(c, &run->job);
+	return 0;
 }
 
 static int
@@ -122,6 +139,9 @@ ask_for_password(
 	if (answer == NULL)
 		return err_wrap(e, "%s", config_origin(run->config, setting));
 	dict_set_text(s->inventory.overrides, key, answer);
+	/* A step reads its hosts' entries when it starts. */
+	if (run->job.inventory == &s->inventory && run->job.orchestrates)
+		return 0;
 	for (struct roster_host *host = s->roster.hosts; host < s->roster.hosts + s->roster.len;
 	     host++) {
 		bool undecided = host->undecided;
@@ -219,6 +239,8 @@ work(struct run *run)
 	struct fleet *fleet = fleet_new((size_t)config_count(c, "ssh_max_procs"), &run->interrupt);
 	bool preview = config_flag(c, "preview_target");
 
+	if (run->job.orchestrates)
+		conductor_attach(fleet, step_report_audience(&run->report));
 	for (size_t i = 0; i < s->unknown->len; i++)
 		report_host(&run->report, s->unknown->items[i]->str.ptr,
 		    job_failure(c->arena, HOST_UNREACHABLE,
@@ -246,11 +268,14 @@ static int
 exit_status(const struct run *run)
 {
 	const struct tally *t = &run->report.tally;
-	size_t unreachable = t->counts[HOST_UNREACHABLE] + t->counts[HOST_LOST];
+	size_t unreachable = tally_unreachable(t);
 	bool failed = tally_unsuccessful(t) > unreachable || run->left_traces ||
 	    run->report.unwritten || run->report.record.failed;
 	bool changed = false;
 
+	/* An orchestration that has succeeded has allowed for its hosts' failures. */
+	if (failed)
+		unreachable += tally_unreachable(&run->report.reached);
 	for (size_t i = 0; i < t->len; i++)
 		changed |= t->hosts[i].changed;
 	if (run->interrupt.signal != 0)
@@ -299,8 +324,7 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 	run->job = *job;
 	if (read_limits(run, e) < 0 || prepare_job(run, e) < 0 ||
 	    approval_prepare(&run->approval, c, &run->job, only, e) < 0 ||
-	    hosts_select(c, &run->job, run->approval.only, &run->selection, e) < 0 ||
-	    interrupt_start(&run->interrupt, deadline, e) < 0 ||
+	    select_hosts(run, e) < 0 || interrupt_start(&run->interrupt, deadline, e) < 0 ||
 	    report_start(r, c, &run->job, s->roster.len + s->unknown->len, &run->interrupt, e) < 0)
 		return -1;
 	if (ask_for_password(run, "ssh_askpass", "passwd", "ssh password: ", e) < 0 ||

@@ -41,7 +41,9 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 {
 	const struct passwd *account = getpwuid(getuid());
 	char master[HOST_NAME_MAX + 1] = "";
-	double guard_timeout = job->kind == JOB_CALL ? job->guard_timeout : 0;
+	/* A login that only selects the host may be kept for a step that changes it. */
+	bool may_change = job->kind == JOB_CALL || job->is_step;
+	double guard_timeout = may_change && !job->orchestrates ? job->guard_timeout : 0;
 	const struct value *own_shortcuts = dict_get(host->minion_opts, "shortcuts");
 
 	gethostname(master, sizeof(master) - 1);
@@ -60,7 +62,7 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.pre_flight = host->ssh_pre_flight != NULL,
 		.umask = host->cmd_umask,
 		.liveness = guarded_liveness(login_liveness(host), guard_timeout),
-		.rollback = job->kind == JOB_CALL && job->rollback,
+		.rollback = may_change && job->rollback,
 		.guard_timeout = guard_timeout,
 		.stop_grace = host->stop_grace,
 		.offline = job->offline.downloads != NULL,
@@ -71,7 +73,8 @@ job_options(struct arena *ar, const struct job *job, const struct roster_host *h
 		.lock_late = host->undecided || job->keeps_session,
 		.queue_timeout = job->queue_timeout,
 		.run_id = job->run_id,
-		.holder = str_printf(ar, "%s of %s@%s (process %d there)", job->function,
+		.holder = str_printf(ar, "%s of %s@%s (process %d there)",
+		    job->is_step ? "an orchestration" : job->function,
 		    account != NULL ? account->pw_name : "someone", master, (int)getppid()),
 	};
 }
@@ -111,11 +114,19 @@ job_encode_next(struct arena *ar, const struct job *job)
 {
 	struct value *body = dict_new(ar);
 
+	dict_set_int(body, "kind", job->kind);
 	dict_set_text(body, "function", job->function);
 	dict_set(body, "args", job->positional);
 	dict_set(body, "kwargs", job->keywords);
 	dict_set_bool(body, "test", job->test);
 	dict_set_bool(body, "keeps_session", job->keeps_session);
+	dict_set_bool(body, "orchestrates", job->orchestrates);
+	dict_set_int(body, "lock", job->lock);
+	dict_set(body, "await_boot", value_float(ar, job->await_boot));
+	dict_set(body, "secrets", list_of(ar, job->secrets));
+	dict_set_text(body, "matcher", job->target.matcher);
+	dict_set(body, "expression",
+	    job->target.expression != NULL ? job->target.expression : value_none());
 	return body;
 }
 
@@ -124,10 +135,17 @@ job_decode_next(const struct job *began, const struct value *body)
 {
 	struct job job = *began;
 
+	job.kind = (enum job_kind)dict_int(body, "kind", JOB_CALL);
 	job.function = dict_text(body, "function");
 	job.positional = dict_get(body, "args");
 	job.keywords = dict_get(body, "kwargs");
 	job.test = value_truthy(dict_get(body, "test"));
 	job.keeps_session = value_truthy(dict_get(body, "keeps_session"));
+	job.orchestrates = value_truthy(dict_get(body, "orchestrates"));
+	job.lock = (enum lock_mode)dict_int(body, "lock", LOCK_OR_WAIT);
+	job.await_boot = value_as_float(dict_get(body, "await_boot"));
+	job.secrets = dict_get(body, "secrets");
+	job.target =
+	    (struct target){ dict_text(body, "matcher"), dict_get(body, "expression"), ":" };
 	return job;
 }

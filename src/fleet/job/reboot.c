@@ -44,7 +44,7 @@ struct passage {
 struct sls_reboots
 reboot_terms(struct arena *ar, const struct job *job, const struct roster_host *host)
 {
-	struct sls_reboots terms = { .if_needed = job->reboot_if_needed,
+	struct sls_reboots terms = { .if_needed = job->reboot_if_needed && !job->orchestrates,
 		.timeout = job->reboot_timeout };
 
 	if (job->kind == JOB_DETACH)
@@ -140,6 +140,8 @@ come_back(const struct passage *p, enum departure departure, struct err *e)
 
 	if (next.lock == LOCK_OR_FAIL)
 		next.lock = LOCK_OR_WAIT;
+	if (s->lock == LOCK_OR_FAIL)
+		s->lock = LOCK_OR_WAIT;
 	if (next.queue_timeout == 0)
 		next.queue_timeout = p->timeout;
 	s->options = next;

@@ -31,6 +31,13 @@ job_failure(struct arena *ar, enum host_outcome outcome, const char *reason)
 	};
 }
 
+bool
+job_is_bare_failure(struct job_result result)
+{
+	return result.outcome >= HOST_BUSY && result.reason != NULL &&
+	    dict_int(result.value, "retcode", 0) == SSH_FAILURE;
+}
+
 struct value *
 job_result_for_record(struct job_result result)
 {
@@ -83,6 +90,7 @@ job_result_encode(struct arena *ar, struct job_result result)
 
 	dict_set_int(body, "outcome", result.outcome);
 	dict_set_bool(body, "changed", result.changed);
+	dict_set_bool(body, "was_idle", result.was_idle);
 	dict_set(body, "value", result.value);
 	if (result.secrecy != SECRETS_INTERNAL && secret_count() > 0)
 		dict_set(body, result.secrecy == SECRETS_SHOWN ? "masked" : "value",
@@ -103,6 +111,7 @@ job_result_decode(const struct value *body)
 	return (struct job_result){
 		.outcome = (enum host_outcome)dict_int(body, "outcome", HOST_FAILED),
 		.changed = value_truthy(dict_get(body, "changed")),
+		.was_idle = value_truthy(dict_get(body, "was_idle")),
 		.value = dict_get(body, "value"),
 		.reason = dict_text(body, "reason"),
 		.boot = dict_text(body, "boot"),

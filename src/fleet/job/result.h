@@ -39,6 +39,7 @@ struct job_result {
 	struct value *evidence; /* of a reviewed dry run, or NULL: see fleet/review/review.h */
 	struct value *given_secrets; /* what job_given_secrets() has found, or NULL */
 	const char *boot; /* the one that the job began in, or has ended; NULL without a login */
+	bool was_idle; /* a kept login was lost before this job began, so another may do it */
 	enum secrecy secrecy; /* set in the worker */
 	struct value *masked; /* set in the parent: `value` without secrets, if that differs */
 };
@@ -47,6 +48,8 @@ struct job_result {
 struct job_result job_error(struct arena *, const char *reason);
 /* The result of a host that gave none. Its value has salt-ssh's stdout, stderr and retcode. */
 struct job_result job_failure(struct arena *, enum host_outcome, const char *reason);
+/* Whether its value is job_failure()'s, and so says no more than its reason. */
+bool job_is_bare_failure(struct job_result);
 /* The value as the run's record may hold it. */
 struct value *job_result_for_record(struct job_result) NONNULL_RESULT;
 /*

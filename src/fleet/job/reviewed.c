@@ -98,6 +98,9 @@ reviewed_encode_next(struct arena *ar, const struct job *job, const char *id, st
 {
 	struct value *evidence = dict_get(job->review.approved, id);
 
+	dict_set(body, "key", value_bytes(ar, job->review.key));
+	dict_set_int(body, "time", job->review.time);
+	dict_set_bool(body, "follows_changes", job->review.follows_changes);
 	if (job->review.approved != NULL)
 		dict_set(body, "approved", dict_new(ar));
 	if (evidence != NULL)
@@ -107,5 +110,8 @@ reviewed_encode_next(struct arena *ar, const struct job *job, const char *id, st
 void
 reviewed_decode_next(struct job *job, const struct value *body)
 {
-	job->review.approved = dict_get(body, "approved");
+	job->review = (struct review_terms){ .key = dict_get(body, "key")->str,
+		.time = dict_int(body, "time", 0),
+		.approved = dict_get(body, "approved"),
+		.follows_changes = value_truthy(dict_get(body, "follows_changes")) };
 }

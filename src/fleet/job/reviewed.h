@@ -21,7 +21,7 @@ struct pass {
 
 struct job_result reviewed_run(struct arena *, const struct job *, struct pass);
 
-/* For a further job: adds what is approved for the host `id` to job_encode_next()'s body. */
+/* For a further job: adds its terms for the host `id` to job_encode_next()'s body. */
 void reviewed_encode_next(struct arena *, const struct job *, const char *id, struct value *body);
 void reviewed_decode_next(struct job *, const struct value *body);
 

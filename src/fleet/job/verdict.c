@@ -70,8 +70,19 @@ decide(struct session *s, bool has_failed, struct verdict *verdict)
 	} else {
 		verdict->commits = true;
 	}
-	if (verdict->commits)
-		session_commit(s);
+}
+
+/* A further job may follow in this session, and must not be able to undo this one. */
+static void
+commit_and_stay(struct session *s, struct verdict *verdict)
+{
+	struct worker *w = s->worker;
+	struct err reported_with_loss;
+
+	w->own = s->link;
+	w->committed = true;
+	verdict->is_due = session_commit_so_far(s, &reported_with_loss) < 0;
+	w->committed = false;
 }
 
 struct verdict
@@ -87,6 +98,10 @@ verdict_give(struct session *s, const struct job_result *result)
 		verdict.reason = "The run did not finish";
 	else
 		decide(s, result->outcome != HOST_SUCCEEDED, &verdict);
+	if (verdict.commits && s->stays_open)
+		commit_and_stay(s, &verdict);
+	else if (verdict.commits)
+		session_commit(s);
 	return verdict;
 }
 
@@ -101,6 +116,7 @@ verdict_commit_early(struct session *s, bool has_failed, struct err *e)
 	s->worker->own = s->link;
 	if (!verdict.commits)
 		return err_set(e, "the changes are not to be kept. %s", verdict.reason);
+	session_commit(s);
 	return 0;
 }
 

@@ -12,7 +12,7 @@
 #include "fleet/session/session.h"
 
 struct verdict {
-	bool is_due; /* states have run under one of those options */
+	bool is_due; /* states have run under one of those options, and are not kept yet */
 	bool commits;
 	bool is_for_failure; /* it is to roll back because a state has failed */
 	const char *reason; /* why it does not commit; NULL if only the host can tell */

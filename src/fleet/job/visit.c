@@ -3,14 +3,17 @@
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/mask.h"
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/job/known_grains.h"
 #include "fleet/job/live_output.h"
 #include "fleet/job/mine.h"
 #include "fleet/job/offline.h"
+#include "fleet/job/orders.h"
 #include "fleet/job/raw.h"
 #include "fleet/job/reboot.h"
 #include "fleet/job/result.h"
@@ -41,6 +44,9 @@ struct visit {
 	struct live_output output;
 	int matches; /* what target_match() has said so far */
 	bool has_worked; /* so both sides still remember an earlier job */
+	bool had_pre_flight; /* ssh_pre_flight has had its turn in this login */
+	bool is_idle; /* its last job has ended, and no further one has begun */
+	struct verdict verdict; /* on its latest job */
 	/* Opened only for a function that a pillar template calls, or for the master's Python. */
 	struct session master_session;
 	struct roster_host master_entry;
@@ -119,7 +125,7 @@ run_pre_flight(struct visit *v, struct err *e)
 	struct value *order = dict_ensure(request, "pre_flight", VALUE_DICT);
 	struct str script;
 
-	if (host->ssh_pre_flight == NULL ||
+	if (host->ssh_pre_flight == NULL || v->had_pre_flight ||
 	    !(v->job->force_pre_flight || value_truthy(dict_get(s->hello, "uploaded"))))
 		return 0;
 	if (v->job->test) {
@@ -127,6 +133,7 @@ run_pre_flight(struct visit *v, struct err *e)
 			log_warning("a dry run leaves ssh_pre_flight out");
 		return 0;
 	}
+	v->had_pre_flight = true;
 	if (fs_read(s->arena, host->ssh_pre_flight, &script, e) < 0)
 		return err_wrap(e, "ssh_pre_flight");
 	dict_set(order, "script", value_bytes(s->arena, script));
@@ -293,6 +300,8 @@ describe_host(struct visit *v)
 	v->host->observer = (struct sls_observer){ tell_progress, v };
 	if (job->roster_kind != NULL && job->kind != JOB_SURVEY && job->kind != JOB_ON_MASTER)
 		v->host->mine = (struct sls_mine){ gather_mine, v, job->roster_kind };
+	if (job->orchestrates && job->kind == JOB_CALL)
+		v->host->steps = orders_open(v->host->notes, job, &v->session, v->worker);
 }
 
 static int
@@ -315,6 +324,7 @@ begin_job(void *context, const struct job *job, struct err *e)
 	v->job = job;
 	v->has_worked = true;
 	s->stays_open = job->keeps_session;
+	s->lock = job->lock;
 	if (!is_fresh) {
 		if (close_master_session(v, e) < 0)
 			return -1;
@@ -323,7 +333,20 @@ begin_job(void *context, const struct job *job, struct err *e)
 	}
 	s->host = v->host;
 	v->host->agent = (struct sls_endpoint){ reboot_call, s };
-	return is_fresh ? 0 : session_renew(s, job->test, e);
+	if (!is_fresh && session_renew(s, job->test, e) < 0)
+		return -1;
+	v->is_idle = false;
+	return 0;
+}
+
+/* An orchestration gets a function's value as it is, and must mask it by itself. */
+static struct value *
+secrets_to_pass_on(struct visit *v, const struct job *job, struct job_result result)
+{
+	return job_given_secrets(v->arena,
+	    job->is_step && result.secrecy == SECRETS_SHOWN ?
+		tuple_pair(v->arena, job->keywords, result.value) :
+		job->keywords);
 }
 
 static struct job_result
@@ -334,6 +357,7 @@ do_job(struct visit *v, const struct job *job)
 	struct job_result result;
 	struct err e;
 
+	mask_add_secrets(v->arena, secret_all(), list_of(v->arena, job->secrets), SECRET_MIN);
 	if (job->kind == JOB_CALL && job->review.key.len > 0)
 		result = reviewed_run(v->arena, job, pass);
 	else if (begin_job(v, job, &e) < 0)
@@ -342,7 +366,19 @@ do_job(struct visit *v, const struct job *job)
 		result = work_in_session(v);
 	known_grains_keep(v->host, job, v->entry);
 	result.boot = dict_text(v->session.is_over ? v->session.hello : first_hello, "boot");
+	result.given_secrets = secrets_to_pass_on(v, job, result);
+	v->verdict = verdict_give(&v->session, &result);
 	return result;
+}
+
+/* A host rolls back only as its session ends. */
+static bool
+can_wait(const struct visit *v, const struct job *job, enum host_outcome outcome)
+{
+	const struct session *s = &v->session;
+
+	return job->keeps_session && (job->is_step || outcome != HOST_NOT_SELECTED) &&
+	    !v->verdict.is_due && s->loss == NULL && !s->is_over && v->worker->stop == STOP_NONE;
 }
 
 /* Returns the last job's result, unless the parent has got that already. */
@@ -355,11 +391,10 @@ do_jobs(struct visit *v)
 	struct job_result result = do_job(v, job);
 	struct err e;
 
-	while (job->keeps_session && result.outcome != HOST_NOT_SELECTED &&
-	    v->session.loss == NULL && !v->session.is_over && v->worker->stop == STOP_NONE) {
+	while (can_wait(v, job, result.outcome)) {
 		struct value *question = worker_question(v->arena, QUESTION_NEXT_JOB);
 
-		result.given_secrets = job_given_secrets(v->arena, job->keywords);
+		v->is_idle = true;
 		dict_set(question, "result", job_result_encode(v->arena, result));
 		const struct value *next = worker_ask(v->worker, v->arena, question, &e);
 
@@ -369,6 +404,7 @@ do_jobs(struct visit *v)
 			return (struct job_result){ .value = value_none() };
 		*job = job_decode_next(job, next);
 		reviewed_decode_next(job, next);
+		v->matches = job->kind == JOB_SELECT ? MATCH_UNKNOWN : 1;
 		result = do_job(v, job);
 	}
 	return result;
@@ -409,11 +445,11 @@ log_in_and_work(struct visit *v, int matches)
 	v->worker->own = s->link;
 	v->matches = matches;
 	struct job_result result = do_jobs(v);
-	struct verdict verdict = verdict_give(s, &result);
 
 	if (session_close(s, &e) < 0)
 		note_bad_end(v, &result, e.text);
-	verdict_report(s, verdict, &result);
+	verdict_report(s, v->verdict, &result);
+	result.was_idle = v->is_idle && s->loss != NULL && v->worker->stop == STOP_NONE;
 	return result;
 }
 

@@ -127,26 +127,22 @@ fit_sessions(const struct pool *pool)
 {
 	size_t limit = descriptor_limit();
 	size_t reserved = OWN_DESCRIPTORS + 2 * pool->max_procs;
-	size_t possible = limit > reserved ? limit - reserved : 0;
 
-	if (pool->job.keeps_session && possible < pool->hosts.len)
-		log_warning(
-		    "ulimit -n is %zu, so only %zu hosts keep their logins for the next step",
-		    limit, possible);
-	return possible;
+	return limit > reserved ? limit - reserved : 0;
 }
 
 static void
 open_pool(struct pool *pool, struct fleet *fleet, size_t max_procs, const struct audience *audience)
 {
 	struct arena *ar = arena_new();
+	size_t slots = 2 * max_procs + 1 + POOL_NESTED_MAX;
 
 	*pool = (struct pool){ .arena = ar,
 		.fleet = fleet,
 		.audience = audience != NULL ? *audience : (struct audience){ 0 },
 		.max_procs = max_procs,
-		.slots = arena_array(ar, 2 * max_procs, sizeof(*pool->slots)),
-		.fds = arena_array(ar, 2 * max_procs * STREAM_FDS + 1, sizeof(*pool->fds)) };
+		.slots = arena_array(ar, slots, sizeof(*pool->slots)),
+		.fds = arena_array(ar, slots * STREAM_FDS + 1, sizeof(*pool->fds)) };
 	pulse_set(pass_on_interrupt, pool);
 }
 
@@ -181,11 +177,12 @@ struct job_result *
 fleet_run(struct arena *ar, struct fleet *fleet, const struct job *job, struct roster hosts,
     const struct audience *audience)
 {
-	size_t wanted = MIN_OF(fleet->max_procs, job->inventory->entries->len);
+	size_t wanted = MIN_OF(fleet->max_procs, MAX_OF(job->inventory->entries->len, 1));
 	struct job_result *results = arena_array(ar, hosts.len, sizeof(*results));
 	struct pool pool;
 
-	open_pool(&pool, fleet, fit_descriptors(fleet, wanted, hosts.len), audience);
+	open_pool(&pool, fleet,
+	    fit_descriptors(fleet, wanted, job->orchestrates ? wanted : hosts.len), audience);
 	pool.job = *job;
 	pool.job.run_id = fleet->run_id;
 	pool.hosts = hosts;

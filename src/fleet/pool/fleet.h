@@ -65,11 +65,13 @@ struct fleet {
 	struct value *trials; /* see questions.c */
 	struct value *boots; /* by ID: the `boot` of each host's latest result */
 	struct surveys *surveys; /* NULL until the first mine.get */
+	const struct conducting *conducting; /* NULL unless the run is an orchestration */
 	struct waiting_worker *waiting;
 	size_t waiting_count;
 	size_t waiting_capacity;
 	bool has_failed_release; /* a waiting worker's host did not confirm its clean-up */
 	bool has_warned_of_descriptors;
+	bool has_warned_of_logins;
 };
 
 /* A process has one at a time. */

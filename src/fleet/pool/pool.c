@@ -68,7 +68,8 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 	log_set_subject(work.host->id);
 	struct job_result result = visit_host(ar, &worker, &job, work.host);
 
-	result.given_secrets = job_given_secrets(ar, job.keywords);
+	if (result.given_secrets == NULL)
+		result.given_secrets = job_given_secrets(ar, job.keywords);
 	send_result(&worker, result);
 	worker_finish(&worker);
 	arena_free(ar);
@@ -80,6 +81,7 @@ static void
 finish(struct pool *pool, struct assignment work, struct job_result result)
 {
 	const struct audience *audience = &pool->audience;
+	const struct conducting *conducting = pool->fleet->conducting;
 
 	if (work.survey != NULL) {
 		surveys_take_result(pool, work.survey, result);
@@ -91,6 +93,10 @@ finish(struct pool *pool, struct assignment work, struct job_result result)
 	}
 	if (result.boot != NULL)
 		dict_set_text(pool->fleet->boots, work.host->id, result.boot);
+	if (work.turn != NULL) {
+		conducting->take_result(conducting->context, pool, work.turn, result);
+		return;
+	}
 	pool->fleet->failures += result.outcome >= HOST_FAILED && result.outcome < HOST_SKIPPED;
 	if (audience->collector.keep != NULL)
 		audience->collector.keep(audience->collector.context, work.host, result);
@@ -135,22 +141,43 @@ fork_worker(const struct pool *pool, struct assignment work, struct slot *slot, 
 	return 0;
 }
 
-void
-pool_start(struct pool *pool, struct assignment work)
+static void
+warn_of_logins(const struct pool *pool, const struct job *job)
 {
-	const struct audience *audience = &pool->audience;
+	if (!job->keeps_session || has_room_to_wait(pool) || pool->fleet->has_warned_of_logins)
+		return;
+	log_warning("ulimit -n is low, so only %zu hosts keep their logins for the next step",
+	    pool->max_sessions);
+	pool->fleet->has_warned_of_logins = true;
+}
+
+static bool
+employ_worker(struct pool *pool, struct assignment work)
+{
 	struct slot *slot = &pool->slots[pool->active];
 	struct err e;
 
-	if ((work.survey != NULL || !waiting_take(pool->fleet, work, slot)) &&
-	    fork_worker(pool, work, slot, &e) < 0) {
-		pool_fail(pool, work, HOST_UNREACHABLE, e.text);
-		return;
+	if (work.survey != NULL || !waiting_take(pool->fleet, work, slot)) {
+		if (work.survey == NULL)
+			warn_of_logins(pool, work.job);
+		if (fork_worker(pool, work, slot, &e) < 0) {
+			pool_fail(pool, work, HOST_UNREACHABLE, e.text);
+			return false;
+		}
 	}
 	slot->work = work;
 	pool->active++;
 	pool->surveying += work.survey != NULL;
-	if (work.survey == NULL && audience->started != NULL)
+	return true;
+}
+
+void
+pool_start(struct pool *pool, struct assignment work)
+{
+	const struct audience *audience = &pool->audience;
+
+	if (employ_worker(pool, work) && work.survey == NULL && work.turn == NULL &&
+	    audience->started != NULL)
 		audience->started(audience->context, work.host);
 }
 
@@ -167,9 +194,21 @@ pool_reply(struct slot *slot, struct value *answer, const char *error)
 }
 
 static void
-hear_worker(struct pool *pool, struct slot *slot)
+pass_on_progress(const struct pool *pool, struct assignment work, const struct value *body)
 {
 	const struct audience *audience = &pool->audience;
+	const struct conducting *conducting = pool->fleet->conducting;
+	struct state_event event = job_progress_decode(body);
+
+	if (work.turn != NULL)
+		conducting->take_progress(conducting->context, work.turn, &event);
+	else if (work.survey == NULL && audience->progressed != NULL)
+		audience->progressed(audience->context, work.host, &event);
+}
+
+static void
+hear_worker(struct pool *pool, struct slot *slot)
+{
 	struct message message;
 	struct err e;
 
@@ -189,12 +228,18 @@ hear_worker(struct pool *pool, struct slot *slot)
 			questions_take(pool, slot, message.body);
 		} else if (message.type != MESSAGE_STATE) {
 			slot->result = job_result_decode(message.body);
-		} else if (audience->progressed != NULL && slot->work.survey == NULL) {
-			struct state_event event = job_progress_decode(message.body);
-
-			audience->progressed(audience->context, slot->work.host, &event);
+		} else {
+			pass_on_progress(pool, slot->work, message.body);
 		}
 	}
+}
+
+/* A login may turn out to be dead only when the next job is sent over it. */
+static void
+replace_worker(struct pool *pool, struct assignment work)
+{
+	waiting_warn_of_loss(work.host->id);
+	employ_worker(pool, work);
 }
 
 static void
@@ -213,6 +258,8 @@ retire_worker(struct pool *pool, size_t index)
 		pool_fail(pool, slot.work, HOST_LOST,
 		    str_printf(pool->arena, "this host's worker ended with %s",
 			proc_describe(pool->arena, proc_status(wait_status))));
+	else if (slot.result.was_idle && slot.work.dismissed == NULL && pool->ordered == STOP_NONE)
+		replace_worker(pool, slot.work);
 	else
 		finish(pool, slot.work, slot.result);
 	arena_free(slot.arena);
@@ -257,4 +304,6 @@ pool_wait(struct pool *pool, int64_t deadline)
 	}
 	questions_advance(pool);
 	surveys_advance(pool);
+	if (pool->fleet->conducting != NULL)
+		pool->fleet->conducting->advance(pool->fleet->conducting->context, pool);
 }

@@ -1,4 +1,5 @@
-/* The parent's side of the workers of one fleet_run(). Only this folder includes it. */
+/* The parent's side of the workers of one fleet_run(). Only this folder and fleet/orchestrate/
+ * include it. */
 #ifndef THINCTL_FLEET_POOL_POOL_H
 #define THINCTL_FLEET_POOL_POOL_H
 
@@ -16,12 +17,16 @@
 #include "wire/frame.h"
 #include "wire/stream.h"
 
+/* How many orchestrations that steps have ordered may run at once. */
+#define POOL_NESTED_MAX 32
+
 /* What one worker does. */
 struct assignment {
 	const struct job *job;
 	const struct roster_host *host;
 	struct survey *survey; /* NULL for one of the hosts that fleet_run() was given */
 	const struct waiting_worker *dismissed; /* if set, it has no job and only logs out */
+	struct turn *turn; /* if set, it works for a step of an orchestration */
 };
 
 /* A worker's mine.get. The counts are of the roster's hosts, from the first. */
@@ -49,6 +54,7 @@ struct waiting_worker {
 	const char *id;
 	struct slot slot;
 	bool is_dismissed; /* it takes no further job */
+	bool may_be_lost; /* all its steps are done, and it has nothing to wipe */
 	bool is_replaced; /* it has lost its session, and its host has got a new worker */
 };
 
@@ -61,7 +67,7 @@ struct pool {
 	struct job_result *results;
 	struct arena *results_arena;
 
-	size_t max_procs; /* for hosts, and again for surveys */
+	size_t max_procs; /* for hosts or steps, and again for surveys */
 	size_t max_sessions; /* for running and waiting workers together, if they are to be kept */
 	struct slot *slots;
 	struct pollfd *fds;
@@ -69,6 +75,16 @@ struct pool {
 	size_t surveying; /* of those */
 	enum stop ordered; /* what the workers have been told */
 	bool has_work_left; /* so the next poll() must not wait */
+};
+
+/* How the pool reaches fleet/orchestrate/, which starts the workers of steps in it. */
+struct conducting {
+	void *context;
+	void (*take_question)(void *context, struct pool *, struct slot *, struct value *question);
+	void (*take_progress)(void *context, const struct turn *, const struct state_event *);
+	void (*take_result)(void *context, struct pool *, struct turn *, struct job_result);
+	/* Called after each wait. */
+	void (*advance)(void *context, struct pool *);
 };
 
 /* pool.c. A worker that cannot be started gives its host a failed result. */
@@ -89,6 +105,8 @@ void questions_advance(struct pool *);
 /* surveys.c */
 void surveys_take_query(struct pool *, struct slot *, struct value *question);
 void surveys_take_result(struct pool *, struct survey *, struct job_result);
+/* Hosts have changed, so a later query is to ask them anew. */
+void surveys_expire(struct fleet *);
 /* Matches for a few milliseconds, starts surveys, and answers the queries that are settled. */
 void surveys_advance(struct pool *);
 
@@ -96,6 +114,7 @@ void surveys_advance(struct pool *);
 void waiting_add(struct fleet *, const struct slot *);
 /* Gives the job to the host's waiting worker, and hands that back. False if there is none. */
 bool waiting_take(struct fleet *, struct assignment, struct slot *);
+void waiting_warn_of_loss(const char *id);
 /* Tells all that no further job comes. They log out by themselves. */
 void waiting_dismiss(struct fleet *);
 /* Takes what a dismissed worker has said about its clean-up. */

@@ -48,10 +48,21 @@ deliver(struct pool *pool, struct slot *slot, const struct value *question)
 {
 	const struct audience *audience = &pool->audience;
 	struct job_result result = job_result_decode(dict_get(question, "result"));
-	bool is_safe = audience->deliver != NULL &&
+	bool is_safe = slot->work.turn == NULL && audience->deliver != NULL &&
 	    audience->deliver(audience->context, slot->work.host, result);
 
 	pool_reply(slot, value_bool(is_safe), NULL);
+}
+
+static void
+take_order(struct pool *pool, struct slot *slot, struct value *question)
+{
+	const struct conducting *conducting = pool->fleet->conducting;
+
+	if (conducting != NULL && slot->work.survey == NULL && slot->work.job->orchestrates)
+		conducting->take_question(conducting->context, pool, slot, question);
+	else
+		pool_reply(slot, NULL, "only an orchestration can order a step");
 }
 
 void
@@ -73,6 +84,11 @@ questions_take(struct pool *pool, struct slot *slot, struct value *question)
 	case QUESTION_NEXT_JOB:
 		slot->result = job_result_decode(dict_get(question, "result"));
 		slot->waits = true;
+		break;
+	case QUESTION_CHECK_STEP:
+	case QUESTION_START_STEP:
+	case QUESTION_COLLECT_STEP:
+		take_order(pool, slot, question);
 		break;
 	}
 }

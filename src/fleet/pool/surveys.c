@@ -1,7 +1,8 @@
 /*
  * The parent's side of mine.get: it matches the roster's hosts against a query, and has those that
- * may match surveyed (see fleet/job/mine.h). Queries and surveys are kept for the whole run, so a
- * host is logged in to once, unless a later query needs a function or a grain that was left out.
+ * may match surveyed (see fleet/job/mine.h). Queries and surveys are kept, so a host is logged in
+ * to once, unless a later query needs a function or a grain that was left out, or follows a step of
+ * an orchestration.
  */
 
 #include <string.h>
@@ -75,6 +76,7 @@ struct surveys {
 	struct survey *waiting; /* those that have not started, oldest first */
 	struct survey **last_waiting;
 	bool has_news;
+	bool has_expired;
 };
 
 static struct surveys *
@@ -92,9 +94,26 @@ new_surveys(struct arena *ar, const struct value *entries)
 }
 
 void
+surveys_expire(struct fleet *fleet)
+{
+	if (fleet->surveys != NULL)
+		fleet->surveys->has_expired = true;
+}
+
+/* While a query is open, others share what it finds. */
+static bool
+is_outdated(const struct pool *pool, const struct surveys *s)
+{
+	for (const struct slot *slot = pool->slots; slot < pool->slots + pool->active; slot++)
+		if (slot->mine.query != NULL)
+			return false;
+	return s->has_expired && pool->surveying == 0 && s->waiting == NULL;
+}
+
+void
 surveys_take_query(struct pool *pool, struct slot *slot, struct value *question)
 {
-	if (pool->fleet->surveys == NULL)
+	if (pool->fleet->surveys == NULL || is_outdated(pool, pool->fleet->surveys))
 		pool->fleet->surveys =
 		    new_surveys(pool->fleet->arena, pool->job.inventory->entries);
 	struct surveys *s = pool->fleet->surveys;
@@ -304,7 +323,9 @@ start_surveys(struct pool *pool, struct surveys *s)
 
 	while (s->waiting != NULL && pool->surveying < pool->max_procs) {
 		struct survey *survey = s->waiting;
-		struct assignment work = { &survey->job, &survey->host, survey, NULL };
+		struct assignment work = {
+			.job = &survey->job, .host = &survey->host, .survey = survey
+		};
 
 		if ((s->waiting = survey->next) == NULL)
 			s->last_waiting = &s->waiting;

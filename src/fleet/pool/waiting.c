@@ -20,11 +20,14 @@
 void
 waiting_add(struct fleet *fleet, const struct slot *slot)
 {
+	const struct job *job = slot->work.job;
+
 	fleet->waiting = arena_reserve(fleet->arena, fleet->waiting, fleet->waiting_count,
 	    &fleet->waiting_capacity, sizeof(*fleet->waiting));
 	fleet->waiting[fleet->waiting_count++] = (struct waiting_worker){
 		.id = str_dup(fleet->arena, str_of(slot->work.host->id)),
 		.slot = { .pid = slot->pid, .socket = slot->socket, .stream = slot->stream },
+		.may_be_lost = job->is_step && !job->wipe && !job->random_dir,
 	};
 }
 
@@ -51,6 +54,12 @@ has_given_up(const struct waiting_worker *worker)
 	return poll(&(struct pollfd){ worker->slot.socket, POLLIN, 0 }, 1, 0) > 0;
 }
 
+void
+waiting_warn_of_loss(const char *id)
+{
+	log_warning("%s: the login was lost while it waited, so there is a new one", id);
+}
+
 bool
 waiting_take(struct fleet *fleet, struct assignment work, struct slot *slot)
 {
@@ -66,8 +75,7 @@ waiting_take(struct fleet *fleet, struct assignment work, struct slot *slot)
 			return false;
 		}
 		if (has_given_up(worker)) {
-			log_warning("%s: the login was lost while it waited, so there is a new one",
-			    worker->id);
+			waiting_warn_of_loss(worker->id);
 			worker->is_dismissed = true;
 			worker->is_replaced = true;
 			return false;
@@ -91,7 +99,8 @@ waiting_dismiss(struct fleet *fleet)
 void
 waiting_take_end(struct fleet *fleet, const struct waiting_worker *worker, struct job_result result)
 {
-	if (result.outcome == HOST_SUCCEEDED || worker->is_replaced)
+	if (result.outcome == HOST_SUCCEEDED || worker->is_replaced ||
+	    (result.was_idle && worker->may_be_lost))
 		return;
 	/* A worker logs any other trouble with the clean-up by itself. */
 	if (result.outcome == HOST_LOST)

@@ -20,6 +20,8 @@ struct review_terms {
 	int64_t time; /* what templates take for the present, so that each run renders alike */
 	/* By host ID, the evidence of the approved dry run. NULL while that is being made. */
 	const struct value *approved;
+	/* Approved steps have run since the dry run, so other changes may be pending by now. */
+	bool follows_changes;
 };
 
 struct review;

@@ -253,24 +253,29 @@ send_message(struct session *s, enum message_type type, const struct value *body
 	return stream_send(&s->link->stream, type, body, e);
 }
 
-int
-session_lock(struct session *s, struct err *e)
+/* The janitor answers with the same type of message, or ends the session. */
+static int
+ask_janitor(struct session *s, enum message_type type, const struct value *body, struct err *e)
 {
 	struct arena *ar = NULL;
 	struct message reply;
+	int rc = send_message(s, type, body, e) < 0 ? -1 : receive(s, &ar, &reply, e);
 
-	if (!s->options.lock_late || s->options.lock == LOCK_NOT_NEEDED || s->has_lock)
-		return 0;
-	int rc =
-	    send_message(s, MESSAGE_LOCK, value_none(), e) < 0 ? -1 : receive(s, &ar, &reply, e);
-
-	if (rc == 0 && reply.type != MESSAGE_LOCK)
+	if (rc == 0 && reply.type != type)
 		rc = err_set(e, "the other side sent message %d out of turn", reply.type);
 	if (rc < 0)
 		abandon(s, e);
-	s->has_lock = rc == 0;
 	arena_free(ar);
 	return rc;
+}
+
+int
+session_lock(struct session *s, struct err *e)
+{
+	if (!s->options.lock_late || s->lock == LOCK_NOT_NEEDED || s->has_lock)
+		return 0;
+	s->has_lock = ask_janitor(s, MESSAGE_LOCK, value_int(s->arena, s->lock), e) == 0;
+	return s->has_lock ? 0 : -1;
 }
 
 static int
@@ -405,6 +410,19 @@ session_commit(struct session *s)
 	struct err ignored;
 
 	stream_send(&s->link->stream, MESSAGE_COMMIT, value_none(), &ignored);
+}
+
+int
+session_commit_so_far(struct session *s, struct err *e)
+{
+	return ask_janitor(s, MESSAGE_COMMIT, value_bool(true), e);
+}
+
+void
+session_pass_on_stop(struct session *s)
+{
+	if (s->link != NULL && s->loss == NULL)
+		order(s, s->worker->stop);
 }
 
 static int

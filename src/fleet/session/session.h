@@ -24,6 +24,7 @@ struct session {
 	const char *deploy_key; /* may be NULL */
 	bool on_master; /* its agent serves pillar templates, and is not the host's own */
 	struct sls_host *host; /* answers what the agent asks; set it before the first call */
+	enum lock_mode lock; /* what session_lock() asks for */
 	bool stays_open; /* no call is the last, since a further job may follow */
 
 	struct link *link; /* NULL if there was no login */
@@ -53,6 +54,10 @@ struct value *session_call(void *session, struct arena *, struct value *request,
 int session_renew(struct session *, bool test, struct err *);
 /* Tells the host to keep a run that it could roll back. Its report says whether it has. */
 void session_commit(struct session *);
+/* The same between two jobs, and the session goes on. If it fails, the session is lost. */
+int session_commit_so_far(struct session *, struct err *);
+/* Tells the host of a stop now, and not only when the agent is next waited for. */
+void session_pass_on_stop(struct session *);
 /* Waits until the host has cleaned up. Fails if it could not, or if the session was lost. */
 int session_close(struct session *, struct err *);
 /* The same after an answer that asks for a reboot. The link stays, for next_boot.h. */

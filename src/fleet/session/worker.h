@@ -23,6 +23,11 @@ enum question {
 	QUESTION_MINE, /* mine.get's `matcher`, `expression` and `functions` */
 	QUESTION_DELIVER, /* print and record `result` now; the answer is whether it is safe */
 	QUESTION_NEXT_JOB, /* this job's `result`; the answer is a further job, or None */
+	/* An orchestration's, from fleet/job/orders.c */
+	QUESTION_CHECK_STEP, /* as the next, but nothing starts */
+	QUESTION_START_STEP, /* the order's `terms`, its `job` and `hosts`; the answer is a number
+			      */
+	QUESTION_COLLECT_STEP, /* that `number`, whether it `waits`, and the `stop` that it knows */
 };
 
 /* What a login may ask the operator, beyond what an earlier one to this host has asked. */
