@@ -90,7 +90,9 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 
 	if (opts == NULL || (position > 0 && config_flag(&c, "raw_shell")))
 		return;
-	if (position == 0 && hosts_read_roster(&c, opts, &inventory, &ignored) == 0)
+	if (config_flag(&c, "orchestrate"))
+		add_sls_names(found, ar, opts);
+	else if (position == 0 && hosts_read_roster(&c, opts, &inventory, &ignored) == 0)
 		list_extend(found,
 		    dict_keys(ar,
 			config_flag(&c, "match_nodegroup") ?

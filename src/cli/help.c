@@ -23,7 +23,8 @@ help_add_usage(struct buf *out)
 
 	buf_add_text(out,
 	    "Usage: thinctl [OPTIONS] TARGET FUNCTION [ARG...] [KEY=VALUE...]\n"
-	    "       thinctl [OPTIONS] --local FUNCTION [ARG...] [KEY=VALUE...]\n\n"
+	    "       thinctl [OPTIONS] --local FUNCTION [ARG...] [KEY=VALUE...]\n"
+	    "       thinctl [OPTIONS] --orchestrate SLS [KEY=VALUE...]\n\n"
 	    "Runs a Salt function, such as state.apply or state.check, over ssh. TARGET is\n"
 	    "a glob over the roster, or USER@HOST[:PORT]. Arguments are read as YAML.\n");
 	for (size_t topic = TOPIC_NONE + 1; topic < TOPIC_COUNT; topic++) {

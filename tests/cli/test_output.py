@@ -143,7 +143,7 @@ COMPLETE = {
 @pytest.mark.parametrize("typed, expected", [
     ("w", "web1 web2"), ("web1 pkg.install", "pkg.install"), ("web1 state.ch", "state.check"),
     ("web1 state.apply a,ng", "a,nginx a,nginx.conf"), ("--dead", "--deadline"),
-    ("--out js", "json")])
+    ("--out js", "json"), ("--orchestrate oth", "other")])
 def test_completion(box, monkeypatch, shell, typed, expected):
     Path("/srv/config/roster").write_text("{web1: a, web2: b, db: c}")
     box.tree({"nginx/init.sls": "", "nginx/conf.sls": "", "other.sls": ""})

@@ -393,7 +393,7 @@ const struct setting settings[] = {
 	    .help = "the log, which gets a line for each run and host" },
 	{ "log_level_logfile", SETTING_TEXT, "--log-file-level", "LEVEL",
 	    .help = "the level of the log file (info)", .choices = LOG_LEVELS },
-	{ "help", SETTING_FLAG, "-h --help", NULL, TOPIC_OUTPUT, "show this text",
+	{ "help", SETTING_FLAG, "-h --help", .help = "show the most common options",
 	    .command_line_only = true },
 	{ "help_all", SETTING_FLAG, "--help-all",
 	    .help = "show every option, setting and roster key", .command_line_only = true },

@@ -104,7 +104,7 @@ show_host(struct report *r, const struct host_tally *host, struct job_result res
 	    !output_is_events(o))
 		result.value = without_clean_states(text.arena, result.value);
 	/* Only a program needs salt-ssh's form of a failed login for a host that had none. */
-	if (o->for_people && result.outcome == HOST_SKIPPED && job_is_bare_failure(result))
+	if (o->for_people && o->add_host != NULL && result.outcome == HOST_SKIPPED && job_is_bare_failure(result))
 		result.value = value_text(text.arena, result.reason);
 	if (output_is_events(o))
 		add_host_event(&text, r, host, result.value);
