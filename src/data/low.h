@@ -23,6 +23,9 @@
 /* The arguments of any state that the commands in its `onlyif` and `unless` get too. */
 #define CONDITION_ARGUMENTS "cwd root runas env prepend_path umask timeout success_retcodes shell"
 
+/* The states of this module are the steps of an orchestration. */
+#define STEP_MODULE "salt"
+
 /* Such as "file.managed". */
 const char *low_function(struct arena *, const struct value *low) NONNULL_RESULT;
 /* The environment in which the state's salt:// URLs are looked up. */

@@ -30,6 +30,8 @@ static const struct member {
 	{ AT(duration), "duration", "duration" },
 	{ AT(id), "__id__", NULL },
 	{ AT(rolled_back), "__rolled_back__", NULL },
+	{ AT(hosts), RESULT_HOSTS, NULL },
+	{ AT(earlier), RESULT_EARLIER, NULL },
 };
 
 static struct value **
@@ -128,13 +130,25 @@ result_is_pending(const struct state_result *r)
 bool
 result_has_changed(const struct state_result *r)
 {
-	return result_is_pending(r) || value_truthy(r->changes);
+	return result_is_pending(r) || (value_truthy(r->changes) && r->earlier == NULL);
 }
 
 bool
 result_is_clean(const struct state_result *r)
 {
 	return !result_has_failed(r) && !result_has_changed(r);
+}
+
+struct value *
+result_nested(const struct value *changes)
+{
+	const struct value *returned = dict_get(changes, "return");
+	const struct value *data = dict_get(returned, "data");
+
+	return value_is_text(dict_get(returned, "outputter"), "highstate") &&
+		value_is(data, VALUE_DICT) && data->len == 1 ?
+	    data->items[0] :
+	    NULL;
 }
 
 bool

@@ -15,6 +15,10 @@
 #include "base/str.h"
 #include "data/value.h"
 
+/* The keys in an entry of `hosts` and `earlier`. */
+#define RESULT_HOSTS "__hosts__"
+#define RESULT_EARLIER "__earlier__"
+
 /* A member that the result lacks is NULL. */
 struct state_result {
 	const char *key; /* such as file_|-motd_|-/etc/motd_|-managed */
@@ -30,6 +34,8 @@ struct state_result {
 	struct value *start_time;
 	struct value *duration;
 	struct value *rolled_back; /* after a rollback: whether all its changes were undone */
+	struct value *hosts; /* of a step: a dict from its hosts to their outcomes, in words */
+	struct value *earlier; /* True if an orchestration has taken it over from an earlier run */
 };
 
 /* What a rollback has done with a state's changes. Both bits may be set. */
@@ -74,6 +80,9 @@ bool result_is_pending(const struct state_result *);
 bool result_has_changed(const struct state_result *);
 /* Whether the state has neither changed anything nor failed. */
 bool result_is_clean(const struct state_result *);
+
+/* What the orchestration that a salt.runner step has run gave, within its changes; or NULL. */
+struct value *result_nested(const struct value *changes);
 
 /* As in Salt, an execution function also fails by returning a dict that says so. */
 bool result_says_failure(const struct value *returned);

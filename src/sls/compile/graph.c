@@ -27,6 +27,19 @@ add_label_line(struct buf *out, struct str text)
 	}
 }
 
+/* For a step of an orchestration, such as "shop.web on web*". */
+static struct str
+work_and_target(struct arena *ar, const struct value *low)
+{
+	struct value *work = dict_get(low, value_truthy(dict_get(low, "top")) ? "top" : "sls");
+	struct str what = value_truthy(dict_get(low, "highstate")) ?
+	    STR("highstate") :
+	    value_join(ar, list_of(ar, work), ", ");
+
+	return str_trim(str_of(str_printf(ar, "%s on %s", what.ptr,
+	    value_join(ar, list_of(ar, dict_get(low, "tgt")), ", ").ptr)));
+}
+
 static void
 add_node(struct buf *out, size_t number, const struct value *low)
 {
@@ -40,6 +53,10 @@ add_node(struct buf *out, size_t number, const struct value *low)
 	if (!str_is(name, dict_text(low, "__id__")) && !low_hides_result(low)) {
 		buf_add_text(out, "\\n");
 		add_label_line(out, name);
+	}
+	if (value_is_text(dict_get(low, "state"), STEP_MODULE) && dict_get(low, "tgt") != NULL) {
+		buf_add_text(out, "\\n");
+		add_label_line(out, work_and_target(ar, low));
 	}
 	buf_add_text(out, "\"];\n");
 }

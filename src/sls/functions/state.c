@@ -77,8 +77,8 @@ static const struct arg_spec single_spec[] = {
 	{ 0 },
 };
 
-static void
-load_named(struct high *high, struct value *mods)
+void
+sls_load_named(struct high *high, struct value *mods)
 {
 	struct value *matches = dict_new(high->arena);
 
@@ -170,7 +170,7 @@ compile(struct sls_call *c, const struct state_args *a, enum goal goal)
 	if (goal == GOAL_RUN)
 		state_options_check_dry_run(&high, &a->options);
 	if (a->mods != NULL)
-		load_named(&high, a->mods);
+		sls_load_named(&high, a->mods);
 	else if (!load_top(&high, a->subject, a->whitelist) && goal == GOAL_RUN)
 		return run_nothing(c);
 	/* Salt's show_sls, show_highstate and show_low_sls leave extend and the like undone. */
@@ -231,7 +231,7 @@ compile_leniently(struct sls_call *c, const struct state_args *a)
 		return tree;
 	container_clear(c->host->facts.pillar_errors);
 	if (a->mods != NULL) {
-		load_named(&high, a->mods);
+		sls_load_named(&high, a->mods);
 	} else if (!load_top(&high, NULL, a->whitelist)) {
 		tree.is_empty = tree.errors->len == 0;
 		list_add_text(tree.errors, "no top file gives this host any states");
@@ -336,7 +336,7 @@ state_sls_id(struct sls_call *c, const void *args)
 
 	state_options_start(c, &a->options, &high);
 	state_options_check_dry_run(&high, &a->options);
-	load_named(&high, a->mods);
+	sls_load_named(&high, a->mods);
 	high_resolve(&high);
 	if (high.errors->len == 0 && dict_get(high.ids, a->subject) == NULL)
 		location_add_error(high.arena, high.errors, NULL, "there is no ID '%s' in %s",
@@ -455,6 +455,12 @@ const struct sls_function sls_state_functions[] = {
 };
 
 bool
+sls_function_is_orchestration(const char *name)
+{
+	return str_among(name, "state.orchestrate state.orch");
+}
+
+bool
 sls_function_runs_states(const char *name)
 {
 	const struct sls_function *f = sls_function_find(name);
@@ -463,6 +469,8 @@ sls_function_runs_states(const char *name)
 	     given++)
 		if (f == given)
 			return true;
+	if (sls_function_is_orchestration(name))
+		return true;
 	return f != NULL &&
 	    (f->run == state_apply || f->run == state_single || f->run == state_sls_id);
 }

@@ -163,6 +163,10 @@ dispatch(struct sls_call *c, const struct sls_function *f, const char *name,
 	}
 	if (f->access == ACCESS_COMMAND && c->caller != CALLER_COMMAND)
 		return err_null(c->err, "%s can be called only from the command line", name);
+	if (f->needs_roster && (c->host->steps.match == NULL || c->caller == CALLER_PILLAR))
+		return err_null(c->err,
+		    "%s is for orchestrations, which thinctl --orchestrate runs on the master",
+		    name);
 	if (f->access == ACCESS_MASTER && c->caller == CALLER_HOST)
 		return err_null(c->err,
 		    "%s reads the master's files, so it can be called from a template but not from "

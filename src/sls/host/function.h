@@ -38,6 +38,7 @@ struct sls_function {
 	struct signature signature;
 	struct value *(*run)(struct sls_call *, const void *args);
 	enum sls_access access;
+	bool needs_roster; /* it works only on the master's own host, which has `steps` */
 };
 
 /* Every table, ended by NULL. */

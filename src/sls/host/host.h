@@ -97,6 +97,14 @@ struct sls_review {
 	    time; /* what templates take for the present, in seconds since 1970; 0: the clock's */
 };
 
+/* Takes the steps that the agent of a running orchestration hands over. */
+struct sls_orchestration {
+	struct value *(*serve)(
+	    void *context, struct arena *, const struct value *question, struct err *);
+	void *context;
+	struct value *settled; /* by the number of a state that is not to run: its report */
+};
+
 struct sls_host {
 	/* Holds the values that templates share, such as pillar. It is frozen during an attempt. */
 	struct arena *arena;
@@ -129,6 +137,7 @@ struct sls_host {
 	struct sls_mine mine; /* optional */
 	struct sls_review review; /* optional */
 	struct sls_steps steps; /* all zeros unless this is an orchestration */
+	struct sls_orchestration orchestration; /* all zeros unless state.orchestrate is running */
 	/* Pillar is made of templates, and templates read pillar, so this is a callback. */
 	void (*compile_pillar)(struct sls_host *);
 

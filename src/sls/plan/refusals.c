@@ -68,6 +68,8 @@ refused_call(const struct search *s, const struct named_call *call)
 		return NULL;
 	if (call->signature != NULL)
 		return refused_arguments(s->arena, call->signature, call->given, "");
+	if (own != NULL && own->needs_roster && s->host->orchestration.serve == NULL)
+		return str_printf(s->arena, "only an orchestration can call %s", call->function);
 	if (own != NULL && own->access == ACCESS_ANY)
 		return refused_arguments(s->arena, &own->signature, call->given, "");
 	if (own != NULL)
@@ -97,6 +99,11 @@ refused_state(const struct search *s, const char *env, const struct value *low)
 
 		return value_truthy(dict_get(found, "refused")) ? dict_text(found, "error") : NULL;
 	}
+	if (signature != NULL && strcmp(module, STEP_MODULE) == 0 &&
+	    s->host->orchestration.serve == NULL)
+		return str_printf(s->arena,
+		    "%s is a step of an orchestration, which only thinctl --orchestrate runs",
+		    signature->name);
 	if (signature != NULL && !low_is_wildcard(signature))
 		return refused_arguments(s->arena, signature, low, UNSUPPORTED_GLOBAL_ARGUMENTS);
 	if (salt_has_state(module, dict_text(low, "fun")))

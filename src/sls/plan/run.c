@@ -228,6 +228,15 @@ refused_lines(struct sls_host *h, const struct lows *lows, const struct value *r
 	return lines;
 }
 
+static void
+add_settled(struct value *plan, const struct value *reports)
+{
+	const struct value *entries = dict_get(plan, "states");
+
+	for (size_t i = 0; reports != NULL && i < reports->len; i++)
+		dict_set(entries->items[reports->keys[i]->integer], "settled", reports->items[i]);
+}
+
 /* Returns the call that runs the states, or a list of the reasons why none may run. */
 static struct value *
 request_for(struct sls_host *h, struct sls_run *run, const char *only)
@@ -247,6 +256,7 @@ request_for(struct sls_host *h, struct sls_run *run, const char *only)
 	if (h->detach != NULL && (reasons = detachable_check(h, &run->lows, plan))->len > 0)
 		return detach_refusal(reasons);
 	dict_set_text(plan, "only", only);
+	add_settled(plan, h->orchestration.settled);
 	dict_set_int(plan, "parallel_max", dict_int(h->opts, "state_max_parallel", 0));
 	dict_set(request, "plan", plan);
 	dict_set_bool(request, "last", true);

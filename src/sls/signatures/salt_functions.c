@@ -102,13 +102,13 @@ static const char *const absent_functions[][2] = {
 	{ "saltutil",
 	    "clear_job_cache cmd cmd_iter find_cached_job find_job is_running "
 	    "kill_all_jobs kill_job mmodule refresh_beacons refresh_matchers "
-	    "regen_keys revoke_auth runner running signal_job term_all_jobs term_job update "
+	    "regen_keys revoke_auth running signal_job term_all_jobs term_job update "
 	    "wheel" },
 	{ "service", "delete firstboot run" },
 	{ "ssh", "key_is_encrypted" },
 	{ "state",
 	    "check_request clear_cache clear_request disable enable event get_pauses "
-	    "list_disabled orchestrate pause pkg request resume run_request running "
+	    "list_disabled pause pkg request resume run_request running "
 	    "soft_kill" },
 	{ "status", "all_status custom master ping_master proxy_reconnect w" },
 	{ "sys",

@@ -1,0 +1,165 @@
+/*
+ * Going on from the step that failed. A state is settled if it succeeded in the earlier run, is
+ * declared as it was then, and has only settled states as its requisites.
+ */
+
+#include "base/arena.h"
+#include "base/digest.h"
+#include "base/log.h"
+#include "base/secret.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/low.h"
+#include "data/mask.h"
+#include "data/show.h"
+#include "data/value.h"
+#include "sls/compile/high.h"
+#include "sls/compile/requisites.h"
+#include "sls/orchestrate/orchestration.h"
+#include "wire/result.h"
+
+#define DECLARATION "__declaration__"
+#define DECLARATION_DIGITS 16
+
+/* It is recorded, and a digest of a secret would let it be guessed. */
+static const char *
+digest_of_declaration(struct arena *ar, const struct value *low)
+{
+	const char *text = value_repr(ar, value_mask(ar, requisites_left_out(ar, low)));
+
+	return str_printf(
+	    ar, "%.*s", DECLARATION_DIGITS, digest_of(ar, DIGEST_SHA256, str_of(text)));
+}
+
+static const struct value *
+earlier_entry(struct arena *ar, const struct value *earlier, const struct value *low, size_t number)
+{
+	struct str key = secret_mask(ar, str_of(low_result_key(ar, low, number, false)));
+	const struct value *entry = dict_get(earlier, key.ptr);
+
+	if (entry == NULL ||
+	    value_is_text(dict_get(entry, DECLARATION), digest_of_declaration(ar, low)))
+		return entry;
+	if (value_truthy(dict_get(entry, "result")))
+		log_warning("'%s' has changed since the earlier run, so it runs again",
+		    dict_text(low, "__id__"));
+	return NULL;
+}
+
+static bool
+has_succeeded(const struct progress_of_state *p)
+{
+	return value_truthy(dict_get(p->earlier, "result"));
+}
+
+/*
+ * Forgets the earlier result of a state that has a requisite which runs again. An `onfail` may have
+ * undone what a failed step did on some hosts, so that step's is forgotten too.
+ */
+static bool
+forget_if_unsettled(struct orchestration *o, size_t number, const struct value *requisites)
+{
+	struct progress_of_state *own = &o->states[number];
+	bool had_result = own->earlier != NULL;
+
+	for (size_t k = 0; requisites != NULL && k < requisites->len; k++) {
+		const struct value *spans = requisites->items[k];
+
+		if (str_starts(requisites->keys[k]->str, "listen"))
+			continue;
+		for (size_t i = 0; i + 1 < spans->len; i += 2)
+			for (int64_t n = spans->items[i]->integer;
+			     n <= spans->items[i + 1]->integer; n++) {
+				if (has_succeeded(&o->states[n]))
+					continue;
+				own->earlier = NULL;
+				if (str_starts(requisites->keys[k]->str, "onfail"))
+					o->states[n].earlier = NULL;
+			}
+	}
+	return had_result && own->earlier == NULL;
+}
+
+static struct value *
+settled_report(struct arena *ar, const struct value *entry)
+{
+	struct value *report = dict_new(ar);
+	struct value *changes = dict_get(entry, "changes");
+
+	dict_set_bool(report, "result", true);
+	dict_set_text(report, "comment", "It succeeded in an earlier run, and was not run again");
+	dict_set(report, "changes", value_is(changes, VALUE_DICT) ? changes : dict_new(ar));
+	return report;
+}
+
+void
+orchestration_resume(struct orchestration *o, const struct value *earlier)
+{
+	struct arena *ar = arena_new();
+	struct value *entries = list_new(ar);
+
+	for (size_t i = 0; i < o->lows.len; i++) {
+		o->states[i].earlier = earlier_entry(ar, earlier, o->lows.items[i].data, i);
+		if (dict_get(o->states[i].earlier, "__rolled_back__") != NULL)
+			o->states[i].earlier = NULL;
+		list_add(entries, dict_new(ar));
+	}
+	requisites_resolve(ar, &o->lows, entries);
+	for (bool again = true; again;) {
+		again = false;
+		for (size_t i = 0; i < o->lows.len; i++)
+			again |=
+			    forget_if_unsettled(o, i, dict_get(entries->items[i], "requisites"));
+	}
+	for (size_t i = 0; i < o->lows.len; i++)
+		if (has_succeeded(&o->states[i]))
+			dict_put(o->host->orchestration.settled,
+			    value_int(o->host->notes, (int64_t)i),
+			    settled_report(o->host->notes, o->states[i].earlier));
+	arena_free(ar);
+}
+
+void
+orchestration_annotate(const struct orchestration *o, struct value *results)
+{
+	struct arena *ar = arena_new();
+
+	for (size_t i = 0; i < o->lows.len; i++) {
+		const struct value *low = o->lows.items[i].data;
+		struct value *entry = dict_get(results, low_result_key(ar, low, i, false));
+
+		if (entry == NULL)
+			continue;
+		dict_set_text(entry, DECLARATION, digest_of_declaration(ar, low));
+		if (has_succeeded(&o->states[i]))
+			dict_set_bool(entry, RESULT_EARLIER, true);
+		if (o->states[i].outcomes != NULL)
+			dict_set(entry, RESULT_HOSTS, o->states[i].outcomes);
+	}
+	arena_free(ar);
+}
+
+struct value *
+orchestration_earlier_hosts(struct arena *ar, const struct progress_of_state *p)
+{
+	const struct value *outcomes = dict_get(p->earlier, RESULT_HOSTS);
+	const struct value *returns = dict_get(dict_get(p->earlier, "changes"), "ret");
+	struct value *hosts = dict_new_ordered(ar);
+
+	for (size_t i = 0; value_is(outcomes, VALUE_DICT) && i < outcomes->len; i++) {
+		bool changed = value_is_text(outcomes->items[i], "changed");
+		struct value *returned = dict_find(returns, outcomes->keys[i]);
+
+		if (!changed && !value_is_text(outcomes->items[i], "succeeded"))
+			continue;
+		struct value *host =
+		    dict_ensure(hosts, value_show_text(ar, outcomes->keys[i]), VALUE_DICT);
+
+		dict_set_bool(host, "started", true);
+		dict_set_bool(host, "returned", true);
+		dict_set_bool(host, "succeeded", true);
+		dict_set_bool(host, "changed", changed);
+		dict_set(host, "return", returned != NULL ? returned : value_none());
+	}
+	return hosts;
+}
