@@ -43,6 +43,7 @@
 	FAMILY(pkg) \
 	FAMILY(postgres) \
 	FAMILY(rabbitmq) \
+	FAMILY(salt) \
 	FAMILY(saltutil) \
 	FAMILY(selinux) \
 	FAMILY(service) \

@@ -350,6 +350,7 @@ open_current(struct db *db)
 		    db->path, (intmax_t)version, SCHEMA_VERSION);
 		db_fail(db);
 	}
+	db_run(db, schema_additions, NULL);
 	/* A copy that was restored from a dump has another mode, in which a reader blocks writers.
 	 */
 	db_run(db, "PRAGMA journal_mode = WAL", NULL);

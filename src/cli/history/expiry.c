@@ -36,7 +36,8 @@ static const struct rule for_runs = {
 	WORDS("DELETE FROM details WHERE last_run = :run AND detail IN "
 	      "(SELECT detail FROM changes WHERE " OF_THIS_RUN ")",
 	    "DELETE FROM changes WHERE " OF_THIS_RUN, "DELETE FROM results WHERE " OF_THIS_RUN,
-	    DELETE_RETURNS, "DELETE FROM runs WHERE run = :run",
+	    DELETE_RETURNS, "DELETE FROM steps WHERE run = :run",
+	    "DELETE FROM runs WHERE run = :run",
 	    "DELETE FROM hosts WHERE NOT EXISTS (SELECT 1 FROM results WHERE host = hosts.host)"),
 };
 

@@ -27,5 +27,7 @@ void listing_add_rows(struct printout *, struct buf *, const struct past_run *);
 const char *listing_verdict(const struct value *change) NONNULL_RESULT;
 /* Why it failed, or a state's comment. */
 struct str listing_comment(struct arena *, const struct value *change);
+/* A list of an orchestration's steps, in the order in which they began. */
+struct value *listing_steps(struct arena *, const struct past_run *) NONNULL_RESULT;
 
 #endif

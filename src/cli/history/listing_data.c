@@ -10,6 +10,7 @@
 #include "cli/history/query.h"
 #include "cli/output/check_summary.h"
 #include "cli/output/printout.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -57,6 +58,18 @@ utc_time(struct arena *ar, int64_t seconds)
 }
 
 struct value *
+listing_steps(struct arena *ar, const struct past_run *run)
+{
+	const struct value *numbers =
+	    run->steps != NULL ? value_sorted_keys(ar, run->steps) : list_new(ar);
+	struct value *steps = list_new(ar);
+
+	for (size_t i = 0; i < numbers->len; i++)
+		list_add(steps, dict_find(run->steps, numbers->items[i]));
+	return steps;
+}
+
+struct value *
 listing_data(struct arena *ar, const struct past_run *run)
 {
 	struct value *data = dict_new_ordered(ar);
@@ -74,6 +87,8 @@ listing_data(struct arena *ar, const struct past_run *run)
 	for (size_t i = 0; run->changes != NULL && i < run->changes->len; i++)
 		list_add(changes, run->changes->items[i]);
 	dict_set(data, "changes", changes);
+	if (run->steps != NULL)
+		dict_set(data, "steps", listing_steps(ar, run));
 	return data;
 }
 

@@ -42,7 +42,7 @@ room_of(const struct page *p)
 static enum colour
 colour_of(const char *label)
 {
-	if (str_among(label, "command commit succeeded") || *label == '\0')
+	if (str_among(label, "command commit step succeeded") || *label == '\0')
 		return COLOUR_NONE;
 	if (strcmp(label, "changed") == 0)
 		return COLOUR_CYAN;
@@ -157,6 +157,31 @@ add_outcomes(const struct page *p, const struct past_run *run)
 	return count;
 }
 
+/* Each with a line such as "changed on web[1-3]" for every outcome. */
+static void
+add_steps(const struct page *p, const struct past_run *run)
+{
+	const struct value *steps = listing_steps(p->arena, run);
+
+	for (size_t i = 0; i < steps->len; i++) {
+		const struct value *hosts = dict_get(steps->items[i], "hosts");
+		const char *name = dict_text(steps->items[i], "name");
+		struct value *groups = dict_new(p->arena);
+
+		for (size_t k = 0; k < hosts->len; k++)
+			list_add(dict_ensure(
+				     groups, label_of(run, hosts->items[k]->str.ptr), VALUE_LIST),
+			    hosts->keys[k]);
+		add_line(p, "step", str_of(name != NULL ? name : ""));
+		for (size_t k = 0; k < groups->len; k++)
+			add_line(p, "",
+			    str_of(str_printf(p->arena, "%s on %s", groups->keys[k]->str.ptr,
+				host_list_fold(p->arena,
+				    host_list_sorted(p->arena, groups->items[k]),
+				    room_of(p) - groups->keys[k]->str.len - strlen(" on ")))));
+	}
+}
+
 /* Such as "file.managed /etc/motd". NULL for the failure of a host as a whole. */
 static const char *
 state_of(struct arena *ar, const struct value *change)
@@ -226,6 +251,7 @@ add_run(struct buf *out, const struct output_style *style, const struct past_run
 	add_heading(&p, run->id, run->origin);
 	size_t hosts = add_outcomes(&p, run);
 
+	add_steps(&p, run);
 	for (size_t i = 0; i < changes->len; i++)
 		add_change(&p, changes->items[i], hosts, in_full);
 	arena_free(p.arena);

@@ -33,13 +33,23 @@ load_results(struct db *db, struct arena *ar, int64_t run)
 	/* CROSS JOIN fixes the order of the loops, so that each host costs one look-up. */
 	sqlite3_stmt *s = db_select(db,
 	    "SELECT run, hosts.name AS host, host AS number, step, outcomes.name AS outcome, "
-	    "changed, milliseconds / 1000.0 AS seconds, states "
+	    "changed, milliseconds / 1000.0 AS seconds, states, steps.name AS step_name "
 	    "FROM hosts CROSS JOIN results USING (host) LEFT JOIN outcomes USING (outcome) "
-	    "WHERE run = :run ORDER BY step, position",
+	    "LEFT JOIN steps USING (run, step) WHERE run = :run ORDER BY step, position",
 	    parameters(ar, run));
 
 	while (db_next(db, s))
 		list_add(results, db_row(ar, s));
+	return results;
+}
+
+struct value *
+load_own_results(struct db *db, struct arena *ar, int64_t run)
+{
+	struct value *results = load_results(db, ar, run);
+
+	while (results->len > 0 && dict_int(results->items[results->len - 1], "step", 0) > 0)
+		container_remove_at(results, results->len - 1);
 	return results;
 }
 

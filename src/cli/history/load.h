@@ -14,9 +14,12 @@
 struct value *load_run(struct db *, struct arena *, int64_t run);
 /*
  * A list of dicts, in the order of the steps and then of the hosts: `host`, `step`, `outcome`,
- * `changed`, `seconds` and `states`. The outcome is None for a host that has not finished.
+ * `step_name`, `changed`, `seconds` and `states`. The outcome is None for a host that has not
+ * finished.
  */
 struct value *load_results(struct db *, struct arena *, int64_t run) NONNULL_RESULT;
+/* The same without an orchestration's steps, which the master's result holds too. */
+struct value *load_own_results(struct db *, struct arena *, int64_t run) NONNULL_RESULT;
 /* Adds `return` to one of those. If it has expired, this does what load_lasting() does. */
 void load_return(struct db *, struct arena *, struct value *result);
 /*

@@ -100,13 +100,44 @@ outcome_of(const struct search *s, sqlite3_stmt *row)
 	    name->str.ptr;
 }
 
+static bool
+is_success(const char *outcome)
+{
+	return strcmp(outcome, tally_group_name(HOST_SUCCEEDED)) == 0 ||
+	    strcmp(outcome, tally_group_name(TALLY_CHANGED)) == 0;
+}
+
+static void
+add_to_step(
+    struct search *s, struct past_run *run, int64_t number, struct value *host, const char *outcome)
+{
+	struct arena *ar = s->query->arena;
+	struct value *key = value_int(ar, number);
+
+	if (run->steps == NULL)
+		run->steps = dict_new(ar);
+	if (dict_find(run->steps, key) == NULL) {
+		struct value *with = dict_new(ar);
+
+		dict_set_int(with, "run", run->run);
+		dict_set(with, "step", key);
+		struct value *step = db_first(
+		    s->db, ar, "SELECT name FROM steps WHERE run = :run AND step = :step", with);
+
+		dict_put(run->steps, key, step != NULL ? step : dict_new(ar));
+	}
+	dict_put(dict_ensure(dict_find(run->steps, key), "hosts", VALUE_DICT), host,
+	    value_text(ar, outcome));
+}
+
 static void
 read_results(struct search *s, struct value *name)
 {
 	sqlite3_stmt *row = db_select(s->db,
-	    s->query->state != NULL ?
-		"SELECT run, outcome, changed " HOSTS_RESULTS WITH_STATE "ORDER BY run, step" :
-		"SELECT run, outcome, changed " HOSTS_RESULTS "ORDER BY run, step",
+	    s->query->state != NULL ? "SELECT run, outcome, changed, step " HOSTS_RESULTS WITH_STATE
+				      "ORDER BY run, step" :
+				      "SELECT run, outcome, changed, step " HOSTS_RESULTS
+				      "ORDER BY run, step",
 	    s->with);
 
 	for (size_t at = 0; db_next(s->db, row);) {
@@ -118,9 +149,12 @@ read_results(struct search *s, struct value *name)
 
 			*host = (struct past_host){ name, outcome, run->hosts };
 			run->hosts = host;
-		} else if (strcmp(outcome, tally_group_name(HOST_SUCCEEDED)) != 0) {
+		} else if (is_success(run->hosts->outcome) &&
+		    strcmp(outcome, tally_group_name(HOST_SUCCEEDED)) != 0) {
 			run->hosts->outcome = outcome;
 		}
+		if (sqlite3_column_int64(row, 3) > 0)
+			add_to_step(s, run, sqlite3_column_int64(row, 3), name, outcome);
 	}
 }
 

@@ -23,6 +23,7 @@ struct past_run {
 	const struct value *origin;
 	struct past_host *hosts; /* a linked list */
 	struct value *changes; /* NULL, or a dict of details' entries, each with its `hosts` */
+	struct value *steps; /* NULL, or by number: each step's `name`, and its `hosts`' outcomes */
 	size_t folded; /* how many runs like it follow, and are left out */
 };
 

@@ -198,7 +198,8 @@ record_start(const struct config *c, const struct job *job, const struct tally *
 }
 
 void
-record_host(struct record *r, const struct host_tally *host, struct value *result)
+record_step(struct record *r, int64_t number, const char *name, const struct host_tally *host,
+    struct value *result)
 {
 	struct arena *ar = arena_new();
 	struct value *entry = dict_new(ar);
@@ -209,8 +210,18 @@ record_host(struct record *r, const struct host_tally *host, struct value *resul
 	dict_set(entry, "seconds", value_float(ar, round(host->seconds * 1000) / 1000));
 	dict_set_bool(entry, "delivered", host->delivered);
 	dict_set(entry, "return", result);
+	if (name != NULL) {
+		dict_set_int(entry, "step", number);
+		dict_set_text(entry, "step_name", name);
+	}
 	record_note(r, entry);
 	arena_free(ar);
+}
+
+void
+record_host(struct record *r, const struct host_tally *host, struct value *result)
+{
+	record_step(r, 0, NULL, host, result);
 }
 
 void

@@ -41,6 +41,10 @@ const char *record_dir(const struct config *) NONNULL_RESULT;
 /* The run goes on if its record cannot be written. */
 struct record record_start(const struct config *, const struct job *, const struct tally *);
 void record_host(struct record *, const struct host_tally *, struct value *result);
+/* The same for one step of an orchestration. Steps count from 1, since 0 is the run's own result.
+ */
+void record_step(struct record *, int64_t number, const char *name, const struct host_tally *,
+    struct value *result);
 /* Replaces the words that the run was described with, once their secrets are known. */
 void record_words(struct record *, const struct config *, const struct job *);
 /* Adds the dict's members to the run's description. */

@@ -11,9 +11,11 @@
 #include "cli/history/queue.h"
 #include "cli/history/record.h"
 #include "cli/history/retry.h"
+#include "cli/output/output.h"
 #include "data/compare.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "sls/functions/state.h"
 
 /* How many runs are looked at for one that had a failure. */
 #define SEARCH_MAX 1000
@@ -23,6 +25,8 @@ struct search {
 	const char *name; /* NULL for the latest */
 	struct value *run; /* the one that was found, with `selected` and `left`; or NULL */
 	struct value *latest_failure; /* an earlier one, if that has no host left; or NULL */
+	struct value *on_master; /* if `run` is an orchestration: its result, with `return` */
+	bool has_steps; /* and whether a step of it has reached a host */
 };
 
 /* A record that does not name its configuration can still tell by its -c. */
@@ -46,7 +50,7 @@ is_of_configuration(const struct config *c, const struct value *run)
 static struct value *
 with_hosts(struct db *db, struct arena *ar, struct value *run)
 {
-	const struct value *results = load_results(db, ar, dict_int(run, "run", 0));
+	const struct value *results = load_own_results(db, ar, dict_int(run, "run", 0));
 	struct value *selected = dict_ensure(run, "selected", VALUE_SET);
 	struct value *left = dict_ensure(run, "left", VALUE_SET);
 
@@ -88,6 +92,13 @@ find_latest(struct db *db, struct search *s)
 	sqlite3_reset(runs);
 }
 
+static bool
+is_orchestration(const struct value *run)
+{
+	return dict_text(run, "function") != NULL &&
+	    sls_function_is_orchestration(dict_text(run, "function"));
+}
+
 static int
 find_run(struct db *db, void *context)
 {
@@ -99,6 +110,14 @@ find_run(struct db *db, void *context)
 		find_latest(db, s);
 	else if ((s->run = load_run(db, ar, record_name_time(str_of(s->name)))) != NULL)
 		with_hosts(db, ar, s->run);
+	if (!is_orchestration(s->run))
+		return 0;
+	const struct value *results = load_own_results(db, ar, dict_int(s->run, "run", 0));
+
+	s->on_master = results->len > 0 ? results->items[0] : NULL;
+	if (s->on_master != NULL)
+		load_return(db, ar, s->on_master);
+	s->has_steps = load_results(db, ar, dict_int(s->run, "run", 0))->len > results->len;
 	return 0;
 }
 
@@ -129,6 +148,26 @@ check_found(const struct search *s, struct err *e)
 	return 0;
 }
 
+/* Gives the master's ID, with the results to go on from. */
+static struct value *
+resume(const struct search *s, struct err *e)
+{
+	struct arena *ar = s->config->arena;
+	struct value *results = dict_get(s->on_master, "return");
+	struct value *left = dict_new(ar);
+	bool has_results = results != NULL && output_is_state_run(results);
+
+	/* To start again would repeat steps that must run only once. */
+	if (dict_get(s->on_master, "expired") != NULL || (!has_results && s->has_steps))
+		return err_null(e,
+		    "cannot go on with the run %s: %s; --history shows the steps that it has run",
+		    describe(ar, s->run),
+		    has_results ? "its returns have expired" : "it ended without a result");
+	log_warning("going on with the run %s from the step that failed", describe(ar, s->run));
+	dict_put(left, dict_get(s->on_master, "host"), has_results ? results : dict_new(ar));
+	return left;
+}
+
 struct value *
 retry_prepare(const struct config *c, struct command_line *line, struct err *e)
 {
@@ -153,6 +192,8 @@ retry_prepare(const struct config *c, struct command_line *line, struct err *e)
 	}
 	if (description_restore(ar, s.run, line, e) < 0)
 		return err_null_wrap(e, "cannot repeat the run %s", dict_text(s.run, "id"));
+	if (s.on_master != NULL)
+		return resume(&s, e);
 	log_warning("repeating the run %s on %zu of its %zu hosts", describe(ar, s.run), hosts->len,
 	    dict_get(s.run, "selected")->len);
 	return hosts;

@@ -52,7 +52,8 @@ copy_run(struct db *db, struct db *old, struct arena *ar, int64_t run)
 	struct value *selected = dict_ensure(description, "selected", VALUE_LIST);
 
 	for (size_t i = 0; i < results->len; i++)
-		list_add(selected, dict_get(results->items[i], "host"));
+		if (dict_int(results->items[i], "step", 0) == 0)
+			list_add(selected, dict_get(results->items[i], "host"));
 	db_begin(db);
 	store_run(db, run, description);
 	store_updated(db, run, (time_t)dict_int(description, "updated", 0));

@@ -33,3 +33,7 @@ const char schema[] =
     "  padding BLOB, zstd BLOB NOT NULL, UNIQUE (run, host, step));\n"
     "CREATE TABLE damaged_records (\n"
     "  name TEXT, updated INTEGER NOT NULL, contents BLOB NOT NULL);\n" SET_VERSION(SCHEMA_VERSION);
+
+const char schema_additions[] =
+    "CREATE TABLE IF NOT EXISTS steps (\n"
+    "  run INTEGER, step INTEGER, name TEXT NOT NULL, PRIMARY KEY (run, step)) WITHOUT ROWID";

@@ -7,5 +7,7 @@
 
 /* SQL that makes them in an empty database. */
 extern const char schema[];
+/* What a database of this version may still lack. It does nothing in one that has it. */
+extern const char schema_additions[];
 
 #endif

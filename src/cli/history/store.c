@@ -133,6 +133,9 @@ static struct value *
 lasting_entry(struct arena *ar, struct state_result state)
 {
 	state.number = state.start_time = state.duration = NULL;
+	/* What a step has changed is stored for each of its hosts. */
+	if (state.hosts != NULL || result_nested(state.changes) != NULL)
+		state.changes = dict_new(ar);
 	if (dict_get(state.changes, "pid") != NULL && dict_get(state.changes, "retcode") != NULL) {
 		state.changes = container_clone(ar, state.changes);
 		dict_take(state.changes, "pid");
@@ -242,6 +245,8 @@ store_result(struct db *db, int64_t run, const struct value *result)
 	dict_set_int(with, "step", dict_int(result, "step", 0));
 	if (states != NULL && !expired)
 		dict_set_int(with, "states", (int64_t)states->len);
+	if (dict_text(result, "step_name") != NULL)
+		db_run(db, "INSERT OR IGNORE INTO steps VALUES (:run, :step, :step_name)", with);
 	number_host(db, with);
 	if (store_outcome(db, with)) {
 		if (!expired)

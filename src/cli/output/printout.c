@@ -8,6 +8,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "cli/config/config.h"
+#include "cli/output/by_host.h"
 #include "cli/output/check_summary.h"
 #include "cli/output/findings.h"
 #include "cli/output/grouping/groups.h"
@@ -16,6 +17,7 @@
 #include "cli/output/rows.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "sls/functions/state.h"
 
 #define INDENT_MAX 16
 
@@ -82,9 +84,9 @@ int
 printout_start(struct printout *p, const struct config *c, const char *function, size_t hosts,
     int fd, struct err *e)
 {
-	bool grouped = hosts > 1 && is_for_terminal(c, fd) && !has_output_setting(c);
-
 	function = function != NULL ? function : "";
+	bool grouped = hosts > 1 && is_for_terminal(c, fd) && !has_output_setting(c) &&
+	    !sls_function_is_orchestration(function);
 	/* Salt has no state.diff, so no script expects another format of it. */
 	bool is_diff = strcmp(function, "state.diff") == 0 && !has_output_setting(c);
 
@@ -130,8 +132,8 @@ add_held(const struct printout *p, struct buf *out)
 	}
 }
 
-void
-printout_add(struct printout *p, struct buf *out, const char *id, struct job_result result)
+static void
+add_host(struct printout *p, struct buf *out, const char *id, struct job_result result)
 {
 	const struct outputter *o = p->outputter;
 
@@ -149,6 +151,35 @@ printout_add(struct printout *p, struct buf *out, const char *id, struct job_res
 		hold(p, id, result.value);
 	else
 		o->add_host(out, &p->style, id, result.value);
+}
+
+static enum host_outcome
+outcome_of_states(const struct value *run)
+{
+	for (size_t i = 0; i < run->len; i++) {
+		struct state_result state = output_state_at(run, i);
+
+		if (result_has_failed(&state))
+			return HOST_FAILED;
+	}
+	return HOST_SUCCEEDED;
+}
+
+void
+printout_add(struct printout *p, struct buf *out, const char *id, struct job_result result)
+{
+	if ((p->outputter->show_groups == NULL && p->outputter->show_rows == NULL) ||
+	    !sls_function_is_orchestration(p->style.function) || !value_truthy(result.value) ||
+	    !output_is_state_run(result.value)) {
+		add_host(p, out, id, result);
+		return;
+	}
+	const struct value *hosts = by_host(out->arena, id, result.value);
+
+	for (size_t i = 0; i < hosts->len; i++)
+		add_host(p, out, hosts->keys[i]->str.ptr,
+		    (struct job_result){
+			outcome_of_states(hosts->items[i]), .value = hosts->items[i] });
 }
 
 void

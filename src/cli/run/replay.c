@@ -36,7 +36,7 @@ read_run(struct db *db, void *context)
 	int64_t run = record_name_time(str_of(r->id));
 
 	r->run = load_run(db, ar, run);
-	r->results = load_results(db, ar, run);
+	r->results = load_own_results(db, ar, run);
 	for (size_t i = 0; i < r->results->len; i++) {
 		if (dict_text(r->results->items[i], "outcome") == NULL)
 			continue;
