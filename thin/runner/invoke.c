@@ -251,6 +251,12 @@ struct value *
 invoke_step(
     struct plan *plan, const struct step *step, enum invocation invocation, struct arena *ar)
 {
+	if (dict_get(step->entry, "settled") != NULL && invocation != INVOKE_LISTENER) {
+		struct value *report = invoke_report(ar, STATE_SUCCEEDED, "");
+
+		dict_extend(report, dict_get(step->entry, "settled"));
+		return report;
+	}
 	const struct value *runas = dict_get(step->low, "runas");
 	struct low_settings settings;
 	struct err e;

@@ -78,10 +78,7 @@ orchestration_read(const struct config *c, struct job *job, struct err *e)
 {
 	const struct sls_function *f = sls_function_find(job->function);
 
-	if (f == NULL ||
-	    !str_among(job->function,
-		"state.orchestrate state.orch state.orchestrate_show_sls roster.match "
-		"saltutil.runner"))
+	if (f == NULL || !f->needs_roster)
 		return 0;
 	if (job->offline.stand_in != NULL)
 		return err_set(e, "%s needs a roster, and a bundle has none", job->function);

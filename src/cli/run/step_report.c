@@ -79,9 +79,8 @@ on_finish(void *context, const struct step_label *step, const char *id, struct j
 	host.outcome = result.outcome;
 	host.changed = result.changed;
 	log_info("%s, in the step %s: %s", id, step->name, tally_group_name(result.outcome));
-	if (r->record.fd < -1)
-		record_host(
-		    &r->record, &host, step->is_hidden ? &hidden : job_result_for_record(result));
+	record_step(&r->record, step->number, step->name, &host,
+	    step->is_hidden ? &hidden : job_result_for_record(result));
 	count_host(r, step, id, result);
 }
 

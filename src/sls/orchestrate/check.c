@@ -228,6 +228,16 @@ without_slots(struct arena *ar, const struct value *low)
 	return known;
 }
 
+/* What only the fleet can judge, such as the sizes of the waves. */
+static int
+check_order(const struct checker *k, const struct step *step, struct err *e)
+{
+	const struct sls_steps *steps = &k->host->steps;
+
+	return slot_is(dict_get(step->order, "tgt")) ? 0 :
+						       steps->check(steps->context, step->order, e);
+}
+
 static int
 check_step(const struct checker *k, struct arena *ar, const struct low *state, struct err *e)
 {
@@ -243,9 +253,9 @@ check_step(const struct checker *k, struct arena *ar, const struct low *state, s
 	if (step_read(ar, low, false, &step, e) < 0 || check_target(k, ar, &step, e) < 0)
 		return -1;
 	if (step.kind == STEP_STATE)
-		return check_files(k, ar, &step.call, e);
+		return check_files(k, ar, &step.call, e) < 0 ? -1 : check_order(k, &step, e);
 	if (step.kind == STEP_FUNCTION)
-		return check_function(k, ar, &step.call, e);
+		return check_function(k, ar, &step.call, e) < 0 ? -1 : check_order(k, &step, e);
 	if (value_truthy(dict_get(step.order, "nested")))
 		return check_nested(k, ar, state, dict_get(step.order, "kwargs"), e);
 	return 0;

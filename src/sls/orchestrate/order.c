@@ -190,8 +190,8 @@ read_wait(struct arena *ar, struct value *low, struct step *step, struct err *e)
 		    "the event " BOOT_EVENT);
 	if (!value_is_number(seconds) || value_as_float(seconds) <= 0)
 		return err_set(e, "timeout must be a number of seconds above 0");
-	step->call.function = "test.ping";
-	dict_set(step->order, "await_boot", seconds);
+	step->call.function = "system.wait_for_boot";
+	dict_set(step->call.keywords, "timeout", seconds);
 	dict_set(step->order, "tgt", host_names(ar, dict_get(low, "id_list")));
 	dict_set_text(step->order, "tgt_type", "list");
 	return 0;
