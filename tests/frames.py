@@ -16,6 +16,8 @@ def encode(value):
         return b"i" + number(value << 1)
     if isinstance(value, str):
         return b"s" + number(len(value.encode())) + value.encode()
+    if isinstance(value, bytes):
+        return b"b" + number(len(value)) + value
     if isinstance(value, list):
         return b"l" + number(len(value)) + b"".join(map(encode, value))
     return b"d" + number(len(value)) + b"".join(encode(k) + encode(v) for k, v in value.items())

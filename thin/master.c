@@ -332,6 +332,12 @@ master_prefetch(struct task *t, const struct master_file *files, size_t count)
 	return 0;
 }
 
+struct value *
+master_stream(struct task *t, const char *ask, struct value *question, struct sink sink)
+{
+	return exchange(t, ask, question, &sink);
+}
+
 int
 master_download(struct task *t, const char *url, bool verify_ssl, struct sink sink)
 {

@@ -54,6 +54,8 @@ struct master_file master_file_of(const struct value *description);
 
 /* Passes a file's contents on, and fails at their end if they do not have its digest. */
 int master_fetch(struct task *, const struct master_file *, struct sink);
+/* Asks for contents in another way, and passes on unchecked what comes before the answer. */
+struct value *master_stream(struct task *, const char *ask, struct value *question, struct sink);
 /* For a host without curl or wget: has the master download a URL that a state names. */
 int master_download(struct task *, const char *url, bool verify_ssl, struct sink);
 /* Fetches small files in one round trip, so that master_fetch() finds them here. */

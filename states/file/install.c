@@ -72,8 +72,7 @@ write_source(struct state *st, const struct install *file, const char *path, boo
 
 	if (writer_open(st->task, path, &w) < 0)
 		return -1;
-	bool ready =
-	    (file->source == NULL || source_stream(st, file->source, writer_sink(&w)) == 0) &&
+	bool ready = (file->source == NULL || source_fill(st, file->source, &w, path) == 0) &&
 	    (!backup || backup_file(st->task, path) == 0);
 	int rc = ready ? writer_commit(&w, file->perms) : -1;
 
@@ -112,7 +111,7 @@ plan_diff(struct state *st, const struct install *file, const struct stat *info)
 	if (is_large || (!shows && !filters))
 		return 0;
 	if ((info != NULL && fs_read(st->arena, file->path, &old, st->err) < 0) ||
-	    source_read(st, file->source, &new) < 0)
+	    source_read_update(st, file->source, file->path, &new) < 0)
 		return -1;
 	if (shows)
 		state_plan_text(st, "diff", diff_unified(st->arena, old, new));

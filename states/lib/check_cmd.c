@@ -29,15 +29,15 @@ const struct arg_spec check_cmd_spec[] = {
 };
 
 static int
-write_candidate(struct state *st, const struct source *source, const char *path, struct perms perms)
+write_candidate(struct state *st, const struct source *source, const char *path, const char *old,
+    struct perms perms)
 {
 	struct writer w;
 
 	if (writer_open(st->task, path, &w) < 0)
 		return -1;
-	int rc = source != NULL && source_stream(st, source, writer_sink(&w)) < 0 ?
-	    -1 :
-	    writer_commit(&w, perms);
+	int rc =
+	    source != NULL && source_fill(st, source, &w, old) < 0 ? -1 : writer_commit(&w, perms);
 
 	writer_abandon(&w);
 	return rc;
@@ -85,7 +85,7 @@ check_cmd_run(struct state *st, const struct check_cmd_args *a, const struct sou
 	if (janitor_watch_path(st->task->agent, candidate, st->err) < 0)
 		return -1;
 
-	int rc = write_candidate(st, source, candidate, perms);
+	int rc = write_candidate(st, source, candidate, path, perms);
 	for (size_t i = 0; rc == 0 && i < a->check_cmd->len; i++)
 		rc = run_check(st, value_show_text(st->arena, a->check_cmd->items[i]), candidate);
 	unlink(candidate);

@@ -18,6 +18,7 @@
 #include "data/value.h"
 #include "states/lib/cache.h"
 #include "states/lib/checksum.h"
+#include "states/lib/delta.h"
 #include "states/lib/download.h"
 #include "states/lib/paths.h"
 #include "states/lib/perms.h"
@@ -464,6 +465,25 @@ source_check_not_at(struct task *t, const struct source *source, const char *pat
 	    0;
 }
 
+/* Returns 1 if the writer is filled, 0 if it is still empty, or -1. */
+static int
+reuse_old(const struct source *source, struct writer *w, const char *old)
+{
+	if (source->kind != SOURCE_MASTER)
+		return 0;
+	int filled = delta_fetch(w->task, &source->remote, old, writer_sink(w));
+
+	return filled == 0 ? writer_rewind(w) : filled;
+}
+
+int
+source_fill(struct state *st, const struct source *source, struct writer *w, const char *old)
+{
+	int filled = reuse_old(source, w, old);
+
+	return filled == 0 ? source_stream(st, source, writer_sink(w)) : MIN_OF(filled, 0);
+}
+
 int
 source_write(struct task *t, const struct source *source, const char *path, struct perms perms)
 {
@@ -471,7 +491,12 @@ source_write(struct task *t, const struct source *source, const char *path, stru
 
 	if (writer_open(t, path, &w) < 0)
 		return -1;
-	int rc = source_pass(t, source, writer_sink(&w)) < 0 ? -1 : writer_commit(&w, perms);
+	int rc = reuse_old(source, &w, path);
+
+	if (rc == 0)
+		rc = source_pass(t, source, writer_sink(&w));
+	if (rc >= 0)
+		rc = writer_commit(&w, perms);
 	writer_abandon(&w);
 	return rc;
 }
@@ -570,6 +595,22 @@ source_read(struct state *st, const struct source *source, struct str *contents)
 
 	*contents = buf_str(&all);
 	return rc;
+}
+
+int
+source_read_update(
+    struct state *st, const struct source *source, const char *old, struct str *contents)
+{
+	struct buf all = buf_new(st->arena);
+	int filled = source->kind == SOURCE_MASTER ?
+	    delta_fetch(st->task, &source->remote, old, sink_to_buf(&all)) :
+	    0;
+
+	if (filled <= 0)
+		return filled < 0 ? -1 : source_read(st, source, contents);
+	*contents = buf_str(&all);
+	master_keep(st->task->agent, source->digest, *contents);
+	return 0;
 }
 
 int

@@ -17,6 +17,7 @@
 #include "states/lib/checksum.h"
 #include "states/lib/gpg.h"
 #include "states/lib/perms.h"
+#include "states/lib/writer.h"
 #include "thin/agent.h"
 #include "thin/master.h"
 #include "thin/state.h"
@@ -108,6 +109,11 @@ int source_render(struct state *, struct source *, const char *engine, struct va
 /* Each of these downloads a source anew if it has not been loaded. */
 int source_stream(struct state *, const struct source *, struct sink);
 int source_read(struct state *, const struct source *, struct str *contents);
+/* source_stream() into a new writer. What the file at `old` has of it need not travel. */
+int source_fill(struct state *, const struct source *, struct writer *, const char *old);
+/* source_read() in the same way, for contents that are about to be written. */
+int source_read_update(
+    struct state *, const struct source *, const char *old, struct str *contents);
 /* source_stream() for an execution function. */
 int source_pass(struct task *, const struct source *, struct sink);
 /* The contents at one URL, with SOURCE_UNHASHED but for `verify_ssl`. */

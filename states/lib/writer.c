@@ -83,6 +83,15 @@ writer_sink(struct writer *w)
 	return (struct sink){ write_piece, w };
 }
 
+int
+writer_rewind(struct writer *w)
+{
+	if (lseek(w->fd, 0, SEEK_CUR) != 0 &&
+	    (ftruncate(w->fd, 0) < 0 || lseek(w->fd, 0, SEEK_SET) < 0))
+		return err_sys(w->task->err, "cannot write %s", w->path);
+	return 0;
+}
+
 static struct perms
 with_defaults(const struct stat *old, struct perms perms)
 {

@@ -28,6 +28,8 @@ struct writer {
  */
 int writer_open(struct task *, const char *path, struct writer *);
 struct sink writer_sink(struct writer *);
+/* Drops what has been written so far. */
+int writer_rewind(struct writer *);
 /*
  * What `perms` leaves open stays as the old file has it, and so do its ACL, SELinux label and other
  * extended attributes. Ends the writer, also if it fails.

@@ -7,13 +7,17 @@
 #include "base/buf.h"
 #include "base/fs.h"
 #include "base/macros.h"
+#include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
+#include "sls/files/grant.h"
 #include "sls/host/host.h"
 #include "sls/plan/serve.h"
 #include "tests/fuzz/fuzz.h"
 #include "wire/codec.h"
 #include "wire/stream.h"
+
+#define GRANTED_SIZE (16 * KIB)
 
 static int
 discard(UNUSED void *context, UNUSED struct str piece, UNUSED struct err *e)
@@ -29,6 +33,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct message message;
 	struct err e;
 
+	/* A granted file whose digest can be guessed: the input itself, several times over. */
+	struct buf file = buf_new(h->grants->arena);
+
+	buf_repeat(&file, (struct str){ (const char *)data, size }, GRANTED_SIZE / (size + 1));
+	dict_set(h->grants->blobs, "file", value_bytes(file.arena, buf_str(&file)));
 	if (fd_write(stream.in, (struct str){ (const char *)data, size }) < 0 ||
 	    lseek(stream.in, 0, SEEK_SET) < 0)
 		abort();

@@ -69,6 +69,13 @@ def start_relay(box, fast_bytes=float("inf")):
     return relay
 
 
+def count_bytes():
+    """Returns what tells the bytes of the latest login, in both directions."""
+    write("/root/.ssh/config", "ProxyCommand sh -c 'tee /run/up | /usr/sbin/sshd -i "
+                               "-f /run/sshd_config | tee /run/down'\n")
+    return lambda: Path("/run/up").stat().st_size + Path("/run/down").stat().st_size
+
+
 def allow_sudo(rule="NOPASSWD: ALL", defaults=""):
     """Lets the user deploy, whose password is "open sesame", use sudo."""
     write("/etc/sudoers.d/test", f"""

@@ -276,13 +276,24 @@ grant_text(struct grants *g, struct arena *ar, struct str text)
 	return description;
 }
 
-int
-grant_stream(struct grants *g, const char *digest, struct sink sink, struct err *e)
+const struct value *
+grant_blob(const struct grants *g, const char *digest, struct err *e)
 {
 	const struct value *blob = dict_get(g->blobs, digest);
 
 	if (blob == NULL)
-		return err_set(e, "no file with the digest %.64s was granted to this host", digest);
+		return err_null(
+		    e, "no file with the digest %.64s was granted to this host", digest);
+	return blob;
+}
+
+int
+grant_stream(struct grants *g, const char *digest, struct sink sink, struct err *e)
+{
+	const struct value *blob = grant_blob(g, digest, e);
+
+	if (blob == NULL)
+		return -1;
 	if (blob->kind == VALUE_STR)
 		return fs_stream(blob->str.ptr, sink, e);
 	for (size_t at = 0; at < blob->str.len; at += MIB)

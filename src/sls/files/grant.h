@@ -56,6 +56,8 @@ struct value *grant_list(
 struct value *grant_file(struct grants *, struct arena *, const char *file, struct err *);
 /* Makes rendered text fetchable, and describes it. */
 struct value *grant_text(struct grants *, struct arena *, struct str text) NONNULL_RESULT;
+/* The member of `blobs`, or an error if it was not granted. */
+const struct value *grant_blob(const struct grants *, const char *digest, struct err *);
 int grant_stream(struct grants *, const char *digest, struct sink, struct err *);
 
 #endif

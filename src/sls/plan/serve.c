@@ -18,6 +18,7 @@
 #include "sls/host/salt.h"
 #include "sls/pillar/pillar.h"
 #include "sls/plan/content.h"
+#include "sls/plan/delta.h"
 #include "sls/plan/grain_programs.h"
 #include "sls/plan/inputs.h"
 #include "sls/plan/run.h"
@@ -64,6 +65,12 @@ serve_fetch(const struct request *r)
 			r->data, r->err) < 0)
 			return NULL;
 	return value_none();
+}
+
+static struct value *
+serve_delta(const struct request *r)
+{
+	return delta_serve(r->host->grants, r->arena, r->body, r->data, r->err);
 }
 
 static struct value *
@@ -222,6 +229,7 @@ static const struct {
 	struct value *(*serve)(const struct request *);
 } questions[] = {
 	{ "configured_grains", serve_configured_grains },
+	{ "delta", serve_delta },
 	{ "describe", serve_describe },
 	{ "download", serve_download },
 	{ "fact", serve_fact },
