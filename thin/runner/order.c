@@ -156,6 +156,21 @@ judge(const struct plan *plan, const struct step *step, bool forecasting)
 	return watched_change ? VERDICT_WATCHED_CHANGE : VERDICT_RUN;
 }
 
+bool
+order_is_sure_to_run(const struct plan *plan, const struct step *step, const struct value *assumed)
+{
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		const struct value *numbers = order_requisites(step, kind->name);
+
+		for (size_t i = 0; i < numbers->len; i++)
+			if (plan->steps[numbers->items[i]->integer].progress != STEP_DONE &&
+			    (kind->sense != SENSE_REQUIRE ||
+				dict_find(assumed, numbers->items[i]) == NULL))
+				return false;
+	}
+	return judge(plan, step, false) <= VERDICT_WATCHED_CHANGE;
+}
+
 static const char *
 failed_requisites(const struct plan *plan, const struct step *step, struct arena *ar)
 {

@@ -74,10 +74,12 @@ plan_begin(struct plan *plan, const struct step *step)
 {
 	struct agent *agent = plan->task->agent;
 
+	if (step->must_report && step->progress == STEP_ACTIVE)
+		return true;
 	plan->interrupted |= !plan->stopped && agent->shared->stopping;
 	plan->stopped |= plan->interrupted;
-	if (plan->stopped)
-		return false;
+	if (plan->stopped || (step->is_announced && step->progress == STEP_ACTIVE))
+		return !plan->stopped;
 	struct arena *ar = arena_new();
 	struct value *notice = dict_new(ar);
 
@@ -100,12 +102,19 @@ hide(struct arena *ar, struct value *report)
 	dict_set_text(report, "comment", "The result is hidden, since no_log is set");
 }
 
+bool
+plan_fails_hard(const struct plan *plan, const struct step *step)
+{
+	const struct value *failhard = dict_get(step->low, "failhard");
+
+	return failhard != NULL ? value_truthy(failhard) : plan->failhard;
+}
+
 struct outcome
 plan_report(struct plan *plan, const struct step *step, struct value *report, int64_t run_number)
 {
 	struct agent *agent = plan->task->agent;
 	struct outcome outcome = invoke_outcome(report);
-	const struct value *failhard = dict_get(step->low, "failhard");
 
 	if (low_hides_result(step->low))
 		hide(plan->task->arena, report);
@@ -123,8 +132,7 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 		dict_set(report, "changes", dict_new(plan->task->arena));
 		master_tell(agent, MESSAGE_STATE, report, plan->task->err);
 	}
-	if (outcome.result == STATE_FAILED && !agent->options.test &&
-	    (failhard != NULL ? value_truthy(failhard) : plan->failhard))
+	if (outcome.result == STATE_FAILED && !agent->options.test && plan_fails_hard(plan, step))
 		plan->stopped = true;
 	plan->stopped |= agent->channel.broken;
 	return outcome;
@@ -175,16 +183,19 @@ run_listeners(struct plan *plan)
 }
 
 static void
-run_steps(struct plan *plan, const char *only)
+run_steps(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->len && !plan->stopped; i++)
-		if (only == NULL || strcmp(only, plan->steps[i].id) == 0)
+		if (plan->only == NULL || strcmp(plan->only, plan->steps[i].id) == 0)
+			order_run(plan, &plan->steps[i], NULL);
+	for (size_t i = 0; i < plan->len; i++)
+		if (plan->steps[i].must_report)
 			order_run(plan, &plan->steps[i], NULL);
 	for (size_t i = 0; i < plan->len; i++)
 		parallel_finish(plan, &plan->steps[i]);
 	/* Also after failhard: what has changed by then must still take effect. */
 	plan->stopped = plan->task->agent->channel.broken;
-	if (only == NULL)
+	if (plan->only == NULL)
 		run_listeners(plan);
 }
 
@@ -200,6 +211,8 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 		.results = dict_new(t->arena),
 		.pending.paths = dict_new(t->arena),
 		.inputs = dict_get(description, "inputs"),
+		.only = dict_text(description, "only"),
+		.aggregate = dict_get(description, "aggregate"),
 		.parallel_max = (size_t)dict_int(description, "parallel_max", 0),
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 	for (size_t i = 0; i < plan->len; i++)
@@ -222,7 +235,7 @@ plan_run(struct task *t, const struct value *description)
 	if (read_plan(t, description, &plan) < 0)
 		return NULL;
 	t->agent->files = dict_get(description, "files");
-	run_steps(&plan, dict_text(description, "only"));
+	run_steps(&plan);
 	t->agent->files = NULL;
 	t->retcode = plan.interrupted;
 	return value_int(t->arena, plan.report_count);

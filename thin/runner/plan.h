@@ -51,6 +51,11 @@ struct step {
 	enum step_progress forecast_progress;
 	struct outcome forecast;
 
+	/* If an earlier step has worked ahead for it; see neighbours.h. */
+	struct value *note;
+	bool is_announced;
+	bool must_report;
+
 	/* While it runs in parallel. */
 	pid_t pid;
 	struct channel from_child;
@@ -70,6 +75,8 @@ struct plan {
 	struct task *task;
 	struct step *steps;
 	size_t len;
+	const char *only; /* the ID that state.sls_id runs, or NULL */
+	const struct value *aggregate; /* the setting state_aggregate, or NULL */
 	bool failhard;
 	bool stopped; /* by failhard, or by the master */
 	bool interrupted; /* a state was left out because the master said to stop */
@@ -100,12 +107,19 @@ enum invocation {
 struct value *plan_run(struct task *, const struct value *plan);
 /* Whether a step may start. If so, the master is told, since its outcome might never arrive. */
 bool plan_begin(struct plan *, const struct step *);
+/* Whether the run stops if the step fails. */
+bool plan_fails_hard(const struct plan *, const struct step *);
 /* Sends a result to the master, and returns what other states need of it. */
 struct outcome plan_report(
     struct plan *, const struct step *, struct value *report, int64_t run_number);
 
 /* order.c: runs a step, after whatever it needs. */
 void order_run(struct plan *, struct step *, const struct step *needed_by);
+/*
+ * Whether its requisites are done and let it run. Those that it only requires may instead be in
+ * `assumed`, a set of numbers or NULL.
+ */
+bool order_is_sure_to_run(const struct plan *, const struct step *, const struct value *assumed);
 /* The numbers of the steps in one kind of requisite. */
 const struct value *order_requisites(const struct step *, const char *kind) NONNULL_RESULT;
 

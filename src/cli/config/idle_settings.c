@@ -61,7 +61,6 @@ const struct idle_settings idle_settings[] = {
 	    "show_jid show_timeout state_compress_ids state_output_diff state_output_pct "
 	    "state_output_profile" },
 	{ "secret_pillar says what is masked", "pillar_mask_output" },
-	{ "states are never merged", "state_aggregate" },
 	{ "a run waits for another unless it has queue=False", "state_queue" },
 	{ "downloads use curl, with the system's certificates and thinctl's own limits",
 	    "http_connect_timeout http_max_body http_request_timeout use_os_truststore "

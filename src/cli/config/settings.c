@@ -21,7 +21,7 @@
 	"pillar_raise_on_missing pillar_source_merging_strategy pillarenv pillarenv_from_saltenv " \
 	"renderer saltenv state_auto_order state_top state_top_saltenv test " \
 	"features vault x509_signing_policies ca.cert_base_path " \
-	"top_file_merging_strategy"
+	"state_aggregate top_file_merging_strategy"
 #define SECONDS_MAX 3.2e9
 
 const struct setting *

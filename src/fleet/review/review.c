@@ -92,6 +92,9 @@ describe_context(const struct review *r)
 	struct value *context = dict_new(r->arena);
 
 	add_digest(r, context, "the setting failhard", dict_get(r->plan, "failhard"));
+	if (dict_get(r->plan, "aggregate") != NULL)
+		add_digest(
+		    r, context, "the setting state_aggregate", dict_get(r->plan, "aggregate"));
 	for (size_t i = 0; pillar != NULL && i < pillar->len; i++)
 		add_digest(r, context,
 		    str_printf(ar, "the pillar key %s", value_repr(ar, pillar->keys[i])),

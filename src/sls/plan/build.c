@@ -152,5 +152,7 @@ plan_build(
 		dict_take(entries->items[i], "prepared");
 	requisites_resolve(h->notes, lows, entries);
 	dict_set_bool(plan, "failhard", sls_flag(h, "failhard"));
+	if (value_truthy(sls_setting(h, "state_aggregate")))
+		dict_set(plan, "aggregate", sls_setting(h, "state_aggregate"));
 	return plan;
 }

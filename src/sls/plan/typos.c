@@ -23,7 +23,6 @@
 
 /* Arguments that any state accepts, and why thinctl does nothing with them. */
 static const char *const idle_global_arguments[][2] = {
-	{ "aggregate", "states are never merged" },
 	{ "fire_event", "there is no event bus" },
 	{ "runas_password", "it is for Windows" },
 };
@@ -177,6 +176,9 @@ typos_and_unused_arguments(struct arena *ar, const struct value *low)
 		if (value_truthy(dict_get(low, idle_global_arguments[i][0])))
 			add_unused(
 			    ar, warnings, idle_global_arguments[i][0], idle_global_arguments[i][1]);
+	if (value_truthy(dict_get(low, "aggregate")) &&
+	    strcmp(low_function(ar, low), "pkg.installed") != 0)
+		add_unused(ar, warnings, "aggregate", "only pkg.installed states are merged");
 	if (dict_get(low, "onfail_stop") != NULL && !value_truthy(dict_get(low, "onfail_stop")))
 		add_unused(ar, warnings, "onfail_stop", "a state that fails always fails the run");
 	return warnings;

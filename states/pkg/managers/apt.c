@@ -1,5 +1,6 @@
 /* The back end for apt. What needs only dpkg is in dpkg.c. */
 
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -53,6 +54,16 @@ add_release(struct pkg *p, struct words *argv)
 		    WORDS("-o", str_printf(p->arena, "APT::Default-Release=%s", p->fromrepo)));
 }
 
+/* What dpkg is to do with a configuration file that has been edited. */
+static const char *const *
+conffile_options(const struct pkg_options *o)
+{
+	static const char *const keep[] = { "--force-confold", "--force-confdef", NULL };
+	static const char *const replace[] = { "--force-confnew", NULL };
+
+	return o->force_conf_new ? replace : keep;
+}
+
 /* apt-get, told the answer to every question that it might ask. */
 static struct words
 apt_get(struct pkg *p)
@@ -62,12 +73,9 @@ apt_get(struct pkg *p)
 
 	/* Otherwise an unknown name with a dot in it is taken for a regular expression. */
 	words_extend(&argv, WORDS("-y", "-o", "APT::Cmd::Pattern-Only=true"));
-	if (o->force_conf_new)
-		words_extend(&argv, WORDS("-o", "DPkg::Options::=--force-confnew"));
-	else
-		words_extend(&argv,
-		    WORDS("-o", "DPkg::Options::=--force-confold", "-o",
-			"DPkg::Options::=--force-confdef"));
+	for (const char *const *option = conffile_options(o); *option != NULL; option++)
+		words_extend(
+		    &argv, WORDS("-o", str_printf(p->arena, "DPkg::Options::=%s", *option)));
 	if (o->no_recommends || o->install_recommends != NULL)
 		words_add(&argv,
 		    value_truthy(o->install_recommends) ? "--install-recommends" :
@@ -277,6 +285,59 @@ apt_install(struct pkg *p, const struct pkg_request *request)
 	return transact(p, &argv);
 }
 
+/* The fields of a package whose members apt installs along with it. */
+static const char *
+followed_fields(struct pkg *p)
+{
+	const struct pkg_options *o = p->options;
+	const char *settings = pkg_query(p,
+	    WORDS("apt-config", "shell", "Recommends", "APT::Install-Recommends/b", "Suggests",
+		"APT::Install-Suggests/b"),
+	    0);
+
+	if (settings == NULL)
+		return NULL;
+	bool recommends = o->no_recommends || o->install_recommends != NULL ?
+	    value_truthy(o->install_recommends) :
+	    strstr(settings, "Recommends='true'") != NULL;
+
+	return str_printf(p->arena, "Depends Pre-Depends%s%s", recommends ? " Recommends" : "",
+	    strstr(settings, "Suggests='true'") != NULL ? " Suggests" : "");
+}
+
+static struct value *
+apt_relations(struct pkg *p, const struct value *preview, struct value *offers)
+{
+	struct words argv = apt_command(p, "apt-cache");
+
+	words_extend(&argv, WORDS("show", "--"));
+	for (size_t i = 0; i < preview->len; i++) {
+		const char *name = preview->keys[i]->str.ptr;
+
+		/* A name in a field would no longer say which package it means. */
+		if (strchr(name, p->manager->architecture_mark) != NULL)
+			return NULL;
+		if (value_truthy(preview->items[i]))
+			words_add(
+			    &argv, str_printf(p->arena, "%s=%s", name, preview->items[i]->str.ptr));
+	}
+	const char *fields = followed_fields(p);
+	const char *records = fields != NULL ? pkg_query(p, argv.items, 0) : NULL;
+
+	return records != NULL ? dpkg_relations(p->arena, str_of(records), fields, offers) : NULL;
+}
+
+/* apt refuses any further work while an unpacked package lacks a dependency. */
+static void
+apt_finish(struct pkg *p)
+{
+	struct words argv = words_new(p->arena);
+
+	words_extend(&argv, WORDS("dpkg", "--configure", "--pending"));
+	words_extend(&argv, conffile_options(p->options));
+	pkg_change(p, argv.items);
+}
+
 static int
 apt_remove(struct pkg *p, const struct value *requested, bool purge)
 {
@@ -365,6 +426,8 @@ const struct pkg_manager pkg_apt = {
 	.provider = dpkg_provider,
 	.files = dpkg_files,
 	.candidates = apt_candidates,
+	.relations = apt_relations,
+	.finish = apt_finish,
 	.holds = dpkg_holds,
 	.set_hold = apt_set_hold,
 	.describe = dpkg_describe,

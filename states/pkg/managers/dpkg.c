@@ -134,6 +134,49 @@ dpkg_read(struct pkg *p, struct arena *ar, struct pkg_database *database)
 	return 0;
 }
 
+/* The names in a text such as "awk, perl:any (>= 5)". */
+static struct value *
+related_names(struct arena *ar, struct str text, const char *separator)
+{
+	struct value *names = list_new(ar);
+	struct str item;
+
+	while (str_next_field(&text, separator, &item)) {
+		char *name = str_dup(ar, str_trim(item));
+
+		name[strcspn(name, " \t\n(:")] = '\0';
+		if (*name != '\0')
+			list_add_text(names, name);
+	}
+	return names;
+}
+
+struct value *
+dpkg_relations(struct arena *ar, struct str records, const char *fields, struct value *offers)
+{
+	struct value *relations = dict_new(ar);
+	struct str stanza;
+	struct str field;
+	struct str value;
+	struct str need;
+
+	while (dpkg_next_stanza(&records, &stanza)) {
+		struct record r = record_of(stanza);
+		struct value *package = value_str(ar, r.package);
+		struct value *names = related_names(ar, r.provides, ",");
+		struct value *needs = dict_ensure(relations, package->str.ptr, VALUE_LIST);
+
+		list_add(names, package);
+		for (size_t i = 0; i < names->len; i++)
+			set_add(dict_ensure(offers, names->items[i]->str.ptr, VALUE_SET), package);
+		while (dpkg_next_field(&stanza, &field, &value))
+			while (str_among(str_dup(ar, field), fields) &&
+			    str_next_field(&value, ",", &need))
+				list_add(needs, related_names(ar, need, "|"));
+	}
+	return relations;
+}
+
 const char *
 dpkg_identify(struct pkg *p, const char *path)
 {

@@ -22,6 +22,10 @@ struct value *dpkg_describe(struct pkg *, const struct value *names);
 /* Sets what is to become of a package: install, hold, deinstall or purge. */
 int dpkg_select(struct pkg *, const char *name, const char *selection);
 
+/* The back end's `relations`, from the packages' control paragraphs and the `fields` to follow. */
+struct value *dpkg_relations(
+    struct arena *, struct str records, const char *fields, struct value *offers);
+
 /* Takes the next paragraph off a control file. */
 bool dpkg_next_stanza(struct str *rest, struct str *stanza);
 /* Takes the next field, with its continuation lines, off a paragraph. */

@@ -182,6 +182,19 @@ pkg_rules(const struct pkg *p)
 }
 
 struct value *
+pkg_unmet(struct pkg *p, struct version_rules rules, const struct value *wanted,
+    const struct value *packages)
+{
+	struct value *unmet = dict_new(p->arena);
+
+	for (size_t i = 0; i < wanted->len; i++)
+		if (version_newest(p->arena, rules, dict_find(packages, wanted->keys[i]),
+			wanted->items[i]) == NULL)
+			dict_put(unmet, wanted->keys[i], wanted->items[i]);
+	return unmet;
+}
+
+struct value *
 pkg_version_text(struct arena *ar, const struct value *packages, const char *name)
 {
 	const struct value *versions = dict_get(packages, name);

@@ -25,6 +25,9 @@ const char *pkg_names_text(struct arena *, const struct value *dict);
 const char *const *pkg_names(struct arena *, const struct value *dict);
 
 struct version_rules pkg_rules(const struct pkg *);
+/* Those of the `wanted` that are not among `packages` as asked. */
+struct value *pkg_unmet(
+    struct pkg *, struct version_rules, const struct value *wanted, const struct value *packages);
 /* A package's versions as Salt shows them: with commas between them, or "". */
 struct value *pkg_version_text(struct arena *, const struct value *packages, const char *name);
 /* Names to {old: ..., new: ...}, for all that differs between two sets of packages. */

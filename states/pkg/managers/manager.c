@@ -180,10 +180,10 @@ pkg_refresh(struct pkg *p)
 	return result;
 }
 
-static bool
-wants_refresh(const struct pkg *p, bool by_default)
+bool
+pkg_wants_refresh(const struct pkg_options *options, bool by_default)
 {
-	return value_given(p->options->refresh) ? value_truthy(p->options->refresh) : by_default;
+	return value_given(options->refresh) ? value_truthy(options->refresh) : by_default;
 }
 
 int
@@ -191,7 +191,7 @@ pkg_require_fresh_lists(struct pkg *p, bool by_default)
 {
 	const char *reason = dict_text(p->task->agent->memory, STALE_KEY);
 
-	if (reason == NULL || !wants_refresh(p, by_default))
+	if (reason == NULL || !pkg_wants_refresh(p->options, by_default))
 		return 0;
 	return err_set(p->err,
 	    "cannot tell whether there is a later version, since the refresh was incomplete: %s",
@@ -203,7 +203,8 @@ pkg_refresh_if_due(struct pkg *p, bool by_default)
 {
 	const struct value *memory = p->task->agent->memory;
 
-	if (!wants_refresh(p, by_default) || (p->dry && !p->manager->refreshes_privately))
+	if (!pkg_wants_refresh(p->options, by_default) ||
+	    (p->dry && !p->manager->refreshes_privately))
 		return 0;
 	const char *stamp = stamp_of(p->arena, p->manager->configuration);
 	if (value_is_text(dict_get(memory, REFRESHED_KEY), stamp) ||

@@ -99,6 +99,15 @@ struct pkg_manager {
 	 */
 	struct value *(*candidates)(struct pkg *, const char *const *names);
 
+	/*
+	 * For each package of a `preview`, what the manager installs along with it: a list of
+	 * needs, each a list of names of which one will do. `offers` gets, for each name that one
+	 * of the packages has or provides, the set of those packages. NULL if it cannot tell.
+	 */
+	struct value *(*relations)(struct pkg *, const struct value *preview, struct value *offers);
+	/* After a failure: completes as many of the half-installed packages as it can. */
+	void (*finish)(struct pkg *);
+
 	int (*set_hold)(struct pkg *, const char *name, const struct value *version, bool hold);
 	bool holds_versions; /* a hold can name a version other than the installed one */
 	/* Names to what pkg.info_installed says of each. */
@@ -137,10 +146,9 @@ int pkg_cannot(struct pkg *, const char *what);
 const struct pkg_database *pkg_database(struct pkg *);
 
 struct value *pkg_refresh(struct pkg *);
-/*
- * Refreshes if the `refresh` option, or else `by_default`, asks for it, unless this run has done so
- * since the repositories last changed.
- */
+/* What the `refresh` option says, or else `by_default`. */
+bool pkg_wants_refresh(const struct pkg_options *, bool by_default);
+/* Refreshes if that is wanted, unless this run has done so since the repositories last changed. */
 int pkg_refresh_if_due(struct pkg *, bool by_default);
 
 /* Fails if the state wanted fresh lists, and the latest refresh did not reach every repository. */

@@ -10,9 +10,11 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/batch.h"
 #include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
 #include "states/pkg/packages/transaction.h"
+#include "thin/runner/neighbours.h"
 #include "thin/state.h"
 
 struct installed_args {
@@ -42,7 +44,17 @@ struct installation {
 	struct value *wanted; /* packages; those from a source that is not fetched have None */
 	struct value *sources; /* names to URLs, or NULL */
 	struct value *files;
+	const struct value *note; /* from an earlier state that has worked ahead, or NULL */
 };
+
+static struct version_rules
+rules_of(const struct installation *work)
+{
+	struct version_rules rules = pkg_rules(&work->p);
+
+	rules.allow_updates = work->a->allow_updates;
+	return rules;
+}
 
 static int
 fetch_source(struct installation *work, const char *name)
@@ -117,17 +129,13 @@ is_provided(struct pkg *p, struct value *name)
 static struct value *
 find_missing(struct installation *work, const struct pkg_database *database)
 {
-	struct version_rules rules = pkg_rules(&work->p);
+	const struct value *unmet =
+	    pkg_unmet(&work->p, rules_of(work), work->wanted, database->installed);
 	struct value *missing = dict_new(work->p.arena);
 
-	rules.allow_updates = work->a->allow_updates;
-	for (size_t i = 0; i < work->wanted->len; i++) {
-		struct value *name = work->wanted->keys[i];
-		struct value *conditions = work->wanted->items[i];
-
-		if (version_newest(work->p.arena, rules, dict_find(database->installed, name),
-			conditions) != NULL)
-			continue;
+	for (size_t i = 0; i < unmet->len; i++) {
+		struct value *name = unmet->keys[i];
+		struct value *conditions = unmet->items[i];
 		int provided = value_given(conditions) || work->sources != NULL ?
 		    0 :
 		    is_provided(&work->p, name);
@@ -204,7 +212,10 @@ install(struct installation *work, struct value *requested, bool again)
 						       value_text(st->arena, "installed"));
 	if (!state_may_change(st, "%s %s", again ? "reinstall" : "install or update", names))
 		return 0;
-	if (pkg_refresh_if_due(&p, true) < 0 || pkg_transact(&p, what, st->changes) < 0)
+	if (pkg_refresh_if_due(&p, true) < 0 ||
+	    (value_truthy(work->a->pkg_verify) ?
+		    pkg_transact(&p, what, st->changes) :
+		    batch_install(&p, rules_of(work), work->note, what)) < 0)
 		return -1;
 	return state_done(st, "%s %s", again ? "Reinstalled" : "Installed or updated", names);
 }
@@ -259,7 +270,9 @@ static int
 pkg_installed(struct state *st, const void *args)
 {
 	const struct installed_args *a = args;
-	struct installation work = { .st = st, .a = a, .files = dict_new(st->arena) };
+	struct installation work = {
+		.st = st, .a = a, .files = dict_new(st->arena), .note = neighbours_take_note(st)
+	};
 
 	if (pkg_none_listed(&a->pkg))
 		return state_ok(st, "No packages are listed");
@@ -276,6 +289,9 @@ pkg_installed(struct state *st, const void *args)
 		return -1;
 
 	struct value *missing = find_missing(&work, database);
+
+	if (missing != NULL)
+		missing = batch_missing(&work.p, work.note, missing);
 	struct value *reinstalls = missing != NULL ?
 	    find_reinstalls(&work, database, missing, a->pkg.options.reinstall) :
 	    NULL;

@@ -178,15 +178,29 @@ release_dependencies(struct progress *work, const struct value *preview)
 	return count;
 }
 
+static struct value *
+simulate(const struct pkg *p, const struct pkg_transaction *what)
+{
+	struct pkg trial = *p;
+
+	trial.preview = dict_new(p->arena);
+	return call_manager(&trial, what) == 0 ? trial.preview : NULL;
+}
+
+struct value *
+pkg_simulate(struct pkg *p, struct value *requested)
+{
+	struct pkg_transaction what = { PKG_INSTALL, { requested, NULL }, NULL };
+
+	return resolve(p, &what) == 0 ? simulate(p, &what) : NULL;
+}
+
 /* Simulates the transaction until no hold is in its way, and returns what it would change. */
 static struct value *
 clear_the_way(struct progress *work, const struct pkg_transaction *what)
 {
 	for (;;) {
-		struct pkg trial = *work->p;
-
-		trial.preview = dict_new(trial.arena);
-		struct value *preview = call_manager(&trial, what) == 0 ? trial.preview : NULL;
+		struct value *preview = simulate(work->p, what);
 		int released = release_dependencies(work, preview);
 
 		if (released <= 0 || preview != NULL)

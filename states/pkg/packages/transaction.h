@@ -32,6 +32,8 @@ int pkg_transact(struct pkg *, struct pkg_transaction, struct value *changes);
  * removal of the packages that would go without being named. In a real run it does nothing.
  */
 int pkg_foretell(struct pkg *, struct pkg_transaction);
+/* What installing these would change, as `preview` has it. It disregards holds. */
+struct value *pkg_simulate(struct pkg *, struct value *requested);
 
 /*
  * Upgrades those keys of `names` that are installed or, if it is NULL, everything. In a dry run it

@@ -1,0 +1,195 @@
+/*
+ * A state's note has what it `requested`, its `changes` and, only if the transaction has failed,
+ * the packages of the `later` states. An empty note leaves the state to itself.
+ */
+
+#include "states/pkg/packages/batch.h"
+#include "base/arena.h"
+#include "base/err.h"
+#include "base/str.h"
+#include "data/container.h"
+#include "data/value.h"
+#include "states/pkg/managers/lookup.h"
+#include "states/pkg/managers/manager.h"
+#include "states/pkg/managers/options.h"
+#include "states/pkg/packages/shares.h"
+#include "states/pkg/packages/transaction.h"
+#include "thin/master.h"
+#include "thin/runner/neighbours.h"
+#include "thin/state.h"
+
+#define VARYING_ARGUMENTS "name pkgs version hold refresh"
+/* `aggregate` does not reach past a state that may bear on which packages come, and how. */
+#define BARRIER_MODULES "pkg pkgrepo debconf system"
+
+struct batch {
+	struct pkg *p;
+	size_t count;
+	struct neighbour states[NEIGHBOURS_MAX];
+	struct share shares[NEIGHBOURS_MAX];
+};
+
+static bool
+is_plain(const struct pkg_options *o)
+{
+	return !o->reinstall && !o->downloadonly && !o->update_holds && !o->only_upgrade &&
+	    o->debconf == NULL && !value_truthy(o->sysupgrade);
+}
+
+/* NULL if the state has to look at the repositories for itself. */
+static const struct value *
+wanted_by(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
+{
+	const struct value *wanted =
+	    pkg_none_listed(a) ? dict_new(p->arena) : pkg_requested(p, database, a);
+
+	for (size_t i = 0; wanted != NULL && i < wanted->len; i++)
+		if (value_is_text(wanted->items[i], "latest"))
+			return NULL;
+	return pkg_wants_refresh(&a->options, true) && !pkg_wants_refresh(p->options, true) ?
+	    NULL :
+	    wanted;
+}
+
+static void
+find_states(struct batch *b, const struct pkg_database *database)
+{
+	size_t found = neighbours_find(b->p->state, VARYING_ARGUMENTS, BARRIER_MODULES, b->states);
+
+	while (b->count < found &&
+	    (b->shares[b->count].wanted = wanted_by(b->p, database, b->states[b->count].args)) !=
+		NULL)
+		b->count++;
+}
+
+/* Returns whether it has succeeded. */
+static bool
+transact(const struct batch *b, struct value *requested)
+{
+	struct pkg p = *b->p;
+	struct pkg_transaction what = { PKG_INSTALL, { requested, NULL }, NULL };
+
+	for (size_t i = 1; i < b->count; i++)
+		if (b->shares[i].brings->len > 0)
+			neighbours_announce(p.state, &b->states[i]);
+	/* To refresh and try again is left to each state. */
+	p.refreshed = true;
+	if (pkg_transact(&p, what, dict_new(p.arena)) == 0)
+		return true;
+	master_log(p.task, "warning",
+	    str_printf(p.arena, "%zu states now install their packages one by one, since %s",
+		b->count, p.err->text));
+	if (p.manager->finish != NULL)
+		p.manager->finish(&p);
+	return false;
+}
+
+/* Returns the first state's note. That state also reports whatever no simulation has foreseen. */
+static const struct value *
+hand_out(const struct batch *b, struct value *differences, bool failed)
+{
+	struct arena *ar = b->p->arena;
+	struct value *later = dict_new(ar);
+
+	for (size_t i = b->count - 1;; i--) {
+		const struct share *share = &b->shares[i];
+		struct value *note = dict_new(ar);
+		struct value *changes = dict_ensure(note, "changes", VALUE_DICT);
+
+		for (size_t k = 0; k < differences->len; k++)
+			if (i == 0 ? dict_find(later, differences->keys[k]) == NULL :
+				     dict_find(share->brings, differences->keys[k]) != NULL)
+				dict_put(changes, differences->keys[k], differences->items[k]);
+		dict_set(note, "requested", share->requested);
+		if (failed)
+			dict_set(note, "later", later);
+		if (i == 0)
+			return note;
+		neighbours_leave_note(b->p->state, &b->states[i], note, changes->len > 0);
+		dict_extend(later, share->brings);
+	}
+}
+
+/* Returns the state's own note, or NULL if it is by itself. */
+static const struct value *
+lead(struct pkg *p, struct version_rules rules)
+{
+	const struct pkg_database *before = pkg_database(p);
+	struct batch *b = ARENA_NEW(p->arena, struct batch);
+
+	b->p = p;
+	if (before == NULL || value_truthy(before->unfinished) || !is_plain(p->options))
+		return NULL;
+	find_states(b, before);
+	struct value *requested =
+	    b->count > 1 ? shares_divide(p, rules, b->shares, &b->count) : NULL;
+
+	/* Otherwise each of them would go through the same simulations again. */
+	for (size_t i = 1; requested == NULL && i < b->count; i++)
+		neighbours_leave_note(p->state, &b->states[i], dict_new(p->arena), false);
+	if (requested == NULL || neighbours_only_report(p->state))
+		return NULL;
+	bool failed = !transact(b, requested);
+	const struct pkg_database *after = pkg_database(p);
+
+	return after != NULL ?
+	    hand_out(b, pkg_differences(p->arena, before->installed, after->installed), failed) :
+	    NULL;
+}
+
+/*
+ * Whether the state has what it requests. After a failure the manager must confirm that, unless it
+ * is bound to fail on half-installed packages that all belong to later states.
+ */
+static bool
+is_served(struct pkg *p, struct version_rules rules, const struct value *note,
+    const struct value *requested)
+{
+	const struct value *later = dict_get(note, "later");
+	const struct pkg_database *database = pkg_database(p);
+
+	if (database == NULL || pkg_unmet(p, rules, requested, database->installed)->len > 0)
+		return false;
+	if (later == NULL || !value_truthy(database->unfinished))
+		return later == NULL || neighbours_only_report(p->state);
+	for (size_t i = 0; i < database->unfinished->len; i++)
+		if (dict_find(later, database->unfinished->keys[i]) == NULL)
+			return false;
+	return true;
+}
+
+struct value *
+batch_missing(struct pkg *p, const struct value *note, struct value *missing)
+{
+	struct value *all = dict_new(p->arena);
+
+	dict_extend(all, dict_get(note, "requested"));
+	dict_extend(all, missing);
+	return all;
+}
+
+int
+batch_install(struct pkg *p, struct version_rules rules, const struct value *note,
+    struct pkg_transaction what)
+{
+	struct value *changes = p->state->changes;
+	bool leads = note == NULL;
+
+	if (leads && what.request.files == NULL)
+		note = lead(p, rules);
+	if (!value_truthy(note))
+		return pkg_transact(p, what, changes);
+	dict_extend(changes, dict_get(note, "changes"));
+	if (is_served(p, rules, note, what.request.requested))
+		return 0;
+	if (!leads && neighbours_only_report(p->state))
+		return err_set(p->err, "the run was stopped before this state could be completed");
+	if (pkg_transact(p, what, changes) == 0)
+		return 0;
+	struct err failure = *p->err;
+	bool served = value_truthy(dict_get(note, "later")) &&
+	    is_served(p, rules, note, what.request.requested);
+
+	*p->err = failure;
+	return served ? 0 : -1;
+}
