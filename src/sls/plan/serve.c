@@ -224,6 +224,16 @@ serve_reload_pillar(const struct request *r)
 	return sls_pillar(r->host, r->err) != NULL ? value_none() : withhold_pillar_errors(r);
 }
 
+static struct value *
+serve_step(const struct request *r)
+{
+	const struct sls_orchestration *o = &r->host->orchestration;
+
+	if (o->serve == NULL)
+		return err_null(r->err, "only an orchestration can start a step");
+	return o->serve(o->context, r->arena, r->body, r->err);
+}
+
 static const struct {
 	const char *name;
 	struct value *(*serve)(const struct request *);
@@ -244,6 +254,7 @@ static const struct {
 	{ "reload_pillar", serve_reload_pillar },
 	{ "render", serve_render },
 	{ "salt", serve_salt },
+	{ "step", serve_step },
 };
 
 /* What a nested question reads counts for the outermost. */
