@@ -55,7 +55,7 @@ def fleet(box):
 
 @pytest.mark.parametrize("words, expected, logins", [
     (["web*"], "web1 web2", 0),
-    (["-L", "db1,web1"], "web1 db1", 0),
+    (["-L", "db1,web1"], "db1 web1", 0),
     (["-E", r"w.*2|db"], "web2 db1", 0),
     (["-N", "front"], "web1", 0),
     (["-N", "two"], "web2 db1", 0),
