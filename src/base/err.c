@@ -21,15 +21,22 @@ write_at(struct err *e, size_t at, const char *fmt, va_list ap)
 	memcpy(e->text + at, text, strlen(text) + 1);
 }
 
+PRINTF_LIKE(4, 0)
+static void
+start(struct err *e, enum err_kind kind, int sys, const char *fmt, va_list ap)
+{
+	e->kind = kind;
+	e->sys = sys;
+	write_at(e, 0, fmt, ap);
+}
+
 void
 err_format(struct err *e, const char *fmt, ...)
 {
 	va_list ap;
 
-	e->kind = ERR_FINAL;
-	e->sys = 0;
 	va_start(ap, fmt);
-	write_at(e, 0, fmt, ap);
+	start(e, ERR_FINAL, 0, fmt, ap);
 	va_end(ap);
 }
 
@@ -38,10 +45,8 @@ err_format_sys(struct err *e, const char *fmt, ...)
 {
 	va_list ap;
 
-	e->sys = errno;
-	e->kind = errno == ENOENT || errno == ENOTDIR ? ERR_UNMET : ERR_FINAL;
 	va_start(ap, fmt);
-	write_at(e, 0, fmt, ap);
+	start(e, errno == ENOENT || errno == ENOTDIR ? ERR_UNMET : ERR_FINAL, errno, fmt, ap);
 	va_end(ap);
 	err_append(e, ": %s", strerror(e->sys));
 }
@@ -51,10 +56,8 @@ err_format_unmet(struct err *e, const char *fmt, ...)
 {
 	va_list ap;
 
-	e->kind = ERR_UNMET;
-	e->sys = 0;
 	va_start(ap, fmt);
-	write_at(e, 0, fmt, ap);
+	start(e, ERR_UNMET, 0, fmt, ap);
 	va_end(ap);
 }
 
