@@ -29,12 +29,20 @@
 static const char *name_tag = "";
 
 static int
+check_room(const struct buf *b, uint64_t size, struct err *e)
+{
+	if (size > FS_READ_MAX || b->len + size > FS_READ_MAX)
+		return err_set(e, "more than %zu MiB cannot be held in memory", FS_READ_MAX / MIB);
+	return 0;
+}
+
+static int
 write_to_buf(void *context, struct str piece, struct err *e)
 {
 	struct buf *b = context;
 
-	if (b->len + piece.len > FS_READ_MAX)
-		return err_set(e, "more than %zu MiB cannot be held in memory", FS_READ_MAX / MIB);
+	if (check_room(b, piece.len, e) < 0)
+		return -1;
 	buf_add(b, piece);
 	return 0;
 }
@@ -43,6 +51,17 @@ struct sink
 sink_to_buf(struct buf *b)
 {
 	return (struct sink){ write_to_buf, b };
+}
+
+int
+sink_expect(struct sink sink, int64_t size, struct err *e)
+{
+	if (sink.write != write_to_buf || size <= 0)
+		return 0;
+	if (check_room(sink.context, (uint64_t)size, e) < 0)
+		return -1;
+	buf_room(sink.context, (size_t)size);
+	return 0;
 }
 
 static int
@@ -103,10 +122,13 @@ fs_stream(const char *path, struct sink sink, struct err *e)
 {
 	char piece[PIECE_SIZE];
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat info;
 	int rc = 0;
 
 	if (fd < 0)
 		return err_sys(e, "cannot open %s", path);
+	if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode))
+		rc = sink_expect(sink, info.st_size, e);
 	while (rc == 0 && (rc = pulse(e)) == 0) {
 		ssize_t size = read(fd, piece, sizeof(piece));
 

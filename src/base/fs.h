@@ -3,6 +3,7 @@
 #define THINCTL_BASE_FS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -22,6 +23,8 @@ struct sink {
 
 struct sink sink_to_buf(struct buf *);
 struct sink sink_to_fd(int *fd);
+/* Call it before passing on bytes whose number is known. A buffer refuses too many at once. */
+int sink_expect(struct sink, int64_t size, struct err *);
 
 /* Writes everything. On failure only errno is set. */
 int fd_write(int fd, struct str);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <openssl/crypto.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/buf.h"
@@ -179,7 +180,12 @@ int
 plan_file_read(struct arena *ar, const char *path, struct proposal *p, struct err *e)
 {
 	struct buf text = buf_new(ar);
+	struct stat info;
 
+	if (stat(path, &info) == 0 && info.st_size > (off_t)PLAN_SIZE_MAX) {
+		too_large(e);
+		return err_wrap(e, "%s", path);
+	}
 	if (fs_stream(path, (struct sink){ take_piece, &text }, e) < 0)
 		return e->sys != 0 ? -1 : err_wrap(e, "%s", path);
 	if (!utf8_valid(buf_str(&text)) ||
