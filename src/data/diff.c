@@ -86,6 +86,7 @@ find_private_keys(struct arena *ar, const struct lines *lines)
 static struct lines
 lines_of(struct arena *ar, struct str text)
 {
+	bool has_key = has(text, "PRIVATE KEY");
 	size_t capacity = 1;
 	struct lines lines = { .items = arena_array(ar, capacity, sizeof(struct str)) };
 
@@ -95,7 +96,8 @@ lines_of(struct arena *ar, struct str text)
 		lines.items[lines.len] =
 		    str_slice(text, 0, MIN_OF(str_find(text, STR("\n")), text.len - 1) + 1);
 	}
-	lines.is_key = find_private_keys(ar, &lines);
+	lines.is_key =
+	    has_key ? find_private_keys(ar, &lines) : arena_array(ar, lines.len, sizeof(bool));
 	return lines;
 }
 
@@ -302,9 +304,16 @@ diff_unified(struct arena *ar, struct str old, struct str new)
 		.arena = scratch, .old = lines_of(scratch, old), .new = lines_of(scratch, new)
 	};
 	struct buf out = buf_new(ar);
+	struct regions changes = { NULL, 0, 0 };
 
-	index_lines(&m);
-	struct regions changes = find_changes(&m);
+	/* Lines that were only appended need no search, which many states would each repeat. */
+	if (str_ends(old, "\n") && str_equal(old, str_slice(new, 0, old.len))) {
+		add_region(scratch, &changes,
+		    (struct region){ { m.old.len, m.old.len }, { m.old.len, m.new.len } });
+	} else {
+		index_lines(&m);
+		changes = find_changes(&m);
+	}
 	if (changes.len > 0)
 		buf_add_text(&out, "--- \n+++ \n");
 	for (size_t first = 0, last = 0; first < changes.len && out.len <= OUTPUT_MAX;
