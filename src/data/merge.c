@@ -1,25 +1,53 @@
+#include <stdint.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/merge.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
 
-static struct value *
-union_of_lists(struct arena *ar, struct value *first, const struct value *second)
+static void
+add_members(struct value *set, const struct value *list)
 {
-	struct value *merged = value_copy(ar, first);
+	for (size_t i = 0; i < list->len; i++)
+		if (value_hashable(list->items[i]))
+			set_add(set, list->items[i]);
+}
 
-	for (size_t i = 0; i < second->len; i++)
-		if (list_find(first, second->items[i]) == CONTAINER_NOT_FOUND)
-			list_add(merged, second->items[i]);
-	return merged;
+/* Extends `first` in place if it is among `unions`, which keeps the set of each one's items. */
+static struct value *
+union_of_lists(
+    struct arena *ar, struct value *first, const struct value *second, struct value *unions)
+{
+	struct value *members = dict_find(unions, value_int(ar, (intptr_t)first));
+	struct value *added = list_new(ar);
+
+	if (members == NULL) {
+		first = value_copy(ar, first);
+		members = container_new(ar, VALUE_SET);
+		dict_put(unions, value_int(ar, (intptr_t)first), members);
+		add_members(members, first);
+	}
+	for (size_t i = 0; i < second->len; i++) {
+		struct value *item = second->items[i];
+
+		if (value_hashable(item) ? dict_find(members, item) == NULL :
+					   list_find(first, item) == CONTAINER_NOT_FOUND)
+			list_add(added, item);
+	}
+	add_members(members, added);
+	list_extend(first, added);
+	return first;
 }
 
 void
-merge_update(struct arena *ar, struct value *dest, const struct value *more, bool merge_lists)
+merge_update_again(
+    struct arena *ar, struct value *dest, const struct value *more, struct value *unions)
 {
 	if (!value_descend(more))
 		return;
@@ -28,13 +56,39 @@ merge_update(struct arena *ar, struct value *dest, const struct value *more, boo
 		struct value *item = more->items[i];
 
 		if (value_is(old, VALUE_DICT) && item->kind == VALUE_DICT)
-			merge_update(ar, old, item, merge_lists);
-		else if (merge_lists && value_is(old, VALUE_LIST) && item->kind == VALUE_LIST)
-			dict_put(dest, more->keys[i], union_of_lists(ar, old, item));
+			merge_update_again(ar, old, item, unions);
+		else if (unions != NULL && value_is(old, VALUE_LIST) && item->kind == VALUE_LIST)
+			dict_put(dest, more->keys[i], union_of_lists(ar, old, item, unions));
 		else
 			dict_put(dest, more->keys[i], item);
 	}
 	value_ascend();
+}
+
+void
+merge_update(struct arena *ar, struct value *dest, const struct value *more, bool merge_lists)
+{
+	merge_update_again(ar, dest, more, merge_lists ? dict_new(ar) : NULL);
+}
+
+void
+merge_mirror(struct arena *ar, struct value *dest, const struct value *source)
+{
+	struct arena *scratch = arena_new();
+	const struct value *old = container_clone(scratch, dest);
+
+	container_clear(dest);
+	for (size_t i = 0; i < source->len; i++) {
+		size_t at = dict_index(old, source->keys[i]);
+		/* Unlike value_equal(), this tells 1 from True, and one order from another. */
+		bool is_same = at != CONTAINER_NOT_FOUND &&
+		    strcmp(value_repr(scratch, old->items[at]),
+			value_repr(scratch, source->items[i])) == 0;
+
+		dict_put(dest, is_same ? old->keys[at] : value_copy(ar, source->keys[i]),
+		    is_same ? old->items[at] : value_copy(ar, source->items[i]));
+	}
+	arena_free(scratch);
 }
 
 /* Each key of `first` that `second` has too gets a list of both values. */

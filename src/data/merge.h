@@ -13,6 +13,17 @@
  * `merge_lists`, a list gains the items that it lacks instead of being replaced.
  */
 void merge_update(struct arena *, struct value *dest, const struct value *more, bool merge_lists);
+/*
+ * The same for many updates of one dict. To merge lists, give each call the same dict as `unions`,
+ * and otherwise NULL. A list that one call has made then grows in place in the later ones.
+ */
+void merge_update_again(
+    struct arena *, struct value *dest, const struct value *more, struct value *unions);
+/*
+ * Makes the dict `dest`, which is in the arena, a deep copy of `source`. What it has already is
+ * kept, so that reloading takes memory only for what has changed.
+ */
+void merge_mirror(struct arena *, struct value *dest, const struct value *source);
 
 /* A new dict by one of the strategies smart, recurse, overwrite, list, aggregate and none. */
 struct value *merge_dicts(struct arena *, struct value *first, struct value *second,

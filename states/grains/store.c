@@ -167,7 +167,7 @@ grain_save(const struct grain *g)
 static int
 reload(struct task *t, const struct value *changed)
 {
-	struct value *grains = t->agent->grains;
+	struct value *grains = container_clone(t->arena, t->agent->grains);
 	struct value *message = grains_refresh(t);
 
 	if (!t->agent->is_detached)

@@ -10,6 +10,7 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
+#include "data/merge.h"
 #include "data/value.h"
 #include "data/yaml.h"
 #include "thin/accounts.h"
@@ -130,7 +131,9 @@ grains_refresh(struct task *t)
 		dict_set_text(message, "grains_error", t->err->text);
 
 	dict_set(message, "slow_grains", slow_names(t->arena, grains));
-	t->agent->grains = value_copy(t->agent->arena, grains);
+	if (t->agent->grains == NULL)
+		t->agent->grains = dict_new(t->agent->arena);
+	merge_mirror(t->agent->arena, t->agent->grains, grains);
 	return message;
 }
 

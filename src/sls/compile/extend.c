@@ -8,8 +8,10 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/name_index.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/compile/exclude.h"
 #include "sls/compile/high.h"
 #include "sls/compile/requisites.h"
 #include "sls/host/location.h"
@@ -20,13 +22,23 @@ struct state_ref {
 	struct value *module;
 };
 
+/* Where texts occur. Both are NULL until the first search. */
+struct index {
+	struct value *positions; /* lists, by text */
+	const struct value *sorted; /* those texts */
+};
+
 struct editor {
 	struct high *high;
 	struct arena *arena;
+	struct excludes excludes;
 	/* Text of an argument: (ID, module, whether it is a name) for each state that has it. */
 	struct value *by_argument;
 	/* (ID, module, argument) to be added once all have been worked out. */
 	struct value *pending;
+	struct index by_id;
+	struct index by_sls;
+	struct index by_name; /* of positions in `by_argument` */
 };
 
 static struct value *
@@ -187,29 +199,12 @@ merge_argument(struct arena *ar, struct value *arguments, struct value *added)
 		list_add(arguments, added);
 }
 
-static bool
-is_excluded(const struct high *high, const struct value *id, const struct value *body)
-{
-	const char *sls = value_show_text(high->arena, dict_get(body, "__sls__"));
-
-	for (size_t i = 0; i < high->excludes->len; i++) {
-		const struct value *exclude = high->excludes->items[i];
-		const struct value *pattern =
-		    exclude->kind == VALUE_STR ? exclude : dict_get(exclude, "sls");
-
-		if ((value_is(pattern, VALUE_STR) && str_glob(pattern->str.ptr, sls)) ||
-		    (id != NULL && value_equal(dict_get(exclude, "id"), id)))
-			return true;
-	}
-	return false;
-}
-
 static void
 apply_extend(struct editor *ed, struct value *name, const struct value *extension)
 {
 	struct value *body = dict_find(ed->high->ids, name);
 
-	if (is_excluded(ed->high, NULL, extension) || !high_is_module(name))
+	if (exclude_covers(&ed->excludes, NULL, extension) || !high_is_module(name))
 		return;
 	if (body == NULL) {
 		const struct value *found = find_states(ed, first_module(extension), name);
@@ -235,7 +230,7 @@ apply_extend(struct editor *ed, struct value *name, const struct value *extensio
 void
 high_extend(struct high *high)
 {
-	struct editor ed = { .high = high, .arena = high->arena };
+	struct editor ed = { .high = high, .arena = high->arena, .excludes = exclude_read(high) };
 
 	for (size_t i = 0; i < high->extends->len; i++)
 		apply_extend(
@@ -295,12 +290,37 @@ reverse_one(struct editor *ed, struct state_ref own, const char *kind, struct st
 	}
 }
 
-static bool
-fits(const struct value *pattern, const struct value *text)
+/* The positions, in order, of the members of a dict whose key, or else whose `field`, fits. */
+static const struct value *
+search(struct editor *ed, struct index *index, const struct value *dict, const char *field,
+    const struct value *pattern)
 {
-	return value_equal(pattern, text) ||
-	    (pattern->kind == VALUE_STR && value_is(text, VALUE_STR) &&
-		str_glob(pattern->str.ptr, text->str.ptr));
+	struct arena *ar = ed->arena;
+	struct value *found = container_new(ar, VALUE_SET);
+
+	if (index->positions == NULL) {
+		index->positions = dict_new(ar);
+		for (size_t i = 0; i < dict->len; i++) {
+			const struct value *text =
+			    field != NULL ? dict_get(dict->items[i], field) : dict->keys[i];
+
+			if (value_is(text, VALUE_STR))
+				list_add(dict_ensure(index->positions, text->str.ptr, VALUE_LIST),
+				    value_int(ar, (int64_t)i));
+		}
+		index->sorted = value_sorted_keys(ar, index->positions);
+	}
+	const struct value *texts = pattern->kind == VALUE_STR ?
+	    name_index_match(ar, index->sorted, pattern->str.ptr) :
+	    list_new(ar);
+
+	for (size_t i = 0; i < texts->len; i++) {
+		const struct value *positions = dict_find(index->positions, texts->items[i]);
+
+		for (size_t k = 0; k < positions->len; k++)
+			set_add(found, positions->items[k]);
+	}
+	return value_sorted_keys(ar, found);
 }
 
 static void
@@ -319,14 +339,21 @@ states_of_glob(struct editor *ed, const struct value *module, const struct value
 	const struct value *ids = ed->high->ids;
 	const struct value *index = argument_index(ed);
 	struct value *found = container_new(ed->arena, VALUE_SET);
+	const struct value *by_id = search(ed, &ed->by_id, ids, NULL, pattern);
+	const struct value *by_name = search(ed, &ed->by_name, index, NULL, pattern);
 
-	for (size_t i = 0; i < ids->len; i++)
-		for (size_t m = 0; m < ids->items[i]->len && fits(pattern, ids->keys[i]); m++)
+	for (size_t i = 0; i < by_id->len; i++) {
+		int64_t at = by_id->items[i]->integer;
+
+		for (size_t m = 0; m < ids->items[at]->len; m++)
 			add_if_of_module(ed, found,
-			    (struct state_ref){ ids->keys[i], ids->items[i]->keys[m] }, module);
-	for (size_t i = 0; i < index->len; i++) {
-		for (size_t k = 0; k < index->items[i]->len && fits(pattern, index->keys[i]); k++) {
-			struct value *const *holder = index->items[i]->items[k]->items;
+			    (struct state_ref){ ids->keys[at], ids->items[at]->keys[m] }, module);
+	}
+	for (size_t i = 0; i < by_name->len; i++) {
+		const struct value *holders = index->items[by_name->items[i]->integer];
+
+		for (size_t k = 0; k < holders->len; k++) {
+			struct value *const *holder = holders->items[k]->items;
 
 			if (holder[2]->boolean)
 				add_if_of_module(
@@ -340,16 +367,16 @@ static struct value *
 states_of_sls(struct editor *ed, const struct value *sls)
 {
 	const struct value *ids = ed->high->ids;
+	const struct value *positions = search(ed, &ed->by_sls, ids, "__sls__", sls);
 	struct value *found = list_new(ed->arena);
 
-	for (size_t i = 0; i < ids->len; i++) {
-		const struct value *body = ids->items[i];
+	for (size_t i = 0; i < positions->len; i++) {
+		struct value *id = ids->keys[positions->items[i]->integer];
+		const struct value *body = ids->items[positions->items[i]->integer];
 
-		if (!high_is_module(ids->keys[i]) || !fits(sls, dict_get(body, "__sls__")))
-			continue;
-		for (size_t m = 0; m < body->len; m++)
+		for (size_t m = 0; m < body->len && high_is_module(id); m++)
 			if (high_is_module(body->keys[m]))
-				list_add(found, tuple_pair(ed->arena, ids->keys[i], body->keys[m]));
+				list_add(found, tuple_pair(ed->arena, id, body->keys[m]));
 	}
 	return found;
 }
@@ -418,16 +445,4 @@ high_reverse_requisites(struct high *high)
 		merge_argument(ed.arena, arguments_of(&ed, (struct state_ref){ key[0], key[1] }),
 		    ed.pending->items[i]);
 	}
-}
-
-void
-high_exclude(struct high *high)
-{
-	struct value *kept = dict_new_ordered(high->arena);
-
-	for (size_t i = 0; i < high->ids->len; i++)
-		if (!is_excluded(high, high->ids->keys[i], high->ids->items[i]))
-			dict_put(kept, high->ids->keys[i], high->ids->items[i]);
-	high->ids = kept;
-	container_clear(high->excludes);
 }

@@ -10,6 +10,7 @@
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/files/roots.h"
+#include "sls/files/roots_list.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
@@ -34,6 +35,8 @@ high_new(struct sls_host *h)
 		.excludes = list_new(ar),
 		.errors = list_new(ar),
 		.loaded = container_new(ar, VALUE_SET),
+		.listings = sls_flag(h, "shortcuts") ? dict_new(ar) : NULL,
+		.unloaded = dict_new(ar),
 		.next_order = FIRST_ORDER };
 }
 
@@ -287,37 +290,55 @@ render_sls(struct high *high, struct sls_source *source, const struct value *inc
 	return NULL;
 }
 
+/* Last first. All includes of one glob share the list, so each name is taken off it only once. */
 static struct value *
 matching_names(
     struct high *high, const char *env, const char *pattern, const struct value *included_at)
 {
+	struct arena *ar = high->arena;
+	const char *key = str_printf(ar, "%s:%s", env, pattern);
+	struct value *left = dict_get(high->unloaded, key);
 	struct err e;
-	struct value *names = roots_match_sls(high->arena, &high->host->files, env, pattern, &e);
 
-	if (names != NULL && high->depth >= INCLUDE_DEPTH_MAX)
-		names = err_null(&e, "includes are nested more than %d deep", INCLUDE_DEPTH_MAX);
+	if (left != NULL)
+		return left;
+	const struct value *names =
+	    roots_match_sls_again(ar, &high->host->files, env, pattern, high->listings, &e);
+
+	left = list_new(ar);
 	if (names == NULL)
-		location_add_error(high->arena, high->errors, included_at, "%s", e.text);
-	return list_of(high->arena, names);
+		location_add_error(ar, high->errors, included_at, "%s", e.text);
+	for (size_t i = names != NULL ? names->len : 0; i-- > 0;)
+		list_add(left, names->items[i]);
+	if (high->listings != NULL && str_is_glob(pattern))
+		dict_set(high->unloaded, key, left);
+	return left;
 }
 
 static void
 load_sls(struct high *high, const char *env, const char *pattern, const struct value *included_at)
 {
 	struct arena *ar = high->arena;
-	const struct value *names = matching_names(high, env, pattern, included_at);
+	struct value *names = matching_names(high, env, pattern, included_at);
 
-	for (size_t i = 0; i < names->len; i++) {
+	while (names->len > 0 && !high->is_too_deep) {
 		struct sls_source source = { .host = high->host,
 			.caller = CALLER_TEMPLATE,
 			.env = env,
-			.sls = names->items[i]->str.ptr };
+			.sls = names->items[names->len - 1]->str.ptr };
 		struct value *key =
 		    value_printf(ar, "%s:%s", env, str_replace(ar, str_of(source.sls), "/", "."));
 		size_t first_error = high->errors->len;
 
+		container_remove_at(names, names->len - 1);
 		if (dict_find(high->loaded, key) != NULL)
 			continue;
+		if (high->depth >= INCLUDE_DEPTH_MAX) {
+			location_add_error(ar, high->errors, included_at,
+			    "includes are nested more than %d deep", INCLUDE_DEPTH_MAX);
+			high->is_too_deep = true;
+			return;
+		}
 		set_add(high->loaded, key);
 		struct value *data = render_sls(high, &source, included_at);
 		high->depth++;

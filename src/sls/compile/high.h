@@ -24,8 +24,11 @@ struct high {
 	struct value *excludes;
 	struct value *errors; /* list of text; each step adds to it and carries on */
 	struct value *loaded; /* set of "ENV:SLS" */
+	struct value *listings; /* for roots_match_sls_again() */
+	struct value *unloaded; /* "ENV:GLOB": the list of its names that are left, last first */
 	int64_t next_order;
 	size_t depth;
+	bool is_too_deep;
 };
 
 struct high high_new(struct sls_host *);

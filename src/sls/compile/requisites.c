@@ -6,16 +6,22 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/name_index.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
 #include "sls/compile/requisites.h"
 
+struct index {
+	struct value *numbers; /* lists, by text */
+	const struct value *sorted; /* those texts; NULL until a glob needs them */
+};
+
 struct resolver {
 	struct arena *arena;
 	const struct lows *lows;
-	struct value *by_name; /* ID or name: numbers */
-	struct value *by_sls;
+	struct index *by_name; /* ID or name */
+	struct index *by_sls;
 	struct value *resolved; /* a reference, as text: its spans */
 };
 
@@ -31,28 +37,33 @@ index_states(struct resolver *r)
 	for (size_t i = 0; i < r->lows->len; i++) {
 		struct value *number = value_int(r->arena, (int64_t)i);
 
-		list_add(dict_ensure(r->by_name, member(r, i, "__id__"), VALUE_LIST), number);
+		list_add(
+		    dict_ensure(r->by_name->numbers, member(r, i, "__id__"), VALUE_LIST), number);
 		if (strcmp(member(r, i, "__id__"), member(r, i, "name")) != 0)
-			list_add(dict_ensure(r->by_name, member(r, i, "name"), VALUE_LIST), number);
-		list_add(dict_ensure(r->by_sls, member(r, i, "__sls__"), VALUE_LIST), number);
+			list_add(dict_ensure(r->by_name->numbers, member(r, i, "name"), VALUE_LIST),
+			    number);
+		list_add(
+		    dict_ensure(r->by_sls->numbers, member(r, i, "__sls__"), VALUE_LIST), number);
 	}
 }
 
 /* The numbers of the states whose SLS, or whose ID or name, matches. */
 static const struct value *
-candidates(const struct resolver *r, const struct value *index, const char *pattern)
+candidates(const struct resolver *r, struct index *index, const char *pattern)
 {
 	struct value *found = container_new(r->arena, VALUE_SET);
 
 	if (!str_is_glob(pattern))
-		return list_of(r->arena, dict_get(index, pattern));
-	for (size_t i = 0; i < index->len; i++) {
-		const char *key = index->keys[i]->str.ptr;
+		return list_of(r->arena, dict_get(index->numbers, pattern));
+	if (index->sorted == NULL)
+		index->sorted = value_sorted_keys(r->arena, index->numbers);
+	const struct value *texts = name_index_match(r->arena, index->sorted, pattern);
 
-		for (size_t k = 0; k < index->items[i]->len &&
-		     (strcmp(pattern, key) == 0 || str_glob(pattern, key));
-		     k++)
-			set_add(found, index->items[i]->items[k]);
+	for (size_t i = 0; i < texts->len; i++) {
+		const struct value *numbers = dict_find(index->numbers, texts->items[i]);
+
+		for (size_t k = 0; k < numbers->len; k++)
+			set_add(found, numbers->items[k]);
 	}
 	return value_sorted_keys(r->arena, found);
 }
@@ -97,7 +108,7 @@ note_missing(
 	bool typed = reference->kind == VALUE_DICT;
 	const char *module = typed ? value_show_text(r->arena, reference->keys[0]) : "id";
 	const char *name = value_show_text(r->arena, typed ? reference->items[0] : reference);
-	const struct value *index = strcmp(module, "sls") == 0 ? r->by_sls : r->by_name;
+	const struct value *index = (strcmp(module, "sls") == 0 ? r->by_sls : r->by_name)->numbers;
 	const struct value *others = dict_get(index, name);
 	const char *key = str_starts(str_of(kind), "listen") ? "missing_listen" : "missing";
 	const char *earlier = dict_text(entry, key);
@@ -134,7 +145,8 @@ resolve_kind(
 void
 requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entries)
 {
-	struct resolver r = { ar, lows, dict_new(ar), dict_new(ar), dict_new(ar) };
+	struct resolver r = { ar, lows, &(struct index){ .numbers = dict_new(ar) },
+		&(struct index){ .numbers = dict_new(ar) }, dict_new(ar) };
 
 	index_states(&r);
 	for (size_t i = 0; i < lows->len; i++) {

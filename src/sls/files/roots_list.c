@@ -12,9 +12,11 @@
 #include "base/str.h"
 #include "data/compare.h"
 #include "data/container.h"
+#include "data/name_index.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
+#include "sls/files/roots_list.h"
 
 struct lister {
 	struct arena *arena;
@@ -155,22 +157,32 @@ dir_of_glob(struct arena *ar, const char *pattern)
 }
 
 struct value *
-roots_match_sls(
-    struct arena *ar, const struct roots *r, const char *env, const char *pattern, struct err *e)
+roots_match_sls_again(struct arena *ar, const struct roots *r, const char *env, const char *pattern,
+    struct value *listings, struct err *e)
 {
 	struct value *matches = list_new(ar);
-	const struct value *names = str_is_glob(pattern) ?
-	    list_sls_below(ar, r, env, dir_of_glob(ar, pattern), e) :
-	    list_new(ar);
 
-	if (names == NULL)
-		return NULL;
-	for (size_t i = 0; i < names->len; i++)
-		if (str_glob(pattern, names->items[i]->str.ptr))
-			list_add(matches, names->items[i]);
+	if (str_is_glob(pattern)) {
+		const char *dir = dir_of_glob(ar, pattern);
+		struct value *key = tuple_pair(ar, value_text(ar, env), value_text(ar, dir));
+		struct value *names = dict_find(listings, key);
+
+		if (names == NULL && (names = list_sls_below(ar, r, env, dir, e)) == NULL)
+			return NULL;
+		if (listings != NULL)
+			dict_put(listings, key, names);
+		matches = name_index_match(ar, names, pattern);
+	}
 	if (matches->len == 0)
 		list_add_text(matches, pattern);
 	return matches;
+}
+
+struct value *
+roots_match_sls(
+    struct arena *ar, const struct roots *r, const char *env, const char *pattern, struct err *e)
+{
+	return roots_match_sls_again(ar, r, env, pattern, NULL, e);
 }
 
 void

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
+#include "data/merge.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/host/facts.h"
@@ -34,6 +35,14 @@ sls_is_unknown(const struct sls_host *h, struct str error)
 	return false;
 }
 
+static void
+override_grains(struct sls_host *h)
+{
+	dict_extend(h->facts.grains, h->facts.configured_grains);
+	/* A host does not get to say who it is. */
+	dict_set_text(h->facts.grains, "id", h->id);
+}
+
 int
 sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 {
@@ -52,10 +61,10 @@ sls_host_set_grains(struct sls_host *h, struct value *hello, struct err *e)
 	h->facts.has_program_grains = false;
 	h->facts.has_grains_about_python = false;
 	h->facts.grain_files_error = NULL;
-	h->facts.grains = dict_new(h->arena);
-	h->facts.reported_grains = dict_new(h->notes);
 	h->facts.slow_grains = value_copy(h->notes, slow);
-	sls_host_add_grains(h, value_copy(h->arena, grains));
+	merge_mirror(h->notes, h->facts.reported_grains, grains);
+	merge_mirror(h->arena, h->facts.grains, grains);
+	override_grains(h);
 	return 0;
 }
 
@@ -66,9 +75,7 @@ sls_host_add_grains(struct sls_host *h, const struct value *grains)
 		dict_put(h->facts.reported_grains, value_copy(h->notes, grains->keys[i]),
 		    value_copy(h->notes, grains->items[i]));
 	dict_extend(h->facts.grains, grains);
-	dict_extend(h->facts.grains, h->facts.configured_grains);
-	/* A host does not get to say who it is. */
-	dict_set_text(h->facts.grains, "id", h->id);
+	override_grains(h);
 }
 
 static bool

@@ -8,6 +8,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
+#include "sls/files/roots_list.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
@@ -31,6 +32,8 @@ struct compiler {
 	struct top top;
 	const char *env;
 	struct value *rendered; /* SLS name: its data, without what it includes */
+	struct value *listings; /* for roots_match_sls_again() */
+	struct value *unions; /* for merge_update_again(); NULL until lists are merged */
 	size_t depth;
 };
 
@@ -55,7 +58,9 @@ merge(struct compiler *c, struct value *base, struct value *more)
 		return base;
 	/* In place, so that the cost does not grow with what has been merged before. */
 	if (str_among(strategy, "smart recurse")) {
-		merge_update(c->arena, base, value_copy(c->arena, more), merge_lists);
+		if (merge_lists && c->unions == NULL)
+			c->unions = dict_new(c->arena);
+		merge_update_again(c->arena, base, value_copy(c->arena, more), c->unions);
 		return base;
 	}
 	struct value *merged = merge_dicts(c->arena, base, more, strategy, merge_lists, c->err);
@@ -93,8 +98,8 @@ merge_include(struct compiler *c, struct value *into, const struct sls_source *f
 
 		name = *package != '\0' ? str_printf(c->arena, "%s%s", package, name) : name + 1;
 	}
-	const struct value *names =
-	    roots_match_sls(c->arena, &c->host->pillar_files, c->env, name, c->err);
+	const struct value *names = roots_match_sls_again(
+	    c->arena, &c->host->pillar_files, c->env, name, c->listings, c->err);
 	if (names == NULL)
 		record_error(c, at);
 	for (size_t i = 0; names != NULL && i < names->len; i++) {
@@ -183,9 +188,10 @@ merge_environment(
 {
 	c->env = env;
 	c->rendered = dict_new(c->arena);
+	c->listings = sls_flag(c->host, "shortcuts") ? dict_new(c->arena) : NULL;
 	for (size_t i = 0; i < patterns->len; i++) {
-		const struct value *names = roots_match_sls(
-		    c->arena, &c->host->pillar_files, env, patterns->items[i]->str.ptr, c->err);
+		const struct value *names = roots_match_sls_again(c->arena, &c->host->pillar_files,
+		    env, patterns->items[i]->str.ptr, c->listings, c->err);
 
 		if (names == NULL)
 			record_error(c, NULL);

@@ -14,6 +14,7 @@
 #include "sls/render/renderer.h"
 #include "sls/render/template.h"
 #include "sls/render/top.h"
+#include "sls/render/top_excerpt.h"
 
 struct reader {
 	struct arena *arena;
@@ -24,6 +25,7 @@ struct reader {
 	const char *only_env;
 	struct value *files; /* environment: the top files found in it, as data */
 	struct top *top;
+	struct value *named; /* the set of the (environment, SLS) that the host has got so far */
 };
 
 static int
@@ -46,21 +48,27 @@ check_sections(struct reader *r, const struct value *data, const char *file)
 	return 0;
 }
 
-/* Reads a top file and those that it includes. `seen` holds the paths read so far. */
-static int
-read_file(struct reader *r, const char *env, const char *path, struct value *seen)
+static struct sls_source
+source_of(const struct reader *r, const char *env, const char *path)
 {
-	struct sls_source source = { .host = r->host,
+	return (struct sls_source){ .host = r->host,
 		.caller = r->caller,
 		.env = env,
 		.sls = "",
 		.path = path,
+		.file = path != NULL ? roots_find(r->arena, r->roots, env, path) : NULL,
 		.is_top = true };
+}
 
-	if (path == NULL || list_has_text(seen, path) ||
-	    (source.file = roots_find(r->arena, r->roots, env, path)) == NULL)
+/* Reads a top file and those that it includes. `seen` holds the paths read so far. */
+static int
+read_file(struct reader *r, const char *env, const char *path, struct value *seen)
+{
+	struct sls_source source = source_of(r, env, path);
+
+	if (source.file == NULL || dict_get(seen, path) != NULL)
 		return 0;
-	list_add_text(seen, path);
+	set_add(seen, value_text(r->arena, path));
 	struct value *data = renderer_run(r->arena, &source, NULL, NULL, r->err);
 	const struct value *includes = list_of(r->arena, dict_take(data, "include"));
 
@@ -100,14 +108,21 @@ environments(struct reader *r, const char *only)
 	return chosen->len > 0 ? chosen : all;
 }
 
-static int
-read_files(struct reader *r, const struct value *envs, const char *name)
+static const char *
+path_of(const char *name)
 {
 	struct str path = str_of(name);
 
 	str_skip(&path, "salt://");
+	return path.ptr;
+}
+
+static int
+read_files(struct reader *r, const struct value *envs, const char *name)
+{
 	for (size_t i = 0; i < envs->len; i++)
-		if (read_file(r, envs->items[i]->str.ptr, path.ptr, list_new(r->arena)) < 0)
+		if (read_file(r, envs->items[i]->str.ptr, path_of(name),
+			container_new(r->arena, VALUE_SET)) < 0)
 			return -1;
 	return 0;
 }
@@ -182,8 +197,11 @@ add_match(struct reader *r, const char *env, struct value *sls, bool optional)
 	struct value *names = dict_ensure(r->top->matches, env, VALUE_LIST);
 
 	sls = value_str(r->arena, value_show(r->arena, sls));
-	if (r->caller != CALLER_PILLAR || list_find(names, sls) == CONTAINER_NOT_FOUND)
+	struct value *key = tuple_pair(r->arena, value_text(r->arena, env), sls);
+
+	if (r->caller != CALLER_PILLAR || dict_find(r->named, key) == NULL)
 		list_add(names, sls);
+	set_add(r->named, key);
 	if (optional)
 		list_add(r->top->optional, value_printf(r->arena, "%s:%s", env, sls->str.ptr));
 }
@@ -200,6 +218,8 @@ match_target(struct reader *r, const char *env, struct value *target, const stru
 		return matches < 0 ?
 		    err_wrap(r->err, "%s", location_of_key(r->arena, target, "top file")) :
 		    0;
+	bool optional = value_truthy(entry_option(entries, "ignore_missing"));
+
 	dict_ensure(r->top->matches, env, VALUE_LIST);
 	for (size_t i = 0; i < entries->len; i++) {
 		struct value *entry = entries->items[i];
@@ -210,8 +230,7 @@ match_target(struct reader *r, const char *env, struct value *target, const stru
 				r, env, nested->keys[k], list_of(r->arena, nested->items[k])) < 0)
 				return -1;
 		if (value_given(entry) && !value_is_container(entry))
-			add_match(
-			    r, env, entry, value_truthy(entry_option(entries, "ignore_missing")));
+			add_match(r, env, entry, optional);
 		else if (entry->kind == VALUE_DICT && entry->len == 1 &&
 		    dict_find(r->roots->environments, entry->keys[0]) != NULL)
 			add_match(r, entry->keys[0]->str.ptr, entry->items[0], false);
@@ -267,8 +286,8 @@ start(struct sls_host *h, enum sls_caller caller, const char *only_env, struct t
 
 	*top = (struct top){ dict_new_ordered(ar), list_new(ar), dict_new_ordered(ar) };
 	return (struct reader){ ar, e, h, caller,
-		caller == CALLER_PILLAR ? &h->pillar_files : &h->files, only_env, dict_new(ar),
-		top };
+		caller == CALLER_PILLAR ? &h->pillar_files : &h->files, only_env, dict_new(ar), top,
+		container_new(ar, VALUE_SET) };
 }
 
 int
@@ -302,16 +321,48 @@ order_sections(struct reader *r)
 	}
 }
 
+/* Only for a sole top file: of several, one's entry may replace another's that matches otherwise.
+ */
+static bool
+read_excerpt(struct reader *r, const struct value *envs, const char *name)
+{
+	struct sls_source sole = { 0 };
+
+	for (size_t i = 0; i < envs->len; i++) {
+		struct sls_source source = source_of(r, envs->items[i]->str.ptr, path_of(name));
+
+		if (source.file != NULL && sole.file != NULL)
+			return false;
+		if (source.file != NULL)
+			sole = source;
+	}
+	struct value *data = sole.file != NULL ? top_excerpt(r->arena, &sole) : NULL;
+
+	if (data == NULL || check_sections(r, data, sole.file) < 0)
+		return false;
+	list_add(dict_ensure(r->files, sole.env, VALUE_LIST), data);
+	return true;
+}
+
+static int
+match_pillar_tops(struct reader *r, const struct value *envs)
+{
+	for (size_t i = 0; i < envs->len; i++)
+		add_sections(r, envs->items[i]->str.ptr, NULL, false);
+	order_sections(r);
+	return match_sections(r);
+}
+
 int
 top_of_pillar(struct sls_host *h, const char *only_env, struct top *top, struct err *e)
 {
 	struct reader r = start(h, CALLER_PILLAR, only_env, top, e);
 	const struct value *envs = environments(&r, only_env);
+	const char *name = sls_option(h, "state_top", "top.sls");
 
-	if (read_files(&r, envs, sls_option(h, "state_top", "top.sls")) < 0)
-		return -1;
-	for (size_t i = 0; i < envs->len; i++)
-		add_sections(&r, envs->items[i]->str.ptr, NULL, false);
-	order_sections(&r);
-	return match_sections(&r);
+	if (read_excerpt(&r, envs, name) && match_pillar_tops(&r, envs) == 0)
+		return 0;
+	/* An error in an excerpt comes again from the whole file, which can tell the line. */
+	r = start(h, CALLER_PILLAR, only_env, top, e);
+	return read_files(&r, envs, name) < 0 ? -1 : match_pillar_tops(&r, envs);
 }
