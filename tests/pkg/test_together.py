@@ -12,7 +12,7 @@ from pkg.tiny_packages import (become_rpm_system, change, clear_apt, deb, debs, 
 from transport.support import Background
 
 
-def sls(*states):
+def sls(*states, function="pkg.installed"):
     """A state is a package's short name, that with its arguments, or a dict of whole states."""
     tree = {}
     for state in states:
@@ -20,8 +20,8 @@ def sls(*states):
             tree.update(state)
             continue
         name, arguments = (state, {}) if isinstance(state, str) else state
-        tree[name] = {"pkg.installed": [{key: value} for key, value in
-                                        {"name": f"demo-{name}", **arguments}.items()]}
+        tree[name] = {function: [{key: value} for key, value in
+                                 {"name": f"demo-{name}", **arguments}.items()]}
     return json.dumps(tree)
 
 
@@ -46,7 +46,7 @@ class Apt:
         return [line.partition(" install -- ")[2].replace("demo-", "") for line in self.calls()
                 if " install -- " in line and ("--simulate" in line) == simulated]
 
-    def compare(self, *states, **settings):
+    def compare(self, *states, function="pkg.installed", **settings):
         """Runs one by one, and again from the same start with shortcuts. Returns the results."""
         publish_debs()
         sh("cp -a /var/lib/dpkg/status /run/start; rm -f /var/lib/apt/extended_states")
@@ -55,7 +55,7 @@ class Apt:
             sh("cp /run/start /var/lib/dpkg/status; rm -f /var/lib/apt/extended_states")
             write("/run/calls", "")
             self.box.configure(shortcuts=shortcuts, **settings)
-            run = self.box.apply(sls(*states))
+            run = self.box.apply(sls(*states, function=function))
             seen.append((outcome(run), run.status, debs(), sh("apt-mark showauto")))
             assert shortcuts or all(" " not in names for names in self.installs())
         assert seen[1] == seen[0]
@@ -122,6 +122,27 @@ def test_upgrades_and_holds(apt):
     states = apt.compare("a", "b", "c", ("kept", {"version": "1"}), "d", "e", "f")
     assert apt.installs() == ["a b c", "d e"]
     assert brought(states)["b"] == "b old" and "is held" in states["f"]["comment"]
+
+
+def test_latest(apt):
+    sh(f"dpkg -i {demo('a')} {demo('b')} {demo('c')} {demo('d')}")
+    demo("a", "Depends: demo-b (>= 2), demo-lib", version="2")
+    for name in "b", "d", "e", "lib":
+        demo(name, version="2")
+    states = apt.compare("a", "b", "c", "d", "e", "nowhere", function="pkg.latest")
+    assert apt.installs() == ["a d e"]
+    assert brought(states) == {"a": "a b lib", "b": "", "c": "", "d": "d", "e": "e", "nowhere": ""}
+
+
+def test_a_rollback_and_an_approved_run_see_each_state(apt, box):
+    demo("a")
+    demo("b")
+    publish_debs()
+    box.tree({"t.sls": sls("a", "b")})
+    assert box.local("--save-plan=/w/plan", "state.apply", "t").status == 0
+    states = box.local("--apply-plan=/w/plan", "--rollback").states
+    assert apt.installs() == ["a b"] and brought(states) == {"a": "a", "b": "b"}
+    assert states["b"]["warnings"] == states["a"]["warnings"]
 
 
 def test_whatever_could_tell_the_difference_keeps_states_apart(apt):

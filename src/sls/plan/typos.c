@@ -177,8 +177,8 @@ typos_and_unused_arguments(struct arena *ar, const struct value *low)
 			add_unused(
 			    ar, warnings, idle_global_arguments[i][0], idle_global_arguments[i][1]);
 	if (value_truthy(dict_get(low, "aggregate")) &&
-	    strcmp(low_function(ar, low), "pkg.installed") != 0)
-		add_unused(ar, warnings, "aggregate", "only pkg.installed states are merged");
+	    !str_among(low_function(ar, low), "pkg.installed pkg.latest"))
+		add_unused(ar, warnings, "aggregate", "only installations of packages are merged");
 	if (dict_get(low, "onfail_stop") != NULL && !value_truthy(dict_get(low, "onfail_stop")))
 		add_unused(ar, warnings, "onfail_stop", "a state that fails always fails the run");
 	return warnings;

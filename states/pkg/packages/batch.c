@@ -37,10 +37,10 @@ is_plain(const struct pkg_options *o)
 }
 
 /* NULL if the state has to look at the repositories for itself. */
-static const struct value *
+static struct value *
 wanted_by(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
 {
-	const struct value *wanted =
+	struct value *wanted =
 	    pkg_none_listed(a) ? dict_new(p->arena) : pkg_requested(p, database, a);
 
 	for (size_t i = 0; wanted != NULL && i < wanted->len; i++)
@@ -51,15 +51,45 @@ wanted_by(struct pkg *p, const struct pkg_database *database, const struct pkg_a
 	    wanted;
 }
 
+/* For pkg.latest: makes each condition "latest" if the package is behind, and otherwise None. */
+static int
+mark_behind(struct batch *b, const struct pkg_database *database)
+{
+	struct pkg *p = b->p;
+	struct value *names = dict_new(p->arena);
+
+	for (size_t i = 0; i < b->count; i++)
+		dict_extend(names, b->shares[i].wanted);
+	const struct value *candidates = pkg_candidates(p, names);
+
+	for (size_t i = 0; candidates != NULL && i < b->count; i++) {
+		struct value *wanted = b->shares[i].wanted;
+
+		for (size_t k = 0; k < wanted->len; k++) {
+			const char *name = wanted->keys[k]->str.ptr;
+			const struct value *candidate = dict_get(candidates, name);
+			bool is_behind =
+			    candidate != NULL && pkg_direction(p, database, name, candidate) > 0;
+
+			dict_set_text(wanted, name, is_behind ? "latest" : NULL);
+		}
+	}
+	return candidates != NULL ? 0 : -1;
+}
+
 static void
 find_states(struct batch *b, const struct pkg_database *database)
 {
-	size_t found = neighbours_find(b->p->state, VARYING_ARGUMENTS, BARRIER_MODULES, b->states);
+	struct state *st = b->p->state;
+	size_t found = neighbours_find(st, VARYING_ARGUMENTS, BARRIER_MODULES, b->states);
 
 	while (b->count < found &&
 	    (b->shares[b->count].wanted = wanted_by(b->p, database, b->states[b->count].args)) !=
 		NULL)
 		b->count++;
+	if (b->count > 1 && value_is_text(dict_get(st->low, "fun"), "latest") &&
+	    mark_behind(b, database) < 0)
+		b->count = 0;
 }
 
 /* Returns whether it has succeeded. */
@@ -148,7 +178,8 @@ is_served(struct pkg *p, struct version_rules rules, const struct value *note,
 	const struct value *later = dict_get(note, "later");
 	const struct pkg_database *database = pkg_database(p);
 
-	if (database == NULL || pkg_unmet(p, rules, requested, database->installed)->len > 0)
+	if (database == NULL ||
+	    shares_unmet(p, rules, requested, database->installed, p->state->changes)->len > 0)
 		return false;
 	if (later == NULL || !value_truthy(database->unfinished))
 		return later == NULL || neighbours_only_report(p->state);

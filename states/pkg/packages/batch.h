@@ -1,6 +1,6 @@
 /*
- * Installs the packages of several pkg.installed states in one transaction. The first state runs
- * it, and each reports at its own turn what it would have installed by itself.
+ * Installs the packages of several pkg.installed or pkg.latest states in one transaction. The first
+ * state runs it, and each reports at its own turn what it would have installed by itself.
  */
 #ifndef THINCTL_STATES_PKG_PACKAGES_BATCH_H
 #define THINCTL_STATES_PKG_PACKAGES_BATCH_H

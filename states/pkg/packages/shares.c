@@ -38,6 +38,19 @@ struct division {
 	struct value *offers;
 };
 
+struct value *
+shares_unmet(struct pkg *p, struct version_rules rules, const struct value *wanted,
+    const struct value *packages, const struct value *fresh)
+{
+	struct value *unmet = pkg_unmet(p, rules, wanted, packages);
+
+	for (size_t i = unmet->len; i-- > 0;)
+		if (value_is_text(unmet->items[i], "latest") &&
+		    dict_find(fresh, unmet->keys[i]) != NULL)
+			container_remove_at(unmet, i);
+	return unmet;
+}
+
 /* Whether the preview has each of these packages at the same version. */
 static bool
 previews_all(const struct value *preview, const struct value *versions)
@@ -84,9 +97,11 @@ follow_need(const struct division *d, const struct value *alternatives, struct v
 	}
 	if (is_met || coming != 1)
 		return is_met && coming == 0;
+	const struct value *condition = dict_find(d->missing, name);
+
 	/* A version that a later state asks for is not the one that a dependency would get. */
 	if (alternatives->len > 1 || dict_find(d->preview, name) == NULL ||
-	    value_given(dict_find(d->missing, name)))
+	    (value_given(condition) && !value_is_text(condition, "latest")))
 		return false;
 	dict_put(brings, name, dict_find(d->preview, name));
 	return true;
@@ -151,7 +166,8 @@ fits(const struct division *d, const struct share *share)
 	/* This fails for a virtual name, and for another version of what an earlier state brings.
 	 */
 	for (size_t i = 0; i < share->requested->len; i++)
-		if (dict_find(brings, share->requested->keys[i]) == NULL)
+		if (dict_find(brings, share->requested->keys[i]) == NULL ||
+		    dict_find(d->brought, share->requested->keys[i]) != NULL)
 			return false;
 	return true;
 }
@@ -161,7 +177,7 @@ take_turn(struct division *d, struct share *share)
 {
 	struct arena *ar = d->p->arena;
 
-	share->requested = pkg_unmet(d->p, d->rules, share->wanted, d->installed);
+	share->requested = shares_unmet(d->p, d->rules, share->wanted, d->installed, d->brought);
 	share->brings = share->requested->len == 0 ? dict_new(ar) :
 	    may_follow_relations(d)                ? follow_relations(d, share->requested) :
 						     NULL;

@@ -12,11 +12,14 @@
 #include "states/pkg/managers/version.h"
 
 struct share {
-	const struct value *wanted; /* the packages that the state names, with their conditions */
+	struct value *wanted; /* the packages that the state names, with their conditions */
 	struct value *requested; /* those of them that would be missing at its turn */
 	struct value *brings; /* the names and versions of all that it would install or upgrade */
 };
 
+/* pkg_unmet(), where the condition "latest" is met by a package that is among the `fresh`. */
+struct value *shares_unmet(struct pkg *, struct version_rules, const struct value *wanted,
+    const struct value *packages, const struct value *fresh);
 /*
  * Fills in the shares from their `wanted`, and lowers `*count` to those that go together. Returns
  * what the transaction must request, or NULL if it would not be the sum of those shares.

@@ -10,9 +10,11 @@
 #include "states/pkg/managers/manager.h"
 #include "states/pkg/managers/options.h"
 #include "states/pkg/managers/version.h"
+#include "states/pkg/packages/batch.h"
 #include "states/pkg/packages/holds.h"
 #include "states/pkg/packages/tables.h"
 #include "states/pkg/packages/transaction.h"
+#include "thin/runner/neighbours.h"
 #include "thin/state.h"
 
 struct latest_args {
@@ -53,14 +55,14 @@ find_behind(struct pkg *p, const struct value *requested)
 }
 
 static int
-bring_up_to_date(struct pkg *p, const struct value *candidates)
+bring_up_to_date(struct pkg *p, const struct value *candidates, const struct value *note)
 {
 	struct state *st = p->state;
 	struct value *behind = dict_new(st->arena);
 	struct buf versions = buf_new(st->arena);
 
 	for (size_t i = 0; i < candidates->len; i++) {
-		dict_put(behind, candidates->keys[i], value_none());
+		dict_put(behind, candidates->keys[i], value_text(st->arena, "latest"));
 		buf_separate(&versions, ", ");
 		buf_printf(&versions, "%s (%s)", candidates->keys[i]->str.ptr,
 		    value_show_text(st->arena, candidates->items[i]));
@@ -72,7 +74,7 @@ bring_up_to_date(struct pkg *p, const struct value *candidates)
 		return -1;
 	if (!state_may_change(st, "install or upgrade %s", buf_text(&versions)))
 		return 0;
-	if (pkg_transact(p, what, st->changes) < 0)
+	if (batch_install(p, pkg_rules(p), note, what) < 0)
 		return -1;
 	for (size_t i = 0; i < behind->len; i++)
 		if (dict_find(st->changes, behind->keys[i]) == NULL)
@@ -85,6 +87,7 @@ static int
 pkg_latest(struct state *st, const void *args)
 {
 	const struct latest_args *a = args;
+	const struct value *note = neighbours_take_note(st);
 	struct pkg p;
 
 	if (value_truthy(a->pkg.sources))
@@ -100,9 +103,11 @@ pkg_latest(struct state *st, const void *args)
 	    NULL :
 	    find_behind(&p, requested);
 
-	if (behind == NULL ||
-	    (behind->len > 0 ? bring_up_to_date(&p, behind) : pkg_require_fresh_lists(&p, true)) <
-		0)
+	if (behind == NULL)
+		return -1;
+	behind = batch_missing(&p, note, behind);
+	if ((behind->len > 0 ? bring_up_to_date(&p, behind, note) :
+			       pkg_require_fresh_lists(&p, true)) < 0)
 		return -1;
 	if (behind->len == 0)
 		state_ok(st, "Already up to date: %s", pkg_names_text(st->arena, requested));
