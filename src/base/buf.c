@@ -65,14 +65,20 @@ buf_add_text(struct buf *b, const char *text)
 void
 buf_add_char(struct buf *b, int c)
 {
-	*buf_room(b, 1) = (char)c;
+	if (b->len + 1 >= b->capacity)
+		buf_room(b, 1);
+	b->ptr[b->len] = (char)c;
 	buf_commit(b, 1);
 }
 
 void
 buf_repeat(struct buf *b, struct str s, size_t count)
 {
-	while (s.len > 0 && count-- > 0)
+	if (s.len == 1 && count > 0) {
+		memset(buf_room(b, count), *s.ptr, count);
+		buf_commit(b, count);
+	}
+	while (s.len > 1 && count-- > 0)
 		buf_add(b, s);
 }
 

@@ -17,6 +17,7 @@
 #define LOCK_TRY_NANOSECONDS 50000000
 /* Only the pages that are used take up memory. */
 #define SPACE (64 * MIB)
+#define CHEAP_SPACE (8 * MIB)
 
 struct entry {
 	const struct entry *next;
@@ -34,6 +35,7 @@ struct bucket {
 static struct table {
 	struct bucket buckets[BUCKET_COUNT];
 	atomic_size_t used;
+	atomic_size_t cheap_bytes;
 	max_align_t space[SPACE / sizeof(max_align_t)];
 } * table;
 
@@ -103,8 +105,20 @@ lock_bucket(struct bucket *bucket, struct err *e)
 	}
 }
 
-int
-memo_ask(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
+static bool
+take_cheap_space(struct str answer)
+{
+	size_t size = sizeof(struct entry) + answer.len;
+
+	if (table->cheap_bytes + size > CHEAP_SPACE)
+		return false;
+	table->cheap_bytes += size;
+	return true;
+}
+
+static int
+ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *answer,
+    struct err *e)
 {
 	if (table == NULL)
 		return question.answer(ar, question.context, answer, e);
@@ -124,8 +138,21 @@ memo_ask(struct arena *ar, struct memo_question question, struct str *answer, st
 	if (entry != NULL)
 		*answer = (struct str){ str_dup(ar, (struct str){ entry->answer, entry->len }),
 			entry->len };
-	else if ((rc = question.answer(ar, question.context, answer, e)) == 0)
+	else if ((rc = question.answer(ar, question.context, answer, e)) == 0 &&
+	    (!is_cheap || take_cheap_space(*answer)))
 		remember(bucket, key_digest, *answer);
 	pthread_mutex_unlock(&bucket->mutex);
 	return rc;
+}
+
+int
+memo_ask(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
+{
+	return ask(ar, question, false, answer, e);
+}
+
+int
+memo_ask_cheap(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
+{
+	return ask(ar, question, true, answer, e);
 }

@@ -25,5 +25,10 @@ void memo_release(void);
  * waits for that process. The answer is NUL-terminated.
  */
 int memo_ask(struct arena *, struct memo_question, struct str *answer, struct err *);
+/*
+ * The same for an answer that costs only a little time to compute again. All of these together get
+ * a small part of the cache, so that they cannot crowd out the others.
+ */
+int memo_ask_cheap(struct arena *, struct memo_question, struct str *answer, struct err *);
 
 #endif

@@ -10,7 +10,14 @@ path_join(struct arena *ar, const char *dir, const char *name)
 {
 	if (*name == '/' || *dir == '\0')
 		return str_dup(ar, str_of(name));
-	return str_printf(ar, "%s%s%s", dir, str_ends(str_of(dir), "/") ? "" : "/", name);
+	struct buf path = buf_new(ar);
+
+	buf_room(&path, strlen(dir) + 1 + strlen(name));
+	buf_add_text(&path, dir);
+	if (path.ptr[path.len - 1] != '/')
+		buf_add_char(&path, '/');
+	buf_add_text(&path, name);
+	return buf_text(&path);
 }
 
 char *

@@ -88,7 +88,7 @@ str_compare(struct str a, struct str b)
 bool
 str_equal(struct str a, struct str b)
 {
-	return a.len == b.len && str_compare(a, b) == 0;
+	return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
 }
 
 bool
@@ -100,7 +100,10 @@ str_is(struct str s, const char *text)
 bool
 str_starts(struct str s, const char *prefix)
 {
-	return str_is(str_slice(s, 0, strlen(prefix)), prefix);
+	for (size_t i = 0; prefix[i] != '\0'; i++)
+		if (i == s.len || s.ptr[i] != prefix[i])
+			return false;
+	return true;
 }
 
 bool

@@ -108,9 +108,12 @@ utf8_is_printable(uint32_t c)
 bool
 utf8_valid(struct str s)
 {
-	for (size_t at = 0; at < s.len;)
-		if (utf8_is_stray(utf8_next(s, &at)))
+	for (size_t at = 0; at < s.len;) {
+		if ((unsigned char)s.ptr[at] < 0x80)
+			at++;
+		else if (utf8_is_stray(utf8_next(s, &at)))
 			return false;
+	}
 	return true;
 }
 
@@ -160,6 +163,13 @@ void
 utf8_add_for_terminal(struct buf *b, struct str s)
 {
 	for (size_t at = 0; at < s.len;) {
+		size_t start = at;
+
+		while (at < s.len && s.ptr[at] >= ' ' && s.ptr[at] < 0x7f)
+			at++;
+		buf_add(b, str_slice(s, start, at));
+		if (at == s.len)
+			break;
 		uint32_t c = utf8_next(s, &at);
 
 		if (utf8_is_stray(c))

@@ -76,9 +76,9 @@ const struct arg_spec *
 args_find(const struct arg_spec *rows, const char *name)
 {
 	for (; rows->name != NULL; rows++)
-		if (!collects(rows) &&
-		    (strcmp(rows->name, name) == 0 ||
-			(rows->alias != NULL && strcmp(rows->alias, name) == 0)))
+		if (((*rows->name == *name && strcmp(rows->name, name) == 0) ||
+			(rows->alias != NULL && strcmp(rows->alias, name) == 0)) &&
+		    !collects(rows))
 			return rows;
 	return NULL;
 }

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/err.h"
@@ -154,15 +155,28 @@ value_hashable(const struct value *v)
 	return hashable;
 }
 
-/* FNV-1a, folded so that the low bits depend on all of them. */
-static size_t
-hash_bytes(const void *bytes, size_t size)
+/* Multiplies by the golden ratio, and folds, so that the low bits depend on all of them. */
+static uint64_t
+mix(uint64_t word)
 {
-	uint64_t hash = 0xcbf29ce484222325;
+	word *= 0x9e3779b97f4a7c15;
+	return word ^ word >> 32;
+}
 
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-	return (size_t)(hash ^ hash >> 32);
+static size_t
+hash_bytes(const void *start, size_t size)
+{
+	const unsigned char *bytes = start;
+	uint64_t hash = size;
+	uint64_t word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash ^ word);
+	}
+	for (word = 0; size > 0; size--)
+		word = word << 8 | *bytes++;
+	return (size_t)mix(mix(hash ^ word));
 }
 
 static size_t

@@ -23,6 +23,12 @@ struct writer {
 
 static int write_value(struct writer *, const struct value *);
 
+static bool
+is_plain(char c)
+{
+	return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+}
+
 static void
 write_string(struct writer *w, struct str s)
 {
@@ -30,6 +36,13 @@ write_string(struct writer *w, struct str s)
 
 	buf_add_char(w->out, '"');
 	for (size_t at = 0; at < s.len;) {
+		size_t start = at;
+
+		while (at < s.len && is_plain(s.ptr[at]))
+			at++;
+		buf_add(w->out, str_slice(s, start, at));
+		if (at == s.len)
+			break;
 		uint32_t c = utf8_next(s, &at);
 		const char *special =
 		    c < 0x80 ? memchr(escaped, (int)c, sizeof(escaped) - 1) : NULL;

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@ void
 show_float(struct buf *out, double number)
 {
 	char text[40];
-	int decimals = 0;
+	/* A normal number that fewer digits would give back is the same with zeros after them. */
+	int decimals = isnormal(number) ? DBL_DIG - 1 : 0;
 
 	if (!isfinite(number)) {
 		buf_add_text(out, number < 0 ? "-" : "");
@@ -27,9 +29,13 @@ show_float(struct buf *out, double number)
 		if (decimals == 16 || strtod(text, NULL) == number)
 			break;
 	}
-	int exponent = (int)strtol(text + strcspn(text, "e") + 1, NULL, 10);
+	const char *end = text + strcspn(text, "e");
+	int exponent = (int)strtol(end + 1, NULL, 10);
+
+	while (decimals > 0 && *--end == '0')
+		decimals--;
 	if (exponent < -4 || exponent >= 16)
-		buf_add_text(out, text);
+		buf_printf(out, "%.*e", decimals, number);
 	else
 		buf_printf(out, "%.*f", MAX_OF(decimals - exponent, 1), number);
 }

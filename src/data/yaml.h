@@ -34,6 +34,8 @@ struct yaml_source {
 	 */
 	struct origin (*trace)(const void *context, size_t line);
 	const void *context;
+	struct buf *record; /* gets the parser's events */
+	struct str recorded; /* the record of a load of the same text that succeeded */
 };
 
 /* An empty document is None. `source` may be NULL. */

@@ -16,6 +16,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "data/yaml.h"
+#include "data/yaml_events.h"
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
 #define SECRET_AS_SYNTAX "YAML takes a part of a secret for syntax; quote it with the filter json"
@@ -27,6 +28,7 @@ struct loader {
 	const struct yaml_source *source;
 	yaml_parser_t parser;
 	yaml_event_t event;
+	struct str recorded; /* the events that are left; or no pointer, to use the parser */
 	struct value *anchors; /* name: (value, how many values it holds) */
 	int64_t value_count; /* counting what aliases stand for */
 	int64_t expansion;
@@ -132,11 +134,18 @@ report_syntax_error(struct loader *l)
 static int
 advance(struct loader *l)
 {
-	yaml_event_delete(&l->event);
-	if (yaml_parser_parse(&l->parser, &l->event))
+	if (l->recorded.ptr != NULL) {
+		yaml_events_take(&l->recorded, &l->event);
 		return 0;
-	report_syntax_error(l);
-	return -1;
+	}
+	yaml_event_delete(&l->event);
+	if (!yaml_parser_parse(&l->parser, &l->event)) {
+		report_syntax_error(l);
+		return -1;
+	}
+	if (l->source->record != NULL)
+		yaml_events_add(l->source->record, &l->event);
+	return 0;
 }
 
 static struct value *
@@ -352,7 +361,7 @@ read_collection(struct loader *l, const yaml_char_t *tag)
 	bool mapping = l->event.type == YAML_MAPPING_START_EVENT;
 
 	str_skip(&type, STANDARD_TAG);
-	if (!str_among(type.ptr, mapping ? "! map omap set" : "! seq omap pairs")) {
+	if (tag != NULL && !str_among(type.ptr, mapping ? "! map omap set" : "! seq omap pairs")) {
 		err_format(l->err, "the tag %s is not known", (const char *)tag);
 		return fail_at(l, l->event.start_mark);
 	}
@@ -425,6 +434,9 @@ yaml_load(struct arena *ar, struct str text, const struct yaml_source *source, s
 
 	if (l.source->trace != NULL && secret_count() > 0)
 		l.fragile = fragile_lines(ar, l.text);
+	l.recorded = l.source->recorded;
+	if (l.recorded.ptr != NULL)
+		return read_stream(&l);
 	if (!yaml_parser_initialize(&l.parser))
 		log_fatal("out of memory");
 	yaml_parser_set_input_string(&l.parser, (const unsigned char *)l.text.ptr, l.text.len);

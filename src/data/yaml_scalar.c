@@ -28,7 +28,7 @@ take(struct str *s, const char *set)
 {
 	size_t len = 0;
 
-	while (str_only(str_slice(*s, len, len + 1), set))
+	while (len < s->len && s->ptr[len] != '\0' && strchr(set, s->ptr[len]) != NULL)
 		len++;
 	struct str taken = str_slice(*s, 0, len);
 	*s = str_from(*s, len);
@@ -123,6 +123,12 @@ read_number(struct arena *ar, struct str text, struct str body)
 struct value *
 yaml_scalar(struct arena *ar, struct str text)
 {
+	/* Most scalars are words or paths, and neither a number nor one of the short words below.
+	 */
+	if (text.len > strlen("false") && !str_only(str_slice(text, 0, 1), ASCII_DIGITS "+-."))
+		return value_str(ar, text);
+	if (text.len > 0 && isdigit((unsigned char)text.ptr[0]))
+		return read_number(ar, text, text);
 	if (text.len == 0 || is_word(text, "~ null Null NULL"))
 		return value_none();
 	if (is_word(text, "true True TRUE yes Yes YES on On ON"))

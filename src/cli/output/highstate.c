@@ -34,15 +34,23 @@ colour_of(const struct state_result *state)
 static void
 add_indented(struct buf *out, struct str text, size_t indent)
 {
-	const char *newline = str_printf(out->arena, "\n%*s", (int)indent, "");
+	struct str line;
 
-	buf_printf(out, "%s\n", str_replace(out->arena, str_trim(text), "\n", newline));
+	for (text = str_trim(text); str_cut(text, "\n", &line, &text);) {
+		buf_add(out, line);
+		buf_add_char(out, '\n');
+		buf_repeat(out, STR(" "), indent);
+	}
+	buf_add(out, line);
+	buf_add_char(out, '\n');
 }
 
 static void
 add_field(struct buf *out, const char *label, struct str text)
 {
-	buf_printf(out, "%*s: ", VALUE_COLUMN - 2, label);
+	buf_repeat(out, STR(" "), VALUE_COLUMN - 2 - strlen(label));
+	buf_add_text(out, label);
+	buf_add_text(out, ": ");
 	add_indented(out, text, VALUE_COLUMN);
 }
 

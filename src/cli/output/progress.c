@@ -147,13 +147,13 @@ show(struct str bytes)
 int64_t
 progress_draw(struct progress *p)
 {
-	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-
 	if (!p->enabled)
 		return CLOCK_NEVER;
 	if (clock_microseconds() < p->due)
 		return p->due;
 	p->due = clock_deadline(REDRAW_SECONDS);
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
 	if (foreground > 0 && foreground != getpgrp())
 		return p->due;
 	struct winsize size = output_terminal_size(STDERR_FILENO);

@@ -66,24 +66,33 @@ roots_dirs(struct arena *ar, const struct roots *r, const char *env)
 	return dirs;
 }
 
+/* Returns an `enum roots_kind`, 0 for anything else or nothing, or -1. */
 static int
-probe(const char *file, unsigned kinds, struct err *e)
+kind_of(const char *file, struct err *e)
 {
 	struct stat info;
 	int found = fs_probe(file, &info, e);
 
 	if (found <= 0)
 		return found;
-	return ((kinds & ROOTS_FILE) && S_ISREG(info.st_mode)) ||
-	    ((kinds & ROOTS_DIR) && S_ISDIR(info.st_mode));
+	return (S_ISREG(info.st_mode) ? ROOTS_FILE : 0) | (S_ISDIR(info.st_mode) ? ROOTS_DIR : 0);
+}
+
+static bool
+may_be(struct value *kinds_seen, const char *file, unsigned kinds)
+{
+	struct err reported_on_reading;
+	int64_t kind = dict_int(kinds_seen, file, -1);
+
+	if (kind < 0 && (kind = kind_of(file, &reported_on_reading)) >= 0 && kinds_seen != NULL)
+		dict_set_int(kinds_seen, file, kind);
+	return kind < 0 || (kind & kinds) != 0;
 }
 
 bool
 roots_may_be(const char *file, unsigned kinds)
 {
-	struct err reported_on_reading;
-
-	return probe(file, kinds, &reported_on_reading) != 0;
+	return may_be(NULL, file, kinds);
 }
 
 static const char *
@@ -97,7 +106,7 @@ find(struct arena *ar, const struct roots *r, const char *env, const char *path,
 
 		if (r->looked_at != NULL)
 			list_add_text(r->looked_at, file);
-		if (roots_may_be(file, kinds))
+		if (may_be(r->kinds_seen, file, kinds))
 			return file;
 	}
 	return NULL;
@@ -120,8 +129,9 @@ roots_exists(struct arena *ar, const struct roots *r, const char *env, const cha
     unsigned kinds, struct err *e)
 {
 	const char *file = find(ar, r, env, path, kinds);
+	int kind = file != NULL ? kind_of(file, e) : 0;
 
-	return file != NULL ? probe(file, kinds, e) : 0;
+	return kind < 0 ? -1 : ((unsigned)kind & kinds) != 0;
 }
 
 const char *
@@ -144,29 +154,27 @@ roots_relative(struct arena *ar, const struct roots *r, const char *env, const c
 	return NULL;
 }
 
-static bool
-is_lfs_pointer(const char *file, const struct stat *info)
+static int
+refuse_lfs_pointer(const char *file, struct str text, struct err *e)
 {
-	char room[LFS_SIZE_MAX];
-
-	if (!S_ISREG(info->st_mode) || info->st_size > LFS_SIZE_MAX)
-		return false;
-	struct str text = fs_read_start(file, room, sizeof(room));
-
-	return str_starts(text, LFS_START) && str_find(text, STR("\noid ")) != STR_NOT_FOUND;
+	if (text.len > LFS_SIZE_MAX || !str_starts(text, LFS_START) ||
+	    str_find(text, STR("\noid ")) == STR_NOT_FOUND)
+		return 0;
+	return err_set(e,
+	    "%s is only a pointer into Git LFS; serve it from file_roots, out of a clone in which "
+	    "\"git lfs pull\" has run",
+	    file);
 }
 
 int
 roots_check_file(const char *file, struct stat *info, struct err *e)
 {
+	char room[LFS_SIZE_MAX];
 	int found = fs_probe(file, info, e);
 
-	if (found > 0 && is_lfs_pointer(file, info))
-		return err_set(e,
-		    "%s is only a pointer into Git LFS; serve it from file_roots, out of a clone "
-		    "in "
-		    "which \"git lfs pull\" has run",
-		    file);
+	if (found > 0 && S_ISREG(info->st_mode) && info->st_size <= LFS_SIZE_MAX &&
+	    refuse_lfs_pointer(file, fs_read_start(file, room, sizeof(room)), e) < 0)
+		return -1;
 	return found;
 }
 
@@ -175,7 +183,11 @@ roots_read(struct arena *ar, const char *file, struct str *contents, struct err 
 {
 	struct stat info;
 
-	return roots_check_file(file, &info, e) < 0 ? -1 : fs_read(ar, file, contents, e);
+	if (fs_read(ar, file, contents, e) == 0)
+		return refuse_lfs_pointer(file, *contents, e);
+	/* It has the better message for a link that leads nowhere. */
+	fs_probe(file, &info, e);
+	return -1;
 }
 
 const char *

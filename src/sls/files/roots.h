@@ -28,6 +28,8 @@ struct roots {
 	const struct value *ignored_regexes;
 	/* Unless NULL, a list that gains every path that a look-up tries, found or not. */
 	struct value *looked_at;
+	/* Unless NULL, a dict in which look-ups keep what they find, so as not to look again. */
+	struct value *kinds_seen;
 };
 
 enum roots_kind {

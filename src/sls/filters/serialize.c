@@ -18,6 +18,8 @@
 #include "jinja/library/text.h"
 #include "jinja/runtime.h"
 #include "sls/filters/filters.h"
+#include "sls/host/parse_once.h"
+#include "sls/host/source.h"
 
 #define INDENT_MAX 1000
 
@@ -128,10 +130,13 @@ filter_load_text(struct builtin_call *c)
 static struct value *
 filter_load_yaml(struct builtin_call *c)
 {
+	const struct sls_source *source = c->jinja->context;
 	const struct value *text = filter_load_text(c);
 
-	return filters_check_string(c, text) < 0 ? NULL :
-						   yaml_load(c->arena, text->str, NULL, c->err);
+	if (filters_check_string(c, text) < 0)
+		return NULL;
+	return parse_yaml_once(
+	    source->host, c->arena, text->str, (struct yaml_source){ 0 }, c->err);
 }
 
 static struct value *

@@ -12,6 +12,7 @@
 #include "jinja/jinja.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
+#include "sls/host/parse_once.h"
 #include "sls/render/python.h"
 #include "sls/render/renderer.h"
 #include "sls/render/sealed.h"
@@ -66,7 +67,7 @@ run_yaml(struct stage *s)
 		.trace = s->text.line_count > 0 ? trace_line : NULL,
 		.context = &s->text };
 
-	s->data = yaml_load(s->arena, s->text.text, &source, s->err);
+	s->data = parse_yaml_once(s->source->host, s->arena, s->text.text, source, s->err);
 	if (s->data != NULL && !value_truthy(s->data))
 		s->data = dict_new_ordered(s->arena);
 	return s->data != NULL ? 0 : -1;

@@ -19,6 +19,7 @@
 #include "sls/filters/filters.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/host/parse_once.h"
 #include "sls/render/objects.h"
 #include "sls/render/sealed.h"
 #include "sls/render/syntax.h"
@@ -62,8 +63,10 @@ parse(struct arena *ar, const struct sls_source *source, const struct jinja_env 
 		text = utf8_without_bom(text);
 	own.syntax = parsed->syntax = syntax_of_template(ar, &env->syntax, file, text);
 	parsed->final_newline = ends_with_newline(text, own.syntax.header);
-	parsed->template =
-	    jinja_parse(ar, &own, str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text, e);
+	struct template_text template = { &own, syntax_key(ar, &own.syntax),
+		str_dup(ar, str_of(name)), str_dup(ar, str_of(file)), text };
+
+	parsed->template = parse_template_once(source->host, ar, &template, e);
 	return parsed->template != NULL ? parsed : NULL;
 }
 
@@ -74,7 +77,7 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 	struct sls_host *h = source->host;
 	struct stat info = { 0 };
 
-	if (roots_check_file(file, &info, e) < 0)
+	if (fs_probe(file, &info, e) < 0)
 		return NULL;
 	const char *key =
 	    str_printf(ar, "%s%d%d%d%s|%s %s", syntax_key(ar, &env->syntax), source->sls != NULL,
@@ -84,7 +87,7 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
 
 	if (known != NULL)
 		return known->self;
-	if (fs_read(ar, file, &text, e) < 0 ||
+	if (roots_read(ar, file, &text, e) < 0 ||
 	    (is_import && sealed_import(ar, source, file, &text, e) < 0))
 		return NULL;
 	struct parsed *parsed = parse(h->notes, source, env, name, file, text, e);
