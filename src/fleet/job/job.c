@@ -121,6 +121,9 @@ job_encode_next(struct arena *ar, const struct job *job)
 	dict_set_bool(body, "test", job->test);
 	dict_set_bool(body, "keeps_session", job->keeps_session);
 	dict_set_bool(body, "orchestrates", job->orchestrates);
+	dict_set_bool(
+	    body, "all_mine_functions", job->kind == JOB_SURVEY && job->all_mine_functions);
+	dict_set_bool(body, "force_pre_flight", job->force_pre_flight);
 	dict_set_int(body, "lock", job->lock);
 	dict_set(body, "await_boot", value_float(ar, job->await_boot));
 	dict_set(body, "secrets", list_of(ar, job->secrets));
@@ -142,6 +145,8 @@ job_decode_next(const struct job *began, const struct value *body)
 	job.test = value_truthy(dict_get(body, "test"));
 	job.keeps_session = value_truthy(dict_get(body, "keeps_session"));
 	job.orchestrates = value_truthy(dict_get(body, "orchestrates"));
+	job.all_mine_functions = value_truthy(dict_get(body, "all_mine_functions"));
+	job.force_pre_flight = value_truthy(dict_get(body, "force_pre_flight"));
 	job.lock = (enum lock_mode)dict_int(body, "lock", LOCK_OR_WAIT);
 	job.await_boot = value_as_float(dict_get(body, "await_boot"));
 	job.secrets = dict_get(body, "secrets");

@@ -78,7 +78,7 @@ struct job {
 	bool test;
 	bool keeps_session; /* afterwards the worker waits for a further job; see fleet.h */
 	bool orchestrates; /* it runs on the master, and may order steps; see orders.h */
-	bool is_step; /* an orchestration has ordered it */
+	bool is_step; /* it is part of an orchestration, and not the master's */
 	struct value
 	    *secrets; /* a list of what that knows to be secret in the arguments, or NULL */
 	bool rollback;
@@ -104,8 +104,8 @@ struct options job_options(struct arena *, const struct job *, const struct rost
 struct sls_host *job_describe_host(struct arena *, const struct job *, const struct roster_host *);
 
 /*
- * A further JOB_CALL or JOB_SELECT, on its way to another process. It has what differs between an
- * orchestration's steps. All else is as in the job that the receiver `began` with.
+ * A further JOB_CALL, JOB_SELECT or JOB_SURVEY, on its way to another process. It has what differs
+ * between an orchestration's steps. All else is as in the job that the receiver `began` with.
  */
 struct value *job_encode_next(struct arena *, const struct job *) NONNULL_RESULT;
 struct job job_decode_next(const struct job *began, const struct value *body);

@@ -100,6 +100,7 @@ read_job(struct arena *ar, const struct job *own, const struct value *order, str
 		.keywords =
 		    value_is(keywords, VALUE_DICT) ? container_clone(ar, keywords) : dict_new(ar),
 		.target = target_of(dict_get(order, "tgt"), dict_text(order, "tgt_type")),
+		.force_pre_flight = own->force_pre_flight,
 		.secrets = dict_get(order, "secrets"),
 		.orchestrates = value_truthy(dict_get(order, "nested")) };
 	if (job->function == NULL || dict_text(order, "name") == NULL)

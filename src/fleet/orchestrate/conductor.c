@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -15,6 +13,7 @@
 #include "fleet/pool/pool.h"
 #include "fleet/roster/roster.h"
 #include "fleet/session/worker.h"
+#include "sls/functions/state.h"
 
 #define DEPTH_MAX 8
 
@@ -24,7 +23,6 @@ struct conductor {
 	struct previews previews;
 	struct step *steps; /* those that are not collected yet, oldest first */
 	int64_t started;
-	struct value *busy; /* by ID: whether a step is working on that host */
 	size_t running; /* the workers of the roster's hosts */
 	size_t nested; /* the orchestrations that steps have ordered, and that have not ended */
 };
@@ -136,17 +134,11 @@ end_turn(struct conductor *c, struct turn *turn, struct job_result result)
 }
 
 static void
-take_result(void *context, struct pool *pool, struct turn *turn, struct job_result result)
+take_result(void *context, struct turn *turn, struct job_result result)
 {
 	struct conductor *c = context;
-	const struct step *step = turn->step;
 
-	if (!is_on_master(turn)) {
-		dict_set_bool(c->busy, turn->id, false);
-		c->running--;
-	}
-	if (!turn->is_undecided && !step->job.test && !step->label.is_aside)
-		surveys_expire(pool->fleet);
+	c->running -= !is_on_master(turn);
 	end_turn(c, turn, result);
 }
 
@@ -198,7 +190,6 @@ start_turn(struct conductor *c, struct pool *pool, struct turn *turn)
 		return;
 	}
 	if (!is_on_master(turn)) {
-		dict_set_bool(c->busy, turn->id, true);
 		c->running++;
 		c->audience.started(c->audience.context, &step->label, turn->id);
 	}
@@ -217,7 +208,7 @@ next_turn(const struct conductor *c, const struct pool *pool, struct step *step)
 
 	if (needs_room && c->running >= pool->max_procs)
 		return NULL;
-	while (needs_room && *link != NULL && value_truthy(dict_get(c->busy, (*link)->id)))
+	while (needs_room && *link != NULL && pool_is_working_on(pool, (*link)->id))
 		link = &(*link)->next;
 	struct turn *turn = *link;
 
@@ -226,16 +217,28 @@ next_turn(const struct conductor *c, const struct pool *pool, struct step *step)
 	return turn;
 }
 
+/* A function does not say whether it has changed anything. */
+static void
+end_step(struct conductor *c, struct pool *pool, struct step *step)
+{
+	bool may_change = !step->job.test && !step->label.is_aside;
+	bool tells_changes = sls_function_runs_states(step->job.function);
+
+	for (size_t i = 0; may_change && i < step->chosen_count; i++)
+		if (step->chosen[i]->result.changed || !tells_changes)
+			surveys_expire(pool, step->chosen[i]->id);
+	c->nested -= step->job.orchestrates;
+	step->is_over = true;
+}
+
 /* Starts one host at most, so that parallel steps share the pool. Returns whether it has. */
 static bool
 advance_step(struct conductor *c, struct pool *pool, struct step *step)
 {
 	if (step->halt == NULL && pool->ordered != STOP_NONE)
 		step->halt = pool->fleet->interrupt->reason;
-	if (step->unfinished == 0 && !step->is_over && !step_begin_wave(step)) {
-		step->is_over = true;
-		c->nested -= step->job.orchestrates;
-	}
+	if (step->unfinished == 0 && !step->is_over && !step_begin_wave(step))
+		end_step(c, pool, step);
 	struct turn *turn = next_turn(c, pool, step);
 
 	if (turn != NULL)
@@ -292,7 +295,6 @@ conductor_attach(struct fleet *fleet, struct step_audience audience)
 
 	*c = (struct conductor){ .audience = audience,
 		.hooks = { c, take_question, take_progress, take_result, advance },
-		.previews = { fleet->arena, dict_new(fleet->arena) },
-		.busy = dict_new(fleet->arena) };
+		.previews = { fleet->arena, dict_new(fleet->arena) } };
 	fleet->conducting = &c->hooks;
 }

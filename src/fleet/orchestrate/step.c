@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
@@ -12,7 +10,6 @@
 #include "fleet/job/result.h"
 #include "fleet/orchestrate/step.h"
 #include "fleet/pool/waves.h"
-#include "sls/functions/state.h"
 
 static bool
 says(const struct step *step, const char *term)
@@ -123,7 +120,7 @@ choose(struct step *step)
 	int64_t subset = dict_int(step->terms, "subset", 0);
 	size_t done = dict_get(step->terms, "done")->len;
 
-	step->chosen = arena_array(step->arena, step->turn_count + 1, sizeof(struct turn *));
+	step->chosen = arena_array(step->arena, step->turn_count, sizeof(struct turn *));
 	for (struct turn *turn = step->turns; turn < step->turns + step->turn_count; turn++)
 		if (turn->result.value == NULL)
 			step->chosen[step->chosen_count++] = turn;

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 		close(pool->slots[i].socket);
 	for (size_t i = 0; i < pool->fleet->waiting_count; i++)
 		close(pool->fleet->waiting[i].slot.socket);
-	job.keeps_session &= work.survey == NULL && has_room_to_wait(pool);
+	job.keeps_session &= has_room_to_wait(pool);
 	job.last_boot = dict_text(pool->fleet->boots, work.host->id);
 	worker_begin(&worker, ar, socket);
 	log_set_subject(work.host->id);
@@ -94,7 +95,7 @@ finish(struct pool *pool, struct assignment work, struct job_result result)
 	if (result.boot != NULL)
 		dict_set_text(pool->fleet->boots, work.host->id, result.boot);
 	if (work.turn != NULL) {
-		conducting->take_result(conducting->context, pool, work.turn, result);
+		conducting->take_result(conducting->context, work.turn, result);
 		return;
 	}
 	pool->fleet->failures += result.outcome >= HOST_FAILED && result.outcome < HOST_SKIPPED;
@@ -157,9 +158,9 @@ employ_worker(struct pool *pool, struct assignment work)
 	struct slot *slot = &pool->slots[pool->active];
 	struct err e;
 
-	if (work.survey != NULL || !waiting_take(pool->fleet, work, slot)) {
-		if (work.survey == NULL)
-			warn_of_logins(pool, work.job);
+	if ((work.survey != NULL && !work.job->keeps_session) ||
+	    !waiting_take(pool->fleet, work, slot)) {
+		warn_of_logins(pool, work.job);
 		if (fork_worker(pool, work, slot, &e) < 0) {
 			pool_fail(pool, work, HOST_UNREACHABLE, e.text);
 			return false;
@@ -179,6 +180,15 @@ pool_start(struct pool *pool, struct assignment work)
 	if (employ_worker(pool, work) && work.survey == NULL && work.turn == NULL &&
 	    audience->started != NULL)
 		audience->started(audience->context, work.host);
+}
+
+bool
+pool_is_working_on(const struct pool *pool, const char *id)
+{
+	for (const struct slot *slot = pool->slots; slot < pool->slots + pool->active; slot++)
+		if (strcmp(slot->work.host->id, id) == 0)
+			return true;
+	return false;
 }
 
 void
@@ -271,6 +281,7 @@ set_worker_aside(struct pool *pool, size_t index)
 	struct slot slot = pool->slots[index];
 
 	pool->slots[index] = pool->slots[--pool->active];
+	pool->surveying -= slot.work.survey != NULL;
 	waiting_add(pool->fleet, &slot);
 	questions_release(pool, slot.pid);
 	finish(pool, slot.work, slot.result);

@@ -82,7 +82,7 @@ struct conducting {
 	void *context;
 	void (*take_question)(void *context, struct pool *, struct slot *, struct value *question);
 	void (*take_progress)(void *context, const struct turn *, const struct state_event *);
-	void (*take_result)(void *context, struct pool *, struct turn *, struct job_result);
+	void (*take_result)(void *context, struct turn *, struct job_result);
 	/* Called after each wait. */
 	void (*advance)(void *context, struct pool *);
 };
@@ -92,6 +92,7 @@ void pool_start(struct pool *, struct assignment);
 /* Waits for the first event or the deadline, and deals with all that has happened. */
 void pool_wait(struct pool *, int64_t deadline);
 void pool_fail(struct pool *, struct assignment, enum host_outcome, const char *reason);
+bool pool_is_working_on(const struct pool *, const char *id);
 /* Answers a worker's question. `answer` is NULL for an error. */
 void pool_reply(struct slot *, struct value *answer, const char *error);
 
@@ -105,8 +106,8 @@ void questions_advance(struct pool *);
 /* surveys.c */
 void surveys_take_query(struct pool *, struct slot *, struct value *question);
 void surveys_take_result(struct pool *, struct survey *, struct job_result);
-/* Hosts have changed, so a later query is to ask them anew. */
-void surveys_expire(struct fleet *);
+/* The host has changed, so a later query is to ask it anew. */
+void surveys_expire(struct pool *, const char *id);
 /* Matches for a few milliseconds, starts surveys, and answers the queries that are settled. */
 void surveys_advance(struct pool *);
 

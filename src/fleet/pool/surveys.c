@@ -1,8 +1,8 @@
 /*
  * The parent's side of mine.get: it matches the roster's hosts against a query, and has those that
  * may match surveyed (see fleet/job/mine.h). Queries and surveys are kept, so a host is logged in
- * to once, unless a later query needs a function or a grain that was left out, or follows a step of
- * an orchestration.
+ * to once, unless a later query needs a function or a grain that was left out, or a step of an
+ * orchestration has changed the host.
  */
 
 #include <string.h>
@@ -57,6 +57,7 @@ struct peer {
 	const char *failure; /* why its first survey failed, or NULL */
 	bool is_unreachable; /* that is why its latest survey failed */
 	bool is_being_surveyed;
+	bool has_expired;
 	struct value *news; /* see last_answers.h; NULL if there are none */
 };
 
@@ -76,7 +77,6 @@ struct surveys {
 	struct survey *waiting; /* those that have not started, oldest first */
 	struct survey **last_waiting;
 	bool has_news;
-	bool has_expired;
 };
 
 static struct surveys *
@@ -94,32 +94,46 @@ new_surveys(struct arena *ar, const struct value *entries)
 }
 
 void
-surveys_expire(struct fleet *fleet)
+surveys_expire(struct pool *pool, const char *id)
 {
-	if (fleet->surveys != NULL)
-		fleet->surveys->has_expired = true;
+	size_t index = dict_index(
+	    pool->job.inventory->entries, &(struct value){ .kind = VALUE_STR, .str = str_of(id) });
+
+	if (pool->fleet->surveys != NULL && index != CONTAINER_NOT_FOUND)
+		pool->fleet->surveys->peers[index].has_expired = true;
 }
 
-/* While a query is open, others share what it finds. */
-static bool
-is_outdated(const struct pool *pool, const struct surveys *s)
+/* A query that is open has passed some hosts, and would not come back to them. */
+static void
+forget_expired(const struct pool *pool, struct surveys *s)
 {
 	for (const struct slot *slot = pool->slots; slot < pool->slots + pool->active; slot++)
 		if (slot->mine.query != NULL)
-			return false;
-	return s->has_expired && pool->surveying == 0 && s->waiting == NULL;
+			return;
+	for (size_t i = 0; i < s->peer_count; i++) {
+		struct peer *peer = &s->peers[i];
+
+		if (!peer->has_expired || peer->is_being_surveyed)
+			continue;
+		*peer = (struct peer){ .id = peer->id, .news = peer->news };
+		for (struct mine_query *query = s->queries; query != NULL; query = query->next) {
+			query->findings[i] = FINDING_UNEXAMINED;
+			dict_take(query->stale, peer->id);
+		}
+	}
 }
 
 void
 surveys_take_query(struct pool *pool, struct slot *slot, struct value *question)
 {
-	if (pool->fleet->surveys == NULL || is_outdated(pool, pool->fleet->surveys))
+	if (pool->fleet->surveys == NULL)
 		pool->fleet->surveys =
 		    new_surveys(pool->fleet->arena, pool->job.inventory->entries);
 	struct surveys *s = pool->fleet->surveys;
 	const char *key = value_repr(slot->arena, question);
 	struct mine_query *query = s->queries;
 
+	forget_expired(pool, s);
 	while (query != NULL && strcmp(query->key, key) != 0)
 		query = query->next;
 	if (query == NULL) {
@@ -150,7 +164,10 @@ order_survey(struct pool *pool, struct mine_query *query, size_t index, bool wit
 	job->kind = with_login ? JOB_SURVEY : JOB_ON_MASTER;
 	job->function = "mine.get";
 	job->positional = query->functions;
+	job->keywords = dict_new(s->arena);
 	job->target = query->target;
+	job->is_step = job->orchestrates;
+	job->orchestrates = false;
 	job->lock = LOCK_NOT_NEEDED;
 	job->deploy_key = NULL;
 	job->force_pre_flight = false;
@@ -316,6 +333,14 @@ surveys_take_result(struct pool *pool, struct survey *survey, struct job_result 
 			examine(pool, query, survey->peer);
 }
 
+/* In an orchestration, a survey and the steps share one login, unless a step is using that now. */
+static bool
+shares_login(const struct pool *pool, const struct survey *survey, const char *id)
+{
+	return survey->job.is_step && survey->job.kind == JOB_SURVEY &&
+	    pool->job.deploy_key == NULL && !pool_is_working_on(pool, id);
+}
+
 static void
 start_surveys(struct pool *pool, struct surveys *s)
 {
@@ -329,6 +354,7 @@ start_surveys(struct pool *pool, struct surveys *s)
 
 		if ((s->waiting = survey->next) == NULL)
 			s->last_waiting = &s->waiting;
+		survey->job.keeps_session = shares_login(pool, survey, s->peers[survey->peer].id);
 		if (pool->ordered != STOP_NONE)
 			pool_fail(pool, work, HOST_SKIPPED, pool->fleet->interrupt->reason);
 		else if (inventory_host(s->arena, pool->job.inventory, s->peers[survey->peer].id,

@@ -34,6 +34,7 @@ struct review {
 	struct str sealing_key;
 	struct str digest_key;
 	int64_t time;
+	bool follows_changes;
 	const struct value *sealed; /* the approved evidence, or NULL */
 	const struct value *approved; /* the same, once it is opened */
 
@@ -55,6 +56,7 @@ review_new(struct arena *ar, const struct review_terms *terms, const char *id)
 		.sealing_key = seal_subkey(ar, terms->key, str_printf(ar, "seal %s", id)),
 		.digest_key = seal_subkey(ar, terms->key, str_printf(ar, "digests %s", id)),
 		.time = terms->time,
+		.follows_changes = terms->follows_changes,
 		.sealed = dict_get(terms->approved, id),
 		.read = dict_new(ar),
 		.versions = dict_new(ar) };
@@ -218,9 +220,11 @@ review_check(struct review *r, struct value *results, struct err *e)
 	if ((r->approved = seal_open(r->arena, r->sealing_key, r->sealed->str, e)) == NULL)
 		return err_wrap(e, "cannot read what was approved");
 	compare_plan(r, &differences);
-	compare_digests(&differences, dict_get(r->approved, "read"), r->read, differences.len == 0);
-	pending_compare(&differences, dict_get(r->approved, "pending"),
-	    pending_describe(r->host->notes, r->digest_key, results));
+	compare_digests(&differences, dict_get(r->approved, "read"), r->read,
+	    differences.len == 0 && !r->follows_changes);
+	if (!r->follows_changes)
+		pending_compare(&differences, dict_get(r->approved, "pending"),
+		    pending_describe(r->host->notes, r->digest_key, results));
 	return refuse_if_any(r, &differences, e);
 }
 
