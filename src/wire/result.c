@@ -61,18 +61,6 @@ result_from_report(struct arena *ar, const struct value *low, const struct value
 	return 0;
 }
 
-void
-result_amend_report(struct arena *ar, struct value *report, bool holds, const char *line)
-{
-	const char *comment = dict_text(report, "comment");
-
-	if (comment != NULL && *comment != '\0')
-		line = str_printf(ar, "%s\n%s", comment, line);
-	dict_set_text(report, "comment", line);
-	if (!holds)
-		dict_set_bool(report, "result", false);
-}
-
 struct state_result
 result_from_entry(const char *key, const struct value *entry)
 {

@@ -65,8 +65,6 @@ struct state_event {
  */
 int result_from_report(struct arena *, const struct value *low, const struct value *report,
     struct state_result *, struct err *);
-/* Adds a line to a report's comment, and fails the state unless it `holds`. */
-void result_amend_report(struct arena *, struct value *report, bool holds, const char *line);
 struct state_result result_from_entry(const char *key, const struct value *entry);
 struct value *result_to_entry(struct arena *, const struct state_result *) NONNULL_RESULT;
 

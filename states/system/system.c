@@ -15,8 +15,10 @@
 #include "states/lib/fields.h"
 #include "states/lib/image.h"
 #include "states/lib/variables.h"
+#include "states/system/family.h"
 #include "thin/agent.h"
 #include "thin/function.h"
+#include "thin/runner/reboot.h"
 #include "thin/tool.h"
 
 struct system_args {
@@ -41,11 +43,17 @@ static const struct arg_spec clock_spec[] = {
 	{ 0 },
 };
 
+/* In a chroot, systemctl would say that it ignores the request, and succeed. */
+static int
+require_running_system(const struct task *t)
+{
+	return image_refuse(t, "stop or restart a system");
+}
+
 static struct value *
 run(struct task *t, const char *const *argv)
 {
-	/* In a chroot, systemctl would say that it ignores the request, and succeed. */
-	if (image_refuse(t, "stop or restart a system") < 0)
+	if (require_running_system(t) < 0)
 		return NULL;
 	const char *said = tool_check(t, (struct tool){ .argv = argv });
 
@@ -68,7 +76,13 @@ shut_down(struct task *t, const struct system_args *a, const char *flag, const c
 static struct value *
 system_reboot(struct task *t, const void *args)
 {
-	return shut_down(t, args, "-r", "reboot");
+	const struct system_args *a = args;
+
+	if ((value_truthy(a->at_time) && !value_is_text(a->at_time, "now")) || !reboot_can_wait(t))
+		return shut_down(t, a, "-r", "reboot");
+	if (require_running_system(t) < 0 || reboot_request(t, NULL, 0) < 0)
+		return NULL;
+	return value_text(t->arena, "");
 }
 
 static struct value *
@@ -174,4 +188,5 @@ static const struct function_def functions[] = {
 	{ .run = NULL },
 };
 
-const struct family family_system = { NULL, FUNCTION_TABLES(functions) };
+const struct family family_system = { STATE_TABLES(system_reboot_states),
+	FUNCTION_TABLES(functions) };

@@ -175,11 +175,13 @@ run_function(struct state *st, struct step *step, enum invocation invocation)
 static void
 attempt(struct state *st, struct step *step, enum invocation invocation)
 {
-	int skipped = conditions_skip(st);
+	int skipped = invocation == INVOKE_CHECK ? 1 : conditions_skip(st);
 
 	if (skipped < 0)
 		fail(st);
 	if (skipped < 0 || (skipped == 0 && !run_function(st, step, invocation)))
+		return;
+	if (st->task->agent->reboot != NULL && st->plan->outlasts_reboots)
 		return;
 	/* check_cmd checks what the state has done, and in a dry run that is nothing. */
 	if (!st->test && args_find(args_rows(&step->def->signature), "check_cmd") == NULL &&

@@ -344,6 +344,8 @@ order_run(struct plan *plan, struct step *step, const struct step *needed_by)
 	const struct step *cycle =
 	    dict_get(step->entry, "missing") == NULL ? run_requisites(plan, step, false) : NULL;
 
+	if (dict_get(step->entry, "reboots") != NULL)
+		plan_finish_parallel(plan);
 	if (!plan_begin(plan, step))
 		return;
 	struct arena *ar = arena_new();

@@ -15,6 +15,8 @@
 #include "thin/python.h"
 #include "thin/runner/plan.h"
 #include "thin/runner/python_state.h"
+#include "thin/runner/reboot.h"
+#include "thin/runner/run_log.h"
 #include "thin/runner/running.h"
 #include "thin/runner/waiting.h"
 #include "thin/state.h"
@@ -74,6 +76,8 @@ plan_begin(struct plan *plan, const struct step *step)
 {
 	struct agent *agent = plan->task->agent;
 
+	if (plan->is_suspended)
+		return false;
 	if (step->must_report && step->progress == STEP_ACTIVE)
 		return true;
 	plan->interrupted |= !plan->stopped && agent->shared->stopping;
@@ -114,12 +118,17 @@ struct outcome
 plan_report(struct plan *plan, const struct step *step, struct value *report, int64_t run_number)
 {
 	struct agent *agent = plan->task->agent;
-	struct outcome outcome = invoke_outcome(report);
 
 	if (low_hides_result(step->low))
 		hide(plan->task->arena, report);
 	dict_set_int(report, "state", step - plan->steps);
 	dict_set_int(report, "number", run_number);
+	bool is_held_back = reboot_suspend(plan, report);
+	struct outcome outcome = invoke_outcome(report);
+
+	if (is_held_back)
+		return outcome;
+	plan->has_failed |= outcome.result == STATE_FAILED;
 	if (value_truthy(dict_get(python_description(agent), "reads_running")))
 		running_add(plan->task->arena, plan->results, step->low, report);
 	plan->report_count++;
@@ -136,6 +145,13 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 		plan->stopped = true;
 	plan->stopped |= agent->channel.broken;
 	return outcome;
+}
+
+void
+plan_finish_parallel(struct plan *plan)
+{
+	for (size_t i = 0; plan->parallel_count > 0 && i < plan->len; i++)
+		parallel_finish(plan, &plan->steps[i]);
 }
 
 static bool
@@ -182,21 +198,36 @@ run_listeners(struct plan *plan)
 			run_listener(plan, step, dict_text(step->entry, "missing_listen"));
 }
 
+/* Until its turn the step counts as done, so that no requisite can run it early. */
+static void
+run_final(struct plan *plan)
+{
+	if (plan->final == NULL || plan->final->has_listened)
+		return;
+	plan->final->has_listened = true;
+	plan->final->progress = STEP_WAITING;
+	order_run(plan, plan->final, NULL);
+}
+
 static void
 run_steps(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->len && !plan->stopped; i++)
+	for (size_t i = 0; i < plan->len && !plan->stopped && !plan->is_listening; i++)
 		if (plan->only == NULL || strcmp(plan->only, plan->steps[i].id) == 0)
 			order_run(plan, &plan->steps[i], NULL);
 	for (size_t i = 0; i < plan->len; i++)
 		if (plan->steps[i].must_report)
 			order_run(plan, &plan->steps[i], NULL);
-	for (size_t i = 0; i < plan->len; i++)
-		parallel_finish(plan, &plan->steps[i]);
+	plan_finish_parallel(plan);
+	if (plan->is_suspended)
+		return;
 	/* Also after failhard: what has changed by then must still take effect. */
-	plan->stopped = plan->task->agent->channel.broken;
+	if (!plan->is_listening)
+		plan->stopped = plan->task->agent->channel.broken;
+	plan->is_listening = true;
 	if (plan->only == NULL)
 		run_listeners(plan);
+	run_final(plan);
 }
 
 static int
@@ -214,12 +245,17 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 		.only = dict_text(description, "only"),
 		.aggregate = dict_get(description, "aggregate"),
 		.parallel_max = (size_t)dict_int(description, "parallel_max", 0),
+		.outlasts_reboots = value_truthy(dict_get(description, "outlasts_reboots")),
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 	for (size_t i = 0; i < plan->len; i++)
 		list_add(numbers, value_int(t->arena, (int64_t)i));
 	for (size_t i = 0; i < plan->len; i++)
 		if (read_step(t->arena, entries->items[i], numbers, &plan->steps[i], t->err) < 0)
 			return -1;
+	if (value_truthy(dict_get(description, "has_final")) && plan->len > 0) {
+		plan->final = &plan->steps[plan->len - 1];
+		plan->final->progress = STEP_DONE;
+	}
 	return 0;
 }
 
@@ -235,8 +271,14 @@ plan_run(struct task *t, const struct value *description)
 	if (read_plan(t, description, &plan) < 0)
 		return NULL;
 	t->agent->files = dict_get(description, "files");
-	run_steps(&plan);
+	bool is_logged = run_log_write(t);
+	const struct value *checkpoint = dict_get(description, "checkpoint");
+	int rc = checkpoint != NULL ? reboot_resume(&plan, checkpoint, is_logged) : 0;
+
+	if (rc == 0)
+		run_steps(&plan);
 	t->agent->files = NULL;
+	t->agent->reboot = plan.interrupted ? NULL : plan.reboot;
 	t->retcode = plan.interrupted;
-	return value_int(t->arena, plan.report_count);
+	return rc == 0 ? value_int(t->arena, plan.report_count) : NULL;
 }

@@ -80,6 +80,14 @@ struct plan {
 	bool failhard;
 	bool stopped; /* by failhard, or by the master */
 	bool interrupted; /* a state was left out because the master said to stop */
+	bool has_failed; /* some state has */
+	bool is_listening; /* the states are over, and the listeners have their turn */
+
+	/* See reboot.h. */
+	bool outlasts_reboots;
+	bool is_suspended;
+	struct value *reboot; /* the request, once a state has made one */
+	struct step *final; /* that of --reboot-if-needed, which follows the listeners; or NULL */
 
 	struct pending pending;
 	/* What the master says of each step's inputs; NULL until it has been asked. */
@@ -99,6 +107,7 @@ enum invocation {
 	INVOKE_PLAIN,
 	INVOKE_WATCH, /* a watched state has changed */
 	INVOKE_LISTENER, /* only the watch function */
+	INVOKE_CHECK, /* only `check_cmd` and the reloads, after the state's reboot */
 	INVOKE_FORECAST,
 	INVOKE_INQUIRY, /* a dry run of the function alone, to learn which paths it manages */
 };
@@ -112,6 +121,9 @@ bool plan_fails_hard(const struct plan *, const struct step *);
 /* Sends a result to the master, and returns what other states need of it. */
 struct outcome plan_report(
     struct plan *, const struct step *, struct value *report, int64_t run_number);
+
+/* Waits for every step that runs in parallel, and reports it. */
+void plan_finish_parallel(struct plan *);
 
 /* order.c: runs a step, after whatever it needs. */
 void order_run(struct plan *, struct step *, const struct step *needed_by);

@@ -18,6 +18,7 @@
 #include "sls/python/tree.h"
 #include "wire/boot.h"
 #include "wire/options.h"
+#include "wire/report.h"
 #include "wire/result.h"
 
 /* A reboot only stops such a container. */
@@ -123,7 +124,7 @@ conclude(const struct passage *p, bool succeeded, const char *comment)
 {
 	const struct value *before = dict_get(p->report, "duration");
 
-	result_amend_report(p->arena, p->report, succeeded, comment);
+	report_amend(p->arena, p->report, succeeded, comment);
 	dict_set(p->report, "duration",
 	    value_float(p->arena,
 		(value_is_number(before) ? value_as_float(before) : 0) + 1000 * seconds_taken(p)));
@@ -180,7 +181,7 @@ pass_through(const struct passage *p, struct err *e)
 		return departure == REFUSED ? come_back(p, departure, e) : 0;
 	}
 	if (options_keep_undo(&p->options))
-		result_amend_report(p->arena, p->report, true,
+		report_amend(p->arena, p->report, true,
 		    "The changes up to here were committed, and no rollback undoes them");
 	show_progress(p, "rebooting");
 	if (come_back(p, departure, e) < 0) {

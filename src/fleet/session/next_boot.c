@@ -21,6 +21,8 @@
 /* A login while the host goes down is wasted, and may count against the master as a refusal. */
 #define GOING_DOWN_SECONDS 2.0
 #define LOGIN_SECONDS_MIN 5.0
+/* Time for one attempt only. No time at all would mean no limit. */
+#define ONCE_SECONDS 0.001
 #define EXIT_SECONDS 1.0
 #define PAUSE_SECONDS 2.0
 /* It differs from the name of every boot. */
@@ -131,6 +133,7 @@ next_boot_log_in(struct session *s, const char *old, double seconds, struct err 
 		.script = boot_line,
 		.check = check_boot,
 		.context = &seen,
+		.seconds = ONCE_SECONDS,
 		.attempt_seconds_min = LOGIN_SECONDS_MIN,
 		.refusals_max = INT_MAX,
 		.is_first = s->link == NULL };
@@ -142,7 +145,8 @@ next_boot_log_in(struct session *s, const char *old, double seconds, struct err 
 	}
 	await_going_down(s);
 	do {
-		anew.seconds = (double)(deadline - clock_microseconds()) / 1e6;
+		anew.seconds =
+		    MAX_OF((double)(deadline - clock_microseconds()) / 1e6, ONCE_SECONDS);
 		int rc = anew_log_in(s->arena, s->worker, &anew, e);
 
 		next_boot_let_go(s);
