@@ -113,7 +113,7 @@ ERRORS = {
     "random.get_str(3, lowercase=0, uppercase=0, digits=0, punctuation=0)": "no characters",
     "random.rand_int(2, 1)": "no number",
     "network.calc_net('10.0.0.300/8')": "not an IP address",
-    "saltutil.runner('mine.get')": "not available",
+    "saltutil.runner('mine.get')": "is for orchestrations",
 }
 
 

@@ -26,7 +26,6 @@ struct search {
 	struct value *run; /* the one that was found, with `selected` and `left`; or NULL */
 	struct value *latest_failure; /* an earlier one, if that has no host left; or NULL */
 	struct value *on_master; /* if `run` is an orchestration: its result, with `return` */
-	bool has_steps; /* and whether a step of it has reached a host */
 };
 
 /* A record that does not name its configuration can still tell by its -c. */
@@ -117,7 +116,6 @@ find_run(struct db *db, void *context)
 	s->on_master = results->len > 0 ? results->items[0] : NULL;
 	if (s->on_master != NULL)
 		load_return(db, ar, s->on_master);
-	s->has_steps = load_results(db, ar, dict_int(s->run, "run", 0))->len > results->len;
 	return 0;
 }
 
@@ -155,16 +153,16 @@ resume(const struct search *s, struct err *e)
 	struct arena *ar = s->config->arena;
 	struct value *results = dict_get(s->on_master, "return");
 	struct value *left = dict_new(ar);
-	bool has_results = results != NULL && output_is_state_run(results);
 
 	/* To start again would repeat steps that must run only once. */
-	if (dict_get(s->on_master, "expired") != NULL || (!has_results && s->has_steps))
+	if (dict_get(s->on_master, "expired") != NULL || !value_truthy(results) ||
+	    !output_is_state_run(results))
 		return err_null(e,
-		    "cannot go on with the run %s: %s; --history shows the steps that it has run",
-		    describe(ar, s->run),
-		    has_results ? "its returns have expired" : "it ended without a result");
+		    "the history has no results of the steps of the run %s; start the "
+		    "orchestration again, or name an earlier run of it from --history",
+		    describe(ar, s->run));
 	log_warning("going on with the run %s from the step that failed", describe(ar, s->run));
-	dict_put(left, dict_get(s->on_master, "host"), has_results ? results : dict_new(ar));
+	dict_put(left, dict_get(s->on_master, "host"), results);
 	return left;
 }
 

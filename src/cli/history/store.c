@@ -128,13 +128,19 @@ store_change(struct db *db, struct arena *ar, struct value *with, size_t positio
 	db_run(db, "INSERT INTO changes VALUES (:host, :run, :step, :position, :detail)", with);
 }
 
+/* What an orchestration's step has changed is stored for each of its hosts. */
+static bool
+is_stored_by_host(const struct state_result *state)
+{
+	return state->hosts != NULL || result_nested(state->changes) != NULL;
+}
+
 /* Without what differs from one run to the next, though nothing else does. */
 static struct value *
 lasting_entry(struct arena *ar, struct state_result state)
 {
 	state.number = state.start_time = state.duration = NULL;
-	/* What a step has changed is stored for each of its hosts. */
-	if (state.hosts != NULL || result_nested(state.changes) != NULL)
+	if (is_stored_by_host(&state))
 		state.changes = dict_new(ar);
 	if (dict_get(state.changes, "pid") != NULL && dict_get(state.changes, "retcode") != NULL) {
 		state.changes = container_clone(ar, state.changes);
@@ -149,7 +155,8 @@ store_states(struct db *db, struct arena *ar, struct value *with, const struct v
 	for (size_t i = 0; i < states->len; i++) {
 		struct state_result state = output_state_at(states, i);
 
-		if (result_is_clean(&state))
+		if (result_is_clean(&state) ||
+		    (is_stored_by_host(&state) && !result_has_failed(&state)))
 			continue;
 		dict_set(with, "key", states->keys[i]);
 		dict_set(with, "function", value_str(ar, output_state_function(ar, &state)));

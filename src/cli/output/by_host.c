@@ -6,6 +6,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "wire/result.h"
+#include "wire/step_result.h"
 
 struct sorter {
 	struct arena *arena;
@@ -37,9 +38,10 @@ add_state(struct sorter *s, const char *host, const char *prefix, struct state_r
 }
 
 static const char *
-prefix_within(struct arena *ar, const char *prefix, const struct state_result *step)
+prefix_within(
+    struct arena *ar, const char *prefix, const struct state_result *step, const char *end)
 {
-	return str_printf(ar, "%s%s/", prefix, value_show_text(ar, step->id));
+	return str_printf(ar, "%s%s%s", prefix, value_show_text(ar, step->id), end);
 }
 
 /* The step itself stands for a host that has not run states, or has changed nothing. */
@@ -47,7 +49,7 @@ static struct state_result
 step_on_host(
     struct arena *ar, struct state_result step, const struct value *outcome, struct value *returned)
 {
-	bool succeeded = value_is_text(outcome, "succeeded") || value_is_text(outcome, "changed");
+	bool succeeded = step_outcome_is_success(outcome);
 
 	step.result = value_bool(succeeded);
 	step.changes = dict_new(ar);
@@ -63,10 +65,11 @@ step_on_host(
 }
 
 static void
-add_host(struct sorter *s, const char *prefix, const struct state_result *step, size_t index)
+add_host(struct sorter *s, const char *prefix, const struct state_result *step,
+    const struct value *returns, size_t index)
 {
 	const char *host = value_show_text(s->arena, step->hosts->keys[index]);
-	struct value *returned = dict_get(dict_get(step->changes, "ret"), host);
+	struct value *returned = dict_get(returns, host);
 
 	if (!value_truthy(returned) || !output_is_state_run(returned)) {
 		add_state(s, host, prefix,
@@ -76,7 +79,7 @@ add_host(struct sorter *s, const char *prefix, const struct state_result *step, 
 	const struct state_result *states = output_states_in_order(s->arena, returned);
 
 	for (size_t i = 0; i < returned->len; i++)
-		add_state(s, host, prefix_within(s->arena, prefix, step), states[i], i);
+		add_state(s, host, prefix_within(s->arena, prefix, step, ": "), states[i], i);
 }
 
 static void
@@ -87,14 +90,15 @@ add_run(struct sorter *s, const char *prefix, const struct value *results)
 	for (struct state_result *step = steps; step < steps + results->len; step++) {
 		const struct value *nested =
 		    step->earlier == NULL ? result_nested(step->changes) : NULL;
+		const struct value *returns = step_new_returns(s->arena, step);
 		bool has_hosts = value_is(step->hosts, VALUE_DICT) && step->hosts->len > 0;
 		bool has_steps = value_truthy(nested) && output_is_state_run(nested);
 
 		s->first_number = s->next_number;
 		for (size_t i = 0; has_hosts && i < step->hosts->len; i++)
-			add_host(s, prefix, step, i);
+			add_host(s, prefix, step, returns, i);
 		if (has_steps)
-			add_run(s, prefix_within(s->arena, prefix, step), nested);
+			add_run(s, prefix_within(s->arena, prefix, step, "/"), nested);
 		if (has_hosts || has_steps)
 			step->changes = dict_new(s->arena);
 		s->first_number = s->next_number;

@@ -9,6 +9,7 @@
 #include "data/args.h"
 #include "data/container.h"
 #include "data/low.h"
+#include "data/mask.h"
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
@@ -225,6 +226,8 @@ orchestrate_result(struct sls_call *c, const void *args)
 		return err_null(c->err,
 		    "the result of '%s' held a secret, which the earlier run did not record",
 		    a->id);
+	if (low_hides_result(low))
+		mask_add_secrets(c->arena, secret_all(), value, SECRET_MIN);
 	return value;
 }
 

@@ -6,6 +6,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/orchestrate/step.h"
+#include "wire/step_result.h"
 
 /* An answer's hosts. Each list holds IDs. */
 struct sorted {
@@ -15,6 +16,7 @@ struct sorted {
 	struct value *skipped;
 	struct value *changed;
 	struct value *unchanged;
+	struct value *earlier; /* of those two, the ones that were not run again */
 };
 
 static struct value *
@@ -43,6 +45,12 @@ returned_by(const struct value *host)
 	return shown != NULL ? shown : value_bool(false);
 }
 
+static bool
+may_be_absent(const struct step *step, const struct value *host)
+{
+	return says(host, "unreachable") && says(step->order, "excuses_unreachable");
+}
+
 static struct value *
 list_for(const struct sorted *s, const struct step *step, const struct value *id,
     const struct value *host)
@@ -53,7 +61,7 @@ list_for(const struct sorted *s, const struct step *step, const struct value *id
 		return says(host, "changed") || step->kind != STEP_STATE ? s->changed :
 									   s->unchanged;
 	if (list_has_text(dict_get(step->order, "fail_minions"), id->str.ptr) ||
-	    (says(host, "unreachable") && says(step->order, "excuses_unreachable")))
+	    may_be_absent(step, host))
 		return s->excused;
 	return s->failed;
 }
@@ -62,13 +70,16 @@ static struct sorted
 sort_hosts(struct arena *ar, const struct step *step, const struct value *answer)
 {
 	struct sorted s = { dict_new_ordered(ar), list_new(ar), list_new(ar), list_new(ar),
-		list_new(ar), list_new(ar) };
+		list_new(ar), list_new(ar), list_new(ar) };
 
 	for (size_t i = 0; i < answer->len; i++) {
 		struct value *list = list_for(&s, step, answer->keys[i], answer->items[i]);
 
 		list_add(list, answer->keys[i]);
-		if (list != s.skipped && list != s.unchanged)
+		if (says(answer->items[i], "earlier"))
+			list_add(s.earlier, answer->keys[i]);
+		if (list != s.skipped && list != s.unchanged &&
+		    !may_be_absent(step, answer->items[i]))
 			dict_put(s.returns, answer->keys[i], returned_by(answer->items[i]));
 	}
 	return s;
@@ -146,6 +157,7 @@ describe(struct arena *ar, const struct step *step, const struct sorted *s, bool
 	if (!failed)
 		list_extend(allowed, s->failed);
 	add_line_of_hosts(&comment, "Failed, which the step allows:", allowed);
+	add_line_of_hosts(&comment, "Done in an earlier run:", s->earlier);
 	add_line_of_hosts(&comment, "Not started:", s->skipped);
 	return buf_text(&comment);
 }
@@ -209,6 +221,8 @@ outcome_of(const struct value *host)
 {
 	if (!says(host, "started"))
 		return "skipped";
+	if (says(host, "earlier"))
+		return STEP_OUTCOME_EARLIER;
 	if (says(host, "succeeded"))
 		return says(host, "changed") ? "changed" : "succeeded";
 	return says(host, "unreachable") ? "unreachable" : "failed";

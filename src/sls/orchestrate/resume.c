@@ -17,15 +17,18 @@
 #include "sls/compile/requisites.h"
 #include "sls/orchestrate/orchestration.h"
 #include "wire/result.h"
+#include "wire/step_result.h"
 
 #define DECLARATION "__declaration__"
 #define DECLARATION_DIGITS 16
 
-/* It is recorded, and a digest of a secret would let it be guessed. */
+/* It is recorded, and would let a secret be guessed. With no_log, any value may be one. */
 static const char *
 digest_of_declaration(struct arena *ar, const struct value *low)
 {
-	const char *text = value_repr(ar, value_mask(ar, requisites_left_out(ar, low)));
+	struct value *arguments = requisites_left_out(ar, low);
+	const char *text = value_repr(
+	    ar, low_hides_result(low) ? dict_keys(ar, arguments) : value_mask(ar, arguments));
 
 	return str_printf(
 	    ar, "%.*s", DECLARATION_DIGITS, digest_of(ar, DIGEST_SHA256, str_of(text)));
@@ -36,11 +39,15 @@ earlier_entry(struct arena *ar, const struct value *earlier, const struct value 
 {
 	struct str key = secret_mask(ar, str_of(low_result_key(ar, low, number, false)));
 	const struct value *entry = dict_get(earlier, key.ptr);
+	struct state_result result = result_from_entry(key.ptr, entry);
 
-	if (entry == NULL ||
-	    value_is_text(dict_get(entry, DECLARATION), digest_of_declaration(ar, low)))
+	/* With no_log, what a failed step's other hosts have returned is lost. */
+	if (result.result == NULL || result.rolled_back != NULL ||
+	    (result_has_failed(&result) && low_hides_result(low)))
+		return NULL;
+	if (value_is_text(dict_get(entry, DECLARATION), digest_of_declaration(ar, low)))
 		return entry;
-	if (value_truthy(dict_get(entry, "result")))
+	if (!result_has_failed(&result))
 		log_warning("'%s' has changed since the earlier run, so it runs again",
 		    dict_text(low, "__id__"));
 	return NULL;
@@ -49,7 +56,9 @@ earlier_entry(struct arena *ar, const struct value *earlier, const struct value 
 static bool
 has_succeeded(const struct progress_of_state *p)
 {
-	return value_truthy(dict_get(p->earlier, "result"));
+	struct state_result earlier = result_from_entry("", p->earlier);
+
+	return p->earlier != NULL && !result_has_failed(&earlier);
 }
 
 /*
@@ -86,7 +95,7 @@ settled_report(struct arena *ar, const struct value *entry)
 	struct value *report = dict_new(ar);
 	struct value *changes = dict_get(entry, "changes");
 
-	dict_set_bool(report, "result", true);
+	dict_set(report, "result", dict_get(entry, "result"));
 	dict_set_text(report, "comment", "It succeeded in an earlier run, and was not run again");
 	dict_set(report, "changes", value_is(changes, VALUE_DICT) ? changes : dict_new(ar));
 	return report;
@@ -100,8 +109,6 @@ orchestration_resume(struct orchestration *o, const struct value *earlier)
 
 	for (size_t i = 0; i < o->lows.len; i++) {
 		o->states[i].earlier = earlier_entry(ar, earlier, o->lows.items[i].data, i);
-		if (dict_get(o->states[i].earlier, "__rolled_back__") != NULL)
-			o->states[i].earlier = NULL;
 		list_add(entries, dict_new(ar));
 	}
 	requisites_resolve(ar, &o->lows, entries);
@@ -126,7 +133,14 @@ orchestration_annotate(const struct orchestration *o, struct value *results)
 
 	for (size_t i = 0; i < o->lows.len; i++) {
 		const struct value *low = o->lows.items[i].data;
-		struct value *entry = dict_get(results, low_result_key(ar, low, i, false));
+		const char *key = low_result_key(ar, low, i, false);
+
+		/* The run has stopped before this state, which a further one must still leave out.
+		 */
+		if (dict_get(results, key) == NULL && has_succeeded(&o->states[i]))
+			dict_set(
+			    results, key, container_clone(o->host->notes, o->states[i].earlier));
+		struct value *entry = dict_get(results, key);
 
 		if (entry == NULL)
 			continue;
@@ -147,10 +161,10 @@ orchestration_earlier_hosts(struct arena *ar, const struct progress_of_state *p)
 	struct value *hosts = dict_new_ordered(ar);
 
 	for (size_t i = 0; value_is(outcomes, VALUE_DICT) && i < outcomes->len; i++) {
-		bool changed = value_is_text(outcomes->items[i], "changed");
+
 		struct value *returned = dict_find(returns, outcomes->keys[i]);
 
-		if (!changed && !value_is_text(outcomes->items[i], "succeeded"))
+		if (!step_outcome_is_success(outcomes->items[i]))
 			continue;
 		struct value *host =
 		    dict_ensure(hosts, value_show_text(ar, outcomes->keys[i]), VALUE_DICT);
@@ -158,7 +172,8 @@ orchestration_earlier_hosts(struct arena *ar, const struct progress_of_state *p)
 		dict_set_bool(host, "started", true);
 		dict_set_bool(host, "returned", true);
 		dict_set_bool(host, "succeeded", true);
-		dict_set_bool(host, "changed", changed);
+		dict_set_bool(host, "changed", returned != NULL);
+		dict_set_bool(host, "earlier", true);
 		dict_set(host, "return", returned != NULL ? returned : value_none());
 	}
 	return hosts;
