@@ -85,12 +85,12 @@ value_equal(const struct value *a, const struct value *b)
 {
 	if (a == NULL || b == NULL)
 		return a == b;
+	if (value_is_string(a))
+		return a->kind == b->kind && a->str.len == b->str.len && str_equal(a->str, b->str);
 	if (value_is_number(a) && value_is_number(b))
 		return compare_numbers(a, b) == 0;
 	if (a->kind != b->kind)
 		return false;
-	if (a->kind == VALUE_STR || a->kind == VALUE_BYTES)
-		return str_equal(a->str, b->str);
 	if (a->kind == VALUE_OBJECT)
 		return a->class == b->class && a->self == b->self;
 	return a == b || a->kind == VALUE_NONE || same_members(a, b);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/secret.h"
 #include "base/str.h"
@@ -25,7 +26,14 @@ static const struct arg_spec retry_spec[] = {
 const char *
 low_function(struct arena *ar, const struct value *low)
 {
-	return str_printf(ar, "%s.%s", dict_text(low, "state"), dict_text(low, "fun"));
+	const char *module = dict_text(low, "state");
+	const char *function = dict_text(low, "fun");
+	struct buf name = buf_new(ar);
+
+	buf_add_text(&name, module != NULL ? module : "");
+	buf_add_char(&name, '.');
+	buf_add_text(&name, function != NULL ? function : "");
+	return buf_text(&name);
 }
 
 const char *

@@ -1,4 +1,6 @@
 #include "wire/boot.h"
+#include <string.h>
+
 #include "base/arena.h"
 #include "base/file_version.h"
 #include "base/fs.h"
@@ -19,6 +21,12 @@ boot_of_this_machine(struct arena *ar)
 	const char *init = fs_read_optional(ar, "/proc/1/stat");
 
 	return boot_name(ar, str_of(file_version_kernel(ar)), str_of(init != NULL ? init : ""));
+}
+
+struct str
+boot_kernel(const char *name)
+{
+	return (struct str){ name, strcspn(name, "/") };
 }
 
 bool

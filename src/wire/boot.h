@@ -19,5 +19,7 @@ const char *boot_name(struct arena *, struct str id, struct str init) NONNULL_RE
 const char *boot_of_this_machine(struct arena *) NONNULL_RESULT;
 /* Only a part that both names have can differ, since a mount option may hide process 1. */
 bool boot_differs(const char *old, const char *new);
+/* The kernel's boot ID in such a name. */
+struct str boot_kernel(const char *name);
 
 #endif

@@ -1,9 +1,8 @@
 /*
  * The plan describes each source as it was before the first state ran. Where the host can see the
  * master's files, as with --local, a state can change the source of a later one. So once a state
- * has changed anything, the agent asks which files the master read for each state, and from then on
- * looks at those itself. That takes one round trip in a run with changes, and none in a run
- * without.
+ * has changed anything, the agent itself looks at the files that the master read for each state.
+ * Over a network they come with the plan, and otherwise the agent asks for them.
  */
 
 #include "base/err.h"

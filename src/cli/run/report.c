@@ -104,7 +104,8 @@ show_host(struct report *r, const struct host_tally *host, struct job_result res
 	    !output_is_events(o))
 		result.value = without_clean_states(text.arena, result.value);
 	/* Only a program needs salt-ssh's form of a failed login for a host that had none. */
-	if (o->for_people && o->add_host != NULL && result.outcome == HOST_SKIPPED && job_is_bare_failure(result))
+	if (o->for_people && o->add_host != NULL && result.outcome == HOST_SKIPPED &&
+	    job_is_bare_failure(result))
 		result.value = value_text(text.arena, result.reason);
 	if (output_is_events(o))
 		add_host_event(&text, r, host, result.value);
@@ -285,6 +286,13 @@ on_question(
 	return prompt_ask(&r->prompter, key,
 	    key != NULL ? prompt : str_printf(r->config->arena, "%s: %s", host->id, prompt),
 	    value_truthy(dict_get(question, "echo")), e);
+}
+
+bool
+report_follows_states(const struct report *r)
+{
+	return r->progress.enabled || output_is_events(r->printout.outputter) ||
+	    config_text(r->config, "metrics_file") != NULL;
 }
 
 struct audience

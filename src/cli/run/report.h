@@ -40,6 +40,8 @@ int report_without_run(const struct config *, struct str, struct err *);
 /* Opens the output. The report must not move afterwards. */
 int report_start(struct report *, const struct config *, const struct job *, size_t hosts,
     struct interrupt *, struct err *);
+/* Whether anything shows or counts states as they begin and end. */
+bool report_follows_states(const struct report *);
 struct audience report_audience(struct report *);
 /* For a JOB_SELECT: it shows progress and asks questions, and leaves the results to the caller. */
 struct audience report_selection_audience(struct report *);

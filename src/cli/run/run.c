@@ -335,6 +335,7 @@ run_job(const struct config *c, const struct job *job, const struct value *only,
 		tally_host(&r->tally, s->roster.hosts[i].id);
 	for (size_t i = 0; i < s->unknown->len; i++)
 		tally_host(&r->tally, s->unknown->items[i]->str.ptr);
+	run->job.is_unwatched = !run->job.orchestrates && !report_follows_states(r);
 	if (!config_flag(c, "preview_target"))
 		r->record = record_start(c, &run->job, &r->tally);
 	if (config_flag(c, "verbose") && r->record.name != NULL)

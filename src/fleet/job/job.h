@@ -90,6 +90,7 @@ struct job {
 	double await_boot;
 	const char *last_boot;
 	bool stream; /* pass on commands' output as it comes */
+	bool is_unwatched; /* the parent has no use for news of each state, only for the result */
 	struct review_terms review;
 	bool force_pre_flight;
 	enum lock_mode lock;

@@ -110,6 +110,8 @@ tell_progress(void *context, const struct state_event *event)
 			live_output_add(&v->output, &event->output);
 		return;
 	}
+	if (v->job->is_unwatched)
+		return;
 	struct arena *ar = arena_new();
 
 	worker_tell(v->worker, MESSAGE_STATE, job_progress_encode(ar, event), &ignored);

@@ -17,10 +17,12 @@
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
 #include "sls/files/grant.h"
+#include "sls/plan/inputs.h"
 #include "sls/plan/run.h"
 #include "sls/plan/serve.h"
 #include "sls/render/python_asks.h"
 #include "sls/sdb/sdb.h"
+#include "wire/boot.h"
 #include "wire/frame.h"
 #include "wire/options.h"
 #include "wire/stream.h"
@@ -354,6 +356,18 @@ await_answer(struct session *s, struct arena *ar, struct value **answer, struct 
 	return rc;
 }
 
+/* The agent would ask for them after its first change, which costs a round trip. */
+static void
+send_inputs_along(const struct session *s, struct value *plan)
+{
+	const char *boot = dict_text(s->hello, "boot");
+
+	if (plan == NULL || boot == NULL || !s->options.shortcuts || s->entry->local ||
+	    s->host->detach != NULL)
+		return;
+	dict_set(plan, "inputs", inputs_for_host(s->host, s->arena, boot_kernel(boot)));
+}
+
 struct value *
 session_call(void *context, struct arena *ar, struct value *request, struct err *e)
 {
@@ -370,6 +384,7 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 		return abandon(s, e);
 	if (s->stays_open)
 		dict_take(request, "last");
+	send_inputs_along(s, dict_get(request, "plan"));
 	dict_set(request, "options", options_to_value(s->arena, &s->options));
 	if (send_message(s, MESSAGE_CALL, request, e) < 0)
 		return NULL;

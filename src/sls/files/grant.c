@@ -127,12 +127,8 @@ grant_file(struct grants *g, struct arena *ar, const char *file, struct err *e)
 
 /* A link is described as what it leads to, with its own text added. */
 static struct value *
-describe_entry(struct grants *g, struct arena *ar, const char *file, struct err *e)
+describe_link(struct grants *g, struct arena *ar, const char *file, struct err *e)
 {
-	struct stat info;
-
-	if (lstat(file, &info) == 0 && !S_ISLNK(info.st_mode))
-		return describe(g, ar, file, &info, e);
 	const char *link = fs_read_link(ar, file, e);
 
 	if (link == NULL)
@@ -148,6 +144,22 @@ describe_entry(struct grants *g, struct arena *ar, const char *file, struct err 
 	if (description == NULL)
 		dict_set_text(with_link, "error", e->text);
 	return with_link;
+}
+
+static struct value *
+describe_entry(struct grants *g, struct arena *ar, const char *file, struct err *e)
+{
+	struct stat info;
+	bool is_plain = lstat(file, &info) == 0 && !S_ISLNK(info.st_mode);
+	struct value *entry =
+	    is_plain ? describe(g, ar, file, &info, e) : describe_link(g, ar, file, e);
+
+	if (!value_given(entry))
+		return entry;
+	entry = container_clone(ar, entry);
+	dict_set_text(
+	    entry, "version", is_plain ? file_version_of(ar, &info) : file_version(ar, file));
+	return entry;
 }
 
 static int
@@ -200,11 +212,8 @@ grant_list(struct grants *g, struct arena *ar, const char *text, const char *env
 
 		if (description == NULL)
 			return NULL;
-		if (!value_given(description))
-			continue;
-		description = container_clone(ar, description);
-		dict_set_text(description, "version", file_version(ar, files->items[i]->str.ptr));
-		dict_set(listing, files->keys[i]->str.ptr + prefix, description);
+		if (value_given(description))
+			dict_set(listing, files->keys[i]->str.ptr + prefix, description);
 	}
 	return files != NULL ? listing : NULL;
 }

@@ -132,6 +132,9 @@ plan_build(
 	struct value *versions = dict_new(h->notes);
 	bool changed_shared = false;
 
+	/* A file that changes from here on is noticed by its version, like one that changes later.
+	 */
+	h->files.kinds_seen = sls_flag(h, "shortcuts") ? dict_new(h->notes) : NULL;
 	for (size_t i = 0; i < lows->len; i++) {
 		inputs_start(h);
 		struct value *entry = entry_of(h, &lows->items[i], refusals->items[i], files);
@@ -146,6 +149,7 @@ plan_build(
 			dict_set_bool(entry, "has_inputs", true);
 		list_add(entries, entry);
 	}
+	h->files.kinds_seen = NULL;
 	/* If one template changes what others see, their order matters, so none is rendered ahead.
 	 */
 	for (size_t i = 0; i < lows->len && changed_shared; i++)

@@ -4,10 +4,12 @@
 #include "base/file_version.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
 #include "sls/host/host.h"
 #include "sls/plan/inputs.h"
+#include "sls/plan/run.h"
 
 void
 inputs_start(struct sls_host *h)
@@ -46,6 +48,14 @@ inputs_finish(struct sls_host *h, struct value *versions)
 		if (dict_find(inputs, paths->items[i]) == NULL)
 			add_input(h, inputs, versions, paths->items[i]->str.ptr);
 	return inputs;
+}
+
+struct value *
+inputs_for_host(const struct sls_host *h, struct arena *ar, struct str kernel)
+{
+	bool is_here = h->local || (kernel.len > 0 && str_is(kernel, file_version_kernel(ar)));
+
+	return is_here && h->run != NULL ? h->run->inputs : value_none();
 }
 
 const char *

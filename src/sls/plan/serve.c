@@ -1,7 +1,6 @@
 #include "base/arena.h"
 #include "base/curl.h"
 #include "base/err.h"
-#include "base/file_version.h"
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
@@ -85,15 +84,12 @@ serve_render(const struct request *r)
 	return low != NULL ? content_render(r->host, low, r->body, r->err) : NULL;
 }
 
-/* Only a host on the master's own kernel is told paths on the master. */
 static struct value *
 serve_inputs(const struct request *r)
 {
-	const char *kernel = file_version_kernel(r->arena);
-	bool is_here = r->host->local ||
-	    (*kernel != '\0' && value_is_text(dict_get(r->body, "kernel"), kernel));
+	const char *kernel = dict_text(r->body, "kernel");
 
-	return is_here && r->host->run != NULL ? r->host->run->inputs : value_none();
+	return inputs_for_host(r->host, r->arena, str_of(kernel != NULL ? kernel : ""));
 }
 
 /* They may quote pillar files that are not this host's to see. */
