@@ -123,8 +123,9 @@ resolve_relative(struct jinja *j, const char *name, const struct jinja_template 
 }
 
 /*
- * Salt lets a template be named by its full path on the master. Here it must lie within the roots.
- * Returns its path within them and sets `*file`, or returns NULL for any other name.
+ * Salt lets a template be named by its full path on the master. Here it must lie within the roots,
+ * unless the master renders an orchestration for itself. Returns its path within them and sets
+ * `*file`, or returns NULL for any other name.
  */
 static const char *
 resolve_absolute(struct jinja *j, const char *name, const char **file)
@@ -136,6 +137,8 @@ resolve_absolute(struct jinja *j, const char *name, const char **file)
 	const char *full = path_normalize(j->arena, name);
 	const char *path = roots_relative(j->arena, sls_source_roots(source), source->env, full);
 
+	if (path == NULL && source->host->steps.match != NULL)
+		path = full + 1;
 	if (path == NULL || !roots_may_be(full, ROOTS_FILE))
 		return NULL;
 	if (source->caller != CALLER_PILLAR)
