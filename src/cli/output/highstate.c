@@ -6,11 +6,15 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "cli/output/output.h"
+#include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "wire/step_result.h"
 
 /* The column in which a state's values start. */
 #define VALUE_COLUMN 14
+/* How far the states of a step's hosts are indented. */
+#define HOST_INDENT 8
 
 struct summary {
 	size_t succeeded;
@@ -20,6 +24,8 @@ struct summary {
 	size_t warned;
 	double milliseconds;
 };
+
+static void add_state(struct buf *, const struct output_style *, const struct state_result *);
 
 static enum colour
 colour_of(const struct state_result *state)
@@ -60,6 +66,54 @@ shown(struct arena *ar, const struct value *member)
 	return member != NULL ? value_show(ar, member) : STR("");
 }
 
+/* The hosts of an orchestration's step whose states are to be shown, or NULL. */
+static const struct value *
+hosts_with_states(struct arena *ar, const struct state_result *step)
+{
+	const struct value *hosts = step_new_returns(ar, step);
+
+	if (step->earlier != NULL)
+		return NULL;
+	if (result_nested(step->changes) != NULL &&
+	    str_is(output_state_function(ar, step), "salt.runner"))
+		return dict_get(dict_get(step->changes, "return"), "data");
+	for (size_t i = 0; i < hosts->len; i++)
+		if (hosts->items[i]->len > 0 && output_is_state_run(hosts->items[i]))
+			return hosts;
+	return step->hosts != NULL && dict_get(step->changes, "out") != NULL ? hosts : NULL;
+}
+
+/* They get no summary of their own. */
+static void
+add_hosts(struct buf *out, const struct output_style *style, const struct value *hosts)
+{
+	struct buf text = buf_new(arena_new());
+	struct str line;
+
+	for (size_t i = 0; i < hosts->len; i++) {
+		const char *id = value_show_text(text.arena, hosts->keys[i]);
+		struct value *run = hosts->items[i];
+
+		if (!output_is_state_run(run)) {
+			output_highstate_host(&text, style, id, run);
+			continue;
+		}
+		const struct state_result *states = output_states_in_order(text.arena, run);
+
+		output_paint(
+		    &text, style, COLOUR_BOLD, str_of(str_printf(text.arena, "%s:\n", id)));
+		for (size_t k = 0; k < run->len; k++)
+			add_state(&text, style, &states[k]);
+	}
+	struct str rest = buf_str(&text);
+
+	while (str_cut(rest, "\n", &line, &rest))
+		buf_printf(out, "%*s%.*s\n", HOST_INDENT, "", STR_ARG(line));
+	/* The end of the last colour. */
+	buf_add(out, line);
+	arena_free(text.arena);
+}
+
 static void
 add_full_state(struct buf *out, const struct output_style *style, const struct state_result *state)
 {
@@ -81,7 +135,8 @@ add_full_state(struct buf *out, const struct output_style *style, const struct s
 	}
 	buf_add_text(&text, "     Changes:   \n");
 	output_paint(out, style, colour_of(state), buf_str(&text));
-	if (value_truthy(state->changes))
+	if (result_has_changed(state) && value_truthy(state->changes) &&
+	    hosts_with_states(ar, state) == NULL)
 		output_nested(out, style, state->changes, VALUE_COLUMN);
 }
 
@@ -110,6 +165,7 @@ add_state(struct buf *out, const struct output_style *style, const struct state_
 {
 	struct str mode = str_of(style->state_output);
 	struct buf warnings = buf_new(out->arena);
+	const struct value *hosts = hosts_with_states(out->arena, state);
 	bool clean = result_is_clean(state);
 
 	if (clean && !style->state_verbose)
@@ -120,6 +176,8 @@ add_state(struct buf *out, const struct output_style *style, const struct state_
 		add_terse_state(out, style, state);
 	else
 		add_full_state(out, style, state);
+	if (hosts != NULL)
+		add_hosts(out, style, hosts);
 	if (value_truthy(state->warnings))
 		add_field(&warnings, "Warnings", value_join(out->arena, state->warnings, "\n"));
 	output_paint(out, style, COLOUR_YELLOW, buf_str(&warnings));
@@ -131,7 +189,7 @@ count_state(struct summary *summary, const struct state_result *state)
 	summary->pending += result_is_pending(state);
 	summary->succeeded += value_truthy(state->result);
 	summary->failed += result_has_failed(state);
-	summary->changed += value_truthy(state->changes);
+	summary->changed += value_truthy(state->changes) && state->earlier == NULL;
 	summary->warned += value_truthy(state->warnings);
 	if (value_is_number(state->duration))
 		summary->milliseconds += value_as_float(state->duration);
