@@ -93,6 +93,29 @@ add_headline(struct buf *out, const struct progress *p, size_t width)
 }
 
 static void
+add_step_headline(struct buf *out, const struct progress *p, size_t width)
+{
+	struct arena *ar = out->arena;
+	const struct host_tally *master = p->tally->hosts;
+	size_t failed = tally_unsuccessful(p->reached);
+	const char *steps = master->states == 0 ?
+	    "" :
+	    str_printf(ar, "%zu/%zu steps done, ", MIN_OF(master->states_done, master->states),
+		master->states);
+	const char *counts = str_printf(ar, "%s%zu running, ", steps, p->working->running);
+	const char *failures = str_printf(ar, "%zu failed", failed);
+	const char *rest =
+	    str_printf(ar, "  %s  %s", duration_text(ar, p->tally->started), master->doing);
+
+	buf_add_text(out, counts);
+	output_paint(out, &(struct output_style){ .colour = p->colour },
+	    failed > 0 ? COLOUR_RED : COLOUR_NONE, str_of(failures));
+	buf_add(out,
+	    str_trim_right(
+		str_of(fit(ar, rest, width - MIN_OF(width, strlen(counts) + strlen(failures))))));
+}
+
+static void
 add_host_row(struct buf *out, const struct host_tally *host, size_t id_width, size_t width)
 {
 	struct arena *ar = out->arena;
@@ -100,8 +123,9 @@ add_host_row(struct buf *out, const struct host_tally *host, size_t id_width, si
 	    str_printf(ar, "%zu/%zu %s", MIN_OF(host->states_done + 1, host->states), host->states,
 		host->doing) :
 	    "...";
-	const char *row = str_printf(
-	    ar, " %s %s  %s", fit(ar, host->id, id_width), duration_text(ar, host->started), doing);
+	const char *row = str_printf(ar, " %s %s  %s%s", fit(ar, host->id, id_width),
+	    duration_text(ar, host->started),
+	    host->step != NULL ? str_printf(ar, "%s: ", host->step) : "", doing);
 
 	buf_add(out, str_trim_right(str_of(fit(ar, row, width))));
 }
@@ -160,9 +184,9 @@ progress_draw(struct progress *p)
 	struct buf out = buf_new(arena_new());
 
 	buf_add_text(&out, "\033[?7l\r");
-	add_headline(&out, p, size.ws_col - 1U);
-	size_t below = add_host_rows(
-	    &out, p->tally, MIN_OF(size.ws_row / 2U, HOST_ROWS_MAX), size.ws_col - 1U);
+	(p->working != NULL ? add_step_headline : add_headline)(&out, p, size.ws_col - 1U);
+	size_t below = add_host_rows(&out, p->working != NULL ? p->working : p->tally,
+	    MIN_OF(size.ws_row / 2U, HOST_ROWS_MAX), size.ws_col - 1U);
 
 	buf_add_text(&out, "\033[J\r\033[?7h");
 	if (below > 0)
@@ -222,10 +246,10 @@ progress_add_table(struct buf *out, const struct progress *p, bool dry_run, cons
 {
 	static const size_t order[] = { HOST_SUCCEEDED, TALLY_CHANGED, HOST_FAILED,
 		HOST_NOT_CHECKED, HOST_BUSY, HOST_UNREACHABLE, HOST_LOST, HOST_SKIPPED };
-	const struct tally *t = p->tally;
+	const struct tally *t = p->reached != NULL ? p->reached : p->tally;
 	size_t width = output_terminal_size(STDERR_FILENO).ws_col;
 
-	buf_printf(out, "\n%zu hosts in %.1f s\n", tally_total(t),
+	buf_printf(out, "\n%zu host%s in %.1f s\n", tally_total(t), tally_total(t) == 1 ? "" : "s",
 	    (double)(clock_microseconds() - t->started) / 1e6);
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
 		size_t group = order[i];
@@ -246,7 +270,7 @@ progress_add_table(struct buf *out, const struct progress *p, bool dry_run, cons
 		    out, t, group, width - MIN_OF(width, strlen(head)));
 		buf_add_char(out, '\n');
 	}
-	if (run != NULL && tally_unsuccessful(t) > 0)
+	if (run != NULL && tally_unsuccessful(p->tally) > 0)
 		buf_printf(out,
 		    "To repeat it where it did not succeed:\n  thinctl --retry-failed %s\n", run);
 }

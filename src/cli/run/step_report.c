@@ -28,8 +28,12 @@ on_start(void *context, const struct step_label *step, const char *id)
 {
 	struct report *r = context;
 
-	tally_start(&r->working, lasting_id(r, id));
+	id = lasting_id(r, id);
+	tally_start(&r->working, id);
 	tally_host(&r->working, id)->step = step->name;
+	/* The summary names hosts in the order in which they have started. */
+	if (!step->is_aside)
+		tally_host(&r->reached, id);
 }
 
 static void

@@ -190,8 +190,11 @@ start_turn(struct conductor *c, struct pool *pool, struct turn *turn)
 		return;
 	}
 	if (!is_on_master(turn)) {
+		struct step_label label = step->label;
+
+		label.is_aside |= turn->is_undecided;
 		c->running++;
-		c->audience.started(c->audience.context, &step->label, turn->id);
+		c->audience.started(c->audience.context, &label, turn->id);
 	}
 	pool_start(pool,
 	    (struct assignment){ .job = turn->is_undecided ? &step->selection : &step->job,
