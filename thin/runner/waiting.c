@@ -30,6 +30,10 @@ note_path(struct plan *plan, const char *path)
 	while (!fs_exists(path = path_dirname(ar, path)) &&
 	    dict_get(plan->pending.paths, path) == NULL)
 		dict_set_bool(plan->pending.paths, path, false);
+	/* The folders that exist get None, so that a search can stop at any folder that is not in.
+	 */
+	for (; dict_get(plan->pending.paths, path) == NULL; path = path_dirname(ar, path))
+		dict_set(plan->pending.paths, path, value_none());
 }
 
 void
@@ -53,18 +57,17 @@ waiting_note(struct plan *plan, const struct step *step)
 static bool
 starts_with_pending_path(const struct state *st, const char *text)
 {
-	size_t limit = strcspn(text, "\n");
+	for (size_t len = 1;; len++) {
+		len += strcspn(text + len, "/" DELIMITERS);
+		struct value path = { .kind = VALUE_STR, .str = { text, len } };
+		const struct value *has_contents = dict_find(st->plan->pending.paths, &path);
 
-	for (size_t len = 1; len <= limit; len++) {
-		if (strchr("/" DELIMITERS, text[len]) == NULL)
-			continue;
-		const struct value *has_contents = dict_get(
-		    st->plan->pending.paths, str_dup(st->arena, (struct str){ text, len }));
-
-		if (has_contents != NULL && (text[len] != '/' || value_truthy(has_contents)))
+		if (text[len] == '/' ? value_truthy(has_contents) : value_given(has_contents))
 			return true;
+		if (text[len] == '\0' || text[len] == '\n' ||
+		    (text[len] == '/' && has_contents == NULL))
+			return false;
 	}
-	return false;
 }
 
 static bool
