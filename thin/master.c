@@ -279,6 +279,8 @@ master_fetch(struct task *t, const struct master_file *file, struct sink sink)
 
 	if (file->digest == NULL)
 		return err_set(t->err, "the source is a directory, not a file");
+	if (sink_expect(sink, file->size, t->err) < 0)
+		return -1;
 	const struct value *kept = dict_get(t->agent->kept, file->digest);
 	struct value *question = dict_new(t->arena);
 	const char *stored = kept == NULL ? store_find(t, file->digest) : NULL;
