@@ -66,15 +66,6 @@ names_in(struct task *t, const struct value *words)
 	return names;
 }
 
-static bool
-is_below_named(struct arena *ar, const char *path, const struct value *names)
-{
-	while (strlen(path = path_dirname(ar, path)) > 1)
-		if (dict_get(names, path_basename(path)) != NULL)
-			return true;
-	return false;
-}
-
 /* A script shows no words, and to get the host back matters more than to know who wrote these. */
 static bool
 decides_logins(const struct task *t, const char *path)
@@ -84,22 +75,66 @@ decides_logins(const struct task *t, const char *path)
 		str_starts(str_of(path), "/etc/sudoers") || strstr(path, "/.ssh") != NULL);
 }
 
-/* The paths that the run has changed, each with whether more than its metadata has. */
-static struct value *
-changed_paths(struct undo_journal *j)
+static void
+index_path(struct task *t, struct arena *ar, struct value *index, const char *path)
 {
-	const struct value *records = undo_journal_read(j);
-	struct value *paths = dict_new(j->arena);
+	struct value *number = value_int(ar, (int64_t)dict_get(index, "paths")->len);
 
+	if (decides_logins(t, path))
+		list_add(dict_ensure(index, "logins", VALUE_LIST), number);
+	for (const char *kind = "named"; strlen(path) > 1; kind = "below") {
+		list_add(dict_ensure(
+			     dict_ensure(index, kind, VALUE_DICT), path_basename(path), VALUE_LIST),
+		    number);
+		path = path_dirname(t->arena, path);
+	}
+}
+
+/*
+ * `paths` has the paths that the run has changed, each with whether more than its metadata has.
+ * `named` and `below` have their positions by their own name and by that of each folder above, and
+ * `logins` has a list. The index is kept, so that each command reads only the new records.
+ */
+static const struct value *
+changed_paths(struct task *t, struct undo_journal *j)
+{
+	bool keeps = t->agent->options.shortcuts;
+	struct arena *ar = keeps ? t->agent->arena : t->arena;
+	struct value *index =
+	    keeps ? dict_ensure(t->agent->memory, "changed_paths", VALUE_DICT) : dict_new(ar);
+
+	j->id = dict_text(index, "journal");
+	j->read_up_to = (off_t)dict_int(index, "read_up_to", 0);
+	const struct value *records = undo_journal_read(j);
+
+	if (j->id == NULL || !value_is_text(dict_get(index, "journal"), j->id)) {
+		container_clear(index);
+		dict_set_text(index, "journal", j->id);
+	}
+	struct value *paths = dict_ensure(index, "paths", VALUE_DICT);
+
+	dict_set_int(index, "read_up_to", j->read_up_to);
 	for (size_t i = 0; records != NULL && i < records->len; i++) {
 		const char *path = dict_text(records->items[i], "path");
 
-		if (path != NULL)
-			dict_set_bool(paths, path,
-			    value_truthy(dict_get(paths, path)) ||
-				dict_int(records->items[i], "extent", 0) >= UNDO_ENTRY);
+		if (path == NULL)
+			continue;
+		if (dict_get(paths, path) == NULL)
+			index_path(t, ar, index, path);
+		dict_set_bool(paths, path,
+		    value_truthy(dict_get(paths, path)) ||
+			dict_int(records->items[i], "extent", 0) >= UNDO_ENTRY);
 	}
-	return paths;
+	return index;
+}
+
+/* Adds positions to a dict that tells for each whether the command names the path itself. */
+static void
+choose(struct value *chosen, const struct value *numbers, bool is_named)
+{
+	for (size_t i = 0; numbers != NULL && i < numbers->len; i++)
+		if (is_named || dict_find(chosen, numbers->items[i]) == NULL)
+			dict_put(chosen, numbers->items[i], value_bool(is_named));
 }
 
 static void
@@ -122,22 +157,33 @@ static bool
 expect_paths(struct task *t, const struct value *words, struct value *records)
 {
 	const struct value *names = names_in(t, words);
+	struct value *chosen = dict_new(t->arena);
 	bool sets_metadata = false;
 	bool has_sshd = false;
 	struct undo_journal j;
 
 	for (size_t i = 0; i < names->len; i++)
 		sets_metadata |= str_among(names->keys[i]->str.ptr, METADATA_PROGRAMS);
-	const struct value *paths = undoable_open(t, &j) == 0 ? changed_paths(&j) : NULL;
+	const struct value *index = undoable_open(t, &j) == 0 ? changed_paths(t, &j) : NULL;
+	const struct value *paths = dict_get(index, "paths");
 
-	for (size_t i = 0; paths != NULL && i < paths->len; i++) {
-		const char *path = paths->keys[i]->str.ptr;
+	choose(chosen, dict_get(index, "logins"), true);
+	for (size_t i = 0; i < names->len; i++) {
+		choose(chosen, dict_find(dict_get(index, "named"), names->keys[i]), true);
+		if (sets_metadata)
+			choose(chosen, dict_find(dict_get(index, "below"), names->keys[i]), false);
+	}
+	const struct value *numbers = value_sorted_keys(t->arena, chosen);
+
+	for (size_t i = 0; i < numbers->len; i++) {
+		int64_t at = numbers->items[i]->integer;
+		const char *path = paths->keys[at]->str.ptr;
 
 		has_sshd |= decides_logins(t, path) && path_within(path, "/etc/ssh");
-		if (decides_logins(t, path) || dict_get(names, path_basename(path)) != NULL)
-			expect_path(t, &j, path, value_truthy(paths->items[i]), records);
-		else if (sets_metadata && is_below_named(t->arena, path, names))
-			expect_path(t, &j, path, false, records);
+		expect_path(t, &j, path,
+		    value_truthy(dict_find(chosen, numbers->items[i])) &&
+			value_truthy(paths->items[at]),
+		    records);
 	}
 	if (records->len > 0)
 		undo_journal_sync(&j);

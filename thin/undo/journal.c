@@ -10,6 +10,7 @@
 #include "base/file_version.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -17,6 +18,7 @@
 #include "wire/frame.h"
 
 #define FORMAT_VERSION 1
+#define ID_BYTES ((size_t)8)
 #define RECORDS_FILE "undo"
 #define CONTENTS_FILE "undo-contents"
 /* The run directory, the thin directory and its parent may all have new entries. */
@@ -50,6 +52,7 @@ write_header(struct undo_journal *j)
 	const char *dir = j->run_dir;
 
 	dict_set_int(header, "version", FORMAT_VERSION);
+	dict_set_text(header, "id", random_hex(j->arena, ID_BYTES));
 	dict_set_text(header, "boot", file_version_kernel(j->arena));
 	for (int i = 0; i < NEW_LEVELS; i++, dir = path_dirname(j->arena, dir))
 		sync_dir(dir);
@@ -156,6 +159,9 @@ undo_journal_read(struct undo_journal *j)
 		return err_null(
 		    j->err, "%s has an undo journal of another version of thinctl", j->run_dir);
 	j->same_boot = value_is_text(dict_get(header, "boot"), file_version_kernel(j->arena));
+	if (j->id != NULL && value_is_text(dict_get(header, "id"), j->id))
+		at = j->read_up_to;
+	j->id = dict_text(header, "id");
 	for (struct value *record; (record = read_record(j, &at)) != NULL;) {
 		const struct value *amends = dict_take(record, "amends");
 
@@ -169,6 +175,7 @@ undo_journal_read(struct undo_journal *j)
 	for (size_t i = 0; i < by_number->len; i++)
 		if (dict_get(by_number->items[i], "dropped") == NULL)
 			list_add(records, by_number->items[i]);
+	j->read_up_to = at;
 	/* On a disk that has become read-only, the rest of the host can still be rolled back. */
 	if (ftruncate(j->records, at) < 0)
 		cannot_write(j);

@@ -23,6 +23,10 @@ struct undo_journal {
 	off_t records_start; /* how long each file was when it was opened */
 	off_t contents_start;
 	bool same_boot; /* set by undo_journal_read() */
+	/* Set by it too. If they are put in beforehand, and the ID is right, it goes on from there.
+	 */
+	const char *id;
+	off_t read_up_to;
 };
 
 #define UNDO_JOURNAL_CLOSED ((struct undo_journal){ .records = -1, .contents = -1 })
