@@ -1,7 +1,9 @@
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
 #include "data/container.h"
+#include "data/show.h"
 #include "data/value.h"
 #include "states/edit/accumulated.h"
 #include "states/edit/family.h"
@@ -25,32 +27,35 @@ static const struct arg_spec accumulated_spec[] = {
 	{ 0 },
 };
 
-static bool
-waits_for(const struct step *step, const char *kind, size_t number)
+static void
+add_consumer(const struct plan *plan, const struct step *step, const char *kind)
 {
 	const struct value *numbers = order_requisites(step, kind);
 
 	for (size_t i = 0; i < numbers->len; i++)
-		if (numbers->items[i]->integer == (int64_t)number)
-			return true;
-	return false;
+		list_add(
+		    plan->consumers[numbers->items[i]->integer], dict_get(step->low, "__id__"));
 }
 
 /* The IDs of the file states that require or watch this one. */
-static struct value *
+static const struct value *
 consumers_of(const struct state *st)
 {
-	struct value *ids = list_new(st->arena);
+	struct plan *plan = st->plan;
+	struct arena *ar = plan->task->arena;
 
-	for (size_t i = 0; i < st->plan->len; i++) {
-		const struct step *step = &st->plan->steps[i];
-
-		if (str_starts(str_of(step->function), "file.") &&
-		    (waits_for(step, "require", st->number) ||
-			waits_for(step, "watch", st->number)))
-			list_add_text(ids, step->id);
+	if (plan->consumers != NULL)
+		return plan->consumers[st->number];
+	plan->consumers = arena_array(ar, plan->len, sizeof(struct value *));
+	for (size_t i = 0; i < plan->len; i++)
+		plan->consumers[i] = list_new(ar);
+	for (const struct step *step = plan->steps; step < plan->steps + plan->len; step++) {
+		if (str_starts(str_of(step->function), "file.")) {
+			add_consumer(plan, step, "require");
+			add_consumer(plan, step, "watch");
+		}
 	}
-	return ids;
+	return plan->consumers[st->number];
 }
 
 static void
@@ -61,10 +66,16 @@ remember(struct state *st, const char *topic, const struct accumulated_args *a,
 	struct value *by_name =
 	    dict_ensure(dict_ensure(agent->memory, topic, VALUE_DICT), a->filename, VALUE_DICT);
 	struct value *known = dict_ensure(by_name, a->name, VALUE_LIST);
+	struct value *seen = dict_ensure(agent->memory, "accumulated", VALUE_DICT);
 
-	for (size_t i = 0; i < items->len; i++)
-		if (list_find(known, items->items[i]) == CONTAINER_NOT_FOUND)
+	for (size_t i = 0; i < items->len; i++) {
+		const char *key = str_printf(st->arena, "%s\n%s\n%s\n%s", topic, a->filename,
+		    a->name, value_repr(st->arena, items->items[i]));
+
+		if (dict_get(seen, key) == NULL)
 			list_add(known, value_copy(agent->arena, items->items[i]));
+		dict_set_bool(seen, key, true);
+	}
 }
 
 static int

@@ -101,6 +101,7 @@ struct plan {
 	int64_t next_run_number;
 	int64_t report_count;
 	struct value *results; /* for Python's __running__; empty if nothing reads it */
+	struct value **consumers; /* file.accumulated: a list for each step; NULL until needed */
 };
 
 enum invocation {
