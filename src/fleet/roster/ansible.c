@@ -108,22 +108,36 @@ resolve_groups(struct ansible_inventory *inv, struct err *e)
 	return value_sorted(ar, dict_keys(ar, inv->groups), ranks, false, e);
 }
 
+/* For each host, the list of its groups in that order. */
+static const struct value *
+groups_by_host(const struct ansible_inventory *inv, const struct value *order)
+{
+	struct value *by_host = dict_new(inv->arena);
+
+	for (size_t i = 0; i < inv->hosts->len; i++)
+		dict_put(by_host, inv->hosts->keys[i], list_new(inv->arena));
+	for (size_t i = 0; i < order->len; i++) {
+		struct value *group = dict_find(inv->groups, order->items[i]);
+		const struct value *members = dict_get(group, "members");
+
+		for (size_t k = 0; k < members->len; k++)
+			if (dict_find(by_host, members->items[k]) != NULL)
+				list_add(dict_find(by_host, members->items[k]), group);
+	}
+	return by_host;
+}
+
 static int
-add_host(struct inventory *inv, struct ansible_inventory *source, const struct value *order,
+add_host(struct inventory *inv, struct ansible_inventory *source, const struct value *groups,
     size_t number, struct err *e)
 {
 	struct arena *ar = inv->arena;
 	struct value *id = source->hosts->keys[number];
 	struct value *variables = dict_new(ar);
 
-	for (const char *const *layer = WORDS("vars", "file_vars"); *layer != NULL; layer++) {
-		for (size_t i = 0; i < order->len; i++) {
-			const struct value *group = dict_find(source->groups, order->items[i]);
-
-			if (dict_find(dict_get(group, "members"), id) != NULL)
-				dict_extend(variables, dict_get(group, *layer));
-		}
-	}
+	for (const char *const *layer = WORDS("vars", "file_vars"); *layer != NULL; layer++)
+		for (size_t i = 0; i < groups->len; i++)
+			dict_extend(variables, dict_get(groups->items[i], *layer));
 	dict_extend(variables, source->hosts->items[number]);
 	if (ansible_read_variables(source->files, "host_vars", id->str.ptr, variables, e) < 0)
 		return -1;
@@ -156,8 +170,10 @@ read_once(struct inventory *inv, struct ansible_files *files, struct err *e)
 			dict_ensure(group, "file_vars", VALUE_DICT), e) < 0)
 			return -1;
 	}
+	const struct value *groups = groups_by_host(&source, order);
+
 	for (size_t i = 0; i < source.hosts->len; i++)
-		if (add_host(inv, &source, order, i, e) < 0)
+		if (add_host(inv, &source, groups->items[i], i, e) < 0)
 			return -1;
 	return 0;
 }
