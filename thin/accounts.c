@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/ascii.h"
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/proc.h"
@@ -13,11 +14,13 @@
 #include "data/value.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/nsswitch.h"
 #include "thin/tool.h"
 
 #define PASSWD_FIELDS 7
 #define GROUP_FIELDS 4
 #define ID_FIELD 2
+#define MEMBERS_FIELD 3
 #define GETENT_NOT_FOUND 2
 #define GETENT_CANNOT_LIST 3
 #define FAILURE_KEY "accounts_failure"
@@ -70,7 +73,7 @@ accounts_getent(struct task *t, const char *database, const char *key)
 	if (!tool_exists(t, "getent"))
 		return "";
 	quiet.err = &e;
-	if (tool_run(&quiet, (struct tool){ .argv = argv, .inspects = true }, &result) == 0) {
+	if (tool_run(&quiet, (struct tool){ argv, .inspects = true, .once = true }, &result) == 0) {
 		if (result.status == 0)
 			return str_dup(t->arena, str_trim_right(result.out));
 		if (result.status == GETENT_NOT_FOUND || result.status == GETENT_CANNOT_LIST)
@@ -155,7 +158,7 @@ accounts_group(struct task *t, const char *which, struct group *group)
 	if (fields == NULL)
 		return false;
 	*group = (struct group){ fields->items[0]->str.ptr, fields->items[1]->str.ptr,
-		(gid_t)id_in(fields, 2), list_split(t->arena, fields->items[3], ",") };
+		(gid_t)id_in(fields, 2), list_split(t->arena, fields->items[MEMBERS_FIELD], ",") };
 	return true;
 }
 
@@ -197,11 +200,58 @@ accounts_entries(struct task *t, const char *database)
 	return entries;
 }
 
+/* NULL if the user is named in a comment or with white space, on which C libraries differ. */
+static const char *
+local_group_ids(struct task *t, const char *user)
+{
+	struct buf ids = buf_new(t->arena);
+	struct err ignored;
+	struct str rest;
+	struct str line;
+	struct str member;
+
+	if (fs_read(t->arena, "/etc/group", &rest, &ignored) < 0)
+		return NULL;
+	while (str_next_line(&rest, &line)) {
+		if (str_find(line, str_of(user)) == STR_NOT_FOUND)
+			continue;
+		const struct value *fields = fields_of(t->arena, line);
+
+		if (fields->len != GROUP_FIELDS || id_in(fields, ID_FIELD) < 0 ||
+		    strchr("#+- \t", *line.ptr) != NULL)
+			return NULL;
+		for (struct str members = fields->items[MEMBERS_FIELD]->str;
+		     str_next_field(&members, ",", &member);) {
+			if (str_is(member, user))
+				buf_printf(&ids, "%s ", fields->items[ID_FIELD]->str.ptr);
+			else if (str_is(str_trim(member), user))
+				return NULL;
+		}
+	}
+	return buf_text(&ids);
+}
+
+/* The numbers of a user's further groups, with spaces between them. */
+static struct str
+group_ids(struct task *t, const char *user)
+{
+	struct tool id = { WORDS("id", "-G", "--", user), .inspects = true, .once = true };
+	struct task quiet = *t;
+	struct err ignored;
+	const char *listed = NULL;
+
+	quiet.err = &ignored;
+	if (t->agent->options.shortcuts && nsswitch_groups_are_local(t->arena))
+		listed = local_group_ids(t, user);
+	if (listed == NULL)
+		listed = tool_check(&quiet, id);
+	return str_of(listed != NULL ? listed : "");
+}
+
 struct proc_identity
 accounts_identity(struct task *t, const struct user *user)
 {
-	const char *listed = tool_output_optional(t, WORDS("id", "-G", "--", user->name));
-	struct str rest = str_of(listed != NULL ? listed : "");
+	struct str rest = group_ids(t, user->name);
 	gid_t *groups = arena_array(t->arena, rest.len + 1, sizeof(gid_t));
 	size_t count = 0;
 	struct str word;

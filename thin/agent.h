@@ -41,6 +41,7 @@ struct agent {
 	/* What gate_remember() keeps, in an arena of its own; both are NULL if there is nothing. */
 	struct value *readings;
 	struct arena *readings_arena;
+	size_t unwaited; /* parallel states and `bg` commands that may be changing the host now */
 	/* While a plan runs: the master's descriptions of its sources, by "ENV|URL". */
 	const struct value *files;
 	/* The values of the settings that master_setting() has looked up. */

@@ -11,6 +11,7 @@
 #include "thin/agent.h"
 #include "thin/family.h"
 #include "thin/function.h"
+#include "thin/gate.h"
 #include "thin/master.h"
 #include "thin/python.h"
 #include "thin/undoable.h"
@@ -132,6 +133,9 @@ function_call(struct task *t, const char *name, struct value *positional, struct
 {
 	const struct function_def *f = function_find(name);
 
+	/* With the gate open, the user has chosen the function, and it may be one that waits. */
+	if (t->gate_open)
+		gate_forget(t);
 	if (f == NULL)
 		return call_master(t, name, positional, keywords);
 	/* A function that takes any keyword would swallow this one, and go ahead. */

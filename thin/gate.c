@@ -34,10 +34,18 @@ gate_exempt(const struct task *t)
 	return exempt;
 }
 
+static bool
+keeps_readings(const struct task *t)
+{
+	const struct agent *agent = t->agent;
+
+	return agent->options.shortcuts && !t->gate_open && agent->unwaited == 0;
+}
+
 struct value *
 gate_recall(const struct task *t, const char *key)
 {
-	return t->gate_open ? NULL : dict_get(t->agent->readings, key);
+	return keeps_readings(t) ? dict_get(t->agent->readings, key) : NULL;
 }
 
 void
@@ -45,7 +53,7 @@ gate_remember(const struct task *t, const char *key, struct value *reading)
 {
 	struct agent *agent = t->agent;
 
-	if (t->gate_open)
+	if (!keeps_readings(t))
 		return;
 	if (agent->readings == NULL) {
 		agent->readings_arena = arena_new();

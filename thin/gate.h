@@ -23,14 +23,14 @@ int gate_require(const struct task *, const char *what);
 struct task gate_exempt(const struct task *);
 
 /*
- * Readings let many states share one answer of a server. All are forgotten as soon as anything may
- * have changed the host, and there are none while the gate is open. `key` names the question in
- * full. gate_recall() gives NULL, or a value that lasts as long as the task and must not be
- * changed.
+ * Readings let many states share one answer of a program or a server. All are forgotten as soon as
+ * anything may have changed the host. There are none while the gate is open, while something runs
+ * that the agent does not wait for, or without shortcuts. `key` names the question in full.
+ * gate_recall() gives NULL, or a value that lasts as long as the task and must not be changed.
  */
 struct value *gate_recall(const struct task *, const char *key);
 void gate_remember(const struct task *, const char *key, struct value *);
-/* Only for a change that passes neither the gate nor agent_run(). */
+/* Only for a wait, or a change that passes neither the gate nor agent_run(). */
 void gate_forget(const struct task *);
 
 #endif

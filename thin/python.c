@@ -243,6 +243,8 @@ converse(struct exchange *x, const char *what, struct value *keywords)
 	for (int more = 1; more > 0;) {
 		struct task brief = *t;
 
+		/* Python has had its turn, and may have changed anything. */
+		gate_forget(t);
 		brief.arena = arena_new();
 		more = take_turn(x, &brief, &outcome);
 		outcome = more == 0 ? value_copy(t->arena, outcome) : NULL;

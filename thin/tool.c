@@ -1,8 +1,11 @@
+#include "base/encode.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/proc.h"
 #include "base/str.h"
 #include "base/words.h"
+#include "data/container.h"
+#include "data/value.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
 #include "thin/environment.h"
@@ -46,8 +49,8 @@ agent_start(struct task *t, struct proc_spec spec, struct proc *p)
 	return rc;
 }
 
-int
-agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
+static int
+run_registered(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
 {
 	struct registration registration = { t->agent, agent_grace(t, delicate) };
 
@@ -63,6 +66,49 @@ agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_resu
 	if (result->pid > 0)
 		janitor_forget_program(t->agent, result->pid);
 	return rc;
+}
+
+int
+agent_run(struct task *t, struct proc_spec spec, bool delicate, struct proc_result *result)
+{
+	gate_forget(t);
+	return run_registered(t, spec, delicate, result);
+}
+
+static const char *
+question_of(struct arena *ar, const struct proc_spec *spec)
+{
+	const struct proc_identity *who = spec->identity;
+
+	return str_printf(ar, "%s\n%s\n%s\n%s\n%s", words_quote(ar, spec->argv),
+	    spec->env != NULL ? words_quote(ar, spec->env) : "",
+	    shell_quote(ar, str_of(spec->cwd != NULL ? spec->cwd : "")),
+	    who != NULL ? str_printf(ar, "%u:%u", (unsigned)who->uid, (unsigned)who->gid) : "",
+	    base64_encode(ar, spec->input));
+}
+
+int
+agent_ask_once(struct task *t, struct proc_spec spec, struct proc_result *result)
+{
+	const char *question = question_of(t->arena, &spec);
+	struct value *answer = gate_recall(t, question);
+
+	if (answer != NULL) {
+		*result = (struct proc_result){ .status = (int)dict_int(answer, "status", -1),
+			.out = dict_get(answer, "out")->str,
+			.err = dict_get(answer, "err")->str };
+		return 0;
+	}
+	if (run_registered(t, spec, false, result) < 0)
+		return -1;
+	if (result->status < 0 || result->timed_out || result->truncated)
+		return 0;
+	answer = dict_new(t->arena);
+	dict_set_int(answer, "status", result->status);
+	dict_set(answer, "out", value_bytes(t->arena, result->out));
+	dict_set(answer, "err", value_bytes(t->arena, result->err));
+	gate_remember(t, question, answer);
+	return 0;
 }
 
 int
@@ -101,7 +147,8 @@ tool_run(struct task *t, struct tool tool, struct proc_result *result)
 		words_setenv(&env, str_dup(t->arena, name), value.ptr);
 	}
 	spec.env = env.items;
-	if (agent_run(t, spec, tool.delicate, result) < 0)
+	if ((tool.once ? agent_ask_once(t, spec, result) :
+			 run_registered(t, spec, tool.delicate, result)) < 0)
 		return -1;
 	if (result->truncated)
 		return err_set(

@@ -11,9 +11,15 @@
 
 /*
  * proc_run() for the agent. A program that is `delicate`, such as a package manager, is given time
- * to finish if the run is cut short, since killing it halfway damages the machine.
+ * to finish if the run is cut short, since killing it halfway damages the machine. It may change
+ * anything, so all readings are forgotten (gate.h).
  */
 int agent_run(struct task *, struct proc_spec, bool delicate, struct proc_result *);
+/*
+ * The same for a program of thinctl's choice that changes nothing. Its result is a reading, so the
+ * same spec starts it only once for as long as nothing may have changed. The spec has no `output`.
+ */
+int agent_ask_once(struct task *, struct proc_spec, struct proc_result *);
 /* Starts one that stays for the session. To end it sooner, also have the janitor forget it. */
 int agent_start(struct task *, struct proc_spec, struct proc *);
 /* How many seconds a program of this task gets to finish, when the run is cut short. */
@@ -30,6 +36,7 @@ struct tool {
 	double timeout;
 	bool delicate;
 	bool inspects; /* it changes nothing, so it may run while the gate is closed */
+	bool once; /* for one that inspects what does not change by itself: see agent_ask_once() */
 };
 
 /* A status other than 0 is not an error. */

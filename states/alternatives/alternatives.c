@@ -96,7 +96,8 @@ read_group_file(struct task *t, const char *name, struct text_file *f)
 static const char *
 display(struct task *t, const struct alternative_args *a)
 {
-	struct tool tool = { .argv = WORDS(program(t), "--display", a->name), .inspects = true };
+	struct tool tool = { WORDS(program(t), "--display", a->name), .inspects = true,
+		.once = true };
 	struct proc_result result;
 	struct text_file group;
 

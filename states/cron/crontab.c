@@ -52,7 +52,7 @@ crontab_fetch(struct task *t, const char *name)
 		if (fs_is_dir(*dir))
 			state_note_managed(t, path_join(t->arena, *dir, user.name));
 	const char *const *argv = command_for(t, &user, "-l");
-	if (tool_run(t, (struct tool){ .argv = argv, .inspects = true }, &result) < 0)
+	if (tool_run(t, (struct tool){ argv, .inspects = true, .once = true }, &result) < 0)
 		return NULL;
 	/* To take any failure for an empty crontab would be to overwrite it. */
 	if (result.status != 0 && strstr(result.err.ptr, "no crontab") == NULL &&

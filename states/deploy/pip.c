@@ -137,6 +137,7 @@ pip_run_program(struct task *t, const struct pip_args *a, const char *const *arg
 {
 	struct command command = { .line = list_new(t->arena),
 		.inspects = effect == PIP_INSPECTS,
+		.once = effect == PIP_INSPECTS,
 		.delicate = effect == PIP_INSTALLS,
 		.options = { .cwd = a->cwd,
 		    .runas = a->user,

@@ -79,7 +79,7 @@ run(struct task *t, const struct gem_args *a, const char *const *words, bool ins
 
 	if (prepare(t, a, words, &tool) < 0)
 		return NULL;
-	tool.inspects = inspects;
+	tool.inspects = tool.once = inspects;
 	return user_tool_check(t, tool);
 }
 
@@ -204,7 +204,7 @@ gem_meets(struct task *t, const struct gem_args *a, const char *pattern, const c
 
 	if (prepare(t, a, WORDS("list", "--installed", option, pattern), &tool) < 0)
 		return -1;
-	tool.inspects = true;
+	tool.inspects = tool.once = true;
 	if (user_tool_run(t, tool, &result) < 0)
 		return -1;
 	if (!str_ends(result.out, "true") && !str_ends(result.out, "false"))

@@ -325,6 +325,8 @@ start_in_background(struct task *t, struct proc_spec spec, struct command_result
 	spec.discard_output = true;
 	if (proc_start(&spec, &started, t->err) < 0)
 		return -1;
+	/* Nothing tells when it has ended. */
+	t->agent->unwaited++;
 	fd_close(&started.in);
 	fd_close(&started.out);
 	fd_close(&started.err);
@@ -419,7 +421,8 @@ run_to_end(
 		spec.watch = stream_output;
 		spec.watch_context = t->agent;
 	}
-	if (agent_run(t, spec, c->delicate, &ended) < 0)
+	if ((c->once ? agent_ask_once(t, spec, &ended) : agent_run(t, spec, c->delicate, &ended)) <
+	    0)
 		return -1;
 	*result = (struct command_result){ .pid = ended.pid,
 		.retcode = ended.status,
@@ -477,8 +480,8 @@ command_run(struct task *t, const struct command *c, struct command_result *resu
 	    (!c->inspects && gate_check(t, argv.items[0]) < 0))
 		return -1;
 	/* A full disk must not stop the command that might free it. */
-	if (!o->bg && c->root == NULL && scratch_open_for_task(t, command_user(t, o), &tmp) < 0 &&
-	    o->private_tmp)
+	if (!o->bg && !c->once && c->root == NULL &&
+	    scratch_open_for_task(t, command_user(t, o), &tmp) < 0 && o->private_tmp)
 		return -1;
 	int rc = command_prepare(t, c, tmp.dir, &spec);
 	const struct value *expected =

@@ -51,6 +51,7 @@ struct command {
 	struct command_options options;
 	bool use_shell; /* unless `python_shell` says otherwise */
 	bool inspects; /* it changes nothing, so it may run while the gate is closed */
+	bool once; /* see agent_ask_once(); never for a command of the user's */
 	bool streams; /* the operator may watch its output, with --stream */
 	bool delicate; /* see agent_run() */
 	const char *root; /* run it in a chroot, which also has the directories in `binds` */

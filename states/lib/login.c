@@ -2,7 +2,6 @@
 
 #include "base/encode.h"
 #include "base/proc.h"
-#include "base/random.h"
 #include "base/str.h"
 #include "base/words.h"
 #include "states/lib/login.h"
@@ -19,7 +18,7 @@ entries_after_login(struct task *t, const struct user *user, const char *shell)
 {
 	const char *cat = proc_which(t->arena, "cat", NULL);
 	/* Profiles print things too. The command is one that csh and fish also understand. */
-	const char *marker = str_printf(t->arena, "%s\n", random_hex(t->arena, 16));
+	const char *marker = str_printf(t->arena, "environment-%s\n", t->agent->run_tag);
 	struct proc_result ended;
 	struct str before;
 	struct str entries;
@@ -29,10 +28,11 @@ entries_after_login(struct task *t, const struct user *user, const char *shell)
 	const char *command = str_printf(t->arena, "echo %sexec %s /proc/self/environ", marker,
 	    shell_quote(t->arena, str_of(cat)));
 	struct proc_spec spec = { .argv = WORDS("su", "-s", shell, "-", user->name, "-c", command),
+		.env = words_environment(t->arena).items,
 		.cwd = "/",
 		.timeout = LOGIN_SECONDS };
 
-	if (agent_run(t, spec, false, &ended) < 0 || !str_cut(ended.out, marker, &before, &entries))
+	if (agent_ask_once(t, spec, &ended) < 0 || !str_cut(ended.out, marker, &before, &entries))
 		return STR("");
 	return entries;
 }

@@ -12,6 +12,7 @@ user_tool_run(struct task *t, struct user_tool tool, struct command_result *resu
 {
 	struct command command = { .line = list_new(t->arena),
 		.inspects = tool.inspects,
+		.once = tool.once,
 		.delicate = !tool.inspects,
 		.options = { .cwd = tool.cwd != NULL ? tool.cwd : "/",
 		    .runas = tool.user,

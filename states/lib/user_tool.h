@@ -17,6 +17,7 @@ struct user_tool {
 	struct value *env; /* as cmd.run takes it; may be NULL */
 	const char *cwd;
 	bool inspects;
+	bool once; /* see agent_ask_once() */
 };
 
 /* A status other than 0 is not an error. */

@@ -119,7 +119,7 @@ static struct value *
 locale_list_avail(struct task *t, UNUSED const void *args)
 {
 	const char *text =
-	    tool_check(t, (struct tool){ .argv = WORDS("locale", "-a"), .inspects = true });
+	    tool_check(t, (struct tool){ WORDS("locale", "-a"), .inspects = true, .once = true });
 
 	return text != NULL ? fields_split(t->arena, str_of(text)) : NULL;
 }

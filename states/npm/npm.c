@@ -30,7 +30,8 @@ tool_of(struct task *t, const struct npm_args *a, const char *const *words, bool
 		dict_set_text(own, "npm_config_registry", a->registry);
 	list_extend(layers, list_of(t->arena, a->env));
 	list_add(layers, own);
-	return (struct user_tool){ argv.items, a->user, layers, a->dir, inspects };
+	return (
+	    struct user_tool){ argv.items, a->user, layers, a->dir, inspects, .once = inspects };
 }
 
 const char *

@@ -9,7 +9,6 @@
 #include "states/lib/resource.h"
 #include "states/rabbitmq/broker.h"
 #include "states/rabbitmq/family.h"
-#include "thin/gate.h"
 #include "thin/tool.h"
 
 static const struct arg_spec join_spec[] = {
@@ -39,19 +38,10 @@ static struct value *
 list_plugins(struct task *t, const struct rabbit_args *a, const char *option)
 {
 	const char *const *argv = WORDS("rabbitmq-plugins", "--quiet", "list", "--minimal", option);
-	const char *key = words_quote(t->arena, argv);
-	struct value *names = gate_recall(t, key);
-
-	if (names != NULL)
-		return names;
 	const char *said =
-	    tool_check(t, (struct tool){ .argv = argv, .user = a->runas, .inspects = true });
+	    tool_check(t, (struct tool){ argv, .user = a->runas, .inspects = true, .once = true });
 
-	if (said == NULL)
-		return NULL;
-	names = list_split(t->arena, value_text(t->arena, said), "\n");
-	gate_remember(t, key, names);
-	return names;
+	return said != NULL ? list_split(t->arena, value_text(t->arena, said), "\n") : NULL;
 }
 
 static struct value *

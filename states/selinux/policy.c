@@ -4,7 +4,6 @@
 #include "data/container.h"
 #include "states/lib/fields.h"
 #include "states/selinux/policy.h"
-#include "thin/gate.h"
 #include "thin/tool.h"
 
 bool
@@ -16,19 +15,13 @@ policy_is_active(void)
 const struct value *
 policy_list(struct task *t, const char *const *argv)
 {
-	const char *key = words_quote(t->arena, argv);
-	struct value *said = gate_recall(t, key);
+	const char *said = tool_check(t, (struct tool){ argv, .inspects = true, .once = true });
 	struct value *lines = list_new(t->arena);
 	struct str line;
 
-	if (said == NULL) {
-		said = value_text(
-		    t->arena, tool_check(t, (struct tool){ .argv = argv, .inspects = true }));
-		if (!value_given(said))
-			return NULL;
-		gate_remember(t, key, said);
-	}
-	for (struct str rest = said->str; str_next_line(&rest, &line);)
+	if (said == NULL)
+		return NULL;
+	for (struct str rest = str_of(said); str_next_line(&rest, &line);)
 		list_add(lines, fields_split(t->arena, line));
 	return lines;
 }

@@ -3,6 +3,7 @@
 
 #include "base/ascii.h"
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/err.h"
 #include "base/fs.h"
 #include "base/macros.h"
@@ -69,9 +70,11 @@ detect(struct task *t)
 int
 service_open(struct task *t, const char *name, const char *provider, struct service *s)
 {
-	*s = (struct service){
-		.task = t, .manager = detect(t), .name = name, .dry_run = t->agent->options.test
-	};
+	*s = (struct service){ .task = t,
+		.manager = detect(t),
+		.name = name,
+		.dry_run = t->agent->options.test,
+		.opened = clock_microseconds() };
 	for (size_t i = 0; provider != NULL && i < COUNT_OF(providers); i++)
 		if (strcmp(provider, providers[i].module) == 0)
 			s->manager = providers[i].manager;

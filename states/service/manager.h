@@ -3,6 +3,7 @@
 #define THINCTL_STATES_SERVICE_MANAGER_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "data/value.h"
 #include "thin/agent.h"
@@ -16,6 +17,7 @@ struct service {
 	const char *name;
 	bool dry_run; /* a question must not make systemd reload */
 	/* For systemd. */
+	int64_t opened; /* tells this use of the service from others, by the clock */
 	const char *root;
 	bool no_block;
 	/* For OpenRC: a list, or NULL or an empty one for the default. */

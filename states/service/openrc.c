@@ -17,8 +17,8 @@ static struct value *
 read_runlevels(const struct service *s)
 {
 	struct arena *ar = s->task->arena;
-	const char *text = tool_check(
-	    s->task, (struct tool){ .argv = WORDS("rc-update", "-v", "show"), .inspects = true });
+	const char *text = tool_check(s->task,
+	    (struct tool){ WORDS("rc-update", "-v", "show"), .inspects = true, .once = true });
 	struct value *services = dict_new_ordered(ar);
 	struct str line;
 	struct str name;

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
@@ -11,6 +12,7 @@
 #include "data/value.h"
 #include "states/service/manager.h"
 #include "states/service/systemd.h"
+#include "states/service/systemd_bus.h"
 #include "states/service/sysv.h"
 #include "thin/agent.h"
 #include "thin/gate.h"
@@ -20,6 +22,7 @@
 #define UNIT_TYPES "service socket device mount automount swap target path timer slice scope"
 #define UNIT_DIRS "etc/systemd/system lib/systemd/system usr/lib/systemd/system"
 #define LIST_PROPERTIES "Before After Wants"
+#define STATE_PROPERTIES "LoadState,ActiveState,NeedDaemonReload"
 #define JOURNAL_LINES "15"
 
 int
@@ -158,13 +161,39 @@ is_unknown(const struct value *state)
 	return value_is_text(dict_get(state, "LoadState"), "not-found");
 }
 
+/* A unit changes by itself, so only the questions of one state share a reading of it. */
+static const char *
+reading_key(const struct service *s)
+{
+	return str_printf(s->task->arena, "unit %s %" PRId64, s->name, s->opened);
+}
+
+/* NULL, without an error, if it would take systemctl. */
+static struct value *
+state_at_hand(const struct service *s)
+{
+	struct value *state = gate_recall(s->task, reading_key(s));
+
+	return state != NULL ? state : systemd_bus_ask(s->task, unit_of(s), STATE_PROPERTIES);
+}
+
+static const struct value *
+read_state(const struct service *s)
+{
+	struct value *state = state_at_hand(s);
+
+	if (state == NULL)
+		state = read_properties(s, WORDS("show", "--property=" STATE_PROPERTIES));
+	if (state != NULL)
+		gate_remember(s->task, reading_key(s), state);
+	return state;
+}
+
 /* The unit's state, after a daemon-reload if its files are newer than what systemd has read. */
 static const struct value *
 current_state(const struct service *s)
 {
-	const char *const *query =
-	    WORDS("show", "--property=LoadState,ActiveState,NeedDaemonReload");
-	const struct value *state = read_properties(s, query);
+	const struct value *state = read_state(s);
 	/* Only a reload shows what the unit now is, so it is part of inspecting, except in a dry
 	 * run. */
 	struct task inspecting = gate_exempt(s->task);
@@ -173,7 +202,7 @@ current_state(const struct service *s)
 		return state;
 	if (value_is_text(dict_get(state, "NeedDaemonReload"), "yes") ||
 	    (is_unknown(state) && (fs_exists(unit_path(s, false)) || sysv_available(s))))
-		return systemd_reload(&inspecting) < 0 ? NULL : read_properties(s, query);
+		return systemd_reload(&inspecting) < 0 ? NULL : read_state(s);
 	return state;
 }
 
@@ -181,8 +210,14 @@ static int
 ask_file_state(const struct service *s, struct proc_result *result)
 {
 	struct tool tool = { .argv = systemctl(s, WORDS("is-enabled")), .inspects = true };
+	const char *word = is_live(s) ? dict_text(state_at_hand(s), SYSTEMD_BUS_FILE_STATE) : NULL;
 
-	return tool_run(s->task, tool, result);
+	/* What systemctl makes of the others depends on its version, or on an init script. */
+	if (word == NULL || !str_among(word, "enabled static disabled masked"))
+		return tool_run(s->task, tool, result);
+	*result = (struct proc_result){ .status = str_among(word, "disabled masked"),
+		.out = str_of(word) };
+	return 0;
 }
 
 static int
@@ -236,7 +271,9 @@ systemd_is_static(const struct service *s)
 static int
 systemd_enabled(const struct service *s)
 {
-	return service_ask(s, systemctl(s, WORDS("is-enabled")));
+	struct proc_result result;
+
+	return ask_file_state(s, &result) < 0 ? -1 : result.status == 0;
 }
 
 static int

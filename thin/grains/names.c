@@ -10,6 +10,7 @@
 #include "data/value.h"
 #include "thin/agent.h"
 #include "thin/grains/names.h"
+#include "thin/nsswitch.h"
 #include "thin/tool.h"
 
 /* The lines of a text that hold `word`, or all if that is NULL, each as a list of its words. */
@@ -43,10 +44,9 @@ rows_with(struct arena *ar, const char *text, const char *word)
 static struct value *
 hosts_rows(struct arena *ar, const char *word)
 {
-	const struct value *lines =
-	    rows_with(ar, fs_read_optional(ar, "/etc/nsswitch.conf"), "hosts:");
+	const struct value *sources = nsswitch_sources(ar, "hosts");
 
-	if (lines->len > 0 && value_is_text(lines->items[0]->items[1], "dns"))
+	if (sources->len > 0 && value_is_text(sources->items[0], "dns"))
 		return list_new(ar);
 	return rows_with(ar, fs_read_optional(ar, "/etc/hosts"), word);
 }

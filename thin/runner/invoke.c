@@ -18,6 +18,7 @@
 #include "data/value.h"
 #include "thin/accounts.h"
 #include "thin/agent.h"
+#include "thin/gate.h"
 #include "thin/master.h"
 #include "thin/runner/content.h"
 #include "thin/runner/plan.h"
@@ -198,6 +199,7 @@ pause_between_attempts(const struct state *st, const struct low_settings *retry)
 	    retry->interval + (double)random_below((uint64_t)MAX_OF(retry->splay, 0) + 1);
 	int64_t deadline = clock_deadline(seconds);
 
+	gate_forget(st->task);
 	while (seconds > 0 && clock_microseconds() < deadline && !flags->stopping)
 		clock_sleep(MIN_OF(seconds, STOP_RECHECK_SECONDS));
 	return !flags->stopping;

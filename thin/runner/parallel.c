@@ -58,10 +58,13 @@ parallel_start(struct plan *plan, struct step *step, enum invocation invocation,
 		return -1;
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return err_sys(e, "cannot run the state in parallel");
+	/* For the fork, it is this process that goes on beside it. */
+	plan->task->agent->unwaited++;
 	if ((step->pid = fork()) == 0)
 		run_in_child(plan, step, invocation, ends[1], parent);
 	if (step->pid < 0) {
 		err_format_sys(e, "cannot run the state in parallel");
+		plan->task->agent->unwaited--;
 		close(ends[0]);
 	}
 	close(ends[1]);
@@ -93,6 +96,7 @@ parallel_finish(struct plan *plan, struct step *step)
 	close(step->from_child.in);
 	waitpid(step->pid, NULL, 0);
 	plan->parallel_count--;
+	plan->task->agent->unwaited--;
 	gate_forget(plan->task);
 	plan->task->agent->has_changed_host |= value_truthy(dict_get(report, "changes"));
 	/* The fork's own note of a reload is lost with it. */

@@ -141,7 +141,8 @@ pkg_database(struct pkg *p)
 	const char *stamp = stamp_of(p->arena, p->manager->database);
 
 	/* A database at an unknown path has an empty stamp, and is read every time. */
-	if (known.stamp != NULL && *stamp != '\0' && strcmp(known.stamp, stamp) == 0)
+	if (p->task->agent->options.shortcuts && known.stamp != NULL && *stamp != '\0' &&
+	    strcmp(known.stamp, stamp) == 0)
 		return known.database;
 	if (known.arena != NULL)
 		arena_adopt(p->arena, known.arena);
