@@ -3,22 +3,18 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/cells.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/memory.h"
 
 #define FIRST_BLOCK (4 * KIB)
 #define LARGEST_BLOCK (256 * KIB)
 #define ALIGNMENT _Alignof(max_align_t)
 
-/* AddressSanitizer sees an overrun only if each allocation is a block of its own. */
-#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
-#define SHARE_BLOCKS false
-#else
-#define SHARE_BLOCKS true
-#endif
-
 struct block {
 	struct block *next;
+	size_t size;
 	max_align_t data[];
 };
 
@@ -28,28 +24,37 @@ struct arena {
 	size_t spare_size;
 	size_t next_block_size;
 	size_t size;
+	struct cells cells;
+	uintptr_t older;
+	uintptr_t newer;
 	struct arena *parent;
 	struct arena *first_child;
 	struct arena *next_sibling;
+	bool collectable;
 	bool frozen;
 	bool written;
 };
 
-static void *
-allocate(size_t size)
-{
-	void *memory = calloc(1, size);
+/*
+ * All arenas are in one list, for the collector. Its links are inverted, or else LeakSanitizer
+ * would find every arena reachable.
+ */
+#define NO_ARENA UINTPTR_MAX
 
-	if (memory == NULL)
-		log_fatal("out of memory (%zu bytes wanted)", size);
-	return memory;
+static uintptr_t newest = NO_ARENA;
+
+static struct arena *
+follow(uintptr_t link)
+{
+	return (struct arena *)~link;
 }
 
 static char *
 add_block(struct arena *ar, size_t size)
 {
-	struct block *block = allocate(sizeof(*block) + size);
+	struct block *block = memory_zeroed(sizeof(*block) + size);
 
+	block->size = size;
 	block->next = ar->blocks;
 	ar->blocks = block;
 	return (char *)block->data;
@@ -58,9 +63,14 @@ add_block(struct arena *ar, size_t size)
 struct arena *
 arena_new(void)
 {
-	struct arena *ar = allocate(sizeof(*ar));
+	struct arena *ar = memory_zeroed(sizeof(*ar));
 
 	ar->next_block_size = FIRST_BLOCK;
+	ar->newer = NO_ARENA;
+	ar->older = newest;
+	newest = ~(uintptr_t)ar;
+	if (ar->older != NO_ARENA)
+		follow(ar->older)->newer = newest;
 	return ar;
 }
 
@@ -81,6 +91,10 @@ arena_free(struct arena *ar)
 		ar->blocks = block->next;
 		free(block);
 	}
+	cells_free(&ar->cells);
+	if (ar->older != NO_ARENA)
+		follow(ar->older)->newer = ar->newer;
+	*(ar->newer != NO_ARENA ? &follow(ar->newer)->older : &newest) = ar->older;
 	free(ar);
 }
 
@@ -89,8 +103,10 @@ arena_alloc(struct arena *ar, size_t size)
 {
 	if (size > SIZE_MAX / 2)
 		log_fatal("out of memory (%zu bytes wanted)", size);
+	if (ar->collectable)
+		return cells_alloc(&ar->cells, size);
 	ar->size += size;
-	if (!SHARE_BLOCKS || size > FIRST_BLOCK)
+	if (MEMORY_IS_SANITIZED || size > FIRST_BLOCK)
 		return add_block(ar, size);
 
 	size = (MAX_OF(size, 1) + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
@@ -129,7 +145,32 @@ arena_reserve(struct arena *ar, void *items, size_t len, size_t *capacity, size_
 size_t
 arena_size(const struct arena *ar)
 {
-	return ar->size;
+	return ar->size + ar->cells.size;
+}
+
+bool
+arena_set_collectable(struct arena *ar, bool collectable)
+{
+	bool before = ar->collectable;
+
+	ar->collectable = collectable;
+	return before;
+}
+
+void
+arena_visit_cells(void (*visit)(void *, struct cells *), void *context)
+{
+	for (struct arena *ar = follow(newest); ar != NULL; ar = follow(ar->older))
+		visit(context, &ar->cells);
+}
+
+void
+arena_visit_blocks(
+    const struct arena *except, void (*visit)(void *, const void *, size_t), void *context)
+{
+	for (struct arena *ar = follow(newest); ar != NULL; ar = follow(ar->older))
+		for (struct block *b = ar->blocks; ar != except && b != NULL; b = b->next)
+			visit(context, b->data, b->size);
 }
 
 void

@@ -11,6 +11,7 @@
 #include "base/macros.h"
 
 struct arena;
+struct cells;
 
 struct arena *arena_new(void) NONNULL_RESULT;
 void arena_free(struct arena *);
@@ -23,8 +24,18 @@ void *arena_array(struct arena *, size_t count, size_t size) NONNULL_RESULT;
 void *arena_reserve(
     struct arena *, void *items, size_t len, size_t *capacity, size_t size) NONNULL_RESULT;
 
-/* Bytes handed out so far. */
+/* Bytes handed out so far, less those that have been collected. */
 size_t arena_size(const struct arena *);
+
+/*
+ * What an arena hands out while it is collectable may be freed before the arena is, once nothing
+ * points to it: see base/collector.h. Returns the former setting.
+ */
+bool arena_set_collectable(struct arena *, bool);
+/* For the collector: the collectable memory of every arena, and the ordinary memory. */
+void arena_visit_cells(void (*visit)(void *context, struct cells *), void *context);
+void arena_visit_blocks(const struct arena *except,
+    void (*visit)(void *context, const void *start, size_t size), void *context);
 
 /* From now on `child` is freed and frozen with `parent`, and its writes count as the parent's. */
 void arena_adopt(struct arena *parent, struct arena *child);

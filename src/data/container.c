@@ -10,10 +10,24 @@
 
 /* Smaller dicts are searched key by key. */
 #define INDEXED_FROM 9
+/* Smaller containers are copied at once. */
+#define SHARED_FROM (32 >> (LIMIT_SHIFT / 2))
+
+/*
+ * An array of items that a container shares with its copies. Each sees a stretch of it, and none
+ * changes what lies between `first` and `end`. One whose stretch reaches either may grow there; for
+ * any other change it first moves to an array of its own. A dict's keys go the same way.
+ */
+struct sharing {
+	struct value **start;
+	struct value **first;
+	struct value **end;
+};
 
 struct value_store {
 	struct arena *arena;
-	size_t capacity;
+	size_t capacity; /* counted from the first item */
+	struct sharing *sharing;
 	/* Open addressing; a slot holds a position plus one. Built at the first look-up. */
 	uint32_t *slots;
 	size_t slot_count;
@@ -28,7 +42,7 @@ has_keys(const struct value *v)
 static bool
 may_write(const struct value *v)
 {
-	if (v->store == NULL)
+	if (!value_is_container(v) || v->store == NULL)
 		log_fatal("a %s was changed like a container", value_type_name(v));
 	return arena_may_write(v->store->arena);
 }
@@ -43,32 +57,87 @@ container_new(struct arena *ar, enum value_kind kind)
 	return v;
 }
 
+/* Moves the members to larger arrays of the container's own. */
+static void
+reallocate(struct value *v)
+{
+	struct value_store *store = v->store;
+	size_t key_capacity = 0;
+
+	store->sharing = NULL;
+	store->capacity = 0;
+	v->items =
+	    arena_reserve(store->arena, v->items, v->len, &store->capacity, sizeof(struct value *));
+	if (has_keys(v))
+		v->keys = arena_reserve(
+		    store->arena, v->keys, v->len, &key_capacity, sizeof(struct value *));
+}
+
+static void
+start_sharing(const struct value *v, struct value **start)
+{
+	v->store->sharing = ARENA_NEW(v->store->arena, struct sharing);
+	*v->store->sharing = (struct sharing){ start, v->items, v->items + v->len };
+}
+
+static void
+stop_sharing(struct value *v)
+{
+	if (v->store->sharing != NULL)
+		reallocate(v);
+}
+
 static void
 append(struct value *v, struct value *key, struct value *item)
 {
-	struct value_store *store = v->store;
-	size_t capacity = store->capacity;
+	struct sharing *sharing = v->store->sharing;
 
-	v->items =
-	    arena_reserve(store->arena, v->items, v->len, &store->capacity, sizeof(struct value *));
+	if (v->len >= v->store->capacity || (sharing != NULL && sharing->end != v->items + v->len))
+		reallocate(v);
+	else if (sharing != NULL)
+		sharing->end++;
 	v->items[v->len] = item;
-	if (has_keys(v)) {
-		v->keys =
-		    arena_reserve(store->arena, v->keys, v->len, &capacity, sizeof(struct value *));
+	if (has_keys(v))
 		v->keys[v->len] = key;
-	}
 	v->len++;
+}
+
+static struct value *
+empty_like(struct arena *ar, const struct value *v)
+{
+	struct value *empty = container_new(ar, v->kind);
+
+	empty->flavor = v->flavor == FLAVOR_ORDERED ? FLAVOR_ORDERED : FLAVOR_PLAIN;
+	return empty;
 }
 
 struct value *
 container_clone(struct arena *ar, const struct value *v)
 {
-	struct value *clone = container_new(ar, v->kind);
+	struct value *clone = empty_like(ar, v);
 
-	clone->flavor = v->flavor == FLAVOR_ORDERED ? FLAVOR_ORDERED : FLAVOR_PLAIN;
 	for (size_t i = 0; i < v->len; i++)
 		append(clone, has_keys(v) ? v->keys[i] : NULL, v->items[i]);
 	return clone;
+}
+
+struct value *
+container_share(struct arena *ar, const struct value *v)
+{
+	if (v->len < SHARED_FROM || v->store->arena != ar)
+		return container_clone(ar, v);
+	struct value *copy = empty_like(ar, v);
+
+	if (v->store->sharing == NULL)
+		start_sharing(v, v->items);
+	copy->len = v->len;
+	copy->items = v->items;
+	copy->keys = v->keys;
+	*copy->store = *v->store;
+	/* The index goes to the copy, which is the one that is likely to grow. */
+	v->store->slots = NULL;
+	v->store->slot_count = 0;
+	return copy;
 }
 
 void
@@ -76,6 +145,7 @@ container_remove_at(struct value *v, size_t index)
 {
 	if (index >= v->len || !may_write(v))
 		return;
+	stop_sharing(v);
 	size_t bytes = (v->len - index - 1) * sizeof(struct value *);
 	memmove(v->items + index, v->items + index + 1, bytes);
 	if (has_keys(v))
@@ -104,8 +174,10 @@ indistinguishable(const struct value *a, const struct value *b)
 void
 container_replace(struct value *v, size_t index, struct value *item)
 {
-	if (index < v->len && !indistinguishable(v->items[index], item) && may_write(v))
-		v->items[index] = item;
+	if (index >= v->len || indistinguishable(v->items[index], item) || !may_write(v))
+		return;
+	stop_sharing(v);
+	v->items[index] = item;
 }
 
 struct value *
@@ -143,6 +215,7 @@ list_insert(struct value *list, size_t index, struct value *item)
 	if (!may_write(list))
 		return;
 	index = MIN_OF(index, list->len);
+	stop_sharing(list);
 	append(list, NULL, item);
 	memmove(list->items + index + 1, list->items + index,
 	    (list->len - index - 1) * sizeof(struct value *));
@@ -156,6 +229,41 @@ list_extend(struct value *list, const struct value *more)
 
 	for (size_t i = 0; i < count; i++)
 		list_add(list, more->items[i]);
+}
+
+/* Moves the items to an array that has `room` before them, and as much after them. */
+static void
+make_front_room(struct value *list, size_t room)
+{
+	struct value_store *store = list->store;
+	struct value **start =
+	    arena_array(store->arena, room + list->len + room, sizeof(struct value *));
+
+	list->items = memcpy(start + room, list->items, list->len * sizeof(struct value *));
+	store->capacity = list->len + room;
+	start_sharing(list, start);
+}
+
+struct value *
+list_join(struct arena *ar, const struct value *head, const struct value *tail)
+{
+	bool grows_at_front = tail->len >= SHARED_FROM && tail->len > head->len;
+	struct value *joined = container_share(ar, grows_at_front ? tail : head);
+	struct value_store *store = joined->store;
+
+	if (!grows_at_front) {
+		list_extend(joined, tail);
+		return joined;
+	}
+	if (store->sharing == NULL || store->sharing->first != joined->items ||
+	    (size_t)(joined->items - store->sharing->start) < head->len)
+		make_front_room(joined, MAX_OF(head->len, tail->len / 2));
+	for (size_t i = head->len; i-- > 0;)
+		*--joined->items = head->items[i];
+	store->sharing->first = joined->items;
+	store->capacity += head->len;
+	joined->len += head->len;
+	return joined;
 }
 
 size_t

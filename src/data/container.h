@@ -18,6 +18,11 @@
 struct value *container_new(struct arena *, enum value_kind) NONNULL_RESULT;
 /* A shallow copy: a container of the same kind, with the same members. */
 struct value *container_clone(struct arena *, const struct value *) NONNULL_RESULT;
+/*
+ * The same, but within one arena the two share their arrays for as long as they can. So it takes
+ * constant time, and so does adding to the latest of a line of such copies.
+ */
+struct value *container_share(struct arena *, const struct value *) NONNULL_RESULT;
 void container_remove_at(struct value *, size_t index);
 void container_clear(struct value *);
 /* Replaces an item of a list, or a dict's value. */
@@ -30,6 +35,8 @@ void list_add(struct value *list, struct value *item);
 void list_add_text(struct value *list, const char *);
 void list_insert(struct value *list, size_t index, struct value *item);
 void list_extend(struct value *list, const struct value *more);
+/* A new list or tuple with the items of both. It shares the longer one's array. */
+struct value *list_join(struct arena *, const struct value *, const struct value *) NONNULL_RESULT;
 size_t list_find(const struct value *list, const struct value *item);
 bool list_has_text(const struct value *list, const char *);
 /* Returns a sequence unchanged, [] for NULL or None, and [value] for any other value. */

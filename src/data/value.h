@@ -81,7 +81,10 @@ struct value {
 	size_t len;
 	struct value **items;
 	struct value **keys;
-	struct value_store *store;
+	union {
+		struct value_store *store;
+		struct text_room *room; /* of a str; NULL outside the evaluator (jinja/joining.h) */
+	};
 };
 
 /*

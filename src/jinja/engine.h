@@ -1,15 +1,19 @@
-/* The evaluator's own state, shared by the files that walk the tree. */
+/*
+ * The evaluator's own state, shared by the files that walk the tree. A variable can hold an open
+ * text (joining.h), and the functions that say so take or return one.
+ */
 #ifndef THINCTL_JINJA_ENGINE_H
 #define THINCTL_JINJA_ENGINE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/buf.h"
 #include "base/macros.h"
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/jinja.h"
+#include "jinja/joining.h"
+#include "jinja/lines.h"
 #include "jinja/runtime.h"
 
 enum flow {
@@ -26,7 +30,7 @@ struct family {
 	struct scope *top;
 	struct value *blocks; /* name: its definitions, the most derived first */
 	const struct jinja_template *parent; /* set by extends, and rendered next */
-	struct buf dropped; /* takes the place of the output after an extends */
+	struct joining dropped; /* takes the place of the output after an extends */
 };
 
 struct scope {
@@ -36,19 +40,10 @@ struct scope {
 	struct family *family;
 };
 
-/* The output from `offset` on was written at `origin`. */
-struct mark {
-	size_t offset;
-	struct origin origin;
-	bool literal;
-};
-
 struct engine {
-	struct buf *out;
-	struct buf root;
-	struct mark *marks;
-	size_t mark_count;
-	size_t mark_capacity;
+	struct joining *out;
+	struct joining root;
+	struct line_tracker lines; /* of `root` */
 	struct value *modules; /* by file, the result of each import without context */
 	size_t depth;
 	size_t call_depth;
@@ -72,23 +67,29 @@ struct value *engine_missing_variable(
     struct jinja *, const struct scope *, struct value *name) NONNULL_RESULT;
 void *engine_fail_undefined(struct jinja *, const struct value *undefined);
 
-/* render.c: the limits, the output and the locations of errors. */
+/* runtime.c. As jinja_attribute(), but the result may be open. */
+struct value *engine_attribute(struct jinja *, struct value *, struct value *name);
+
+/* render.c: the limits, the output and the locations of errors. Any step may collect memory. */
 int engine_descend(struct jinja *);
 void engine_ascend(struct jinja *);
 /* Called around a macro, an included template or the like. `what` is the kind, such as "macro". */
 int engine_enter(struct jinja *);
 void engine_leave(struct jinja *, bool failed, const char *what, const char *name);
 void engine_locate(struct jinja *, const struct scope *, const struct node *);
+/* The value may be open. */
 int engine_write(struct jinja *, const struct scope *, const struct node *, struct value *);
 /* Sends the output to `buffer`, and returns where it went before. */
-struct buf *engine_redirect(struct jinja *, struct buf *buffer);
-/* Ends a redirection, and returns what was written. */
-struct value *engine_collect(struct jinja *, struct buf *outer) NONNULL_RESULT;
+struct joining *engine_redirect(struct jinja *, struct joining *buffer);
+/* Ends a redirection, and returns what was written, which may be open. */
+struct value *engine_collect(struct jinja *, struct joining *outer) NONNULL_RESULT;
 
 /* evaluate.c. `input` is what a block's innermost filter gets. */
 struct value *engine_evaluate(struct jinja *, struct scope *, const struct node *);
 struct value *engine_filter(
     struct jinja *, struct scope *, const struct node *, struct value *input);
+/* The results of these two may be open. */
+struct value *engine_evaluate_open(struct jinja *, struct scope *, const struct node *);
 struct value *engine_call(
     struct jinja *, struct scope *, const struct node *call, struct value *caller);
 
@@ -100,6 +101,8 @@ enum flow engine_loop(struct jinja *, struct scope *, const struct node *);
 
 /* macro.c */
 struct value *engine_macro(struct jinja *, struct scope *, const struct node *) NONNULL_RESULT;
+/* Whether it is a macro that puts all its arguments into variables, so that they may be open. */
+bool engine_takes_open_texts(const struct value *callee);
 
 /* templates.c. engine_run_template() returns the top scope. */
 struct scope *engine_run_template(

@@ -1,36 +1,42 @@
 /* Evaluates the expressions of a parsed template. */
 
-#include "base/buf.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/derived_secret.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
+#include "jinja/joining.h"
 #include "jinja/operators.h"
 #include "jinja/runtime.h"
 
 struct arguments {
 	struct value *positional;
 	struct value *keywords;
+	bool may_be_open;
 };
 
 static struct value *
-defined(struct jinja *j, struct scope *scope, const struct node *n)
+defined_open(struct jinja *j, struct scope *scope, const struct node *n)
 {
-	struct value *v = jinja_defined(j, engine_evaluate(j, scope, n));
+	struct value *v = jinja_defined(j, engine_evaluate_open(j, scope, n));
 
 	if (v == NULL)
 		engine_locate(j, scope, n);
 	return v;
 }
 
+static struct value *
+defined(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	return joining_close(defined_open(j, scope, n));
+}
+
 /*
- * A variable's value. If that is a stand-in for a dict (see `resolve` in runtime.h), returns the
- * dict, of which only `key` is needed; NULL means all keys.
+ * A variable's value, which may be open. If it is a stand-in for a dict (see `resolve` in
+ * runtime.h), returns the dict, of which only `key` is needed; NULL means all keys.
  */
 static struct value *
 variable(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
@@ -46,7 +52,8 @@ variable(struct jinja *j, struct scope *scope, const struct node *n, const struc
 static struct value *
 owner_of(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
 {
-	return n->kind == NODE_NAME ? variable(j, scope, n, key) : engine_evaluate(j, scope, n);
+	return n->kind == NODE_NAME ? joining_close(variable(j, scope, n, key)) :
+				      engine_evaluate(j, scope, n);
 }
 
 static struct value *
@@ -59,7 +66,7 @@ evaluate_attribute(
 	    str_among(key->str.ptr, "get items keys values copy update pop setdefault"))
 		key = value_is_text(key, "get") ? first_argument : NULL;
 	struct value *owner = owner_of(j, scope, n->left, key);
-	return owner != NULL ? jinja_attribute(j, owner, n->value) : NULL;
+	return owner != NULL ? engine_attribute(j, owner, n->value) : NULL;
 }
 
 static struct value *
@@ -71,7 +78,7 @@ evaluate_item(struct jinja *j, struct scope *scope, const struct node *n)
 	struct value *key = named || owner != NULL ? engine_evaluate(j, scope, n->right) : NULL;
 
 	if (key != NULL && named)
-		owner = variable(j, scope, n->left, key);
+		owner = owner_of(j, scope, n->left, key);
 	return key != NULL && owner != NULL ? jinja_item(j, owner, key) : NULL;
 }
 
@@ -163,8 +170,10 @@ evaluate_arguments(
 	args->keywords = dict_new(j->arena);
 	for (const struct node *item = n->items; item != NULL; item = item->next) {
 		struct value *v =
-		    engine_evaluate(j, scope, item->kind >= NODE_KEYWORD ? item->right : item);
+		    engine_evaluate_open(j, scope, item->kind >= NODE_KEYWORD ? item->right : item);
 
+		if (!args->may_be_open || item->kind > NODE_KEYWORD)
+			joining_close(v);
 		if (v == NULL || add_argument(j, item, v, args) < 0)
 			return -1;
 	}
@@ -179,12 +188,17 @@ engine_call(struct jinja *j, struct scope *scope, const struct node *n, struct v
 	struct value *callee = n->left->kind == NODE_ATTRIBUTE ?
 	    evaluate_attribute(j, scope, n->left, first) :
 	    engine_evaluate(j, scope, n->left);
-	struct arguments args;
 
-	if (callee == NULL || evaluate_arguments(j, scope, n, &args) < 0)
+	if (callee == NULL)
+		return NULL;
+	struct arguments args = { .may_be_open = engine_takes_open_texts(callee) };
+
+	if (evaluate_arguments(j, scope, n, &args) < 0)
 		return NULL;
 	if (caller != NULL)
 		dict_set(args.keywords, "caller", caller);
+	if (args.may_be_open)
+		return jinja_class_of(callee)->call(j, callee, args.positional, args.keywords);
 	return jinja_call(j, callee, args.positional, args.keywords);
 }
 
@@ -216,37 +230,46 @@ engine_filter(struct jinja *j, struct scope *scope, const struct node *n, struct
 	return v;
 }
 
+static int
+join(struct jinja *j, struct joining *text, struct value *v)
+{
+	joining_add(text, v);
+	return jinja_check_text(j, (double)text->len);
+}
+
 static struct value *
 evaluate_binary(struct jinja *j, struct scope *scope, const struct node *n)
 {
-	struct value *a = defined(j, scope, n->left);
-	struct value *b = a != NULL ? defined(j, scope, n->right) : NULL;
+	struct value *a = defined_open(j, scope, n->left);
+	struct value *b = a != NULL ? defined_open(j, scope, n->right) : NULL;
+	struct joining text = joining_new(j->arena);
 
-	return b != NULL ? jinja_arithmetic(j, n->op, a, b) : NULL;
+	if (b == NULL)
+		return NULL;
+	if (n->op != OP_ADD || a->kind != VALUE_STR || b->kind != VALUE_STR)
+		return jinja_arithmetic(j, n->op, joining_close(a), joining_close(b));
+	return join(j, &text, a) < 0 || join(j, &text, b) < 0 ? NULL : joining_finish(&text);
 }
 
 static struct value *
 evaluate_concat(struct jinja *j, struct scope *scope, const struct node *n)
 {
-	struct buf text = buf_new(j->arena);
+	struct joining text = joining_new(j->arena);
 
 	for (const struct node *item = n->items; item != NULL; item = item->next) {
-		const struct value *v = defined(j, scope, item);
+		struct value *v = defined_open(j, scope, item);
 
-		if (v == NULL)
-			return NULL;
-		value_add_str(&text, v);
-		if (jinja_check_text(j, (double)text.len) < 0)
+		if (v == NULL || join(j, &text, v) < 0)
 			return NULL;
 	}
-	return value_from_buf(&text);
+	return joining_finish(&text);
 }
 
 static struct value *
 evaluate_logic(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	struct value *left =
-	    engine_evaluate(j, scope, n->kind == NODE_CONDITION ? n->test : n->left);
+	    engine_evaluate_open(j, scope, n->kind == NODE_CONDITION ? n->test : n->left);
 	int truth = jinja_truth(j, left);
 
 	if (truth < 0)
@@ -254,20 +277,22 @@ evaluate_logic(struct jinja *j, struct scope *scope, const struct node *n)
 	if (n->kind == NODE_NOT)
 		return value_bool(!truth);
 	if (n->kind != NODE_CONDITION)
-		return truth == (n->kind == NODE_OR) ? left : engine_evaluate(j, scope, n->right);
+		return truth == (n->kind == NODE_OR) ? left :
+						       engine_evaluate_open(j, scope, n->right);
 	if (!truth && n->right == NULL)
 		return jinja_blank(j);
-	return engine_evaluate(j, scope, truth ? n->left : n->right);
+	return engine_evaluate_open(j, scope, truth ? n->left : n->right);
 }
 
 static struct value *
 evaluate_compare(struct jinja *j, struct scope *scope, const struct node *n)
 {
-	struct value *a = engine_evaluate(j, scope, n->left);
+	struct value *a = engine_evaluate_open(j, scope, n->left);
 
 	for (const struct node *link = n->items; a != NULL && link != NULL; link = link->next) {
 		bool membership = link->op == OP_IN || link->op == OP_NOT_IN;
-		struct value *b = membership ? owner_of(j, scope, link->right, a) :
+		/* Comparing goes by a text's length, but a look-up may go by its NUL. */
+		struct value *b = membership ? owner_of(j, scope, link->right, joining_close(a)) :
 					       engine_evaluate(j, scope, link->right);
 
 		if (jinja_defined(j, b) == NULL)
@@ -338,7 +363,7 @@ evaluate_node(struct jinja *j, struct scope *scope, const struct node *n)
 }
 
 struct value *
-engine_evaluate(struct jinja *j, struct scope *scope, const struct node *n)
+engine_evaluate_open(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	struct value *v = NULL;
 
@@ -350,4 +375,10 @@ engine_evaluate(struct jinja *j, struct scope *scope, const struct node *n)
 		return v;
 	engine_locate(j, scope, n);
 	return NULL;
+}
+
+struct value *
+engine_evaluate(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	return joining_close(engine_evaluate_open(j, scope, n));
 }

@@ -4,6 +4,7 @@
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/engine.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 static bool
@@ -17,11 +18,12 @@ execute_print(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	if (output_is_dropped(j, scope))
 		return 0;
-	struct value *v = engine_evaluate(j, scope, n->right);
+	struct value *v = engine_evaluate_open(j, scope, n->right);
 
 	if (j->autoescape) {
 		uint32_t generation = value_start_generation();
 
+		joining_close(v);
 		v = derived_secrets_note(
 		    generation, jinja_escape(j, v), (struct call_inputs){ .subject = v });
 	}
@@ -35,7 +37,7 @@ static enum flow
 execute_if(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	for (const struct node *branch = n->items; branch != NULL; branch = branch->next) {
-		int truth = jinja_truth(j, engine_evaluate(j, scope, branch->test));
+		int truth = jinja_truth(j, engine_evaluate_open(j, scope, branch->test));
 
 		if (truth < 0) {
 			engine_locate(j, scope, branch->test);
@@ -51,7 +53,7 @@ execute_if(struct jinja *j, struct scope *scope, const struct node *n)
 static int
 execute_set(struct jinja *j, struct scope *from, struct scope *into, const struct node *n)
 {
-	struct value *v = engine_evaluate(j, from, n->right);
+	struct value *v = engine_evaluate_open(j, from, n->right);
 
 	return v != NULL ? scope_assign(j, into, n->left, v) : -1;
 }
@@ -60,14 +62,14 @@ static enum flow
 execute_capture(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	struct scope *inner = scope_new(j, scope);
-	struct buf text;
-	struct buf *outer = engine_redirect(j, &text);
+	struct joining text;
+	struct joining *outer = engine_redirect(j, &text);
 	enum flow flow = engine_execute(j, inner, n->body);
 	struct value *v = engine_collect(j, outer);
 
 	if (flow != FLOW_NEXT)
 		return flow;
-	if ((v = engine_filter(j, inner, n->right, v)) == NULL)
+	if (n->right != NULL && (v = engine_filter(j, inner, n->right, joining_close(v))) == NULL)
 		return FLOW_ERROR;
 	return n->left != NULL ? scope_assign(j, scope, n->left, v) : engine_write(j, scope, n, v);
 }

@@ -16,10 +16,11 @@
 #define JINJA_STEPS_MAX (100000000 >> LIMIT_SHIFT)
 #define JINJA_TEXT_MAX (256 * MIB >> LIMIT_SHIFT) /* the output, and any one string */
 #define JINJA_ITEMS_MAX (10000000 >> LIMIT_SHIFT) /* any one list */
-#define JINJA_MEMORY_MAX (1024 * MIB >> LIMIT_SHIFT)
+#define JINJA_MEMORY_MAX (1024 * MIB >> LIMIT_SHIFT) /* what it holds at one time */
 
 struct jinja;
 struct jinja_builtin;
+struct jinja_line;
 struct jinja_template;
 struct node;
 
@@ -70,8 +71,7 @@ struct jinja_template {
 
 struct jinja_output {
 	struct str text;
-	/* For each line of the text, the template's file and line that wrote it. */
-	struct origin *lines;
+	struct jinja_line *lines; /* for jinja_origin_of_line() */
 	size_t line_count;
 	/* The first expression that wrote more than words, numbers and paths; or NULL. */
 	const struct origin *free_text;
@@ -84,9 +84,11 @@ struct jinja_template *jinja_parse(struct arena *, const struct jinja_env *, con
 /*
  * `variables` is a dict that every template of the render sees. `context` is for the loader and the
  * caller's own filters. An error names file and line, shows the line, and lists the calls that led
- * there.
+ * there. What the render allocates in the arena is collectable (base/collector.h).
  */
 int jinja_render(struct arena *, const struct jinja_env *, const struct jinja_template *,
     const struct value *variables, void *context, struct jinja_output *, struct err *);
+/* The template's file and line that wrote a line of the output, whose `line_count` is not 0. */
+struct origin jinja_origin_of_line(const struct jinja_output *, size_t number);
 
 #endif

@@ -12,6 +12,7 @@
 #include "jinja/ast.h"
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 struct loop {
@@ -132,7 +133,7 @@ static struct value *
 loop_recurse(struct jinja *j, struct value *self, struct value *positional, struct value *keywords)
 {
 	const struct loop *loop = self->self;
-	struct buf text;
+	struct joining text;
 
 	if ((loop->node->flags & FLAG_RECURSIVE) == 0)
 		return err_null(j->err, "only a loop that is marked 'recursive' can be called");
@@ -140,7 +141,7 @@ loop_recurse(struct jinja *j, struct value *self, struct value *positional, stru
 		return err_null(j->err, "loop() takes one argument");
 	if (engine_enter(j) < 0)
 		return NULL;
-	struct buf *outer = engine_redirect(j, &text);
+	struct joining *outer = engine_redirect(j, &text);
 	bool failed = run_loop(j, loop->outer, loop->node, positional->items[0], loop->depth + 1) ==
 	    FLOW_ERROR;
 	struct value *result = engine_collect(j, outer);

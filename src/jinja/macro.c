@@ -11,6 +11,7 @@
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/engine.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 struct macro {
@@ -121,11 +122,11 @@ macro_call(struct jinja *j, struct value *self, struct value *positional, struct
 	const struct macro *macro = self->self;
 	const struct node *n = macro->node;
 	struct scope *scope = scope_new(j, macro->closure);
-	struct buf text;
+	struct joining text;
 
 	if (bind_given(j, scope, n, positional, keywords) < 0 || engine_enter(j) < 0)
 		return NULL;
-	struct buf *outer = engine_redirect(j, &text);
+	struct joining *outer = engine_redirect(j, &text);
 	bool failed =
 	    fill_defaults(j, scope, n) < 0 || engine_execute(j, scope, n->body) == FLOW_ERROR;
 	struct value *result = engine_collect(j, outer);
@@ -174,4 +175,11 @@ engine_macro(struct jinja *j, struct scope *scope, const struct node *n)
 
 	*macro = (struct macro){ n, scope };
 	return value_object(j->arena, &macro_class.base, macro);
+}
+
+bool
+engine_takes_open_texts(const struct value *callee)
+{
+	return callee->kind == VALUE_OBJECT && callee->class == &macro_class.base &&
+	    (((const struct macro *)callee->self)->node->flags & (FLAG_VARARGS | FLAG_KWARGS)) == 0;
 }

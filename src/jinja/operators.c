@@ -102,7 +102,7 @@ number_arithmetic(struct jinja *j, enum jinja_op op, struct value *a, struct val
 	return bigint_arithmetic(j->arena, op, a, b, j->err);
 }
 
-/* `first` repeated `count` times, and then `second` unless it is NULL. */
+/* `first` repeated `count` times, or once and then `second` if that is not NULL. */
 static struct value *
 concatenate(struct jinja *j, const struct value *first, int64_t count, const struct value *second)
 {
@@ -126,11 +126,12 @@ concatenate(struct jinja *j, const struct value *first, int64_t count, const str
 		(double)first->len * (double)times + (double)(second != NULL ? second->len : 0)) <
 	    0)
 		return NULL;
-	struct value *joined = container_new(j->arena, first->kind);
+	if (second != NULL)
+		return list_join(j->arena, first, second);
+	struct value *repeated = container_new(j->arena, first->kind);
 	while (first->len > 0 && times-- > 0)
-		list_extend(joined, first);
-	list_extend(joined, second);
-	return joined;
+		list_extend(repeated, first);
+	return repeated;
 }
 
 static bool

@@ -1,26 +1,43 @@
 /* Starts a render, enforces its limits, collects its output and says where an error is. */
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/buf.h"
+#include "base/collector.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/pulse.h"
 #include "base/str.h"
 #include "data/container.h"
-#include "data/show.h"
 #include "data/value.h"
 #include "jinja/ast.h"
 #include "jinja/engine.h"
 #include "jinja/jinja.h"
+#include "jinja/joining.h"
+#include "jinja/lines.h"
 #include "jinja/runtime.h"
 
 #define STEPS_PER_PULSE 256
 /* Bounds the C stack: operators and filters can be chained without brackets. */
 #define DEPTH_MAX 3000
 #define CHAIN_SHOWN 12
+/* Without a margin, a render that is close to its limit would collect at every step. */
+#define MEMORY_MARGIN (JINJA_MEMORY_MAX / 8)
+
+/* Only right after a collection is the arena's size that of what is held. */
+static int
+limit_memory(struct jinja *j)
+{
+	size_t limit = j->engine->memory_before + JINJA_MEMORY_MAX;
+
+	if (!collector_is_due() && arena_size(j->arena) <= limit + MEMORY_MARGIN)
+		return 0;
+	collector_run();
+	if (arena_size(j->arena) > limit)
+		return err_set(j->err, "the template holds more than %zu MiB of memory",
+		    JINJA_MEMORY_MAX / MIB);
+	return 0;
+}
 
 int
 engine_descend(struct jinja *j)
@@ -34,9 +51,8 @@ engine_descend(struct jinja *j)
 		return err_set(j->err, "the template takes more than %d steps", JINJA_STEPS_MAX);
 	if (engine->steps % STEPS_PER_PULSE == 1 && pulse(j->err) < 0)
 		return -1;
-	if (arena_size(j->arena) - engine->memory_before > JINJA_MEMORY_MAX)
-		return err_set(j->err, "the template takes more than %zu MiB of memory",
-		    JINJA_MEMORY_MAX / MIB);
+	if (limit_memory(j) < 0)
+		return -1;
 	engine->depth++;
 	return 0;
 }
@@ -92,74 +108,43 @@ engine_write(struct jinja *j, const struct scope *scope, const struct node *n, s
 
 	if ((v = jinja_defined(j, v)) == NULL)
 		return -1;
-	if (engine->out == &engine->root) {
-		engine->marks = arena_reserve(j->arena, engine->marks, engine->mark_count,
-		    &engine->mark_capacity, sizeof(struct mark));
-		engine->marks[engine->mark_count++] = (struct mark){ engine->root.len,
-			{ scope->template->file, n->at.line }, n->kind == NODE_TEXT };
-	}
-	value_add_str(engine->out, v);
-	return value_check_walk(j->err) < 0 ? -1 : jinja_check_text(j, (double)engine->out->len);
+	struct str text = joining_add(engine->out, v);
+
+	if (value_check_walk(j->err) < 0 || jinja_check_text(j, (double)engine->out->len) < 0)
+		return -1;
+	if (engine->out == &engine->root)
+		lines_track(j->arena, &engine->lines, text,
+		    (struct origin){ scope->template->file, n->at.line }, n->kind == NODE_TEXT);
+	return 0;
 }
 
-struct buf *
-engine_redirect(struct jinja *j, struct buf *buffer)
+struct joining *
+engine_redirect(struct jinja *j, struct joining *buffer)
 {
-	struct buf *outer = j->engine->out;
+	struct joining *outer = j->engine->out;
 
-	*buffer = buf_new(j->arena);
+	*buffer = joining_new(j->arena);
 	j->engine->out = buffer;
 	return outer;
 }
 
 struct value *
-engine_collect(struct jinja *j, struct buf *outer)
+engine_collect(struct jinja *j, struct joining *outer)
 {
-	struct value *text = value_from_buf(j->engine->out);
+	struct value *text = joining_finish(j->engine->out);
 
 	text->flavor = j->autoescape ? FLAVOR_MARKUP : FLAVOR_PLAIN;
 	j->engine->out = outer;
 	return text;
 }
 
-/* Such bytes can neither end a string nor call anything, in a language that reads the output. */
-static bool
-is_plain(unsigned char c)
-{
-	return c >= 0x80 || isalnum(c) || (c != '\0' && strchr(" +,-./:@_", c) != NULL);
-}
-
-/* A line belongs to whatever wrote its first byte. */
-static void
-trace_lines(struct arena *ar, const struct engine *engine, struct jinja_output *output)
-{
-	size_t capacity = 0;
-
-	for (size_t i = 0; i < engine->mark_count; i++) {
-		const struct mark *mark = &engine->marks[i];
-		size_t end = i + 1 < engine->mark_count ? mark[1].offset : output->text.len;
-		struct origin origin = mark->origin;
-
-		for (size_t at = mark->offset; at < end; at++) {
-			if (at == 0 || output->text.ptr[at - 1] == '\n') {
-				output->lines = arena_reserve(ar, output->lines, output->line_count,
-				    &capacity, sizeof(origin));
-				output->lines[output->line_count++] = origin;
-			}
-			if (!mark->literal && output->free_text == NULL &&
-			    !is_plain((unsigned char)output->text.ptr[at]))
-				output->free_text = &mark->origin;
-			origin.line += mark->literal && output->text.ptr[at] == '\n';
-		}
-	}
-}
-
 int
 jinja_render(struct arena *ar, const struct jinja_env *env, const struct jinja_template *t,
     const struct value *variables, void *context, struct jinja_output *output, struct err *e)
 {
+	bool was_collectable = arena_set_collectable(ar, true);
 	struct engine engine = {
-		.root = buf_new(ar), .modules = dict_new(ar), .memory_before = arena_size(ar)
+		.root = joining_new(ar), .modules = dict_new(ar), .memory_before = arena_size(ar)
 	};
 	struct jinja j = { .arena = ar,
 		.err = e,
@@ -171,13 +156,16 @@ jinja_render(struct arena *ar, const struct jinja_env *env, const struct jinja_t
 
 	engine.out = &engine.root;
 	outer->variables = container_clone(ar, variables);
-	if (engine_run_template(&j, t, outer) == NULL) {
+	bool failed = engine_run_template(&j, t, outer) == NULL;
+
+	if (failed) {
 		struct err ignored;
 
 		value_check_walk(&ignored);
-		return -1;
+	} else {
+		*output = engine.lines.output;
+		output->text = joining_close(joining_finish(&engine.root))->str;
 	}
-	*output = (struct jinja_output){ .text = buf_str(&engine.root) };
-	trace_lines(ar, &engine, output);
-	return 0;
+	arena_set_collectable(ar, was_collectable);
+	return failed ? -1 : 0;
 }

@@ -12,6 +12,7 @@
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
 #include "jinja/jinja.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 const struct jinja_class *
@@ -141,9 +142,15 @@ look_up(struct jinja *j, struct value *v, struct value *key, bool attribute_firs
 }
 
 struct value *
-jinja_attribute(struct jinja *j, struct value *v, struct value *name)
+engine_attribute(struct jinja *j, struct value *v, struct value *name)
 {
 	return look_up(j, v, name, true);
+}
+
+struct value *
+jinja_attribute(struct jinja *j, struct value *v, struct value *name)
+{
+	return joining_close(engine_attribute(j, v, name));
 }
 
 struct value *
@@ -152,7 +159,7 @@ jinja_item(struct jinja *j, struct value *v, struct value *key)
 	/* Jinja hashes a dict's key, which fails if it is undefined; a list just lacks the item. */
 	if (v->kind == VALUE_DICT && jinja_defined(j, key) == NULL)
 		return NULL;
-	return look_up(j, v, key, false);
+	return joining_close(look_up(j, v, key, false));
 }
 
 struct value *
@@ -162,7 +169,7 @@ jinja_call(struct jinja *j, struct value *callee, struct value *positional, stru
 		return engine_fail_undefined(j, callee);
 	if (callee->kind != VALUE_OBJECT || jinja_class_of(callee)->call == NULL)
 		return err_null(j->err, "a %s cannot be called", value_type_name(callee));
-	return jinja_class_of(callee)->call(j, callee, positional, keywords);
+	return joining_close(jinja_class_of(callee)->call(j, callee, positional, keywords));
 }
 
 int

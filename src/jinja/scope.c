@@ -7,6 +7,7 @@
 #include "jinja/ast.h"
 #include "jinja/builtin.h"
 #include "jinja/engine.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 struct scope *
@@ -81,7 +82,7 @@ int
 scope_assign(struct jinja *j, struct scope *scope, const struct node *target, struct value *v)
 {
 	if (target->kind == NODE_TUPLE)
-		return unpack(j, scope, target, v);
+		return unpack(j, scope, target, joining_close(v));
 	if (target->kind == NODE_NAME) {
 		scope_set(j, scope, target->value, v);
 		return 0;

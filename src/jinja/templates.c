@@ -11,6 +11,7 @@
 #include "jinja/ast.h"
 #include "jinja/engine.h"
 #include "jinja/jinja.h"
+#include "jinja/joining.h"
 #include "jinja/runtime.h"
 
 struct module {
@@ -58,11 +59,11 @@ run_block(struct jinja *j, const struct block *block)
 static struct value *
 block_call(struct jinja *j, struct value *self, struct value *positional, struct value *keywords)
 {
-	struct buf text;
+	struct joining text;
 
 	if (positional->len > 0 || keywords->len > 0)
 		return err_null(j->err, "a block takes no arguments");
-	struct buf *outer = engine_redirect(j, &text);
+	struct joining *outer = engine_redirect(j, &text);
 	int rc = run_block(j, self->self);
 	struct value *result = engine_collect(j, outer);
 	return rc < 0 ? NULL : result;
@@ -132,7 +133,7 @@ static int
 run_generation(struct jinja *j, struct family *family, const struct jinja_template *t)
 {
 	struct scope *scope = ARENA_NEW(j->arena, struct scope);
-	struct buf *out = j->engine->out;
+	struct joining *out = j->engine->out;
 
 	*scope = *family->top;
 	scope->template = t;
@@ -256,16 +257,16 @@ load_module(
 {
 	bool shared = (n->flags & FLAG_WITH_CONTEXT) == 0;
 	struct value *object = shared ? dict_get(j->engine->modules, t->file) : NULL;
-	struct buf text;
+	struct joining text;
 
 	if (object != NULL)
 		return object;
 	struct module *module = ARENA_NEW(j->arena, struct module);
-	struct buf *outer = engine_redirect(j, &text);
+	struct joining *outer = engine_redirect(j, &text);
 	const struct scope *top = run_other(
 	    j, t, NULL, shared ? container_clone(j->arena, j->globals) : scope_flatten(j, scope));
 
-	module->text = engine_collect(j, outer);
+	module->text = joining_close(engine_collect(j, outer));
 	if (top == NULL)
 		return NULL;
 	module->template = t;

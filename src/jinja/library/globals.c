@@ -39,11 +39,14 @@ global_range(struct builtin_call *c)
 struct value *
 library_dict(struct builtin_call *c)
 {
-	struct value *dict = dict_new(c->arena);
+	struct value *from = c->arg[0]->len > 0 ? c->arg[0]->items[0] : NULL;
+	bool is_copy = value_is(from, VALUE_DICT);
+	struct value *dict = is_copy ? container_share(c->arena, from) : dict_new(c->arena);
 
+	dict->flavor = FLAVOR_PLAIN;
 	if (c->arg[0]->len > 1)
 		return err_null(c->err, "a dict is made from at most one value, and from keywords");
-	if (c->arg[0]->len == 1 && jinja_update(c->jinja, dict, c->arg[0]->items[0]) < 0)
+	if (from != NULL && !is_copy && jinja_update(c->jinja, dict, from) < 0)
 		return NULL;
 	dict_extend(dict, c->arg[1]);
 	return dict;

@@ -161,7 +161,7 @@ method_clear(struct builtin_call *c)
 static struct value *
 method_copy(struct builtin_call *c)
 {
-	return container_clone(c->arena, c->arg[0]);
+	return container_share(c->arena, c->arg[0]);
 }
 
 const struct jinja_builtin library_sequence_methods[] = {

@@ -67,7 +67,10 @@ items_between(struct arena *ar, const struct value *items, size_t start, size_t 
 static struct value *
 filter_list(struct builtin_call *c)
 {
-	return items_between(c->arena, c->arg[0], 0, SIZE_MAX);
+	struct value *list = container_share(c->arena, c->arg[0]);
+
+	list->kind = VALUE_LIST;
+	return list;
 }
 
 static struct value *

@@ -54,9 +54,7 @@ run_jinja(struct stage *s)
 static struct origin
 trace_line(const void *context, size_t line)
 {
-	const struct jinja_output *text = context;
-
-	return text->lines[MIN_OF(line, text->line_count) - 1];
+	return jinja_origin_of_line(context, line);
 }
 
 static int

@@ -1,0 +1,77 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/str.h"
+#include "data/value.h"
+#include "jinja/jinja.h"
+#include "jinja/lines.h"
+
+/* Loops leave any number of blank lines. Of a run of them, only so many are worth a record. */
+#define BLANK_LINES_KEPT 16
+
+struct jinja_line {
+	size_t number;
+	struct origin origin;
+};
+
+/* Such bytes can neither end a string nor call anything, in a language that reads the output. */
+static bool
+is_plain(struct str text)
+{
+	for (size_t i = 0; i < text.len; i++) {
+		unsigned char c = (unsigned char)text.ptr[i];
+
+		if (c < 0x80 && !isalnum(c) && (c == '\0' || strchr(" +,-./:@_", c) == NULL))
+			return false;
+	}
+	return true;
+}
+
+/* A line belongs to whatever wrote its first byte. */
+static void
+begin_line(struct arena *ar, struct line_tracker *t, struct origin origin)
+{
+	struct jinja_output *output = &t->output;
+
+	if (t->blank_lines++ > BLANK_LINES_KEPT)
+		output->line_count--;
+	output->lines = arena_reserve(
+	    ar, output->lines, output->line_count, &t->capacity, sizeof(struct jinja_line));
+	output->lines[output->line_count++] = (struct jinja_line){ ++t->line, origin };
+}
+
+void
+lines_track(struct arena *ar, struct line_tracker *t, struct str text, struct origin origin,
+    bool is_literal)
+{
+	if (!is_literal && t->output.free_text == NULL && !is_plain(text)) {
+		struct origin *lasting = ARENA_NEW(ar, struct origin);
+
+		*lasting = origin;
+		t->output.free_text = lasting;
+	}
+	while (text.len > 0) {
+		const char *newline = memchr(text.ptr, '\n', text.len);
+		size_t len = newline != NULL ? (size_t)(newline - text.ptr) + 1 : text.len;
+
+		if (!t->is_within_line)
+			begin_line(ar, t, origin);
+		for (size_t i = 0; t->blank_lines > 0 && i < len; i++)
+			if (!isspace((unsigned char)text.ptr[i]))
+				t->blank_lines = 0;
+		t->is_within_line = newline == NULL;
+		origin.line += is_literal;
+		text = str_from(text, len);
+	}
+}
+
+struct origin
+jinja_origin_of_line(const struct jinja_output *output, size_t number)
+{
+	const struct jinja_line *first = output->lines;
+
+	for (size_t count = output->line_count; count > 1; count -= count / 2)
+		first += first[count / 2].number <= number ? count / 2 : 0;
+	return first->origin;
+}
