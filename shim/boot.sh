@@ -4,11 +4,13 @@
 # shellcheck source=shim/common.sh
 . ./common.sh
 
-phase=$(systemctl is-system-running 2>/dev/null)
-case $phase in
+phase=up
+[ -e /run/nologin ] || [ -e /run/openrc/rc.starting ] && phase=starting
+# Where systemd answers, it knows better.
+answer=$(systemctl is-system-running 2>/dev/null)
+case $answer in
 running | degraded) phase=up ;;
-initializing | starting | stopping | maintenance) ;;
-*) if [ -e /run/nologin ] || [ -e /run/openrc/rc.starting ]; then phase=starting; else phase=up; fi ;;
+initializing | starting | stopping | maintenance) phase=$answer ;;
 esac
 
 say ready

@@ -56,6 +56,9 @@ reboot(struct state *st, const void *args)
 	const struct reboot_args *a = args;
 	const struct plan *plan = st->plan;
 	bool is_delayed = value_given(a->in_seconds);
+
+	if (a->only_if_needed && in_image(st->task))
+		return state_ok(st, "An image needs no reboot");
 	const char *need = a->only_if_needed ? reboot_needed(st->task) : "";
 
 	if (need == NULL)

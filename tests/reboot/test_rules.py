@@ -6,7 +6,8 @@ import pytest
 
 from box import sh, wait_until, write
 from system.support import calls, stand_in
-from transport.support import Background, await_no_traces, traces
+from terminal import Terminal
+from transport.support import Background, allow_sudo, await_no_traces, traces
 
 NEW_BOOT = "cat /proc/sys/kernel/random/uuid >/run/boot_id"
 REBOOT = "shutdown -r now"
@@ -112,6 +113,24 @@ def test_a_host_that_refuses_or_never_goes_down(box):
     await_no_traces(before)
 
 
+def test_new_logins_ask_nothing_and_pass_a_dead_control_master(box):
+    box.start_sshd(box={"host": "127.0.0.1", "user": "deploy", "sudo": True, "tty": True})
+    allow_sudo("ALL")
+    write("/root/.ssh/config", "ControlPath /run/control")
+    box.spawn("sh", "-c", "echo $$ >/run/control.pid; exec ssh -MN deploy@127.0.0.1")
+    wait_until(Path("/run/control").exists)
+    stand_in("shutdown", f"""touch /run/nologin; {NEW_BOOT}
+        (sleep 0.5; kill -STOP $(cat /run/control.pid); sleep 2; kill $PPID; rm /run/nologin
+        ) >/dev/null 2>&1 &""")
+    box.tree({"t.sls": "kernel: system.reboot\ntest ! -e /run/nologin: cmd.run"})
+    terminal = Terminal(box, "--confirm", "box", "state.apply", "t")
+    terminal.answer("sudo password", "open sesame\n")
+    terminal.expect("Would reboot")
+    terminal.answer("Apply", "yes\n")
+    assert terminal.finish() == 0, terminal.text
+    assert "kernel (rebooting)" in terminal.text and terminal.text.count("sudo password") == 1
+
+
 def test_changes_are_committed_before_a_reboot(box):
     box.start_sshd()
     run = over_ssh(box, """
@@ -175,7 +194,8 @@ def test_an_orchestration_waits_for_the_next_boot(box):
         back again: {{{wait % 100}}}
         never: {{{wait % 1}}}"""})
     before = traces()
-    run = box.thinctl("--out=json", "-w", "--orchestrate", "orch")
+    run = box.thinctl("--out=json", "-w", "--reboot-if-needed", "--orchestrate", "orch")
     assert [name for name, result in outcomes(run).items() if not result] == ["never"], run.said
     assert "it has not gone down" in run.said and calls() == 3 * [REBOOT]
     await_no_traces(before)
+    assert run.stdout.count("No reboot is needed") == 1

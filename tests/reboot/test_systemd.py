@@ -92,7 +92,8 @@ def test_runs_that_come_in_between_are_reported_and_waited_for(host):
     assert (run.status, holder.finish().status) == (0, 0), run.said
     assert log() == "before boot1, other, after boot2"
     assert [text.split(" of ")[0] for text in run.states["again"]["warnings"]] == [
-        f"Another run came in between, after the boot: state.{name}" for name in ("single", "apply")]
+        f"Another run came in between, after the boot: {name}"
+        for name in ("state.single", "state.apply")]
 
 
 def test_runs_that_end_in_each_phase_leave_nothing(host):
@@ -101,12 +102,14 @@ def test_runs_that_end_in_each_phase_leave_nothing(host):
         assert outcomes(run) == {"before": True, "again": False, "session": False}
 
     # Before the order.
-    run = host.start(SIMPLE.replace("system.reboot", "{system.reboot: [timeout: 9, in_seconds: 0]}"),
-                     "-w", "web")
-    wait_until(Path("/w/log").exists)
-    run.signal(signal.SIGINT)
-    assert run.finish().status == 130 and not host.is_down()
-    host.await_clean()
+    delayed = SIMPLE.replace("system.reboot", "{system.reboot: [timeout: 9, in_seconds: False]}")
+    for number, status in (signal.SIGINT, 130), (signal.SIGKILL, -9):
+        run = host.start(delayed, "-w", "web")
+        wait_until(lambda: sh("cat /w/log", check=False))
+        run.signal(number)
+        assert run.finish().status == status
+        host.await_clean()
+        assert log() == "before boot1" and not host.is_down()
 
     # While the host is down.
     run = host.start(SIMPLE, "-w", "web")
@@ -128,13 +131,14 @@ def test_runs_that_end_in_each_phase_leave_nothing(host):
     host.await_clean()
 
     # Once the plan has gone on.
-    run = host.start(SIMPLE.replace("echo after", "touch /w/resumed; sleep 1000; echo"), "-w", "web")
+    endless = SIMPLE.replace("echo after", "touch /w/resumed; sleep 1000; echo")
+    run = host.start(endless, "-w", "web")
     host.await_down(run)
     host.boot()
     wait_until(Path("/w/resumed").exists)
     run.signal(signal.SIGKILL)
     host.await_clean()
-    assert log() == "before boot1, before boot1, before boot2, before boot3"
+    assert log() == "before boot1, before boot2, before boot3"
 
     # It comes back as another machine.
     sh("ssh-keygen -q -t ed25519 -N '' -f /run/other_key")
