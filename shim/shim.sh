@@ -116,12 +116,14 @@ upload() {
 	[ -z "$reason" ]
 }
 
-# Cuts the agent out of the tarball, since minimal systems have no tar.
+# Cuts the agent out of the tarball, since minimal systems have no tar. It goes in blocks, so that
+# it is written while the decompressor still works.
 extract_agent() {
-	mkdir "$run/thin" || return
+	mkdir "$run/thin" && true >"$run/thin/agent" && chmod 700 "$run/thin/agent" || return
+	blocks=$(((size - 1) / block))
 	dd bs="$offset" count=1 iflag=fullblock >/dev/null || return
-	dd bs="$size" count=1 iflag=fullblock >"$run/thin/agent" || return
-	chmod 700 "$run/thin/agent"
+	dd bs="$block" count="$blocks" iflag=fullblock >"$run/thin/agent" || return
+	dd bs=$((size - blocks * block)) count=1 iflag=fullblock >>"$run/thin/agent"
 }
 
 # Prints the reason if it fails. The rest of the tarball is read, or the decompressor would fail.
