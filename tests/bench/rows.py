@@ -43,9 +43,9 @@ def test_small():
     times = medians(41, floor=FLOOR, warm=applying(*JOB, states=100),
                     wiping=applying("-W", *JOB, states=100),
                     changing=applying(*JOB, states=100, changed=100, before=UNDO))
-    ratio_row("100 states, no change, warm", times["warm"], times["floor"], 1.1)
-    ratio_row("the same with -W", times["wiping"], times["floor"], 1.3)
-    ratio_row("all 100 changing", times["changing"], times["floor"], 2.5)
+    ratio_row("the file job, no change", times["warm"], times["floor"], 1.1)
+    ratio_row("the file job, no change, with -W", times["wiping"], times["floor"], 1.3)
+    ratio_row("the file job, all states changing", times["changing"], times["floor"], 2.5)
 
 
 def test_peers():
@@ -53,12 +53,13 @@ def test_peers():
     applying(*JOB, changed=100).seconds()
     for work in list(ansibles(changed=True).values())[-1:]:
         work.seconds()
-    peers = {"thinctl": applying(*JOB, states=100), **ansibles(changed=False)}
+    peers = ansibles(changed=False)
     if shutil.which("salt-ssh"):
         peers["salt-ssh"] = applying("--priv=/root/.ssh/id_ed25519", *JOB, program="salt-ssh")
-    times = medians(3, floor=FLOOR, **peers)
-    for name in peers:
-        ratio_row(f"100 resources, no change: {name}", times[name], times["floor"])
+        peers["salt-ssh"].seconds()
+    floor = medians(11, floor=FLOOR)["floor"]
+    for name, work in peers.items():
+        ratio_row(f"the file job, no change, in {name}", work.seconds(), floor)
 
 
 def test_link(box):
@@ -71,15 +72,15 @@ def test_link(box):
         link.stdout.readline()
         job.write_roster(1, host="127.0.0.1", port=port)
         works = {"floor": Work(["ssh", "-p", str(port), "127.0.0.1", "true"]),
-                 "warm": applying(*JOB), "with -W": applying("-W", *JOB),
+                 "no change": applying(*JOB), "with -W": applying("-W", *JOB),
                  "all changing": applying(*JOB, changed=100, before=UNDO)}
         for name, seconds in medians(5, **works).items():
             added[name] = seconds - added.get(name, 0)
             sent[name] = int(link.stdout.readline())
-    for name, goal in (("warm", 2), ("with -W", 4), ("all changing", 4)):
+    for name, goal in (("no change", 2), ("with -W", 4), ("all changing", 4)):
         row(f"round trips beyond the login, {name}", (added[name] - added["floor"]) / LINK_SECONDS,
             "", goal)
-    row("bytes sent, warm", sent["warm"] / 1e3, "kB", 30)
+    row("bytes sent, no change", sent["no change"] / 1e3, "kB", 30)
     sh("/opt/thinctl/thin-bundle thin -o /w/thin.tar.zst")
     row("the thin", os.path.getsize("/w/thin.tar.zst") / 1e6, "MB", 1.4)
 
@@ -90,9 +91,9 @@ def test_scale():
              for size in (1000, 10000)}
     applying("h0", "state.apply", "job10000", changed=10000).seconds()
     times = medians(7, **works)
-    ratio_row("10,000 states against 1,000, without a login", times["n10000"], times["n1000"], 11)
+    ratio_row("10,000 states, with --local", times["n10000"], times["n1000"], 11)
     small, large = (sum(peak_megabytes(work)) for work in works.values())
-    row("their memory", large / small, "x", 11, f"{large:.0f} MB against {small:.0f} MB")
+    row("10,000 states: memory", large / small, "x", 11, f"{large:.0f} MB against {small:.0f} MB")
 
 
 def test_fleet():
@@ -101,13 +102,13 @@ def test_fleet():
     applying("*", *JOB[1:], changed=100, hosts=200).seconds()
     times = medians(3, floor=Work(["xargs", "-a", "/w/hosts", "-P25", "-I{}", "ssh", "{}", "true"]),
                     fleet=applying("*", *JOB[1:], states=100, hosts=200))
-    ratio_row("200 hosts, against xargs -P25 ssh HOST true", times["fleet"], times["floor"], 1.25)
+    ratio_row("the file job on 200 hosts, no change", times["fleet"], times["floor"], 1.25)
 
 
 def test_memory():
     job.write_roster(1000)
     master, _ = peak_megabytes(applying("*", *JOB[1:], changed=100, hosts=1000), pause=0.5)
-    row("1,000 hosts, on the master", master, "MB", 100)
+    row("the file job on 1,000 hosts: memory on the master", master, "MB", 100)
 
 
 def test_large(box):
@@ -118,16 +119,16 @@ def test_large(box):
     times = medians(3, sending=sending, right=applying("h0", "state.apply", "t"), floor=Work(
         ["sh", "-c", f"ssh {HOST} 'cd {job.TOP}; cat >large && sync large' </srv/salt/large"],
         before=remove))
-    ratio_row("a 1 GB file, against cat and sync", times["sending"], times["floor"], 1.3)
+    ratio_row("a file of 1 GB", times["sending"], times["floor"], 1.3)
     master, agent = peak_megabytes(sending, pause=0.05)
     sh(f"cmp /srv/salt/large {job.TOP}/large")
-    row("its memory on the master", master, "MB", 32)
-    row("its memory on the host", agent, "MB", 32)
+    row("a file of 1 GB: memory on the master", master, "MB", 32)
+    row("a file of 1 GB: memory on the host", agent, "MB", 32)
     job.write_roster(1, ssh_options=["LogLevel=VERBOSE"], ssh_program="/w/ssh")
     write("/w/ssh", '#!/bin/sh\nexec ssh -E /w/log "$@"\n').chmod(0o755)
     applying("h0", "state.apply", "t").seconds()
-    row("sent when it is right", int(sh("grep -o 'ed: sent [0-9]*' /w/log").split()[-1]) / 1e3,
-        "kB", 30, f"{times['right']:.3f} s")
+    sent = int(sh("grep -o 'ed: sent [0-9]*' /w/log").split()[-1])
+    row("a file of 1 GB, no change: bytes sent", sent / 1e3, "kB", 30, f"{times['right']:.3f} s")
 
 
 def test_recurse(box):
@@ -140,8 +141,9 @@ def test_recurse(box):
                     first=applying("h0", "state.apply", "t", changed=1, before=remove),
                     again=applying("h0", "state.apply", "t"))
     sh(f"diff -r /srv/salt/many {job.TOP}/many")
-    ratio_row("10,000 small files, against rsync", times["first"], times["rsync_first"], 1.5)
-    ratio_row("the same with no change", times["again"], times["rsync_again"], 1.5)
+    ratio_row("file.recurse of 10,000 small files", times["first"], times["rsync_first"], 1.5)
+    ratio_row("file.recurse of 10,000 small files, no change", times["again"],
+              times["rsync_again"], 1.5)
 
 
 def test_formula(box, request):
@@ -167,7 +169,7 @@ def test_modules(box):
     mitogen.before = f": >{path}"
     times = medians(3, mitogen=mitogen,
                     own=applying("h0", "state.apply", "t", changed=100, before=mitogen.before))
-    ratio_row("100 lineinfile tasks, against Mitogen", times["own"], times["mitogen"], 0.5)
+    ratio_row("100 lineinfile tasks", times["own"], times["mitogen"], 0.5)
 
 
 def test_python(box):
@@ -207,4 +209,4 @@ def test_history():
         ratio_row(f"--history HOST{name}", times[name], times["empty"],
                   None if "365d" in name else 3)
     times = medians(41, none=applying(*none, *JOB), full=applying(*full, *JOB))
-    ratio_row("a warm run with that history, against none", times["full"], times["none"], 1.05)
+    ratio_row("the file job, recorded in that history", times["full"], times["none"], 1.05)
