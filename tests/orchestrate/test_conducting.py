@@ -10,7 +10,7 @@ from box import CONFIG, THINCTL, Run, sh, wait_until, write
 from records import recorded_text
 from terminal import Terminal
 from transport.support import (Background, agent_pids, allow_sudo, await_no_traces, is_sshd, kill,
-                               pids, traces)
+                               kill_agent, pids, traces)
 
 QUESTION = "Run this orchestration? [y/N] "
 NOTE = "note: {cmd.run: [name: 'echo {{ grains.id }}:{{ pillar.word }} >>/w/log']}"
@@ -158,7 +158,7 @@ def test_a_lost_login_is_replaced_and_descriptors_limit_the_kept_ones(box):
                                             ("kill", -9)])
 def test_every_ending_wipes_all_hosts_and_starts_nothing_more(box, ending, status):
     start(box, 3)
-    box.tree({"pause.sls": "it: {cmd.run: [name: %s]}\ntouch /w/x: cmd.run" % PAUSE})
+    box.tree({"pause.sls": "it: {cmd.run: [name: %s]}" % PAUSE})
     before = traces()
     box.tree({"o.sls": """
         idle: {salt.function: [name: test.ping, tgt: h0]}
@@ -172,7 +172,7 @@ def test_every_ending_wipes_all_hosts_and_starts_nothing_more(box, ending, statu
     if ending == "gently":
         run.signal(signal.SIGINT)
         run.await_message("Ctrl-C again")
-        sh("sleep 0.5; touch /run/go")
+        sh("touch /run/go")
     elif ending == "twice":
         run.interrupt_twice()
     elif ending == "kill":
@@ -180,6 +180,32 @@ def test_every_ending_wipes_all_hosts_and_starts_nothing_more(box, ending, statu
     run = run.finish()
     assert run.status == status and box.logins() <= 2, run.said
     assert ending != "gently" or run.states["slow"]["__hosts__"]["h2"] == "skipped"
+    await_no_traces(before, is_sshd)
+
+
+def test_a_function_that_a_gentle_stop_lets_finish_keeps_its_result(box):
+    start(box, 1)
+    step = "{salt.function: [name: cmd.run, tgt: h0, parallel: True, arg: [%s]]}" % PAUSE
+    assert box.thinctl("h0", "test.ping").status == 0
+    run = pause_in(box, f"a: {step}\nb: {step}")
+    run.signal(signal.SIGINT)
+    run.await_message("Ctrl-C again")
+    sh("touch /run/go")
+    outcomes = [state["__hosts__"]["h0"] for state in run.finish().states.values()]
+    assert sorted(outcomes) == ["skipped", "succeeded"]
+
+
+def test_no_step_starts_once_the_agent_on_the_master_has_died(box):
+    start(box, 2)
+    box.tree({"inner.sls": """
+        slow: {salt.function: [name: cmd.run, tgt: 'h*', batch: 1, arg: [%s]]}
+        next: {salt.function: [name: cmd.run, tgt: h0, arg: [touch /w/x]]}""" % PAUSE})
+    before = traces()
+    run = pause_in(box, "outer: {salt.runner: [name: state.orchestrate, mods: inner]}", "-w")
+    kill_agent()
+    wait_until(run.out.read_text)
+    sh("touch /run/go")
+    assert run.finish().status == 20 and box.logins() == 1
     await_no_traces(before, is_sshd)
 
 

@@ -15,11 +15,12 @@
 
 /*
  * The modules that make only changes that the journal can hold. A dry run makes none, so it has to
- * go by this. A real run sees what a state does.
+ * go by this. A real run sees what a state does. The hosts of a salt.* step have their own
+ * journals.
  */
 #define UNDOABLE_MODULES \
 	"acl apache archive file firewalld grains host ini ipset iptables keyboard " \
-	"nftables service ssh_auth ssh_known_hosts stateconf test webutil x509"
+	"nftables salt service ssh_auth ssh_known_hosts stateconf test webutil x509"
 
 void
 undo_scope_begin(struct state *st, const struct step *step, enum invocation invocation)

@@ -80,8 +80,6 @@ orchestration_read(const struct config *c, struct job *job, struct err *e)
 
 	if (f == NULL || !f->needs_roster)
 		return 0;
-	if (job->offline.stand_in != NULL)
-		return err_set(e, "%s needs a roster, and a bundle has none", job->function);
 	if (!config_flag(c, "local"))
 		return err_set(e,
 		    "%s runs on the master, and takes no target; use thinctl --local %s",
@@ -153,8 +151,7 @@ orchestration_lend_roster(const struct config *c, struct job *job)
 	struct inventory *inv = ARENA_NEW(c->arena, struct inventory);
 	struct err e;
 
-	if (!config_flag(c, "local") || job->offline.stand_in != NULL ||
-	    strcmp(job->function, "state.graph") != 0)
+	if (!config_flag(c, "local") || strcmp(job->function, "state.graph") != 0)
 		return;
 	if (hosts_read_roster(c, job->opts, inv, &e) < 0) {
 		log_info("the graph is drawn without the roster: %s", e.text);

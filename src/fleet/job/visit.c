@@ -366,7 +366,10 @@ do_job(struct visit *v, const struct job *job)
 		return job_error(v->arena, e.text);
 	else
 		result = work_in_session(v);
+	/* A gentle stop that has let the job finish must not cost its result now. */
+	v->worker->committed = true;
 	known_grains_keep(v->host, job, v->entry);
+	v->worker->committed = false;
 	result.boot = dict_text(v->session.is_over ? v->session.hello : first_hello, "boot");
 	result.given_secrets = secrets_to_pass_on(v, job, result);
 	v->verdict = verdict_give(&v->session, &result);

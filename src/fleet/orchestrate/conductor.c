@@ -265,14 +265,22 @@ answer_asker(struct pool *pool, struct step *step)
 	return step->is_over;
 }
 
+/* A nested orchestration's worker may outlive the one that has ordered it. */
+static bool
+is_abandoned(struct pool *pool, const struct step *step)
+{
+	const struct slot *asker = slot_of(pool, step->asker);
+
+	return asker == NULL || (asker->work.turn != NULL && asker->work.turn->step->halt != NULL);
+}
+
 static void
 advance(void *context, struct pool *pool)
 {
 	struct conductor *c = context;
 
 	for (struct step *step = c->steps; step != NULL; step = step->next)
-		if (step->halt == NULL && pool->ordered == STOP_NONE &&
-		    slot_of(pool, step->asker) == NULL)
+		if (step->halt == NULL && pool->ordered == STOP_NONE && is_abandoned(pool, step))
 			step->halt = "the orchestration has ended";
 	for (bool has_moved = true; has_moved;) {
 		has_moved = false;
