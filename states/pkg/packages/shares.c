@@ -31,7 +31,7 @@ struct division {
 	struct value *requested;
 	struct value *brought;
 
-	/* For all of the states at once. The last three are NULL if they are not known. */
+	/* For all of the states at once. `preview` and `needs` are NULL if they are not known. */
 	struct value *missing;
 	const struct value *preview;
 	const struct value *needs;
@@ -66,11 +66,13 @@ previews_all(const struct value *preview, const struct value *versions)
 static bool
 may_follow_relations(const struct division *d)
 {
-	for (size_t i = 0; d->needs != NULL && i < d->preview->len; i++)
+	if (d->preview == NULL || d->needs == NULL)
+		return false;
+	for (size_t i = 0; i < d->preview->len; i++)
 		if (dict_find(d->before->installed, d->preview->keys[i]) != NULL &&
 		    dict_find(d->brought, d->preview->keys[i]) == NULL)
 			return false;
-	return d->needs != NULL && previews_all(d->preview, d->brought);
+	return previews_all(d->preview, d->brought);
 }
 
 /* Adds the package that a need calls for, if any. Returns false if the manager has a choice. */
