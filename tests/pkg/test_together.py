@@ -210,6 +210,18 @@ def test_aggregate_reaches_across_other_states(apt, box):
     assert apt.installs()[2:] == ["c f"]
 
 
+def test_aggregate_does_not_reach_past_a_reboot(apt):
+    for name in "abc":
+        demo(name)
+    publish_debs()
+    apt.box.start_sshd()
+    apt.box.tree({"t.sls": sls(("a", {"aggregate": True}), {"between": {"test.nop": []}}, "b",
+                               {"after": {"test.nop": [{"require": ["restart"]}]}}, "c",
+                               {"restart": {"system.reboot": [{"onlyif": "false"}]}})})
+    assert apt.box.thinctl("box", "state.apply", "t").status == 0
+    assert apt.installs() == ["a b", "c"]
+
+
 def test_a_stop_does_not_hide_what_was_installed(apt, box):
     demo("a", postinst="touch /run/begun; until [ -e /run/go ]; do sleep 0.01; done")
     demo("b")

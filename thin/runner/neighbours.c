@@ -24,6 +24,7 @@ struct search {
 	const struct step *first;
 	const char *varying;
 	struct value *joined; /* with `aggregate`, the set of the numbers found; or else NULL */
+	bool expects_reboot;
 };
 
 /* NULL in a dry run, and for a state that Python calls or that only listens. */
@@ -95,6 +96,21 @@ join(const struct search *s, const struct step *step, struct neighbour *found)
 	return found->args != NULL;
 }
 
+static bool
+may_yet_reboot(const struct step *step)
+{
+	return step->progress != STEP_DONE && dict_get(step->entry, "reboots") != NULL;
+}
+
+/* Notes do not outlast a reboot, which a step that waits for its requisites may bring forward. */
+static bool
+is_barrier(const struct search *s, const struct step *step, const char *barriers)
+{
+	return may_yet_reboot(step) ||
+	    (s->expects_reboot && !order_is_sure_to_run(s->st->plan, step, s->joined)) ||
+	    (step->def != s->first->def && str_among(dict_text(step->low, "state"), barriers));
+}
+
 /*
  * The step at a position in the series that the runner is going through: the plan, or what another
  * step requires. NULL past its end.
@@ -113,7 +129,7 @@ neighbours_find(struct state *st, const char *varying, const char *barriers,
     struct neighbour found[NEIGHBOURS_MAX])
 {
 	const struct plan *plan = st->plan;
-	struct search s = { st, own_step(st), varying, NULL };
+	struct search s = { st, own_step(st), varying, NULL, false };
 	const struct value *required = NULL;
 	const struct step *step;
 	size_t count = 1;
@@ -122,6 +138,8 @@ neighbours_find(struct state *st, const char *varying, const char *barriers,
 		return 0;
 	if (aggregates(plan, s.first))
 		s.joined = container_new(st->arena, VALUE_SET);
+	for (size_t i = 0; s.joined != NULL && i < plan->len; i++)
+		s.expects_reboot |= may_yet_reboot(&plan->steps[i]);
 	if ((s.joined == NULL && !st->task->agent->options.shortcuts) || !join(&s, s.first, found))
 		return 0;
 	if (s.first->needed_by != NULL && (s.joined == NULL || plan->only != NULL))
@@ -140,9 +158,7 @@ neighbours_find(struct state *st, const char *varying, const char *barriers,
 			break;
 		if (step->progress == STEP_WAITING && join(&s, step, &found[count]))
 			count++;
-		else if (s.joined == NULL ||
-		    (step->def != s.first->def &&
-			str_among(dict_text(step->low, "state"), barriers)))
+		else if (s.joined == NULL || is_barrier(&s, step, barriers))
 			break;
 	}
 	return count;
