@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
+from bundle.support import build, run_bundle
 from pkg import test_pacman, test_rpm
 from pkg.tiny_packages import (become_rpm_system, change, clear_apt, deb, debs, log_calls,
                                publish_debs, rpm, rpms)
@@ -143,6 +144,16 @@ def test_a_rollback_and_an_approved_run_see_each_state(apt, box):
     states = box.local("--apply-plan=/w/plan", "--rollback").states
     assert apt.installs() == ["a b"] and brought(states) == {"a": "a", "b": "b"}
     assert states["b"]["warnings"] == states["a"]["warnings"]
+
+
+def test_a_bundles_packages(apt, box):
+    demo("a", "Depends: demo-lib", into="/w/debs")
+    demo("b", into="/w/debs")
+    demo("lib", into="/w/debs")
+    box.tree({"t.sls": sls("a", "b")})
+    build("t", "--packages=/w/debs")
+    assert brought(run_bundle().states) == {"a": "a lib", "b": "b"}
+    assert apt.installs() == ["a b"]
 
 
 def test_whatever_could_tell_the_difference_keeps_states_apart(apt):
