@@ -100,13 +100,16 @@ def test_which_failures_fail_a_step(site):
         nobody-later: {salt.state: [tgt: 'db1 and G@os:Plan9', tgt_type: compound, sls: note]}
         untrue: {salt.function: [name: file.file_exists, tgt: db1, arg: [/w/none]]}
         boot: {salt.wait_for_event: [name: 'salt/minion/*/start', id_list: [gone], timeout: 0.2]}
+        echo: {salt.function: [name: cmd.run, tgt: db1, arg: ['echo __slot__:salt:a.b']]}
+        steered: {test.nop: [name: '__slot__:salt:orchestrate.result(echo, db1)']}
         one: {salt.function: [name: test.ping, tgt: 'web*', subset: 1]}
         after: {salt.function: [name: test.ping, tgt: db1, require: [plain]]}
         """)
     assert run.status == 20, run.said
     steps = run.states
     assert [name for name in steps if not steps[name]["result"]] == [
-        "plain", "waves", "expected", "nobody-later", "untrue", "boot", "after"]
+        "plain", "waves", "expected", "nobody-later", "untrue", "boot", "steered", "after"]
+    assert "form of a slot" in steps["steered"]["comment"]
     assert noted() == ["web2:plain", "web2:allowed", "web2:named"]
     assert steps["plain"]["comment"] == "Run failed on minions: web1"
     assert steps["allowed"]["comment"].endswith("Failed, which the step allows: web1")
@@ -240,6 +243,7 @@ def test_printing_and_history(site):
     assert {("db1", "tell", "True"), ("web1", "roll: note", "True"),
             ("web2", "roll: note", "False")} <= set(rows)
     assert all("roll: note" in shown[out] for out in ["grouped", "markdown", "table"])
+    assert "only 1 host" not in shown["grouped"]
     everything = run.said + json.dumps(entry) + "".join(shown.values())
     assert "hunter2" not in everything and "whispered" not in everything
 

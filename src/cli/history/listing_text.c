@@ -232,7 +232,8 @@ add_change(const struct page *p, const struct value *change, size_t all_hosts, b
 	if (state != NULL)
 		add_line(p, verdict, str_of(state));
 	else
-		add_line(p, "error", comment);
+		add_line(
+		    p, "error", comment.len > 0 ? comment : STR("it failed without a message"));
 	if (hosts->len < all_hosts)
 		add_hosts(p, "", dict_keys(p->arena, hosts));
 	if (state != NULL && comment.len > 0 && (in_full || strcmp(verdict, "failed") == 0))

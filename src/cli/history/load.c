@@ -48,7 +48,7 @@ load_own_results(struct db *db, struct arena *ar, int64_t run)
 {
 	struct value *results = load_results(db, ar, run);
 
-	while (results->len > 0 && dict_int(results->items[results->len - 1], "step", 0) > 0)
+	while (results->len > 0 && dict_text(results->items[results->len - 1], "step_name") != NULL)
 		container_remove_at(results, results->len - 1);
 	return results;
 }

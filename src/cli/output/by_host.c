@@ -92,7 +92,7 @@ add_run(struct sorter *s, const char *prefix, const struct value *results)
 		    step->earlier == NULL ? result_nested(step->changes) : NULL;
 		const struct value *returns = step_new_returns(s->arena, step);
 		bool has_hosts = value_is(step->hosts, VALUE_DICT) && step->hosts->len > 0;
-		bool has_steps = value_truthy(nested) && output_is_state_run(nested);
+		bool has_steps = nested != NULL && nested->len > 0 && output_is_state_run(nested);
 
 		s->first_number = s->next_number;
 		for (size_t i = 0; has_hosts && i < step->hosts->len; i++)

@@ -382,6 +382,7 @@ findings_add(
 	    host->str, style->started, style->ended != 0 ? style->ended : time(NULL));
 	struct draft d = new_draft(arena_new(), &known);
 
+	g->has_steps = sls_function_is_orchestration(style->function);
 	if (!output_is_state_run(result.value) ||
 	    (result.value->len == 0 && !sls_function_gives_results(style->function))) {
 		add_whole(g, host, &d, style->function, result);

@@ -226,6 +226,10 @@ orchestrate_result(struct sls_call *c, const void *args)
 		return err_null(c->err,
 		    "the result of '%s' held a secret, which the earlier run did not record",
 		    a->id);
+	/* Written into a nested orchestration, it would let a host call a function on the master.
+	 */
+	if (slot_is_within(value))
+		return err_null(c->err, "the result of '%s' has the form of a slot", a->id);
 	if (low_hides_result(low))
 		mask_add_secrets(c->arena, secret_all(), value, SECRET_MIN);
 	return value;

@@ -145,9 +145,9 @@ runner_return(struct sls_call *c, const struct low_call *call, const struct valu
 {
 	struct sls_call own = *c;
 
-	if (str_among(call->function, MANAGE_NAMES))
+	if (answer != NULL && str_among(call->function, MANAGE_NAMES))
 		return hosts_that_answer(c, answer, strcmp(call->function, up.name) == 0);
-	if (str_among(call->function, ORCHESTRATE_NAMES))
+	if (answer != NULL)
 		return nested_return(c, answer);
 	/* The orchestration's agent runs on the master, and so may ask what a template may. */
 	own.caller = CALLER_TEMPLATE;

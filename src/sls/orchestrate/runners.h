@@ -19,7 +19,7 @@ int runner_check_name(const char *name, struct err *);
  */
 int runner_order(struct arena *, const struct low_call *, const char *env, bool test,
     struct value **order, struct err *);
-/* What the runner returns, given the answer to its order. Sets the call's retcode if it failed. */
+/* What the runner returns, given its order's answer or NULL. A failure sets the retcode. */
 struct value *runner_return(struct sls_call *, const struct low_call *, const struct value *answer);
 
 /* Gives any order to the fleet, with the secrets that it holds. Returns its number, or -1. */

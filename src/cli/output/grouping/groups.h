@@ -74,6 +74,7 @@ struct groups {
 	struct value *hosts; /* a list of all */
 	struct value *sound; /* those that ran states, of which none failed */
 	size_t state_hosts;
+	bool has_steps; /* of an orchestration, so a host is no exception for lacking a state */
 	size_t unchanged; /* states, over all hosts */
 	size_t blocked;
 };

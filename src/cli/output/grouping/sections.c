@@ -163,9 +163,13 @@ groups_arrange(struct arena *ar, const struct groups *g)
 {
 	struct sections all = sort_into_sections(ar, g);
 
-	for (struct section *s = all.items; s < all.items + all.len; s++)
-		variants_arrange(ar, s, s->title.len > 0 ? g->state_hosts : g->hosts->len);
-	find_passed_over(ar, all, g);
+	for (struct section *s = all.items; s < all.items + all.len; s++) {
+		size_t total = s->title.len > 0 ? g->state_hosts : g->hosts->len;
+
+		variants_arrange(ar, s, g->has_steps ? s->hosts : total);
+	}
+	if (!g->has_steps)
+		find_passed_over(ar, all, g);
 	qsort(all.items, all.len, sizeof(*all.items), compare_sections);
 	return all;
 }
