@@ -9,7 +9,7 @@
 #include "data/value.h"
 
 /* Smaller dicts are searched key by key. */
-#define INDEXED_FROM 9
+#define INDEXED_FROM 17
 /* Smaller containers are copied at once. */
 #define SHARED_FROM (32 >> (LIMIT_SHIFT / 2))
 
@@ -324,6 +324,15 @@ dict_new_ordered(struct arena *ar)
 	return dict;
 }
 
+/* Nearly every key is a text, and nearly every other text has another length. */
+static bool
+is_same_key(const struct value *a, const struct value *b)
+{
+	if (!value_is(b, VALUE_STR))
+		return value_equal(a, b);
+	return a->kind == VALUE_STR && a->str.len == b->str.len && str_equal(a->str, b->str);
+}
+
 /* The slot that holds `key`, or the free one where it belongs. */
 static uint32_t *
 probe(const struct value *dict, const struct value *key)
@@ -331,7 +340,7 @@ probe(const struct value *dict, const struct value *key)
 	const struct value_store *store = dict->store;
 	size_t at = value_hash(key) & (store->slot_count - 1);
 
-	while (store->slots[at] != 0 && !value_equal(dict->keys[store->slots[at] - 1], key))
+	while (store->slots[at] != 0 && !is_same_key(dict->keys[store->slots[at] - 1], key))
 		at = (at + 1) & (store->slot_count - 1);
 	return &store->slots[at];
 }
@@ -366,7 +375,7 @@ dict_index(const struct value *dict, const struct value *key)
 		return slot == 0 ? CONTAINER_NOT_FOUND : slot - 1;
 	}
 	for (size_t i = 0; i < dict->len; i++)
-		if (value_equal(dict->keys[i], key))
+		if (is_same_key(dict->keys[i], key))
 			return i;
 	return CONTAINER_NOT_FOUND;
 }
