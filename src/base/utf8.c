@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/buf.h"
 #include "base/macros.h"
 #include "base/str.h"
@@ -117,13 +119,35 @@ utf8_valid(struct str s)
 	return true;
 }
 
+/* How many bytes from `start` on are ASCII, counted in whole words. */
+static size_t
+ascii_words(struct str s, size_t start)
+{
+	size_t at = start;
+
+	for (uint64_t word; s.len - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, s.ptr + at, sizeof(word));
+		if ((word & 0x8080808080808080) != 0)
+			break;
+	}
+	return at - start;
+}
+
 size_t
 utf8_length(struct str s)
 {
 	size_t count = 0;
 
-	for (size_t at = 0; at < s.len; count++)
-		utf8_next(s, &at);
+	for (size_t at = 0; at < s.len;) {
+		size_t plain = ascii_words(s, at);
+
+		at += plain;
+		count += plain;
+		if (at < s.len) {
+			utf8_next(s, &at);
+			count++;
+		}
+	}
 	return count;
 }
 

@@ -38,7 +38,8 @@ def test_linear_work(box, label, body, size):
 def test_quadratic_work(box, label, body):
     """Ten times the items are a hundred times the work, so CPU time is given for ten times."""
     at_size = looping(box, body)
-    (_, small_peak), (tenth, _), (seconds, peak) = (at_size(n).cost() for n in (300, 949, 3000))
+    rounds = [[at_size(n).cost() for n in (300, 949, 3000)] for _ in range(3)]
+    (_, small_peak), (tenth, _), (seconds, peak) = map(min, zip(*rounds))
     row(f"{label}: CPU time", seconds / tenth, "x", 12,
         f"{seconds:.3f} s against {tenth:.3f} s for a tenth of the pairs")
     row(f"{label}: memory", peak / small_peak, "x", 12,
