@@ -173,11 +173,13 @@ def test_mistakes_are_found_before_the_first_step(site):
 
     site.tree({"inner.sls": "\n\ninner: {salt.state: [tgt: '{{ pillar.to }}', sls: note]}",
                "again.sls": "again: {salt.runner: [name: state.orch, mods: again]}",
+               "py.sls": "#!py\ndef run():\n  return {__pillar__['to']: 'test.nop'}",
                "late.sls": "{% do salt['cmd.run']('echo rendered >>/w/log') %}"})
     errors = orchestrate(site, first + """
 a: {salt.runner: [name: state.orchestrate, mods: inner, pillar: {to: nobody}]}
 b: {salt.runner: [name: state.orchestrate, mods: again]}
-c: {salt.runner: [name: state.orchestrate, mods: late]}""").value
+c: {salt.runner: [name: state.orchestrate, mods: late]}
+d: {salt.runner: [name: state.orchestrate, mods: py, pillar: {to: x}]}""").value
     assert re.search(r"inner.sls:2: .*no host matches 'nobody'\n.*o.sls:3: ID 'a'", errors[0])
     assert len(errors) == 2 and "nested more than 8 deep" in errors[1]
     assert "salt.wheel" in orchestrate(site, first + "key.list_all: salt.wheel").value[0]

@@ -168,7 +168,6 @@ host_for_nested(const struct sls_host *outer, struct arena *ar)
 	h->local = true;
 	h->steps = outer->steps;
 	h->orchestration = outer->orchestration;
-	h->master_agent = outer->master_agent;
 	h->mine = (struct sls_mine){ refuse_mine, h, outer->mine.roster };
 	h->facts.greeted = true;
 	h->facts.must_not_guess = true;
