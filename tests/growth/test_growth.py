@@ -54,7 +54,8 @@ def test_many_states_on_the_hosts_file(box, plain_build):
         return sum(instructions(*LOCAL, "state.apply", "t"))
 
     box.call("test.ping")
-    assert 0.1 < (cost(4000) - cost(1)) / (20 * 4000 * len("192.168.1.1 other1000.example.org")) < 15
+    bytes_read = 20 * 4000 * len("192.168.1.1 other1000.example.org")
+    assert 0.1 < (cost(4000) - cost(1)) / bytes_read < 15
 
 
 def test_includes_requisites_and_excludes(box, plain_build):
