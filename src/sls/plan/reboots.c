@@ -37,7 +37,8 @@ reboots_add_final(struct sls_host *h, struct lows lows)
 	dict_set_text(low, "state", "system");
 	dict_set_text(low, "fun", "reboot");
 	dict_set_text(low, "__id__", FINAL_ID);
-	dict_set_text(low, "name", FINAL_ID);
+	/* A tree may well have such a state with this ID, and each needs a result of its own. */
+	dict_set_text(low, "name", "--" FINAL_ID);
 	dict_set(low, "__sls__", value_none());
 	dict_set_text(low, "__env__", sls_option(h, "saltenv", "base"));
 	dict_set_bool(low, "only_if_needed", true);
