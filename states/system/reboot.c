@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/args.h"
@@ -16,8 +15,6 @@
 #include "thin/runner/reboot.h"
 #include "thin/state.h"
 #include "wire/boot.h"
-
-#define STOP_RECHECK_SECONDS 0.05
 
 struct reboot_args {
 	const char *name;
@@ -40,14 +37,13 @@ static const struct arg_spec reboot_spec[] = {
 	{ 0 },
 };
 
+/* They are checked in every run, and not only in the one that is to reboot. */
 static int
-delay(struct state *st, double seconds)
+check_arguments(const struct state *st, const struct reboot_args *a)
 {
-	for (int64_t deadline = clock_deadline(seconds);
-	     seconds > 0 && clock_microseconds() < deadline; clock_sleep(STOP_RECHECK_SECONDS))
-		if (st->task->agent->shared->stopping)
-			return err_set(st->err, "not rebooted, since the run was interrupted");
-	return 0;
+	if (a->timeout < 0)
+		return err_set(st->err, "timeout must not be negative");
+	return reboot_check_message(st->task, a->message);
 }
 
 static int
@@ -57,14 +53,14 @@ reboot(struct state *st, const void *args)
 	const struct plan *plan = st->plan;
 	bool is_delayed = value_given(a->in_seconds);
 
+	if (check_arguments(st, a) < 0)
+		return -1;
 	if (a->only_if_needed && in_image(st->task))
 		return state_ok(st, "An image needs no reboot");
 	const char *need = a->only_if_needed ? reboot_needed(st->task) : "";
 
 	if (need == NULL)
 		return err_wrap(st->err, "cannot tell whether a reboot is needed");
-	if (a->timeout < 0)
-		return err_set(st->err, "timeout must not be negative");
 	if (plan == NULL || st->task->agent->is_fork)
 		return err_set(st->err, "only a state of the plan itself can reboot");
 	/* A dry run has not installed the packages that may ask for one. */
@@ -82,9 +78,9 @@ reboot(struct state *st, const void *args)
 	if (!state_may_change(st, "reboot%s",
 		a->only_if_needed && *need == '\0' ? " if the earlier changes call for it" : ""))
 		return 0;
-	if ((is_delayed && delay(st, a->timeout * (value_truthy(a->in_seconds) ? 1 : 60)) < 0) ||
-	    reboot_request(st->task, a->message, is_delayed ? 0 : a->timeout) < 0)
-		return -1;
+	if (is_delayed && !invoke_pause(st, a->timeout * (value_truthy(a->in_seconds) ? 1 : 60)))
+		return err_set(st->err, "not rebooted, since the run was interrupted");
+	reboot_request(st->task, a->message, is_delayed ? 0 : a->timeout);
 	return state_done(st, "Asked for a reboot");
 }
 
@@ -107,9 +103,11 @@ waits_for_changes(const struct state *st)
 static int
 system_reboot(struct state *st, const void *args)
 {
-	if (st->plan != NULL && waits_for_changes(st))
-		return state_ok(st, "It reboots only for a change that it watches or listens to");
-	return reboot(st, args);
+	if (st->plan == NULL || !waits_for_changes(st))
+		return reboot(st, args);
+	if (check_arguments(st, args) < 0)
+		return -1;
+	return state_ok(st, "It reboots only for a change that it watches or listens to");
 }
 
 const struct state_def system_reboot_states[] = {

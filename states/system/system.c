@@ -43,17 +43,20 @@ static const struct arg_spec clock_spec[] = {
 	{ 0 },
 };
 
-/* In a chroot, systemctl would say that it ignores the request, and succeed. */
 static int
-require_running_system(const struct task *t)
+check_may_stop_system(const struct task *t)
 {
+	/* Not even for a template or a condition, whose other functions do run. */
+	if (t->agent->options.test)
+		return err_set(t->err, "a dry run does not stop or restart a system");
+	/* In a chroot, systemctl would say that it ignores the request, and succeed. */
 	return image_refuse(t, "stop or restart a system");
 }
 
 static struct value *
 run(struct task *t, const char *const *argv)
 {
-	if (require_running_system(t) < 0)
+	if (check_may_stop_system(t) < 0)
 		return NULL;
 	const char *said = tool_check(t, (struct tool){ .argv = argv });
 
@@ -80,8 +83,9 @@ system_reboot(struct task *t, const void *args)
 
 	if ((value_truthy(a->at_time) && !value_is_text(a->at_time, "now")) || !reboot_can_wait(t))
 		return shut_down(t, a, "-r", "reboot");
-	if (require_running_system(t) < 0 || reboot_request(t, NULL, 0) < 0)
+	if (check_may_stop_system(t) < 0)
 		return NULL;
+	reboot_request(t, NULL, 0);
 	return value_text(t->arena, "");
 }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from box import sh, wait_until, write
+from bundle.support import build, require_static_engine, run_bundle
 from system.support import calls, stand_in
 from terminal import Terminal
 from transport.support import Background, allow_sudo, await_no_traces, traces
@@ -83,7 +84,42 @@ def test_runs_that_cannot_go_on_take_only_a_last_reboot(box):
     assert calls()[-1] == f"{REBOOT} new kernel"
     job = box.apply("r: system.reboot", "--async").value
     wait_until(lambda: "not now" in box.local("jobs.lookup", job).said)
-    assert "starts with no '-'" in box.fails("system.reboot", "r", message="-c")
+
+
+def test_a_bundle_takes_only_a_last_reboot(box):
+    require_static_engine()
+    box.tree({"early.sls": "r: system.reboot\nz: test.nop",
+              "last.sls": "z: test.nop\nr: system.reboot"})
+    build("early")
+    assert "a bundle cannot go on after a reboot" in run_bundle().value[0]
+    build("last")
+    assert run_bundle("--test").states["r"]["comment"] == "Would reboot" and calls() == []
+    run = run_bundle()
+    assert run.status == 0 and calls() == [REBOOT], run.said
+
+
+def test_what_must_not_reboot(box):
+    box.start_sshd()
+    sls = """
+        kernel: test.succeed_with_changes
+        r: {system.reboot: [listen: [kernel]]}
+        m: {module.wait: [system.reboot: [], test.true: [], listen: [kernel]]}
+        grub: {test.fail_without_changes: [failhard: True]}"""
+    for run in over_ssh(box, sls), box.apply(sls):
+        for name, changes in ("listener_r", {}), ("listener_m", {"test.true": True}):
+            state = run.states[name]
+            assert (state["result"], state["changes"]) == (False, changes), run.said
+            assert state["comment"].endswith("Not rebooted: the run has stopped")
+
+    for argument, why in [("message: -c, only_if_needed: True", "not start with '-'"),
+                          (f"message: {'x' * 9999}, watch: [kernel]", "less than"),
+                          ("timeout: -1, listen: [kernel]", "must not be negative")]:
+        run = box.apply(f"kernel: test.nop\nr: {{system.reboot: [{argument}]}}")
+        assert why in run.states["r"]["comment"]
+    for sls in ["it: {test.nop: [unless: [fun: system.reboot]]}",
+                "{% do salt['system.shutdown'](5) %}"]:
+        assert "a dry run does not stop" in box.apply(sls, "test=True").said
+    assert calls() == []
 
 
 def test_a_host_that_refuses_or_never_goes_down(box):
@@ -94,6 +130,8 @@ def test_a_host_that_refuses_or_never_goes_down(box):
         next: {test.nop: [require: [r]]}
         undrain: {test.succeed_with_changes: [onfail: [r]]}"""
     stand_in("shutdown", "echo inhibited by backup; exit 1")
+    run = over_ssh(box, sls % 100, "-w", "--rollback")
+    assert "were committed" in run.states["r"]["comment"], run.said
     run = over_ssh(box, sls % 100, "-w")
     assert outcomes(run) == {"r": False, "next": False, "undrain": True}, run.said
     assert "inhibited by backup" in run.states["r"]["comment"] and not run.states["r"]["changes"]
@@ -165,6 +203,10 @@ def test_reboot_if_needed_ends_a_run_that_has_not_failed(box):
     assert calls() == [REBOOT] and "Rebooted" in run.states["reboot-if-needed"]["comment"]
     run = over_ssh(box, "it: test.nop", "--reboot-if-needed")
     assert run.states["reboot-if-needed"]["comment"] == "No reboot is needed"
+    sh("touch /run/reboot-required")
+    run = over_ssh(box, "reboot-if-needed: {system.reboot: [only_if_needed: True]}",
+                   "--reboot-if-needed")
+    assert [state["changes"] for state in run.value.values()] == [{"reboot": True}, {}]
     assert box.thinctl("--reboot-if-needed", "box", "test.ping").status == 64
 
 

@@ -190,19 +190,22 @@ attempt(struct state *st, struct step *step, enum invocation invocation)
 		fail(st);
 }
 
-/* Returns false if the master has said to stop. */
-static bool
-pause_between_attempts(const struct state *st, const struct low_settings *retry)
+bool
+invoke_pause(const struct state *st, double seconds)
 {
 	const struct agent_flags *flags = st->task->agent->shared;
-	double seconds =
-	    retry->interval + (double)random_below((uint64_t)MAX_OF(retry->splay, 0) + 1);
 	int64_t deadline = clock_deadline(seconds);
 
 	gate_forget(st->task);
 	while (seconds > 0 && clock_microseconds() < deadline && !flags->stopping)
 		clock_sleep(MIN_OF(seconds, STOP_RECHECK_SECONDS));
 	return !flags->stopping;
+}
+
+static double
+seconds_between_attempts(const struct low_settings *retry)
+{
+	return retry->interval + (double)random_below((uint64_t)MAX_OF(retry->splay, 0) + 1);
 }
 
 static void
@@ -216,7 +219,7 @@ attempt_with_retries(struct state *st, struct step *step, enum invocation invoca
 		attempt(st, step, invocation);
 		if (st->test || number >= retry->attempts ||
 		    (st->result == STATE_SUCCEEDED) == retry->until ||
-		    !pause_between_attempts(st, retry))
+		    !invoke_pause(st, seconds_between_attempts(retry)))
 			break;
 		buf_printf(&history, "Attempt %" PRId64 " %s: %s\n", number,
 		    st->result == STATE_FAILED ? "failed" : "succeeded", buf_text(&st->comment));

@@ -141,8 +141,10 @@ plan_report(struct plan *plan, const struct step *step, struct value *report, in
 		dict_set(report, "changes", dict_new(plan->task->arena));
 		master_tell(agent, MESSAGE_STATE, report, plan->task->err);
 	}
-	if (outcome.result == STATE_FAILED && !agent->options.test && plan_fails_hard(plan, step))
+	if (outcome.result == STATE_FAILED && !agent->options.test && plan_fails_hard(plan, step)) {
+		plan->has_failed_hard = true;
 		plan->stopped = true;
+	}
 	plan->stopped |= agent->channel.broken;
 	return outcome;
 }

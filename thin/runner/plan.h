@@ -81,6 +81,7 @@ struct plan {
 	bool stopped; /* by failhard, or by the master */
 	bool interrupted; /* a state was left out because the master said to stop */
 	bool has_failed; /* some state has */
+	bool has_failed_hard; /* unlike `stopped`, it holds while the listeners run */
 	bool is_listening; /* the states are over, and the listeners have their turn */
 
 	/* See reboot.h. */
@@ -141,6 +142,8 @@ struct value *invoke_step(
     struct plan *, const struct step *, enum invocation, struct arena *) NONNULL_RESULT;
 struct value *invoke_report(struct arena *, enum state_result, const char *comment) NONNULL_RESULT;
 struct outcome invoke_outcome(const struct value *report);
+/* Sleeps within a state. Returns false, and early, if the master has said to stop. */
+bool invoke_pause(const struct state *, double seconds);
 
 /*
  * inputs.c: sets `is_outdated` if an earlier state has changed one of the step's sources, templates

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "base/err.h"
@@ -16,25 +17,31 @@
 #define LASTING_MEMORY "accumulators", "accumulator_consumers"
 
 int
+reboot_check_message(const struct task *t, const char *message)
+{
+	size_t size = sizeof(t->agent->shared->reboot_message);
+
+	if (message != NULL && (strlen(message) >= size || *message == '-'))
+		return err_set(t->err,
+		    "the message must have less than %zu bytes, and not start with '-'", size);
+	return 0;
+}
+
+void
 reboot_request(struct task *t, const char *message, double timeout)
 {
 	struct agent *agent = t->agent;
-	struct str text = str_of(message != NULL ? message : "");
 
-	if (text.len >= sizeof(agent->shared->reboot_message) || str_starts(text, "-"))
-		return err_set(t->err, "a message has less than %zu bytes, and starts with no '-'",
-		    sizeof(agent->shared->reboot_message));
-	memcpy(agent->shared->reboot_message, text.ptr, text.len + 1);
+	snprintf(agent->shared->reboot_message, sizeof(agent->shared->reboot_message), "%s",
+	    message != NULL ? message : "");
 	agent->reboot = dict_new(agent->arena);
 	dict_set(agent->reboot, "timeout", value_float(agent->arena, timeout));
-	return 0;
 }
 
 bool
 reboot_can_wait(const struct task *t)
 {
-	return (t->from_command_line || t->managed != NULL) && !t->agent->is_fork &&
-	    !t->agent->options.test;
+	return (t->from_command_line || t->managed != NULL) && !t->agent->is_fork;
 }
 
 static struct value *
@@ -119,12 +126,14 @@ reboot_suspend(struct plan *plan, struct value *report)
 	struct value *request = agent->reboot;
 
 	agent->reboot = NULL;
-	if (request == NULL || invoke_outcome(report).result == STATE_FAILED)
+	if (request == NULL)
 		return false;
 	plan_finish_parallel(plan);
-	if (plan->stopped) {
-		report_amend(
-		    plan->task->arena, report, false, "Not rebooted, since the run has stopped");
+	bool has_failed = invoke_outcome(report).result == STATE_FAILED;
+
+	if (has_failed || plan->stopped || plan->has_failed_hard) {
+		report_not_rebooted(plan->task->arena, report,
+		    has_failed ? "the state has failed" : "the run has stopped");
 		return false;
 	}
 	plan->reboot = request;

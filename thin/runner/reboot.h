@@ -12,11 +12,13 @@
 #include "thin/agent.h"
 #include "thin/runner/plan.h"
 
+/* Whether shutdown can be given the message, which may be NULL. */
+int reboot_check_message(const struct task *, const char *message);
 /*
  * Asks for a reboot, once the state or the command line's function has ended and the janitor has
- * cleaned up. `message` may be NULL, and `timeout` is 0 for the master's own.
+ * cleaned up. `message` has been checked, and `timeout` is 0 for the master's own.
  */
-int reboot_request(struct task *, const char *message, double timeout);
+void reboot_request(struct task *, const char *message, double timeout);
 /* Whether the task is one whose request would be heard. */
 bool reboot_can_wait(const struct task *);
 

@@ -120,11 +120,10 @@ seconds_taken(const struct passage *p)
 }
 
 static void
-conclude(const struct passage *p, bool succeeded, const char *comment)
+add_duration(const struct passage *p)
 {
 	const struct value *before = dict_get(p->report, "duration");
 
-	report_amend(p->arena, p->report, succeeded, comment);
 	dict_set(p->report, "duration",
 	    value_float(p->arena,
 		(value_is_number(before) ? value_as_float(before) : 0) + 1000 * seconds_taken(p)));
@@ -164,6 +163,28 @@ come_back(const struct passage *p, enum departure departure, struct err *e)
 	return grain_programs_run(h, e);
 }
 
+static int
+await_return(const struct passage *p, struct err *e)
+{
+	show_progress(p, "rebooting");
+	int rc = come_back(p, DEPARTED, e);
+
+	report_amend(p->arena, p->report, rc == 0,
+	    rc == 0 ? str_printf(p->arena, "Rebooted, and back after %.0f s", seconds_taken(p)) :
+		      str_printf(p->arena, "The reboot was ordered, but %s", e->text));
+	return rc;
+}
+
+/* The error says why the host has not departed. */
+static int
+stay(const struct passage *p, enum departure departure, struct err *e)
+{
+	report_not_rebooted(p->arena, p->report, e->text);
+	if (departure == BROKEN || p->session->worker->stop != STOP_NONE)
+		return -1;
+	return departure == REFUSED ? come_back(p, departure, e) : 0;
+}
+
 /* Completes the report. Unless it fails, an agent is ready to go on. */
 static int
 pass_through(const struct passage *p, struct err *e)
@@ -173,27 +194,17 @@ pass_through(const struct passage *p, struct err *e)
 	show_progress(p, "cleaning up");
 	enum departure departure = depart(s, e);
 
-	if (departure != DEPARTED) {
-		dict_set(p->report, "changes", dict_new(p->arena));
-		conclude(p, false, str_printf(p->arena, "Not rebooted: %s", e->text));
-		if (departure == BROKEN || s->worker->stop != STOP_NONE)
-			return -1;
-		return departure == REFUSED ? come_back(p, departure, e) : 0;
-	}
-	if (options_keep_undo(&p->options))
+	/* The commit comes before the order, so it holds even if the host refuses that. */
+	if (options_keep_undo(&p->options) && !options_keep_undo(&s->options))
 		report_amend(p->arena, p->report, true,
 		    "The changes up to here were committed, and no rollback undoes them");
-	show_progress(p, "rebooting");
-	if (come_back(p, departure, e) < 0) {
-		conclude(p, false, str_printf(p->arena, "The reboot was ordered, but %s", e->text));
-		/* A host that counts as busy has not been touched. */
-		if (session_was_busy(s))
-			dict_take(s->end, "busy");
-		return -1;
-	}
-	conclude(
-	    p, true, str_printf(p->arena, "Rebooted, and back after %.0f s", seconds_taken(p)));
-	return 0;
+	int rc = departure == DEPARTED ? await_return(p, e) : stay(p, departure, e);
+
+	add_duration(p);
+	/* A host that counts as busy has not been touched. */
+	if (rc < 0 && session_was_busy(s))
+		dict_take(s->end, "busy");
+	return rc;
 }
 
 static int
