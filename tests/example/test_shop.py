@@ -1,53 +1,8 @@
 """contrib/example/shop, deployed as its README says on four hosts that systemd has booted."""
-import http.client
 import socket
-import ssl
-import subprocess
-from contextlib import ExitStack
-from pathlib import Path
 
-import pytest
-import yaml
-
-from booted import booted
-from box import PATIENCE_SECONDS, THINCTL, Run, sh, write
-
-SITE = Path("/usr/src/contrib/example/shop")
-ADDRESSES = yaml.safe_load((SITE / "roster").read_text())
-NAME = "shop.example.com"
-
-
-@pytest.fixture
-def hosts(box):
-    """They share the programs, but each has its own /etc, /srv and address. Only sshd runs."""
-    box.start_sshd()
-    sh("""
-        rm -r /etc/systemd/system/*.wants /usr/lib/systemd/system/*.target.wants
-        cp /run/sshd_config /etc/ssh/sshd_config
-        ip link add lan up type bridge
-        ip address add 192.0.2.1/24 dev lan""")
-    write("/etc/hosts", f"127.0.0.1 localhost\n{ADDRESSES['lb1']} {NAME}\n")
-    with ExitStack() as stack:
-        containers = {}
-        for name, address in ADDRESSES.items():
-            sh(f"mkdir -p /w/{name}/srv; cp -a /etc /w/{name}; echo {name} >/w/{name}/etc/hostname")
-            containers[name] = host = stack.enter_context(booted(
-                box, "ssh.service", f"--bind=/w/{name}/etc:/etc", f"--bind=/w/{name}/srv:/srv",
-                "--bind-ro=/run/host_key", "--tmpfs=/root", "--tmpfs=/var/tmp:mode=1777"))
-            sh(f"""
-                ip link add {name} up master lan type veth peer name eth0 netns {host.init}
-                {host.enter} ip address add {address}/24 dev eth0
-                {host.enter} ip link set eth0 up""")
-        yield containers
-
-
-def thinctl(*words):
-    done = subprocess.run([THINCTL, "--out=json", *words], cwd="/w/site", capture_output=True,
-                          text=True, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS)
-    run = Run(done.returncode, done.stdout, done.stderr)
-    assert run.status == 0, run.said
-    assert "change me" not in run.said and '"warnings"' not in run.said
-    return run
+from box import sh
+from example.shop import ADDRESSES, SITE, pages, thinctl
 
 
 def changed(run):
@@ -56,17 +11,6 @@ def changed(run):
                   if state["changes"] or state["result"] is None]
            for host, states in run.by_host.items()}
     return {host: found for host, found in ids.items() if found}
-
-
-def pages():
-    """The answers to two requests, of which the balancer gives one to each web host."""
-    context = ssl.create_default_context(cafile="/etc/pki/shop/public/ca.crt")
-    connection = http.client.HTTPSConnection(NAME, context=context, timeout=PATIENCE_SECONDS)
-    answers = []
-    for _ in range(2):
-        connection.request("GET", "/")
-        answers.append(connection.getresponse().read().decode())
-    return sorted(answers)
 
 
 def reaches(host, port):

@@ -24,7 +24,7 @@ postgresql:
 {{ etc }}/pg_hba.conf:
   file.blockreplace:
     - content: |
-        {%- for address in shop.web %}
+        {%- for address in shop.web.values() %}
         hostssl shop shop {{ address }}/32 scram-sha-256
         {%- endfor %}
     - append_if_not_found: True

@@ -2,7 +2,7 @@
 {% set service = {
     'lb': {'dport': 443},
     'web': {'dport': 80, 'source': shop.balancer},
-    'db': {'dport': 5432, 'source': shop.web},
+    'db': {'dport': 5432, 'source': shop.web.values() | list},
 }[grains.id.rstrip('0123456789')] %}
 {% set allowed = {
     'loopback': {'if': 'lo'},
