@@ -20,6 +20,7 @@
 #include "thin/agent.h"
 #include "thin/function.h"
 #include "thin/state.h"
+#include "thin/undoable.h"
 
 #define STATUS_FIRST_UNSUCCESSFUL 300
 #define STATUS_FIRST_ERROR 400
@@ -199,13 +200,13 @@ body_fits(struct state *st, const struct check_args *a, struct str body)
 
 /* Returns 1 if the answer is the expected one, -1, or 0 with the error saying what differs. */
 static int
-attempt(struct state *st, const struct check_args *a)
+attempt(struct state *st, struct task *sender, const struct check_args *a)
 {
 	struct request request = a->request;
 	struct response response;
 
 	request.needs_status = a->status->len > 0;
-	if (request_send(st->task, &request, &response) < 0)
+	if (request_send(sender, &request, &response) < 0)
 		return -1;
 	if (response.failure != NULL) {
 		err_format(st->err, "%s", response.failure);
@@ -243,13 +244,17 @@ http_check(struct state *st, const void *args)
 		return err_set(
 		    st->err, "match_type is string or pcre, and status_type may also be list");
 	/* Any request may change what is at the other end, but these two are not meant to. */
-	st->was_left_out = st->test &&
+	bool only_reads =
 	    str_among(str_ascii_lower(st->arena, str_of(a->request.method)), "get head");
+
+	st->was_left_out = st->test && only_reads;
 	if (st->was_left_out)
 		return state_ok(st, "A dry run does not check %s", url);
 	if (!state_may_change(st, "query %s", url))
 		return 0;
-	while ((fits = attempt(st, a)) == 0 && clock_microseconds() < deadline)
+	struct task sender = only_reads ? undoable_cover(st->task) : *st->task;
+
+	while ((fits = attempt(st, &sender, a)) == 0 && clock_microseconds() < deadline)
 		clock_sleep(a->request_interval);
 	return fits > 0 ? state_done(st, "%s answers as expected", url) :
 			  err_wrap(st->err, "%s", url);

@@ -64,7 +64,8 @@ def test_the_guide_releases_the_shop_and_no_request_fails(box, hosts):
     with polling(box) as answers:
         set_version("3.0")
         SCRIPT.write_text(working.replace("from products", "from goods"))
-        assert "the shop answers" in follow(release, status=20)
+        failure = follow(release, status=20)
+        assert "the status is 500" in failure and "Cannot be undone" not in failure
         assert "drained" in follow(show)
         assert "2.0" in Path("/w/web1/srv/shop/shop.cgi").read_text()
         assert sh("stat -c '%i %z' /w/web2/srv/shop/shop.cgi") == untouched
@@ -73,7 +74,7 @@ def test_the_guide_releases_the_shop_and_no_request_fails(box, hosts):
         assert versions() == ["shop 2.0 on web2"] * 2
 
         SCRIPT.write_text(working)
-        follow(retry)
+        follow(re.sub(r"\d+", re.search(r"--retry-failed (\d+)", failure)[1], retry))
     assert answers <= {f"shop {v} on web{n}" for v in ("2.0", "3.0") for n in (1, 2)}
     assert versions() == ["shop 3.0 on web1", "shop 3.0 on web2"]
     assert follow(history).count("orch.release") >= 3
