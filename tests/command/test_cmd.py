@@ -53,6 +53,12 @@ def test_environment(box):
     assert output(box, "echo $PATH", prepend_path="/opt/x") == "/opt/x:" + os.environ["PATH"]
 
 
+def test_bash_does_not_take_a_command_for_a_login_over_ssh(box):
+    box.start_sshd()
+    write("/root/.bashrc", "export READINGS=$((READINGS + 1))\n")
+    assert box.thinctl("*", "cmd.run", "echo $READINGS", "--out=json").value == "1"
+
+
 def test_input_and_output(box):
     assert output(box, "wc -l", stdin=r"a\nb\n") == "2"
     assert output(box, "cat", stdin=r"a\nb", stdin_raw_newlines=True) == r"a\nb"

@@ -73,6 +73,8 @@ serve(struct agent *agent, char **argv)
 	fs_tag_names(agent->run_tag);
 	setenv("PWD", orders.origin, 1);
 	unsetenv("OLDPWD");
+	/* At level 0, each bash would take itself for sshd's own, and read ~/.bashrc. */
+	setenv("SHLVL", "1", 1);
 	agent->uploaded = orders.digest != NULL;
 	return agent_serve(agent);
 }
