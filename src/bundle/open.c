@@ -153,6 +153,7 @@ unpack(const struct opening *o, const struct value *data, struct job *job, struc
 	*job = (struct job){ .opts = dict_get(data, "opts"),
 		.grains = dict_get(data, "grains"),
 		.offline.stand_in = &bundle_stand_in,
+		.offline.unpacked = path_dirname(ar, dir),
 		.offline.allow_network = dict_get(o->options, "allow_network") != NULL,
 		.offline.pillar = dict_get(data, "pillar"),
 		.offline.answers =

@@ -89,13 +89,16 @@ def test_runs_that_cannot_go_on_take_only_a_last_reboot(box):
 def test_a_bundle_takes_only_a_last_reboot(box):
     require_static_engine()
     box.tree({"early.sls": "r: system.reboot\nz: test.nop",
-              "last.sls": "z: test.nop\nr: system.reboot"})
+              "last.sls": "include: [python]\nr: system.reboot",
+              "python.sls": "#!py\ndef run():\n    return {'z': 'test.nop'}\n"})
     build("early")
     assert "a bundle cannot go on after a reboot" in run_bundle().value[0]
     build("last")
+    stand_in("shutdown", "ls -A /var/tmp >/run/seen")
     assert run_bundle("--test").states["r"]["comment"] == "Would reboot" and calls() == []
     run = run_bundle()
-    assert run.status == 0 and calls() == [REBOOT], run.said
+    assert (run.status, run.stderr, calls()) == (0, "", [REBOOT]), run.said
+    assert sh("cat /run/seen") == ""
 
 
 def test_what_must_not_reboot(box):

@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/err.h"
+#include "base/fs.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -84,6 +85,9 @@ depart(struct session *s, struct err *e)
 		rc = err_set(e, "the host has not kept the changes");
 	if (rc == 0 && w->stop != STOP_NONE)
 		rc = err_set(e, "%s", w->stop_reason);
+	/* A bundle's own wipe would come after the order, and race with the shutdown. */
+	if (rc == 0 && s->host->offline.unpacked != NULL)
+		rc = fs_remove(s->host->offline.unpacked, e);
 	if (rc == 0 && next_boot_order(s, e) == 0)
 		return DEPARTED;
 	next_boot_let_go(s);

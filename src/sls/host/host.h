@@ -69,6 +69,7 @@ struct sls_stand_in {
 /* What a bundle brings along in place of a master and a network. All zeros in a plain run. */
 struct sls_offline {
 	const struct sls_stand_in *stand_in;
+	const char *unpacked; /* the private directory that holds all of a bundle, or NULL */
 	struct value *pillar; /* compiled when the bundle was built */
 	const struct value *answers; /* what sdb and Vault told its templates then */
 	const char *downloads; /* the folder that holds every file that states download */
