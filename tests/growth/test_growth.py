@@ -1,4 +1,5 @@
 """Ten times the work takes about ten times the instructions, and shortcuts change no result."""
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -90,6 +91,7 @@ def test_a_host_reads_only_its_own_entry_of_a_large_top_file(plain_build):
         counts = sorted(instructions("--preview-target", *words))
         return counts[len(counts) // 2]
 
+    cost(1)  # The first run also fills the master's cache, before it forks.
     assert cost(2000) < 1.2 * cost(200)
 
 
@@ -107,6 +109,25 @@ def test_a_large_top_file_keeps_its_order_and_its_errors(box, shortcuts):
     for mistake in ("a b", "h7"):
         top(mistake)
         assert "top.sls:206" in box.local("pillar.items").said
+
+
+def test_a_large_top_file_in_another_syntax_is_rendered_for_each_host(box):
+    def owners(header, entry):
+        write("/srv/pillar/top.sls", f"{header}base:\n{entry}\n" + cases.lines(200, "  h{n}: [x]"))
+        return box.thinctl("--out=json", "*", "pillar.get", "owner").by_host
+
+    box.start_sshd(**{host: {"host": "127.0.0.1"} for host in "ab"})
+    for host in "ab":
+        write(f"/srv/pillar/{host}.sls", f"owner: {host}")
+    for options, entry in [
+        ({"variable_start_string": "<<", "variable_end_string": ">>"}, "  '*': [<< grains.id >>]"),
+        ({"LINE_STATEMENT_PREFIX": "##"},
+         "  '*':\n## if grains.id == 'a'\n  - a\n## else\n  - b\n## endif"),
+    ]:
+        box.configure(jinja_env=options)
+        assert owners("", entry) == {"a": "a", "b": "b"}
+        box.configure()
+        assert owners(f"#jinja2: {json.dumps(options)}\n", entry) == {"a": "a", "b": "b"}
 
 
 def test_merged_lists_and_reloaded_grains_are_not_copied_each_time(box, plain_build):

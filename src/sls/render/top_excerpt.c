@@ -3,7 +3,6 @@
  * PLACE counts the other entries above it. A NUL and the encoding of all other entries follow.
  */
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/ascii.h"
@@ -17,10 +16,12 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "jinja/jinja.h"
 #include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/render/python.h"
 #include "sls/render/renderer.h"
+#include "sls/render/syntax.h"
 #include "sls/render/top_excerpt.h"
 #include "wire/codec.h"
 
@@ -46,17 +47,19 @@ names_one_host(const struct value *target, const struct value *entries)
 	return true;
 }
 
-/* Whether the text gives every host the same data. */
+/* Whether the usual renderers would take the text for nothing but YAML. */
 static bool
 is_plain(struct str text)
 {
-	for (const char *const *sign = WORDS("{{", "{%", "{#", "#!", "sops"); *sign != NULL; sign++)
+	const char *const *sign = WORDS("{{", "{%", "{#", "#!", "#jinja2:", "sops");
+
+	for (; *sign != NULL; sign++)
 		if (str_find(text, str_of(*sign)) != STR_NOT_FOUND)
 			return false;
 	return true;
 }
 
-/* The index is empty if the file cannot have one. */
+/* The index is empty if the file cannot have one. All hosts get it, so Jinja must not run. */
 static int
 build_index(struct arena *ar, const void *context, struct str *index, struct err *e)
 {
@@ -65,7 +68,7 @@ build_index(struct arena *ar, const void *context, struct str *index, struct err
 	struct buf out = buf_new(ar);
 	struct str text;
 	const struct value *data = roots_read(ar, source->file, &text, e) == 0 && is_plain(text) ?
-	    renderer_run(ar, source, &text, NULL, e) :
+	    renderer_run(ar, source, &text, "yaml", e) :
 	    NULL;
 
 	*index = STR("");
@@ -121,15 +124,23 @@ put_back(struct arena *ar, struct value *data, const char *id, struct str line)
 	container_replace(data, number, section);
 }
 
+/* As in Salt, a top file has the options of `jinja_env`, not those of SLS files. */
+static bool
+has_usual_syntax(struct arena *ar, const struct sls_host *h)
+{
+	struct jinja_syntax syntax = syntax_of_settings(ar, h, false);
+
+	return syntax.block_start == NULL && syntax.variable_start == NULL &&
+	    syntax.comment_start == NULL && syntax.line_statement_prefix == NULL &&
+	    syntax.line_comment_prefix == NULL;
+}
+
 static bool
 has_usual_renderers(struct arena *ar, const struct sls_source *source)
 {
-	const struct value *options = sls_setting(source->host, "jinja_sls_env");
-	const char *syntax = options != NULL ? value_repr(ar, options) : "";
-
 	return str_among(
 		   sls_option(source->host, "renderer", "yaml"), "jinja|yaml yaml_jinja yaml") &&
-	    strstr(syntax, "_string") == NULL && strstr(syntax, "_prefix") == NULL &&
+	    has_usual_syntax(ar, source->host) &&
 	    !python_may_be_own(source, "renderers", "jinja", true) &&
 	    !python_may_be_own(source, "renderers", "yaml", true);
 }
