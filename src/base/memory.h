@@ -7,9 +7,15 @@
 
 #include "base/log.h"
 
-/* AddressSanitizer sees an overrun only if each allocation is a block of its own. */
-#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+/*
+ * AddressSanitizer sees an overrun only if each allocation is a block of its own, and it moves
+ * variables off the stack, where the collector must find them. gcc and clang announce it
+ * differently.
+ */
+#if defined(__SANITIZE_ADDRESS__)
 #define MEMORY_IS_SANITIZED 1
+#elif defined(__has_feature)
+#define MEMORY_IS_SANITIZED __has_feature(address_sanitizer)
 #else
 #define MEMORY_IS_SANITIZED 0
 #endif

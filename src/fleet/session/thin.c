@@ -15,6 +15,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -23,7 +24,7 @@
 
 #define SETTLED_SECONDS 2
 
-#ifdef __SANITIZE_ADDRESS__
+#if MEMORY_IS_SANITIZED
 /* This agent is five times as large, and never travels far. */
 #define ZSTD_LEVEL "1"
 #else
