@@ -221,6 +221,27 @@ def test_aggregate_reaches_across_other_states(apt, box):
     assert apt.installs()[2:] == ["c f"]
 
 
+def test_a_failed_requisite_does_not_hide_what_was_aggregated(apt, box):
+    demo("a", postinst="exit 1")
+    demo("b")
+    publish_debs()
+    states = box.apply(sls(("a", {"aggregate": True}), ("b", {"require": ["a"]}))).states
+    assert states["b"]["comment"] == "One or more requisite failed: t.a"
+    assert states["b"]["changes"] == {"demo-b": change("", "1")}
+
+
+def test_a_retried_orchestration_installs_nothing_for_a_state_that_is_done(apt, box):
+    demo("b")
+    publish_debs()
+    box.tree({"o.sls": sls("a", "b")})
+    assert box.thinctl("--orchestrate", "o").status == 20
+    sh("dpkg --purge demo-b")
+    demo("a")
+    publish_debs()
+    assert box.thinctl("--retry-failed").status == 0
+    assert debs() == ["demo-a 1 install installed"]
+
+
 def test_aggregate_does_not_reach_past_a_reboot(apt):
     for name in "abc":
         demo(name)

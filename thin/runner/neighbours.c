@@ -49,7 +49,8 @@ is_sociable(const struct step *step)
 			return false;
 	return (aggregate == NULL || value_truthy(aggregate)) && step->note == NULL &&
 	    step->def != &python_state && dict_get(step->entry, "error") == NULL &&
-	    dict_get(step->entry, "missing") == NULL && !slot_is_within(low);
+	    dict_get(step->entry, "missing") == NULL && dict_get(step->entry, "settled") == NULL &&
+	    !slot_is_within(low);
 }
 
 /* As in Salt, the state's own argument comes before the setting, and either may list modules. */
@@ -173,13 +174,12 @@ neighbours_announce(struct state *st, const struct neighbour *neighbour)
 }
 
 void
-neighbours_leave_note(
-    struct state *st, const struct neighbour *neighbour, struct value *note, bool has_changed)
+neighbours_leave_note(struct state *st, const struct neighbour *neighbour, struct value *note)
 {
 	struct step *step = &st->plan->steps[neighbour->number];
 
 	step->note = value_copy(st->plan->task->arena, note);
-	step->must_report = has_changed;
+	step->must_report = value_truthy(dict_get(note, "changes"));
 }
 
 struct value *

@@ -28,11 +28,10 @@ size_t neighbours_find(
 /* Before its work is begun: tells the master, since the outcome might never arrive. */
 void neighbours_announce(struct state *, const struct neighbour *);
 /*
- * Leaves a copy of `note`. A state with a note is nobody's neighbour any more. If the host
- * `has_changed` for it, it gets its turn even after the run has been stopped.
+ * Leaves a copy of `note`. A state with a note is nobody's neighbour any more. If the note has
+ * `changes`, the state reports them even if it fails, or the run has been stopped.
  */
-void neighbours_leave_note(
-    struct state *, const struct neighbour *, struct value *note, bool has_changed);
+void neighbours_leave_note(struct state *, const struct neighbour *, struct value *note);
 /* The note for this state, once; or NULL. */
 struct value *neighbours_take_note(struct state *);
 /* Whether the run has been stopped, so that the state must only report. */

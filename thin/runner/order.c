@@ -349,9 +349,13 @@ order_run(struct plan *plan, struct step *step, const struct step *needed_by)
 	if (!plan_begin(plan, step))
 		return;
 	struct arena *ar = arena_new();
+	struct value *done_ahead = dict_get(step->note, "changes");
 	struct value *report = settle(plan, step, cycle, ar);
 
 	if (report != NULL) {
+		/* A failure, even a requisite's, must not hide what a neighbour has done for it. */
+		if (done_ahead != NULL && !value_truthy(dict_get(report, "changes")))
+			dict_set(report, "changes", done_ahead);
 		step->outcome = plan_report(plan, step, report, plan->next_run_number++);
 		step->progress = STEP_DONE;
 	}

@@ -135,7 +135,7 @@ hand_out(const struct batch *b, struct value *differences, bool failed)
 			dict_set(note, "later", later);
 		if (i == 0)
 			return note;
-		neighbours_leave_note(b->p->state, &b->states[i], note, changes->len > 0);
+		neighbours_leave_note(b->p->state, &b->states[i], note);
 		dict_extend(later, share->brings);
 	}
 }
@@ -156,7 +156,7 @@ lead(struct pkg *p, struct version_rules rules)
 
 	/* Otherwise each of them would go through the same simulations again. */
 	for (size_t i = 1; requested == NULL && i < b->count; i++)
-		neighbours_leave_note(p->state, &b->states[i], dict_new(p->arena), false);
+		neighbours_leave_note(p->state, &b->states[i], dict_new(p->arena));
 	if (requested == NULL || neighbours_only_report(p->state))
 		return NULL;
 	bool failed = !transact(b, requested);
