@@ -146,8 +146,11 @@ static void
 remove_heading_and_body(struct ini *ini, struct ini_line *heading)
 {
 	struct ini_line *above = heading->previous;
-	struct ini_line *end = last_entry(heading);
+	struct ini_line *end = heading;
 
+	for (struct ini_line *line = heading; line != NULL; line = ini_next_in_section(line))
+		if (ini_is_entry(line))
+			end = line;
 	while (above != &ini->top && above->text.len == 0)
 		above = above->previous;
 	/* One of the blank lines around the section is removed with it. */
@@ -282,7 +285,7 @@ end_open_value(struct ini *ini, struct ini_line *last)
 {
 	const struct ini_line *line = last;
 
-	while (line->follows_open_line)
+	while (ini->has_open_line && line->kind == LINE_COMMENT)
 		line = line->previous;
 	if (!ini_line_goes_on(ini, line))
 		return last;

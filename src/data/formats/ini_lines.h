@@ -25,7 +25,6 @@ struct ini_line {
 	struct ini_line *previous; /* may pass over lines that were removed */
 	size_t number; /* as it was read; a line that is added has that of the line above it */
 	enum ini_line_kind kind;
-	bool follows_open_line; /* a comment: see ini_line_goes_on() for the line above it */
 	struct str text; /* with its end; empty once the line is removed */
 	struct str name; /* the section's, or the option's key */
 	struct str value; /* to the end of the line; `ptr` is NULL if the option has none */
@@ -47,6 +46,7 @@ struct ini {
 	struct value *sections; /* each name's first heading, as an object */
 	const struct ini_line *model; /* new options copy this option's spacing; or NULL */
 	size_t stray_line;
+	bool has_open_line; /* ini_line_goes_on() held for some line that was read */
 	/* The comment below which an option was last added, and the option after that; or NULL. */
 	const struct ini_line *uncommented;
 	const struct ini_line *after_uncommented;

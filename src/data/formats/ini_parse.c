@@ -197,8 +197,7 @@ ini_parse(struct arena *ar, struct str text, struct ini_dialect dialect, struct 
 		ini_join_lines(ini, above, last);
 		if (last->kind != LINE_COMMENT)
 			above = last;
-		else
-			last->follows_open_line = ini_line_goes_on(ini, above);
+		ini->has_open_line |= ini_line_goes_on(ini, last);
 		if (last->kind == LINE_HEADING)
 			ini_note_heading(ini, last);
 		if (ini_is_entry(last))
