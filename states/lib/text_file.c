@@ -277,6 +277,8 @@ text_file_focus(struct text_file *f, struct str wanted)
 	size_t places[FOCUS_WORDS_MAX] = { 0 };
 	size_t capacity = 0;
 
+	if (!f->task->agent->options.shortcuts)
+		return;
 	for (size_t i = 0; str_next_word(&wanted, &words[i]); i++) {
 		if (i == FOCUS_WORDS_MAX)
 			return;
