@@ -5,7 +5,8 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
-from box import sh, wait_until
+import box as box_module
+from box import sh, wait_until, write
 
 
 class Container:
@@ -16,6 +17,12 @@ class Container:
     def run(self, *argv):
         """The output of a command in the container, whether or not it succeeds."""
         return sh(f"{self.enter} {shlex.join(argv)}", check=False)
+
+    def run_thinctl_inside(self, monkeypatch):
+        """From now on the test's thinctl starts in the container."""
+        script = f'#!/bin/sh\nexec {self.enter} {box_module.THINCTL} "$@"\n'
+        write("/run/thinctl", script).chmod(0o755)
+        monkeypatch.setattr(box_module, "THINCTL", "/run/thinctl")
 
 
 @contextmanager

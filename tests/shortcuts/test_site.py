@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import box as box_module
 from bench import site
 from booted import booted
 from box import sh, write
@@ -57,9 +56,7 @@ def enter(box, monkeypatch):
     (units / "hidden.service").symlink_to("/dev/null")
     (units / "nickname.service").symlink_to("lone.service")
     with booted(box, "idle.target", "--bind=/srv") as container:
-        write("/run/thinctl", f'#!/bin/sh\nexec {container.enter} {box_module.THINCTL} "$@"\n')
-        Path("/run/thinctl").chmod(0o755)
-        monkeypatch.setattr(box_module, "THINCTL", "/run/thinctl")
+        container.run_thinctl_inside(monkeypatch)
         yield container.enter
 
 
