@@ -181,6 +181,8 @@ def test_prereq_and_sls_id(apt):
     apt.box.configure(state_aggregate=True)
     assert list(apt.box.local("state.sls_id", "a", "t").states) == ["a"]
     assert debs() == ["demo-a 1 install installed"]
+    apt.box.apply(sls(("b", {"prereq": ["c"]}), "c"))
+    assert apt.installs()[-2:] == ["b", "c"]
 
 
 @pytest.mark.parametrize("trouble", ["unknown", "download", "postinst", "overlap", "failhard"])

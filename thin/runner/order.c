@@ -164,7 +164,7 @@ order_is_sure_to_run(const struct plan *plan, const struct step *step, const str
 
 		for (size_t i = 0; i < numbers->len; i++)
 			if (plan->steps[numbers->items[i]->integer].progress != STEP_DONE &&
-			    (kind->sense != SENSE_REQUIRE ||
+			    (!str_starts(str_of(kind->name), "require") ||
 				dict_find(assumed, numbers->items[i]) == NULL))
 				return false;
 	}
