@@ -148,6 +148,9 @@ MISTAKES = {
     "salt.state: [tgt: web1, sls: note, batch: many]": "many",
     "salt.state: [tgt: web1, sls: note, subset: 0]": "subset must be",
     "salt.state: [tgt: web1, sls: note, test: 'False']": "test must be True or False",
+    "salt.state: [tgt: web1, sls: note, bacth: 1]": "did you mean 'batch'",
+    "salt.state: [tgt: web1, sls: note, tset: True]": "did you mean 'test'",
+    "salt.function: [tgt: web1, name: test.ping, kwargs: {}]": "did you mean 'kwarg'",
     "salt.state: [tgt: web1, sls: note, ret: slack]": "'ret'",
     "salt.state: [tgt: web1, sls: note, require: [frist]]": "first",
     "salt.function: [tgt: web1, name: cmd.rnu]": "cmd.run",
@@ -186,6 +189,36 @@ d: {salt.runner: [name: state.orchestrate, mods: py, pillar: {to: x}]}""").value
     assert "does not tell" in orchestrate(
         site, "{{ salt['roster.match']('os:Debian', 'grain') }}").value[0]
     assert noted() == [] and "Accepted" not in Path("/run/sshd.log").read_text()
+
+
+def test_an_orchestration_is_checked_and_drawn_with_the_masters_pillar(site):
+    site.pillar("{% if grains.id.endswith('_master') %}to: db1{% endif %}")
+    site.tree({"o.sls": "a: {salt.state: [tgt: '{{ pillar.to }}', sls: note]}\n"
+               "/w/log: {file.managed: [source: salt://starts, template: jinja]}",
+               "starts": "{{ salt.saltutil.runner('state.orch', mods='touch') }}",
+               "touch.sls": "/w/log: file.touch",
+               "bad.sls": "a: {salt.state: [tgt: nobody, sls: note, require: [b]]}"})
+    good, bad, graph = (
+        site.thinctl("--out=json", "--orchestrate", *words.split())
+        for words in ["state.check o", "state.check bad", "state.graph o"])
+    assert (good.status, good.value["errors"], good.value["states"]) == (0, [], 2)
+    assert bad.status == 20 and len(bad.value["errors"]) == 2
+    assert "no host matches 'nobody'" in bad.value["errors"][1]
+    assert "note on db1" in graph.value
+    assert "--orchestrate state.check" in site.thinctl("--local", "state.check", "bad").said
+    assert "needs the name" in site.thinctl("--orchestrate", "state.check").said
+    assert not Path("/w/log").exists() and "Accepted" not in Path("/run/sshd.log").read_text()
+
+
+def test_views_name_the_master_and_explain_each_failure(site):
+    sls = """
+        absent: {salt.state: [tgt: gone, sls: clean, expect_minions: False]}
+        mute: {salt.function: [name: cmd.run, tgt: db1, arg: ['false']]}"""
+    rows = csv.DictReader(orchestrate(site, sls, out="csv").stdout.splitlines(keepends=True))
+    comments = {re.sub(".*_master", "master", row["host"]): row["comment"] for row in rows}
+    assert "failed on minions: db1" in comments.pop("master")
+    assert comments == {"gone": "Unreachable, which the step allows", "db1": "Failed"}
+    assert re.search(r"Summary for \S+_master", orchestrate(site, sls, out="highstate").stdout)
 
 
 def test_only_an_orchestration_starts_steps(site):

@@ -44,6 +44,17 @@ prefix_within(
 	return str_printf(ar, "%s%s%s", prefix, value_show_text(ar, step->id), end);
 }
 
+/* What is said of a host that has returned no text. */
+static const char *
+comment_on(const struct value *outcome)
+{
+	if (value_is_text(outcome, "skipped"))
+		return "Not started";
+	if (value_is_text(outcome, "unreachable"))
+		return "Unreachable, which the step allows";
+	return step_outcome_is_success(outcome) ? "" : "Failed";
+}
+
 /* The step itself stands for a host that has not run states, or has changed nothing. */
 static struct state_result
 step_on_host(
@@ -53,12 +64,12 @@ step_on_host(
 
 	step.result = value_bool(succeeded);
 	step.changes = dict_new(ar);
-	step.comment = value_text(ar, value_is_text(outcome, "skipped") ? "Not started" : "");
+	step.comment = value_text(ar, comment_on(outcome));
 	step.start_time = step.duration = step.warnings = NULL;
 	if (!succeeded && value_is_sequence(returned))
 		step.comment = value_str(ar, value_join(ar, returned, "\n"));
 	else if (!succeeded && value_is(returned, VALUE_STR))
-		step.comment = returned;
+		step.comment = returned->str.len > 0 ? returned : step.comment;
 	else if (returned != NULL)
 		dict_set(step.changes, "return", returned);
 	return step;
@@ -102,7 +113,8 @@ add_run(struct sorter *s, const char *prefix, const struct value *results)
 		if (has_hosts || has_steps)
 			step->changes = dict_new(s->arena);
 		s->first_number = s->next_number;
-		if (result_has_failed(step) || !(has_hosts || has_steps))
+		if (result_has_failed(step) || value_truthy(step->warnings) ||
+		    !(has_hosts || has_steps))
 			add_state(s, s->master, prefix, *step, 0);
 	}
 }

@@ -21,6 +21,10 @@
 #include "fleet/roster/roster.h"
 #include "sls/host/function.h"
 
+#define OPTION "--orchestrate"
+/* After that option, these look at the file with the ID and the pillar that a run of it has. */
+#define INSPECTIONS "state.check state.graph"
+
 static const struct refusal {
 	const char *settings; /* globs */
 	const char *reason;
@@ -46,16 +50,20 @@ orchestration_expand_option(struct arena *ar, struct command_line *line, struct 
 			    dict_text(line->spellings, *name));
 	for (size_t i = 0; i < line->words.len; i++)
 		names += args_keyword_length(line->words.items[i]) == 0;
+	bool inspects = names > 0 && str_among(line->words.items[0], INSPECTIONS);
+
+	names -= inspects;
 	if (names != 1)
 		return err_set(e,
 		    names == 0 ? "--orchestrate needs the name of an SLS file" :
 				 "--orchestrate takes one SLS name, or several with commas, and "
 				 "no target: each step has its own");
-	words_add(&words, "state.orchestrate");
+	if (!inspects)
+		words_add(&words, "state.orchestrate");
 	words_extend(&words, line->words.items);
 	line->words = words;
 	dict_set_bool(line->options, "local", true);
-	dict_set_text(line->spellings, "local", "--orchestrate");
+	dict_set_text(line->spellings, "local", OPTION);
 	return 0;
 }
 
@@ -78,7 +86,7 @@ orchestration_read(const struct config *c, struct job *job, struct err *e)
 {
 	const struct sls_function *f = sls_function_find(job->function);
 
-	if (f == NULL || !f->needs_roster)
+	if (f == NULL || (!f->needs_roster && strcmp(config_origin(c, "local"), OPTION) != 0))
 		return 0;
 	if (!config_flag(c, "local"))
 		return err_set(e,

@@ -27,6 +27,7 @@
 #include "data/value.h"
 #include "fleet/job/job.h"
 #include "fleet/pool/fleet.h"
+#include "sls/functions/state.h"
 
 void
 report_print(struct report *r, struct str text)
@@ -41,10 +42,16 @@ report_print(struct report *r, struct str text)
 		log_error("cannot write the results: %s", e.text);
 }
 
+/* Programs find the result under salt-call's name. People see the master among the steps' hosts. */
 static const char *
 shown_id(const struct report *r, const char *id)
 {
-	return config_flag(r->config, "local") ? "local" : id;
+	const struct printout *p = &r->printout;
+	bool is_among_hosts = sls_function_is_orchestration(p->style.function) &&
+	    (p->outputter->for_people || p->outputter->show_groups != NULL ||
+		p->outputter->show_rows != NULL);
+
+	return config_flag(r->config, "local") && !is_among_hosts ? "local" : id;
 }
 
 static struct value *

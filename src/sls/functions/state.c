@@ -15,6 +15,7 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
+#include "sls/orchestrate/orchestration.h"
 #include "sls/plan/check.h"
 #include "sls/plan/run.h"
 #include "sls/render/template.h"
@@ -258,7 +259,11 @@ sls_compile_leniently(struct sls_call *c, struct value *mods, const struct run_o
 static struct value *
 state_check(struct sls_call *c, const void *args)
 {
-	return check_states(c, compile_leniently(c, args));
+	const char *default_env = sls_option(c->host, "saltenv", "base");
+	struct compiled tree = compile_leniently(c, args);
+
+	return c->host->steps.check != NULL ? orchestration_check_states(c, tree, default_env) :
+					      check_states(c, tree);
 }
 
 static struct value *

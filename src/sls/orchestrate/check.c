@@ -23,6 +23,7 @@
 #include "sls/orchestrate/runners.h"
 #include "sls/orchestrate/step.h"
 #include "sls/plan/calls.h"
+#include "sls/plan/check.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/typos.h"
 #include "sls/python/tree.h"
@@ -237,13 +238,24 @@ check_order(const struct checker *k, const struct step *step, struct err *e)
 						       steps->check(steps->context, step->order, e);
 }
 
+/* A state only warns of these. A step that lost its `batch` or `test` would change all hosts. */
+static int
+check_spelling(struct arena *ar, const struct value *low, struct err *e)
+{
+	const struct value *typos = typos_in_arguments(ar, low);
+
+	if (typos->len == 0 || value_is_text(dict_get(low, "fun"), "runner"))
+		return 0;
+	return err_set(e, "%s", value_join(ar, typos, " ").ptr);
+}
+
 static int
 check_step(const struct checker *k, struct arena *ar, const struct low *state, struct err *e)
 {
 	struct value *low = without_slots(ar, state->data);
 	struct step step;
 
-	if (typos_check_all(ar, low, e) < 0)
+	if (typos_check_all(ar, low, e) < 0 || check_spelling(ar, low, e) < 0)
 		return -1;
 	if (slot_is(dict_get(low, "tgt_type")) || slot_is(dict_get(low, "name")))
 		return 0;
@@ -340,4 +352,26 @@ orchestration_check(const struct orchestration *o)
 
 	check_all(&k);
 	return k.errors;
+}
+
+struct value *
+orchestration_check_states(struct sls_call *c, struct compiled tree, const char *default_env)
+{
+	struct sls_host *h = c->host;
+	struct orchestration o = { h, default_env, .lows = tree.lows };
+
+	/* Without a context the steps are accepted, and no template can start a nested run. */
+	h->orchestration =
+	    (struct sls_orchestration){ orchestration_serve, NULL, dict_new(h->notes) };
+	const struct value *of_steps = orchestration_check(&o);
+	struct value *report = check_states(c, tree);
+	struct value *errors = dict_get(report, "errors");
+
+	h->orchestration = (struct sls_orchestration){ 0 };
+	/* Both checks look at the arguments and the requisites. */
+	for (size_t i = 0; i < of_steps->len; i++)
+		if (list_find(errors, of_steps->items[i]) == CONTAINER_NOT_FOUND)
+			list_add(errors, of_steps->items[i]);
+	c->retcode |= errors->len > 0;
+	return report;
 }

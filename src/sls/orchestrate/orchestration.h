@@ -10,8 +10,10 @@
 #include "base/macros.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
+#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/orchestrate/step.h"
+#include "sls/plan/check.h"
 
 /* The function that gives an earlier state's return value. */
 #define RESULT_FUNCTION "orchestrate.result"
@@ -37,6 +39,9 @@ struct orchestration {
 
 /* check.c: a list of all that would keep a step from starting, also in nested orchestrations. */
 struct value *orchestration_check(const struct orchestration *) NONNULL_RESULT;
+/* The report of state.check, with that list among its errors. */
+struct value *orchestration_check_states(
+    struct sls_call *, struct compiled, const char *default_env) NONNULL_RESULT;
 
 /* serve.c: starts the step that the agent names, or gives its report. None while it is running. */
 struct value *orchestration_serve(

@@ -198,7 +198,7 @@ run_order(struct sls_call *c, struct value *order)
 
 	if (h->facts.must_not_guess)
 		return sls_unknown(h, "what a runner returns", c->err);
-	if (value_truthy(dict_get(order, "nested")) && h->orchestration.serve == NULL)
+	if (value_truthy(dict_get(order, "nested")) && h->orchestration.context == NULL)
 		return err_null(c->err, "only a running orchestration can start another");
 	if (sls_host_allow_effect(h, c->err) < 0)
 		return NULL;

@@ -102,7 +102,8 @@ refused_state(const struct search *s, const char *env, const struct value *low)
 	if (signature != NULL && strcmp(module, STEP_MODULE) == 0 &&
 	    s->host->orchestration.serve == NULL)
 		return str_printf(s->arena,
-		    "%s is a step of an orchestration, which only thinctl --orchestrate runs",
+		    "%s is a step of an orchestration, which only thinctl --orchestrate runs, "
+		    "and thinctl --orchestrate state.check checks",
 		    signature->name);
 	if (signature != NULL && !low_is_wildcard(signature))
 		return refused_arguments(s->arena, signature, low, UNSUPPORTED_GLOBAL_ARGUMENTS);
