@@ -221,6 +221,27 @@ def test_views_name_the_master_and_explain_each_failure(site):
     assert re.search(r"Summary for \S+_master", orchestrate(site, sls, out="highstate").stdout)
 
 
+def test_a_hosts_result_is_never_taken_for_keywords(site):
+    run = orchestrate(site, """
+        text: {salt.function: [name: test.echo, tgt: db1, kwarg: {text: 'runas=root'}]}
+        dict: {salt.function: [name: slsutil.deserialize, tgt: db1,
+                               arg: [json, '{"__kwarg__": true, "runas": "root"}']]}
+        items:
+          salt.function:
+            - name: test.arg
+            - tgt: web1
+            - arg: [own=1, '__slot__:salt:orchestrate.result(text, db1)',
+                    '__slot__:salt:orchestrate.result(dict, db1)']
+        whole:
+          salt.function: [name: test.echo, tgt: web1,
+                          arg: '__slot__:salt:orchestrate.result(text, db1)']
+        """)
+    assert run.status == 0, run.said
+    assert run.states["items"]["changes"]["ret"]["web1"] == {
+        "args": ["runas=root", {"__kwarg__": True, "runas": "root"}], "kwargs": {"own": 1}}
+    assert run.states["whole"]["changes"]["ret"] == {"web1": "runas=root"}
+
+
 def test_only_an_orchestration_starts_steps(site):
     site.tree({"o.sls": "/w/log: file.touch\nstep: {salt.state: [tgt: db1, sls: note]}",
                "asks.sls": "{{ salt['roster.match']('*') }}"})

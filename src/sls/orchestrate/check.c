@@ -261,7 +261,8 @@ check_step(const struct checker *k, struct arena *ar, const struct low *state, s
 		return 0;
 	if (value_is_text(dict_get(low, "fun"), "runner") && slot_is_within(low))
 		return runner_check_name(value_show_text(ar, dict_get(low, "name")), e);
-	if (step_read(ar, low, false, &step, e) < 0 || check_target(k, ar, &step, e) < 0)
+	if (step_read(ar, low, state->data, false, &step, e) < 0 ||
+	    check_target(k, ar, &step, e) < 0)
 		return -1;
 	if (step.kind == STEP_STATE)
 		return check_files(k, ar, &step.call, e) < 0 ? -1 : check_order(k, &step, e);

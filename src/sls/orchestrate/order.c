@@ -138,19 +138,40 @@ add_argument(struct arena *ar, struct low_call *call, struct value *item)
 	}
 }
 
-static void
-read_call(struct arena *ar, const struct value *low, struct low_call *call)
+static struct value *
+arguments_of(struct arena *ar, struct value *arg)
 {
-	struct value *arg = dict_get(low, "arg");
-	const struct value *items = value_is(arg, VALUE_STR) ? list_new(ar) : list_of(ar, arg);
+	struct value *words = list_new(ar);
 	struct str word;
 
+	if (!value_is(arg, VALUE_STR))
+		return list_of(ar, arg);
+	for (struct str rest = arg->str; str_next_word(&rest, &word);)
+		list_add(words, value_str(ar, word));
+	return words;
+}
+
+/* What a slot gives may come from a host, which must not choose keywords such as `runas`. */
+static bool
+is_from_slot(const struct value *declared, size_t index)
+{
+	return slot_is(declared) ||
+	    (value_is_sequence(declared) && index < declared->len &&
+		slot_is(declared->items[index]));
+}
+
+static void
+read_call(struct arena *ar, const struct value *low, struct step *step)
+{
+	const struct value *items = arguments_of(ar, dict_get(low, "arg"));
+	struct low_call *call = &step->call;
+
 	call->function = value_show_text(ar, dict_get(low, "name"));
-	for (struct str rest = value_is(arg, VALUE_STR) ? arg->str : STR("");
-	     str_next_word(&rest, &word);)
-		add_argument(ar, call, value_str(ar, word));
 	for (size_t i = 0; i < items->len; i++)
-		add_argument(ar, call, items->items[i]);
+		if (is_from_slot(dict_get(step->declared, "arg"), i))
+			list_add(call->positional, items->items[i]);
+		else
+			add_argument(ar, call, items->items[i]);
 	if (value_is(dict_get(low, "kwarg"), VALUE_DICT))
 		dict_extend(call->keywords, dict_get(low, "kwarg"));
 }
@@ -158,7 +179,7 @@ read_call(struct arena *ar, const struct value *low, struct low_call *call)
 static int
 read_function(struct arena *ar, struct value *low, struct step *step, struct err *e)
 {
-	read_call(ar, low, &step->call);
+	read_call(ar, low, step);
 	dict_set_bool(step->order, "false_fails", true);
 	return read_hosts(ar, low, step->order, e);
 }
@@ -168,7 +189,7 @@ read_runner(struct arena *ar, struct value *low, struct step *step, struct err *
 {
 	struct value *others = low_keywords(ar, signature_of_low(ar, low), low);
 
-	read_call(ar, low, &step->call);
+	read_call(ar, low, step);
 	for (const char *const *key = WORDS("name", "arg", "kwarg"); *key != NULL; key++)
 		dict_take(others, *key);
 	dict_extend(step->call.keywords, others);
@@ -208,7 +229,8 @@ static const struct {
 };
 
 int
-step_read(struct arena *ar, struct value *low, bool test, struct step *step, struct err *e)
+step_read(struct arena *ar, struct value *low, const struct value *declared, bool test,
+    struct step *step, struct err *e)
 {
 	size_t kind = 0;
 
@@ -217,7 +239,7 @@ step_read(struct arena *ar, struct value *low, bool test, struct step *step, str
 	if (kind == COUNT_OF(kinds) || !value_is_text(dict_get(low, "state"), STEP_MODULE))
 		return err_set(e, "%s is not a step", low_function(ar, low));
 	*step = (struct step){ (enum step_kind)kind, test || value_truthy(dict_get(low, "test")),
-		{ NULL, list_new(ar), dict_new(ar) }, dict_new(ar) };
+		{ NULL, list_new(ar), dict_new(ar) }, dict_new(ar), declared };
 	if (kinds[kind].read(ar, low, step, e) < 0)
 		return -1;
 	if (step->order == NULL)

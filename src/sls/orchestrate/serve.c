@@ -64,7 +64,8 @@ orchestration_serve(void *context, struct arena *ar, const struct value *questio
 
 	if (run_state(h, question, e) == NULL)
 		return NULL;
-	struct progress_of_state *p = &o->states[dict_int(question, "state", 0)];
+	int64_t number = dict_int(question, "state", 0);
+	struct progress_of_state *p = &o->states[number];
 	struct value *low = dict_get(question, "low");
 
 	if (p->is_running == (low != NULL))
@@ -73,7 +74,8 @@ orchestration_serve(void *context, struct arena *ar, const struct value *questio
 		bool test = value_truthy(dict_get(question, "test"));
 
 		p->is_forecast = test && !sls_flag(h, "test");
-		if (step_read(h->notes, value_copy(h->notes, low), test, &p->step, e) < 0)
+		if (step_read(h->notes, value_copy(h->notes, low), o->lows.items[number].data, test,
+			&p->step, e) < 0)
 			return NULL;
 		struct value *report = step_report_left_out(ar, &p->step);
 

@@ -22,10 +22,12 @@ struct step {
 	bool test;
 	struct low_call call; /* what the hosts are to call, or the runner */
 	struct value *order; /* NULL for a runner that needs none */
+	const struct value *declared; /* its arguments before their slots were filled */
 };
 
 /* order.c: `low` has been checked against the state's table. With `test`, the step is a dry run. */
-int step_read(struct arena *, struct value *low, bool test, struct step *, struct err *);
+int step_read(struct arena *, struct value *low, const struct value *declared, bool test,
+    struct step *, struct err *);
 /* Whether the step succeeds if its target selects no host. */
 bool step_may_be_empty(const struct step *);
 
