@@ -344,6 +344,19 @@ def test_a_retry_goes_on_from_the_step_that_failed(site):
     assert "nothing to repeat" in site.thinctl("--retry-failed").stderr
 
 
+def test_a_retry_keeps_the_subset_that_failed(site):
+    for host in ["db1", "web1", "web2"]:
+        write(f"/w/broken-{host}", "")
+    run = orchestrate(site, """
+        {% for n in range(6) %}
+        s{{ n }}: {salt.state: [tgt: '*[12]', sls: note, subset: 1, pillar: {as: x}]}
+        {% endfor %}""")
+    again = site.thinctl("--retry-failed", "--out=json")
+    assert run.status == again.status == 20
+    assert [step["__hosts__"] for step in again.states.values()] == [
+        step["__hosts__"] for step in run.states.values()]
+
+
 def test_a_retry_repeats_what_prepares_for_the_failed_step_or_has_undone_it(site):
     write("/w/broken-web2", "")
     orchestrate(site, """

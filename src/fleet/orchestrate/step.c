@@ -94,23 +94,19 @@ step_new(const struct job *own, const char *master_id, struct value *question, s
 	return step;
 }
 
-static bool
-was_previewed(const struct turn *turn)
-{
-	return dict_get(dict_get(turn->step->preview, "results"), turn->id) != NULL;
-}
-
-/* Picks at random, and keeps the order. After an approved dry run it picks the hosts of that. */
+/* Picks at random, and keeps the order. An approved dry run or a retried run has picked already. */
 static void
 keep_subset(struct step *step, size_t wanted)
 {
-	bool is_approved = step->job.review.approved != NULL;
+	const struct value *picked = step->job.review.approved != NULL ?
+	    dict_ensure(step->preview, "results", VALUE_DICT) :
+	    dict_get(step->terms, "earlier_hosts");
 	size_t count = step->chosen_count;
 
 	step->chosen_count = 0;
 	for (size_t i = 0; i < count && step->chosen_count < wanted; i++)
-		if (is_approved ? was_previewed(step->chosen[i]) :
-				  random_below(count - i) < wanted - step->chosen_count)
+		if (picked != NULL ? dict_get(picked, step->chosen[i]->id) != NULL :
+				     random_below(count - i) < wanted - step->chosen_count)
 			step->chosen[step->chosen_count++] = step->chosen[i];
 }
 

@@ -14,6 +14,7 @@
  * - `batch`: the sizes of its waves, as text such as "1,10%,100%"
  * - `subset`: how many of the selected hosts are picked at random
  * - `done`: a list of IDs to leave out, which still count for the subset
+ * - `earlier_hosts`: a dict whose keys are the IDs that a subset must take again
  * - `allow_fail`: how many hosts may fail before no further wave starts
  * - `fail_minions`: a list of IDs whose failure does not count for that
  * - `excuses_unreachable`: nor does that of an unreachable host

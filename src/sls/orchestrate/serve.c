@@ -49,6 +49,8 @@ start(struct sls_host *h, struct arena *ar, struct progress_of_state *p, struct 
 	struct value *nested = result_nested(dict_get(p->earlier, "changes"));
 
 	dict_set(order, "done", dict_keys(h->notes, orchestration_earlier_hosts(h->notes, p)));
+	if (value_truthy(dict_get(p->earlier, RESULT_HOSTS)))
+		dict_set(order, "earlier_hosts", dict_get(p->earlier, RESULT_HOSTS));
 	if (value_is(nested, VALUE_DICT) && value_truthy(dict_get(order, "nested")))
 		dict_set(dict_get(order, "kwargs"), "resume", nested);
 	p->number = runner_start(h, ar, container_clone(ar, order), e);
