@@ -8,6 +8,7 @@
 #include "data/container.h"
 #include "data/mask.h"
 #include "data/value.h"
+#include "fleet/job/call.h"
 #include "fleet/job/job.h"
 #include "fleet/job/known_grains.h"
 #include "fleet/job/live_output.h"
@@ -26,9 +27,6 @@
 #include "fleet/session/next_boot.h"
 #include "fleet/session/session.h"
 #include "fleet/session/worker.h"
-#include "sls/functions/jobs.h"
-#include "sls/functions/state.h"
-#include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/match.h"
 #include "sls/plan/grain_programs.h"
@@ -146,62 +144,6 @@ run_pre_flight(struct visit *v, struct err *e)
 			       err_wrap(e, "ssh_pre_flight");
 }
 
-static bool
-reports_failure(const char *function, const struct value *v)
-{
-	return !str_starts(str_of(function), "pillar.") &&
-	    !str_starts(str_of(function), "grains.") && result_says_failure(v);
-}
-
-/*
- * The result of a detached job is removed from the host only once the parent has printed or
- * recorded it. That must happen now, while the session is still open.
- */
-static void
-collect_detached_job(struct visit *v, struct sls_call *call, struct job_result result)
-{
-	struct value *question = worker_question(v->arena, QUESTION_DELIVER);
-
-	dict_set(question, "result", job_result_encode(v->arena, result));
-	const struct value *is_safe = worker_ask(v->worker, v->arena, question, call->err);
-
-	if (is_safe != NULL && !value_truthy(is_safe))
-		log_warning("the job's result stays on the host, since it is neither printed nor "
-			    "recorded yet");
-	else if (is_safe == NULL || jobs_collect(call, v->job->positional, v->job->keywords) < 0)
-		log_warning("the job's result stays on the host: %s", call->err->text);
-}
-
-static struct job_result
-call_function(struct visit *v)
-{
-	const struct job *job = v->job;
-	struct sls_host *h = v->host;
-	struct err e;
-	struct sls_call call = { .arena = h->arena,
-		.err = &e,
-		.host = h,
-		.caller = CALLER_COMMAND,
-		.saltenv = sls_option(h, "saltenv", "base") };
-	struct value *value = sls_function_call(&call, job->function,
-	    value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
-
-	if (value == NULL)
-		return job_error(v->arena, e.text);
-	bool failed = call.retcode != 0 || reports_failure(job->function, value);
-	/* Whoever calls a function such as pillar.get wants to see its value. */
-	bool is_asked_for = !failed && !h->ran_states && !sls_function_is_preview(job->function);
-	struct job_result result = { .outcome = failed ? offline_outcome(job->function, value) :
-							 HOST_SUCCEEDED,
-		.changed = h->changed,
-		.value = value_copy(v->arena, value),
-		.secrecy = is_asked_for ? SECRETS_SHOWN : SECRETS_MASKED };
-
-	if (jobs_can_collect(job->function, value))
-		collect_detached_job(v, &call, result);
-	return result;
-}
-
 static void describe_host(struct visit *);
 static int close_master_session(struct visit *, struct err *);
 
@@ -210,7 +152,7 @@ static struct job_result
 call_with_revision(struct visit *v)
 {
 	if (v->job->revision_opts == NULL)
-		return call_function(v);
+		return call_for_job(v->arena, v->worker, v->job, v->host);
 	struct job job = revision_job(v->arena, v->job);
 	struct visit old = {
 		.arena = v->arena, .worker = v->worker, .job = &job, .entry = v->entry
@@ -221,7 +163,8 @@ call_with_revision(struct visit *v)
 	v->host->at_revision = old.host;
 	int rc = job.stays_away ? offline_prepare(old.host, &job, v->entry, &e) :
 				  revision_join_session(old.host, &v->session, &e);
-	struct job_result result = rc == 0 ? call_function(v) : job_error(v->arena, e.text);
+	struct job_result result = rc == 0 ? call_for_job(v->arena, v->worker, v->job, v->host) :
+					     job_error(v->arena, e.text);
 
 	if (close_master_session(&old, &e) < 0)
 		result = job_error(v->arena, e.text);
