@@ -12,6 +12,7 @@
 #include "sls/functions/state.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
+#include "sls/orchestrate/orchestration.h"
 #include "wire/result.h"
 
 static bool
@@ -50,8 +51,9 @@ call_for_job(struct arena *ar, struct worker *w, const struct job *job, struct s
 		.host = h,
 		.caller = CALLER_COMMAND,
 		.saltenv = sls_option(h, "saltenv", "base") };
-	struct value *value = sls_function_call(&call, job->function,
-	    value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
+	struct value *value =
+	    (job->orchestrates ? orchestration_call : sls_function_call)(&call, job->function,
+		value_copy(h->arena, job->positional), value_copy(h->arena, job->keywords));
 
 	if (value == NULL)
 		return job_error(ar, e.text);

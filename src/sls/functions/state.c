@@ -15,7 +15,6 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
-#include "sls/orchestrate/orchestration.h"
 #include "sls/plan/check.h"
 #include "sls/plan/run.h"
 #include "sls/render/template.h"
@@ -259,11 +258,7 @@ sls_compile_leniently(struct sls_call *c, struct value *mods, const struct run_o
 static struct value *
 state_check(struct sls_call *c, const void *args)
 {
-	const char *default_env = sls_option(c->host, "saltenv", "base");
-	struct compiled tree = compile_leniently(c, args);
-
-	return c->host->steps.check != NULL ? orchestration_check_states(c, tree, default_env) :
-					      check_states(c, tree);
+	return check_states(c, compile_leniently(c, args));
 }
 
 static struct value *

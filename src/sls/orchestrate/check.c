@@ -23,7 +23,6 @@
 #include "sls/orchestrate/runners.h"
 #include "sls/orchestrate/step.h"
 #include "sls/plan/calls.h"
-#include "sls/plan/check.h"
 #include "sls/plan/refusals.h"
 #include "sls/plan/typos.h"
 #include "sls/python/tree.h"
@@ -353,26 +352,4 @@ orchestration_check(const struct orchestration *o)
 
 	check_all(&k);
 	return k.errors;
-}
-
-struct value *
-orchestration_check_states(struct sls_call *c, struct compiled tree, const char *default_env)
-{
-	struct sls_host *h = c->host;
-	struct orchestration o = { h, default_env, .lows = tree.lows };
-
-	/* Without a context the steps are accepted, and no template can start a nested run. */
-	h->orchestration =
-	    (struct sls_orchestration){ orchestration_serve, NULL, dict_new(h->notes) };
-	const struct value *of_steps = orchestration_check(&o);
-	struct value *report = check_states(c, tree);
-	struct value *errors = dict_get(report, "errors");
-
-	h->orchestration = (struct sls_orchestration){ 0 };
-	/* Both checks look at the arguments and the requisites. */
-	for (size_t i = 0; i < of_steps->len; i++)
-		if (list_find(errors, of_steps->items[i]) == CONTAINER_NOT_FOUND)
-			list_add(errors, of_steps->items[i]);
-	c->retcode |= errors->len > 0;
-	return report;
 }

@@ -20,6 +20,7 @@
 #include "sls/host/host.h"
 #include "sls/orchestrate/orchestration.h"
 #include "sls/plan/calls.h"
+#include "sls/plan/check.h"
 #include "sls/plan/run.h"
 #include "wire/result.h"
 
@@ -157,6 +158,45 @@ show_sls(struct sls_call *c, const void *args)
 		high_verify(&high);
 	c->retcode = high.errors->len > 0;
 	return high.errors->len > 0 ? high.errors : high_show(&high);
+}
+
+static const struct signature check_signature =
+    SIGNATURE("state.check", "", show_spec, struct orchestrate_args);
+
+static struct value *
+check(struct sls_call *c, const struct orchestrate_args *a)
+{
+	struct sls_host *h = c->host;
+	struct orchestration o = { h, .default_env = sls_option(h, "saltenv", "base") };
+	struct compiled tree = sls_compile_leniently(c, a->mods, &a->options);
+
+	o.lows = tree.lows;
+	/* Without a context the steps are accepted, and no template can start a nested run. */
+	h->orchestration =
+	    (struct sls_orchestration){ orchestration_serve, NULL, dict_new(h->notes) };
+	const struct value *of_steps = orchestration_check(&o);
+	struct value *report = check_states(c, tree);
+	struct value *errors = dict_get(report, "errors");
+
+	h->orchestration = (struct sls_orchestration){ 0 };
+	/* Both checks look at the arguments and the requisites. */
+	for (size_t i = 0; i < of_steps->len; i++)
+		if (list_find(errors, of_steps->items[i]) == CONTAINER_NOT_FOUND)
+			list_add(errors, of_steps->items[i]);
+	c->retcode |= errors->len > 0;
+	return report;
+}
+
+struct value *
+orchestration_call(
+    struct sls_call *c, const char *function, struct value *positional, struct value *keywords)
+{
+	if (strcmp(function, check_signature.name) != 0)
+		return sls_function_call(c, function, positional, keywords);
+	const struct orchestrate_args *a =
+	    args_bind(c->arena, &check_signature, positional, keywords, c->err);
+
+	return a != NULL ? check(c, a) : err_null_wrap(c->err, "%s", function);
 }
 
 struct result_args {

@@ -13,7 +13,6 @@
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/orchestrate/step.h"
-#include "sls/plan/check.h"
 
 /* The function that gives an earlier state's return value. */
 #define RESULT_FUNCTION "orchestrate.result"
@@ -39,9 +38,10 @@ struct orchestration {
 
 /* check.c: a list of all that would keep a step from starting, also in nested orchestrations. */
 struct value *orchestration_check(const struct orchestration *) NONNULL_RESULT;
-/* The report of state.check, with that list among its errors. */
-struct value *orchestration_check_states(
-    struct sls_call *, struct compiled, const char *default_env) NONNULL_RESULT;
+
+/* functions.c: as sls_function_call(), but state.check accepts steps and adds that list. */
+struct value *orchestration_call(
+    struct sls_call *, const char *function, struct value *positional, struct value *keywords);
 
 /* serve.c: starts the step that the agent names, or gives its report. None while it is running. */
 struct value *orchestration_serve(
