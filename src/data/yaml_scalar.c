@@ -123,8 +123,7 @@ read_number(struct arena *ar, struct str text, struct str body)
 struct value *
 yaml_scalar(struct arena *ar, struct str text)
 {
-	/* Most scalars are words or paths, and neither a number nor one of the short words below.
-	 */
+	/* Most scalars are words or paths, not numbers or one of the short words below. */
 	if (text.len > strlen("false") && !str_only(str_slice(text, 0, 1), ASCII_DIGITS "+-."))
 		return value_str(ar, text);
 	if (text.len > 0 && isdigit((unsigned char)text.ptr[0]))

@@ -12,8 +12,8 @@ struct excludes {
 	struct arena *arena;
 	struct value *ids; /* a set */
 	struct value *globs; /* a list, for SLS names */
-	struct value
-	    *verdicts; /* by SLS name: those that are named, and those asked about so far */
+	/* By SLS name: those that are named, and those asked about so far. */
+	struct value *verdicts;
 };
 
 struct excludes exclude_read(const struct high *);

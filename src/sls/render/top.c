@@ -321,8 +321,7 @@ order_sections(struct reader *r)
 	}
 }
 
-/* Only for a sole top file: of several, one's entry may replace another's that matches otherwise.
- */
+/* Only for a sole top file: of several, one's entry may replace another's. */
 static bool
 read_excerpt(struct reader *r, const struct value *envs, const char *name)
 {
