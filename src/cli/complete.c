@@ -90,7 +90,8 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 
 	if (opts == NULL || (position > 0 && config_flag(&c, "raw_shell")))
 		return;
-	if (config_flag(&c, "orchestrate"))
+	if (config_flag(&c, "orchestrate") ||
+	    (position == 2 && str_among(line.words.items[line.words.len - 1], SLS_FUNCTIONS)))
 		add_sls_names(found, ar, opts);
 	else if (position == 0 && hosts_read_roster(&c, opts, &inventory, &ignored) == 0)
 		list_extend(found,
@@ -100,8 +101,6 @@ add_plain_candidates(struct value *found, struct arena *ar, char **before)
 			    inventory.entries));
 	else if (position == 1)
 		add_functions(found, ar);
-	else if (position == 2 && str_among(line.words.items[line.words.len - 1], SLS_FUNCTIONS))
-		add_sls_names(found, ar, opts);
 }
 
 bool

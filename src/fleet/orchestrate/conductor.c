@@ -14,8 +14,7 @@
 #include "fleet/roster/roster.h"
 #include "fleet/session/worker.h"
 #include "sls/functions/state.h"
-
-#define DEPTH_MAX 8
+#include "sls/host/steps.h"
 
 struct conductor {
 	struct step_audience audience;
@@ -40,8 +39,8 @@ static int
 admit(struct conductor *c, struct step *step, const struct turn *outer, struct err *e)
 {
 	step->depth = outer != NULL ? outer->step->depth + 1 : 0;
-	if (step->job.orchestrates && step->depth >= DEPTH_MAX)
-		return err_set(e, "orchestrations are nested more than %d deep", DEPTH_MAX);
+	if (step->job.orchestrates && step->depth >= STEPS_NESTING_MAX)
+		return err_set(e, "orchestrations are nested more than %d deep", STEPS_NESTING_MAX);
 	if (step->job.orchestrates && c->nested >= POOL_NESTED_MAX)
 		return err_set(
 		    e, "more than %d nested orchestrations would run at once", POOL_NESTED_MAX);

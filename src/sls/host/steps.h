@@ -46,6 +46,9 @@
 #include "base/err.h"
 #include "data/value.h"
 
+/* How deep orchestrations may call each other. */
+#define STEPS_NESTING_MAX 8
+
 struct sls_steps {
 	/*
 	 * Goes by the roster alone. Returns a dict from IDs to True, to None if only a login can

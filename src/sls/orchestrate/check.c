@@ -30,8 +30,6 @@
 #include "sls/signatures/signatures.h"
 #include "sls/sls.h"
 
-#define NESTING_MAX 8
-
 struct checker {
 	const struct orchestration *outermost;
 	struct sls_host *host;
@@ -188,8 +186,8 @@ check_nested(const struct checker *k, struct arena *ar, const struct low *state,
 		return -1;
 	if (slot_is_within(keywords))
 		return 0;
-	if (k->depth >= NESTING_MAX)
-		return err_set(e, "orchestrations are nested more than %d deep", NESTING_MAX);
+	if (k->depth >= STEPS_NESTING_MAX)
+		return err_set(e, "orchestrations are nested more than %d deep", STEPS_NESTING_MAX);
 	struct sls_host *h = host_for_nested(k->outermost->host, ar);
 	struct sls_call call = { .arena = h->arena, .err = e, .host = h, .saltenv = "base" };
 	struct value *pillar = dict_get(keywords, "pillar");
@@ -241,11 +239,24 @@ check_order(const struct checker *k, const struct step *step, struct err *e)
 static int
 check_spelling(struct arena *ar, const struct value *low, struct err *e)
 {
+	const struct arg_spec *rows = args_rows(signature_of_low(ar, low));
 	const struct value *typos = typos_in_arguments(ar, low);
+	struct str stem;
+	struct str rest;
 
-	if (typos->len == 0 || value_is_text(dict_get(low, "fun"), "runner"))
+	if (value_is_text(dict_get(low, "fun"), "runner"))
 		return 0;
-	return err_set(e, "%s", value_join(ar, typos, " ").ptr);
+	if (typos->len > 0)
+		return err_set(e, "%s", value_join(ar, typos, " ").ptr);
+	for (size_t i = 0; i < low->len; i++) {
+		const char *name = value_show_text(ar, low->keys[i]);
+
+		if (args_find(rows, name) == NULL && str_cut(str_of(name), "_", &stem, &rest) &&
+		    args_find(rows, str_dup(ar, stem)) != NULL)
+			return err_set(e, "'%s' is not an argument of a step; did you mean '%s'?",
+			    name, str_dup(ar, stem));
+	}
+	return 0;
 }
 
 static int
