@@ -39,6 +39,8 @@ static struct table {
 	max_align_t space[SPACE / sizeof(max_align_t)];
 } * table;
 
+static int locks_held;
+
 void
 memo_share(void)
 {
@@ -120,7 +122,8 @@ static int
 ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *answer,
     struct err *e)
 {
-	if (table == NULL)
+	/* Two workers that each took a second lock could wait for each other. */
+	if (table == NULL || locks_held > 0)
 		return question.answer(ar, question.context, answer, e);
 	const char *key_digest = digest_of(ar, DIGEST_SHA256, question.key);
 	int64_t hash = 0;
@@ -130,6 +133,7 @@ ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *
 	struct bucket *bucket = &table->buckets[hash % BUCKET_COUNT];
 	if (lock_bucket(bucket, e) < 0)
 		return -1;
+	locks_held++;
 
 	const struct entry *entry = bucket->first;
 	while (
@@ -141,6 +145,7 @@ ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *
 	else if ((rc = question.answer(ar, question.context, answer, e)) == 0 &&
 	    (!is_cheap || take_cheap_space(*answer)))
 		remember(bucket, key_digest, *answer);
+	locks_held--;
 	pthread_mutex_unlock(&bucket->mutex);
 	return rc;
 }

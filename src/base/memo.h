@@ -22,7 +22,8 @@ void memo_share(void);
 void memo_release(void);
 /*
  * Returns the cached answer, or computes it. If another process is computing the same answer, this
- * waits for that process. The answer is NUL-terminated.
+ * waits for that process. The answer is NUL-terminated. A question that is asked in the course of
+ * answering another is not cached.
  */
 int memo_ask(struct arena *, struct memo_question, struct str *answer, struct err *);
 /*
