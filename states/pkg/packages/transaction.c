@@ -108,7 +108,7 @@ release_named(struct progress *work)
 		const char *name = named->keys[i]->str.ptr;
 		const struct value *hold = holds_find(p, work->before, work->holds, name);
 		bool pins = p->manager->pins_versions && work->what.action == PKG_INSTALL &&
-		    value_given(named->items[i]);
+		    value_given(named->items[i]) && !value_is_text(named->items[i], "latest");
 
 		if (hold == NULL)
 			continue;
