@@ -26,6 +26,8 @@ def start_node(box, name, port):
     box.spawn("runuser", "-u", "rabbitmq", "--", "env", f"RABBITMQ_NODENAME={name}",
               f"RABBITMQ_NODE_PORT={port}", "rabbitmq-server")
     wait_until(lambda: sh(f"ss -Hltn sport {port}; sleep 0.2"))
+    # It listens a moment before it takes commands.
+    sh(f"rabbitmqctl --node {name} await_startup")
 
 
 @pytest.fixture(autouse=True)
