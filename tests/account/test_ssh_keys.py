@@ -156,8 +156,11 @@ def test_host_is_asked_for_its_key(box):
     assert entry["fingerprint"] in box.fails("ssh_known_hosts.present", "127.0.0.1", user="ada",
                                              fingerprint="00:11")
     assert not KNOWN.exists()
+    # From OpenSSH 9.8, sshd blocks an address that scans it this often. A restart forgets that.
+    box.restart_sshd()
     box.converge("ssh_known_hosts.present", "127.0.0.1", user="ada",
                  fingerprint=entry["fingerprint"])
+    box.restart_sshd()
     box.converge("ssh_known_hosts.present", "localhost", user="ada", enc="ed25519")
     assert known_keys("127.0.0.1") == known_keys("localhost") == [key]
     assert "no host key" in box.fails("ssh_known_hosts.present", "localhost", user="ada",
