@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -141,6 +142,50 @@ add_grains_about_python(struct sls_host *h, const char *path, struct err *e)
 	return 0;
 }
 
+static int
+fetch_slow_grains(struct sls_host *h, struct value *wanted, struct err *e)
+{
+	struct value *request = dict_new(h->notes);
+
+	dict_set(request, "slow_grains", wanted);
+	const struct value *slow = sls_host_call(h, &h->agent, h->arena, request, NULL, e);
+	if (slow == NULL)
+		return -1;
+	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++) {
+		if (dict_find(h->facts.grains, slow->keys[i]) != NULL)
+			continue;
+		dict_put(h->facts.grains, slow->keys[i], slow->items[i]);
+		dict_put(
+		    h->facts.reported_grains, slow->keys[i], value_copy(h->notes, slow->items[i]));
+	}
+	for (size_t i = 0; i < wanted->len; i++)
+		container_remove_at(
+		    h->facts.slow_grains, list_find(h->facts.slow_grains, wanted->items[i]));
+	return 0;
+}
+
+/*
+ * A minion has its grains before a run begins. So fetching one is no side effect of the template
+ * that reads it: an attempt may do it, and no other template has to be rendered again.
+ */
+static int
+fetch_unnoticed(struct sls_host *h, struct value *wanted, struct err *e)
+{
+	bool was_attempting = h->render.attempting;
+	bool was_written = arena_take_written(h->arena);
+	bool was_frozen = !arena_may_write(h->arena);
+
+	h->render.attempting = false;
+	arena_freeze(h->arena, false);
+	int rc = fetch_slow_grains(h, wanted, e);
+
+	if (!was_written)
+		arena_take_written(h->arena);
+	arena_freeze(h->arena, was_frozen);
+	h->render.attempting = was_attempting;
+	return rc;
+}
+
 static struct value *
 with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 {
@@ -159,23 +204,7 @@ with_slow_grains(struct sls_host *h, const char *path, struct err *e)
 		return h->facts.grains;
 	if (h->facts.must_not_guess && h->agent.call == NULL)
 		return unknown_grain(h, wanted->items[0]->str.ptr, e);
-	struct value *request = dict_new(h->notes);
-
-	dict_set(request, "slow_grains", wanted);
-	const struct value *slow = sls_host_call(h, &h->agent, h->arena, request, NULL, e);
-	if (slow == NULL)
-		return NULL;
-	for (size_t i = 0; slow->kind == VALUE_DICT && i < slow->len; i++) {
-		if (dict_find(h->facts.grains, slow->keys[i]) != NULL)
-			continue;
-		dict_put(h->facts.grains, slow->keys[i], slow->items[i]);
-		dict_put(
-		    h->facts.reported_grains, slow->keys[i], value_copy(h->notes, slow->items[i]));
-	}
-	for (size_t i = 0; i < wanted->len; i++)
-		container_remove_at(
-		    h->facts.slow_grains, list_find(h->facts.slow_grains, wanted->items[i]));
-	return h->facts.grains;
+	return fetch_unnoticed(h, wanted, e) < 0 ? NULL : h->facts.grains;
 }
 
 /* A grain file that did not run might have given the grain that is missing. */

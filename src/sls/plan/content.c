@@ -349,15 +349,11 @@ attempt(struct sls_host *h, struct arena *ar, const struct value *low, struct va
 	dict_set(prepared, "rendered", describe_result(h, &template, rendered));
 }
 
-/* Python may read any grain, and none can be fetched during an attempt. */
+/* Python may have side effects unseen, so it is attempted only where there is no other way. */
 static bool
-can_attempt(struct sls_host *h, const struct value *engine)
+can_attempt(const struct sls_host *h, const struct value *engine)
 {
-	struct err reported_later;
-
-	if (value_is_text(engine, "jinja"))
-		return true;
-	return engine != NULL && h->detach != NULL && sls_grains(h, NULL, &reported_later) != NULL;
+	return value_is_text(engine, "jinja") || (engine != NULL && h->detach != NULL);
 }
 
 static void
