@@ -57,7 +57,9 @@ class Apt:
             write("/run/calls", "")
             self.box.configure(shortcuts=shortcuts, **settings)
             run = self.box.apply(sls(*states, function=function))
-            seen.append((outcome(run), run.status, debs(), sh("apt-mark showauto")))
+            # dpkg keeps a record of a half-installed package that was removed again.
+            packages = [line for line in debs() if not line.endswith("config-files")]
+            seen.append((outcome(run), run.status, packages, sh("apt-mark showauto")))
             assert shortcuts or all(" " not in names for names in self.installs())
         assert seen[1] == seen[0]
         return run.states
@@ -203,6 +205,28 @@ def test_the_right_state_fails(apt, trouble):
     assert [states[name]["result"] for name in "abc"] == [True, True, False]
     assert ("d" in states) == (trouble != "failhard")
     assert apt.installs()[0] == {"unknown": "a b", "failhard": "a"}.get(trouble, "a b c d")
+
+
+@pytest.mark.parametrize("trouble", ["overlap", "dependency", "late turn", "postinst"])
+def test_what_a_failed_transaction_leaves_misleads_no_state(apt, trouble):
+    """apt goes by the alphabet, so it comes to the later states' packages first."""
+    if trouble == "overlap":
+        for name in "yx":
+            write(f"/srv/build/demo-{name}_1_all/opt/both", name)
+    write("/srv/build/demo-bad_1_all/DEBIAN/preinst", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    for name in "bad", "first", "w", "needy", "last":
+        demo(name)
+    demo("y", *["Pre-Depends: demo-first"] * (trouble == "late turn"))
+    demo("x", *["Depends: demo-bad"] * (trouble in ("dependency", "late turn")),
+         postinst="exit 1" if trouble == "postinst" else None)
+    states = apt.compare(
+        "y", "x", ("w", {"failhard": True}), ("needy", {"require": ["x"]}), "last")
+    assert apt.installs()[0] == "y x w"
+    assert (states["y"]["result"], states["x"]["result"]) == (True, False)
+    assert states["y"]["changes"]["demo-y"] == change("", "1")
+    assert ("demo-w" in states["w"]["changes"]) == ("demo-w 1 install installed" in debs())
+    assert "demo-needy" not in str(debs())
+    assert ("demo-last" in str(debs())) == (trouble == "overlap")
 
 
 def test_aggregate_reaches_across_other_states(apt, box):

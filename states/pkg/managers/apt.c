@@ -329,10 +329,16 @@ apt_relations(struct pkg *p, const struct value *preview, struct value *offers)
 
 /* apt refuses any further work while an unpacked package lacks a dependency. */
 static void
-apt_finish(struct pkg *p)
+apt_finish(struct pkg *p, const struct value *unwanted)
 {
+	struct words removal = words_new(p->arena);
 	struct words argv = words_new(p->arena);
 
+	/* Not a purge, which could delete the data of an installation from long ago. */
+	words_extend(&removal, WORDS("dpkg", "--remove", "--"));
+	words_extend(&removal, pkg_names(p->arena, unwanted));
+	if (unwanted->len > 0)
+		pkg_change(p, removal.items);
 	words_extend(&argv, WORDS("dpkg", "--configure", "--pending"));
 	words_extend(&argv, conffile_options(p->options));
 	pkg_change(p, argv.items);

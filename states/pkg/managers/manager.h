@@ -105,8 +105,11 @@ struct pkg_manager {
 	 * of the packages has or provides, the set of those packages. NULL if it cannot tell.
 	 */
 	struct value *(*relations)(struct pkg *, const struct value *preview, struct value *offers);
-	/* After a failure: completes as many of the half-installed packages as it can. */
-	void (*finish)(struct pkg *);
+	/*
+	 * After a failure: removes the half-installed packages that are keys of `unwanted`, and
+	 * completes as many of the others as it can.
+	 */
+	void (*finish)(struct pkg *, const struct value *unwanted);
 
 	int (*set_hold)(struct pkg *, const char *name, const struct value *version, bool hold);
 	bool holds_versions; /* a hold can name a version other than the installed one */

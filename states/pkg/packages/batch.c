@@ -92,9 +92,30 @@ find_states(struct batch *b, const struct pkg_database *database)
 		b->count = 0;
 }
 
+/*
+ * The new packages of later states that a failure has left half installed. They could make an
+ * earlier state fail, as by owning one of its files, and their own states might never get that far.
+ */
+static const struct value *
+find_premature(const struct batch *b, const struct pkg_database *before)
+{
+	const struct pkg_database *after = pkg_database(b->p);
+	struct value *premature = dict_new(b->p->arena);
+
+	for (size_t i = 1; after != NULL && i < b->count; i++) {
+		const struct value *brings = b->shares[i].brings;
+
+		for (size_t k = 0; k < brings->len; k++)
+			if (dict_find(after->unfinished, brings->keys[k]) != NULL &&
+			    dict_find(before->installed, brings->keys[k]) == NULL)
+				dict_put(premature, brings->keys[k], value_none());
+	}
+	return premature;
+}
+
 /* Returns whether it has succeeded. */
 static bool
-transact(const struct batch *b, struct value *requested)
+transact(const struct batch *b, const struct pkg_database *before, struct value *requested)
 {
 	struct pkg p = *b->p;
 	struct pkg_transaction what = { PKG_INSTALL, { requested, NULL }, NULL };
@@ -110,7 +131,7 @@ transact(const struct batch *b, struct value *requested)
 	    str_printf(p.arena, "%zu states now install their packages one by one, since %s",
 		b->count, p.err->text));
 	if (p.manager->finish != NULL)
-		p.manager->finish(&p);
+		p.manager->finish(&p, find_premature(b, before));
 	return false;
 }
 
@@ -159,7 +180,7 @@ lead(struct pkg *p, struct version_rules rules)
 		neighbours_leave_note(p->state, &b->states[i], dict_new(p->arena));
 	if (requested == NULL || neighbours_only_report(p->state))
 		return NULL;
-	bool failed = !transact(b, requested);
+	bool failed = !transact(b, before, requested);
 	const struct pkg_database *after = pkg_database(p);
 
 	return after != NULL ?
