@@ -55,10 +55,16 @@ def test_packages(box):
     converge("pkg.held", "demo-a")
     for function in "pkg.latest", "pkg.removed":
         assert "demo-a is held" in box.fails(function, "demo-a")
+    for test in True, False:
+        assert "demo-a is held" in box.fails("pkg.installed", "demo-a", version="latest", test=test)
+    assert "demo-a is held" in box.local("pkg.install", "demo-a", "version=latest").said
     assert converge("pkg.latest", "demo-a", update_holds=True) == {
         "demo-a": change("1.9-r0", "1.10-r2")}
     assert WORLD.read_text() == "demo-a=1.10-r2\ndemo-b\n"
     converge("pkg.installed", "demo-a=1.9-r0", hold=False)
+    assert converge("pkg.installed", "demo-a", version="latest") == {
+        "demo-a": change("1.9-r0", "1.10-r2")}
+    box.state("pkg.installed", "demo-a=1.9-r0")
     assert converge("pkg.uptodate", "all") == {"demo-a": change("1.9-r0", "1.10-r2")}
     assert box.state("pkg.installed", "cmd:demo-a", test=True)["result"] is True
     assert box.call("pkg.owner", "/opt/demo-b") == "demo-b"

@@ -110,6 +110,20 @@ pkg_requested(struct pkg *p, const struct pkg_database *database, const struct p
 }
 
 struct value *
+pkg_take_latest(struct pkg *p, struct value *requested)
+{
+	struct value *latest = dict_new(p->arena);
+
+	for (size_t i = 0; requested != NULL && i < requested->len; i++) {
+		if (!value_is_text(requested->items[i], "latest"))
+			continue;
+		container_replace(requested, i, value_none());
+		dict_put(latest, requested->keys[i], value_none());
+	}
+	return latest;
+}
+
+struct value *
 pkg_sources(struct pkg *p, const struct pkg_database *database, const struct pkg_args *a)
 {
 	if (value_truthy(a->pkgs))

@@ -16,7 +16,12 @@ const char *pkg_normalize(struct pkg *, const struct pkg_database *, const char 
 bool pkg_none_listed(const struct pkg_args *);
 /* The packages in `pkgs`, or else in `name` and `version`, each with None or a condition. */
 struct value *pkg_requested(struct pkg *, const struct pkg_database *, const struct pkg_args *);
-/* The same for `sources`, with URLs in place of versions. */
+/*
+ * The user's word "latest" is no condition. Makes it None in `requested`, which gives the version
+ * that the manager prefers, and returns those packages.
+ */
+struct value *pkg_take_latest(struct pkg *, struct value *requested);
+/* pkg_requested() for `sources`, with URLs in place of versions. */
 struct value *pkg_sources(struct pkg *, const struct pkg_database *, const struct pkg_args *);
 /* Fetches a source and adds it to the request, with the version that it turns out to have. */
 int pkg_request_source(struct pkg *, struct pkg_request *, const char *name, const char *url);

@@ -25,6 +25,7 @@
 struct batch {
 	struct pkg *p;
 	size_t count;
+	struct value *behind; /* as keys, the packages that pkg.latest has to install or upgrade */
 	struct neighbour states[NEIGHBOURS_MAX];
 	struct share shares[NEIGHBOURS_MAX];
 };
@@ -43,15 +44,14 @@ wanted_by(struct pkg *p, const struct pkg_database *database, const struct pkg_a
 	struct value *wanted =
 	    pkg_none_listed(a) ? dict_new(p->arena) : pkg_requested(p, database, a);
 
-	for (size_t i = 0; wanted != NULL && i < wanted->len; i++)
-		if (value_is_text(wanted->items[i], "latest"))
-			return NULL;
+	if (pkg_take_latest(p, wanted)->len > 0)
+		return NULL;
 	return pkg_wants_refresh(&a->options, true) && !pkg_wants_refresh(p->options, true) ?
 	    NULL :
 	    wanted;
 }
 
-/* For pkg.latest: makes each condition "latest" if the package is behind, and otherwise None. */
+/* For pkg.latest, which disregards conditions: finds the packages that have an upgrade. */
 static int
 mark_behind(struct batch *b, const struct pkg_database *database)
 {
@@ -68,10 +68,10 @@ mark_behind(struct batch *b, const struct pkg_database *database)
 		for (size_t k = 0; k < wanted->len; k++) {
 			const char *name = wanted->keys[k]->str.ptr;
 			const struct value *candidate = dict_get(candidates, name);
-			bool is_behind =
-			    candidate != NULL && pkg_direction(p, database, name, candidate) > 0;
 
-			dict_set_text(wanted, name, is_behind ? "latest" : NULL);
+			container_replace(wanted, k, value_none());
+			if (candidate != NULL && pkg_direction(p, database, name, candidate) > 0)
+				dict_set(b->behind, name, value_none());
 		}
 	}
 	return candidates != NULL ? 0 : -1;
@@ -169,11 +169,12 @@ lead(struct pkg *p, struct version_rules rules)
 	struct batch *b = ARENA_NEW(p->arena, struct batch);
 
 	b->p = p;
+	b->behind = dict_new(p->arena);
 	if (before == NULL || value_truthy(before->unfinished) || !is_plain(p->options))
 		return NULL;
 	find_states(b, before);
 	struct value *requested =
-	    b->count > 1 ? shares_divide(p, rules, b->shares, &b->count) : NULL;
+	    b->count > 1 ? shares_divide(p, rules, b->behind, b->shares, &b->count) : NULL;
 
 	/* Otherwise each of them would go through the same simulations again. */
 	for (size_t i = 1; requested == NULL && i < b->count; i++)
@@ -199,9 +200,12 @@ is_served(struct pkg *p, struct version_rules rules, const struct value *note,
 	const struct value *later = dict_get(note, "later");
 	const struct pkg_database *database = pkg_database(p);
 
-	if (database == NULL ||
-	    shares_unmet(p, rules, requested, database->installed, p->state->changes)->len > 0)
+	if (database == NULL || pkg_unmet(p, rules, requested, database->installed)->len > 0)
 		return false;
+	/* The version that pkg.latest is to replace meets its request too. */
+	for (size_t i = 0; i < requested->len; i++)
+		if (dict_find(p->state->changes, requested->keys[i]) == NULL)
+			return false;
 	if (later == NULL || !value_truthy(database->unfinished))
 		return later == NULL || neighbours_only_report(p->state);
 	for (size_t i = 0; i < database->unfinished->len; i++)

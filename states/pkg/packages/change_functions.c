@@ -51,6 +51,7 @@ read_request(struct pkg *p, const struct pkg_database *database, const struct pk
 {
 	if (!value_truthy(a->sources)) {
 		*request = (struct pkg_request){ pkg_requested(p, database, a), NULL };
+		pkg_take_latest(p, request->requested);
 		return request->requested != NULL ? 0 : -1;
 	}
 	const struct value *sources = pkg_sources(p, database, a);

@@ -42,6 +42,7 @@ struct installation {
 	const struct installed_args *a;
 	struct pkg p;
 	struct value *wanted; /* packages; those from a source that is not fetched have None */
+	struct value *latest; /* those of them with `version: latest`, or NULL */
 	struct value *sources; /* names to URLs, or NULL */
 	struct value *files;
 	const struct value *note; /* from an earlier state that has worked ahead, or NULL */
@@ -91,18 +92,14 @@ static int
 resolve_latest(struct installation *work, const struct pkg_database *database)
 {
 	struct pkg *p = &work->p;
-	struct value *latest = dict_new(p->arena);
 
-	for (size_t i = 0; i < work->wanted->len; i++)
-		if (value_is_text(work->wanted->items[i], "latest"))
-			dict_put(latest, work->wanted->keys[i], value_none());
-	if (latest->len == 0)
+	work->latest = pkg_take_latest(p, work->wanted);
+	if (work->latest->len == 0)
 		return 0;
 	const struct value *candidates =
-	    pkg_refresh_if_due(p, true) < 0 ? NULL : pkg_candidates(p, latest);
+	    pkg_refresh_if_due(p, true) < 0 ? NULL : pkg_candidates(p, work->latest);
 	if (candidates == NULL)
 		return -1;
-	dict_extend(work->wanted, latest);
 	for (size_t i = 0; i < candidates->len; i++)
 		if (pkg_direction(p, database, candidates->keys[i]->str.ptr, candidates->items[i]) >
 		    0)
@@ -190,13 +187,27 @@ find_reinstalls(struct installation *work, const struct pkg_database *database,
 	return reinstalls;
 }
 
+/* To name a version would move a hold of apk, so the latest one is left to the manager. */
+static struct value *
+without_latest_versions(const struct installation *work, const struct value *requested)
+{
+	struct value *open = container_clone(work->p.arena, requested);
+
+	for (size_t i = 0; i < open->len; i++)
+		if (dict_find(work->latest, open->keys[i]) != NULL)
+			container_replace(open, i, value_none());
+	return open;
+}
+
 static int
 install(struct installation *work, struct value *requested, bool again)
 {
 	struct state *st = work->st;
 	struct pkg_options options = work->a->pkg.options;
 	struct pkg_transaction what = { PKG_INSTALL,
-		{ requested, work->sources != NULL ? work->files : NULL }, NULL };
+		{ without_latest_versions(work, requested),
+		    work->sources != NULL ? work->files : NULL },
+		NULL };
 	const char *names = pkg_names_text(st->arena, requested);
 	struct pkg p = work->p;
 

@@ -38,19 +38,6 @@ struct division {
 	struct value *offers;
 };
 
-struct value *
-shares_unmet(struct pkg *p, struct version_rules rules, const struct value *wanted,
-    const struct value *packages, const struct value *fresh)
-{
-	struct value *unmet = pkg_unmet(p, rules, wanted, packages);
-
-	for (size_t i = unmet->len; i-- > 0;)
-		if (value_is_text(unmet->items[i], "latest") &&
-		    dict_find(fresh, unmet->keys[i]) != NULL)
-			container_remove_at(unmet, i);
-	return unmet;
-}
-
 /* Whether the preview has each of these packages at the same version. */
 static bool
 previews_all(const struct value *preview, const struct value *versions)
@@ -99,11 +86,9 @@ follow_need(const struct division *d, const struct value *alternatives, struct v
 	}
 	if (is_met || coming != 1)
 		return is_met && coming == 0;
-	const struct value *condition = dict_find(d->missing, name);
-
 	/* A version that a later state asks for is not the one that a dependency would get. */
 	if (alternatives->len > 1 || dict_find(d->preview, name) == NULL ||
-	    (value_given(condition) && !value_is_text(condition, "latest")))
+	    value_given(dict_find(d->missing, name)))
 		return false;
 	dict_put(brings, name, dict_find(d->preview, name));
 	return true;
@@ -179,7 +164,7 @@ take_turn(struct division *d, struct share *share)
 {
 	struct arena *ar = d->p->arena;
 
-	share->requested = shares_unmet(d->p, d->rules, share->wanted, d->installed, d->brought);
+	share->requested = pkg_unmet(d->p, d->rules, share->wanted, d->installed);
 	share->brings = share->requested->len == 0 ? dict_new(ar) :
 	    may_follow_relations(d)                ? follow_relations(d, share->requested) :
 						     NULL;
@@ -224,7 +209,8 @@ gather_missing(struct division *d, const struct share *shares, size_t count)
 }
 
 struct value *
-shares_divide(struct pkg *p, struct version_rules rules, struct share *shares, size_t *count)
+shares_divide(struct pkg *p, struct version_rules rules, const struct value *behind,
+    struct share *shares, size_t *count)
 {
 	struct division d = { .p = p,
 		.rules = rules,
@@ -239,6 +225,8 @@ shares_divide(struct pkg *p, struct version_rules rules, struct share *shares, s
 	if (d.before == NULL)
 		return NULL;
 	d.installed = container_clone(p->arena, d.before->installed);
+	for (size_t i = 0; i < behind->len; i++)
+		dict_take(d.installed, behind->keys[i]->str.ptr);
 	if (gather_missing(&d, shares, *count) < 2 || (d.holds = holds_current(p)) == NULL)
 		return NULL;
 	if (p->manager->relations != NULL && (d.preview = pkg_simulate(p, d.missing)) != NULL)

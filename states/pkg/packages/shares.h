@@ -17,13 +17,12 @@ struct share {
 	struct value *brings; /* the names and versions of all that it would install or upgrade */
 };
 
-/* pkg_unmet(), where the condition "latest" is met by a package that is among the `fresh`. */
-struct value *shares_unmet(struct pkg *, struct version_rules, const struct value *wanted,
-    const struct value *packages, const struct value *fresh);
 /*
  * Fills in the shares from their `wanted`, and lowers `*count` to those that go together. Returns
- * what the transaction must request, or NULL if it would not be the sum of those shares.
+ * what the transaction must request, or NULL if it would not be the sum of those shares. The
+ * keys of `behind` count as missing, even if they are installed.
  */
-struct value *shares_divide(struct pkg *, struct version_rules, struct share *, size_t *count);
+struct value *shares_divide(
+    struct pkg *, struct version_rules, const struct value *behind, struct share *, size_t *count);
 
 #endif

@@ -62,7 +62,7 @@ bring_up_to_date(struct pkg *p, const struct value *candidates, const struct val
 	struct buf versions = buf_new(st->arena);
 
 	for (size_t i = 0; i < candidates->len; i++) {
-		dict_put(behind, candidates->keys[i], value_text(st->arena, "latest"));
+		dict_put(behind, candidates->keys[i], value_none());
 		buf_separate(&versions, ", ");
 		buf_printf(&versions, "%s (%s)", candidates->keys[i]->str.ptr,
 		    value_show_text(st->arena, candidates->items[i]));
@@ -238,22 +238,6 @@ pkg_uptodate(struct state *st, const void *args)
 	return state_done(st, "The upgrade succeeded");
 }
 
-static struct value *
-not_among(struct pkg *p, const struct value *requested, const struct value *packages)
-{
-	struct value *missing = dict_new(p->arena);
-
-	for (size_t i = 0; i < requested->len; i++) {
-		const struct value *conditions =
-		    value_is_text(requested->items[i], "latest") ? NULL : requested->items[i];
-
-		if (version_newest(p->arena, pkg_rules(p), dict_find(packages, requested->keys[i]),
-			conditions) == NULL)
-			dict_put(missing, requested->keys[i], requested->items[i]);
-	}
-	return missing;
-}
-
 static int
 pkg_downloaded_state(struct state *st, const void *args)
 {
@@ -265,12 +249,14 @@ pkg_downloaded_state(struct state *st, const void *args)
 		return state_ok(st, "No packages are listed");
 	options.downloadonly = true;
 	const struct pkg_database *database = pkg_begin(st, &options, &p);
-	const struct value *requested = database != NULL ? pkg_requested(&p, database, a) : NULL;
+	struct value *requested = database != NULL ? pkg_requested(&p, database, a) : NULL;
+
+	pkg_take_latest(&p, requested);
 	const struct value *before = requested != NULL ? pkg_downloaded(&p, requested, NULL) : NULL;
 
 	if (before == NULL)
 		return -1;
-	struct value *missing = not_among(&p, requested, before);
+	struct value *missing = pkg_unmet(&p, pkg_rules(&p), requested, before);
 	const char *names = pkg_names_text(st->arena, missing);
 	if (missing->len == 0)
 		return state_ok(st, "All specified packages are already downloaded");
@@ -282,7 +268,7 @@ pkg_downloaded_state(struct state *st, const void *args)
 		return -1;
 	const struct value *after = pkg_downloaded(&p, requested, NULL);
 	dict_extend(st->changes, pkg_differences(st->arena, before, after));
-	missing = not_among(&p, missing, after);
+	missing = pkg_unmet(&p, pkg_rules(&p), missing, after);
 	if (missing->len > 0)
 		return err_set(st->err, "%s succeeded, but these are not in %s: %s",
 		    p.manager->program, p.manager->cache, pkg_names_text(st->arena, missing));
@@ -342,7 +328,7 @@ pkg_group_installed(struct state *st, const void *args)
 
 	if (requested == NULL)
 		return -1;
-	struct value *missing = not_among(&p, requested, database->installed);
+	struct value *missing = pkg_unmet(&p, pkg_rules(&p), requested, database->installed);
 	if (missing->len == 0)
 		return state_ok(st, "The group '%s' is already installed", a->name);
 	struct pkg_transaction what = { PKG_INSTALL, { missing, NULL }, NULL };
@@ -354,7 +340,7 @@ pkg_group_installed(struct state *st, const void *args)
 		return 0;
 	if (pkg_transact(&p, what, st->changes) < 0 || (database = pkg_database(&p)) == NULL)
 		return -1;
-	missing = not_among(&p, missing, database->installed);
+	missing = pkg_unmet(&p, pkg_rules(&p), missing, database->installed);
 	if (missing->len > 0)
 		return err_set(st->err, "%s succeeded, but these are still not installed: %s",
 		    p.manager->program, pkg_names_text(st->arena, missing));

@@ -33,13 +33,10 @@ resolve_versions(struct pkg *p, const struct pkg_request *request)
 	struct value *requested = container_clone(p->arena, request->requested);
 	struct value *open = dict_new(p->arena);
 
-	for (size_t i = 0; i < requested->len; i++) {
-		if (value_is_text(requested->items[i], "latest"))
-			container_replace(requested, i, value_none());
+	for (size_t i = 0; i < requested->len; i++)
 		if (value_given(requested->items[i]) &&
 		    dict_find(request->files, requested->keys[i]) == NULL)
 			dict_put(open, requested->keys[i], requested->items[i]);
-	}
 	const struct value *available =
 	    open->len > 0 ? p->manager->available(p, pkg_names(p->arena, open)) : open;
 	if (available == NULL)
@@ -108,7 +105,7 @@ release_named(struct progress *work)
 		const char *name = named->keys[i]->str.ptr;
 		const struct value *hold = holds_find(p, work->before, work->holds, name);
 		bool pins = p->manager->pins_versions && work->what.action == PKG_INSTALL &&
-		    value_given(named->items[i]) && !value_is_text(named->items[i], "latest");
+		    value_given(named->items[i]);
 
 		if (hold == NULL)
 			continue;
