@@ -214,10 +214,11 @@ def test_an_orchestration_is_checked_and_drawn_with_the_masters_pillar(site):
 def test_views_name_the_master_and_explain_each_failure(site):
     sls = """
         absent: {salt.state: [tgt: gone, sls: clean, expect_minions: False]}
-        mute: {salt.function: [name: cmd.run, tgt: db1, arg: ['false']]}"""
+        mute: {salt.function: [name: cmd.run, tgt: db1, arg: ['exit 3']]}"""
     rows = csv.DictReader(orchestrate(site, sls, out="csv").stdout.splitlines(keepends=True))
     comments = {re.sub(".*_master", "master", row["host"]): row["comment"] for row in rows}
-    assert "failed on minions: db1" in comments.pop("master")
+    assert "failed on minions: db1" in comments["master"]
+    assert comments.pop("master").endswith("db1: The command failed with exit status 3")
     assert comments == {"gone": "Unreachable, which the step allows", "db1": "Failed"}
     assert re.search(r"Summary for \S+_master", orchestrate(site, sls, out="highstate").stdout)
 

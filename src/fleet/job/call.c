@@ -1,5 +1,6 @@
 #include "base/err.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
@@ -66,6 +67,10 @@ call_for_job(struct arena *ar, struct worker *w, const struct job *job, struct s
 		.value = value_copy(ar, value),
 		.secrecy = is_asked_for ? SECRETS_SHOWN : SECRETS_MASKED };
 
+	/* A command's output alone, which may be empty, does not tell why a step has failed. */
+	if (job->is_step && call.retcode != 0 && str_starts(str_of(job->function), "cmd."))
+		result.reason =
+		    str_printf(ar, "The command failed with %s", proc_describe(ar, call.retcode));
 	if (jobs_can_collect(job->function, value))
 		collect_detached_job(ar, w, job, &call, result);
 	return result;

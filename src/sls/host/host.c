@@ -1,5 +1,8 @@
+#include <limits.h>
+
 #include "base/arena.h"
 #include "base/err.h"
+#include "base/macros.h"
 #include "base/str.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -50,7 +53,7 @@ sls_host_call(struct sls_host *h, const struct sls_endpoint *endpoint, struct ar
 	if (dict_get(answer, "return") == NULL)
 		return err_null(e, "the agent's answer holds no result");
 	if (retcode != NULL)
-		*retcode = dict_int(answer, "retcode", 1) != 0;
+		*retcode = (int)MAX_OF(MIN_OF(dict_int(answer, "retcode", 1), INT_MAX), -INT_MAX);
 	return dict_get(answer, "return");
 }
 

@@ -11,6 +11,7 @@
 /* An answer's hosts. Each list holds IDs. */
 struct sorted {
 	struct value *returns; /* by ID: what `changes` shows */
+	struct value *reasons; /* lines that say why hosts failed, where `returns` does not */
 	struct value *failed; /* those that count against allow_fail */
 	struct value *excused;
 	struct value *skipped;
@@ -70,10 +71,11 @@ static struct sorted
 sort_hosts(struct arena *ar, const struct step *step, const struct value *answer)
 {
 	struct sorted s = { dict_new_ordered(ar), list_new(ar), list_new(ar), list_new(ar),
-		list_new(ar), list_new(ar), list_new(ar) };
+		list_new(ar), list_new(ar), list_new(ar), list_new(ar) };
 
 	for (size_t i = 0; i < answer->len; i++) {
 		struct value *list = list_for(&s, step, answer->keys[i], answer->items[i]);
+		const char *reason = dict_text(answer->items[i], "reason");
 
 		list_add(list, answer->keys[i]);
 		if (says(answer->items[i], "earlier"))
@@ -81,6 +83,9 @@ sort_hosts(struct arena *ar, const struct step *step, const struct value *answer
 		if (list != s.skipped && list != s.unchanged &&
 		    !may_be_absent(step, answer->items[i]))
 			dict_put(s.returns, answer->keys[i], returned_by(answer->items[i]));
+		if (reason != NULL && !value_is_text(returned_by(answer->items[i]), reason))
+			list_add(s.reasons,
+			    value_printf(ar, "%s: %s", answer->keys[i]->str.ptr, reason));
 	}
 	return s;
 }
@@ -119,6 +124,8 @@ describe_function(struct buf *comment, const char *name, const struct sorted *s,
 		buf_add_text(comment, "Function ran successfully.");
 	add_hosts(
 	    comment, str_printf(ar, "Function %s ran on", name), dict_keys(ar, s->returns), ".");
+	if (s->reasons->len > 0)
+		buf_printf(comment, "\n%s", value_join(ar, s->reasons, "\n").ptr);
 }
 
 static void
