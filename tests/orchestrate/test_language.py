@@ -150,6 +150,7 @@ MISTAKES = {
     "salt.state: [tgt: web1, sls: note, test: 'False']": "test must be True or False",
     "salt.state: [tgt: web1, sls: note, bacth: 1]": "did you mean 'batch'",
     "salt.state: [tgt: web1, sls: note, batch_size: 1]": "'batch_size' is not an argument",
+    "salt.function: [tgt: web1, name: test.ping, batch_wait: 1]": "did you mean 'batch'",
     "salt.state: [tgt: web1, sls: note, tset: True]": "did you mean 'test'",
     "salt.function: [tgt: web1, name: test.ping, kwargs: {}]": "did you mean 'kwarg'",
     "salt.state: [tgt: web1, sls: note, ret: slack]": "'ret'",

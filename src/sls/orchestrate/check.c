@@ -239,24 +239,11 @@ check_order(const struct checker *k, const struct step *step, struct err *e)
 static int
 check_spelling(struct arena *ar, const struct value *low, struct err *e)
 {
-	const struct arg_spec *rows = args_rows(signature_of_low(ar, low));
 	const struct value *typos = typos_in_arguments(ar, low);
-	struct str stem;
-	struct str rest;
 
-	if (value_is_text(dict_get(low, "fun"), "runner"))
+	if (typos->len == 0 || value_is_text(dict_get(low, "fun"), "runner"))
 		return 0;
-	if (typos->len > 0)
-		return err_set(e, "%s", value_join(ar, typos, " ").ptr);
-	for (size_t i = 0; i < low->len; i++) {
-		const char *name = value_show_text(ar, low->keys[i]);
-
-		if (args_find(rows, name) == NULL && str_cut(str_of(name), "_", &stem, &rest) &&
-		    args_find(rows, str_dup(ar, stem)) != NULL)
-			return err_set(e, "'%s' is not an argument of a step; did you mean '%s'?",
-			    name, str_dup(ar, stem));
-	}
-	return 0;
+	return err_set(e, "%s", value_join(ar, typos, " ").ptr);
 }
 
 static int

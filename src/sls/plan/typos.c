@@ -88,6 +88,22 @@ typos_check_all(struct arena *ar, const struct value *low, struct err *e)
 	    -1;
 }
 
+/* The argument that a name merely extends, as `batch_size` does `batch`; or NULL. */
+static const char *
+extended_argument(struct arena *ar, const struct signature *signature, const char *name)
+{
+	struct str stem;
+	struct str rest;
+
+	/* Any name may be meant for a template, or for a function that the state calls. */
+	if (roles_row(signature, ROLE_USED_KEYWORDS | ROLE_TEMPLATE | ROLE_FUNCTION) != NULL ||
+	    !str_cut(str_of(name), "_", &stem, &rest))
+		return NULL;
+	const struct arg_spec *row = args_find(args_rows(signature), str_dup(ar, stem));
+
+	return row != NULL ? row->name : NULL;
+}
+
 /* For a name that no row has. Salt lets many functions take any argument, without an error. */
 static const char *
 typo_in(struct arena *ar, const struct signature *signature, const char *name)
@@ -100,6 +116,8 @@ typo_in(struct arena *ar, const struct signature *signature, const char *name)
 		return "'test' has no effect on a single state; give it on the command line";
 	args_consider_names(args_rows(signature), &spelling);
 	spell_consider_words(ar, &spelling, RUNNER_ARGUMENTS " " COMMON_REQUISITES);
+	if (spelling.best == NULL)
+		spelling.best = extended_argument(ar, signature, name);
 	if (spelling.best == NULL)
 		return NULL;
 	/* Where any keyword has a meaning, iptables' `match` and `name_` are no typos. */
