@@ -57,12 +57,20 @@ def test_a_wrong_password_is_given_once(box, method):
 @pytest.mark.parametrize("rule, defaults, reason", [
     ("ALL", "", "sudo asks for a password, and no sudo_passwd is set"),
     ("NOPASSWD: ALL", ", requiretty", "set tty: True"),
-    ("NOPASSWD: /bin/true", ", !authenticate", "not allowed to execute"),
 ])
 def test_a_refusal_is_explained(box, rule, defaults, reason):
     as_deploy(box, rule, defaults)
     run = box.thinctl("box", "test.ping")
     assert run.status == 20 and reason in run.stdout
+
+
+@pytest.mark.parametrize("tty", [False, True])
+def test_a_refusal_does_not_quote_the_shim(box, tty):
+    as_deploy(box, "NOPASSWD: /bin/true", ", !authenticate", tty=tty)
+    for words in ["test.ping"], ["-r", "echo 'x' as y"]:
+        run = box.thinctl("box", *words)
+        assert run.status == 20 and len(run.said) < 500, run.said
+        assert "deploy is not allowed to execute '/bin/sh' as root" in run.stdout
 
 
 @pytest.mark.parametrize("words", [["--ask-sudo-pass"], []])

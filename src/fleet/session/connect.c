@@ -117,6 +117,9 @@ take_line(struct attempt *a, struct str line, struct err *e)
 	 * password by printing one.
 	 */
 	a->becoming = str_is(line, "become") && a->login->host->sudo && !a->shim_started;
+	/* A refusal quotes the script after its reason, which must not be pushed out. */
+	if (a->becoming)
+		a->link->said_max += strlen(a->login->script);
 	a->shim_started |= !str_starts(line, "note ");
 	if (str_is(line, "ready"))
 		return 1;
@@ -298,6 +301,25 @@ name_keys(const struct progress *progress, struct err *e)
 		err_append(e, "\n  %s", progress->keys.items[i]);
 }
 
+/* A refusal of sudo quotes the whole command line. Leaves only the program of that. */
+static void
+drop_quoted_shim(struct attempt *a)
+{
+	struct str before;
+	struct str rest;
+
+	if (!str_cut(
+		str_of(str_dup(a->arena, buf_str(&a->link->said))), "/bin/sh -c ", &before, &rest))
+		return;
+	size_t end = str_find_last(rest, STR("' as "));
+
+	/* In another language, the rest of the line goes too. */
+	if (end == STR_NOT_FOUND)
+		end = strcspn(rest.ptr, "\n");
+	buf_truncate(&a->link->said, before.len);
+	buf_printf(&a->link->said, "/bin/sh%.*s", STR_ARG(str_from(rest, end)));
+}
+
 static void
 give_up(struct attempt *a, struct err *e)
 {
@@ -310,9 +332,11 @@ give_up(struct attempt *a, struct err *e)
 
 	a->stage = progress.stage;
 	credentials_settle(&a->credentials, false, buf_str(&a->link->said));
-	if (a->becoming && !a->self_explained)
+	if (a->becoming && !a->self_explained) {
+		drop_quoted_shim(a);
 		err_format(e, "%s failed%s", a->login->host->sudo_method,
 		    has_said(a, "must have a tty") ? "; set tty: True" : "");
+	}
 	if (!a->self_explained)
 		link_explain(a->link, e);
 	if (!a->self_explained && a->login->host->connect_command != NULL && a->link->said.len == 0)

@@ -17,8 +17,7 @@
 #include "fleet/ssh/link.h"
 #include "wire/stream.h"
 
-/* A refusal of sudo quotes the whole shim, and gives its reason before that. */
-#define SAID_MAX (16 * KIB)
+#define SAID_MAX (4 * KIB)
 #define TERM_SECONDS 0.1
 #define LAST_READS_MAX 32
 #define SAMPLE_SIZE (4 * KIB)
