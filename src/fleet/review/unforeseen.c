@@ -6,6 +6,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "fleet/review/unforeseen.h"
+#include "sls/compile/requisite_walk.h"
 #include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 
@@ -53,20 +54,12 @@ is_pending(const struct value *entry)
 static const char *
 pending_requisite(struct arena *ar, const struct value *entry, const struct value *by_number)
 {
-	const struct value *requisites = dict_get(entry, "requisites");
+	struct requisite_walk walk = requisite_walk_start(entry, REQUISITES_WITHOUT_WAIT);
 
-	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
-		const struct value *spans = requisites->items[i];
-
-		if (str_among(requisites->keys[i]->str.ptr, "listen listen_in prereq"))
-			continue;
-		for (size_t k = 0; k + 1 < spans->len; k += 2)
-			for (int64_t n = spans->items[k]->integer;
-			     n <= spans->items[k + 1]->integer; n++)
-				if (is_pending(by_number->items[n]))
-					return value_show_text(
-					    ar, dict_get(by_number->items[n], "__id__"));
-	}
+	while (requisite_walk_next(&walk))
+		if (is_pending(by_number->items[walk.number]))
+			return value_show_text(
+			    ar, dict_get(by_number->items[walk.number], "__id__"));
 	return NULL;
 }
 

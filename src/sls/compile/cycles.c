@@ -5,10 +5,9 @@
 #include "data/value.h"
 #include "sls/compile/cycles.h"
 #include "sls/compile/high.h"
+#include "sls/compile/requisite_walk.h"
 #include "sls/host/location.h"
 
-/* A state that a `prereq` names waits through `prerequired`. A listener runs after all states. */
-#define REQUISITES_WITHOUT_WAIT "prereq listen listen_in"
 /* Each line names its whole cycle, so without a limit they could take the square of the states. */
 #define LINES_MAX 100
 
@@ -50,7 +49,8 @@ report(struct search *s, size_t first)
 static void
 visit(struct search *s, size_t number)
 {
-	const struct value *requisites = dict_get(s->entries->items[number], "requisites");
+	struct requisite_walk walk =
+	    requisite_walk_start(s->entries->items[number], REQUISITES_WITHOUT_WAIT);
 
 	if (s->marks[number] == MARK_ON_PATH && s->lines->len < LINES_MAX)
 		report(s, number);
@@ -58,16 +58,8 @@ visit(struct search *s, size_t number)
 		return;
 	s->marks[number] = MARK_ON_PATH;
 	s->path[s->path_len++] = number;
-	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
-		const struct value *spans = requisites->items[i];
-
-		if (str_among(requisites->keys[i]->str.ptr, REQUISITES_WITHOUT_WAIT))
-			continue;
-		for (size_t k = 0; k + 1 < spans->len; k += 2)
-			for (int64_t n = spans->items[k]->integer;
-			     n <= spans->items[k + 1]->integer; n++)
-				visit(s, (size_t)n);
-	}
+	while (requisite_walk_next(&walk))
+		visit(s, walk.number);
 	s->path_len--;
 	s->marks[number] = MARK_DONE;
 }

@@ -10,6 +10,7 @@
 #include "data/value.h"
 #include "sls/compile/graph.h"
 #include "sls/compile/high.h"
+#include "sls/compile/requisite_walk.h"
 #include "sls/compile/requisites.h"
 
 /* A label shows no more of a name, which may be a whole script, than its first line. */
@@ -63,19 +64,18 @@ add_node(struct buf *out, size_t number, const struct value *low)
 
 /* An edge leads from the state that runs first to the one that runs after it. */
 static void
-add_edges(struct buf *out, size_t number, const char *kind, const struct value *spans)
+add_edges(struct buf *out, size_t number, const struct value *entry)
 {
-	bool is_first = str_among(kind, "prereq listen_in");
+	/* The compiler makes `prerequired` from a `prereq`, whose edge is the same. */
+	struct requisite_walk walk = requisite_walk_start(entry, "prerequired");
 
-	/* The compiler makes it from a `prereq`, whose edge is the same. */
-	if (strcmp(kind, "prerequired") == 0)
-		return;
-	for (size_t i = 0; i + 1 < spans->len; i += 2)
-		for (size_t other = (size_t)spans->items[i]->integer;
-		     other <= (size_t)spans->items[i + 1]->integer; other++)
-			buf_printf(out, "  s%zu -> s%zu [label=\"%s\"];\n",
-			    is_first ? number : other, is_first ? other : number,
-			    strcmp(kind, "listen_in") == 0 ? "listen" : kind);
+	while (requisite_walk_next(&walk)) {
+		bool is_first = str_among(walk.kind, "prereq listen_in");
+
+		buf_printf(out, "  s%zu -> s%zu [label=\"%s\"];\n", is_first ? number : walk.number,
+		    is_first ? walk.number : number,
+		    strcmp(walk.kind, "listen_in") == 0 ? "listen" : walk.kind);
+	}
 }
 
 struct value *
@@ -93,10 +93,8 @@ graph_as_dot(struct arena *ar, struct lows lows, struct value *errors)
 	requisites_resolve(ar, &lows, entries);
 	for (size_t i = 0; i < lows.len; i++) {
 		const struct value *entry = entries->items[i];
-		const struct value *kinds = dict_get(entry, "requisites");
 
-		for (size_t k = 0; kinds != NULL && k < kinds->len; k++)
-			add_edges(&out, i, kinds->keys[k]->str.ptr, kinds->items[k]);
+		add_edges(&out, i, entry);
 		for (size_t k = 0; k < COUNT_OF(missing); k++)
 			if (dict_text(entry, missing[k]) != NULL)
 				list_add(errors,

@@ -14,6 +14,7 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
+#include "sls/compile/requisite_walk.h"
 #include "sls/compile/requisites.h"
 #include "sls/orchestrate/orchestration.h"
 #include "wire/result.h"
@@ -66,25 +67,18 @@ has_succeeded(const struct progress_of_state *p)
  * undone what a failed step did on some hosts, so that step's is forgotten too.
  */
 static bool
-forget_if_unsettled(struct orchestration *o, size_t number, const struct value *requisites)
+forget_if_unsettled(struct orchestration *o, size_t number, const struct value *entry)
 {
+	struct requisite_walk walk = requisite_walk_start(entry, "listen listen_in");
 	struct progress_of_state *own = &o->states[number];
 	bool had_result = own->earlier != NULL;
 
-	for (size_t k = 0; requisites != NULL && k < requisites->len; k++) {
-		const struct value *spans = requisites->items[k];
-
-		if (str_starts(requisites->keys[k]->str, "listen"))
+	while (requisite_walk_next(&walk)) {
+		if (has_succeeded(&o->states[walk.number]))
 			continue;
-		for (size_t i = 0; i + 1 < spans->len; i += 2)
-			for (int64_t n = spans->items[i]->integer;
-			     n <= spans->items[i + 1]->integer; n++) {
-				if (has_succeeded(&o->states[n]))
-					continue;
-				own->earlier = NULL;
-				if (str_starts(requisites->keys[k]->str, "onfail"))
-					o->states[n].earlier = NULL;
-			}
+		own->earlier = NULL;
+		if (str_starts(str_of(walk.kind), "onfail"))
+			o->states[walk.number].earlier = NULL;
 	}
 	return had_result && own->earlier == NULL;
 }
@@ -115,8 +109,7 @@ orchestration_resume(struct orchestration *o, const struct value *earlier)
 	for (bool again = true; again;) {
 		again = false;
 		for (size_t i = 0; i < o->lows.len; i++)
-			again |=
-			    forget_if_unsettled(o, i, dict_get(entries->items[i], "requisites"));
+			again |= forget_if_unsettled(o, i, entries->items[i]);
 	}
 	for (size_t i = 0; i < o->lows.len; i++)
 		if (has_succeeded(&o->states[i]))

@@ -11,6 +11,7 @@
 #include "data/value.h"
 #include "python/claims.h"
 #include "sls/compile/high.h"
+#include "sls/compile/requisite_walk.h"
 #include "sls/compile/requisites.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
@@ -82,23 +83,16 @@ may_install_python(struct arena *ar, const struct value *low)
 static void
 order_states(const struct value *entries, size_t number, struct value *order, struct value *begun)
 {
-	const struct value *requisites = dict_get(entries->items[number], "requisites");
+	struct requisite_walk walk =
+	    requisite_walk_start(entries->items[number], REQUISITES_WITHOUT_WAIT);
 
 	if (value_truthy(begun->items[number]))
 		return;
 	container_replace(begun, number, value_bool(true));
 	if (!value_descend(entries))
 		return;
-	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
-		const struct value *spans = requisites->items[i];
-
-		if (str_among(requisites->keys[i]->str.ptr, "listen listen_in prereq"))
-			continue;
-		for (size_t k = 0; k + 1 < spans->len; k += 2)
-			for (int64_t n = spans->items[k]->integer;
-			     n <= spans->items[k + 1]->integer; n++)
-				order_states(entries, (size_t)n, order, begun);
-	}
+	while (requisite_walk_next(&walk))
+		order_states(entries, walk.number, order, begun);
 	value_ascend();
 	list_add(order, dict_get(entries->items[number], "number"));
 }
