@@ -338,6 +338,16 @@ all_names_have(const struct known_hosts *hosts, const struct value *stored, cons
 	return found;
 }
 
+static bool
+has_known_key(
+    const struct known_hosts *hosts, const struct value *stored, const struct value *entries)
+{
+	for (size_t i = 0; entries != NULL && i < entries->len; i++)
+		if (all_names_have(hosts, stored, "key", dict_text(entries->items[i], "key")))
+			return true;
+	return false;
+}
+
 bool
 known_hosts_satisfy(const struct known_hosts *hosts, const struct value *stored)
 {
@@ -350,6 +360,19 @@ known_hosts_satisfy(const struct known_hosts *hosts, const struct value *stored)
 	    stored->len > 0;
 }
 
+/*
+ * A full scan connects once for each type of key, and from OpenSSH 9.8 sshd penalizes an address
+ * for each. One connection is enough to see that the host still has a key that is known.
+ */
+static bool
+presents_known_key(const struct known_hosts *hosts, const struct value *stored)
+{
+	struct host_args one_type = *hosts->args;
+
+	one_type.enc = dict_text(stored->items[0], "enc");
+	return has_known_key(hosts, stored, known_hosts_scan(hosts->file.text.task, &one_type));
+}
+
 struct value *
 known_hosts_update(struct known_hosts *hosts)
 {
@@ -360,14 +383,15 @@ known_hosts_update(struct known_hosts *hosts)
 
 	if (stored == NULL)
 		return NULL;
-	if ((is_set(a->key) || is_set(a->fingerprint)) && known_hosts_satisfy(hosts, stored))
+	if (known_hosts_satisfy(hosts, stored) &&
+	    (is_set(a->key) || is_set(a->fingerprint) ||
+		(!is_set(a->enc) && presents_known_key(hosts, stored))))
 		return value_none();
 	struct value *entries = is_set(a->key) ? given_entries(t, a) : scanned_entries(t, a);
 	if (entries == NULL)
 		return NULL;
-	for (size_t i = 0; i < entries->len; i++)
-		if (all_names_have(hosts, stored, "key", dict_text(entries->items[i], "key")))
-			return value_none();
+	if (has_known_key(hosts, stored, entries))
+		return value_none();
 	if (remove_names(hosts, entries) < 0)
 		return NULL;
 

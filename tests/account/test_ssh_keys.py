@@ -174,6 +174,21 @@ def test_a_dry_run_foretells_a_changed_host_key(box):
     assert known_keys("127.0.0.1") == [sh("cut -d' ' -f2 /run/host_key.pub")]
 
 
+def test_a_known_key_costs_at_most_one_connection(box):
+    def connections(**arguments):
+        box.restart_sshd("LogLevel VERBOSE")
+        result = box.state("ssh_known_hosts.present", "127.0.0.1", user="ada", **arguments)
+        assert result["result"] is True and not result["changes"], result
+        return Path("/run/sshd.log").read_text().count("Connection from")
+
+    box.start_sshd()
+    write(KNOWN, f"127.0.0.1 ssh-ed25519 {ONE}\n")
+    (entry,) = box.state("ssh_known_hosts.present", "127.0.0.1", user="ada")["changes"]["new"]
+    assert entry["key"] == sh("cut -d' ' -f2 /run/host_key.pub")
+    assert [connections(), connections(test=True),
+            connections(fingerprint=entry["fingerprint"])] == [1, 1, 0]
+
+
 def test_each_name_gets_the_key_and_a_shared_file_keeps_its_owner(box):
     write("/w/shared", f"a ssh-ed25519 {ONE}\n")
     box.converge("ssh_known_hosts.present", "a,b", user="ada", config="/w/shared", key=ONE,
