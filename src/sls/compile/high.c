@@ -357,10 +357,13 @@ load_sls(struct high *high, const char *env, const char *pattern, const struct v
 void
 high_load(struct high *high, const struct value *matches)
 {
+	if (sls_flag(high->host, "shortcuts"))
+		roots_remember(&high->host->files);
 	for (size_t i = 0; i < matches->len; i++)
 		for (size_t k = 0; k < matches->items[i]->len; k++)
 			load_sls(high, matches->keys[i]->str.ptr,
 			    value_show_text(high->arena, matches->items[i]->items[k]), NULL);
+	roots_forget(&high->host->files);
 }
 
 struct value *
@@ -375,11 +378,21 @@ high_show(const struct high *high)
 	return shown;
 }
 
+static void
+extend_and_verify(struct high *high)
+{
+	bool has_extends = high->extends->len > 0;
+
+	high_extend(high);
+	if (has_extends && high->errors->len == 0)
+		high_verify(high);
+}
+
 /* Each step needs the ones before it to have found nothing wrong. */
 void
 high_resolve(struct high *high)
 {
-	static void (*const steps[])(struct high *) = { high_verify, high_extend, high_verify,
+	static void (*const steps[])(struct high *) = { high_verify, extend_and_verify,
 		high_reverse_requisites, high_exclude };
 
 	for (size_t i = 0; i < COUNT_OF(steps) && high->errors->len == 0; i++)

@@ -13,6 +13,7 @@
 #include "data/value.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/files/roots_list.h"
 
 struct grants *
 grants_new(struct arena *ar, const struct roots *roots)
@@ -87,11 +88,11 @@ hash_file(struct arena *ar, const void *file, struct str *answer, struct err *e)
 }
 
 static struct value *
-describe(
-    struct grants *g, struct arena *ar, const char *file, const struct stat *info, struct err *e)
+describe(struct grants *g, struct arena *ar, const char *file, const struct stat *info,
+    const char *version, struct err *e)
 {
-	const char *version = str_printf(ar, "%s %s", file_version_of(ar, info), file);
-	struct value *description = dict_get(g->descriptions, version);
+	struct value *key = value_printf(ar, "digest %s %s", version, file);
+	struct value *description = dict_find(g->descriptions, key);
 
 	if (description != NULL)
 		return description;
@@ -101,16 +102,16 @@ describe(
 	dict_set_text(description, "kind", S_ISDIR(info->st_mode) ? "dir" : "file");
 	dict_set_int(description, "mode", info->st_mode & 07777);
 	if (S_ISREG(info->st_mode)) {
-		struct str key = str_of(str_printf(ar, "digest %s", version));
 		struct str digest;
 
-		if (memo_ask(ar, (struct memo_question){ key, hash_file, file }, &digest, e) < 0)
+		if (memo_ask(ar, (struct memo_question){ key->str, hash_file, file }, &digest, e) <
+		    0)
 			return NULL;
 		dict_set_int(description, "size", info->st_size);
 		dict_set_text(description, "digest", digest.ptr);
 		dict_set_text(g->blobs, digest.ptr, file);
 	}
-	dict_set(g->descriptions, version, description);
+	dict_set(g->descriptions, key->str.ptr, description);
 	return description;
 }
 
@@ -122,7 +123,7 @@ grant_file(struct grants *g, struct arena *ar, const char *file, struct err *e)
 
 	if (exists <= 0)
 		return exists < 0 ? NULL : value_none();
-	return describe(g, ar, file, &info, e);
+	return describe(g, ar, file, &info, file_version_of(ar, &info), e);
 }
 
 /* A link is described as what it leads to, with its own text added. */
@@ -147,18 +148,18 @@ describe_link(struct grants *g, struct arena *ar, const char *file, struct err *
 }
 
 static struct value *
-describe_entry(struct grants *g, struct arena *ar, const char *file, struct err *e)
+describe_entry(struct grants *g, struct arena *ar, const struct roots_entry *listed, struct err *e)
 {
-	struct stat info;
-	bool is_plain = lstat(file, &info) == 0 && !S_ISLNK(info.st_mode);
-	struct value *entry =
-	    is_plain ? describe(g, ar, file, &info, e) : describe_link(g, ar, file, e);
+	const char *file = listed->file;
+	const char *version =
+	    listed->is_plain ? file_version_of(ar, &listed->info) : file_version(ar, file);
+	struct value *entry = listed->is_plain ? describe(g, ar, file, &listed->info, version, e) :
+						 describe_link(g, ar, file, e);
 
 	if (!value_given(entry))
 		return entry;
 	entry = container_clone(ar, entry);
-	dict_set_text(
-	    entry, "version", is_plain ? file_version_of(ar, &info) : file_version(ar, file));
+	dict_set_text(entry, "version", version);
 	return entry;
 }
 
@@ -204,11 +205,11 @@ grant_list(struct grants *g, struct arena *ar, const char *text, const char *env
 
 	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const struct value *files = roots_list(ar, g->roots, url.env, url.path, e);
+	const struct value *files = roots_list_entries(ar, g->roots, url.env, url.path, e);
 	size_t prefix = strcmp(url.path, ".") == 0 ? 0 : strlen(url.path) + 1;
 
 	for (size_t i = 0; files != NULL && i < files->len; i++) {
-		struct value *description = describe_entry(g, ar, files->items[i]->str.ptr, e);
+		struct value *description = describe_entry(g, ar, files->items[i]->self, e);
 
 		if (description == NULL)
 			return NULL;

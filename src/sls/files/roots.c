@@ -9,6 +9,7 @@
 #include "data/container.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
+#include "sls/files/seen.h"
 
 #define LFS_START "version https://git-lfs.github.com/spec/v1"
 #define LFS_SIZE_MAX 1024
@@ -20,6 +21,20 @@ roots_of_files(struct arena *ar, const struct value *opts)
 		.environments = dict_get(opts, "file_roots"),
 		.ignored_globs = list_of(ar, dict_get(opts, "file_ignore_glob")),
 		.ignored_regexes = list_of(ar, dict_get(opts, "file_ignore_regex")) };
+}
+
+void
+roots_remember(struct roots *r)
+{
+	if (r->seen == NULL)
+		r->seen = seen_new();
+}
+
+void
+roots_forget(struct roots *r)
+{
+	seen_free(r->seen);
+	r->seen = NULL;
 }
 
 bool
@@ -68,10 +83,10 @@ roots_dirs(struct arena *ar, const struct roots *r, const char *env)
 
 /* Returns an `enum roots_kind`, 0 for anything else or nothing, or -1. */
 static int
-kind_of(const char *file, struct err *e)
+kind_of(struct seen *seen, const char *file, struct err *e)
 {
 	struct stat info;
-	int found = fs_probe(file, &info, e);
+	int found = seen_probe(seen, file, &info, e);
 
 	if (found <= 0)
 		return found;
@@ -79,14 +94,12 @@ kind_of(const char *file, struct err *e)
 }
 
 static bool
-may_be(struct value *kinds_seen, const char *file, unsigned kinds)
+may_be(struct seen *seen, const char *file, unsigned kinds)
 {
 	struct err reported_on_reading;
-	int64_t kind = dict_int(kinds_seen, file, -1);
+	int kind = kind_of(seen, file, &reported_on_reading);
 
-	if (kind < 0 && (kind = kind_of(file, &reported_on_reading)) >= 0 && kinds_seen != NULL)
-		dict_set_int(kinds_seen, file, kind);
-	return kind < 0 || (kind & kinds) != 0;
+	return kind < 0 || ((unsigned)kind & kinds) != 0;
 }
 
 bool
@@ -106,7 +119,7 @@ find(struct arena *ar, const struct roots *r, const char *env, const char *path,
 
 		if (r->looked_at != NULL)
 			list_add_text(r->looked_at, file);
-		if (may_be(r->kinds_seen, file, kinds))
+		if (may_be(r->seen, file, kinds))
 			return file;
 	}
 	return NULL;
@@ -129,7 +142,7 @@ roots_exists(struct arena *ar, const struct roots *r, const char *env, const cha
     unsigned kinds, struct err *e)
 {
 	const char *file = find(ar, r, env, path, kinds);
-	int kind = file != NULL ? kind_of(file, e) : 0;
+	int kind = file != NULL ? kind_of(r->seen, file, e) : 0;
 
 	return kind < 0 ? -1 : ((unsigned)kind & kinds) != 0;
 }

@@ -16,6 +16,7 @@
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/value.h"
+#include "sls/files/seen.h"
 
 /* This environment serves any that is not listed; in its paths, the word stands for the name. */
 #define ROOTS_ANY_ENV "__env__"
@@ -28,8 +29,8 @@ struct roots {
 	const struct value *ignored_regexes;
 	/* Unless NULL, a list that gains every path that a look-up tries, found or not. */
 	struct value *looked_at;
-	/* Unless NULL, a dict in which look-ups keep what they find, so as not to look again. */
-	struct value *kinds_seen;
+	/* What look-ups have found, so as not to look again; or NULL. */
+	struct seen *seen;
 };
 
 enum roots_kind {
@@ -44,6 +45,9 @@ struct salt_url {
 
 /* The file roots that the settings give. */
 struct roots roots_of_files(struct arena *, const struct value *opts);
+/* Between these two calls, each path is examined once. */
+void roots_remember(struct roots *);
+void roots_forget(struct roots *);
 bool roots_has_env(const struct roots *, const char *env);
 /* Fails for an environment that roots_has_env() denies. "base" always passes. */
 int roots_check_env(const struct roots *, const char *env, struct err *);

@@ -61,6 +61,19 @@ fail_unless_ignored(const struct lister *l, const char *path)
 	return *path != '\0' && is_ignored(l->arena, l->roots, contents, l->err) > 0 ? 0 : -1;
 }
 
+static void
+add_entry(const struct lister *l, const char *path, struct roots_entry entry)
+{
+	static const struct value_class entry_class = { .name = "entry" };
+
+	if (roots_is_editor_lock(entry.file) || dict_get(l->found, path) != NULL)
+		return;
+	struct roots_entry *kept = ARENA_NEW(l->arena, struct roots_entry);
+
+	*kept = entry;
+	dict_set(l->found, path, value_object(l->arena, &entry_class, kept));
+}
+
 static int
 walk(const struct lister *l, const char *dir, const char *path, const struct ancestor *self)
 {
@@ -75,14 +88,14 @@ walk(const struct lister *l, const char *dir, const char *path, const struct anc
 		const char *file = path_join(l->arena, dir, *names);
 		const char *child_path = path_join(l->arena, path, *names);
 		struct ancestor child = { .parent = self };
-		bool resolves = stat(file, &child.info) == 0;
+		bool is_plain = lstat(file, &child.info) == 0 && !S_ISLNK(child.info.st_mode);
+		bool resolves = is_plain || stat(file, &child.info) == 0;
 
 		if (!resolves && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
 			err_format_sys(l->err, "cannot read %s", file);
 			return fail_unless_ignored(l, path);
 		}
-		if (!roots_is_editor_lock(file) && dict_get(l->found, child_path) == NULL)
-			dict_set_text(l->found, child_path, file);
+		add_entry(l, child_path, (struct roots_entry){ file, is_plain, child.info });
 		if (resolves && S_ISDIR(child.info.st_mode) &&
 		    walk(l, file, child_path, &child) < 0)
 			return -1;
@@ -91,7 +104,8 @@ walk(const struct lister *l, const char *dir, const char *path, const struct anc
 }
 
 struct value *
-roots_list(struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
+roots_list_entries(
+    struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
 {
 	const struct value *dirs = roots_dirs(ar, r, env);
 	struct value *found = dict_new(ar);
@@ -119,6 +133,19 @@ roots_list(struct arena *ar, const struct roots *r, const char *env, const char 
 			dict_put(sorted, paths->items[i], dict_find(found, paths->items[i]));
 	}
 	return sorted;
+}
+
+struct value *
+roots_list(struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
+{
+	struct value *files = roots_list_entries(ar, r, env, dir, e);
+
+	for (size_t i = 0; files != NULL && i < files->len; i++) {
+		const struct roots_entry *entry = files->items[i]->self;
+
+		container_replace(files, i, value_text(ar, entry->file));
+	}
+	return files;
 }
 
 static struct value *

@@ -7,6 +7,7 @@
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
+#include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/host/python.h"
 #include "sls/sdb/sdb.h"
@@ -14,6 +15,7 @@
 void
 sls_host_free(struct sls_host *h)
 {
+	roots_forget(&h->files);
 	arena_free(h->arena);
 	arena_free(h->notes);
 }
@@ -23,8 +25,13 @@ sls_host_allow_effect(struct sls_host *h, struct err *e)
 {
 	if (sls_check_settings(h, e) < 0)
 		return -1;
-	h->render.attempt_abandoned |= h->render.attempting;
-	return h->render.attempting ? err_set(e, "the template must wait for its state's turn") : 0;
+	if (h->render.attempting) {
+		h->render.attempt_abandoned = true;
+		return err_set(e, "the template must wait for its state's turn");
+	}
+	/* The effect may be on a file of the tree, if the host is the master. */
+	roots_forget(&h->files);
+	return 0;
 }
 
 static const char *

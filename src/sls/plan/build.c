@@ -11,6 +11,7 @@
 #include "sls/compile/high.h"
 #include "sls/compile/requisites.h"
 #include "sls/files/grant.h"
+#include "sls/files/roots.h"
 #include "sls/host/host.h"
 #include "sls/host/location.h"
 #include "sls/host/settings.h"
@@ -134,7 +135,8 @@ plan_build(
 
 	/* A file that changes from here on is noticed by its version, like one that changes later.
 	 */
-	h->files.kinds_seen = sls_flag(h, "shortcuts") ? dict_new(h->notes) : NULL;
+	if (sls_flag(h, "shortcuts"))
+		roots_remember(&h->files);
 	for (size_t i = 0; i < lows->len; i++) {
 		inputs_start(h);
 		struct value *entry = entry_of(h, &lows->items[i], refusals->items[i], files);
@@ -149,7 +151,7 @@ plan_build(
 			dict_set_bool(entry, "has_inputs", true);
 		list_add(entries, entry);
 	}
-	h->files.kinds_seen = NULL;
+	roots_forget(&h->files);
 	/* If one template changes what others see, their order matters, so none is rendered ahead.
 	 */
 	for (size_t i = 0; i < lows->len && changed_shared; i++)

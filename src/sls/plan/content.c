@@ -22,6 +22,7 @@
 #include "sls/compile/requisites.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/files/seen.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
 #include "sls/plan/content.h"
@@ -271,7 +272,8 @@ render(struct arena *ar, const struct template *template, struct str *out, struc
 {
 	struct jinja_output output;
 
-	if (template->text == NULL && roots_read(ar, template->source.file, out, e) < 0)
+	if (template->text == NULL &&
+	    seen_read(template->source.host->files.seen, ar, template->source.file, out, e) < 0)
 		return -1;
 	/* Salt leaves a binary file as it is, so that a whole directory can be called a template.
 	 */

@@ -7,6 +7,7 @@
 #include "base/str.h"
 #include "data/container.h"
 #include "data/value.h"
+#include "sls/files/seen.h"
 #include "sls/host/host.h"
 #include "sls/plan/inputs.h"
 #include "sls/plan/run.h"
@@ -26,7 +27,7 @@ add_input(struct sls_host *h, struct value *inputs, struct value *versions, cons
 	struct stat info;
 
 	if (dict_get(versions, path) == NULL)
-		dict_set_text(versions, path, file_version(h->notes, path));
+		dict_set_text(versions, path, seen_version(h->files.seen, h->notes, path));
 	dict_set(inputs, path, dict_get(versions, path));
 	if ((h->detach == NULL && h->review.served == NULL) || lstat(path, &info) < 0 ||
 	    !S_ISDIR(info.st_mode))

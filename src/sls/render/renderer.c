@@ -11,6 +11,7 @@
 #include "data/yaml.h"
 #include "jinja/jinja.h"
 #include "sls/files/roots.h"
+#include "sls/files/seen.h"
 #include "sls/host/host.h"
 #include "sls/host/parse_once.h"
 #include "sls/render/python.h"
@@ -323,7 +324,7 @@ renderer_run(struct arena *ar, const struct sls_source *source, const struct str
 
 	if (text != NULL)
 		s.text.text = *text;
-	else if (roots_read(ar, source->file, &s.text.text, e) < 0)
+	else if (seen_read(sls_source_roots(source)->seen, ar, source->file, &s.text.text, e) < 0)
 		return NULL;
 	return sops_recognize(ar, s.file, s.text.text, &sealed) ? run_sops(&s, &sealed, fallback) :
 								  run_pipeline(&s, fallback);

@@ -1,11 +1,8 @@
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/err.h"
-#include "base/file_version.h"
-#include "base/fs.h"
 #include "base/path.h"
 #include "base/str.h"
 #include "base/utf8.h"
@@ -16,6 +13,7 @@
 #include "jinja/runtime.h"
 #include "sls/files/grant.h"
 #include "sls/files/roots.h"
+#include "sls/files/seen.h"
 #include "sls/filters/filters.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
@@ -75,19 +73,16 @@ parse_file(struct arena *ar, const struct sls_source *source, const struct jinja
     const char *name, const char *file, bool is_import, struct err *e)
 {
 	struct sls_host *h = source->host;
-	struct stat info = { 0 };
-
-	if (fs_probe(file, &info, e) < 0)
-		return NULL;
+	struct seen *seen = sls_source_roots(source)->seen;
 	const char *key =
 	    str_printf(ar, "%s%d%d%d%s|%s %s", syntax_key(ar, &env->syntax), source->sls != NULL,
-		is_import, source->caller == CALLER_HOST, name, file_version_of(ar, &info), file);
+		is_import, source->caller == CALLER_HOST, name, seen_version(seen, ar, file), file);
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
 	if (known != NULL)
 		return known->self;
-	if (roots_read(ar, file, &text, e) < 0 ||
+	if (seen_read(seen, ar, file, &text, e) < 0 ||
 	    (is_import && sealed_import(ar, source, file, &text, e) < 0))
 		return NULL;
 	struct parsed *parsed = parse(h->notes, source, env, name, file, text, e);
