@@ -9,7 +9,7 @@
 #include "base/memory.h"
 
 #define FIRST_BLOCK (4 * KIB)
-#define LARGEST_BLOCK (256 * KIB)
+#define LARGEST_BLOCK (32 * KIB)
 #define ALIGNMENT _Alignof(max_align_t)
 
 struct block {

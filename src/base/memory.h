@@ -1,4 +1,4 @@
-/* Where arenas get their memory from. */
+/* Where arenas and queues get their memory from. */
 #ifndef THINCTL_BASE_MEMORY_H
 #define THINCTL_BASE_MEMORY_H
 
@@ -21,13 +21,23 @@
 #endif
 
 static inline void *
-memory_zeroed(size_t size)
+memory_checked(void *memory, size_t size)
 {
-	void *memory = calloc(1, size);
-
 	if (memory == NULL)
 		log_fatal("out of memory (%zu bytes wanted)", size);
 	return memory;
+}
+
+static inline void *
+memory_zeroed(size_t size)
+{
+	return memory_checked(calloc(1, size), size);
+}
+
+static inline void *
+memory_raw(size_t size)
+{
+	return memory_checked(malloc(size), size);
 }
 
 #endif

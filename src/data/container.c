@@ -57,20 +57,33 @@ container_new(struct arena *ar, enum value_kind kind)
 	return v;
 }
 
-/* Moves the members to larger arrays of the container's own. */
+static struct value **
+moved_array(const struct value *v, struct value *const *old)
+{
+	struct value **array =
+	    arena_array(v->store->arena, v->store->capacity, sizeof(struct value *));
+
+	return v->len > 0 ? memcpy(array, old, v->len * sizeof(struct value *)) : array;
+}
+
+/* Moves the members to arrays of the container's own. */
+static void
+make_room(struct value *v, size_t capacity)
+{
+	if (capacity == 0)
+		return;
+	v->store->sharing = NULL;
+	v->store->capacity = capacity;
+	v->items = moved_array(v, v->items);
+	if (has_keys(v))
+		v->keys = moved_array(v, v->keys);
+}
+
+/* Most containers of a state tree have one member or two. */
 static void
 reallocate(struct value *v)
 {
-	struct value_store *store = v->store;
-	size_t key_capacity = 0;
-
-	store->sharing = NULL;
-	store->capacity = 0;
-	v->items =
-	    arena_reserve(store->arena, v->items, v->len, &store->capacity, sizeof(struct value *));
-	if (has_keys(v))
-		v->keys = arena_reserve(
-		    store->arena, v->keys, v->len, &key_capacity, sizeof(struct value *));
+	make_room(v, v->len == 2 ? 8 : MAX_OF(2 * v->len, 2));
 }
 
 static void
@@ -116,6 +129,7 @@ container_clone(struct arena *ar, const struct value *v)
 {
 	struct value *clone = empty_like(ar, v);
 
+	make_room(clone, v->len);
 	for (size_t i = 0; i < v->len; i++)
 		append(clone, has_keys(v) ? v->keys[i] : NULL, v->items[i]);
 	return clone;
@@ -324,13 +338,19 @@ dict_new_ordered(struct arena *ar)
 	return dict;
 }
 
-/* Nearly every key is a text, and nearly every other text has another length. */
-static bool
+/* Nearly every key is a text, and nearly every other text has another length or another start. */
+static inline bool
+is_text(const struct value *key, struct str text)
+{
+	return key->str.len == text.len && key->kind == VALUE_STR &&
+	    (text.len == 0 ||
+		(*key->str.ptr == *text.ptr && memcmp(key->str.ptr, text.ptr, text.len) == 0));
+}
+
+static inline bool
 is_same_key(const struct value *a, const struct value *b)
 {
-	if (!value_is(b, VALUE_STR))
-		return value_equal(a, b);
-	return a->kind == VALUE_STR && a->str.len == b->str.len && str_equal(a->str, b->str);
+	return value_is(b, VALUE_STR) ? is_text(a, b->str) : value_equal(a, b);
 }
 
 /* The slot that holds `key`, or the free one where it belongs. */
@@ -364,16 +384,22 @@ refresh_index(const struct value *dict)
 		*probe(dict, dict->keys[*covered]) = *covered + 1;
 }
 
+static size_t
+index_by_hash(const struct value *dict, const struct value *key)
+{
+	refresh_index(dict);
+	uint32_t slot = *probe(dict, key);
+
+	return slot == 0 ? CONTAINER_NOT_FOUND : slot - 1;
+}
+
 size_t
 dict_index(const struct value *dict, const struct value *key)
 {
 	if (!has_keys(dict))
 		return CONTAINER_NOT_FOUND;
-	if (dict->len >= INDEXED_FROM) {
-		refresh_index(dict);
-		uint32_t slot = *probe(dict, key);
-		return slot == 0 ? CONTAINER_NOT_FOUND : slot - 1;
-	}
+	if (dict->len >= INDEXED_FROM)
+		return index_by_hash(dict, key);
 	for (size_t i = 0; i < dict->len; i++)
 		if (is_same_key(dict->keys[i], key))
 			return i;
@@ -383,9 +409,17 @@ dict_index(const struct value *dict, const struct value *key)
 static size_t
 index_of_text(const struct value *dict, const char *text)
 {
-	struct value key = { .kind = VALUE_STR, .str = str_of(text) };
+	if (!has_keys(dict))
+		return CONTAINER_NOT_FOUND;
+	size_t len = strlen(text);
 
-	return dict_index(dict, &key);
+	if (dict->len >= INDEXED_FROM)
+		return index_by_hash(
+		    dict, &(struct value){ .kind = VALUE_STR, .str = { text, len } });
+	for (size_t i = 0; i < dict->len; i++)
+		if (is_text(dict->keys[i], (struct str){ text, len }))
+			return i;
+	return CONTAINER_NOT_FOUND;
 }
 
 static struct value *
@@ -507,11 +541,13 @@ set_add(struct value *set, struct value *member)
 static struct value *
 copy_scalar(struct arena *ar, const struct value *v)
 {
-	struct value *copy = ARENA_NEW(ar, struct value);
+	bool has_text = value_is_string(v) || v->kind == VALUE_BIGINT;
+	struct value *copy = has_text ? value_str(ar, v->str) : ARENA_NEW(ar, struct value);
+	struct str text = copy->str;
 
 	*copy = *v;
-	if (v->kind == VALUE_STR || v->kind == VALUE_BYTES || v->kind == VALUE_BIGINT)
-		copy->str.ptr = str_dup(ar, v->str);
+	if (has_text)
+		copy->str = text;
 	return copy;
 }
 
@@ -529,6 +565,7 @@ value_copy(struct arena *ar, struct value *v)
 	copy->flavor = v->flavor;
 	if (!value_descend(v))
 		return copy;
+	make_room(copy, v->len);
 	for (size_t i = 0; i < v->len; i++) {
 		if (arena_size(ar) - size_before > 1024 * MIB) {
 			value_abandon_walk();

@@ -44,7 +44,8 @@ skip_any_of(struct reader *r, const char *set)
 static void
 skip_space(struct reader *r)
 {
-	skip_any_of(r, " \t\r\n");
+	if (r->rest.len > 0 && *r->rest.ptr <= ' ')
+		skip_any_of(r, " \t\r\n");
 }
 
 static bool
@@ -113,7 +114,8 @@ plain_size(struct str s)
 	size_t size = 0;
 
 	for (size_t next = 0; next < s.len; size = next) {
-		uint32_t c = utf8_next(s, &next);
+		uint32_t c = (unsigned char)s.ptr[next] < 0x80 ? (uint32_t)s.ptr[next++] :
+								 utf8_next(s, &next);
 
 		if (c < ' ' || c == '"' || c == '\\' || utf8_is_stray(c))
 			break;

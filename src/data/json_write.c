@@ -98,31 +98,29 @@ write_key(struct writer *w, const struct value *key)
 static int
 write_members(struct writer *w, const struct value *v)
 {
-	const struct value *keys = NULL;
+	bool is_dict = v->kind == VALUE_DICT;
+	const struct value *sorted =
+	    is_dict && w->format.sort_keys ? value_sorted_keys(w->out->arena, v) : NULL;
 
-	if (v->kind == VALUE_DICT)
-		keys = w->format.sort_keys ? value_sorted_keys(w->out->arena, v) :
-					     dict_keys(w->out->arena, v);
-	buf_add_char(w->out, keys != NULL ? '{' : '[');
+	buf_add_char(w->out, is_dict ? '{' : '[');
 	w->depth++;
 	for (size_t i = 0; i < v->len; i++) {
-		const struct value *item = keys != NULL && w->format.sort_keys ?
-		    dict_find(v, keys->items[i]) :
-		    v->items[i];
+		const struct value *item =
+		    sorted != NULL ? dict_find(v, sorted->items[i]) : v->items[i];
 
 		if (w->out->len > SHOW_SIZE_MAX)
 			return err_set(
 			    w->err, "the JSON would be above %zu MiB", SHOW_SIZE_MAX / MIB);
 		buf_add_text(w->out, i > 0 ? w->format.item_separator : "");
 		start_line(w);
-		if ((keys != NULL && write_key(w, keys->items[i]) < 0) ||
+		if ((is_dict && write_key(w, sorted != NULL ? sorted->items[i] : v->keys[i]) < 0) ||
 		    write_value(w, item != NULL ? item : value_none()) < 0)
 			return -1;
 	}
 	w->depth--;
 	if (v->len > 0)
 		start_line(w);
-	buf_add_char(w->out, keys != NULL ? '}' : ']');
+	buf_add_char(w->out, is_dict ? '}' : ']');
 	return 0;
 }
 

@@ -12,6 +12,21 @@
 #include "data/show.h"
 #include "data/value.h"
 
+/* Such as the duration of every state. It has at most 15 digits, so none of them is in doubt. */
+static bool
+show_thousandths(struct buf *out, double number)
+{
+	if (!(number > 0 && number < 1e12))
+		return false;
+	int64_t count = (int64_t)(number * 1000 + 0.5);
+
+	if ((double)count / 1000 != number)
+		return false;
+	buf_printf(out, "%" PRId64 ".%03d", count / 1000, (int)(count % 1000));
+	buf_truncate(out, out->len - (count % 10 == 0) - (count % 100 == 0));
+	return true;
+}
+
 void
 show_float(struct buf *out, double number)
 {
@@ -24,6 +39,8 @@ show_float(struct buf *out, double number)
 		buf_add_text(out, isnan(number) ? "nan" : "inf");
 		return;
 	}
+	if (show_thousandths(out, number))
+		return;
 	for (;; decimals++) {
 		snprintf(text, sizeof(text), "%.*e", decimals, number);
 		if (decimals == 16 || strtod(text, NULL) == number)

@@ -1,5 +1,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/ascii.h"
@@ -72,9 +73,15 @@ value_float(struct arena *ar, double number)
 struct value *
 value_str(struct arena *ar, struct str s)
 {
-	struct value *v = value_new(ar, VALUE_STR);
+	/* A short text lies right behind its value: one allocation, and one place to read. */
+	bool is_short = s.len < sizeof(struct value);
+	struct value *v = arena_alloc(ar, sizeof(*v) + (is_short ? s.len + 1 : 0));
 
-	v->str = (struct str){ str_dup(ar, s), s.len };
+	v->kind = VALUE_STR;
+	v->generation = generation;
+	v->str = (struct str){ is_short ? (char *)(v + 1) : str_dup(ar, s), s.len };
+	if (is_short && s.len > 0)
+		memcpy(v + 1, s.ptr, s.len);
 	return v;
 }
 

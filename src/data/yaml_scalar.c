@@ -204,6 +204,10 @@ yaml_argument(struct arena *ar, struct str word)
 	if (strchr(plain->str.ptr, '_') != NULL && str_only(trimmed, ASCII_DIGITS "_"))
 		return plain;
 
+	/* The parser would find nothing but this one scalar. */
+	if (str_only(word, ASCII_ALNUM "_") && !isdigit((unsigned char)word.ptr[0]))
+		return yaml_scalar(ar, word);
+
 	struct value *parsed = yaml_load(ar, word, NULL, &ignored);
 	if (parsed == NULL)
 		return plain;

@@ -11,27 +11,33 @@
 #include "wire/result.h"
 
 #define AT(member) offsetof(struct state_result, member)
+/* All entries share their keys. */
+#define KEY(name) \
+	&(struct value) \
+	{ \
+		.kind = VALUE_STR, .str = { name, sizeof(name) - 1 } \
+	}
 
 /* In the order of Salt's entries. Those that are not in a report come from the state's low data. */
 static const struct member {
 	size_t offset;
-	const char *in_entry;
+	struct value *in_entry;
 	const char *in_report;
 } members[] = {
-	{ AT(name), "name", NULL },
-	{ AT(changes), "changes", "changes" },
-	{ AT(result), "result", "result" },
-	{ AT(comment), "comment", "comment" },
-	{ AT(warnings), "warnings", "warnings" },
-	{ AT(ran), "__state_ran__", "ran" },
-	{ AT(sls), "__sls__", NULL },
-	{ AT(number), "__run_num__", "number" },
-	{ AT(start_time), "start_time", "start_time" },
-	{ AT(duration), "duration", "duration" },
-	{ AT(id), "__id__", NULL },
-	{ AT(rolled_back), "__rolled_back__", NULL },
-	{ AT(hosts), RESULT_HOSTS, NULL },
-	{ AT(earlier), RESULT_EARLIER, NULL },
+	{ AT(name), KEY("name"), NULL },
+	{ AT(changes), KEY("changes"), "changes" },
+	{ AT(result), KEY("result"), "result" },
+	{ AT(comment), KEY("comment"), "comment" },
+	{ AT(warnings), KEY("warnings"), "warnings" },
+	{ AT(ran), KEY("__state_ran__"), "ran" },
+	{ AT(sls), KEY("__sls__"), NULL },
+	{ AT(number), KEY("__run_num__"), "number" },
+	{ AT(start_time), KEY("start_time"), "start_time" },
+	{ AT(duration), KEY("duration"), "duration" },
+	{ AT(id), KEY("__id__"), NULL },
+	{ AT(rolled_back), KEY("__rolled_back__"), NULL },
+	{ AT(hosts), KEY(RESULT_HOSTS), NULL },
+	{ AT(earlier), KEY(RESULT_EARLIER), NULL },
 };
 
 static struct value **
@@ -67,7 +73,7 @@ result_from_entry(const char *key, const struct value *entry)
 	struct state_result r = { .key = key };
 
 	for (const struct member *m = members; m < members + COUNT_OF(members); m++)
-		*member_of(&r, m) = dict_get(entry, m->in_entry);
+		*member_of(&r, m) = dict_find(entry, m->in_entry);
 	return r;
 }
 
@@ -79,7 +85,7 @@ result_to_entry(struct arena *ar, const struct state_result *result)
 
 	for (const struct member *m = members; m < members + COUNT_OF(members); m++)
 		if (*member_of(&r, m) != NULL)
-			dict_set(entry, m->in_entry, *member_of(&r, m));
+			dict_put(entry, m->in_entry, *member_of(&r, m));
 	return entry;
 }
 

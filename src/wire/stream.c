@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "base/clock.h"
 #include "base/err.h"
 #include "base/macros.h"
+#include "base/memory.h"
 #include "base/str.h"
 #include "wire/frame.h"
 #include "wire/stream.h"
@@ -35,13 +37,12 @@ queue_room(struct queue *q, size_t size)
 	if (q->capacity / 2 >= len + size) {
 		memmove(q->ptr, q->ptr + q->start, len);
 	} else {
-		struct arena *larger = arena_new();
-		char *ptr = arena_alloc(larger, 2 * (len + size));
+		char *ptr = memory_raw(2 * (len + size));
 
 		if (len > 0)
 			memcpy(ptr, q->ptr + q->start, len);
-		arena_free(q->arena);
-		*q = (struct queue){ .arena = larger, .ptr = ptr, .capacity = 2 * (len + size) };
+		free(q->ptr);
+		*q = (struct queue){ .ptr = ptr, .capacity = 2 * (len + size) };
 	}
 	q->start = 0;
 	q->end = len;
@@ -69,8 +70,8 @@ stream_new(int in, int out)
 void
 stream_free(struct stream *s)
 {
-	arena_free(s->inbox.arena);
-	arena_free(s->outbox.arena);
+	free(s->inbox.ptr);
+	free(s->outbox.ptr);
 	*s = (struct stream){ .in = -1, .out = -1, .ended = true, .refused = true };
 }
 

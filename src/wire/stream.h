@@ -20,8 +20,7 @@
 #define STREAM_FDS 2
 
 struct queue {
-	struct arena *arena;
-	char *ptr;
+	char *ptr; /* from malloc(), which leaves the pages untouched until bytes arrive */
 	size_t start;
 	size_t end;
 	size_t capacity;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 #include "base/macros.h"
 #include "base/spell.h"
@@ -23,6 +24,7 @@ struct resolver {
 	struct index *by_name; /* ID or name */
 	struct index *by_sls;
 	struct value *resolved; /* a reference, as text: its spans */
+	struct arena *lasting; /* for the numbers, which the entries hold */
 };
 
 static const char *
@@ -35,7 +37,7 @@ static void
 index_states(struct resolver *r)
 {
 	for (size_t i = 0; i < r->lows->len; i++) {
-		struct value *number = value_int(r->arena, (int64_t)i);
+		struct value *number = value_int(r->lasting, (int64_t)i);
 
 		list_add(
 		    dict_ensure(r->by_name->numbers, member(r, i, "__id__"), VALUE_LIST), number);
@@ -145,8 +147,9 @@ resolve_kind(
 void
 requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entries)
 {
-	struct resolver r = { ar, lows, &(struct index){ .numbers = dict_new(ar) },
-		&(struct index){ .numbers = dict_new(ar) }, dict_new(ar) };
+	struct arena *scratch = arena_new();
+	struct resolver r = { scratch, lows, &(struct index){ .numbers = dict_new(scratch) },
+		&(struct index){ .numbers = dict_new(scratch) }, dict_new(scratch), ar };
 
 	index_states(&r);
 	for (size_t i = 0; i < lows->len; i++) {
@@ -155,8 +158,9 @@ requisites_resolve(struct arena *ar, const struct lows *lows, struct value *entr
 		for (size_t k = 0; k < data->len; k++)
 			if (str_among(data->keys[k]->str.ptr, REQUISITES_FORWARD " listen_in"))
 				resolve_kind(&r, entries->items[i], data->keys[k]->str.ptr,
-				    list_of(ar, data->items[k]));
+				    list_of(scratch, data->items[k]));
 	}
+	arena_free(scratch);
 }
 
 struct value *

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/macros.h"
 #include "base/str.h"
 #include "data/compare.h"
@@ -176,7 +177,7 @@ check_mutual_needs(
 
 		set_add(needs, tuple_pair(ar, own, other));
 		if (dict_find(needs, tuple_pair(ar, other, own)) != NULL)
-			location_add_error(ar, c->high->errors, c->id,
+			location_add_error(c->high->arena, c->high->errors, c->id,
 			    "the requisites form a cycle: %s: %s -> %s: %s -> %s: %s",
 			    c->module->str.ptr, c->id->str.ptr, reference->keys[0]->str.ptr,
 			    reference->items[0]->str.ptr, c->module->str.ptr, c->id->str.ptr);
@@ -184,13 +185,14 @@ check_mutual_needs(
 }
 
 static void
-check_needs(struct high *high, struct value *needs, struct value *id, const struct value *body)
+check_needs(struct high *high, struct arena *scratch, struct value *needs, struct value *id,
+    const struct value *body)
 {
 	static const char *const kinds[] = { "require", "watch", "onchanges" };
 
 	for (size_t m = 0; m < body->len; m++) {
-		struct checked c = { high, high->arena, id, body->keys[m] };
-		struct value *own = tuple_pair(high->arena, body->keys[m], id);
+		struct checked c = { high, scratch, id, body->keys[m] };
+		struct value *own = tuple_pair(scratch, body->keys[m], id);
 
 		for (size_t k = 0; high_is_module(c.module) && k < body->items[m]->len; k++)
 			for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
@@ -202,12 +204,14 @@ check_needs(struct high *high, struct value *needs, struct value *id, const stru
 void
 high_verify(struct high *high)
 {
-	struct value *needs = container_new(high->arena, VALUE_SET);
+	struct arena *scratch = arena_new();
+	struct value *needs = container_new(scratch, VALUE_SET);
 
 	check_declarations(high, high->ids);
 	for (size_t i = 0; i < high->extends->len; i++)
 		check_declarations(high, high->extends->items[i]);
 	for (size_t i = 0; high->errors->len == 0 && i < high->ids->len; i++)
 		if (high_is_module(high->ids->keys[i]))
-			check_needs(high, needs, high->ids->keys[i], high->ids->items[i]);
+			check_needs(high, scratch, needs, high->ids->keys[i], high->ids->items[i]);
+	arena_free(scratch);
 }

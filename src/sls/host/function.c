@@ -27,7 +27,7 @@ sls_function_find(const char *name)
 {
 	for (const struct sls_function *const *table = sls_function_tables; *table != NULL; table++)
 		for (const struct sls_function *f = *table; f->run != NULL; f++)
-			if (strcmp(f->signature.name, name) == 0)
+			if (*f->signature.name == *name && strcmp(f->signature.name, name) == 0)
 				return f;
 	return NULL;
 }
