@@ -162,6 +162,7 @@ dist-hook:
 	    unit/.deps unit/.dirstamp unit/*.o unit/*.log unit/*.trs fuzz/.deps fuzz/.dirstamp
 
 tidy:
+	export TIDY_VERSION="$$(clang-tidy --version | grep version)"; \
 	cd $(srcdir) && printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I {} \
 	    contrib/tidy {} -std=c11 $(DEFS) $(AM_CPPFLAGS)
 
