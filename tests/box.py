@@ -1,6 +1,7 @@
 """What a test does in its sandbox: write a tree, run thinctl, and look at the outcome."""
 import json
 import os
+import re
 import subprocess
 import textwrap
 import time
@@ -11,6 +12,11 @@ import yaml
 
 THINCTL = "/opt/thinctl/thinctl"
 CONFIG = Path("/srv/config")
+TREE = Path(__file__).resolve().parent.parent
+THIN_FORMAT = re.search(r"define THIN_FORMAT_VERSION (\d+)",
+                        (TREE / "src/fleet/session/thin.h").read_text())[1]
+# All that tests share of the master's cache. To compress the thin would take each a second or two.
+THINS = Path(f"/var/cache/salt/master/thinctl/thin-v{THIN_FORMAT}")
 SANITIZERS = {"ASAN_OPTIONS": "log_path=/run/sanitizers/asan",
               "UBSAN_OPTIONS": "log_path=/run/sanitizers/ubsan:print_stacktrace=1"}
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
@@ -20,10 +26,12 @@ PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 180))
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE_SECONDS, "the condition never held"
+        # Many conditions start programs, which must not take the processor from other tests.
+        time.sleep(min(0.01 + waited / 20, 0.2))
     return value
 
 
@@ -43,6 +51,13 @@ def write(path, contents):
         contents = textwrap.dedent(contents).removeprefix("\n").encode()
     path.write_bytes(contents)
     return path
+
+
+def sharing_thins(cachedir):
+    """Give another cache the thins that are built already, and return it."""
+    Path(cachedir, "thinctl").mkdir(parents=True, exist_ok=True)
+    Path(cachedir, "thinctl", THINS.name).symlink_to(THINS)
+    return cachedir
 
 
 @dataclass
@@ -78,6 +93,8 @@ class Box:
 
     def __init__(self):
         self.children = []
+        # This key exchange would take half of each login's time.
+        self.sshd_defaults = "KexAlgorithms -sntrup761*"
         sh("rm -rf /w /srv/salt /srv/pillar; mkdir /w /srv/salt /srv/pillar")
         self.configure()
 
@@ -185,6 +202,7 @@ class Box:
         write("/run/sshd_config", "\n".join([
             "HostKey /run/host_key",
             "AuthorizedKeysFile /etc/ssh/test_keys .ssh/authorized_keys",
+            self.sshd_defaults,
             "MaxStartups 200" if "MaxStartups" not in settings else "",
             "SetEnv " + " ".join(f"{name}={value}" for name, value in SANITIZERS.items()),
             settings, ""]))

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from box import ENVIRONMENT, Box
+from box import ENVIRONMENT, THINS, TREE, Box
 
-TREE = Path(__file__).resolve().parent.parent
 NAMESPACES = ["net", "uts", "ipc", "pid", "mnt"]
 CLONE_FS = 0x200
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -55,7 +54,7 @@ def sandbox_dirs(tmp_path_factory):
 def box(sandbox_dirs, monkeypatch, pytestconfig):
     scratch, cache = sandbox_dirs
     command = ["unshare", "--mount", "--net", "--uts", "--ipc", "--pid", "--kill-child",
-               TREE / "tests/sandbox-init", scratch, TREE, cache,
+               TREE / "tests/sandbox-init", scratch, TREE, cache, THINS,
                pytestconfig.getoption("programs")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"ready\n"

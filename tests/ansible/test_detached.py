@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from box import sh, wait_until, write
+from box import sh, sharing_thins, wait_until, write
 from records import recorded_text
 from transport.support import SESSIONS, agent_pids, allow_sudo, await_no_traces, kill, pids, traces
 
@@ -187,6 +187,6 @@ def test_a_result_leaves_the_host_only_once_it_is_printed_or_recorded(box):
     assert not survives()
     assert [words for words in ("--out-file=/dev/full", "--out=quiet", "--static", "--cron")
             if not survives(words)] == []
-    box.configure(cachedir="/w/cache")
+    box.configure(cachedir=sharing_thins("/w/cache"))
     assert not survives("--out-file=/dev/full") and box.call("jobs.list") == {}
     assert '"return": "precious"' in recorded_text(Path("/w/cache/thinctl/history"))

@@ -13,7 +13,7 @@ import pytest
 
 from bench import job, year
 from bench.timing import Work, applying, medians, peak_megabytes, ratio_row, row
-from box import CONFIG, THINCTL, sh, write
+from box import CONFIG, THINCTL, sh, sharing_thins, write
 
 HOST = job.address(0)
 FLOOR = Work(["ssh", HOST, "true"])
@@ -186,8 +186,8 @@ def test_python(box):
 
 def test_history():
     def configured(name, setting=""):
-        sh(f"mkdir -p /var/tmp/{name}/thinctl; cp -r {CONFIG} /w/{name}; "
-           f"ln -s /var/cache/salt/master/thinctl/thin-v1 /var/tmp/{name}/thinctl")
+        sh(f"cp -r {CONFIG} /w/{name}")
+        sharing_thins(f"/var/tmp/{name}")
         write(f"/w/{name}/master", f"cachedir: /var/tmp/{name}\n{setting}")
         return ["-c", f"/w/{name}"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from box import CONFIG, THINCTL, Run, sh, write
+from box import CONFIG, THINCTL, Run, sh, sharing_thins, write
 
 AS_SAVED = {
     "clean": lambda text: text.encode(),
@@ -45,6 +45,7 @@ def test_a_checkout_as_people_save_it(box, saved):
     box.start_sshd()
     for name, text in CHECKOUT.items():
         write(f"/w/{name}", AS_SAVED[saved](text))
+    sharing_thins("/w/var/cache/salt/master")
     write("/w/states/t.sls", "{{ pillar.word }}: test.nop")
     write("/w/pillar/top.sls", "base: {'*': [p]}")
     write("/w/pillar/p.sls", "word: hello")

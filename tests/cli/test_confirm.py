@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from box import CONFIG, THINCTL, sh, wait_until, write
+from box import CONFIG, THINCTL, sh, sharing_thins, wait_until, write
 from records import recorded_text
 from terminal import Terminal
 from transport.support import agent_pids, await_no_traces, is_sshd, kill, pids, traces
@@ -16,7 +16,6 @@ SLS = "/w/{{ grains.id }}: {file.managed: [contents: new]}"
 
 def start(box, count, **keys):
     box.start_sshd(**{f"h{n}": {"host": "127.0.0.1", **keys} for n in range(count)})
-    write("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
     box.tree({"t.sls": SLS})
 
 
@@ -136,7 +135,7 @@ def test_ctrl_c_during_the_run_logs_out_the_hosts_that_wait(box):
 
 def test_the_history_has_one_run_for_each_command_and_says_how_it_was_approved(box):
     start(box, 2)
-    box.configure(cachedir="/w/.cache")
+    box.configure(cachedir=sharing_thins("/w/.cache"))
     for answer, status in (("n\n", 20), ("y\n", 0)):
         terminal = confirm(box)
         terminal.answer(QUESTION, answer)
@@ -163,7 +162,7 @@ def test_the_history_has_one_run_for_each_command_and_says_how_it_was_approved(b
 
 def test_the_history_lacks_a_word_that_only_its_use_shows_to_be_secret(box):
     start(box, 1)
-    box.configure(cachedir="/w/cache")
+    box.configure(cachedir=sharing_thins("/w/cache"))
     history = Path("/w/cache/thinctl/history")
     box.tree({"t.sls": """
         until [ -e /w/go ]; do touch /w/waits; sleep 0.05; done; false: cmd.run

@@ -8,8 +8,6 @@ from box import CONFIG, THINCTL, sh, wait_until, write
 from transport.support import Background
 
 SHARDS = Path(__file__).parents[2] / "contrib/shards"
-# The default key exchange takes most of a login's time.
-QUICK = "Host *\n  KexAlgorithms curve25519-sha256\n"
 
 
 def fleet(count, **keys):
@@ -24,7 +22,6 @@ def test_a_low_limit_of_descriptors_lowers_the_concurrency(box):
 
 def test_a_hundred_hosts_behind_a_jump_host_with_the_default_limit(box):
     box.start_sshd(**fleet(100, ssh_options=["ProxyJump=127.0.0.1:2200"]))
-    write("/root/.ssh/config", QUICK)
     sh("grep -v MaxStartups /run/sshd_config >/run/jump; /usr/sbin/sshd -f /run/jump -p 2200"
        " -E /run/jump.log")
     wait_until(lambda: "listening" in Path("/run/jump.log").read_text())

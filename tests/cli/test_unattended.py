@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from box import CONFIG, THINCTL, sh, wait_until, write
+from box import CONFIG, THINCTL, sh, sharing_thins, wait_until, write
 from records import query, recorded_text
 from transport.support import Background, pids
 
@@ -69,7 +69,7 @@ def test_a_wrong_wave_is_named(box, sizes):
 
 def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
     box.start_sshd(a=UP, b=UP, c=UP)
-    box.configure(cachedir="/w/cache")
+    box.configure(cachedir=sharing_thins("/w/cache"))
     write("/w/tree/t.sls", "test -e /w/{{ grains.id }}{{ pillar.tail }}: cmd.run")
     sh("touch /w/a.ok")
     monkeypatch.chdir("/w/tree")
@@ -91,7 +91,7 @@ def test_a_record_and_the_repetition_of_what_failed(box, monkeypatch):
 
 def test_a_dry_run_is_repeated_as_one_and_a_killed_run_can_be(box):
     box.start_sshd(a=UP)
-    box.configure(cachedir="/w/cache", test=True)
+    box.configure(cachedir=sharing_thins("/w/cache"), test=True)
     box.tree({"t.sls": "{% do salt['cmd.shell']('test -e /w/go || sleep 901') %}"
                        "/w/d: file.directory"})
     run = Background(box, "a", "state.apply", "t")
@@ -194,7 +194,7 @@ def test_a_bare_retry_takes_the_latest_run_of_this_configuration_and_not_crons(b
         assert box.local("cmd.run", f"echo {word} >>/w/ran; exit 1", *options).status == 20
         return latest()
 
-    box.configure(cachedir="/w/cache")
+    box.configure(cachedir=sharing_thins("/w/cache"))
     sh(f"cp -r {CONFIG} /w/other; echo 'thinctl: {{}}' >/w/Saltfile")
     fail("cron", "--cron")
     assert "no record of a run with this configuration" in box.thinctl("--retry-failed").stderr

@@ -19,7 +19,6 @@ PAUSE = "'touch /run/waiting; until [ -e /run/go ]; do sleep 0.01; done'"
 
 def start(box, count, **keys):
     box.start_sshd(**{f"h{n}": {"host": "127.0.0.1", **keys} for n in range(count)})
-    write("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
     box.tree({"note.sls": NOTE})
 
 

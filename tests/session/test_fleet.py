@@ -2,7 +2,7 @@
 import json
 from pathlib import Path
 
-from box import sh, write
+from box import sh, sharing_thins, write
 
 
 def hosts(*names):
@@ -65,6 +65,7 @@ def test_a_lost_host_keeps_its_results_and_fails(box):
 
 
 def test_the_log_file_says_what_was_run(box):
+    sharing_thins("/w/var/cache/salt/master")
     box.configure(root_dir="/w", ssh_log_file="/log/ssh")
     box.call("test.ping")
     assert "box: succeeded" in Path("/w/log/ssh").read_text()

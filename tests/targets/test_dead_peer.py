@@ -3,14 +3,14 @@ from pathlib import Path
 
 import yaml
 
-from box import CONFIG, sh, write
+from box import CONFIG, sh, sharing_thins, write
 
 KEPT = Path("/w/cache/thinctl/hosts/mine")
 
 
 def fleet(box, **settings):
     """A host is down while /w/down-ID exists."""
-    box.configure(cachedir="/w/cache", **settings)
+    box.configure(cachedir=sharing_thins("/w/cache"), **settings)
     write("/w/enter", '#!/bin/sh\n[ ! -e /w/down-$1 ] && exec sh -c "$2"\n').chmod(0o755)
     roster = {name: {"connect_command": "/w/enter %h"} for name in ("lb", "web1", "web2")}
     write(CONFIG / "roster", yaml.safe_dump(roster))
