@@ -36,11 +36,14 @@ def test_only_if_needed_asks_the_system(box):
 
     sh("mkdir -p /boot /lib/modules/999.1-headers/build; touch /boot/vmlinuz-1.0 /boot/vmlinuz-lts")
     assert (verdict()["result"], verdict()["comment"]) == (True, "No reboot is needed")
-    # What was installed in the second of the boot may have been there before it.
+    # The time of the boot is known only to a second, and what is as old may have been there before.
+    started = int(Path("/boot/vmlinuz-1.0").stat().st_ctime)
+    wait_until(lambda: write("/run/now", "x").stat().st_ctime >= started + 2)
     for path, reason in {"/run/reboot-required": "/run/reboot-required exists",
                          "/boot/vmlinuz-999.2": "the kernel 999.2 is installed",
                          "/lib/modules/999.3/kernel": "the kernel 999.3 is installed"}.items():
-        wait_until(lambda: write(path, "") and verdict()["result"] is None)
+        write(path, "")
+        assert verdict()["result"] is None
         assert reason in verdict()["comment"] and verdict()["comment"].endswith("Would reboot")
         Path(path).unlink()
     stand_in("needs-restarting", "echo Core libraries have been updated; exit 1")
