@@ -128,3 +128,10 @@ def test_a_host_that_the_top_file_forgets_fails(box):
 def test_test_as_an_argument_of_a_state_gets_a_warning(box):
     (warning,) = box.apply("a: {cmd.run: [name: 'true', test: true]}").states["a"]["warnings"]
     assert "no effect" in warning
+
+
+def test_a_name_that_extends_an_argument_is_a_typo_unless_a_template_may_use_it(box):
+    (warning,) = box.state("file.directory", "/w/d", user_name="root")["warnings"]
+    assert warning.endswith("did you mean 'user'?")
+    assert "warnings" not in box.state("file.managed", "/w/f", contents="x", template="jinja",
+                                       user_name="root")
