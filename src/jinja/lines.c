@@ -66,6 +66,31 @@ lines_track(struct arena *ar, struct line_tracker *t, struct str text, struct or
 	}
 }
 
+struct jinja_output
+lines_copy_output(struct arena *ar, const struct jinja_output *output)
+{
+	struct jinja_output copy = { .text = { str_dup(ar, output->text), output->text.len },
+		.lines = arena_array(ar, output->line_count, sizeof(struct jinja_line)),
+		.line_count = output->line_count };
+	const char *file = NULL;
+
+	for (size_t i = 0; i < output->line_count; i++) {
+		const struct jinja_line *line = &output->lines[i];
+
+		if (i == 0 || line->origin.file != line[-1].origin.file)
+			file = str_dup(ar, str_of(line->origin.file));
+		copy.lines[i] = (struct jinja_line){ line->number, { file, line->origin.line } };
+	}
+	if (output->free_text != NULL) {
+		struct origin *origin = ARENA_NEW(ar, struct origin);
+
+		*origin = (struct origin){ str_dup(ar, str_of(output->free_text->file)),
+			output->free_text->line };
+		copy.free_text = origin;
+	}
+	return copy;
+}
+
 struct origin
 jinja_origin_of_line(const struct jinja_output *output, size_t number)
 {

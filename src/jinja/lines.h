@@ -20,5 +20,7 @@ struct line_tracker {
 
 /* A literal text has as many lines in its template as in the output; an expression has one. */
 void lines_track(struct arena *, struct line_tracker *, struct str, struct origin, bool is_literal);
+/* The copy holds nothing of the render or its templates. */
+struct jinja_output lines_copy_output(struct arena *, const struct jinja_output *);
 
 #endif

@@ -1,5 +1,6 @@
 """Hosts share the parsing of templates and YAML. Nothing that they get may show it."""
 import re
+from pathlib import Path
 
 HOSTS = ["a", "b", "c"]
 TREE = {
@@ -69,3 +70,22 @@ def test_the_same_text_is_parsed_again_for_another_syntax(box):
     include = "{% include 'plain.jinja' %}"
     assert box.render_each([include, '#jinja2: {"trim_blocks": true}\n' + include]) == [
         (True, "\nx"), (True, "x")]
+
+
+def test_one_file_with_a_byte_order_mark_serves_an_sls_and_a_managed_file(box):
+    box.tree({"word.txt": "\ufeffword", "page.jinja": "{% include 'word.txt' %}", "t.sls": """
+        /w/{% include 'word.txt' %}: {file.managed: [source: salt://page.jinja, template: jinja]}
+        """})
+    box.local("state.apply", "t")
+    assert Path("/w/word").read_bytes() == b"\xef\xbb\xbfword"
+
+
+def test_what_an_sls_leaves_in_the_pillar_outlives_its_render(box):
+    box.tree({"first.sls": """
+        {% do pillar.update(names=['a' ~ 1]) %}
+        """, "second.sls": "{% do pillar.names.append('b' ~ 2) %}", "third.sls": """
+        {% for name in pillar.names %}
+        {{ name }}: test.nop
+        {% endfor %}
+        """})
+    assert list(box.local("state.apply", "first,second,third").states) == ["a1", "b2"]

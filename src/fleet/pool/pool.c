@@ -13,6 +13,7 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/memory.h"
 #include "base/proc.h"
 #include "base/str.h"
 #include "data/container.h"
@@ -73,8 +74,11 @@ be_worker(const struct pool *pool, struct assignment work, int socket)
 		result.given_secrets = job_given_secrets(ar, job.keywords);
 	send_result(&worker, result);
 	worker_finish(&worker);
+	/* The parent is waiting, and only the sanitizers, which look for leaks, gain from tidying
+	 * up. */
+	if (!MEMORY_IS_SANITIZED)
+		_exit(0);
 	arena_free(ar);
-	/* Not _exit(), so that the sanitizers get to look for leaks. */
 	exit(0);
 }
 

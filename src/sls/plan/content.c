@@ -27,6 +27,7 @@
 #include "sls/host/host.h"
 #include "sls/plan/content.h"
 #include "sls/render/python.h"
+#include "sls/render/scratch.h"
 #include "sls/render/template.h"
 #include "sls/sdb/sdb.h"
 #include "sls/signatures/needs.h"
@@ -420,30 +421,12 @@ judge_failure(struct arena *ar, const struct template *template, struct err *e)
 	return CONTENT_FAILS_NOW;
 }
 
-/* Frees a render's memory, unless shared values may now hold some of it. Returns whether they do.
- */
-static bool
-end_render(struct sls_host *h, struct arena *ar, bool changed_before)
-{
-	bool changed_shared = arena_take_written(h->arena);
-
-	/* This render may be nested in another, which must not miss a change. */
-	if (changed_before || changed_shared)
-		arena_may_write(h->arena);
-	/* It may also have added to a list that the outer render has made and shared. */
-	if (changed_shared || (changed_before && h->render.depth > 0))
-		arena_adopt(h->arena, ar);
-	else
-		arena_free(ar);
-	return changed_shared;
-}
-
 enum content_trial
 content_try(struct sls_host *h, const struct value *low, const char *url, const struct value *text,
     struct err *e)
 {
-	struct arena *ar = arena_new();
-	bool changed_before = arena_take_written(h->arena);
+	struct scratch scratch = scratch_start(h);
+	struct arena *ar = scratch.arena;
 	struct value *variables = dict_new(ar);
 	enum content_trial trial = CONTENT_RENDERS;
 	struct template template = { 0 };
@@ -454,7 +437,7 @@ content_try(struct sls_host *h, const struct value *low, const char *url, const 
 		trial = CONTENT_FAILS_NOW;
 	else if (render(ar, &template, &rendered, e) < 0)
 		trial = judge_failure(ar, &template, e);
-	end_render(h, ar, changed_before);
+	scratch_end(scratch);
 	return trial;
 }
 
@@ -462,8 +445,8 @@ struct value *
 content_preview(
     struct sls_host *h, const struct value *low, struct content_preview *preview, struct err *e)
 {
-	struct arena *ar = arena_new();
-	bool changed_before = arena_take_written(h->arena);
+	struct scratch scratch = scratch_start(h);
+	struct arena *ar = scratch.arena;
 	struct template template = { 0 };
 	struct value *result = NULL;
 	struct str rendered;
@@ -475,7 +458,7 @@ content_preview(
 	    render(ar, &template, &rendered, e) == 0)
 		result = value_str(h->notes, rendered);
 	preview->must_wait = preview->is_attempt && (end_attempt(h) || h->render.attempt_abandoned);
-	end_render(h, ar, changed_before);
+	scratch_end(scratch);
 	return preview->must_wait ? NULL : result;
 }
 
@@ -492,13 +475,13 @@ content_render(
 
 	if (url == NULL && !value_is(text, VALUE_STR))
 		return err_null(e, "the agent did not say what to render");
-	struct arena *ar = arena_new();
-	bool changed_before = arena_take_written(h->arena);
+	struct scratch scratch = scratch_start(h);
+	struct arena *ar = scratch.arena;
 
 	if (template_of(h, ar, low, url, text, given, &template, e) == 0 &&
 	    render(ar, &template, &rendered, e) == 0)
 		answer = describe_result(h, &template, rendered);
-	bool changed_shared = end_render(h, ar, changed_before);
+	bool changed_shared = scratch_end(scratch);
 
 	if (answer == NULL)
 		return NULL;

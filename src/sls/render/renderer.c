@@ -10,12 +10,14 @@
 #include "data/value.h"
 #include "data/yaml.h"
 #include "jinja/jinja.h"
+#include "jinja/lines.h"
 #include "sls/files/roots.h"
 #include "sls/files/seen.h"
 #include "sls/host/host.h"
 #include "sls/host/parse_once.h"
 #include "sls/render/python.h"
 #include "sls/render/renderer.h"
+#include "sls/render/scratch.h"
 #include "sls/render/sealed.h"
 #include "sls/render/template.h"
 #include "sls/sdb/sdb.h"
@@ -40,12 +42,32 @@ struct stage {
 #define ABSENT_RENDERERS "cheetah genshi stateconf wempy"
 #define OLD_PIPELINES "json_jinja json_mako json_wempy yaml_jinja yaml_mako yaml_wempy"
 
+/* An SLS file is rendered once, and all that is needed of that afterwards is the text. */
+static int
+render_in_scratch(struct stage *s, struct str text)
+{
+	struct scratch scratch = scratch_start(s->source->host);
+	int rc = template_render(scratch.arena, s->source, &text, &s->text, s->err);
+
+	if (rc == 0)
+		s->text = lines_copy_output(s->arena, &s->text);
+	scratch_end(scratch);
+	return rc;
+}
+
 static int
 run_jinja(struct stage *s)
 {
+	const struct sls_source *source = s->source;
 	struct str text = s->text.text;
+	/* A template could put its own values into the caller's variables. */
+	bool is_sls = s->is_file && source->sls != NULL && source->caller == CALLER_TEMPLATE &&
+	    source->variables == NULL;
+	int rc = is_sls ?
+	    render_in_scratch(s, text) :
+	    template_render(s->arena, source, s->is_file ? NULL : &text, &s->text, s->err);
 
-	if (template_render(s->arena, s->source, s->is_file ? NULL : &text, &s->text, s->err) < 0)
+	if (rc < 0)
 		return -1;
 	if (s->free_text == NULL)
 		s->free_text = s->text.free_text;

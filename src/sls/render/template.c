@@ -27,6 +27,8 @@ struct parsed {
 	const struct jinja_template *template;
 	struct jinja_syntax syntax;
 	bool final_newline;
+	bool has_bom; /* the text had one, whether or not it was dropped */
+	bool drops_bom;
 };
 
 static const struct value_class parsed_class = { .name = "template" };
@@ -57,7 +59,9 @@ parse(struct arena *ar, const struct sls_source *source, const struct jinja_env 
 	struct jinja_env own = *env;
 
 	/* In a managed template, a byte order mark is meant. */
-	if (source->sls != NULL)
+	parsed->has_bom = utf8_without_bom(text).len < text.len;
+	parsed->drops_bom = source->sls != NULL;
+	if (parsed->drops_bom)
 		text = utf8_without_bom(text);
 	own.syntax = parsed->syntax = syntax_of_template(ar, &env->syntax, file, text);
 	parsed->final_newline = ends_with_newline(text, own.syntax.header);
@@ -68,19 +72,24 @@ parse(struct arena *ar, const struct sls_source *source, const struct jinja_env 
 	return parsed->template != NULL ? parsed : NULL;
 }
 
+static bool
+suits(const struct parsed *parsed, const struct sls_source *source)
+{
+	return !parsed->has_bom || parsed->drops_bom == (source->sls != NULL);
+}
+
 static struct parsed *
 parse_file(struct arena *ar, const struct sls_source *source, const struct jinja_env *env,
     const char *name, const char *file, bool is_import, struct err *e)
 {
 	struct sls_host *h = source->host;
 	struct seen *seen = sls_source_roots(source)->seen;
-	const char *key =
-	    str_printf(ar, "%s%d%d%d%s|%s %s", syntax_key(ar, &env->syntax), source->sls != NULL,
-		is_import, source->caller == CALLER_HOST, name, seen_version(seen, ar, file), file);
+	const char *key = str_printf(ar, "%s%d%d%s|%s %s", syntax_key(ar, &env->syntax), is_import,
+	    source->caller == CALLER_HOST, name, seen_version(seen, ar, file), file);
 	const struct value *known = dict_get(h->render.templates, key);
 	struct str text;
 
-	if (known != NULL)
+	if (known != NULL && suits(known->self, source))
 		return known->self;
 	if (seen_read(seen, ar, file, &text, e) < 0 ||
 	    (is_import && sealed_import(ar, source, file, &text, e) < 0))
