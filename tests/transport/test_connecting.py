@@ -87,7 +87,8 @@ def test_only_what_the_user_has_set_is_passed(box):
     assert ping(box, "--ssh-program=/w/bin/ssh").value is True
     assert Path("/w/argv").read_text().partition(" exec ")[0] == (
         "-T -e none -o ControlMaster=no -o RemoteCommand=none -l root"
-        " -o LogVerbose=*:kex_exchange_identification():*,*:userauth_pubkey():* -- 127.0.0.1")
+        " -o LogVerbose=*:kex_exchange_identification():*,*:userauth_pubkey():*,"
+        "*:ssh_session2_open():* -- 127.0.0.1")
 
 
 def test_a_config_file_options_a_jump_host_and_ipv6(box):

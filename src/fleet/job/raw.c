@@ -138,6 +138,7 @@ raw_run(struct arena *ar, struct worker *w, const struct job *job, const struct 
 	struct login login = { .host = host,
 		.script = raw_line,
 		.deploy_key = job->deploy_key,
+		.shortcuts = job_options(ar, job, host).shortcuts,
 		.arguments = WORDS(host->cmd_umask != ARG_NO_MODE ?
 			str_printf(ar, "%03o", (unsigned)host->cmd_umask) :
 			"") };

@@ -18,6 +18,7 @@
 #include "fleet/ssh/askpass.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
+#include "fleet/ssh/nagle.h"
 #include "fleet/ssh/pre_hook.h"
 #include "fleet/ssh/progress.h"
 #include "wire/stream.h"
@@ -55,6 +56,7 @@ struct attempt {
 	const struct thins *thins;
 	struct link *link;
 	struct credentials credentials;
+	struct nagle nagle;
 	int askpass;
 	int64_t deadline; /* for the login */
 	bool logged_in;
@@ -224,6 +226,16 @@ answer_ssh(struct attempt *a, struct err *e)
 	return 0;
 }
 
+/* Returns whether ssh has a question. */
+static bool
+await_news(struct attempt *a)
+{
+	bool tends = a->login->shortcuts && host_uses_ssh(a->login->host) && !a->logged_in;
+	int64_t due = tends ? nagle_tend(&a->nagle, a->link) : CLOCK_NEVER;
+
+	return worker_wait(a->worker, a->askpass, MIN_OF(due, a->deadline));
+}
+
 static int
 converse(struct attempt *a, struct err *e)
 {
@@ -247,8 +259,7 @@ converse(struct attempt *a, struct err *e)
 			return -1;
 		/* Lines may have come while it waited for the operator. */
 		if (str_find(stream_unread(&a->link->stream), STR("\n")) == STR_NOT_FOUND &&
-		    !a->link->stream.ended && worker_wait(a->worker, a->askpass, a->deadline) &&
-		    answer_ssh(a, e) < 0)
+		    !a->link->stream.ended && await_news(a) && answer_ssh(a, e) < 0)
 			return -1;
 	}
 }

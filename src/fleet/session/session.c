@@ -187,6 +187,7 @@ log_in(struct session *s, bool without_control_master, struct err *e)
 	struct login login = { .host = s->entry,
 		.script = shim_line,
 		.deploy_key = s->deploy_key,
+		.shortcuts = o->shortcuts,
 		.without_control_master = without_control_master,
 		.arguments = WORDS(o->dir_tag, o->thin_dir != NULL ? o->thin_dir : "",
 		    o->wipe ? "1" : "0", o->random_dir ? "" : thins_digests(s->arena, s->thins),

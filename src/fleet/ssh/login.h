@@ -14,6 +14,7 @@ struct login {
 	const char *script;
 	const char *const *arguments; /* the script's own */
 	const char *deploy_key; /* a public key to authorize, or NULL */
+	bool shortcuts; /* the setting */
 	bool without_control_master;
 	bool without_trace;
 	bool only_salt_key;

@@ -14,6 +14,12 @@ is_from(struct str line, const char *tag, struct str *message)
 	return str_cut(line, tag, &before, &line) && str_cut(line, "): ", &before, message);
 }
 
+bool
+progress_has_reached(struct str said, const char *step)
+{
+	return str_find(said, str_of(step)) != STR_NOT_FOUND;
+}
+
 struct progress
 progress_take(struct arena *ar, struct buf *said)
 {
@@ -33,6 +39,8 @@ progress_take(struct arena *ar, struct buf *said)
 		} else if (is_from(line, ":" PROGRESS_GREETING_STEP "():", &message)) {
 			stage = str_starts(message, "Remote protocol") ? STAGE_GREETED :
 									 STAGE_CONNECTED;
+		} else if (is_from(line, ":" PROGRESS_SESSION_STEP "():", &message)) {
+			stage = STAGE_GREETED;
 		}
 		p.stage = MAX_OF(p.stage, stage);
 		if (stage == STAGE_NONE || !str_starts(line, "debug"))
