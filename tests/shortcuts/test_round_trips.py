@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from box import write
+from box import sh, write
 
 
 @pytest.fixture
@@ -34,3 +34,31 @@ def test_a_slow_grain_holds_no_template_back(box, apply):
     assert int(Path("/w/slow2").read_text()) == len(box.call("grains.get", "kernelparams"))
     assert int(Path("/w/late").read_text()) == box.call("grains.get", "num_gpus")
     assert asked == {"render": 1}
+
+
+COPIES = """
+    {% for name in ["first", "second", "many", "heavy"] %}
+    /w/{{ name }}: {file.recurse: [source: 'salt://{{ name }}', clean: True]}
+    {% endfor %}"""
+
+
+def test_small_directories_are_listed_in_the_plan(box, apply):
+    box.tree({"first/a": "1", "second/deep/b": "2", "heavy/c": bytes(3 << 20),
+              **{f"many/{n}": "" for n in range(201)}})
+    apply(COPIES)
+    results = {}
+    for shortcuts, lists in (True, 2), (False, 4):
+        box.configure(shortcuts=shortcuts)
+        states, asked = apply(COPIES)
+        assert asked == {"list": lists}
+        results[shortcuts] = [(s["result"], s["comment"], s["changes"]) for s in states.values()]
+    assert results[True] == results[False]
+    assert all(result and not changes for result, _, changes in results[True])
+
+
+def test_a_listing_is_not_used_after_a_change(box, apply):
+    box.tree({"site/old": "1"})
+    states, _ = apply("""
+        mv /srv/salt/site/old /srv/salt/site/new: cmd.run
+        /w/site: {file.recurse: [source: 'salt://site']}""")
+    assert states["/w/site"]["result"] and sh("ls /w/site") == "new"

@@ -198,14 +198,15 @@ grant_describe(struct grants *g, struct arena *ar, const char *text, const char 
 }
 
 struct value *
-grant_list(struct grants *g, struct arena *ar, const char *text, const char *env, struct err *e)
+grant_list(struct grants *g, struct arena *ar, const char *text, const char *env,
+    struct roots_limit limit, struct err *e)
 {
 	struct value *listing = dict_new(ar);
 	struct salt_url url;
 
 	if (parse_granted(g, ar, text, env, &url, e) < 0)
 		return NULL;
-	const struct value *files = roots_list_entries(ar, g->roots, url.env, url.path, e);
+	const struct value *files = roots_list_entries(ar, g->roots, url.env, url.path, limit, e);
 	size_t prefix = strcmp(url.path, ".") == 0 ? 0 : strlen(url.path) + 1;
 
 	for (size_t i = 0; files != NULL && i < files->len; i++) {

@@ -15,6 +15,7 @@
 #include "base/str.h"
 #include "data/value.h"
 #include "sls/files/roots.h"
+#include "sls/files/roots_list.h"
 
 struct grants {
 	struct arena *arena;
@@ -50,8 +51,8 @@ struct value *grant_describe(
  * that leads nowhere has only that and an `error`, for a caller that needs its contents. By the
  * `version`, which is a file_version(), a host that sees the roots can recognize the file.
  */
-struct value *grant_list(
-    struct grants *, struct arena *, const char *url, const char *env, struct err *);
+struct value *grant_list(struct grants *, struct arena *, const char *url, const char *env,
+    struct roots_limit, struct err *);
 /* Makes a file of the master's own choosing fetchable, and describes it. */
 struct value *grant_file(struct grants *, struct arena *, const char *file, struct err *);
 /* Makes rendered text fetchable, and describes it. */

@@ -23,6 +23,7 @@ struct lister {
 	struct err *err;
 	const struct roots *roots;
 	struct value *found;
+	struct roots_limit *left;
 };
 
 /* The directories that a walk is inside of, so that a link back to one of them ends it. */
@@ -95,6 +96,8 @@ walk(const struct lister *l, const char *dir, const char *path, const struct anc
 			err_format_sys(l->err, "cannot read %s", file);
 			return fail_unless_ignored(l, path);
 		}
+		if (--l->left->entries < 0 || (l->left->bytes -= child.info.st_size) < 0)
+			return err_set(l->err, "%s holds too much", dir);
 		add_entry(l, child_path, (struct roots_entry){ file, is_plain, child.info });
 		if (resolves && S_ISDIR(child.info.st_mode) &&
 		    walk(l, file, child_path, &child) < 0)
@@ -104,13 +107,13 @@ walk(const struct lister *l, const char *dir, const char *path, const struct anc
 }
 
 struct value *
-roots_list_entries(
-    struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
+roots_list_entries(struct arena *ar, const struct roots *r, const char *env, const char *dir,
+    struct roots_limit limit, struct err *e)
 {
 	const struct value *dirs = roots_dirs(ar, r, env);
 	struct value *found = dict_new(ar);
 	struct value *sorted = dict_new(ar);
-	struct lister lister = { ar, e, r, found };
+	struct lister lister = { ar, e, r, found, &limit };
 
 	dir = path_normalize(ar, dir);
 	dir = strcmp(dir, ".") == 0 ? "" : dir;
@@ -138,7 +141,7 @@ roots_list_entries(
 struct value *
 roots_list(struct arena *ar, const struct roots *r, const char *env, const char *dir, struct err *e)
 {
-	struct value *files = roots_list_entries(ar, r, env, dir, e);
+	struct value *files = roots_list_entries(ar, r, env, dir, ROOTS_NO_LIMIT, e);
 
 	for (size_t i = 0; files != NULL && i < files->len; i++) {
 		const struct roots_entry *entry = files->items[i]->self;

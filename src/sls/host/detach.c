@@ -12,6 +12,7 @@
 #include "python/claims.h"
 #include "sls/ansible/ansible_module.h"
 #include "sls/files/grant.h"
+#include "sls/files/listings.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
@@ -20,27 +21,6 @@
 #include "sls/signatures/needs.h"
 #include "sls/signatures/signatures.h"
 #include "wire/codec.h"
-
-/* Adds the listing of each source that is a directory. */
-static int
-add_listings(struct sls_host *h, struct value *files, struct err *e)
-{
-	struct arena *ar = h->notes;
-	struct str env;
-	struct str url;
-
-	for (size_t i = 0, count = files->len; i < count; i++) {
-		if (!value_is_text(dict_get(files->items[i], "kind"), "dir"))
-			continue;
-		str_cut(files->keys[i]->str, "|", &env, &url);
-		struct value *listing = grant_list(h->grants, ar, url.ptr, str_dup(ar, env), e);
-
-		if (listing == NULL)
-			return -1;
-		dict_set(files, str_printf(ar, "%.*s|list:%s", STR_ARG(env), url.ptr), listing);
-	}
-	return 0;
-}
 
 static bool
 is_python(struct sls_call *c, const struct value *request)
@@ -166,7 +146,8 @@ detach_call(struct sls_call *c, struct value *request)
 		dict_set(order, "files", files);
 	}
 	dict_set(request, "detach", order);
-	if (add_listings(h, files, c->err) < 0 || sls_python_take_along(h, files, c->err) < 0 ||
+	if (listings_add_all(h->grants, files, c->err) < 0 ||
+	    sls_python_take_along(h, files, c->err) < 0 ||
 	    add_settings(c, settings, dict_ensure(order, "settings", VALUE_DICT)) < 0 ||
 	    add_secrets(h, request, dict_ensure(order, "secrets", VALUE_LIST), c->err) < 0)
 		return NULL;

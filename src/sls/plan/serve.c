@@ -50,7 +50,8 @@ serve_list(const struct request *r)
 {
 	const char *url = dict_text(r->body, "url");
 
-	return grant_list(r->host->grants, r->arena, url != NULL ? url : "", r->env, r->err);
+	return grant_list(
+	    r->host->grants, r->arena, url != NULL ? url : "", r->env, ROOTS_NO_LIMIT, r->err);
 }
 
 /* The files follow one another; the agent knows their sizes and checks their digests. */

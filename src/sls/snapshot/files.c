@@ -251,7 +251,7 @@ add_directory(const struct collector *c, const char *text, bool is_template, str
 {
 	struct arena *ar = c->arena;
 	const char *env = low_env(ar, c->low);
-	const struct value *listing = grant_list(c->host->grants, ar, text, env, e);
+	const struct value *listing = grant_list(c->host->grants, ar, text, env, ROOTS_NO_LIMIT, e);
 	bool is_copied = strcmp(low_function(ar, c->low), "file.recurse") == 0;
 	struct path_choice choice = { list_of(ar, dict_get(c->low, "include_pat")),
 		list_of(ar, dict_get(c->low, "exclude_pat")), dict_int(c->low, "maxdepth", -1) };
