@@ -15,6 +15,11 @@
 #include "sls/files/roots.h"
 #include "sls/files/roots_list.h"
 
+struct examined {
+	const char *file;
+	const struct stat *info;
+};
+
 struct grants *
 grants_new(struct arena *ar, const struct roots *roots)
 {
@@ -75,13 +80,13 @@ grant_covers_download(const struct grants *g, const char *url)
 }
 
 static int
-hash_file(struct arena *ar, const void *file, struct str *answer, struct err *e)
+hash_file(struct arena *ar, const void *context, struct str *answer, struct err *e)
 {
-	struct stat info;
+	const struct examined *f = context;
 
-	if (roots_check_file(file, &info, e) < 0)
+	if (roots_check_contents(f->file, f->info, e) < 0)
 		return -1;
-	const char *digest = digest_of_file(ar, DIGEST_SHA256, file, e);
+	const char *digest = digest_of_file(ar, DIGEST_SHA256, f->file, e);
 
 	*answer = str_of(digest != NULL ? digest : "");
 	return digest != NULL ? 0 : -1;
@@ -102,10 +107,10 @@ describe(struct grants *g, struct arena *ar, const char *file, const struct stat
 	dict_set_text(description, "kind", S_ISDIR(info->st_mode) ? "dir" : "file");
 	dict_set_int(description, "mode", info->st_mode & 07777);
 	if (S_ISREG(info->st_mode)) {
+		struct examined f = { file, info };
 		struct str digest;
 
-		if (memo_ask(ar, (struct memo_question){ key->str, hash_file, file }, &digest, e) <
-		    0)
+		if (memo_ask(ar, (struct memo_question){ key->str, hash_file, &f }, &digest, e) < 0)
 			return NULL;
 		dict_set_int(description, "size", info->st_size);
 		dict_set_text(description, "digest", digest.ptr);

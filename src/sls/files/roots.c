@@ -180,15 +180,21 @@ refuse_lfs_pointer(const char *file, struct str text, struct err *e)
 }
 
 int
-roots_check_file(const char *file, struct stat *info, struct err *e)
+roots_check_contents(const char *file, const struct stat *info, struct err *e)
 {
 	char room[LFS_SIZE_MAX];
+
+	if (!S_ISREG(info->st_mode) || info->st_size > LFS_SIZE_MAX)
+		return 0;
+	return refuse_lfs_pointer(file, fs_read_start(file, room, sizeof(room)), e);
+}
+
+int
+roots_check_file(const char *file, struct stat *info, struct err *e)
+{
 	int found = fs_probe(file, info, e);
 
-	if (found > 0 && S_ISREG(info->st_mode) && info->st_size <= LFS_SIZE_MAX &&
-	    refuse_lfs_pointer(file, fs_read_start(file, room, sizeof(room)), e) < 0)
-		return -1;
-	return found;
+	return found > 0 && roots_check_contents(file, info, e) < 0 ? -1 : found;
 }
 
 int

@@ -70,6 +70,8 @@ const char *roots_relative(struct arena *, const struct roots *, const char *env
 bool roots_may_be(const char *file, unsigned kinds);
 /* As fs_probe(), for a file whose contents will be used: a pointer into Git LFS is an error. */
 int roots_check_file(const char *file, struct stat *, struct err *);
+/* The same check, for a file that has been examined. */
+int roots_check_contents(const char *file, const struct stat *, struct err *);
 /* Reads a file that was found. */
 int roots_read(struct arena *, const char *file, struct str *contents, struct err *);
 
