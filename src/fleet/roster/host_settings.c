@@ -236,9 +236,9 @@ with_real_booleans(struct arena *ar, const struct value *settings, struct err *e
  * inventory does.
  */
 static void
-move_interpreters(struct arena *ar, struct value *settings)
+move_interpreters(struct arena *ar, struct arena *scratch, struct value *settings)
 {
-	const struct value *names = dict_keys(ar, settings);
+	const struct value *names = dict_keys(scratch, settings);
 
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = value_show_text(ar, names->items[i]);
@@ -255,30 +255,59 @@ move_interpreters(struct arena *ar, struct value *settings)
 	}
 }
 
+/* Copies those members that args_bind() may have made. */
+static void
+keep_bound(struct arena *ar, struct roster_host *host)
+{
+	for (const struct arg_spec *row = host_spec; row->name != NULL; row++) {
+		const char **text = (const char **)((char *)host + row->offset);
+
+		if (row->type == ARG_TEXT && *text != NULL)
+			*text = str_dup(ar, str_of(*text));
+	}
+	host->ssh_options = container_clone(ar, host->ssh_options);
+}
+
+/* It leaves no garbage in `ar`, since forking each worker takes longer the more the parent holds.
+ */
+static int
+bind_settings(struct arena *ar, const char *id, const struct value *settings,
+    struct roster_host *host, struct err *e)
+{
+	struct arena *scratch = arena_new();
+	struct signature signature =
+	    SIGNATURE(str_printf(scratch, "host '%s'", id), "", host_spec, struct roster_host);
+	struct value *fixed = with_real_booleans(scratch, settings, e);
+	const struct roster_host *bound = NULL;
+
+	if (fixed != NULL) {
+		move_interpreters(ar, scratch, fixed);
+		bound = args_bind(scratch, &signature, NULL, fixed, e);
+	} else {
+		err_wrap(e, "%s", signature.name);
+	}
+	if (bound != NULL) {
+		*host = *bound;
+		keep_bound(ar, host);
+	}
+	arena_free(scratch);
+	return bound != NULL ? 0 : -1;
+}
+
 int
 host_from_settings(struct arena *ar, const char *id, bool local, const struct value *settings,
     struct roster_host *host, struct err *e)
 {
-	struct signature signature =
-	    SIGNATURE(str_printf(ar, "host '%s'", id), "", host_spec, struct roster_host);
-	struct value *fixed = with_real_booleans(ar, settings, e);
-
-	if (fixed == NULL)
-		return err_wrap(e, "%s", signature.name);
-	move_interpreters(ar, fixed);
-	const struct roster_host *bound = args_bind(ar, &signature, NULL, fixed, e);
-
-	if (bound == NULL)
+	if (bind_settings(ar, id, settings, host, e) < 0)
 		return -1;
-	*host = *bound;
 	host->id = id;
 	host->local = local;
 	if (host->host == NULL)
 		host->host = id;
 	if (check_connection(ar, host, e) < 0 || check_login(ar, host, e) < 0 ||
 	    check_limits(host, e) < 0 || check_paths(ar, host, e) < 0)
-		return err_wrap(e, "%s", signature.name);
+		return err_wrap(e, "host '%s'", id);
 	if ((host->ssh_pre_flight_args = words_of(ar, host->ssh_pre_flight_args, e)) == NULL)
-		return err_wrap(e, "%s: ssh_pre_flight_args", signature.name);
+		return err_wrap(e, "host '%s': ssh_pre_flight_args", id);
 	return 0;
 }

@@ -63,7 +63,10 @@ struct roster_host {
 /* The keys of a roster's entry. */
 extern const struct arg_spec host_spec[];
 
-/* Checks the settings so that none can become an option of ssh's, or shell syntax. */
+/*
+ * Checks the settings so that none can become an option of ssh's, or shell syntax. The host shares
+ * their values, but neither the dict itself nor the list of ssh_options.
+ */
 int host_from_settings(struct arena *, const char *id, bool local, const struct value *settings,
     struct roster_host *, struct err *);
 bool host_uses_ssh(const struct roster_host *);

@@ -176,9 +176,11 @@ int
 inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
     struct roster_host *host, struct err *e)
 {
-	struct value *keys = inventory_keys(ar, inv, id);
+	struct arena *scratch = arena_new();
+	struct value *keys = inventory_keys(scratch, inv, id);
 	bool local = value_truthy(dict_take(keys, ROSTER_LOCAL_KEY));
-	const struct value *key = inv->entries->keys[dict_index(inv->entries, value_text(ar, id))];
+	const struct value *key =
+	    inv->entries->keys[dict_index(inv->entries, value_text(scratch, id))];
 	const char *fault = dict_text(keys, ROSTER_FAULT_KEY);
 	int rc = fault != NULL ? err_set(e, "host '%s': %s", id, fault) : 0;
 
@@ -186,6 +188,7 @@ inventory_host(struct arena *ar, const struct inventory *inv, const char *id,
 		rc = err_wrap(e, "host '%s'", id);
 	if (rc == 0)
 		rc = host_from_settings(ar, id, local, keys, host, e);
+	arena_free(scratch);
 	return rc < 0 && key->origin != NULL ?
 	    err_wrap(e, "%s", location_of_key(ar, key, inv->path)) :
 	    rc;
