@@ -1,17 +1,22 @@
 /*
- * The index starts with a line for each entry that names a host: "ID SECTION PLACE SLS...", where
- * PLACE counts the other entries above it. A NUL and the encoding of all other entries follow.
+ * The index starts with the digest of the text that Jinja gave, if the file has any. A line follows
+ * for each entry that is for IDs with a certain start: "TARGET SECTION PLACE SLS...", where PLACE
+ * counts the other entries above it. After those come a NUL and the encoding of all other entries.
  */
 
+#include <string.h>
 #include <sys/stat.h>
 
+#include "base/arena.h"
 #include "base/ascii.h"
 #include "base/buf.h"
+#include "base/digest.h"
 #include "base/err.h"
 #include "base/file_version.h"
 #include "base/macros.h"
 #include "base/memo.h"
 #include "base/str.h"
+#include "base/utf8.h"
 #include "base/words.h"
 #include "data/container.h"
 #include "data/show.h"
@@ -22,12 +27,22 @@
 #include "sls/render/python.h"
 #include "sls/render/renderer.h"
 #include "sls/render/syntax.h"
+#include "sls/render/template.h"
 #include "sls/render/top_excerpt.h"
 #include "wire/codec.h"
 
 /* A smaller file is read about as quickly as its index. */
 #define INDEXED_FROM KIB
 #define WORD_BYTES ASCII_ALNUM "._-"
+#define WILDCARDS "*?["
+/* In place of an index: the text has to go through Jinja first. */
+#define NEEDS_JINJA "jinja"
+
+struct top_text {
+	const struct sls_source *source;
+	struct str text;
+	const char *digest;
+};
 
 static bool
 is_word(const struct value *v, const char *bytes)
@@ -36,9 +51,10 @@ is_word(const struct value *v, const char *bytes)
 }
 
 static bool
-names_one_host(const struct value *target, const struct value *entries)
+is_for_few_hosts(const struct value *target, const struct value *entries)
 {
-	if (!is_word(target, WORD_BYTES) || str_among(target->str.ptr, "and or not") ||
+	if (!is_word(target, WORD_BYTES WILDCARDS "]") ||
+	    strspn(target->str.ptr, WORD_BYTES) == 0 || str_among(target->str.ptr, "and or not") ||
 	    entries->kind != VALUE_LIST)
 		return false;
 	for (size_t i = 0; i < entries->len; i++)
@@ -47,30 +63,25 @@ names_one_host(const struct value *target, const struct value *entries)
 	return true;
 }
 
-/* Whether the usual renderers would take the text for nothing but YAML. */
 static bool
-is_plain(struct str text)
+has_any(struct str text, const char *const *signs)
 {
-	const char *const *sign = WORDS("{{", "{%", "{#", "#!", "#jinja2:", "sops");
-
-	for (; *sign != NULL; sign++)
-		if (str_find(text, str_of(*sign)) != STR_NOT_FOUND)
-			return false;
-	return true;
+	for (; *signs != NULL; signs++)
+		if (str_find(text, str_of(*signs)) != STR_NOT_FOUND)
+			return true;
+	return false;
 }
 
-/* The index is empty if the file cannot have one. All hosts get it, so Jinja must not run. */
+/* The index is empty if the YAML cannot have one. */
 static int
-build_index(struct arena *ar, const void *context, struct str *index, struct err *e)
+index_yaml(struct arena *ar, const void *context, struct str *index, struct err *e)
 {
-	const struct sls_source *source = context;
+	const struct top_text *top = context;
+	const struct value *data = renderer_run_native(ar, top->source, top->text, "yaml", e);
 	struct value *others = dict_new_ordered(ar);
 	struct buf out = buf_new(ar);
-	struct str text;
-	const struct value *data = roots_read(ar, source->file, &text, e) == 0 && is_plain(text) ?
-	    renderer_run(ar, source, &text, "yaml", e) :
-	    NULL;
 
+	buf_add_text(&out, top->digest);
 	*index = STR("");
 	if (!value_is(data, VALUE_DICT) || dict_get(data, "include") != NULL)
 		return 0;
@@ -82,7 +93,7 @@ build_index(struct arena *ar, const void *context, struct str *index, struct err
 			return 0;
 		dict_put(others, data->keys[i], kept);
 		for (size_t k = 0; k < section->len; k++) {
-			if (names_one_host(section->keys[k], section->items[k]))
+			if (is_for_few_hosts(section->keys[k], section->items[k]))
 				buf_printf(&out, "\n%s %zu %zu %s", section->keys[k]->str.ptr, i,
 				    kept->len, value_join(ar, section->items[k], " ").ptr);
 			else
@@ -92,6 +103,25 @@ build_index(struct arena *ar, const void *context, struct str *index, struct err
 	buf_add_char(&out, '\0');
 	if (codec_encode(&out, others, e) == 0)
 		*index = buf_str(&out);
+	return 0;
+}
+
+/* All hosts get the answer, so Jinja must not run. */
+static int
+index_file(struct arena *ar, const void *source, struct str *index, struct err *e)
+{
+	struct top_text top = { .source = source, .digest = "" };
+
+	*index = STR("");
+	if (roots_read(ar, top.source->file, &top.text, e) < 0 ||
+	    has_any(top.text, WORDS("#!", "#jinja2:", "sops")))
+		return 0;
+	top.text = utf8_without_bom(top.text);
+	if (!has_any(top.text, WORDS("{{", "{%", "{#")))
+		return index_yaml(ar, &top, index, e);
+	/* With an include there is no excerpt, and the template would run a second time. */
+	if (!has_any(top.text, WORDS("include")))
+		*index = STR(NEEDS_JINJA);
 	return 0;
 }
 
@@ -106,22 +136,75 @@ take_number(struct str *line)
 	return (size_t)number;
 }
 
-/* `line` is what follows the ID in the index. */
-static void
-put_back(struct arena *ar, struct value *data, const char *id, struct str line)
+/* Whether the ID starts as the target does that `line` starts with. */
+static bool
+may_match(const char *line, const char *id)
 {
-	size_t number = take_number(&line);
-	size_t place = take_number(&line);
-	const struct value *others = data->items[number];
-	struct value *section = dict_new_ordered(ar);
+	for (; *id != '\0' && *line == *id; id++)
+		line++;
+	return *line == ' ' ? *id == '\0' : *line == '*' || *line == '?' || *line == '[';
+}
 
-	for (size_t i = 0; i <= others->len; i++) {
-		if (i == place)
-			dict_set(section, id, list_split(ar, value_str(ar, line), " "));
-		if (i < others->len)
-			dict_put(section, others->keys[i], others->items[i]);
+/* Goes on copying the entries of `others`, up to number `end`. */
+static void
+copy_others(struct value *section, const struct value *others, size_t *next, size_t end)
+{
+	for (; *next < end; ++*next)
+		dict_put(section, others->keys[*next], others->items[*next]);
+}
+
+static struct value *
+take_excerpt(struct arena *ar, struct str index, const char *id)
+{
+	struct err ignored;
+	const struct value *others =
+	    codec_decode(ar, str_from(index, strlen(index.ptr) + 1), &ignored);
+	struct value *data = dict_new_ordered(ar);
+
+	if (others == NULL)
+		return NULL;
+	size_t *next = arena_array(ar, others->len, sizeof(size_t));
+
+	for (size_t i = 0; i < others->len; i++)
+		dict_put(data, others->keys[i], dict_new_ordered(ar));
+	for (const char *at = index.ptr; (at = strchr(at, '\n')) != NULL;) {
+		if (!may_match(++at, id))
+			continue;
+		struct str line = { at, strcspn(at, "\n") };
+		struct str target;
+
+		str_next_word(&line, &target);
+		size_t i = take_number(&line);
+
+		copy_others(data->items[i], others->items[i], &next[i], take_number(&line));
+		dict_put(data->items[i], value_str(ar, target),
+		    list_split(ar, value_str(ar, line), " "));
 	}
-	container_replace(data, number, section);
+	for (size_t i = 0; i < others->len; i++)
+		copy_others(data->items[i], others->items[i], &next[i], others->items[i]->len);
+	return data;
+}
+
+/* Only the first text of a run is indexed, since each host may get another. */
+static struct value *
+render_excerpt(struct arena *ar, const struct sls_source *source, const char *key)
+{
+	struct jinja_output output;
+	struct str index;
+	struct err ignored;
+
+	if (strcmp(sls_option(source->host, "renderer", ""), "yaml") == 0 ||
+	    template_render(ar, source, NULL, &output, &ignored) < 0)
+		return NULL;
+	struct top_text top = { source, output.text, digest_of(ar, DIGEST_SHA256, output.text) };
+	struct memo_question question = { str_of(str_printf(ar, "rendered %s", key)), index_yaml,
+		&top };
+
+	if (memo_ask(ar, question, &index, &ignored) == 0 && str_starts(index, top.digest))
+		return take_excerpt(ar, index, source->host->id);
+	struct value *data = renderer_run_native(ar, source, top.text, "yaml", &ignored);
+
+	return dict_get(data, "include") == NULL ? data : NULL;
 }
 
 /* As in Salt, a top file has the options of `jinja_env`, not those of SLS files. */
@@ -151,7 +234,6 @@ top_excerpt(struct arena *ar, const struct sls_source *source)
 	const char *id = source->host->id;
 	struct stat info;
 	struct str index;
-	struct str line;
 	struct err ignored;
 
 	if (!sls_flag(source->host, "shortcuts") || stat(source->file, &info) < 0 ||
@@ -160,15 +242,10 @@ top_excerpt(struct arena *ar, const struct sls_source *source)
 		return NULL;
 	const char *key = str_printf(ar, "top %s %s", file_version_of(ar, &info), source->file);
 
-	if (memo_ask(ar, (struct memo_question){ str_of(key), build_index, source }, &index,
+	if (memo_ask(ar, (struct memo_question){ str_of(key), index_file, source }, &index,
 		&ignored) < 0 ||
 	    index.len == 0)
 		return NULL;
-	struct str rest = str_of(index.ptr);
-	struct value *data = codec_decode(ar, str_from(index, rest.len + 1), &ignored);
-	const char *start = str_printf(ar, "\n%s ", id);
-
-	while (data != NULL && str_cut(rest, start, &line, &rest))
-		put_back(ar, data, id, str_slice(rest, 0, str_find(rest, STR("\n"))));
-	return data;
+	return str_is(index, NEEDS_JINJA) ? render_excerpt(ar, source, key) :
+					    take_excerpt(ar, index, id);
 }
