@@ -16,6 +16,8 @@
 
 struct regex {
 	struct arena *arena;
+	struct str pattern; /* in PCRE2's syntax */
+	uint32_t options;
 	pcre2_code *code;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
@@ -90,40 +92,48 @@ explain(int code, struct err *e)
 	return err_set(e, "%s", (const char *)message);
 }
 
-struct regex *
-regex_compile(struct arena *ar, struct str pattern, unsigned flags, struct err *e)
+static int
+compile(struct regex *re, struct err *e)
 {
-	pcre2_general_context *memory = pcre2_general_context_create(allocate, release, ar);
-	struct regex *re = ARENA_NEW(ar, struct regex);
-	uint32_t options = PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C;
+	pcre2_general_context *memory = pcre2_general_context_create(allocate, release, re->arena);
 	size_t offset;
 	int code;
 
-	options |= flags & REGEX_BYTES ? 0 : PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF;
-	options |= flags & REGEX_IGNORECASE ? PCRE2_CASELESS : 0;
-	options |= flags & REGEX_MULTILINE ? PCRE2_MULTILINE : 0;
-	options |= flags & REGEX_DOTALL ? PCRE2_DOTALL : 0;
-	options |= flags & REGEX_VERBOSE ? PCRE2_EXTENDED : 0;
-	options |= flags & REGEX_ANCHORED ? PCRE2_ANCHORED : 0;
-	struct str translated = translate(ar, pattern, &options);
-
-	re->arena = ar;
-	re->code = pcre2_compile((PCRE2_SPTR)translated.ptr, translated.len, options, &code,
+	re->code = pcre2_compile((PCRE2_SPTR)re->pattern.ptr, re->pattern.len, re->options, &code,
 	    &offset, pcre2_compile_context_create(memory));
-	if (re->code == NULL) {
-		explain(code, e);
-		return err_null_wrap(e, "bad regular expression '%.*s'", STR_ARG(pattern));
-	}
+	if (re->code == NULL)
+		return explain(code, e);
 	pcre2_pattern_info(re->code, PCRE2_INFO_CAPTURECOUNT, &re->group_count);
 	re->match = pcre2_match_data_create_from_pattern(re->code, memory);
 	re->limits = pcre2_match_context_create(memory);
 	pcre2_set_heap_limit(re->limits, BACKTRACK_HEAP_KIB);
+	return 0;
+}
+
+struct regex *
+regex_compile(struct arena *ar, struct str pattern, unsigned flags, struct err *e)
+{
+	struct regex *re = ARENA_NEW(ar, struct regex);
+
+	re->arena = ar;
+	re->options = PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C;
+	re->options |= flags & REGEX_BYTES ? 0 : PCRE2_UTF | PCRE2_UCP;
+	re->options |= flags & REGEX_IGNORECASE ? PCRE2_CASELESS : 0;
+	re->options |= flags & REGEX_MULTILINE ? PCRE2_MULTILINE : 0;
+	re->options |= flags & REGEX_DOTALL ? PCRE2_DOTALL : 0;
+	re->options |= flags & REGEX_VERBOSE ? PCRE2_EXTENDED : 0;
+	re->options |= flags & REGEX_ANCHORED ? PCRE2_ANCHORED : 0;
+	re->pattern = translate(ar, pattern, &re->options);
+	if (compile(re, e) < 0)
+		return err_null_wrap(e, "bad regular expression '%.*s'", STR_ARG(pattern));
 	return re;
 }
 
 static int
 match_from(struct regex *re, size_t start, uint32_t options, struct err *e)
 {
+	/* regex_search() has made that check, once for all matches. */
+	options |= re->options & PCRE2_UTF ? PCRE2_NO_UTF_CHECK : 0;
 	int code = pcre2_match(re->code, (PCRE2_SPTR)re->subject.ptr, re->subject.len, start,
 	    options, re->match, re->limits);
 
@@ -137,6 +147,13 @@ int
 regex_search(struct regex *re, struct str subject, size_t start, struct err *e)
 {
 	re->subject = str_from(subject, 0);
+	/* Only if need be: with this option, each match reads all the rest of the subject. */
+	if ((re->options & (PCRE2_UTF | PCRE2_MATCH_INVALID_UTF)) == PCRE2_UTF &&
+	    (start > 0 || !utf8_valid(subject))) {
+		re->options |= PCRE2_MATCH_INVALID_UTF;
+		if (compile(re, e) < 0)
+			return -1;
+	}
 	return match_from(re, start, 0, e);
 }
 

@@ -107,18 +107,6 @@ utf8_is_printable(uint32_t c)
 	return c == ' ' || !(utf8_is_space(c) || in_ranges(c, invisibles, COUNT_OF(invisibles)));
 }
 
-bool
-utf8_valid(struct str s)
-{
-	for (size_t at = 0; at < s.len;) {
-		if ((unsigned char)s.ptr[at] < 0x80)
-			at++;
-		else if (utf8_is_stray(utf8_next(s, &at)))
-			return false;
-	}
-	return true;
-}
-
 /* How many bytes from `start` on are ASCII, counted in whole words. */
 static size_t
 ascii_words(struct str s, size_t start)
@@ -131,6 +119,15 @@ ascii_words(struct str s, size_t start)
 			break;
 	}
 	return at - start;
+}
+
+bool
+utf8_valid(struct str s)
+{
+	for (size_t at = 0; (at += ascii_words(s, at)) < s.len;)
+		if (utf8_is_stray(utf8_next(s, &at)))
+			return false;
+	return true;
 }
 
 size_t
