@@ -65,6 +65,7 @@ struct value {
 	enum value_kind kind;
 	enum value_flavor flavor;
 	bool is_secret; /* a text that was made from a secret; see data/derived_secret.h */
+	bool is_open; /* a dict that only the evaluator has seen so far; see jinja/joining.h */
 	uint32_t generation; /* see value_start_generation() */
 	const struct origin *origin; /* where a key was written, if it came from YAML */
 	union {

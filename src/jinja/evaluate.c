@@ -48,16 +48,18 @@ variable(struct jinja *j, struct scope *scope, const struct node *n, const struc
 	return v;
 }
 
-/* Evaluates something from which only `key` will be taken. */
+/* Evaluates something from which only `key` will be taken. A dict may be open. */
 static struct value *
 owner_of(struct jinja *j, struct scope *scope, const struct node *n, const struct value *key)
 {
-	return n->kind == NODE_NAME ? joining_close(variable(j, scope, n, key)) :
-				      engine_evaluate(j, scope, n);
+	struct value *owner =
+	    n->kind == NODE_NAME ? variable(j, scope, n, key) : engine_evaluate_open(j, scope, n);
+
+	return value_is(owner, VALUE_STR) ? joining_close(owner) : owner;
 }
 
 static struct value *
-evaluate_attribute(
+owner_of_attribute(
     struct jinja *j, struct scope *scope, const struct node *n, const struct value *first_argument)
 {
 	const struct value *key = n->value;
@@ -65,8 +67,25 @@ evaluate_attribute(
 	if (n->left->kind == NODE_NAME &&
 	    str_among(key->str.ptr, "get items keys values copy update pop setdefault"))
 		key = value_is_text(key, "get") ? first_argument : NULL;
-	struct value *owner = owner_of(j, scope, n->left, key);
-	return owner != NULL ? engine_attribute(j, owner, n->value) : NULL;
+	return owner_of(j, scope, n->left, key);
+}
+
+/* The item, if `owner` is an open dict that has it. It may be open. */
+static struct value *
+open_item(const struct value *owner, const struct value *key)
+{
+	return owner->is_open && key->kind < VALUE_LIST ? dict_find(owner, key) : NULL;
+}
+
+static struct value *
+attribute_of(struct jinja *j, struct value *owner, struct value *name)
+{
+	struct value *v = owner != NULL ? engine_attribute(j, owner, name) : NULL;
+
+	/* What is not the dict's own item, such as a method, refers to the dict. */
+	if (v != NULL && v != open_item(owner, name))
+		joining_close(owner);
+	return v;
 }
 
 static struct value *
@@ -79,7 +98,11 @@ evaluate_item(struct jinja *j, struct scope *scope, const struct node *n)
 
 	if (key != NULL && named)
 		owner = owner_of(j, scope, n->left, key);
-	return key != NULL && owner != NULL ? jinja_item(j, owner, key) : NULL;
+	if (key == NULL || owner == NULL)
+		return NULL;
+	struct value *item = open_item(owner, key);
+
+	return item != NULL ? item : jinja_item(j, joining_close(owner), key);
 }
 
 static struct value *
@@ -102,13 +125,14 @@ evaluate_dict(struct jinja *j, struct scope *scope, const struct node *n)
 {
 	struct value *dict = dict_new(j->arena);
 
+	dict->is_open = true;
 	for (const struct node *item = n->items; item != NULL; item = item->next->next) {
 		struct value *key = defined(j, scope, item);
-		struct value *v = key != NULL ? engine_evaluate(j, scope, item->next) : NULL;
+		struct value *v = key != NULL ? engine_evaluate_open(j, scope, item->next) : NULL;
 
 		if (v == NULL || jinja_check_key(j, key) < 0)
 			return NULL;
-		dict_put(dict, key, v);
+		joining_put(dict, key, v);
 	}
 	return dict;
 }
@@ -180,14 +204,77 @@ evaluate_arguments(
 	return 0;
 }
 
+/* Whether the call is update() with a dict that is written out, or with keywords alone. */
+static bool
+is_plain_update(const struct node *call)
+{
+	const struct node *item = call->items;
+
+	if (item != NULL && item->kind == NODE_DICT)
+		item = item->next;
+	while (item != NULL && item->kind == NODE_KEYWORD)
+		item = item->next;
+	return item == NULL && value_is_text(call->left->value, "update");
+}
+
+/* Whether the call is get() with a key, and at most a constant as the default. */
+static bool
+is_plain_get(const struct node *call)
+{
+	const struct node *key = call->items;
+
+	return value_is_text(call->left->value, "get") && key != NULL && key->kind < NODE_KEYWORD &&
+	    (key->next == NULL || (key->next->kind == NODE_CONSTANT && key->next->next == NULL));
+}
+
+/* These two do what the methods do, and leave the dict open. */
+static struct value *
+update_open(struct jinja *j, struct scope *scope, const struct node *call, struct value *dict)
+{
+	struct arguments args = { .may_be_open = true };
+
+	if (evaluate_arguments(j, scope, call, &args) < 0)
+		return NULL;
+	list_add(args.positional, args.keywords);
+	for (size_t i = 0; i < args.positional->len; i++) {
+		const struct value *more = args.positional->items[i];
+
+		for (size_t k = 0; k < more->len; k++)
+			joining_put(dict, more->keys[k], more->items[k]);
+	}
+	return value_none();
+}
+
+static struct value *
+get_open(struct jinja *j, struct scope *scope, const struct node *call, const struct value *dict)
+{
+	struct value *key = engine_evaluate(j, scope, call->items);
+
+	if (key == NULL || jinja_check_key(j, key) < 0)
+		return NULL;
+	struct value *item = dict_find(dict, key);
+
+	if (item != NULL)
+		return item;
+	return call->items->next != NULL ? call->items->next->value : value_none();
+}
+
 struct value *
 engine_call(struct jinja *j, struct scope *scope, const struct node *n, struct value *caller)
 {
 	const struct value *first =
 	    n->items != NULL && n->items->kind == NODE_CONSTANT ? n->items->value : NULL;
-	struct value *callee = n->left->kind == NODE_ATTRIBUTE ?
-	    evaluate_attribute(j, scope, n->left, first) :
-	    engine_evaluate(j, scope, n->left);
+	bool is_method = n->left->kind == NODE_ATTRIBUTE;
+	struct value *owner = is_method ? owner_of_attribute(j, scope, n->left, first) : NULL;
+
+	if (owner != NULL && owner->is_open && caller == NULL) {
+		if (is_plain_update(n))
+			return update_open(j, scope, n, owner);
+		if (is_plain_get(n))
+			return get_open(j, scope, n, owner);
+	}
+	struct value *callee =
+	    is_method ? attribute_of(j, owner, n->left->value) : engine_evaluate(j, scope, n->left);
 
 	if (callee == NULL)
 		return NULL;
@@ -216,6 +303,16 @@ apply_builtin(struct jinja *j, struct scope *scope, const struct node *n, struct
 	if (builtin == NULL || (n->items != NULL && evaluate_arguments(j, scope, n, &args) < 0))
 		return NULL;
 	return builtin_run(j, builtin, input, args.positional, args.keywords);
+}
+
+/* A filter that only counts may see an open value. */
+static struct value *
+evaluate_input(struct jinja *j, struct scope *scope, const struct node *n)
+{
+	struct value *input = engine_evaluate_open(j, scope, n->left);
+
+	return n->kind == NODE_FILTER && value_is_text(n->value, "length") ? input :
+									     joining_close(input);
 }
 
 struct value *
@@ -284,6 +381,25 @@ evaluate_logic(struct jinja *j, struct scope *scope, const struct node *n)
 	return engine_evaluate_open(j, scope, truth ? n->left : n->right);
 }
 
+/* What `in` looks through for `key`. For d.keys() that is the dict, which needs no search. */
+static struct value *
+evaluate_searched(struct jinja *j, struct scope *scope, const struct node *n, struct value *key)
+{
+	const struct node *method = n->kind == NODE_CALL && n->items == NULL ? n->left : NULL;
+
+	if (method == NULL || method->kind != NODE_ATTRIBUTE || key->kind >= VALUE_LIST ||
+	    !value_is_text(method->value, "keys"))
+		return owner_of(j, scope, n, key);
+	struct value *owner = owner_of(j, scope, method->left, NULL);
+
+	if (value_is(owner, VALUE_DICT))
+		return owner;
+	struct value *callee = attribute_of(j, owner, method->value);
+
+	return callee != NULL ? jinja_call(j, callee, list_new(j->arena), dict_new(j->arena)) :
+				NULL;
+}
+
 static struct value *
 evaluate_compare(struct jinja *j, struct scope *scope, const struct node *n)
 {
@@ -292,8 +408,9 @@ evaluate_compare(struct jinja *j, struct scope *scope, const struct node *n)
 	for (const struct node *link = n->items; a != NULL && link != NULL; link = link->next) {
 		bool membership = link->op == OP_IN || link->op == OP_NOT_IN;
 		/* Comparing goes by a text's length, but a look-up may go by its NUL. */
-		struct value *b = membership ? owner_of(j, scope, link->right, joining_close(a)) :
-					       engine_evaluate(j, scope, link->right);
+		struct value *b = membership ?
+		    evaluate_searched(j, scope, link->right, joining_close(a)) :
+		    engine_evaluate(j, scope, link->right);
 
 		if (jinja_defined(j, b) == NULL)
 			return NULL;
@@ -333,7 +450,7 @@ evaluate_node(struct jinja *j, struct scope *scope, const struct node *n)
 	case NODE_DICT:
 		return evaluate_dict(j, scope, n);
 	case NODE_ATTRIBUTE:
-		return evaluate_attribute(j, scope, n, NULL);
+		return attribute_of(j, owner_of_attribute(j, scope, n, NULL), n->value);
 	case NODE_ITEM:
 		return evaluate_item(j, scope, n);
 	case NODE_SLICE:
@@ -342,7 +459,7 @@ evaluate_node(struct jinja *j, struct scope *scope, const struct node *n)
 		return engine_call(j, scope, n, NULL);
 	case NODE_FILTER:
 	case NODE_TEST:
-		return apply_builtin(j, scope, n, engine_evaluate(j, scope, n->left));
+		return apply_builtin(j, scope, n, evaluate_input(j, scope, n));
 	case NODE_NEGATE:
 	case NODE_PLUS:
 		return evaluate_sign(j, scope, n);

@@ -125,10 +125,23 @@ joining_finish(struct joining *joining)
 	return joined;
 }
 
+void
+joining_put(struct value *dict, struct value *key, struct value *item)
+{
+	dict_put(dict, key, dict->is_open && item->kind == VALUE_STR ? item : joining_close(item));
+}
+
 struct value *
 joining_close(struct value *v)
 {
-	if (!value_is(v, VALUE_STR) || v->room == NULL)
+	if (v == NULL)
+		return NULL;
+	if (v->is_open) {
+		v->is_open = false;
+		for (size_t i = 0; i < v->len; i++)
+			joining_close(v->items[i]);
+	}
+	if (v->kind != VALUE_STR || v->room == NULL)
 		return v;
 	if (v->room->text == NULL)
 		v->str.ptr = str_dup(v->room->arena, v->str);

@@ -6,6 +6,8 @@
  * The older text keeps its bytes and its length, but may lose its final NUL. For that reason an
  * open text stays within the evaluator, in variables and in the attributes of namespaces, and goes
  * through joining_close() before any other code sees it.
+ *
+ * A dict that a template writes out is open too, and may hold open texts until it is closed.
  */
 #ifndef THINCTL_JINJA_JOINING_H
 #define THINCTL_JINJA_JOINING_H
@@ -29,7 +31,9 @@ struct joining joining_new(struct arena *);
 struct str joining_add(struct joining *, struct value *);
 /* The result may be open. */
 struct value *joining_finish(struct joining *) NONNULL_RESULT;
-/* Makes an open text an ordinary one. Takes any value, or NULL, and returns it. */
+/* dict_put(), which closes the item unless that is a text and the dict is open. */
+void joining_put(struct value *dict, struct value *key, struct value *item);
+/* Makes an open text or dict an ordinary one. Takes any value, or NULL, and returns it. */
 struct value *joining_close(struct value *);
 
 #endif
