@@ -192,18 +192,21 @@ hash_to_depth(const struct value *v, int depth)
 
 		return hash_bytes(&number, sizeof(number));
 	}
-	for (size_t i = 0; i < v->len; i++)
-		if (!value_is_container(v->items[i]) ||
-		    (v->items[i]->kind == VALUE_TUPLE && depth > 0))
-			hash = hash * 31 + hash_to_depth(v->items[i], depth - 1);
+	for (size_t i = 0; depth > 0 && i < v->len; i++) {
+		size_t item = hash_to_depth(v->items[i], depth - 1);
+
+		/* The order of a dict or set does not count. */
+		hash = value_is_sequence(v) ? hash * 31 + item :
+					      hash + mix(hash_to_depth(v->keys[i], 0) * 31 + item);
+	}
 	return hash;
 }
 
-/* Nested tuples are hashed only to a limited depth, since shared ones could make hashing slow. */
+/* Containers are hashed only to a limited depth, since shared ones could make hashing slow. */
 size_t
 value_hash(const struct value *v)
 {
-	return hash_to_depth(v, 1);
+	return hash_to_depth(v, 2);
 }
 
 struct sorting {

@@ -21,6 +21,7 @@ bool value_equal(const struct value *, const struct value *);
 int value_compare(const struct value *, const struct value *, int *order, struct err *);
 
 bool value_hashable(const struct value *);
+/* Equal values have the same hash, even those that a template may not use as keys. */
 size_t value_hash(const struct value *);
 
 /*

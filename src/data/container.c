@@ -10,6 +10,8 @@
 
 /* Smaller dicts are searched key by key. */
 #define INDEXED_FROM 17
+/* To build an index takes about as long as so many searches without one. */
+#define SEARCHES_PER_INDEX 8
 /* Smaller containers are copied at once. */
 #define SHARED_FROM (32 >> (LIMIT_SHIFT / 2))
 
@@ -28,9 +30,10 @@ struct value_store {
 	struct arena *arena;
 	size_t capacity; /* counted from the first item */
 	struct sharing *sharing;
-	/* Open addressing; a slot holds a position plus one. Built at the first look-up. */
+	/* Open addressing; a slot holds a position plus one. See uses_index(). */
 	uint32_t *slots;
 	size_t slot_count;
+	size_t compared; /* members, in searches without the index since it became outdated */
 };
 
 static bool
@@ -45,6 +48,15 @@ may_write(const struct value *v)
 	if (!value_is_container(v) || v->store == NULL)
 		log_fatal("a %s was changed like a container", value_type_name(v));
 	return arena_may_write(v->store->arena);
+}
+
+/* For any change but an addition at the end. */
+static void
+outdate_index(const struct value *v)
+{
+	if (v->store->slots != NULL)
+		v->store->slots[v->store->slot_count] = 0;
+	v->store->compared = 0;
 }
 
 struct value *
@@ -151,7 +163,19 @@ container_share(struct arena *ar, const struct value *v)
 	/* The index goes to the copy, which is the one that is likely to grow. */
 	v->store->slots = NULL;
 	v->store->slot_count = 0;
+	v->store->compared = 0;
 	return copy;
+}
+
+/* Without its first member an array just starts later, so that a queue empties in linear time. */
+static void
+close_gap(struct value ***array, size_t len, size_t index)
+{
+	if (index == 0)
+		++*array;
+	else
+		memmove(
+		    *array + index, *array + index + 1, (len - index - 1) * sizeof(struct value *));
 }
 
 void
@@ -160,13 +184,12 @@ container_remove_at(struct value *v, size_t index)
 	if (index >= v->len || !may_write(v))
 		return;
 	stop_sharing(v);
-	size_t bytes = (v->len - index - 1) * sizeof(struct value *);
-	memmove(v->items + index, v->items + index + 1, bytes);
+	close_gap(&v->items, v->len, index);
 	if (has_keys(v))
-		memmove(v->keys + index, v->keys + index + 1, bytes);
+		close_gap(&v->keys, v->len, index);
+	v->store->capacity -= index == 0;
 	v->len--;
-	if (v->store->slots != NULL)
-		v->store->slots[v->store->slot_count] = 0;
+	outdate_index(v);
 }
 
 void
@@ -192,6 +215,8 @@ container_replace(struct value *v, size_t index, struct value *item)
 		return;
 	stop_sharing(v);
 	v->items[index] = item;
+	if (!has_keys(v))
+		outdate_index(v);
 }
 
 struct value *
@@ -234,6 +259,7 @@ list_insert(struct value *list, size_t index, struct value *item)
 	memmove(list->items + index + 1, list->items + index,
 	    (list->len - index - 1) * sizeof(struct value *));
 	list->items[index] = item;
+	outdate_index(list);
 }
 
 void
@@ -277,16 +303,8 @@ list_join(struct arena *ar, const struct value *head, const struct value *tail)
 	store->sharing->first = joined->items;
 	store->capacity += head->len;
 	joined->len += head->len;
+	outdate_index(joined);
 	return joined;
-}
-
-size_t
-list_find(const struct value *list, const struct value *item)
-{
-	for (size_t i = 0; list != NULL && i < list->len; i++)
-		if (list->items[i] == item || value_equal(list->items[i], item))
-			return i;
-	return CONTAINER_NOT_FOUND;
 }
 
 bool
@@ -353,44 +371,100 @@ is_same_key(const struct value *a, const struct value *b)
 	return value_is(b, VALUE_STR) ? is_text(a, b->str) : value_equal(a, b);
 }
 
+/* What a container is searched by: a dict's keys, or a list's items. */
+static struct value **
+members_of(const struct value *v)
+{
+	return has_keys(v) ? v->keys : v->items;
+}
+
 /* The slot that holds `key`, or the free one where it belongs. */
 static uint32_t *
-probe(const struct value *dict, const struct value *key)
+probe(const struct value *v, const struct value *key)
 {
-	const struct value_store *store = dict->store;
+	const struct value_store *store = v->store;
+	struct value *const *members = members_of(v);
 	size_t at = value_hash(key) & (store->slot_count - 1);
 
-	while (store->slots[at] != 0 && !is_same_key(dict->keys[store->slots[at] - 1], key))
+	while (store->slots[at] != 0 && !is_same_key(members[store->slots[at] - 1], key))
 		at = (at + 1) & (store->slot_count - 1);
 	return &store->slots[at];
 }
 
-/* Brings the index up to date. The entry after the last slot counts the keys that it covers. */
+/*
+ * Brings the index up to date. The entry after the last slot counts the members that it covers.
+ * Of a list it leaves out the containers, which may change, and the repetitions.
+ */
 static void
-refresh_index(const struct value *dict)
+refresh_index(const struct value *v)
 {
-	struct value_store *store = dict->store;
+	struct value_store *store = v->store;
 
-	if (store->slot_count < 2 * dict->len) {
+	if (store->slot_count < 2 * v->len) {
 		store->slot_count = MAX_OF(store->slot_count, 32);
-		while (store->slot_count < 3 * dict->len)
+		while (store->slot_count < 3 * v->len)
 			store->slot_count *= 2;
 		store->slots = arena_array(store->arena, store->slot_count + 1, sizeof(uint32_t));
 	}
 	uint32_t *covered = &store->slots[store->slot_count];
 	if (*covered == 0)
 		memset(store->slots, 0, store->slot_count * sizeof(uint32_t));
-	for (; *covered < dict->len; (*covered)++)
-		*probe(dict, dict->keys[*covered]) = *covered + 1;
+	for (; *covered < v->len; (*covered)++) {
+		const struct value *member = members_of(v)[*covered];
+		uint32_t *slot = has_keys(v) || member->kind < VALUE_LIST ? probe(v, member) : NULL;
+
+		if (slot != NULL && *slot == 0)
+			*slot = *covered + 1;
+	}
+}
+
+/*
+ * A dict gets its index at the first look-up. A list gets one only when searches have cost as much,
+ * and so does a dict that has lost a key, since it may lose another before the index pays.
+ */
+static bool
+uses_index(const struct value *v)
+{
+	const struct value_store *store = v->store;
+
+	if (store->slots == NULL ? has_keys(v) : store->slots[store->slot_count] > 0)
+		return true;
+	return store->compared >= SEARCHES_PER_INDEX * v->len;
 }
 
 static size_t
-index_by_hash(const struct value *dict, const struct value *key)
+search(struct value *const *members, size_t len, const struct value *wanted)
 {
-	refresh_index(dict);
-	uint32_t slot = *probe(dict, key);
+	for (size_t i = 0; i < len; i++)
+		if (members[i] == wanted || is_same_key(members[i], wanted))
+			return i;
+	return CONTAINER_NOT_FOUND;
+}
+
+static size_t
+search_long(const struct value *v, const struct value *wanted)
+{
+	if (!uses_index(v)) {
+		size_t index = search(members_of(v), v->len, wanted);
+
+		v->store->compared += MIN_OF(index, v->len);
+		return index;
+	}
+	refresh_index(v);
+	uint32_t slot = *probe(v, wanted);
 
 	return slot == 0 ? CONTAINER_NOT_FOUND : slot - 1;
+}
+
+size_t
+list_find(const struct value *list, const struct value *item)
+{
+	if (list == NULL)
+		return CONTAINER_NOT_FOUND;
+	if (value_is_sequence(list) && list->len >= INDEXED_FROM &&
+	    (value_is(item, VALUE_STR) || value_is(item, VALUE_INT)))
+		return search_long(list, item);
+	return search(list->items, list->len, item);
 }
 
 size_t
@@ -398,12 +472,8 @@ dict_index(const struct value *dict, const struct value *key)
 {
 	if (!has_keys(dict))
 		return CONTAINER_NOT_FOUND;
-	if (dict->len >= INDEXED_FROM)
-		return index_by_hash(dict, key);
-	for (size_t i = 0; i < dict->len; i++)
-		if (is_same_key(dict->keys[i], key))
-			return i;
-	return CONTAINER_NOT_FOUND;
+	return dict->len >= INDEXED_FROM ? search_long(dict, key) :
+					   search(dict->keys, dict->len, key);
 }
 
 static size_t
@@ -414,7 +484,7 @@ index_of_text(const struct value *dict, const char *text)
 	size_t len = strlen(text);
 
 	if (dict->len >= INDEXED_FROM)
-		return index_by_hash(
+		return search_long(
 		    dict, &(struct value){ .kind = VALUE_STR, .str = { text, len } });
 	for (size_t i = 0; i < dict->len; i++)
 		if (is_text(dict->keys[i], (struct str){ text, len }))

@@ -54,7 +54,7 @@ struct value *dict_get(const struct value *dict, const char *key);
 const char *dict_text(const struct value *dict, const char *key);
 int64_t dict_int(const struct value *dict, const char *key, int64_t fallback);
 
-/* The key must be hashable. An existing key keeps its place. */
+/* The key must not change while the dict is in use. An existing key keeps its place. */
 void dict_put(struct value *dict, struct value *key, struct value *item);
 void dict_set(struct value *dict, const char *key, struct value *item);
 void dict_set_text(struct value *dict, const char *key, const char *text);

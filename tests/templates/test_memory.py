@@ -35,14 +35,17 @@ def report(expression):
     ("''", "{% set t = '(' ~ ns.it ~ line ~ ')' %}{% set ns.it = t %}", len(LINE) + 2),
     ("''", "{% set ns.it %}{{ ns.it }}{{ line }}{% endset %}", len(LINE)),
     ("''", "{% set ns.it = add(ns.it) %}", len(LINE)),
+    ("''", "{% do d.update({'t': d.t ~ line}) %}{% set ns.it = d['t'] %}", len(LINE)),
+    ("''", "{% do d.update(u=d.get('u', '') + line) %}{% set ns.it = d.u %}", len(LINE)),
     ("[]", "{% set ns.it = ns.it + [line] %}", 1),
     ("[]", "{% set ns.it = [line] + ns.it | list + [line] %}", 2),
     ("{}", "{% set ns.it = dict(ns.it, **{i | string: line}) %}", 1),
-], ids=["append", "prepend", "plus", "both", "block", "macro", "list", "list-both", "dict"])
+], ids=["append", "prepend", "plus", "both", "block", "macro", "in-dict", "by-get", "list",
+        "list-both", "dict"])
 def test_a_value_grows_in_a_loop(box, start, step, size):
     count = 5000 if is_sanitized() else 200000
     box.tree({"t.sls": "{%% set line = %r %%}{%% set ns = namespace(it=%s) %%}" % (LINE, start)
-              + "{% macro add(text) %}{{ text }}{{ line }}{% endmacro %}"
+              + "{% macro add(text) %}{{ text }}{{ line }}{% endmacro %}{% set d = {'t': ''} %}"
               + "{%% for i in range(%d) %%}%s{%% endfor %%}" % (count, step)
               + report("ns.it | length")})
     assert names_within(150) == [str(count * size)]
@@ -128,11 +131,24 @@ STEPS = {
         do kept.append([ns.A, ns.A ~ N, ns.A == ns.B]) ; do kept.append(salt['file.basename'](v))
         do kept.append(salt['file.basename']([ns] | map(attribute='A') | first))
         do kept.append(salt['file.basename'](ns.A))""",
+    "{'t': 's' * 1500}": """
+        do ns.A.update({'t': ns.B.t ~ N}) ; do ns.A.update(t=ns.A.get('t') + 'N') ; set ns.A = ns.B
+        set ns.A = {'t': ns.B['t'] ~ N} ; set ns.A = {'t': ns.A.t ~ N} ; set v = ns.A.t ~ N
+        set ns.A = {'t': ns.A.t ~ N, 'in': {'t': ns.A.t ~ N} } ; do ns.A.update(u={'t': v ~ N})
+        do ns.A.update(t=ns.A.t ~ N, n=ns.A.keys() | length) ; do kept.append(ns.A)
+        do kept.append([ns.A | length, ns.A.t | length, 'u' in ns.A.keys(), ns.A.get('no', 1)])
+        do kept.append(ns.A.values() | select('string') | list) ; set ns.A = ns.B.copy()
+        do kept.append(salt['file.basename'](ns.A.values() | first))
+        do kept.append(salt['file.basename']((ns.A.get('in') or ns.A).values() | first))
+        do kept.append(salt['file.basename'](([ns.A] | map(attribute='t') | list)[0]))
+        do kept.append(salt['file.basename'](ns.A.get('t')))""",
     "range(40) | list": """
         set ns.A = ns.B + [N] ; set ns.A = [N, 0] + ns.B ; set ns.A = ns.B ; set ns.A = ns.B.copy()
         set ns.A = ns.A + [N] ; set ns.A = [N] + ns.A ; set ns.A = ns.B | list ; do ns.A.append(N)
         do ns.A.pop() ; do ns.A.pop(0) ; do ns.A.insert(3, N) ; do ns.A.reverse() ; do ns.A.sort()
-        do ns.A.extend(ns.B[:2]) ; set ns.A = (ns.A + ns.B)[:70] ; do kept.append(ns.A)""",
+        do ns.A.extend(ns.B[:2]) ; set ns.A = (ns.A + ns.B)[:70] ; do kept.append(ns.A)
+        do kept.append(range(60) | select('in', ns.A) | list) ; do ns.A.remove(ns.A[5])
+        do kept.append([ns.A.index(ns.A[-1]), N in ns.A, 1.0 in ns.A, true in ns.A])""",
     "dict(range(80) | map('string') | batch(2))": """
         set ns.A = dict(ns.B, kN=N) ; set ns.A = dict(ns.A, kN=N) ; set ns.A = dict(ns.B, same=N)
         set ns.A = ns.B.copy() ; set ns.A = ns.B ; do ns.A.update(kN=0) ; do ns.A.update(same=N)
@@ -141,7 +157,7 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("start", STEPS, ids=["texts", "lists", "dicts"])
+@pytest.mark.parametrize("start", STEPS, ids=["texts", "texts-in-dicts", "lists", "dicts"])
 def test_values_that_share_memory_stay_apart(box, start):
     chance = random.Random(1)
     steps = [step.strip() for line in STEPS[start].strip().splitlines() for step in line.split(";")]

@@ -15,34 +15,6 @@
 #include "jinja/runtime.h"
 #include "sls/filters/filters.h"
 
-/* Values to look up. Those that cannot be hashed have to be searched one by one. */
-struct members {
-	struct value *hashed;
-	struct value *others;
-};
-
-static struct members
-members_new(struct arena *ar)
-{
-	return (struct members){ container_new(ar, VALUE_SET), list_new(ar) };
-}
-
-static bool
-members_have(const struct members *m, const struct value *v)
-{
-	return value_hashable(v) ? dict_find(m->hashed, v) != NULL :
-				   list_find(m->others, v) != CONTAINER_NOT_FOUND;
-}
-
-static void
-members_add(struct members *m, struct value *v)
-{
-	if (value_hashable(v))
-		set_add(m->hashed, v);
-	else
-		list_add(m->others, v);
-}
-
 /* Whether the result is a set. Salt returns a set for a hashable input, and otherwise a list. */
 static bool
 becomes_set(const struct value *v)
@@ -57,18 +29,14 @@ static struct value *
 distinct(struct builtin_call *c, struct value *v)
 {
 	const struct value *items = jinja_iterate(c->jinja, v);
-	struct members seen = members_new(c->arena);
-	struct value *list = list_new(c->arena);
+	struct value *seen = container_new(c->arena, VALUE_SET);
 
 	for (size_t i = 0; items != NULL && i < items->len; i++) {
 		if (jinja_defined(c->jinja, items->items[i]) == NULL)
 			return NULL;
-		if (!members_have(&seen, items->items[i])) {
-			members_add(&seen, items->items[i]);
-			list_add(list, items->items[i]);
-		}
+		set_add(seen, items->items[i]);
 	}
-	return items != NULL ? list : NULL;
+	return items != NULL ? dict_keys(c->arena, seen) : NULL;
 }
 
 /* Adds those items of `from` to `list` that are in `other`, or those that are not. */
@@ -77,13 +45,13 @@ add_those(struct builtin_call *c, struct value *list, struct value *from, bool i
     struct value *other)
 {
 	const struct value *items = jinja_iterate(c->jinja, from);
-	struct members members = members_new(c->arena);
+	struct value *members = container_new(c->arena, VALUE_SET);
 
 	for (size_t i = 0; value_is_sequence(other) && i < other->len; i++)
-		members_add(&members, other->items[i]);
+		set_add(members, other->items[i]);
 	for (size_t i = 0; items != NULL && i < items->len; i++) {
 		int found = value_is_sequence(other) ?
-		    members_have(&members, items->items[i]) :
+		    dict_find(members, items->items[i]) != NULL :
 		    jinja_compare(c->jinja, OP_IN, items->items[i], other);
 
 		if (found < 0)
