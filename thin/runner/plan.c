@@ -22,25 +22,35 @@
 #include "thin/state.h"
 #include "wire/channel.h"
 
-/* `spans` has the first and last of each run of `numbers`. NULL if one is not among those. */
-static struct value *
-expand_spans(struct arena *ar, const struct value *spans, const struct value *numbers)
-{
-	struct value *required = list_new(ar);
+/* Many states may require the same whole SLS, so they share one list of its numbers. */
+struct expansions {
+	struct value *numbers; /* of all steps */
+	struct value *by_spans;
+};
 
+/* `spans` has the first and last of each run of numbers. NULL if one is not a step's. */
+static struct value *
+expand_spans(struct arena *ar, struct value *spans, struct expansions known)
+{
+	struct value *required = dict_find(known.by_spans, spans);
+
+	if (required != NULL)
+		return required;
+	required = list_new(ar);
 	for (size_t i = 0; i < spans->len; i++)
 		if (spans->items[i]->kind != VALUE_INT ||
-		    (uint64_t)spans->items[i]->integer >= numbers->len)
+		    (uint64_t)spans->items[i]->integer >= known.numbers->len)
 			return NULL;
 	for (size_t i = 0; i + 1 < spans->len; i += 2)
 		for (int64_t n = spans->items[i]->integer; n <= spans->items[i + 1]->integer; n++)
-			list_add(required, numbers->items[n]);
+			list_add(required, known.numbers->items[n]);
+	dict_put(known.by_spans, spans, required);
 	return required;
 }
 
 static int
-read_step(struct arena *ar, const struct value *entry, const struct value *numbers,
-    struct step *step, struct err *e)
+read_step(struct arena *ar, const struct value *entry, struct expansions known, struct step *step,
+    struct err *e)
 {
 	struct value *low = dict_get(entry, "low");
 	struct value *requisites = dict_get(entry, "requisites");
@@ -50,7 +60,7 @@ read_step(struct arena *ar, const struct value *entry, const struct value *numbe
 	    dict_get(low, "__env__") == NULL || dict_text(entry, "where") == NULL)
 		return err_set(e, "a state of the plan is incomplete");
 	for (size_t i = 0; requisites != NULL && i < requisites->len; i++) {
-		struct value *required = expand_spans(ar, requisites->items[i], numbers);
+		struct value *required = expand_spans(ar, requisites->items[i], known);
 
 		if (required == NULL)
 			return err_set(e, "a requisite points outside the plan");
@@ -236,7 +246,7 @@ static int
 read_plan(struct task *t, const struct value *description, struct plan *plan)
 {
 	const struct value *entries = list_of(t->arena, dict_get(description, "states"));
-	struct value *numbers = list_new(t->arena);
+	struct expansions known = { list_new(t->arena), dict_new(t->arena) };
 
 	*plan = (struct plan){ .task = t,
 		.steps = arena_array(t->arena, entries->len, sizeof(struct step)),
@@ -250,9 +260,9 @@ read_plan(struct task *t, const struct value *description, struct plan *plan)
 		.outlasts_reboots = value_truthy(dict_get(description, "outlasts_reboots")),
 		.failhard = value_truthy(dict_get(description, "failhard")) };
 	for (size_t i = 0; i < plan->len; i++)
-		list_add(numbers, value_int(t->arena, (int64_t)i));
+		list_add(known.numbers, value_int(t->arena, (int64_t)i));
 	for (size_t i = 0; i < plan->len; i++)
-		if (read_step(t->arena, entries->items[i], numbers, &plan->steps[i], t->err) < 0)
+		if (read_step(t->arena, entries->items[i], known, &plan->steps[i], t->err) < 0)
 			return -1;
 	if (value_truthy(dict_get(description, "has_final")) && plan->len > 0) {
 		plan->final = &plan->steps[plan->len - 1];

@@ -186,7 +186,7 @@ merge_argument(struct arena *ar, struct value *arguments, struct value *added)
 		    !(strcmp(name, "name") == 0 && strcmp(argument_name(old), "names") == 0))
 			continue;
 		if (str_among(name, REQUISITES_FORWARD)) {
-			struct value *references = container_clone(ar, list_of(ar, old->items[0]));
+			struct value *references = container_share(ar, list_of(ar, old->items[0]));
 
 			list_extend(references, list_of(ar, added->items[0]));
 			replacement = container_clone(ar, old);
