@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/line.h"
 #include "base/macros.h"
 #include "base/secret.h"
 #include "base/str.h"
@@ -90,11 +91,10 @@ lines_of(struct arena *ar, struct str text)
 	size_t capacity = 1;
 	struct lines lines = { .items = arena_array(ar, capacity, sizeof(struct str)) };
 
-	for (; text.len > 0; text = str_from(text, lines.items[lines.len++].len)) {
+	for (struct str line; text_next_line(&text, &line); lines.len++) {
 		lines.items =
 		    arena_reserve(ar, lines.items, lines.len, &capacity, sizeof(struct str));
-		lines.items[lines.len] =
-		    str_slice(text, 0, MIN_OF(str_find(text, STR("\n")), text.len - 1) + 1);
+		lines.items[lines.len] = line;
 	}
 	lines.is_key =
 	    has_key ? find_private_keys(ar, &lines) : arena_array(ar, lines.len, sizeof(bool));
@@ -211,6 +211,30 @@ add_region(struct arena *ar, struct regions *list, struct region region)
 	list->items[list->len++] = region;
 }
 
+/*
+ * Finds a change that needs no search, which many states on one file would each repeat: a line that
+ * was replaced, or lines that were added or removed in what can only be one place. In a short text
+ * the search may prefer another match, and is quick.
+ */
+static bool
+find_sole_change(const struct matcher *m, struct region *change)
+{
+	const struct str *old = m->old.items;
+	const struct str *new = m->new.items;
+	size_t shorter = MIN_OF(m->old.len, m->new.len);
+	size_t head = 0;
+	size_t tail = 0;
+
+	if (shorter < POPULAR_FROM)
+		return false;
+	while (head < shorter && str_equal(old[head], new[head]))
+		head++;
+	while (tail < shorter && str_equal(old[m->old.len - tail - 1], new[m->new.len - tail - 1]))
+		tail++;
+	*change = (struct region){ { head, m->old.len - tail }, { head, m->new.len - tail } };
+	return head + tail + (m->old.len == m->new.len) == shorter;
+}
+
 /* The regions that differ, in order: what is left once the longest matches are taken out. */
 static struct regions
 find_changes(struct matcher *m)
@@ -305,11 +329,11 @@ diff_unified(struct arena *ar, struct str old, struct str new)
 	};
 	struct buf out = buf_new(ar);
 	struct regions changes = { NULL, 0, 0 };
+	struct region sole = { { m.old.len, m.old.len }, { m.old.len, m.new.len } };
+	bool is_appended = str_ends(old, "\n") && str_equal(old, str_slice(new, 0, old.len));
 
-	/* Lines that were only appended need no search, which many states would each repeat. */
-	if (str_ends(old, "\n") && str_equal(old, str_slice(new, 0, old.len))) {
-		add_region(scratch, &changes,
-		    (struct region){ { m.old.len, m.old.len }, { m.old.len, m.new.len } });
+	if (is_appended || find_sole_change(&m, &sole)) {
+		add_region(scratch, &changes, sole);
 	} else {
 		index_lines(&m);
 		changes = find_changes(&m);

@@ -63,15 +63,11 @@ check_arguments(struct task *t, const struct host_args *a)
 	return 0;
 }
 
-int
-known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *hosts)
+static int
+read_file(struct task *t, const struct host_args *a, struct key_file *file)
 {
-	struct key_file *file = &hosts->file;
 	struct user user;
 
-	*hosts = (struct known_hosts){ a, key_file_of_nobody(t) };
-	if (check_arguments(t, a) < 0)
-		return -1;
 	if (!is_set(a->user)) {
 		if (key_file_read(t, is_set(a->config) ? a->config : SYSTEM_FILE, NULL, file) < 0)
 			return -1;
@@ -92,6 +88,22 @@ known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *
 		file->perms.uid = user.uid;
 		file->perms.gid = user.gid;
 	}
+	return 0;
+}
+
+int
+known_hosts_open(struct task *t, const struct host_args *a, struct known_hosts *hosts)
+{
+	struct text_file *f = &hosts->file.text;
+
+	*hosts = (struct known_hosts){ a, key_file_of_nobody(t) };
+	if (check_arguments(t, a) < 0 || read_file(t, a, &hosts->file) < 0)
+		return -1;
+	/* A line that lacks the host's names may yet have a hash or a pattern for them. */
+	if (a->hostname != NULL && str_find(f->old, STR("*")) == STR_NOT_FOUND)
+		text_file_focus(f,
+		    str_of(str_printf(
+			t->arena, "%s | ?", str_replace(t->arena, str_of(a->hostname), ",", " "))));
 	return 0;
 }
 
@@ -374,15 +386,12 @@ presents_known_key(const struct known_hosts *hosts, const struct value *stored)
 }
 
 struct value *
-known_hosts_update(struct known_hosts *hosts)
+known_hosts_update(struct known_hosts *hosts, const struct value *stored)
 {
 	const struct host_args *a = hosts->args;
 	struct text_file *f = &hosts->file.text;
 	struct task *t = f->task;
-	const struct value *stored = known_hosts_find(hosts, true);
 
-	if (stored == NULL)
-		return NULL;
 	if (known_hosts_satisfy(hosts, stored) &&
 	    (is_set(a->key) || is_set(a->fingerprint) ||
 		(!is_set(a->enc) && presents_known_key(hosts, stored))))

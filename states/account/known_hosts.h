@@ -53,9 +53,10 @@ struct value *known_hosts_scan(struct task *, const struct host_args *);
 
 /*
  * Puts in the key that is given, or else those that the host presents, in place of older keys of
- * their types. Returns the new entries, or None if the file is right as it is.
+ * their types. `stored` is what known_hosts_find() has given with patterns. Returns the new
+ * entries, or None if the file is right as it is.
  */
-struct value *known_hosts_update(struct known_hosts *);
+struct value *known_hosts_update(struct known_hosts *, const struct value *stored);
 /* Removes the host's names. Other names on the same lines keep their keys. */
 int known_hosts_remove(struct known_hosts *);
 /* Replaces the names in all lines by their hashes. */

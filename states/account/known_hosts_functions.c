@@ -103,7 +103,7 @@ call_set(struct task *t, const void *args)
 	struct known_hosts hosts;
 	struct value *old =
 	    known_hosts_open(t, args, &hosts) < 0 ? NULL : known_hosts_find(&hosts, true);
-	struct value *new = old != NULL ? known_hosts_update(&hosts) : NULL;
+	struct value *new = old != NULL ? known_hosts_update(&hosts, old) : NULL;
 
 	if (new == NULL || (new->len > 0 && known_hosts_save(&hosts) < 0))
 		return NULL;

@@ -31,7 +31,7 @@ update_in_dry_run(struct state *st, struct known_hosts *hosts, const struct valu
 {
 	if (!known_hosts_satisfy(hosts, old))
 		return list_new(st->arena);
-	struct value *new = known_hosts_update(hosts);
+	struct value *new = known_hosts_update(hosts, old);
 
 	if (new == NULL)
 		state_warn(st, "the known key could not be compared: %s", st->err->text);
@@ -52,8 +52,8 @@ known_host_present(struct state *st, const void *args)
 		return -1;
 	if (has_key && a->fingerprint != NULL && *a->fingerprint != '\0')
 		state_warn(st, "'fingerprint' has no effect, since 'key' is given");
-	new =
-	    st->test && !has_key ? update_in_dry_run(st, &hosts, old) : known_hosts_update(&hosts);
+	new = st->test && !has_key ? update_in_dry_run(st, &hosts, old) :
+				     known_hosts_update(&hosts, old);
 	if (new == NULL)
 		return -1;
 	if (!value_given(new))

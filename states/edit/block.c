@@ -92,6 +92,7 @@ struct block {
 	struct str start; /* the markers */
 	struct str end;
 	bool start_is_whole_line;
+	struct str searched; /* the old file, from the first line that may hold `start` */
 	struct buf body; /* what belongs between the markers, with the file's line ends */
 	struct buf text; /* the new file */
 };
@@ -165,7 +166,7 @@ has_block_with_longer_name(const struct block *b)
 	struct str name = STR("");
 	struct str line;
 
-	for (struct str rest = b->edit->file.old; text_next_line(&rest, &line);) {
+	for (struct str rest = b->searched; text_next_line(&rest, &line);) {
 		if (name.len > 0 && str_equal(name_after(line, b->end, false), name))
 			return true;
 		if (find_marker(line, b->start, true) != STR_NOT_FOUND)
@@ -181,14 +182,23 @@ block_prepare(struct block *b, struct edit *ed, const struct block_args *a, stru
 							    !str_ends(content, "\n");
 	struct str line;
 
-	*b = (struct block){ ed, text_chomp(str_of(a->marker_start)),
-		text_chomp(str_of(a->marker_end)), false, buf_new(ed->arena), buf_new(ed->arena) };
+	*b = (struct block){ .edit = ed,
+		.start = text_chomp(str_of(a->marker_start)),
+		.end = text_chomp(str_of(a->marker_end)),
+		.body = buf_new(ed->arena),
+		.text = buf_new(ed->arena) };
 	if (!is_one_line(b->start) || !is_one_line(b->end))
 		return err_set(ed->err, "each marker must be one line that is not empty");
+	struct str above = str_slice(ed->file.old, 0, str_find(ed->file.old, str_trim(b->start)));
+
+	while (above.len > 0 && !str_ends(above, "\n"))
+		above.len--;
+	buf_add(&b->text, above);
+	b->searched = str_from(ed->file.old, above.len);
 	/* "# BEGIN web admin" starts another block if the file has "# BEGIN web", or is to get it.
 	 */
 	b->start_is_whole_line = count_placements(a) > 0 && has_block_with_longer_name(b);
-	for (struct str rest = ed->file.old; text_next_line(&rest, &line);)
+	for (struct str rest = b->searched; text_next_line(&rest, &line);)
 		b->start_is_whole_line |= is_only(line, b->start);
 	for (struct str rest = content; text_next_line(&rest, &line);)
 		if (is_only(line, b->start) || find_marker(line, b->end, false) != STR_NOT_FOUND)
@@ -220,7 +230,7 @@ refill_blocks(struct block *b)
 	bool inside = false;
 	bool found = false;
 
-	for (struct str rest = f->old; text_next_line(&rest, &line);) {
+	for (struct str rest = b->searched; text_next_line(&rest, &line);) {
 		size_t end = inside ? find_marker(line, b->end, false) : STR_NOT_FOUND;
 
 		if (!inside) {

@@ -333,6 +333,19 @@ set_value(
 		ed->arena, "%.*s%s%.*s", STR_ARG(as->start), pads ? " " : "", STR_ARG(wanted))));
 }
 
+/* Besides the keys, only a backslash matters, and a block with the comment above it. */
+static void
+focus_on_keys(struct text_file *f, const struct keyvalue_args *a, struct settings settings)
+{
+	struct arena *ar = f->task->arena;
+
+	if (!a->prune && dict_get(settings.by_key, "") == NULL)
+		text_file_focus(f,
+		    str_of(str_printf(ar, "%s \\ %s",
+			value_join(ar, dict_keys(ar, settings.by_key), " ").ptr,
+			separates_by_blanks(a) ? "match host #" : "")));
+}
+
 /* Sets the first `count` lines of each key, and removes its further ones if they are plain. */
 static int
 edit_lines(struct edit *ed, const struct keyvalue_args *a, struct settings settings)
@@ -445,6 +458,7 @@ file_keyvalue(struct state *st, const void *args)
 	if (!ed.file.exists && !a->create_if_missing)
 		return state_ok(st, "File %s is missing, which is ignored", a->name);
 	given.append_if_not_found |= !ed.file.exists;
+	focus_on_keys(&ed.file, a, settings);
 	if (edit_lines(&ed, a, settings) < 0 || add_missing(&ed, a, settings) < 0)
 		return -1;
 	int rc = edit_finish_state(st, &ed);

@@ -33,6 +33,9 @@ def test_diffs_are_difflibs(box):
             at = chance.randrange(len(new) + 1)
             added = [f"{chance.randrange(words)}\n"] * chance.randrange(4)
             new[at:at + chance.randrange(3)] = added
+        if number % 6 == 0:
+            old = [f"{n}\n" if n % 7 else "}\n" for n in range(400)]
+            new = old[:number * 6] + ["new\n"] * (number % 5) + old[number * 6 + number % 4 // 2:]
         write(f"/w/{number}", "".join(old).encode())
         box.tree({f"{number}": "".join(new).encode()})
         pairs[f"/w/{number}"] = "".join(difflib.unified_diff(old, new))
