@@ -91,8 +91,8 @@ def nodegroup(count):
     return "-N", "all"
 
 
-def pillar_top(count):
+def pillar_top(count, head="", target="h{n}"):
     roster(count)
-    write("/srv/pillar/top.sls", "base:\n" + lines(count, "  h{n}: [role]"))
+    write("/srv/pillar/top.sls", head + "base:\n" + lines(count, f"  {target}: [role]"))
     write("/srv/pillar/role.sls", "role: web\n")
     return "-I", "role:web"
