@@ -39,6 +39,12 @@ static struct table {
 	max_align_t space[SPACE / sizeof(max_align_t)];
 } * table;
 
+enum asking {
+	ASK_PLAIN,
+	ASK_CHEAP,
+	ASK_IN_PLACE,
+};
+
 static int locks_held;
 
 void
@@ -119,7 +125,7 @@ take_cheap_space(struct str answer)
 }
 
 static int
-ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *answer,
+ask(struct arena *ar, struct memo_question question, enum asking how, struct str *answer,
     struct err *e)
 {
 	/* Two workers that each took a second lock could wait for each other. */
@@ -139,11 +145,13 @@ ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *
 	while (
 	    entry != NULL && memcmp(entry->key_digest, key_digest, sizeof(entry->key_digest)) != 0)
 		entry = entry->next;
-	if (entry != NULL)
+	if (entry != NULL && how == ASK_IN_PLACE)
+		*answer = (struct str){ entry->answer, entry->len };
+	else if (entry != NULL)
 		*answer = (struct str){ str_dup(ar, (struct str){ entry->answer, entry->len }),
 			entry->len };
 	else if ((rc = question.answer(ar, question.context, answer, e)) == 0 &&
-	    (!is_cheap || take_cheap_space(*answer)))
+	    (how != ASK_CHEAP || take_cheap_space(*answer)))
 		remember(bucket, key_digest, *answer);
 	locks_held--;
 	pthread_mutex_unlock(&bucket->mutex);
@@ -153,11 +161,18 @@ ask(struct arena *ar, struct memo_question question, bool is_cheap, struct str *
 int
 memo_ask(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
 {
-	return ask(ar, question, false, answer, e);
+	return ask(ar, question, ASK_PLAIN, answer, e);
 }
 
 int
 memo_ask_cheap(struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
 {
-	return ask(ar, question, true, answer, e);
+	return ask(ar, question, ASK_CHEAP, answer, e);
+}
+
+int
+memo_ask_in_place(
+    struct arena *ar, struct memo_question question, struct str *answer, struct err *e)
+{
+	return ask(ar, question, ASK_IN_PLACE, answer, e);
 }

@@ -31,5 +31,7 @@ int memo_ask(struct arena *, struct memo_question, struct str *answer, struct er
  * a small part of the cache, so that they cannot crowd out the others.
  */
 int memo_ask_cheap(struct arena *, struct memo_question, struct str *answer, struct err *);
+/* Like memo_ask(), for a long answer of which little is read. It is valid until memo_release(). */
+int memo_ask_in_place(struct arena *, struct memo_question, struct str *answer, struct err *);
 
 #endif

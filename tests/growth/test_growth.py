@@ -149,7 +149,7 @@ def test_the_parent_holds_little_for_each_host(plain_build):
 
 
 @pytest.mark.parametrize("head, target, most", [
-    ("", "h{n}", 1.2), ("", "h{n}*", 1.2), ("{% set a = 1 %}\n", "h{n}", 2.5),
+    ("", "h{n}", 1.05), ("", "h{n}*", 1.05), ("{% set a = 1 %}\n", "h{n}", 2.5),
 ], ids=["ids", "globs", "jinja"])
 def test_a_host_reads_only_its_own_entry_of_a_large_top_file(plain_build, head, target, most):
     def cost(entries):

@@ -1,7 +1,8 @@
 /*
- * The index starts with the digest of the text that Jinja gave, if the file has any. A line follows
- * for each entry that is for IDs with a certain start: "TARGET SECTION PLACE SLS...", where PLACE
- * counts the other entries above it. After those come a NUL and the encoding of all other entries.
+ * The index starts with the digest of the text that Jinja gave, if the file has any, and the size
+ * of its lines. It has a line for each entry that is only for IDs with a certain start, in sorted
+ * order: "START NUMBER SECTION PLACE TARGET SLS...". NUMBER counts the entries above it that have a
+ * line, and PLACE those that have none. The encoding of the latter comes last.
  */
 
 #include <string.h>
@@ -13,11 +14,13 @@
 #include "base/digest.h"
 #include "base/err.h"
 #include "base/file_version.h"
+#include "base/line.h"
 #include "base/macros.h"
 #include "base/memo.h"
 #include "base/str.h"
 #include "base/utf8.h"
 #include "base/words.h"
+#include "data/compare.h"
 #include "data/container.h"
 #include "data/show.h"
 #include "data/value.h"
@@ -34,7 +37,6 @@
 /* A smaller file is read about as quickly as its index. */
 #define INDEXED_FROM KIB
 #define WORD_BYTES ASCII_ALNUM "._-"
-#define WILDCARDS "*?["
 /* In place of an index: the text has to go through Jinja first. */
 #define NEEDS_JINJA "jinja"
 
@@ -53,9 +55,8 @@ is_word(const struct value *v, const char *bytes)
 static bool
 is_for_few_hosts(const struct value *target, const struct value *entries)
 {
-	if (!is_word(target, WORD_BYTES WILDCARDS "]") ||
-	    strspn(target->str.ptr, WORD_BYTES) == 0 || str_among(target->str.ptr, "and or not") ||
-	    entries->kind != VALUE_LIST)
+	if (!is_word(target, WORD_BYTES "*?[]") || strspn(target->str.ptr, WORD_BYTES) == 0 ||
+	    str_among(target->str.ptr, "and or not") || entries->kind != VALUE_LIST)
 		return false;
 	for (size_t i = 0; i < entries->len; i++)
 		if (!is_word(entries->items[i], WORD_BYTES "/*"))
@@ -79,9 +80,9 @@ index_yaml(struct arena *ar, const void *context, struct str *index, struct err 
 	const struct top_text *top = context;
 	const struct value *data = renderer_run_native(ar, top->source, top->text, "yaml", e);
 	struct value *others = dict_new_ordered(ar);
+	struct value *lines = list_new(ar);
 	struct buf out = buf_new(ar);
 
-	buf_add_text(&out, top->digest);
 	*index = STR("");
 	if (!value_is(data, VALUE_DICT) || dict_get(data, "include") != NULL)
 		return 0;
@@ -93,14 +94,21 @@ index_yaml(struct arena *ar, const void *context, struct str *index, struct err 
 			return 0;
 		dict_put(others, data->keys[i], kept);
 		for (size_t k = 0; k < section->len; k++) {
+			const char *target = section->keys[k]->str.ptr;
+
 			if (is_for_few_hosts(section->keys[k], section->items[k]))
-				buf_printf(&out, "\n%s %zu %zu %s", section->keys[k]->str.ptr, i,
-				    kept->len, value_join(ar, section->items[k], " ").ptr);
+				list_add(lines,
+				    value_printf(ar, "%.*s %09zu %zu %zu %s %s\n",
+					(int)strspn(target, WORD_BYTES), target, lines->len, i,
+					kept->len, target,
+					value_join(ar, section->items[k], " ").ptr));
 			else
 				dict_put(kept, section->keys[k], section->items[k]);
 		}
 	}
-	buf_add_char(&out, '\0');
+	struct str sorted = value_join(ar, value_sorted(ar, lines, NULL, false, e), "");
+
+	buf_printf(&out, "%s %zu %s", top->digest, sorted.len, sorted.ptr);
 	if (codec_encode(&out, others, e) == 0)
 		*index = buf_str(&out);
 	return 0;
@@ -136,13 +144,43 @@ take_number(struct str *line)
 	return (size_t)number;
 }
 
-/* Whether the ID starts as the target does that `line` starts with. */
-static bool
-may_match(const char *line, const char *id)
+/* Takes off the sorted lines that come before `start`. */
+static struct str
+lines_from(struct str lines, struct str start)
 {
-	for (; *id != '\0' && *line == *id; id++)
-		line++;
-	return *line == ' ' ? *id == '\0' : *line == '*' || *line == '?' || *line == '[';
+	for (size_t end = lines.len; end > 0;) {
+		const char *above = memrchr(lines.ptr, '\n', end / 2);
+		size_t middle = above != NULL ? (size_t)(above - lines.ptr) + 1 : 0;
+		struct str rest = str_from(lines, middle);
+		struct str line;
+
+		text_next_line(&rest, &line);
+		if (str_compare(line, start) < 0) {
+			lines = rest;
+			end -= middle + line.len;
+		} else {
+			end = middle;
+		}
+	}
+	return lines;
+}
+
+/* The lines for each start of the ID, from their NUMBER on and in that order. */
+static const struct value *
+lines_for(struct arena *ar, struct str lines, const char *id)
+{
+	struct value *found = list_new(ar);
+	struct str line;
+	struct err ignored;
+
+	for (int len = 1; id[len - 1] != '\0'; len++) {
+		const char *start = str_printf(ar, "%.*s ", len, id);
+
+		lines = lines_from(lines, str_of(start));
+		while (str_skip(&lines, start) && str_next_line(&lines, &line))
+			list_add(found, value_str(ar, line));
+	}
+	return value_sorted(ar, found, NULL, false, &ignored);
 }
 
 /* Goes on copying the entries of `others`, up to number `end`. */
@@ -153,12 +191,14 @@ copy_others(struct value *section, const struct value *others, size_t *next, siz
 		dict_put(section, others->keys[*next], others->items[*next]);
 }
 
+/* `index` is what follows the digest. */
 static struct value *
 take_excerpt(struct arena *ar, struct str index, const char *id)
 {
+	size_t size = take_number(&index);
+	const struct value *lines = lines_for(ar, str_slice(index, 1, 1 + size), id);
 	struct err ignored;
-	const struct value *others =
-	    codec_decode(ar, str_from(index, strlen(index.ptr) + 1), &ignored);
+	const struct value *others = codec_decode(ar, str_from(index, 1 + size), &ignored);
 	struct value *data = dict_new_ordered(ar);
 
 	if (others == NULL)
@@ -167,16 +207,15 @@ take_excerpt(struct arena *ar, struct str index, const char *id)
 
 	for (size_t i = 0; i < others->len; i++)
 		dict_put(data, others->keys[i], dict_new_ordered(ar));
-	for (const char *at = index.ptr; (at = strchr(at, '\n')) != NULL;) {
-		if (!may_match(++at, id))
-			continue;
-		struct str line = { at, strcspn(at, "\n") };
+	for (size_t k = 0; k < lines->len; k++) {
+		struct str line = lines->items[k]->str;
 		struct str target;
 
-		str_next_word(&line, &target);
+		take_number(&line);
 		size_t i = take_number(&line);
 
 		copy_others(data->items[i], others->items[i], &next[i], take_number(&line));
+		str_next_word(&line, &target);
 		dict_put(data->items[i], value_str(ar, target),
 		    list_split(ar, value_str(ar, line), " "));
 	}
@@ -200,7 +239,7 @@ render_excerpt(struct arena *ar, const struct sls_source *source, const char *ke
 	struct memo_question question = { str_of(str_printf(ar, "rendered %s", key)), index_yaml,
 		&top };
 
-	if (memo_ask(ar, question, &index, &ignored) == 0 && str_starts(index, top.digest))
+	if (memo_ask_in_place(ar, question, &index, &ignored) == 0 && str_skip(&index, top.digest))
 		return take_excerpt(ar, index, source->host->id);
 	struct value *data = renderer_run_native(ar, source, top.text, "yaml", &ignored);
 
@@ -242,7 +281,7 @@ top_excerpt(struct arena *ar, const struct sls_source *source)
 		return NULL;
 	const char *key = str_printf(ar, "top %s %s", file_version_of(ar, &info), source->file);
 
-	if (memo_ask(ar, (struct memo_question){ str_of(key), index_file, source }, &index,
+	if (memo_ask_in_place(ar, (struct memo_question){ str_of(key), index_file, source }, &index,
 		&ignored) < 0 ||
 	    index.len == 0)
 		return NULL;
