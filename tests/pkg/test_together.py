@@ -229,6 +229,15 @@ def test_what_a_failed_transaction_leaves_misleads_no_state(apt, trouble):
     assert ("demo-last" in str(debs())) == (trouble == "overlap")
 
 
+def test_a_recommended_package_that_fails_is_not_hidden(apt):
+    demo("a")
+    demo("b", "Recommends: demo-extra")
+    demo("extra", postinst="exit 1")
+    write("/etc/apt/apt.conf.d/99recommends", 'APT::Install-Recommends "true";\n')
+    states = apt.compare("a", "b")
+    assert (states["a"]["result"], states["b"]["result"]) == (True, False)
+
+
 def test_aggregate_reaches_across_other_states(apt, box):
     for name in "abcdef":
         demo(name)

@@ -92,9 +92,20 @@ find_states(struct batch *b, const struct pkg_database *database)
 		b->count = 0;
 }
 
+static bool
+has_any(const struct pkg_database *database, const struct value *packages)
+{
+	for (size_t i = 0; i < packages->len; i++)
+		if (dict_find(database->installed, packages->keys[i]) != NULL)
+			return true;
+	return false;
+}
+
 /*
  * The new packages of later states that a failure has left half installed. They could make an
  * earlier state fail, as by owning one of its files, and their own states might never get that far.
+ * A state that has got a part of its packages keeps the rest: it might not ask for them again, as
+ * with one that was only recommended, and so would miss its failure.
  */
 static const struct value *
 find_premature(const struct batch *b, const struct pkg_database *before)
@@ -105,9 +116,10 @@ find_premature(const struct batch *b, const struct pkg_database *before)
 	for (size_t i = 1; after != NULL && i < b->count; i++) {
 		const struct value *brings = b->shares[i].brings;
 
+		if (has_any(before, brings) || has_any(after, brings))
+			continue;
 		for (size_t k = 0; k < brings->len; k++)
-			if (dict_find(after->unfinished, brings->keys[k]) != NULL &&
-			    dict_find(before->installed, brings->keys[k]) == NULL)
+			if (dict_find(after->unfinished, brings->keys[k]) != NULL)
 				dict_put(premature, brings->keys[k], value_none());
 	}
 	return premature;
