@@ -240,7 +240,7 @@ master_list(struct task *t, const char *url)
 {
 	struct value *known =
 	    dict_get(t->agent->files, str_printf(t->arena, "%s|list:%s", t->saltenv, url));
-	/* A host that sees the master's files may have changed the directory. */
+	/* A host that has mounted the master's files may have changed the directory. */
 	bool may_be_stale = t->agent->has_changed_host && !t->agent->is_detached;
 
 	return known != NULL && !may_be_stale ? known : ask_about(t, "list", url);

@@ -42,7 +42,17 @@ COPIES = """
     {% endfor %}"""
 
 
+def give_the_host_another_kernel(box):
+    write("/w/boot_id", "11111111-2222-3333-4444-555555555555\n")
+    write("/w/elsewhere", """
+        mount --bind /w/boot_id /proc/sys/kernel/random/boot_id
+        eval "$SSH_ORIGINAL_COMMAND"
+        """)
+    box.restart_sshd("ForceCommand exec unshare --mount sh -e /w/elsewhere")
+
+
 def test_small_directories_are_listed_in_the_plan(box, apply):
+    give_the_host_another_kernel(box)
     box.tree({"first/a": "1", "second/deep/b": "2", "heavy/c": bytes(3 << 20),
               **{f"many/{n}": "" for n in range(201)}})
     apply(COPIES)
@@ -57,8 +67,22 @@ def test_small_directories_are_listed_in_the_plan(box, apply):
 
 
 def test_a_listing_is_not_used_after_a_change(box, apply):
+    give_the_host_another_kernel(box)
     box.tree({"site/old": "1"})
     states, _ = apply("""
         mv /srv/salt/site/old /srv/salt/site/new: cmd.run
         /w/site: {file.recurse: [source: 'salt://site']}""")
     assert states["/w/site"]["result"] and sh("ls /w/site") == "new"
+
+
+def test_a_condition_may_change_a_source_on_the_masters_machine(box, apply):
+    box.tree({"site/page": "old"})
+    write("/w/site/added", "")
+    states, _ = apply("""
+        /w/site:
+          file.recurse:
+            - source: salt://site
+            - clean: True
+            - onlyif: cd /srv/salt/site; touch added; echo new >page""")
+    assert states["/w/site"]["result"]
+    assert sh("cd /w/site; ls; cat page").split() == ["added", "page", "new"]

@@ -16,6 +16,7 @@
 #include "fleet/session/worker.h"
 #include "fleet/ssh/link.h"
 #include "fleet/ssh/login.h"
+#include "sls/files/listings.h"
 #include "sls/files/grant.h"
 #include "sls/plan/inputs.h"
 #include "sls/plan/run.h"
@@ -357,16 +358,24 @@ await_answer(struct session *s, struct arena *ar, struct value **answer, struct 
 	return rc;
 }
 
-/* The agent would ask for them after its first change, which costs a round trip. */
+/* Adds what the agent would otherwise ask for, at the cost of a round trip each. */
 static void
-send_inputs_along(const struct session *s, struct value *plan)
+answer_ahead(const struct session *s, struct value *plan)
 {
 	const char *boot = dict_text(s->hello, "boot");
 
 	if (plan == NULL || boot == NULL || !s->options.shortcuts || s->entry->local ||
 	    s->host->detach != NULL)
 		return;
-	dict_set(plan, "inputs", inputs_for_host(s->host, s->arena, boot_kernel(boot)));
+	struct value *inputs = inputs_for_host(s->host, s->arena, boot_kernel(boot));
+
+	dict_set(plan, "inputs", inputs);
+	/*
+	 * On the master's own machine, even a condition can change a source directory. A review
+	 * must see each listing as it is used.
+	 */
+	if (!value_given(inputs) && s->host->review.served == NULL)
+		listings_add_small(s->host->grants, dict_get(plan, "files"));
 }
 
 struct value *
@@ -385,7 +394,7 @@ session_call(void *context, struct arena *ar, struct value *request, struct err 
 		return abandon(s, e);
 	if (s->stays_open)
 		dict_take(request, "last");
-	send_inputs_along(s, dict_get(request, "plan"));
+	answer_ahead(s, dict_get(request, "plan"));
 	dict_set(request, "options", options_to_value(s->arena, &s->options));
 	if (send_message(s, MESSAGE_CALL, request, e) < 0)
 		return NULL;

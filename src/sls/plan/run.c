@@ -9,7 +9,6 @@
 #include "data/show.h"
 #include "data/value.h"
 #include "sls/compile/high.h"
-#include "sls/files/listings.h"
 #include "sls/host/detach.h"
 #include "sls/host/function.h"
 #include "sls/host/host.h"
@@ -282,9 +281,6 @@ run_states(struct sls_call *c, struct lows lows, const char *only)
 	if (h->review.planned != NULL &&
 	    h->review.planned(h->review.context, &run, dict_get(request, "plan"), c->err) < 0)
 		return NULL;
-	/* A review must see each listing as it is used. */
-	if (h->detach == NULL && h->review.served == NULL && !h->local && sls_flag(h, "shortcuts"))
-		listings_add_small(h->grants, dict_get(dict_get(request, "plan"), "files"));
 	h->run = &run;
 	struct value *answer = h->detach != NULL ?
 	    detach_call(c, request) :
